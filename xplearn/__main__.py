@@ -1,0 +1,3 @@
+from xplearn.cli import main
+
+main()

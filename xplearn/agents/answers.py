@@ -1,0 +1,60 @@
+"""Reading the chosen action out of a model's text. Nothing here guesses: an unclear answer is no answer."""
+
+import re
+from typing import Any, NamedTuple
+
+from xplearn.data import brief, parse
+from xplearn.envs.world import tidy
+
+# The label opens a line, after any list or heading marks, or follows the end of a sentence.
+_LABEL = re.compile(r"(?:^[ \t>#+-]*(?:\d+[.)] ?)?|[.!?] +|。)action ?[:：]", re.IGNORECASE | re.MULTILINE)
+_EMPHASIS = str.maketrans("", "", "*_`")
+_WRAPPING = " .。\"'“”‘<>[]"
+
+
+class Answer(NamedTuple):
+    action: str | None
+    reasoning: str
+    problem: str = ""
+
+
+def read_text_answer(content: str, legal: list[str]) -> Answer:
+    """The last `ACTION:` line decides. If it names no legal action, an earlier line does not stand in."""
+    visible = content.rpartition("</think>")[2]  # some servers leave the model's thinking in the content
+    *before, named = _LABEL.split(visible.translate(_EMPHASIS))
+    if not before:
+        return Answer(None, content, "it has no ACTION line")
+    return _choose(named.strip().partition("\n")[0], legal, content)
+
+
+def read_json_answer(content: str, legal: list[str]) -> Answer:
+    try:
+        answer = parse(content)
+    except ValueError:
+        return Answer(None, content, "it is not JSON")
+    if not isinstance(answer, dict) or not isinstance(answer.get("action"), str):
+        return Answer(None, content, 'its JSON has no "action"')
+    return _choose(answer["action"], legal, str(answer.get("reasoning", "")))
+
+
+def answer_schema(legal: list[str], reasoning_limit: int | None) -> dict[str, Any]:
+    # Reasoning comes first, so that a model which writes in order has reasoned before it chooses.
+    reasoning = {"type": "string"} | ({"maxLength": reasoning_limit} if reasoning_limit else {})
+    schema = {
+        "type": "object",
+        "properties": {"reasoning": reasoning, "action": {"type": "string", "enum": legal}},
+        "required": ["reasoning", "action"],
+        "additionalProperties": False,
+    }
+    return {"type": "json_schema", "json_schema": {"name": "move", "strict": True, "schema": schema}}
+
+
+def _choose(named: str, legal: list[str], reasoning: str) -> Answer:
+    matches = [named] if named in legal else [action for action in legal if _bare(action) == _bare(named)]
+    if len(matches) != 1:
+        return Answer(None, reasoning, f"{brief(named.strip())} is not an available action")
+    return Answer(matches[0], reasoning)
+
+
+def _bare(text: str) -> str:
+    return tidy(text.translate(_EMPHASIS)).strip(_WRAPPING)

@@ -1,0 +1,1 @@
+"""One kind of arm a file: its settings, its run, its result and its own gates."""

@@ -1,0 +1,1 @@
+"""Campaign definitions, the one runner, and the evidence that it builds."""

@@ -1,0 +1,137 @@
+"""A campaign as its file states it, and as a manifest fixes it. New arms and gates are listed here."""
+
+from collections import Counter
+from typing import Annotated, Any, Self, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from xplearn.arms.base import ArmGate
+from xplearn.arms.episodes import EpisodeCounts, SameWorld
+from xplearn.arms.in_context import (
+    FirstAttempt,
+    InContextArm,
+    InContextResult,
+    NoParserFallback,
+    OneReplyPerAction,
+)
+from xplearn.arms.q_learning import QLearningArm, QLearningResult
+from xplearn.data import Count, Data, Slug, brief
+from xplearn.files import suggest
+from xplearn.gates.calls import (
+    CallGate,
+    NoApiError,
+    OfficialProvider,
+    RequestedModel,
+    UniqueReplies,
+    WholeReplies,
+)
+from xplearn.gates.claims import Claim
+from xplearn.providers.budget import Budget
+from xplearn.providers.model import Model, ModelChoice
+from xplearn.record.folder import JOURNAL
+
+AnyArm = Annotated[QLearningArm | InContextArm, Field(discriminator="kind")]
+AnyResult = Annotated[QLearningResult | InContextResult, Field(discriminator="kind")]
+_Gate = Annotated[
+    OfficialProvider
+    | RequestedModel
+    | WholeReplies
+    | UniqueReplies
+    | NoApiError
+    | NoParserFallback
+    | OneReplyPerAction
+    | FirstAttempt
+    | EpisodeCounts
+    | SameWorld,
+    Field(discriminator="name"),
+]
+AnyGate = Annotated[
+    _Gate,
+    BeforeValidator(lambda gate: {"name": gate} if isinstance(gate, str) else gate, json_schema_input_type=_Gate | str),
+]
+
+STEP_LIMIT = 100_000_000
+
+T = TypeVar("T")
+
+
+class _Plan(Data):
+    name: Slug
+    title: str = Field(default="", max_length=500)
+    gates: list[AnyGate] = Field(min_length=1)
+    budget: Budget = Field(default_factory=Budget)
+    arms: dict[Slug, AnyArm] = Field(min_length=1, max_length=256)
+    claims: list[Claim] = Field(default=[], max_length=100)
+
+    @property
+    def calls_a_model(self) -> bool:
+        return any(arm.calls_a_model for arm in self.arms.values())
+
+    @property
+    def call_gates(self) -> list[CallGate]:
+        return [gate for gate in self.gates if isinstance(gate, CallGate)]
+
+    def judged_by(self, gate: ArmGate[Any, Any], by_arm: dict[str, T]) -> dict[str, T]:
+        return {name: by_arm[name] for name in self.units if isinstance(self.arms[name], gate.judges)}
+
+    @property
+    def units(self) -> list[str]:
+        """The arms in the order in which they start: what is free comes before what is paid."""
+        return sorted(self.arms, key=lambda name: (self.arms[name].calls_a_model, name))
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if JOURNAL in self.arms:
+            raise ValueError(f"arms: {brief(JOURNAL)} is the name of the run's own file; choose another")
+        if (steps := sum(arm.most_steps() for arm in self.arms.values())) > STEP_LIMIT:
+            raise ValueError(f"arms: up to {steps:,} moves are asked for, and the limit is {STEP_LIMIT:,}")
+        for name, count in Counter(gate.name for gate in self.gates).items():
+            if count > 1:
+                raise ValueError(f"gates: {name} is listed twice")
+        for gate in self.gates:
+            if isinstance(gate, CallGate):
+                enough = self.calls_a_model
+            else:
+                enough = len(self.judged_by(gate, self.arms)) >= gate.needs
+            if not enough:
+                raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
+        for claim in self.claims:
+            self._check_figure(claim)
+        return self
+
+    def _check_figure(self, claim: Claim) -> None:
+        """A typo in a claim should show before the run is paid for."""
+        known: dict[str, Any] = {name: arm.result_type for name, arm in self.arms.items()}
+        types: list[Any] = []
+        for key in claim.figure.split("."):
+            if key not in known:
+                raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{suggest(key, list(known))}")
+            types = [known[key], *get_args(known[key])]
+            parts = [part for part in types[:2] if isinstance(part, type) and issubclass(part, BaseModel)]
+            is_list = getattr(known[key], "__origin__", None) is list
+            known = {} if is_list or not parts else {k: f.annotation for k, f in parts[0].model_fields.items()}
+        if is_list or not {bool, int, float}.intersection(types):
+            raise ValueError(f"claims[{brief(claim.name)}]: {claim.figure} is not a number, nor true or false")
+
+
+class Campaign(_Plan):
+    """A file in `campaigns/`. Worlds, prompts and saved files may be given by name or path."""
+
+    seed: Count | None = None
+    """Drawn and recorded if absent."""
+    model: ModelChoice = Field(default_factory=ModelChoice)
+
+
+class Definition(_Plan):
+    """A campaign with nothing left open, so that no later change to a default or a file can alter a run."""
+
+    seed: Count
+    model: Model | None
+    overrides: list[str]
+    """The keys that `--set` changed."""
+
+    @model_validator(mode="after")
+    def _has_a_model_if_it_calls_one(self) -> Self:
+        if self.calls_a_model != (self.model is not None):
+            raise ValueError("model: must be given if an arm calls one, and only then")
+        return self

@@ -1,0 +1,60 @@
+"""The files in `evidence/RUN/`: writing them, and comparing them with what the record gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
+from xplearn.data import differences, pretty
+from xplearn.errors import BadInput, Mismatch
+from xplearn.files import check_version, read_json, write_whole
+from xplearn.record.folder import RunFolder
+from xplearn.record.schema import check_schema, load_checked
+
+
+@dataclass(frozen=True)
+class Derived:
+    evidence: Evidence
+    files: dict[str, dict[str, Any]]
+    stop_reason: str | None
+    """Why a live run ended early. It is in the journal, and no part of the evidence."""
+
+    def write(self, folder: RunFolder) -> None:
+        evidence = self.evidence.plain()
+        check_schema(Evidence, evidence, folder.evidence)
+        for name, content in self.files.items():
+            write_whole(folder.derived / name, pretty(content))
+        write_whole(folder.evidence, pretty(evidence))
+
+    def compare(self, folder: RunFolder, stored: Any) -> None:
+        """Raises Mismatch at the first field that differs."""
+        rebuilt = self.evidence.plain()
+        # Any change to the record moves the hashes. A figure or a gate says more about what was changed.
+        for key in sorted(rebuilt, key=lambda key: key in ("accepted", "hashes")):
+            _same(folder.evidence, stored.get(key), rebuilt[key], key)
+        for name, content in self.files.items():
+            if (folder.derived / name).exists():
+                _same(folder.derived / name, read_json(folder.derived / name, Mismatch), content, "")
+
+
+def read_evidence(folder: RunFolder) -> Any:
+    """The stored evidence, checked against its schema."""
+    if not folder.evidence.exists():
+        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
+    stored = read_json(folder.evidence, Mismatch)
+    check_version(stored, SCHEMA_VERSION, folder.evidence)
+    load_checked(Evidence, stored, folder.evidence)
+    return stored
+
+
+def check_replaceable(folder: RunFolder) -> None:
+    """A file that we cannot read may be a newer xplearn's, or a sign of worse. We never write over it."""
+    if folder.evidence.exists():
+        try:
+            read_evidence(folder)
+        except Mismatch as error:
+            raise BadInput(f"{error}; it is left as it is: delete it to have it rebuilt") from None
+
+
+def _same(path: object, stored: Any, rebuilt: Any, key: str) -> None:
+    for field, was, follows in differences(stored, rebuilt, key):
+        raise Mismatch(f"{path}: {field}: stored {was}, but the record gives {follows}")

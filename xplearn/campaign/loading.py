@@ -1,0 +1,118 @@
+"""From a campaign's file and the user's flags to a definition that may be run."""
+
+import secrets
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xplearn import shipped
+from xplearn.arms.base import ArmGate
+from xplearn.campaign.definition import Campaign, Definition
+from xplearn.data import brief
+from xplearn.errors import BadInput
+from xplearn.files import locate, read_toml, suggest, validate
+from xplearn.providers.access import Access
+from xplearn.providers.budget import Budget
+from xplearn.providers.model import Model
+from xplearn.providers.resolve import Flags, resolve
+from xplearn.providers.variables import Variables
+
+CAMPAIGNS = shipped.ROOT / "campaigns"
+_FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
+
+
+@dataclass(frozen=True)
+class Plan:
+    definition: Definition
+    access: Access | None
+
+
+def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
+    """A shipped name or a path, with `KEY=VALUE` changes."""
+    path = locate(name, CAMPAIGNS, "campaign")
+    return build_campaign(read_toml(path), settings, name, path.parent)
+
+
+def build_campaign(data: dict[str, Any], settings: Sequence[str], source: str, folder: Path) -> Campaign:
+    for setting in settings:
+        apply_setting(data, setting)
+    return validate(Campaign, data, f"{source} with --set" if settings else source, folder)
+
+
+def apply_setting(data: dict[str, Any], setting: str) -> None:
+    path, equals, text = (part.strip() for part in setting.partition("="))
+    if not equals or not path:
+        raise BadInput("--set takes KEY=VALUE, such as --set arms.q_learning.episodes=500")
+    *parents, key = path.split(".")
+    table: Any = data
+    for depth, parent in enumerate(parents):
+        if parents[:depth] == ["arms"] and parent not in table and key != "kind":
+            raise BadInput(f"--set {path}: no arm {brief(parent)}{suggest(parent, list(table))}")
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise BadInput(f"--set {path}: {parent} is not a table of keys, so it can only be set whole")
+    try:
+        table[key] = tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        table[key] = text  # words need no quotes
+    if key in _FILE_KEYS and Path(text).suffix:
+        table[key] = str(Path(text).absolute())  # the user typed it here, and not in the campaign's folder
+
+
+def plan(
+    campaign: Campaign,
+    flags: Flags,
+    settings: Sequence[str] = (),
+    *,
+    fallback: bool = False,
+    need_key: bool = True,
+) -> Plan:
+    """Settles the seed and the model, and refuses whatever can already be seen to fail."""
+    model = access = None
+    if campaign.calls_a_model:
+        variables = Variables.load()
+        model, access = resolve(campaign.model, flags, variables, fallback=fallback)
+    definition = Definition.model_validate(
+        dict(campaign)
+        | {
+            "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
+            "model": model,
+            "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
+        }
+    )
+    for name, arm in definition.arms.items():
+        if arm.protocol != (current := type(arm).model_fields["protocol"].default):
+            raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")
+    for gate in definition.gates:
+        if isinstance(gate, ArmGate):
+            breach = gate.foresee(definition.judged_by(gate, definition.arms))  # type: ignore[arg-type]
+        else:
+            breach = gate.foresee(model) if model else None
+        if breach:
+            raise BadInput(f"{campaign.name} is refused, since its gate {gate.name} would fail: {breach}")
+    _check_priced(definition.budget, model)
+    if access and need_key:
+        access.require_key()
+    return Plan(definition, access)
+
+
+def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:
+    """For `resume`, which may change the limits and nothing else."""
+    data = {"budget": budget.plain()}
+    for setting in settings:
+        if not setting.strip().startswith("budget."):
+            raise BadInput("resume can --set only budget.calls, budget.tokens and budget.usd")
+        apply_setting(data, setting)
+    changed = validate(Budget, data["budget"], "--set budget")
+    _check_priced(changed, model)
+    return changed
+
+
+def _check_priced(budget: Budget, model: Model | None) -> None:
+    if budget.usd is not None and model and model.price is None:
+        raise BadInput(
+            f"budget.usd cannot be kept, since no price is known for {model.name} at this URL;"
+            " state model.price.input and model.price.output, or limit the tokens"
+        )

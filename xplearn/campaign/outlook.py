@@ -1,0 +1,33 @@
+"""The most that a run can spend, for `--dry-run`."""
+
+from xplearn import stats
+from xplearn.arms.in_context import NoParserFallback
+from xplearn.campaign.definition import Definition
+from xplearn.data import Data
+
+
+class Outlook(Data):
+    """Null where nothing bounds the figure, or no price is known."""
+
+    calls_needed: int
+    """By the protocol, at most. A lost call that is sent again comes on top."""
+    calls: int
+    tokens: int | None
+    cost_usd: float | None
+
+
+def outlook(definition: Definition) -> Outlook:
+    model, budget = definition.model, definition.budget
+    if model is None:
+        return Outlook(calls_needed=0, calls=0, tokens=0, cost_usd=0.0)
+    strict = any(isinstance(gate, NoParserFallback) for gate in definition.gates)
+    needed = sum(arm.most_calls(asks_again=not strict) for arm in definition.arms.values())
+    calls = needed if budget.calls is None else budget.calls
+    bounds = [] if budget.usd is None else [budget.usd]
+    if model.price and budget.tokens is not None:
+        # The dearest mix is all prompt, or else as much output as the calls can hold.
+        output = min(budget.tokens, calls * model.max_tokens)
+        mixes = [(budget.tokens, 0), (budget.tokens - output, output)]
+        bounds.append(max(model.price.at_most(*mix) for mix in mixes))
+    cost = stats.rounded(min(bounds)) if bounds else None
+    return Outlook(calls_needed=needed, calls=calls, tokens=budget.tokens, cost_usd=cost)

@@ -1,0 +1,108 @@
+"""A run's files, opened, with every schema, hash and seal checked."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from xplearn.campaign.definition import Definition
+from xplearn.data import digest
+from xplearn.errors import BadInput, Mismatch
+from xplearn.providers.budget import Budget
+from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.table import PROVIDERS
+from xplearn.record.cassette import Cassette
+from xplearn.record.folder import JOURNAL, RunFolder
+from xplearn.record.journal import End, Journal, NewBudget, Stop
+from xplearn.record.manifest import Manifest
+from xplearn.record.schema import load, load_checked
+
+RunManifest = Manifest[Definition]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    folder: RunFolder
+    manifest: RunManifest
+    manifest_hash: str
+    journal: Journal
+    cassettes: dict[str, Cassette]
+
+    @classmethod
+    def open(cls, folder: RunFolder) -> Self:
+        stored = folder.read_manifest()
+        manifest, manifest_hash = load_checked(RunManifest, stored, folder.manifest), digest(stored)
+        if manifest.run != folder.id:
+            raise Mismatch(f"{folder.manifest}: run: is {manifest.run}, but the folder is named {folder.id}")
+        units = manifest.definition.units
+        for path in folder.record.glob("[!.]*.jsonl"):
+            if path.stem not in (JOURNAL, *units):
+                raise Mismatch(f"{path}: a cassette of no unit of this run")
+        journal = Journal(folder.journal, manifest_hash)
+        cassettes = {unit: Cassette(folder.cassette(unit), manifest_hash) for unit in units}
+        record = cls(folder, manifest, manifest_hash, journal, cassettes)
+        record._check_journal()
+        return record
+
+    @property
+    def definition(self) -> Definition:
+        return self.manifest.definition
+
+    @property
+    def budget(self) -> Budget:
+        """As it stands after any changes."""
+        changes = [record for record in self.journal.records if isinstance(record, NewBudget)]
+        return load(Budget, changes[-1].limits, self.journal.path) if changes else self.definition.budget
+
+    @property
+    def base_urls(self) -> list[str]:
+        """Those that the run declared, the latest last."""
+        first = [self.definition.model.base_url] if self.definition.model else []
+        return first + [start.base_url for start in self.journal.starts if start.base_url]
+
+    def heads(self) -> dict[str, str]:
+        return {unit: cassette.head for unit, cassette in self.cassettes.items()}
+
+    def exchanges(self) -> list[Exchange]:
+        """Every try, unit by unit, in an order that does not depend on which ran first."""
+        model = self.definition.model
+        if model is None:
+            return []
+        declared = tuple({f"{url}/" for url in self.base_urls})
+        exchanges = []
+        for unit, cassette in self.cassettes.items():
+            reader = TryReader(unit, PROVIDERS[model.provider])
+            for attempt in cassette.tries():
+                exchange = reader.read(attempt)
+                if not exchange.url.startswith(declared):
+                    where = f"{cassette.path}, call {exchange.call}"
+                    raise Mismatch(f"{where}: request.uri: not under a URL that the run declared")
+                exchanges.append(exchange)
+        return exchanges
+
+    def check_protocols(self) -> None:
+        for name, arm in self.definition.arms.items():
+            if arm.protocol != (current := type(arm).model_fields["protocol"].default):
+                software = self.manifest.software
+                raise BadInput(
+                    f"{self.folder.id}: {name} was recorded under protocol {arm.protocol}, and this xplearn runs"
+                    f" {current}; version {software.package_version}, commit {software.source_commit}, can replay it"
+                )
+
+    def _check_journal(self) -> None:
+        journal, end = self.journal, self.journal.end
+        if not journal.starts and any(cassette.records for cassette in self.cassettes.values()):
+            raise Mismatch(f"{journal.path}: missing or without a start, though the cassettes hold records")
+        hashes = {unit: set(cassette.hashes) for unit, cassette in self.cassettes.items()}
+        for line, record in enumerate(journal.records, 1):
+            if isinstance(record, End) and record is not end:
+                raise Mismatch(f"{journal.path}, line {line + 1}: follows the end of the run")
+            if isinstance(record, Stop | End):
+                for unit, cassette in self.cassettes.items():
+                    if record.cassettes.get(unit) not in hashes[unit]:
+                        raise Mismatch(f"{cassette.path}: lacks records that line {line} of the journal vouches for")
+        if end:
+            for unit, cassette in self.cassettes.items():
+                if cassette.head != end.cassettes[unit] or cassette.torn:
+                    line = cassette.hashes.index(end.cassettes[unit]) + 1
+                    raise Mismatch(f"{cassette.path}, line {line}: added after the run was sealed")
+            if journal.torn:
+                raise Mismatch(f"{journal.path}, line {len(journal.records) + 1}: follows the end of the run")

@@ -1,0 +1,213 @@
+"""The one runner. A run is a pure function of its definition and its cassettes, so every verb starts at step
+zero; they differ only in what happens past the end of a cassette, and in what becomes of the evidence."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xplearn.arms.base import Context, Outcome
+from xplearn.campaign.attempts import earlier_attempts
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.derived import Derived, check_replaceable, read_evidence
+from xplearn.campaign.evidence import (
+    Evidence,
+    Hashes,
+    ModelUsed,
+    Status,
+    TotalUsage,
+    failed_tries,
+    judge_gates,
+)
+from xplearn.campaign.run_record import RunManifest, RunRecord
+from xplearn.data import digest
+from xplearn.errors import Mismatch, Stopped
+from xplearn.events import Listener, ignore
+from xplearn.gates.watch import Watch
+from xplearn.providers.access import Access
+from xplearn.providers.budget import Budget, Meter
+from xplearn.providers.client import Client, Line
+from xplearn.providers.throttle import Throttle
+from xplearn.record.brake import Brake
+from xplearn.record.chain import now
+from xplearn.record.folder import RunFolder
+from xplearn.record.journal import End, NewBudget, Start, Stop
+from xplearn.record.manifest import this_software
+from xplearn.record.recorder import Recorder
+
+if TYPE_CHECKING:
+    from httpx2 import BaseTransport
+
+
+@dataclass(frozen=True)
+class Live:
+    """What a command needs in order to go past the end of the cassettes."""
+
+    access: Access | None = None
+    jobs: int = 1
+    budget: Budget | None = None
+    """New limits."""
+    brake: Brake = field(default_factory=Brake)
+    transport: "BaseTransport | None" = None
+
+
+def create(definition: Definition, root: Path) -> RunFolder:
+    """Writes the manifest of a new run, which `advance` then carries out."""
+    earlier = earlier_attempts(root, definition)
+
+    def manifest(run: str) -> RunManifest:
+        return RunManifest(
+            run=run,
+            started_at=now(),
+            software=this_software(),
+            earlier_attempts=earlier,
+            definition=definition,
+        )
+
+    return RunFolder.create(root, definition.name, lambda run: manifest(run).plain())
+
+
+def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Listener = ignore) -> Derived:
+    """`run` and `resume`. A run that has ended needs no key, so `go_live` is then not asked."""
+    with folder.locked():
+        record = RunRecord.open(folder)
+        check_replaceable(folder)
+        try:
+            derived = execute(record, None if record.journal.end else go_live(record), emit)
+            derived.write(folder)
+        except OSError as error:
+            raise Stopped(f"cannot write to {folder.root.resolve()}: {error.strerror}") from None
+        return derived
+
+
+def finalize(folder: RunFolder, emit: Listener = ignore) -> Derived:
+    with folder.locked():
+        check_replaceable(folder)
+        derived = execute(RunRecord.open(folder), None, emit)
+        derived.write(folder)
+        return derived
+
+
+def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
+    """Raises Mismatch unless the stored evidence follows from the record. Writes nothing."""
+    record, stored = RunRecord.open(folder), read_evidence(folder)
+    derived = execute(record, None, emit)
+    derived.compare(folder, stored)
+    return derived.evidence
+
+
+def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Derived:
+    record.check_protocols()
+    definition, journal = record.definition, record.journal
+    brake = live.brake if live else Brake()
+    watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
+    exchanges = record.exchanges()
+    for exchange in exchanges:
+        watch.observe(exchange)
+
+    with ExitStack() as stack:
+        line = None
+        if live:
+            _note_start(record, live)
+            if (model := definition.model) and live.access:
+                from xplearn.providers.wire import Wire  # offline verbs never load an HTTP client
+
+                wire = stack.enter_context(closing(Wire(live.access, model.timeout, live.transport)))
+                meter = Meter(record.budget, model, exchanges)
+                line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
+        contexts = {}
+        for unit, cassette in record.cassettes.items():
+            arm = definition.arms[unit]
+            seed = definition.seed if arm.seed is None else arm.seed
+            recorder = Recorder(cassette, brake if live else None)
+            client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
+            contexts[unit] = Context(unit, seed, recorder, client, emit, watch.broken, brake.pull)
+        outcomes = _run_units(definition, contexts, live.jobs if live else 1, brake)
+
+    if live:
+        exchanges = record.exchanges()
+    results = {unit: outcome.result for unit, outcome in outcomes.items()}
+    gates = judge_gates(definition, results, exchanges)
+    complete = not any(context.stopped for context in contexts.values())
+    accepted = complete and all(gate.passed for gate in gates)
+    if live and (complete or watch.doomed):
+        journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
+    elif live:
+        journal.append(Stop(at=now(), reason=str(brake.reason), cassettes=record.heads()))
+
+    status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
+    if status == "halted" and not watch.doomed:
+        raise Mismatch(f"{brake.reason}, but the journal says that the run came to its end")
+    if journal.end and journal.end.accepted != accepted:
+        failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
+        raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
+
+    files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
+    figures = {unit: result.plain() for unit, result in results.items()}
+    model, manifest = definition.model, record.manifest
+    evidence = Evidence(
+        run=manifest.run,
+        campaign=definition.name,
+        title=definition.title,
+        accepted=accepted and status == "complete",
+        status=status,
+        started_at=manifest.started_at,
+        software=manifest.software,
+        seed=definition.seed,
+        overrides=definition.overrides,
+        earlier_attempts=manifest.earlier_attempts,
+        model=ModelUsed.of(model, exchanges) if model else None,
+        gates=gates,
+        claims=[claim.judge(figures) for claim in definition.claims],
+        usage=TotalUsage.of(exchanges, model.price if model else None),
+        budget=record.budget,
+        failed_tries=failed_tries(exchanges),
+        arms=results,  # type: ignore[arg-type]
+        hashes=Hashes(
+            manifest=record.manifest_hash,
+            journal=journal.head,
+            cassettes=record.heads(),
+            files={name: digest(content) for name, content in files.items()},
+        ),
+    )
+    return Derived(evidence, files, brake.reason if live and not complete else None)
+
+
+def _note_start(record: RunRecord, live: Live) -> None:
+    record.folder.evidence.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed
+    software = this_software()
+    record.journal.append(
+        Start(
+            at=now(),
+            package_version=software.package_version,
+            source_commit=software.source_commit,
+            base_url=live.access.base_url if live.access else None,
+        )
+    )
+    if live.budget not in (None, record.budget):
+        assert live.budget is not None
+        record.journal.append(NewBudget(at=now(), limits=live.budget.plain()))
+
+
+def _run_units(definition: Definition, contexts: dict[str, Context], jobs: int, brake: Brake) -> dict[str, Outcome]:
+    def run(context: Context) -> Outcome:
+        try:
+            outcome = definition.arms[context.unit].run(context)
+            context.recorder.check_used_up()
+        except BaseException:
+            brake.pull("another unit failed")
+            raise
+        return outcome
+
+    if jobs == 1:
+        return {unit: run(context) for unit, context in contexts.items()}
+    with ThreadPoolExecutor(jobs) as pool:
+        futures = {unit: pool.submit(run, context) for unit, context in contexts.items()}
+        try:
+            while wait(futures.values(), timeout=0.5).not_done:  # with a timeout, Windows hears Ctrl-C too
+                pass
+        except KeyboardInterrupt:
+            brake.pull("interrupted")
+    return {unit: future.result() for unit, future in futures.items()}

@@ -1,0 +1,40 @@
+"""The published JSON Schemas. `make schemas` writes them, and a test fails if they drift from the models."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from xplearn.agents.memory import Memory
+from xplearn.agents.q_learning import QTable
+from xplearn.campaign.definition import Campaign
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.run_record import RunManifest
+from xplearn.data import pretty
+from xplearn.envs.world import World
+from xplearn.record.cassette import CassetteRecord
+from xplearn.record.journal import JournalRecord
+
+FORMATS: dict[str, Any] = {
+    "campaign": Campaign,
+    "world": World,
+    "manifest": RunManifest,
+    "cassette": CassetteRecord,
+    "journal": JournalRecord,
+    "evidence": Evidence,
+    "q-table": QTable,
+    "memory": Memory,
+}
+
+
+def schema_files() -> dict[str, bytes]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": pretty(dialect | TypeAdapter(model).json_schema()) for name, model in FORMATS.items()
+    }
+
+
+if __name__ == "__main__":
+    for file_name, content in schema_files().items():
+        (Path(sys.argv[1]) / file_name).write_bytes(content)

@@ -1,0 +1,66 @@
+"""The command line: arguments, progress and exit codes.
+
+Each command imports its work when it runs, so that `--help` is quick.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from xplearn import __version__
+from xplearn.cli import demo, experiment, play, runs
+from xplearn.cli.terminal import note, prepare_streams, say
+from xplearn.errors import BadInput, Mismatch, Stopped
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    runs.run,
+    runs.resume,
+    runs.finalize,
+    runs.replay,
+    experiment.experiment,
+    demo.demo,
+    play.play,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> int | None:
+    """Experiments on agents that learn from experience, with results anyone can verify offline.
+
+    Exit codes: 0 accepted or verified; 1 rejected or mismatched; 2 bad input; 3 stopped and resumable.
+    """
+    if version:
+        say(f"xplearn {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+    return None
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    try:
+        return int(app(list(arguments), prog_name="xplearn", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        message, code = " ".join(getattr(error, "format_message", error.__str__)().split()), 2
+    except BadInput as error:
+        message, code = str(error), 2
+    except Mismatch as error:
+        message, code = f"mismatch: {error}", 1
+    except Stopped as error:
+        message, code = f"stopped: {error}", 3
+    except OSError as error:
+        message, code = f"{error.filename or 'the system refused'}: {error.strerror}", 2
+    note(f"xplearn: {message}")
+    return code
+
+
+def main() -> None:
+    prepare_streams()
+    sys.exit(invoke(sys.argv[1:]))

@@ -1,0 +1,127 @@
+"""Takes a run from its plan to its verdict on screen. Every command that runs anything comes through here."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from xplearn.campaign import runner
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.loading import Plan
+from xplearn.campaign.outlook import outlook
+from xplearn.campaign.run_record import RunRecord
+from xplearn.cli.screen import Screen
+from xplearn.cli.summary import describe_evidence, describe_plan
+from xplearn.cli.terminal import command_line, note, say, say_json
+from xplearn.errors import Stopped
+from xplearn.providers.table import COMPATIBLE, provider_at
+from xplearn.record.brake import Brake
+from xplearn.record.folder import RunFolder
+
+EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
+
+
+@dataclass(frozen=True)
+class Output:
+    as_json: bool = False
+    verbose: bool = False
+
+    @property
+    def show(self) -> Callable[..., None]:
+        return note if self.as_json else say
+
+
+def start(plan: Plan, root: Path, output: Output, *, jobs: int = 1, dry_run: bool = False) -> int:
+    definition = plan.definition
+    if dry_run:
+        return _rehearse(plan, output)
+    folder = runner.create(definition, root)
+    note(f"Run {folder.id}", *describe_plan(definition), "")
+    return drive(folder, lambda record: runner.Live(plan.access, jobs), output)
+
+
+def drive(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output: Output) -> int:
+    brake = Brake()
+    resume = ["xplearn", "resume", folder.id] + ([] if folder.root == Path() else ["--root", str(folder.root)])
+
+    def with_brake(record: RunRecord) -> runner.Live:
+        live = go_live(record)
+        if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
+            resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
+        return replace(live, brake=brake)
+
+    def how_to_resume() -> str:
+        return f"Go on with: {command_line(*resume)}"
+
+    try:
+        with _interrupts(brake, how_to_resume):
+            derived = runner.advance(folder, with_brake, Screen(output.show, decisions=output.verbose))
+    except Stopped as stop:
+        note(f"xplearn: stopped: {stop}", how_to_resume())
+        return EXIT_CODES["unfinished"]
+    code = conclude(folder, derived.evidence, output)
+    if derived.evidence.status == "unfinished":
+        note(f"xplearn: stopped: {derived.stop_reason}", how_to_resume())
+    return code
+
+
+def conclude(folder: RunFolder, evidence: Evidence, output: Output) -> int:
+    from xplearn.report.plots import write_plots
+
+    try:
+        write_plots(evidence, folder.derived)
+    except OSError as error:
+        note(f"xplearn: the plots were not written: {error.strerror}; `xplearn finalize` draws them again")
+    if output.as_json:
+        say_json(evidence.plain())
+    else:
+        say(*describe_evidence(evidence))
+    output.show(f"{evidence.verdict.upper()}: {folder.evidence}")
+    return EXIT_CODES[evidence.verdict]
+
+
+def _rehearse(plan: Plan, output: Output) -> int:
+    definition = plan.definition
+    if output.as_json:
+        say_json({"definition": definition.plain(), "at_most": outlook(definition).plain()})
+    else:
+        say(*describe_plan(definition))
+        if definition.model:
+            say(f"The protocol needs at most {outlook(definition).calls_needed:,} calls")
+        else:
+            say("It calls no model, and spends nothing")
+        say(
+            f"Arms: {', '.join(definition.units)}",
+            f"Gates: {', '.join(gate.name for gate in definition.gates)}",
+        )
+    if plan.access and plan.access.lacks_key:
+        note(f"A real run needs {provider_at(plan.access.base_url).key_variable}, which is not set")
+    return 0
+
+
+@contextmanager
+def _interrupts(brake: Brake, how_to_resume: Callable[[], str]) -> Iterator[None]:
+    """The first Ctrl-C lets calls in flight finish. The second is as safe as a crash, and as abrupt."""
+
+    def tell(text: str) -> None:
+        os.write(2, f"\n{text}\n".encode(errors="replace"))  # a handler may interrupt the buffered stream
+
+    def second(*_: object) -> None:
+        tell(how_to_resume())
+        os._exit(EXIT_CODES["unfinished"])
+
+    def first(*_: object) -> None:
+        for number in signals:
+            signal.signal(number, second)
+        brake.pull("interrupted")
+        tell("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
+
+    signals = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, first) for number in signals]
+    try:
+        yield
+    finally:
+        for number, handler in zip(signals, before, strict=True):
+            signal.signal(number, handler)

@@ -1,0 +1,90 @@
+"""`xplearn experiment`: the book's flags, turned into a campaign."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from xplearn.cli import options
+from xplearn.errors import BadInput
+
+LLM_EVAL_EPISODES = 10
+
+
+def _count(text: str, least: int = 0) -> Any:
+    return Option(min=least, metavar="N", help=text)
+
+
+def _share(text: str) -> Any:
+    return Option(min=0, max=1, metavar="X", help=text)
+
+
+def experiment(
+    mode: Annotated[Literal["both", "qlearning", "rl", "llm"], Option(help="rl means qlearning.")] = "both",
+    rl_episodes: Annotated[int, _count("Training episodes of the Q-learner.")] = 10_000,
+    llm_episodes: Annotated[int, _count("Training episodes of the model.")] = 20,
+    eval_episodes: Annotated[int, _count("Evaluation episodes. The model plays at most 10 of them.")] = 100,
+    llm_eval_episodes: Annotated[int | None, _count("The model's evaluation episodes, to have more.")] = None,
+    checkpoint_interval: Annotated[int, _count("Episodes between the rows of the curve.", least=1)] = 1000,
+    learning_rate: Annotated[float, _share("How far a value moves toward its target.")] = 0.2,
+    discount: Annotated[float, _share("The weight of the next state's value.")] = 0.99,
+    epsilon_decay: Annotated[float, _share("Multiplies epsilon after each episode.")] = 0.9995,
+    epsilon_min: Annotated[float, _share("The floor of epsilon.")] = 0.1,
+    seed: options.Seed = None,
+    world: options.World = "book",
+    stochastic: options.Stochastic = False,
+    skip_llm: Annotated[bool, Option("--skip-llm", help="The Q-learner alone, which needs no key.")] = False,
+    provider: options.Provider = None,
+    base_url: options.BaseUrl = None,
+    model: options.Model = None,
+    small_model: options.SmallModel = False,
+    load_table: Annotated[str | None, Option(metavar="FILE", help="A saved Q-table to go on from.")] = None,
+    load_memory: Annotated[str | None, Option(metavar="FILE", help="A saved memory to go on from.")] = None,
+    settings: options.Settings = None,
+    output: Annotated[
+        Path, Option("--output", "--root", metavar="DIR", help="The folder for cassettes/ and evidence/.")
+    ] = Path(),
+    jobs: options.Jobs = 1,
+    dry_run: options.DryRun = False,
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
+) -> int:
+    """Compare Q-learning with a language model on the treasure hunt."""
+    from xplearn.campaign.exploring import exploratory_campaign, in_context_arm
+    from xplearn.campaign.loading import plan
+    from xplearn.cli.driving import Output, start
+    from xplearn.providers.resolve import Flags
+
+    arms: dict[str, dict[str, Any]] = {}
+    game = {"world": world, "stochastic": stochastic}
+    if mode != "llm":
+        arms["q_learning"] = game | {
+            "kind": "q_learning",
+            "episodes": rl_episodes,
+            "eval_episodes": eval_episodes,
+            "checkpoint_interval": checkpoint_interval,
+            "learning_rate": learning_rate,
+            "discount": discount,
+            "epsilon_decay": epsilon_decay,
+            "epsilon_min": epsilon_min,
+            "start_table": load_table,
+        }
+    if llm_eval_episodes is None:  # an agent that neither trains nor brings a memory has nothing to evaluate
+        llm_eval_episodes = min(eval_episodes, LLM_EVAL_EPISODES) if llm_episodes or load_memory else 0
+    if mode in ("both", "llm") and not skip_llm and (llm_episodes or llm_eval_episodes or not arms):
+        counts = {"episodes": llm_episodes, "eval_episodes": llm_eval_episodes, "start_memory": load_memory}
+        arms["llm"] = game | in_context_arm(small_model) | counts
+    if not arms:
+        raise BadInput("--mode llm with --skip-llm leaves nothing to run")
+    for flag, file, arm in (
+        ("--load-table", load_table, "q_learning"),
+        ("--load-memory", load_memory, "llm"),
+    ):
+        if file and arm not in arms:
+            raise BadInput(f"{flag} is for the arm {arm}, which these flags leave out")
+
+    campaign = exploratory_campaign("experiment", arms, seed, settings or [])
+    planned = plan(campaign, Flags(provider, base_url, model), settings or [], fallback=True, need_key=False)
+    if planned.access and not dry_run:
+        planned.access.require_key("; or give --provider, --base-url, or --skip-llm for the Q-learner alone")
+    return start(planned, output, Output(as_json, verbose), jobs=jobs, dry_run=dry_run)

@@ -1,0 +1,38 @@
+"""`xplearn play`: the treasure hunt by hand."""
+
+from xplearn.cli import options
+from xplearn.cli.terminal import say
+
+
+def play(world: options.World = "book", stochastic: options.Stochastic = False, seed: options.Seed = None) -> int:
+    """Play the treasure hunt by hand."""
+    from xplearn.envs.treasure_hunt import TreasureHuntGame
+
+    game = TreasureHuntGame(world, stochastic=stochastic, seed=seed)
+    say(f"Find the treasure within {game.world.max_moves} moves. Type an action or its number, or quit.")
+    while not game.done:
+        actions = {str(number): action for number, action in enumerate(game.get_available_actions(), 1)}
+        say("", *game.get_state_description().splitlines())
+        say(*(f"{number:>4}  {action}" for number, action in actions.items()))
+        command = _ask(f"Move {game.moves + 1}, score {game.score:.1f}> ", actions)
+        if command is None:
+            break
+        feedback, reward, _ = game.execute_action(command)
+        say(f"{feedback} ({reward:+.1f})")
+    ending = "Victory" if game.victory else "Defeat" if game.done else "You left"
+    say("", f"{ending}. Moves: {game.moves}. Score: {game.score:.1f}.")
+    return 0
+
+
+def _ask(prompt: str, actions: dict[str, str]) -> str | None:
+    """None to quit. An empty line, a plea for help or a number that is not listed costs no move."""
+    while True:
+        try:
+            typed = input(prompt).strip()
+        except (EOFError, KeyboardInterrupt):
+            return None
+        if typed.lower() in ("quit", "exit", "q"):
+            return None
+        if typed in actions or not (typed.isdigit() or typed.lower() in ("", "help", "?")):
+            return actions.get(typed, typed)
+        say(f"Type an action, a number from 1 to {len(actions)}, or quit.")

@@ -1,0 +1,107 @@
+"""The four verbs: run, resume, finalize and replay."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, say, say_json
+from xplearn.errors import BadInput, Mismatch
+
+
+def run(
+    campaign: Annotated[str, Argument(metavar="CAMPAIGN", help="A shipped name, such as 7-1, or a TOML file.")],
+    provider: options.Provider = None,
+    base_url: options.BaseUrl = None,
+    model: options.Model = None,
+    settings: options.Settings = None,
+    jobs: options.Jobs = 1,
+    dry_run: options.DryRun = False,
+    root: options.Root = Path(),
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
+) -> int:
+    """Run a campaign, record it, and write its evidence."""
+    from xplearn.campaign.loading import load_campaign, plan
+    from xplearn.cli.driving import Output, start
+    from xplearn.providers.resolve import Flags
+
+    loaded = load_campaign(campaign, settings or [])
+    planned = plan(loaded, Flags(provider, base_url, model), settings or [], need_key=not dry_run)
+    return start(planned, root, Output(as_json, verbose), jobs=jobs, dry_run=dry_run)
+
+
+def resume(
+    run: options.Run,
+    base_url: options.BaseUrl = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="budget.KEY=N", help="Change the limit on calls, tokens or usd, on the record."),
+    ] = None,
+    jobs: options.Jobs = 1,
+    root: options.Root = Path(),
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
+) -> int:
+    """Go on with a stopped run. No answered call is sent again."""
+    from xplearn.campaign.loading import changed_budget
+    from xplearn.campaign.run_record import RunRecord
+    from xplearn.campaign.runner import Live
+    from xplearn.cli.driving import Output, drive
+    from xplearn.cli.summary import describe_plan
+    from xplearn.providers.resolve import reconnect
+    from xplearn.providers.variables import Variables
+    from xplearn.record.folder import find_run
+
+    def go_live(record: RunRecord) -> Live:
+        model = record.definition.model
+        budget = changed_budget(record.budget, settings or [], model)
+        access = reconnect(model, record.base_urls[-1], base_url, Variables.load()) if model else None
+        if model and access:
+            model = model.model_copy(update={"base_url": access.base_url})
+        note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
+        return Live(access, jobs, budget)
+
+    return drive(find_run(run, root), go_live, Output(as_json, verbose))
+
+
+def finalize(run: options.Run, root: options.Root = Path(), as_json: options.Json = False) -> int:
+    """Rebuild a run's evidence from its record, offline."""
+    from xplearn.campaign import runner
+    from xplearn.cli.driving import Output, conclude
+    from xplearn.cli.screen import Screen
+    from xplearn.record.folder import find_run
+
+    folder = find_run(run, root)
+    return conclude(folder, runner.finalize(folder, Screen(note, curve=False)).evidence, Output(as_json))
+
+
+def replay(
+    runs: Annotated[list[str] | None, Argument(metavar="[RUN]...", help="Every run, if none is named.")] = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """Check offline that the stored evidence follows from the record."""
+    from xplearn.campaign import runner
+    from xplearn.cli.screen import Screen
+    from xplearn.record.folder import all_runs, find_run
+
+    folders = [find_run(name, root) for name in runs] if runs else all_runs(root)
+    if not folders:
+        raise BadInput(f"no run in {root / 'cassettes'}")
+    results, code = [], 0
+    detail: str
+    for folder in folders:
+        try:
+            verified, detail = True, runner.replay(folder, Screen(note, curve=False)).verdict
+            line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
+        except (Mismatch, BadInput) as error:
+            verified, detail = False, str(error)
+            code = 1 if isinstance(error, Mismatch) else code or 2
+            line = f"FAILED    {folder.id}: {detail}"
+        results.append({"run": folder.id, "verified": verified, "detail": detail})
+        (note if as_json else say)(line)
+    if as_json:
+        say_json(results)
+    return code

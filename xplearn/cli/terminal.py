@@ -1,0 +1,86 @@
+"""All printing. Text from models, files and strangers stays text: no control code reaches the terminal."""
+
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import textwrap
+import threading
+from collections.abc import Sequence
+from typing import TextIO
+
+# Control characters, line separators, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_lock = threading.RLock()
+_status_width = 0
+
+
+def prepare_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+
+
+def say(*lines: str) -> None:
+    """Results, on standard output. A line break within a line is escaped too, so text cannot fake a line."""
+    _write_lines(sys.stdout, lines)
+
+
+def note(*lines: str) -> None:
+    """All else, on standard error."""
+    _write_lines(sys.stderr, lines)
+
+
+def say_json(value: object) -> None:
+    say(*json.dumps(value, indent=1).split("\n"))
+
+
+def status(text: str) -> None:
+    """A line that the next output replaces. For terminals only."""
+    global _status_width
+    with _lock:
+        text = _escape(text)[: shutil.get_terminal_size().columns - 1]
+        if text or _status_width:
+            _write(sys.stderr, f"\r{' ' * _status_width}\r{text}")
+        _status_width = len(text)
+
+
+def quoted(text: str, indent: str = "    | ") -> list[str]:
+    """Someone else's words, wrapped and set off."""
+    width = max(min(shutil.get_terminal_size().columns, 110), 40) - len(indent)
+    wrapped = [line for paragraph in text.strip().splitlines() for line in textwrap.wrap(paragraph, width) or [""]]
+    return [(indent + line).rstrip() for line in wrapped]
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
+
+
+def command_line(*words: str) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _escape(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _write_lines(stream: TextIO, lines: Sequence[str]) -> None:
+    with _lock:
+        status("")
+        _write(stream, "".join(f"{_escape(line)}\n" for line in lines))
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:  # a closed pipe or a full log is no reason to abandon a paid run
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

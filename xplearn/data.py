@@ -1,0 +1,79 @@
+"""Plain data: the base of every model, canonical JSON, hashes and differences."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import from_json
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+# Safe as a file name on every platform, also where letter case is ignored.
+Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
+Count = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Data(BaseModel):
+    """Immutable, with no unknown keys and no guessing at types."""
+
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def parse(text: str | bytes) -> Any:
+    """Read JSON. Raises ValueError, also for nesting past 200 levels and for broken surrogate pairs."""
+    return from_json(text, allow_inf_nan=False)
+
+
+def canonical(value: object) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def pretty(value: object) -> bytes:
+    return json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
+def brief(value: object, limit: int = 80) -> str:
+    """A value as JSON on one short line, for messages."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def differences(left: Any, right: Any, path: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each place where two JSON values differ, as its path and a brief view of both sides."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        for key in left | right:
+            yield from differences(left.get(key, _ABSENT), right.get(key, _ABSENT), f"{path}.{key}" if path else key)
+    elif isinstance(left, list) and isinstance(right, list):
+        for index in range(max(len(left), len(right))):
+            pair = [side[index] if index < len(side) else _ABSENT for side in (left, right)]
+            yield from differences(pair[0], pair[1], f"{path}[{index}]")
+    elif left != right or isinstance(left, bool) != isinstance(right, bool):
+        yield path, *_views(left, right)
+
+
+_ABSENT = object()
+
+
+def _views(left: Any, right: Any) -> tuple[str, str]:
+    if isinstance(left, str) and isinstance(right, str):  # long texts are shown from where they part
+        pairs = enumerate(zip(left, right, strict=False))
+        same = next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
+        if same > 40:
+            left, right = "..." + left[same - 30 :], "..." + right[same - 30 :]
+    return ("absent" if left is _ABSENT else brief(left), "absent" if right is _ABSENT else brief(right))

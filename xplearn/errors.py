@@ -1,0 +1,13 @@
+"""The three ways in which a command ends early. Each message is written for the user."""
+
+
+class BadInput(ValueError):
+    """A file, flag or variable cannot be used. Exit code 2."""
+
+
+class Mismatch(Exception):
+    """A record or its evidence is not what it should be. Exit code 1."""
+
+
+class Stopped(Exception):
+    """The work cannot go on now, and what was recorded stays good. Exit code 3."""

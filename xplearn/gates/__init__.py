@@ -1,0 +1,1 @@
+"""Gates say whether a run followed its protocol; claims say what was expected of it."""

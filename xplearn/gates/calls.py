@@ -1,0 +1,175 @@
+"""The gates on provider calls. Each reads the tries in order, so a live run can stop at the first breach."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from xplearn.data import Data, brief
+from xplearn.gates.model_names import same_model
+from xplearn.gates.verdict import Verdict
+from xplearn.providers.client import advice
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model, ModelName, ProviderName
+from xplearn.providers.table import PROVIDERS, host_of, provider_at
+
+Check = Callable[[Exchange], str | None]
+"""Says what is wrong with a try, in a way that no later try can mend."""
+
+
+class CallGate(Data):
+    name: str
+
+    def foresee(self, model: Model) -> str | None:
+        """Why this gate is bound to fail, where that shows before the first call."""
+        return None
+
+    def checker(self, model: Model) -> Check:
+        raise NotImplementedError
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        """The verdict where no single try broke the gate."""
+        raise NotImplementedError
+
+    def judge(self, exchanges: Sequence[Exchange], model: Model) -> Verdict:
+        check = self.checker(model)
+        for exchange in exchanges:
+            if breach := check(exchange):
+                return Verdict(name=self.name, passed=False, detail=f"{exchange.label}: {breach}")
+        passed, detail = self.conclude(exchanges, model)
+        return Verdict(name=self.name, passed=passed, detail=detail)
+
+
+def _replies(exchanges: Sequence[Exchange]) -> str:
+    count = sum(exchange.reply is not None for exchange in exchanges)
+    return "1 reply" if count == 1 else f"{count} replies"
+
+
+class OfficialProvider(CallGate):
+    """Every request went to the provider's own host and, if `model` is given, asked for that model."""
+
+    name: Literal["official_provider"] = "official_provider"
+    provider: ProviderName
+    model: ModelName | None = None
+
+    def _substitute(self, url: str, asked: str) -> str | None:
+        if provider_at(url).name != self.provider or self.provider == "compatible":
+            return f"{url.partition(':')[0][:10]}://{host_of(url)} is not an official host of {self.provider}"
+        if self.model and not same_model(self.model, asked):
+            return f"the model is {brief(asked)}, not {self.model}"
+        return None
+
+    def foresee(self, model: Model) -> str | None:
+        return self._substitute(model.base_url, model.name)
+
+    def checker(self, model: Model) -> Check:
+        return lambda exchange: self._substitute(exchange.url, exchange.asked)
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        hosts = sorted({host_of(exchange.url) for exchange in exchanges})
+        return (True, f"every request went to {', '.join(hosts)}") if hosts else (False, "no call was made")
+
+
+class RequestedModel(CallGate):
+    """The model that answered is the one asked for, a dated snapshot of it, or a declared alias."""
+
+    name: Literal["requested_model"] = "requested_model"
+
+    def checker(self, model: Model) -> Check:
+        def check(exchange: Exchange) -> str | None:
+            reply = exchange.reply
+            if reply and not any(same_model(name, reply.model) for name in (exchange.asked, *model.aliases)):
+                return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered"
+            return None
+
+        return check
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        names = sorted({exchange.reply.model for exchange in exchanges if exchange.reply})
+        return True, _replies(exchanges) + (f" from {', '.join(names)}" if names else "")
+
+
+class WholeReplies(CallGate):
+    """Every reply has an ID, has content or tool calls, and finished normally."""
+
+    name: Literal["whole_replies"] = "whole_replies"
+
+    def checker(self, model: Model) -> Check:
+        def check(exchange: Exchange) -> str | None:
+            reply = exchange.reply
+            if reply and (reply.flaw or not reply.id.strip()):
+                return f"the reply is not whole: {reply.flaw or 'it has no ID'}"
+            return None
+
+        return check
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        return True, f"{_replies(exchanges)}, none cut, empty or without an ID"
+
+
+class UniqueReplies(CallGate):
+    """No ID comes twice where the provider promises unique ones, and elsewhere no whole reply does."""
+
+    name: Literal["unique_replies"] = "unique_replies"
+
+    def checker(self, model: Model) -> Check:
+        seen: dict[tuple[str, str], str] = {}
+
+        def check(exchange: Exchange) -> str | None:
+            if (reply := exchange.reply) is None:
+                return None
+            by_id = _promises_unique_ids(exchange, model) and reply.id
+            mark = ("ID", reply.id) if by_id else ("whole reply", reply.digest)
+            if mark in seen:
+                return f"repeats the {mark[0]} of {seen[mark]}"
+            seen[mark] = exchange.label
+            return None
+
+        return check
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        by_id = all(_promises_unique_ids(exchange, model) for exchange in exchanges)
+        return True, f"{_replies(exchanges)}, no {'ID' if by_id else 'whole reply'} twice"
+
+
+def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
+    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url).unique_ids
+
+
+class NoApiError(CallGate):
+    """No error reply, except a rate limit that was waited out. A lost call is not an error reply."""
+
+    name: Literal["no_api_error"] = "no_api_error"
+    retry: bool = False
+    """An error does not count if a later try of the same call was answered."""
+    tolerate: int = Field(default=0, ge=0, le=100)
+    """With `retry`, this many calls in a row may fail for good."""
+
+    def checker(self, model: Model) -> Check:
+        failed_in_a_row: dict[str, int] = {}
+
+        def check(exchange: Exchange) -> str | None:
+            if not self.retry:
+                counts = exchange.error and exchange.error.kind not in ("rate_limit", "daily_limit")
+                return exchange.problem + advice(exchange) if counts else None
+            row = 0 if exchange.reply else failed_in_a_row.get(exchange.unit, 0) + exchange.gave_up
+            failed_in_a_row[exchange.unit] = row
+            if row > self.tolerate:
+                return exchange.problem + (f" ({row} calls in a row failed)" if row > 1 else "")
+            return None
+
+        return check
+
+    def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
+        errors = [exchange for exchange in exchanges if exchange.error]
+        if not errors:
+            return True, "no error reply"
+        settled = {exchange.label for exchange in exchanges if exchange.reply or exchange.gave_up}
+        answered = any(exchange.reply for exchange in exchanges)
+        for error in errors:
+            if error.label not in settled or not answered:
+                return False, f"{error.label}: {error.problem} (and no answer followed)"
+        if not self.retry:
+            return True, f"no error reply but rate limits, which were waited out: {len(errors)}"
+        failed = sum(error.gave_up for error in errors)
+        return True, f"error replies: {len(errors)}; calls that failed for good: {failed}"

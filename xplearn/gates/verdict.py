@@ -1,0 +1,9 @@
+from xplearn.data import Data
+
+
+class Verdict(Data):
+    """Of a gate or a claim."""
+
+    name: str
+    passed: bool
+    detail: str

@@ -1,0 +1,1 @@
+"""Model providers: their hosts and quirks, keys, retries, prices and budgets."""

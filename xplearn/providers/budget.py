@@ -1,0 +1,104 @@
+"""Limits on a whole run. The most that a call can cost is set aside before it is sent."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from pydantic import Field
+
+from xplearn.data import Data
+from xplearn.errors import Stopped
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
+from xplearn.providers.prices import Price
+from xplearn.providers.reply import Usage
+
+# No tokenizer makes more tokens than bytes. This covers what a chat template adds.
+TEMPLATE_TOKENS = 256
+
+
+class Budget(Data):
+    calls: int | None = Field(default=None, ge=0, le=10**12)
+    tokens: int | None = Field(default=None, ge=0, le=10**15)
+    usd: float | None = Field(default=None, ge=0)
+
+
+class Spend(NamedTuple):
+    calls: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+
+    def plus(self, other: "Spend") -> "Spend":
+        return Spend(self.calls + other.calls, self.tokens + other.tokens, self.usd + other.usd)
+
+
+def cost_of(usage: Usage | None, price: Price | None) -> float | None:
+    if usage is not None and usage.billed is not None:
+        return usage.billed
+    return price.of(usage) if usage and price else None
+
+
+def worst_case(request_bytes: int, model: Model) -> Spend:
+    prompt = request_bytes + TEMPLATE_TOKENS
+    usd = model.price.at_most(prompt, model.max_tokens) if model.price else 0.0
+    return Spend(1, prompt + model.max_tokens, usd)
+
+
+def charge(exchange: Exchange, model: Model) -> Spend:
+    """What may have been billed without a count of its tokens stays charged at its worst case."""
+    if exchange.reply and (usage := exchange.reply.usage):
+        return Spend(1, usage.total, cost_of(usage, model.price) or 0.0)
+    billable = exchange.outcome == "lost" or exchange.status == 200
+    return worst_case(exchange.request_bytes, model) if billable else Spend()
+
+
+class Meter:
+    """Shared by all units. It starts from what the cassettes show, so restarts forget nothing."""
+
+    def __init__(self, budget: Budget, model: Model, earlier: Iterable[Exchange]) -> None:
+        self._budget = budget
+        self._model = model
+        self._spent = Spend()
+        self._in_flight: list[Spend] = []
+        self._changed = threading.Condition()
+        for exchange in earlier:
+            self.add(exchange)
+
+    def add(self, exchange: Exchange) -> None:
+        with self._changed:
+            self._spent = self._spent.plus(charge(exchange, self._model))
+
+    @contextmanager
+    def reserve(self, request_bytes: int) -> Iterator[None]:
+        """Call `add` before leaving. Waits for calls in flight where they may leave enough over."""
+        wanted = worst_case(request_bytes, self._model)
+        with self._changed:
+            while limit := self._limit_passed_by(wanted):
+                if not self._in_flight:
+                    raise Stopped(self._explain(limit, wanted))
+                self._changed.wait()
+            self._in_flight.append(wanted)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight.remove(wanted)
+                self._changed.notify_all()
+
+    def _limit_passed_by(self, wanted: Spend) -> str | None:
+        total = self._spent.plus(wanted)
+        for reserved in self._in_flight:
+            total = total.plus(reserved)
+        for name, amount in total._asdict().items():
+            limit = getattr(self._budget, name)
+            if limit is not None and amount > limit:
+                return name
+        return None
+
+    def _explain(self, name: str, wanted: Spend) -> str:
+        limit, spent, more = (round(getattr(of, name), 6) for of in (self._budget, self._spent, wanted))
+        return (
+            f"the limit budget.{name} = {limit} is reached: {spent} used, and the next call may take {more};"
+            f" raise it with --set budget.{name}=N"
+        )

@@ -1,0 +1,67 @@
+"""A try as gates, budgets and evidence see it. All of it follows from the cassette."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from xplearn.data import parse
+from xplearn.providers.reply import ApiError, Reply, read_response
+from xplearn.providers.table import Provider
+from xplearn.record.cassette import Received, Try
+
+TRANSIENT_TRIES = 4
+
+
+@dataclass(frozen=True)
+class Exchange:
+    unit: str
+    call: int
+    url: str
+    asked: str
+    """The model that the request names."""
+    request_bytes: int
+    seconds: float
+    outcome: Literal["answered", "error", "lost", "unsent"]
+    status: int | None = None
+    reply: Reply | None = None
+    error: ApiError | None = None
+    problem: str = ""
+    gave_up: bool = False
+    """The call failed for good: no further try follows."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.unit} call {self.call}"
+
+
+class TryReader:
+    """Reads the tries of one unit, in order."""
+
+    def __init__(self, unit: str, provider: Provider) -> None:
+        self._unit = unit
+        self._provider = provider
+        self._transient: dict[int, int] = {}
+
+    def read(self, attempt: Try) -> Exchange:
+        call, request, outcome = attempt.intent.call, attempt.intent.request, attempt.outcome
+        seconds = outcome.seconds if outcome else 0.0
+        basics = (self._unit, call, request.uri, _model_in(request.body), len(request.body.encode()), seconds)
+        if outcome is None:
+            return Exchange(*basics, "lost", problem="the process ended before the reply was on disk")
+        if not isinstance(outcome, Received):
+            return Exchange(*basics, "lost" if outcome.sent else "unsent", problem=outcome.reason)
+        status = outcome.response.status.code
+        if status == 200 and not outcome.response.body.string.strip():  # OpenRouter's keep-alive, then nothing
+            return Exchange(*basics, "lost", status, problem="the connection closed before the reply came")
+        said = read_response(outcome.response, self._provider)
+        if isinstance(said, Reply):
+            return Exchange(*basics, "answered", status, reply=said)
+        self._transient[call] = self._transient.get(call, 0) + (said.kind == "transient")
+        gave_up = said.kind == "request" or self._transient[call] >= TRANSIENT_TRIES
+        return Exchange(*basics, "error", status, error=said, problem=said.message, gave_up=gave_up)
+
+
+def _model_in(body: str) -> str:
+    try:
+        return str(parse(body)["model"])
+    except (ValueError, LookupError, TypeError):
+        return ""

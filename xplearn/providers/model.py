@@ -1,0 +1,89 @@
+"""The model of a campaign: as a file asks for it, and as a run fixes it."""
+
+import re
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, JsonValue, field_validator
+
+from xplearn.data import Data
+from xplearn.providers.prices import Price
+from xplearn.providers.table import PROVIDERS
+
+_SET_BY_XPLEARN = {
+    "model",
+    "messages",
+    "stream",
+    "n",
+    "response_format",
+    "max_tokens",
+    "max_completion_tokens",
+}
+
+
+def clean_url(url: str) -> str:
+    """A base URL fit to record. No complaint repeats it, since it may hold a key."""
+    url = url.strip().rstrip("/").removesuffix("/chat/completions")
+    if re.search(r"[@?#]", url):
+        raise ValueError("a base URL may hold no credentials or query; put the key in LLM_API_KEY")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not re.fullmatch(r"[!-\[\]-~]+", url):
+        raise ValueError("not a URL like http://localhost:11434/v1")
+    return url
+
+
+def _known_provider(name: str) -> str:
+    if name not in PROVIDERS:
+        raise ValueError(f"should be one of {', '.join(sorted(PROVIDERS))}")
+    return name
+
+
+BaseUrl = Annotated[str, Field(max_length=2000), AfterValidator(clean_url)]
+ModelName = Annotated[str, Field(min_length=1, max_length=200)]
+ProviderName = Annotated[str, AfterValidator(_known_provider)]
+
+
+class _Common(Data):
+    aliases: list[ModelName] = Field(default=[], max_length=100)
+    """Other names under which this model may answer."""
+    max_tokens: int = Field(default=8192, ge=1, le=10_000_000)
+    """The limit on one reply, reasoning included."""
+    timeout: float = Field(default=960.0, gt=0, le=86_400)
+    """Seconds to wait for one reply. Moonshot itself gives up after 900."""
+    requests_per_minute: float | None = Field(default=None, ge=0.01)
+    price: Price | None = None
+
+
+class ModelChoice(_Common):
+    """A campaign's `[model]`. Flags and variables fill in what it leaves open."""
+
+    provider: str | None = None
+    base_url: BaseUrl | None = None
+    name: ModelName | None = None
+    temperature: float = Field(default=0.7, ge=0, lt=2)
+    """Left out for models that allow no other than their own."""
+    parameters: dict[str, JsonValue] = Field(default={})
+    """More fields for every request, such as `reasoning_effort`."""
+
+    @field_validator("parameters")
+    @classmethod
+    def _leaves_ours_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(_SET_BY_XPLEARN.intersection(parameters)):
+            raise ValueError(f"{taken[0]} is set by xplearn itself")
+        return parameters
+
+
+class Model(_Common):
+    provider: ProviderName
+    base_url: BaseUrl
+    name: ModelName
+    parameters: dict[str, JsonValue]
+    """All that each request holds besides the model's name and the messages."""
+    keyed: bool
+    """Whether a key is sent."""
+    fallback_from: ProviderName | None = None
+    """The provider that was wanted and had no key, where OpenRouter stands in."""

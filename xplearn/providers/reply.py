@@ -1,0 +1,153 @@
+"""Reading a provider's response: a completion, or an error and what to do about it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from xplearn.data import brief, digest, parse
+from xplearn.providers.table import Provider
+from xplearn.record.cassette import HttpResponse
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt: int
+    completion: int
+    """With reasoning."""
+    cache_read: int
+    cache_write: int
+    billed: float | None
+    """Dollars, where the provider states them."""
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.completion
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str
+    model: str
+    content: str
+    reasoning: str
+    tool_calls: int
+    flaw: str
+    """Why it is not a whole answer, or empty."""
+    usage: Usage | None
+    digest: str
+
+
+ErrorKind = Literal[
+    "rate_limit",  # wait, and send again
+    "daily_limit",  # a rate limit too long to wait for: stop
+    "transient",  # send again, a few times
+    "request",  # this request will never pass, though others may
+    "setup",  # no request will pass until someone mends the key, the credit or the URL: stop
+]
+
+
+@dataclass(frozen=True)
+class ApiError:
+    kind: ErrorKind
+    message: str
+
+
+_NO_CREDIT = re.compile(
+    r"exceeded_current_quota|credit_balance|spend_limit|usage_limit|arrearage|billoverdue|commoditynotpurchased"
+    r"|free (allocated )?quota"
+)
+_DAILY = re.compile(r"\b[rt]pd\b|per[- ]day|daily")
+
+
+def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiError:
+    status = response.status.code
+    try:
+        body = parse(response.body.string)
+    except ValueError:
+        body = None
+    choices = _get(body, "choices")
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    error = _get(body, "error") or _get(choice, "error")  # HTTP 200 can hold one
+    if status == 200 and not error and isinstance(_get(choice, "message"), dict):
+        if _get(choice, "finish_reason") != "error":
+            return _reply(body, choice, response)
+        error = {"code": 502, "message": "the completion ended in an error"}
+    return _error(status, error, response.body.string, provider)
+
+
+def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
+    message = choice["message"]
+    content, tool_calls, finish = (
+        _text(message.get("content")),
+        message.get("tool_calls"),
+        choice.get("finish_reason"),
+    )
+    tool_calls = len(tool_calls) if isinstance(tool_calls, list) else 0
+    if finish == "length":
+        flaw = "it was cut off at the token limit"
+    elif finish not in ("stop", "tool_calls"):
+        flaw = f"it finished with {brief(finish)}"
+    elif response.header("x-dashscope-partialresponse").lower() == "true":
+        flaw = "the provider timed out and sent a part of it"
+    elif message.get("refusal"):
+        flaw = "the model refused"
+    else:
+        flaw = "" if content.strip() or tool_calls else "it is empty"
+    return Reply(
+        id=_text(body.get("id")),
+        model=_text(body.get("model")),
+        content=content,
+        reasoning=_text(message.get("reasoning_content") or message.get("reasoning")),
+        tool_calls=tool_calls,
+        flaw=flaw,
+        usage=_usage(body.get("usage")),
+        digest=digest(body),
+    )
+
+
+def _usage(usage: Any) -> Usage | None:
+    prompt, completion = _number(_get(usage, "prompt_tokens")), _number(_get(usage, "completion_tokens"))
+    if prompt is None or completion is None:
+        return None
+    details = _get(usage, "prompt_tokens_details")
+    return Usage(
+        prompt=int(prompt),
+        # Gemini counts its thinking in the total alone.
+        completion=int(max(completion, (_number(usage.get("total_tokens")) or 0) - prompt)),
+        cache_read=int(_number(_get(details, "cached_tokens")) or _number(usage.get("cached_tokens")) or 0),
+        cache_write=int(_number(_get(details, "cache_write_tokens")) or 0),
+        billed=_number(usage.get("cost")),
+    )
+
+
+def _error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
+    code = _get(error, "code")
+    said = _text(_get(error, "message")) or _text(error) or raw
+    lead = "HTTP 200, but no completion" if status == 200 else f"HTTP {status}"
+    message = f"{lead}: {' '.join(said[:1000].split())[:300] or 'no message'}"
+    if status == 200 and error:
+        status = code if isinstance(code, int) else 400
+    signs = f"{_get(error, 'type')} {code} {said[:1000]}".lower()
+    if _NO_CREDIT.search(signs) or ("insufficient_quota" in signs and not provider.throttles_as_quota):
+        return ApiError("setup", message)
+    if status in provider.retry_statuses or (status == 429 and "engine_overloaded" in signs):
+        return ApiError("transient", message)
+    if status == 429:
+        return ApiError("daily_limit" if _DAILY.search(signs) else "rate_limit", message)
+    if status in (400, 408, 413, 422) or status >= 500 or (status == 403 and re.search("moderat|flagged", signs)):
+        return ApiError("request", message)
+    return ApiError("setup", message)
+
+
+def _get(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):  # some servers send content in parts
+        return "".join(_text(_get(part, "text")) for part in value)
+    return value if isinstance(value, str) else ""
+
+
+def _number(value: Any) -> float | None:
+    return value if type(value) in (int, float) and 0 <= value < 1e12 else None

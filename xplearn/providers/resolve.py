@@ -1,0 +1,150 @@
+"""From flags, variables and a campaign's `[model]`, in that order, to one model at one URL."""
+
+from dataclasses import dataclass, replace
+
+from xplearn.errors import BadInput
+from xplearn.files import validate
+from xplearn.providers import prices
+from xplearn.providers.access import Access, access_to
+from xplearn.providers.model import Model, ModelChoice, clean_url
+from xplearn.providers.table import (
+    COMPATIBLE,
+    MOONSHOT,
+    OPENROUTER,
+    Provider,
+    host_of,
+    parameters_for,
+    provider_at,
+    provider_named,
+    provider_of_model,
+)
+from xplearn.providers.variables import Setting, Variables
+
+
+@dataclass(frozen=True)
+class Flags:
+    provider: str | None = None
+    base_url: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class _Wish:
+    """What one source says about the endpoint."""
+
+    name: Setting | None
+    url: Setting | None
+
+    @property
+    def provider(self) -> Provider | None:
+        if self.name:
+            return provider_named(self.name.value, str(self.name))
+        return provider_at(self.url.value) if self.url else None
+
+    @property
+    def base_url(self) -> Setting | None:
+        """Stated, or meant by a name such as `moonshot-cn`. A provider's plain name leaves the region open."""
+        provider = self.provider
+        if self.url or not self.name or not provider:
+            return self.url
+        url = provider.urls.get(self.name.value.lower())
+        return Setting(url, "campaign", self.name.name) if url and url != provider.urls[provider.name] else None
+
+
+def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback: bool = False) -> tuple[Model, Access]:
+    """With `fallback`, OpenRouter stands in for a provider that has no key, unless a flag named that one."""
+    by_flag = _Wish(_flag("--provider", flags.provider), _url(_flag("--base-url", flags.base_url)))
+    by_variable = _Wish(variables.get("LLM_PROVIDER"), _url(variables.get("LLM_BASE_URL")))
+    by_campaign = _Wish(_in_campaign("provider", choice.provider), _in_campaign("base_url", choice.base_url))
+    named = by_flag.provider or _unless_in_conflict(by_campaign, by_variable)
+
+    # A URL or a model that was meant for another provider does not carry over.
+    def meant(wish: _Wish) -> bool:
+        return named is None or wish.provider in (None, named)
+
+    general = variables.get("LLM_MODEL_NAME") if meant(by_variable) else None
+    name = general.value if general else choice.name if meant(by_campaign) or named is COMPATIBLE else None
+    provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
+    own = variables.get(provider.model_variable)
+    name = flags.model or (own.value if own else name) or provider.default_model
+    url = next((wish.base_url for wish in (by_flag, by_variable, by_campaign) if meant(wish) and wish.base_url), None)
+    if url is None and provider is COMPATIBLE:
+        raise BadInput("a compatible provider needs its URL: give --base-url or set LLM_BASE_URL")
+    if name is None:
+        raise BadInput("name the model that this server should run: give --model or set LLM_MODEL_NAME")
+    url = url or _default_url(provider)
+    owner = provider_at(url.value)
+    if owner not in (provider, COMPATIBLE):
+        raise BadInput(f"{url} is a host of {owner.name}, but the provider is {provider.name}")
+
+    access, wanted = access_to(url.value, url.origin, variables), None
+    if fallback and access.lacks_key and not by_flag.provider and variables.get(OPENROUTER.key_variable):
+        name = _on_openrouter(flags.model, provider, variables)
+        wanted, provider = provider.name, OPENROUTER
+        access = access_to(_default_url(provider).value, "campaign", variables)
+    fields = choice.plain() | {
+        "provider": provider.name,
+        "base_url": access.base_url,
+        "name": name,
+        "parameters": parameters_for(provider, name, choice.temperature, choice.max_tokens) | choice.parameters,
+        "price": choice.price or prices.look_up(access.base_url, name),
+        "keyed": access.key is not None,
+        "fallback_from": wanted,
+    }
+    del fields["temperature"]
+    return validate(Model, fields, "the model"), access
+
+
+def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:
+    """For `resume`. The run's own URL gets a key only if it is the provider's, or the user names it again."""
+    url = _url(_flag("--base-url", flag)) or Setting(last_url, "campaign", "the run's URL")
+    again = variables.get("LLM_BASE_URL")
+    if flag is None and again and again.value.rstrip("/") == last_url:
+        url = replace(url, origin=again.origin)
+    if provider_at(url.value) is not provider_at(model.base_url):
+        raise BadInput(f"this run began at {host_of(model.base_url)}, and cannot go on with another provider")
+    access = access_to(url.value, url.origin, variables)
+    access.require_key()
+    if access.key is None and model.keyed:
+        raise BadInput(f"this run sent a key; to send one again, set LLM_API_KEY and give --base-url {last_url}")
+    return access
+
+
+def _unless_in_conflict(campaign: _Wish, variables: _Wish) -> Provider | None:
+    """Variables never move a local campaign to a paid provider, and we do not guess between two paid ones."""
+    if campaign.provider in (None, COMPATIBLE):
+        return campaign.provider or variables.provider
+    assert campaign.provider is not None
+    if variables.provider not in (None, campaign.provider):
+        wanted = campaign.provider.name
+        raise BadInput(
+            f"this campaign runs on {wanted}, but {variables.name or variables.url} names a substitute;"
+            f" unset it, or give --provider {wanted}"
+        )
+    return campaign.provider
+
+
+def _on_openrouter(asked: str | None, wanted: Provider, variables: Variables) -> str:
+    if asked:
+        return asked if "/" in asked else f"{wanted.openrouter_vendor}/{asked}"
+    own = variables.get(OPENROUTER.model_variable)
+    return own.value if own else str(OPENROUTER.default_model)
+
+
+def _default_url(provider: Provider) -> Setting:
+    return Setting(provider.urls[provider.name], "campaign", "the default URL")
+
+
+def _flag(name: str, value: str | None) -> Setting | None:
+    return None if value is None else Setting(value, "flag", name)
+
+
+def _in_campaign(key: str, value: str | None) -> Setting | None:
+    return None if value is None else Setting(value, "campaign", f"model.{key}")
+
+
+def _url(setting: Setting | None) -> Setting | None:
+    try:
+        return setting and replace(setting, value=clean_url(setting.value))
+    except ValueError as error:
+        raise BadInput(f"{setting}: {error}") from None

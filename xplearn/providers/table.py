@@ -1,0 +1,142 @@
+"""The providers that xplearn knows: their hosts, variables and quirks. A new one is a row here."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from xplearn.data import brief
+from xplearn.errors import BadInput
+from xplearn.files import suggest
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    urls: dict[str, str]
+    """The names that it goes by, each with the base URL that it means."""
+    hosts: str = "(?!)"
+    """A pattern for its own hosts. Recorded runs are judged by it, so it may only grow."""
+    key_variable: str = "LLM_API_KEY"
+    model_variable: str | None = None
+    default_model: str | None = None
+    model_names: str = "(?!)"
+    """A pattern for how its models' names begin."""
+    limit_parameter: str = "max_completion_tokens"
+    retry_statuses: tuple[int, ...] = (500, 502, 503, 504)
+    unique_ids: bool = True
+    fixed_seed: bool = False
+    """Without a seed of ours, equal prompts would get equal replies."""
+    throttles_as_quota: bool = False
+    """Its `insufficient_quota` is a rate limit."""
+    nonce_header: str | None = None
+    price_list: str | None = None
+    """Its name in genai-prices."""
+    openrouter_vendor: str | None = None
+
+
+MOONSHOT = Provider(
+    "moonshot",
+    urls={
+        "moonshot": "https://api.moonshot.ai/v1",
+        "kimi": "https://api.moonshot.ai/v1",
+        "moonshot-cn": "https://api.moonshot.cn/v1",
+    },
+    hosts=r"api\.moonshot\.(ai|cn)",
+    key_variable="MOONSHOT_API_KEY",
+    model_variable="MOONSHOT_MODEL",
+    default_model="kimi-k3",
+    model_names="kimi-|moonshot-",
+    nonce_header="x-msh-request-nonce",
+    price_list="moonshotai",
+    openrouter_vendor="moonshotai",
+)
+DASHSCOPE = Provider(
+    "dashscope",
+    urls=dict.fromkeys(["dashscope", "qwen", "bailian"], "https://dashscope.aliyuncs.com/compatible-mode/v1")
+    | {"dashscope-intl": "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"},
+    hosts=r"(dashscope(-intl|-us)?|cn-hongkong\.dashscope|[a-z0-9-]+\."
+    r"(cn-beijing|ap-southeast-1|ap-northeast-1|eu-central-1|us-east-1|cn-hongkong)\.maas)\.aliyuncs\.com",
+    key_variable="DASHSCOPE_API_KEY",
+    model_variable="DASHSCOPE_MODEL",
+    default_model="qwen3.7-plus",
+    model_names="qwen",
+    retry_statuses=(500, 503),
+    fixed_seed=True,
+    throttles_as_quota=True,
+    openrouter_vendor="qwen",
+)
+OPENAI = Provider(
+    "openai",
+    urls={"openai": "https://api.openai.com/v1"},
+    hosts=r"api\.openai\.com",
+    key_variable="OPENAI_API_KEY",
+    default_model="gpt-5.6-luna",
+    model_names=r"gpt-\d|o\d",
+    price_list="openai",
+    openrouter_vendor="openai",
+)
+OPENROUTER = Provider(
+    "openrouter",
+    urls={"openrouter": "https://openrouter.ai/api/v1"},
+    hosts=r"openrouter\.ai",
+    key_variable="OPENROUTER_API_KEY",
+    model_variable="OPENROUTER_MODEL",
+    default_model="openai/gpt-5.6-luna",
+    model_names=r"[\w.-]+/",
+    retry_statuses=(408, 502, 503),
+    price_list="openrouter",
+)
+# Any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
+COMPATIBLE = Provider(
+    "compatible",
+    urls={},
+    limit_parameter="max_tokens",
+    retry_statuses=(408, 500, 502, 503, 504),
+    unique_ids=False,
+)
+
+PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, COMPATIBLE)}
+KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
+
+# These refuse any temperature but their own, whoever serves them.
+_FIXED_TEMPERATURE = re.compile(r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d)", re.IGNORECASE)
+
+
+def provider_named(name: str, source: str) -> Provider:
+    names = {alias: provider for provider in PROVIDERS.values() for alias in (provider.name, *provider.urls)}
+    if name.lower() not in names:
+        # A key pasted into the wrong variable must not be echoed.
+        shown = f" {brief(name)}" if re.fullmatch(r"[A-Za-z -]{1,20}", name) else ""
+        hint = suggest(name.lower(), sorted(names)) or f"; choose from {', '.join(sorted(names))}"
+        raise BadInput(f"{source}: unknown provider{shown}{hint}")
+    return names[name.lower()]
+
+
+def provider_at(url: str) -> Provider:
+    """Whose own host this is. Only HTTPS on its usual port can show that."""
+    found = re.match(r"https://([^/?#]*?)(:443)?(/|$)", url.lower())
+    own = (provider for provider in PROVIDERS.values() if found and re.fullmatch(provider.hosts, found[1]))
+    return next(own, COMPATIBLE)
+
+
+def provider_of_model(model: str) -> Provider | None:
+    return next((provider for provider in PROVIDERS.values() if re.match(provider.model_names, model)), None)
+
+
+def host_of(url: str) -> str:
+    """With the port, and without any credentials."""
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2]
+    except ValueError:
+        return "an unreadable URL"
+
+
+def parameters_for(provider: Provider, model: str, temperature: float, max_tokens: int) -> dict[str, Any]:
+    parameters: dict[str, Any] = {provider.limit_parameter: max_tokens}
+    if not _FIXED_TEMPERATURE.match(model):
+        parameters["temperature"] = temperature
+    if provider is OPENROUTER:  # by default it moves to other hosts, and drops parameters, without a word
+        only = {"only": ["openai"]} if model.startswith("openai/") and "gpt-oss" not in model else {}
+        parameters["provider"] = {"allow_fallbacks": False, "require_parameters": True, **only}
+    return parameters

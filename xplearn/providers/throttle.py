@@ -1,0 +1,48 @@
+"""One rate limit for all the units of a run."""
+
+import threading
+from time import monotonic
+
+from xplearn.errors import Stopped
+from xplearn.record.brake import Brake
+
+LONGEST_WAIT = 64.0  # past a minute, so that a per-minute window is empty again even if refusals count in it
+PATIENCE = 900.0
+
+
+class Throttle:
+    def __init__(self, brake: Brake, requests_per_minute: float | None) -> None:
+        self._brake = brake
+        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._lock = threading.Lock()
+        self._not_before = 0.0
+        self._backed_off_until = 0.0
+        self._waited = 0.0  # since the last answer
+
+    def wait_for_turn(self) -> None:
+        while True:
+            with self._lock:
+                delay = max(self._not_before, self._backed_off_until) - monotonic()
+                if delay <= 0:
+                    self._not_before = monotonic() + self._gap
+                    return
+            self._brake.sleep(delay)
+
+    def back_off(self, advised: float) -> float:
+        """Holds back every unit, and says for how long.
+
+        Waits double whatever the provider advises: Moonshot advises one second even at 3 requests a minute.
+        """
+        with self._lock:
+            left = max(self._backed_off_until - monotonic(), 0.0)
+            # Calls that were in flight together are refused together, and count as one refusal.
+            wait = max(advised, left or min(self._waited + 1, LONGEST_WAIT))
+            self._waited += wait - left
+            if self._waited > PATIENCE:
+                raise Stopped(f"the provider is not ready to answer within {PATIENCE / 60:.0f} minutes")
+            self._backed_off_until = monotonic() + wait
+            return wait
+
+    def answered(self) -> None:
+        with self._lock:
+            self._waited = 0.0

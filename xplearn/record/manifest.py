@@ -1,0 +1,73 @@
+"""The manifest: all that was fixed before the first call."""
+
+import json
+import platform
+import subprocess
+from functools import cache
+from importlib import metadata
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from xplearn import __version__
+from xplearn.data import Data
+from xplearn.shipped import PACKAGE
+
+SCHEMA_VERSION = 1
+"""Of the manifest, and of the cassettes and the journal beside it."""
+
+D = TypeVar("D")
+RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+
+
+class Software(Data):
+    package_version: str
+    source_commit: str | None
+    """Ends in `-dirty` if the package had uncommitted changes."""
+    python: str
+    platform: str
+
+
+class EarlierAttempt(Data):
+    run: str
+    outcome: Literal["accepted", "rejected", "unfinished", "damaged"]
+
+
+class Manifest(Data, Generic[D]):
+    schema_version: Literal[1] = 1
+    run: RunId
+    started_at: str
+    software: Software
+    earlier_attempts: list[EarlierAttempt]
+    definition: D
+
+
+@cache
+def this_software() -> Software:
+    return Software(
+        package_version=__version__,
+        source_commit=_checkout_commit() if (PACKAGE.parent / ".git").exists() else _installed_commit(),
+        python=platform.python_version(),
+        platform=f"{platform.system()} {platform.machine()}",
+    )
+
+
+def _checkout_commit() -> str | None:
+    def git(*arguments: str) -> str:
+        done = subprocess.run(["git", *arguments], cwd=PACKAGE, capture_output=True, text=True, check=True)
+        return done.stdout.strip()
+
+    try:
+        dirty = git("--no-optional-locks", "status", "--porcelain", ".")
+        return git("rev-parse", "HEAD") + ("-dirty" if dirty else "")
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def _installed_commit() -> str | None:
+    """pip notes the commit when it installs from a git URL."""
+    for distribution in metadata.distributions(name="xplearn"):
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        if commit := origin.get("vcs_info", {}).get("commit_id"):
+            return str(commit)
+    return None

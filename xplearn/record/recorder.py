@@ -1,0 +1,112 @@
+"""A unit's only door to what is not a pure function. It plays its cassette, then, if live, extends it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import JsonValue
+
+from xplearn.data import brief, differences, digest, parse
+from xplearn.errors import Mismatch, Stopped
+from xplearn.record.brake import Brake
+from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Silence, Try, Value
+from xplearn.record.chain import now
+
+
+class NoResponse(Exception):
+    def __init__(self, reason: str, *, sent: bool) -> None:
+        super().__init__(reason)
+        self.sent = sent
+
+
+class Recorder:
+    def __init__(self, cassette: Cassette, brake: Brake | None) -> None:
+        """Without a brake the recorder is offline, and stops where the cassette ends."""
+        self.cassette = cassette
+        self._brake = brake
+        self._ahead = deque(cassette.entries())
+
+    def may_go_on(self) -> None:
+        """Raises Stopped, but never within the recorded part, so a stopped run replays to the same point."""
+        if self._ahead:
+            return
+        if self._brake is None:
+            raise Stopped(f"{self.cassette.path} ends here")
+        self._brake.check()
+
+    def recorded_try(self, call: int, path: str, body: str) -> Try | None:
+        """The next try on the cassette, which must be this very request. None past the end."""
+        if not self._ahead:
+            return None
+        entry = self._ahead.popleft()
+        if not isinstance(entry, Try) or entry.intent.call != call:
+            raise Mismatch(f"{self.cassette.path}: call {call} is due, but the record has {_name(entry)}")
+        request = entry.intent.request
+        if request.method != "POST" or not request.uri.endswith(f"/{path}"):
+            raise Mismatch(f"{self.cassette.path}, call {call}: request.uri: this is no POST to /{path}")
+        if request.body != body:
+            raise Mismatch(f"{self.cassette.path}, call {call}: {_first_difference(request.body, body)}")
+        return entry
+
+    def record_try(self, call: int, request: HttpRequest, send: Callable[[HttpRequest], HttpResponse]) -> Try:
+        """The intent is on disk before the request leaves, and the response before anyone reads it."""
+        intent = Intent(call=call, at=now(), request=request)
+        self.cassette.append(intent)
+        started = time.perf_counter()
+        outcome: Received | Silence
+        try:
+            response = send(request)
+            outcome = Received(call=call, seconds=_since(started), response=response)
+        except NoResponse as silence:
+            outcome = Silence(call=call, seconds=_since(started), sent=silence.sent, reason=str(silence))
+        self.cassette.append(outcome)
+        return Try(intent, outcome)
+
+    def value(self, name: str, inputs: object, compute: Callable[[], JsonValue]) -> Any:
+        """`compute()` the first time, and the recorded result ever after."""
+        if not self._ahead:
+            self.may_go_on()
+            value = compute()
+            self.cassette.append(Value(name=name, inputs=digest(inputs), value=value))
+            return value
+        entry = self._ahead.popleft()
+        if not isinstance(entry, Value) or entry.name != name:
+            raise Mismatch(f"{self.cassette.path}: {brief(name)} is due, but the record has {_name(entry)}")
+        if entry.inputs != digest(inputs):
+            raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: recorded for other work than this")
+        return entry.value
+
+    def timed(self, name: str, work: Callable[[], object]) -> float:
+        """Does pure work, in replay too, and gives the seconds that it took when it was recorded.
+
+        What `work` returns is hashed into the record, so a replay that computes anything else fails.
+        """
+        self.may_go_on()
+        started = time.perf_counter()
+        outcome = work()
+        elapsed = _since(started)
+        seconds = self.value(name, outcome, lambda: elapsed)
+        if not isinstance(seconds, float) or not 0 <= seconds <= 1e9:
+            raise Mismatch(f"{self.cassette.path}, the value {brief(name)}: not a duration")
+        return seconds
+
+    def check_used_up(self) -> None:
+        if self._ahead:
+            raise Mismatch(f"{self.cassette.path}: {_name(self._ahead[0])} is recorded, but never used")
+
+
+def _since(started: float) -> float:
+    return round(time.perf_counter() - started, 4)
+
+
+def _name(entry: Try | Value) -> str:
+    return f"call {entry.intent.call}" if isinstance(entry, Try) else f"the value {brief(entry.name)}"
+
+
+def _first_difference(recorded: str, due: str) -> str:
+    try:
+        field, was, now_is = next(differences(parse(recorded), parse(due), "request.body"))
+    except (ValueError, StopIteration):  # not JSON, or the same JSON written another way
+        field, was, now_is = next(differences(recorded, due, "request.body"))
+    return f"{field}: recorded {was}, but the run leads to {now_is}"

@@ -1,0 +1,62 @@
+"""Keeping keys and account ids out of the record."""
+
+import re
+from collections.abc import Iterable
+
+from xplearn.record.cassette import Headers
+
+REDACTED = "[redacted]"
+
+# Everything else is dropped: providers put account ids into headers of their own invention.
+_KEPT_HEADERS = {
+    "content-type",
+    "date",
+    "msh-request-id",
+    "msh-request-signature",
+    "msh-request-timestamp",
+    "retry-after",
+    "retry-after-ms",
+    "x-dashscope-partialresponse",
+    "x-generation-id",
+    "x-request-id",
+}
+
+# No pattern takes a quote or a backslash, so JSON stays JSON. Inside JSON a word may follow an escape.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u003[cC]))"
+_IDENTIFIERS = re.compile(
+    _START + r"(?:(?:sk|ak|org|proj)-[\w*-](?:[\w*.-]*[\w*])?"  # keys, masked keys and accounts
+    r"|(?:user|proj|org)_(?=[a-z_]{0,20}[A-Z0-9])\w{8,}"
+    r"|[\w-]{0,16}\*{3,}[\w-]{0,16})"  # a masked key of any make
+    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+)
+_ACCOUNT_FIELDS = re.compile(
+    r'("(?:user|account|org|organization|project|workspace)_?id"\s*:\s*)(?:"(?:[^"\\]|\\.)*"|\d+)',
+    re.IGNORECASE,
+)
+
+# A local server's placeholder, such as "ollama" or "EMPTY", is no secret and may be a word of an answer.
+_SHORTEST_SECRET = 12
+
+
+def kept_headers(headers: Iterable[tuple[str, str]], keys: Iterable[str]) -> Headers:
+    kept: Headers = {}
+    for name, value in headers:
+        if name.lower() in _KEPT_HEADERS:
+            kept.setdefault(name.lower(), []).append(scrub_answer(value, keys))
+    return kept
+
+
+def scrub_answer(text: str, keys: Iterable[str]) -> str:
+    """An answer is evidence, and loses nothing but an echo of a key itself."""
+    for key in keys:
+        if len(key) >= _SHORTEST_SECRET:
+            text = text.replace(key, REDACTED).replace(key.replace("/", "\\/"), REDACTED)
+    return text
+
+
+def scrub_error(text: str, keys: Iterable[str]) -> str:
+    text = scrub_answer(text, keys)
+    for key in keys:
+        if 4 <= len(key) < _SHORTEST_SECRET:
+            text = re.sub(rf"{_START}{re.escape(key)}(?![A-Za-z0-9])", REDACTED, text)
+    return _IDENTIFIERS.sub(REDACTED, _ACCOUNT_FIELDS.sub(rf'\1"{REDACTED}"', text))

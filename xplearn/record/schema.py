@@ -1,0 +1,38 @@
+"""Checking a file against the JSON Schema of its model, the one that `schemas/` publishes."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+from pydantic import BaseModel
+
+from xplearn.data import brief
+from xplearn.errors import BadInput, Mismatch
+from xplearn.files import validate
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@cache
+def _validator(model: type[BaseModel]) -> Draft202012Validator:
+    return Draft202012Validator(model.model_json_schema())
+
+
+def check_schema(model: type[BaseModel], data: Any, source: object) -> None:
+    if error := best_match(_validator(model).iter_errors(data)):
+        problem = error.message.replace(repr(error.instance), brief(error.instance))[:300]
+        raise Mismatch(f"{source}: breaks its schema at {error.json_path}: {problem}")
+
+
+def load_checked(model: type[M], data: Any, source: object) -> M:
+    check_schema(model, data, source)
+    return load(model, data, source)
+
+
+def load(model: type[M], data: Any, source: object) -> M:
+    """xplearn wrote this file, so what is wrong with it is damage and not a typing mistake."""
+    try:
+        return validate(model, data, source)
+    except BadInput as error:
+        raise Mismatch(str(error)) from None

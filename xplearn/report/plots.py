@@ -1,0 +1,68 @@
+"""Pictures of a run. They are drawn from its evidence alone, and are not hashed."""
+
+import io
+from itertools import accumulate
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+
+from xplearn.campaign.evidence import Evidence
+from xplearn.files import write_whole
+from xplearn.report.measures import MEASURES
+
+MOST_ARMS = 10  # as many as there are colours to tell apart
+
+
+def write_plots(evidence: Evidence, folder: Path) -> None:
+    if len(evidence.arms) > MOST_ARMS:
+        return
+    figures = {"learning.png": learning(evidence)}
+    if len(evidence.arms) > 1:
+        figures["comparison.png"] = comparison(evidence)
+    for name, figure in figures.items():
+        # A picture gets passed around without its evidence, so it carries the verdict.
+        figure.suptitle(f"{evidence.run} ({evidence.verdict})")
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=100)
+        write_whole(folder / name, picture.getvalue())
+
+
+def learning(evidence: Evidence) -> Figure:
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    panels = figure.subplots(1, 3)
+    counts = [result.training.episodes for result in evidence.arms.values() if result.training.episodes]
+    titles = {"victory_rate": "Victories", "mean_reward": "Mean reward", "mean_steps": "Mean length, moves"}
+    for axes, (field, title) in zip(panels, titles.items(), strict=True):
+        for name, result in evidence.arms.items():
+            episodes = list(accumulate(part.episodes for part in result.trend))
+            values = [getattr(part, field) for part in result.trend]
+            axes.plot(episodes, values, marker="o" if len(values) <= 30 else None, label=name)
+        if counts and max(counts) > 20 * min(counts):
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.set(title=title, xlabel="Training episodes")
+        axes.grid(alpha=0.3)
+    panels[0].set_ylim(-0.03, 1.03)
+    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].legend()
+    return figure
+
+
+def comparison(evidence: Evidence) -> Figure:
+    names, results = list(evidence.arms), list(evidence.arms.values())
+    figure = Figure(figsize=(12, 3.5 + 1.6 * len(names)), layout="constrained")
+    panels = figure.subplots(5, 3, sharey=True).flat
+    for axes, measure in zip(panels, MEASURES, strict=True):
+        values = [measure.read(result) or 0 for result in results]
+        bars = axes.barh(names, values, color=[f"C{index}" for index in range(len(names))])
+        axes.bar_label(bars, [measure.show(result) for result in results], padding=4)
+        low, high = min(0, *values), max(0, *values)
+        room = (high - low) * 0.35 or 1
+        axes.set(xlim=(low - room * (low < 0), high + room), xticks=[], ylim=(len(names) - 0.4, -0.6))
+        axes.set_title(measure.label, loc="left", fontsize=11)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure
