@@ -10,7 +10,7 @@ from typing import Any
 from xplearn import shipped
 from xplearn.arms.base import ArmGate
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.data import brief
+from xplearn.data import brief, canonical
 from xplearn.errors import BadInput
 from xplearn.files import locate, read_toml, suggest, validate
 from xplearn.providers.access import Access
@@ -18,6 +18,7 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model
 from xplearn.providers.resolve import Flags, resolve
 from xplearn.providers.variables import Variables
+from xplearn.record.redaction import scrub_answer
 
 CAMPAIGNS = shipped.ROOT / "campaigns"
 _FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
@@ -93,6 +94,8 @@ def plan(
         if breach:
             raise BadInput(f"{campaign.name} is refused, since its gate {gate.name} would fail: {breach}")
     _check_priced(definition.budget, model)
+    if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
+        raise BadInput("a key is part of the model's name, its URL or the campaign, and would be recorded with them")
     if access and need_key:
         access.require_key()
     return Plan(definition, access)

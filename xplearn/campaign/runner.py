@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from xplearn.arms.base import Context, Outcome
 from xplearn.campaign.attempts import earlier_attempts
@@ -37,9 +36,6 @@ from xplearn.record.journal import End, NewBudget, Start, Stop
 from xplearn.record.manifest import this_software
 from xplearn.record.recorder import Recorder
 
-if TYPE_CHECKING:
-    from httpx2 import BaseTransport
-
 
 @dataclass(frozen=True)
 class Live:
@@ -50,7 +46,6 @@ class Live:
     budget: Budget | None = None
     """New limits."""
     brake: Brake = field(default_factory=Brake)
-    transport: "BaseTransport | None" = None
 
 
 def create(definition: Definition, root: Path) -> RunFolder:
@@ -114,7 +109,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
             if (model := definition.model) and live.access:
                 from xplearn.providers.wire import Wire  # offline verbs never load an HTTP client
 
-                wire = stack.enter_context(closing(Wire(live.access, model.timeout, live.transport)))
+                wire = stack.enter_context(closing(Wire(live.access, model.timeout)))
                 meter = Meter(record.budget, model, exchanges)
                 line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
         contexts = {}

@@ -18,10 +18,11 @@ from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
 REPLY_LIMIT = 8 * MB
 CONNECT_TIMEOUT = 10.0
+TRANSPORT: httpx2.BaseTransport | None = None  # the network, unless a test stands in for it
 
 
 class Wire:
-    def __init__(self, access: Access, timeout: float, transport: httpx2.BaseTransport | None = None) -> None:
+    def __init__(self, access: Access, timeout: float) -> None:
         self.base_url = base_url = access.base_url
         self._timeout = timeout
         self._secrets = access.secrets
@@ -35,7 +36,7 @@ class Wire:
                 trust_env=base_url.lower().startswith("https:") and not is_loopback(base_url),
                 # A kept connection that the server has closed meanwhile would look like a lost call.
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
-                transport=transport,
+                transport=TRANSPORT,
             )
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None

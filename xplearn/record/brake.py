@@ -1,6 +1,6 @@
-"""The one way to stop a run's live work, from any thread."""
+"""The one way to stop a run's live work. It holds no lock, so a signal handler may pull it."""
 
-import threading
+import time
 
 from xplearn.errors import Stopped
 
@@ -10,16 +10,16 @@ class Brake:
 
     def __init__(self) -> None:
         self.reason: str | None = None
-        self._pulled = threading.Event()
 
     def pull(self, reason: str) -> None:
         self.reason = self.reason or reason
-        self._pulled.set()
 
     def check(self) -> None:
         if self.reason is not None:
             raise Stopped(self.reason)
 
     def sleep(self, seconds: float) -> None:
-        self._pulled.wait(seconds)
-        self.check()
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self.check()
+            time.sleep(min(left, 0.1))

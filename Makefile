@@ -1,0 +1,43 @@
+# Every target builds .venv from plain python3 on first use. Flags go through ARGS:
+#   make campaign-7-2 ARGS="--provider moonshot-cn"
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: replay setup test lint live bench schemas
+
+replay: .venv/core
+	$(BIN)/xplearn replay $(ARGS)
+
+campaign-%: .venv/core
+	$(BIN)/xplearn run $* $(ARGS)
+
+setup: .venv/dev
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+live: .venv/dev
+	$(BIN)/pytest -q -m live
+
+bench: .venv/dev
+	$(BIN)/python -m bench $(ARGS)
+
+schemas: .venv/core
+	$(BIN)/python -m xplearn.campaign.schemas schemas
+
+.venv/core: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "xplearn needs Python 3.11 or newer: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/dev: .venv/core
+	$(PIP) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,140 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.hosted import Hosted
+from tests.support.runs import QUICK, only_run
+from tests.support.server import SHORTEST_WIN, Server, script
+from xplearn.cli import invoke
+from xplearn.providers import throttle, wire
+from xplearn.record.brake import Brake
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_desk(monkeypatch, tmp_path):
+    """No test sees the developer's keys, proxies or `.env`, or writes into the checkout."""
+    for name in list(os.environ):
+        ours = name.startswith(("LLM_", "OPENAI_", "OPENROUTER_", "MOONSHOT_", "DASHSCOPE_"))
+        if ours or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def env(monkeypatch):
+    def set_variables(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+
+    return set_variables
+
+
+_REFERENCE = os.environ.get("XPLEARN_REFERENCE") and Path(os.environ["XPLEARN_REFERENCE"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def reference():
+    if not _REFERENCE:
+        pytest.skip("XPLEARN_REFERENCE does not name a folder of reference data")
+    return _REFERENCE
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(answer):
+        servers.append(Server(answer))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def hosted(monkeypatch):
+    """Every request, to whatever host, ends in this process."""
+
+    def start(answer):
+        transport = Hosted(answer)
+        monkeypatch.setattr(wire, "TRANSPORT", transport)
+        return transport
+
+    return start
+
+
+class Clock:
+    now = 0.0
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Waits take no time, and add up here."""
+    clock = Clock()
+
+    def sleep(brake, seconds):
+        brake.check()
+        clock.now += seconds
+
+    monkeypatch.setattr(throttle, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(Brake, "sleep", sleep)
+    return clock
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refusal(self):
+        """The one line of a command that was refused as bad input."""
+        assert (self.code, self.out) == (2, "")
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, clock):
+    """The command line, in this process. Plots are slow, and have tests of their own."""
+    monkeypatch.setattr("xplearn.report.plots.write_plots", lambda *arguments: None)
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = invoke([str(argument) for argument in arguments])
+        return Done(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def strict(cli, serve):
+    """Runs a small 7-2-any against a script, and gives the outcome and the server."""
+
+    def run(*steps, flags=()):
+        server = serve(script(*steps))
+        return cli("run", "7-2-any", "--base-url", server.url, "--model", "m", *QUICK, "--json", *flags), server
+
+    return run
+
+
+@pytest.fixture
+def won(strict):
+    """The cassettes' folder of an accepted run."""
+    done, _ = strict(*SHORTEST_WIN)
+    assert done.code == 0
+    return only_run()

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from tests.support.runs import evidence_path, read
+from xplearn.campaign.evidence import Evidence
+from xplearn.report.plots import comparison, learning, write_plots
+
+
+def test_the_plots_show_the_figures_of_the_evidence(won):
+    evidence = Evidence.model_validate(read(evidence_path(won)))
+    learner, model = learning(evidence).axes[1].lines
+    assert list(learner.get_ydata()) == [part.mean_reward for part in evidence.arms["q_learning"].trend]
+    assert model.get_xydata().tolist() == [[1, 243.5]]
+    panels = {axes.get_title("left"): axes for axes in comparison(evidence).axes}
+    assert [bar.get_width() for bar in panels["Model calls"].patches] == [0, 11]
+    assert [label.get_text() for label in panels["Evaluation victories"].texts][1] == "-"
+
+
+def test_a_run_without_episodes_can_be_drawn(cli, serve):
+    flags = ["--rl-episodes", 0, "--llm-episodes", 1, "--eval-episodes", 0, "--set", "budget.calls=0", "--json"]
+    done = cli("experiment", "--base-url", serve(None).url, "--model", "m", *flags)
+    write_plots(Evidence.model_validate(done.json), Path("out"))
+    assert {path.name: path.read_bytes()[1:4] for path in Path("out").iterdir()} == {
+        "learning.png": b"PNG",
+        "comparison.png": b"PNG",
+    }

@@ -1,0 +1,27 @@
+"""Against a real model. `make live` runs this."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.runs import QUICK, evidence_path, only_run
+
+pytestmark = pytest.mark.live
+
+
+def test_a_real_model_is_recorded_and_then_replayed_without_it(cli, monkeypatch):
+    endpoint = ["--base-url", os.environ["XPLEARN_LIVE_URL"], "--model", os.environ["XPLEARN_LIVE_MODEL"]]
+    stopped = cli("run", "7-2-local", *endpoint, *QUICK, "--set", "budget.calls=3", "--json")
+    assert (stopped.code, stopped.json["usage"]["calls"]) == (3, 3)
+    done = cli("resume", only_run(), "--set", "budget.calls=60", "--json")
+    assert done.code == 0, done.json["gates"]
+    assert done.json["usage"]["calls"] == done.json["arms"]["llm"]["first_attempt"]["steps"]
+    assert done.json["usage"]["total_tokens"] > 1000
+
+    stored = evidence_path(only_run()).read_bytes()
+    monkeypatch.setattr("socket.socket", lambda *arguments: pytest.fail("a socket was opened"))
+    assert cli("replay").code == 0
+    shutil.rmtree("evidence")
+    assert cli("finalize", only_run()).code == 0
+    assert evidence_path(only_run()).read_bytes() == stored
