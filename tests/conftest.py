@@ -134,7 +134,7 @@ def strict(cli, serve):
 
 @pytest.fixture
 def won(strict):
-    """The cassettes' folder of an accepted run."""
-    done, _ = strict(*SHORTEST_WIN)
+    """The cassettes' folder of an accepted run, whose name is no shipped campaign's."""
+    done, _ = strict(*SHORTEST_WIN, flags=["--set", "name=mine"])
     assert done.code == 0
     return only_run()

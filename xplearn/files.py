@@ -20,16 +20,21 @@ TOML_LIMIT = 1 * MB
 JSON_LIMIT = 256 * MB
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def check_file(path: Path, limit: int) -> None:
+    """A device or a pipe could be read for ever."""
     try:
         status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise BadInput(f"{path}: not a file")
-        if status.st_size > limit:
-            raise BadInput(f"{path}: larger than the limit of {limit // MB:,} MB")
-        return path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise BadInput(f"{path}: not a file")
+    if status.st_size > limit:
+        raise BadInput(f"{path}: larger than the limit of {limit // MB:,} MB")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    check_file(path, limit)
+    return path.read_bytes()
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -87,7 +87,7 @@ def test_bare_replay_checks_every_run_and_fails_on_evidence_without_cassettes(wo
     cli("run", "7-1", *QUICK)
     shutil.rmtree(won)
     done = cli("replay", "--json")
-    assert (done.code, [run["verified"] for run in done.json]) == (2, [True, False])
+    assert (done.code, [run["verified"] for run in done.json]) == (1, [True, False])
 
 
 def test_replay_without_evidence_says_how_to_rebuild_it(won, cli):

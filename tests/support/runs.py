@@ -4,7 +4,36 @@ import hashlib
 import json
 from pathlib import Path
 
+from xplearn.envs.world import WORLDS
+
 QUICK = ["--set", "arms.q_learning.episodes=20", "--set", "arms.q_learning.eval_episodes=2"]
+
+
+def many_arms(count, moves=50, episodes=1, extra=""):
+    """Writes an exploratory campaign of several language-model arms, and gives its path."""
+    Path("world.toml").write_text((WORLDS / "book.toml").read_text().replace("max_moves = 50", f"max_moves = {moves}"))
+    arm = f'kind = "in_context"\nworld = "world.toml"\nepisodes = {episodes}\n'
+    arms = "".join(f"[arms.a{number}]\n{arm}" for number in range(count))
+    gates = '["episode_counts", "unique_replies", "no_api_error", "no_parser_fallback"]'
+    model = '[model]\nname = "m"\nmax_tokens = 100\n'
+    Path("many.toml").write_text(f'name = "many"\nseed = 1\ngates = {gates}\n{model}{arms}{extra}')
+    # DashScope's dialect gives each call a seed of its own, so no two requests are equal.
+    return ["many.toml", "--provider", "dashscope"]
+
+
+def results(evidence):
+    """All that must not depend on timing, on restarts, or on what ran side by side."""
+    arms = {name: arm | {"seconds": None} for name, arm in evidence["arms"].items()}
+    usage = evidence["usage"] | {"lost_calls": None}
+    return [evidence["accepted"], evidence["gates"], evidence["claims"], evidence["hashes"]["files"], arms, usage]
+
+
+def statuses(done):
+    return {check["name"]: check["status"] for check in done.json["checks"]}
+
+
+def failures(done):
+    return {check["name"]: check["detail"] for check in done.json["checks"] if check["status"] == "failed"}
 
 
 def only_run(root=Path()):

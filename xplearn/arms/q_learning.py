@@ -1,9 +1,9 @@
 """The Q-learning arm: train, then play greedily."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from xplearn import stats
 from xplearn.agents.q_learning import QLearner, QSettings, QTable
@@ -11,8 +11,12 @@ from xplearn.arms.base import Context, Outcome
 from xplearn.arms.episodes import Episode, EpisodeArm, EpisodeCount, EpisodeResult, Size, episode_figures
 from xplearn.data import Data
 from xplearn.envs.protocol import Game
+from xplearn.errors import BadInput
 from xplearn.events import Event, Progress
 from xplearn.files import from_file
+
+STATE_LIMIT = 300_000
+CHECKPOINT_LIMIT = 10_000
 
 
 class Checkpoint(Data):
@@ -44,6 +48,12 @@ class QLearningArm(EpisodeArm, QSettings):
     start_table: Annotated[QTable | None, from_file(QTable)] = None
     """A saved table to go on from, with its epsilon."""
 
+    @model_validator(mode="after")
+    def _keeps_its_curve_short(self) -> Self:
+        if self.episodes > CHECKPOINT_LIMIT * self.checkpoint_interval:
+            raise ValueError(f"checkpoint_interval: gives more than the limit of {CHECKPOINT_LIMIT:,} checkpoints")
+        return self
+
     def run(self, context: Context) -> Outcome:
         game = self.new_game()
         learner = self._new_learner(context.seed)
@@ -54,6 +64,8 @@ class QLearningArm(EpisodeArm, QSettings):
         def work() -> object:
             for number in range(1, self.episodes + 1):
                 learner.train(game)
+                if len(learner.values) > STATE_LIMIT:
+                    raise BadInput(f"{context.unit}: the table grew past the limit of {STATE_LIMIT:,} states")
                 training.append(self._ended(context, game, "training", number, self.episodes))
                 if number % self.checkpoint_interval == 0 or number == self.episodes:
                     curve.append(_checkpoint(learner, training, since=curve[-1].episodes if curve else 0))

@@ -1,6 +1,7 @@
 """The files in `evidence/RUN/`: writing them, and comparing them with what the record gives."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
@@ -25,24 +26,22 @@ class Derived:
             write_whole(folder.derived / name, pretty(content))
         write_whole(folder.evidence, pretty(evidence))
 
-    def compare(self, folder: RunFolder, stored: Any) -> None:
-        """Raises Mismatch at the first field that differs."""
+    def compare(self, stored: Any, path: Path, files_in: Path) -> None:
+        """Raises Mismatch at the first field that differs. What the agents learned is compared if it is there."""
         rebuilt = self.evidence.plain()
         # Any change to the record moves the hashes. A figure or a gate says more about what was changed.
         for key in sorted(rebuilt, key=lambda key: key in ("accepted", "hashes")):
-            _same(folder.evidence, stored.get(key), rebuilt[key], key)
+            _same(path, {key: stored[key]} if key in stored else {}, {key: rebuilt[key]})
         for name, content in self.files.items():
-            if (folder.derived / name).exists():
-                _same(folder.derived / name, read_json(folder.derived / name, Mismatch), content, "")
+            if (files_in / name).exists():
+                _same(files_in / name, read_json(files_in / name, Mismatch), content)
 
 
-def read_evidence(folder: RunFolder) -> Any:
+def read_evidence(path: Path) -> Any:
     """The stored evidence, checked against its schema."""
-    if not folder.evidence.exists():
-        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
-    stored = read_json(folder.evidence, Mismatch)
-    check_version(stored, SCHEMA_VERSION, folder.evidence)
-    load_checked(Evidence, stored, folder.evidence)
+    stored = read_json(path, Mismatch)
+    check_version(stored, SCHEMA_VERSION, path)
+    load_checked(Evidence, stored, path)
     return stored
 
 
@@ -50,11 +49,11 @@ def check_replaceable(folder: RunFolder) -> None:
     """A file that we cannot read may be a newer xplearn's, or a sign of worse. We never write over it."""
     if folder.evidence.exists():
         try:
-            read_evidence(folder)
+            read_evidence(folder.evidence)
         except Mismatch as error:
             raise BadInput(f"{error}; it is left as it is: delete it to have it rebuilt") from None
 
 
-def _same(path: object, stored: Any, rebuilt: Any, key: str) -> None:
-    for field, was, follows in differences(stored, rebuilt, key):
+def _same(path: object, stored: Any, rebuilt: Any) -> None:
+    for field, was, follows in differences(stored, rebuilt):
         raise Mismatch(f"{path}: {field}: stored {was}, but the record gives {follows}")

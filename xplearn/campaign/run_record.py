@@ -18,6 +18,10 @@ from xplearn.record.schema import load, load_checked
 RunManifest = Manifest[Definition]
 
 
+class OtherProtocol(BadInput):
+    """The run opens, but this version cannot execute it again."""
+
+
 @dataclass(frozen=True)
 class RunRecord:
     folder: RunFolder
@@ -82,7 +86,7 @@ class RunRecord:
         for name, arm in self.definition.arms.items():
             if arm.protocol != (current := type(arm).model_fields["protocol"].default):
                 software = self.manifest.software
-                raise BadInput(
+                raise OtherProtocol(
                     f"{self.folder.id}: {name} was recorded under protocol {arm.protocol}, and this xplearn runs"
                     f" {current}; version {software.package_version}, commit {software.source_commit}, can replay it"
                 )

@@ -22,7 +22,7 @@ from xplearn.campaign.evidence import (
 )
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
-from xplearn.errors import Mismatch, Stopped
+from xplearn.errors import BadInput, Mismatch, Stopped
 from xplearn.events import Listener, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
@@ -87,9 +87,12 @@ def finalize(folder: RunFolder, emit: Listener = ignore) -> Derived:
 
 def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     """Raises Mismatch unless the stored evidence follows from the record. Writes nothing."""
-    record, stored = RunRecord.open(folder), read_evidence(folder)
+    record = RunRecord.open(folder)
+    if not folder.evidence.exists():
+        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
+    stored = read_evidence(folder.evidence)
     derived = execute(record, None, emit)
-    derived.compare(folder, stored)
+    derived.compare(stored, folder.evidence, folder.derived)
     return derived.evidence
 
 
@@ -134,7 +137,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
 
     status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
     if status == "halted" and not watch.doomed:
-        raise Mismatch(f"{brake.reason}, but the journal says that the run came to its end")
+        raise Mismatch(f"{brake.reason}, though the journal says that it did")
     if journal.end and journal.end.accepted != accepted:
         failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
         raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")

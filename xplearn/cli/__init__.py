@@ -3,6 +3,7 @@
 Each command imports its work when it runs, so that `--help` is quick.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -10,7 +11,7 @@ from typing import Annotated
 import typer
 
 from xplearn import __version__
-from xplearn.cli import demo, experiment, play, runs
+from xplearn.cli import audit, demo, experiment, handover, play, runs
 from xplearn.cli.terminal import note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
@@ -20,6 +21,9 @@ for command in (
     runs.resume,
     runs.finalize,
     runs.replay,
+    audit.audit,
+    handover.pack,
+    handover.export,
     experiment.experiment,
     demo.demo,
     play.play,
@@ -61,6 +65,12 @@ def invoke(arguments: Sequence[str]) -> int:
     return code
 
 
-def main() -> None:
+def prepare_process() -> None:
     prepare_streams()
+    # A long record is many objects that all stay alive. Sweeping them at the usual pace grows faster than the record.
+    gc.set_threshold(100_000)
+
+
+def main() -> None:
+    prepare_process()
     sys.exit(invoke(sys.argv[1:]))

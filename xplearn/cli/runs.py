@@ -82,7 +82,7 @@ def replay(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Check offline that the stored evidence follows from the record."""
+    """Check offline that the evidence follows from the record."""
     from xplearn.campaign import runner
     from xplearn.cli.screen import Screen
     from xplearn.record.folder import all_runs, find_run

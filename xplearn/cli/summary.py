@@ -27,7 +27,7 @@ def describe_plan(definition: Definition) -> list[str]:
     return lines
 
 
-def describe_evidence(evidence: Evidence) -> list[str]:
+def describe_figures(evidence: Evidence) -> list[str]:
     lines = []
     names = list(evidence.arms)
     for start in range(0, len(names), MOST_COLUMNS):
@@ -41,13 +41,20 @@ def describe_evidence(evidence: Evidence) -> list[str]:
                 f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
                 f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}",
             ]
-    lines += ["", "Gates"]
+    return lines
+
+
+def describe_claims(evidence: Evidence) -> list[str]:
+    lines = [f"  {'held' if claim.passed else 'not held':8}  {claim.name}: {claim.detail}" for claim in evidence.claims]
+    return ["", "Claims, which do not decide acceptance", *lines] if lines else []
+
+
+def describe_evidence(evidence: Evidence) -> list[str]:
+    lines = [*describe_figures(evidence), "", "Gates"]
     lines += [f"  {'passed' if gate.passed else 'FAILED'}  {gate.name}: {gate.detail}" for gate in evidence.gates]
-    if evidence.claims:
-        lines.append("Claims, which do not decide acceptance")
-        lines += [f"  {'held' if c.passed else 'not held':8}  {c.name}: {c.detail}" for c in evidence.claims]
+    lines += describe_claims(evidence)
     if tries := evidence.failed_tries:
-        lines.append("Failed tries")
+        lines += ["", "Failed tries"]
         lines += [f"  {t.unit} call {t.call}, {t.outcome}: {t.problem}" for t in tries[:MOST_FAILED_TRIES]]
         if len(tries) > MOST_FAILED_TRIES:
             lines.append(f"  and {len(tries) - MOST_FAILED_TRIES} more, in the evidence")
@@ -59,7 +66,7 @@ def describe_circumstances(evidence: Evidence) -> list[str]:
     lines = [evidence.title] if evidence.title else []
     if model := evidence.model:
         lines.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
-        lines += [*_fallback(model.fallback_from), _usage(evidence.usage)]
+        lines += [*_fallback(model.fallback_from), describe_usage(evidence.usage)]
     if evidence.overrides:
         lines.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
@@ -68,7 +75,7 @@ def describe_circumstances(evidence: Evidence) -> list[str]:
     return lines
 
 
-def _usage(usage: TotalUsage) -> str:
+def describe_usage(usage: TotalUsage) -> str:
     tokens = "unknown" if usage.total_tokens is None else f"{usage.total_tokens:,}"
     cost = "unknown" if usage.cost_usd is None else _dollars(usage.cost_usd)
     return (

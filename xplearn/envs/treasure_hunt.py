@@ -60,7 +60,7 @@ class TreasureHuntGame:
 
     def get_observation(self) -> str:
         """What a tabular learner sees: no other room, no move count, and no order among items."""
-        locked = [way.direction for way in self.room.exits if self._is_locked(way)]
+        locked = [way.direction for way in self.room.exits if self.is_locked(way)]
         seen = (
             f"{self.room.name} | held: {', '.join(sorted(self.inventory))}"
             f" | here: {', '.join(sorted(self._floor))} | locked: {', '.join(locked)}"
@@ -135,7 +135,7 @@ class TreasureHuntGame:
             return "There is no such exit.", -1.0
         if self._guard():
             return "The guard blocks your way.", -1.0
-        locked = self._is_locked(way)
+        locked = self.is_locked(way)
         if locked and not any(self._items[name].colour == way.lock for name in self.inventory):
             return f"The way {direction} is shut by a {way.lock} lock.", -0.5
         if way.needs and way.needs not in self._active_effects():
@@ -217,7 +217,7 @@ class TreasureHuntGame:
     def _guard(self) -> Guard | None:
         return None if self.room.name in self._beaten else self.room.guard
 
-    def _is_locked(self, way: Exit) -> bool:
+    def is_locked(self, way: Exit) -> bool:
         return way.lock is not None and (self.room.name, way.direction) not in self._unlocked
 
     def _active_effects(self) -> dict[str, int]:
@@ -229,7 +229,7 @@ class TreasureHuntGame:
         return f"{name} ({description})" if description else name
 
     def _describe_exit(self, way: Exit) -> str:
-        notes = [f"{way.lock} lock"] * self._is_locked(way) + [f"needs {way.needs}"] * bool(way.needs)
+        notes = [f"{way.lock} lock"] * self.is_locked(way) + [f"needs {way.needs}"] * bool(way.needs)
         return f"{way.direction} ({', '.join(notes)})" if notes else way.direction
 
     def _describe_inventory(self) -> str:

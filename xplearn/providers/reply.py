@@ -65,6 +65,8 @@ def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiErro
         body = parse(response.body.string)
     except ValueError:
         body = None
+    if _get(body, "object") == "response":
+        body = _as_chat_completion(body)
     choices = _get(body, "choices")
     choice = choices[0] if isinstance(choices, list) and choices else None
     error = _get(body, "error") or _get(choice, "error")  # HTTP 200 can hold one
@@ -73,6 +75,24 @@ def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiErro
             return _reply(body, choice, response)
         error = {"code": 502, "message": "the completion ended in an error"}
     return _error(status, error, response.body.string, provider)
+
+
+def _as_chat_completion(response: Any) -> dict[str, Any]:
+    """What the Responses API answered, in the shape that the rest of xplearn reads."""
+    output = response["output"] if isinstance(response.get("output"), list) else []
+    messages = [_get(item, "content") for item in output if _get(item, "type") == "message"]
+    parts = [part for content in messages if isinstance(content, list) for part in content]
+    message = {
+        "content": parts,
+        "refusal": any(_get(part, "refusal") for part in parts),
+        "tool_calls": [item for item in output if _text(_get(item, "type")).endswith("_call")],
+    }
+    ending = _text(_get(response.get("incomplete_details"), "reason") or response.get("status"))
+    finish = {"completed": "stop", "max_output_tokens": "length"}.get(ending, ending)
+    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
+    names |= {"prompt_tokens_details": "input_tokens_details", "total_tokens": "total_tokens", "cost": "cost"}
+    usage = {ours: _get(response.get("usage"), theirs) for ours, theirs in names.items()}
+    return {**response, "choices": [{"message": message, "finish_reason": finish}], "usage": usage}
 
 
 def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:

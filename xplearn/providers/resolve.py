@@ -97,7 +97,8 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
 
 def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:
     """For `resume`. The run's own URL gets a key only if it is the provider's, or the user names it again."""
-    url = _url(_flag("--base-url", flag)) or Setting(last_url, "campaign", "the run's URL")
+    url = _url(_flag("--base-url", flag) or Setting(last_url, "campaign", "the run's URL"))
+    assert url is not None
     again = variables.get("LLM_BASE_URL")
     if flag is None and again and again.value.rstrip("/") == last_url:
         url = replace(url, origin=again.origin)
@@ -108,6 +109,11 @@ def reconnect(model: Model, last_url: str, flag: str | None, variables: Variable
     if access.key is None and model.keyed:
         raise BadInput(f"this run sent a key; to send one again, set LLM_API_KEY and give --base-url {last_url}")
     return access
+
+
+def url_from_flag(value: str | None) -> str | None:
+    url = _url(_flag("--base-url", value))
+    return url.value if url else None
 
 
 def _unless_in_conflict(campaign: _Wish, variables: _Wish) -> Provider | None:

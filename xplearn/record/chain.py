@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 
 from xplearn.data import Data, canonical, digest, parse
 from xplearn.errors import BadInput, Mismatch
-from xplearn.files import MB, read_bytes, sync_folder
+from xplearn.files import MB, check_file, sync_folder
 from xplearn.record.schema import check_schema, load
 
 FILE_LIMIT = 1024 * MB
@@ -63,29 +63,25 @@ class Chain(Generic[R]):
         return self.hashes[-1]
 
     def _read(self) -> None:
-        *lines, rest = read_bytes(self.path, FILE_LIMIT).split(b"\n")
-        for line in lines:
-            self._accept(line)
-            self._size += len(line) + 1
-        if not rest:
-            return
-        try:
-            parse(rest)
-        except ValueError:
-            self.torn = True
-        else:  # only the line end is missing, and a paid reply is worth keeping
-            self._accept(rest)
-            self._size += len(rest)
-            self._line_is_open = True
+        check_file(self.path, FILE_LIMIT)
+        with self.path.open("rb") as file:
+            while line := file.readline(LINE_LIMIT + 1):
+                source = f"{self.path}, line {len(self.records) + 1}"
+                if len(line) > LINE_LIMIT:
+                    raise BadInput(f"{source}: longer than the limit of {LINE_LIMIT // MB} MB")
+                whole = line.endswith(b"\n")
+                try:
+                    fields = parse(line)
+                except ValueError as error:
+                    if whole:
+                        raise Mismatch(f"{source}: not valid JSON: {error}") from None
+                    self.torn = True
+                    return
+                self._accept(fields, source)
+                self._size += len(line)
+                self._line_is_open = not whole  # only the line end is missing, and a paid reply is worth keeping
 
-    def _accept(self, line: bytes) -> None:
-        source = f"{self.path}, line {len(self.records) + 1}"
-        if len(line) > LINE_LIMIT:
-            raise BadInput(f"{source}: longer than the limit of {LINE_LIMIT // MB} MB")
-        try:
-            fields = parse(line)
-        except ValueError as error:
-            raise Mismatch(f"{source}: not valid JSON: {error}") from None
+    def _accept(self, fields: Any, source: str) -> None:
         kind = self._kinds.get(str(fields.get("type"))) if isinstance(fields, dict) else None
         if kind is None:
             raise Mismatch(f"{source}: not a record of type {' or '.join(self._kinds)}")

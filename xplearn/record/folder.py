@@ -50,6 +50,8 @@ class RunFolder:
         return self.derived / "evidence.json"
 
     def read_manifest(self) -> Any:
+        if not self.manifest.exists():
+            raise Mismatch(f"{self.manifest}: missing")
         manifest = read_json(self.manifest, damaged=Mismatch)
         check_version(manifest, SCHEMA_VERSION, self.manifest)
         return manifest
@@ -57,6 +59,11 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """One writer at a time. The system frees the lock when its process dies, however that happens."""
+        if not self.record.is_dir():
+            raise BadInput(f"{self.record}: missing, so there is no record of this run")
+        for path in (self.derived, *self.record.iterdir()):
+            if path.is_symlink():  # in a stranger's folder, it could aim our writing at any file
+                raise BadInput(f"{path}: a symbolic link, and xplearn writes through none")
         try:
             lock = FileLock(self.record / ".lock").acquire(blocking=False)
         except Timeout:

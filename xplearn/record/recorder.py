@@ -32,7 +32,8 @@ class Recorder:
         if self._ahead:
             return
         if self._brake is None:
-            raise Stopped(f"{self.cassette.path} ends here")
+            last = [_name(entry) for entry in self.cassette.entries()[-1:]] or ["nothing"]
+            raise Stopped(f"{self.cassette.path}: ends with {last[0]}, and the work does not end there")
         self._brake.check()
 
     def recorded_try(self, call: int, path: str, body: str) -> Try | None:
@@ -46,7 +47,8 @@ class Recorder:
         if request.method != "POST" or not request.uri.endswith(f"/{path}"):
             raise Mismatch(f"{self.cassette.path}, call {call}: request.uri: this is no POST to /{path}")
         if request.body != body:
-            raise Mismatch(f"{self.cassette.path}, call {call}: {_first_difference(request.body, body)}")
+            cause = f"the reply to call {call - 1} leads" if call > 1 else "the manifest leads"
+            raise Mismatch(f"{self.cassette.path}, call {call}: {_first_difference(request.body, body, cause)}")
         return entry
 
     def record_try(self, call: int, request: HttpRequest, send: Callable[[HttpRequest], HttpResponse]) -> Try:
@@ -104,9 +106,9 @@ def _name(entry: Try | Value) -> str:
     return f"call {entry.intent.call}" if isinstance(entry, Try) else f"the value {brief(entry.name)}"
 
 
-def _first_difference(recorded: str, due: str) -> str:
+def _first_difference(recorded: str, due: str, cause: str) -> str:
     try:
         field, was, now_is = next(differences(parse(recorded), parse(due), "request.body"))
     except (ValueError, StopIteration):  # not JSON, or the same JSON written another way
         field, was, now_is = next(differences(recorded, due, "request.body"))
-    return f"{field}: recorded {was}, but the run leads to {now_is}"
+    return f"{field}: recorded {was}, but {cause} to {now_is}"

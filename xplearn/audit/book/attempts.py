@@ -1,0 +1,122 @@
+"""Plays the model's recorded moves in our game, and holds each prompt and reply against them."""
+
+import re
+from typing import Any
+
+from xplearn.agents.answers import read_text_answer
+from xplearn.agents.memory import Experience, Memory, Recall
+from xplearn.arms.episodes import Episode
+from xplearn.audit.book.record import EXPERIENCES, BookRecord, Experiences
+from xplearn.envs.treasure_hunt import TreasureHuntGame
+from xplearn.errors import Mismatch
+
+_STATE_SHOWN = 100  # the book's prompt cuts a remembered state somewhere past this
+
+
+def check_replies(record: BookRecord, llm: Experiences) -> str:
+    moves = [move for episode in llm.episode_trajectories for move in episode.trajectory]
+    if len(moves) != len(llm.api_records):
+        raise Mismatch(f"{record.folder / EXPERIENCES}: api_records: {len(llm.api_records)} for {len(moves)} moves")
+    for index, (move, call) in enumerate(zip(moves, llm.api_records, strict=True)):
+        answer = read_text_answer((call.response and call.response.content) or "", call.available_actions)
+        where = f"api_records[{index}]"
+        if answer.action is None:
+            raise Mismatch(f"{record.folder / EXPERIENCES}: {where}.response.content: {answer.problem}")
+        stored = {"parsed_action": call.parsed_action, "fallback_used": call.fallback_used, "played": move.action}
+        due = {"parsed_action": answer.action, "fallback_used": False, "played": answer.action}
+        record.expect(EXPERIENCES, where, stored, due, "the reply gives")
+    return f"each of the {len(moves):,} raw replies names the action that was played"
+
+
+def play(record: BookRecord, llm: Experiences) -> dict[str, list[Episode]]:
+    """The episodes by phase, as our game scores them. Raises Mismatch where the record says otherwise."""
+    stored, game = record.stored[EXPERIENCES], TreasureHuntGame()
+    calls = iter(enumerate(llm.api_records))
+    episodes: dict[str, list[Episode]] = {"training": [], "evaluation": []}
+    memory, learned = Memory(experiences=[]), []
+    for number, episode in enumerate(llm.episode_trajectories):
+        path, training = f"episode_trajectories[{number}]", episode.phase == "training"
+        game.reset()
+        for step, move in enumerate(episode.trajectory):
+            where = f"{path}.trajectory[{step}]"
+            index, call = next(calls, (None, None))
+            if call is None or game.done:
+                raise Mismatch(f"{record.folder / EXPERIENCES}: {where}: a move without a call, or after the end")
+            legal, state = game.get_available_actions(), _facts_of(game)
+            reward = game.execute_action(move.action).reward
+            due = {"step": step + 1, "available_actions": legal, "reward": reward, "api_record_index": index}
+            record.expect(EXPERIENCES, where, move.model_dump(), due, "the game gives")
+            record.expect(EXPERIENCES, f"{where}.state_before", _facts_in(move.state_before), state, "the game gives")
+            asked = f"api_records[{index}]"
+            record.expect(EXPERIENCES, f"{asked}.available_actions", call.available_actions, legal, "the game gives")
+            prompt = call.request.messages[-1].content
+            if lacks := _prompt_lacks(prompt, move.state_before, legal, memory if training else None):
+                raise Mismatch(f"{record.folder / EXPERIENCES}: {asked}.request.messages: the prompt {lacks}")
+            if training:
+                experience = Experience(
+                    state=move.state_before, action=move.action, feedback=move.feedback, reward=reward
+                )
+                memory = memory.remember(experience, Recall())
+                learned.append(_as_stored(experience))
+        played = episodes["training" if training else "evaluation"]
+        played.append(Episode.of(game))
+        outcome: dict[str, Any] = {"victory": game.victory, "total_reward": game.score, "steps": game.moves}
+        outcome |= {"phase": "training", "episode": len(played)} if training else {"phase": "evaluation"}
+        record.expect(EXPERIENCES, path, episode.model_dump(), outcome, "the game gives")
+        if not game.done:
+            raise Mismatch(f"{record.folder / EXPERIENCES}: {path}: ends before the game does")
+    kept = stored.get("experiences")
+    if episodes["evaluation"] and isinstance(kept, list):  # whether evaluation adds to them is not known
+        kept = kept[: len(learned)]
+    record.expect(EXPERIENCES, "experiences", kept, learned, "the moves give")
+    return episodes
+
+
+def _as_stored(experience: Experience) -> dict[str, Any]:
+    fields = experience.plain()
+    return {"state_description": fields.pop("state"), **fields, "success": experience.reward > 0}
+
+
+def _facts_of(game: TreasureHuntGame) -> dict[str, Any]:
+    return {
+        "room": game.room.name,
+        "items": [action[5:] for action in game.get_available_actions() if action.startswith("take ")],
+        "exits": [way.direction + " (locked)" * game.is_locked(way) for way in game.room.exits],
+        "inventory": list(game.inventory),
+        "moves": f"{game.moves}/{game.world.max_moves}",
+    }
+
+
+def _facts_in(state: str) -> dict[str, Any]:
+    """The book's prose is its own, but the facts in it are the game's."""
+
+    def after(label: str) -> str:
+        found = re.search(f"{label}: ([^=\n]*)", state)
+        return found[1].strip() if found else ""
+
+    return {
+        "room": after("Room").lower(),
+        "items": re.findall(r"^  - ([^:\n]*):", state, re.MULTILINE),
+        "exits": after("Exits").split(", "),
+        "inventory": [item for item in after("Inventory").split(", ") if item],
+        "moves": after("Moves"),
+    }
+
+
+def _prompt_lacks(prompt: str, state: str, legal: list[str], memory: Memory | None) -> str | None:
+    position = 0
+    if memory is not None:
+        rewarded, unrewarded = memory.recall(Recall())
+        for move in rewarded + unrewarded:
+            for text in (
+                move.state[:_STATE_SHOWN],
+                f"Action: {move.action}\nResult: {move.feedback}\nReward: {move.reward}\n",
+            ):
+                position = prompt.find(text, position) + 1
+                if not position:
+                    return f"does not show the remembered move {move.action!r} as it happened"
+        if prompt.count("\nAction: ") != len(rewarded) + len(unrewarded):
+            return "shows a move that the memory did not hold"
+    if prompt.find(state, position) < 0:
+        return "does not show the state of this move"
+    return None if f": {', '.join(legal)}\n" in prompt else "does not list the legal actions"

@@ -1,0 +1,91 @@
+"""Trains the Q-learner again, and compares every episode."""
+
+from typing import Any
+
+from xplearn.agents.q_learning import QLearner
+from xplearn.arms.episodes import Episode
+from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
+from xplearn.envs.treasure_hunt import TreasureHuntGame
+from xplearn.errors import Mismatch
+from xplearn.events import Listener, Progress
+
+USUAL_SEED = 42
+USUAL_EVALUATIONS = 100
+
+
+def stated_seed(record: BookRecord) -> int:
+    stated = [content.get("seed") for content in record.stored.values()]
+    command = record.stored.get(EXECUTION, {}).get("command")
+    words = " ".join(map(str, command)).replace("=", " ").split() if isinstance(command, list) else []
+    after = words[words.index("--seed") + 1 :][:1] if "--seed" in words else []
+    stated += [int(word) for word in after if word.isdecimal() and len(word) < 100]
+    return next((seed for seed in stated if type(seed) is int), USUAL_SEED)
+
+
+def evaluation_episodes(record: BookRecord, stored: Learner) -> int:
+    """The results give only the victories and their rate."""
+    summary = record.stored.get(EVIDENCE, {}).get("q_learning")
+    count = summary.get("evaluation_episodes") if isinstance(summary, dict) else None
+    if count is None and stored.eval_victory_rate >= 1e-6:
+        count = round(stored.eval_victories / stored.eval_victory_rate)
+    return count if type(count) is int and 0 <= count <= 1_000_000 else USUAL_EVALUATIONS
+
+
+def check_learner(record: BookRecord, stored: Learner, seed: int, emit: Listener) -> str:
+    evaluations = evaluation_episodes(record, stored)
+    results = record.stored[RESULTS]["rl"]
+    for key in ("episode_rewards", "episode_lengths"):
+        if not isinstance(results.get(key), list) or len(results[key]) != stored.training_episodes:
+            raise Mismatch(f"{record.folder / RESULTS}: rl.{key}: does not list {stored.training_episodes:,} episodes")
+    interval = stored.learning_curve[0].episode if stored.learning_curve else stored.training_episodes + 1
+    figures = retrain(seed, stored.training_episodes, interval or 1, evaluations, emit)
+    try:
+        record.expect(RESULTS, "rl", results, figures, f"seed {seed} gives")
+    except Mismatch as error:
+        early = any(results[key][:5] != figures[key][:5] for key in ("episode_rewards", "episode_lengths"))
+        raise Mismatch(f"{error}; if another seed was used, give --seed" if early else str(error)) from None
+    return f"seed {seed} gives all {stored.training_episodes:,} episodes, the curve and {evaluations:,} evaluations"
+
+
+def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Listener) -> dict[str, Any]:
+    """In the book's words."""
+    game, learner = TreasureHuntGame(), QLearner(seed=seed)
+    training, greedy = [], []
+    curve: list[dict[str, float]] = []
+    for number in range(1, episodes + 1):
+        learner.train(game)
+        training.append(Episode.of(game))
+        if number % interval == 0 or (number == episodes and curve):
+            since = training[(number - 1) // interval * interval :]
+            curve.append(
+                {
+                    "episode": number,
+                    "victory_rate": mean([episode.victory for episode in since]),
+                    "q_table_size": len(learner.values),
+                    "epsilon": learner.epsilon,
+                }
+            )
+            emit(Progress("q_learning", "training", number, episodes))
+    for _ in range(evaluations):
+        learner.evaluate(game)
+        greedy.append(Episode.of(game))
+    return episode_figures(training, greedy) | {"q_table_size": len(learner.values), "learning_curve": curve}
+
+
+def episode_figures(training: list[Episode], evaluation: list[Episode]) -> dict[str, Any]:
+    """What the book reports of either arm."""
+    return {
+        "episode_rewards": [episode.reward for episode in training],
+        "episode_lengths": [episode.steps for episode in training],
+        "training_episodes": len(training),
+        "training_victories": sum(episode.victory for episode in training),
+        "training_victory_rate": mean([episode.victory for episode in training]),
+        "eval_victories": sum(episode.victory for episode in evaluation),
+        "eval_victory_rate": mean([episode.victory for episode in evaluation]),
+        "eval_avg_reward": mean([episode.reward for episode in evaluation]),
+        "eval_avg_steps": mean([episode.steps for episode in evaluation]),
+    }
+
+
+def mean(values: list[float]) -> float:
+    return sum(values) / len(values) if values else 0.0

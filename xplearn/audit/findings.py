@@ -1,0 +1,59 @@
+"""What an audit found. A check that could not be made is said, and is never counted as passed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from xplearn.errors import Mismatch
+from xplearn.gates.verdict import Verdict
+
+Status = Literal["passed", "failed", "not checked"]
+
+
+class NotChecked(Exception):
+    """Raised by a check that cannot be made, with the reason."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    detail: str
+    required: bool
+    """The audit does not pass unless this check is made."""
+
+
+@dataclass
+class Findings:
+    subject: str
+    cannot_prove: list[str]
+    checks: list[Check] = field(default_factory=list)
+    figures: Any = None
+    """Recomputed, and never taken from a stored summary."""
+
+    @property
+    def passed(self) -> bool:
+        return all(
+            check.status == "passed" or (check.status == "not checked" and not check.required) for check in self.checks
+        )
+
+    def add(self, name: str, status: Status, detail: str, *, required: bool = False) -> None:
+        self.checks.append(Check(name, status, detail, required))
+
+    def check(self, name: str, work: Callable[[], str], *, required: bool = False) -> bool:
+        """`work` says what it verified, or raises Mismatch or NotChecked. True if it passed."""
+        try:
+            self.add(name, "passed", work(), required=required)
+        except Mismatch as error:
+            self.add(name, "failed", str(error), required=required)
+        except NotChecked as reason:
+            self.add(name, "not checked", str(reason), required=required)
+        return self.checks[-1].status == "passed"
+
+    def add_gates(self, verdicts: Iterable[Verdict]) -> None:
+        for verdict in verdicts:
+            self.add(f"gate {verdict.name}", "passed" if verdict.passed else "failed", verdict.detail)
+
+    def skip(self, names: Iterable[str], reason: str) -> None:
+        for name in names:
+            self.add(name, "not checked", reason, required=True)

@@ -1,0 +1,44 @@
+"""Whether a run that bears a shipped campaign's name really is that campaign."""
+
+from typing import Any
+
+from xplearn.audit.findings import NotChecked
+from xplearn.campaign.definition import Campaign, Definition
+from xplearn.campaign.loading import CAMPAIGNS, load_campaign
+from xplearn.data import differences
+from xplearn.errors import Mismatch
+from xplearn.gates.calls import OfficialProvider
+from xplearn.providers.table import PROVIDERS, parameters_for
+
+MOST_SHOWN = 20
+
+
+def check_as_shipped(definition: Definition) -> str:
+    if not (CAMPAIGNS / f"{definition.name}.toml").is_file():
+        raise NotChecked(f"{definition.name} is no shipped campaign: judge for yourself whether its gates are enough")
+    campaign = load_campaign(definition.name)
+    ours, theirs = _protocol(campaign), _protocol(definition)
+    if model := definition.model:
+        # The endpoint, the budget and the patience are the author's to choose. What is asked of the model is not.
+        choice = campaign.model
+        usual = parameters_for(PROVIDERS[model.provider], model.name, choice.temperature, choice.max_tokens)
+        ours["model"] = {"parameters": usual | choice.parameters}
+        theirs["model"] = {"parameters": {key: value for key, value in model.parameters.items() if key != "store"}}
+        if any(isinstance(gate, OfficialProvider) for gate in campaign.gates):
+            ours["model"]["aliases"], theirs["model"]["aliases"] = choice.aliases, model.aliases
+    changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
+    if changes:
+        more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""
+        raise Mismatch(f"modified from the shipped {definition.name}: {'; '.join(changes[:MOST_SHOWN])}{more}")
+    return f"the gates, claims and protocol are those of the shipped {definition.name}"
+
+
+def _protocol(plan: Campaign | Definition) -> dict[str, Any]:
+    data = plan.plain()
+    return {
+        "gates": {gate.pop("name"): gate for gate in data["gates"]},
+        "seed": data["seed"],
+        "arms": data["arms"],
+        "claims": data["claims"],
+        "title": data["title"],
+    }

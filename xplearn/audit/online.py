@@ -1,0 +1,189 @@
+"""Asking a provider to vouch for the calls of a run. The only part of an audit that opens a connection."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from xplearn.audit.findings import NotChecked
+from xplearn.campaign.run_record import RunRecord
+from xplearn.data import brief, differences, parse
+from xplearn.errors import Mismatch, Stopped
+from xplearn.gates.model_names import same_model
+from xplearn.providers.access import Access, access_to
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
+from xplearn.providers.reply import ApiError, Reply, read_response
+from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
+from xplearn.providers.throttle import Throttle
+from xplearn.providers.variables import Variables
+from xplearn.providers.wire import Wire
+from xplearn.record.brake import Brake
+from xplearn.record.cassette import HttpRequest, HttpResponse, Received, Try
+from xplearn.record.recorder import NoResponse
+
+TIMEOUT = 60.0
+
+
+class _Unknown(Exception):
+    """The provider can say nothing about this call."""
+
+
+class _Desk:
+    """Questions to one provider, with its rate limit waited out."""
+
+    def __init__(self, wire: Wire, provider: Provider) -> None:
+        self._wire = wire
+        self._provider = provider
+        self._throttle = Throttle(Brake(), None)
+
+    def ask(self, path: str, body: object = None) -> HttpResponse:
+        request = HttpRequest(
+            method="POST" if body else "GET",
+            uri=f"{self._wire.base_url}/{path}",
+            headers={"content-type": ["application/json"]} if body else {},
+            body=json.dumps(body) if body else "",
+        )
+        try:
+            while True:
+                self._throttle.wait_for_turn()
+                response = self._wire.send(request)
+                if response.status.code == 404:
+                    raise _Unknown("the provider shows no such call to this key")
+                if response.status.code == 200:
+                    self._throttle.answered()
+                    return response
+                error = read_response(response, self._provider)
+                assert isinstance(error, ApiError)
+                if error.kind != "rate_limit":
+                    raise NotChecked(f"the provider did not answer: {error.message}")
+                self._throttle.back_off(0)
+        except (NoResponse, Stopped) as error:
+            raise NotChecked(str(error)) from None
+
+
+@dataclass(frozen=True)
+class _Call:
+    exchange: Exchange
+    reply: Reply
+    request: HttpRequest
+    response: HttpResponse
+
+    @property
+    def id(self) -> str:
+        """Fit to stand in a URL: a stranger's record must not steer our key to another endpoint."""
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,200}", self.reply.id):
+            raise Mismatch(f"id: {brief(self.reply.id)} is not an ID of this provider")
+        return self.reply.id
+
+
+def _field(response: HttpResponse, key: str) -> Any:
+    try:
+        return parse(response.body.string)[key]
+    except (ValueError, LookupError, TypeError):
+        raise NotChecked(f"the provider's answer has no {brief(key)}") from None
+
+
+def _moonshot(desk: _Desk, call: _Call) -> str:
+    nonce = "".join(call.request.headers.get(str(MOONSHOT.nonce_header), []))
+    timestamp, signature = (call.response.header(f"msh-request-{name}") for name in ("timestamp", "signature"))
+    if not (nonce and signature and re.fullmatch(r"[0-9]{1,18}", timestamp)):
+        raise _Unknown("no signature was recorded")
+    question = {"nonce": nonce, "timestamp": int(timestamp), "model": call.exchange.asked, "signature": signature}
+    if _field(desk.ask("signatures/verify", question), "valid") is not True:
+        raise Mismatch("msh-request-signature: the provider says that it is not valid")
+    return nonce
+
+
+def _openrouter(desk: _Desk, call: _Call) -> str:
+    theirs, usage = _field(desk.ask(f"generation?id={call.id}"), "data"), call.reply.usage
+    if not isinstance(theirs, dict) or not isinstance(theirs.get("model"), str):
+        raise NotChecked("the provider's answer names no model")
+    if not (same_model(call.reply.model, theirs["model"]) or same_model(theirs["model"], call.reply.model)):
+        raise Mismatch(f"model: recorded {brief(call.reply.model)}, but the provider has {brief(theirs['model'])}")
+    ours = {"native_tokens_prompt": usage and usage.prompt, "native_tokens_completion": usage and usage.completion}
+    for key, recorded in (ours | {"total_cost": usage and usage.billed}).items():
+        stated = theirs.get(key)
+        if isinstance(stated, int | float) and not (
+            isinstance(recorded, int | float) and math.isclose(recorded, stated, abs_tol=1e-6)
+        ):
+            raise Mismatch(f"usage: recorded {brief(recorded)}, but the provider has {key} {brief(stated)}")
+    return call.id
+
+
+def _openai(desk: _Desk, call: _Call) -> str:
+    if '"store":true' not in call.request.body:  # inside a message, the quotes would be escaped
+        raise _Unknown("it was not stored; an author opts in with --set model.parameters.store=true")
+    theirs = read_response(desk.ask(f"chat/completions/{call.id}"), OPENAI)
+    if not isinstance(theirs, Reply):
+        raise NotChecked("the provider's answer is no completion")
+    recorded, stored = (
+        {"id": r.id, "model": r.model, "content": r.content, "total_tokens": r.usage and r.usage.total}
+        for r in (call.reply, theirs)
+    )
+    for name, ours, has in differences(recorded, stored):
+        raise Mismatch(f"{name}: recorded {ours}, but the provider has {has}")
+    return call.id
+
+
+# Each gives the mark that the provider vouched for, which no second call may bear.
+_METHODS: dict[str, tuple[Callable[[_Desk, _Call], str], str]] = {
+    MOONSHOT.name: (
+        _moonshot,
+        "that it took a request with this nonce for this model at this time; not the ID, the content or success",
+    ),
+    OPENROUTER.name: (_openrouter, "the ID, the model, the tokens and the cost; not the prompt or the content"),
+    OPENAI.name: (_openai, "the ID, the model, the content and the tokens; not the prompt"),
+}
+
+
+def ask_provider(record: RunRecord, model: Model, base_url: str | None, variables: Variables) -> str:
+    if model.provider not in _METHODS:
+        raise NotChecked(f"no way is known to ask the provider {model.provider} about a call")
+    provider, (vouch, covers) = PROVIDERS[model.provider], _METHODS[model.provider]
+    access = _access(provider, record.base_urls[-1], base_url, variables)
+    calls = _answered_calls(record)
+    vouched: dict[str, str] = {}
+    unknown = []
+    with closing(Wire(access, TIMEOUT)) as wire:
+        desk = _Desk(wire, provider)
+        for call in calls:
+            label = call.exchange.label
+            try:
+                mark = vouch(desk, call)
+            except _Unknown as reason:
+                unknown.append(f"{label}: {reason}")
+                continue
+            except Mismatch as error:
+                raise Mismatch(f"{label}: {error}") from None
+            if vouched.setdefault(mark, label) != label:
+                raise Mismatch(f"{label}: borrows the proof of {vouched[mark]}")
+    host = host_of(access.base_url) + ("" if provider_at(access.base_url) is provider else ", no official host,")
+    summary = f"{host} vouches for {len(vouched)} of {len(calls)} calls"
+    if unknown or not calls:
+        raise NotChecked("; ".join([summary, *unknown[:1]]))
+    return f"{summary}. That covers {covers}"
+
+
+def _access(provider: Provider, recorded: str, named: str | None, variables: Variables) -> Access:
+    """The URL is the user's, or one from our own table. A record chooses at most the region."""
+    if named:
+        access = access_to(named, "flag", variables)
+    elif own := next((url for url in provider.urls.values() if host_of(url) == host_of(recorded)), None):
+        access = access_to(own, "campaign", variables)
+    else:
+        raise NotChecked(f"the run called {host_of(recorded)}, no official host; to ask there, give --base-url")
+    access.require_key()
+    return access
+
+
+def _answered_calls(record: RunRecord) -> list[_Call]:
+    tries: list[Try] = [attempt for cassette in record.cassettes.values() for attempt in cassette.tries()]
+    return [
+        _Call(exchange, exchange.reply, attempt.intent.request, attempt.outcome.response)
+        for exchange, attempt in zip(record.exchanges(), tries, strict=True)
+        if exchange.reply and isinstance(attempt.outcome, Received)
+    ]

@@ -1,0 +1,136 @@
+"""Finds out what a path holds, and audits it as that."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from xplearn.audit import bundle, run
+from xplearn.audit.book.checks import audit_book, is_book_record
+from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS
+from xplearn.audit.findings import Findings, NotChecked
+from xplearn.audit.online import ask_provider
+from xplearn.audit.signature import check_signature
+from xplearn.audit.vcr.checks import audit_cassette
+from xplearn.audit.vcr.reading import read_document
+from xplearn.campaign.run_record import RunRecord
+from xplearn.data import differences
+from xplearn.errors import BadInput, Mismatch
+from xplearn.events import Listener, ignore
+from xplearn.providers.table import Provider
+from xplearn.providers.variables import Variables
+from xplearn.record.folder import RunFolder, all_runs, find_run
+
+
+@dataclass(frozen=True)
+class Request:
+    root: Path = Path()
+    signers: str | None = None
+    online: bool = False
+    base_url: str | None = None
+    seed: int | None = None
+    provider: Provider | None = None
+    aliases: Sequence[str] = ()
+    emit: Listener = ignore
+
+    def allow_only(self, subject: str, *allowed: str) -> None:
+        """A check that was asked for and cannot apply must not be dropped in silence."""
+        given = {
+            "--signers": self.signers is not None,
+            "--online": self.online,
+            "--seed": self.seed is not None,
+            "--provider": self.provider is not None,
+            "--alias": bool(self.aliases),
+        }
+        for flag in (flag for flag, is_given in given.items() if is_given and flag not in allowed):
+            raise BadInput(f"{flag} does not apply to {subject}")
+
+
+def audit(name: str, request: Request) -> Findings:
+    path = Path(name)
+    if os.path.isdir(name) and is_book_record(path):  # noqa: PTH112 (pathlib raises for names that are too long)
+        return _book(path, request)
+    if not os.path.isfile(name):  # noqa: PTH113
+        return _run(find_run(name, request.root), None, request)
+    if path.name in (EVIDENCE, RESULTS, EXPERIENCES, EXECUTION, PICKLE) and is_book_record(path.parent):
+        return _book(path.parent, request)
+    with path.open("rb") as file:
+        if file.read(2) == b"PK" or path.suffix == ".zip":
+            return _bundle(path, request)
+    in_a_run = path.absolute().parent.parent.name in ("cassettes", "evidence")
+    if in_a_run and (path.name in ("manifest.json", EVIDENCE) or path.suffix in (".jsonl", ".png")):
+        return _run(find_run(name, request.root), None, request)
+
+    document = read_document(path)
+    if isinstance(document, dict) and "interactions" in document:
+        request.allow_only("a vcrpy cassette", "--provider", "--alias")
+        return audit_cassette(path, document, request.provider, request.aliases)
+    if isinstance(document, dict) and "gates" in document and "run" in document:
+        # A copy of the evidence, wherever it lies, is held against the run that it names.
+        runs = [folder for folder in all_runs(request.root) if folder.id == document["run"]]
+        return _run(runs[0] if runs else RunFolder(request.root, Path(str(document["run"])).name[:100]), path, request)
+    if in_a_run:
+        return _run(find_run(name, request.root), None, request)
+    raise BadInput(f"{path}: not a run, its evidence, a bundle, a vcrpy cassette or a record of the book's program")
+
+
+def _book(folder: Path, request: Request) -> Findings:
+    request.allow_only("a record in the book's format", "--seed", "--alias")
+    return audit_book(folder, request.seed, request.aliases, request.emit)
+
+
+def _run(folder: RunFolder, evidence: Path | None, request: Request) -> Findings:
+    request.allow_only("a run that is not in a bundle", "--online")
+    findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
+    record = run.audit_run(findings, folder, evidence or folder.evidence, request.emit)
+    findings.add("signature", "not checked", "only a bundle is signed")
+    _ask_provider(findings, record, request)
+    return findings
+
+
+def _bundle(path: Path, request: Request) -> Findings:
+    request.allow_only("a bundle", "--signers", "--online")
+    findings = Findings(f"the bundle {path}", run.CANNOT_PROVE[:-1])
+    with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
+        try:
+            _unpacked_bundle(findings, path, Path(temporary), request)
+        except BadInput as error:
+            raise BadInput(str(error).replace(temporary, str(path))) from None
+    findings.checks = [replace(check, detail=check.detail.replace(temporary, str(path))) for check in findings.checks]
+    return findings
+
+
+def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Request) -> None:
+    try:
+        names = bundle.unpack(path, unpacked)
+        predicate = bundle.check_statement(unpacked, names)
+    except Mismatch as error:
+        findings.add("bundle", "failed", str(error))
+        findings.skip(["signature", "record", "replay", "evidence", "accepted"], "the bundle is not intact")
+        return
+    findings.add("bundle", "passed", f"it holds the run {predicate.run}, in just the files that its statement lists")
+    statement = (unpacked / bundle.STATEMENT).read_bytes()
+    findings.check("signature", lambda: check_signature(statement, unpacked / bundle.SIGNATURE, request.signers))
+    folder = RunFolder(unpacked, predicate.run)
+    record = run.audit_run(findings, folder, folder.evidence, request.emit)
+    if evidence := findings.figures:
+        due = {"campaign": evidence.campaign, "accepted": evidence.accepted}
+        for field, stated, follows in differences(predicate.model_dump(include=set(due)), due, "predicate"):
+            detail = f"{unpacked / bundle.STATEMENT}: {field}: stored {stated}, but the record gives {follows}"
+            findings.add("statement", "failed", detail)
+    _ask_provider(findings, record, request)
+
+
+def _ask_provider(findings: Findings, record: RunRecord | None, request: Request) -> None:
+    def ask() -> str:
+        if record is None:
+            raise NotChecked("the record is not intact")
+        if record.definition.model is None:
+            raise NotChecked("the run calls no model")
+        if not request.online:
+            raise NotChecked("nobody was asked; --online asks Moonshot, OpenRouter or OpenAI to vouch for the calls")
+        return ask_provider(record, record.definition.model, request.base_url, Variables.load())
+
+    # Whoever asks for this check is not told "passed" while it has not been made.
+    findings.check("provider", ask, required=request.online and bool(record and record.definition.model))

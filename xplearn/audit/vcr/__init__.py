@@ -1,0 +1,1 @@
+"""Standard vcrpy cassettes: anyone's read and judged, and ours written."""

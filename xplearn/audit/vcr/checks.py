@@ -1,0 +1,83 @@
+"""The audit of a vcrpy cassette: the provider gates, usage, and leaked keys."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from xplearn.audit.findings import Findings
+from xplearn.audit.foreign import judge_calls
+from xplearn.audit.vcr.reading import Interaction, interactions
+from xplearn.audit.vcr.secrets import account_headers, leaked_keys
+from xplearn.audit.vcr.streams import assemble, is_stream
+from xplearn.campaign.evidence import TotalUsage
+from xplearn.errors import Mismatch
+from xplearn.gates.calls import OfficialProvider
+from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
+from xplearn.record.cassette import Body, Intent, Received, Try
+from xplearn.record.redaction import scrub_error
+
+CANNOT_PROVE = [
+    "That a provider sent these replies, or that nothing was edited: a vcrpy cassette has no hashes.",
+    "That these are all the calls: vcrpy records no timeout and no dropped connection.",
+    "That any result follows from these calls: the cassette does not say what was done with them.",
+]
+MOST_LEAKS_SHOWN = 5
+
+
+def audit_cassette(path: Path, document: Any, provider: Provider | None, aliases: Sequence[str]) -> Findings:
+    findings = Findings(f"the vcrpy cassette {path}", CANNOT_PROVE)
+    everything = list(interactions(document, path))
+    calls = [interaction for interaction in everything if _is_model_call(interaction)]
+    findings.check("secrets", lambda: _check_secrets(everything, path))
+    if not calls:
+        findings.skip(["gates"], "the cassette holds no call to /chat/completions or /responses")
+        return findings
+    exchanges = _exchanges(calls, path.name, provider)
+    unknown = sorted({host_of(exchange.url) for exchange in exchanges if provider_at(exchange.url) is COMPATIBLE})
+    if provider is None and unknown:
+        detail = f"{', '.join(unknown[:5])}: not a provider's host that xplearn knows; --provider demands one"
+        findings.add("gate official_provider", "not checked", detail)
+    elif provider is None:
+        hosts = ", ".join(sorted({host_of(exchange.url) for exchange in exchanges}))
+        findings.add("gate official_provider", "passed", f"every request went to {hosts}")
+    judge_calls(findings, exchanges, OfficialProvider(provider=provider.name) if provider else None, aliases)
+    if others := len(everything) - len(calls):
+        findings.add("other interactions", "not checked", f"{others:,} that ask no model for a reply, except for keys")
+    findings.figures = TotalUsage.of(exchanges, None)
+    findings.checks = [replace(check, detail=scrub_error(check.detail, [])) for check in findings.checks]
+    return findings
+
+
+def _is_model_call(interaction: Interaction) -> bool:
+    path = interaction.request.uri.partition("?")[0].rstrip("/")
+    return interaction.request.method == "POST" and path.endswith(("/chat/completions", "/responses"))
+
+
+def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -> list[Exchange]:
+    """A call is numbered by its first interaction. The same request after an error is a new try of it."""
+    exchanges = []
+    unanswered: dict[tuple[str, str], int] = {}
+    for interaction in calls:
+        request, response = interaction.request, interaction.response
+        if is_stream(response.body.string):
+            response = response.model_copy(update={"body": Body(string=assemble(response.body.string))})
+        call = unanswered.pop((request.uri, request.body), interaction.number)
+        attempt = Try(Intent(call=call, at="", request=request), Received(call=call, seconds=0.0, response=response))
+        exchanges.append(TryReader(name, provider or provider_at(request.uri)).read(attempt))
+        if exchanges[-1].reply is None:
+            unanswered[request.uri, request.body] = call
+    return exchanges
+
+
+def _check_secrets(everything: list[Interaction], path: Path) -> str:
+    leaks = [f"interaction {found.number}, {place}" for found in everything for place in leaked_keys(found)]
+    if leaks:
+        more = f"; and {len(leaks) - MOST_LEAKS_SHOWN:,} more" if len(leaks) > MOST_LEAKS_SHOWN else ""
+        raise Mismatch(
+            f"{path} holds what looks like a key, to be revoked: {'; '.join(leaks[:MOST_LEAKS_SHOWN])}{more}"
+        )
+    accounts = sorted({name for interaction in everything for name in account_headers(interaction)})
+    caveat = f", but these headers can identify an account: {', '.join(accounts)}" if accounts else ""
+    return f"nothing that looks like a key in {len(everything):,} interactions{caveat}"

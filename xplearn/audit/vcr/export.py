@@ -1,0 +1,34 @@
+"""A run's calls as cassettes that stock vcrpy replays."""
+
+from pathlib import Path
+from typing import Literal
+
+from vcr.request import Request
+from vcr.serialize import serialize
+from vcr.serializers import jsonserializer, yamlserializer
+
+from xplearn.campaign.run_record import RunRecord
+from xplearn.errors import BadInput
+from xplearn.files import JSON_LIMIT, read_bytes, write_whole
+from xplearn.record.cassette import Received
+
+_SERIALIZERS = {"yaml": yamlserializer, "json": jsonserializer}
+
+
+def export(record: RunRecord, folder: Path, form: Literal["yaml", "json"]) -> list[Path]:
+    """One file for each unit that called a model. Error replies are kept; vcrpy has no form for a lost call."""
+    files = {}
+    for unit, cassette in record.cassettes.items():
+        pairs = [(t.intent.request, t.outcome.response) for t in cassette.tries() if isinstance(t.outcome, Received)]
+        if pairs:
+            requests = [Request(asked.method, asked.uri, asked.body, asked.headers) for asked, _ in pairs]
+            content = {"requests": requests, "responses": [answered.plain() for _, answered in pairs]}
+            files[folder / f"{unit}.{form}"] = serialize(content, _SERIALIZERS[form]).encode()
+    if not files:
+        raise BadInput(f"{record.folder.id} holds no reply of a provider, so there is nothing to export")
+    for path, content in files.items():
+        if path.exists() and read_bytes(path, JSON_LIMIT) != content:
+            raise BadInput(f"{path}: exists with other content, and is left as it is")
+    for path, content in files.items():
+        write_whole(path, content)
+    return list(files)

@@ -1,0 +1,119 @@
+"""Reads a cassette that anyone's vcrpy wrote, within limits, as plain text."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import urllib3
+import yaml
+from vcr.serializers import yamlserializer
+
+from xplearn.data import parse
+from xplearn.errors import BadInput
+from xplearn.files import JSON_LIMIT, MB, read_text
+from xplearn.record.cassette import Body, Headers, HttpRequest, HttpResponse, Status
+
+DEPTH_LIMIT = 100
+
+
+@dataclass(frozen=True)
+class Interaction:
+    number: int
+    request: HttpRequest
+    response: HttpResponse
+
+
+def read_document(path: Path) -> Any:
+    """JSON or YAML."""
+    text = read_text(path, JSON_LIMIT)
+    is_json = text.lstrip().startswith("{")
+    try:
+        if is_json:
+            return parse(text)
+        _check_yaml_limits(text, path)
+        return yamlserializer.deserialize(text)
+    except BadInput:
+        raise
+    except (ValueError, yaml.YAMLError, TypeError, LookupError, AttributeError) as error:
+        # Only the place: the parser's own message quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        why = f": {error}" if is_json else f" at line {mark.line + 1}" if mark else ""
+        raise BadInput(f"{path}: not valid {'JSON' if is_json else 'YAML, or not safe to load'}{why}") from None
+
+
+def _check_yaml_limits(text: str, path: Path) -> None:
+    """Before anything is built: deep nesting overflows libyaml's stack, and aliases can multiply a small file."""
+    size, anchors, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
+    for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        if isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 16
+            size += anchors[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchors.get(event.anchor, JSON_LIMIT)  # an alias within its own anchor has no end
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 16
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = size - start
+        if size > JSON_LIMIT or len(opened) > DEPTH_LIMIT:
+            raise BadInput(f"{path}: past the limit of {DEPTH_LIMIT} levels, or of {JSON_LIMIT // MB} MB with aliases")
+
+
+def interactions(document: Any, path: Path) -> Iterator[Interaction]:
+    if document.get("version", 1) != 1 or not isinstance(document["interactions"], list):
+        raise BadInput(f"{path}: not a vcrpy cassette of version 1")
+    room = JSON_LIMIT
+    for number, entry in enumerate(document["interactions"], 1):
+        try:
+            interaction = _interaction(number, entry["request"], entry["response"], room)
+        except urllib3.exceptions.HTTPError:
+            raise BadInput(f"{path}, interaction {number}: the compressed body is damaged") from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise BadInput(f"{path}, interaction {number}: not a request and a response in vcrpy's form") from None
+        room -= len(interaction.request.body) + len(interaction.response.body.string)
+        if room < 0:
+            raise BadInput(f"{path}: past the limit of {JSON_LIMIT // MB} MB once decompressed")
+        yield interaction
+
+
+def _interaction(number: int, request: Any, response: Any, room: int) -> Interaction:
+    if "status_code" in response:  # how vcrpy stored httpx's responses before version 6
+        response = response | {"status": {"code": response["status_code"]}, "body": {"string": response["content"]}}
+    asked, answered = _headers(request["headers"]), _headers(response["headers"])
+    return Interaction(
+        number,
+        HttpRequest(
+            method=request["method"].upper(),
+            uri=request["uri"],
+            headers=asked,
+            body=_text(request["body"], asked, room),
+        ),
+        HttpResponse(
+            status=Status(code=response["status"]["code"], message=""),
+            headers=answered,
+            body=Body(string=_text(response["body"]["string"], answered, room)),
+        ),
+    )
+
+
+def _headers(headers: Any) -> Headers:
+    return {
+        name.lower(): [_text(value, {}, 0) for value in (values if isinstance(values, list) else [values])]
+        for name, values in headers.items()
+    }
+
+
+def _text(body: Any, headers: Headers, room: int) -> str:
+    """A body that is stored as text is not compressed, whatever its headers still say."""
+    if isinstance(body, io.BytesIO):
+        body = body.getvalue()
+    if isinstance(body, bytes):
+        if encodings := headers.get("content-encoding"):
+            packed = urllib3.HTTPResponse(io.BytesIO(body), {"content-encoding": encodings[0]}, preload_content=False)
+            body = packed.read(room + 1, decode_content=True)
+        return str(body.decode(errors="replace"))
+    return body if isinstance(body, str) else "" if body is None else json.dumps(body, default=str)

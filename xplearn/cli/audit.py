@@ -1,0 +1,74 @@
+"""`xplearn audit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, say, say_json
+from xplearn.errors import BadInput
+
+
+def audit(
+    path: Annotated[
+        str,
+        Argument(metavar="PATH", help="A run, an evidence.json, a bundle, a vcrpy cassette, or the book's record."),
+    ],
+    signers: Annotated[
+        Path | None, Option(metavar="FILE", help="For a bundle: an SSH allowed-signers file. One must have signed.")
+    ] = None,
+    online: Annotated[bool, Option("--online", help="Also ask the provider to vouch for each call.")] = False,
+    base_url: Annotated[str | None, Option(metavar="URL", help="With --online: ask at this URL instead.")] = None,
+    seed: Annotated[
+        int | None, Option(min=0, metavar="N", help="For the book's record: its seed, if not stated and not 42.")
+    ] = None,
+    provider: Annotated[
+        str | None, Option(metavar="NAME", help="For a vcrpy cassette: every call must have gone to this provider.")
+    ] = None,
+    alias: Annotated[
+        list[str] | None, Option(metavar="NAME", help="For others' records: a name under which the model may answer.")
+    ] = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """Make every check that can be made, trusting no stored verdict."""
+    from xplearn.audit import subjects
+    from xplearn.audit.signature import read_signers
+    from xplearn.campaign.evidence import Evidence
+    from xplearn.cli.screen import Screen
+    from xplearn.cli.summary import describe_circumstances, describe_claims, describe_figures, describe_usage
+    from xplearn.providers.resolve import url_from_flag
+    from xplearn.providers.table import provider_named
+
+    if base_url and not online:
+        raise BadInput("--base-url says where --online asks; give both or neither")
+    request = subjects.Request(
+        root=root,
+        signers=read_signers(signers) if signers else None,
+        online=online,
+        base_url=url_from_flag(base_url),
+        seed=seed,
+        provider=provider_named(provider, "--provider") if provider else None,
+        aliases=alias or [],
+        emit=Screen(note, curve=False),
+    )
+    findings = subjects.audit(path, request)
+    figures = findings.figures
+    if as_json:
+        say_json(asdict(findings) | {"passed": findings.passed, "figures": figures and figures.plain()})
+        return 0 if findings.passed else 1
+    say(f"Audit of {findings.subject}", "")
+    say(*(f"{check.status.replace('failed', 'FAILED'):11}  {check.name}: {check.detail}" for check in findings.checks))
+    if isinstance(figures, Evidence):
+        say("", "Worked out again from the record:", *describe_figures(figures), *describe_claims(figures))
+        say("", *describe_circumstances(figures))
+    elif figures:
+        say("", describe_usage(figures))
+    say("", "What this cannot prove:", *(f"  {line}" for line in findings.cannot_prove), "")
+    failed = [check.name for check in findings.checks if check.status == "failed"]
+    missing = [check.name for check in findings.checks if check.status == "not checked"]
+    verdict = "PASSED" if findings.passed else f"FAILED: {', '.join(failed)}" if failed else "NOT VERIFIED"
+    say(verdict + (f" (not checked: {', '.join(missing)})" if missing else ""))
+    return 0 if findings.passed else 1
