@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: replay setup test lint live bench schemas
+.PHONY: replay setup test lint live kills bench schemas
 
 replay: .venv/core
 	$(BIN)/xplearn replay $(ARGS)
@@ -25,6 +25,9 @@ lint: .venv/dev
 
 live: .venv/dev
 	$(BIN)/pytest -q -m live
+
+kills: .venv/dev
+	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -k killed_at_random
 
 bench: .venv/dev
 	$(BIN)/python -m bench $(ARGS)

@@ -1,0 +1,29 @@
+import contextlib
+import os
+import platform
+import sys
+import tempfile
+
+from bench import commands, recording
+from xplearn.cli import prepare_process
+
+BENCHMARKS = {
+    "help": commands.help_time,
+    "replay": commands.replay_7_2,
+    "vcrpy": recording.against_vcrpy,
+    "scale": recording.scaling,
+    "overhead": recording.overhead,
+    "jobs": recording.jobs,
+}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
+print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+prepare_process()
+missed = 0
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for figure in BENCHMARKS[name]():
+            missed += not figure.met
+            print(figure, flush=True)
+sys.exit(1 if missed else 0)
