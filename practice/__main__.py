@@ -1,0 +1,4 @@
+from practice.build import build
+from xplearn.gaia.dataset import PRACTICE
+
+build(PRACTICE)

@@ -1,0 +1,1 @@
+print(sum(n * n % 35 for n in range(162)))

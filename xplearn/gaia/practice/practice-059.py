@@ -1,0 +1,1 @@
+print(sum(n ^ 57 for n in range(241)))

@@ -1,0 +1,37 @@
+"""GAIA's official scoring rule. Its quirks are kept, so that a score here is the leaderboard's score."""
+
+import math
+import re
+import string
+
+_SEPARATOR = re.compile("[,;]")
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def is_correct(answer: str | None, truth: str) -> bool:
+    """The truth alone decides whether the two are compared as numbers, as lists or as text."""
+    answer = "None" if answer is None else answer
+    if _number(truth) is not None:
+        return _same_item(answer, truth)
+    if _SEPARATOR.search(truth):
+        given, wanted = _SEPARATOR.split(answer), _SEPARATOR.split(truth)
+        return len(given) == len(wanted) and all(map(_same_item, given, wanted))
+    return _squeeze(answer).translate(_NO_PUNCTUATION) == _squeeze(truth).translate(_NO_PUNCTUATION)
+
+
+def _same_item(answer: str, truth: str) -> bool:
+    if (wanted := _number(truth)) is None:
+        return _squeeze(answer) == _squeeze(truth)
+    given = _number(re.sub("[$%,]", "", answer))
+    return (math.inf if given is None else given) == wanted
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def _squeeze(text: str) -> str:
+    return re.sub(r"\s", "", text).lower()
