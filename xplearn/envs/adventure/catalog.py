@@ -1,0 +1,153 @@
+"""From what a user calls a game to the game itself."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from xplearn.data import Data, Sha256, brief
+from xplearn.envs.adventure.state import Adventure
+from xplearn.envs.world import WORLDS, World, load_world
+from xplearn.errors import BadInput
+from xplearn.extras import needs
+from xplearn.files import MB, read_bytes, suggest, validate
+
+TREASURE_HUNT = "treasure-hunt"
+STORY_LIMIT = 2 * MB
+
+_SUBFOLDERS = ("", "jericho-game-suite", "z-machine-games-master/jericho-game-suite")
+_SUITE = "the folder jericho-game-suite of https://github.com/BYU-PCCL/z-machine-games"
+_NUMERALS = {"zorki": "zork1", "zorkii": "zork2", "zorkiii": "zork3"}
+
+
+class Quest(Data):
+    """What a TextWorld game is generated from."""
+
+    length: int = Field(default=3, ge=1, le=10)
+    """The commands that it takes to win."""
+    seed: int = Field(default=1, ge=0, lt=2**32)
+
+
+class GameId(Data):
+    """Says which game was played, on any machine."""
+
+    kind: Literal["treasure_hunt", "jericho", "textworld"]
+    name: str
+    sha256: Sha256 | None = None
+    """Of the story file. A generated game has none, since its compiler writes the date into the file."""
+    world: World | None = None
+    quest: Quest | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        allowed = {"treasure_hunt": ["world"], "jericho": ["sha256"], "textworld": ["sha256", "quest"]}[self.kind]
+        given = [key for key in ("sha256", "world", "quest") if getattr(self, key) is not None]
+        if len(given) != 1 or given[0] not in allowed:
+            raise ValueError(f"a game of the kind {self.kind} is given by {' or '.join(allowed)} alone")
+        return self
+
+
+class Found(NamedTuple):
+    id: GameId
+    path: Path | None = None
+    """The story file. Other games need nothing but their id."""
+
+
+def identify(name: str, games: Path | None = None) -> Found:
+    """Starts and generates nothing. `games` is the folder of story files, by default ./games."""
+    word = name.lower()
+    if _spelling(name) == "treasurehunt" or word == "book":
+        return Found(GameId(kind="treasure_hunt", name=TREASURE_HUNT, world=load_world("book")))
+    if word in (path.stem for path in WORLDS.glob("*.toml")):
+        return _hunt(load_world(word))
+    if word.endswith(".toml"):
+        return _hunt(load_world(name))
+    if word.partition(":")[0] == "textworld":
+        return _generated(word)
+    path = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for unknown users)
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for names that are too long)
+        return _story(Path(path))
+    if os.sep in name:
+        raise BadInput(f"no game {brief(name)}: no such file; give a story file's path, or its name and --games DIR")
+    folder = games or Path("games")
+    stories = _stories(folder)
+    if story := stories.get(_spelling(name)):
+        return _story(story)
+    hint = suggest(_spelling(name), [*stories, TREASURE_HUNT, "textworld"])
+    raise BadInput(
+        f"no game {brief(name)} in {folder}: put its story file there, from {_SUITE}, or name another folder with"
+        f" --games; {TREASURE_HUNT} and textworld need no file{hint}"
+    )
+
+
+def open_game(found: Found) -> Adventure:
+    """The caller closes it. A TextWorld game is generated the first time, which takes some seconds."""
+    from xplearn.envs.adventure.emulated import EmulatedGame
+    from xplearn.envs.adventure.hunt import Hunt
+
+    return Hunt(found.id.world) if found.id.world else EmulatedGame(found)
+
+
+def games_in(folder: Path) -> list[str]:
+    """The supported story files, by the names that `identify` takes."""
+    return sorted(name for name, path in _stories(folder).items() if _is_playable(path))
+
+
+def _hunt(world: World) -> Found:
+    return Found(GameId(kind="treasure_hunt", name=world.name, world=world))
+
+
+def _generated(name: str) -> Found:
+    match = re.fullmatch(r"textworld(?::(?P<length>[0-9]{1,12})(?::(?P<seed>[0-9]{1,12}))?)?", name)
+    if not match:
+        raise BadInput(f"no game {brief(name)}: write textworld, textworld:LENGTH or textworld:LENGTH:SEED")
+    quest = validate(Quest, {key: int(value) for key, value in match.groupdict().items() if value}, name)
+    return Found(GameId(kind="textworld", name=f"textworld:{quest.length}:{quest.seed}", quest=quest))
+
+
+def _story(path: Path) -> Found:
+    content = read_bytes(path, STORY_LIMIT)
+    sha256 = hashlib.sha256(content).hexdigest()
+    if name := _jericho_name(content):
+        return Found(GameId(kind="jericho", name=name, sha256=sha256), path.absolute())
+    if _is_textworld(path):
+        return Found(GameId(kind="textworld", name=path.stem, sha256=sha256), path.absolute())
+    raise BadInput(
+        f"{path}: not a release that Jericho supports, so it would have no score and no valid actions; take the file"
+        f" from {_SUITE}, or, for a TextWorld game, keep the .json file beside the .z8 file"
+    )
+
+
+def _jericho_name(content: bytes) -> str | None:
+    """Jericho knows a game by its MD5, so a renamed file is the same game, and another release is none."""
+    with needs("adventure"):
+        from jericho.defines import BINDINGS_DICT
+
+    bindings = BINDINGS_DICT.get(hashlib.md5(content, usedforsecurity=False).hexdigest())
+    return str(bindings["name"]) if bindings else None
+
+
+def _is_textworld(path: Path) -> bool:
+    return path.suffix == ".z8" and path.with_suffix(".json").is_file()
+
+
+def _is_playable(path: Path) -> bool:
+    return _is_textworld(path) or (path.stat().st_size <= STORY_LIMIT and bool(_jericho_name(path.read_bytes())))
+
+
+def _stories(folder: Path) -> dict[str, Path]:
+    stories: dict[str, Path] = {}
+    for subfolder in _SUBFOLDERS:
+        for path in sorted((folder / subfolder).glob("*.[zZ][1-8]")):
+            if path.is_file():
+                stories.setdefault(_spelling(path.name), path)
+    return stories
+
+
+def _spelling(name: str) -> str:
+    """The same for "Lost Pig", "lostpig" and "LOSTPIG.Z8"."""
+    letters = re.sub(r"\.z[1-8]$|[\W_]", "", name.lower())
+    return _NUMERALS.get(letters, letters)

@@ -1,0 +1,81 @@
+"""The process that holds an emulator, as its parent sees it. A fault in the emulator's C code ends only that."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import weakref
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from xplearn.data import canonical, parse
+from xplearn.envs.adventure.state import GameFault
+from xplearn.errors import BadInput
+
+
+class Child:
+    def __init__(self) -> None:
+        folder = tempfile.mkdtemp(prefix="xplearn-game-")
+        self._line, theirs = Pipe()
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "xplearn.envs.adventure.worker", str(theirs.fileno()), folder],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.PIPE,  # never written to: its end tells the child of ours
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=folder,
+                env=_environment(folder),
+                start_new_session=True,  # Ctrl-C is for the run, which still has a step to finish
+            )
+        self.close = weakref.finalize(self, _end, process, self._line, folder)
+
+    def is_alive(self) -> bool:
+        """Between requests the child says nothing, so all that there could be to read is the end of the line."""
+        return not self._line.poll()
+
+    def ask(self, seconds: float, method: str, *arguments: object) -> Any:
+        """After any error the child is gone, since a late answer would be taken for the next one."""
+        try:
+            return self._exchange(seconds, [method, *arguments])
+        except BaseException:
+            self.close()
+            raise
+
+    def _exchange(self, seconds: float, request: list[object]) -> Any:
+        try:
+            self._line.send_bytes(canonical(request))
+            if not self._line.poll(seconds):
+                raise GameFault(f"the emulator gave no answer within {seconds:g} s")
+            outcome, value = parse(self._line.recv_bytes())
+        except (EOFError, OSError):
+            raise GameFault("the emulator crashed") from None
+        if outcome != "answer":
+            raise (BadInput if outcome == "refusal" else GameFault)(value)
+        return value
+
+
+def _environment(folder: str) -> dict[str, str]:
+    """Built from nothing, so that it holds no key."""
+    return {
+        "PATH": os.defpath,
+        "HOME": folder,
+        "TMPDIR": folder,
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "PYTHONHASHSEED": "0",  # TextWorld's generator walks through sets
+        "PYTHONUTF8": "1",
+        "OPENBLAS_NUM_THREADS": "1",  # the child forks, and does no algebra
+    } | {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+
+
+def _end(process: "subprocess.Popen[bytes]", line: Connection, folder: str) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+        os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    line.close()
+    shutil.rmtree(folder, ignore_errors=True)

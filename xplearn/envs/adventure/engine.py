@@ -1,0 +1,34 @@
+"""What an emulator in the child process answers to."""
+
+import re
+from typing import NamedTuple, Protocol
+
+
+class Turn(NamedTuple):
+    text: str
+    score: float
+    done: bool
+    victory: bool
+    key: str
+    """Equal keys promise equal answers from `look` and `actions`."""
+
+
+class Engine(Protocol):
+    def about(self) -> tuple[str, float | None]:
+        """The goal, and the highest score."""
+
+    def reset(self, seed: int | None) -> Turn:
+        """The seed is from 1 to 2**31 - 1."""
+
+    def step(self, command: str) -> Turn: ...
+
+    def look(self) -> tuple[str, str]:
+        """The description and the inventory."""
+
+    def actions(self) -> list[str]: ...
+
+
+def prose(screen: str) -> str:
+    """Without the padding that lays text out on a terminal."""
+    lines = "\n".join(" ".join(line.split()) for line in screen.splitlines())
+    return re.sub(r"\n{3,}", "\n\n", lines).strip()

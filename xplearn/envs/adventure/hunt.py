@@ -1,0 +1,55 @@
+"""The treasure hunt as a text adventure."""
+
+from xplearn.envs.adventure.state import State, check_seed
+from xplearn.envs.protocol import Step
+from xplearn.envs.treasure_hunt import TreasureHuntGame
+
+
+class Hunt(TreasureHuntGame):
+    """Two States have the same description and inventory exactly when `get_observation()` was the same.
+
+    So they sort the items and leave out how long an effect lasts, and a memory can match them word for word.
+    """
+
+    def reset(self, seed: int | None = None) -> str:
+        check_seed(seed)
+        self._last = Step(super().reset(seed), 0.0, False)
+        return self._last.feedback
+
+    def execute_action(self, action: str) -> Step:
+        self._last = super().execute_action(action)
+        return self._last
+
+    def forfeit_move(self) -> Step:
+        self._last = super().forfeit_move()
+        return self._last
+
+    def get_available_actions(self) -> list[str]:
+        return [] if self.done else super().get_available_actions()
+
+    def state(self) -> State:
+        return State(
+            observation=self._last.feedback,
+            goal=f"Find the treasure and take it within {self.world.max_moves} moves.",
+            description=self._surroundings(),
+            inventory=f"You hold: {', '.join(sorted(self.inventory)) or 'nothing'}.",
+            actions=self.get_available_actions(),
+            reward=self._last.reward,
+            score=self.score,
+            max_score=None,
+            moves=self.moves,
+            done=self.done,
+            victory=self.victory,
+        )
+
+    def close(self) -> None:
+        """It holds nothing but memory."""
+
+    def _surroundings(self) -> str:
+        lines = [f"Room: {self.room.name}. {self.room.description}".strip()]
+        if guard := self._guard():
+            lines.append(f"A guard ({guard.kind}) blocks every exit. {guard.description}".strip())
+        lines.append(f"You see: {'; '.join(map(self._describe_item, sorted(self._floor))) or 'nothing to take'}.")
+        lines.append(f"Exits: {', '.join(map(self._describe_exit, self.room.exits)) or 'none'}.")
+        lines += [f"Effect: {name}." for name in sorted(self._active_effects())]
+        return "\n".join(lines)

@@ -1,0 +1,50 @@
+"""TextWorld games. Runs in the child process."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import textworld
+
+from xplearn.data import digest
+from xplearn.envs.adventure.engine import Turn, prose
+
+_WANTED = ("description", "inventory", "admissible_commands", "objective", "max_score")
+# The offer to start again, and the prompt, which the status line follows.
+_FURNITURE = re.compile(r"^(Would you like to RESTART|>).*", re.MULTILINE)
+
+
+def is_deed(command: str) -> bool:
+    return command.split()[0] not in ("look", "inventory", "examine")
+
+
+class TextWorldEngine:
+    def __init__(self, story: Path, only_deeds: bool) -> None:
+        """`only_deeds` suits a game in which looking reveals nothing that the State does not hold."""
+        self._only_deeds = only_deeds
+        self._game = textworld.start(str(story), textworld.EnvInfos(**dict.fromkeys(_WANTED, True)))
+        self.reset(None)
+
+    def about(self) -> tuple[str, float | None]:
+        highest = self._seen["max_score"]  # infinite where a quest can be repeated
+        return prose(self._seen["objective"]), None if highest == float("inf") else highest
+
+    def reset(self, seed: int | None) -> Turn:
+        self._game.seed(seed or 1)  # TextWorld's default is the clock
+        seen = self._game.reset()
+        return self._turn(seen, seen["description"])  # the real opening adds only a banner and the goal
+
+    def step(self, command: str) -> Turn:
+        seen = self._game.step(command)[0]
+        return self._turn(seen, _FURNITURE.sub("", seen["feedback"]))
+
+    def look(self) -> tuple[str, str]:
+        return prose(self._seen["description"]), prose(self._seen["inventory"])
+
+    def actions(self) -> list[str]:
+        return [command for command in self._seen["admissible_commands"] if is_deed(command) or not self._only_deeds]
+
+    def _turn(self, seen: Any, text: str) -> Turn:
+        self._seen = seen
+        key = digest([self.look(), self.actions()])
+        return Turn(prose(text), seen["score"], seen["won"] or seen["lost"], seen["won"], key)

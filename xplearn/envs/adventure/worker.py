@@ -1,0 +1,91 @@
+"""The program of the child process: it opens one game, and answers its parent's requests."""
+
+import hashlib
+import os
+import resource
+import shutil
+import signal
+import sys
+import threading
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from xplearn.data import canonical, parse
+from xplearn.envs.adventure.catalog import STORY_LIMIT, GameId
+from xplearn.envs.adventure.engine import Engine
+from xplearn.envs.adventure.state import GameFault
+from xplearn.errors import BadInput
+from xplearn.extras import needs
+from xplearn.files import JSON_LIMIT, read_bytes
+
+
+class Worker:
+    engine: Engine
+
+    def answer(self, method: str, *arguments: Any) -> tuple[str, object]:
+        try:
+            if method == "open":
+                self.engine = _open(*arguments)
+                return "answer", self.engine.about()
+            return "answer", getattr(self.engine, method)(*arguments)
+        except BadInput as error:
+            return "refusal", str(error)
+        except GameFault as error:
+            return "fault", str(error)
+        except Exception as error:
+            return "fault", f"the emulator failed: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+
+
+def _open(fields: dict[str, Any], path: str | None, cache: str) -> Engine:
+    game = GameId.model_validate(fields)
+    if game.kind == "jericho":
+        with needs("adventure"):
+            from xplearn.envs.adventure.jericho_engine import JerichoEngine
+
+        return JerichoEngine(_copy(game, path))
+    with needs("adventure"):
+        from xplearn.envs.adventure.quests import generated
+        from xplearn.envs.adventure.textworld_engine import TextWorldEngine
+
+    if game.quest:
+        return TextWorldEngine(generated(game.quest, Path(cache)), only_deeds=True)
+    story, rules = _copy(game, path), Path(str(path)).with_suffix(".json")
+    story.with_suffix(".json").write_bytes(read_bytes(rules, JSON_LIMIT))
+    try:
+        return TextWorldEngine(story, only_deeds=False)
+    except Exception:
+        raise BadInput(f"{rules}: not the rules of a TextWorld game; make the game again with tw-make") from None
+
+
+def _copy(game: GameId, path: str | None) -> Path:
+    """Jericho treats a file by its name, and reads it again later. A copy of ours depends on neither."""
+    if path is None:
+        raise BadInput(f"{game.name} needs its story file; name its folder with --games")
+    content = read_bytes(Path(path), STORY_LIMIT)
+    if hashlib.sha256(content).hexdigest() != game.sha256:
+        raise BadInput(f"{path}: not the story file of {game.name} that play began with; put that one back")
+    story = Path("story.z8")
+    story.write_bytes(content)
+    return story
+
+
+def _follow_parent(lifeline: int, folder: str) -> None:
+    """On a thread, because the emulator may be in an endless loop when the parent is killed."""
+    os.read(lifeline, 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def main(descriptor: str, folder: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    threading.Thread(target=_follow_parent, args=(os.dup(0), folder)).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # an emulator that asks its terminal must not wait
+    line, worker = Connection(int(descriptor)), Worker()
+    with line:
+        while True:
+            line.send_bytes(canonical(worker.answer(*parse(line.recv_bytes()))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Games and runs, served to other programs and to people."""
