@@ -119,8 +119,8 @@ class McpConnection:
         import httpx2
 
         # A proxy could read plain HTTP, and cannot reach this machine's own servers. Time is bounded per call.
-        ours = {"trust_env": self._server.lower().startswith("https:"), "timeout": httpx2.Timeout(None, connect=10)}
-        return httpx2.AsyncClient(**options | ours)
+        options |= {"trust_env": self._server.lower().startswith("https:"), "timeout": httpx2.Timeout(None, connect=10)}
+        return httpx2.AsyncClient(**options)
 
     def _is_url(self) -> bool:
         return self._server.lower().startswith(("http://", "https://"))

@@ -1,0 +1,78 @@
+"""An attachment as text, or as an image for a model that sees."""
+
+import os
+import signal
+import stat
+import sys
+from pathlib import Path, PurePath
+from typing import Literal
+
+from xplearn.errors import Stopped
+from xplearn.extras import needs
+from xplearn.files import MB
+from xplearn.gaia.tools import convert
+from xplearn.gaia.tools.child import ONE_THREAD, run_child
+from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools.images import image_url
+
+FILE_LIMIT = 100 * MB
+MEMORY_MB = 2048
+
+_STARTS_PYTHON = {"HOME", "PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE"}
+_IMAGES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff"}
+_AUDIO = {".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".mpga"}
+
+
+def kind_of(name: str) -> Literal["image", "audio", "document"]:
+    suffix = PurePath(name).suffix.lower()
+    return "image" if suffix in _IMAGES else "audio" if suffix in _AUDIO else "document"
+
+
+def to_text(path: Path, *, seconds: float, suffix: str | None = None) -> str:
+    """`suffix`, such as ".pdf", overrules the path's own. One that names no known format means plain text."""
+    _check(path)
+    # The link's suffix, not its target's: a Hugging Face cache names its files by their hashes.
+    suffix = "." + (suffix or path.suffix).lower().removeprefix(".")
+    ended = run_child(
+        [sys.executable, "-P", convert.__file__, str(path.absolute()), suffix],
+        env=ONE_THREAD | {name: os.environ[name] for name in os.environ.keys() & _STARTS_PYTHON},
+        seconds=seconds,
+        memory_mb=MEMORY_MB,
+        keep=4 * convert.TEXT_LIMIT,
+    )
+    text = ended.output.decode(errors="replace")
+    if ended.exceeded:
+        raise ToolError(f"reading the file was stopped at {ended.exceeded}")
+    if ended.status == convert.REFUSED:
+        raise ToolError(f"the file {text}")
+    if ended.status == convert.NOT_INSTALLED:
+        with needs("gaia"):
+            raise ModuleNotFoundError(name=text)
+    if ended.status in (-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT):
+        raise ToolError("the file crashed its reader, and is probably corrupt")
+    if ended.status:
+        raise Stopped(
+            f"the reader of documents failed with status {ended.status}: {text.strip()[-200:] or 'no message'}"
+        )
+    return text
+
+
+def to_image_url(path: Path) -> str:
+    _check(path)
+    try:
+        return image_url(path.read_bytes())
+    except OSError as error:
+        raise ToolError(f"the file cannot be opened: {error.strerror}") from None
+
+
+def _check(path: Path) -> None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise ToolError(f"the file cannot be opened: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError("that is not a file")
+    if not status.st_size:
+        raise ToolError("the file is empty")
+    if status.st_size > FILE_LIMIT:
+        raise ToolError(f"the file is larger than the limit of {FILE_LIMIT // MB} MB")
