@@ -29,6 +29,6 @@ class Engine(Protocol):
 
 
 def prose(screen: str) -> str:
-    """Without the padding that lays text out on a terminal."""
+    """Without the padding that lays text out on a terminal, and without the prompt."""
     lines = "\n".join(" ".join(line.split()) for line in screen.splitlines())
-    return re.sub(r"\n{3,}", "\n\n", lines).strip()
+    return re.sub(r"\n{3,}", "\n\n", lines).strip().removesuffix("\n>").rstrip()

@@ -1,0 +1,82 @@
+"""A game played through `xplearn mcp`."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from pydantic import ValidationError
+
+from xplearn.envs.adventure.emulated import OPEN_DEADLINE, SEARCH_DEADLINE
+from xplearn.envs.adventure.state import GameFault, State, check_seed, paragraphs
+from xplearn.envs.protocol import Step
+from xplearn.errors import BadInput, Stopped
+from xplearn.mcp_client import McpConnection, McpFailure
+
+FAULT = "Game fault, call reset_game: "  # how the server's error begins when a GameFault caused it
+
+
+class RemoteGame:
+    """`server` is a command line or a URL, and `game` a name that it serves. If either is not, this is BadInput."""
+
+    def __init__(self, server: str, game: str) -> None:
+        self._name = game
+        with ExitStack() as stack:
+            # Longer than the server's own deadlines, so that a hung emulator comes back as a fault.
+            self._connection = stack.enter_context(McpConnection(server, seconds=OPEN_DEADLINE + 2 * SEARCH_DEADLINE))
+            try:
+                self.reset()
+            except Stopped as error:
+                raise BadInput(str(error)) from None
+            self._stack = stack.pop_all()
+
+    def reset(self, seed: int | None = None) -> str:
+        check_seed(seed)
+        self._call("reset_game", game=self._name, seed=seed)
+        return self.get_state_description()
+
+    def execute_action(self, action: str) -> Step:
+        return self._play(action.encode(errors="replace").decode())  # JSON cannot carry half a surrogate pair
+
+    def forfeit_move(self) -> Step:
+        return self._play(None)
+
+    def state(self) -> State:
+        if isinstance(self._state, str):
+            raise GameFault(self._state)
+        return self._state.model_copy(deep=True)
+
+    def get_available_actions(self) -> list[str]:
+        return self.state().actions
+
+    def get_observation(self) -> str:
+        state = self.state()
+        return paragraphs(state.description, state.inventory)
+
+    def get_state_description(self) -> str:
+        return paragraphs(self.state().goal, self.get_observation())
+
+    def close(self) -> None:
+        self._stack.close()
+        self._end("the game is closed")
+
+    def _play(self, action: str | None) -> Step:
+        self.state()  # raises after a fault
+        state = self._call("play_action", action=action)
+        return Step(state.observation, state.reward, state.done)
+
+    def _call(self, tool: str, **arguments: Any) -> State:
+        try:
+            state = State.model_validate(self._connection.call_tool(tool, arguments).structured_content)
+        except McpFailure as failure:
+            if not str(failure).startswith(FAULT):
+                raise Stopped(f"cannot play {self._name} through MCP: {failure}") from None
+            reason = str(failure).removeprefix(FAULT)
+            self._end(reason)
+            raise GameFault(reason) from None
+        except ValidationError:
+            raise Stopped(f"the MCP server's {tool} gave no state of a game; is it `xplearn mcp`?") from None
+        self._state: State | str = state
+        self.moves, self.score, self.victory, self.done = state.moves, state.score, state.victory, state.done
+        return state
+
+    def _end(self, reason: str) -> None:
+        self._state, self.done = reason, True

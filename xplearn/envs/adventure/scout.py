@@ -1,0 +1,99 @@
+"""Jericho's search for valid actions, made the same in every process and free of spaCy. Runs in the child process.
+
+The search fills the story's templates with the names of the things at hand, tries each command, and keeps one for
+each change to the world.
+"""
+
+import re
+from itertools import permutations
+from typing import Any
+
+import jericho
+
+from xplearn.envs.adventure.commands import objection
+from xplearn.envs.adventure.engine import prose
+
+# Past this many commands, two things are tried together only if the player holds one. Lost Pig would take 20 s a step.
+FULL_SEARCH = 10_000
+
+Name = tuple[str, str, str]  # the words, their part of speech, and where they were seen
+
+# Dictionaries mark these as nouns or adjectives too.
+_NO_THINGS = re.compile(
+    r"an?|the|and|or|of|to|in|into|on|off|at|by|for|from|with|is|are|it|its|you|your|i|me|my|he|him|his|she|her|they"
+    r"|them|this|that|there|here|all|no|not|one|some|up|down|out|[nsewud]|(north|south)?(east|west)?"
+)
+_MISREAD = re.compile(r"I only understood you|You can't use multiple")
+_ASIDE = re.compile(r"\([^)]*\)")
+
+
+class Scout(jericho.FrotzEnv):  # type: ignore[misc]
+    def __init__(self, story: str) -> None:
+        super().__init__(story)
+        dictionary = self.get_dictionary()
+        self._letters = max(len(entry.word) for entry in dictionary)
+        self._known = {entry.word for entry in dictionary if entry.is_noun or entry.is_adj}
+        # Of commands that do the same, the first of the plainest stays: "give x to y" before "give y x".
+        self._templates = sorted(dict.fromkeys(self.act_gen.templates), key=lambda template: "OBJ OBJ" in template)
+        self._halted = False
+
+    def reply(self, command: str) -> str:
+        position = self.get_state()
+        text = self.step(command)[0]
+        self.set_state(position)
+        return prose(text)
+
+    def search(self) -> list[str]:
+        commands = [command for command in self._commands(self._things()) if not objection(command)]
+        changes = self._filter_candidate_actions(commands, use_ctypes=True)
+        if self._halted:  # the loop in C gives up at the first command that halts the story; Python's goes on
+            changes = self._filter_candidate_actions(commands, use_ctypes=False)
+        return sorted({max(alike, key=_plainness) for alike in changes.values()})
+
+    def reset(self) -> Any:
+        """Jericho calls this when a command that it tried has halted the story."""
+        self._halted = True
+        return super().reset()
+
+    def names_in(self, text: str) -> set[tuple[str, str]]:
+        """Stands in for spaCy. The last of several names in a row is the noun, unless it is in brackets."""
+        words = re.findall(r"[a-z]+|\S", _ASIDE.sub(".", text.lower()))
+        rows = zip(words, [*words[1:], "."], strict=False)
+        names = {(word, "ADJ" if self._is_name(after) else "NOUN") for word, after in rows if self._is_name(word)}
+        return names | {(word, "ADJ") for word in re.findall(r"[a-z]+", text.lower()) if self._is_name(word)}
+
+    def _is_name(self, word: str) -> bool:
+        return word.isalpha() and word[: self._letters] in self._known and not _NO_THINGS.fullmatch(word)
+
+    def _things(self) -> dict[str, bool]:
+        """One name for each thing at hand, and whether the player holds it."""
+        jericho.util.extract_objs = self.names_in  # Jericho's own would download a model
+        by_looks: dict[str, list[Name]] = {}
+        for looks, names in self._identify_interactive_objects(use_object_tree=True).items():
+            usable = [name for name in names if not _NO_THINGS.fullmatch(name[0])]
+            if usable and not _MISREAD.match(looks):
+                by_looks.setdefault(_ASIDE.sub("", looks).strip(), []).extend(usable)
+        things = {"all": False}
+        held = {word for word, _ in self.names_in(self.reply("inventory").split(":", 1)[-1])}
+        for names in by_looks.values():
+            # The names come out of a set, and ties go to the first: sorting only the actions would not fix the wording.
+            (best,) = self._score_object_names({"": sorted(names)})
+            things[best] = any(words in held for words, _, _ in names)
+        return dict(sorted(things.items()))
+
+    def _commands(self, things: dict[str, bool]) -> list[str]:
+        fillings = [list(permutations(things, holes)) for holes in range(3)]
+        templates = [template for template in self._templates if template.count("OBJ") < len(fillings)]
+        if sum(len(fillings[template.count("OBJ")]) for template in templates) > FULL_SEARCH:
+            fillings[2] = [pair for pair in fillings[2] if any(things[name] for name in pair)]
+        return [
+            template.replace("OBJ", "{}").format(*names)
+            for template in templates
+            for names in fillings[template.count("OBJ")]
+        ]
+
+
+def _plainness(command: str) -> tuple[bool, bool, int]:
+    """Jericho goes by the commonest verb alone, and so says "take all" for one lamp, and "put lamp down"."""
+    words = command.split()
+    return "all" not in words, len(words) <= 2, jericho.util.verb_usage_count(command)
