@@ -14,10 +14,11 @@ import vcr
 from bench.measuring import Figure, whole_process
 from tests.support.runs import many_arms
 from tests.support.server import Server, completion
-from xplearn.audit.vcr.export import export
+from xplearn.audit.vcr.export import cassettes
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.run_record import RunRecord
+from xplearn.files import write_new
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 
@@ -58,7 +59,7 @@ def against_vcrpy() -> Iterator[Figure]:
     size = statistics.mean(len(json.dumps(request)) for request in server.requests) / 1000
     ours = statistics.median(timed(lambda: runner.replay(folder)) for _ in range(3))
 
-    (cassette,) = export(RunRecord.open(folder), Path("export"), "yaml")
+    (cassette,) = write_new(Path("export"), cassettes(RunRecord.open(folder), "yaml"))
     stock, started, played = vcr.VCR(record_mode="none", match_on=["method", "uri", "body"]), time.perf_counter(), 0
     with stock.use_cassette(str(cassette)), httpx2.Client(trust_env=False) as client:
         while played < len(server.requests) and time.perf_counter() - started < VCRPY_CAP:

@@ -16,6 +16,7 @@ class Progress(Event):
     phase: str
     done: int
     total: int
+    of: str = "episodes"
 
 
 @dataclass(frozen=True)

@@ -87,14 +87,14 @@ def locate(name: str, shipped: Path, what: str, folder: Path = Path()) -> Path:
     return path
 
 
-def from_file(model: type[BaseModel], shipped: Path | None = None) -> BeforeValidator:
+def from_file(model: type[BaseModel], shipped: Path | None = None, what: str = "") -> BeforeValidator:
     """Lets a campaign give a field as a file's name. A manifest has no folder, and so can open no file."""
 
     def load(value: Any, info: ValidationInfo) -> Any:
         folder = info.context and info.context["folder"]
         if not isinstance(value, str) or not folder:
             return value
-        path = locate(value, shipped, model.__name__.lower(), folder) if shipped else folder / value
+        path = locate(value, shipped, what or model.__name__.lower(), folder) if shipped else folder / value
         return read_model(model, path)
 
     return BeforeValidator(load, json_schema_input_type=model | str | (str if shipped else None))
@@ -171,6 +171,16 @@ def write_whole(path: Path, content: bytes) -> None:
     finally:
         partial.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Writes none of them if one would replace something else."""
+    for name, content in files.items():
+        if (folder / name).exists() and read_bytes(folder / name, JSON_LIMIT) != content:
+            raise BadInput(f"{folder / name}: exists with other content, and is left as it is")
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    return [folder / name for name in files]
 
 
 def sync_folder(folder: Path) -> None:

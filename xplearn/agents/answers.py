@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from xplearn.data import brief, parse
 from xplearn.envs.world import tidy
+from xplearn.providers.structured import schema_format, strict_object, text_of
 
 # The label opens a line, after any list or heading marks, or follows the end of a sentence.
 _LABEL = re.compile(r"(?:^[ \t>#+-]*(?:\d+[.)] ?)?|[.!?] +|。)action ?[:：]", re.IGNORECASE | re.MULTILINE)
@@ -39,14 +40,8 @@ def read_json_answer(content: str, legal: list[str]) -> Answer:
 
 def answer_schema(legal: list[str], reasoning_limit: int | None) -> dict[str, Any]:
     # Reasoning comes first, so that a model which writes in order has reasoned before it chooses.
-    reasoning = {"type": "string"} | ({"maxLength": reasoning_limit} if reasoning_limit else {})
-    schema = {
-        "type": "object",
-        "properties": {"reasoning": reasoning, "action": {"type": "string", "enum": legal}},
-        "required": ["reasoning", "action"],
-        "additionalProperties": False,
-    }
-    return {"type": "json_schema", "json_schema": {"name": "move", "strict": True, "schema": schema}}
+    action = {"type": "string", "enum": legal}
+    return schema_format("move", strict_object({"reasoning": text_of(reasoning_limit), "action": action}))
 
 
 def _choose(named: str, legal: list[str], reasoning: str) -> Answer:

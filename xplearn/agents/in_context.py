@@ -8,10 +8,11 @@ from pydantic import Field
 
 from xplearn.agents.answers import Answer, answer_schema, read_json_answer, read_text_answer
 from xplearn.agents.memory import Experience, Memory, Recall
-from xplearn.agents.prompt import PromptOrFile, fill
+from xplearn.agents.prompt import PromptOrFile
 from xplearn.data import Data
 from xplearn.envs.protocol import Game, Step
 from xplearn.providers.client import Client
+from xplearn.templates import fill
 
 ASKS_PER_MOVE = 2
 

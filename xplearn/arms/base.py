@@ -1,21 +1,32 @@
 """What every kind of arm is given, and what it gives back."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+from xplearn.arms.supplies import Supplies
 from xplearn.data import Count, Data
 from xplearn.errors import Stopped
 from xplearn.events import Listener
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.client import Client
+from xplearn.providers.model import Model
 from xplearn.record.recorder import Recorder
+
+T = TypeVar("T")
+
+
+class Crew(Protocol):
+    jobs: int
+
+    def run(self, works: Mapping[str, Callable[["Context"], T]]) -> dict[str, T]:
+        """Each work in the context of the unit that its key names, side by side as far as the jobs allow."""
 
 
 @dataclass
 class Context:
-    """An arm's whole view of the outside: no clock, and no unrecorded client."""
+    """A unit's whole view of the outside: no clock, and no unrecorded client."""
 
     unit: str
     seed: int
@@ -25,6 +36,11 @@ class Context:
     broken: Callable[[str], None]
     """Tells the runner that the gate of this name can no longer pass."""
     stop: Callable[[str], None]
+    crew: Crew
+    run: str
+    started_at: str
+    live: Any
+    """What the arm's `connect` gave. It is None offline, so it serves only within what the recorder records."""
     stopped: bool = False
 
     @contextmanager
@@ -58,6 +74,30 @@ class Arm(Data):
     seed: Count | None = None
     """In place of the campaign's."""
 
+    @property
+    def private(self) -> bool:
+        """Its record holds text that may not be passed on."""
+        return False
+
+    @property
+    def is_prepared(self) -> bool:
+        return True
+
+    def prepared(self, supplies: Supplies, model: Model | None) -> Self:
+        """With all that replay will need copied in. Raises BadInput for whatever can be seen to fail."""
+        return self
+
+    def units(self, name: str) -> list[str]:
+        """The strands of work that it runs through its crew. The arm itself is a unit too, and has its name."""
+        return []
+
+    def other_models(self) -> list[str]:
+        return []
+
+    def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
+        """Opens what its live steps need, at each start of the run."""
+        return nullcontext()
+
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError
 
@@ -80,6 +120,9 @@ class ArmGate(Data, Generic[A, R]):
     """With fewer such arms it could not fail, and the campaign is refused."""
 
     name: str
+
+    def can_judge(self, arm: Arm) -> bool:
+        return isinstance(arm, self.judges)
 
     def foresee(self, arms: Mapping[str, A]) -> str | None:
         """Why this gate is bound to fail, where the definition alone shows that."""

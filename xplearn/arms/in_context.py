@@ -124,7 +124,7 @@ class InContextArm(EpisodeArm, InContextSettings):
             **episode_figures(game, training, evaluation),
             seconds=stats.rounded(client.seconds),
             memory=Size.of(learner.memory, len(learner.memory.experiences)),
-            calls=client.answers,
+            calls=len(client.answered),
             first_attempt=attempts[0] if training else None,
             starting_experiences=len(start.experiences),
             unusable_replies=sum(failure.answered for failure in failures),

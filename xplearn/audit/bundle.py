@@ -13,10 +13,12 @@ from pydantic import Field
 
 from xplearn.audit.signature import sign
 from xplearn.campaign import runner
+from xplearn.campaign.run_record import RunRecord
 from xplearn.data import Data, Sha256, brief, differences, pretty
 from xplearn.errors import BadInput, Mismatch
 from xplearn.events import Listener
 from xplearn.files import MB, check_version, read_json, write_whole
+from xplearn.private import ignore_file
 from xplearn.record.chain import FILE_LIMIT
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RunId
@@ -58,10 +60,17 @@ class Statement(Data):
     predicate: Predicate
 
 
-def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener) -> None:
+def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, private: bool = False) -> None:
     """The same run gives the same bytes anywhere. So nothing is compressed, and the pictures stay out."""
     if target.exists() and run_in(target) != folder.id:
         raise BadInput(f"{target}: exists, and is no bundle of this run; it is left as it is")
+    if RunRecord.open(folder).definition.private:
+        if not private:
+            raise BadInput(
+                f"{folder.id} holds GAIA's tasks or a game's text, which may not be passed on; share what"
+                " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
+            )
+        ignore_file(target)
     evidence = runner.replay(folder, emit)
     paths = [folder.manifest, folder.journal, folder.evidence]
     paths += [folder.cassette(unit) for unit in evidence.hashes.cassettes]

@@ -38,7 +38,7 @@ def _protocol(plan: Campaign | Definition) -> dict[str, Any]:
     return {
         "gates": {gate.pop("name"): gate for gate in data["gates"]},
         "seed": data["seed"],
-        "arms": data["arms"],
+        "arms": {name: arm | {"inputs": None} for name, arm in data["arms"].items()},
         "claims": data["claims"],
         "title": data["title"],
     }

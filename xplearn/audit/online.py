@@ -14,7 +14,7 @@ from xplearn.data import brief, differences, parse
 from xplearn.errors import Mismatch, Stopped
 from xplearn.gates.model_names import same_model
 from xplearn.providers.access import Access, access_to
-from xplearn.providers.exchange import Exchange
+from xplearn.providers.exchange import CHAT, RESPONSES, Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.reply import ApiError, Reply, read_response
 from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
@@ -117,7 +117,7 @@ def _openrouter(desk: _Desk, call: _Call) -> str:
 def _openai(desk: _Desk, call: _Call) -> str:
     if '"store":true' not in call.request.body:  # inside a message, the quotes would be escaped
         raise _Unknown("it was not stored; an author opts in with --set model.parameters.store=true")
-    theirs = read_response(desk.ask(f"chat/completions/{call.id}"), OPENAI)
+    theirs = read_response(desk.ask(f"{RESPONSES if call.request.uri.endswith(RESPONSES) else CHAT}/{call.id}"), OPENAI)
     if not isinstance(theirs, Reply):
         raise NotChecked("the provider's answer is no completion")
     recorded, stored = (
@@ -183,7 +183,7 @@ def _access(provider: Provider, recorded: str, named: str | None, variables: Var
 def _answered_calls(record: RunRecord) -> list[_Call]:
     tries: list[Try] = [attempt for cassette in record.cassettes.values() for attempt in cassette.tries()]
     return [
-        _Call(exchange, exchange.reply, attempt.intent.request, attempt.outcome.response)
+        _Call(exchange, exchange.completion, attempt.intent.request, attempt.outcome.response)
         for exchange, attempt in zip(record.exchanges(), tries, strict=True)
-        if exchange.reply and isinstance(attempt.outcome, Received)
+        if exchange.completion and isinstance(attempt.outcome, Received)
     ]

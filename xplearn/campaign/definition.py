@@ -7,6 +7,9 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from xplearn.arms.base import ArmGate
 from xplearn.arms.episodes import EpisodeCounts, SameWorld
+from xplearn.arms.gaia.arm import GaiaArm
+from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.gaia.gates import NoQuestionFromWeb, NoTaskInStore, OnlyExperienceDiffers, StoreUnchanged, TrialsRan
 from xplearn.arms.in_context import (
     FirstAttempt,
     InContextArm,
@@ -30,8 +33,8 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.folder import JOURNAL
 
-AnyArm = Annotated[QLearningArm | InContextArm, Field(discriminator="kind")]
-AnyResult = Annotated[QLearningResult | InContextResult, Field(discriminator="kind")]
+AnyArm = Annotated[QLearningArm | InContextArm | GaiaArm, Field(discriminator="kind")]
+AnyResult = Annotated[QLearningResult | InContextResult | GaiaResult, Field(discriminator="kind")]
 _Gate = Annotated[
     OfficialProvider
     | RequestedModel
@@ -42,7 +45,12 @@ _Gate = Annotated[
     | OneReplyPerAction
     | FirstAttempt
     | EpisodeCounts
-    | SameWorld,
+    | SameWorld
+    | TrialsRan
+    | NoTaskInStore
+    | StoreUnchanged
+    | OnlyExperienceDiffers
+    | NoQuestionFromWeb,
     Field(discriminator="name"),
 ]
 AnyGate = Annotated[
@@ -51,6 +59,7 @@ AnyGate = Annotated[
 ]
 
 STEP_LIMIT = 100_000_000
+UNIT_LIMIT = 15_000
 
 T = TypeVar("T")
 
@@ -72,10 +81,19 @@ class _Plan(Data):
         return [gate for gate in self.gates if isinstance(gate, CallGate)]
 
     def judged_by(self, gate: ArmGate[Any, Any], by_arm: dict[str, T]) -> dict[str, T]:
-        return {name: by_arm[name] for name in self.units if isinstance(self.arms[name], gate.judges)}
+        return {name: by_arm[name] for name in self.order if gate.can_judge(self.arms[name])}
 
     @property
-    def units(self) -> list[str]:
+    def private(self) -> bool:
+        return any(arm.private for arm in self.arms.values())
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Each unit, with its arm."""
+        return {unit: name for name in self.order for unit in (name, *self.arms[name].units(name))}
+
+    @property
+    def order(self) -> list[str]:
         """The arms in the order in which they start: what is free comes before what is paid."""
         return sorted(self.arms, key=lambda name: (self.arms[name].calls_a_model, name))
 
@@ -85,6 +103,7 @@ class _Plan(Data):
             raise ValueError(f"arms: {brief(JOURNAL)} is the name of the run's own file; choose another")
         if (steps := sum(arm.most_steps() for arm in self.arms.values())) > STEP_LIMIT:
             raise ValueError(f"arms: up to {steps:,} moves are asked for, and the limit is {STEP_LIMIT:,}")
+        self._check_units()
         for name, count in Counter(gate.name for gate in self.gates).items():
             if count > 1:
                 raise ValueError(f"gates: {name} is listed twice")
@@ -98,6 +117,15 @@ class _Plan(Data):
         for claim in self.claims:
             self._check_figure(claim)
         return self
+
+    def _check_units(self) -> None:
+        units = Counter(unit for name, arm in self.arms.items() for unit in (name, *arm.units(name)))
+        if len(units) > UNIT_LIMIT:
+            raise ValueError(f"arms: {len(units):,} units are asked for, and the limit is {UNIT_LIMIT:,}")
+        for unit, count in units.items():
+            if count > 1 or len(unit) > 64:
+                problem = "the name of two units" if count > 1 else "too long a name for a unit"
+                raise ValueError(f"arms: {unit} would be {problem}; rename the arm")
 
     def _check_figure(self, claim: Claim) -> None:
         """A typo in a claim should show before the run is paid for."""
@@ -131,7 +159,9 @@ class Definition(_Plan):
     """The keys that `--set` changed."""
 
     @model_validator(mode="after")
-    def _has_a_model_if_it_calls_one(self) -> Self:
+    def _leaves_nothing_open(self) -> Self:
+        for name in (name for name, arm in self.arms.items() if not arm.is_prepared):
+            raise ValueError(f"arms.{name}: lacks its inputs")
         if self.calls_a_model != (self.model is not None):
             raise ValueError("model: must be given if an arm calls one, and only then")
         return self

@@ -8,8 +8,9 @@ from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
 from xplearn.data import differences, pretty
 from xplearn.errors import BadInput, Mismatch
 from xplearn.files import check_version, read_json, write_whole
+from xplearn.private import ignore_folder
 from xplearn.record.folder import RunFolder
-from xplearn.record.schema import check_schema, load_checked
+from xplearn.record.schema import check_schema, load, load_checked
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,13 @@ class Derived:
     files: dict[str, dict[str, Any]]
     stop_reason: str | None
     """Why a live run ended early. It is in the journal, and no part of the evidence."""
+    private: bool
 
     def write(self, folder: RunFolder) -> None:
         evidence = self.evidence.plain()
         check_schema(Evidence, evidence, folder.evidence)
+        if self.private:
+            ignore_folder(folder.derived)
         for name, content in self.files.items():
             write_whole(folder.derived / name, pretty(content))
         write_whole(folder.evidence, pretty(evidence))
@@ -43,6 +47,13 @@ def read_evidence(path: Path) -> Any:
     check_version(stored, SCHEMA_VERSION, path)
     load_checked(Evidence, stored, path)
     return stored
+
+
+def stored_evidence(folder: RunFolder) -> Evidence:
+    """As its author left it. Only a replay shows that it is true."""
+    if not folder.evidence.exists():
+        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
+    return load(Evidence, read_evidence(folder.evidence), folder.evidence)
 
 
 def check_replaceable(folder: RunFolder) -> None:

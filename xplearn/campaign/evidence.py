@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from xplearn import stats
 from xplearn.campaign.definition import AnyResult, Definition
 from xplearn.data import Data, Sha256, Slug
 from xplearn.gates.calls import CallGate
 from xplearn.gates.verdict import Verdict
-from xplearn.providers.budget import Budget, cost_of
+from xplearn.providers.budget import Budget
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
 from xplearn.providers.table import COMPATIBLE, host_of, provider_at
+from xplearn.providers.usage import TotalUsage
 from xplearn.record.manifest import EarlierAttempt, Software
 
 SCHEMA_VERSION = 1
@@ -39,39 +39,9 @@ class ModelUsed(Data):
             name=model.name,
             hosts=sorted({host_of(url) for url in urls}),
             official_hosts=bool(urls) and all(provider_at(url) is not COMPATIBLE for url in urls),
-            answered_as=sorted({exchange.reply.model for exchange in exchanges if exchange.reply}),
+            answered_as=sorted({exchange.completion.model for exchange in exchanges if exchange.completion}),
             fallback_from=model.fallback_from,
             price=model.price,
-        )
-
-
-class TotalUsage(Data):
-    """Tokens and cost are those of the answered calls, and null if one of them left that unknown."""
-
-    calls: int
-    failed_tries: int
-    """Error replies, and tries that made no connection."""
-    lost_calls: int
-    """Sent and never answered, and so perhaps billed."""
-    prompt_tokens: int | None
-    completion_tokens: int | None
-    total_tokens: int | None
-    cost_usd: float | None
-
-    @classmethod
-    def of(cls, exchanges: Sequence[Exchange], price: Price | None) -> Self:
-        usages = [exchange.reply.usage for exchange in exchanges if exchange.reply]
-        counted = [usage for usage in usages if usage]
-        costs = [cost for usage in usages if (cost := cost_of(usage, price)) is not None]
-        known = len(counted) == len(usages)
-        return cls(
-            calls=len(usages),
-            failed_tries=sum(exchange.outcome in ("error", "unsent") for exchange in exchanges),
-            lost_calls=sum(exchange.outcome == "lost" for exchange in exchanges),
-            prompt_tokens=sum(usage.prompt for usage in counted) if known else None,
-            completion_tokens=sum(usage.completion for usage in counted) if known else None,
-            total_tokens=sum(usage.total for usage in counted) if known else None,
-            cost_usd=stats.total(costs, digits=9) if len(costs) == len(usages) else None,
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from xplearn import shipped
 from xplearn.arms.base import ArmGate
+from xplearn.arms.supplies import Supplies
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.data import brief, canonical
 from xplearn.errors import BadInput
@@ -16,7 +17,7 @@ from xplearn.files import locate, read_toml, suggest, validate
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model
-from xplearn.providers.resolve import Flags, resolve
+from xplearn.providers.resolve import Flags, resolve, with_others
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
 
@@ -28,6 +29,7 @@ _FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
 class Plan:
     definition: Definition
     access: Access | None
+    supplies: Supplies
 
 
 def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
@@ -66,6 +68,7 @@ def plan(
     campaign: Campaign,
     flags: Flags,
     settings: Sequence[str] = (),
+    supplies: Supplies | None = None,
     *,
     fallback: bool = False,
     need_key: bool = True,
@@ -75,14 +78,19 @@ def plan(
     if campaign.calls_a_model:
         variables = Variables.load()
         model, access = resolve(campaign.model, flags, variables, fallback=fallback)
-    definition = Definition.model_validate(
-        dict(campaign)
-        | {
-            "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
-            "model": model,
-            "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
-        }
-    )
+    if access and need_key:
+        access.require_key()
+    supplies = supplies or Supplies()
+    arms = {name: arm.prepared(supplies, model) for name, arm in campaign.arms.items()}
+    if model:
+        model = with_others(model, campaign.model, [name for arm in arms.values() for name in arm.other_models()])
+    settled = {
+        "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
+        "arms": arms,
+        "model": model,
+        "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
+    }
+    definition = validate(Definition, dict(campaign) | settled, campaign.name)
     for name, arm in definition.arms.items():
         if arm.protocol != (current := type(arm).model_fields["protocol"].default):
             raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")
@@ -96,9 +104,7 @@ def plan(
     _check_priced(definition.budget, model)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
         raise BadInput("a key is part of the model's name, its URL or the campaign, and would be recorded with them")
-    if access and need_key:
-        access.require_key()
-    return Plan(definition, access)
+    return Plan(definition, access, supplies)
 
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:
@@ -114,8 +120,12 @@ def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None)
 
 
 def _check_priced(budget: Budget, model: Model | None) -> None:
-    if budget.usd is not None and model and model.price is None:
-        raise BadInput(
-            f"budget.usd cannot be kept, since no price is known for {model.name} at this URL;"
-            " state model.price.input and model.price.output, or limit the tokens"
-        )
+    if budget.usd is None or model is None:
+        return
+    for name in (model.name, *model.others):
+        if model.named(name).price is None:
+            key = "model.price" if name == model.name else f'model.other_prices."{name}"'
+            raise BadInput(
+                f"budget.usd cannot be kept, since no price is known for {name} at this URL;"
+                f" state {key}.input and {key}.output, or limit the tokens"
+            )

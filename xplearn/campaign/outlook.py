@@ -24,10 +24,11 @@ def outlook(definition: Definition) -> Outlook:
     needed = sum(arm.most_calls(asks_again=not strict) for arm in definition.arms.values())
     calls = needed if budget.calls is None else budget.calls
     bounds = [] if budget.usd is None else [budget.usd]
-    if model.price and budget.tokens is not None:
+    prices = [model.named(name).price for name in (model.name, *model.others)]
+    if all(prices) and budget.tokens is not None:
         # The dearest mix is all prompt, or else as much output as the calls can hold.
         output = min(budget.tokens, calls * model.max_tokens)
         mixes = [(budget.tokens, 0), (budget.tokens - output, output)]
-        bounds.append(max(model.price.at_most(*mix) for mix in mixes))
+        bounds.append(max(price.at_most(*mix) for price in prices if price for mix in mixes))
     cost = stats.rounded(min(bounds)) if bounds else None
     return Outlook(calls_needed=needed, calls=calls, tokens=budget.tokens, cost_usd=cost)

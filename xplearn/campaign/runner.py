@@ -2,13 +2,14 @@
 zero; they differ only in what happens past the end of a cassette, and in what becomes of the evidence."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from xplearn.arms.base import Context, Outcome
+from xplearn.arms.base import Context
+from xplearn.arms.supplies import Supplies
 from xplearn.campaign.attempts import earlier_attempts
+from xplearn.campaign.crew import Crew
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.derived import Derived, check_replaceable, read_evidence
 from xplearn.campaign.evidence import (
@@ -16,7 +17,6 @@ from xplearn.campaign.evidence import (
     Hashes,
     ModelUsed,
     Status,
-    TotalUsage,
     failed_tries,
     judge_gates,
 )
@@ -29,6 +29,7 @@ from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget, Meter
 from xplearn.providers.client import Client, Line
 from xplearn.providers.throttle import Throttle
+from xplearn.providers.usage import TotalUsage
 from xplearn.record.brake import Brake
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
@@ -45,6 +46,7 @@ class Live:
     jobs: int = 1
     budget: Budget | None = None
     """New limits."""
+    supplies: Supplies = field(default_factory=Supplies)
     brake: Brake = field(default_factory=Brake)
 
 
@@ -61,7 +63,7 @@ def create(definition: Definition, root: Path) -> RunFolder:
             definition=definition,
         )
 
-    return RunFolder.create(root, definition.name, lambda run: manifest(run).plain())
+    return RunFolder.create(root, definition.name, lambda run: manifest(run).plain(), definition.private)
 
 
 def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Listener = ignore) -> Derived:
@@ -106,8 +108,9 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
         watch.observe(exchange)
 
     with ExitStack() as stack:
-        line = None
+        line, opened = None, {}
         if live:
+            opened = {name: stack.enter_context(arm.connect(live.supplies)) for name, arm in definition.arms.items()}
             _note_start(record, live)
             if (model := definition.model) and live.access:
                 from xplearn.providers.wire import Wire  # offline verbs never load an HTTP client
@@ -115,20 +118,22 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
                 wire = stack.enter_context(closing(Wire(live.access, model.timeout)))
                 meter = Meter(record.budget, model, exchanges)
                 line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
-        contexts = {}
-        for unit, cassette in record.cassettes.items():
-            arm = definition.arms[unit]
-            seed = definition.seed if arm.seed is None else arm.seed
-            recorder = Recorder(cassette, brake if live else None)
+        crew, run = Crew(live.jobs if live else 1, brake), (record.manifest.run, record.manifest.started_at)
+        for unit, name in definition.units.items():
+            seed = definition.seed if (own := definition.arms[name].seed) is None else own
+            recorder = Recorder(record.cassettes[unit], brake if live else None)
             client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
-            contexts[unit] = Context(unit, seed, recorder, client, emit, watch.broken, brake.pull)
-        outcomes = _run_units(definition, contexts, live.jobs if live else 1, brake)
+            tell = (emit, watch.broken, brake.pull)
+            crew.contexts[unit] = Context(unit, seed, recorder, client, *tell, crew, *run, opened.get(name))
+        outcomes = crew.run({name: definition.arms[name].run for name in definition.order})
+    for context in crew.contexts.values():
+        context.recorder.check_used_up()
 
     if live:
         exchanges = record.exchanges()
     results = {unit: outcome.result for unit, outcome in outcomes.items()}
     gates = judge_gates(definition, results, exchanges)
-    complete = not any(context.stopped for context in contexts.values())
+    complete = not any(context.stopped for context in crew.contexts.values())
     accepted = complete and all(gate.passed for gate in gates)
     if live and (complete or watch.doomed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
@@ -159,7 +164,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
         model=ModelUsed.of(model, exchanges) if model else None,
         gates=gates,
         claims=[claim.judge(figures) for claim in definition.claims],
-        usage=TotalUsage.of(exchanges, model.price if model else None),
+        usage=TotalUsage.of(exchanges, model),
         budget=record.budget,
         failed_tries=failed_tries(exchanges),
         arms=results,  # type: ignore[arg-type]
@@ -170,7 +175,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
             files={name: digest(content) for name, content in files.items()},
         ),
     )
-    return Derived(evidence, files, brake.reason if live and not complete else None)
+    return Derived(evidence, files, brake.reason if live and not complete else None, definition.private)
 
 
 def _note_start(record: RunRecord, live: Live) -> None:
@@ -187,25 +192,3 @@ def _note_start(record: RunRecord, live: Live) -> None:
     if live.budget not in (None, record.budget):
         assert live.budget is not None
         record.journal.append(NewBudget(at=now(), limits=live.budget.plain()))
-
-
-def _run_units(definition: Definition, contexts: dict[str, Context], jobs: int, brake: Brake) -> dict[str, Outcome]:
-    def run(context: Context) -> Outcome:
-        try:
-            outcome = definition.arms[context.unit].run(context)
-            context.recorder.check_used_up()
-        except BaseException:
-            brake.pull("another unit failed")
-            raise
-        return outcome
-
-    if jobs == 1:
-        return {unit: run(context) for unit, context in contexts.items()}
-    with ThreadPoolExecutor(jobs) as pool:
-        futures = {unit: pool.submit(run, context) for unit, context in contexts.items()}
-        try:
-            while wait(futures.values(), timeout=0.5).not_done:  # with a timeout, Windows hears Ctrl-C too
-                pass
-        except KeyboardInterrupt:
-            brake.pull("interrupted")
-    return {unit: future.result() for unit, future in futures.items()}

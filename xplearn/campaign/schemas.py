@@ -13,6 +13,7 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunManifest
 from xplearn.data import pretty
 from xplearn.envs.world import World
+from xplearn.gaia.experience import Experience
 from xplearn.record.cassette import CassetteRecord
 from xplearn.record.journal import JournalRecord
 
@@ -25,6 +26,7 @@ FORMATS: dict[str, Any] = {
     "evidence": Evidence,
     "q-table": QTable,
     "memory": Memory,
+    "experience": Experience,
 }
 
 

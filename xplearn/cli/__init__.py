@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from xplearn import __version__
-from xplearn.cli import audit, demo, experiment, handover, play, runs
+from xplearn.cli import audit, demo, experiment, gaia, handover, kb, play, runs
 from xplearn.cli.terminal import note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
@@ -25,10 +25,12 @@ for command in (
     handover.pack,
     handover.export,
     experiment.experiment,
+    gaia.gaia,
     demo.demo,
     play.play,
 ):
     app.command()(command)
+app.add_typer(kb.app, name="kb")
 
 
 @app.callback(invoke_without_command=True)

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xplearn.arms.supplies import Supplies
 from xplearn.campaign import runner
+from xplearn.campaign.derived import read_evidence
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.loading import Plan
 from xplearn.campaign.outlook import outlook
@@ -15,7 +17,9 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.cli.screen import Screen
 from xplearn.cli.summary import describe_evidence, describe_plan
 from xplearn.cli.terminal import command_line, note, say, say_json
-from xplearn.errors import Stopped
+from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.files import write_whole
+from xplearn.private import ignore_file
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.brake import Brake
 from xplearn.record.folder import RunFolder
@@ -27,27 +31,40 @@ EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 class Output:
     as_json: bool = False
     verbose: bool = False
+    copy: Path | None = None
+    """A file that gets the evidence too."""
 
     @property
     def show(self) -> Callable[..., None]:
         return note if self.as_json else say
 
 
-def start(plan: Plan, root: Path, output: Output, *, jobs: int = 1, dry_run: bool = False) -> int:
+def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
     definition = plan.definition
-    if dry_run:
+    if plan.supplies.dry_run:
         return _rehearse(plan, output)
-    folder = runner.create(definition, root)
+    if output.copy and output.copy.exists():
+        try:
+            read_evidence(output.copy)
+        except Mismatch:
+            raise BadInput(f"{output.copy}: exists, and holds no evidence to replace; it is left as it is") from None
+    folder = runner.create(definition, plan.supplies.root)
     note(f"Run {folder.id}", *describe_plan(definition), "")
-    return drive(folder, lambda record: runner.Live(plan.access, jobs), output)
+    code = drive(folder, lambda record: runner.Live(plan.access, jobs, supplies=plan.supplies), output)
+    if output.copy and folder.evidence.exists():
+        if definition.private:
+            ignore_file(output.copy)
+        write_whole(output.copy, folder.evidence.read_bytes())
+    return code
 
 
 def drive(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output: Output) -> int:
     brake = Brake()
-    resume = ["xplearn", "resume", folder.id] + ([] if folder.root == Path() else ["--root", str(folder.root)])
+    resume = ["xplearn", "resume", folder.id, *Supplies(root=folder.root).flags()]
 
     def with_brake(record: RunRecord) -> runner.Live:
         live = go_live(record)
+        resume.extend(replace(live.supplies, root=Path()).flags())
         if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
             resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
         return replace(live, brake=brake)
@@ -87,13 +104,13 @@ def _rehearse(plan: Plan, output: Output) -> int:
     if output.as_json:
         say_json({"definition": definition.plain(), "at_most": outlook(definition).plain()})
     else:
-        say(*describe_plan(definition))
+        say(*describe_plan(definition, every_task=True))
         if definition.model:
             say(f"The protocol needs at most {outlook(definition).calls_needed:,} calls")
         else:
             say("It calls no model, and spends nothing")
         say(
-            f"Arms: {', '.join(definition.units)}",
+            f"Arms: {', '.join(definition.order)}",
             f"Gates: {', '.join(gate.name for gate in definition.gates)}",
         )
     if plan.access and plan.access.lacks_key:

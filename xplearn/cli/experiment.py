@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from xplearn.arms.supplies import Supplies
 from xplearn.cli import options
 from xplearn.errors import BadInput
 
@@ -84,7 +85,8 @@ def experiment(
             raise BadInput(f"{flag} is for the arm {arm}, which these flags leave out")
 
     campaign = exploratory_campaign("experiment", arms, seed, settings or [])
-    planned = plan(campaign, Flags(provider, base_url, model), settings or [], fallback=True, need_key=False)
+    supplies = Supplies(root=output, dry_run=dry_run)
+    planned = plan(campaign, Flags(provider, base_url, model), settings or [], supplies, fallback=True, need_key=False)
     if planned.access and not dry_run:
         planned.access.require_key("; or give --provider, --base-url, or --skip-llm for the Q-learner alone")
-    return start(planned, output, Output(as_json, verbose), jobs=jobs, dry_run=dry_run)
+    return start(planned, Output(as_json, verbose), jobs=jobs)

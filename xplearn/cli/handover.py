@@ -13,6 +13,10 @@ def pack(
     run: options.Run,
     sign: Annotated[Path | None, Option(metavar="KEY", help="Sign the bundle with this SSH key.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="RUN.zip, if absent.")] = None,
+    private: Annotated[
+        bool,
+        Option("--private", help="Pack a run that holds GAIA's tasks or a game's text, for one who may have them."),
+    ] = False,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
@@ -24,7 +28,7 @@ def pack(
     folder = find_run(run, root)
     target = output or Path()
     target = target / f"{folder.id}.zip" if target.is_dir() else target
-    bundle.pack(folder, target, sign, Screen(note, curve=False))
+    bundle.pack(folder, target, sign, Screen(note, curve=False), private)
     return _name_files([target], as_json)
 
 
@@ -32,16 +36,39 @@ def export(
     run: options.Run,
     form: Annotated[Literal["yaml", "json"], Option("--format", help="As vcrpy's serializers.")] = "yaml",
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="exports/RUN, if absent.")] = None,
+    summary: Annotated[bool, Option("--summary", help="A GAIA run's figures, without questions or answers.")] = False,
+    leaderboard: Annotated[bool, Option("--leaderboard", help="The JSONL for GAIA's leaderboard.")] = False,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Write a run's calls as standard vcrpy cassettes."""
-    from xplearn.audit.vcr.export import export
+    """Write a run's calls as standard vcrpy cassettes, or else what the options name."""
+    from xplearn.audit.vcr.export import cassettes
+    from xplearn.campaign import runner, sharing
     from xplearn.campaign.run_record import RunRecord
+    from xplearn.cli.screen import Screen
+    from xplearn.data import pretty
+    from xplearn.files import write_new
+    from xplearn.private import ignore_file
     from xplearn.record.folder import find_run
 
     folder = find_run(run, root)
-    return _name_files(export(RunRecord.open(folder), output or Path("exports", folder.id), form), as_json)
+    record, files = RunRecord.open(folder), {}
+    if summary or leaderboard:
+        evidence = runner.replay(folder, Screen(note, curve=False))
+        if not evidence.accepted:
+            note(f"This run is {evidence.verdict}.")
+        if summary:
+            files["summary.json"] = pretty(sharing.summary(evidence))
+        if leaderboard:
+            files["leaderboard.jsonl"], blank = sharing.leaderboard(record.definition, evidence)
+            note(f"Rows with no answer, the placeholder's among them: {blank}")
+    else:
+        files = cassettes(record, form)
+    target = output or Path("exports", folder.id)
+    for name in files:
+        if record.definition.private and name != "summary.json":
+            ignore_file(target / name)
+    return _name_files(write_new(target, files), as_json)
 
 
 def _name_files(paths: list[Path], as_json: bool) -> int:

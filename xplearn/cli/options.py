@@ -1,15 +1,18 @@
 """The options that several commands share."""
 
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from xplearn.arms.supplies import Supplies
 
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or any of its paths.")]
 Root = Annotated[Path, Option(metavar="DIR", help="The folder that holds cassettes/ and evidence/.")]
 Json = Annotated[bool, Option("--json", help="Print only the result, as JSON, on standard output.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show each of the model's decisions.")]
-Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Run this many arms side by side.")]
+Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Run this many units side by side.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the most that the run can spend, and run nothing.")]
 Provider = Annotated[
     str | None,
@@ -24,6 +27,33 @@ Settings = Annotated[
 World = Annotated[str, Option(metavar="NAME|FILE", help="book, citadel, or a TOML file.")]
 Stochastic = Annotated[bool, Option("--stochastic", help="Noisy rewards, and moves that can fail.")]
 Seed = Annotated[int | None, Option(min=0, metavar="N", help="Drawn at random if absent.")]
-SmallModel = Annotated[
-    bool, Option("--small-model", help="Short prompts, and replies held to a schema of the legal actions.")
+SmallModel = Annotated[bool, Option("--small-model", help="Short prompts, and replies held to a schema.")]
+
+
+def _path(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text)
+
+
+Dataset = Annotated[Path | None, _path("DIR", "GAIA's folder. Else GAIA_DATASET_PATH, else the practice set.")]
+Download = Annotated[bool, Option("--download", help="Fetch GAIA with your Hugging Face token.")]
+ValidationFile = Annotated[Path | None, _path("FILE", "The metadata to preload from, if not the data set's own.")]
+KbPath = Annotated[Path | None, _path("DIR", "The folder of the store and its vectors. By default in knowledge/.")]
+ExperienceDb = Annotated[Path | None, _path("FILE", "The store, if not experiences.jsonl in that folder.")]
+Filter = Annotated[
+    str | None, Option("--filter", metavar="FILE.py:NAME", help="keep(task, experience): may this be retrieved?")
 ]
+Searxng = Annotated[str | None, Option(metavar="URL", help="Search the web through this SearXNG, not ddgs.")]
+AllowPrivateWeb = Annotated[bool, Option("--allow-private-web", help="Let the model read non-public addresses.")]
+Mcp = Annotated[list[str] | None, Option(metavar="COMMAND|URL", help="An MCP server for the agent to use.")]
+RetrievalMode = Annotated[Literal["semantic", "keyword", "both"], Option(help="How experiences are found.")]
+EmbeddingModel = Annotated[str, Option(metavar="NAME", help="For semantic retrieval.")]
+TopK = Annotated[int, Option(min=1, metavar="N", help="The most experiences from each search.")]
+Threshold = Annotated[float, Option(min=0, max=1, metavar="X", help="The least similarity.")]
+
+
+def supplies(context: Context) -> Supplies:
+    """From those of the command's parameters that have the name of a supply."""
+    given = {field.name: context.params.get(field.name) for field in fields(Supplies)}
+    paths = {field.name for field in fields(Supplies) if field.type in (Path, Path | None)}
+    typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in given.items() if v}
+    return Supplies(**typed)

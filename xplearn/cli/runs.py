@@ -1,9 +1,10 @@
 """The four verbs: run, resume, finalize and replay."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
@@ -11,6 +12,7 @@ from xplearn.errors import BadInput, Mismatch
 
 
 def run(
+    context: Context,
     campaign: Annotated[str, Argument(metavar="CAMPAIGN", help="A shipped name, such as 7-1, or a TOML file.")],
     provider: options.Provider = None,
     base_url: options.BaseUrl = None,
@@ -18,6 +20,15 @@ def run(
     settings: options.Settings = None,
     jobs: options.Jobs = 1,
     dry_run: options.DryRun = False,
+    dataset: options.Dataset = None,
+    download: options.Download = False,
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    filter: options.Filter = None,
+    searxng: options.Searxng = None,
+    allow_private_web: options.AllowPrivateWeb = False,
+    mcp: options.Mcp = None,
+    validation_file: options.ValidationFile = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -28,11 +39,14 @@ def run(
     from xplearn.providers.resolve import Flags
 
     loaded = load_campaign(campaign, settings or [])
-    planned = plan(loaded, Flags(provider, base_url, model), settings or [], need_key=not dry_run)
-    return start(planned, root, Output(as_json, verbose), jobs=jobs, dry_run=dry_run)
+    planned = plan(
+        loaded, Flags(provider, base_url, model), settings or [], options.supplies(context), need_key=not dry_run
+    )
+    return start(planned, Output(as_json, verbose), jobs=jobs)
 
 
 def resume(
+    context: Context,
     run: options.Run,
     base_url: options.BaseUrl = None,
     settings: Annotated[
@@ -40,6 +54,14 @@ def resume(
         Option("--set", metavar="budget.KEY=N", help="Change the limit on calls, tokens or usd, on the record."),
     ] = None,
     jobs: options.Jobs = 1,
+    dataset: options.Dataset = None,
+    download: options.Download = False,
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    filter: options.Filter = None,
+    searxng: options.Searxng = None,
+    allow_private_web: options.AllowPrivateWeb = False,
+    mcp: options.Mcp = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -61,9 +83,10 @@ def resume(
         if model and access:
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
-        return Live(access, jobs, budget)
+        return Live(access, jobs, budget, replace(options.supplies(context), root=folder.root))
 
-    return drive(find_run(run, root), go_live, Output(as_json, verbose))
+    folder = find_run(run, root)
+    return drive(folder, go_live, Output(as_json, verbose))
 
 
 def finalize(run: options.Run, root: options.Root = Path(), as_json: options.Json = False) -> int:

@@ -2,45 +2,44 @@
 
 from collections import Counter
 
-from xplearn.arms.in_context import InContextResult
+from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.evidence import Evidence, TotalUsage
+from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.outlook import outlook
 from xplearn.cli.terminal import table
 from xplearn.providers.table import host_of
-from xplearn.report.measures import MEASURES
+from xplearn.providers.usage import TotalUsage
+from xplearn.report import gaia
+from xplearn.report.blocks import count, dollars
+from xplearn.report.figures import blocks
 
 MOST_FAILED_TRIES = 10
-MOST_COLUMNS = 6
 
 
-def describe_plan(definition: Definition) -> list[str]:
+def describe_plan(definition: Definition, every_task: bool = False) -> list[str]:
     lines = [f"{definition.title or definition.name}; seed {definition.seed}"]
+    for arm in definition.arms.values():
+        lines += gaia.plan_notes(arm, every_task) if isinstance(arm, GaiaArm) else []
+    if definition.private:
+        lines.append("This run holds text that may not be passed on: git will ignore it, and `pack` will refuse it")
     if model := definition.model:
         most = outlook(definition)
         lines.append(f"Model: {model.name} at {host_of(model.base_url)} ({model.provider})")
         lines += _fallback(model.fallback_from)
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
         unknown = "no limit on the cost" if model.price else "no price is known"
-        cost = unknown if most.cost_usd is None else _dollars(most.cost_usd)
+        cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {most.calls:,} calls; {tokens}; {cost}")
     return lines
 
 
 def describe_figures(evidence: Evidence) -> list[str]:
-    lines = []
-    names = list(evidence.arms)
-    for start in range(0, len(names), MOST_COLUMNS):
-        shown = names[start : start + MOST_COLUMNS]
-        rows = [[measure.label, *(measure.show(evidence.arms[name]) for name in shown)] for measure in MEASURES]
-        lines += ["", *table([["", *shown], *rows])]
-    for name, result in evidence.arms.items():
-        if isinstance(result, InContextResult) and result.failures:
-            lines += [
-                "",
-                f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
-                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}",
-            ]
+    lines: list[str] = []
+    after_text = False
+    for block in blocks(evidence):
+        is_text = isinstance(block, str)
+        lines += [""] * (not (is_text and after_text)) + ([block] if isinstance(block, str) else table(block))
+        after_text = is_text
     return lines
 
 
@@ -70,22 +69,16 @@ def describe_circumstances(evidence: Evidence) -> list[str]:
     if evidence.overrides:
         lines.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in sorted(attempts.items()))
+        counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted(attempts.items()))
         lines.append(f"Earlier attempts at this definition: {counts}")
     return lines
 
 
 def describe_usage(usage: TotalUsage) -> str:
-    tokens = "unknown" if usage.total_tokens is None else f"{usage.total_tokens:,}"
-    cost = "unknown" if usage.cost_usd is None else _dollars(usage.cost_usd)
     return (
         f"Calls answered: {usage.calls:,}; failed tries: {usage.failed_tries:,}; lost calls: {usage.lost_calls:,};"
-        f" tokens: {tokens}; cost: {cost}"
+        f" tokens: {count(usage.total_tokens)}; cost: {dollars(usage.cost_usd)}"
     )
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.3g}"
 
 
 def _fallback(wanted: str | None) -> list[str]:

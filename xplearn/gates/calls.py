@@ -41,7 +41,7 @@ class CallGate(Data):
 
 
 def _replies(exchanges: Sequence[Exchange]) -> str:
-    count = sum(exchange.reply is not None for exchange in exchanges)
+    count = sum(exchange.completion is not None for exchange in exchanges)
     return "1 reply" if count == 1 else f"{count} replies"
 
 
@@ -77,7 +77,7 @@ class RequestedModel(CallGate):
 
     def checker(self, model: Model) -> Check:
         def check(exchange: Exchange) -> str | None:
-            reply = exchange.reply
+            reply = exchange.completion
             if reply and not any(same_model(name, reply.model) for name in (exchange.asked, *model.aliases)):
                 return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered"
             return None
@@ -85,7 +85,7 @@ class RequestedModel(CallGate):
         return check
 
     def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
-        names = sorted({exchange.reply.model for exchange in exchanges if exchange.reply})
+        names = sorted({exchange.completion.model for exchange in exchanges if exchange.completion})
         return True, _replies(exchanges) + (f" from {', '.join(names)}" if names else "")
 
 
@@ -96,7 +96,7 @@ class WholeReplies(CallGate):
 
     def checker(self, model: Model) -> Check:
         def check(exchange: Exchange) -> str | None:
-            reply = exchange.reply
+            reply = exchange.completion
             if reply and (reply.flaw or not reply.id.strip()):
                 return f"the reply is not whole: {reply.flaw or 'it has no ID'}"
             return None
@@ -116,7 +116,7 @@ class UniqueReplies(CallGate):
         seen: dict[tuple[str, str], str] = {}
 
         def check(exchange: Exchange) -> str | None:
-            if (reply := exchange.reply) is None:
+            if (reply := exchange.completion) is None:
                 return None
             by_id = _promises_unique_ids(exchange, model) and reply.id
             mark = ("ID", reply.id) if by_id else ("whole reply", reply.digest)

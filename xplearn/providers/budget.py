@@ -47,8 +47,10 @@ def worst_case(request_bytes: int, model: Model) -> Spend:
 
 def charge(exchange: Exchange, model: Model) -> Spend:
     """What may have been billed without a count of its tokens stays charged at its worst case."""
+    model = model.named(exchange.asked)
     if exchange.reply and (usage := exchange.reply.usage):
-        return Spend(1, usage.total, cost_of(usage, model.price) or 0.0)
+        cost = cost_of(usage, model.price)
+        return Spend(1, usage.total, worst_case(exchange.request_bytes, model).usd if cost is None else cost)
     billable = exchange.outcome == "lost" or exchange.status == 200
     return worst_case(exchange.request_bytes, model) if billable else Spend()
 
@@ -70,9 +72,9 @@ class Meter:
             self._spent = self._spent.plus(charge(exchange, self._model))
 
     @contextmanager
-    def reserve(self, request_bytes: int) -> Iterator[None]:
+    def reserve(self, name: str, request_bytes: int) -> Iterator[None]:
         """Call `add` before leaving. Waits for calls in flight where they may leave enough over."""
-        wanted = worst_case(request_bytes, self._model)
+        wanted = worst_case(request_bytes, self._model.named(name))
         with self._changed:
             while limit := self._limit_passed_by(wanted):
                 if not self._in_flight:

@@ -4,14 +4,15 @@ import json
 import random
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from xplearn.data import canonical, parse
 from xplearn.errors import Stopped
 from xplearn.events import Listener, Waiting
 from xplearn.providers.budget import Meter
-from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.exchange import CHAT, RESPONSES, TRANSCRIPTIONS, Exchange, TryReader, model_and_size
 from xplearn.providers.model import Model
 from xplearn.providers.table import MOONSHOT, PROVIDERS, provider_at
 from xplearn.providers.throttle import Throttle
@@ -21,7 +22,6 @@ from xplearn.record.recorder import Recorder
 if TYPE_CHECKING:
     from xplearn.providers.wire import Wire
 
-CHAT = "chat/completions"
 FAILED_CALLS_IN_A_ROW = 3  # then it is the provider or the setup, and going on would only lose moves
 
 
@@ -33,6 +33,8 @@ class Line:
     meter: Meter
     throttle: Throttle
     observe: Callable[[Exchange], None]
+    failed: list[Exchange] = field(default_factory=list)
+    """The calls that failed for good since the last answer."""
 
 
 class Client:
@@ -40,58 +42,80 @@ class Client:
         self, unit: str, model: Model, seed: int, recorder: Recorder, line: Line | None, emit: Listener
     ) -> None:
         self.calls = 0
-        self.answers = 0
+        self.answered: list[Exchange] = []
         self.seconds = 0.0
         """Spent in answered calls. Waits and restarts do not count."""
+        self.model = model
         self._unit = unit
-        self._model = model
         self._provider = PROVIDERS[model.provider]
-        self._parameters = parse(canonical(model.parameters))  # in one order, however the manifest is laid out
         self._seeds = random.Random(f"{seed}/{unit}")
         self._recorder = recorder
         self._reader = TryReader(unit, self._provider)
         self._line = line
         self._emit = emit
-        self._failed: list[Exchange] = []
 
-    def chat(self, messages: list[dict[str, str]], **fields: Any) -> Exchange:
-        """The try that was answered, or the one at which the call failed for good. Raises Stopped."""
+    def chat(
+        self, messages: list[Any], *, model: str | None = None, temperature: float | None = None, **fields: Any
+    ) -> Exchange:
+        """The try that was answered, or the one at which the call failed for good. Raises Stopped.
+
+        `model` is one of the run's other models. `temperature` is passed over where the model allows none.
+        """
+        chosen = self.model.named(model)
         seed = {"seed": self._seeds.randrange(2**31)} if self._provider.fixed_seed else {}
-        request = {"model": self._model.name, "messages": messages} | seed | self._parameters | fields
+        parameters = _in_order(chosen.parameters)
+        if temperature is not None and "temperature" in parameters:
+            parameters["temperature"] = temperature
+        return self.post(CHAT, {"model": chosen.name, "messages": messages} | seed | parameters | fields)
+
+    def respond(self, items: list[Any], **fields: Any) -> Exchange:
+        """Through the Responses API. Nothing is kept there unless the user asks, so reasoning travels encrypted."""
+        parameters = _in_order(self.model.parameters)
+        parameters["max_output_tokens"] = parameters.pop(self._provider.limit_parameter, self.model.max_tokens)
+        if effort := parameters.pop("reasoning_effort", None):
+            parameters["reasoning"] = {"effort": effort}
+        kept = {"store": False, "include": ["reasoning.encrypted_content"]}
+        return self.post(RESPONSES, {"model": self.model.name, "input": items} | kept | parameters | fields)
+
+    def transcribe(self, model: str, file: dict[str, Any], read: Callable[[], bytes]) -> Exchange:
+        """`file` has the audio's `name`, `bytes` and `sha256`, and is recorded in its place."""
+        return self.post(TRANSCRIPTIONS, {"model": model, "file": file}, read)
+
+    def post(self, path: str, request: dict[str, Any], upload: Callable[[], bytes] | None = None) -> Exchange:
         body = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
         self.calls += 1
         while True:
-            recorded = self._recorder.recorded_try(self.calls, CHAT, body)
-            exchange = self._reader.read(recorded) if recorded else self._send(body)
+            recorded = self._recorder.recorded_try(self.calls, path, body)
+            exchange = self._reader.read(recorded) if recorded else self._send(path, body, upload)
             if exchange.reply:
-                self.answers += 1
+                self.answered.append(exchange)
                 self.seconds += exchange.seconds
             if exchange.reply or exchange.gave_up:
                 return exchange
 
-    def _send(self, body: str) -> Exchange:
+    def _send(self, path: str, body: str, upload: Callable[[], bytes] | None) -> Exchange:
         self._recorder.may_go_on()
         line = self._line
         assert line is not None, "an offline recorder has stopped by now"
-        if len(self._failed) == FAILED_CALLS_IN_A_ROW:
-            last = self._failed[-1]
-            raise Stopped(f"{len(self._failed)} calls in a row failed; {last.label}: {last.problem}")
-        headers = {"content-type": ["application/json"]}
+        if len(failed := line.failed[:]) >= FAILED_CALLS_IN_A_ROW:
+            raise Stopped(f"{len(failed)} calls in a row failed; {failed[-1].label}: {failed[-1].problem}")
+        headers = {} if upload else {"content-type": ["application/json"]}
         if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
-        request = HttpRequest(method="POST", uri=f"{line.wire.base_url}/{CHAT}", headers=headers, body=body)
-        with line.meter.reserve(len(body.encode())):
+        request = HttpRequest(method="POST", uri=f"{line.wire.base_url}/{path}", headers=headers, body=body)
+        send = partial(line.wire.send, upload=upload() if upload else None)
+        with line.meter.reserve(*model_and_size(request)):
             line.throttle.wait_for_turn()
             self._recorder.may_go_on()
-            attempt = self._recorder.record_try(self.calls, request, line.wire.send)
+            attempt = self._recorder.record_try(self.calls, request, send)
             exchange = self._reader.read(attempt)
             line.meter.add(exchange)
             line.observe(exchange)
         if exchange.reply:
             line.throttle.answered()
-            self._failed.clear()
+            line.failed.clear()
         elif exchange.gave_up:
-            self._failed.append(exchange)
+            line.failed.append(exchange)
         else:
             self._before_next_try(exchange, attempt, line)
         return exchange
@@ -103,6 +127,12 @@ class Client:
             raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
         wait = line.throttle.back_off(_retry_after(attempt))
         self._emit(Waiting(self._unit, wait, exchange.problem))
+
+
+def _in_order(parameters: dict[str, Any]) -> dict[str, Any]:
+    """In one order, however the manifest is laid out."""
+    ordered: dict[str, Any] = parse(canonical(parameters))
+    return ordered
 
 
 def advice(exchange: Exchange) -> str:

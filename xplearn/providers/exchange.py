@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from xplearn.data import parse
-from xplearn.providers.reply import ApiError, Reply, read_response
+from xplearn.providers.reply import ApiError, Reply, read_response, read_transcript
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import Received, Try
+from xplearn.record.cassette import HttpRequest, Received, Try
 
 TRANSIENT_TRIES = 4
+CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
+AUDIO_BYTES_A_TOKEN = 15  # at worst: 6 kbit/s, and 50 tokens a second
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Exchange:
     asked: str
     """The model that the request names."""
     request_bytes: int
+    """Or, for audio, the most tokens that it can come to."""
     seconds: float
     outcome: Literal["answered", "error", "lost", "unsent"]
     status: int | None = None
@@ -32,6 +35,11 @@ class Exchange:
     def label(self) -> str:
         return f"{self.unit} call {self.call}"
 
+    @property
+    def completion(self) -> Reply | None:
+        """The reply, unless it is a transcript, which has no ID or model for a gate to judge."""
+        return None if self.url.endswith(TRANSCRIPTIONS) else self.reply
+
 
 class TryReader:
     """Reads the tries of one unit, in order."""
@@ -44,7 +52,7 @@ class TryReader:
     def read(self, attempt: Try) -> Exchange:
         call, request, outcome = attempt.intent.call, attempt.intent.request, attempt.outcome
         seconds = outcome.seconds if outcome else 0.0
-        basics = (self._unit, call, request.uri, _model_in(request.body), len(request.body.encode()), seconds)
+        basics = (self._unit, call, request.uri, *model_and_size(request), seconds)
         if outcome is None:
             return Exchange(*basics, "lost", problem="the process ended before the reply was on disk")
         if not isinstance(outcome, Received):
@@ -52,7 +60,8 @@ class TryReader:
         status = outcome.response.status.code
         if status == 200 and not outcome.response.body.string.strip():  # OpenRouter's keep-alive, then nothing
             return Exchange(*basics, "lost", status, problem="the connection closed before the reply came")
-        said = read_response(outcome.response, self._provider)
+        read = read_transcript if request.uri.endswith(TRANSCRIPTIONS) else read_response
+        said = read(outcome.response, self._provider)
         if isinstance(said, Reply):
             return Exchange(*basics, "answered", status, reply=said)
         self._transient[call] = self._transient.get(call, 0) + (said.kind == "transient")
@@ -60,8 +69,12 @@ class TryReader:
         return Exchange(*basics, "error", status, error=said, problem=said.message, gave_up=gave_up)
 
 
-def _model_in(body: str) -> str:
+def model_and_size(request: HttpRequest) -> tuple[str, int]:
+    size = len(request.body.encode())
     try:
-        return str(parse(body)["model"])
+        fields = parse(request.body)
+        if request.uri.endswith(TRANSCRIPTIONS):
+            size += abs(fields["file"]["bytes"]) // AUDIO_BYTES_A_TOKEN
+        return str(fields["model"]), size
     except (ValueError, LookupError, TypeError):
-        return ""
+        return "", size

@@ -13,6 +13,9 @@ from xplearn.providers.table import PROVIDERS
 _SET_BY_XPLEARN = {
     "model",
     "messages",
+    "input",
+    "tools",
+    "tool_choice",
     "stream",
     "n",
     "response_format",
@@ -68,6 +71,8 @@ class ModelChoice(_Common):
     """Left out for models that allow no other than their own."""
     parameters: dict[str, JsonValue] = Field(default={})
     """More fields for every request, such as `reasoning_effort`."""
+    other_prices: dict[ModelName, Price] = Field(default={})
+    """Of a summariser or a transcriber."""
 
     @field_validator("parameters")
     @classmethod
@@ -75,6 +80,13 @@ class ModelChoice(_Common):
         if taken := sorted(_SET_BY_XPLEARN.intersection(parameters)):
             raise ValueError(f"{taken[0]} is set by xplearn itself")
         return parameters
+
+
+class OtherModel(Data):
+    """A second model at the same URL."""
+
+    parameters: dict[str, JsonValue]
+    price: Price | None
 
 
 class Model(_Common):
@@ -87,3 +99,9 @@ class Model(_Common):
     """Whether a key is sent."""
     fallback_from: ProviderName | None = None
     """The provider that was wanted and had no key, where OpenRouter stands in."""
+    others: dict[ModelName, OtherModel] = Field(default={})
+
+    def named(self, name: str | None) -> "Model":
+        """One of the others, or else this model itself."""
+        other = self.others.get(name or "")
+        return self if other is None else self.model_copy(update={"name": name, **dict(other)})

@@ -9,6 +9,7 @@ from xplearn.providers.reply import Usage
 from xplearn.providers.table import host_of, provider_at
 
 PerMillion = Annotated[float, Field(ge=0, le=1e6)]
+_AUDIO_TOKENS_AN_HOUR = 50 * 3600  # as a request's size is reckoned
 
 
 class Rates(Data):
@@ -31,8 +32,14 @@ class Tier(Rates):
 
 class Price(Rates):
     tiers: list[Tier] = Field(default=[], max_length=20)
+    audio_hour: PerMillion | None = None
+    """US dollars for transcribing an hour."""
 
-    def of(self, usage: Usage) -> float:
+    def of(self, usage: Usage) -> float | None:
+        if usage.audio_seconds is not None and self.audio_hour is not None:
+            return usage.audio_seconds / 3600 * self.audio_hour
+        if usage.audio_seconds is not None or self.audio_hour is not None:
+            return None  # billed by another measure than the price's
         rates = self._reached(usage.prompt)[-1]
         fresh, read, write = rates.input_rates()
         uncached = max(usage.prompt - usage.cache_read - usage.cache_write, 0)
@@ -40,7 +47,8 @@ class Price(Rates):
         return (uncached * fresh + cached + usage.completion * rates.output) / 1e6
 
     def at_most(self, prompt: int, completion: int) -> float:
-        return max(prompt * max(r.input_rates()) + completion * r.output for r in self._reached(prompt)) / 1e6
+        tokens = max(prompt * max(r.input_rates()) + completion * r.output for r in self._reached(prompt)) / 1e6
+        return tokens + prompt / _AUDIO_TOKENS_AN_HOUR * (self.audio_hour or 0)
 
     def _reached(self, prompt: int) -> list[Rates]:
         return [self, *sorted((tier for tier in self.tiers if prompt > tier.above), key=lambda t: t.above)]
@@ -58,6 +66,10 @@ def look_up(base_url: str, model: str) -> Price | None:
     except LookupError:
         return None
     rates = {field: getattr(listed.model_price, f"{field}_mtok", None) for field in Rates.model_fields}
+    if hourly := getattr(listed.model_price, "input_audio_hours", None):
+        return Price(input=0, output=0, audio_hour=float(hourly))
+    if "transcribe" in model:  # all of its input is audio
+        rates["input"] = getattr(listed.model_price, "input_audio_mtok", None)
     if rates["input"] is None or rates["output"] is None:
         return None
     starts = sorted({tier.start for rate in rates.values() for tier in getattr(rate, "tiers", [])})

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from xplearn.data import brief, digest, parse
+from xplearn.data import brief, canonical, digest, parse
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import HttpResponse
+
+CUT, REFUSED, EMPTY = "it was cut off at the token limit", "the model refused", "it is empty"
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,21 @@ class Usage:
     cache_write: int
     billed: float | None
     """Dollars, where the provider states them."""
+    audio_seconds: float | None = None
+    """Where a transcription is billed by its length, and takes no tokens."""
 
     @property
     def total(self) -> int:
         return self.prompt + self.completion
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON, if the model wrote it well."""
+    raw: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,11 +43,14 @@ class Reply:
     model: str
     content: str
     reasoning: str
-    tool_calls: int
+    tool_calls: tuple[ToolCall, ...]
     flaw: str
     """Why it is not a whole answer, or empty."""
     usage: Usage | None
     digest: str
+    items: tuple[dict[str, Any], ...] = ()
+    """The model's message, or the Responses API's output, as it came."""
+    logprobs: Any = None
 
 
 ErrorKind = Literal[
@@ -77,15 +93,35 @@ def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiErro
     return _error(status, error, response.body.string, provider)
 
 
+def read_transcript(response: HttpResponse, provider: Provider) -> Reply | ApiError:
+    """A transcript has no ID, and names no model."""
+    try:
+        body = parse(response.body.string)
+    except ValueError:
+        body = None
+    if response.status.code != 200 or not isinstance(_get(body, "text"), str):
+        return _error(response.status.code, _get(body, "error"), response.body.string, provider)
+    stated = body.get("usage")
+    usage = _usage({"prompt_tokens": _get(stated, "input_tokens"), "completion_tokens": _get(stated, "output_tokens")})
+    if (seconds := _number(_get(stated, "seconds"))) is not None:
+        usage = Usage(0, 0, 0, 0, None, seconds)
+    return Reply("", "", body["text"], "", (), "", usage, digest(body))
+
+
 def _as_chat_completion(response: Any) -> dict[str, Any]:
     """What the Responses API answered, in the shape that the rest of xplearn reads."""
-    output = response["output"] if isinstance(response.get("output"), list) else []
+    output = _objects(response.get("output"))
     messages = [_get(item, "content") for item in output if _get(item, "type") == "message"]
     parts = [part for content in messages if isinstance(content, list) for part in content]
     message = {
         "content": parts,
         "refusal": any(_get(part, "refusal") for part in parts),
-        "tool_calls": [item for item in output if _text(_get(item, "type")).endswith("_call")],
+        "reasoning": "\n".join(_text(item.get("summary")) for item in output if item.get("type") == "reasoning"),
+        "tool_calls": [
+            {"id": item.get("call_id"), "function": item}
+            for item in output
+            if _text(item.get("type")).endswith("_call")
+        ],
     }
     ending = _text(_get(response.get("incomplete_details"), "reason") or response.get("status"))
     finish = {"completed": "stop", "max_output_tokens": "length"}.get(ending, ending)
@@ -97,22 +133,18 @@ def _as_chat_completion(response: Any) -> dict[str, Any]:
 
 def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
     message = choice["message"]
-    content, tool_calls, finish = (
-        _text(message.get("content")),
-        message.get("tool_calls"),
-        choice.get("finish_reason"),
-    )
-    tool_calls = len(tool_calls) if isinstance(tool_calls, list) else 0
+    content, finish = _text(message.get("content")), choice.get("finish_reason")
+    tool_calls = tuple(_tool_call(number, call) for number, call in enumerate(_objects(message.get("tool_calls")), 1))
     if finish == "length":
-        flaw = "it was cut off at the token limit"
+        flaw = CUT
     elif finish not in ("stop", "tool_calls"):
         flaw = f"it finished with {brief(finish)}"
     elif response.header("x-dashscope-partialresponse").lower() == "true":
         flaw = "the provider timed out and sent a part of it"
     elif message.get("refusal"):
-        flaw = "the model refused"
+        flaw = REFUSED
     else:
-        flaw = "" if content.strip() or tool_calls else "it is empty"
+        flaw = "" if content.strip() or tool_calls else EMPTY
     return Reply(
         id=_text(body.get("id")),
         model=_text(body.get("model")),
@@ -122,7 +154,16 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         flaw=flaw,
         usage=_usage(body.get("usage")),
         digest=digest(body),
+        items=tuple(_objects(body.get("output")) if body.get("object") == "response" else [message]),
+        logprobs=_get(choice.get("logprobs"), "content"),
     )
+
+
+def _tool_call(number: int, call: dict[str, Any]) -> ToolCall:
+    function = call.get("function")
+    arguments = _get(function, "arguments") or {}  # some servers send an object, or nothing for no arguments
+    written = arguments if isinstance(arguments, str) else canonical(arguments).decode()
+    return ToolCall(_text(call.get("id")) or f"call_{number}", _text(_get(function, "name")), written, call)
 
 
 def _usage(usage: Any) -> Usage | None:
@@ -161,6 +202,10 @@ def _error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
 
 def _get(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _text(value: Any) -> str:

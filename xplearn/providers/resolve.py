@@ -1,16 +1,18 @@
 """From flags, variables and a campaign's `[model]`, in that order, to one model at one URL."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from xplearn.errors import BadInput
 from xplearn.files import validate
 from xplearn.providers import prices
 from xplearn.providers.access import Access, access_to
-from xplearn.providers.model import Model, ModelChoice, clean_url
+from xplearn.providers.model import Model, ModelChoice, OtherModel, clean_url
 from xplearn.providers.table import (
     COMPATIBLE,
     MOONSHOT,
     OPENROUTER,
+    PROVIDERS,
     Provider,
     host_of,
     parameters_for,
@@ -63,7 +65,8 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
         return named is None or wish.provider in (None, named)
 
     general = variables.get("LLM_MODEL_NAME") if meant(by_variable) else None
-    name = general.value if general else choice.name if meant(by_campaign) or named is COMPATIBLE else None
+    maker = by_campaign.provider or provider_of_model(choice.name or "")
+    name = general.value if general else choice.name if named in (None, COMPATIBLE, maker or named) else None
     provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
     own = variables.get(provider.model_variable)
     name = flags.model or (own.value if own else name) or provider.default_model
@@ -91,8 +94,26 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
         "keyed": access.key is not None,
         "fallback_from": wanted,
     }
-    del fields["temperature"]
+    del fields["temperature"], fields["other_prices"]
     return validate(Model, fields, "the model"), access
+
+
+def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Model:
+    """A run has one endpoint, one key and one rate limit, so its other models must be served there too."""
+    provider, others = PROVIDERS[model.provider], {}
+    for name in sorted(set(names) - {model.name}):
+        maker = provider_of_model(name)
+        if provider_at(model.base_url) is not COMPATIBLE and maker not in (None, provider):
+            hint = (
+                f"{maker.openrouter_vendor}/{name}" if maker and provider is OPENROUTER else f"one of {provider.name}"
+            )
+            raise BadInput(f"all of a run's models come from one provider: in place of {name}, name {hint}")
+        stored = {key: value for key, value in choice.parameters.items() if key == "store"}
+        others[name] = OtherModel(
+            parameters=parameters_for(provider, name, choice.temperature, choice.max_tokens) | stored,
+            price=choice.other_prices.get(name) or prices.look_up(model.base_url, name),
+        )
+    return model.model_copy(update={"others": others})
 
 
 def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:

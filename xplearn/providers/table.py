@@ -33,6 +33,8 @@ class Provider:
     price_list: str | None = None
     """Its name in genai-prices."""
     openrouter_vendor: str | None = None
+    transcriber: str | None = None
+    """Its model behind /audio/transcriptions."""
 
 
 MOONSHOT = Provider(
@@ -75,6 +77,7 @@ OPENAI = Provider(
     model_names=r"gpt-\d|o\d",
     price_list="openai",
     openrouter_vendor="openai",
+    transcriber="gpt-transcribe",
 )
 OPENROUTER = Provider(
     "openrouter",
@@ -101,6 +104,17 @@ KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 
 # These refuse any temperature but their own, whoever serves them.
 _FIXED_TEMPERATURE = re.compile(r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d)", re.IGNORECASE)
+_SEES = re.compile(r"(.*/)?(gpt-(4o|4\.1|[5-9])|o[34]|kimi-k(2\.[5-9]|[3-9])|claude|gemini)|.*(-vl|vision|llava)", re.I)
+
+
+def sees_images(model: str) -> bool:
+    """As far as its name shows."""
+    return _SEES.match(model) is not None
+
+
+def needs_responses(provider: str, model: str) -> bool:
+    """OpenAI's reasoning models refuse tools in a chat completion unless their reasoning is off."""
+    return provider == OPENAI.name and re.match(r"gpt-[5-9]|o\d", model) is not None
 
 
 def provider_named(name: str, source: str) -> Provider:

@@ -2,15 +2,17 @@
 
 import ipaddress
 import time
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
 from xplearn import __version__
+from xplearn.data import parse
 from xplearn.errors import BadInput
 from xplearn.files import MB
 from xplearn.providers.access import Access
-from xplearn.providers.reply import ApiError, read_response
+from xplearn.providers.reply import ApiError, read_response, read_transcript
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
@@ -41,11 +43,11 @@ class Wire:
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
 
-    def send(self, request: HttpRequest) -> HttpResponse:
-        """The response, already scrubbed. Raises NoResponse."""
+    def send(self, request: HttpRequest, upload: bytes | None = None) -> HttpResponse:
+        """The response, already scrubbed. Raises NoResponse. An upload goes in place of its description in the body."""
         host = host_of(request.uri)
         try:
-            response, content = self._fetch(request)
+            response, content = self._fetch(request, upload)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             reason = scrub_error(str(error), self._secrets)
             raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
@@ -59,15 +61,19 @@ class Wire:
             headers=kept_headers(response.headers.multi_items(), self._secrets),
             body=Body(string=scrub_answer(text, self._secrets)),
         )
-        if isinstance(read_response(recorded, COMPATIBLE), ApiError):
+        if isinstance((read_response if upload is None else read_transcript)(recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, self._secrets))})
         return recorded
 
-    def _fetch(self, request: HttpRequest) -> tuple[httpx2.Response, bytearray]:
+    def _fetch(self, request: HttpRequest, upload: bytes | None) -> tuple[httpx2.Response, bytearray]:
         deadline = time.monotonic() + self._timeout  # httpx's own is per read, and keep-alive spaces renew it
         headers = [(name, value) for name, values in request.headers.items() for value in values]
+        payload: dict[str, Any] = {"content": request.body}
+        if upload is not None:
+            fields = parse(request.body)
+            payload = {"files": {"file": (fields.pop("file")["name"], upload)}, "data": fields}
         content = bytearray()
-        with self._client.stream(request.method, request.uri, headers=headers, content=request.body) as response:
+        with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
             for chunk in response.iter_bytes():
                 if time.monotonic() > deadline and not chunk.strip():
                     raise TimeoutError

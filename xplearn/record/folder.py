@@ -13,9 +13,11 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from xplearn import shipped
 from xplearn.data import brief, pretty
 from xplearn.errors import BadInput, Mismatch
 from xplearn.files import check_version, read_json, sync_folder, write_whole
+from xplearn.private import ignore_folder
 from xplearn.record.manifest import SCHEMA_VERSION
 
 JOURNAL = "journal"
@@ -72,11 +74,15 @@ class RunFolder:
             yield
 
     @classmethod
-    def create(cls, root: Path, name: str, manifest_for: Callable[[str], dict[str, Any]]) -> Self:
+    def create(
+        cls, root: Path, name: str, manifest_for: Callable[[str], dict[str, Any]], private: bool = False
+    ) -> Self:
         """The folder appears with its manifest in it, under a name that no other run has."""
         stamp = f"{name}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
         draft = root / "cassettes" / f".new-{uuid.uuid4().hex}"
         try:
+            if private:
+                ignore_folder(draft)
             for number in itertools.count(1):
                 folder = cls(root, stamp if number == 1 else f"{stamp}-{number}")
                 if folder.record.exists() or folder.derived.exists():
@@ -117,6 +123,14 @@ def find_run(name: str, root: Path) -> RunFolder:
     if not found:
         raise BadInput(f"no run {brief(name, 200)} in {root / 'cassettes'}")
     return found[0]
+
+
+def shipped_run(campaign: str) -> RunFolder:
+    """The oldest is the one that shipped; a checkout may hold the user's own beside it."""
+    for folder in all_runs(shipped.ROOT):
+        if campaign_of(folder) == campaign:
+            return folder
+    raise BadInput(f"no run of {campaign} is in {shipped.ROOT / 'cassettes'}")
 
 
 def campaign_of(run: RunFolder) -> str:

@@ -3,11 +3,12 @@
 import json
 import platform
 import subprocess
+from datetime import datetime
 from functools import cache
 from importlib import metadata
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from xplearn import __version__
 from xplearn.data import Data
@@ -18,6 +19,15 @@ SCHEMA_VERSION = 1
 
 D = TypeVar("D")
 RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+
+
+def _zoned(text: str) -> str:
+    if datetime.fromisoformat(text).tzinfo is None:
+        raise ValueError("should be a time with its zone, such as 2026-01-31T12:00:00Z")
+    return text
+
+
+Time = Annotated[str, AfterValidator(_zoned)]
 
 
 class Software(Data):
@@ -36,7 +46,7 @@ class EarlierAttempt(Data):
 class Manifest(Data, Generic[D]):
     schema_version: Literal[1] = 1
     run: RunId
-    started_at: str
+    started_at: Time
     software: Software
     earlier_attempts: list[EarlierAttempt]
     definition: D

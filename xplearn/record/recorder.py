@@ -3,15 +3,18 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
-from xplearn.data import brief, differences, digest, parse
+from xplearn.data import Data, brief, differences, digest, parse
 from xplearn.errors import Mismatch, Stopped
 from xplearn.record.brake import Brake
 from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Silence, Try, Value
 from xplearn.record.chain import now
+from xplearn.record.schema import load
+
+D = TypeVar("D", bound=Data)
 
 
 class NoResponse(Exception):
@@ -78,6 +81,11 @@ class Recorder:
         if entry.inputs != digest(inputs):
             raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: recorded for other work than this")
         return entry.value
+
+    def model(self, kind: type[D], name: str, inputs: object, compute: Callable[[], D]) -> D:
+        """A value of a known shape."""
+        recorded = self.value(name, inputs, lambda: compute().plain())
+        return load(kind, recorded, f"{self.cassette.path}, the value {brief(name)}")
 
     def timed(self, name: str, work: Callable[[], object]) -> float:
         """Does pure work, in replay too, and gives the seconds that it took when it was recorded.

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 from xplearn.arms.episodes import EpisodeResult
+from xplearn.arms.in_context import InContextResult
+from xplearn.report.blocks import Block
 
 
 class Measure(NamedTuple):
@@ -41,3 +43,20 @@ MEASURES = [
     Measure("Memory, bytes", "memory.bytes"),
     Measure("Model calls", "calls"),
 ]
+MOST_COLUMNS = 6
+
+
+def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
+    found: list[Block] = []
+    names = list(results)
+    for start in range(0, len(names), MOST_COLUMNS):
+        shown = names[start : start + MOST_COLUMNS]
+        rows = [[measure.label, *(measure.show(results[name]) for name in shown)] for measure in MEASURES]
+        found.append([["", *shown], *rows])
+    for name, result in results.items():
+        if isinstance(result, InContextResult) and result.failures:
+            found.append(
+                f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
+                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}"
+            )
+    return found

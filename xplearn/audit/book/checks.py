@@ -11,10 +11,10 @@ from xplearn.audit.book.record import EVIDENCE, EXPERIENCES, RESULTS, BookRecord
 from xplearn.audit.book.summary import check_hashes, check_summary, protocol_gates
 from xplearn.audit.findings import Findings
 from xplearn.audit.foreign import judge_calls
-from xplearn.campaign.evidence import TotalUsage
 from xplearn.errors import Mismatch
 from xplearn.events import Listener
 from xplearn.gates.calls import OfficialProvider
+from xplearn.providers.usage import TotalUsage
 
 CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",

@@ -10,11 +10,11 @@ from xplearn.audit.foreign import judge_calls
 from xplearn.audit.vcr.reading import Interaction, interactions
 from xplearn.audit.vcr.secrets import account_headers, leaked_keys
 from xplearn.audit.vcr.streams import assemble, is_stream
-from xplearn.campaign.evidence import TotalUsage
 from xplearn.errors import Mismatch
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.exchange import Exchange, TryReader
 from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
+from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Body, Intent, Received, Try
 from xplearn.record.redaction import scrub_error
 

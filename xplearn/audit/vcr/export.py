@@ -1,6 +1,5 @@
 """A run's calls as cassettes that stock vcrpy replays."""
 
-from pathlib import Path
 from typing import Literal
 
 from vcr.request import Request
@@ -9,13 +8,12 @@ from vcr.serializers import jsonserializer, yamlserializer
 
 from xplearn.campaign.run_record import RunRecord
 from xplearn.errors import BadInput
-from xplearn.files import JSON_LIMIT, read_bytes, write_whole
 from xplearn.record.cassette import Received
 
 _SERIALIZERS = {"yaml": yamlserializer, "json": jsonserializer}
 
 
-def export(record: RunRecord, folder: Path, form: Literal["yaml", "json"]) -> list[Path]:
+def cassettes(record: RunRecord, form: Literal["yaml", "json"]) -> dict[str, bytes]:
     """One file for each unit that called a model. Error replies are kept; vcrpy has no form for a lost call."""
     files = {}
     for unit, cassette in record.cassettes.items():
@@ -23,12 +21,7 @@ def export(record: RunRecord, folder: Path, form: Literal["yaml", "json"]) -> li
         if pairs:
             requests = [Request(asked.method, asked.uri, asked.body, asked.headers) for asked, _ in pairs]
             content = {"requests": requests, "responses": [answered.plain() for _, answered in pairs]}
-            files[folder / f"{unit}.{form}"] = serialize(content, _SERIALIZERS[form]).encode()
+            files[f"{unit}.{form}"] = serialize(content, _SERIALIZERS[form]).encode()
     if not files:
         raise BadInput(f"{record.folder.id} holds no reply of a provider, so there is nothing to export")
-    for path, content in files.items():
-        if path.exists() and read_bytes(path, JSON_LIMIT) != content:
-            raise BadInput(f"{path}: exists with other content, and is left as it is")
-    for path, content in files.items():
-        write_whole(path, content)
-    return list(files)
+    return files

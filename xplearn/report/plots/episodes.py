@@ -1,40 +1,21 @@
-"""Pictures of a run. They are drawn from its evidence alone, and are not hashed."""
+"""Learning curves, and the measures side by side."""
 
-import io
 from itertools import accumulate
-from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from xplearn.campaign.evidence import Evidence
-from xplearn.files import write_whole
+from xplearn.arms.episodes import EpisodeResult
 from xplearn.report.measures import MEASURES
 
-MOST_ARMS = 10  # as many as there are colours to tell apart
 
-
-def write_plots(evidence: Evidence, folder: Path) -> None:
-    if len(evidence.arms) > MOST_ARMS:
-        return
-    figures = {"learning.png": learning(evidence)}
-    if len(evidence.arms) > 1:
-        figures["comparison.png"] = comparison(evidence)
-    for name, figure in figures.items():
-        # A picture gets passed around without its evidence, so it carries the verdict.
-        figure.suptitle(f"{evidence.run} ({evidence.verdict})")
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=100)
-        write_whole(folder / name, picture.getvalue())
-
-
-def learning(evidence: Evidence) -> Figure:
+def learning(arms: dict[str, EpisodeResult]) -> Figure:
     figure = Figure(figsize=(12, 3.8), layout="constrained")
     panels = figure.subplots(1, 3)
-    counts = [result.training.episodes for result in evidence.arms.values() if result.training.episodes]
+    counts = [result.training.episodes for result in arms.values() if result.training.episodes]
     titles = {"victory_rate": "Victories", "mean_reward": "Mean reward", "mean_steps": "Mean length, moves"}
     for axes, (field, title) in zip(panels, titles.items(), strict=True):
-        for name, result in evidence.arms.items():
+        for name, result in arms.items():
             episodes = list(accumulate(part.episodes for part in result.trend))
             values = [getattr(part, field) for part in result.trend]
             axes.plot(episodes, values, marker="o" if len(values) <= 30 else None, label=name)
@@ -52,8 +33,8 @@ def learning(evidence: Evidence) -> Figure:
     return figure
 
 
-def comparison(evidence: Evidence) -> Figure:
-    names, results = list(evidence.arms), list(evidence.arms.values())
+def comparison(arms: dict[str, EpisodeResult]) -> Figure:
+    names, results = list(arms), list(arms.values())
     figure = Figure(figsize=(12, 3.5 + 1.6 * len(names)), layout="constrained")
     panels = figure.subplots(5, 3, sharey=True).flat
     for axes, measure in zip(panels, MEASURES, strict=True):

@@ -1,0 +1,142 @@
+"""The order of a GAIA arm's work."""
+
+import itertools
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, Literal, Self
+
+from xplearn.arms.base import Arm, Context, Outcome
+from xplearn.arms.gaia.figures import LABELS, Comparison, GaiaResult, Outcomes, StoreFigures
+from xplearn.arms.gaia.settings import GaiaSettings
+from xplearn.arms.gaia.trials import Ended, Job, Shelf
+from xplearn.arms.supplies import Supplies
+from xplearn.events import Progress
+from xplearn.gaia.experience import Experiences
+from xplearn.gaia.leaks import Overlap, overlaps
+from xplearn.gaia.task import Task
+from xplearn.providers.model import Model
+
+
+class GaiaArm(Arm, GaiaSettings):
+    result_type = GaiaResult
+    calls_a_model = True
+
+    kind: Literal["gaia"] = "gaia"
+    protocol: int = 1
+
+    @property
+    def private(self) -> bool:
+        return self.given.data == "gaia" or any(experience.data == "gaia" for experience in self.given.store)
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.inputs is not None
+
+    def prepared(self, supplies: Supplies, model: Model | None) -> Self:
+        from xplearn.arms.gaia.preparing import gather
+
+        assert model is not None
+        return self.model_copy(update={"inputs": gather(self, supplies, model)})
+
+    def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
+        from xplearn.arms.gaia.live import Workshop
+
+        return nullcontext(Workshop(self, supplies))
+
+    def other_models(self) -> list[str]:
+        return [name for name in (self.summary.model if self.learns else None, self.given.kit.transcriber) if name]
+
+    def units(self, name: str) -> list[str]:
+        return [job.unit(name) for job in self._learning() + self._evaluation()] if self.inputs else []
+
+    def most_steps(self) -> int:
+        return (len(self._learning()) + len(self._evaluation())) * self.solver.max_steps if self.inputs else 0
+
+    def most_calls(self, asks_again: bool) -> int:
+        jobs = self._learning() + self._evaluation()
+        audio = [job for job in jobs if job.task.attachment and job.task.attachment.kind == "audio"]
+        return self.most_steps() + sum(job.learns for job in jobs) + (len(audio) if self.given.kit.transcriber else 0)
+
+    def _learning(self) -> list[Job]:
+        return [Job(task, "learning", 1, learns=True) for task in self.given.learn]
+
+    def _evaluation(self) -> list[Job]:
+        """Task by task, with the conditions taking turns to go first: a drift or a cache favours none."""
+        jobs = []
+        for turn, (task, repeat) in enumerate(itertools.product(self.given.evaluate, range(1, self.repeats + 1))):
+            first = turn % len(self.conditions)
+            for condition in self.conditions[first:] + self.conditions[:first]:
+                jobs.append(Job(task, condition, repeat, learns=self.keep_learning and condition == "experience"))
+        return jobs
+
+    def overlaps(self, learned: Iterable[Task]) -> list[Overlap]:
+        """The evaluated tasks that the store would give away, if it had learned from these."""
+        inputs = self.given
+        order = {task.id: number for number, task in enumerate(inputs.evaluate)}
+        before = [(experience.task, experience.question) for experience in inputs.store]
+        ids = {task.id for task in learned}
+        before += [(task.id, task.question) for task in inputs.learn if task.id in ids]
+        meanwhile = [(task.id, task.question) for task in inputs.evaluate if self.keep_learning and task.id in ids]
+        later = [found for found in overlaps(inputs.evaluate, meanwhile) if order[found.source] < order[found.task]]
+        return [*overlaps(inputs.evaluate, before), *later] if self.retrieves else []
+
+    def run(self, context: Context) -> Outcome:
+        inputs, shelf = self.given, Shelf()
+        for experience in inputs.store:
+            shelf.add(experience)
+        at_start, learning, evaluation = len(shelf.experiences), self._learning(), self._evaluation()
+        ended: list[Ended] = []
+        count = itertools.count(1)
+
+        def work(job: Job, unit: Context) -> Ended:
+            done = job.run(self, shelf, unit)
+            if unit.stopped:
+                context.stopped = True
+            else:
+                total = len(learning) + len(evaluation)
+                context.emit(Progress(context.unit, job.condition, next(count), total, "trials"))
+            return done
+
+        def together(jobs: list[Job]) -> None:
+            """The store takes what they learned once all are done, and in their order, whichever ended first."""
+            if not context.stopped:
+                for done in context.crew.run({job.unit(context.unit): partial(work, job) for job in jobs}).values():
+                    ended.append(done)
+                    if done.experience:
+                        shelf.add(done.experience)
+
+        together(learning)
+        frozen = shelf.digest
+        by_task = [list(jobs) for _, jobs in itertools.groupby(evaluation, lambda job: job.task.position)]
+        for jobs in by_task if self.keep_learning else [evaluation]:
+            together(jobs)
+
+        trials = [done.trial for done in ended]
+        taught = {trial.task for trial in trials if trial.learned}
+        result = GaiaResult(
+            data=inputs.data,
+            label=LABELS[inputs.data],
+            split=inputs.split,
+            tools=[tool.name for tool in inputs.kit.tools],
+            sandbox=inputs.kit.sandbox,
+            withheld_tools=inputs.kit.withheld,
+            store=StoreFigures(
+                at_start=at_start,
+                preloaded=sum(experience.run is None for experience in inputs.store),
+                not_preloaded=inputs.not_preloaded,
+                learned=len(taught),
+                not_learned=sum(trial.not_learned is not None for trial in trials),
+                frozen=frozen,
+                overlaps=list(map(str, self.overlaps(t for t in inputs.learn + inputs.evaluate if t.id in taught))),
+            ),
+            learning=Outcomes.of([trial for trial in trials if trial.condition == "learning"]),
+            baseline=Outcomes.of([trial for trial in trials if trial.condition == "baseline"]),
+            experience=Outcomes.of([trial for trial in trials if trial.condition == "experience"]),
+            unrelated=Outcomes.of([trial for trial in trials if trial.condition == "unrelated"]),
+            gain=Comparison.of(trials, "baseline"),
+            gain_over_unrelated=Comparison.of(trials, "unrelated"),
+            trials=trials,
+        )
+        learned = [done.experience for done in ended if done.experience]
+        return Outcome(result, {"learned": Experiences(experiences=learned)} if self.learns else {})

@@ -1,0 +1,120 @@
+"""What a GAIA arm's live steps use: the attachments, the tools, the indexes and the store on disk."""
+
+import hashlib
+import random
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from xplearn.arms.gaia.settings import GaiaSettings
+from xplearn.arms.supplies import Supplies
+from xplearn.data import digest
+from xplearn.errors import BadInput, Stopped
+from xplearn.extras import needs
+from xplearn.gaia.dataset import Dataset, Split, load_dataset
+from xplearn.gaia.download import download
+from xplearn.gaia.experience import DataKind, Experience
+from xplearn.gaia.library import Hit, Library
+from xplearn.gaia.store import FILE_NAME, Store, default_folder
+from xplearn.gaia.task import Question
+from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools.kit import mcp_tools
+from xplearn.gaia.tools.sandbox import find_sandbox
+from xplearn.gaia.tools.specs import Assigned
+from xplearn.gaia.tools.toolbox import Reach, Toolbox
+from xplearn.providers.variables import Variables
+from xplearn.user_code import load_function
+
+
+def open_dataset(supplies: Supplies, split: Split | None) -> Dataset:
+    variables = Variables.load()
+    named = variables.get("GAIA_DATASET_PATH")
+    path = supplies.dataset or (Path(named.value).expanduser() if named else None)
+    if supplies.download:
+        token = variables.get("HF_TOKEN")
+        path = download(token.value if token else None, path, split or "validation")
+    return load_dataset(path, split)
+
+
+def kb_folder(supplies: Supplies, data: DataKind) -> Path:
+    return supplies.kb_path or default_folder(supplies.root, data)
+
+
+def store_path(supplies: Supplies, data: DataKind) -> Path:
+    return supplies.experience_db or kb_folder(supplies, data) / FILE_NAME
+
+
+def filter_digest(named: str | None) -> str | None:
+    return digest(load_function(named, "--filter").source) if named else None
+
+
+class Workshop:
+    def __init__(self, arm: GaiaSettings, supplies: Supplies) -> None:
+        """Raises BadInput unless all is as it was when the run began, so that every task gets the same."""
+        inputs = arm.given
+        self._arm = arm
+        self._files = _attachments(arm, supplies)
+        try:
+            sandbox = find_sandbox() if inputs.kit.sandbox else None
+        except ToolError as error:
+            raise BadInput(f"this run has a Python tool, and cannot go on without it: {error}") from None
+        if mcp_tools(supplies.mcp, arm.tools.seconds) != [tool for tool in inputs.kit.tools if tool.server is not None]:
+            raise BadInput("this run began with other MCP tools; name the same servers with --mcp, in the same order")
+        self._reach = Reach(sandbox, supplies.searxng, supplies.allow_private_web, supplies.mcp)
+
+        if inputs.saves_to == "named" and not (supplies.experience_db or supplies.kb_path):
+            raise BadInput("this run adds to a store that a flag named; give --experience-db or --kb-path again")
+        self._store = Store(store_path(supplies, inputs.data)) if inputs.saves_to != "nowhere" else None
+
+        if arm.retrieves and filter_digest(supplies.filter) != inputs.filter:
+            raise BadInput("this run began with another --filter; give the same function, in an unchanged file")
+        self._filter = load_function(supplies.filter, "--filter") if supplies.filter and arm.retrieves else None
+        keeps_vectors = arm.start_from_store or supplies.experience_db or supplies.kb_path
+        cache = kb_folder(supplies, inputs.data) / "vectors.sqlite" if keeps_vectors else None
+        self._library = Library.open(arm.retrieval, cache) if arm.retrieves else None
+
+    def toolbox(self, task: Assigned) -> closing[Toolbox]:
+        return closing(Toolbox(task, self._files.get(task.id), self._arm.given.kit, self._arm.tools, self._reach))
+
+    def retrieve(
+        self, task: Assigned, experiences: Iterable[Experience], now: str, chance: random.Random | None
+    ) -> list[Hit]:
+        """With `chance`, unrelated ones."""
+        library, asked = self._library, Question(task.id, task.question, task.level)
+        assert library is not None
+
+        def keep(experience: Experience) -> bool:
+            if not self._arm.retrieval.allows(experience, task.level, now):
+                return False
+            return self._filter is None or bool(self._filter(asked, experience))
+
+        try:
+            library.catch_up(experiences)
+            return library.unrelated(task.question, keep, chance) if chance else library.related(task.question, keep)
+        except BadInput as error:
+            raise Stopped(str(error)) from None
+
+    def save(self, experience: Experience) -> None:
+        try:
+            if self._store:
+                self._store.add(experience)
+        except BadInput as error:
+            raise Stopped(str(error)) from None
+
+
+def _attachments(arm: GaiaSettings, supplies: Supplies) -> dict[str, Path]:
+    inputs, files = arm.given, {}
+    attached = [(task, task.attachment) for task in inputs.learn + inputs.evaluate if task.attachment]
+    if not attached:
+        return {}
+    with needs("gaia"):
+        import markitdown  # noqa: F401 (its absence should show now, and not in the middle of a task)
+    dataset = open_dataset(supplies, inputs.split) if inputs.data == "gaia" else load_dataset(None, None)
+    # Names come from the data set, since a stranger's run could name any file.
+    paths = {task.id: dataset.attachment(task) for task in dataset.tasks}
+    for task, attachment in attached:
+        path = paths.get(task.id)
+        if path is None or not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != attachment.sha256:
+            raise BadInput(f"the attachment of task {task.id} is missing or has changed; give the same --dataset again")
+        files[task.id] = path
+    return files

@@ -1,0 +1,111 @@
+"""Gathering a GAIA arm's inputs, before anything is paid for."""
+
+import hashlib
+from pathlib import Path
+
+from xplearn.arms.gaia.live import Workshop, filter_digest, open_dataset, store_path
+from xplearn.arms.gaia.settings import TASK_LIMIT, GaiaSettings, Inputs, Slice
+from xplearn.arms.supplies import Supplies
+from xplearn.data import brief
+from xplearn.errors import BadInput
+from xplearn.files import suggest
+from xplearn.gaia.dataset import Dataset, load_dataset
+from xplearn.gaia.experience import Experience
+from xplearn.gaia.leaks import overlaps
+from xplearn.gaia.preload import preloaded
+from xplearn.gaia.store import Store
+from xplearn.gaia.tools.documents import kind_of
+from xplearn.gaia.tools.kit import gather_kit
+from xplearn.gaia.tools.specs import Assigned, Attachment
+from xplearn.providers.model import Model
+from xplearn.providers.table import needs_responses
+
+
+def gather(arm: GaiaSettings, supplies: Supplies, model: Model) -> Inputs:
+    if arm.inputs is not None:
+        raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    dataset = open_dataset(supplies, arm.split)
+    if dataset.split == "test" and (arm.learns or arm.compares):
+        raise BadInput("the test split has no answers, so nothing can be learned or compared on it")
+    learn, evaluate = (_choose(dataset, chosen, set(arm.leave_out)) for chosen in (arm.learn, arm.evaluate))
+    tasks = learn + evaluate
+    missing = list(dict.fromkeys(task.file_name for task in tasks if task.file_name and not task.attachment))
+    if missing and not supplies.dry_run:
+        raise BadInput(
+            f"{dataset.folder}: lacks {len(missing)} attachments, such as {missing[0]}; --dry-run lists them"
+        )
+
+    named = supplies.experience_db or supplies.kb_path
+    path = store_path(supplies, dataset.kind) if named or arm.start_from_store else None
+    stored = list(Store(path).experiences.values()) if path else []
+    extra, not_preloaded = _preload(arm, dataset, evaluate, supplies.validation_file)
+    store = list({experience.id: experience for experience in extra + stored}.values()) if arm.retrieves else []
+    if arm.retrieves and not (store or arm.learns or supplies.dry_run):
+        where = f"{path}: the store is empty or missing" if path else "no store is named"
+        raise BadInput(f"{where}, so nothing could be retrieved; learn first, or give --experience-db or --preload-kb")
+
+    dialect = arm.solver.replies
+    if dialect == "tools":
+        dialect = "responses" if needs_responses(model.provider, model.name) else "chat"
+    inputs = Inputs(
+        data=dataset.kind,
+        split=dataset.split,
+        learn=learn,
+        evaluate=evaluate,
+        missing=missing,
+        all_ids=dataset.all_ids if dataset.split == "test" else [],
+        store=store,
+        not_preloaded=not_preloaded,
+        saves_to="nowhere" if path is None or not arm.learns else "named" if named else "default",
+        filter=filter_digest(supplies.filter) if arm.retrieves else None,
+        dialect=dialect,
+        kit=gather_kit(arm.tools, tasks, model, () if supplies.dry_run else supplies.mcp, web=dataset.kind == "gaia"),
+    )
+    if not supplies.dry_run:
+        Workshop(arm.model_copy(update={"inputs": inputs}), supplies)  # what it cannot open should leave no run behind
+    return inputs
+
+
+def _choose(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list[Assigned]:
+    if chosen is None:
+        return []
+    count, ids = len(dataset.tasks), {task.id: position for position, task in enumerate(dataset.tasks)}
+    for unknown in (name for name in chosen.ids if name not in ids):
+        raise BadInput(f"no task {brief(unknown)} in {dataset.folder}{suggest(unknown, list(ids))}")
+    positions = sorted({ids[name] for name in chosen.ids}) or list(range(count)[chosen.start : chosen.end])
+    if not positions:
+        end = "the end" if chosen.end is None else chosen.end
+        raise BadInput(f"no task lies from {chosen.start} up to {end}: the data set has {count}, counted from 0")
+    positions = [position for position in positions if dataset.tasks[position].id not in leave_out]
+    if not 0 < len(positions) <= TASK_LIMIT:
+        raise BadInput(f"a slice may have {TASK_LIMIT:,} tasks" if positions else "every task of the slice is left out")
+    tasks = {position: dataset.tasks[position] for position in positions}
+    return [Assigned(**dict(t), position=at, attachment=_attachment(dataset.attachment(t))) for at, t in tasks.items()]
+
+
+def _attachment(path: Path | None) -> Attachment | None:
+    if path is None or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        if file.read(40).startswith(b"version https://git-lfs"):
+            return None
+        file.seek(0)
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        return Attachment(
+            name=f"attachment{path.suffix.lower()}", kind=kind_of(path.name), bytes=file.tell(), sha256=sha256
+        )
+
+
+def _preload(
+    arm: GaiaSettings, dataset: Dataset, evaluate: list[Assigned], file: Path | None
+) -> tuple[list[Experience], list[str]]:
+    if arm.preload == "no":
+        return [], []
+    source = load_dataset(file, None) if file else dataset
+    tasks = [task for task in source.tasks if task.id in source.annotations]
+    if not tasks:
+        raise BadInput(f"{file or source.folder}: no task has its author's steps to preload; give --validation-file")
+    found = overlaps(evaluate, [(task.id, task.question) for task in tasks]) if arm.preload == "others" else []
+    left_out = dict.fromkeys(overlap.source for overlap in found)
+    kept = [task for task in tasks if task.id not in left_out]
+    return [preloaded(task, source.annotations[task.id], source.kind) for task in kept], list(left_out)

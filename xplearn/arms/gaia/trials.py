@@ -1,0 +1,158 @@
+"""One task under one condition: retrieve, solve, score, and perhaps learn."""
+
+import random
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+
+from xplearn import stats
+from xplearn.arms.base import Context
+from xplearn.arms.gaia.figures import Phase, Trial
+from xplearn.arms.gaia.settings import GaiaSettings
+from xplearn.data import Data, brief, digest
+from xplearn.errors import Mismatch
+from xplearn.events import Event
+from xplearn.gaia.experience import Experience
+from xplearn.gaia.library import Hit
+from xplearn.gaia.scorer import is_correct
+from xplearn.gaia.solver import Solver, Step
+from xplearn.gaia.summariser import summarise
+from xplearn.gaia.tools.results import Tools
+from xplearn.gaia.tools.specs import Assigned
+from xplearn.providers.usage import TotalUsage
+
+
+@dataclass(frozen=True)
+class Began(Event):
+    task: Assigned
+    condition: Phase
+    given: list[tuple[Hit, Experience]]
+
+
+@dataclass(frozen=True)
+class Stepped(Event):
+    step: Step
+
+
+@dataclass(frozen=True)
+class Ended(Event):
+    trial: Trial
+    experience: Experience | None
+
+
+class Hits(Data):
+    hits: list[Hit]
+
+
+class Shelf:
+    """The store as the run has it in memory. No change on disk can reach it."""
+
+    def __init__(self) -> None:
+        self.experiences: dict[str, Experience] = {}
+        self.digest = digest([])
+
+    def add(self, experience: Experience) -> None:
+        if experience.id not in self.experiences:
+            self.experiences[experience.id] = experience
+            self.digest = digest([self.digest, experience.plain()])
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Assigned
+    condition: Phase
+    repeat: int
+    learns: bool
+
+    def unit(self, arm: str) -> str:
+        return f"{arm}-{self.task.position:03}-{self.condition}" + (f"-{self.repeat}" if self.repeat > 1 else "")
+
+    def run(self, settings: GaiaSettings, shelf: Shelf, context: Context) -> Ended:
+        task, inputs, client = self.task, settings.given, context.client
+        assert client is not None
+        hits: list[Hit] = []
+        seen = None
+        with ExitStack() as stack:
+            toolbox = cache(lambda: stack.enter_context(context.live.toolbox(task)))
+            tools = Tools(task, inputs.kit, settings.tools, client, context.recorder, toolbox)
+            on_step: Callable[[Step], None] = lambda step: context.emit(Stepped(context.unit, step))  # noqa: E731
+            solver = Solver(settings.solver, inputs.dialect, client, tools, on_step)
+            with context.until_stopped():
+                context.recorder.may_go_on()
+                if self.condition in ("experience", "unrelated"):
+                    hits, seen = self._retrieve(settings, shelf, context), shelf.digest
+                given = [(hit, shelf.experiences[hit.id]) for hit in hits]
+                context.emit(Began(context.unit, task, self.condition, given))
+                solver.solve(task, [experience for _, experience in given])
+
+        trajectory, usage = solver.trajectory, TotalUsage.of(client.answered, client.model)
+        trial = Trial(
+            unit=context.unit,
+            task=task.id,
+            level=task.level,
+            condition=self.condition,
+            repeat=self.repeat,
+            ending=trajectory.ending,
+            problem=trajectory.problem,
+            answer=trajectory.answer,
+            correct=None,
+            steps=len(trajectory.steps),
+            tools=trajectory.tools,
+            seconds=stats.rounded(client.seconds + tools.seconds),
+            tokens=usage.total_tokens,
+            cost_usd=usage.cost_usd,
+            experiences=hits,
+            store=seen,
+            setup=trajectory.setup,
+            answered_as=sorted({exchange.completion.model for exchange in client.answered if exchange.completion}),
+            quotes=tools.quotes,
+        )
+        if trial.ran and task.answer is not None:
+            trial = trial.model_copy(update={"correct": is_correct(trial.answer, task.answer)})
+        ended = Ended(context.unit, trial, None)
+        if self.learns and trial.correct:
+            with context.until_stopped():
+                ended = self._learn(settings, trial, trajectory.steps, context)
+        if not context.stopped:
+            context.emit(ended)
+        return ended
+
+    def _retrieve(self, settings: GaiaSettings, shelf: Shelf, context: Context) -> list[Hit]:
+        def search() -> Hits:
+            chance = random.Random(f"{context.seed}/{context.unit}") if self.condition == "unrelated" else None
+            return Hits(hits=context.live.retrieve(self.task, shelf.experiences.values(), context.started_at, chance))
+
+        inputs = [
+            self.task.question,
+            self.condition,
+            shelf.digest,
+            settings.retrieval.model_dump(exclude_defaults=True),
+        ]
+        hits = context.recorder.model(Hits, "retrieval", inputs, search).hits
+        for hit in hits:
+            if hit.id not in shelf.experiences:
+                raise Mismatch(f"{context.recorder.cassette.path}, the retrieval: {brief(hit.id)} is not in the store")
+        return hits
+
+    def _learn(self, settings: GaiaSettings, trial: Trial, steps: list[Step], context: Context) -> Ended:
+        assert context.client is not None
+        if any(not quote.withheld for quote in trial.quotes):
+            return Ended(context.unit, trial.model_copy(update={"not_learned": "it saw its question quoted"}), None)
+        lesson = summarise(self.task.question, steps, settings.summary, context.client)
+        if isinstance(lesson, str):
+            return Ended(context.unit, trial.model_copy(update={"not_learned": lesson}), None)
+        experience = Experience(
+            **dict(lesson),
+            data=settings.given.data,
+            task=trial.task,
+            question=self.task.question,
+            level=trial.level,
+            tools=trial.tools,
+            steps=trial.steps,
+            run=context.run,
+            learned_at=context.started_at,
+        )
+        if context.live:  # at each start, since the process may have died between the reply and this
+            context.live.save(experience)
+        return Ended(context.unit, trial.model_copy(update={"learned": experience.id}), experience)

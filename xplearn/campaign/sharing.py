@@ -1,0 +1,41 @@
+"""What may leave a GAIA run: a summary without questions or answers, and the leaderboard's file."""
+
+from typing import Any
+
+from xplearn.arms.gaia.arm import GaiaArm
+from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.evidence import Evidence
+from xplearn.data import canonical
+from xplearn.errors import BadInput
+
+# By allow-list. A provider's error, a gate's detail or a page's URL can quote a question.
+_OF_A_TRIAL = {"task", "level", "condition", "repeat", "ending", "correct", "steps", "seconds", "tokens", "cost_usd"}
+_OF_AN_ARM = {"kind", "data", "label", "split", "sandbox", "store", "gain", "gain_over_unrelated"}
+_OF_THE_RUN = {"run", "campaign", "accepted", "status", "started_at", "software", "seed", "overrides", "model"}
+
+
+def summary(evidence: Evidence) -> dict[str, Any]:
+    arms = {
+        name: result.model_dump(mode="json", include=_OF_AN_ARM | set(result.conditions))
+        | {"trials": [trial.model_dump(include=_OF_A_TRIAL | {"experiences"}) for trial in result.trials]}
+        for name, result in evidence.arms.items()
+        if isinstance(result, GaiaResult)
+    }
+    if not arms:
+        raise BadInput(f"{evidence.run} has no GAIA arm; --summary is for runs whose tasks may not be shared")
+    kept = _OF_THE_RUN | {"earlier_attempts", "claims", "usage", "hashes"}
+    gates = {gate.name: gate.passed for gate in evidence.gates}
+    return {"summary_version": 1} | evidence.model_dump(mode="json", include=kept) | {"gates": gates, "arms": arms}
+
+
+def leaderboard(definition: Definition, evidence: Evidence) -> tuple[bytes, int]:
+    """A row for every id of the test split, as the leaderboard demands, and the number that have no answer."""
+    arms = [(arm, evidence.arms[name]) for name, arm in definition.arms.items() if isinstance(arm, GaiaArm)]
+    tested = [(arm, result) for arm, result in arms if isinstance(result, GaiaResult) and result.split == "test"]
+    if len(tested) != 1 or tested[0][0].repeats > 1:
+        raise BadInput("the leaderboard takes one pass over the test split: run `xplearn gaia --split test --end 301`")
+    ((arm, result),) = tested
+    answers = {trial.task: trial.answer for trial in result.trials if trial.answer is not None}
+    rows = [{"task_id": task, "model_answer": answers.get(task, "")} for task in arm.given.all_ids]
+    return b"".join(canonical(row) + b"\n" for row in rows), len(rows) - len(answers)

@@ -1,0 +1,108 @@
+"""`xplearn gaia`: the book's flags, turned into a campaign."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Context, Option
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note
+from xplearn.errors import BadInput
+
+
+def _switch(name: str, text: str) -> Any:
+    return Option(name, help=text)
+
+
+def gaia(
+    context: Context,
+    learning_mode: Annotated[bool, _switch("--learning-mode", "Learn from each task that is solved.")] = False,
+    apply_experience: Annotated[bool, _switch("--apply-experience", "Retrieve experiences for each task.")] = False,
+    compare: Annotated[bool, _switch("--compare", "Run each task with and without experience.")] = False,
+    unrelated: Annotated[bool, _switch("--unrelated", "With --compare: also with unrelated experiences.")] = False,
+    repeats: Annotated[int, Option(min=1, max=10, metavar="N", help="Tries of each task and condition.")] = 1,
+    start: Annotated[int | None, Option(min=0, metavar="N", help="The first task. 0, if absent.")] = None,
+    end: Annotated[int | None, Option(min=0, metavar="N", help="The task after the last. 20, if absent.")] = None,
+    task_ids: Annotated[list[str] | None, Option("--q", metavar="ID", help="Only this task.")] = None,
+    skip: Annotated[bool, _switch("--skip", "Leave out tasks that earlier runs did in the same mode.")] = False,
+    blacklist: Annotated[
+        Path | None, Option("--blacklist_file_path", metavar="FILE", help="Ids to leave out, one a line.")
+    ] = None,
+    split: Annotated[Literal["validation", "test"] | None, Option(help="validation, if absent.")] = None,
+    dataset: options.Dataset = None,
+    download: options.Download = False,
+    preload_kb: Annotated[bool, _switch("--preload-kb", "Add the authors' steps for tasks that are not run.")] = False,
+    validation_file: options.ValidationFile = None,
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    retrieval: options.RetrievalMode = "both",
+    embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
+    top_k: options.TopK = 3,
+    threshold: options.Threshold = 0.3,
+    filter: options.Filter = None,
+    summary_model: Annotated[str | None, Option(metavar="NAME", help="The solver's, if absent.")] = None,
+    summary_prompt: Annotated[str | None, Option(metavar="FILE", help="The summariser's prompt, as TOML.")] = None,
+    searxng: options.Searxng = None,
+    allow_private_web: options.AllowPrivateWeb = False,
+    mcp: options.Mcp = None,
+    provider: options.Provider = None,
+    base_url: options.BaseUrl = None,
+    model: options.Model = None,
+    small_model: options.SmallModel = False,
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    output: Annotated[
+        Path | None, Option(metavar="PATH", help="The root folder; or a .json file, which gets a copy of the evidence.")
+    ] = None,
+    root: options.Root = Path(),
+    jobs: options.Jobs = 1,
+    dry_run: options.DryRun = False,
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
+) -> int:
+    """Solve GAIA tasks, learn from the solved ones, and measure the gain.
+
+    With no data set, it runs on a practice set that is not GAIA.
+    """
+    from xplearn.campaign.exploring_gaia import SMALL_MODEL, gaia_campaign, listed_ids, tasks_done
+    from xplearn.campaign.loading import plan
+    from xplearn.cli import driving
+    from xplearn.providers.resolve import Flags
+
+    if unrelated and not compare:
+        raise BadInput("--unrelated is a third condition of --compare; give both")
+    if preload_kb and not (compare or apply_experience):
+        raise BadInput("--preload-kb has no effect without --apply-experience or --compare")
+    if validation_file and not preload_kb:
+        raise BadInput("--validation-file is what --preload-kb reads; the tasks to run come from --dataset")
+    if compare and learning_mode:
+        note("Learning is off during a comparison: the store stays frozen.")
+    copy = output if output and output.suffix.lower() == ".json" else None
+    root = output if output and not copy else root
+
+    conditions = ["baseline"] * (compare or not apply_experience) + ["experience"] * (compare or apply_experience)
+    conditions += ["unrelated"] * unrelated
+    only_learns = learning_mode and conditions == ["baseline"]
+    chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
+    done = tasks_done(root, ["learning"] if only_learns else conditions) if skip else []
+    small = SMALL_MODEL if small_model else {}
+    arm: dict[str, Any] = small | {
+        "kind": "gaia",
+        "split": split,
+        "learn" if only_learns else "evaluate": chosen,
+        "leave_out": sorted({*done, *(listed_ids(blacklist) if blacklist else [])}),
+        "conditions": conditions,
+        "repeats": repeats,
+        "keep_learning": learning_mode and conditions == ["experience"],
+        "start_from_store": True,
+        "preload": "others" if preload_kb else "no",
+        "retrieval": {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold},
+        "summary": small.get("summary", {}) | {"model": summary_model},
+    }
+    if summary_prompt:
+        arm["summary"]["prompt"] = summary_prompt
+    supplies = replace(options.supplies(context), root=root)
+    campaign, flags = gaia_campaign(arm, seed, settings or []), Flags(provider, base_url, model)
+    planned = plan(campaign, flags, settings or [], supplies, fallback=True, need_key=not dry_run)
+    return driving.start(planned, driving.Output(as_json, verbose, copy), jobs=jobs)

@@ -1,0 +1,127 @@
+"""`xplearn kb`: browsing an experience store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, say, say_json
+from xplearn.errors import BadInput
+
+if TYPE_CHECKING:
+    from xplearn.gaia.experience import Experience
+
+app = Typer(help="Browse an experience store.", rich_markup_mode=None, no_args_is_help=True)
+
+FromRun = Annotated[str | None, Option("--run", metavar="RUN", help="What this run learned, in place of a store.")]
+
+
+@app.command("list")
+def list_experiences(
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    run: FromRun = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """One line for each experience."""
+    found = _open(root, kb_path, experience_db, run)
+    if as_json:
+        say_json([{"id": experience.id} | experience.plain() for experience in found])
+    else:
+        say(*map(_line, found))
+    return 0
+
+
+@app.command()
+def show(
+    name: Annotated[str, Argument(metavar="ID", help="The start of an experience's id, or its task's id.")],
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    run: FromRun = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """One experience, whole."""
+    from xplearn.cli.scenes.gaia import describe_experience
+    from xplearn.data import brief
+
+    stored = _open(root, kb_path, experience_db, run)
+    found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
+    if len(found) != 1:
+        raise BadInput(f"{brief(name)} names {len(found)} experiences; `xplearn kb list` shows their ids")
+    if as_json:
+        say_json({"id": found[0].id} | found[0].plain())
+    else:
+        say(*describe_experience(found[0]))
+    return 0
+
+
+@app.command()
+def search(
+    question: Annotated[str, Argument(metavar="QUESTION")],
+    retrieval: options.RetrievalMode = "both",
+    embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
+    top_k: options.TopK = 3,
+    threshold: options.Threshold = 0.3,
+    level: Annotated[int | None, Option(min=1, metavar="N", help="Only from tasks of this level.")] = None,
+    tool: Annotated[list[str] | None, Option(metavar="NAME", help="Only those that used this tool.")] = None,
+    max_age_days: Annotated[float | None, Option(min=0, metavar="N", help="Only those as recent as this.")] = None,
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    run: FromRun = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """What a task with this question would retrieve."""
+    from xplearn.cli.scenes.gaia import describe_hit
+    from xplearn.files import validate
+    from xplearn.gaia.library import Library, RetrievalSettings
+    from xplearn.gaia.store import default_folder
+    from xplearn.record.chain import now
+
+    asked = {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold}
+    asked |= {"per_prompt": min(top_k, 1000), "level": "same", "tools": tool or [], "max_age_days": max_age_days}
+    settings = validate(RetrievalSettings, asked, "kb search")
+    stored = {experience.id: experience for experience in _open(root, kb_path, experience_db, run)}
+    hits = []
+    if stored:
+        folder = kb_path or default_folder(root, next(iter(stored.values())).data)
+        library, started = Library.open(settings, folder / "vectors.sqlite" if folder.is_dir() else None), now()
+        library.catch_up(stored.values())
+        hits = library.related(question, lambda experience: settings.allows(experience, level, started))
+        if not hits:
+            note(f"No experience passes the filters with a similarity of {threshold:g} or more.")
+    if as_json:
+        say_json([hit.plain() | stored[hit.id].plain() for hit in hits])
+    else:
+        say(*(f"{_line(stored[hit.id])}  ({describe_hit(hit)})" for hit in hits))
+    return 0
+
+
+def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
+    from xplearn.files import read_model
+    from xplearn.gaia.experience import Experiences
+    from xplearn.gaia.store import FILE_NAME, Store, default_folder
+    from xplearn.record.folder import find_run
+
+    if run:
+        paths = sorted(find_run(run, root).derived.glob("*.learned.json"))
+        found = [experience for path in paths for experience in read_model(Experiences, path).experiences]
+    else:
+        named = file or (kb_path and kb_path / FILE_NAME)
+        if named and not named.exists():
+            raise BadInput(f"{named}: no such store")
+        paths = [named] if named else [default_folder(root, data) / FILE_NAME for data in ("gaia", "practice")]
+        found = [experience for path in paths for experience in Store(path).experiences.values()]
+    if not found:
+        note("The store is empty. `xplearn gaia --learning-mode` fills it.")
+    return found
+
+
+def _line(experience: "Experience") -> str:
+    question = " ".join(experience.question.split())
+    return (
+        f"{experience.id}  {experience.task}  level {experience.level}  {question[:70]}{'...' * (len(question) > 70)}"
+    )

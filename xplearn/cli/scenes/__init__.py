@@ -1,0 +1,1 @@
+"""What each kind of agent did, step by step, in words for the terminal."""

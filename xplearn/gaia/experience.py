@@ -1,0 +1,54 @@
+"""What one solved task taught."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from xplearn.data import Count, Data, digest
+from xplearn.record.manifest import RunId, Time
+
+DataKind = Literal["gaia", "practice"]
+"""Any data set but our own practice set counts as GAIA, and is kept private."""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+Line = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
+
+
+class Lesson(Data):
+    """The part that a model writes."""
+
+    approach: Line
+    key_insights: list[Line] = Field(max_length=100)
+    general_strategy: Line
+
+
+class Experience(Lesson):
+    """It holds no answer."""
+
+    schema_version: Literal[1] = 1
+    data: DataKind
+    task: str
+    question: str
+    level: int
+    tools: list[str]
+    steps: Count
+    run: RunId | None
+    """Null for one that was preloaded from the steps of a task's author."""
+    learned_at: Time | None
+    """When that run began."""
+
+    @property
+    def id(self) -> str:
+        """The same for all that one task teaches, in whichever run."""
+        return digest([self.task, self.question])[:12]
+
+
+class Experiences(Data):
+    """The store as a run left it. It is saved beside the evidence."""
+
+    schema_version: Literal[1] = 1
+    experiences: list[Experience]

@@ -1,0 +1,64 @@
+"""The two ways in which an answer can reach the solver unearned: through the store, and from the web."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from xplearn.gaia.task import Task
+from xplearn.retrieval.words import is_unspaced, shingles, tokens
+
+NEAR_IDENTICAL = 0.8
+"""The Jaccard similarity of two questions' pairs of adjacent words."""
+QUOTED_WORDS = 12
+
+# A question may quote a title, and a page that bears that title is what the solver should find.
+_QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”|《[^》\n]*》|「[^」\n]*」|https?://\S+')
+
+
+class Overlap(NamedTuple):
+    task: str
+    source: str
+
+    def __str__(self) -> str:
+        how = "is" if self.task == self.source else f"has nearly the question of {self.source}, which is"
+        return f"task {self.task} {how}"
+
+
+def overlaps(tasks: Sequence[Task], sources: Iterable[tuple[str, str]]) -> Iterator[Overlap]:
+    """Each source, given as id and question, that is one of the tasks, or nearly."""
+    ids = {task.id for task in tasks}
+    pairs = [shingles(tokens(task.question), 2) for task in tasks]
+    holders = defaultdict(list)
+    for position, of_task in enumerate(pairs):
+        for pair in of_task:
+            holders[pair].append(position)
+    for source, question in sources:
+        if source in ids:
+            yield Overlap(source, source)
+        own = shingles(tokens(question), 2)
+        shared = Counter(position for pair in own for position in holders.get(pair, ()))
+        for position, count in sorted(shared.items()):
+            if tasks[position].id != source and count >= NEAR_IDENTICAL * (len(own) + len(pairs[position]) - count):
+                yield Overlap(tasks[position].id, source)
+
+
+class QuoteFinder:
+    """Finds 12 words of a question in a row, or all of a shorter one, whatever the case and the punctuation."""
+
+    def __init__(self, question: str) -> None:
+        words = tokens(question)
+        # It takes about two unspaced characters to make a word.
+        wanted = QUOTED_WORDS * (2 if 2 * sum(map(is_unspaced, words)) > len(words) else 1)
+        self._width = min(wanted, len(words))
+        own = shingles(words, self._width)
+        titles = [shingles(tokens(quotation), self._width) for quotation in _QUOTATION.findall(question)]
+        self._runs = own.difference(*titles) or own
+
+    def find(self, text: str) -> str | None:
+        words = tokens(text)
+        starts = {run[0] for run in self._runs if run}
+        for start, word in enumerate(words):
+            if word in starts and (run := tuple(words[start : start + self._width])) in self._runs:
+                return " ".join(run)
+        return None

@@ -1,0 +1,23 @@
+"""Keeping files out of git. GAIA's terms forbid resharing its tasks, and a commercial game's text is not ours."""
+
+import re
+from pathlib import Path
+
+
+def ignore_folder(folder: Path) -> None:
+    _ignore(folder, "*")
+
+
+def ignore_file(path: Path) -> None:
+    _ignore(path.parent, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.name))
+
+
+def _ignore(folder: Path, pattern: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    rules, line = folder / ".gitignore", pattern.encode()
+    if rules.is_symlink():
+        raise OSError(0, "a symbolic link, and xplearn writes through none", str(rules))
+    before = rules.read_bytes() if rules.exists() else b""
+    if line not in before.splitlines():
+        with rules.open("ab") as file:
+            file.write(b"\n" * (before[-1:] not in b"\n") + line + b"\n")

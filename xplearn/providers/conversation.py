@@ -1,0 +1,175 @@
+"""A conversation in which a model calls tools, in each of three dialects."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from xplearn.data import Data, canonical, parse
+from xplearn.providers.client import Client
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.reply import Reply, ToolCall
+from xplearn.providers.structured import json_object, strict_object, text_of
+
+Dialect = Literal["chat", "responses", "schema"]
+FINISH = "final_answer"
+"""The schema dialect's way to answer."""
+
+# Moonshot and DashScope want the first kind of reasoning back, and OpenRouter the last.
+_PASSED_BACK = ("reasoning_content", "reasoning", "reasoning_details")
+
+
+class ToolSpec(Data):
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    description: str
+    parameters: dict[str, JsonValue]
+    """A JSON Schema."""
+
+    @property
+    def signature(self) -> str:
+        properties = self.parameters.get("properties")
+        return f"{self.name}({', '.join(sorted(properties)) if isinstance(properties, dict) else ''})"
+
+    def offered(self) -> dict[str, Any]:
+        # In one order, however the manifest is laid out.
+        return {"name": self.name, "description": self.description, "parameters": parse(canonical(self.parameters))}
+
+
+@dataclass(frozen=True)
+class Said:
+    """What a whole reply comes to."""
+
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    answer: str | None = None
+    """Only where the dialect has a field for it."""
+
+
+@dataclass(frozen=True)
+class Told:
+    call: ToolCall
+    text: str
+    image: str | None
+    """As a data URL."""
+
+
+class Conversation:
+    """Native tool calls through /chat/completions."""
+
+    image_note: ClassVar[str] = "The image that the tool returned:"
+
+    def __init__(
+        self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], thought_limit: int | None
+    ) -> None:
+        self._thought_limit = thought_limit
+        self._client = client
+        self.tools = [tool.offered() for tool in tools]
+        self.messages: list[dict[str, Any]] = [{"role": "system", "content": system}]
+        self.say(task)
+
+    def say(self, text: str) -> None:
+        last = self.messages[-1]
+        if last.get("role") == "user" and isinstance(last["content"], str):  # some templates insist on taking turns
+            text = f"{self.messages.pop()['content']}\n\n{text}"
+        self.messages.append({"role": "user", "content": text})
+
+    def ask(self, *, must_answer: bool) -> Exchange:
+        tools = [{"type": "function", "function": tool} for tool in self.tools]
+        return self._client.chat(self.messages, **_offer(tools, must_answer))
+
+    def hear(self, reply: Reply) -> Said:
+        """Takes a whole reply into the history."""
+        (raw,) = reply.items
+        message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
+        if reply.tool_calls:
+            message["tool_calls"] = [
+                # Beside these, a call may bear a signature that its provider wants back.
+                {key: value for key, value in call.raw.items() if key != "index"}
+                | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _sound(call)}}
+                for call in reply.tool_calls
+            ]
+        self.messages.append(message)
+        return Said(reply.content, reply.tool_calls)
+
+    def tell(self, results: list[Told]) -> None:
+        self.messages += [self._result(told) for told in results]
+        for told in results:  # a tool's own message can hold only text
+            if told.image:
+                self.messages.append({"role": "user", "content": self._picture(told.image)})
+
+    def _result(self, told: Told) -> dict[str, Any]:
+        return {"role": "tool", "tool_call_id": told.call.id, "content": told.text}
+
+    def _picture(self, url: str) -> list[dict[str, Any]]:
+        return [{"type": "text", "text": self.image_note}, {"type": "image_url", "image_url": {"url": url}}]
+
+
+class ResponsesConversation(Conversation):
+    """Native tool calls through /responses, the only way in which OpenAI's models can reason between them."""
+
+    def ask(self, *, must_answer: bool) -> Exchange:
+        tools = [{"type": "function", **tool, "strict": False} for tool in self.tools]
+        return self._client.respond(self.messages, **_offer(tools, must_answer))
+
+    def hear(self, reply: Reply) -> Said:
+        self.messages += reply.items
+        return Said(reply.content, reply.tool_calls)
+
+    def _result(self, told: Told) -> dict[str, Any]:
+        return {"type": "function_call_output", "call_id": told.call.id, "output": told.text}
+
+    def _picture(self, url: str) -> list[dict[str, Any]]:
+        return [{"type": "input_text", "text": self.image_note}, {"type": "input_image", "image_url": url}]
+
+
+class SchemaConversation(Conversation):
+    """For small models: each reply is JSON, held to a schema that allows one tool call or the answer."""
+
+    def ask(self, *, must_answer: bool) -> Exchange:
+        answer = strict_object({"answer": {"type": "string"}})
+        choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
+        thought = text_of(self._thought_limit)
+        options = [
+            # A reference would point at the wrong root once its schema is nested in ours.
+            strict_object({"thought": thought, "tool": {"const": name}, "arguments": _without_references(parameters)})
+            for name, parameters in (choices | {FINISH: answer}).items()
+        ]
+        form = {"type": "json_schema", "json_schema": {"name": "step", "schema": {"anyOf": options}}}
+        return self._client.chat(self.messages, response_format=form)
+
+    def hear(self, reply: Reply) -> Said:
+        self.messages.append({"role": "assistant", "content": reply.content})
+        step = json_object(reply.content)
+        if step is None or not isinstance(step.get("tool"), str):
+            return Said(reply.content)
+        thought, arguments = str(step.get("thought", "")), step.get("arguments", {})
+        if step["tool"] != FINISH:
+            return Said(thought, (ToolCall("", step["tool"], json.dumps(arguments, ensure_ascii=False), {}),))
+        answer = arguments.get("answer") if isinstance(arguments, dict) else None
+        return Said(thought, answer=str(answer) if isinstance(answer, str | int | float) else None)
+
+    def _result(self, told: Told) -> dict[str, Any]:
+        return {"role": "user", "content": f"Result of {told.call.name}:\n{told.text}"}
+
+
+DIALECTS: dict[Dialect, type[Conversation]] = {
+    "chat": Conversation,
+    "responses": ResponsesConversation,
+    "schema": SchemaConversation,
+}
+
+
+def _offer(tools: list[dict[str, Any]], must_answer: bool) -> dict[str, Any]:
+    return {"tools": tools} | ({"tool_choice": "none"} if must_answer else {}) if tools else {}
+
+
+def _sound(call: ToolCall) -> str:
+    """Servers parse the history's arguments, and refuse the whole request over one that is malformed."""
+    arguments = json_object(call.arguments)
+    return call.arguments if arguments is not None and call.arguments.startswith("{") else json.dumps(arguments or {})
+
+
+def _without_references(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object"} if b'"$ref"' in canonical(schema) else schema

@@ -1,0 +1,23 @@
+"""Figures in words and tables, for the terminal and the page alike."""
+
+Table = list[list[str]]
+"""The first row is the header, and the first column holds the labels."""
+Block = Table | str
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.3g}"
+
+
+def count(number: int | None) -> str:
+    return "unknown" if number is None else f"{number:,}"
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def tenths(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.1f}"

@@ -1,0 +1,1 @@
+"""Finding texts like a given one: by their meaning, or by their words."""

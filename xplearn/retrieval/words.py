@@ -1,0 +1,50 @@
+"""Text as words, in any script."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+# Scripts that are written without spaces: Han, kana, Thai, Lao, Burmese, Khmer. Hangul glues particles to its words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+# The second range holds the vowel signs of Indic scripts, which \w leaves out.
+_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        "a about after all an and answer any are as at attached be been before between but by can did do does each"
+        " file for from give had has have how i if in into is it its many me much my no not of on one only or please s"
+        " should so than that the their them there these they this those to use using was we were what when where"
+        " which who whose will with without would you your",
+    )
+)
+
+
+def tokens(text: str) -> list[str]:
+    """Words in lower case, without punctuation. In a script without spaces, each character is a token."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def is_unspaced(token: str) -> bool:
+    return _IS_UNSPACED(token) is not None
+
+
+def terms(text: str) -> set[str]:
+    """What a keyword search matches: words other than the commonest English ones, and pairs of unspaced characters."""
+    found = tokens(text)
+    if text.isascii():
+        return set(found) - _COMMON
+    pairs = {a + b for a, b in pairwise(found) if is_unspaced(a) and is_unspaced(b)}
+    return {token for token in found if not is_unspaced(token)} - _COMMON | pairs
+
+
+def shingles(words: list[str], width: int) -> set[tuple[str, ...]]:
+    """Each run of that many words. A shorter text is one run."""
+    return {tuple(words[start : start + width]) for start in range(max(len(words) - width, 0) + 1)}
+
+
+def is_mostly_latin(text: str) -> bool:
+    """One character of an unspaced script says about as much as three letters."""
+    others = sum(3 if is_unspaced(c) else 1 for c in text if c > "\u024f" and c.isalpha() and not "Ḁ" <= c <= "ỿ")
+    return others * 3 <= sum(c.isalpha() for c in text if c <= "\u024f") if others else True
