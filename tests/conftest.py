@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 def clean_desk(monkeypatch, tmp_path):
     """No test sees the developer's keys, proxies or `.env`, or writes into the checkout."""
     for name in list(os.environ):
-        ours = name.startswith(("LLM_", "OPENAI_", "OPENROUTER_", "MOONSHOT_", "DASHSCOPE_"))
+        ours = name.startswith(("LLM_", "OPENAI_", "OPENROUTER_", "MOONSHOT_", "DASHSCOPE_", "GAIA_", "HF_TOKEN"))
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
@@ -46,6 +46,25 @@ def reference():
     if not _REFERENCE:
         pytest.skip("XPLEARN_REFERENCE does not name a folder of reference data")
     return _REFERENCE
+
+
+@pytest.fixture(scope="session")
+def embeddings():
+    from huggingface_hub import try_to_load_from_cache
+
+    if not isinstance(try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), str):
+        pytest.skip("the embedding model is not downloaded: run `make models`")
+
+
+@pytest.fixture(scope="session")
+def sandbox_works():
+    from xplearn.gaia.tools.failure import ToolError
+    from xplearn.gaia.tools.sandbox import find_sandbox
+
+    try:
+        find_sandbox()
+    except ToolError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ def mean(values: Sequence[float]) -> float | None:
     return rounded(math.fsum(values) / len(values)) if values else None
 
 
+ALPHA = 0.05
 Z_95 = 1.959964
 Z_POWER_80 = 0.841621
 
@@ -47,15 +48,18 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
 def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
     """95% for the mean of differences between two shares.
 
-    It is Bonett and Price's: one pair is added that goes each way, so that it never has no width. A correction
-    for continuity keeps it from excluding 0 where the exact test sees nothing.
+    It is Bonett and Price's: one pair is added that goes each way, so that it never has no width. It is
+    corrected for continuity, and stretched to 0 in the rare case that it would claim more than the exact test.
     """
     padded = [*differences, Fraction(1), Fraction(-1)]
     count, grain = len(padded), Fraction(1, max(difference.denominator for difference in padded))
     centre = Fraction(sum(padded), count)
     variance = sum(difference**2 for difference in padded) / count - centre**2
     half = Z_95 * math.sqrt(variance / count) + float(grain / count)
-    return rounded(max(float(centre) - half, -1.0)), rounded(min(float(centre) + half, 1.0))
+    low, high = max(float(centre) - half, -1.0), min(float(centre) + half, 1.0)
+    if sign_flip_p(differences) >= ALPHA:
+        low, high = min(low, 0.0), max(high, 0.0)
+    return rounded(low), rounded(high)
 
 
 def pairs_needed(differences: Sequence[Fraction], effect: float) -> int:

@@ -16,7 +16,7 @@ from xplearn.record.folder import all_runs
 
 NAME = "gaia-explore"
 SMALL_MODEL: dict[str, Any] = {
-    "solver": {"prompt": "short", "replies": "schema", "thought_limit": 150, "max_steps": 4},
+    "solver": {"prompt": "short", "replies": "schema", "thought_limit": 150, "tool_first": True, "max_steps": 4},
     "tools": {"output_chars": 1000},
     "summary": {"prompt": "short", "result_chars": 200, "text_limit": 200},
 }

@@ -48,8 +48,8 @@ class QuoteFinder:
 
     def __init__(self, question: str) -> None:
         words = tokens(question)
-        # It takes about two unspaced characters to make a word.
-        wanted = QUOTED_WORDS * (2 if 2 * sum(map(is_unspaced, words)) > len(words) else 1)
+        # It takes about three unspaced characters to make two words.
+        wanted = QUOTED_WORDS * 3 // 2 if 2 * sum(map(is_unspaced, words)) > len(words) else QUOTED_WORDS
         self._width = min(wanted, len(words))
         own = shingles(words, self._width)
         titles = [shingles(tokens(quotation), self._width) for quotation in _QUOTATION.findall(question)]

@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from xplearn.data import Data, digest
+from xplearn.data import digest
 from xplearn.gaia.experience import Experience
 from xplearn.gaia.prompt import SolverPromptOrFile
 from xplearn.gaia.tools.results import ProviderFailed, Tools, ToolUse
 from xplearn.gaia.tools.specs import Assigned
 from xplearn.providers.client import Client
-from xplearn.providers.conversation import DIALECTS, Conversation, Dialect, Told
+from xplearn.providers.conversation import DIALECTS, Conversation, Dialect, Rails, Told
 from xplearn.providers.reply import CUT, EMPTY, REFUSED, ToolCall
 from xplearn.templates import fill
 
@@ -23,12 +23,10 @@ _LABEL = re.compile(r"[*_#`]*FINAL[ _]ANSWER[*_`]* ?[:：]", re.IGNORECASE)
 Ending = Literal["answered", "out_of_steps", "out_of_time", "provider_failure", "unfinished"]
 
 
-class SolverSettings(Data):
+class SolverSettings(Rails):
     prompt: SolverPromptOrFile = Field(default="full", validate_default=True)
     replies: Literal["tools", "chat", "responses", "schema"] = "tools"
     """`tools` is native tool calls, through whichever of the next two APIs the model needs."""
-    thought_limit: int | None = Field(default=None, ge=1)
-    """With schema replies, the most characters of thought in a step."""
     max_steps: int = Field(default=30, ge=1, le=500)
     seconds: float = Field(default=1200.0, gt=0, le=86_400)
     """In answered calls and in tools. Once they are used up, the model gets one more call to answer in."""
@@ -94,9 +92,7 @@ class Solver:
         attached = fill(prompt.attachment, name=task.attachment.name) if task.attachment else ""
         advice, asked = prompt.advice(experiences), fill(prompt.task, question=task.question, attachment=attached)
         system = fill(prompt.system, format=form)
-        conversation = DIALECTS[self._dialect](
-            self._client, system, advice + asked, offered, self._settings.thought_limit
-        )
+        conversation = DIALECTS[self._dialect](self._client, system, advice + asked, offered, self._settings)
         given = [message["content"].removeprefix(advice) for message in conversation.messages]
         self.trajectory.setup = digest([given, conversation.tools])
         return conversation

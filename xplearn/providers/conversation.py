@@ -37,6 +37,15 @@ class ToolSpec(Data):
         return {"name": self.name, "description": self.description, "parameters": parse(canonical(self.parameters))}
 
 
+class Rails(Data):
+    """What keeps a small model on its way, under schema replies."""
+
+    thought_limit: int | None = Field(default=None, ge=1)
+    """The most characters of thought in a step."""
+    tool_first: bool = False
+    """Its first step must call a tool, for it would rather guess."""
+
+
 @dataclass(frozen=True)
 class Said:
     """What a whole reply comes to."""
@@ -60,10 +69,8 @@ class Conversation:
 
     image_note: ClassVar[str] = "The image that the tool returned:"
 
-    def __init__(
-        self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], thought_limit: int | None
-    ) -> None:
-        self._thought_limit = thought_limit
+    def __init__(self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], rails: Rails) -> None:
+        self._rails = rails
         self._client = client
         self.tools = [tool.offered() for tool in tools]
         self.messages: list[dict[str, Any]] = [{"role": "system", "content": system}]
@@ -128,13 +135,14 @@ class SchemaConversation(Conversation):
     """For small models: each reply is JSON, held to a schema that allows one tool call or the answer."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
-        answer = strict_object({"answer": {"type": "string"}})
         choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
-        thought = text_of(self._thought_limit)
+        if not (choices and self._rails.tool_first and len(self.messages) == 2):
+            choices[FINISH] = strict_object({"answer": {"type": "string"}})
+        thought = text_of(self._rails.thought_limit)
         options = [
             # A reference would point at the wrong root once its schema is nested in ours.
             strict_object({"thought": thought, "tool": {"const": name}, "arguments": _without_references(parameters)})
-            for name, parameters in (choices | {FINISH: answer}).items()
+            for name, parameters in choices.items()
         ]
         form = {"type": "json_schema", "json_schema": {"name": "step", "schema": {"anyOf": options}}}
         return self._client.chat(self.messages, response_format=form)

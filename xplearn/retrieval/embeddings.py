@@ -19,6 +19,7 @@ from xplearn.retrieval.words import is_mostly_latin
 
 # The maker's own repository is the usual name for this model; this one holds its ONNX export.
 _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+_WEIGHTS = "onnx/model.onnx"
 
 
 class Embedder:
@@ -64,7 +65,7 @@ def _load(name: str) -> Any:
     with needs("gaia"):
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import snapshot_download, try_to_load_from_cache
         from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     repository = _EXPORTS.get(name, name)
@@ -72,7 +73,14 @@ def _load(name: str) -> Any:
         with warnings.catch_warnings(action="ignore"), disable_progress_bars():
             if any(repository.lower() == listed["model"].lower() for listed in TextEmbedding.list_supported_models()):
                 return TextEmbedding(repository)
-            folder = snapshot_download(repository, allow_patterns=["*.json", "onnx/model.onnx"])
+            # The hub is asked only the first time, so that a run needs no network for this.
+            kept = try_to_load_from_cache(repository, _WEIGHTS)
+            wanted = ["*.json", _WEIGHTS]
+            folder = (
+                str(Path(kept).parents[1])
+                if isinstance(kept, str)
+                else snapshot_download(repository, allow_patterns=wanted)
+            )
             source = ModelSource(hf=repository)
             TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, source, dim=0)
             return TextEmbedding(repository, specific_model_path=folder)

@@ -16,7 +16,6 @@ from xplearn.gaia.solver import Ending
 from xplearn.gaia.tools.results import Quote
 
 LABELS: dict[DataKind, str] = {"gaia": "GAIA", "practice": "the practice set, which is model-written and not GAIA"}
-ALPHA = 0.05
 SMALL_EFFECT = 0.05
 
 Phase = Condition | Literal["learning"]
@@ -141,7 +140,7 @@ class Comparison(Data):
         differences = [a - b for a, b in zip(ours, theirs, strict=True)]
         difference, p = float(sum(differences) / len(pairs)), stats.sign_flip_p(differences)
         low, high = stats.paired_interval(differences)
-        effects = [] if p < ALPHA else sorted({stats.rounded(abs(difference)), SMALL_EFFECT} - {0}, reverse=True)
+        effects = [] if p < stats.ALPHA else sorted({stats.rounded(abs(difference)), SMALL_EFFECT} - {0}, reverse=True)
         return cls(
             tasks=len(pairs),
             accuracy=stats.rounded(float(sum(ours) / len(pairs))),
@@ -150,7 +149,7 @@ class Comparison(Data):
             low=low,
             high=high,
             p=p,
-            shows_a_difference=p < ALPHA,
+            shows_a_difference=p < stats.ALPHA,
             needed=[Needed(difference=effect, tasks=stats.pairs_needed(differences, effect)) for effect in effects],
             helped=[task for task, gain in zip(pairs, differences, strict=True) if gain > 0],
             hurt=[task for task, gain in zip(pairs, differences, strict=True) if gain < 0],

@@ -104,7 +104,9 @@ class GaiaSettings(Data):
             and self.repeats > 1,
             "repeats: only the slice evaluate is repeated": self.repeats > 1 and not self.evaluate,
             "preload: nothing would retrieve what is preloaded": self.preload != "no" and not self.retrieves,
-            'solver.thought_limit: holds only for replies = "schema"': self.solver.thought_limit
+            'solver: thought_limit and tool_first hold only for replies = "schema"': (
+                self.solver.thought_limit or self.solver.tool_first
+            )
             and self.solver.replies != "schema",
         }
         for problem in (problem for problem, found in problems.items() if found):

@@ -1,7 +1,6 @@
 """One task under one condition: retrieve, solve, score, and perhaps learn."""
 
 import random
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -73,10 +72,13 @@ class Job:
         assert client is not None
         hits: list[Hit] = []
         seen = None
+
+        def on_step(step: Step) -> None:
+            context.emit(Stepped(context.unit, step))
+
         with ExitStack() as stack:
             toolbox = cache(lambda: stack.enter_context(context.live.toolbox(task)))
             tools = Tools(task, inputs.kit, settings.tools, client, context.recorder, toolbox)
-            on_step: Callable[[Step], None] = lambda step: context.emit(Stepped(context.unit, step))  # noqa: E731
             solver = Solver(settings.solver, inputs.dialect, client, tools, on_step)
             with context.until_stopped():
                 context.recorder.may_go_on()
@@ -123,12 +125,7 @@ class Job:
             chance = random.Random(f"{context.seed}/{context.unit}") if self.condition == "unrelated" else None
             return Hits(hits=context.live.retrieve(self.task, shelf.experiences.values(), context.started_at, chance))
 
-        inputs = [
-            self.task.question,
-            self.condition,
-            shelf.digest,
-            settings.retrieval.model_dump(exclude_defaults=True),
-        ]
+        inputs = [self.task.question, self.condition, shelf.digest]
         hits = context.recorder.model(Hits, "retrieval", inputs, search).hits
         for hit in hits:
             if hit.id not in shelf.experiences:

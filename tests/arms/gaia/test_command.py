@@ -1,0 +1,164 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.gaia import is_advised, is_summary, number_of, rows, solver, write_dataset
+from tests.support.runs import lines, only_run, read
+
+STORE = Path("knowledge/gaia/experiences.jsonl")
+
+
+def tasks_run(done):
+    return [trial["task"] for trial in done.json["arms"]["gaia"]["trials"]]
+
+
+def test_the_store_persists_after_each_task_and_grows_without_duplicates(gaia):
+    sizes = []
+
+    def model(request):
+        sizes.append(len(lines(STORE)) if STORE.exists() else 0)
+        return solver()(request)
+
+    first = gaia("--learning-mode", "--end", 3, model=model)
+    gaia("--learning-mode", "--start", 1, "--end", 5)
+    assert sizes == [0, 0, 1, 1, 2, 2]
+    stored = [(entry["task"], entry["run"] == first.json["run"]) for entry in lines(STORE)]
+    assert stored == [("t0", True), ("t1", True), ("t2", True), ("t3", False), ("t4", False)]
+
+
+def test_learning_and_applying_together_runs_the_tasks_in_order(gaia):
+    done = gaia("--learning-mode", "--apply-experience", "--end", 6, "--jobs", 4)
+    solving = [(number_of(r), is_advised(r)) for r in gaia.server.requests if not is_summary(r)]
+    assert (done.code, solving) == (0, [(number, number >= 4) for number in range(6)])
+
+
+def test_a_comparison_learns_nothing_and_preloading_never_persists(gaia):
+    done = gaia("--compare", "--learning-mode", "--preload-kb", "--start", 8)
+    assert "Learning is off" in done.err
+    assert "preloaded: 8; left out of preloading, since they are evaluated: 4 (t8, t9, t10, t11)" in done.err
+    assert (done.code, STORE.exists()) == (0, False)
+    assert "the store is empty or missing" in gaia("--compare", "--start", 8).refusal()
+
+
+def test_preloading_reads_another_file(gaia):
+    Path("gaia-validation.jsonl").write_text(json.dumps(rows(21)[20]))
+    done = gaia("--apply-experience", "--preload-kb", "--validation-file", "gaia-validation.jsonl", "--end", 4)
+    assert done.json["arms"]["gaia"]["experience"]["tasks_with_experience"] == 1
+
+
+def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
+    Path("black.txt").write_bytes(b"\xef\xbb\xbft9\r\n\r\n# t8\r\n t10 \r\n")
+    assert tasks_run(gaia("--q", "t8")) == ["t8"]
+    assert tasks_run(gaia("--start", 7, "--end", 999, "--blacklist_file_path", "black.txt")) == ["t7", "t8", "t11"]
+    assert tasks_run(gaia("--start", 6, "--skip")) == ["t6", "t9", "t10"]
+    assert tasks_run(gaia("--start", 11, "--skip", "--learning-mode")) == ["t11"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (["--start", 12], "the data set has 12"),
+        (["--start", 5, "--end", 5], "no task lies from 5 up to 5"),
+        (["--q", "t99"], 'no task "t99"'),
+        (["--unrelated"], "--compare"),
+        (["--preload-kb"], "no effect"),
+        (["--learning-mode", "--apply-experience", "--repeats", 2], "its own experience"),
+        (["--blacklist_file_path", "absent.txt"], "absent.txt"),
+        (["--set", "arms.gaia.retrieval.topk=1"], 'did you mean "top_k"'),
+        (["--learning-mode", "--experience-db", "gaia/2023/validation/metadata.jsonl"], "line 1"),
+        (["--learning-mode", "--summary-prompt", "absent.toml"], "absent.toml"),
+        (["--learning-mode", "--apply-experience", "--filter", "absent.py:keep"], "absent.py"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing_behind(gaia, flags, named):
+    assert named in gaia(*flags).refusal()
+    assert (gaia.server.requests, Path("cassettes").exists()) == ([], False)
+
+
+def test_a_dry_run_lists_tasks_and_missing_attachments_without_a_key(cli, env):
+    tasks = rows(3)
+    tasks[1]["file_name"] = "t1.xlsx"
+    env(GAIA_DATASET_PATH=str(write_dataset(tasks)))
+    done = cli("gaia", "--dry-run", "--compare")
+    assert (done.code, "OPENAI_API_KEY" in done.err, "gpt-5.6-luna" in done.out) == (0, True, True)
+    assert "  t0\n  t1\n  t2\nMissing attachment: t1.xlsx" in done.out
+    env(OPENAI_API_KEY="sk-a-long-enough-key")
+    assert "t1.xlsx" in cli("gaia").refusal()
+
+
+def test_without_a_data_set_the_practice_set_is_used_labelled_and_offline(cli, serve):
+    from tests.support.gaia import reply
+
+    server = serve(lambda request: reply(request, "FINAL ANSWER: 1"))
+    done = cli("gaia", "--base-url", server.url, "--model", "m", "--end", 2)
+    assert (done.code, "not GAIA" in done.out, "not GAIA" in done.err) == (0, True, True)
+    assert "web_search" not in json.dumps(server.requests)
+    assert cli("pack", only_run()).code == 0
+
+
+def test_real_tasks_are_ignored_by_git_and_refused_by_pack_but_a_summary_can_be_shared(gaia, cli):
+    done = gaia("--learning-mode", "--experience-db", "my [store].jsonl", "--output", "results.json")
+    run = only_run()
+    assert read(Path("results.json")) == done.json
+    assert "--summary" in cli("pack", run).refusal()
+    assert [cli(*command).code for command in (["export", run], ["pack", run, "--private"])] == [0, 0]
+    summary = Path(cli("export", run, "--summary").out.strip())
+    subprocess.run(["git", "init", "-q"], check=True)
+    seen = subprocess.check_output(["git", "ls-files", "-zo", "--exclude-standard", ":!gaia"], text=True).split("\0")[
+        :-1
+    ]
+    assert summary.as_posix() in seen
+    assert [name for name in seen if any(word in Path(name).read_bytes() for word in (b"secret", b"harbour"))] == []
+    assert read(summary)["arms"]["gaia"]["learning"]["accuracy"] == 1
+
+
+def test_the_test_split_is_never_scored_and_is_exported_with_a_row_for_every_id(gaia, cli):
+    tasks = [row | {"Final answer": "?"} for row in rows(3)]
+    write_dataset([tasks[0] | {"task_id": "0-0-0-0-0"}, *tasks], "gaia/2023/test")
+    assert "no answers" in gaia("--split", "test", "--learning-mode").refusal()
+    done = gaia("--split", "test", "--end", 2)
+    assert (done.code, done.json["arms"]["gaia"]["baseline"]["accuracy"]) == (0, None)
+    exported = lines(Path(cli("export", only_run(), "--leaderboard").out.strip()))
+    answers = {"0-0-0-0-0": "", "t0": "secret0word", "t1": "secret1word", "t2": ""}
+    assert exported == [{"task_id": task, "model_answer": answer} for task, answer in answers.items()]
+
+
+def test_the_summariser_has_its_own_model_prompt_temperature_and_price(gaia):
+    Path("mine.toml").write_text('system = "Be brief."\ntrajectory = "$question // $steps"')
+    prices = ["--set", "model.price={input=1,output=1}", "--set", "model.other_prices={s={input=10,output=10}}"]
+    done = gaia("--learning-mode", "--end", 1, "--summary-model", "s", "--summary-prompt", "mine.toml", *prices)
+    solving, summary = gaia.server.requests
+    assert (solving["temperature"], summary["temperature"], summary["model"]) == (0, 0.3, "s")
+    assert summary["messages"][0]["content"] == "Be brief."
+    assert done.json["usage"]["cost_usd"] == pytest.approx(110 * 11 / 1e6)
+
+
+def test_a_users_filter_decides_what_is_retrieved_and_is_not_needed_to_replay(gaia, cli):
+    gaia("--learning-mode", "--end", 4)
+    Path("mine.py").write_text("def keep(task, experience):\n    return task.id != 't5' and experience.task != 't2'\n")
+    done = gaia("--apply-experience", "--start", 4, "--end", 8, "--filter", "mine.py:keep")
+    assert [len(trial["experiences"]) for trial in done.json["arms"]["gaia"]["trials"]] == [1, 0, 0, 1]
+    Path("mine.py").write_text("def keep(task, experience):\n    return task.answer\n")
+    assert cli("replay").code == 0
+    done = gaia("--apply-experience", "--start", 4, "--filter", "mine.py:keep")
+    assert (done.code, "mine.py, line 2: AttributeError" in done.err) == (3, True)
+
+
+def test_kb_lists_searches_and_shows(gaia, cli):
+    assert "The store is empty" in cli("kb", "list").err
+    run = gaia("--learning-mode", "--end", 4).json["run"]
+    assert cli("kb", "list").out == cli("kb", "list", "--run", run).out
+    assert [line.split()[1] for line in cli("kb", "list").out.splitlines()] == ["t0", "t1", "t2", "t3"]
+    (found,) = cli("kb", "search", "honey from hives", "--retrieval", "keyword", "--top-k", 50, "--json").json
+    assert found["task"] == "t2"
+    assert cli("kb", "search", "honey from hives", "--retrieval", "keyword", "--level", 1, "--json").json == []
+    assert "Advice 2." in cli("kb", "show", found["id"][:6]).out
+    assert "names 0 experiences" in cli("kb", "show", "zzz").refusal()
+
+
+def test_the_default_model_does_not_follow_a_user_to_another_provider(cli, env):
+    env(LLM_PROVIDER="moonshot")
+    assert "Model: kimi-k3" in cli("gaia", "--dry-run").out
+    assert "one provider" in cli("gaia", "--dry-run", "--learning-mode", "--summary-model", "gpt-5.6-luna").refusal()
