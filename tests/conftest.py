@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.hosted import Hosted
 from tests.support.runs import QUICK, only_run
 from tests.support.server import SHORTEST_WIN, Server, script
+from xplearn import user_code
 from xplearn.cli import invoke
 from xplearn.providers import throttle, wire
 from xplearn.record.brake import Brake
@@ -27,6 +28,8 @@ def clean_desk(monkeypatch, tmp_path):
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("xplearn.plugins.registered", {})
+    user_code._run.cache_clear()
 
 
 @pytest.fixture
@@ -65,6 +68,12 @@ def sandbox_works():
         find_sandbox()
     except ToolError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def cache_home(request):
+    """Kept between test runs, since generating a game takes seconds."""
+    return request.config.cache.mkdir("games")
 
 
 @pytest.fixture
@@ -130,7 +139,7 @@ class Done:
 @pytest.fixture
 def cli(capsys, monkeypatch, clock):
     """The command line, in this process. Plots are slow, and have tests of their own."""
-    monkeypatch.setattr("xplearn.report.plots.write_plots", lambda *arguments: None)
+    monkeypatch.setattr("xplearn.report.plots.write_plots", lambda *arguments: {})
 
     def run(*arguments):
         capsys.readouterr()

@@ -1,5 +1,6 @@
 import itertools
 import random
+import statistics
 from fractions import Fraction
 
 import pytest
@@ -67,3 +68,19 @@ def test_the_tasks_said_to_be_needed_give_about_eighty_percent_power(helped, hur
     needed = stats.pairs_needed(seen, (helped - hurt) / len(seen))
     power = sum(stats.sign_flip_p(chance.choices(seen, k=needed)) < 0.05 for _ in range(400)) / 400
     assert 0.76 <= power <= 0.95
+
+
+@pytest.mark.parametrize(
+    ("count", "t"), [(2, 12.706205), (3, 4.302653), (6, 2.570582), (21, 2.085963), (1001, 1.962339)]
+)
+def test_the_interval_of_a_mean_is_students(count, t):
+    values = [float(number) for number in range(count)]
+    half = t * statistics.stdev(values) / count**0.5
+    assert stats.mean_interval(values) == pytest.approx(((count - 1) / 2 - half, (count - 1) / 2 + half), abs=2e-5)
+
+
+def test_the_intervals_of_a_share_and_a_median_match_the_tables():
+    assert stats.share_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert stats.share_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+    assert [stats.median_rank(count) for count in (5, 6, 10, 20, 100)] == [None, 0, 1, 5, 39]
+    assert stats.mean_interval([1.0]) is None

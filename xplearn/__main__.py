@@ -1,3 +1,4 @@
 from xplearn.cli import main
 
-main()
+if __name__ == "__main__":  # a sweep's worker processes import this too
+    main()

@@ -5,6 +5,10 @@ class BadInput(ValueError):
     """A file, flag or variable cannot be used. Exit code 2."""
 
 
+class NotReplayable(BadInput):
+    """The run opens, but this version, or the code at hand, cannot execute it again."""
+
+
 class Mismatch(Exception):
     """A record or its evidence is not what it should be. Exit code 1."""
 

@@ -16,7 +16,12 @@ def needs(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         # By their own names, which works however xplearn itself was installed.
-        listed = [requirement.partition(";") for requirement in metadata.requires("xplearn") or []]
-        packages = [name.strip() for name, _, marker in listed if marker.strip().strip("\"'").endswith(extra)]
-        command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+        command = shlex.join([sys.executable, "-m", "pip", "install", *requirements(extra)])
         raise BadInput(f"{error.name} is missing, a part of the extra '{extra}'; install it with: {command}") from None
+
+
+def requirements(extra: str | None) -> list[str]:
+    """Of an extra, or of the core."""
+    listed = [line.partition(";") for found in metadata.distributions(name="xplearn") for line in found.requires or []]
+    wanted = f"extra == '{extra}'" if extra else ""
+    return list(dict.fromkeys(name.strip() for name, _, marker in listed if marker.strip().replace('"', "'") == wanted))

@@ -4,7 +4,7 @@ import difflib
 import os
 import stat
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,16 +88,38 @@ def locate(name: str, shipped: Path, what: str, folder: Path = Path()) -> Path:
 
 
 def from_file(model: type[BaseModel], shipped: Path | None = None, what: str = "") -> BeforeValidator:
-    """Lets a campaign give a field as a file's name. A manifest has no folder, and so can open no file."""
+    def load(name: str, folder: Path) -> BaseModel:
+        return read_model(
+            model, locate(name, shipped, what or model.__name__.lower(), folder) if shipped else folder / name
+        )
 
-    def load(value: Any, info: ValidationInfo) -> Any:
+    return by_name(model, load, optional=shipped is None)
+
+
+def by_name(model: type[BaseModel], load: Callable[[str, Path], BaseModel], optional: bool = False) -> BeforeValidator:
+    """Lets a campaign give a field as a name, or as `{ like = NAME }` with the keys that differ.
+
+    A manifest has no folder, and so can open no file.
+    """
+
+    def resolve(value: Any, info: ValidationInfo) -> Any:
         folder = info.context and info.context["folder"]
-        if not isinstance(value, str) or not folder:
-            return value
-        path = locate(value, shipped, what or model.__name__.lower(), folder) if shipped else folder / value
-        return read_model(model, path)
+        if folder and isinstance(value, dict) and isinstance(value.get("like"), str):
+            changes = {key: part for key, part in value.items() if key != "like"}
+            return _merged(load(value["like"], folder).model_dump(mode="json"), changes)
+        return load(value, folder) if folder and isinstance(value, str) else value
 
-    return BeforeValidator(load, json_schema_input_type=model | str | (str if shipped else None))
+    return BeforeValidator(resolve, json_schema_input_type=model | str | Like | (None if optional else str))
+
+
+class Like(BaseModel, extra="allow"):
+    like: str
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), part) for key, part in changes.items()}
 
 
 def validate(model: type[M], data: Any, source: object, folder: Path | None = None) -> M:

@@ -6,7 +6,7 @@ from tests.support.runs import evidence_path, only_run
 from tests.support.server import SHORTEST_WIN, completion, error, script
 from xplearn import Memory
 from xplearn.agents.prompt import PROMPTS
-from xplearn.envs.world import load_world
+from xplearn.envs.naming import load_world
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tests.support.runs import lines
 from tests.support.server import SHORTEST_WIN
 from xplearn import TreasureHuntGame
-from xplearn.envs.world import Rewards, load_world
+from xplearn.envs.naming import load_world
+from xplearn.envs.world import Rewards
 
 WORLDS = {name: load_world(name) for name in ("book", "citadel")}
 

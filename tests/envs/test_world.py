@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from xplearn import BadInput, TreasureHuntGame
-from xplearn.envs.world import WORLDS, load_world
+from xplearn.envs.naming import load_world
+from xplearn.envs.world import WORLDS
 
 BOOK = (WORLDS / "book.toml").read_text(encoding="utf-8")
 

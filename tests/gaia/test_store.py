@@ -5,19 +5,19 @@ import pytest
 
 from tests.support.experiences import experience
 from xplearn.errors import BadInput
-from xplearn.gaia.store import Store
+from xplearn.gaia.store import open_store
 
 PATH = Path("store.jsonl")
 
 
 def tasks():
-    return [entry.task for entry in Store(PATH).experiences.values()]
+    return [entry.task for entry in open_store(PATH).lines.values()]
 
 
 @pytest.fixture
 def two():
     for task in "ab":
-        Store(PATH).add(experience(task, f"问题\u2028{task}"))
+        open_store(PATH).add(experience(task, f"问题\u2028{task}"))
     return PATH.read_bytes()
 
 
@@ -27,14 +27,14 @@ def two():
 )
 def test_a_store_saved_by_an_editor_or_joined_with_itself_reads_and_grows_alike(two, save):
     PATH.write_bytes(save(two))
-    Store(PATH).add(experience("c"))
+    open_store(PATH).add(experience("c"))
     assert tasks() == ["a", "b", "c"]
 
 
 def test_a_line_cut_by_a_crash_at_any_byte_is_replaced(two):
     for size in range(two.index(b"\n") + 1, len(two) - 1, 7):
         PATH.write_bytes(two[:size])
-        Store(PATH).add(experience("c"))
+        open_store(PATH).add(experience("c"))
         assert tasks() == ["a", "c"]
 
 
@@ -49,9 +49,9 @@ def test_a_line_cut_by_a_crash_at_any_byte_is_replaced(two):
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_and_never_written(two, damage, named):
-    store = Store(PATH)
+    store = open_store(PATH)
     PATH.write_bytes(damage(two) + b" ")
-    for work in (lambda: Store(PATH), lambda: store.add(experience("c"))):
+    for work in (lambda: open_store(PATH), lambda: store.add(experience("c"))):
         with pytest.raises(BadInput, match=named):
             work()
     assert PATH.read_bytes() == damage(two) + b" "
@@ -63,5 +63,5 @@ def test_writers_side_by_side_lose_nothing_and_repeat_nothing():
             store.add(experience(str(number)))
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(write, [Store(PATH) for _ in range(4)]))
+        list(pool.map(write, [open_store(PATH) for _ in range(4)]))
     assert (len(tasks()), PATH.read_bytes().count(b"\n")) == (15, 15)

@@ -2,15 +2,16 @@ from pathlib import Path
 
 from tests.support.runs import evidence_path, read
 from xplearn.campaign.evidence import Evidence
-from xplearn.report.plots import comparison, learning, write_plots
+from xplearn.report.plots import write_plots
+from xplearn.report.plots.episodes import comparison, learning
 
 
 def test_the_plots_show_the_figures_of_the_evidence(won):
     evidence = Evidence.model_validate(read(evidence_path(won)))
-    learner, model = learning(evidence).axes[1].lines
+    learner, model = learning(evidence.arms).axes[1].lines
     assert list(learner.get_ydata()) == [part.mean_reward for part in evidence.arms["q_learning"].trend]
     assert model.get_xydata().tolist() == [[1, 243.5]]
-    panels = {axes.get_title("left"): axes for axes in comparison(evidence).axes}
+    panels = {axes.get_title("left"): axes for axes in comparison(evidence.arms).axes}
     assert [bar.get_width() for bar in panels["Model calls"].patches] == [0, 11]
     assert [label.get_text() for label in panels["Evaluation victories"].texts][1] == "-"
 

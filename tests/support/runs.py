@@ -83,6 +83,8 @@ def mend_hashes(run):
         return head
 
     heads = {path.stem: chain(path, lines(path)) for path in run.glob("*.jsonl") if path.stem != "journal"}
+    named = {unit for record in lines(run / "journal.jsonl") for unit in record.get("cassettes", ())}
+    heads |= {unit: sha256([manifest, f"{unit}.jsonl"]) for unit in named - set(heads)}  # those that are empty
     journal = lines(run / "journal.jsonl")
     for record in journal:
         if "cassettes" in record:

@@ -41,14 +41,18 @@ def read_json_answer(content: str, legal: list[str]) -> Answer:
 def answer_schema(legal: list[str], reasoning_limit: int | None) -> dict[str, Any]:
     # Reasoning comes first, so that a model which writes in order has reasoned before it chooses.
     action = {"type": "string", "enum": legal}
-    return schema_format("move", strict_object({"reasoning": text_of(reasoning_limit), "action": action}))
+    reasoning = {} if reasoning_limit == 0 else {"reasoning": text_of(reasoning_limit)}
+    return schema_format("move", strict_object(reasoning | {"action": action}))
+
+
+def match_action(named: str, legal: list[str]) -> str | None:
+    matches = [named] if named in legal else [action for action in legal if _bare(action) == _bare(named)]
+    return matches[0] if len(matches) == 1 else None
 
 
 def _choose(named: str, legal: list[str], reasoning: str) -> Answer:
-    matches = [named] if named in legal else [action for action in legal if _bare(action) == _bare(named)]
-    if len(matches) != 1:
-        return Answer(None, reasoning, f"{brief(named.strip())} is not an available action")
-    return Answer(matches[0], reasoning)
+    action = match_action(named, legal)
+    return Answer(action, reasoning, "" if action else f"{brief(named.strip())} is not an available action")
 
 
 def _bare(text: str) -> str:

@@ -21,8 +21,8 @@ class InContextSettings(Data):
     prompt: PromptOrFile = Field(default="full", validate_default=True)
     replies: Literal["text", "schema"] = "text"
     """Free text that ends in an ACTION line, or JSON under a schema of the legal actions."""
-    reasoning_limit: int | None = Field(default=None, ge=1, le=1000)
-    """With schema replies, the most characters of reasoning. It keeps small models from rambling."""
+    reasoning_limit: int | None = Field(default=None, ge=0, le=1000)
+    """With schema replies, the most characters of reasoning. It keeps small models from rambling; 0 allows none."""
     recall: Recall = Field(default_factory=Recall)
 
 

@@ -1,6 +1,7 @@
 """Tabular Q-learning. The order of the random draws is the book's, so its figures come out bit for bit."""
 
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -46,8 +47,9 @@ class QLearner:
             action = self.random.choice(actions) if explore else self.best_action(state, actions)
             _, reward, done = game.execute_action(action)
             next_state, actions = game.get_observation(), game.get_available_actions()
-            # Running out of moves counts as an end, as in the book, though the state does not show it.
-            target = reward if done else reward + discount * max(self._values_of(next_state, actions))
+            # The treasure hunt counts running out of moves as an end, as the book does. Gymnasium does not.
+            ended = done and not getattr(game, "truncated", False)
+            target = reward if ended else reward + discount * max(self._values_of(next_state, actions))
             row = self.values.setdefault(state, {})
             q = row.get(action, 0.0)
             row[action] = q + rate * (target - q)
@@ -61,6 +63,24 @@ class QLearner:
         while not done:
             action = self.best_action(game.get_observation(), game.get_available_actions())
             done = game.execute_action(action).done
+
+    def study(self, game: Game, actions: Sequence[str | None]) -> None:
+        """Take each move of someone else's episode to be worth its target, from the last back to the first.
+
+        It is the update of `train` at a rate of 1, which one sample justifies in a deterministic game.
+        """
+        game.reset()
+        moves = []
+        for action in actions:
+            state = game.get_observation()
+            _, reward, done = game.forfeit_move() if action is None else game.execute_action(action)
+            if action is not None:
+                moves.append(
+                    (state, action, reward, game.get_observation(), [] if done else game.get_available_actions())
+                )
+        for state, action, reward, next_state, next_actions in reversed(moves):
+            ahead = max(self._values_of(next_state, next_actions), default=0.0)
+            self.values.setdefault(state, {})[action] = reward + self.settings.discount * ahead
 
     def best_action(self, state: str, actions: list[str]) -> str:
         """The first of the best, or any action where nothing is known."""

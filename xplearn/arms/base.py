@@ -56,6 +56,10 @@ class Context:
 class Result(Data):
     kind: str
 
+    def members(self) -> dict[str, "Result"]:
+        """Those of the arm's members."""
+        return {}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -66,13 +70,16 @@ class Outcome:
 
 class Arm(Data):
     result_type: ClassVar[type[Result]]
-    calls_a_model: ClassVar[bool] = False
 
     kind: str
     protocol: int
     """The version of this kind's logic. Its default rises with any change that alters a replay."""
     seed: Count | None = None
     """In place of the campaign's."""
+
+    @property
+    def calls_a_model(self) -> bool:
+        return False
 
     @property
     def private(self) -> bool:
@@ -91,6 +98,22 @@ class Arm(Data):
         """The strands of work that it runs through its crew. The arm itself is a unit too, and has its name."""
         return []
 
+    def members(self, name: str) -> dict[str, "Arm"]:
+        """Arms that run as its units, and that gates judge one by one."""
+        return {}
+
+    def parts(self) -> list["Arm"]:
+        """Itself, and any arm within it."""
+        return [self]
+
+    def code(self) -> list[str]:
+        """The plugins that it needs."""
+        return []
+
+    def core_seconds(self) -> float:
+        """An estimate of any pure work that `most_steps` leaves out."""
+        return 0
+
     def other_models(self) -> list[str]:
         return []
 
@@ -104,7 +127,8 @@ class Arm(Data):
     def most_steps(self) -> int:
         raise NotImplementedError
 
-    def most_calls(self, asks_again: bool) -> int:
+    def most_calls(self, asks_again: bool) -> int | None:
+        """None where only the budget bounds them."""
         return 0
 
 
@@ -121,6 +145,10 @@ class ArmGate(Data, Generic[A, R]):
 
     name: str
 
+    @property
+    def title(self) -> str:
+        return self.name
+
     def can_judge(self, arm: Arm) -> bool:
         return isinstance(arm, self.judges)
 
@@ -132,4 +160,4 @@ class ArmGate(Data, Generic[A, R]):
         raise NotImplementedError
 
     def verdict(self, passed: bool, detail: str) -> Verdict:
-        return Verdict(name=self.name, passed=passed, detail=detail)
+        return Verdict(name=self.title, passed=passed, detail=detail)

@@ -3,13 +3,13 @@
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from xplearn import stats
 from xplearn.agents.in_context import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings, Turn
 from xplearn.agents.memory import Memory
 from xplearn.arms.base import ArmGate, Context, Outcome
-from xplearn.arms.episodes import Episode, EpisodeArm, EpisodeCount, EpisodeResult, Size, episode_figures
+from xplearn.arms.episodes import Episode, EpisodeArm, EpisodeCount, EpisodeResult, Size
 from xplearn.data import Data
 from xplearn.envs.protocol import Game
 from xplearn.events import Event, Progress
@@ -65,7 +65,6 @@ class InContextResult(EpisodeResult):
 
 class InContextArm(EpisodeArm, InContextSettings):
     result_type = InContextResult
-    calls_a_model = True
 
     kind: Literal["in_context"] = "in_context"
     protocol: int = 1
@@ -74,13 +73,17 @@ class InContextArm(EpisodeArm, InContextSettings):
     """Each starts from the memory that training left, and what it adds is dropped."""
     start_memory: Annotated[Memory | None, from_file(Memory)] = None
 
+    @property
+    def calls_a_model(self) -> bool:
+        return True
+
     def most_calls(self, asks_again: bool) -> int:
         return self.most_steps() * (ASKS_PER_MOVE if asks_again else 1)
 
     def run(self, context: Context) -> Outcome:
         client = context.client
         assert client is not None
-        game, game_seeds = self.new_game(), random.Random(context.seed)
+        games, game_seeds = {phase: self.games(phase) for phase in get_args(Phase)}, random.Random(context.seed)
         start = self.start_memory or Memory(experiences=[])
         attempts: list[Attempt] = []
         failures: list[Failure] = []
@@ -93,6 +96,7 @@ class InContextArm(EpisodeArm, InContextSettings):
                 context.broken(OneReplyPerAction().name)
 
         def play(agent: InContextAgent, phase: Phase, number: int, total: int) -> None:
+            game = next(games[phase])
             game.reset(seed=game_seeds.randint(0, 10000))
             moves: list[Move] = []
             try:
@@ -121,7 +125,7 @@ class InContextArm(EpisodeArm, InContextSettings):
         training, evaluation = _ended(attempts, "training"), _ended(attempts, "evaluation")
         moves = [move for attempt in attempts for move in attempt.moves]
         result = InContextResult(
-            **episode_figures(game, training, evaluation),
+            **self.figures(training, evaluation, context),
             seconds=stats.rounded(client.seconds),
             memory=Size.of(learner.memory, len(learner.memory.experiences)),
             calls=len(client.answered),

@@ -33,12 +33,18 @@ def check_as_shipped(definition: Definition) -> str:
     return f"the gates, claims and protocol are those of the shipped {definition.name}"
 
 
+def _as_asked(arm: dict[str, Any]) -> dict[str, Any]:
+    """Without what a run copies in: the tasks, the store or the other run are the author's to choose."""
+    inner = {"of": _as_asked(arm["of"])} if "of" in arm else {}
+    return arm | inner | {"inputs": None, "from_run": bool(arm.get("from_run"))}
+
+
 def _protocol(plan: Campaign | Definition) -> dict[str, Any]:
     data = plan.plain()
     return {
         "gates": {gate.pop("name"): gate for gate in data["gates"]},
         "seed": data["seed"],
-        "arms": {name: arm | {"inputs": None} for name, arm in data["arms"].items()},
+        "arms": {name: _as_asked(arm) for name, arm in data["arms"].items()},
         "claims": data["claims"],
         "title": data["title"],
     }

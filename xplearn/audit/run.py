@@ -6,9 +6,9 @@ from xplearn.audit.findings import Findings, NotChecked
 from xplearn.audit.modified import check_as_shipped
 from xplearn.campaign.derived import Derived, read_evidence
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.run_record import OtherProtocol, RunRecord
+from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
-from xplearn.errors import Mismatch
+from xplearn.errors import Mismatch, NotReplayable
 from xplearn.events import Listener
 from xplearn.record.folder import RunFolder
 
@@ -16,7 +16,7 @@ CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
     "That the author deleted no attempt, and never cut a cassette to draw again.",
     "That the recorded times, hosts and prices are true.",
-    "That the pictures beside the evidence show its figures; `xplearn finalize` draws them again.",
+    "That the pictures and the report beside the evidence show its figures; `xplearn finalize` makes them again.",
 ]
 
 
@@ -39,7 +39,7 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
 
     try:
         derived = execute(record, None, emit)
-    except (Mismatch, OtherProtocol) as error:
+    except (Mismatch, NotReplayable) as error:
         findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
         findings.skip(later[2:], "the run was not replayed")
         return record

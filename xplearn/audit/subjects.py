@@ -52,14 +52,14 @@ def audit(name: str, request: Request) -> Findings:
     if os.path.isdir(name) and is_book_record(path):  # noqa: PTH112 (pathlib raises for names that are too long)
         return _book(path, request)
     if not os.path.isfile(name):  # noqa: PTH113
-        return _run(find_run(name, request.root), None, request)
+        return _run(find_run(name, request.root, or_shipped=True), None, request)
     if path.name in (EVIDENCE, RESULTS, EXPERIENCES, EXECUTION, PICKLE) and is_book_record(path.parent):
         return _book(path.parent, request)
     with path.open("rb") as file:
         if file.read(2) == b"PK" or path.suffix == ".zip":
             return _bundle(path, request)
     in_a_run = path.absolute().parent.parent.name in ("cassettes", "evidence")
-    if in_a_run and (path.name in ("manifest.json", EVIDENCE) or path.suffix in (".jsonl", ".png")):
+    if in_a_run and (path.name in ("manifest.json", EVIDENCE) or path.suffix in (".jsonl", ".png", ".html")):
         return _run(find_run(name, request.root), None, request)
 
     document = read_document(path)

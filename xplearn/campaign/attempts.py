@@ -9,6 +9,7 @@ from xplearn.errors import BadInput, Mismatch
 from xplearn.record.folder import all_runs
 from xplearn.record.journal import Journal
 from xplearn.record.manifest import EarlierAttempt
+from xplearn.record.schema import load
 
 
 def earlier_attempts(root: Path, definition: Definition) -> list[EarlierAttempt]:
@@ -17,7 +18,12 @@ def earlier_attempts(root: Path, definition: Definition) -> list[EarlierAttempt]
     for folder in all_runs(root):
         try:
             stored = folder.read_manifest()
-            if _essence(stored["definition"]) != wanted:
+            theirs = stored["definition"]
+            # Through the model, which fills in any key that an older xplearn did not have.
+            if (
+                theirs["seed"] != definition.seed
+                or _essence(load(Definition, theirs, folder.manifest).plain()) != wanted
+            ):
                 continue
         except (BadInput, Mismatch, LookupError, TypeError):
             continue  # nothing says what it was an attempt at

@@ -1,12 +1,13 @@
 """A campaign as its file states it, and as a manifest fixes it. New arms and gates are listed here."""
 
 from collections import Counter
-from typing import Annotated, Any, Self, TypeVar, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from xplearn.arms.base import ArmGate
-from xplearn.arms.episodes import EpisodeCounts, SameWorld
+from xplearn.arms.base import Arm, ArmGate
+from xplearn.arms.custom.arm import CustomArm, CustomGate, CustomResult
+from xplearn.arms.episodes import EpisodeCounts, SameWorld, UnseenWorlds
 from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.arms.gaia.figures import GaiaResult
 from xplearn.arms.gaia.gates import NoQuestionFromWeb, NoTaskInStore, OnlyExperienceDiffers, StoreUnchanged, TrialsRan
@@ -17,7 +18,11 @@ from xplearn.arms.in_context import (
     NoParserFallback,
     OneReplyPerAction,
 )
+from xplearn.arms.jitrl.arm import FewFailures, JitrlArm, OnlyMemoryDiffers
+from xplearn.arms.jitrl.figures import JitrlResult
 from xplearn.arms.q_learning import QLearningArm, QLearningResult
+from xplearn.arms.seeds import SeededArm
+from xplearn.arms.sweep.arm import SweepArm, SweepResult
 from xplearn.data import Count, Data, Slug, brief
 from xplearn.files import suggest
 from xplearn.gates.calls import (
@@ -33,8 +38,11 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.folder import JOURNAL
 
-AnyArm = Annotated[QLearningArm | InContextArm | GaiaArm, Field(discriminator="kind")]
-AnyResult = Annotated[QLearningResult | InContextResult | GaiaResult, Field(discriminator="kind")]
+AnyArm = Annotated[QLearningArm | InContextArm | GaiaArm | JitrlArm | SweepArm | CustomArm, Field(discriminator="kind")]
+AnyResult = Annotated[
+    QLearningResult | InContextResult | GaiaResult | JitrlResult | SweepResult | CustomResult,
+    Field(discriminator="kind"),
+]
 _Gate = Annotated[
     OfficialProvider
     | RequestedModel
@@ -46,11 +54,15 @@ _Gate = Annotated[
     | FirstAttempt
     | EpisodeCounts
     | SameWorld
+    | UnseenWorlds
+    | CustomGate
     | TrialsRan
     | NoTaskInStore
     | StoreUnchanged
     | OnlyExperienceDiffers
-    | NoQuestionFromWeb,
+    | NoQuestionFromWeb
+    | FewFailures
+    | OnlyMemoryDiffers,
     Field(discriminator="name"),
 ]
 AnyGate = Annotated[
@@ -60,8 +72,7 @@ AnyGate = Annotated[
 
 STEP_LIMIT = 100_000_000
 UNIT_LIMIT = 15_000
-
-T = TypeVar("T")
+HOUR_LIMIT = 10
 
 
 class _Plan(Data):
@@ -70,6 +81,8 @@ class _Plan(Data):
     gates: list[AnyGate] = Field(min_length=1)
     budget: Budget = Field(default_factory=Budget)
     arms: dict[Slug, AnyArm] = Field(min_length=1, max_length=256)
+    labels: dict[Slug, str] = Field(default={})
+    """The settings that a grid gave each of its arms."""
     claims: list[Claim] = Field(default=[], max_length=100)
 
     @property
@@ -80,8 +93,21 @@ class _Plan(Data):
     def call_gates(self) -> list[CallGate]:
         return [gate for gate in self.gates if isinstance(gate, CallGate)]
 
-    def judged_by(self, gate: ArmGate[Any, Any], by_arm: dict[str, T]) -> dict[str, T]:
-        return {name: by_arm[name] for name in self.order if gate.can_judge(self.arms[name])}
+    def judged_by(self, gate: ArmGate[Any, Any]) -> dict[str, Any]:
+        """The arms that it can judge; or else their members."""
+        arms: dict[str, Arm] = {}
+        for name in self.order:
+            arm = self.arms[name]
+            arms |= {name: arm} if gate.can_judge(arm) else arm.members(name)
+        return {name: arm for name, arm in arms.items() if gate.can_judge(arm)}
+
+    def parts(self) -> list[tuple[str, Arm]]:
+        return [(name, part) for name, arm in self.arms.items() for part in arm.parts()]
+
+    def code(self) -> list[str]:
+        """The plugins that it needs."""
+        gates = [key for gate in self.gates if isinstance(gate, CustomGate) for key in gate.code()]
+        return gates + [key for arm in self.arms.values() for key in arm.code()]
 
     @property
     def private(self) -> bool:
@@ -103,16 +129,19 @@ class _Plan(Data):
             raise ValueError(f"arms: {brief(JOURNAL)} is the name of the run's own file; choose another")
         if (steps := sum(arm.most_steps() for arm in self.arms.values())) > STEP_LIMIT:
             raise ValueError(f"arms: up to {steps:,} moves are asked for, and the limit is {STEP_LIMIT:,}")
+        if (hours := sum(arm.core_seconds() for arm in self.arms.values()) / 3600) > HOUR_LIMIT:
+            raise ValueError(
+                f"arms: the sweeps would take about {hours:,.0f} core-hours, and the limit is {HOUR_LIMIT}"
+            )
         self._check_units()
-        for name, count in Counter(gate.name for gate in self.gates).items():
+        self._check_pairs()
+        for name, count in Counter(
+            gate.title if isinstance(gate, ArmGate) else gate.name for gate in self.gates
+        ).items():
             if count > 1:
                 raise ValueError(f"gates: {name} is listed twice")
         for gate in self.gates:
-            if isinstance(gate, CallGate):
-                enough = self.calls_a_model
-            else:
-                enough = len(self.judged_by(gate, self.arms)) >= gate.needs
-            if not enough:
+            if not (self.calls_a_model if isinstance(gate, CallGate) else len(self.judged_by(gate)) >= gate.needs):
                 raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
         for claim in self.claims:
             self._check_figure(claim)
@@ -127,6 +156,15 @@ class _Plan(Data):
                 problem = "the name of two units" if count > 1 else "too long a name for a unit"
                 raise ValueError(f"arms: {unit} would be {problem}; rename the arm")
 
+    def _check_pairs(self) -> None:
+        for name, arm in self.arms.items():
+            if isinstance(arm, SeededArm) and arm.against is not None:
+                other = self.arms.get(arm.against)
+                if other is arm or not isinstance(other, SeededArm):
+                    raise ValueError(f"arms.{name}.against: {arm.against} is no other arm with seeds")
+                if other.seed_range() != arm.seed_range():
+                    raise ValueError(f"arms.{name}.against: {arm.against} has other seeds, so they cannot be paired")
+
     def _check_figure(self, claim: Claim) -> None:
         """A typo in a claim should show before the run is paid for."""
         known: dict[str, Any] = {name: arm.result_type for name, arm in self.arms.items()}
@@ -134,6 +172,8 @@ class _Plan(Data):
         for key in claim.figure.split("."):
             if key not in known:
                 raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{suggest(key, list(known))}")
+            if key == "figures":  # an experiment's own, which only its code knows
+                return
             types = [known[key], *get_args(known[key])]
             parts = [part for part in types[:2] if isinstance(part, type) and issubclass(part, BaseModel)]
             is_list = getattr(known[key], "__origin__", None) is list

@@ -9,7 +9,7 @@ from xplearn.data import differences, pretty
 from xplearn.errors import BadInput, Mismatch
 from xplearn.files import check_version, read_json, write_whole
 from xplearn.private import ignore_folder
-from xplearn.record.folder import RunFolder
+from xplearn.record.folder import KEPT, RunFolder
 from xplearn.record.schema import check_schema, load, load_checked
 
 
@@ -29,13 +29,16 @@ class Derived:
         for name, content in self.files.items():
             write_whole(folder.derived / name, pretty(content))
         write_whole(folder.evidence, pretty(evidence))
+        if self.evidence.status != "unfinished":
+            for path in folder.derived.glob(f"{KEPT}*"):
+                path.unlink()
 
     def compare(self, stored: Any, path: Path, files_in: Path) -> None:
         """Raises Mismatch at the first field that differs. What the agents learned is compared if it is there."""
         rebuilt = self.evidence.plain()
         # Any change to the record moves the hashes. A figure or a gate says more about what was changed.
-        for key in sorted(rebuilt, key=lambda key: key in ("accepted", "hashes")):
-            _same(path, {key: stored[key]} if key in stored else {}, {key: rebuilt[key]})
+        for key in sorted(rebuilt | stored, key=lambda key: key in ("accepted", "hashes")):
+            _same(path, *({key: side[key]} if key in side else {} for side in (stored, rebuilt)))
         for name, content in self.files.items():
             if (files_in / name).exists():
                 _same(files_in / name, read_json(files_in / name, Mismatch), content)

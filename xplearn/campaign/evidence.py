@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
+from xplearn.arms.seeds import Difference, SeededArm
 from xplearn.campaign.definition import AnyResult, Definition
 from xplearn.data import Data, Sha256, Slug
 from xplearn.gates.calls import CallGate
@@ -89,6 +92,12 @@ class Evidence(Data):
     budget: Budget
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]
+    differences: dict[Slug, Difference] = Field(default={}, exclude_if=lambda found: not found)
+    """Of each arm that names another with `against`."""
+    labels: dict[Slug, str] = Field(default={}, exclude_if=lambda found: not found)
+    """The settings that a grid gave each of its arms."""
+    code: list[dict[str, Sha256]] = Field(default=[], exclude_if=lambda found: not found)
+    """The hashes of the author's own code: one entry, and another for each change to it between starts."""
     hashes: Hashes
 
     @property
@@ -98,13 +107,21 @@ class Evidence(Data):
         return "accepted" if self.accepted else "rejected"
 
 
+def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[str, Difference]:
+    arms = {name: definition.arms[name] for name in definition.order}
+    pairs = {name: arm.against for name, arm in arms.items() if isinstance(arm, SeededArm) and arm.against}
+    found = {name: Difference.of(results[name].across, results[other].across, other) for name, other in pairs.items()}
+    return {name: difference for name, difference in found.items() if difference}
+
+
 def judge_gates(definition: Definition, results: dict[str, Any], exchanges: Sequence[Exchange]) -> list[Verdict]:
     verdicts = []
+    everyone = results | {name: member for result in results.values() for name, member in result.members().items()}
     for gate in definition.gates:
         if isinstance(gate, CallGate):
             assert definition.model is not None
             verdicts.append(gate.judge(exchanges, definition.model))
         else:
-            arms: dict[str, Any] = definition.judged_by(gate, definition.arms)
-            verdicts.append(gate.judge(arms, definition.judged_by(gate, results)))
+            arms = definition.judged_by(gate)
+            verdicts.append(gate.judge(arms, {name: everyone[name] for name in arms}))
     return verdicts

@@ -1,17 +1,22 @@
 """From a campaign's file and the user's flags to a definition that may be run."""
 
+import copy
 import secrets
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xplearn import shipped
+from xplearn import plugins, shipped
 from xplearn.arms.base import ArmGate
 from xplearn.arms.supplies import Supplies
+from xplearn.campaign.borrowing import episodes_of
 from xplearn.campaign.definition import Campaign, Definition
+from xplearn.campaign.expanding import expand
 from xplearn.data import brief, canonical
+from xplearn.envs.naming import MADE
 from xplearn.errors import BadInput
 from xplearn.files import locate, read_toml, suggest, validate
 from xplearn.providers.access import Access
@@ -33,7 +38,12 @@ class Plan:
 
 
 def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
-    """A shipped name or a path, with `KEY=VALUE` changes."""
+    """A shipped name, or the path of a TOML file or of a Python file with one experiment, with `KEY=VALUE` changes."""
+    if name.endswith(".py"):
+        found = [plugin.details["campaign"] for plugin in plugins.load_file(Path(name)).values() if plugin.details]
+        if len(found) != 1:
+            raise BadInput(f"{name}: has {len(found)} functions with @xplearn.experiment(), and `run` takes one")
+        return build_campaign(copy.deepcopy(found[0]), settings, name, Path(name).parent)
     path = locate(name, CAMPAIGNS, "campaign")
     return build_campaign(read_toml(path), settings, name, path.parent)
 
@@ -41,7 +51,8 @@ def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
 def build_campaign(data: dict[str, Any], settings: Sequence[str], source: str, folder: Path) -> Campaign:
     for setting in settings:
         apply_setting(data, setting)
-    return validate(Campaign, data, f"{source} with --set" if settings else source, folder)
+    source = f"{source} with --set" if settings else source
+    return validate(Campaign, expand(data, source), source, folder)
 
 
 def apply_setting(data: dict[str, Any], setting: str) -> None:
@@ -60,8 +71,8 @@ def apply_setting(data: dict[str, Any], setting: str) -> None:
         table[key] = tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         table[key] = text  # words need no quotes
-    if key in _FILE_KEYS and Path(text).suffix:
-        table[key] = str(Path(text).absolute())  # the user typed it here, and not in the campaign's folder
+    if key in _FILE_KEYS and isinstance(name := table[key], str) and Path(name).suffix and not name.startswith(MADE):
+        table[key] = str(Path(name).absolute())  # the user typed it here, and not in the campaign's folder
 
 
 def plan(
@@ -81,6 +92,7 @@ def plan(
     if access and need_key:
         access.require_key()
     supplies = supplies or Supplies()
+    supplies = replace(supplies, episodes_of=partial(episodes_of, supplies.root))
     arms = {name: arm.prepared(supplies, model) for name, arm in campaign.arms.items()}
     if model:
         model = with_others(model, campaign.model, [name for arm in arms.values() for name in arm.other_models()])
@@ -91,12 +103,13 @@ def plan(
         "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
-    for name, arm in definition.arms.items():
+    plugins.hashes(definition.code())
+    for name, arm in definition.parts():
         if arm.protocol != (current := type(arm).model_fields["protocol"].default):
             raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")
     for gate in definition.gates:
         if isinstance(gate, ArmGate):
-            breach = gate.foresee(definition.judged_by(gate, definition.arms))  # type: ignore[arg-type]
+            breach = gate.foresee(definition.judged_by(gate))
         else:
             breach = gate.foresee(model) if model else None
         if breach:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from xplearn import plugins
 from xplearn.campaign.definition import Definition
 from xplearn.data import digest
-from xplearn.errors import BadInput, Mismatch
+from xplearn.errors import Mismatch, NotReplayable
 from xplearn.providers.budget import Budget
 from xplearn.providers.exchange import Exchange, TryReader
 from xplearn.providers.table import PROVIDERS
@@ -16,10 +17,6 @@ from xplearn.record.manifest import Manifest
 from xplearn.record.schema import load, load_checked
 
 RunManifest = Manifest[Definition]
-
-
-class OtherProtocol(BadInput):
-    """The run opens, but this version cannot execute it again."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +80,21 @@ class RunRecord:
         return exchanges
 
     def check_protocols(self) -> None:
-        for name, arm in self.definition.arms.items():
+        for name, arm in self.definition.parts():
             if arm.protocol != (current := type(arm).model_fields["protocol"].default):
                 software = self.manifest.software
-                raise OtherProtocol(
+                raise NotReplayable(
                     f"{self.folder.id}: {name} was recorded under protocol {arm.protocol}, and this xplearn runs"
                     f" {current}; version {software.package_version}, commit {software.source_commit}, can replay it"
                 )
+
+    def check_code(self, may_differ: bool) -> None:
+        """An author may mend a fault and resume, which the journal shows. A replay takes the code that ran last."""
+        at_hand = plugins.hashes(self.definition.code())
+        recorded = self.journal.starts[-1].code if self.journal.starts and not may_differ else at_hand
+        for key in (key for key, sha256 in at_hand.items() if recorded.get(key) != sha256):
+            path, wanted = plugins.find(key).path, recorded.get(key, "unknown")
+            raise NotReplayable(f"{path}: not the version of the {key} that this run used, whose SHA-256 is {wanted}")
 
     def _check_journal(self) -> None:
         journal, end = self.journal, self.journal.end

@@ -4,8 +4,10 @@ zero; they differ only in what happens past the end of a cassette, and in what b
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
+from xplearn import plugins
 from xplearn.arms.base import Context
 from xplearn.arms.supplies import Supplies
 from xplearn.campaign.attempts import earlier_attempts
@@ -19,6 +21,7 @@ from xplearn.campaign.evidence import (
     Status,
     failed_tries,
     judge_gates,
+    paired_differences,
 )
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
@@ -100,6 +103,7 @@ def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
 
 def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Derived:
     record.check_protocols()
+    record.check_code(may_differ=live is not None)
     definition, journal = record.definition, record.journal
     brake = live.brake if live else Brake()
     watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
@@ -168,6 +172,9 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
         budget=record.budget,
         failed_tries=failed_tries(exchanges),
         arms=results,  # type: ignore[arg-type]
+        differences=paired_differences(definition, results),
+        labels=dict(sorted(definition.labels.items())),
+        code=[code for code, _ in groupby(start.code for start in journal.starts) if code],
         hashes=Hashes(
             manifest=record.manifest_hash,
             journal=journal.head,
@@ -187,6 +194,7 @@ def _note_start(record: RunRecord, live: Live) -> None:
             package_version=software.package_version,
             source_commit=software.source_commit,
             base_url=live.access.base_url if live.access else None,
+            code=plugins.hashes(record.definition.code()),
         )
     )
     if live.budget not in (None, record.budget):

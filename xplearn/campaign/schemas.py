@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.agents.memory import Memory
 from xplearn.agents.q_learning import QTable
 from xplearn.campaign.definition import Campaign
@@ -27,6 +28,7 @@ FORMATS: dict[str, Any] = {
     "q-table": QTable,
     "memory": Memory,
     "experience": Experience,
+    "jitrl-memory": RememberedEpisode,
 }
 
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from xplearn import __version__
-from xplearn.cli import audit, demo, experiment, gaia, handover, kb, play, runs
+from xplearn.cli import adventure, audit, browse, demo, experiment, gaia, handover, kb, play, runs, solve
 from xplearn.cli.terminal import note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
@@ -22,14 +22,21 @@ for command in (
     runs.finalize,
     runs.replay,
     audit.audit,
+    browse.report,
+    browse.compare,
     handover.pack,
     handover.export,
     experiment.experiment,
     gaia.gaia,
+    adventure.adventure,
+    adventure.mcp,
+    adventure.app,
     demo.demo,
     play.play,
+    solve.solve,
 ):
     app.command()(command)
+app.command("list")(browse.list_all)
 app.add_typer(kb.app, name="kb")
 
 

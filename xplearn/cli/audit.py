@@ -30,6 +30,7 @@ def audit(
     alias: Annotated[
         list[str] | None, Option(metavar="NAME", help="For others' records: a name under which the model may answer.")
     ] = None,
+    code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
@@ -38,9 +39,10 @@ def audit(
     from xplearn.audit.signature import read_signers
     from xplearn.campaign.evidence import Evidence
     from xplearn.cli.screen import Screen
-    from xplearn.cli.summary import describe_circumstances, describe_claims, describe_figures, describe_usage
+    from xplearn.cli.summary import describe_claims, describe_figures
     from xplearn.providers.resolve import url_from_flag
     from xplearn.providers.table import provider_named
+    from xplearn.report import circumstances
 
     if base_url and not online:
         raise BadInput("--base-url says where --online asks; give both or neither")
@@ -63,9 +65,9 @@ def audit(
     say(*(f"{check.status.replace('failed', 'FAILED'):11}  {check.name}: {check.detail}" for check in findings.checks))
     if isinstance(figures, Evidence):
         say("", "Worked out again from the record:", *describe_figures(figures), *describe_claims(figures))
-        say("", *describe_circumstances(figures))
+        say("", *circumstances.lines(figures))
     elif figures:
-        say("", describe_usage(figures))
+        say("", circumstances.usage(figures))
     say("", "What this cannot prove:", *(f"  {line}" for line in findings.cannot_prove), "")
     failed = [check.name for check in findings.checks if check.status == "failed"]
     missing = [check.name for check in findings.checks if check.status == "not checked"]

@@ -11,12 +11,13 @@ from xplearn.cli.terminal import note, say
 from xplearn.errors import BadInput
 from xplearn.events import Event
 
-SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local"}
+SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local", "adventure": "jitrl-local"}
 
 
 def demo(
     run: Annotated[
-        str | None, Argument(metavar="[RUN]", help="A recorded run; or treasure-hunt or gaia, for a shipped one.")
+        str | None,
+        Argument(metavar="[RUN]", help="A recorded run; or treasure-hunt, gaia or adventure, for a shipped one."),
     ] = None,
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many episodes to play live.")] = 1,
     provider: options.Provider = None,
@@ -32,16 +33,18 @@ def demo(
 
     It plays live, and records, if a key or a URL is set. Otherwise it shows a shipped run.
     """
-    from xplearn.arms.gaia.trials import Began, Ended, Stepped
+    from xplearn.arms.gaia.trials import Ended
     from xplearn.campaign import runner
     from xplearn.campaign.exploring import exploratory_campaign, in_context_arm
     from xplearn.campaign.loading import plan
     from xplearn.cli.driving import Output, start
-    from xplearn.cli.scenes.gaia import walk_through
-    from xplearn.cli.screen import Screen
-    from xplearn.cli.summary import describe_circumstances, describe_figures
+    from xplearn.cli.screen import describe
+    from xplearn.cli.summary import describe_figures
     from xplearn.providers.resolve import Flags
     from xplearn.record.folder import find_run, shipped_run
+    from xplearn.report import circumstances
+    from xplearn.report.scenes import scene_of
+    from xplearn.report.scenes.gaia import chapters
 
     flags, game = Flags(provider, base_url, model), (episodes, small_model, world, seed, settings)
     wants_live = flags != Flags() or game != (1, False, "book", None, None)
@@ -58,14 +61,12 @@ def demo(
         folder = shipped_run(SHOWN["treasure-hunt"])
         note("No key is set, so this is a shipped recording.")
     say(f"Replaying {folder.id}")
-    screen = Screen(say, curve=False, decisions=True)
-    trials: list[Event] = []
-
-    def hear(event: Event) -> None:
-        (trials.append if isinstance(event, Began | Stepped | Ended) else screen)(event)
-
-    evidence = runner.replay(folder, hear)
-    if trials:
-        say(*walk_through(trials), "", "== The whole run", *describe_figures(evidence))
-    say("", *describe_circumstances(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
+    events: list[Event] = []
+    evidence = runner.replay(folder, events.append)
+    scenes = [scene for event in events if (scene := scene_of(event))]
+    for title, unit in chapters([event.trial for event in events if isinstance(event, Ended)]).items() or [("", "")]:
+        say(*["", f"== {title}"] * bool(title))
+        say(*(line for scene in scenes if unit in ("", scene.unit) for line in describe(scene)))
+    say("", "== The whole run", *describe_figures(evidence))
+    say("", *circumstances.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
     return 0

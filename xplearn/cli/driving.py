@@ -18,11 +18,13 @@ from xplearn.cli.screen import Screen
 from xplearn.cli.summary import describe_evidence, describe_plan
 from xplearn.cli.terminal import command_line, note, say, say_json
 from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.events import to_all
 from xplearn.files import write_whole
 from xplearn.private import ignore_file
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.brake import Brake
 from xplearn.record.folder import RunFolder
+from xplearn.report.trajectories import Trajectories
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 
@@ -72,30 +74,34 @@ def drive(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output
     def how_to_resume() -> str:
         return f"Go on with: {command_line(*resume)}"
 
+    trajectories = Trajectories()
     try:
         with _interrupts(brake, how_to_resume):
-            derived = runner.advance(folder, with_brake, Screen(output.show, decisions=output.verbose))
+            derived = runner.advance(
+                folder, with_brake, to_all(trajectories, Screen(output.show, decisions=output.verbose))
+            )
     except Stopped as stop:
         note(f"xplearn: stopped: {stop}", how_to_resume())
         return EXIT_CODES["unfinished"]
-    code = conclude(folder, derived.evidence, output)
+    code = conclude(folder, derived.evidence, trajectories, output)
     if derived.evidence.status == "unfinished":
         note(f"xplearn: stopped: {derived.stop_reason}", how_to_resume())
     return code
 
 
-def conclude(folder: RunFolder, evidence: Evidence, output: Output) -> int:
-    from xplearn.report.plots import write_plots
+def conclude(folder: RunFolder, evidence: Evidence, trajectories: Trajectories, output: Output) -> int:
+    from xplearn.report import html, plots
 
     try:
-        write_plots(evidence, folder.derived)
+        pictures = plots.write_plots(evidence, folder.derived)
+        write_whole(folder.derived / html.FILE_NAME, html.page(evidence, trajectories, pictures))
     except OSError as error:
-        note(f"xplearn: the plots were not written: {error.strerror}; `xplearn finalize` draws them again")
+        note(f"xplearn: the report was not written: {error.strerror}; `xplearn finalize` makes it again")
     if output.as_json:
         say_json(evidence.plain())
     else:
         say(*describe_evidence(evidence))
-    output.show(f"{evidence.verdict.upper()}: {folder.evidence}")
+    output.show(f"Report: {folder.derived / html.FILE_NAME}", f"{evidence.verdict.upper()}: {folder.evidence}")
     return EXIT_CODES[evidence.verdict]
 
 
@@ -105,10 +111,10 @@ def _rehearse(plan: Plan, output: Output) -> int:
         say_json({"definition": definition.plain(), "at_most": outlook(definition).plain()})
     else:
         say(*describe_plan(definition, every_task=True))
-        if definition.model:
-            say(f"The protocol needs at most {outlook(definition).calls_needed:,} calls")
-        else:
+        if not definition.model:
             say("It calls no model, and spends nothing")
+        elif (needed := outlook(definition).calls_needed) is not None:
+            say(f"The protocol needs at most {needed:,} calls")
         say(
             f"Arms: {', '.join(definition.order)}",
             f"Gates: {', '.join(gate.name for gate in definition.gates)}",

@@ -17,6 +17,7 @@ def pack(
         bool,
         Option("--private", help="Pack a run that holds GAIA's tasks or a game's text, for one who may have them."),
     ] = False,
+    code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
@@ -36,8 +37,10 @@ def export(
     run: options.Run,
     form: Annotated[Literal["yaml", "json"], Option("--format", help="As vcrpy's serializers.")] = "yaml",
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="exports/RUN, if absent.")] = None,
+    csv: Annotated[bool, Option("--csv", help="Its episodes, seeds, tasks and calls, as tables.")] = False,
     summary: Annotated[bool, Option("--summary", help="A GAIA run's figures, without questions or answers.")] = False,
     leaderboard: Annotated[bool, Option("--leaderboard", help="The JSONL for GAIA's leaderboard.")] = False,
+    code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
@@ -47,16 +50,22 @@ def export(
     from xplearn.campaign.run_record import RunRecord
     from xplearn.cli.screen import Screen
     from xplearn.data import pretty
+    from xplearn.events import Event, to_all
     from xplearn.files import write_new
     from xplearn.private import ignore_file
     from xplearn.record.folder import find_run
+    from xplearn.report.tables import tables
 
-    folder = find_run(run, root)
-    record, files = RunRecord.open(folder), {}
-    if summary or leaderboard:
-        evidence = runner.replay(folder, Screen(note, curve=False))
+    folder = find_run(run, root, or_shipped=True)
+    record = RunRecord.open(folder)
+    files: dict[str, bytes] = {}
+    if csv or summary or leaderboard:
+        events: list[Event] = []
+        evidence = runner.replay(folder, to_all(events.append, Screen(note, curve=False)))
         if not evidence.accepted:
             note(f"This run is {evidence.verdict}.")
+        if csv:
+            files |= tables(evidence, events, record.exchanges(), record.definition.model)
         if summary:
             files["summary.json"] = pretty(sharing.summary(evidence))
         if leaderboard:

@@ -44,8 +44,9 @@ def show(
     as_json: options.Json = False,
 ) -> int:
     """One experience, whole."""
-    from xplearn.cli.scenes.gaia import describe_experience
+    from xplearn.cli.screen import describe_parts
     from xplearn.data import brief
+    from xplearn.report.scenes.gaia import parts_of
 
     stored = _open(root, kb_path, experience_db, run)
     found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
@@ -54,7 +55,7 @@ def show(
     if as_json:
         say_json({"id": found[0].id} | found[0].plain())
     else:
-        say(*describe_experience(found[0]))
+        say(*describe_parts(parts_of(found[0]), limit=100_000))
     return 0
 
 
@@ -75,11 +76,11 @@ def search(
     as_json: options.Json = False,
 ) -> int:
     """What a task with this question would retrieve."""
-    from xplearn.cli.scenes.gaia import describe_hit
     from xplearn.files import validate
     from xplearn.gaia.library import Library, RetrievalSettings
     from xplearn.gaia.store import default_folder
     from xplearn.record.chain import now
+    from xplearn.report.scenes.gaia import describe_hit
 
     asked = {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold}
     asked |= {"per_prompt": min(top_k, 1000), "level": "same", "tools": tool or [], "max_age_days": max_age_days}
@@ -103,7 +104,7 @@ def search(
 def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
     from xplearn.files import read_model
     from xplearn.gaia.experience import Experiences
-    from xplearn.gaia.store import FILE_NAME, Store, default_folder
+    from xplearn.gaia.store import FILE_NAME, default_folder, open_store
     from xplearn.record.folder import find_run
 
     if run:
@@ -114,7 +115,7 @@ def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) 
         if named and not named.exists():
             raise BadInput(f"{named}: no such store")
         paths = [named] if named else [default_folder(root, data) / FILE_NAME for data in ("gaia", "practice")]
-        found = [experience for path in paths for experience in Store(path).experiences.values()]
+        found = [experience for path in paths for experience in open_store(path).lines.values()]
     if not found:
         note("The store is empty. `xplearn gaia --learning-mode` fills it.")
     return found

@@ -8,6 +8,8 @@ from typer import Argument, Context, Option
 
 from xplearn.arms.supplies import Supplies
 
+WORLD_NAMES = "book, citadel, a TOML file, generated:DIFFICULTY:SEED or scrambled:SEED:WORLD."
+
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or any of its paths.")]
 Root = Annotated[Path, Option(metavar="DIR", help="The folder that holds cassettes/ and evidence/.")]
 Json = Annotated[bool, Option("--json", help="Print only the result, as JSON, on standard output.")]
@@ -24,7 +26,7 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a key of the campaign, such as budget.calls=100."),
 ]
-World = Annotated[str, Option(metavar="NAME|FILE", help="book, citadel, or a TOML file.")]
+World = Annotated[str, Option(metavar="NAME|FILE", help=WORLD_NAMES)]
 Stochastic = Annotated[bool, Option("--stochastic", help="Noisy rewards, and moves that can fail.")]
 Seed = Annotated[int | None, Option(min=0, metavar="N", help="Drawn at random if absent.")]
 SmallModel = Annotated[bool, Option("--small-model", help="Short prompts, and replies held to a schema.")]
@@ -45,10 +47,29 @@ Filter = Annotated[
 Searxng = Annotated[str | None, Option(metavar="URL", help="Search the web through this SearXNG, not ddgs.")]
 AllowPrivateWeb = Annotated[bool, Option("--allow-private-web", help="Let the model read non-public addresses.")]
 Mcp = Annotated[list[str] | None, Option(metavar="COMMAND|URL", help="An MCP server for the agent to use.")]
+Games = Annotated[Path | None, _path("DIR", "The folder of story files. ./games, if absent.")]
+Game = Annotated[str | None, Option(metavar="FILE", help="The run's story file, if it is not in the games folder.")]
+Memory = Annotated[Path | None, _path("PATH", "A file that keeps the JitRL memory of each game between commands.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run sweeps on this Dask cluster.")]
+FromRun = Annotated[str | None, Option(metavar="RUN", help="The run whose episodes an arm with from_run studies.")]
 RetrievalMode = Annotated[Literal["semantic", "keyword", "both"], Option(help="How experiences are found.")]
 EmbeddingModel = Annotated[str, Option(metavar="NAME", help="For semantic retrieval.")]
 TopK = Annotated[int, Option(min=1, metavar="N", help="The most experiences from each search.")]
 Threshold = Annotated[float, Option(min=0, max=1, metavar="X", help="The least similarity.")]
+
+
+def _load(paths: list[Path] | None) -> list[Path] | None:
+    for path in paths or []:
+        from xplearn import plugins
+
+        plugins.load_file(Path(path))
+    return paths
+
+
+Code = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", callback=_load, help="Run this Python file, for its experiments or gates."),
+]
 
 
 def supplies(context: Context) -> Supplies:

@@ -13,7 +13,9 @@ from xplearn.errors import BadInput, Mismatch
 
 def run(
     context: Context,
-    campaign: Annotated[str, Argument(metavar="CAMPAIGN", help="A shipped name, such as 7-1, or a TOML file.")],
+    campaign: Annotated[
+        str, Argument(metavar="CAMPAIGN", help="A shipped name, such as 7-1; a TOML file; or a Python file.")
+    ],
     provider: options.Provider = None,
     base_url: options.BaseUrl = None,
     model: options.Model = None,
@@ -28,7 +30,13 @@ def run(
     searxng: options.Searxng = None,
     allow_private_web: options.AllowPrivateWeb = False,
     mcp: options.Mcp = None,
+    games: options.Games = None,
+    game: options.Game = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
+    code: options.Code = None,
     validation_file: options.ValidationFile = None,
+    from_run: options.FromRun = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -39,9 +47,9 @@ def run(
     from xplearn.providers.resolve import Flags
 
     loaded = load_campaign(campaign, settings or [])
-    planned = plan(
-        loaded, Flags(provider, base_url, model), settings or [], options.supplies(context), need_key=not dry_run
-    )
+    supplies = options.supplies(context)
+    supplies = replace(supplies, code=(*supplies.code, Path(campaign))) if campaign.endswith(".py") else supplies
+    planned = plan(loaded, Flags(provider, base_url, model), settings or [], supplies, need_key=not dry_run)
     return start(planned, Output(as_json, verbose), jobs=jobs)
 
 
@@ -62,6 +70,11 @@ def resume(
     searxng: options.Searxng = None,
     allow_private_web: options.AllowPrivateWeb = False,
     mcp: options.Mcp = None,
+    games: options.Games = None,
+    game: options.Game = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
+    code: options.Code = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -89,19 +102,26 @@ def resume(
     return drive(folder, go_live, Output(as_json, verbose))
 
 
-def finalize(run: options.Run, root: options.Root = Path(), as_json: options.Json = False) -> int:
+def finalize(
+    run: options.Run, code: options.Code = None, root: options.Root = Path(), as_json: options.Json = False
+) -> int:
     """Rebuild a run's evidence from its record, offline."""
     from xplearn.campaign import runner
     from xplearn.cli.driving import Output, conclude
     from xplearn.cli.screen import Screen
+    from xplearn.events import to_all
     from xplearn.record.folder import find_run
+    from xplearn.report.trajectories import Trajectories
 
     folder = find_run(run, root)
-    return conclude(folder, runner.finalize(folder, Screen(note, curve=False)).evidence, Output(as_json))
+    trajectories = Trajectories()
+    evidence = runner.finalize(folder, to_all(trajectories, Screen(note, curve=False))).evidence
+    return conclude(folder, evidence, trajectories, Output(as_json))
 
 
 def replay(
     runs: Annotated[list[str] | None, Argument(metavar="[RUN]...", help="Every run, if none is named.")] = None,
+    code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
@@ -110,10 +130,10 @@ def replay(
     from xplearn.cli.screen import Screen
     from xplearn.record.folder import all_runs, find_run
 
-    folders = [find_run(name, root) for name in runs] if runs else all_runs(root)
+    folders = [find_run(name, root, or_shipped=True) for name in runs] if runs else all_runs(root)
     if not folders:
         raise BadInput(f"no run in {root / 'cassettes'}")
-    results, code = [], 0
+    results, status = [], 0
     detail: str
     for folder in folders:
         try:
@@ -121,10 +141,10 @@ def replay(
             line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
         except (Mismatch, BadInput) as error:
             verified, detail = False, str(error)
-            code = 1 if isinstance(error, Mismatch) else code or 2
+            status = 1 if isinstance(error, Mismatch) else status or 2
             line = f"FAILED    {folder.id}: {detail}"
         results.append({"run": folder.id, "verified": verified, "detail": detail})
         (note if as_json else say)(line)
     if as_json:
         say_json(results)
-    return code
+    return status

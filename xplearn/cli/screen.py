@@ -2,16 +2,18 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from xplearn.arms.gaia.trials import Began, Ended, Stepped
-from xplearn.arms.in_context import Decision
+from xplearn.arms.gaia.trials import Ended
+from xplearn.arms.jitrl.strand import EpisodeEnded
 from xplearn.arms.q_learning import Reached
-from xplearn.cli.scenes import gaia, in_context
-from xplearn.cli.terminal import note, status
+from xplearn.cli.terminal import note, quoted, status, table
 from xplearn.events import Event, Progress, Waiting
+from xplearn.report.scenes import gaia, jitrl, scene_of
+from xplearn.report.scenes.scene import Part, Scene
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
+MOST_OF_A_PART = 2000
 
 
 class Screen:
@@ -20,7 +22,7 @@ class Screen:
         self._curve = curve
         self._decisions = decisions
         self._curve_of: str | None = None
-        self._logged = time.monotonic()
+        self._logged = self._episode_shown = time.monotonic()
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -34,12 +36,14 @@ class Screen:
                     self._show(f"Learning curve of {event.unit}: episodes, victory rate, states, epsilon")
                 rate = f"{point.victory_rate:.1%}".replace("100.0", "100")
                 self._show(f"{point.episodes:>7} {rate:>5} {point.states:>4}  {point.epsilon:.3f}")
-            case Decision() if self._decisions:
-                self._show(*in_context.describe(event))
-            case Began() | Stepped() | Ended() if self._decisions:
-                self._show(*gaia.describe(event))
+            case _ if self._decisions and (scene := scene_of(event)):
+                self._show(*describe(scene))
             case Ended(trial=trial) if self._curve:
                 self._show(f"{trial.task}, {trial.condition}: {gaia.outcome(trial)}")
+            case EpisodeEnded() if self._curve:
+                if time.monotonic() - self._episode_shown > 1:  # a memory alone plays hundreds a second
+                    self._show(f"{event.unit}, episode {event.number}: {jitrl.outcome(event)}")
+                self._episode_shown = time.monotonic()
 
     def _progress(self, text: str) -> None:
         if sys.stderr.isatty():
@@ -47,3 +51,18 @@ class Screen:
         elif time.monotonic() - self._logged >= LOG_SECONDS:
             self._logged = time.monotonic()
             note(text)
+
+
+def describe(scene: Scene) -> list[str]:
+    return ["", scene.heading, *describe_parts(scene.parts)]
+
+
+def describe_parts(parts: Iterable[Part], limit: int = MOST_OF_A_PART) -> list[str]:
+    lines = []
+    for label, body in parts:
+        lines.append(f"  {label}")
+        if isinstance(body, str):
+            lines += quoted(body[:limit] + " [...]" * (len(body) > limit))
+        else:
+            lines += [f"    {line}" for line in table(body)]
+    return lines

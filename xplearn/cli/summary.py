@@ -1,16 +1,13 @@
 """Definitions and evidence in words."""
 
-from collections import Counter
-
 from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.outlook import outlook
 from xplearn.cli.terminal import table
 from xplearn.providers.table import host_of
-from xplearn.providers.usage import TotalUsage
-from xplearn.report import gaia
-from xplearn.report.blocks import count, dollars
+from xplearn.report import circumstances, gaia
+from xplearn.report.blocks import dollars
 from xplearn.report.figures import blocks
 
 MOST_FAILED_TRIES = 10
@@ -25,11 +22,12 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
     if model := definition.model:
         most = outlook(definition)
         lines.append(f"Model: {model.name} at {host_of(model.base_url)} ({model.provider})")
-        lines += _fallback(model.fallback_from)
+        lines += circumstances.fallback(model.fallback_from)
+        calls = "no limit on calls" if most.calls is None else f"{most.calls:,} calls"
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
         unknown = "no limit on the cost" if model.price else "no price is known"
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
-        lines.append(f"It can spend at most: {most.calls:,} calls; {tokens}; {cost}")
+        lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
     return lines
 
 
@@ -57,29 +55,4 @@ def describe_evidence(evidence: Evidence) -> list[str]:
         lines += [f"  {t.unit} call {t.call}, {t.outcome}: {t.problem}" for t in tries[:MOST_FAILED_TRIES]]
         if len(tries) > MOST_FAILED_TRIES:
             lines.append(f"  and {len(tries) - MOST_FAILED_TRIES} more, in the evidence")
-    return [*lines, "", *describe_circumstances(evidence)]
-
-
-def describe_circumstances(evidence: Evidence) -> list[str]:
-    """What a reader must know beside the verdict."""
-    lines = [evidence.title] if evidence.title else []
-    if model := evidence.model:
-        lines.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
-        lines += [*_fallback(model.fallback_from), describe_usage(evidence.usage)]
-    if evidence.overrides:
-        lines.append(f"Changed by --set: {', '.join(evidence.overrides)}")
-    if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
-        counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted(attempts.items()))
-        lines.append(f"Earlier attempts at this definition: {counts}")
-    return lines
-
-
-def describe_usage(usage: TotalUsage) -> str:
-    return (
-        f"Calls answered: {usage.calls:,}; failed tries: {usage.failed_tries:,}; lost calls: {usage.lost_calls:,};"
-        f" tokens: {count(usage.total_tokens)}; cost: {dollars(usage.cost_usd)}"
-    )
-
-
-def _fallback(wanted: str | None) -> list[str]:
-    return [f"Fallback: there was no key for {wanted}, so OpenRouter stands in"] if wanted else []
+    return [*lines, "", *circumstances.lines(evidence)]

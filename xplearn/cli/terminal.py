@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -13,8 +12,8 @@ import threading
 from collections.abc import Sequence
 from typing import TextIO
 
-# Control characters, line separators, and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from xplearn.text import visible
+
 _lock = threading.RLock()
 _status_width = 0
 
@@ -45,7 +44,7 @@ def status(text: str) -> None:
     """A line that the next output replaces. For terminals only."""
     global _status_width
     with _lock:
-        text = _escape(text)[: shutil.get_terminal_size().columns - 1]
+        text = visible(text)[: shutil.get_terminal_size().columns - 1]
         if text or _status_width:
             _write(sys.stderr, f"\r{' ' * _status_width}\r{text}")
         _status_width = len(text)
@@ -68,14 +67,10 @@ def command_line(*words: str) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def _escape(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
 def _write_lines(stream: TextIO, lines: Sequence[str]) -> None:
     with _lock:
         status("")
-        _write(stream, "".join(f"{_escape(line)}\n" for line in lines))
+        _write(stream, "".join(f"{visible(line)}\n" for line in lines))
 
 
 def _write(stream: TextIO, text: str) -> None:

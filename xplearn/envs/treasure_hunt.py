@@ -7,13 +7,26 @@ in-context arm's protocol.
 
 import random
 from pathlib import Path
+from typing import NamedTuple
 
 from xplearn.envs.protocol import Step
-from xplearn.envs.world import Exit, Guard, World, load_world, tidy
+from xplearn.envs.world import Exit, Guard, World, tidy
 
 Outcome = tuple[str, float]  # the feedback, and the action's part of the reward
 
 _GAME_OVER = Step("The game is over.", 0.0, True)
+
+
+class Snapshot(NamedTuple):
+    """All of a game's state but its moves and its score."""
+
+    room: str
+    inventory: tuple[str, ...]
+    floors: frozenset[tuple[str, tuple[str, ...]]]
+    """Those that are not as they began."""
+    unlocked: frozenset[tuple[str, str]]
+    beaten: frozenset[str]
+    effects: frozenset[tuple[str, int]]
 
 
 class TreasureHuntGame:
@@ -22,7 +35,11 @@ class TreasureHuntGame:
     def __init__(
         self, world: World | str | Path = "book", *, stochastic: bool = False, seed: int | None = None
     ) -> None:
-        self.world = world if isinstance(world, World) else load_world(world)
+        if not isinstance(world, World):
+            from xplearn.envs.naming import load_world  # a generated world is proved by playing this game
+
+            world = load_world(world)
+        self.world = world
         self.stochastic = stochastic
         self._random = random.Random(seed)
         self._rooms = {room.name: room for room in self.world.rooms}
@@ -95,6 +112,34 @@ class TreasureHuntGame:
     def forfeit_move(self) -> Step:
         """Spend a move without acting. It costs what every move costs, and draws nothing."""
         return _GAME_OVER if self.done else self._end_move("The move is lost.", self._pay.move)
+
+    def snapshot(self, ordered: bool = True) -> Snapshot:
+        order = list if ordered else sorted
+        floors = [
+            (room, tuple(order(floor)))
+            for room, floor in self._floors.items()
+            if order(floor) != order(self._rooms[room].items)
+        ]
+        return Snapshot(
+            self.room.name,
+            tuple(order(self.inventory)),
+            frozenset(floors),
+            frozenset(self._unlocked),
+            frozenset(self._beaten),
+            frozenset(self._active_effects().items()),
+        )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """As if the game began there."""
+        self.room, self.inventory = self._rooms[snapshot.room], list(snapshot.inventory)
+        self.moves, self.score, self.victory, self.done = 0, 0.0, False, False
+        self._floors = {room: list(floor) for room, floor in snapshot.floors}
+        self._unlocked, self._beaten, self._effects = (
+            set(snapshot.unlocked),
+            set(snapshot.beaten),
+            dict(snapshot.effects),
+        )
+        self._floor = self._floor_here()
 
     def _end_move(self, feedback: str, reward: float) -> Step:
         self.moves += 1

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from xplearn.data import Data, brief
-from xplearn.files import from_file, locate, read_model, suggest
+from xplearn.files import suggest
 
 WORLDS = Path(__file__).parent / "worlds"
 
@@ -180,11 +180,3 @@ def _known(name: str | None, known: Iterable[str], complaint: str, hint: bool = 
     if name is not None and name not in known:
         candidates: Sequence[str] = sorted(known) if hint else []
         raise ValueError(complaint.format(brief(name)) + suggest(name, candidates))
-
-
-WorldOrFile = Annotated[World, from_file(World, WORLDS)]
-
-
-def load_world(name: str | Path) -> World:
-    """A shipped world by its name, or a TOML file by its path."""
-    return read_model(World, name if isinstance(name, Path) else locate(name, WORLDS, "world"))

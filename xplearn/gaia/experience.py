@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from xplearn.data import Count, Data, digest
+from xplearn.line_store import Line
 from xplearn.record.manifest import RunId, Time
 
 DataKind = Literal["gaia", "practice"]
@@ -15,18 +16,18 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-Line = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
+OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
 
 
 class Lesson(Data):
     """The part that a model writes."""
 
-    approach: Line
-    key_insights: list[Line] = Field(max_length=100)
-    general_strategy: Line
+    approach: OneLine
+    key_insights: list[OneLine] = Field(max_length=100)
+    general_strategy: OneLine
 
 
-class Experience(Lesson):
+class Experience(Lesson, Line):
     """It holds no answer."""
 
     schema_version: Literal[1] = 1
@@ -45,6 +46,10 @@ class Experience(Lesson):
     def id(self) -> str:
         """The same for all that one task teaches, in whichever run."""
         return digest([self.task, self.question])[:12]
+
+    @property
+    def private(self) -> bool:
+        return self.data == "gaia"
 
 
 class Experiences(Data):

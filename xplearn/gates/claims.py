@@ -33,7 +33,7 @@ class Claim(Data):
         for key in self.figure.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         expected = self._expectations()
-        held = value is not None and all(_TESTS[test](value, bound) for test, bound in expected.items())
+        held = isinstance(value, int | float) and all(_TESTS[test](value, bound) for test, bound in expected.items())
         claimed = " and ".join(
             f"{test.replace('_', ' ')} {brief(bound)}".removeprefix("equals ") for test, bound in expected.items()
         )

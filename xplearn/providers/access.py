@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from xplearn.errors import BadInput
-from xplearn.providers.table import COMPATIBLE, KEY_VARIABLES, provider_at, provider_named
+from xplearn.providers.table import COMPATIBLE, provider_at, provider_named
 from xplearn.providers.variables import Origin, Setting, Variables
 
 
@@ -31,9 +31,7 @@ def access_to(url: str, named_by: Origin, variables: Variables) -> Access:
     key = _key_for(url, named_by, variables)
     if key and not re.fullmatch(r"[!-~]+", key.value):
         raise BadInput(f"{key} holds a space or a character that no key has")
-    in_sight = [read(name) for name in KEY_VARIABLES for read in (variables.get, variables.from_file)]
-    secrets = sorted({setting.value for setting in in_sight if setting}, key=len, reverse=True)
-    return Access(url, key.value if key else None, secrets)
+    return Access(url, key.value if key else None, variables.secrets())
 
 
 def _key_for(url: str, named_by: Origin, variables: Variables) -> Setting | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from xplearn.data import canonical, parse
 from xplearn.errors import Stopped
-from xplearn.events import Listener, Waiting
+from xplearn.events import Event, Listener, Waiting
 from xplearn.providers.budget import Meter
 from xplearn.providers.exchange import CHAT, RESPONSES, TRANSCRIPTIONS, Exchange, TryReader, model_and_size
 from xplearn.providers.model import Model
@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from xplearn.providers.wire import Wire
 
 FAILED_CALLS_IN_A_ROW = 3  # then it is the provider or the setup, and going on would only lose moves
+
+
+@dataclass(frozen=True)
+class Tried(Event):
+    body: str
+    exchange: Exchange
 
 
 @dataclass(frozen=True)
@@ -61,21 +67,25 @@ class Client:
 
         `model` is one of the run's other models. `temperature` is passed over where the model allows none.
         """
-        chosen = self.model.named(model)
-        seed = {"seed": self._seeds.randrange(2**31)} if self._provider.fixed_seed else {}
-        parameters = _in_order(chosen.parameters)
-        if temperature is not None and "temperature" in parameters:
-            parameters["temperature"] = temperature
-        return self.post(CHAT, {"model": chosen.name, "messages": messages} | seed | parameters | fields)
+        usual = self.usual(model, CHAT)
+        if temperature is not None and "temperature" in usual:
+            usual["temperature"] = temperature
+        return self.post(CHAT, {"model": self.model.named(model).name, "messages": messages} | usual | fields)
 
     def respond(self, items: list[Any], **fields: Any) -> Exchange:
         """Through the Responses API. Nothing is kept there unless the user asks, so reasoning travels encrypted."""
-        parameters = _in_order(self.model.parameters)
-        parameters["max_output_tokens"] = parameters.pop(self._provider.limit_parameter, self.model.max_tokens)
-        if effort := parameters.pop("reasoning_effort", None):
-            parameters["reasoning"] = {"effort": effort}
         kept = {"store": False, "include": ["reasoning.encrypted_content"]}
-        return self.post(RESPONSES, {"model": self.model.name, "input": items} | kept | parameters | fields)
+        request = {"model": self.model.name, "input": items} | kept | self.usual(None, RESPONSES) | fields
+        return self.post(RESPONSES, request)
+
+    def usual(self, model: str | None, path: str) -> dict[str, Any]:
+        """What the next request holds besides its model and messages, in an order that no manifest can change."""
+        parameters: dict[str, Any] = parse(canonical(self.model.named(model).parameters))
+        if path == RESPONSES:
+            parameters["max_output_tokens"] = parameters.pop(self._provider.limit_parameter, self.model.max_tokens)
+            effort = parameters.pop("reasoning_effort", None)
+            return parameters | ({"reasoning": {"effort": effort}} if effort else {})
+        return ({"seed": self._seeds.randrange(2**31)} if self._provider.fixed_seed else {}) | parameters
 
     def transcribe(self, model: str, file: dict[str, Any], read: Callable[[], bytes]) -> Exchange:
         """`file` has the audio's `name`, `bytes` and `sha256`, and is recorded in its place."""
@@ -90,6 +100,7 @@ class Client:
             if exchange.reply:
                 self.answered.append(exchange)
                 self.seconds += exchange.seconds
+            self._emit(Tried(self._unit, body, exchange))
             if exchange.reply or exchange.gave_up:
                 return exchange
 
@@ -127,12 +138,6 @@ class Client:
             raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
         wait = line.throttle.back_off(_retry_after(attempt))
         self._emit(Waiting(self._unit, wait, exchange.problem))
-
-
-def _in_order(parameters: dict[str, Any]) -> dict[str, Any]:
-    """In one order, however the manifest is laid out."""
-    ordered: dict[str, Any] = parse(canonical(parameters))
-    return ordered
 
 
 def advice(exchange: Exchange) -> str:

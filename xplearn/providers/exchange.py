@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from xplearn.data import parse
-from xplearn.providers.reply import ApiError, Reply, read_response, read_transcript
+from xplearn.providers.reply import ApiError, Reply, read_embeddings, read_response, read_transcript
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import HttpRequest, Received, Try
+from xplearn.record.cassette import HttpRequest, HttpResponse, Received, Try
 
 TRANSIENT_TRIES = 4
 CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
+EMBEDDINGS = "embeddings"
 AUDIO_BYTES_A_TOKEN = 15  # at worst: 6 kbit/s, and 50 tokens a second
 
 
@@ -30,6 +31,8 @@ class Exchange:
     problem: str = ""
     gave_up: bool = False
     """The call failed for good: no further try follows."""
+    body: str = ""
+    """Of the response."""
 
     @property
     def label(self) -> str:
@@ -37,8 +40,8 @@ class Exchange:
 
     @property
     def completion(self) -> Reply | None:
-        """The reply, unless it is a transcript, which has no ID or model for a gate to judge."""
-        return None if self.url.endswith(TRANSCRIPTIONS) else self.reply
+        """The reply, unless it is a transcript or embeddings, which have no ID for a gate to judge."""
+        return None if self.url.endswith((TRANSCRIPTIONS, EMBEDDINGS)) else self.reply
 
 
 class TryReader:
@@ -60,13 +63,19 @@ class TryReader:
         status = outcome.response.status.code
         if status == 200 and not outcome.response.body.string.strip():  # OpenRouter's keep-alive, then nothing
             return Exchange(*basics, "lost", status, problem="the connection closed before the reply came")
-        read = read_transcript if request.uri.endswith(TRANSCRIPTIONS) else read_response
-        said = read(outcome.response, self._provider)
+        said, body = read_as_asked(request, outcome.response, self._provider), outcome.response.body.string
         if isinstance(said, Reply):
-            return Exchange(*basics, "answered", status, reply=said)
+            return Exchange(*basics, "answered", status, reply=said, body=body)
         self._transient[call] = self._transient.get(call, 0) + (said.kind == "transient")
         gave_up = said.kind == "request" or self._transient[call] >= TRANSIENT_TRIES
-        return Exchange(*basics, "error", status, error=said, problem=said.message, gave_up=gave_up)
+        return Exchange(*basics, "error", status, error=said, problem=said.message, gave_up=gave_up, body=body)
+
+
+def read_as_asked(request: HttpRequest, response: HttpResponse, provider: Provider) -> Reply | ApiError:
+    readers = {TRANSCRIPTIONS: read_transcript, EMBEDDINGS: read_embeddings}
+    return next((read for path, read in readers.items() if request.uri.endswith(path)), read_response)(
+        response, provider
+    )
 
 
 def model_and_size(request: HttpRequest) -> tuple[str, int]:

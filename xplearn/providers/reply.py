@@ -77,10 +77,7 @@ _DAILY = re.compile(r"\b[rt]pd\b|per[- ]day|daily")
 
 def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiError:
     status = response.status.code
-    try:
-        body = parse(response.body.string)
-    except ValueError:
-        body = None
+    body = _parsed(response)
     if _get(body, "object") == "response":
         body = _as_chat_completion(body)
     choices = _get(body, "choices")
@@ -95,10 +92,7 @@ def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiErro
 
 def read_transcript(response: HttpResponse, provider: Provider) -> Reply | ApiError:
     """A transcript has no ID, and names no model."""
-    try:
-        body = parse(response.body.string)
-    except ValueError:
-        body = None
+    body = _parsed(response)
     if response.status.code != 200 or not isinstance(_get(body, "text"), str):
         return _error(response.status.code, _get(body, "error"), response.body.string, provider)
     stated = body.get("usage")
@@ -106,6 +100,21 @@ def read_transcript(response: HttpResponse, provider: Provider) -> Reply | ApiEr
     if (seconds := _number(_get(stated, "seconds"))) is not None:
         usage = Usage(0, 0, 0, 0, None, seconds)
     return Reply("", "", body["text"], "", (), "", usage, digest(body))
+
+
+def read_embeddings(response: HttpResponse, provider: Provider) -> Reply | ApiError:
+    body = _parsed(response)
+    if response.status.code != 200 or not _objects(_get(body, "data")):
+        return _error(response.status.code, _get(body, "error"), response.body.string, provider)
+    usage = _usage({"prompt_tokens": _get(body.get("usage"), "prompt_tokens"), "completion_tokens": 0})
+    return Reply("", _text(body.get("model")), "", "", (), "", usage, digest(body))
+
+
+def _parsed(response: HttpResponse) -> Any:
+    try:
+        return parse(response.body.string)
+    except ValueError:
+        return None
 
 
 def _as_chat_completion(response: Any) -> dict[str, Any]:

@@ -18,6 +18,10 @@ def text_of(limit: int | None) -> dict[str, Any]:
     return {"type": "string"} | ({"maxLength": limit} if limit else {})
 
 
+def list_of(item: dict[str, Any], count: int) -> dict[str, Any]:
+    return {"type": "array", "items": item, "minItems": count, "maxItems": count}
+
+
 def json_object(text: str) -> dict[str, Any] | None:
     """Also within a code fence, which servers that ignore the schema let through."""
     try:

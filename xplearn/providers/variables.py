@@ -12,6 +12,7 @@ from dotenv.parser import parse_stream
 
 from xplearn.errors import BadInput
 from xplearn.files import MB, read_text
+from xplearn.providers.table import KEY_VARIABLES
 
 Origin = Literal["flag", "environment", ".env", "campaign"]
 
@@ -52,3 +53,8 @@ class Variables:
     def from_file(self, name: str) -> Setting | None:
         value = (self.dotenv.get(name) or "").strip()
         return Setting(value, ".env", name) if value else None
+
+    def secrets(self) -> list[str]:
+        """Every provider's key in sight, the longest first."""
+        in_sight = [read(name) for name in KEY_VARIABLES for read in (self.get, self.from_file)]
+        return sorted({setting.value for setting in in_sight if setting}, key=len, reverse=True)

@@ -12,7 +12,8 @@ from xplearn.data import parse
 from xplearn.errors import BadInput
 from xplearn.files import MB
 from xplearn.providers.access import Access
-from xplearn.providers.reply import ApiError, read_response, read_transcript
+from xplearn.providers.exchange import read_as_asked
+from xplearn.providers.reply import ApiError
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
@@ -61,7 +62,7 @@ class Wire:
             headers=kept_headers(response.headers.multi_items(), self._secrets),
             body=Body(string=scrub_answer(text, self._secrets)),
         )
-        if isinstance((read_response if upload is None else read_transcript)(recorded, COMPATIBLE), ApiError):
+        if isinstance(read_as_asked(request, recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, self._secrets))})
         return recorded
 

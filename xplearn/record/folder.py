@@ -21,6 +21,8 @@ from xplearn.private import ignore_folder
 from xplearn.record.manifest import SCHEMA_VERSION
 
 JOURNAL = "journal"
+KEPT = ".kept-"
+"""Begins the names of files beside the evidence that spare `resume` some work, until the run ends."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def all_runs(root: Path) -> list[RunFolder]:
     return [RunFolder(root, name) for name in sorted({path.name for path in folders if path.is_dir()})]
 
 
-def find_run(name: str, root: Path) -> RunFolder:
+def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
     """By any of its paths, by its id, or by its campaign's name where that has just one run."""
     if os.path.exists(name):  # noqa: PTH110 (Path.exists raises for names that are too long)
         for path in (Path(name), Path(name).resolve()):
@@ -120,6 +122,8 @@ def find_run(name: str, root: Path) -> RunFolder:
     found = [run for run in runs if run.id == name] or [run for run in runs if campaign_of(run) == name]
     if len(found) > 1:
         raise BadInput(f"{name} has {len(found)} runs; name one, such as {found[-1].id}")
+    if not found and or_shipped and any(name in (run.id, campaign_of(run)) for run in all_runs(shipped.ROOT)):
+        return next(run for run in all_runs(shipped.ROOT) if name in (run.id, campaign_of(run)))
     if not found:
         raise BadInput(f"no run {brief(name, 200)} in {root / 'cassettes'}")
     return found[0]

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from xplearn.data import Sha256, Slug
 from xplearn.record.chain import Chain, Record
 
@@ -13,6 +15,8 @@ class Start(Record):
     package_version: str
     source_commit: str | None
     base_url: str | None
+    code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
+    """Of each plugin's file."""
 
 
 class NewBudget(Record):

@@ -95,11 +95,18 @@ class Recorder:
         self.may_go_on()
         started = time.perf_counter()
         outcome = work()
-        elapsed = _since(started)
+        return self.duration(name, outcome, _since(started))
+
+    def duration(self, name: str, outcome: object, elapsed: float) -> float:
+        """As `timed`, for pure work that was done elsewhere."""
         seconds = self.value(name, outcome, lambda: elapsed)
         if not isinstance(seconds, float) or not 0 <= seconds <= 1e9:
             raise Mismatch(f"{self.cassette.path}, the value {brief(name)}: not a duration")
         return seconds
+
+    def hashes_ahead(self) -> list[str]:
+        """Of the inputs of the values that are recorded from here on."""
+        return [entry.inputs for entry in self._ahead if isinstance(entry, Value)]
 
     def check_used_up(self) -> None:
         if self._ahead:

@@ -21,3 +21,9 @@ def share(value: float | None) -> str:
 
 def tenths(value: float | None) -> str:
     return "-" if value is None else f"{value:,.1f}"
+
+
+def side_by_side(names: list[str], cells: dict[str, list[str]], columns: int) -> list[Table]:
+    """One column for each name, in as many tables as it takes."""
+    parts = [slice(start, start + columns) for start in range(0, len(names), columns)]
+    return [[["", *names[part]], *([label, *row[part]] for label, row in cells.items())] for part in parts]

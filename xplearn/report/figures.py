@@ -2,10 +2,13 @@
 
 from typing import TypeVar
 
+from xplearn.arms.custom.arm import CustomResult
 from xplearn.arms.episodes import EpisodeResult
 from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.report import gaia, measures
+from xplearn.data import brief
+from xplearn.report import gaia, measures, seeds
 from xplearn.report.blocks import Block
 
 R = TypeVar("R")
@@ -17,6 +20,9 @@ def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
 
 def blocks(evidence: Evidence) -> list[Block]:
     found = measures.blocks(arms_of(evidence, EpisodeResult))
+    found += seeds.blocks(arms_of(evidence, SeededResult), evidence.differences)
     for name, result in arms_of(evidence, GaiaResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)
-    return found
+    for name, own in arms_of(evidence, CustomResult).items():
+        found.append([["", name], *([key, brief(value, 200)] for key, value in (own.figures or {}).items())])
+    return found + [f"{name}: {label}" for name, label in sorted(evidence.labels.items())]

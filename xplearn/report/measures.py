@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from xplearn.arms.episodes import EpisodeResult
 from xplearn.arms.in_context import InContextResult
-from xplearn.report.blocks import Block
+from xplearn.report.blocks import Block, side_by_side
 
 
 class Measure(NamedTuple):
@@ -24,6 +24,7 @@ class Measure(NamedTuple):
         return self.absent if value is None else self.pattern.format(value)
 
 
+ONE_EPISODE = "The game is deterministic, so a greedy policy's evaluation episodes are in effect one."
 SHARE, TENTHS = "{:.1%}", "{:,.1f}"
 
 MEASURES = [
@@ -38,21 +39,18 @@ MEASURES = [
     Measure("Evaluation victories", "evaluation.victory_rate", SHARE),
     Measure("Evaluation mean reward", "evaluation.mean_reward", TENTHS),
     Measure("Evaluation mean length", "evaluation.mean_steps", TENTHS),
+    Measure("Moves over the shortest win", "moves_over_shortest", TENTHS),
     Measure("Seconds", "seconds", TENTHS),
     Measure("Memory, states or moves", "memory.entries"),
     Measure("Memory, bytes", "memory.bytes"),
     Measure("Model calls", "calls"),
 ]
-MOST_COLUMNS = 6
 
 
 def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
-    found: list[Block] = []
-    names = list(results)
-    for start in range(0, len(names), MOST_COLUMNS):
-        shown = names[start : start + MOST_COLUMNS]
-        rows = [[measure.label, *(measure.show(results[name]) for name in shown)] for measure in MEASURES]
-        found.append([["", *shown], *rows])
+    cells = {measure.label: list(map(measure.show, results.values())) for measure in MEASURES}
+    found: list[Block] = [*side_by_side(list(results), cells, columns=6)]
+    found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in results.values())
     for name, result in results.items():
         if isinstance(result, InContextResult) and result.failures:
             found.append(

@@ -231,4 +231,4 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     manifest["definition"]["arms"]["gaia"]["inputs"]["evaluate"][0]["answer"] = truth(99)
     write(only_run() / "manifest.json", manifest)
     mend_hashes(only_run())
-    assert "arms.gaia.experience.correct" in failures(cli("audit", only_run(), "--json"))["evidence"]
+    assert "arms.gaia.experience.correct" in str(failures(cli("audit", only_run(), "--json")))

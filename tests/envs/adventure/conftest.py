@@ -19,12 +19,6 @@ def story():
     return find
 
 
-@pytest.fixture(scope="session")
-def cache_home(request):
-    """Kept between test runs, since generating a game takes seconds."""
-    return request.config.cache.mkdir("games")
-
-
 @pytest.fixture
 def opened(monkeypatch, cache_home):
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache_home))

@@ -8,7 +8,8 @@ import pytest
 from jericho.defines import BINDINGS_DICT
 
 from xplearn.envs.adventure.catalog import GameId, Quest, games_in, identify
-from xplearn.envs.world import WORLDS, load_world
+from xplearn.envs.naming import load_world
+from xplearn.envs.world import WORLDS
 from xplearn.errors import BadInput
 
 

@@ -20,14 +20,17 @@ from xplearn.providers.model import Model
 
 class GaiaArm(Arm, GaiaSettings):
     result_type = GaiaResult
-    calls_a_model = True
 
     kind: Literal["gaia"] = "gaia"
     protocol: int = 1
 
     @property
+    def calls_a_model(self) -> bool:
+        return True
+
+    @property
     def private(self) -> bool:
-        return self.given.data == "gaia" or any(experience.data == "gaia" for experience in self.given.store)
+        return self.given.data == "gaia" or any(experience.private for experience in self.given.store)
 
     @property
     def is_prepared(self) -> bool:

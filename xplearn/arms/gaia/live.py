@@ -15,7 +15,7 @@ from xplearn.gaia.dataset import Dataset, Split, load_dataset
 from xplearn.gaia.download import download
 from xplearn.gaia.experience import DataKind, Experience
 from xplearn.gaia.library import Hit, Library
-from xplearn.gaia.store import FILE_NAME, Store, default_folder
+from xplearn.gaia.store import FILE_NAME, default_folder, open_store
 from xplearn.gaia.task import Question
 from xplearn.gaia.tools.failure import ToolError
 from xplearn.gaia.tools.kit import mcp_tools
@@ -64,7 +64,7 @@ class Workshop:
 
         if inputs.saves_to == "named" and not (supplies.experience_db or supplies.kb_path):
             raise BadInput("this run adds to a store that a flag named; give --experience-db or --kb-path again")
-        self._store = Store(store_path(supplies, inputs.data)) if inputs.saves_to != "nowhere" else None
+        self._store = open_store(store_path(supplies, inputs.data)) if inputs.saves_to != "nowhere" else None
 
         if arm.retrieves and filter_digest(supplies.filter) != inputs.filter:
             raise BadInput("this run began with another --filter; give the same function, in an unchanged file")
@@ -95,11 +95,8 @@ class Workshop:
             raise Stopped(str(error)) from None
 
     def save(self, experience: Experience) -> None:
-        try:
-            if self._store:
-                self._store.add(experience)
-        except BadInput as error:
-            raise Stopped(str(error)) from None
+        if self._store:
+            self._store.add_or_stop(experience)
 
 
 def _attachments(arm: GaiaSettings, supplies: Supplies) -> dict[str, Path]:

@@ -13,7 +13,7 @@ from xplearn.gaia.dataset import Dataset, load_dataset
 from xplearn.gaia.experience import Experience
 from xplearn.gaia.leaks import overlaps
 from xplearn.gaia.preload import preloaded
-from xplearn.gaia.store import Store
+from xplearn.gaia.store import open_store
 from xplearn.gaia.tools.documents import kind_of
 from xplearn.gaia.tools.kit import gather_kit
 from xplearn.gaia.tools.specs import Assigned, Attachment
@@ -37,7 +37,7 @@ def gather(arm: GaiaSettings, supplies: Supplies, model: Model) -> Inputs:
 
     named = supplies.experience_db or supplies.kb_path
     path = store_path(supplies, dataset.kind) if named or arm.start_from_store else None
-    stored = list(Store(path).experiences.values()) if path else []
+    stored = list(open_store(path).lines.values()) if path else []
     extra, not_preloaded = _preload(arm, dataset, evaluate, supplies.validation_file)
     store = list({experience.id: experience for experience in extra + stored}.values()) if arm.retrieves else []
     if arm.retrieves and not (store or arm.learns or supplies.dry_run):

@@ -106,7 +106,7 @@ class Job:
             cost_usd=usage.cost_usd,
             experiences=hits,
             store=seen,
-            setup=trajectory.setup,
+            setup=None if context.stopped else trajectory.setup,  # whether it got that far is not on the record
             answered_as=sorted({exchange.completion.model for exchange in client.answered if exchange.completion}),
             quotes=tools.quotes,
         )

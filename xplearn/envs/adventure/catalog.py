@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from xplearn.data import Data, Sha256, brief
 from xplearn.envs.adventure.state import Adventure
-from xplearn.envs.world import WORLDS, World, load_world
+from xplearn.envs.naming import MADE, load_world
+from xplearn.envs.world import WORLDS, World
 from xplearn.errors import BadInput
 from xplearn.extras import needs
 from xplearn.files import MB, read_bytes, suggest, validate
@@ -54,6 +55,8 @@ class Found(NamedTuple):
     id: GameId
     path: Path | None = None
     """The story file. Other games need nothing but their id."""
+    asked_as: str = ""
+    """What `identify` takes to find it again."""
 
 
 def identify(name: str, games: Path | None = None) -> Found:
@@ -63,7 +66,7 @@ def identify(name: str, games: Path | None = None) -> Found:
         return Found(GameId(kind="treasure_hunt", name=TREASURE_HUNT, world=load_world("book")))
     if word in (path.stem for path in WORLDS.glob("*.toml")):
         return _hunt(load_world(word))
-    if word.endswith(".toml"):
+    if word.endswith(".toml") or word.startswith(MADE):
         return _hunt(load_world(name))
     if word.partition(":")[0] == "textworld":
         return _generated(word)
@@ -94,6 +97,15 @@ def open_game(found: Found) -> Adventure:
 def games_in(folder: Path) -> list[str]:
     """The supported story files, by the names that `identify` takes."""
     return sorted(name for name, path in _stories(folder).items() if _is_playable(path))
+
+
+def offered(names: list[str], games: Path | None) -> dict[str, Found]:
+    """The games for a server: those named, or else all that there are. The book's treasure hunt comes first."""
+    if games and not games.is_dir():
+        raise BadInput(f"{games}: no such folder")
+    names = names or ["citadel", "textworld", *games_in(games or Path("games"))]
+    found = {name: identify(name, games) for name in (TREASURE_HUNT, *names)}
+    return {one.id.name: one._replace(asked_as=str(one.path or name)) for name, one in found.items()}
 
 
 def _hunt(world: World) -> Found:

@@ -8,10 +8,12 @@ from matplotlib.figure import Figure
 
 from xplearn.arms.episodes import EpisodeResult
 from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.jitrl.figures import JitrlResult
+from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
 from xplearn.files import write_whole
 from xplearn.report.figures import arms_of
-from xplearn.report.plots import episodes, gaia
+from xplearn.report.plots import episodes, gaia, seeds
 
 MOST_ARMS = 10  # as many as there are colours to tell apart
 
@@ -40,6 +42,13 @@ def _figures(evidence: Evidence) -> Iterator[tuple[str, Figure]]:
         yield "learning", episodes.learning(played)
     if 1 < len(played) <= MOST_ARMS:
         yield "comparison", episodes.comparison(played)
+    seeded = {name: result.across for name, result in arms_of(evidence, SeededResult).items() if result.across}
+    games = {name: result.game for name, result in arms_of(evidence, JitrlResult).items()}
+    games = games if len(set(games.values())) > 1 else {}
+    for number, game in enumerate(dict.fromkeys(map(games.get, seeded)), 1):  # scores of two games share no scale
+        arms = {name: across for name, across in seeded.items() if games.get(name) == game}
+        if len(arms) <= MOST_ARMS:
+            yield f"seeds-{number}".removesuffix("-1"), seeds.bands(arms)
     for name, result in arms_of(evidence, GaiaResult).items():
         if any(outcomes.scored for outcomes in result.conditions.values()):
             yield f"{name}.accuracy", gaia.accuracy(result)

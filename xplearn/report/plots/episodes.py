@@ -35,8 +35,8 @@ def learning(arms: dict[str, EpisodeResult]) -> Figure:
 
 def comparison(arms: dict[str, EpisodeResult]) -> Figure:
     names, results = list(arms), list(arms.values())
-    figure = Figure(figsize=(12, 3.5 + 1.6 * len(names)), layout="constrained")
-    panels = figure.subplots(5, 3, sharey=True).flat
+    figure = Figure(figsize=(12, 3 + 1.3 * len(names)), layout="constrained")
+    panels = figure.subplots(4, 4, sharey=True).flat
     for axes, measure in zip(panels, MEASURES, strict=True):
         values = [measure.read(result) or 0 for result in results]
         bars = axes.barh(names, values, color=[f"C{index}" for index in range(len(names))])

@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.adventure import player, purpose
+from tests.support.runs import failures, lines, mend_hashes, only_run, write_lines
+
+GAMES = os.environ.get("XPLEARN_GAMES") and Path(os.environ["XPLEARN_GAMES"]).resolve()
+TEXTWORLD = ["--game", "textworld", "--episodes", 2]
+WITHOUT_EXTRAS = """
+import sys
+sys.modules.update(dict.fromkeys(["jericho", "textworld", "faiss", "fastmcp"]))
+from xplearn.cli import invoke
+sys.exit(invoke(["replay"]))
+"""
+
+
+def untimed(done):
+    return done.json["arms"]["agent"] | {"seconds": 0}
+
+
+def replays_without_extras():
+    return (
+        subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS], env=os.environ | {"PYTHONHASHSEED": "77"}).returncode
+        == 0
+    )
+
+
+def test_a_generated_game_is_recorded_resumed_mid_episode_and_replayed_without_an_emulator(adventure, cli):
+    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
+    assert adventure(*TEXTWORLD, "--set", "budget.calls=12").code == 3
+    assert untimed(cli("resume", only_run(), "--set", "budget.calls=99", "--json")) == whole
+    assert (whole["max_score"], whole["steps_with_neighbours"] > 0, replays_without_extras()) == (3, True, True)
+    assert sorted(path.name for path in Path().iterdir()) == ["cassettes", "evidence", "whole"]
+
+    records = lines(only_run() / "agent.jsonl")
+    [record for record in records if record.get("name") == "game"][-1]["value"]["state"]["score"] = 99.0
+    write_lines(only_run() / "agent.jsonl", records)
+    mend_hashes(only_run())
+    assert "score of 99" in failures(cli("audit", only_run(), "--json"))["replay"]
+
+
+def test_a_crash_of_the_emulator_ends_the_episode_and_not_the_run(adventure, cli):
+    others = set(psutil.Process().children())
+
+    def model(request):
+        if [purpose(seen) for seen in adventure.server.requests] == ["candidates", "notes", "candidates"]:
+            for emulator in set(psutil.Process().children()) - others:
+                emulator.kill()
+        return player(request)
+
+    done = adventure(*TEXTWORLD, model=model)
+    assert [len(episode["steps"]) for episode in untimed(done)["played"]] == [1, 4]
+    assert (done.code, [fault["episode"] for fault in untimed(done)["faults"]], cli("replay").code) == (0, [1], 0)
+
+
+def test_the_agent_plays_through_the_mcp_server_with_the_same_results(adventure):
+    server = f"{sys.executable} -m xplearn mcp treasure-hunt"
+    assert untimed(adventure("--episodes", 2, "--mcp", server)) == untimed(adventure("--episodes", 2))
+
+
+@pytest.mark.skipif(not GAMES, reason="XPLEARN_GAMES does not name a folder of story files")
+def test_a_zork_run_stays_out_of_git_and_replays_without_jericho(adventure, cli):
+    done = adventure("--game", "Zork I", "--games", GAMES, "--episodes", 2, "--memory", "m.jsonl")
+    assert (done.code, untimed(done)["max_score"], replays_without_extras()) == (0, 350, True)
+    assert "--private" in cli("pack", only_run()).refusal()
+    subprocess.run(["git", "init", "-q"], check=True)
+    seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True).split()
+    assert set(seen) <= {".gitignore", ".m.jsonl.lock"}

@@ -1,0 +1,101 @@
+"""Asking the model for candidates, and turning its confidence into priors."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+from xplearn.agents.answers import match_action
+from xplearn.agents.jitrl.prompt import Failure, ModelSettings, failure_of
+from xplearn.agents.jitrl.rule import centred
+from xplearn.envs.adventure.state import State
+from xplearn.providers.client import Client
+from xplearn.providers.structured import json_object, list_of, strict_object, text_of
+from xplearn.templates import fill
+
+TOP_LOGPROBS = 10
+
+
+class Candidate(NamedTuple):
+    action: str
+    reasoning: str
+    confidence: float
+    place: int
+
+
+class Proposal(NamedTuple):
+    call: int
+    candidates: list[Candidate]
+    priors: dict[str, float]
+    source: Literal["confidence", "logprobs"]
+    dropped: int
+    """Candidates that named no valid action, or no confidence."""
+
+
+def propose(
+    state: State, history: str, after: Failure | None, settings: ModelSettings, logprobs: bool, client: Client
+) -> Proposal | Failure:
+    prompt, count = settings.prompt, min(settings.candidates, len(state.actions))
+    shown = {key: getattr(state, key) for key in ("goal", "observation", "description", "inventory")}
+    user = fill(prompt.propose, **shown, history=history, actions="\n".join(f"- {a}" for a in state.actions))
+    user += f"\n\n{fill(prompt.again, problem=after.problem)}" if after else ""
+    wanted = {"logprobs": True, "top_logprobs": TOP_LOGPROBS} if logprobs else {}
+    schema = ("candidates", _schema(state.actions, count, settings.text_limit))
+    exchange = settings.ask(client, fill(prompt.propose_system, count=settings.candidates), user, schema, **wanted)
+    if failure := failure_of(exchange):
+        return failure
+    assert exchange.reply is not None
+    listed = (json_object(exchange.reply.content) or {}).get("candidates")
+    if not isinstance(listed, list):
+        return Failure(exchange.call, 'it is not JSON with a list of "candidates"')
+    read = [_candidate(entry, place, state.actions) for place, entry in enumerate(listed[: settings.candidates], 1)]
+    usable = [candidate for candidate in read if candidate]
+    if not usable:
+        return Failure(exchange.call, "no candidate has a valid action and a confidence")
+
+    by_token = _option_logprobs(exchange.reply.logprobs, len(read)) if logprobs else None
+    logits: dict[str, float] = {}
+    for candidate in usable:  # an action that is proposed twice counts once, at its best
+        logit = by_token[candidate.place] if by_token else math.log(max(candidate.confidence, 1))
+        logits[candidate.action] = max(logit, logits.get(candidate.action, logit))
+    return Proposal(exchange.call, usable, centred(logits), "logprobs" if by_token else "confidence", read.count(None))
+
+
+def _candidate(entry: Any, place: int, valid: list[str]) -> Candidate | None:
+    if not isinstance(entry, dict):
+        return None
+    action = match_action(str(entry.get("action")), valid)
+    confidence: Any = entry.get("confidence")
+    if action is None or type(confidence) not in (int, float) or not 0 <= confidence <= 100:
+        return None
+    # A model that answers in shares writes 0.7 for 70. A whole 1 is taken at its word.
+    scale = 100 if isinstance(confidence, float) and confidence <= 1 else 1
+    return Candidate(action, str(entry.get("reasoning", "")), float(confidence * scale), place)
+
+
+def _option_logprobs(tokens: Any, count: int) -> dict[int, float] | None:
+    """At the number that follows "best". An option that is not among the likeliest tokens gets the least of them."""
+    try:
+        text = ""
+        for token in tokens:
+            if token["token"].strip(" :").isdecimal() and text.rstrip(' :"\n').endswith('"best'):
+                likeliest = [
+                    (top["token"].strip(" :"), max(float(top["logprob"]), -100.0)) for top in token["top_logprobs"]
+                ]
+                least = min(logprob for _, logprob in likeliest)
+                places = range(1, count + 1)
+                return {
+                    n: max((logprob for word, logprob in likeliest if word == str(n)), default=least) for n in places
+                }
+            text = text[-20:] + token["token"]
+    except (TypeError, LookupError, ValueError, AttributeError, OverflowError):
+        pass  # the provider gives none, or not in this shape
+    return None
+
+
+def _schema(valid: list[str], count: int, limit: int | None) -> dict[str, Any]:
+    candidate = {
+        "reasoning": text_of(limit),
+        "action": {"type": "string", "enum": valid},
+        "confidence": {"type": "integer", "minimum": 0, "maximum": 100},
+    }
+    best = {"type": "integer", "enum": list(range(1, count + 1))}
+    return strict_object({"candidates": list_of(strict_object(candidate), count), "best": best})

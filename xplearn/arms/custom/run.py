@@ -1,0 +1,77 @@
+"""What a researcher's function is given."""
+
+import json
+import random
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from xplearn.arms.base import Context
+from xplearn.data import canonical, parse
+from xplearn.errors import BadInput
+from xplearn.record.redaction import scrub_answer
+
+if TYPE_CHECKING:
+    import openai
+
+T = TypeVar("T")
+
+
+class Run:
+    """Use nothing else that can vary, such as a clock or a file, except through `record`."""
+
+    model: str
+    """The name to ask for."""
+    settings: Mapping[str, Any]
+    """The arm's `settings`."""
+    random: random.Random
+    """Seeded by the run."""
+
+    def __init__(self, context: Context, settings: Mapping[str, Any]) -> None:
+        from xplearn.arms.custom.bridge import Door, clients
+
+        self.model = context.client.model.name if context.client else ""
+        self.settings = parse(canonical(settings))
+        self.random = random.Random(context.seed)
+        self._context = context
+        self._door = Door()
+        self._clients = clients(context.client, self._door) if context.client else None
+
+    @property
+    def client(self) -> "openai.OpenAI":
+        return self._both()[0]
+
+    @property
+    def async_client(self) -> "openai.AsyncOpenAI":
+        """For libraries that want one. Its calls are still made one by one."""
+        return self._both()[1]
+
+    def record(self, name: str, compute: Callable[[], T], inputs: object = None) -> T:
+        """`compute()` when the run is made, and its recorded result in every replay, as JSON gives it back.
+
+        A replay fails if `inputs` then differ. An error in `compute` is not recorded, and stops the run.
+        """
+
+        def live() -> Any:
+            try:
+                result = compute()
+            except Exception as error:  # if the function caught it and went on, no replay could follow
+                raise BadInput(f"run.record({name!r}) failed: {type(error).__name__}: {error}") from None
+            return parse(scrub_answer(json.dumps(as_json(result, f"the result of {name!r}")), self._context.live))
+
+        with self._door.passing():
+            value = self._context.recorder.value(name, as_json(inputs, f"the inputs of {name!r}"), live)
+        copy: T = parse(canonical(value))  # the function may change it
+        return copy
+
+    def _both(self) -> "tuple[openai.OpenAI, openai.AsyncOpenAI]":
+        if self._clients is None:
+            raise BadInput("this experiment has no client, since it was declared with calls_a_model=False")
+        return self._clients
+
+
+def as_json(value: object, what: str) -> Any:
+    """With its keys in order, as a replay would read it. NumPy's numbers and arrays are taken too."""
+    try:
+        return parse(json.dumps(value, sort_keys=True, allow_nan=False, default=lambda other: other.tolist()))
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise BadInput(f"{what} cannot be written as JSON: {error}".replace(" has no attribute 'tolist'", "")) from None

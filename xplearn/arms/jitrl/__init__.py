@@ -1,0 +1,1 @@
+"""The JitRL arm: one game, played again and again under each of some seeds."""

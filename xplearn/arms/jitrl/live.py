@@ -1,0 +1,76 @@
+"""What a JitRL arm's live steps use: the game itself, and the memory on disk."""
+
+from contextlib import closing
+from pathlib import Path
+
+from xplearn.agents.jitrl.episodes import RememberedEpisode
+from xplearn.arms.jitrl.settings import AdventureSettings, Inputs, memory_key
+from xplearn.arms.supplies import Supplies
+from xplearn.envs.adventure.catalog import Found, identify, open_game
+from xplearn.envs.adventure.state import Adventure, GameFault
+from xplearn.errors import BadInput, Stopped
+from xplearn.extras import needs
+from xplearn.line_store import LineStore
+
+
+def gather(arm: AdventureSettings, supplies: Supplies) -> Inputs:
+    if arm.inputs is not None:
+        raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    if len(supplies.mcp) > 1:
+        raise BadInput("a game is played through one MCP server; give --mcp once")
+    game = identify(arm.game, supplies.games).id
+    saved = _open_memory(supplies.memory) if supplies.memory and arm.memory else None
+    memory = [episode for episode in saved.lines.values() if episode.game == memory_key(game)] if saved else []
+    fields = {"game": game, "through_mcp": bool(supplies.mcp), "memory": memory, "saves_memory": saved is not None}
+    try:
+        return Inputs.model_validate(fields)
+    except ValueError:
+        raise BadInput(f"{supplies.memory}: an episode has not as many scores as steps") from None
+
+
+def _open_memory(path: Path) -> LineStore[RememberedEpisode]:
+    return LineStore(path, RememberedEpisode)
+
+
+class Arcade:
+    def __init__(self, arm: AdventureSettings, supplies: Supplies) -> None:
+        inputs = arm.given
+        self._name = inputs.game.name
+        self._server = supplies.mcp[0] if inputs.through_mcp and supplies.mcp else None
+        if inputs.through_mcp and not self._server:
+            raise BadInput("this run plays through an MCP server; name it with --mcp again")
+        self._found = Found(inputs.game)
+        if inputs.game.sha256 and not self._server:
+            self._found = identify(supplies.game or inputs.game.name, supplies.games)
+            if self._found.id != inputs.game:
+                raise BadInput(f"{self._found.path}: not the story file that this run began with")
+        if inputs.saves_memory and not supplies.memory:
+            raise BadInput("this run adds to a memory; name it with --memory again")
+        self._memory = _open_memory(supplies.memory) if supplies.memory and inputs.saves_memory else None
+        if arm.memory and arm.neighbours.match == "similar":
+            with needs("retrieval"):
+                import faiss  # noqa: F401 (its absence should show now, and not after a paid episode)
+
+    def try_out(self) -> None:
+        try:
+            with closing(self._open()) as game:
+                game.reset(0)
+        except GameFault as fault:
+            raise BadInput(f"{self._name} does not start: {fault}") from None
+
+    def open_game(self) -> Adventure:
+        try:
+            return self._open()
+        except BadInput as error:
+            raise Stopped(str(error)) from None
+
+    def save(self, episode: RememberedEpisode) -> None:
+        assert self._memory is not None
+        self._memory.add_or_stop(episode)
+
+    def _open(self) -> Adventure:
+        if self._server is None:
+            return open_game(self._found)
+        from xplearn.envs.adventure.remote import RemoteGame
+
+        return RemoteGame(self._server, self._name)

@@ -1,0 +1,1 @@
+"""The sweep arm: another arm, run under each of many seeds."""

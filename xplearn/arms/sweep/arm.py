@@ -1,0 +1,250 @@
+"""The arm: its settings, its tuning, and its result."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from xplearn import stats
+from xplearn.agents.q_learning import QSettings
+from xplearn.arms.base import Arm, Context, Outcome, Result
+from xplearn.arms.episodes import Episode, WorldId
+from xplearn.arms.in_context import InContextArm, InContextResult
+from xplearn.arms.q_learning import QLearningArm
+from xplearn.arms.seeds import Across, SeededArm, SeededResult, SeedRun, Seeds, Waiting
+from xplearn.arms.supplies import Supplies
+from xplearn.arms.sweep import workers
+from xplearn.arms.sweep.batches import Batch
+from xplearn.arms.sweep.course import see_through
+from xplearn.data import Data
+from xplearn.errors import BadInput
+from xplearn.events import Progress
+from xplearn.providers.model import Model
+from xplearn.providers.usage import TotalUsage
+
+BATCH_MOVES = 5_000_000
+CANDIDATE_LIMIT = 1000
+SECONDS_A_MOVE = {True: 3e-8, False: 7e-6}  # compiled, and plain
+Knob = Literal["learning_rate", "discount", "epsilon_decay", "epsilon_min"]
+
+
+class Tuning(Data):
+    """Of this grid, the settings under which most of these seeds end winning, and then master the game soonest."""
+
+    seeds: Seeds
+    grid: dict[Knob, Annotated[list[float], Field(min_length=1)]] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _is_within_limits(self) -> Self:
+        if (count := math.prod(map(len, self.grid.values()))) > CANDIDATE_LIMIT:
+            raise ValueError(f"grid: has {count:,} combinations, and the limit is {CANDIDATE_LIMIT:,}")
+        for settings in self.candidates():
+            QSettings.model_validate(settings)
+        return self
+
+    def candidates(self) -> list[dict[str, float]]:
+        keys = sorted(self.grid)
+        return [dict(zip(keys, values, strict=True)) for values in itertools.product(*(self.grid[key] for key in keys))]
+
+
+class Candidate(Data):
+    settings: dict[str, float]
+    succeeded: int
+    mastery: int | None
+    """The median episodes."""
+
+
+class Inputs(Data):
+    compiled: bool
+    """For the estimate of its work."""
+
+
+class SweepResult(SeededResult):
+    kind: Literal["sweep"] = "sweep"
+    of: str
+    world: WorldId
+    episodes: int
+    """Of training and evaluation, under all the seeds."""
+    evaluation_is_one_episode: bool
+    """The game is deterministic, so a greedy policy plays all its evaluation episodes alike, but for ties."""
+    seconds: float
+    candidates: list[Candidate]
+    tuned: dict[str, float] | None
+    runs: dict[str, InContextResult]
+    """Each seed's own result, where a model played."""
+
+    def members(self) -> dict[str, Result]:
+        return dict(self.runs)
+
+
+class _Live(NamedTuple):
+    root: Path
+    cluster: workers.Workers | None
+
+
+class SweepArm(SeededArm):
+    result_type = SweepResult
+
+    kind: Literal["sweep"] = "sweep"
+    protocol: int = 1
+    seeds: Seeds
+    of: Annotated[QLearningArm | InContextArm, Field(discriminator="kind")]
+    tune: Tuning | None = None
+    inputs: Inputs | None = None
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if not self.of.episodes:
+            raise ValueError("episodes: a sweep needs at least one")
+        if self.tune and self.calls_a_model:
+            raise ValueError("tune: only the Q-learner is tuned")
+        if self.tune and max(self.tune.seeds.start, self.seeds.start) < min(self.tune.seeds.end, self.seeds.end):
+            raise ValueError("tune.seeds: overlap the seeds that test the result")
+        return self
+
+    @property
+    def calls_a_model(self) -> bool:
+        return self.of.calls_a_model
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.inputs is not None and self.of.is_prepared
+
+    def prepared(self, supplies: Supplies, model: Model | None) -> Self:
+        inner = self.of.prepared(supplies, model)
+        if supplies.scheduler and inner.code():
+            raise BadInput("--scheduler: the workers would not have the code of this environment")
+        compiled = isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
+        return self.model_copy(update={"of": inner, "inputs": Inputs(compiled=compiled)})
+
+    def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
+        @contextmanager
+        def opened() -> Iterator[_Live]:
+            with ExitStack() as stack:
+                address = None if self.calls_a_model else supplies.scheduler
+                yield _Live(supplies.root, stack.enter_context(workers.cluster(address)) if address else None)
+
+        return opened()
+
+    def seed_range(self) -> Seeds | None:
+        return self.seeds
+
+    def members(self, name: str) -> dict[str, Arm]:
+        return {f"{name}-{seed}": self.of for seed in self.seeds.all} if self.calls_a_model else {}
+
+    def parts(self) -> list[Arm]:
+        return [self, self.of]
+
+    def units(self, name: str) -> list[str]:
+        return list(self.members(name))
+
+    def code(self) -> list[str]:
+        return self.of.code()
+
+    def most_steps(self) -> int:
+        return self._moves() if self.calls_a_model else 0
+
+    def core_seconds(self) -> float:
+        return 0 if self.calls_a_model else self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
+
+    def most_calls(self, asks_again: bool) -> int:
+        return len(self.seeds.all) * (self.of.most_calls(asks_again) or 0)
+
+    def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
+        assert isinstance(result, SweepResult)
+        return [("episodes", result.episodes, len(self.seeds.all) * (self.of.episodes + self.of.eval_episodes))]
+
+    def _moves(self) -> int:
+        tuning = len(self.tune.candidates()) * len(self.tune.seeds.all) if self.tune else 0
+        return (len(self.seeds.all) + tuning) * self.of.most_steps()
+
+    def run(self, context: Context) -> Outcome:
+        inner, tally = self.of, _Tally()
+        if isinstance(inner, QLearningArm):
+            with context.until_stopped():
+                self._learn(inner, context, tally)
+        else:
+            self._ask(inner, context, tally)
+        result = SweepResult(
+            across=Across.of(tally.runs, context.seed, inner.shortest_win()),
+            usage=TotalUsage.of(tally.answered, context.client.model if context.client else None),
+            of=inner.kind,
+            world=inner.world_id(),
+            episodes=len(tally.runs) * (inner.episodes + inner.eval_episodes),
+            evaluation_is_one_episode=inner.evaluation_is_one_episode(),
+            seconds=stats.total(tally.seconds),
+            candidates=tally.candidates,
+            tuned=tally.tuned,
+            runs=tally.results,
+        )
+        return Outcome(result)
+
+    def _ask(self, inner: InContextArm, context: Context, tally: "_Tally") -> None:
+        def play(seed: int, unit: Context) -> tuple[int, Result, Context]:
+            unit.seed = seed
+            return seed, inner.run(unit).result, unit
+
+        works = {f"{context.unit}-{seed}": partial(play, seed) for seed in self.seeds.all}
+        for seed, result, unit in context.crew.run(works).values():
+            assert isinstance(result, InContextResult) and unit.client is not None
+            tally.results[unit.unit] = result
+            tally.answered += unit.client.answered
+            tally.seconds.append(result.seconds)
+            if not unit.stopped:
+                episodes = [Episode(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
+                tally.runs.append(SeedRun.of(seed, inner.episodes, *zip(*episodes, strict=True)))
+
+    def _learn(self, inner: QLearningArm, context: Context, tally: "_Tally") -> None:
+        live: _Live | None = context.live
+        compiled = inner.tables(self._moves()) is not None
+        if self.inputs and self.inputs.compiled and not compiled:
+            raise BadInput(f"{context.unit}: the world is too large to compile, though the run says otherwise")
+        keep_in = live.root / "evidence" / context.run if live else None
+        size = max(BATCH_MOVES // inner.most_steps(), 1)
+        size = min(size, -(-len(self.seeds.all) // 16))  # a small sweep is spread over the cores too
+
+        with ExitStack() as stack:
+            apart = not compiled and not inner.code() and self.core_seconds() > 2
+            pool = (live and live.cluster) or stack.enter_context(workers.local(processes=apart))
+
+            def sweep(arms: Sequence[QLearningArm], seeds: range, phase: str, runs: list[SeedRun]) -> None:
+                parts = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+                batches = [
+                    Batch(rules, part, self._moves()) for rules in map(Data.model_dump_json, arms) for part in parts
+                ]
+                for done, seconds in see_through(batches, pool, context, keep_in):
+                    runs += done
+                    tally.seconds.append(seconds)
+                    context.emit(Progress(context.unit, phase, len(runs), len(arms) * len(seeds), "seeds"))
+                if len(runs) < len(arms) * len(seeds):
+                    context.recorder.may_go_on()  # offline, the record ends here
+
+            if self.tune:
+                grid, count = self.tune.candidates(), len(self.tune.seeds.all)
+                tried: list[SeedRun] = []
+                sweep([inner.model_copy(update=settings) for settings in grid], self.tune.seeds.all, "tuning", tried)
+                tally.candidates = [_candidate(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
+                tally.tuned = min(tally.candidates, key=lambda one: (-one.succeeded, one.mastery or math.inf)).settings
+            sweep([inner.model_copy(update=tally.tuned)], self.seeds.all, "learning", tally.runs)
+
+
+class _Tally:
+    """It fills as the sweep goes, so that a stop leaves what there is."""
+
+    def __init__(self) -> None:
+        self.runs: list[SeedRun] = []
+        self.seconds: list[float] = []
+        self.answered: list[Any] = []
+        self.results: dict[str, InContextResult] = {}
+        self.candidates: list[Candidate] = []
+        self.tuned: dict[str, float] | None = None
+
+
+def _candidate(settings: dict[str, float], runs: list[SeedRun]) -> Candidate:
+    succeeded = sum(run.winning_steps is not None for run in runs)
+    return Candidate(settings=settings, succeeded=succeeded, mastery=Waiting.of([run.mastery for run in runs]).median)

@@ -1,0 +1,29 @@
+"""A few seeds of the Q-learner: the piece of work that a core or a cluster is handed."""
+
+import time
+from typing import NamedTuple
+
+from xplearn.arms.q_learning import QLearningArm
+from xplearn.arms.seeds import SeedRun
+
+
+class Batch(NamedTuple):
+    arm: str
+    """As JSON, which any process can read."""
+    seeds: range
+    moves: int
+    """Of the whole sweep, which decides whether compiling pays."""
+
+
+def run_batch(batch: Batch) -> tuple[list[SeedRun], float]:
+    """With the seconds that it took."""
+    arm = QLearningArm.model_validate_json(batch.arm)
+    tables, runs, started = arm.tables(batch.moves), [], time.perf_counter()
+    for seed in batch.seeds:
+        learner = arm.new_learner(seed)
+        if tables:
+            course = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
+        else:
+            course = arm.learn_plainly(learner, lambda *_: None)
+        runs.append(SeedRun.of(seed, arm.episodes, course.victories, course.scores, course.lengths))
+    return runs, round(time.perf_counter() - started, 4)

@@ -1,0 +1,62 @@
+"""Seeing batches through in order. The record takes only a hash of each, and a replay computes them again."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from xplearn.arms.base import Context
+from xplearn.arms.seeds import SeedRun
+from xplearn.arms.sweep.batches import Batch, run_batch
+from xplearn.arms.sweep.workers import Workers
+from xplearn.data import canonical, digest
+from xplearn.errors import BadInput, Stopped
+from xplearn.files import read_json, write_whole
+from xplearn.record.folder import KEPT
+
+Done = tuple[list[SeedRun], float]
+
+
+def see_through(batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None) -> Iterator[Done]:
+    """A live run keeps results in `keep_in`, to spare `resume` the work. Only their hashes vouch for them."""
+    recorder = context.recorder
+    recorded = recorder.hashes_ahead()
+    batches = batches if keep_in else batches[: len(recorded)]
+    kept = {at: runs for at, sha in enumerate(recorded[: len(batches)]) if keep_in and (runs := _kept(keep_in, sha))}
+    due = (workers.executor.submit(run_batch, batch) for at, batch in enumerate(batches) if at not in kept)
+    under_way: deque[Future[Done]] = deque()
+    try:
+        for at in range(len(batches)):
+            recorder.may_go_on()
+            if at in kept:
+                runs, seconds = kept[at], 0.0
+            else:
+                under_way.extend(islice(due, workers.width - len(under_way)))
+                runs, seconds = _awaited(under_way.popleft(), context)
+                if keep_in:
+                    write_whole(keep_in / f"{KEPT}{digest(runs)}", canonical(runs))
+            yield runs, recorder.duration("seeds", runs, seconds)
+    finally:
+        for future in under_way:
+            future.cancel()
+
+
+def _awaited(future: Future[Done], context: Context) -> Done:
+    while wait([future], timeout=0.2).not_done:
+        context.recorder.may_go_on()
+    try:
+        return future.result()
+    except BadInput:
+        raise
+    except Exception as error:  # a process was killed, or the scheduler is gone
+        raise Stopped(f"a worker failed: {type(error).__name__}: {error}".partition("\n")[0][:300]) from None
+
+
+def _kept(folder: Path, sha256: str) -> list[SeedRun] | None:
+    with suppress(BadInput, TypeError):
+        rows = read_json(folder / f"{KEPT}{sha256}")
+        if digest(rows) == sha256:
+            return [SeedRun(*row) for row in rows]
+    return None

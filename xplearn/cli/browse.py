@@ -1,0 +1,141 @@
+"""`xplearn list`, `report` and `compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, say, say_json, table
+from xplearn.errors import BadInput, Mismatch, NotReplayable
+
+if TYPE_CHECKING:
+    from xplearn.record.folder import RunFolder
+
+MOST_CHANGES = 25
+
+
+def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
+    """Show the campaigns, and the runs with their status and cost as stored."""
+    from xplearn import shipped
+    from xplearn.files import read_toml
+    from xplearn.record.folder import all_runs
+    from xplearn.report.blocks import count, dollars
+
+    campaigns = []
+    for folder in dict.fromkeys(place.resolve() / "campaigns" for place in (shipped.ROOT, root)):
+        for path in sorted(folder.glob("*.toml"), key=lambda path: path.stem):
+            name = path.stem if folder.parent == shipped.ROOT else str(root / "campaigns" / path.name)
+            try:
+                campaigns.append({"name": name, "title": str(read_toml(path).get("title", ""))})
+            except BadInput as error:
+                campaigns.append({"name": name, "title": str(error)})
+    runs = [_row(folder) for folder in all_runs(root)]
+    if as_json:
+        say_json({"campaigns": campaigns, "runs": runs})
+        return 0
+    width = max(len(campaign["name"]) for campaign in campaigns)
+    say("Campaigns", *(f"  {campaign['name']:{width}}  {campaign['title']}" for campaign in campaigns), "")
+    rows = [
+        [r["run"], r["status"], r["claims"], count(r["calls"]), count(r["tokens"]), dollars(r["cost_usd"])]
+        for r in runs
+    ]
+    if rows:
+        say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
+        note("These are as stored. `xplearn replay` checks them.")
+    else:
+        say(f"No run is in {root / 'cassettes'} yet.")
+    return 0
+
+
+def _row(folder: "RunFolder") -> dict[str, Any]:
+    """A run that is under way, or was killed, has no evidence, but it has cost something."""
+    from xplearn.campaign.evidence import Evidence
+    from xplearn.campaign.run_record import RunRecord
+    from xplearn.files import read_model
+    from xplearn.providers.usage import TotalUsage
+
+    try:
+        if folder.evidence.exists():
+            evidence = read_model(Evidence, folder.evidence)
+            status, usage = str(evidence.verdict), evidence.usage
+            claims = f"{sum(claim.passed for claim in evidence.claims)} of {len(evidence.claims)}"
+        else:
+            record = RunRecord.open(folder)
+            status, claims = "not finalized" if record.journal.end else "unfinished", "-"
+            usage = TotalUsage.of(record.exchanges(), record.definition.model)
+    except (BadInput, Mismatch):
+        return {"run": folder.id, "status": "unreadable", "claims": "-"} | dict.fromkeys(
+            ("calls", "tokens", "cost_usd")
+        )
+    spent = {"calls": usage.calls, "tokens": usage.total_tokens, "cost_usd": usage.cost_usd}
+    return {"run": folder.id, "status": status, "claims": claims} | spent
+
+
+def report(
+    run: options.Run,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="report.html beside the evidence, if absent.")
+    ] = None,
+    code: options.Code = None,
+    root: options.Root = Path(),
+) -> int:
+    """Replay a run, and write it as one HTML file that opens with no network."""
+    from xplearn.campaign import runner
+    from xplearn.campaign.derived import stored_evidence
+    from xplearn.campaign.run_record import RunRecord
+    from xplearn.cli.screen import Screen
+    from xplearn.events import to_all
+    from xplearn.files import write_whole
+    from xplearn.private import ignore_file
+    from xplearn.record.folder import find_run
+    from xplearn.report import html, plots
+    from xplearn.report.trajectories import Trajectories
+
+    folder = find_run(run, root, or_shipped=True)
+    is_borrowed = folder.root != root and not Path(run).exists()
+    target = output or (Path(f"{folder.id}.html") if is_borrowed else folder.derived / html.FILE_NAME)
+    if target.exists() and not (target.is_file() and target.read_bytes().startswith(html.OPENING)):
+        raise BadInput(f"{target}: exists, and is no report; it is left as it is")
+    heard = Trajectories()
+    try:
+        evidence, trajectories = runner.replay(folder, to_all(heard, Screen(note, curve=False))), heard
+    except NotReplayable as reason:
+        note(f"The report is of the stored evidence, unchecked: {reason}")
+        evidence, trajectories = stored_evidence(folder), None
+    if RunRecord.open(folder).definition.private:
+        ignore_file(target)
+    write_whole(target, html.page(evidence, trajectories, plots.draw(evidence)))
+    say(str(target))
+    return 0
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A run.")],
+    b: Annotated[str, Argument(metavar="B", help="Another.")],
+    code: options.Code = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """Show what differs between two runs, and where their trajectories first part."""
+    from xplearn.record.folder import find_run
+    from xplearn.report import comparing
+
+    found = comparing.compare(*(find_run(name, root, or_shipped=True) for name in (a, b)))
+    if as_json:
+        say_json(found.plain())
+        return 0
+    say(f"A: {found.a}", f"B: {found.b}")
+    for title, changes in (
+        ("Definitions", found.definition),
+        ("Figures, timings aside", found.figures),
+        ("Where the trajectories first part", found.trajectories),
+        ("Where the calls first part", found.calls),
+    ):
+        same = "no unit is in both runs" if title.startswith("Where") and not found.shared_units else "no difference"
+        say("", title + f": {same}" * (not changes))
+        for change in changes[:MOST_CHANGES]:
+            place = f"{change.unit}, " if isinstance(change, comparing.Parting) else ""
+            say(f"  {place}{change.field}: {change.a} in A, {change.b} in B")
+        say(*[f"  and {len(changes) - MOST_CHANGES} more, which --json lists"] * (len(changes) > MOST_CHANGES))
+    return 0

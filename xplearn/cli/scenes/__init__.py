@@ -1,1 +1,0 @@
-"""What each kind of agent did, step by step, in words for the terminal."""

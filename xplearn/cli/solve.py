@@ -1,0 +1,72 @@
+"""`xplearn solve`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, quoted, say, say_json
+
+MOST_SHOWN = 8
+
+
+def solve(
+    world: Annotated[str, Argument(metavar="WORLD", help=options.WORLD_NAMES)] = "book",
+    tidy: Annotated[bool, Option("--tidy", help="For large worlds: what is dropped is picked up at once.")] = False,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Also write the world there, as TOML.")] = None,
+    as_json: options.Json = False,
+) -> int:
+    """Find a world's shortest win, its best total reward, loops that pay, and dead ends."""
+    import tomli_w
+
+    from xplearn.envs.naming import load_world
+    from xplearn.envs.solving import solution
+    from xplearn.files import write_new
+
+    rules = load_world(world)
+    if save:
+        write_new(save.parent, {save.name: tomli_w.dumps(rules.model_dump(exclude_defaults=True)).encode()})
+    found = solution.solve(rules, tidy)
+    lines = [f"The world {found.world}, with {found.max_moves} moves"]
+    if win := found.shortest_win:
+        beyond = ", which is more than the world allows" * (win.moves > found.max_moves)
+        lines += ["", f"Shortest win: {win.moves} moves{beyond}, for {win.reward:g}", *_play(win.actions)]
+    else:
+        lines += ["", "It cannot be won."]
+    if analysis := found.analysis:
+        best = analysis.best_total
+        lines[0] += f" and {analysis.states:,} states" + ", if what is dropped is picked up at once" * tidy
+        ending = f"winning on move {best.moves}" if best.wins else "without winning"
+        lines += ["", f"Best total reward: {best.reward:g}, {ending}", *_play(best.actions)]
+        lines += ["", f"Loops that pay: {len(analysis.loops)}"]
+        lines += [
+            f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in analysis.loops[:MOST_SHOWN]
+        ]
+        lines += [
+            "",
+            f"Dead ends: {len(analysis.dead_ends)} moves lead into {analysis.dead_states:,} states without a win",
+        ]
+        for end in analysis.dead_ends[:MOST_SHOWN]:
+            lines += [f"  {end.action}, from {end.room}, as in", *_play(end.actions)]
+        if max(len(analysis.loops), len(analysis.dead_ends)) > MOST_SHOWN:
+            lines += ["", "--json lists them all."]
+    if as_json:
+        say_json(found.plain())
+    else:
+        say(*lines)
+    if found.refusal:
+        note(f"xplearn: no best total, loops or dead ends: {found.refusal}")
+    return 2 if found.refusal else 0
+
+
+def _play(actions: list[str]) -> list[str]:
+    """A pair of moves that repeats is written once."""
+    words, at = [], 0
+    while at < len(actions):
+        pairs = groupby(zip(actions[at::2], actions[at + 1 :: 2], strict=False))
+        count = next((len(list(same)) for _, same in pairs), 0)
+        words.append(f"{count} times ({actions[at]}, {actions[at + 1]})" if count > 1 else actions[at])
+        at += 2 * count if count > 1 else 1
+    return quoted(", ".join(words), "    ")

@@ -1,0 +1,106 @@
+"""What differs between two runs."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+from xplearn.arms.episodes import Played
+from xplearn.campaign import runner
+from xplearn.campaign.run_record import RunRecord
+from xplearn.data import Data, differences, parse
+from xplearn.events import Event
+from xplearn.providers.client import Tried
+from xplearn.record.folder import RunFolder
+from xplearn.report.scenes import scene_of
+
+_NO_FIGURES = {"seconds", "sha256", "frozen"}
+
+
+class Change(Data):
+    field: str
+    a: str
+    b: str
+
+
+class Parting(Change):
+    unit: str
+
+
+class Comparison(Data):
+    a: str
+    b: str
+    definition: list[Change]
+    figures: list[Change]
+    """Without timings, and without lists such as curves."""
+    calls: list[Parting]
+    """For each unit that both have, the first request or reply that differs."""
+    trajectories: list[Parting]
+    """And the first step or episode that does."""
+    shared_units: int
+
+
+def compare(a: RunFolder, b: RunFolder) -> Comparison:
+    """Both are replayed, so no stored figure is taken on trust."""
+    definitions, figures, strands = [], [], []
+    for folder in (a, b):
+        events: list[Event] = []
+        evidence = runner.replay(folder, events.append)
+        definitions.append(RunRecord.open(folder).definition.plain())
+        verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
+        shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})
+        figures.append(_without_lists(shown | verdicts))
+        by_unit: dict[str, list[Event]] = {}
+        for event in events:
+            by_unit.setdefault(event.unit, []).append(event)
+        strands.append(by_unit)
+    shared = [unit for unit in strands[0] if unit in strands[1]]
+
+    def partings(told: Any) -> list[Parting]:
+        found = (_parting(unit, told(strands[0][unit]), told(strands[1][unit])) for unit in shared)
+        return [parting for parting in found if parting]
+
+    return Comparison(
+        a=a.id,
+        b=b.id,
+        definition=[
+            Change(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
+        ],
+        figures=[Change(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
+        calls=partings(_calls),
+        trajectories=partings(_steps),
+        shared_units=len(shared),
+    )
+
+
+def _without_lists(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _without_lists(part)
+        for key, part in value.items()
+        if key not in _NO_FIGURES and not isinstance(part, list)
+    }
+
+
+def _calls(events: list[Event]) -> Iterator[tuple[str, Any]]:
+    for event in events:
+        if isinstance(event, Tried) and (reply := event.exchange.reply):
+            yield f"call {event.exchange.call}, request", parse(event.body)
+            tools = [f"{call.name} {call.arguments}" for call in reply.tool_calls]
+            yield f"call {event.exchange.call}, reply", {"content": reply.content, "tool_calls": tools}
+
+
+def _steps(events: list[Event]) -> Iterator[tuple[str, Any]]:
+    for event in events:
+        if scene := scene_of(event):
+            yield scene.episode or "step", scene.title
+        elif isinstance(event, Played):
+            for number, episode in enumerate(event.episodes, 1):
+                yield f"{event.phase} episode {number}", episode._asdict()
+
+
+def _parting(unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]) -> Parting | None:
+    for (place, left), (other_place, right) in zip_longest(ours, theirs, fillvalue=("", "it has ended")):
+        for field, a, b in differences(left, right):
+            return Parting(unit=unit, field=", ".join(filter(None, (place or other_place, field))), a=a, b=b)
+    return None

@@ -1,0 +1,59 @@
+"""What a run found, in a few sentences."""
+
+from xplearn.arms.custom.arm import CustomResult
+from xplearn.arms.episodes import EpisodeResult, Summary
+from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.seeds import SeededResult
+from xplearn.campaign.evidence import Evidence
+from xplearn.data import brief
+from xplearn.report import gaia, seeds
+from xplearn.report.blocks import share
+
+MOST_FINDINGS = 6
+
+
+def findings(evidence: Evidence) -> list[str]:
+    lines = seeds.findings(evidence.differences)
+    paired = {name for ours, found in evidence.differences.items() for name in (ours, found.against)}
+    for name, result in evidence.arms.items():
+        if isinstance(result, GaiaResult):
+            lines += [*gaia.findings(result), f"The data: {result.label}."]
+        elif isinstance(result, EpisodeResult):
+            lines.append(_episodes(name, result))
+        elif isinstance(result, SeededResult) and (name not in paired or len(paired) == 2):
+            lines.append(_seeds(name, result))
+        elif isinstance(result, CustomResult):
+            lines.append(
+                f"{name} returned {brief(result.figures, 300)}."
+                if result.figures is not None
+                else f"{name} has not returned."
+            )
+    more = len(lines) - MOST_FINDINGS
+    return lines[:MOST_FINDINGS] + [f"{more} more stand under Figures."] * (more > 0)
+
+
+def _episodes(name: str, result: EpisodeResult) -> str:
+    def won(summary: Summary, phase: str) -> str:
+        return f"{summary.victories:,} of {summary.episodes:,} {phase} episode{'s' * (summary.episodes != 1)}"
+
+    parts = [
+        won(of, phase)
+        for phase, of in (("training", result.training), ("evaluation", result.evaluation))
+        if of.episodes
+    ]
+    if not parts:
+        return f"{name} ended no episode."
+    over, shortest = result.moves_over_shortest, result.shortest_win
+    distance = f", in {shortest + over:.3g} moves where {shortest} would do" if over and shortest else ""
+    distance = f", in the fewest moves possible, {shortest}" if over == 0 else distance
+    return f"{name} won {' and '.join(parts)}{distance}."
+
+
+def _seeds(name: str, result: SeededResult) -> str:
+    if (across := result.across) is None:
+        return f"{name} has played no seed to its end."
+    ended = across.succeeded
+    told = f"{name}: {ended.count:,} of {across.seeds:,} seeds end winning ({share(ended.low)} to {share(ended.high)})"
+    if across.episodes >= 100 and across.mastery.median:
+        return f"{told}; the median seed wins 90 of 100 after {seeds.waiting(across.mastery)} episodes."
+    return f"{told}; the mean score is {seeds.estimate(across.mean_score)}."

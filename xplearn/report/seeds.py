@@ -1,0 +1,110 @@
+"""Arms with seeds, in words and tables."""
+
+from collections.abc import Callable
+
+from xplearn.arms.jitrl.figures import JitrlResult
+from xplearn.arms.seeds import Across, Difference, Estimate, SeededResult, Waiting
+from xplearn.arms.sweep.arm import SweepResult
+from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
+from xplearn.report.measures import ONE_EPISODE
+
+
+def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
+    if found is None:
+        return "-"
+    interval = f" ({pattern} to {pattern})".format(found.low, found.high) if found.low is not None else ""
+    return pattern.format(found.mean) + interval
+
+
+def waiting(found: Waiting) -> str:
+    if found.median is None:
+        return "most never"
+    interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
+    return f"{found.median:,}{interval}"
+
+
+_ACROSS: dict[str, Callable[[Across], str]] = {
+    "Seeds; episodes each": lambda of: f"{of.seeds:,}; {of.episodes:,}",
+    "Mean score": lambda of: estimate(of.mean_score),
+    "Final score": lambda of: estimate(of.final_score),
+    "Victories in the last ten": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
+    "Seeds that end winning": lambda of: count(of.succeeded.count),
+    "  as a share": lambda of: f"{share(of.succeeded.share)} ({share(of.succeeded.low)} to {share(of.succeeded.high)})",
+    "  their moves": lambda of: estimate(of.winning_steps),
+    "  over the shortest win": lambda of: tenths(
+        of.winning_steps.mean - of.shortest_win if of.winning_steps and of.shortest_win else None
+    ),
+    "Median episodes to a victory": lambda of: waiting(of.first_victory),
+}
+_MASTERY: dict[str, Callable[[Across], str]] = {
+    "Median episodes to 90 in 100": lambda of: waiting(of.mastery) if of.episodes >= 100 else "-",
+    "  seeds that never get there": lambda of: count(of.mastery.never) if of.episodes >= 100 else "-",
+}
+_JITRL: dict[str, Callable[[JitrlResult], str]] = {
+    "Game": lambda of: of.game,
+    "Steps": lambda of: count(of.steps),
+    "  with neighbours": lambda of: count(of.steps_with_neighbours),
+    "  turned by the memory": lambda of: count(of.steps_turned) if of.played else "-",
+}
+_COSTS: dict[str, Callable[[SeededResult], str]] = {
+    "Model calls": lambda of: count(of.usage.calls),
+    "Tokens": lambda of: count(of.usage.total_tokens),
+    "Cost": lambda of: dollars(of.usage.cost_usd),
+}
+
+
+def blocks(results: dict[str, SeededResult], differences: dict[str, Difference]) -> list[Block]:
+    across = [result.across for result in results.values()]
+    rows = _ACROSS | (_MASTERY if any(of and of.episodes >= 100 for of in across) else {})
+    cells = {label: [show(of) if of else "-" for of in across] for label, show in rows.items()}
+    if any(isinstance(result, JitrlResult) for result in results.values()):
+        for label, of_jitrl in _JITRL.items():
+            cells[label] = [of_jitrl(of) if isinstance(of, JitrlResult) else "-" for of in results.values()]
+    if any(result.usage.calls for result in results.values()):
+        cells |= {label: list(map(cost, results.values())) for label, cost in _COSTS.items()}
+    found: list[Block] = [*side_by_side(list(results), cells, columns=3)]
+    if any(of and of.seeds > 1 for of in across):
+        found.append("In brackets are 95% intervals, with the seed as the unit.")
+    found += findings(differences)
+    sweeps = {name: result for name, result in results.items() if isinstance(result, SweepResult)}
+    found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in sweeps.values())
+    for name, sweep in sweeps.items():
+        if sweep.tuned:
+            settings = ", ".join(f"{key} = {value:g}" for key, value in sweep.tuned.items())
+            found.append(f"{name}: of {len(sweep.candidates)} settings, other seeds chose {settings}")
+        if lost := sum(run.lost_moves for run in sweep.runs.values()):
+            found.append(f"{name}: moves lost: {lost:,}")
+    for name, result in results.items():
+        found += _mishaps(name, result) if isinstance(result, JitrlResult) else []
+    return found
+
+
+def findings(differences: dict[str, Difference]) -> list[str]:
+    lines = []
+    for name, found in differences.items():
+        score = found.mean_score
+        if score.low is None or score.high is None:
+            verdict = "One seed gives no interval, and cannot show a difference."
+        elif score.low <= 0 <= score.high:
+            verdict = "These data cannot show a difference in the mean score."
+        else:
+            verdict = f"Its mean score is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
+        lines.append(
+            f"{name} against {found.against}, paired by seed: mean score {estimate(score, '{:+,.1f}')},"
+            f" final score {estimate(found.final_score, '{:+,.1f}')}. {verdict}"
+        )
+    return lines
+
+
+def _mishaps(name: str, result: JitrlResult) -> list[str]:
+    counts = {
+        "moves lost": result.lost_moves,
+        "candidates dropped as invalid": result.dropped_candidates,
+        f"of {result.summaries:,} summaries, failed": result.failed_summaries,
+        f"of {result.scorings:,} scorings, failed and replaced by the game's rewards": result.failed_scorings,
+        "episodes ended by an emulator fault": len(result.faults),
+        "steps with priors from log-probabilities": result.priors_from_logprobs,
+        "steps in the memory at the start": result.starting_steps,
+    }
+    told = [f"{what}: {number:,}" for what, number in counts.items() if number]
+    return [f"{name}: {'; '.join(told)}"] if told else []

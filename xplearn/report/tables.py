@@ -1,0 +1,94 @@
+"""A run's episodes, tasks, seeds and calls as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from xplearn.arms.episodes import Played
+from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.seeds import SeededResult
+from xplearn.campaign.evidence import Evidence
+from xplearn.events import Event
+from xplearn.providers.budget import cost_of
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
+from xplearn.report.figures import arms_of
+from xplearn.text import visible
+
+Row = dict[str, Any]
+_FORMULA = re.compile(r"""(^|;)([\s"]*[=+\-@＝＋－＠])""")
+_OF_A_TRIAL = (
+    "unit",
+    "task",
+    "level",
+    "condition",
+    "repeat",
+    "ending",
+    "answer",
+    "correct",
+    "steps",
+    "seconds",
+    "tokens",
+    "cost_usd",
+)
+
+
+def tables(
+    evidence: Evidence, events: Iterable[Event], exchanges: list[Exchange], model: Model | None
+) -> dict[str, bytes]:
+    """Those that have any row. `events` are a replay's."""
+    found = {
+        "episodes": [
+            {"unit": event.unit, "phase": event.phase, "episode": number, **episode._asdict()}
+            for event in events
+            if isinstance(event, Played)
+            for number, episode in enumerate(event.episodes, 1)
+        ],
+        "seeds": [
+            {"arm": name, **dict(zip(columns, row, strict=True))}
+            for name, result in arms_of(evidence, SeededResult).items()
+            if result.across and (columns := result.across.each.plain())
+            for row in zip(*columns.values(), strict=True)
+        ],
+        "tasks": [
+            {key: getattr(trial, key) for key in _OF_A_TRIAL}
+            | {"tools": " ".join(trial.tools), "experiences": " ".join(hit.id for hit in trial.experiences)}
+            for result in arms_of(evidence, GaiaResult).values()
+            for trial in result.trials
+        ],
+        "calls": [_call(exchange, model) for exchange in exchanges if model],
+    }
+    return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}
+
+
+def _call(exchange: Exchange, model: Model) -> Row:
+    reply = exchange.reply
+    usage = reply.usage if reply else None
+    return {
+        **{key: getattr(exchange, key) for key in ("unit", "call", "outcome", "status", "seconds")},
+        "asked_model": exchange.asked,
+        "answered_model": reply and reply.model,
+        "response_id": reply and reply.id,
+        "prompt_tokens": usage and usage.prompt,
+        "completion_tokens": usage and usage.completion,
+        "cost_usd": cost_of(usage, model.named(exchange.asked).price),
+        "problem": reply.flaw if reply else exchange.problem,
+        "reply": reply and reply.content,
+    }
+
+
+def _as_csv(rows: list[Row]) -> bytes:
+    text = io.StringIO()
+    # Quoted, or a spreadsheet that expects semicolons would start a new cell at one.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
+    return text.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel misreads it
+
+
+def _cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from reading text as a formula, wherever it believes that a cell begins."""
+    if not isinstance(value, str):
+        return round(value, 9) if isinstance(value, float) else value
+    return _FORMULA.sub(r"\1'\2", visible(value))
