@@ -40,7 +40,7 @@ class Tables:
         self._rows = rows
         self._ending = (world.max_moves, world.rewards.out_of_moves)
         self._arrays = (
-            np.concatenate([[0], counts.cumsum()]).astype(np.uint32),
+            np.concatenate([[0], counts.cumsum()]),
             np.array([32 - int(count).bit_length() for count in counts]),
             np.array(row_of, np.uint32),
             np.array(slot, np.uint32),

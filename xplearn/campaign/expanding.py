@@ -50,6 +50,8 @@ def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[st
             *parents, last = key.split(".")
             table = variant
             for parent in parents:
+                if isinstance(table.get(parent), str):  # a world or a prompt, by its name
+                    table[parent] = {"like": table[parent]}
                 if not isinstance(table := table.setdefault(parent, {}), dict):
                     raise BadInput(f"{source}.grid.{key}: {parent} is not a table of keys")
             table[last] = value

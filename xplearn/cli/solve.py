@@ -46,7 +46,7 @@ def solve(
         ]
         lines += [
             "",
-            f"Dead ends: {len(analysis.dead_ends)} moves lead into {analysis.dead_states:,} states without a win",
+            f"Dead ends: {len(analysis.dead_ends)}; states from which no win is left: {analysis.dead_states:,}",
         ]
         for end in analysis.dead_ends[:MOST_SHOWN]:
             lines += [f"  {end.action}, from {end.room}, as in", *_play(end.actions)]

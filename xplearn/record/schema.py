@@ -21,6 +21,8 @@ def _validator(model: type[BaseModel]) -> Draft202012Validator:
 
 def check_schema(model: type[BaseModel], data: Any, source: object) -> None:
     if error := best_match(_validator(model).iter_errors(data)):
+        if error.validator in ("oneOf", "anyOf"):  # pydantic knows which kind was meant, and so can name the field
+            load(model, data, f"{source}: breaks its schema")
         problem = error.message.replace(repr(error.instance), brief(error.instance))[:300]
         raise Mismatch(f"{source}: breaks its schema at {error.json_path}: {problem}")
 

@@ -62,7 +62,8 @@ def blocks(results: dict[str, SeededResult], differences: dict[str, Difference])
             cells[label] = [of_jitrl(of) if isinstance(of, JitrlResult) else "-" for of in results.values()]
     if any(result.usage.calls for result in results.values()):
         cells |= {label: list(map(cost, results.values())) for label, cost in _COSTS.items()}
-    found: list[Block] = [*side_by_side(list(results), cells, columns=3)]
+    tables = side_by_side(list(results), cells, columns=2 if len(results) == 4 else 3)
+    found: list[Block] = [[row for row in table if set(row[1:]) != {"-"}] for table in tables]
     if any(of and of.seeds > 1 for of in across):
         found.append("In brackets are 95% intervals, with the seed as the unit.")
     found += findings(differences)

@@ -119,6 +119,9 @@ class SweepArm(SeededArm):
         inner = self.of.prepared(supplies, model)
         if supplies.scheduler and inner.code():
             raise BadInput("--scheduler: the workers would not have the code of this environment")
+        if not supplies.dry_run:
+            with self.connect(supplies):  # a cluster that is not there should leave no run behind
+                pass
         compiled = isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
         return self.model_copy(update={"of": inner, "inputs": Inputs(compiled=compiled)})
 

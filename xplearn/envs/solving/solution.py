@@ -10,7 +10,7 @@ from xplearn.envs.solving.shortest import shortest_win
 from xplearn.envs.world import World
 from xplearn.errors import BadInput
 
-STATE_LIMIT = 30_000
+STATE_LIMIT = 50_000
 
 
 class Play(Data):
@@ -66,7 +66,7 @@ def solve(world: World, tidy: bool = False) -> Solution:
     analysis = refusal = None
     estimate = 0 if tidy else _estimate(sketch)
     try:
-        if estimate > 4 * STATE_LIMIT:
+        if estimate > 2 * STATE_LIMIT:
             raise TooLarge
         analysis = _analyse(Graph(world, STATE_LIMIT, tidy=tidy).whole(), world, tidy)
     except TooLarge:
