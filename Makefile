@@ -4,7 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: replay setup test lint live kills bench schemas
+.PHONY: replay setup models test lint live kills wheel bench schemas
+.PRECIOUS: .venv/extra-%
 
 replay: .venv/core
 	$(BIN)/xplearn replay $(ARGS)
@@ -12,7 +13,15 @@ replay: .venv/core
 campaign-%: .venv/core
 	$(BIN)/xplearn run $* $(ARGS)
 
+# These run the rule above, with an extra installed first.
+campaign-gaia campaign-gaia-slice campaign-gaia-local: .venv/extra-gaia
+campaign-jitrl campaign-jitrl-local: .venv/extra-adventure
+campaign-gymnasium: .venv/extra-gym
+
 setup: .venv/dev
+
+models: .venv/dev
+	$(BIN)/python -c 'from xplearn.retrieval.embeddings import Embedder; Embedder("all-MiniLM-L6-v2")'
 
 test: .venv/dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
@@ -29,6 +38,9 @@ live: .venv/dev
 kills: .venv/dev
 	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -k killed_at_random
 
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
+
 bench: .venv/dev
 	$(BIN)/python -m bench $(ARGS)
 
@@ -41,6 +53,10 @@ schemas: .venv/core
 	$(PIP) --editable .
 	touch $@
 
+.venv/extra-%: .venv/core
+	$(PIP) --editable '.[$*]'
+	touch $@
+
 .venv/dev: .venv/core
-	$(PIP) --editable '.[dev]'
+	$(PIP) --editable '.[gaia,adventure,mcp,app,gym,cluster,dev]'
 	touch $@

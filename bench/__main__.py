@@ -4,7 +4,7 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, recording
+from bench import commands, experiences, games, learning, pages, recording
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -14,6 +14,15 @@ BENCHMARKS = {
     "scale": recording.scaling,
     "overhead": recording.overhead,
     "jobs": recording.jobs,
+    "search": experiences.search,
+    "gaia": experiences.replay_gaia,
+    "advantages": learning.advantages,
+    "actions": games.valid_actions,
+    "memory-only": learning.memory_only,
+    "compiled": learning.compiled,
+    "seeds": learning.seeds,
+    "shipped": commands.replay_all,
+    "report": pages.report,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -2,6 +2,8 @@ import json
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 # A child inherits its parent's peak memory, so a small process stands between it and the benchmark.
@@ -31,8 +33,15 @@ class Figure:
         return f"{'met   ' if self.met else 'MISSED'}  {self.what}: {self.value:,.2f} {self.unit} ({target})"
 
 
-def whole_process(*arguments: object, repeats: int = 3) -> tuple[float, float]:
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def whole_process(*arguments: object, repeats: int = 3, without: Sequence[str] = ()) -> tuple[float, float]:
     """The median seconds and the highest peak in MB of an xplearn command, which must succeed."""
-    command = [sys.executable, "-c", _STOPWATCH, sys.executable, "-m", "xplearn", *map(str, arguments)]
+    main = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); from xplearn.cli import main; main()"
+    command = [sys.executable, "-c", _STOPWATCH, sys.executable, "-c", main, *map(str, arguments)]
     samples = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in samples), max(peak for _, peak in samples)

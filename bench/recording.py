@@ -3,7 +3,7 @@
 import json
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import httpx2
 import vcr
 
-from bench.measuring import Figure, whole_process
+from bench.measuring import Figure, timed, whole_process
 from tests.support.runs import many_arms
 from tests.support.server import Server, completion
 from xplearn.audit.vcr.export import cassettes
@@ -44,12 +44,6 @@ def record(server: Server, root: str, jobs: int = 1, **shape: int) -> tuple[RunF
     derived = runner.advance(folder, lambda _: runner.Live(planned.access, jobs))
     assert derived.evidence.accepted
     return folder, time.perf_counter() - started
-
-
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def against_vcrpy() -> Iterator[Figure]:

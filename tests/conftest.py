@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.browser import chromium
 from tests.support.hosted import Hosted
 from tests.support.runs import QUICK, only_run
 from tests.support.server import SHORTEST_WIN, Server, script
@@ -166,3 +167,9 @@ def won(strict):
     done, _ = strict(*SHORTEST_WIN, flags=["--set", "name=mine"])
     assert done.code == 0
     return only_run()
+
+
+@pytest.fixture
+def browser():
+    with chromium() as opened:
+        yield opened

@@ -1,10 +1,14 @@
 """The examples in the docs work."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.gaia import reply
 from tests.support.server import wanderer
 from xplearn import TreasureHuntGame, shipped
 
@@ -47,3 +51,39 @@ def test_the_python_examples_run(page, printed, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def run_commands(page, url=""):
+    """Its shell blocks as one script, but for make, which CI itself runs."""
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    script = re.sub(r"(?m)^make .*", "", "".join(blocks)).replace("http://localhost:11434/v1", url)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def test_the_commands_of_the_readme_work():
+    printed = run_commands(shipped.ROOT / "README.md")
+    assert all(part in printed for part in ("PASSED", "== Retrieving", "ACCEPTED", "It can spend at most"))
+
+
+def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
+    server = serve(wanderer)
+    printed = run_commands(DOCS / "tutorial.md", server.url)
+    assert all(part in printed for part in ("stored 9510", "\ncaught\n", "\nstopped\n", "passed       signature"))
+    assert (printed.splitlines()[-1].split()[0], len(server.requests)) == ("PASSED", 50)
+
+
+def test_the_example_experiment_runs_and_passes_its_audit(serve):
+    Path("doubling.py").write_text(example("your-experiment.md", "python"))
+    server = serve(
+        lambda request: reply(request, str(2 * int(re.search(r"\d+", request["messages"][0]["content"])[0])))
+    )
+    assert "held      it doubles well" in run_commands(DOCS / "your-experiment.md", server.url)
+
+
+def test_the_example_sweep_runs(cli):
+    arm = re.findall(r"```toml\n(.*?)```", (DOCS / "campaigns.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    Path("mine.toml").write_text(f'name = "mine"\ngates = ["episode_counts"]\n{arm}episodes = 2\neval_episodes = 0')
+    assert list(cli("run", "mine.toml", "--json").json["arms"]) == ["q-1", "q-2", "q-3", "q-4"]

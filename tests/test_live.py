@@ -25,3 +25,18 @@ def test_a_real_model_is_recorded_and_then_replayed_without_it(cli, monkeypatch)
     shutil.rmtree("evidence")
     assert cli("finalize", only_run()).code == 0
     assert evidence_path(only_run()).read_bytes() == stored
+
+
+def test_a_real_model_works_with_tools_and_plays_a_generated_game(cli):
+    endpoint = [
+        "--base-url",
+        os.environ["XPLEARN_LIVE_URL"],
+        "--model",
+        os.environ["XPLEARN_LIVE_MODEL"],
+        "--small-model",
+    ]
+    solved = cli("gaia", *endpoint, "--learning-mode", "--end", 2, "--json").json
+    assert (solved["accepted"], solved["arms"]["gaia"]["learning"]["scored"]) == (True, 2)
+    played = cli("adventure", *endpoint, "--game", "textworld", "-n", 2, "--episodes", 2, "--json").json
+    assert (played["accepted"], played["arms"]["agent"]["steps"]) == (True, 4)
+    assert cli("replay").code == 0

@@ -60,8 +60,9 @@ def findings(result: GaiaResult) -> list[str]:
     if result.split == "test":
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
     lines = [line for against, found in result.comparisons.items() for line in _comparison(found, _AGAINST[against])]
-    if lines and result.experience and not result.experience.tasks_with_experience:
-        lines.append("No task received any experience, so the conditions were the same, and any difference is chance.")
+    if lines and (of := result.experience):
+        same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)
+        lines.append(f"Of {of.tasks:,} tasks, {of.tasks_with_experience:,} received any experience{same}.")
     return lines or [
         f"{name.capitalize()}: {of.correct:,} of {of.scored:,} correct." for name, of in result.conditions.items()
     ]

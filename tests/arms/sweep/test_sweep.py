@@ -54,7 +54,7 @@ def test_a_stochastic_world_is_swept_in_processes_with_the_same_results(cli, mon
 def test_a_grid_makes_a_labelled_arm_of_each_combination(cli):
     grid = "grid={learning_rate=[0.1,0.9],world.max_moves=[5,6]}"
     done = cli("run", "7-1", "--json", "--set=claims=[]", *changed("episodes=3", grid))
-    assert done.json["labels"]["q_learning-3"] == 'learning_rate = 0.9, world.max_moves = 5'
+    assert done.json["labels"]["q_learning-3"] == "learning_rate = 0.9, world.max_moves = 5"
     assert [arm["training"]["mean_steps"] for arm in done.json["arms"].values()] == [5, 6, 5, 6]
     assert cli("replay").code == 0
 

@@ -6,7 +6,30 @@ from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatte
 from xplearn.arms.seeds import Across
 
 
+def attempts(arms: dict[str, Across]) -> Figure:
+    """Where each seed has one episode, there is no curve."""
+    figure = Figure(figsize=(12, 1.6 + 0.5 * len(arms)), layout="constrained")
+    scores, victories = figure.subplots(1, 2, sharey=True)
+    for row, across in enumerate(arms.values()):
+        score, won, colour = across.mean_score, across.succeeded, f"C{row}"
+        scores.plot(across.each.mean_score, [row + 0.2] * across.seeds, "|", color=colour)
+        for axes, middle, low, high in (
+            (scores, score.mean, score.low, score.high),
+            (victories, won.share, won.low, won.high),
+        ):
+            axes.plot(middle, row, "o", color=colour)
+            if low is not None and high is not None:
+                axes.hlines(row, low, high, color=colour)
+    scores.set_yticks(range(len(arms)), list(arms))
+    scores.set(title="Score: each attempt, and the mean with its 95% interval", ylim=(len(arms) - 0.4, -0.6))
+    victories.set(title="Attempts won, with the 95% interval", xlim=(-0.03, 1.03))
+    victories.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
 def bands(arms: dict[str, Across]) -> Figure:
+    if all(across.episodes == 1 for across in arms.values()):
+        return attempts(arms)
     figure = Figure(figsize=(12, 4.4), layout="constrained")
     scores, victories = figure.subplots(1, 2)
     for number, (name, across) in enumerate(arms.items()):

@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support import adventure
+from tests.support.gaia import solver, write_dataset
+from tests.support.runs import evidence_path, only_run, read, write
+from tests.support.server import SHORTEST_WIN, completion
+from xplearn import shipped
+
+HOSTILE = "</pre><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} \u202e"
+PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 720}
+
+
+@pytest.fixture
+def opened(browser):
+    def open_report(path=None, viewport=LAPTOP):
+        page = browser.new_page(viewport=viewport, offline=True)
+        page.asked = []
+        page.on("request", lambda request: page.asked.append(request.url))
+        page.goto((path or evidence_path(only_run()).with_name("report.html")).resolve().as_uri())
+        return page
+
+    return open_report
+
+
+def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened):
+    assert cli("report", "7-2-local").code == 0
+    (report,) = Path().glob("7-2-local-*.html")
+    for viewport in (PHONE, LAPTOP):
+        page = opened(report, viewport)
+        for text in (
+            "Accepted.",
+            "llm won 0 of 1 training episode",
+            "not held",
+            "tokens: 18,969",
+            "xplearn audit 7-2-local-",
+        ):
+            box = page.get_by_text(text).first.bounding_box()
+            assert box["y"] + box["height"] <= viewport["height"]
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1200, 1200]
+        assert [url for url in page.asked if not url.startswith("data:")] == [report.resolve().as_uri()]
+    assert page.pdf().startswith(b"%PDF")
+
+
+def test_a_failed_gate_links_to_its_call_and_a_models_text_stays_text(strict, opened):
+    strict(SHORTEST_WIN[0], completion(HOSTILE, id=HOSTILE[:40]), flags=["--set", f"title={HOSTILE}"])
+    page = opened()
+    assert "Rejected." in page.inner_text(".verdict")
+    page.get_by_role("link", name="llm call 2").first.click()
+    shown = page.inner_text(":target")
+    assert (page.is_visible(":target"), HOSTILE[:-1] + "\\u202e" in shown, "Available actions:" in shown) == (
+        True,
+        True,
+        True,
+    )
+    assert (page.locator("script, img").count(), "ran" in page.title()) == (0, False)
+    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+
+
+def test_a_gaia_task_shows_its_conditions_side_by_side_with_what_was_retrieved(cli, serve, opened):
+    write_dataset()
+    server = serve(solver(lambda number, advised: advised or number < 10))
+    quick = ["--set=arms.gaia.retrieval.mode=keyword", "--set=arms.gaia.tools.python=false"]
+    cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", server.url, "--model", "m", *quick)
+    page = opened()
+    task = page.locator("details.task").first
+    task.locator("summary").first.click()
+    baseline, experience = task.locator(".sides > div").all()
+    assert baseline.bounding_box()["y"] == experience.bounding_box()["y"]
+    assert ("Advice 2." in experience.inner_text(), "Advice" in baseline.inner_text()) == (True, False)
+    assert "baseline: wrong experience: correct" in task.inner_text()
+
+
+def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, opened):
+    server = serve(
+        adventure.but_for("candidates", lambda r: adventure.candidates(r, ("look around", 80), ("go east", 20)))
+    )
+    cli("adventure", "--base-url", server.url, "--model", "m", "--seed", 1, "-n", 1, "--episodes", 5)
+    page = opened()
+    turned = page.locator("h2:text('How the advantages changed the choice') ~ .scene").first
+    rows = [row.inner_text().split("\t") for row in turned.locator("tbody tr").all()]
+    assert [row[-2] for row in rows] == ["80.0%", "20.0%"]
+    assert float(rows[1][-1].rstrip("%")) > 50
+
+
+def test_no_report_is_made_of_evidence_that_does_not_follow_and_no_other_file_is_replaced(won, cli):
+    Path("notes.html").write_text("mine")
+    assert "left as it is" in cli("report", won, "-o", "notes.html").refusal()
+    write(evidence_path(won), read(evidence_path(won)) | {"title": "Better"})
+    assert (cli("report", won, "-o", "new.html").code, Path("new.html").exists()) == (1, False)
+
+
+def test_every_shipped_run_has_its_report():
+    assert [run.name for run in shipped.ROOT.glob("evidence/*") if not (run / "report.html").exists()] == []
