@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from xplearn import plugins
 from xplearn.arms.custom.arm import Judged
 from xplearn.arms.custom.run import Run
+from xplearn.errors import BadInput
 from xplearn.gates.claims import Claim
 
 Figures = Mapping[str, Any]
@@ -34,6 +35,8 @@ def experiment(
 
     def decorate(function: Experiment) -> Experiment:
         name = function.__name__
+        for one in (one for one in gates if callable(one) and f"gate {one.__name__}" not in plugins.registered):
+            raise BadInput(f"{one.__name__} is listed among the gates of {name}; mark it with @xplearn.gate")
         slug = name.lower().strip("_")
         arm = {"kind": "custom", "function": name, "model": calls_a_model, "more_models": list(other_models)}
         campaign = {

@@ -169,7 +169,7 @@ def _place(data: Any, steps: Sequence[str | int]) -> str:
             place += f"[{brief(name) if isinstance(name, str) else step}]"
         elif isinstance(data, dict) and step in data:
             data = data[step]
-            place += f".{step}"
+            place += f".{step}" * (step != "of")  # a sweep's inner arm, whose keys the user wrote beside the sweep's
         elif position == len(steps) and step not in ("[key]", *_tags(data)):
             place += f".{step}"  # a missing key; other steps that the data lacks are pydantic's own labels
     return place.removeprefix(".")

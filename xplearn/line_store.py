@@ -87,3 +87,5 @@ class LineStore(Generic[L]):
             self.add(entry)
         except BadInput as error:
             raise Stopped(str(error)) from None
+        except OSError as error:
+            raise Stopped(f"cannot write to {self.path}: {error.strerror}") from None

@@ -2,7 +2,9 @@
 
 import sys
 import traceback
+from asyncio import CancelledError
 from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -59,10 +61,11 @@ def _run(path: Path, text: str) -> dict[str, Any]:
 def guarded(path: Path, work: Callable[[], Any]) -> Any:
     """An error in the user's code becomes one line that says where."""
     try:
-        return work()
+        with chdir(Path.cwd()):
+            return work()
     except (BadInput, Mismatch, Stopped):
         raise
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, CancelledError) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         said = " ".join(str(error).split())[:500]
         raise BadInput(f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {said}") from None

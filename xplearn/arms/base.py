@@ -39,6 +39,8 @@ class Context:
     crew: Crew
     run: str
     started_at: str
+    gates: Mapping[str, Any]
+    """The campaign's, by name, so that an arm can see when a limit of theirs is passed."""
     live: Any
     """What the arm's `connect` gave. It is None offline, so it serves only within what the recorder records."""
     stopped: bool = False
@@ -99,7 +101,7 @@ class Arm(Data):
         return []
 
     def members(self, name: str) -> dict[str, "Arm"]:
-        """Arms that run as its units, and that gates judge one by one."""
+        """The arms within it, which gates judge one by one."""
         return {}
 
     def parts(self) -> list["Arm"]:
@@ -113,6 +115,10 @@ class Arm(Data):
     def core_seconds(self) -> float:
         """An estimate of any pure work that `most_steps` leaves out."""
         return 0
+
+    def takes(self) -> set[str]:
+        """The supplies that have an effect on it."""
+        return set()
 
     def other_models(self) -> list[str]:
         return []
@@ -142,6 +148,8 @@ class ArmGate(Data, Generic[A, R]):
     judges: ClassVar[type[Arm]]
     needs: ClassVar[int] = 1
     """With fewer such arms it could not fail, and the campaign is refused."""
+    speaks_of_all: ClassVar[bool] = False
+    """Its verdict is about every arm, so a campaign with one that it cannot judge is refused."""
 
     name: str
 

@@ -225,6 +225,7 @@ class UnseenWorlds(ArmGate[EpisodeArm, EpisodeResult]):
     """No arm is evaluated in a world that it trained in, under whatever name."""
 
     judges = EpisodeArm
+    speaks_of_all = True
     name: Literal["unseen_worlds"] = "unseen_worlds"
 
     def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
@@ -261,6 +262,7 @@ class SameWorld(ArmGate[EpisodeArm, EpisodeResult]):
 
     judges = EpisodeArm
     needs = 2
+    speaks_of_all = True
     name: Literal["same_world"] = "same_world"
 
     def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:

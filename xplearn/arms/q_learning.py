@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from xplearn import stats
 from xplearn.agents.q_compiled import Course, Tables, tables_for
@@ -68,6 +68,12 @@ class QLearningArm(EpisodeArm, QSettings):
     """A run whose model's episodes the learner studies first."""
     inputs: Shown | None = None
 
+    @field_validator("from_run")
+    @classmethod
+    def _beside_the_campaign(cls, name: str | None, info: ValidationInfo) -> str | None:
+        folder = info.context and info.context["folder"]
+        return str(folder / name) if name and folder and "/" in name else name
+
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         if self.episodes > CHECKPOINT_LIMIT * self.checkpoint_interval:
@@ -89,6 +95,9 @@ class QLearningArm(EpisodeArm, QSettings):
         assert supplies.episodes_of is not None
         shown = Shown.model_validate(supplies.episodes_of(supplies.from_run or self.from_run, self.world_id()))
         return arm.model_copy(update={"inputs": shown, "from_run": shown.run})
+
+    def takes(self) -> set[str]:
+        return {"from_run"} if self.from_run else set()
 
     def tables(self, moves: int) -> Tables | None:
         plain = self.stochastic or self.environment or self.more_worlds or self.eval_worlds

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.audit.findings import NotChecked
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.loading import CAMPAIGNS, load_campaign
 from xplearn.data import differences
 from xplearn.errors import Mismatch
+from xplearn.gaia.dataset import load_dataset
+from xplearn.gaia.task import Task
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
 
 MOST_SHOWN = 20
+GAIA_TASKS = {"validation": 165, "test": 300}
 
 
 def check_as_shipped(definition: Definition) -> str:
@@ -26,6 +30,9 @@ def check_as_shipped(definition: Definition) -> str:
         theirs["model"] = {"parameters": {key: value for key, value in model.parameters.items() if key != "store"}}
         if any(isinstance(gate, OfficialProvider) for gate in campaign.gates):
             ours["model"]["aliases"], theirs["model"]["aliases"] = choice.aliases, model.aliases
+    for name, arm in definition.arms.items():
+        if isinstance(arm, GaiaArm) and name in campaign.arms:
+            ours["tasks"], theirs["tasks"] = _tasks(arm)
     changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
     if changes:
         more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""
@@ -33,8 +40,23 @@ def check_as_shipped(definition: Definition) -> str:
     return f"the gates, claims and protocol are those of the shipped {definition.name}"
 
 
+def _tasks(arm: GaiaArm) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What the slices should hold and what they do: for GAIA how many tasks, and for the practice set which."""
+    given, due, found = arm.given, {}, {}
+    whole: list[Any] = [None] * GAIA_TASKS[given.split]
+    if given.data == "practice":
+        whole = [task.plain() for task in load_dataset(None, None).tasks]
+    for name, chosen, tasks in (("learn", arm.learn, given.learn), ("evaluate", arm.evaluate, given.evaluate)):
+        wanted = whole[chosen.start : chosen.end] if chosen else []
+        due[name] = wanted if given.data == "practice" else len(wanted)
+        found[name] = (
+            [t.model_dump(include=set(Task.model_fields)) for t in tasks] if given.data == "practice" else len(tasks)
+        )
+    return due, found
+
+
 def _as_asked(arm: dict[str, Any]) -> dict[str, Any]:
-    """Without what a run copies in: the tasks, the store or the other run are the author's to choose."""
+    """Without what a run copies in: the store or the other run are the author's to choose."""
     inner = {"of": _as_asked(arm["of"])} if "of" in arm else {}
     return arm | inner | {"inputs": None, "from_run": bool(arm.get("from_run"))}
 

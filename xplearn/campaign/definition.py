@@ -143,6 +143,9 @@ class _Plan(Data):
         for gate in self.gates:
             if not (self.calls_a_model if isinstance(gate, CallGate) else len(self.judged_by(gate)) >= gate.needs):
                 raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
+            for name, arm in self.arms.items() if isinstance(gate, ArmGate) and gate.speaks_of_all else ():
+                if not any(map(gate.can_judge, arm.parts())):  # type: ignore[union-attr]
+                    raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, which is of the kind {arm.kind}")
         for claim in self.claims:
             self._check_figure(claim)
         return self
@@ -161,8 +164,9 @@ class _Plan(Data):
             if isinstance(arm, SeededArm) and arm.against is not None:
                 other = self.arms.get(arm.against)
                 if other is arm or not isinstance(other, SeededArm):
-                    raise ValueError(f"arms.{name}.against: {arm.against} is no other arm with seeds")
-                if other.seed_range() != arm.seed_range():
+                    hint = suggest(arm.against, [known for known in self.arms if known not in (name, arm.against)])
+                    raise ValueError(f"arms.{name}.against: {arm.against} is no other arm with seeds{hint}")
+                if (other.seed_range() or other.seed) != (arm.seed_range() or arm.seed):
                     raise ValueError(f"arms.{name}.against: {arm.against} has other seeds, so they cannot be paired")
 
     def _check_figure(self, claim: Claim) -> None:

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+from collections import Counter
 from typing import Any
 
 from xplearn.arms.seeds import Seeds
@@ -39,10 +40,18 @@ def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[st
     grid = _flat(grid)
     for key in (key for key, values in grid.items() if not (isinstance(values, list) and values)):
         raise BadInput(f"{source}.grid.{key}: should be a list of values, not {brief(grid[key])}")
+    tuned = arm["tune"].get("grid") if isinstance(arm.get("tune"), dict) else None
+    stated = Counter([*_flat(arm), *grid, *(tuned if isinstance(tuned, dict) else ())])
+    for key in (
+        key for key, times in stated.items() if times > 1 or (key == "seed" and key in grid and "seeds" in arm)
+    ):
+        raise BadInput(f"{source}: {key} is given in two ways, and one of them would have no effect")
+    if arm.get("kind") in _SWEPT and "seeds" not in arm and {"tune", "against"}.intersection(arm):
+        raise BadInput(f"{source}: tune and against need seeds, such as seeds = {{ end = 20 }}")
     if "seeds" in arm and arm.get("kind") not in (*_SWEPT, "jitrl", "sweep"):  # these have no figures across seeds
         grid["seed"] = validate(Seeds, arm.pop("seeds"), f"{source}.seeds").all
     if (count := math.prod(map(len, grid.values()))) > ARM_LIMIT:
-        raise BadInput(f"{source}.grid: comes to {count:,} arms, and the limit is {ARM_LIMIT}")
+        raise BadInput(f"{source}: comes to {count:,} arms, and the limit is {ARM_LIMIT}")
     variants = {}
     for number, values in enumerate(itertools.product(*grid.values()), 1):
         variant = copy.deepcopy(arm)

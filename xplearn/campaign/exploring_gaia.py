@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.gaia.arm import GaiaArm
+from xplearn.arms.gaia.trials import Ended
+from xplearn.campaign import runner
 from xplearn.campaign.definition import Campaign
-from xplearn.campaign.derived import stored_evidence
 from xplearn.campaign.exploring import TOKEN_LIMIT
 from xplearn.campaign.loading import build_campaign
+from xplearn.campaign.run_record import RunRecord
+from xplearn.events import Event
 from xplearn.files import MB, read_text
-from xplearn.record.folder import all_runs
+from xplearn.record.folder import all_runs, campaign_of
 
 NAME = "gaia-explore"
 SMALL_MODEL: dict[str, Any] = {
@@ -45,13 +48,18 @@ def listed_ids(path: Path) -> list[str]:
     return re.findall(r"[\w.-]+", re.sub(r"#.*", "", read_text(path, MB)))
 
 
-def tasks_done(root: Path, conditions: Sequence[str]) -> list[str]:
-    """The tasks that an earlier `xplearn gaia` under this root ran to their end under all these conditions."""
+def tasks_done(root: Path, conditions: Sequence[str], learns: bool) -> list[str]:
+    """The tasks that an earlier `xplearn gaia` under this root ran to their end in the same mode.
+
+    They come from the records, since a run that was killed has no evidence.
+    """
     done = []
     for folder in all_runs(root):
-        if folder.id.startswith(NAME) and folder.evidence.exists():
-            for result in stored_evidence(folder).arms.values():
-                if isinstance(result, GaiaResult):
-                    ran = {(trial.task, trial.condition) for trial in result.trials if trial.ran}
-                    done += [task for task, _ in ran if all((task, condition) in ran for condition in conditions)]
+        if campaign_of(folder) == NAME and folder.record.exists():
+            record = RunRecord.open(folder)
+            arm, events = record.definition.arms.get("gaia"), list[Event]()
+            if isinstance(arm, GaiaArm) and arm.learns == learns:
+                runner.execute(record, None, events.append)
+                ran = {(e.trial.task, e.trial.condition) for e in events if isinstance(e, Ended) and e.trial.ran}
+                done += [task for task, _ in ran if all((task, condition) in ran for condition in conditions)]
     return done

@@ -4,7 +4,7 @@ import copy
 import secrets
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,6 +92,10 @@ def plan(
     if access and need_key:
         access.require_key()
     supplies = supplies or Supplies()
+    taken = {"root", "dry_run", "code"}.union(*(arm.takes() for arm in campaign.arms.values()))
+    for idle in (field for field in fields(supplies) if getattr(supplies, field.name) != field.default):
+        if idle.name not in taken:
+            raise BadInput(f"--{idle.name.replace('_', '-')} would have no effect on this run")
     supplies = replace(supplies, episodes_of=partial(episodes_of, supplies.root))
     arms = {name: arm.prepared(supplies, model) for name, arm in campaign.arms.items()}
     if model:

@@ -88,13 +88,13 @@ class RunRecord:
                     f" {current}; version {software.package_version}, commit {software.source_commit}, can replay it"
                 )
 
-    def check_code(self, may_differ: bool) -> None:
+    def changed_code(self) -> str | None:
         """An author may mend a fault and resume, which the journal shows. A replay takes the code that ran last."""
         at_hand = plugins.hashes(self.definition.code())
-        recorded = self.journal.starts[-1].code if self.journal.starts and not may_differ else at_hand
+        recorded = self.journal.starts[-1].code if self.journal.starts else at_hand
         for key in (key for key, sha256 in at_hand.items() if recorded.get(key) != sha256):
-            path, wanted = plugins.find(key).path, recorded.get(key, "unknown")
-            raise NotReplayable(f"{path}: not the version of the {key} that this run used, whose SHA-256 is {wanted}")
+            return f"{plugins.find(key).path}: not the version of the {key} that this run used, {recorded.get(key)}"
+        return None
 
     def _check_journal(self) -> None:
         journal, end = self.journal, self.journal.end

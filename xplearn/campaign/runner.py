@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from xplearn import plugins
 from xplearn.arms.base import Context
@@ -25,7 +26,7 @@ from xplearn.campaign.evidence import (
 )
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
-from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.errors import BadInput, Mismatch, NotReplayable, Stopped
 from xplearn.events import Listener, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
@@ -101,9 +102,12 @@ def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     return derived.evidence
 
 
-def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Derived:
+def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on_trial: bool = False) -> Derived:
     record.check_protocols()
-    record.check_code(may_differ=live is not None)
+    if (changed := record.changed_code()) and live:
+        execute(record, None, on_trial=True)  # mended code must fit the record before the journal names it
+    elif changed and not on_trial:
+        raise NotReplayable(changed)
     definition, journal = record.definition, record.journal
     brake = live.brake if live else Brake()
     watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
@@ -123,12 +127,13 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
                 meter = Meter(record.budget, model, exchanges)
                 line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
         crew, run = Crew(live.jobs if live else 1, brake), (record.manifest.run, record.manifest.started_at)
+        by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
             recorder = Recorder(record.cassettes[unit], brake if live else None)
             client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
             tell = (emit, watch.broken, brake.pull)
-            crew.contexts[unit] = Context(unit, seed, recorder, client, *tell, crew, *run, opened.get(name))
+            crew.contexts[unit] = Context(unit, seed, recorder, client, *tell, crew, *run, by_name, opened.get(name))
         outcomes = crew.run({name: definition.arms[name].run for name in definition.order})
     for context in crew.contexts.values():
         context.recorder.check_used_up()

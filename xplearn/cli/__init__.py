@@ -6,13 +6,14 @@ Each command imports its work when it runs, so that `--help` is quick.
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from xplearn import __version__
 from xplearn.cli import adventure, audit, browse, demo, experiment, gaia, handover, kb, play, runs, solve
-from xplearn.cli.terminal import note, prepare_streams, say
+from xplearn.cli.terminal import json_alone, note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -59,7 +60,8 @@ def _top(
 
 def invoke(arguments: Sequence[str]) -> int:
     try:
-        return int(app(list(arguments), prog_name="xplearn", standalone_mode=False) or 0)
+        with json_alone() if "--json" in arguments else nullcontext():
+            return int(app(list(arguments), prog_name="xplearn", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message, code = " ".join(getattr(error, "format_message", error.__str__)().split()), 2
     except BadInput as error:

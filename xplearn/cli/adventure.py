@@ -51,6 +51,8 @@ def adventure(
 
     if no_memory and (memory or memory_only or compare):
         raise BadInput("--no-memory goes with none of --memory, --memory-only and --compare")
+    if memory_only and (provider or base_url or model or small_model or priors != "confidence"):
+        raise BadInput("--memory-only asks no model, so the options for one would have no effect")
     arm: dict[str, Any] = {"game": game, "episodes": episodes, "max_steps": max_steps, "memory": not no_memory}
     arm |= {"priors": priors, "rewards": rewards, "beta": beta}
     arm |= {"seeds": {"start": seed or 0, "end": (seed or 0) + seeds}} if seeds else {}

@@ -53,7 +53,9 @@ def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
     folder = runner.create(definition, plan.supplies.root)
     note(f"Run {folder.id}", *describe_plan(definition), "")
     code = drive(folder, lambda record: runner.Live(plan.access, jobs, supplies=plan.supplies), output)
-    if output.copy and folder.evidence.exists():
+    if output.copy and code == EXIT_CODES["unfinished"]:
+        note(f"{output.copy} is not written. Once the run has ended, its evidence is {folder.evidence}.")
+    elif output.copy:
         if definition.private:
             ignore_file(output.copy)
         write_whole(output.copy, folder.evidence.read_bytes())

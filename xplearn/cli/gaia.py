@@ -76,6 +76,8 @@ def gaia(
         raise BadInput("--preload-kb has no effect without --apply-experience or --compare")
     if validation_file and not preload_kb:
         raise BadInput("--validation-file is what --preload-kb reads; the tasks to run come from --dataset")
+    if task_ids and (start is not None or end is not None):
+        note("--q names the tasks, so --start and --end are passed over.")
     if compare and learning_mode:
         note("Learning is off during a comparison: the store stays frozen.")
     copy = output if output and output.suffix.lower() == ".json" else None
@@ -85,7 +87,7 @@ def gaia(
     conditions += ["unrelated"] * unrelated
     only_learns = learning_mode and conditions == ["baseline"]
     chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
-    done = tasks_done(root, ["learning"] if only_learns else conditions) if skip else []
+    done = tasks_done(root, ["learning"] if only_learns else conditions, learning_mode and not compare) if skip else []
     small = SMALL_MODEL if small_model else {}
     arm: dict[str, Any] = small | {
         "kind": "gaia",

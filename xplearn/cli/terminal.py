@@ -9,13 +9,15 @@ import subprocess
 import sys
 import textwrap
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
 from xplearn.text import visible
 
 _lock = threading.RLock()
 _status_width = 0
+_results: TextIO | None = None
 
 
 def prepare_streams() -> None:
@@ -37,7 +39,19 @@ def note(*lines: str) -> None:
 
 
 def say_json(value: object) -> None:
-    say(*json.dumps(value, indent=1).split("\n"))
+    _write_lines(_results or sys.stdout, json.dumps(value, indent=1).split("\n"))
+
+
+@contextmanager
+def json_alone() -> Iterator[None]:
+    """Whatever else is printed, as by a user's own code, goes to standard error."""
+    global _results
+    _results = sys.stdout
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _results = None
 
 
 def status(text: str) -> None:

@@ -45,7 +45,8 @@ class Environment(Data):
             with warnings.catch_warnings(action="ignore"):
                 return gymnasium.make(name, disable_env_checker=True, **options)
         except Exception as error:
-            raise BadInput(f"{self.name}: {str(error).partition(' was raised from')[0][:200]}") from None
+            reason = f"{type(error).__name__}: {str(error).partition(' was raised from')[0][:200]}"
+            raise BadInput(f"{self.name} cannot be made with the options {brief(options)}: {reason}") from None
 
 
 EnvironmentOrName = Annotated[

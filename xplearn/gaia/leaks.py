@@ -1,5 +1,6 @@
 """The two ways in which an answer can reach the solver unearned: through the store, and from the web."""
 
+import html
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,9 @@ from xplearn.gaia.task import Task
 from xplearn.retrieval.words import is_unspaced, shingles, tokens
 
 NEAR_IDENTICAL = 0.8
-"""The Jaccard similarity of two questions' pairs of adjacent words."""
+"""The share of the shorter question's pairs of adjacent words that the other has too."""
+SHORT_QUESTION = 10
+"""Pairs. So few can stand in another question by chance, and are measured against those of both."""
 QUOTED_WORDS = 12
 
 # A question may quote a title, and a page that bears that title is what the solver should find.
@@ -39,7 +42,9 @@ def overlaps(tasks: Sequence[Task], sources: Iterable[tuple[str, str]]) -> Itera
         own = shingles(tokens(question), 2)
         shared = Counter(position for pair in own for position in holders.get(pair, ()))
         for position, count in sorted(shared.items()):
-            if tasks[position].id != source and count >= NEAR_IDENTICAL * (len(own) + len(pairs[position]) - count):
+            fewer, more = sorted((len(own), len(pairs[position])))
+            measure = fewer if fewer >= SHORT_QUESTION else fewer + more - count
+            if tasks[position].id != source and count >= NEAR_IDENTICAL * measure:
                 yield Overlap(tasks[position].id, source)
 
 
@@ -56,9 +61,18 @@ class QuoteFinder:
         self._runs = own.difference(*titles) or own
 
     def find(self, text: str) -> str | None:
+        return self._find(text) or self._find(_as_read(text))
+
+    def _find(self, text: str) -> str | None:
         words = tokens(text)
         starts = {run[0] for run in self._runs if run}
         for start, word in enumerate(words):
             if word in starts and (run := tuple(words[start : start + self._width])) in self._runs:
                 return " ".join(run)
         return None
+
+
+def _as_read(text: str) -> str:
+    """Without what markup and escapes put between the words: link targets, tags, entities, and JSON's backslashes."""
+    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
+    return html.unescape(re.sub(r"\\+[nrt]|\]\([^)\n]{0,500}\)|</?[A-Za-z][^<>]{0,500}>|\[\d{1,3}\]", " ", text))

@@ -18,7 +18,11 @@ from xplearn.providers.reply import CUT, EMPTY, REFUSED, ToolCall
 from xplearn.templates import fill
 
 CALLS_A_STEP = 16
-_LABEL = re.compile(r"[*_#`]*FINAL[ _]ANSWER[*_`]* ?[:：]", re.IGNORECASE)
+# In capitals anywhere; otherwise only where it opens a line or a sentence, since prose speaks of final answers too.
+_LABEL = re.compile(
+    r"(?:FINAL[ _]ANSWER|(?:^|(?<=[.!?] ))[*_#> ]{0,9}(?i:final[ _]answer))[*_`]{0,3} ?[:：]", re.MULTILINE
+)
+_MARKED = re.compile(r"(?:(\*{1,3}|_{1,2}|`)(.+)\1|(.+)\*\*)[.。]?")
 
 Ending = Literal["answered", "out_of_steps", "out_of_time", "provider_failure", "unfinished"]
 
@@ -136,5 +140,8 @@ def split_answer(content: str) -> tuple[str, str | None]:
     *before, answer = _LABEL.split(visible)
     if not before:
         return content, None
-    line = answer.lstrip("* \t\r\n").partition("\n")[0].strip()
-    return before[0].strip(), line.removesuffix("**").strip().strip("`")
+    lines = [line.strip() for line in re.sub(r"^\*{1,3}(?=\s)|```\w*\n", "", answer).splitlines()]
+    line = next(filter(None, lines), "")
+    while marked := _MARKED.fullmatch(line):
+        line = (marked[2] or marked[3]).strip()
+    return before[0].rstrip("*_#` \n").strip(), line

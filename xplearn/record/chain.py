@@ -48,6 +48,7 @@ class Chain(Generic[R]):
     def __init__(self, path: Path, manifest_hash: str, kinds: Sequence[type[R]]) -> None:
         """Reads and checks the file, if there is one. Nothing is written before the first `append`."""
         self.path = path
+        self._place = path.absolute()  # a user's experiment may change the working folder
         self.records: list[R] = []
         self.hashes = [first_link(manifest_hash, path.name)]
         self.torn = False
@@ -100,14 +101,14 @@ class Chain(Generic[R]):
         fields = record.plain()
         head = link(self.head, fields)
         line = b"\n" * self._line_is_open + canonical(fields | {"hash": head}) + b"\n"
-        with self.path.open("ab") as file:
+        with self._place.open("ab") as file:
             if file.tell() != self._size:
                 file.truncate(self._size)
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
         if not self._size:
-            sync_folder(self.path.parent)
+            sync_folder(self._place.parent)
         self._size += len(line)
         self._line_is_open = self.torn = False
         self.records.append(record)

@@ -38,7 +38,7 @@ def blocks(result: GaiaResult) -> list[Block]:
         rows[f"  level {level}"] = lambda of, level=level: _level(of, level)  # type: ignore[misc]
     rows |= {
         "No answer within the limits": lambda of: count(of.unanswered),
-        "Provider failures, left out": lambda of: count(of.provider_failures),
+        "Provider failures, left out in pairs": lambda of: count(of.provider_failures),
         "Tasks given any experience": lambda of: f"{of.tasks_with_experience:,} of {of.tasks:,}",
         "Mean steps": lambda of: tenths(of.mean_steps),
         "Tokens": lambda of: count(of.tokens),
@@ -63,6 +63,14 @@ def findings(result: GaiaResult) -> list[str]:
     if lines and (of := result.experience):
         same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)
         lines.append(f"Of {of.tasks:,} tasks, {of.tasks_with_experience:,} received any experience{same}.")
+    given = {(t.task, t.repeat): len(t.experiences) for t in result.trials if t.condition == "experience"}
+    unrelated = [t for t in result.trials if t.condition == "unrelated" and t.ran]
+    if short := {t.task for t in unrelated if len(t.experiences) < given.get((t.task, t.repeat), 0)}:
+        lines.append(
+            f"Left out of the comparison with unrelated experience, for want of enough of it: {_ids(sorted(short))}."
+        )
+    if len({trial.filter for trial in result.trials if trial.filter}) > 1:
+        lines.append("The author's filter was changed during the run.")
     return lines or [
         f"{name.capitalize()}: {of.correct:,} of {of.scored:,} correct." for name, of in result.conditions.items()
     ]

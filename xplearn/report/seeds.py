@@ -18,7 +18,7 @@ def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
 
 def waiting(found: Waiting) -> str:
     if found.median is None:
-        return "most never"
+        return "not reached"
     interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
     return f"{found.median:,}{interval}"
 

@@ -86,6 +86,12 @@ def test_the_other_example_drives_smolagents_through_the_client(cli, serve, monk
 def test_a_fault_in_the_code_loses_nothing_paid_and_its_mending_is_on_the_record(own, cli):
     done = own('ask(run)\nreturn {"x": 1 / 0}')
     assert (done.code, "mine.py, line 8: ZeroDivisionError" in done.err) == (3, True)
+    faulty = Path("mine.py").read_text()
+    Path("mine.py").write_text(faulty.replace('"Hi"', '"Ho"'))
+    assert cli("resume", only_run(), "--code", "mine.py").code == 1
+    Path("mine.py").write_text(faulty)
+    forget_code()
+    assert cli("replay", "--code", "mine.py").code == 0
     Path("mine.py").write_bytes(Path("mine.py").read_bytes().replace(b"1 / 0", b"1").replace(b"\n", b"\r\n"))
     done = cli("resume", only_run(), "--code", "mine.py")
     assert (done.code, "code changed after the run began" in done.out, len(own.server.requests)) == (0, True, 1)
@@ -122,6 +128,7 @@ def test_a_call_that_fails_for_good_raises_the_sdks_own_error(own, cli):
         ("return {'x': float('nan')}", "JSON"),
         ("return {'x': run.record('r', lambda: {1})}", "JSON"),
         ("run.record('r', lambda: ask(run))", "one by one"),
+        ("run.record('r', run.random.random)", "draw before it"),
     ],
 )
 def test_what_cannot_be_recorded_stops_the_run_with_the_reason(own, body, named):
@@ -211,3 +218,15 @@ def test_a_campaign_cannot_have_code_loaded(cli):
     )
     assert ("--code" in cli("run", "c.toml").refusal(), Path("ran").exists()) == (True, False)
     assert "0 functions" in cli("run", "mine.py").refusal()
+
+
+def test_printing_and_changing_folder_disturb_nothing(own):
+    done = own("print('progress')\nos.mkdir('work'); os.chdir('work')\nask(run)\nreturn {'x': 1}", head="import os")
+    assert (done.json["accepted"], "progress" in done.err, evidence_path(only_run()).exists()) == (True, True, True)
+
+
+def test_a_gate_that_is_unmarked_or_raises_says_so(own):
+    gate = "def mine_only(run):\n    return run.figures['absent']"
+    assert "@xplearn.gate" in own("return {}", head=gate, options="gates=[mine_only]").refusal()
+    done = own("return {}", head=f"@xplearn.gate\n{gate}", options="gates=[mine_only]")
+    assert (done.code, "KeyError" in done.err, "xplearn resume" in done.err) == (3, True, True)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
     Path("black.txt").write_bytes(b"\xef\xbb\xbft9\r\n\r\n# t8\r\n t10 \r\n")
     assert tasks_run(gaia("--q", "t8")) == ["t8"]
     assert tasks_run(gaia("--start", 7, "--end", 999, "--blacklist_file_path", "black.txt")) == ["t7", "t8", "t11"]
+    shutil.rmtree("evidence")
     assert tasks_run(gaia("--start", 6, "--skip")) == ["t6", "t9", "t10"]
     assert tasks_run(gaia("--start", 11, "--skip", "--learning-mode")) == ["t11"]
 
@@ -70,6 +72,8 @@ def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
         (["--learning-mode", "--experience-db", "gaia/2023/validation/metadata.jsonl"], "line 1"),
         (["--learning-mode", "--summary-prompt", "absent.toml"], "absent.toml"),
         (["--learning-mode", "--apply-experience", "--filter", "absent.py:keep"], "absent.py"),
+        (["--filter", "absent.py:keep"], "no effect"),
+        (["--learning-mode", "--kb-path", "gaia/2023/validation/metadata.jsonl"], "not a folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing_behind(gaia, flags, named):
@@ -144,6 +148,8 @@ def test_a_users_filter_decides_what_is_retrieved_and_is_not_needed_to_replay(ga
     assert cli("replay").code == 0
     done = gaia("--apply-experience", "--start", 4, "--filter", "mine.py:keep")
     assert (done.code, "mine.py, line 2: AttributeError" in done.err) == (3, True)
+    Path("mine.py").write_text("def keep(task, experience):\n    return True\n")
+    assert cli("resume", done.json["run"], "--filter", "mine.py:keep").code == 0
 
 
 def test_kb_lists_searches_and_shows(gaia, cli):
@@ -162,3 +168,15 @@ def test_the_default_model_does_not_follow_a_user_to_another_provider(cli, env):
     env(LLM_PROVIDER="moonshot")
     assert "Model: kimi-k3" in cli("gaia", "--dry-run").out
     assert "one provider" in cli("gaia", "--dry-run", "--learning-mode", "--summary-model", "gpt-5.6-luna").refusal()
+
+
+def test_a_store_that_cannot_be_added_to_stops_a_run_that_still_replays(gaia, cli):
+    def model(request):
+        if len(gaia.server.requests) == 4:
+            STORE.write_bytes(b"damaged\n" + STORE.read_bytes())
+        return solver()(request)
+
+    done = gaia("--learning-mode", "--end", 3, "--output", "copy.json", model=model)
+    assert (done.code, cli("replay").code, Path("copy.json").exists()) == (3, 0, False)
+    STORE.write_bytes(STORE.read_bytes().removeprefix(b"damaged\n"))
+    assert (cli("resume", only_run()).code, len(lines(STORE)), len(gaia.server.requests)) == (0, 3, 6)

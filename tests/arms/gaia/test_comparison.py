@@ -114,15 +114,20 @@ def test_a_provider_failure_is_left_out_and_never_scored_as_wrong(campaign, fail
     done = campaign("arms.gaia.solver.max_steps=2", model=model)
     baseline, gain = arm(done)["baseline"], arm(done)["gain"]
     assert (done.code, baseline["provider_failures"], baseline["scored"], baseline["accuracy"]) == (0, 1, 7, 1)
-    assert (gain["tasks"], gain["helped"]) == (7, [])
+    assert (gain["tasks"], gain["helped"], arm(done)["experience"]["scored"]) == (7, [], 7)
 
 
-def test_many_failures_reject_the_run_and_an_outage_stops_it(campaign):
+def test_many_failures_reject_the_run_and_an_outage_stops_it(campaign, cli):
     def fails_if(test):
         return lambda request: error(400) if not is_summary(request) and test(number_of(request)) else solver()(request)
 
-    done = campaign(model=fails_if(lambda number: number in (5, 8)))
-    assert (done.code, "16 of 20 trials" in failed_gates(done.json)["trials_ran"]) == (1, True)
+    done = campaign(model=fails_if(lambda number: number in (5, 7, 9)))
+    assert (done.code, done.json["status"], "of 20 trials" in failed_gates(done.json)["trials_ran"]) == (
+        1,
+        "halted",
+        True,
+    )
+    assert cli("replay").code == 0
     done = campaign(model=fails_if(lambda number: number > 4))
     assert (done.code, done.json["usage"]["failed_tries"]) == (3, 3)
 
@@ -222,7 +227,13 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     assert cli("audit", only_run()).code == 0
     cassette = only_run() / "gaia-005-experience.jsonl"
     original = lines(cassette)
-    for hits, caught in (([], "request.body.messages[1].content"), ([{"id": "0"}], "not in the store"), (7, "hits")):
+    far = [original[0]["value"]["hits"][0] | {"keyword": 0.1}]
+    for hits, caught in (
+        ([], "request.body.messages[1].content"),
+        ([{"id": "0"}], "not in the store"),
+        (7, "hits"),
+        (far, "settings allow"),
+    ):
         write_lines(cassette, [original[0] | {"value": {"hits": hits}}, *original[1:]])
         mend_hashes(only_run())
         assert caught in failures(cli("audit", only_run(), "--json"))["replay"]
@@ -231,4 +242,24 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     manifest["definition"]["arms"]["gaia"]["inputs"]["evaluate"][0]["answer"] = truth(99)
     write(only_run() / "manifest.json", manifest)
     mend_hashes(only_run())
-    assert "arms.gaia.experience.correct" in str(failures(cli("audit", only_run(), "--json")))
+    assert "gaia.gain.low" in failures(cli("audit", only_run(), "--json"))["evidence"]
+
+
+@pytest.mark.parametrize(("dropped", "check"), [(2, "record"), (9, "campaign")])
+def test_a_forger_who_drops_a_task_from_the_slice_is_caught(cli, serve, embeddings, dropped, check):
+    write_dataset(rows(20))
+    cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", serve(solver()).url, "--model", "m")
+    assert cli("audit", only_run()).code == 0
+    manifest = read(only_run() / "manifest.json")
+    del manifest["definition"]["arms"]["gaia"]["inputs"]["evaluate"][dropped]
+    write(only_run() / "manifest.json", manifest)
+    for path in only_run().glob(f"gaia-01{dropped}-*"):
+        path.unlink()
+    mend_hashes(only_run())
+    assert "evaluate" in failures(cli("audit", only_run(), "--json"))[check]
+
+
+def test_a_task_without_enough_unrelated_experience_is_no_control(campaign, cli):
+    settings = ["learn={end=1}", 'conditions=["experience", "unrelated"]']
+    assert arm(campaign(*(f"arms.gaia.{setting}" for setting in settings)))["gain_over_unrelated"]["tasks"] == 6
+    assert "for want of enough of it: 2 (t4, t8)" in cli("finalize", only_run()).out

@@ -1,6 +1,7 @@
-import json
 import math
+from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -167,4 +168,27 @@ def test_arms_that_differ_beyond_the_memory_are_refused(cli):
 def test_a_missing_story_file_or_key_says_what_to_do(cli):
     assert "--games" in cli("adventure", "--game", "lostpig", "-v", "-n", 20).refusal()
     assert "--memory-only" in cli("adventure").refusal()
-    assert json.dumps(list(Path().iterdir())) == "[]"
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(("stated", "read"), [((90.0, 9.0, 1.0), [90, 9, 1]), ((1, 0.2, 0), [100, 20, 0])])
+def test_confidences_are_shares_only_if_all_of_a_reply_are(adventure, stated, read):
+    model = but_for(
+        "candidates", lambda request: candidates(request, *zip(valid_actions(request), stated, strict=False))
+    )
+    (step,) = agent(adventure("-n", 1, model=model))["played"][0]["steps"]
+    assert [option["confidence"] for option in step["options"]] == read
+
+
+def test_spending_stops_once_too_many_moves_are_lost(adventure, cli):
+    done = adventure("--episodes", 10, "--set", 'gates=["few_failures"]', model=lambda request: reply(request, "Eh."))
+    assert (done.code, done.json["status"], agent(done)["episodes"], cli("replay").code) == (1, "halted", 2, 0)
+
+
+def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeypatch):
+    monkeypatch.setattr(
+        "xplearn.record.folder.datetime", SimpleNamespace(now=lambda zone: datetime(2026, 1, 1, tzinfo=zone))
+    )
+    for root in "ab":
+        cli("adventure", "--memory-only", "--episodes", 3, "--memory", "m.jsonl", "--seed", 1, "--root", root)
+    assert len(lines(Path("m.jsonl"))) == 6

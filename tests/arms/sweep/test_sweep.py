@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -83,6 +85,9 @@ def test_tuning_chooses_on_some_seeds_and_is_tested_on_others(cli):
         (["tune={seeds={end=5},grid={discount=[0.5]}}"], "overlap"),
         (["tune={seeds={start=2000,end=2005},grid={discount=[5]}}"], "discount"),
         (["episodes=0"], "at least one"),
+        (["grid={discount=[0.5]}", "discount=0.9"], "discount is given in two ways"),
+        (["grid={discount=[0.5]}", "tune={seeds={start=2000,end=2001},grid={discount=[1]}}"], "two ways"),
+        (["learning_rat=1"], "arms.q_learning.learning_rat: unknown key"),
     ],
 )
 def test_a_sweep_that_is_malformed_or_too_large_is_refused(cli, settings, named):
@@ -213,3 +218,36 @@ def test_transfer_trains_in_some_worlds_and_tests_in_others(cli, serve):
     assert (done.code, len(set(rooms))) == (0, 4)
     seen = "--set=arms.q-trained.eval_worlds=[{like='generated:1:2',name='other',max_moves=6}]"
     assert "q-trained trains in other, and is evaluated there" in cli(*local, seen).refusal()
+
+
+@pytest.mark.parametrize(
+    ("gate", "other", "named"),
+    [
+        ("unseen_worlds", 'kind = "q_learning"\nseeds = { end = 2 }', "b trains in book"),
+        ("same_world", 'kind = "q_learning"\nseeds = { end = 2 }\nworld = "citadel"', "but b in citadel"),
+        ("same_world", 'kind = "jitrl"\n[arms.c]\nkind = "q_learning"', "cannot judge the arm b"),
+    ],
+)
+def test_a_gate_on_worlds_passes_over_no_arm(cli, gate, other, named):
+    first = 'kind = "q_learning"\neval_worlds = ["generated:1:1"]'
+    Path("c.toml").write_text(f'name = "c"\ngates = ["{gate}"]\n[arms.a]\n{first}\n[arms.b]\n{other}\n')
+    assert named in cli("run", "c.toml").refusal()
+
+
+def test_a_flag_that_no_arm_takes_is_refused(cli):
+    assert "--scheduler would have no effect" in cli("run", "7-1", "--scheduler", "x").refusal()
+
+
+def test_ctrl_c_ends_a_long_plain_sweep_with_its_workers():
+    import psutil
+
+    command = [sys.executable, "-m", "xplearn", *SWEEP, *changed("seeds.end=2", "stochastic=true", "episodes=1000000")]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True) as run:
+        try:
+            while not (busy := [child for child in psutil.Process(run.pid).children() if child.cpu_times().user > 1]):
+                time.sleep(0.05)
+            os.killpg(run.pid, signal.SIGINT)
+            assert (b"Traceback" in run.communicate(timeout=60)[1], run.returncode) == (False, 3)
+            assert not psutil.wait_procs(busy, timeout=30)[1]
+        finally:
+            run.kill()

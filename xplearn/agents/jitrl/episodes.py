@@ -31,7 +31,7 @@ class RememberedEpisode(Line):
     restricted: bool
     """It holds the text of a story file."""
     source: str
-    """The run, the unit and the episode."""
+    """The run and its start, the unit, the seed and the episode."""
     steps: list[RememberedStep]
     scores: list[Points] | None
     """A model's, for each step."""

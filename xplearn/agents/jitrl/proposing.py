@@ -50,6 +50,10 @@ def propose(
     usable = [candidate for candidate in read if candidate]
     if not usable:
         return Failure(exchange.call, "no candidate has a valid action and a confidence")
+    stated = [candidate.confidence for candidate in usable]
+    # A model that answers in shares writes 0.7 for 70. Whole numbers are taken at their word.
+    scale = 100.0 if max(stated) <= 1 and float in map(type, stated) else 1.0
+    usable = [candidate._replace(confidence=round(candidate.confidence * scale, 6)) for candidate in usable]
 
     by_token = _option_logprobs(exchange.reply.logprobs, len(read)) if logprobs else None
     logits: dict[str, float] = {}
@@ -66,9 +70,7 @@ def _candidate(entry: Any, place: int, valid: list[str]) -> Candidate | None:
     confidence: Any = entry.get("confidence")
     if action is None or type(confidence) not in (int, float) or not 0 <= confidence <= 100:
         return None
-    # A model that answers in shares writes 0.7 for 70. A whole 1 is taken at its word.
-    scale = 100 if isinstance(confidence, float) and confidence <= 1 else 1
-    return Candidate(action, str(entry.get("reasoning", "")), float(confidence * scale), place)
+    return Candidate(action, str(entry.get("reasoning", "")), confidence, place)
 
 
 def _option_logprobs(tokens: Any, count: int) -> dict[int, float] | None:

@@ -1,7 +1,6 @@
 """The arm, and gates of the researcher's own."""
 
 import asyncio
-import copy
 import inspect
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -81,9 +80,9 @@ class CustomArm(Arm):
                 pass
             if run._door.cause:  # also where the function swallowed it
                 raise run._door.cause
-            if not isinstance(returned, dict):
+            if not isinstance(returned, Mapping):
                 raise BadInput(f"{plugin.path}: {self.function} should return its figures as a dict")
-            figures: dict[str, Any] = as_json(returned, f"what {self.function} returned")
+            figures: dict[str, Any] = as_json(dict(returned), f"what {self.function} returned")
         except BadInput as error:  # what was paid for stays, and serves once the code is mended
             raise Stopped(str(error)) from None
         return figures
@@ -119,8 +118,11 @@ class CustomGate(ArmGate[Arm, Result]):
         if any(isinstance(result, CustomResult) and result.figures is None for result in results.values()):
             return self.verdict(False, "not judged, since the experiment has not returned")
         plugin = plugins.find(self.code()[0])
-        said = plugin.call(Judged(copy.deepcopy({name: result.plain() for name, result in results.items()})))
+        try:
+            said = plugin.call(Judged({name: result.plain() for name, result in results.items()}))
+        except BadInput as error:
+            raise Stopped(str(error)) from None
         match said:
             case (passed, str(detail)) if type(passed).__name__ == "bool":  # NumPy's too
                 return self.verdict(bool(passed), detail)
-        raise BadInput(f"{plugin.path}: the gate {self.function} should return (passed, detail), a bool and a str")
+        raise Stopped(f"{plugin.path}: the gate {self.function} should return (passed, detail), a bool and a str")

@@ -31,7 +31,9 @@ class Door:
     @contextmanager
     def passing(self) -> Iterator[None]:
         if self.cause or not self._lock.acquire(blocking=False):
-            self.cause = self.cause or BadInput("two calls at once have no order to replay; make them one by one")
+            self.cause = self.cause or BadInput(
+                "calls side by side, or within run.record, have no order to replay; make them one by one"
+            )
             raise Escape
         try:
             yield

@@ -52,10 +52,13 @@ class Run:
         """
 
         def live() -> Any:
+            drawn = self.random.getstate()
             try:
                 result = compute()
             except Exception as error:  # if the function caught it and went on, no replay could follow
                 raise BadInput(f"run.record({name!r}) failed: {type(error).__name__}: {error}") from None
+            if self.random.getstate() != drawn:
+                raise BadInput(f"run.record({name!r}) drew from run.random, which a replay would not; draw before it")
             return parse(scrub_answer(json.dumps(as_json(result, f"the result of {name!r}")), self._context.live))
 
         with self._door.passing():

@@ -47,6 +47,14 @@ class GaiaArm(Arm, GaiaSettings):
 
         return nullcontext(Workshop(self, supplies))
 
+    def takes(self) -> set[str]:
+        always = {"dataset", "download", "kb_path", "experience_db", "searxng", "allow_private_web", "mcp"}
+        return (
+            always
+            | ({"filter"} if self.retrieves else set())
+            | ({"validation_file"} if self.preload != "no" else set())
+        )
+
     def other_models(self) -> list[str]:
         return [name for name in (self.summary.model if self.learns else None, self.given.kit.transcriber) if name]
 
@@ -90,10 +98,18 @@ class GaiaArm(Arm, GaiaSettings):
             shelf.add(experience)
         at_start, learning, evaluation = len(shelf.experiences), self._learning(), self._evaluation()
         ended: list[Ended] = []
+        failed: list[Job] = []
         count = itertools.count(1)
 
         def work(job: Job, unit: Context) -> Ended:
             done = job.run(self, shelf, unit)
+            if done.trial.ending == "provider_failure":
+                failed.append(job)
+            gate = context.gates.get("trials_ran")
+            if gate and len(failed) > round((1 - gate.at_least) * (len(learning) + len(evaluation)), 6):
+                context.broken(gate.name)
+            if any(not quote.withheld for quote in done.trial.quotes):
+                context.broken("no_question_from_web")
             if unit.stopped:
                 context.stopped = True
             else:
@@ -133,10 +149,10 @@ class GaiaArm(Arm, GaiaSettings):
                 frozen=frozen,
                 overlaps=list(map(str, self.overlaps(t for t in inputs.learn + inputs.evaluate if t.id in taught))),
             ),
-            learning=Outcomes.of([trial for trial in trials if trial.condition == "learning"]),
-            baseline=Outcomes.of([trial for trial in trials if trial.condition == "baseline"]),
-            experience=Outcomes.of([trial for trial in trials if trial.condition == "experience"]),
-            unrelated=Outcomes.of([trial for trial in trials if trial.condition == "unrelated"]),
+            learning=Outcomes.of(trials, "learning"),
+            baseline=Outcomes.of(trials, "baseline"),
+            experience=Outcomes.of(trials, "experience"),
+            unrelated=Outcomes.of(trials, "unrelated"),
             gain=Comparison.of(trials, "baseline"),
             gain_over_unrelated=Comparison.of(trials, "unrelated"),
             trials=trials,

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, Self
 
+from pydantic import Field
+
 from xplearn import stats
 from xplearn.arms.base import Result
 from xplearn.arms.gaia.settings import Condition
@@ -46,6 +48,8 @@ class Trial(Data):
     """Of what the model was first given, less the experiences."""
     answered_as: list[str]
     quotes: list[Quote]
+    filter: Sha256 | None = Field(default=None, exclude_if=lambda sha256: sha256 is None)
+    """Of the user's filter."""
     learned: str | None = None
     """The experience's id."""
     not_learned: str | None = None
@@ -54,6 +58,16 @@ class Trial(Data):
     @property
     def ran(self) -> bool:
         return self.ending not in ("provider_failure", "unfinished")
+
+
+def matched(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that ran, and whose partners under the other conditions did too. Only these are counted."""
+
+    def of_set(trial: Trial) -> tuple[str, int, bool]:
+        return trial.task, trial.repeat, trial.condition == "learning"
+
+    broken = {of_set(trial) for trial in trials if not trial.ran}
+    return [trial for trial in trials if of_set(trial) not in broken]
 
 
 class Score(Data):
@@ -81,15 +95,16 @@ class Outcomes(Score):
     levels: dict[str, Score]
 
     @classmethod
-    def of(cls, trials: Sequence[Trial]) -> Self | None:
+    def of(cls, everyone: Sequence[Trial], condition: Phase) -> Self | None:
+        trials, counted = ([t for t in of if t.condition == condition] for of in (everyone, matched(everyone)))
         if not trials:
             return None
         ran = [trial for trial in trials if trial.ran]
         tokens = [trial.tokens for trial in trials if trial.tokens is not None]
         costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
-        levels = {level: [t for t in trials if t.level == level] for level in sorted({t.level for t in trials})}
+        levels = {level: [t for t in counted if t.level == level] for level in sorted({t.level for t in trials})}
         return cls.model_validate(
-            Score.fields(trials)
+            Score.fields(counted)
             | {
                 "trials": len(trials),
                 "ran": len(ran),
@@ -113,7 +128,7 @@ class Needed(Data):
 
 
 class Comparison(Data):
-    """The experience condition against another. The task is the unit; a repeat counts if both sides were scored."""
+    """The experience condition against another. The task is the unit; a repeat counts if every side was scored."""
 
     tasks: int
     accuracy: float
@@ -129,11 +144,13 @@ class Comparison(Data):
 
     @classmethod
     def of(cls, trials: Sequence[Trial], against: Condition) -> Self | None:
-        marks = {(t.task, t.repeat, t.condition): t.correct for t in trials if t.correct is not None}
+        scored = {(t.task, t.repeat, t.condition): t for t in matched(trials) if t.correct is not None}
         pairs = defaultdict(list)
-        for (task, repeat, condition), correct in marks.items():
-            if condition == "experience" and (task, repeat, against) in marks:
-                pairs[task].append((correct, marks[task, repeat, against]))
+        for (task, repeat, condition), trial in scored.items():
+            other = scored.get((task, repeat, against)) if condition == "experience" else None
+            # With too few unrelated experiences in the store, that prompt was shorter, and is no control.
+            if other and (against != "unrelated" or len(other.experiences) == len(trial.experiences)):
+                pairs[task].append((bool(trial.correct), bool(other.correct)))
         if not pairs:
             return None
         ours, theirs = ([Fraction(sum(p[side] for p in of), len(of)) for of in pairs.values()] for side in (0, 1))

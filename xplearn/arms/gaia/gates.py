@@ -6,7 +6,7 @@ from typing import Literal
 
 from xplearn.arms.base import Arm, ArmGate
 from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.figures import GaiaResult, Trial
+from xplearn.arms.gaia.figures import GaiaResult, Trial, matched
 from xplearn.data import Share
 from xplearn.gates.verdict import Verdict
 
@@ -28,14 +28,14 @@ class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
 
     judges = GaiaArm
     name: Literal["trials_ran"] = "trials_ran"
-    at_least: Share = 0.9
+    at_least: Share = 0.8
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
-        declared = sum(len(arm.units(name)) for name, arm in arms.items())
-        ran = sum(trial.ran for trial in _trials(results))
+        declared = {name: len(arm.units(name)) for name, arm in arms.items()}
+        ran = {name: len(matched(result.trials)) for name, result in results.items()}
         failed = [f"{trial.unit} {trial.problem}" for trial in _trials(results) if trial.ending == "provider_failure"]
-        detail = f"{ran:,} of {declared:,} trials ran to their end"
-        passed = ran >= round(self.at_least * declared, 6)
+        detail = f"{sum(ran.values()):,} of {sum(declared.values()):,} trials ran to their end, as did their partners"
+        passed = all(ran[name] >= round(self.at_least * declared[name], 6) for name in arms)
         return self.verdict(
             passed, detail + (f"; left out after a provider's failure: {_listed(failed)}" * bool(failed))
         )

@@ -66,9 +66,15 @@ class Workshop:
             raise BadInput("this run adds to a store that a flag named; give --experience-db or --kb-path again")
         self._store = open_store(store_path(supplies, inputs.data)) if inputs.saves_to != "nowhere" else None
 
-        if arm.retrieves and filter_digest(supplies.filter) != inputs.filter:
-            raise BadInput("this run began with another --filter; give the same function, in an unchanged file")
+        # A filter may be mended between starts. Each trial records which one it had.
+        self.filter_digest = filter_digest(supplies.filter) if arm.retrieves else None
+        if bool(self.filter_digest) != bool(inputs.filter):
+            raise BadInput(f"this run began {'with' if inputs.filter else 'without'} a --filter, and must go on so")
         self._filter = load_function(supplies.filter, "--filter") if supplies.filter and arm.retrieves else None
+        if supplies.kb_path and supplies.kb_path.is_file():
+            raise BadInput(
+                f"--kb-path {supplies.kb_path}: a file, not a folder; a store's file goes by --experience-db"
+            )
         keeps_vectors = arm.start_from_store or supplies.experience_db or supplies.kb_path
         cache = kb_folder(supplies, inputs.data) / "vectors.sqlite" if keeps_vectors else None
         self._library = Library.open(arm.retrieval, cache) if arm.retrieves else None

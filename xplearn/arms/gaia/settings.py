@@ -30,6 +30,16 @@ class Slice(Data):
             raise ValueError("give either ids, or start and end")
         return self
 
+    def holds(self, tasks: list[Assigned], leave_out: list[str]) -> bool:
+        """Whether these can be its tasks, with none dropped. Only the data set could show a cut at the end."""
+        ids, places = {task.id for task in tasks}, [task.position for task in tasks]
+        if not tasks or len(ids) < len(tasks) or ids.intersection(leave_out) or places != sorted(set(places)):
+            return False
+        if self.ids:
+            return ids == set(self.ids).difference(leave_out)
+        within = self.start <= places[0] and (self.end is None or places[-1] < self.end)
+        return within and places[-1] + 1 - self.start - len(places) <= len(leave_out)
+
 
 class Inputs(Data):
     """Copied in when the run begins, so that replay needs no data set, store or tool."""
@@ -109,6 +119,11 @@ class GaiaSettings(Data):
             )
             and self.solver.replies != "schema",
         }
+        for name, chosen in (("learn", self.learn), ("evaluate", self.evaluate)) if self.inputs else ():
+            tasks = getattr(self.inputs, name)
+            problems[f"inputs.{name}: these are not the tasks of the slice {name}"] = (
+                not chosen.holds(tasks, self.leave_out) if chosen else bool(tasks)
+            )
         for problem in (problem for problem, found in problems.items() if found):
             raise ValueError(problem)
         return self

@@ -9,7 +9,7 @@ from xplearn import stats
 from xplearn.arms.base import Context
 from xplearn.arms.gaia.figures import Phase, Trial
 from xplearn.arms.gaia.settings import GaiaSettings
-from xplearn.data import Data, brief, digest
+from xplearn.data import Data, Sha256, brief, digest
 from xplearn.errors import Mismatch
 from xplearn.events import Event
 from xplearn.gaia.experience import Experience
@@ -42,6 +42,7 @@ class Ended(Event):
 
 class Hits(Data):
     hits: list[Hit]
+    filter: Sha256 | None = None
 
 
 class Shelf:
@@ -70,8 +71,7 @@ class Job:
     def run(self, settings: GaiaSettings, shelf: Shelf, context: Context) -> Ended:
         task, inputs, client = self.task, settings.given, context.client
         assert client is not None
-        hits: list[Hit] = []
-        seen = None
+        found, seen = Hits(hits=[]), None
 
         def on_step(step: Step) -> None:
             context.emit(Stepped(context.unit, step))
@@ -83,8 +83,8 @@ class Job:
             with context.until_stopped():
                 context.recorder.may_go_on()
                 if self.condition in ("experience", "unrelated"):
-                    hits, seen = self._retrieve(settings, shelf, context), shelf.digest
-                given = [(hit, shelf.experiences[hit.id]) for hit in hits]
+                    found, seen = self._retrieve(settings, shelf, context), shelf.digest
+                given = [(hit, shelf.experiences[hit.id]) for hit in found.hits]
                 context.emit(Began(context.unit, task, self.condition, given))
                 solver.solve(task, [experience for _, experience in given])
 
@@ -104,7 +104,8 @@ class Job:
             seconds=stats.rounded(client.seconds + tools.seconds),
             tokens=usage.total_tokens,
             cost_usd=usage.cost_usd,
-            experiences=hits,
+            experiences=found.hits,
+            filter=found.filter,
             store=seen,
             setup=None if context.stopped else trajectory.setup,  # whether it got that far is not on the record
             answered_as=sorted({exchange.completion.model for exchange in client.answered if exchange.completion}),
@@ -120,17 +121,23 @@ class Job:
             context.emit(ended)
         return ended
 
-    def _retrieve(self, settings: GaiaSettings, shelf: Shelf, context: Context) -> list[Hit]:
+    def _retrieve(self, settings: GaiaSettings, shelf: Shelf, context: Context) -> Hits:
         def search() -> Hits:
             chance = random.Random(f"{context.seed}/{context.unit}") if self.condition == "unrelated" else None
-            return Hits(hits=context.live.retrieve(self.task, shelf.experiences.values(), context.started_at, chance))
+            hits = context.live.retrieve(self.task, shelf.experiences.values(), context.started_at, chance)
+            return Hits(hits=hits, filter=context.live.filter_digest)
 
         inputs = [self.task.question, self.condition, shelf.digest]
-        hits = context.recorder.model(Hits, "retrieval", inputs, search).hits
-        for hit in hits:
-            if hit.id not in shelf.experiences:
-                raise Mismatch(f"{context.recorder.cassette.path}, the retrieval: {brief(hit.id)} is not in the store")
-        return hits
+        found, rules = context.recorder.model(Hits, "retrieval", inputs, search), settings.retrieval
+        for number, hit in enumerate(found.hits, 1):
+            experience = shelf.experiences.get(hit.id)
+            scores = [score for score in (hit.semantic, hit.keyword) if score is not None]
+            is_near = bool(scores) and min(scores) >= rules.threshold
+            allowed = experience and rules.allows(experience, self.task.level, context.started_at)
+            if not allowed or number > rules.per_prompt or (is_near if self.condition == "unrelated" else not is_near):
+                problem = "is not one that the settings allow" if experience else "is not in the store"
+                raise Mismatch(f"{context.recorder.cassette.path}, the retrieval: {brief(hit.id)} {problem}")
+        return found
 
     def _learn(self, settings: GaiaSettings, trial: Trial, steps: list[Step], context: Context) -> Ended:
         assert context.client is not None
@@ -150,6 +157,6 @@ class Job:
             run=context.run,
             learned_at=context.started_at,
         )
-        if context.live:  # at each start, since the process may have died between the reply and this
-            context.live.save(experience)
+        if settings.given.saves_to != "nowhere":  # on the record, since a store that cannot be written stops the run
+            context.recorder.value("saved", experience.id, lambda: context.live.save(experience))
         return Ended(context.unit, trial.model_copy(update={"learned": experience.id}), experience)

@@ -52,6 +52,9 @@ class JitrlArm(SeededArm, AdventureSettings):
     def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
         return nullcontext(Arcade(self, supplies))
 
+    def takes(self) -> set[str]:
+        return {"games", "game", "mcp"} | ({"memory"} if self.memory else set())
+
     def seed_range(self) -> Seeds | None:
         return self.seeds
 
@@ -73,8 +76,20 @@ class JitrlArm(SeededArm, AdventureSettings):
         return self.episodes * (len(self.seeds.all) if self.seeds else 1)
 
     def run(self, context: Context) -> Outcome:
+        under_way: list[Log] = []
+
+        def watch() -> None:
+            """Even if all the rest went well, would few_failures fail?"""
+            if gate := context.gates.get("few_failures"):
+                most = (self.most_steps(), self._all_episodes(), self._all_episodes())
+                so_far = map(sum, zip(*(log.mishaps() for log in under_way[:]), strict=True))
+                if any(failed > round(gate.at_most * of, 6) for failed, of in zip(so_far, most, strict=True)):
+                    context.broken(gate.name)
+
         def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
-            log = Strand(self, seed, unit).run()
+            strand = Strand(self, seed, unit, watch)
+            under_way.append(strand.log)
+            log = strand.run()
             unit.emit(Played(unit.unit, "training", log.episodes))
             return seed, log, unit
 
@@ -108,7 +123,7 @@ class JitrlArm(SeededArm, AdventureSettings):
             summaries=counts["summaries"],
             failed_summaries=sum(failure.purpose == "summary" for failure in failures),
             scorings=counts["scorings"],
-            failed_scorings=sum(failure.purpose == "scoring" for failure in failures),
+            failed_scorings=counts["failed_scorings"],
             seconds=stats.total(log.seconds for log in logs),
             usage=TotalUsage.of(answered, context.client.model if context.client else None),
             failures=failures,

@@ -1,6 +1,7 @@
 """One seed's episodes, from first to last."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -47,15 +48,20 @@ class Log:
     max_score: float | None = None
     seconds: float = 0.0
 
+    def mishaps(self) -> tuple[int, int, int]:
+        """Moves lost, scorings failed and episodes crashed."""
+        return self.counts["lost_moves"], self.counts["failed_scorings"], len(self.faults)
+
 
 class Strand:
-    def __init__(self, arm: AdventureSettings, seed: int, context: Context) -> None:
+    def __init__(self, arm: AdventureSettings, seed: int, context: Context, on_episode: Callable[[], None]) -> None:
+        self._on_episode = on_episode
         self._arm = arm
         self._seed = seed
         self._context = context
-        self._log = Log()
+        self.log = Log()
         searches = arm.memory and arm.neighbours.match == "similar"
-        self._is_pure = not (arm.asks_a_model or searches or arm.records_the_game)
+        self._is_pure = not (arm.asks_a_model or searches or arm.records_the_game or arm.given.saves_memory)
         memory: Memory = ExactMemory()
         if searches:
             memory = SimilarMemory(arm.neighbours, partial(context.recorder.value, "shortlist"))
@@ -70,13 +76,13 @@ class Strand:
         context = self._context
         with context.until_stopped():
             if self._is_pure:
-                self._log.seconds = context.recorder.timed("playing", self._play_all)
+                self.log.seconds = context.recorder.timed("playing", self._play_all)
             else:
                 self._play_all()
         if self._is_pure:
-            return Log() if context.stopped else self._log  # where it stopped is not on the record
-        self._log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
-        return self._log
+            return Log() if context.stopped else self.log  # where it stopped is not on the record
+        self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
+        return self.log
 
     def _play_all(self) -> list[Episode]:
         arm, context = self._arm, self._context
@@ -92,10 +98,10 @@ class Strand:
                 if self._is_pure:
                     context.recorder.may_go_on()
                 self._play(table, number)
-        return self._log.episodes
+        return self.log.episodes
 
     def _play(self, table: Table, number: int) -> None:
-        arm, agent, context, log = self._arm, self._agent, self._context, self._log
+        arm, agent, context, log = self._arm, self._agent, self._context, self.log
         choices: list[Choice] = []
         state = fault = None
         agent.begin()
@@ -117,6 +123,8 @@ class Strand:
         log.episodes.append(episode)
         log.max_score = state.max_score if state else log.max_score
         self._count(choices)
+        if arm.memory and choices and arm.rewards == "model":
+            log.counts.update(scorings=1, failed_scorings=int(scores is None))
         if fault is not None:
             log.faults.append(Fault(unit=context.unit, episode=number, problem=fault))
         if arm.priors != "flat":
@@ -125,24 +133,26 @@ class Strand:
             log.played.append(
                 EpisodeFigures(unit=context.unit, episode=number, steps=steps, scores=scores, score=score, victory=won)
             )
+        self._on_episode()
         context.emit(EpisodeEnded(context.unit, number, episode, fault))
 
     def _learn(self, end: State, number: int) -> list[float] | None:
         agent, context, inputs = self._agent, self._context, self._arm.given
         scores = agent.learn(end)
-        self._log.counts["scorings"] += self._arm.rewards == "model"
-        if context.live and inputs.saves_memory:  # at each start, since the process may have died just before this
+        if inputs.saves_memory:  # on the record, since a file that cannot be written stops the run
             pairs = zip(agent.seen, agent.played, strict=True)
             steps = [RememberedStep(**seen._asdict(), action=step.action, reward=step.reward) for seen, step in pairs]
-            source, restricted = f"{context.run} {context.unit} {number}", inputs.game.kind == "jericho"
-            game = memory_key(inputs.game)
-            context.live.save(
-                RememberedEpisode(game=game, restricted=restricted, source=source, steps=steps, scores=scores)
+            source, restricted = (
+                f"{context.run} {context.started_at} {context.unit} {self._seed} {number}",
+                inputs.game.kind == "jericho",
             )
+            game = memory_key(inputs.game)
+            episode = RememberedEpisode(game=game, restricted=restricted, source=source, steps=steps, scores=scores)
+            context.recorder.value("saved", number, lambda: context.live.save(episode))
         return scores
 
     def _count(self, choices: list[Choice]) -> None:
-        counts = self._log.counts
+        counts = self.log.counts
         counts["summaries"] += max(len(choices) - 1, 0) * (self._arm.priors != "flat")
         for choice in choices:
             counts["lost_moves"] += choice.action is None
@@ -155,4 +165,4 @@ class Strand:
 
     def _on_failure(self, purpose: Purpose, failure: Failure) -> None:
         failed = FailedCall(unit=self._context.unit, call=failure.call, purpose=purpose, problem=failure.problem)
-        self._log.failures.append(failed)
+        self.log.failures.append(failed)

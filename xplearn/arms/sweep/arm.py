@@ -138,13 +138,16 @@ class SweepArm(SeededArm):
         return self.seeds
 
     def members(self, name: str) -> dict[str, Arm]:
-        return {f"{name}-{seed}": self.of for seed in self.seeds.all} if self.calls_a_model else {}
+        return {f"{name}-{seed}": self.of for seed in self.seeds.all} if self.calls_a_model else {name: self.of}
 
     def parts(self) -> list[Arm]:
         return [self, self.of]
 
     def units(self, name: str) -> list[str]:
-        return list(self.members(name))
+        return list(self.members(name)) if self.calls_a_model else []
+
+    def takes(self) -> set[str]:
+        return self.of.takes() | (set() if self.calls_a_model else {"scheduler"})
 
     def code(self) -> list[str]:
         return self.of.code()

@@ -1,10 +1,15 @@
 """A few seeds of the Q-learner: the piece of work that a core or a cluster is handed."""
 
+import threading
 import time
 from typing import NamedTuple
 
 from xplearn.arms.q_learning import QLearningArm
 from xplearn.arms.seeds import SeedRun
+from xplearn.errors import Stopped
+
+worker = threading.local()
+"""In a local thread, `unwanted` is set once nobody waits for its batch."""
 
 
 class Batch(NamedTuple):
@@ -24,6 +29,11 @@ def run_batch(batch: Batch) -> tuple[list[SeedRun], float]:
         if tables:
             course = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
         else:
-            course = arm.learn_plainly(learner, lambda *_: None)
+            course = arm.learn_plainly(learner, _unless_unwanted)
         runs.append(SeedRun.of(seed, arm.episodes, course.victories, course.scores, course.lengths))
     return runs, round(time.perf_counter() - started, 4)
+
+
+def _unless_unwanted(*_: object) -> None:
+    if hasattr(worker, "unwanted") and worker.unwanted.is_set():
+        raise Stopped("given up")

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from xplearn import __version__
+from xplearn.arms.sweep.batches import worker
 from xplearn.errors import BadInput
 from xplearn.extras import needs
 
@@ -30,13 +31,18 @@ def cores() -> int:
 @contextmanager
 def local(processes: bool) -> Iterator[Workers]:
     """Compiled code runs in threads, since it gives up the interpreter's lock. Plain code needs processes."""
-    pool: Executor = ThreadPoolExecutor(cores())
+    unwanted = threading.Event()
+    pool: Executor = ThreadPoolExecutor(cores(), initializer=lambda: setattr(worker, "unwanted", unwanted))
     if processes:
         pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _serve_the_parent)
     try:
         yield Workers(pool, 2 * cores())
-    finally:
+    finally:  # batches under way are given up, or Python would wait for them at its exit
+        unwanted.set()
+        ours = list(getattr(pool, "_processes", {}).values())  # public only from Python 3.14
         pool.shutdown(wait=False, cancel_futures=True)
+        for child in ours:
+            child.kill()
 
 
 def _serve_the_parent() -> None:
