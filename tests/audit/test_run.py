@@ -125,7 +125,7 @@ FORGERIES = {
     "an added call": (edit_lines(add_call), "call 12 is recorded, but never used"),
     "swapped cassettes": (swap_cassettes, "is due, but the record has call 1"),
     "an added cassette": (lambda run: shutil.copy(run / "llm.jsonl", run / "other.jsonl"), "a cassette of no unit"),
-    "a deleted cassette": (lambda run: (run / "llm.jsonl").unlink(), "llm.jsonl: lacks records"),
+    "a deleted cassette": (lambda run: (run / "llm.jsonl").unlink(), "llm.jsonl: ends with nothing"),
     "another duration": (
         edit_lines(lambda r: r[0].update(value=0.00001), "q_learning.jsonl"),
         "arms.q_learning.seconds",

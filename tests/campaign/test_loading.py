@@ -47,7 +47,7 @@ def test_a_mistake_gets_one_line_and_exit_2(cli, old, new, complaint):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        (["7-3"], "the shipped ones are 7-1, 7-2, 7-2-any, 7-2-local"),
+        (["7-3"], "the shipped ones are 7-1, 7-1-seeds, 7-2, 7-2-any"),
         (["."], ".: not a file"),
         (["x" * 5000], "no campaign"),
         (["7-1", "--set", "seed"], "--set takes KEY=VALUE"),

@@ -34,9 +34,13 @@ FORMATS: dict[str, Any] = {
 
 def schema_files() -> dict[str, bytes]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {
-        f"{name}.schema.json": pretty(dialect | TypeAdapter(model).json_schema()) for name, model in FORMATS.items()
-    }
+    schemas = {name: dialect | TypeAdapter(model).json_schema() for name, model in FORMATS.items()}
+    # A file may give any arm these keys, which `expand` resolves before the models see them.
+    kinds = schemas["campaign"]["$defs"]
+    for arm in (kind for name, kind in kinds.items() if name.endswith("Arm")):
+        swept = {key: kinds["SweepArm"]["properties"][key] for key in ("seeds", "tune", "against")}
+        arm["properties"] = swept | {"grid": {"type": "object"}} | arm["properties"]
+    return {f"{name}.schema.json": pretty(schema) for name, schema in schemas.items()}
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
 """Story files on Jericho. Runs in the child process."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import jericho
 
-from xplearn.data import canonical, parse
+from xplearn.data import canonical
 from xplearn.envs.adventure.engine import Turn, prose
+from xplearn.envs.adventure.forks import in_forks
 from xplearn.envs.adventure.scout import Scout
 from xplearn.envs.adventure.state import GameFault
 
@@ -54,18 +54,9 @@ class JerichoEngine:
 
         Saving and restoring is not enough: it leaves out the screen, the undo history and Jericho's own notes.
         """
-        reading, writing = os.pipe()
-        if (fork := os.fork()) == 0:
-            try:
-                self._scout.set_state(self._position)
-                with os.fdopen(writing, "wb") as pipe:
-                    pipe.write(canonical(work()))
-            finally:
-                os._exit(0)
-        os.close(writing)
-        with os.fdopen(reading, "rb") as pipe:
-            answer = pipe.read()
-        os.waitpid(fork, 0)
-        if not answer:
-            raise GameFault("the emulator crashed while trying out commands")
-        return list(parse(answer))
+
+        def from_here() -> list[str]:
+            self._scout.set_state(self._position)
+            return work()
+
+        return in_forks([from_here])[0]

@@ -5,6 +5,7 @@ each change to the world.
 """
 
 import re
+from functools import partial
 from itertools import permutations
 from typing import Any
 
@@ -12,9 +13,12 @@ import jericho
 
 from xplearn.envs.adventure.commands import objection
 from xplearn.envs.adventure.engine import prose
+from xplearn.envs.adventure.forks import in_forks
 
 # Past this many commands, two things are tried together only if the player holds one. Lost Pig would take 20 s a step.
 FULL_SEARCH = 10_000
+# The commands are tried in shares, side by side. They do not follow the number of cores, so that no answer can.
+SHARES, LEAST_SHARE = 8, 500
 
 Name = tuple[str, str, str]  # the words, their part of speech, and where they were seen
 
@@ -45,10 +49,19 @@ class Scout(jericho.FrotzEnv):  # type: ignore[misc]
 
     def search(self) -> list[str]:
         commands = [command for command in self._commands(self._things()) if not objection(command)]
+        size = max(-(-len(commands) // SHARES), LEAST_SHARE)
+        shares = [partial(self._changes, commands[start : start + size]) for start in range(0, len(commands), size)]
+        changes: dict[object, list[str]] = {}
+        for found in in_forks(shares):
+            for change, alike in found.items():
+                changes.setdefault(change, []).extend(alike)
+        return sorted({max(alike, key=_plainness) for alike in changes.values()})
+
+    def _changes(self, commands: list[str]) -> dict[object, list[str]]:
         changes = self._filter_candidate_actions(commands, use_ctypes=True)
         if self._halted:  # the loop in C gives up at the first command that halts the story; Python's goes on
             changes = self._filter_candidate_actions(commands, use_ctypes=False)
-        return sorted({max(alike, key=_plainness) for alike in changes.values()})
+        return dict(changes)
 
     def reset(self) -> Any:
         """Jericho calls this when a command that it tried has halted the story."""
