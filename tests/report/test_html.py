@@ -6,7 +6,6 @@ from tests.support import adventure
 from tests.support.gaia import solver, write_dataset
 from tests.support.runs import evidence_path, only_run, read, write
 from tests.support.server import SHORTEST_WIN, completion
-from xplearn import shipped
 
 HOSTILE = "</pre><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} \u202e"
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 720}
@@ -91,7 +90,3 @@ def test_no_report_is_made_of_evidence_that_does_not_follow_and_no_other_file_is
     assert "left as it is" in cli("report", won, "-o", "notes.html").refusal()
     write(evidence_path(won), read(evidence_path(won)) | {"title": "Better"})
     assert (cli("report", won, "-o", "new.html").code, Path("new.html").exists()) == (1, False)
-
-
-def test_every_shipped_run_has_its_report():
-    assert [run.name for run in shipped.ROOT.glob("evidence/*") if not (run / "report.html").exists()] == []

@@ -9,7 +9,8 @@ from xplearn import stats
 from xplearn.agents.in_context import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings, Turn
 from xplearn.agents.memory import Memory
 from xplearn.arms.base import ArmGate, Context, Outcome
-from xplearn.arms.episodes import Episode, EpisodeArm, EpisodeCount, EpisodeResult, Size
+from xplearn.arms.episodes import Episode, EpisodeResult, Size
+from xplearn.arms.playing import EpisodeArm, EpisodeCount
 from xplearn.data import Data
 from xplearn.envs.protocol import Game
 from xplearn.events import Event, Progress

@@ -11,7 +11,8 @@ from xplearn import stats
 from xplearn.agents.q_compiled import Course, Tables, tables_for
 from xplearn.agents.q_learning import QLearner, QSettings, QTable
 from xplearn.arms.base import Context, Outcome
-from xplearn.arms.episodes import Episode, EpisodeArm, EpisodeCount, EpisodeResult, Size, WorldId
+from xplearn.arms.episodes import Episode, EpisodeResult, Size, WorldId
+from xplearn.arms.playing import EpisodeArm, EpisodeCount
 from xplearn.arms.supplies import Supplies
 from xplearn.data import Data, Sha256, Share
 from xplearn.envs.treasure_hunt import TreasureHuntGame

@@ -10,7 +10,8 @@ from pydantic import model_validator
 
 from xplearn import stats
 from xplearn.arms.base import Result
-from xplearn.arms.episodes import Plays, episodes_to_win, part_width
+from xplearn.arms.episodes import episodes_to_win, part_width
+from xplearn.arms.playing import Plays
 from xplearn.data import Count, Data, Slug
 from xplearn.providers.usage import TotalUsage
 

@@ -7,7 +7,6 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from xplearn.arms.base import Arm, ArmGate
 from xplearn.arms.custom.arm import CustomArm, CustomGate, CustomResult
-from xplearn.arms.episodes import EpisodeCounts, SameWorld, UnseenWorlds
 from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.arms.gaia.figures import GaiaResult
 from xplearn.arms.gaia.gates import NoQuestionFromWeb, NoTaskInStore, OnlyExperienceDiffers, StoreUnchanged, TrialsRan
@@ -18,8 +17,10 @@ from xplearn.arms.in_context import (
     NoParserFallback,
     OneReplyPerAction,
 )
-from xplearn.arms.jitrl.arm import FewFailures, JitrlArm, OnlyMemoryDiffers
+from xplearn.arms.jitrl.arm import JitrlArm
 from xplearn.arms.jitrl.figures import JitrlResult
+from xplearn.arms.jitrl.gates import FewFailures, OnlyMemoryDiffers
+from xplearn.arms.playing import EpisodeCounts, SameWorld, UnseenWorlds
 from xplearn.arms.q_learning import QLearningArm, QLearningResult
 from xplearn.arms.seeds import SeededArm
 from xplearn.arms.sweep.arm import SweepArm, SweepResult
@@ -151,9 +152,13 @@ class _Plan(Data):
         return self
 
     def _check_units(self) -> None:
-        units = Counter(unit for name, arm in self.arms.items() for unit in (name, *arm.units(name)))
-        if len(units) > UNIT_LIMIT:
-            raise ValueError(f"arms: {len(units):,} units are asked for, and the limit is {UNIT_LIMIT:,}")
+        units: Counter[str] = Counter()
+        for name, arm in self.arms.items():
+            units.update([name, *arm.units(name)])
+            if units.total() > UNIT_LIMIT:
+                raise ValueError(
+                    f"arms: {units.total():,} units or more are asked for, and the limit is {UNIT_LIMIT:,}"
+                )
         for unit, count in units.items():
             if count > 1 or len(unit) > 64:
                 problem = "the name of two units" if count > 1 else "too long a name for a unit"

@@ -34,7 +34,7 @@ FORMATS: dict[str, Any] = {
 
 def schema_files() -> dict[str, bytes]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schemas = {name: dialect | TypeAdapter(model).json_schema() for name, model in FORMATS.items()}
+    schemas: dict[str, Any] = {name: dialect | TypeAdapter(model).json_schema() for name, model in FORMATS.items()}
     # A file may give any arm these keys, which `expand` resolves before the models see them.
     kinds = schemas["campaign"]["$defs"]
     for arm in (kind for name, kind in kinds.items() if name.endswith("Arm")):

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from xplearn import __version__
-from xplearn.cli import adventure, audit, browse, demo, experiment, gaia, handover, kb, play, runs, solve
+from xplearn.cli import adventure, audit, browse, demo, experiment, gaia, handover, kb, play, runs, serving, solve
 from xplearn.cli.terminal import json_alone, note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
@@ -30,8 +30,8 @@ for command in (
     experiment.experiment,
     gaia.gaia,
     adventure.adventure,
-    adventure.mcp,
-    adventure.app,
+    serving.mcp,
+    serving.app,
     demo.demo,
     play.play,
     solve.solve,

@@ -1,17 +1,12 @@
-"""`xplearn adventure`, and the two ways of serving its games."""
+"""`xplearn adventure`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Option
+from typer import Context, Option
 
 from xplearn.cli import options
 from xplearn.errors import BadInput
-
-GameNames = Annotated[
-    list[str] | None,
-    Argument(metavar="[GAME]...", help="By name or path. Else all in the games folder, and textworld."),
-]
 
 
 def adventure(
@@ -62,67 +57,3 @@ def adventure(
     if planned.access and not dry_run:
         planned.access.require_key("; or give --provider, --base-url, or --memory-only to play without a model")
     return start(planned, Output(as_json, verbose), jobs=jobs)
-
-
-def mcp(
-    names: GameNames = None,
-    games: options.Games = None,
-    port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help="HTTP on 127.0.0.1, not stdio.")] = None,
-) -> int:
-    """Serve games to MCP clients, one game for each client."""
-    from xplearn.cli.terminal import note
-    from xplearn.envs.adventure.catalog import offered
-    from xplearn.serve.mcp import serve
-
-    found = offered(names or [], games)
-    if port:
-        note(f"Serving {', '.join(found)} at http://127.0.0.1:{port}/mcp")
-    serve(found, port)
-    return 0
-
-
-def app(
-    names: GameNames = None,
-    games: options.Games = None,
-    run: Annotated[
-        list[str] | None, Option("--run", metavar="RUN", help="Show this run beside the shipped ones.")
-    ] = None,
-    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="The first free from 7860, if absent.")
-    ] = None,
-    allow_calls: Annotated[int, Option(min=0, metavar="N", help="Let visitors make N model calls on your key.")] = 0,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
-    small_model: options.SmallModel = False,
-    space: Annotated[Path | None, Option(metavar="DIR", help="Write a Hugging Face Space there, and stop.")] = None,
-    root: options.Root = Path(),
-) -> int:
-    """Open the web app: play, watch the agent, and step through recorded runs."""
-    from xplearn.campaign.exploring_adventure import adventure_campaign
-    from xplearn.campaign.loading import plan
-    from xplearn.cli.demo import SHOWN
-    from xplearn.cli.terminal import say
-    from xplearn.envs.adventure.catalog import offered
-    from xplearn.providers.resolve import Flags
-    from xplearn.record.folder import find_run, shipped_run
-    from xplearn.serve.app import launch
-    from xplearn.serve.space import write_space
-    from xplearn.serve.visits import Host, Sponsor
-
-    shipped, flags = [shipped_run(campaign) for campaign in reversed(SHOWN.values())], Flags(provider, base_url, model)
-    if space:
-        write_space(space, shipped)
-        say(f"Push the files in {space} to a Gradio Space.")
-        return 0
-    if allow_calls:
-        plan(adventure_campaign({}, False, 0, []), flags, fallback=True)  # a missing key should show now
-    elif flags != Flags():
-        raise BadInput("a model is used only with --allow-calls N")
-    sponsor = Sponsor(allow_calls, flags, small_model, root) if allow_calls else None
-    runs = [*(find_run(name, root) for name in run or []), *shipped]
-    running, url = launch(Host(offered(names or [], games), runs, sponsor), host, port)
-    say(f"The app is at {url}")
-    running.block_thread()
-    return 0

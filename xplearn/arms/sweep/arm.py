@@ -1,6 +1,5 @@
-"""The arm: its settings, its tuning, and its result."""
+"""The arm: its settings, its run and its result."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -11,16 +10,16 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from xplearn import stats
-from xplearn.agents.q_learning import QSettings
 from xplearn.arms.base import Arm, Context, Outcome, Result
 from xplearn.arms.episodes import Episode, WorldId
 from xplearn.arms.in_context import InContextArm, InContextResult
 from xplearn.arms.q_learning import QLearningArm
-from xplearn.arms.seeds import Across, SeededArm, SeededResult, SeedRun, Seeds, Waiting
+from xplearn.arms.seeds import Across, SeededArm, SeededResult, SeedRun, Seeds
 from xplearn.arms.supplies import Supplies
 from xplearn.arms.sweep import workers
 from xplearn.arms.sweep.batches import Batch
 from xplearn.arms.sweep.course import see_through
+from xplearn.arms.sweep.tuning import Candidate, Tuning, candidate_of
 from xplearn.data import Data
 from xplearn.errors import BadInput
 from xplearn.events import Progress
@@ -28,35 +27,7 @@ from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
 
 BATCH_MOVES = 5_000_000
-CANDIDATE_LIMIT = 1000
 SECONDS_A_MOVE = {True: 3e-8, False: 7e-6}  # compiled, and plain
-Knob = Literal["learning_rate", "discount", "epsilon_decay", "epsilon_min"]
-
-
-class Tuning(Data):
-    """Of this grid, the settings under which most of these seeds end winning, and then master the game soonest."""
-
-    seeds: Seeds
-    grid: dict[Knob, Annotated[list[float], Field(min_length=1)]] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _is_within_limits(self) -> Self:
-        if (count := math.prod(map(len, self.grid.values()))) > CANDIDATE_LIMIT:
-            raise ValueError(f"grid: has {count:,} combinations, and the limit is {CANDIDATE_LIMIT:,}")
-        for settings in self.candidates():
-            QSettings.model_validate(settings)
-        return self
-
-    def candidates(self) -> list[dict[str, float]]:
-        keys = sorted(self.grid)
-        return [dict(zip(keys, values, strict=True)) for values in itertools.product(*(self.grid[key] for key in keys))]
-
-
-class Candidate(Data):
-    settings: dict[str, float]
-    succeeded: int
-    mastery: int | None
-    """The median episodes."""
 
 
 class Inputs(Data):
@@ -234,7 +205,7 @@ class SweepArm(SeededArm):
                 grid, count = self.tune.candidates(), len(self.tune.seeds.all)
                 tried: list[SeedRun] = []
                 sweep([inner.model_copy(update=settings) for settings in grid], self.tune.seeds.all, "tuning", tried)
-                tally.candidates = [_candidate(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
+                tally.candidates = [candidate_of(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
                 tally.tuned = min(tally.candidates, key=lambda one: (-one.succeeded, one.mastery or math.inf)).settings
             sweep([inner.model_copy(update=tally.tuned)], self.seeds.all, "learning", tally.runs)
 
@@ -249,8 +220,3 @@ class _Tally:
         self.results: dict[str, InContextResult] = {}
         self.candidates: list[Candidate] = []
         self.tuned: dict[str, float] | None = None
-
-
-def _candidate(settings: dict[str, float], runs: list[SeedRun]) -> Candidate:
-    succeeded = sum(run.winning_steps is not None for run in runs)
-    return Candidate(settings=settings, succeeded=succeeded, mastery=Waiting.of([run.mastery for run in runs]).median)
