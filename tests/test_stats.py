@@ -83,4 +83,4 @@ def test_the_intervals_of_a_share_and_a_median_match_the_tables():
     assert stats.share_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert stats.share_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
     assert [stats.median_rank(count) for count in (5, 6, 10, 20, 100)] == [None, 0, 1, 5, 39]
-    assert stats.mean_interval([1.0]) is None
+    assert [stats.mean_interval(values) for values in ([1.0], [0.0] * 5)] == [None, None]

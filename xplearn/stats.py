@@ -73,8 +73,8 @@ def pairs_needed(differences: Sequence[Fraction], effect: float) -> int:
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval. One value gives none."""
-    if len(values) < 2:
+    """Student's 95% interval. Values that are all alike give none: one of no width would claim too much."""
+    if len(set(map(rounded, values))) < 2:
         return None
     centre = math.fsum(values) / len(values)
     variance = math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)

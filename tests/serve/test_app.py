@@ -45,7 +45,7 @@ def test_visitors_play_their_own_games_watch_the_agent_and_step_through_a_run(ap
         page.get_by_role("button", name="New game").click()
     ann.get_by_label("take rusty sword").click()
     expect(ann.get_by_label("Where you stand")).to_have_value(re.compile("You hold: rusty sword"))
-    expect(bob.get_by_label("Where you stand")).to_have_value(re.compile("Score 0 after 0"))
+    expect(bob.get_by_label("Where you stand")).to_have_value(re.compile("Score 0 at move 0"))
     bob.get_by_label("Command").fill("take rusty sword")
     bob.keyboard.press("Enter")
     expect(bob.get_by_label("Story")).to_have_value(re.compile("You pick up the rusty sword"))

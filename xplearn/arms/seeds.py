@@ -86,7 +86,7 @@ class SeedRun(NamedTuple):
 
 
 class Estimate(Data):
-    """A mean over seeds with Student's 95% interval, which one seed does not have."""
+    """A mean over seeds with Student's 95% interval, if the seeds differ at all."""
 
     mean: float
     low: float | None

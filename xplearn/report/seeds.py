@@ -85,7 +85,7 @@ def findings(differences: dict[str, Difference]) -> list[str]:
     for name, found in differences.items():
         score = found.mean_score
         if score.low is None or score.high is None:
-            verdict = "One seed gives no interval, and cannot show a difference."
+            verdict = f"{'Every seed gave the same' if found.seeds > 1 else 'It is one seed'}, so there is no interval."
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
         else:

@@ -11,7 +11,7 @@ from xplearn.errors import BadInput, Mismatch, Stopped
 from xplearn.extras import needs
 from xplearn.report.html import SCENE_STYLE, scene_html
 from xplearn.report.scenes.scene import Scene
-from xplearn.serve.visits import MOST_EPISODES, MOST_STEPS, Host, Player
+from xplearn.serve.visits import MOST_EPISODES, Host, Player
 
 with needs("app"):
     import gradio as gr
@@ -22,7 +22,7 @@ ALONE, WITH_MODEL = "The memory alone", "A model, with the memory"
 
 def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> tuple[Any, str]:
     """Gives the running app and its URL."""
-    with gr.Blocks(title="xplearn", analytics_enabled=False) as app:
+    with gr.Blocks(title="xplearn", analytics_enabled=False, fill_width=True) as app:
         gr.Markdown("# xplearn\nAgents that learn from experience, on text adventures.")
         with gr.Tab("Play"):
             _play(host)
@@ -72,7 +72,7 @@ def _play(host: Host) -> None:
 
     def shown(playing: Player, state: State) -> tuple[Any, ...]:
         ending = " You won." if state.victory else " The game is over." if state.done else ""
-        standing = f"Score {state.score:g} after {state.moves} moves.{ending}\n\n{state.description}\n{state.inventory}"
+        standing = f"Score {state.score:g} at move {state.moves}.{ending}\n\n{state.description}\n{state.inventory}"
         return playing, "\n".join(playing.lines).strip(), standing.strip(), gr.Radio(state.actions, value=None), ""
 
     def begin(before: Player | None, name: str) -> tuple[Any, ...]:
@@ -106,15 +106,21 @@ def _watch(host: Host) -> None:
         " their chances before and after. The memory is empty in the first episode."
     )
     with gr.Row():
-        game = gr.Dropdown(list(host.games), label="Game to watch")
-        agent = gr.Radio([ALONE, WITH_MODEL] if host.sponsor else [ALONE], value=ALONE, label="Agent")
-        episodes = gr.Number(3 if host.sponsor else 20, label="Episodes", minimum=1, maximum=MOST_EPISODES, precision=0)
-        steps = gr.Number(20 if host.sponsor else 50, label="Steps in each", minimum=1, maximum=MOST_STEPS, precision=0)
-        seed = gr.Number(0, label="Seed", minimum=0, precision=0)
-    with gr.Row():
-        start, stop = gr.Button("Let it play", variant="primary"), gr.Button("Stop")
-    scores = gr.Textbox(label="Episodes so far", max_lines=4, interactive=False)
-    viewer = _Viewer("Step of the agent")
+        with gr.Column(scale=1):
+            game = gr.Dropdown(list(host.games), label="Game to watch")
+            agent = gr.Radio([ALONE, WITH_MODEL] if host.sponsor else [ALONE], value=ALONE, label="Agent")
+            with gr.Row():
+                whole: dict[str, Any] = {"precision": 0, "min_width": 80}
+                episodes = gr.Number(3 if host.sponsor else MOST_EPISODES, label="Episodes", **whole)
+                steps = gr.Number(20 if host.sponsor else 50, label="Steps in each", **whole)
+                seed = gr.Number(0, label="Seed", minimum=0, **whole)
+            with gr.Row():
+                start, stop = gr.Button("Let it play", variant="primary", min_width=80), gr.Button("Stop", min_width=80)
+            scores = gr.Textbox(
+                label="Episodes so far, the latest first", lines=8, max_lines=8, interactive=False, autoscroll=False
+            )
+        with gr.Column(scale=2):
+            viewer = _Viewer("Step of the agent")
 
     def watch(name: str, kind: str, *numbers: int | None) -> Iterator[tuple[Any, ...]]:
         scenes: list[Scene] = []
@@ -125,7 +131,7 @@ def _watch(host: Host) -> None:
                 if scene.parts:
                     scenes.append(scene)
                 else:
-                    ended.append(f"{scene.episode}: {scene.title}")
+                    ended.insert(0, f"{scene.episode}: {scene.title}")
                 if monotonic() - drawn > 0.3:
                     drawn = monotonic()
                     yield "\n".join(ended), *viewer.at(scenes, len(scenes))
@@ -136,11 +142,13 @@ def _watch(host: Host) -> None:
 
 
 def _recorded(host: Host) -> None:
-    with gr.Row(equal_height=True):
-        run = gr.Dropdown(list(host.runs), label="Run", scale=3)
-        start = gr.Button("Replay it", variant="primary")
-    verdict = gr.Textbox(label="Verdict", interactive=False)
-    viewer = _Viewer("Step of the run")
+    with gr.Row():
+        with gr.Column(scale=1):
+            run = gr.Dropdown(list(host.runs), label="Run")
+            start = gr.Button("Replay it", variant="primary")
+            verdict = gr.Textbox(label="Verdict", lines=4, interactive=False)
+        with gr.Column(scale=2):
+            viewer = _Viewer("Step of the run")
 
     def replay(name: str) -> tuple[Any, ...]:
         with _told():

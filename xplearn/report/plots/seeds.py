@@ -1,5 +1,6 @@
 """Bands of curves across seeds."""
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
@@ -40,7 +41,8 @@ def bands(arms: dict[str, Across]) -> Figure:
         )
         victories.plot(band.episodes, band.victory_rate, **style)
         if across.seeds > 1:
-            scores.fill_between(band.episodes, band.score_low, band.score_high, color=colour, alpha=0.2, linewidth=0)
+            low, high = (np.array(bound, dtype=float) for bound in (band.score_low, band.score_high))  # null is a gap
+            scores.fill_between(band.episodes, low, high, color=colour, alpha=0.2, linewidth=0)
         # Over single episodes a seed's victory rate is 0 or 1, and its percentiles would fill the panel.
         if across.seeds > 1 and across.episodes >= 10 * len(band.episodes):
             tenth, ninetieth = band.victory_rate_tenth, band.victory_rate_ninetieth
