@@ -57,7 +57,7 @@ def test_visitors_play_their_own_games_watch_the_agent_and_step_through_a_run(ap
     assert server.requests == []
     ann.get_by_label("A model, with the memory").click()
     ann.get_by_label("Episodes", exact=True).fill("1")
-    ann.get_by_label("Steps in each").fill("2")
+    ann.get_by_label("Steps each").fill("2")
     ann.get_by_role("button", name="Let it play").click()
     expect(ann.locator(".scene:visible")).to_contain_text(HOSTILE)
     expect(ann.get_by_label("Episodes so far")).to_have_value(re.compile(r"^episode 1: score \S+ in 2 steps$"))

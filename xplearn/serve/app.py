@@ -106,20 +106,20 @@ def _watch(host: Host) -> None:
         " their chances before and after. The memory is empty in the first episode."
     )
     with gr.Row():
-        with gr.Column(scale=1):
+        with gr.Column(scale=1, min_width=260):
             game = gr.Dropdown(list(host.games), label="Game to watch")
             agent = gr.Radio([ALONE, WITH_MODEL] if host.sponsor else [ALONE], value=ALONE, label="Agent")
             with gr.Row():
-                whole: dict[str, Any] = {"precision": 0, "min_width": 80}
+                whole: dict[str, Any] = {"precision": 0, "min_width": 70}
                 episodes = gr.Number(3 if host.sponsor else MOST_EPISODES, label="Episodes", **whole)
-                steps = gr.Number(20 if host.sponsor else 50, label="Steps in each", **whole)
-                seed = gr.Number(0, label="Seed", minimum=0, **whole)
+                steps = gr.Number(20 if host.sponsor else 50, label="Steps each", **whole)
+                seed = gr.Number(1, label="Seed", minimum=0, **whole)
             with gr.Row():
                 start, stop = gr.Button("Let it play", variant="primary", min_width=80), gr.Button("Stop", min_width=80)
             scores = gr.Textbox(
                 label="Episodes so far, the latest first", lines=8, max_lines=8, interactive=False, autoscroll=False
             )
-        with gr.Column(scale=2):
+        with gr.Column(scale=3):
             viewer = _Viewer("Step of the agent")
 
     def watch(name: str, kind: str, *numbers: int | None) -> Iterator[tuple[Any, ...]]:
@@ -143,11 +143,11 @@ def _watch(host: Host) -> None:
 
 def _recorded(host: Host) -> None:
     with gr.Row():
-        with gr.Column(scale=1):
+        with gr.Column(scale=1, min_width=260):
             run = gr.Dropdown(list(host.runs), label="Run")
             start = gr.Button("Replay it", variant="primary")
             verdict = gr.Textbox(label="Verdict", lines=4, interactive=False)
-        with gr.Column(scale=2):
+        with gr.Column(scale=3):
             viewer = _Viewer("Step of the run")
 
     def replay(name: str) -> tuple[Any, ...]:
