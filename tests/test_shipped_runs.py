@@ -1,31 +1,77 @@
 """The runs in `cassettes/` are real, and every later version must still open and reproduce them."""
 
+import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from tests.support.runs import evidence_path, read
 from xplearn import shipped
+from xplearn.audit.modified import check_as_shipped
+from xplearn.campaign.derived import stored_evidence
+from xplearn.campaign.run_record import RunRecord
+from xplearn.cli.demo import SHOWN
+from xplearn.cli.summary import describe_evidence
+from xplearn.record.folder import RunFolder
 
-RUNS = {
-    "7-1-20261231T081850Z": 0,
-    "7-2-local-20261231T081855Z": 0,
-    "7-2-any-20261231T082645Z": 1,
-}
+FINDINGS = (shipped.ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+LINK = r"\]\(\.\./evidence/([^/]+)/evidence.json\)"
+RUNS = re.findall(LINK, FINDINGS)
+LONG = ("7-1-seeds", "why-slow", "jitrl-memory-only")  # `make replay` covers these
 
 
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", [run for run in RUNS if not run.startswith(LONG)])
 def test_its_evidence_is_rebuilt_byte_for_byte_from_its_cassettes_alone(cli, monkeypatch, run):
     original = shipped.ROOT / "cassettes" / run
     copy = shutil.copytree(original, Path("cassettes", run))
     monkeypatch.setattr("socket.socket", lambda *arguments: pytest.fail("a socket was opened"))
-    assert cli("finalize", run).code == RUNS[run]
+    assert cli("finalize", run).code == run.startswith("7-2-any")
     assert evidence_path(copy).read_bytes() == evidence_path(original).read_bytes().replace(b"\r\n", b"\n")
-    assert not read(evidence_path(copy))["software"]["source_commit"].endswith("-dirty")
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_it_comes_from_a_clean_commit_and_the_campaign_that_ships(run):
+    folder = RunFolder(shipped.ROOT, run)
+    assert check_as_shipped(RunRecord.open(folder).definition)
+    assert not read(folder.evidence)["software"]["source_commit"].endswith("-dirty")
+    assert (folder.derived / "report.html").exists()
+
+
+def test_each_figure_of_the_findings_is_one_that_its_evidence_gives():
+    def numbers(text):
+        return set(re.findall(r"(?<![\w.-])[-+]?\d+(?:[,.]\d+)*%?", re.sub(r"\]\(.*?\)|`.*?`", "", text)))
+
+    _, *parts = re.split(LINK, FINDINGS)
+    for run, text in zip(parts[::2], parts[1::2], strict=True):
+        printed = "\n".join(describe_evidence(stored_evidence(RunFolder(shipped.ROOT, run))))
+        stored = (shipped.ROOT / "evidence" / run / "evidence.json").read_text(encoding="utf-8")
+        missing = numbers(text) - numbers(printed) - {"70%"}
+        assert [number for number in missing if f": {number.replace(',', '')}," not in stored] == [], run
+
+
+def test_the_wheel_takes_the_runs_that_demo_shows():
+    built = tomllib.loads((shipped.ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    shown = [run for run in RUNS if run.startswith(tuple(SHOWN.values()))]
+    assert {f"{side}/{run}" for run in shown for side in ("cassettes", "evidence")} <= set(built["only-include"])
+    assert len(shown) == len(SHOWN)
 
 
 def test_with_no_key_the_demo_shows_a_shipped_run(cli):
     done = cli("demo")
     assert (done.code, done.out.count("Reasoning (call"), "shipped recording" in done.err) == (0, 50, True)
     assert not list(Path().iterdir())
+
+
+def test_the_gaia_demo_walks_through_solving_summarising_and_retrieving(cli):
+    out = cli("demo", "gaia").out
+    marks = [
+        "== Solving",
+        "(correct; learned)",
+        "General strategy",
+        "== Retrieving",
+        "from task practice-007 (0.",
+        "not GAIA",
+    ]
+    assert sorted(marks, key=out.index) == marks

@@ -140,10 +140,7 @@ def suggest(word: object, known: Sequence[str]) -> str:
 def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     match problem["type"]:
         case "extra_forbidden":
-            schema = model.model_json_schema()
-            parts = [schema, *schema.get("$defs", {}).values()]
-            keys = {key for part in parts for key in part.get("properties", ())} - {problem["loc"][-1]}
-            return "unknown key" + suggest(problem["loc"][-1], sorted(keys))
+            return "unknown key" + suggest(problem["loc"][-1], _keys_at(model, problem["loc"][:-1]))
         case "missing":
             return "missing"
         case "union_tag_not_found":
@@ -157,6 +154,28 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
         case "model_type" | "dict_type" | "model_attributes_type":
             return f"should be a table of keys, not {brief(problem['input'])}"
     return f"{problem['msg'].removeprefix('Input ')}, not {brief(problem['input'])}"
+
+
+def _keys_at(model: type[BaseModel], steps: Sequence[str | int]) -> list[str]:
+    """Those that the table at this place may have. Among the steps are the tags of unions."""
+    schema = model.model_json_schema()
+
+    def kinds(part: Any) -> list[Any]:
+        part = schema["$defs"][part["$ref"].rpartition("/")[2]] if "$ref" in part else part
+        return [kind for one in part.get("anyOf", part.get("oneOf", [])) for kind in kinds(one)] or [part]
+
+    here = kinds(schema)
+    for step in steps:
+        tagged = [kind for kind in here if any(one.get("const") == step for one in kind.get("properties", {}).values())]
+        inner = [
+            kind.get("properties", {}).get(step)
+            or kind.get("items")
+            or kind.get("additionalProperties")
+            or next(iter(kind.get("patternProperties", {}).values()), None)
+            for kind in here
+        ]
+        here = tagged or [kind for part in inner if isinstance(part, dict) for kind in kinds(part)]
+    return sorted({key for kind in here for key in kind.get("properties", ())})
 
 
 def _place(data: Any, steps: Sequence[str | int]) -> str:

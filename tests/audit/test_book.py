@@ -153,3 +153,15 @@ def test_a_record_of_the_learner_alone_is_checked_as_far_as_it_goes(book, cli):
     write(book / "experiment_results.json", {"rl": results["rl"]})
     done = cli("audit", book, "--json")
     assert (done.code, statuses(done)["q-learning"], statuses(done)["hashes"]) == (0, "passed", "not checked")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "field"),
+    [
+        ("17 rather than the historical 18", "18 rather than the historical 17", "result_mismatches"),
+        ("VICTORY", "You died", "feedback"),
+    ],
+)
+def test_prose_that_contradicts_the_game_fails(book, cli, old, new, field):
+    replace_everywhere(old, new)
+    assert field in str(failures(cli("audit", book, "--json")))

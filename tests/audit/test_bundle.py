@@ -176,3 +176,9 @@ def test_a_damaged_zip_is_named_and_never_a_traceback(packed, cli):
         assert done.code or not cut
 
     check()
+
+
+def test_packing_again_does_not_drop_a_signature(won, cli):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "again"], check=True)
+    assert cli("pack", won, "--sign", "again").code == 0
+    assert "is signed" in cli("pack", won).refusal()

@@ -149,6 +149,18 @@ FORGERIES = {
         edit_json("evidence.json", lambda e: e["gates"].append(e["gates"][0] | {"name": "official_provider"})),
         "gates[9]",
     ),
+    "a budget that the run passed": (
+        edit_json("manifest.json", lambda m: m["definition"]["budget"].update(calls=1)),
+        "budget.calls",
+    ),
+    "an official host that was never called": (
+        edit_json("manifest.json", lambda m: m["definition"]["model"].update(base_url="https://api.moonshot.ai/v1")),
+        "model.base_url",
+    ),
+    "another limit on replies": (
+        edit_json("manifest.json", lambda m: m["definition"]["model"].update(max_tokens=1)),
+        "model.max_tokens",
+    ),
     "a known cost": (edit_json("evidence.json", lambda e: e["usage"].update(cost_usd=0)), "usage.cost_usd"),
     "a hidden override": (edit_json("evidence.json", lambda e: e.update(overrides=[])), "overrides[0]"),
 }

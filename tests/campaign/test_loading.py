@@ -84,3 +84,8 @@ def test_7_2_any_is_7_2_without_the_official_provider():
 def test_the_evidence_says_what_set_changed(cli):
     evidence = cli("run", "7-1", "--set", "arms.q_learning.episodes=3", "--json").json
     assert evidence["overrides"] == ["arms.q_learning.episodes"]
+
+
+def test_a_suggestion_comes_from_the_same_table(cli):
+    assert cli("run", "7-2", "--set", "model.api_key=x").refusal().endswith("model.api_key: unknown key")
+    assert cli("run", "7-2", "--set", "model.baseurl=x").refusal().endswith('"base_url"?')

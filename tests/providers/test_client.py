@@ -160,3 +160,8 @@ def test_a_reply_is_on_disk_as_readable_text_even_if_it_cannot_be_used(strict):
 def test_a_reply_without_usage_leaves_the_tokens_unknown(strict):
     done, _ = strict(completion("ACTION: take rusty sword", usage=None), *SHORTEST_WIN[1:])
     assert (done.json["usage"]["total_tokens"], done.json["usage"]["cost_usd"]) == (None, None)
+
+
+def test_half_an_emoji_does_not_cost_a_paid_reply(strict):
+    done, _ = strict(completion("\ud83d, \\ud83d, 🎉\nACTION: take rusty sword", id="x"), *SHORTEST_WIN[1:])
+    assert (done.code, done.json["usage"]["calls"]) == (0, 11)

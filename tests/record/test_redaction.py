@@ -72,3 +72,10 @@ def test_no_key_or_account_reaches_a_file_or_the_screen(strict, env, response):
 def test_a_key_in_the_wrong_place_is_refused_and_not_repeated(cli, env, flags):
     env(LLM_API_KEY=KEY)
     assert KEY not in cli("run", "7-2-local", *flags).refusal()
+
+
+@pytest.mark.parametrize(
+    "echo", ["Zq7secret01+89/c\\u003d\\u003D", "Zq7secret01\\u002B89\\/c==", "Zq7secret01%2B89%2Fc%3D&#61;"]
+)
+def test_a_key_is_struck_however_its_punctuation_is_escaped(echo):
+    assert scrub_answer(f'"bad key {echo}."', ["Zq7secret01+89/c=="]) == '"bad key [redacted]."'

@@ -64,6 +64,10 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
     """The same run gives the same bytes anywhere. So nothing is compressed, and the pictures stay out."""
     if target.exists() and run_in(target) != folder.id:
         raise BadInput(f"{target}: exists, and is no bundle of this run; it is left as it is")
+    if target.exists() and not key:
+        with zipfile.ZipFile(target) as earlier:
+            if SIGNATURE in earlier.namelist():
+                raise BadInput(f"{target}: is signed, and is left as it is; give --sign, or another name with --output")
     if RunRecord.open(folder).definition.private:
         if not private:
             raise BadInput(

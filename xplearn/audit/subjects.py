@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xplearn import shipped
 from xplearn.audit import bundle, run
 from xplearn.audit.book.checks import audit_book, is_book_record
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS
@@ -68,7 +69,9 @@ def audit(name: str, request: Request) -> Findings:
         return audit_cassette(path, document, request.provider, request.aliases)
     if isinstance(document, dict) and "gates" in document and "run" in document:
         # A copy of the evidence, wherever it lies, is held against the run that it names.
-        runs = [folder for folder in all_runs(request.root) if folder.id == document["run"]]
+        runs = [
+            folder for root in (request.root, shipped.ROOT) for folder in all_runs(root) if folder.id == document["run"]
+        ]
         return _run(runs[0] if runs else RunFolder(request.root, Path(str(document["run"])).name[:100]), path, request)
     if in_a_run:
         return _run(find_run(name, request.root), None, request)
@@ -125,7 +128,7 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Re
 def _ask_provider(findings: Findings, record: RunRecord | None, request: Request) -> None:
     def ask() -> str:
         if record is None:
-            raise NotChecked("the record is not intact")
+            raise NotChecked("the record is missing or not intact")
         if record.definition.model is None:
             raise NotChecked("the run calls no model")
         if not request.online:

@@ -7,9 +7,9 @@ from xplearn import plugins
 from xplearn.campaign.definition import Definition
 from xplearn.data import digest
 from xplearn.errors import Mismatch, NotReplayable
-from xplearn.providers.budget import Budget
+from xplearn.providers.budget import Budget, charge
 from xplearn.providers.exchange import Exchange, TryReader
-from xplearn.providers.table import PROVIDERS
+from xplearn.providers.table import PROVIDERS, provider_at
 from xplearn.record.cassette import Cassette
 from xplearn.record.folder import JOURNAL, RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, Stop
@@ -78,6 +78,28 @@ class RunRecord:
                     raise Mismatch(f"{where}: request.uri: not under a URL that the run declared")
                 exchanges.append(exchange)
         return exchanges
+
+    def check_declared(self, exchanges: list[Exchange]) -> None:
+        """What no live run could have done: change its provider, or send a call with its budget used up."""
+        model, place = self.definition.model, self.folder.manifest
+        if model is None:
+            return
+        if len({provider_at(url).name for url in self.base_urls}) > 1:
+            raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
+        if model.parameters.get(PROVIDERS[model.provider].limit_parameter) != model.max_tokens:
+            raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
+        raised = [record.limits for record in self.journal.records if isinstance(record, NewBudget)]
+        budgets = [self.definition.budget, *(load(Budget, limits, self.journal.path) for limits in raised)]
+        last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these
+        charges = [(charge(exchange, model), last[exchange.unit] is exchange) for exchange in exchanges]
+        spent = {
+            "calls": sum(spend.calls for spend, _ in charges),
+            "tokens": sum(spend.tokens for spend, is_last in charges if not is_last),
+            "usd": sum(spend.usd for spend, is_last in charges if not is_last) - 1e-9,
+        }
+        for name, amount in spent.items():
+            if all(getattr(budget, name) is not None and amount > getattr(budget, name) for budget in budgets):
+                raise Mismatch(f"{place}: budget.{name}: the record holds more than any of the run's budgets allowed")
 
     def check_protocols(self) -> None:
         for name, arm in self.definition.parts():

@@ -112,6 +112,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
     brake = live.brake if live else Brake()
     watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
     exchanges = record.exchanges()
+    record.check_declared(exchanges)
     for exchange in exchanges:
         watch.observe(exchange)
 

@@ -1,5 +1,6 @@
 """What may leave a GAIA run: a summary without questions or answers, and the leaderboard's file."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from xplearn.arms.gaia.arm import GaiaArm
@@ -29,13 +30,18 @@ def summary(evidence: Evidence) -> dict[str, Any]:
     return {"summary_version": 1} | evidence.model_dump(mode="json", include=kept) | {"gates": gates, "arms": arms}
 
 
-def leaderboard(definition: Definition, evidence: Evidence) -> tuple[bytes, int]:
+def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int]:
     """A row for every id of the test split, as the leaderboard demands, and the number that have no answer."""
-    arms = [(arm, evidence.arms[name]) for name, arm in definition.arms.items() if isinstance(arm, GaiaArm)]
-    tested = [(arm, result) for arm, result in arms if isinstance(result, GaiaResult) and result.split == "test"]
-    if len(tested) != 1 or tested[0][0].repeats > 1:
-        raise BadInput("the leaderboard takes one pass over the test split: run `xplearn gaia --split test --end 301`")
-    ((arm, result),) = tested
-    answers = {trial.task: trial.answer for trial in result.trials if trial.answer is not None}
+    answers: dict[str, str] = {}
+    for definition, evidence in runs:
+        arms = [(arm, evidence.arms[name]) for name, arm in definition.arms.items() if isinstance(arm, GaiaArm)]
+        tested = [(arm, result) for arm, result in arms if isinstance(result, GaiaResult) and result.split == "test"]
+        if len(tested) != 1 or tested[0][0].repeats > 1:
+            raise BadInput(f"{evidence.run}: not one pass over the test split, as `xplearn gaia --split test` makes")
+        ((arm, result),) = tested
+        for trial in (trial for trial in result.trials if trial.ran):
+            if trial.task in answers:
+                raise BadInput(f"task {trial.task} is in two of these runs, and we do not choose between its answers")
+            answers[trial.task] = trial.answer or ""
     rows = [{"task_id": task, "model_answer": answers.get(task, "")} for task in arm.given.all_ids]
-    return b"".join(canonical(row) + b"\n" for row in rows), len(rows) - len(answers)
+    return b"".join(canonical(row) + b"\n" for row in rows), sum(not row["model_answer"] for row in rows)

@@ -19,7 +19,7 @@ def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
     """Show the campaigns, and the runs with their status and cost as stored."""
     from xplearn import shipped
     from xplearn.files import read_toml
-    from xplearn.record.folder import all_runs
+    from xplearn.record.folder import all_runs, campaign_of
     from xplearn.report.blocks import count, dollars
 
     campaigns = []
@@ -45,6 +45,8 @@ def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
         note("These are as stored. `xplearn replay` checks them.")
     else:
         say(f"No run is in {root / 'cassettes'} yet.")
+    if root.resolve() != shipped.ROOT:
+        say("", f"Runs that ship with xplearn: {', '.join(map(campaign_of, all_runs(shipped.ROOT)))}")
     return 0
 
 

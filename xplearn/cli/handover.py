@@ -7,6 +7,7 @@ from typer import Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
+from xplearn.errors import BadInput
 
 
 def pack(
@@ -40,6 +41,9 @@ def export(
     csv: Annotated[bool, Option("--csv", help="Its episodes, seeds, tasks and calls, as tables.")] = False,
     summary: Annotated[bool, Option("--summary", help="A GAIA run's figures, without questions or answers.")] = False,
     leaderboard: Annotated[bool, Option("--leaderboard", help="The JSONL for GAIA's leaderboard.")] = False,
+    others: Annotated[
+        list[str] | None, Option("--with", metavar="RUN", help="For --leaderboard: a run on another part of the split.")
+    ] = None,
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
@@ -56,7 +60,9 @@ def export(
     from xplearn.record.folder import find_run
     from xplearn.report.tables import tables
 
-    folder = find_run(run, root, or_shipped=True)
+    if others and not leaderboard:
+        raise BadInput("--with joins runs for --leaderboard; give both")
+    folder, more = find_run(run, root, or_shipped=True), [find_run(name, root) for name in others or []]
     record = RunRecord.open(folder)
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
@@ -69,7 +75,8 @@ def export(
         if summary:
             files["summary.json"] = pretty(sharing.summary(evidence))
         if leaderboard:
-            files["leaderboard.jsonl"], blank = sharing.leaderboard(record.definition, evidence)
+            parts = [(RunRecord.open(one).definition, runner.replay(one)) for one in more]
+            files["leaderboard.jsonl"], blank = sharing.leaderboard([(record.definition, evidence), *parts])
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:
         files = cassettes(record, form)

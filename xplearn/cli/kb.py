@@ -83,7 +83,12 @@ def search(
     from xplearn.report.scenes.gaia import describe_hit
 
     asked = {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold}
-    asked |= {"per_prompt": min(top_k, 1000), "level": "same", "tools": tool or [], "max_age_days": max_age_days}
+    asked |= {
+        "per_prompt": min(max(top_k, RetrievalSettings().per_prompt), 1000),
+        "level": "same",
+        "tools": tool or [],
+        "max_age_days": max_age_days,
+    }
     settings = validate(RetrievalSettings, asked, "kb search")
     stored = {experience.id: experience for experience in _open(root, kb_path, experience_db, run)}
     hits = []

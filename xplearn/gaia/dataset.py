@@ -81,7 +81,7 @@ def load_dataset(path: Path | None, split: Split | None) -> Dataset:
     split = _settle_split(files[0], split, {row.text("Final answer").strip() for row in real.values()})
     tasks = [_task(task_id, row, split, files[0]) for task_id, row in real.items()]
     annotations = {task_id: found for task_id, row in real.items() if (found := _annotation(row))}
-    kind: Literal["gaia", "practice"] = "practice" if path is None or tasks == _practice_tasks() else "gaia"
+    kind: Literal["gaia", "practice"] = "practice" if path is None or set(tasks) <= set(_practice_tasks()) else "gaia"
     return Dataset(kind, split, files[0].parent, tasks, annotations, list(rows))
 
 

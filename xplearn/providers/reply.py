@@ -72,6 +72,8 @@ _NO_CREDIT = re.compile(
     r"exceeded_current_quota|credit_balance|spend_limit|usage_limit|arrearage|billoverdue|commoditynotpurchased"
     r"|free (allocated )?quota"
 )
+# A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
+_HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
 _DAILY = re.compile(r"\b[rt]pd\b|per[- ]day|daily")
 
 
@@ -81,7 +83,9 @@ def read_response(response: HttpResponse, provider: Provider) -> Reply | ApiErro
     if _get(body, "object") == "response":
         body = _as_chat_completion(body)
     choices = _get(body, "choices")
-    choice = choices[0] if isinstance(choices, list) and choices else None
+    choices = choices if isinstance(choices, list) else []
+    # We ask for one. In someone else's record, one that did not finish speaks for them all.
+    choice = min(choices, key=lambda one: _get(one, "finish_reason") in ("stop", "tool_calls"), default=None)
     error = _get(body, "error") or _get(choice, "error")  # HTTP 200 can hold one
     if status == 200 and not error and isinstance(_get(choice, "message"), dict):
         if _get(choice, "finish_reason") != "error":
@@ -112,7 +116,7 @@ def read_embeddings(response: HttpResponse, provider: Provider) -> Reply | ApiEr
 
 def _parsed(response: HttpResponse) -> Any:
     try:
-        return parse(response.body.string)
+        return parse(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", response.body.string))
     except ValueError:
         return None
 

@@ -50,8 +50,18 @@ def scrub_answer(text: str, keys: Iterable[str]) -> str:
     """An answer is evidence, and loses nothing but an echo of a key itself."""
     for key in keys:
         if len(key) >= _SHORTEST_SECRET:
-            text = text.replace(key, REDACTED).replace(key.replace("/", "\\/"), REDACTED)
+            text = _however_written(key).sub(REDACTED, text)
     return text
+
+
+def _however_written(key: str) -> re.Pattern[str]:
+    """Servers escape a key's punctuation for JSON, for URLs and for HTML."""
+
+    def spellings(sign: str) -> str:
+        code = ord(sign)
+        return rf"(?:\\{{0,3}}{re.escape(sign)}|(?i:\\{{1,3}}u{code:04x}|%{code:02x}|&#x{code:x};|&#{code};))"
+
+    return re.compile("".join(character if character.isalnum() else spellings(character) for character in key))
 
 
 def scrub_error(text: str, keys: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.figures import LABELS, Comparison, GaiaResult, Outcomes
+from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes
 from xplearn.report.blocks import Block, count, dollars, share, tenths
 
 _AGAINST = {"baseline": "without", "unrelated": "with unrelated experience"}
@@ -12,7 +12,7 @@ MOST_IDS = 12
 
 def plan_notes(arm: GaiaArm, every_task: bool) -> list[str]:
     inputs = arm.given
-    lines = [f"Data: {LABELS[inputs.data]}; the {inputs.split} split"]
+    lines = [f"Data: {inputs.label}; the {inputs.split} split"]
     times = f", {arm.repeats} times" if arm.repeats > 1 else ""
     for tasks, what in (
         (inputs.learn, "to learn from"),
@@ -31,7 +31,7 @@ def blocks(result: GaiaResult) -> list[Block]:
     conditions, store = result.conditions, result.store
     rows: dict[str, Callable[[Outcomes], str]] = {
         "Trials that ran": lambda of: f"{of.ran:,} of {of.trials:,}",
-        "Correct": lambda of: f"{of.correct:,} of {of.scored:,}" if of.scored else "not scored",
+        "Correct": lambda of: f"{of.correct:,} of {of.scored:,}" if of.scored else "none scored",
         "Accuracy": lambda of: share(of.accuracy),
     }
     for level in sorted({level for of in conditions.values() for level, score in of.levels.items() if score.scored}):

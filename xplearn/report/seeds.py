@@ -8,6 +8,8 @@ from xplearn.arms.sweep.arm import SweepResult
 from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
 
+FEWEST_SEEDS = 6  # with fewer, even all pointing one way is not unlikely by chance
+
 
 def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
     if found is None:
@@ -84,8 +86,10 @@ def findings(differences: dict[str, Difference]) -> list[str]:
     lines = []
     for name, found in differences.items():
         score = found.mean_score
-        if score.low is None or score.high is None:
-            verdict = f"{'Every seed gave the same' if found.seeds > 1 else 'It is one seed'}, so there is no interval."
+        if found.seeds < FEWEST_SEEDS:
+            verdict = f"Fewer than {FEWEST_SEEDS} seeds cannot show a difference."
+        elif score.low is None or score.high is None:
+            verdict = "Every seed gave the same, so there is no interval."
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
         else:

@@ -113,7 +113,7 @@ def _watch(host: Host) -> None:
                 whole: dict[str, Any] = {"precision": 0, "min_width": 70}
                 episodes = gr.Number(3 if host.sponsor else MOST_EPISODES, label="Episodes", **whole)
                 steps = gr.Number(20 if host.sponsor else 50, label="Steps each", **whole)
-                seed = gr.Number(1, label="Seed", minimum=0, **whole)
+                seed = gr.Number(1, label="Seed", **whole)
             with gr.Row():
                 start, stop = gr.Button("Let it play", variant="primary", min_width=80), gr.Button("Stop", min_width=80)
             scores = gr.Textbox(

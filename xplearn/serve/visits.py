@@ -69,8 +69,8 @@ class Host:
     def watch(self, game: str, with_model: bool, episodes: int, steps: int, seed: int) -> Iterator[Scene]:
         """A real run, scene by scene. It stops when nobody reads on."""
         found = self._game(game)
-        if not (1 <= episodes <= MOST_EPISODES and 1 <= steps <= MOST_STEPS):
-            raise BadInput(f"choose 1 to {MOST_EPISODES} episodes of 1 to {MOST_STEPS} steps")
+        if not (1 <= episodes <= MOST_EPISODES and 1 <= steps <= MOST_STEPS and seed >= 0):
+            raise BadInput(f"choose 1 to {MOST_EPISODES} episodes of 1 to {MOST_STEPS} steps, and a seed from 0 up")
         arm: dict[str, Any] = {"game": found.asked_as, "episodes": episodes, "max_steps": steps}
         if with_model:
             with self._allowance(most=episodes * steps * 3) as (sponsor, purse):

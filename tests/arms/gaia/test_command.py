@@ -87,6 +87,7 @@ def test_a_dry_run_lists_tasks_and_missing_attachments_without_a_key(cli, env):
     env(GAIA_DATASET_PATH=str(write_dataset(tasks)))
     done = cli("gaia", "--dry-run", "--compare")
     assert (done.code, "OPENAI_API_KEY" in done.err, "gpt-5.6-luna" in done.out) == (0, True, True)
+    assert "whose ids are not GAIA's" in done.out
     assert "  t0\n  t1\n  t2\nMissing attachment: t1.xlsx" in done.out
     env(OPENAI_API_KEY="sk-a-long-enough-key")
     assert "t1.xlsx" in cli("gaia").refusal()
@@ -127,6 +128,11 @@ def test_the_test_split_is_never_scored_and_is_exported_with_a_row_for_every_id(
     exported = lines(Path(cli("export", only_run(), "--leaderboard").out.strip()))
     answers = {"0-0-0-0-0": "", "t0": "secret0word", "t1": "secret1word", "t2": ""}
     assert exported == [{"task_id": task, "model_answer": answer} for task, answer in answers.items()]
+    rest = ["--with", gaia("--split", "test", "--skip").json["run"], "-o", "whole"]
+    assert (
+        lines(Path(cli("export", done.json["run"], "--leaderboard", *rest).out.strip()))[3]["model_answer"]
+        == "secret2word"
+    )
 
 
 def test_the_summariser_has_its_own_model_prompt_temperature_and_price(gaia):

@@ -57,7 +57,7 @@ def test_the_evidence_keeps_candidates_priors_advantages_and_the_choice(adventur
     )
 
 
-def test_the_memory_turns_a_model_away_from_what_did_harm(adventure):
+def test_the_memory_turns_a_model_away_from_what_did_harm(adventure, cli):
     def stubborn(request):
         return candidates(request, ("look around", 90), ("take rusty sword", 10))
 
@@ -66,6 +66,7 @@ def test_the_memory_turns_a_model_away_from_what_did_harm(adventure):
     assert memory["across"]["mean_score"]["mean"] > 1.5 > 0.5 > static["across"]["mean_score"]["mean"]
     assert (memory["steps_turned"] > 20, static["steps_turned"], static["scorings"]) == (True, 0, 0)
     assert done.json["differences"]["memory"]["mean_score"]["low"] > 0
+    assert "Fewer than 6 seeds cannot show a difference" in cli("finalize", only_run()).out
 
 
 def test_with_no_weight_the_memory_changes_no_move(adventure):

@@ -180,3 +180,17 @@ def test_a_corrupt_image_says_so(file):
     for content in (b"just words", saved(Image.effect_noise((99, 99), 50).save, "png")[:500]):
         with pytest.raises(ToolError, match="corrupt"):
             to_image_url(file("a.png", content))
+
+
+def test_a_sheets_cells_reach_the_model_as_they_are(tmp_path):
+    from openpyxl import Workbook
+
+    book, rows = (
+        Workbook(),
+        [["code", "amount"], ["NA", 1234567.89], ["00501", 0.5], [None, 12345678901.25], ["x" * 80, 7]],
+    )
+    for row in rows:
+        book.active.append(row)
+    book.save("cells.xlsx")
+    text = to_text(tmp_path / "cells.xlsx", seconds=60)
+    assert [row for row in rows if f"| {row[0] or ''} | {row[1]} |" not in text] == []

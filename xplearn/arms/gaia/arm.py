@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, Self
 
 from xplearn.arms.base import Arm, Context, Outcome
-from xplearn.arms.gaia.figures import LABELS, Comparison, GaiaResult, Outcomes, StoreFigures
+from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures
 from xplearn.arms.gaia.settings import GaiaSettings
 from xplearn.arms.gaia.trials import Ended, Job, Shelf
 from xplearn.arms.supplies import Supplies
@@ -135,7 +135,7 @@ class GaiaArm(Arm, GaiaSettings):
         taught = {trial.task for trial in trials if trial.learned}
         result = GaiaResult(
             data=inputs.data,
-            label=LABELS[inputs.data],
+            label=inputs.label,
             split=inputs.split,
             tools=[tool.name for tool in inputs.kit.tools],
             sandbox=inputs.kit.sandbox,

@@ -17,7 +17,6 @@ from xplearn.gaia.library import Hit
 from xplearn.gaia.solver import Ending
 from xplearn.gaia.tools.results import Quote
 
-LABELS: dict[DataKind, str] = {"gaia": "GAIA", "practice": "the practice set, which is model-written and not GAIA"}
 SMALL_EFFECT = 0.05
 
 Phase = Condition | Literal["learning"]

@@ -65,7 +65,7 @@ class NoTaskInStore(_OnRetrieval):
             return self.verdict(False, _listed(found))
         sources = sum(result.store.at_start + result.store.learned for result in results.values())
         tasks = sum(len(arm.given.evaluate) for arm in arms.values())
-        return self.verdict(True, f"none of {tasks:,} evaluated tasks is among the store's {sources:,} sources")
+        return self.verdict(True, f"evaluated tasks: {tasks:,}; sources of the store: {sources:,}; in both: none")
 
 
 class StoreUnchanged(_OnRetrieval):

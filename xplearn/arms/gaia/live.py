@@ -22,6 +22,7 @@ from xplearn.gaia.tools.kit import mcp_tools
 from xplearn.gaia.tools.sandbox import find_sandbox
 from xplearn.gaia.tools.specs import Assigned
 from xplearn.gaia.tools.toolbox import Reach, Toolbox
+from xplearn.private import ignore_file
 from xplearn.providers.variables import Variables
 from xplearn.user_code import load_function
 
@@ -77,6 +78,8 @@ class Workshop:
             )
         keeps_vectors = arm.start_from_store or supplies.experience_db or supplies.kb_path
         cache = kb_folder(supplies, inputs.data) / "vectors.sqlite" if keeps_vectors else None
+        if cache and arm.retrieves and arm.retrieval.mode != "keyword":
+            ignore_file(cache)
         self._library = Library.open(arm.retrieval, cache) if arm.retrieves else None
 
     def toolbox(self, task: Assigned) -> closing[Toolbox]:
@@ -112,7 +115,9 @@ def _attachments(arm: GaiaSettings, supplies: Supplies) -> dict[str, Path]:
         return {}
     with needs("gaia"):
         import markitdown  # noqa: F401 (its absence should show now, and not in the middle of a task)
-    dataset = open_dataset(supplies, inputs.split) if inputs.data == "gaia" else load_dataset(None, None)
+    dataset = (
+        open_dataset(supplies, inputs.split) if inputs.data == "gaia" or supplies.dataset else load_dataset(None, None)
+    )
     # Names come from the data set, since a stranger's run could name any file.
     paths = {task.id: dataset.attachment(task) for task in dataset.tasks}
     for task, attachment in attached:

@@ -1,5 +1,6 @@
 """What a campaign may say of a GAIA arm, and what a run adds to that."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -61,6 +62,13 @@ class Inputs(Data):
     """Of the user's file and function."""
     dialect: Dialect
     kit: Kit
+
+    @property
+    def label(self) -> str:
+        if self.data == "practice":
+            return "the practice set, which is model-written and not GAIA"
+        is_gaia = all(re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", task.id) for task in self.learn + self.evaluate)
+        return "GAIA" if is_gaia else "a data set in GAIA's format, whose ids are not GAIA's"
 
 
 class GaiaSettings(Data):

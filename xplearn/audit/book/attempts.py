@@ -47,6 +47,8 @@ def play(record: BookRecord, llm: Experiences) -> dict[str, list[Episode]]:
             due = {"step": step + 1, "available_actions": legal, "reward": reward, "api_record_index": index}
             record.expect(EXPERIENCES, where, move.model_dump(), due, "the game gives")
             record.expect(EXPERIENCES, f"{where}.state_before", _facts_in(move.state_before), state, "the game gives")
+            if ("VICTORY" in move.feedback) != game.victory:
+                raise Mismatch(f"{record.folder / EXPERIENCES}: {where}.feedback: and the game disagree on the victory")
             asked = f"api_records[{index}]"
             record.expect(EXPERIENCES, f"{asked}.available_actions", call.available_actions, legal, "the game gives")
             prompt = call.request.messages[-1].content

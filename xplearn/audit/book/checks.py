@@ -19,6 +19,7 @@ from xplearn.providers.usage import TotalUsage
 CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
     "That this was the first attempt, and that the stated times, source hashes and platform are true.",
+    "That the prompts held nothing more, such as a hint, and that the game's words were as recorded: only facts count.",
     "What the pickle holds: it is hashed and never loaded, since loading it would run its code.",
 ]
 

@@ -140,8 +140,8 @@ def _evidence(record: BookRecord, llm: Experiences, training: list[Episode]) -> 
 def _check_mismatches(record: BookRecord, due: dict[str, Any]) -> None:
     """They are prose, but they quote figures."""
     said = record.stored[EVIDENCE].get("result_mismatches")
-    quoted = {float(number) for number in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", str(said))}
+    quoted = [float(number) for number in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", str(said))]
     figures = [(due["k3_first_attempt"]["steps"], 18), (due["q_learning"]["evaluation_average_steps"], 11)]
-    expected = {float(number) for found, claimed in figures if found != claimed for number in (found, claimed)}
+    expected = [float(number) for found, claimed in figures if found != claimed for number in (found, claimed)]
     if quoted != expected:
         raise Mismatch(f"{record.folder / EVIDENCE}: result_mismatches: does not quote the figures of the run")

@@ -65,12 +65,24 @@ def _document(content: bytes, suffix: str) -> str:
         import markitdown.converters
     except ImportError as error:
         raise NotInstalled(error.name) from None
+    if suffix.startswith(".xls"):
+        return _sheets(content)
     converter = getattr(markitdown.converters, CONVERTERS[suffix])()
     try:
         info = markitdown.StreamInfo(extension=suffix, charset="utf-8")
         return str(converter.convert(io.BytesIO(content), info).markdown)
     except markitdown.MissingDependencyException:
         raise NotInstalled(f"markitdown's reader of {suffix}") from None
+
+
+def _sheets(content: bytes) -> str:
+    """As markitdown does it, but that it would turn "NA" into NaN and 00501 into 501, and round numbers."""
+    import pandas
+    from markitdown.converters import HtmlConverter
+
+    sheets = pandas.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=str, keep_default_na=False)
+    tables = {name: sheet.to_html(index=False, header=False, na_rep="") for name, sheet in sheets.items()}
+    return "\n\n".join(f"## {name}\n{HtmlConverter().convert_string(table).markdown}" for name, table in tables.items())
 
 
 def _plain(content: bytes) -> str:

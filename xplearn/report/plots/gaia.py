@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from xplearn.arms.gaia.figures import LABELS, GaiaResult, Score
+from xplearn.arms.gaia.figures import GaiaResult, Score
 
 
 def accuracy(result: GaiaResult) -> Figure:
@@ -24,7 +24,8 @@ def accuracy(result: GaiaResult) -> Figure:
         drawn = bars.bar(places, [(s and s.accuracy) or 0 for s in scores], width, label=label, color=colour)
         bars.bar_label(drawn, [f"{s.correct}/{s.scored}" if s else "" for s in scores], fontsize=9)
     bars.set_xticks(range(len(levels) + 1), ["all", *(f"level {level}" for level in levels)])
-    bars.set(title=f"Accuracy on {LABELS[result.data]}", ylim=(0, 1.25), yticks=[0, 0.25, 0.5, 0.75, 1])
+    bars.set_title(f"Accuracy on {result.label}", parse_math=False)
+    bars.set(ylim=(0, 1.25), yticks=[0, 0.25, 0.5, 0.75, 1])
     bars.yaxis.set_major_formatter(PercentFormatter(1))
     bars.legend(ncols=4, loc="upper center", frameon=False)
     return figure
