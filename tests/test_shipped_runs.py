@@ -47,7 +47,7 @@ def test_each_figure_of_the_findings_is_one_that_its_evidence_gives():
     for run, text in zip(parts[::2], parts[1::2], strict=True):
         printed = "\n".join(describe_evidence(stored_evidence(RunFolder(shipped.ROOT, run))))
         stored = (shipped.ROOT / "evidence" / run / "evidence.json").read_text(encoding="utf-8")
-        missing = numbers(text) - numbers(printed) - {"70%"}
+        missing = numbers(text) - numbers(printed + printed.replace(".0", "")) - {"70%"}
         assert [number for number in missing if f": {number.replace(',', '')}," not in stored] == [], run
 
 

@@ -84,4 +84,6 @@ def prepare_process() -> None:
 
 def main() -> None:
     prepare_process()
-    sys.exit(invoke(sys.argv[1:]))
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # or Python would sweep all of it once more on its way out
+    sys.exit(code)
