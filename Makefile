@@ -24,7 +24,7 @@ models: .venv/dev
 	$(BIN)/python -c 'from xplearn.retrieval.embeddings import Embedder; Embedder("all-MiniLM-L6-v2")'
 
 test: .venv/dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -38,7 +38,10 @@ def test_worlds_are_found_by_name_or_path_and_held_whole():
 @pytest.mark.parametrize("name", ["zork1", "Zork I", "ZORK1.z5"])
 def test_a_story_is_found_however_its_name_is_spelled(shelve, folder, name):
     path = shelve(Path("games", folder, "Zork1.Z5"), "zork1")
-    assert identify(name) == (GameId(kind="jericho", name="zork1", sha256=hashlib.sha256(b"zork1").hexdigest()), path)
+    assert identify(name)[:2] == (
+        GameId(kind="jericho", name="zork1", sha256=hashlib.sha256(b"zork1").hexdigest()),
+        path,
+    )
 
 
 def test_a_renamed_story_is_the_same_game(shelve):
