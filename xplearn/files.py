@@ -112,6 +112,14 @@ def by_name(model: type[BaseModel], load: Callable[[str, Path], BaseModel], opti
     return BeforeValidator(resolve, json_schema_input_type=model | str | Like | (None if optional else str))
 
 
+def beside_the_campaign(name: str | None, info: ValidationInfo) -> str | None:
+    """For a field that holds a name or a path."""
+    folder = info.context and info.context["folder"]
+    if name and folder and ("/" in name or "." in name) and os.path.lexists(folder / name):
+        return str(folder / name)
+    return name
+
+
 class Like(BaseModel, extra="allow"):
     like: str
 

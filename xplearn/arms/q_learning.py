@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from xplearn import stats
 from xplearn.agents.q_compiled import Course, Tables, tables_for
@@ -18,7 +18,7 @@ from xplearn.data import Data, Sha256, Share
 from xplearn.envs.treasure_hunt import TreasureHuntGame
 from xplearn.errors import BadInput
 from xplearn.events import Event, Progress
-from xplearn.files import from_file
+from xplearn.files import beside_the_campaign, from_file
 from xplearn.providers.model import Model
 
 STATE_LIMIT = 300_000
@@ -69,11 +69,7 @@ class QLearningArm(EpisodeArm, QSettings):
     """A run whose model's episodes the learner studies first."""
     inputs: Shown | None = None
 
-    @field_validator("from_run")
-    @classmethod
-    def _beside_the_campaign(cls, name: str | None, info: ValidationInfo) -> str | None:
-        folder = info.context and info.context["folder"]
-        return str(folder / name) if name and folder and "/" in name else name
+    _beside = field_validator("from_run")(beside_the_campaign)
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

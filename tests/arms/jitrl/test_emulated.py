@@ -71,3 +71,12 @@ def test_a_zork_run_stays_out_of_git_and_replays_without_jericho(adventure, cli)
     subprocess.run(["git", "init", "-q"], check=True)
     seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True).split()
     assert set(seen) <= {".gitignore", ".m.jsonl.lock"}
+
+
+@pytest.mark.skipif(not GAMES, reason="XPLEARN_GAMES does not name a folder of story files")
+def test_a_campaign_may_name_a_story_file_beside_it_and_the_run_keeps_no_path(cli):
+    Path("plans").mkdir()
+    Path("plans/story.z5").write_bytes(next(GAMES.rglob("zork1.z5")).read_bytes())
+    arm = 'kind = "jitrl"\ngame = "story.z5"\npriors = "flat"\nmemory = false\nepisodes = 1\nmax_steps = 1'
+    Path("plans/c.toml").write_text(f'name = "c"\ngates = ["episode_counts"]\n[arms.a]\n{arm}')
+    assert (cli("run", "plans/c.toml").code, "plans" in (only_run() / "manifest.json").read_text()) == (0, False)

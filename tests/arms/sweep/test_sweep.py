@@ -97,7 +97,7 @@ def test_a_sweep_that_is_malformed_or_too_large_is_refused(cli, settings, named)
 def test_an_interrupted_sweep_resumes_without_repeating_its_work_and_trusts_no_kept_result(cli, monkeypatch):
     small = changed("seeds.end=16", "episodes=300")
     whole = untimed(cli(*SWEEP, *small, "--root", "whole").json)
-    awaited, seeds = course._awaited, []
+    awaited, seeds = course.awaited, []
 
     def counted(future, context):
         if len(seeds) == 6 and not Path("evidence").joinpath("stopped").exists():
@@ -106,7 +106,7 @@ def test_an_interrupted_sweep_resumes_without_repeating_its_work_and_trusts_no_k
         seeds.append(done[0][0].seed)
         return done
 
-    monkeypatch.setattr(course, "_awaited", counted)
+    monkeypatch.setattr(course, "awaited", counted)
     stopped = cli(*SWEEP, *small)
     Path("evidence", "stopped").touch()
     assert (stopped.code, untimed(stopped.json)["across"]["seeds"], cli("replay").code) == (3, 6, 0)
@@ -148,7 +148,7 @@ def cluster():
 
 def test_a_dask_cluster_gives_the_same_evidence_though_a_worker_is_killed(cli, cluster):
     address, workers, client = cluster
-    small = changed("seeds.end=16", "stochastic=true", "episodes=150", "eval_episodes=2")
+    small = changed("seeds.end=16", "stochastic=true", "episodes=400", "eval_episodes=2")
     command = [sys.executable, "-m", "xplearn", *SWEEP, *small, "--scheduler", address, "--root", "far"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
         while run.poll() is None and not (len(busy := client.processing()) == 2 and all(busy.values())):
@@ -158,6 +158,20 @@ def test_a_dask_cluster_gives_the_same_evidence_though_a_worker_is_killed(cli, c
         far = json.loads(run.stdout.read())
     assert (far["accepted"], len(client.nthreads())) == (True, 1)
     assert untimed(far) == untimed(cli(*SWEEP, *small).json)
+    assert memory_alone(cli, "--scheduler", address) == memory_alone(cli)
+
+
+def memory_alone(cli, *flags):
+    few = [f"--set=arms.{arm}.{setting}" for arm in ("memory", "random") for setting in ("seeds.end=3", "episodes=4")]
+    done = cli("run", "jitrl-memory-only", *few, *flags, "--json")
+    assert cli("replay", done.json["run"]).code == 0
+    return {name: arm | {"seconds": 0} for name, arm in done.json["arms"].items()}
+
+
+def test_the_memory_alone_gives_the_same_on_other_cores(cli, monkeypatch):
+    here = memory_alone(cli)
+    monkeypatch.setattr("xplearn.arms.jitrl.apart.WORTH_IT", 0)
+    assert memory_alone(cli) == here
 
 
 def test_no_scheduler_is_bad_input_and_leaves_no_run(cli, monkeypatch):
@@ -245,6 +259,7 @@ def test_ctrl_c_ends_a_long_plain_sweep_with_its_workers():
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True) as run:
         try:
             while not (busy := [child for child in psutil.Process(run.pid).children() if child.cpu_times().user > 1]):
+                assert run.poll() is None
                 time.sleep(0.05)
             os.killpg(run.pid, signal.SIGINT)
             assert (b"Traceback" in run.communicate(timeout=60)[1], run.returncode) == (False, 3)

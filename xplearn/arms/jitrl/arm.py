@@ -1,8 +1,7 @@
 """The arm: its seeds, and their sum."""
 
 from collections import Counter
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -10,6 +9,7 @@ from xplearn import stats
 from xplearn.agents.jitrl.agent import ASKS_PER_MOVE
 from xplearn.arms.base import Context, Outcome, Result
 from xplearn.arms.episodes import Played
+from xplearn.arms.jitrl.apart import collected, handed_out
 from xplearn.arms.jitrl.figures import JitrlResult
 from xplearn.arms.jitrl.live import Arcade, gather
 from xplearn.arms.jitrl.settings import AdventureSettings
@@ -43,14 +43,17 @@ class JitrlArm(SeededArm, AdventureSettings):
         inputs = gather(self, supplies)
         arm = self.model_copy(update={"inputs": inputs, "game": inputs.game.name})  # a path is this machine's business
         if not supplies.dry_run:
-            Arcade(arm, replace(supplies, game=supplies.game or self.game)).try_out()
+            with closing(Arcade(arm, supplies)) as arcade:
+                arcade.try_out()
         return arm
 
     def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
-        return nullcontext(Arcade(self, supplies))
+        return closing(Arcade(self, supplies))
 
     def takes(self) -> set[str]:
-        return {"games", "game", "mcp"} | ({"memory"} if self.memory else set())
+        return (
+            {"games", "game", "mcp"} | ({"memory"} if self.memory else set()) | ({"scheduler"} if self.seeds else set())
+        )
 
     def seed_range(self) -> Seeds | None:
         return self.seeds
@@ -84,17 +87,18 @@ class JitrlArm(SeededArm, AdventureSettings):
                     context.broken(gate.name)
 
         def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
-            strand = Strand(self, seed, unit, watch)
-            under_way.append(strand.log)
-            log = strand.run()
+            if seed in elsewhere:
+                log = collected(elsewhere[seed], unit)
+            else:
+                strand = Strand(self, seed, unit, watch)
+                under_way.append(strand.log)
+                log = strand.run()
             unit.emit(Played(unit.unit, "training", log.episodes))
             return seed, log, unit
 
-        if self.seeds:
-            works = {f"{context.unit}-{seed}": partial(play, seed) for seed in self.seeds.all}
-            strands = list(context.crew.run(works).values())
-        else:
-            strands = [play(context.seed, context)]
+        works = {f"{context.unit}-{seed}": partial(play, seed) for seed in (self.seeds.all if self.seeds else ())}
+        with handed_out(self, context) as elsewhere:
+            strands = list(context.crew.run(works).values()) if works else [play(context.seed, context)]
         logs = [log for _, log, _ in strands]
         counts = sum((log.counts for log in logs), Counter[str]())
         failures = [failure for log in logs for failure in log.failures]

@@ -1,16 +1,20 @@
 """What a JitRL arm's live steps use: the game itself, and the memory on disk."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.arms.jitrl.settings import AdventureSettings, Inputs, memory_key
 from xplearn.arms.supplies import Supplies
+from xplearn.arms.sweep import workers
 from xplearn.envs.adventure.catalog import Found, identify, open_game
 from xplearn.envs.adventure.state import Adventure, GameFault
 from xplearn.errors import BadInput, Stopped
 from xplearn.extras import needs
 from xplearn.line_store import LineStore
+
+_STORIES: dict[str | None, str] = {}
+"""By hash, where this process found the story files that campaigns named. A run keeps no path."""
 
 
 def gather(arm: AdventureSettings, supplies: Supplies) -> Inputs:
@@ -18,7 +22,8 @@ def gather(arm: AdventureSettings, supplies: Supplies) -> Inputs:
         raise BadInput("inputs: xplearn fills these in; a campaign cannot")
     if len(supplies.mcp) > 1:
         raise BadInput("a game is played through one MCP server; give --mcp once")
-    game = identify(arm.game, supplies.games).id
+    found = identify(arm.game, supplies.games)
+    game, _STORIES[found.id.sha256] = found.id, str(found.path)
     saved = _open_memory(supplies.memory) if supplies.memory and arm.memory else None
     memory = [episode for episode in saved.lines.values() if episode.game == memory_key(game)] if saved else []
     fields = {"game": game, "through_mcp": bool(supplies.mcp), "memory": memory, "saves_memory": saved is not None}
@@ -41,15 +46,24 @@ class Arcade:
             raise BadInput("this run plays through an MCP server; name it with --mcp again")
         self._found = Found(inputs.game)
         if inputs.game.sha256 and not self._server:
-            self._found = identify(supplies.game or inputs.game.name, supplies.games)
+            self._found = identify(
+                _STORIES.get(inputs.game.sha256) or supplies.game or inputs.game.name, supplies.games
+            )
             if self._found.id != inputs.game:
                 raise BadInput(f"{self._found.path}: not the story file that this run began with")
         if inputs.saves_memory and not supplies.memory:
             raise BadInput("this run adds to a memory; name it with --memory again")
         self._memory = _open_memory(supplies.memory) if supplies.memory and inputs.saves_memory else None
-        if arm.memory and arm.neighbours.match == "similar":
+        if arm.searches:
             with needs("retrieval"):
                 import faiss  # noqa: F401 (its absence should show now, and not after a paid episode)
+        if supplies.scheduler and not arm.is_pure:
+            raise BadInput("--scheduler: of JitRL arms, only a memory alone, with exact matches in a world, can use it")
+        self._stack = ExitStack()
+        self.cluster = self._stack.enter_context(workers.cluster(supplies.scheduler)) if supplies.scheduler else None
+
+    def close(self) -> None:
+        self._stack.close()
 
     def try_out(self) -> None:
         try:

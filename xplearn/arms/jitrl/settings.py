@@ -2,13 +2,14 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from xplearn.agents.jitrl.agent import JitrlSettings
 from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.arms.seeds import Seeds
 from xplearn.data import Data, digest
 from xplearn.envs.adventure.catalog import GameId
+from xplearn.files import beside_the_campaign
 
 
 class Inputs(Data):
@@ -40,6 +41,8 @@ class AdventureSettings(JitrlSettings):
     """Each has its own memory, and is its emulator's seed in every episode. By default the campaign's one seed."""
     inputs: Inputs | None = None
 
+    _beside = field_validator("game")(beside_the_campaign)
+
     @property
     def given(self) -> Inputs:
         assert self.inputs is not None, "a definition holds only prepared arms"
@@ -53,3 +56,12 @@ class AdventureSettings(JitrlSettings):
     def records_the_game(self) -> bool:
         """The treasure hunt's rules are in the manifest, so a replay plays it again."""
         return self.given.game.world is None or self.given.through_mcp
+
+    @property
+    def searches(self) -> bool:
+        return self.memory and self.neighbours.match == "similar"
+
+    @property
+    def is_pure(self) -> bool:
+        """Its episodes follow from the manifest alone."""
+        return not (self.asks_a_model or self.searches or self.records_the_game or self.given.saves_memory)

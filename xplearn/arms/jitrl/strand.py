@@ -1,5 +1,6 @@
 """One seed's episodes, from first to last."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -60,10 +61,9 @@ class Strand:
         self._seed = seed
         self._context = context
         self.log = Log()
-        searches = arm.memory and arm.neighbours.match == "similar"
-        self._is_pure = not (arm.asks_a_model or searches or arm.records_the_game or arm.given.saves_memory)
+        self._is_pure = arm.is_pure
         memory: Memory = ExactMemory()
-        if searches:
+        if arm.searches:
             memory = SimilarMemory(arm.neighbours, partial(context.recorder.value, "shortlist"))
         self._agent = JitrlAgent(arm, memory, seed, context.client, self._on_failure)
         for episode in arm.given.memory:
@@ -82,6 +82,12 @@ class Strand:
         if self._is_pure:
             return Log() if context.stopped else self.log  # where it stopped is not on the record
         self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
+        return self.log
+
+    def play_unrecorded(self) -> Log:
+        started = time.perf_counter()
+        self._play_all()
+        self.log.seconds = round(time.perf_counter() - started, 4)
         return self.log
 
     def _play_all(self) -> list[Episode]:

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from xplearn.arms.base import Context
 from xplearn.arms.seeds import SeedRun
@@ -17,6 +18,7 @@ from xplearn.files import read_json, write_whole
 from xplearn.record.folder import KEPT
 
 Done = tuple[list[SeedRun], float]
+T = TypeVar("T")
 
 
 def see_through(batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None) -> Iterator[Done]:
@@ -34,7 +36,7 @@ def see_through(batches: Sequence[Batch], workers: Workers, context: Context, ke
                 runs, seconds = kept[at], 0.0
             else:
                 under_way.extend(islice(due, workers.width - len(under_way)))
-                runs, seconds = _awaited(under_way.popleft(), context)
+                runs, seconds = awaited(under_way.popleft(), context)
                 if keep_in:
                     write_whole(keep_in / f"{KEPT}{digest(runs)}", canonical(runs))
             yield runs, recorder.duration("seeds", runs, seconds)
@@ -43,7 +45,7 @@ def see_through(batches: Sequence[Batch], workers: Workers, context: Context, ke
             future.cancel()
 
 
-def _awaited(future: Future[Done], context: Context) -> Done:
+def awaited(future: Future[T], context: Context) -> T:
     while wait([future], timeout=0.2).not_done:
         context.recorder.may_go_on()
     try:
