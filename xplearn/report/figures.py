@@ -24,5 +24,6 @@ def blocks(evidence: Evidence) -> list[Block]:
     for name, result in arms_of(evidence, GaiaResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)
     for name, own in arms_of(evidence, CustomResult).items():
-        found.append([["", name], *([key, brief(value, 200)] for key, value in (own.figures or {}).items())])
+        rows = [[key, brief(value, 200)] for key, value in (own.figures or {}).items()]
+        found.append([["", name], *rows] if rows else f"{name} has returned no figures.")
     return found + [f"{name}: {label}" for name, label in sorted(evidence.labels.items())]
