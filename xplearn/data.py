@@ -36,6 +36,11 @@ def parse(text: str | bytes) -> Any:
     return from_json(text, allow_inf_nan=False)
 
 
+def objects(value: Any) -> list[dict[str, Any]]:
+    """Those in what should be a JSON list of objects, but may be anything."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def canonical(value: object) -> bytes:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 

@@ -52,11 +52,15 @@ def read_evidence(path: Path) -> Any:
     return stored
 
 
-def stored_evidence(folder: RunFolder) -> Evidence:
-    """As its author left it. Only a replay shows that it is true."""
+def read_evidence_of(folder: RunFolder) -> Any:
     if not folder.evidence.exists():
         raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
-    return load(Evidence, read_evidence(folder.evidence), folder.evidence)
+    return read_evidence(folder.evidence)
+
+
+def stored_evidence(folder: RunFolder) -> Evidence:
+    """As its author left it. Only a replay shows that it is true."""
+    return load(Evidence, read_evidence_of(folder), folder.evidence)
 
 
 def check_replaceable(folder: RunFolder) -> None:

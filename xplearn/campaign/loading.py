@@ -107,7 +107,7 @@ def plan(
         "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
-    plugins.hashes(definition.code())
+    plugins.hashes(definition.code())  # code that is not at hand should leave no run behind
     for name, arm in definition.parts():
         if arm.protocol != (current := type(arm).model_fields["protocol"].default):
             raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")

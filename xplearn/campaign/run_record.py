@@ -48,10 +48,15 @@ class RunRecord:
         return self.manifest.definition
 
     @property
+    def budgets(self) -> list[Budget]:
+        """The manifest's, and then each that `resume` set."""
+        changes = [record for record in self.journal.records if isinstance(record, NewBudget)]
+        return [self.definition.budget, *(load(Budget, change.limits, self.journal.path) for change in changes)]
+
+    @property
     def budget(self) -> Budget:
         """As it stands after any changes."""
-        changes = [record for record in self.journal.records if isinstance(record, NewBudget)]
-        return load(Budget, changes[-1].limits, self.journal.path) if changes else self.definition.budget
+        return self.budgets[-1]
 
     @property
     def base_urls(self) -> list[str]:
@@ -88,8 +93,7 @@ class RunRecord:
             raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
         if model.parameters.get(PROVIDERS[model.provider].limit_parameter) != model.max_tokens:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
-        raised = [record.limits for record in self.journal.records if isinstance(record, NewBudget)]
-        budgets = [self.definition.budget, *(load(Budget, limits, self.journal.path) for limits in raised)]
+        budgets = self.budgets
         last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these
         charges = [(charge(exchange, model), last[exchange.unit] is exchange) for exchange in exchanges]
         spent = {

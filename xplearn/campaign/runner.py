@@ -14,7 +14,7 @@ from xplearn.arms.supplies import Supplies
 from xplearn.campaign.attempts import earlier_attempts
 from xplearn.campaign.crew import Crew
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.derived import Derived, check_replaceable, read_evidence
+from xplearn.campaign.derived import Derived, check_replaceable, read_evidence_of
 from xplearn.campaign.evidence import (
     Evidence,
     Hashes,
@@ -26,7 +26,7 @@ from xplearn.campaign.evidence import (
 )
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
-from xplearn.errors import BadInput, Mismatch, NotReplayable, Stopped
+from xplearn.errors import Mismatch, NotReplayable, Stopped
 from xplearn.events import Listener, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
@@ -93,10 +93,7 @@ def finalize(folder: RunFolder, emit: Listener = ignore) -> Derived:
 
 def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     """Raises Mismatch unless the stored evidence follows from the record. Writes nothing."""
-    record = RunRecord.open(folder)
-    if not folder.evidence.exists():
-        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
-    stored = read_evidence(folder.evidence)
+    record, stored = RunRecord.open(folder), read_evidence_of(folder)
     derived = execute(record, None, emit)
     derived.compare(stored, folder.evidence, folder.derived)
     return derived.evidence
@@ -127,14 +124,26 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
                 wire = stack.enter_context(closing(Wire(live.access, model.timeout)))
                 meter = Meter(record.budget, model, exchanges)
                 line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
-        crew, run = Crew(live.jobs if live else 1, brake), (record.manifest.run, record.manifest.started_at)
+        crew = Crew(live.jobs if live else 1, brake)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
             recorder = Recorder(record.cassettes[unit], brake if live else None)
             client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
-            tell = (emit, watch.broken, brake.pull)
-            crew.contexts[unit] = Context(unit, seed, recorder, client, *tell, crew, *run, by_name, opened.get(name))
+            crew.contexts[unit] = Context(
+                unit=unit,
+                seed=seed,
+                recorder=recorder,
+                client=client,
+                emit=emit,
+                broken=watch.broken,
+                stop=brake.pull,
+                crew=crew,
+                run=record.manifest.run,
+                started_at=record.manifest.started_at,
+                gates=by_name,
+                live=opened.get(name),
+            )
         outcomes = crew.run({name: definition.arms[name].run for name in definition.order})
     for context in crew.contexts.values():
         context.recorder.check_used_up()

@@ -19,6 +19,7 @@ Split = Literal["validation", "test"]
 PRACTICE = Path(__file__).parent / "practice"
 EDITION = "2023"
 PLACEHOLDER = "0-0-0-0-0"
+LFS_POINTER = b"version https://git-lfs"
 HIDDEN = "?"
 """What the test split has in place of each answer."""
 
@@ -110,7 +111,7 @@ def _read(file: Path) -> Iterator[_Row]:
     check_file(file, JSON_LIMIT)
     with file.open("rb") as stream:
         start = stream.read(100)
-    if start.startswith(b"version https://git-lfs"):
+    if start.startswith(LFS_POINTER):
         raise BadInput(f"{file}: a git-lfs pointer, not the data; run `git lfs pull` there, or use --download")
     return _parquet_rows(file) if start.startswith(b"PAR1") or file.suffix == ".parquet" else _jsonl_rows(file)
 

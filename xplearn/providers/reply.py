@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from xplearn.data import brief, canonical, digest, parse
+from xplearn.data import brief, canonical, digest, objects, parse
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import HttpResponse
 
@@ -108,7 +108,7 @@ def read_transcript(response: HttpResponse, provider: Provider) -> Reply | ApiEr
 
 def read_embeddings(response: HttpResponse, provider: Provider) -> Reply | ApiError:
     body = _parsed(response)
-    if response.status.code != 200 or not _objects(_get(body, "data")):
+    if response.status.code != 200 or not objects(_get(body, "data")):
         return _error(response.status.code, _get(body, "error"), response.body.string, provider)
     usage = _usage({"prompt_tokens": _get(body.get("usage"), "prompt_tokens"), "completion_tokens": 0})
     return Reply("", _text(body.get("model")), "", "", (), "", usage, digest(body))
@@ -123,7 +123,7 @@ def _parsed(response: HttpResponse) -> Any:
 
 def _as_chat_completion(response: Any) -> dict[str, Any]:
     """What the Responses API answered, in the shape that the rest of xplearn reads."""
-    output = _objects(response.get("output"))
+    output = objects(response.get("output"))
     messages = [_get(item, "content") for item in output if _get(item, "type") == "message"]
     parts = [part for content in messages if isinstance(content, list) for part in content]
     message = {
@@ -147,7 +147,7 @@ def _as_chat_completion(response: Any) -> dict[str, Any]:
 def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
     message = choice["message"]
     content, finish = _text(message.get("content")), choice.get("finish_reason")
-    tool_calls = tuple(_tool_call(number, call) for number, call in enumerate(_objects(message.get("tool_calls")), 1))
+    tool_calls = tuple(_tool_call(number, call) for number, call in enumerate(objects(message.get("tool_calls")), 1))
     if finish == "length":
         flaw = CUT
     elif finish not in ("stop", "tool_calls"):
@@ -167,7 +167,7 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         flaw=flaw,
         usage=_usage(body.get("usage")),
         digest=digest(body),
-        items=tuple(_objects(body.get("output")) if body.get("object") == "response" else [message]),
+        items=tuple(objects(body.get("output")) if body.get("object") == "response" else [message]),
         logprobs=_get(choice.get("logprobs"), "content"),
     )
 
@@ -215,10 +215,6 @@ def _error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
 
 def _get(value: Any, key: str) -> Any:
     return value.get(key) if isinstance(value, dict) else None
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _text(value: Any) -> str:

@@ -9,7 +9,7 @@ from xplearn.arms.supplies import Supplies
 from xplearn.data import brief
 from xplearn.errors import BadInput
 from xplearn.files import suggest
-from xplearn.gaia.dataset import Dataset, load_dataset
+from xplearn.gaia.dataset import LFS_POINTER, Dataset, load_dataset
 from xplearn.gaia.experience import Experience
 from xplearn.gaia.leaks import overlaps
 from xplearn.gaia.preload import preloaded
@@ -87,7 +87,7 @@ def _attachment(path: Path | None) -> Attachment | None:
     if path is None or not path.is_file():
         return None
     with path.open("rb") as file:
-        if file.read(40).startswith(b"version https://git-lfs"):
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
             return None
         file.seek(0)
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from xplearn.data import parse
+from xplearn.data import objects, parse
 
 
 def is_stream(body: str) -> bool:
@@ -27,16 +27,16 @@ def assemble(body: str) -> str:
             if isinstance(value := chunk.get(key), str) and value and whole.setdefault(key, value) != value:
                 whole[key] = f"{whole[key].partition(' then ')[0]} then {value}"
         whole["usage"] = chunk.get("usage") or whole.get("usage")
-        for part in _objects(chunk.get("choices")):
+        for part in objects(chunk.get("choices")):
             if part.get("index"):
                 continue
             whole["choices"] = [choice]
             whole["usage"] = part.get("usage") or whole["usage"]  # where Moonshot puts it
             choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
-            for delta in _objects([part.get("delta")]):
+            for delta in objects([part.get("delta")]):
                 for key, pieces in texts.items():
                     pieces += [delta[key]] if isinstance(delta.get(key), str) else []
-                tool_calls |= {str(call.get("index")): call for call in _objects(delta.get("tool_calls"))}
+                tool_calls |= {str(call.get("index")): call for call in objects(delta.get("tool_calls"))}
     choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {"tool_calls": [*tool_calls.values()]}
     return json.dumps(whole)
 
@@ -49,8 +49,4 @@ def _events(body: str) -> list[dict[str, Any]]:
             events.append(parse(data))
         except ValueError:
             continue  # comments, [DONE], and a last event that was cut
-    return _objects(events)
-
-
-def _objects(values: Any) -> list[dict[str, Any]]:
-    return [value for value in values if isinstance(value, dict)] if isinstance(values, list) else []
+    return objects(events)
