@@ -1,4 +1,4 @@
-"""The three ways in which a command ends early. Each message is written for the user."""
+"""The ways in which a command ends early. Each message is written for the user."""
 
 
 class BadInput(ValueError):
@@ -15,3 +15,7 @@ class Mismatch(Exception):
 
 class Stopped(Exception):
     """The work cannot go on now, and what was recorded stays good. Exit code 3."""
+
+
+class Unavailable(Stopped):
+    """Something outside, such as a search engine, fails for now. The recorder waits and tries again before it stops."""

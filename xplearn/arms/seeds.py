@@ -14,6 +14,7 @@ from xplearn.arms.episodes import episodes_to_win, part_width
 from xplearn.arms.playing import Plays
 from xplearn.data import Count, Data, Slug
 from xplearn.providers.usage import TotalUsage
+from xplearn.stats import intervals
 
 SEED_LIMIT = 100_000
 LATE_EPISODES = 10
@@ -94,7 +95,7 @@ class Estimate(Data):
 
     @classmethod
     def of(cls, values: Sequence[float], least: float = -math.inf, most: float = math.inf) -> Self:
-        interval = stats.mean_interval(values)
+        interval = intervals.mean_interval(values)
         low, high = (max(interval[0], least), min(interval[1], most)) if interval else (None, None)
         return cls(mean=stats.mean(values) or 0.0, low=low, high=high)
 
@@ -109,7 +110,7 @@ class Successes(Data):
 
     @classmethod
     def of(cls, count: int, of: int) -> Self:
-        low, high = stats.share_interval(count, of)
+        low, high = intervals.share_interval(count, of)
         return cls(count=count, share=stats.rounded(count / of), low=low, high=high)
 
 
@@ -125,7 +126,7 @@ class Waiting(Data):
 
     @classmethod
     def of(cls, waits: Sequence[int | None]) -> Self:
-        ordered, rank = sorted(waits, key=lambda wait: (wait is None, wait)), stats.median_rank(len(waits))
+        ordered, rank = sorted(waits, key=lambda wait: (wait is None, wait)), intervals.median_rank(len(waits))
         low, high = (None, None) if rank is None else (ordered[rank], ordered[-rank - 1])
         return cls(never=waits.count(None), median=ordered[len(waits) // 2], low=low, high=high)
 

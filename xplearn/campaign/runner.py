@@ -4,6 +4,7 @@ zero; they differ only in what happens past the end of a cassette, and in what b
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ from xplearn.campaign.evidence import (
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
 from xplearn.errors import Mismatch, NotReplayable, Stopped
-from xplearn.events import Listener, ignore
+from xplearn.events import Listener, Waiting, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget, Meter
@@ -128,7 +129,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
-            recorder = Recorder(record.cassettes[unit], brake if live else None)
+            recorder = Recorder(record.cassettes[unit], brake if live else None, partial(_announce_wait, emit, unit))
             client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
             crew.contexts[unit] = Context(
                 unit=unit,
@@ -198,6 +199,10 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
         ),
     )
     return Derived(evidence, files, brake.reason if live and not complete else None, definition.private)
+
+
+def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:
+    emit(Waiting(unit, seconds, reason))
 
 
 def _note_start(record: RunRecord, live: Live) -> None:

@@ -1,6 +1,5 @@
 """The solver: ask the model, run the tools that it calls, until it answers or reaches a limit."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from xplearn.data import digest
+from xplearn.gaia.answers import split_answer
 from xplearn.gaia.experience import Experience
 from xplearn.gaia.prompt import SolverPromptOrFile
 from xplearn.gaia.tools.results import ProviderFailed, Tools, ToolUse
@@ -18,11 +18,6 @@ from xplearn.providers.reply import CUT, EMPTY, REFUSED, ToolCall
 from xplearn.templates import fill
 
 CALLS_A_STEP = 16
-# In capitals anywhere; otherwise only where it opens a line or a sentence, since prose speaks of final answers too.
-_LABEL = re.compile(
-    r"(?:FINAL[ _]ANSWER|(?:^|(?<=[.!?] ))[*_#> ]{0,9}(?i:final[ _]answer))[*_`]{0,3} ?[:：]", re.MULTILINE
-)
-_MARKED = re.compile(r"(?:(\*{1,3}|_{1,2}|`)(.+)\1|(.+)\*\*)[.。]?")
 
 Ending = Literal["answered", "out_of_steps", "out_of_time", "provider_failure", "unfinished"]
 
@@ -132,16 +127,3 @@ class Solver:
 
     def _out_of_time(self) -> bool:
         return self._client.seconds + self._tools.seconds >= self._settings.seconds
-
-
-def split_answer(content: str) -> tuple[str, str | None]:
-    """The text before the last `FINAL ANSWER:`, and the line after it without markdown around it."""
-    visible = content.rpartition("</think>")[2]
-    *before, answer = _LABEL.split(visible)
-    if not before:
-        return content, None
-    lines = [line.strip() for line in re.sub(r"^\*{1,3}(?=\s)|```\w*\n", "", answer).splitlines()]
-    line = next(filter(None, lines), "")
-    while marked := _MARKED.fullmatch(line):
-        line = (marked[2] or marked[3]).strip()
-    return before[0].rstrip("*_#` \n").strip(), line

@@ -1,5 +1,6 @@
 """A try as gates, budgets and evidence see it. All of it follows from the cassette."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,8 @@ TRANSIENT_TRIES = 4
 CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
 EMBEDDINGS = "embeddings"
 AUDIO_BYTES_A_TOKEN = 15  # at worst: 6 kbit/s, and 50 tokens a second
+
+Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ class Exchange:
     @property
     def label(self) -> str:
         return f"{self.unit} call {self.call}"
+
+    @property
+    def cause(self) -> Cause | None:
+        """Return why the call failed for good, or None if it did not."""
+        if not self.gave_up:
+            return None
+        if re.search("context", self.body):
+            return "context_length"
+        if re.search("content_filter|moderat|data_inspection", self.body):
+            return "content_filter"
+        return "refused" if self.error and self.error.kind == "request" else "kept_failing"
 
     @property
     def completion(self) -> Reply | None:

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 from pydantic import JsonValue
 
 from xplearn.data import Data, brief, differences, digest, parse
-from xplearn.errors import Mismatch, Stopped
+from xplearn.errors import Mismatch, Stopped, Unavailable
 from xplearn.record.brake import Brake
 from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Silence, Try, Value
 from xplearn.record.chain import now
 from xplearn.record.schema import load
 
 D = TypeVar("D", bound=Data)
+WAITS_WHILE_UNAVAILABLE = (1, 2, 4, 8, 16, 32)
 
 
 class NoResponse(Exception):
@@ -24,10 +25,13 @@ class NoResponse(Exception):
 
 
 class Recorder:
-    def __init__(self, cassette: Cassette, brake: Brake | None) -> None:
+    def __init__(
+        self, cassette: Cassette, brake: Brake | None, on_wait: Callable[[float, str], None] = lambda *_: None
+    ) -> None:
         """Without a brake the recorder is offline, and stops where the cassette ends."""
         self.cassette = cassette
         self._brake = brake
+        self._on_wait = on_wait
         self._ahead = deque(cassette.entries())
 
     def may_go_on(self) -> None:
@@ -72,7 +76,7 @@ class Recorder:
         """`compute()` the first time, and the recorded result ever after."""
         if not self._ahead:
             self.may_go_on()
-            value = compute()
+            value = self._once_available(compute)
             self.cassette.append(Value(name=name, inputs=digest(inputs), value=value))
             return value
         entry = self._ahead.popleft()
@@ -81,6 +85,16 @@ class Recorder:
         if entry.inputs != digest(inputs):
             raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: recorded for other work than this")
         return entry.value
+
+    def _once_available(self, compute: Callable[[], JsonValue]) -> JsonValue:
+        assert self._brake is not None
+        for seconds in WAITS_WHILE_UNAVAILABLE:
+            try:
+                return compute()
+            except Unavailable as problem:
+                self._on_wait(seconds, str(problem))
+                self._brake.sleep(seconds)
+        return compute()
 
     def model(self, kind: type[D], name: str, inputs: object, compute: Callable[[], D]) -> D:
         """A value of a known shape."""

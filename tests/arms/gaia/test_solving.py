@@ -9,7 +9,7 @@ import pytest
 from tests.support.gaia import is_summary, reply, results_shown, rows, solver, truth, user_of, write_dataset
 from tests.support.runs import failed_gates, lines, only_run
 from tests.support.server import Response, completion, error
-from xplearn.gaia.solver import split_answer
+from xplearn.gaia.answers import split_answer
 from xplearn.gaia.tools.failure import ToolError
 from xplearn.providers import wire
 

@@ -16,6 +16,7 @@ from xplearn.gaia.experience import DataKind
 from xplearn.gaia.library import Hit
 from xplearn.gaia.solver import Ending
 from xplearn.gaia.tools.results import Quote
+from xplearn.stats import paired
 
 SMALL_EFFECT = 0.05
 
@@ -154,8 +155,8 @@ class Comparison(Data):
             return None
         ours, theirs = ([Fraction(sum(p[side] for p in of), len(of)) for of in pairs.values()] for side in (0, 1))
         differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-        difference, p = float(sum(differences) / len(pairs)), stats.sign_flip_p(differences)
-        low, high = stats.paired_interval(differences)
+        difference, p = float(sum(differences) / len(pairs)), paired.sign_flip_p(differences)
+        low, high = paired.paired_interval(differences)
         effects = [] if p < stats.ALPHA else sorted({stats.rounded(abs(difference)), SMALL_EFFECT} - {0}, reverse=True)
         return cls(
             tasks=len(pairs),
@@ -166,7 +167,7 @@ class Comparison(Data):
             high=high,
             p=p,
             shows_a_difference=p < stats.ALPHA,
-            needed=[Needed(difference=effect, tasks=stats.pairs_needed(differences, effect)) for effect in effects],
+            needed=[Needed(difference=effect, tasks=paired.pairs_needed(differences, effect)) for effect in effects],
             helped=[task for task, gain in zip(pairs, differences, strict=True) if gain > 0],
             hurt=[task for task, gain in zip(pairs, differences, strict=True) if gain < 0],
         )

@@ -1,6 +1,5 @@
 import itertools
 import random
-import statistics
 from fractions import Fraction
 
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xplearn import stats
+from xplearn.stats import paired
 
 
 def pairs(helped, hurt, same):
@@ -18,7 +18,7 @@ def pairs(helped, hurt, same):
     ("helped", "hurt", "p"), [(6, 0, 0.03125), (5, 0, 0.0625), (1, 9, 0.0214844), (3, 3, 1), (2, 1, 1), (0, 0, 1)]
 )
 def test_with_one_try_the_test_is_mcnemars(helped, hurt, p):
-    assert stats.sign_flip_p(pairs(helped, hurt, 4)) == p
+    assert paired.sign_flip_p(pairs(helped, hurt, 4)) == p
 
 
 @given(st.lists(st.fractions(-1, 1, max_denominator=4), min_size=1, max_size=8))
@@ -27,15 +27,15 @@ def test_the_p_value_counts_every_pattern_of_signs(differences):
         sum(map(Fraction.__mul__, differences, signs)) for signs in itertools.product((1, -1), repeat=len(differences))
     ]
     as_extreme = sum(abs(total) >= abs(sum(differences)) for total in sums)
-    assert stats.sign_flip_p(differences) == pytest.approx(as_extreme / len(sums), rel=1e-5)
+    assert paired.sign_flip_p(differences) == pytest.approx(as_extreme / len(sums), rel=1e-5)
 
 
 def test_the_interval_excludes_zero_only_where_the_exact_test_sees_a_difference():
     for helped, hurt, same in itertools.product(range(25), range(12), (0, 1, 5, 30)):
         differences = pairs(helped, hurt, same + 1)
-        low, high = stats.paired_interval(differences)
+        low, high = paired.paired_interval(differences)
         assert low <= stats.rounded((helped - hurt) / len(differences)) <= high
-        assert low <= 0 <= high or stats.sign_flip_p(differences) < 0.05
+        assert low <= 0 <= high or paired.sign_flip_p(differences) < 0.05
 
 
 def simulate(chance, tasks, repeats, effect):
@@ -51,36 +51,20 @@ def simulate(chance, tasks, repeats, effect):
 @pytest.mark.parametrize(("tasks", "repeats"), [(10, 1), (110, 1), (40, 3)])
 def test_with_no_true_effect_false_alarms_stay_under_five_percent(tasks, repeats):
     chance = random.Random(1)
-    assert sum(stats.sign_flip_p(simulate(chance, tasks, repeats, 0)) < 0.05 for _ in range(1000)) <= 50
+    assert sum(paired.sign_flip_p(simulate(chance, tasks, repeats, 0)) < 0.05 for _ in range(1000)) <= 50
 
 
 @pytest.mark.parametrize(("tasks", "repeats"), [(110, 1), (50, 3)])
 def test_a_planted_effect_is_found_and_covered_by_the_interval(tasks, repeats):
     chance = random.Random(2)
     runs = [simulate(chance, tasks, repeats, 0.25) for _ in range(300)]
-    assert sum(stats.sign_flip_p(run) < 0.05 for run in runs) >= 0.9 * len(runs)
-    assert sum(low <= 0.25 <= high for low, high in map(stats.paired_interval, runs)) >= 0.95 * len(runs)
+    assert sum(paired.sign_flip_p(run) < 0.05 for run in runs) >= 0.9 * len(runs)
+    assert sum(low <= 0.25 <= high for low, high in map(paired.paired_interval, runs)) >= 0.95 * len(runs)
 
 
 @pytest.mark.parametrize(("helped", "hurt", "same"), [(3, 1, 16), (2, 0, 8), (6, 3, 11)])
 def test_the_tasks_said_to_be_needed_give_about_eighty_percent_power(helped, hurt, same):
     seen, chance = pairs(helped, hurt, same), random.Random(3)
-    needed = stats.pairs_needed(seen, (helped - hurt) / len(seen))
-    power = sum(stats.sign_flip_p(chance.choices(seen, k=needed)) < 0.05 for _ in range(400)) / 400
+    needed = paired.pairs_needed(seen, (helped - hurt) / len(seen))
+    power = sum(paired.sign_flip_p(chance.choices(seen, k=needed)) < 0.05 for _ in range(400)) / 400
     assert 0.76 <= power <= 0.95
-
-
-@pytest.mark.parametrize(
-    ("count", "t"), [(2, 12.706205), (3, 4.302653), (6, 2.570582), (21, 2.085963), (1001, 1.962339)]
-)
-def test_the_interval_of_a_mean_is_students(count, t):
-    values = [float(number) for number in range(count)]
-    half = t * statistics.stdev(values) / count**0.5
-    assert stats.mean_interval(values) == pytest.approx(((count - 1) / 2 - half, (count - 1) / 2 + half), abs=2e-5)
-
-
-def test_the_intervals_of_a_share_and_a_median_match_the_tables():
-    assert stats.share_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert stats.share_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
-    assert [stats.median_rank(count) for count in (5, 6, 10, 20, 100)] == [None, 0, 1, 5, 39]
-    assert [stats.mean_interval(values) for values in ([1.0], [0.0] * 5)] == [None, None]
