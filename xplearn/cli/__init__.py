@@ -12,7 +12,21 @@ from typing import Annotated
 import typer
 
 from xplearn import __version__
-from xplearn.cli import adventure, audit, browse, demo, experiment, gaia, handover, kb, play, runs, serving, solve
+from xplearn.cli import (
+    adventure,
+    audit,
+    browse,
+    demo,
+    experiment,
+    gaia,
+    handover,
+    kb,
+    offline,
+    play,
+    runs,
+    serving,
+    solve,
+)
 from xplearn.cli.terminal import json_alone, note, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
@@ -20,8 +34,8 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 for command in (
     runs.run,
     runs.resume,
-    runs.finalize,
-    runs.replay,
+    offline.finalize,
+    offline.replay,
     audit.audit,
     browse.report,
     browse.compare,

@@ -1,0 +1,58 @@
+"""`xplearn finalize` and `xplearn replay`, which need no key and no network."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from xplearn.cli import options
+from xplearn.cli.terminal import note, say, say_json
+from xplearn.errors import BadInput, Mismatch
+
+
+def finalize(
+    run: options.Run, code: options.Code = None, root: options.Root = Path(), as_json: options.Json = False
+) -> int:
+    """Rebuild a run's evidence from its record, offline."""
+    from xplearn.campaign import runner
+    from xplearn.cli.driving import Output, conclude
+    from xplearn.cli.screen import Screen
+    from xplearn.events import to_all
+    from xplearn.record.folder import find_run
+    from xplearn.report.trajectories import Trajectories
+
+    folder = find_run(run, root)
+    trajectories = Trajectories()
+    evidence = runner.finalize(folder, to_all(trajectories, Screen(note, curve=False))).evidence
+    return conclude(folder, evidence, trajectories, Output(as_json))
+
+
+def replay(
+    runs: Annotated[list[str] | None, Argument(metavar="[RUN]...", help="Every run, if none is named.")] = None,
+    code: options.Code = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """Check offline that the evidence follows from the record."""
+    from xplearn.campaign import runner
+    from xplearn.cli.screen import Screen
+    from xplearn.record.folder import all_runs, find_run
+
+    folders = [find_run(name, root, or_shipped=True) for name in runs] if runs else all_runs(root)
+    if not folders:
+        raise BadInput(f"no run in {root / 'cassettes'}")
+    results, status = [], 0
+    detail: str
+    for folder in folders:
+        try:
+            verified, detail = True, runner.replay(folder, Screen(note, curve=False)).verdict
+            line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
+        except (Mismatch, BadInput) as error:
+            verified, detail = False, str(error)
+            status = 1 if isinstance(error, Mismatch) else status or 2
+            line = f"FAILED    {folder.id}: {detail}"
+        results.append({"run": folder.id, "verified": verified, "detail": detail})
+        (note if as_json else say)(line)
+    if as_json:
+        say_json(results)
+    return status
