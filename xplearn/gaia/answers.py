@@ -1,22 +1,147 @@
-"""Finding the final answer in a model's reply."""
+"""Finding the final answer in a model's reply, and removing the formatting that the model put around it."""
 
 import re
+from collections.abc import Iterator
 
+LAYER_LIMIT = 12
+
+_LATEX_COMMANDS = ("boxed", "fbox", "mbox", "text", "textbf", "textit", "textrm", "texttt", "mathbf", "mathrm")
+_HTML_TAGS = ("answer", "final_answer", "b", "i", "strong", "em", "code")
+
+# Each table maps an opening mark to its closing mark. A mark stands before any shorter one that it begins with.
+_MARKUP = (
+    {mark: mark for mark in ("***", "**", "*", "```", "``", "`", "$$", "$")}
+    | {"\\(": "\\)", "\\[": "\\]"}
+    | {f"\\{command}{{": "}" for command in _LATEX_COMMANDS}
+    | {f"<{tag}>": f"</{tag}>" for tag in _HTML_TAGS}
+)
+_QUOTES = {mark: mark for mark in ('""', "''", '"', "'")} | dict(zip("“‘„«「『", "”’“»」』", strict=True))
+_BRACKETS = {"[": "]", "<": ">", "【": "】", "{": "}"}
+_WRAPPERS = _MARKUP | {"__": "__", "_": "_"} | _QUOTES | _BRACKETS
+
+_OPENING = "|".join(map(re.escape, _WRAPPERS))
 # In capitals anywhere; otherwise only where it opens a line or a sentence, since prose speaks of final answers too.
 _LABEL = re.compile(
-    r"(?:FINAL[ _]ANSWER|(?:^|(?<=[.!?] ))[*_#> ]{0,9}(?i:final[ _]answer))[*_`]{0,3} ?[:：]", re.MULTILINE
+    rf"(?P<line>(?:^|(?<=[.!?] ))[#> ]{{0,9}}(?:[-*] )?)?(?P<opened>(?(line)(?:\\\[ |\$\$ )?)(?:{_OPENING}){{0,4}}+)"
+    r"(?(line)(?i:final[ _]answer)|FINAL[ _]ANSWER)(?P<closed>[*_`}]{0,3}) ?[:：]",
+    re.MULTILINE,
 )
-_MARKED = re.compile(r"(?:(\*{1,3}|_{1,2}|`)(.+)\1|(.+)\*\*)[.。]?")
+_NO_ANSWER_LINE = re.compile(r"```[a-z]*|\$\$|\\\[|")
+_LIST_ELEMENT = re.compile(r"[^,;]+")
+_ABBREVIATION = re.compile(r"(?:\b(?:[A-Z]|Jr|Sr|St|Inc|Ltd|Co|Corp|Ave|etc|al)|\.[A-Za-z]?)\.$")
+_LATEX_TO_TEXT = (
+    (r"\\(?:left|right|displaystyle)\b|\\!|(?<=\d)\\,(?=\d{3})", ""),
+    (r"\\[,;: ]|\\q?quad\b", " "),
+    (r"\\([$%&#_])|\{(,)\}", r"\1\2"),
+    (r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
+    (rf"\\(?:{'|'.join(_LATEX_COMMANDS)})\{{([^{{}}]*)\}}", r"\1"),
+)
 
 
-def split_answer(content: str) -> tuple[str, str | None]:
-    """The text before the last `FINAL ANSWER:`, and the line after it without markdown around it."""
+def split_answer(content: str, truth: str | None = None) -> tuple[str, str | None]:
+    """Return the text before the first `FINAL ANSWER:`, and the unwrapped answer after the last. See `unwrap`."""
     visible = content.rpartition("</think>")[2]
-    *before, answer = _LABEL.split(visible)
-    if not before:
+    labels = list(_LABEL.finditer(visible))
+    if not labels:
         return content, None
-    lines = [line.strip() for line in re.sub(r"^\*{1,3}(?=\s)|```\w*\n", "", answer).splitlines()]
-    line = next(filter(None, lines), "")
-    while marked := _MARKED.fullmatch(line):
-        line = (marked[2] or marked[3]).strip()
-    return before[0].rstrip("*_#` \n").strip(), line
+    return visible[: labels[0].start()].rstrip("*_#` \n").strip(), unwrap(_answer_after(labels[-1]), truth)
+
+
+def unwrap(answer: str, truth: str | None = None) -> str:
+    """Return the answer without the markdown, LaTeX, quotes and brackets that enclose it or its elements.
+
+    The text alone cannot tell whether the brackets of `[1, 2]` are formatting. So unwrapping stops early where what
+    is left spells `truth` exactly, but for spaces and case. That cannot make a wrong answer right.
+    """
+    text = answer.strip()
+    for _ in range(LAYER_LIMIT):
+        if truth is not None and "".join(text.lower().split()) == "".join(truth.lower().split()):
+            break
+        text = next((inner for inner in _unwrappings(text) if inner and inner != text), text)
+    return text
+
+
+def _answer_after(label: re.Match[str]) -> str:
+    """Return the first line of text after a label, without the marks that close what was opened before the label."""
+    rest = label.string[label.end() :]
+    unclosed = []
+    for opening in reversed(re.findall(_OPENING, label["opened"])):
+        closing = _WRAPPERS[opening]
+        if closing in label["closed"]:
+            continue
+        # A mark after the colon closes the label's own, unless the line has enough others to do that.
+        first_line = rest.partition("\n")[0]
+        if rest.startswith(closing) or (rest.startswith(f" {closing}") and first_line.count(opening) != 3):
+            rest = rest.partition(closing)[2]
+        else:
+            unclosed.append(closing)
+    lines = (line.strip() for line in re.sub(r"^\*{1,3}(?=\s)", "", rest).splitlines())
+    line = next((line for line in lines if not _NO_ANSWER_LINE.fullmatch(line)), "")
+    for closing in reversed(unclosed):
+        line = re.sub(rf"{re.escape(closing)}[.。]?$", "", line).rstrip()
+    # Bold that began earlier in the sentence leaves its closing mark here.
+    return re.sub(r"\*\*[.。]?$", "", line) if line.count("**") == 1 else line
+
+
+def _unwrappings(text: str) -> Iterator[str | None]:
+    """Yield the ways to remove one layer of formatting, the outermost first."""
+    yield _inside(text, _WRAPPERS)
+    if text.endswith((".", "。")):
+        yield _inside(text[:-1].rstrip(), _WRAPPERS)
+    yield _latex_as_text(text)
+    yield _without_full_stop(text)
+    yield _with_bare_elements(text)
+
+
+def _inside(text: str, wrappers: dict[str, str]) -> str | None:
+    """Return what one pair of marks encloses, or None if no pair encloses the whole text as formatting."""
+    for opening, closing in wrappers.items():
+        inner = text[len(opening) : -len(closing)].strip()
+        if text.startswith(opening) and text.endswith(closing) and inner and _stays_open(inner, opening, closing):
+            is_set_or_nested_list = _is_list(inner) and (opening == "{" or (opening == "[" and inner.startswith("[")))
+            return None if is_set_or_nested_list else inner
+    return None
+
+
+def _stays_open(inner: str, opening: str, closing: str) -> bool:
+    """Return False where the first mark closes before the end, as in `[1], [2]` and `"a", "b"`."""
+    inner = re.sub(r"\\\$|(?<=[^\W_])['’_](?=[^\W_])", "", inner)  # an escaped dollar, an apostrophe, snake_case
+    if opening == closing:
+        return closing not in inner
+    depth = 0
+    for mark in re.findall(f"{re.escape('{' if closing == '}' else opening)}|{re.escape(closing)}", inner):
+        depth += -1 if mark == closing else 1
+        if depth < 0:
+            return False
+    return depth == 0
+
+
+def _latex_as_text(text: str) -> str:
+    for pattern, replacement in _LATEX_TO_TEXT:
+        text = re.sub(pattern, replacement, text)
+    return text.strip()
+
+
+def _without_full_stop(text: str) -> str:
+    """Remove a final full stop where the scorer would count it, unless it ends an abbreviation."""
+    counts = _is_list(text) or re.search(r"[\d%]\.$", text)
+    ends_sentence = text.endswith("。") or (text.endswith(".") and counts and not _ABBREVIATION.search(text))
+    return text[:-1].rstrip() if ends_sentence else text
+
+
+def _with_bare_elements(text: str) -> str:
+    """Unwrap a list's elements. Quotes and brackets are formatting only if every element has them."""
+    if not _is_list(text):
+        return text
+    all_wrapped = all(_inside(element.strip(), _QUOTES | _BRACKETS) for element in _LIST_ELEMENT.findall(text))
+    wrappers = _QUOTES | _BRACKETS if all_wrapped else _MARKUP
+
+    def bare(found: re.Match[str]) -> str:
+        element = found[0].strip()
+        return found[0].replace(element, _inside(element, wrappers) or element)
+
+    return _LIST_ELEMENT.sub(bare, text)
+
+
+def _is_list(text: str) -> bool:
+    return "," in text or ";" in text
