@@ -1,8 +1,10 @@
 """A conversation in which a model calls tools, in each of three dialects."""
 
+import itertools
 import json
+import string
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
@@ -72,6 +74,7 @@ class Conversation:
     def __init__(self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], rails: Rails) -> None:
         self._rails = rails
         self._client = client
+        self._call_ids: set[str] = set()
         self.tools = [tool.offered() for tool in tools]
         self.messages: list[dict[str, Any]] = [{"role": "system", "content": system}]
         self.say(task)
@@ -90,15 +93,27 @@ class Conversation:
         """Takes a whole reply into the history."""
         (raw,) = reply.items
         message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
-        if reply.tool_calls:
+        calls = tuple(map(self._with_unique_id, reply.tool_calls))
+        if calls:
             message["tool_calls"] = [
                 # Beside these, a call may bear a signature that its provider wants back.
                 {key: value for key, value in call.raw.items() if key != "index"}
                 | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _sound(call)}}
-                for call in reply.tool_calls
+                for call in calls
             ]
         self.messages.append(message)
-        return Said(reply.content, reply.tool_calls)
+        return Said(reply.content, calls)
+
+    def _with_unique_id(self, call: ToolCall) -> ToolCall:
+        """Return the call under an id that no earlier call of this conversation has.
+
+        Some servers start again at `call_0` or `name:0` in each reply. A history with one id twice is refused, or
+        has its results matched to the wrong calls. A repeated id keeps its form and gets the next free number.
+        """
+        numbered = (f"{call.id.rstrip(string.digits)}{number}" for number in itertools.count(len(self._call_ids)))
+        unique = next(name for name in itertools.chain([call.id], numbered) if name not in self._call_ids)
+        self._call_ids.add(unique)
+        return replace(call, id=unique)
 
     def tell(self, results: list[Told]) -> None:
         self.messages += [self._result(told) for told in results]
@@ -121,8 +136,11 @@ class ResponsesConversation(Conversation):
         return self._client.respond(self.messages, **_offer(tools, must_answer))
 
     def hear(self, reply: Reply) -> Said:
-        self.messages += reply.items
-        return Said(reply.content, reply.tool_calls)
+        calls = tuple(map(self._with_unique_id, reply.tool_calls))
+        ids = (call.id for call in calls)
+        for item in reply.items:
+            self.messages.append(item | {"call_id": next(ids)} if str(item.get("type")).endswith("_call") else item)
+        return Said(reply.content, calls)
 
     def _result(self, told: Told) -> dict[str, Any]:
         return {"type": "function_call_output", "call_id": told.call.id, "output": told.text}
@@ -156,7 +174,9 @@ class SchemaConversation(Conversation):
         if step["tool"] != FINISH:
             return Said(thought, (ToolCall("", step["tool"], json.dumps(arguments, ensure_ascii=False), {}),))
         answer = arguments.get("answer") if isinstance(arguments, dict) else None
-        return Said(thought, answer=str(answer) if isinstance(answer, str | int | float) else None)
+        parts = answer if isinstance(answer, list) else [answer]  # a server may not hold the reply to the schema
+        is_plain = all(isinstance(part, str | int | float) for part in parts)
+        return Said(thought, answer=", ".join(map(str, parts)) if is_plain else None)
 
     def _result(self, told: Told) -> dict[str, Any]:
         return {"role": "user", "content": f"Result of {told.call.name}:\n{told.text}"}
