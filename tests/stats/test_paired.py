@@ -1,11 +1,15 @@
 import itertools
+import math
 import random
+import statistics
 from fractions import Fraction
+from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.paired import coverage_and_width, decisive, graded, power_at_detectable, sample
 from xplearn import stats
 from xplearn.stats import paired
 
@@ -38,33 +42,58 @@ def test_the_interval_excludes_zero_only_where_the_exact_test_sees_a_difference(
         assert low <= 0 <= high or paired.sign_flip_p(differences) < 0.05
 
 
-def simulate(chance, tasks, repeats, effect):
-    """Tasks differ in difficulty, so repeats of one task are not independent."""
-    differences = []
-    for _ in range(tasks):
-        ease = chance.betavariate(0.5, 0.5) * (1 - effect)
-        wins = [sum(chance.random() < ease + gain for _ in range(repeats)) for gain in (effect, 0)]
-        differences.append(Fraction(wins[0] - wins[1], repeats))
-    return differences
-
-
 @pytest.mark.parametrize(("tasks", "repeats"), [(10, 1), (110, 1), (40, 3)])
 def test_with_no_true_effect_false_alarms_stay_under_five_percent(tasks, repeats):
-    chance = random.Random(1)
-    assert sum(paired.sign_flip_p(simulate(chance, tasks, repeats, 0)) < 0.05 for _ in range(1000)) <= 50
+    chance, test = random.Random(1), cache(paired.sign_flip_p)
+    assert sum(test(sample(chance, graded(0.5, 0.5, 0), tasks, repeats)) < 0.05 for _ in range(500)) <= 25
 
 
-@pytest.mark.parametrize(("tasks", "repeats"), [(110, 1), (50, 3)])
-def test_a_planted_effect_is_found_and_covered_by_the_interval(tasks, repeats):
-    chance = random.Random(2)
-    runs = [simulate(chance, tasks, repeats, 0.25) for _ in range(300)]
-    assert sum(paired.sign_flip_p(run) < 0.05 for run in runs) >= 0.9 * len(runs)
-    assert sum(low <= 0.25 <= high for low, high in map(paired.paired_interval, runs)) >= 0.95 * len(runs)
+@pytest.mark.parametrize("tasks", [3, 10, 20, 50, 110])
+def test_rare_tasks_that_experience_decides_are_covered_whatever_their_share(tasks):
+    """This is the most skewed case, and its coverage is computed exactly."""
+    intervals = [paired.paired_interval(pairs(helped, 0, tasks - helped)) for helped in range(tasks + 1)]
+    for share in (step / 500 for step in range(501)):
+        covered = [helped for helped, (low, high) in enumerate(intervals) if low <= share <= high]
+        assert sum(math.comb(tasks, k) * share**k * (1 - share) ** (tasks - k) for k in covered) >= 0.93
 
 
-@pytest.mark.parametrize(("helped", "hurt", "same"), [(3, 1, 16), (2, 0, 8), (6, 3, 11)])
-def test_the_tasks_said_to_be_needed_give_about_eighty_percent_power(helped, hurt, same):
-    seen, chance = pairs(helped, hurt, same), random.Random(3)
-    needed = paired.pairs_needed(seen, (helped - hurt) / len(seen))
-    power = sum(paired.sign_flip_p(chance.choices(seen, k=needed)) < 0.05 for _ in range(400)) / 400
-    assert 0.76 <= power <= 0.95
+@pytest.mark.parametrize(
+    ("population", "tasks", "repeats"),
+    [
+        (graded(0.5, 0.5, 0.3), 10, 1),
+        (graded(0.2, 1.5, 0.1), 12, 3),
+        (graded(0.2, 0.2, 0.3), 110, 1),
+        (graded(0.5, 0.5, 0.1), 50, 5),
+        (decisive(0.15, noisy=0.4), 20, 5),
+        (decisive(0.3, hurt=0.05), 20, 1),
+    ],
+)
+def test_the_interval_covers_the_truth_on_skewed_data_with_and_without_repeats(population, tasks, repeats):
+    assert coverage_and_width(paired.paired_interval, population, tasks, repeats, runs=500)[0] >= 0.93
+
+
+def test_with_repeats_the_interval_is_hardly_wider_than_students():
+    differences = [Fraction(gain, 5) for gain in [-2, -1, -1, 0, 0, 0, 0, 1, 1, 2] * 3]
+    student = 2.045 * statistics.stdev(map(float, differences)) / math.sqrt(30)
+    low, high = paired.paired_interval(differences)
+    assert student < high == -low < 1.1 * student
+
+
+def test_the_figures_are_the_same_on_every_machine():
+    differences = [Fraction(gain, 3) for gain in [3, 2, 1, 1, 1, 0, 0, 0, 0, 0, -1, 2] * 2]
+    assert (*paired.paired_interval(differences), paired.detectable_difference(differences)) == (
+        0.089845,
+        0.425589,
+        0.415,
+    )
+    assert paired.paired_interval(pairs(0, 0, 20)) == (-0.131225, 0.131225)  # 1 - 0.06 ** (1 / 20)
+
+
+@pytest.mark.parametrize(("tasks", "repeats", "noisy"), [(20, 1, 0), (110, 1, 0.4), (50, 3, 0.4)])
+def test_the_detectable_difference_is_shown_in_about_four_runs_of_five_or_more(tasks, repeats, noisy):
+    assert 0.78 <= power_at_detectable(tasks, repeats, noisy, runs=300) <= 0.95
+
+
+def test_five_tasks_can_show_no_difference():
+    assert paired.detectable_difference([Fraction(1, 10)] * 5) is None
+    assert paired.detectable_difference(pairs(0, 0, 6)) > 0.95

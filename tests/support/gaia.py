@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from tests.support.server import completion
+from tests.support.server import completion, error
 
 TOPICS = {
     "tides": "harbour tide table height metres",
@@ -89,6 +89,21 @@ def solver(is_right=lambda number, advised: True):
             return lesson(request)
         number = number_of(request)
         return reply(request, f"Hm.\nFINAL ANSWER: {truth(number) if is_right(number, is_advised(request)) else 'no'}")
+
+    return answer
+
+
+def overflow(request=None):
+    return error(400, "context_length_exceeded", "This model's maximum context length is 8192 tokens.")
+
+
+def failing(fails, failure=overflow, otherwise=None):
+    """Gives this failure to each solver's request for which `fails(number, advised)` holds."""
+
+    def answer(request):
+        if not is_summary(request) and fails(number_of(request), is_advised(request)):
+            return failure(request)
+        return (otherwise or solver())(request)
 
     return answer
 

@@ -9,7 +9,15 @@ from xplearn.arms.base import Arm, ArmGate
 from xplearn.arms.custom.arm import CustomArm, CustomGate, CustomResult
 from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.gaia.gates import NoQuestionFromWeb, NoTaskInStore, OnlyExperienceDiffers, StoreUnchanged, TrialsRan
+from xplearn.arms.gaia.gates import (
+    ExperienceReachesTasks,
+    NoQuestionFromWeb,
+    NoTaskInStore,
+    OnlyExperienceDiffers,
+    StoreUnchanged,
+    SummariesUsable,
+    TrialsRan,
+)
 from xplearn.arms.in_context import (
     FirstAttempt,
     InContextArm,
@@ -58,6 +66,8 @@ _Gate = Annotated[
     | UnseenWorlds
     | CustomGate
     | TrialsRan
+    | SummariesUsable
+    | ExperienceReachesTasks
     | NoTaskInStore
     | StoreUnchanged
     | OnlyExperienceDiffers
@@ -197,6 +207,16 @@ class Campaign(_Plan):
     seed: Count | None = None
     """Drawn and recorded if absent."""
     model: ModelChoice = Field(default_factory=ModelChoice)
+
+    @model_validator(mode="after")
+    def _add_required_gates(self) -> Self:
+        """Add the gates without which an empty result would be accepted, unless the campaign lists them itself."""
+        listed = {gate.name for gate in self.gates}
+        for gate in (SummariesUsable(), ExperienceReachesTasks()):
+            # An audit reads the campaigns of release 0.1.0 too, whose arms of protocol 1 had no such gates.
+            if gate.name not in listed and any(arm.protocol > 1 for arm in self.judged_by(gate).values()):
+                self.gates.append(gate)
+        return self
 
 
 class Definition(_Plan):

@@ -4,15 +4,38 @@ from collections.abc import Sequence
 from typing import Any
 
 from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.gaia.figures import GaiaResult, Trial
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.data import canonical
 from xplearn.errors import BadInput
 
 # By allow-list. A provider's error, a gate's detail or a page's URL can quote a question.
-_OF_A_TRIAL = {"task", "level", "condition", "repeat", "ending", "correct", "steps", "seconds", "tokens", "cost_usd"}
-_OF_AN_ARM = {"kind", "data", "label", "split", "sandbox", "store", "gain", "gain_over_unrelated"}
+_OF_A_TRIAL = {
+    "task",
+    "level",
+    "condition",
+    "repeat",
+    "ending",
+    "cause",
+    "correct",
+    "steps",
+    "seconds",
+    "tokens",
+    "cost_usd",
+}
+_OF_AN_ARM = {
+    "kind",
+    "protocol",
+    "unreached",
+    "data",
+    "label",
+    "split",
+    "sandbox",
+    "store",
+    "gain",
+    "gain_over_unrelated",
+}
 _OF_THE_RUN = {"run", "campaign", "accepted", "status", "started_at", "software", "seed", "overrides", "model"}
 
 
@@ -30,6 +53,14 @@ def summary(evidence: Evidence) -> dict[str, Any]:
     return {"summary_version": 1} | evidence.model_dump(mode="json", include=kept) | {"gates": gates, "arms": arms}
 
 
+def settled_trials(result: GaiaResult, evidence: Evidence) -> list[Trial]:
+    """Return the trials whose outcome stands, so that their tasks are not to be run again.
+
+    A failed trial stands, or tasks would be tried until they pass. In a rejected run the fault may be the set-up's.
+    """
+    return [trial for trial in result.trials if trial.ended and not (trial.cause and evidence.verdict == "rejected")]
+
+
 def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int]:
     """A row for every id of the test split, as the leaderboard demands, and the number that have no answer."""
     answers: dict[str, str] = {}
@@ -39,7 +70,7 @@ def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int
         if len(tested) != 1 or tested[0][0].repeats > 1:
             raise BadInput(f"{evidence.run}: not one pass over the test split, as `xplearn gaia --split test` makes")
         ((arm, result),) = tested
-        for trial in (trial for trial in result.trials if trial.ran):
+        for trial in settled_trials(result, evidence):
             if trial.task in answers:
                 raise BadInput(f"task {trial.task} is in two of these runs, and we do not choose between its answers")
             answers[trial.task] = trial.answer or ""

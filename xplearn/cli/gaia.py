@@ -65,7 +65,7 @@ def gaia(
 
     With no data set, it runs on a practice set that is not GAIA.
     """
-    from xplearn.campaign.exploring_gaia import SMALL_MODEL, gaia_campaign, listed_ids, tasks_done
+    from xplearn.campaign.exploring_gaia import SMALL_MODEL, earlier_work, gaia_campaign, listed_ids
     from xplearn.campaign.loading import plan
     from xplearn.cli import driving
     from xplearn.providers.resolve import Flags
@@ -76,35 +76,56 @@ def gaia(
         raise BadInput("--preload-kb has no effect without --apply-experience or --compare")
     if validation_file and not preload_kb:
         raise BadInput("--validation-file is what --preload-kb reads; the tasks to run come from --dataset")
-    if task_ids and (start is not None or end is not None):
-        note("--q names the tasks, so --start and --end are passed over.")
-    if compare and learning_mode:
-        note("Learning is off during a comparison: the store stays frozen.")
+    learns = learning_mode and not compare
+    if (summary_model or summary_prompt) and not learns:
+        flag = "--summary-model" if summary_model else "--summary-prompt"
+        raise BadInput(f"{flag} would have no effect, since only --learning-mode without --compare writes summaries")
     copy = output if output and output.suffix.lower() == ".json" else None
-    root = output if output and not copy else root
+    if output and not copy:
+        if root not in (Path(), output):
+            raise BadInput("--output and --root name two root folders; give one of them, or a .json file as --output")
+        root = output
+    notes = []
+    if task_ids and (start is not None or end is not None):
+        notes.append("--q names the tasks, so --start and --end are passed over.")
+    if compare and learning_mode:
+        notes.append("Learning is off during a comparison: the store stays frozen.")
+    if kb_path and experience_db and (retrieval == "keyword" or not (compare or apply_experience)):
+        notes.append("--kb-path has no effect, since --experience-db names the store and no vectors are needed.")
+    if learns and apply_experience and jobs > 1:
+        notes.append("--jobs has no effect, since each task must wait for what the one before it teaches.")
 
     conditions = ["baseline"] * (compare or not apply_experience) + ["experience"] * (compare or apply_experience)
     conditions += ["unrelated"] * unrelated
-    only_learns = learning_mode and conditions == ["baseline"]
+    only_learns = learns and not apply_experience
     chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
-    done = tasks_done(root, ["learning"] if only_learns else conditions, learning_mode and not compare) if skip else []
     small = SMALL_MODEL if small_model else {}
+    summary = {key: value for key, value in (("model", summary_model), ("prompt", summary_prompt)) if value}
     arm: dict[str, Any] = small | {
         "kind": "gaia",
         "split": split,
         "learn" if only_learns else "evaluate": chosen,
-        "leave_out": sorted({*done, *(listed_ids(blacklist) if blacklist else [])}),
         "conditions": conditions,
         "repeats": repeats,
-        "keep_learning": learning_mode and conditions == ["experience"],
+        "keep_learning": learns and apply_experience,
         "start_from_store": True,
         "preload": "others" if preload_kb else "no",
         "retrieval": {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold},
-        "summary": small.get("summary", {}) | {"model": summary_model},
+        "summary": small.get("summary", {}) | summary if learns else {},
     }
-    if summary_prompt:
-        arm["summary"]["prompt"] = summary_prompt
+    if blacklist:
+        arm["leave_out"] = sorted(set(listed_ids(blacklist)))
+        if not arm["leave_out"]:
+            notes.append(f"--blacklist_file_path has no effect, since {blacklist} lists no id.")
+    if skip:
+        earlier = earlier_work(root, ["learning"] if only_learns else conditions, learns)
+        arm["already_done"] = sorted(earlier.tasks)
+        notes.append(f"--skip: tasks that earlier runs in this folder did in the same mode: {len(earlier.tasks):,}.")
+        for run in earlier.unreadable_runs:
+            notes.append(f"--skip passes over {run}, which an older release left without evidence.")
     supplies = replace(options.supplies(context), root=root)
     campaign, flags = gaia_campaign(arm, seed, settings or []), Flags(provider, base_url, model)
     planned = plan(campaign, flags, settings or [], supplies, fallback=True, need_key=not dry_run)
+    for line in notes:
+        note(line)
     return driving.start(planned, driving.Output(as_json, verbose, copy), jobs=jobs)

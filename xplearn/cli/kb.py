@@ -90,6 +90,8 @@ def search(
         "max_age_days": max_age_days,
     }
     settings = validate(RetrievalSettings, asked, "kb search")
+    if retrieval == "keyword" and embedding_model != RetrievalSettings().embedding_model:
+        note("--embedding-model has no effect, since --retrieval is keyword.")
     stored = {experience.id: experience for experience in _open(root, kb_path, experience_db, run)}
     hits = []
     if stored:
@@ -112,6 +114,8 @@ def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) 
     from xplearn.gaia.store import FILE_NAME, default_folder, open_store
     from xplearn.record.folder import find_run
 
+    if run and (file or kb_path):
+        raise BadInput("--run takes the place of a store; leave out either it, or --experience-db and --kb-path")
     if run:
         paths = sorted(find_run(run, root).derived.glob("*.learned.json"))
         found = [experience for path in paths for experience in read_model(Experiences, path).experiences]

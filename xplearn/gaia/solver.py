@@ -7,19 +7,24 @@ from typing import Literal
 from pydantic import Field
 
 from xplearn.data import digest
-from xplearn.gaia.answers import split_answer
+from xplearn.gaia.answers import split_answer, unwrap
 from xplearn.gaia.experience import Experience
 from xplearn.gaia.prompt import SolverPromptOrFile
-from xplearn.gaia.tools.results import ProviderFailed, Tools, ToolUse
+from xplearn.gaia.tools.results import Tools, ToolUse
 from xplearn.gaia.tools.specs import Assigned
 from xplearn.providers.client import Client
 from xplearn.providers.conversation import DIALECTS, Conversation, Dialect, Rails, Told
-from xplearn.providers.reply import CUT, EMPTY, REFUSED, ToolCall
+from xplearn.providers.exchange import Cause
+from xplearn.providers.reply import Reply, ToolCall
 from xplearn.templates import fill
 
 CALLS_A_STEP = 16
+TOKENS_A_SECOND = 100
+"""The time limit charges for what the model writes at this fixed rate, so that a slow provider changes no score."""
 
-Ending = Literal["answered", "out_of_steps", "out_of_time", "provider_failure", "unfinished"]
+Ending = Literal["answered", "out_of_steps", "out_of_time", "failed_call", "unfinished", "provider_failure"]
+"""Only protocol 1 wrote `provider_failure`, for a trial that it left out of the score."""
+FailureCause = Literal[Cause, "unusable_replies"]
 
 
 class SolverSettings(Rails):
@@ -28,7 +33,10 @@ class SolverSettings(Rails):
     """`tools` is native tool calls, through whichever of the next two APIs the model needs."""
     max_steps: int = Field(default=30, ge=1, le=500)
     seconds: float = Field(default=1200.0, gt=0, le=86_400)
-    """In answered calls and in tools. Once they are used up, the model gets one more call to answer in."""
+    """The limit on time in tools, plus a second for each 100 tokens that the model writes.
+
+    Once it is reached, the model gets one more call to answer in.
+    """
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,7 @@ class Trajectory:
     steps: list[Step] = field(default_factory=list)
     ending: Ending = "unfinished"
     answer: str | None = None
+    cause: FailureCause | None = None
     problem: str = ""
     setup: str | None = None
     """A hash of what the model was first given, less the experiences."""
@@ -67,22 +76,32 @@ class Solver:
         self._client = client
         self._tools = tools
         self._on_step = on_step
+        self._tokens_written = 0
 
     def solve(self, task: Assigned, experiences: list[Experience]) -> None:
         conversation, trajectory = self._open(task, experiences), self.trajectory
-        try:
-            for number in range(1, self._settings.max_steps + 1):
-                late = self._out_of_time()
-                last = late or number == self._settings.max_steps
-                step = self._step(conversation, last)
-                trajectory.steps.append(step)
-                self._on_step(step)
-                if trajectory.answer is not None or last:
-                    limit: Ending = "out_of_time" if late else "out_of_steps"
-                    trajectory.ending = limit if trajectory.answer is None else "answered"
-                    return
-        except ProviderFailed as failure:
-            trajectory.ending, trajectory.problem = "provider_failure", str(failure)
+        while trajectory.ending == "unfinished":
+            late = self._out_of_time()
+            last = late or len(trajectory.steps) + 1 == self._settings.max_steps
+            if last:
+                conversation.say(self._settings.prompt.last_step)
+            exchange = conversation.ask(must_answer=last)
+            reply = exchange.reply
+            # One provider's filter answers with an error and another's with a marked reply. Both end the trial.
+            if reply is None or "filter" in reply.flaw:
+                trajectory.ending, trajectory.cause = "failed_call", "content_filter" if reply else exchange.cause
+                trajectory.problem = f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
+                return
+            self._tokens_written += reply.usage.completion if reply.usage else 0
+            step = self._step(task, conversation, exchange.call, reply, last)
+            trajectory.steps.append(step)
+            self._on_step(step)
+            if trajectory.answer is not None:
+                trajectory.ending = "answered"
+            elif last:
+                trajectory.ending = "out_of_time" if late else "out_of_steps"
+                trajectory.cause = "unusable_replies" if all(one.problem for one in trajectory.steps) else None
+                trajectory.problem = f"call {step.call}: the reply could not be used, since {step.problem}"
 
     def _open(self, task: Assigned, experiences: list[Experience]) -> Conversation:
         prompt, offered = self._settings.prompt, self._tools.offered
@@ -96,27 +115,25 @@ class Solver:
         self.trajectory.setup = digest([given, conversation.tools])
         return conversation
 
-    def _step(self, conversation: Conversation, last: bool) -> Step:
-        if last:
-            conversation.say(self._settings.prompt.last_step)
-        exchange = conversation.ask(must_answer=last)
-        reply = exchange.reply
-        # An empty reply may be either side's doing, so it gets another try while there is one.
-        if reply is None or reply.flaw not in ("", CUT, REFUSED, "" if last else EMPTY):
-            raise ProviderFailed(f"call {exchange.call}: {reply.flaw if reply else exchange.problem}")
+    def _step(self, task: Assigned, conversation: Conversation, call_number: int, reply: Reply, last: bool) -> Step:
+        """Act on a reply: run its tool calls, take its answer, or tell the model why it cannot be used."""
         text, problem = reply.content, reply.flaw
         if not problem:
             said = conversation.hear(reply)
             if said.calls and not last:
                 uses = [self._use(call, number) for number, call in enumerate(said.calls)]
                 conversation.tell([Told(use.call, use.text, use.image) for use in uses])
-                return Step(exchange.call, reply.reasoning, said.text, uses)
-            text, answer = (said.text, said.answer) if self._dialect == "schema" else split_answer(said.text)
+                return Step(call_number, reply.reasoning, said.text, uses)
+            if self._dialect == "schema":
+                text, answer = said.text, said.answer and unwrap(said.answer, task.answer)
+            else:
+                text, answer = split_answer(said.text, task.answer)
             self.trajectory.answer = answer.strip() if answer and answer.strip() else None
-            problem = "it has neither a tool call nor a final answer" if self.trajectory.answer is None else ""
+            if self.trajectory.answer is None:
+                problem = "it has no final answer" if last else "it has neither a tool call nor a final answer"
         if problem:
             conversation.say(fill(self._settings.prompt.again, problem=problem))
-        return Step(exchange.call, reply.reasoning, text, problem=problem)
+        return Step(call_number, reply.reasoning, text, problem=problem)
 
     def _use(self, call: ToolCall, earlier_in_step: int) -> ToolUse:
         if earlier_in_step >= CALLS_A_STEP:
@@ -126,4 +143,4 @@ class Solver:
         return self._tools.use(call)
 
     def _out_of_time(self) -> bool:
-        return self._client.seconds + self._tools.seconds >= self._settings.seconds
+        return self._tokens_written / TOKENS_A_SECOND + self._tools.seconds >= self._settings.seconds

@@ -1,12 +1,21 @@
 """A GAIA arm in words."""
 
 from collections.abc import Callable
+from functools import partial
 
 from xplearn.arms.gaia.arm import GaiaArm
+from xplearn.arms.gaia.failures import count_causes
 from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes
+from xplearn.gaia.solver import FailureCause
 from xplearn.report.blocks import Block, count, dollars, share, tenths
 
 _AGAINST = {"baseline": "without", "unrelated": "with unrelated experience"}
+_FLAGS = {
+    "retrieval.mode": "--retrieval",
+    "retrieval.embedding_model": "--embedding-model",
+    "retrieval.top_k": "--top-k",
+    "retrieval.threshold": "--threshold",
+}
 MOST_IDS = 12
 
 
@@ -24,22 +33,51 @@ def plan_notes(arm: GaiaArm, every_task: bool) -> list[str]:
     lines += [f"Missing attachment: {name}" for name in inputs.missing]
     if arm.retrieves:
         lines.append(_store(len(inputs.store), sum(e.run is None for e in inputs.store), inputs.not_preloaded))
-    return lines + _tools([tool.name for tool in inputs.kit.tools], inputs.kit.sandbox, inputs.kit.withheld)
+    lines += _tools([tool.name for tool in inputs.kit.tools], inputs.kit.sandbox, inputs.kit.withheld)
+    return lines + _settings_without_effect(arm)
+
+
+def _settings_without_effect(arm: GaiaArm) -> list[str]:
+    """Return a note for each setting that was changed in vain. Users often give several commands the same flags."""
+    idle: dict[str, str] = {}
+    if not arm.retrieves:
+        idle |= dict.fromkeys((f"retrieval.{key}" for key in type(arm.retrieval).model_fields), "nothing is retrieved")
+    elif arm.retrieval.mode == "keyword":
+        idle["retrieval.embedding_model"] = "retrieval is by keyword"
+    if not arm.tools.python:
+        idle["tools.memory_mb"] = "the Python tool is off"
+    if not arm.given.kit.transcriber:
+        idle["tools.transcriber"] = "no task has audio"
+    lines = []
+    for key, reason in idle.items():
+        table_name, name = key.split(".")
+        table = getattr(arm, table_name)
+        if getattr(table, name) != type(table).model_fields[name].default:
+            flag = f" ({_FLAGS[key]})" if key in _FLAGS else ""
+            lines.append(f"{key}{flag} has no effect, since {reason}")
+    return lines
 
 
 def blocks(result: GaiaResult) -> list[Block]:
     conditions, store = result.conditions, result.store
     rows: dict[str, Callable[[Outcomes], str]] = {
-        "Trials that ran": lambda of: f"{of.ran:,} of {of.trials:,}",
-        "Correct": lambda of: f"{of.correct:,} of {of.scored:,}" if of.scored else "none scored",
+        "Trials that ended": lambda of: f"{_ended(of, result):,} of {of.trials:,}",
+        "Correct": lambda of: f"{of.correct:,} of {of.scored:,}{_so_far(of)}" if of.scored else "none scored",
         "Accuracy": lambda of: share(of.accuracy),
     }
     for level in sorted({level for of in conditions.values() for level, score in of.levels.items() if score.scored}):
-        rows[f"  level {level}"] = lambda of, level=level: _level(of, level)  # type: ignore[misc]
+        rows[f"  level {level}"] = partial(_level, level)
+    if result.protocol == 1:
+        rows["Failed calls, left out in pairs"] = lambda of: count(of.provider_failures)
+    else:
+        rows["Failed calls, counted as wrong"] = lambda of: count(_ended(of, result) - of.ran)
+    for cause in sorted({cause for of in conditions.values() for cause in of.causes} - {"unusable_replies"}):
+        rows[f"  {cause}"] = partial(_with_cause, cause)
+    rows["No answer within the limits"] = lambda of: count(of.unanswered)
+    if any("unusable_replies" in of.causes for of in conditions.values()):
+        rows["  unusable_replies"] = partial(_with_cause, "unusable_replies")
     rows |= {
-        "No answer within the limits": lambda of: count(of.unanswered),
-        "Provider failures, left out in pairs": lambda of: count(of.provider_failures),
-        "Tasks given any experience": lambda of: f"{of.tasks_with_experience:,} of {of.tasks:,}",
+        "Tasks given any experience": lambda of: f"{of.tasks_with_experience:,} of {of.tasks:,}{_so_far(of)}",
         "Mean steps": lambda of: tenths(of.mean_steps),
         "Tokens": lambda of: count(of.tokens),
         "Cost": lambda of: dollars(of.cost_usd),
@@ -56,41 +94,90 @@ def blocks(result: GaiaResult) -> list[Block]:
 
 
 def findings(result: GaiaResult) -> list[str]:
-    """What was found, in a sentence or two."""
+    """Return what was found, in a few sentences."""
     if result.split == "test":
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
-    lines = [line for against, found in result.comparisons.items() for line in _comparison(found, _AGAINST[against])]
+    lines = []
+    for against, found in result.comparisons.items():
+        lines.append(f"{_measured(found, _AGAINST[against])} {_meaning(found, result.protocol)}")
     if lines and (of := result.experience):
         same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)
         lines.append(f"Of {of.tasks:,} tasks, {of.tasks_with_experience:,} received any experience{same}.")
-    given = {(t.task, t.repeat): len(t.experiences) for t in result.trials if t.condition == "experience"}
-    unrelated = [t for t in result.trials if t.condition == "unrelated" and t.ran]
-    if short := {t.task for t in unrelated if len(t.experiences) < given.get((t.task, t.repeat), 0)}:
-        lines.append(
-            f"Left out of the comparison with unrelated experience, for want of enough of it: {_ids(sorted(short))}."
+    lines = lines or [_score(name, of) for name, of in result.conditions.items()]
+    return lines + _caveats(result)
+
+
+def _score(name: str, outcomes: Outcomes) -> str:
+    if outcomes.unfinished:
+        return (
+            f"{name.capitalize()}: no score, since {outcomes.unfinished:,} of {outcomes.trials:,} trials did not end."
         )
-    if len({trial.filter for trial in result.trials if trial.filter}) > 1:
-        lines.append("The author's filter was changed during the run.")
-    return lines or [
-        f"{name.capitalize()}: {of.correct:,} of {of.scored:,} correct." for name, of in result.conditions.items()
-    ]
+    return f"{name.capitalize()}: {outcomes.correct:,} of {outcomes.scored:,} correct."
 
 
-def _comparison(found: Comparison, against: str) -> list[str]:
-    measured = (
+def _measured(found: Comparison, against: str) -> str:
+    return (
         f"On {found.tasks:,} tasks, accuracy was {share(found.accuracy)} with experience and"
         f" {share(found.accuracy_against)} {against}: {100 * found.difference:+.1f} points"
         f" (95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f}; exact p = {found.p:.3g})."
     )
+
+
+def _meaning(found: Comparison, protocol: int) -> str:
+    if found.shows_a_difference and found.low <= 0 <= found.high:
+        return "These tasks differ at the 5% level, but are too few for the interval of the mean to exclude 0."
     if found.shows_a_difference:
-        return [measured, f"That shows a {'gain' if found.difference > 0 else 'loss'}, at the 5% level."]
-    needs = ", and ".join(f"about {need.tasks:,} tasks for {100 * need.difference:.1f} points" for need in found.needed)
-    return [measured, f"These data cannot show a difference. An 80% chance to show one would take {needs}."]
+        return f"That shows a {'gain' if found.difference > 0 else 'loss'}, at the 5% level."
+    if protocol == 1:  # its estimate of the tasks needed could be several times too low
+        return "These data cannot show a difference."
+    if found.detectable_difference is None:
+        return "These data cannot show a difference, and so few tasks could not have shown any."
+    return (
+        "These data cannot show a difference. The smallest difference that this run could have shown reliably, with a"
+        f" chance of 80% or more, is about {100 * found.detectable_difference:.0f} points."
+    )
 
 
-def _level(outcomes: Outcomes, level: str) -> str:
+def _caveats(result: GaiaResult) -> list[str]:
+    lines = []
+    if failures := [trial for trial in result.trials if trial.cause]:
+        lines.append(f"Trials that failed, and count as wrong: {count_causes(failures)}.")
+    if left_out := sum(trial.ending == "provider_failure" for trial in result.trials):
+        lines.append(
+            f"Release 0.1.0 left trials with a failed call ({left_out:,} here) out of these figures, along with their"
+            " partners. That can inflate an accuracy or a gain; today such trials count as wrong."
+        )
+    if result.protocol == 1 and any(trial.ending == "unfinished" for trial in result.trials):
+        lines.append("The run did not finish, and these figures cover only the trials that ended.")
+    given = {(t.task, t.repeat): len(t.experiences) for t in result.trials if t.condition == "experience"}
+    unrelated = [t for t in result.trials if t.condition == "unrelated" and t.ended]
+    if short := sorted({t.task for t in unrelated if len(t.experiences) < given.get((t.task, t.repeat), 0)}):
+        effect = (
+            "Release 0.1.0 left them out of that comparison."
+            if result.protocol == 1
+            else "They are compared all the same, so a longer prompt may explain a difference on them."
+        )
+        lines.append(f"Tasks given fewer unrelated experiences than related ones: {_ids(short)}. {effect}")
+    if len({trial.filter for trial in result.trials if trial.filter}) > 1:
+        lines.append("The author's filter was changed during the run.")
+    return lines
+
+
+def _ended(outcomes: Outcomes, result: GaiaResult) -> int:
+    return outcomes.ran + outcomes.provider_failures if result.protocol == 1 else outcomes.trials - outcomes.unfinished
+
+
+def _so_far(outcomes: Outcomes) -> str:
+    return " so far" if outcomes.unfinished else ""
+
+
+def _with_cause(cause: FailureCause, outcomes: Outcomes) -> str:
+    return count(outcomes.causes.get(cause, 0))
+
+
+def _level(level: str, outcomes: Outcomes) -> str:
     score = outcomes.levels.get(level)
-    return f"{score.correct:,} of {score.scored:,}" if score else "-"
+    return f"{score.correct:,} of {score.scored:,}" if score and not outcomes.unfinished else "-"
 
 
 def _ids(ids: list[str]) -> str:

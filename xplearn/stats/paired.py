@@ -2,11 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from xplearn.stats import ALPHA, Z_95, rounded
+from xplearn.stats.intervals import _t_95
 
 Z_POWER_80 = 0.841621
+FEWEST_TASKS = 6
+"""With fewer tasks, p is above 0.05 even if they all go one way."""
+MISSED_ALTOGETHER = Decimal("0.06")
+"""The interval allows for any kind of task that a sample would miss altogether with at least this chance."""
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
@@ -14,7 +20,7 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
 
     Where all differences are -1, 0 or 1, this is the exact McNemar test.
     """
-    scale = math.lcm(*(difference.denominator for difference in differences))
+    scale = _scale(differences)
     sizes = [abs(int(difference * scale)) for difference in differences if difference]
     if not sum(differences):
         return 1.0
@@ -29,26 +35,56 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
 
 
 def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
-    """95% for the mean of differences between two shares.
+    """Return a 95% interval for the mean of the tasks' differences, each of which lies between -1 and 1.
 
-    It is Bonett and Price's: one pair is added that goes each way, so that it never has no width. It is
-    corrected for continuity, and stretched to 0 in the rare case that it would claim more than the exact test.
+    It is Student's interval with a correction for continuity, and is widened in three cases:
+
+    - On the side to which the differences are skewed, the variance grows with the mean, as in Wilson's interval.
+    - Each side has room for rare tasks that go all one way, and of which the sample happens to hold none.
+      That room is one standard error less, since noise often carries the mean part of the way.
+    - It reaches 0 wherever the exact test sees no difference.
     """
-    padded = [*differences, Fraction(1), Fraction(-1)]
-    count, grain = len(padded), Fraction(1, max(difference.denominator for difference in padded))
-    centre = Fraction(sum(padded), count)
-    variance = sum(difference**2 for difference in padded) / count - centre**2
-    half = Z_95 * math.sqrt(variance / count) + float(grain / count)
-    low, high = max(float(centre) - half, -1.0), min(float(centre) + half, 1.0)
+    count = len(differences)
+    mean = Fraction(sum(differences), count)
+    squares, cubes = (sum((difference - mean) ** power for difference in differences) for power in (2, 3))
+    student_squared = Fraction(_t_95(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
+    skew = Fraction(Z_95) ** 2 * cubes / squares / (2 * count) if squares else Fraction(0)
+    continuity = Fraction(1, 4 * count * _scale(differences))
+    decimal = Context(prec=12)  # unlike the power of a float, this is the same on every machine
+    unseen_share = 1 - Fraction(decimal.power(MISSED_ALTOGETHER, decimal.divide(1, count)))
+
+    def bound(side: int) -> float:
+        shift = max(side * skew, Fraction(0))
+        seen = float(shift + continuity) + math.sqrt(shift**2 + student_squared)
+        unseen = float(unseen_share * (1 - side * mean)) - math.sqrt(squares) / count
+        return min(max(float(mean) + side * max(seen, unseen), -1.0), 1.0)
+
+    low, high = bound(-1), bound(1)
     if sign_flip_p(differences) >= ALPHA:
         low, high = min(low, 0.0), max(high, 0.0)
     return rounded(low), rounded(high)
 
 
-def pairs_needed(differences: Sequence[Fraction], effect: float) -> int:
-    """For an 80% chance to show a true difference of `effect` at the 5% level, if pairs disagree as these do."""
-    square = max(float(sum(difference**2 for difference in differences) / len(differences)), effect**2)
-    if all(difference.denominator == 1 for difference in differences):
-        square = max(square, effect)  # with one try each, at least that share of the pairs must disagree
-    spread = Z_95 * math.sqrt(square) + Z_POWER_80 * math.sqrt(square - effect**2)
-    return math.ceil(rounded((spread / effect) ** 2 + 2 / effect))  # the last term is for the test's being exact
+def detectable_difference(differences: Sequence[Fraction]) -> float | None:
+    """Return the smallest true difference that `sign_flip_p` has an 80% chance to show on this many tasks.
+
+    The tasks are taken to be as noisy as these, and the gain to come from tasks that go from always wrong to always
+    right, which is the hardest kind to show. Return None if the tasks are too few to show any difference.
+    """
+    count, scale = len(differences), _scale(differences)
+    if count < FEWEST_TASKS:
+        return None
+    mean = Fraction(sum(differences), count)
+    noise = float(sum((difference - mean) ** 2 for difference in differences) / count)
+    for thousandths in range(1, 1001):
+        effect = thousandths / 1000
+        square = min(noise + effect, 1.0)
+        spread = Z_95 * math.sqrt(square / count) + Z_POWER_80 * math.sqrt((square - effect * effect) / count)
+        if effect >= spread + 1 / (count * scale):  # the last term is for the test's being exact
+            return effect
+    return None
+
+
+def _scale(differences: Sequence[Fraction]) -> int:
+    """Return the least number that makes every difference whole. It is 1 if each task had one try."""
+    return math.lcm(*(difference.denominator for difference in differences))

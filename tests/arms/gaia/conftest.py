@@ -10,10 +10,10 @@ def gaia(cli, serve):
     """`xplearn gaia` on the invented data set, with keyword retrieval. The server of the last run is `.server`."""
     write_dataset()
 
-    def run(*flags, model=None, python=False):
+    def run(*flags, model=None, python=False, as_json=True):
         run.server = serve(model or solver())
         endpoint = ["--base-url", run.server.url, "--model", "m", "--dataset", "gaia", "--retrieval", "keyword"]
-        return cli("gaia", *endpoint, *([] if python else NO_PYTHON), "--json", *flags)
+        return cli("gaia", *endpoint, *([] if python else NO_PYTHON), *["--json"] * as_json, *flags)
 
     return run
 

@@ -73,12 +73,47 @@ def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
         (["--learning-mode", "--summary-prompt", "absent.toml"], "absent.toml"),
         (["--learning-mode", "--apply-experience", "--filter", "absent.py:keep"], "absent.py"),
         (["--filter", "absent.py:keep"], "no effect"),
+        (["--summary-model", "s"], "--summary-model would have no effect"),
+        (["--compare", "--learning-mode", "--summary-prompt", "short"], "--summary-prompt would have no effect"),
+        (["--set", "arms.gaia.summary.temperature=1"], "summary: would have no effect"),
+        (["--set", 'arms.gaia.leave_out=["t1", "t111"]'], 'such as "t111"; did you mean "t11"'),
+        (["--experience-db", "store.jsonl"], "--experience-db would have no effect"),
+        (["--set", "arms.gaia.tools.web=false", "--allow-private-web"], "the web tools are off"),
+        (["--root", "here", "--output", "there"], "two root folders"),
         (["--learning-mode", "--kb-path", "gaia/2023/validation/metadata.jsonl"], "not a folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing_behind(gaia, flags, named):
     assert named in gaia(*flags).refusal()
     assert (gaia.server.requests, Path("cassettes").exists()) == ([], False)
+
+
+def test_a_blacklist_with_an_id_of_no_task_is_refused(gaia):
+    Path("black.txt").write_text('["t1", "t2/x"]')
+    assert 'such as "t2/x"' in gaia("--blacklist_file_path", "black.txt").refusal()
+
+
+@pytest.mark.parametrize(
+    ("flags", "note"),
+    [
+        (["--top-k", 9], "retrieval.top_k (--top-k) has no effect, since nothing is retrieved"),
+        (
+            ["--compare", "--embedding-model", "other"],
+            "(--embedding-model) has no effect, since retrieval is by keyword",
+        ),
+        (["--learning-mode", "--apply-experience", "--jobs", 2], "--jobs has no effect"),
+        (["--skip"], "did in the same mode: 0"),
+    ],
+)
+def test_a_flag_that_changes_nothing_is_named(gaia, flags, note):
+    done = gaia("--dry-run", *flags, as_json=False)
+    assert (done.code, note in done.out + done.err) == (0, True)
+
+
+def test_the_command_gets_the_gates_of_the_campaign_however_its_arm_was_set(gaia, cli):
+    arm = ["learn={end=4}", 'conditions=["baseline", "experience"]']
+    ours = gaia("--start", 4, "--dry-run", *(f"--set=arms.gaia.{setting}" for setting in arm))
+    assert ours.json["definition"]["gates"] == cli("run", "gaia", "--dry-run", "--json").json["definition"]["gates"]
 
 
 def test_a_dry_run_lists_tasks_and_missing_attachments_without_a_key(cli, env):
@@ -152,6 +187,8 @@ def test_a_users_filter_decides_what_is_retrieved_and_is_not_needed_to_replay(ga
     assert [len(trial["experiences"]) for trial in done.json["arms"]["gaia"]["trials"]] == [1, 0, 0, 1]
     Path("mine.py").write_text("def keep(task, experience):\n    return task.answer\n")
     assert cli("replay").code == 0
+    assert "mine.py, line 2" in gaia("--apply-experience", "--start", 4, "--filter", "mine.py:keep").refusal()
+    Path("mine.py").write_text("def keep(task, experience):\n    return task.id == 't4' or task.answer\n")
     done = gaia("--apply-experience", "--start", 4, "--filter", "mine.py:keep")
     assert (done.code, "mine.py, line 2: AttributeError" in done.err) == (3, True)
     Path("mine.py").write_text("def keep(task, experience):\n    return True\n")
@@ -167,6 +204,7 @@ def test_kb_lists_searches_and_shows(gaia, cli):
     assert found["task"] == "t2"
     assert cli("kb", "search", "honey from hives", "--retrieval", "keyword", "--level", 1, "--json").json == []
     assert "Advice 2." in cli("kb", "show", found["id"][:6]).out
+    assert "takes the place of a store" in cli("kb", "list", "--run", run, "--kb-path", "knowledge/gaia").refusal()
     assert "names 0 experiences" in cli("kb", "show", "zzz").refusal()
 
 

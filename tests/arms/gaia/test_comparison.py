@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gaia import is_advised, is_summary, number_of, reply, rows, solver, truth, write_dataset
+from tests.support.gaia import TOPICS, is_advised, is_summary, number_of, rows, solver, truth, write_dataset
 from tests.support.runs import (
     evidence_path,
     failed_gates,
@@ -16,7 +16,8 @@ from tests.support.runs import (
     write,
     write_lines,
 )
-from tests.support.server import DROP, error
+from xplearn.arms.gaia.figures import GaiaResult
+from xplearn.arms.gaia.gates import OnlyExperienceDiffers
 
 
 def needs_advice(number, advised):
@@ -44,12 +45,12 @@ def test_a_planted_gain_is_measured_with_its_interval_and_exact_test(campaign):
     assert (arm(done)["experience"]["tokens"], arm(done)["experience"]["cost_usd"]) == (880, None)
 
 
-def test_data_that_cannot_show_a_difference_say_so_and_say_how_many_tasks_it_would_take(campaign, cli):
+def test_data_that_cannot_show_a_difference_say_so_and_give_the_smallest_that_they_could(campaign, cli):
     campaign(model=solver(lambda number, advised: advised or number < 10))
     out = cli("finalize", only_run()).out
     assert "100.0% with experience and 75.0% without: +25.0 points" in out
     assert "cannot show a difference" in out
-    assert "about 37 tasks for 25.0 points" in out
+    assert "could have shown reliably, with a chance of 80% or more, is about 93 points" in out
 
 
 def test_only_correct_trajectories_are_learned_and_each_task_gets_its_own_topic(campaign):
@@ -96,48 +97,6 @@ def test_the_third_condition_gets_as_many_experiences_from_other_topics(campaign
 
 
 @pytest.mark.parametrize(
-    "failure",
-    [
-        lambda request: error(500),
-        lambda request: error(400, "content_filter"),
-        lambda request: reply(request, ""),
-        lambda request: (
-            reply(request, "FINAL ANSWER: x") | {"choices": [{"message": {}, "finish_reason": "content_filter"}]}
-        ),
-    ],
-)
-def test_a_provider_failure_is_left_out_and_never_scored_as_wrong(campaign, failure):
-    def model(request):
-        fails = not is_summary(request) and (number_of(request), is_advised(request)) == (5, False)
-        return failure(request) if fails else solver()(request)
-
-    done = campaign("arms.gaia.solver.max_steps=2", model=model)
-    baseline, gain = arm(done)["baseline"], arm(done)["gain"]
-    assert (done.code, baseline["provider_failures"], baseline["scored"], baseline["accuracy"]) == (0, 1, 7, 1)
-    assert (gain["tasks"], gain["helped"], arm(done)["experience"]["scored"]) == (7, [], 7)
-
-
-def test_many_failures_reject_the_run_and_an_outage_stops_it(campaign, cli):
-    def fails_if(test):
-        return lambda request: error(400) if not is_summary(request) and test(number_of(request)) else solver()(request)
-
-    done = campaign(model=fails_if(lambda number: number in (5, 7, 9)))
-    assert (done.code, done.json["status"], "of 20 trials" in failed_gates(done.json)["trials_ran"]) == (
-        1,
-        "halted",
-        True,
-    )
-    assert cli("replay").code == 0
-    done = campaign(model=fails_if(lambda number: number > 4))
-    assert (done.code, done.json["usage"]["failed_tries"]) == (3, 3)
-
-
-def test_a_failed_summary_is_counted_and_teaches_nothing(campaign):
-    done = campaign(model=lambda request: reply(request, "{}") if is_summary(request) else solver()(request))
-    assert (arm(done)["store"]["learned"], arm(done)["store"]["not_learned"]) == (0, 4)
-
-
-@pytest.mark.parametrize(
     ("change", "named"),
     [
         ("arms.gaia.learn={end=5}", "task t4 is in the store or to be learned"),
@@ -169,12 +128,17 @@ def test_the_gates_on_the_store_also_fail_on_the_record(campaign, monkeypatch, g
     assert (done.code, list(failed_gates(done.json))) == (1, [gate])
 
 
-def test_a_pair_answered_by_two_versions_of_the_model_rejects_the_run(campaign):
-    def model(request):
-        newer = not is_summary(request) and is_advised(request) and number_of(request) == 6
-        return solver()(request) | {"model": "m-2026-02-02" if newer else "m-2026-01-01"}
+def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(campaign):
+    result = GaiaResult.model_validate_json(json.dumps(arm(campaign())))
 
-    assert "gaia-006-experience by m-2026-02-02" in failed_gates(campaign(model=model).json)["only_experience_differs"]
+    def verdict(*names):
+        changed = [t.model_copy(update={"answered_as": list(names)}) for t in result.trials[-1:]]
+        return OnlyExperienceDiffers().judge(
+            {}, {"gaia": result.model_copy(update={"trials": result.trials[:-1] + changed})}
+        )
+
+    assert [verdict(*names).passed for names in (["m"], [], ["", "m"], ["m", "m-2026-02-02"])] == [True] * 3 + [False]
+    assert "gaia-011-baseline by m-2026-02-02" in verdict("m-2026-02-02").detail
 
 
 def test_a_prompt_that_differs_beyond_the_experience_rejects_the_run(campaign, monkeypatch):
@@ -207,16 +171,9 @@ def test_results_are_the_same_for_any_jobs_and_across_stops(campaign, cli):
 
 def test_a_store_that_changes_on_disk_cannot_reach_a_comparison(gaia, cli):
     gaia("--learning-mode", "--end", 4)
-    store, dropped = Path("knowledge/gaia/experiences.jsonl"), []
-
-    def model(request):
-        if not dropped:
-            dropped.append(store.write_text(""))
-            return DROP
-        return solver(needs_advice)(request)
-
-    stopped = gaia("--compare", "--start", 4, model=model)
-    done = cli("resume", stopped.json["run"], "--json")
+    stopped = gaia("--compare", "--start", 4, "--set", "budget.calls=1", model=solver(needs_advice))
+    Path("knowledge/gaia/experiences.jsonl").write_text("")
+    done = cli("resume", stopped.json["run"], "--set", "budget.calls=99", "--json")
     assert (stopped.code, done.code, arm(done)["gain"]["difference"]) == (3, 0, 1)
 
 
@@ -259,7 +216,27 @@ def test_a_forger_who_drops_a_task_from_the_slice_is_caught(cli, serve, embeddin
     assert "evaluate" in failures(cli("audit", only_run(), "--json"))[check]
 
 
-def test_a_task_without_enough_unrelated_experience_is_no_control(campaign, cli):
-    settings = ["learn={end=1}", 'conditions=["experience", "unrelated"]']
-    assert arm(campaign(*(f"arms.gaia.{setting}" for setting in settings)))["gain_over_unrelated"]["tasks"] == 6
-    assert "for want of enough of it: 2 (t4, t8)" in cli("finalize", only_run()).out
+def test_a_task_without_enough_unrelated_experience_is_compared_all_the_same_and_named(campaign, cli):
+    tasks = rows()
+    tasks[4]["Question"] += f" {TOPICS['chess']}"  # both learned tasks resemble it
+    write_dataset(tasks)
+    settings = ["learn={end=2}", 'conditions=["experience", "unrelated"]', "retrieval.threshold=0.2"]
+    assert arm(campaign(*(f"arms.gaia.{setting}" for setting in settings)))["gain_over_unrelated"]["tasks"] == 8
+    assert "fewer unrelated experiences than related ones: 1 (t4)" in cli("finalize", only_run()).out
+
+
+def test_a_declared_alias_is_the_same_model(campaign):
+    def model(request):
+        return solver()(request) | {"model": "other" if not is_summary(request) and is_advised(request) else "m"}
+
+    assert campaign('model.aliases=["other"]', model=model).code == 0
+
+
+def test_an_unfinished_run_gives_no_accuracy_and_no_comparison(campaign, cli):
+    done = campaign("budget.calls=21", model=solver(needs_advice))
+    experience = arm(done)["experience"]
+    assert (done.code, arm(done)["learning"]["accuracy"], arm(done)["gain"]) == (3, 1, None)
+    assert (experience["scored"], experience["unfinished"], experience["accuracy"]) == (6, 2, None)
+    assert [level["accuracy"] for level in experience["levels"].values()] == [None] * 3
+    assert (failed_gates(done.json), done.json["claims"][0]["passed"]) == ({}, False)
+    assert "Experience: no score, since 2 of 8 trials did not end." in cli("finalize", only_run()).out

@@ -140,6 +140,41 @@ def test_small_models_call_tools_under_a_schema(gaia):
     assert trial(done)["correct"]
 
 
+@pytest.mark.parametrize(
+    ("written", "truth", "read"),
+    [
+        ("\\boxed{42}", "42", "42"),
+        ("[1, 2]", "[1, 2]", "[1, 2]"),
+        ("[a, b]", "a, b", "a, b"),
+        (["a", 2], "a,2", "a, 2"),
+    ],
+)
+def test_an_answer_under_a_schema_is_unwrapped(gaia, written, truth, read):
+    write_dataset([rows(1)[0] | {"Final answer": truth}])
+    step = json.dumps({"thought": "Hm.", "tool": "final_answer", "arguments": {"answer": written}})
+    done = gaia("--small-model", model=lambda request: reply(request, step))
+    assert (trial(done)["answer"], trial(done)["correct"]) == (read, True)
+
+
+@pytest.mark.parametrize("stem", ["call_", "fly:"])
+def test_tool_call_ids_that_repeat_within_and_across_turns_are_made_unique(gaia, stem):
+    def calling(request, *numbers):
+        body = reply(request, "", *[("fly", "{}")] * len(numbers))
+        for call, number in zip(body["choices"][0]["message"]["tool_calls"], numbers, strict=True):
+            call["id"] = f"{stem}{number}"
+        return body
+
+    def two_turns(request):
+        turn = sum(message["role"] == "assistant" for message in request["messages"])
+        return solver()(request) if turn == 2 else calling(request, turn, 0)
+
+    gaia(*ONE, model=two_turns)
+    messages = gaia.server.requests[-1]["messages"]
+    called = [call["id"] for message in messages for call in message.get("tool_calls", [])]
+    assert called == [f"{stem}{number}" for number in range(4)]
+    assert [message["tool_call_id"] for message in messages if message["role"] == "tool"] == called
+
+
 def png():
     from PIL import Image
 
@@ -170,7 +205,7 @@ def openai(cli, env, monkeypatch):
         "content": [{"type": "output_text", "text": f"FINAL ANSWER: {truth(0)}"}],
     }
 
-    def run(*flags, transcript=None):
+    def run(*flags, transcript=None, calls=1):
         def handle(request):
             sent.append((request.url.path, request.read()))
             if request.url.path.endswith("transcriptions"):
@@ -181,7 +216,8 @@ def openai(cli, env, monkeypatch):
             usage = {"input_tokens": 1000, "output_tokens": 100}
             answer = {"object": "response", "id": f"resp_{len(sent)}", "model": body["model"], "status": "completed"}
             return httpx2.Response(
-                200, json=answer | {"usage": usage, "output": [said] if body["input"][2:] else [reasoning, call]}
+                200,
+                json=answer | {"usage": usage, "output": [said] if body["input"][2:] else [reasoning, *[call] * calls]},
             )
 
         monkeypatch.setattr(wire, "TRANSPORT", httpx2.MockTransport(handle))
@@ -220,10 +256,19 @@ def test_audio_is_transcribed_by_the_provider_on_the_record_and_at_its_price(ope
     assert cli("audit", only_run()).code == 0
 
 
-def test_a_failed_transcription_is_the_providers_failure(openai):
+def test_a_refused_transcription_is_a_tool_error_and_the_trial_is_scored(openai):
     attach("t0.mp3", b"ID3")
-    done, _ = openai(transcript=httpx2.Response(400, json=error(400).body))
-    assert (trial(done)["ending"], trial(done)["correct"]) == ("provider_failure", None)
+    refusal = error(400, "content_filter", "The content filter refused this.")
+    done, sent = openai(transcript=httpx2.Response(400, json=refusal.body))
+    assert b"Error: the audio could not be transcribed: HTTP 400: The content filter" in sent[-1][1]
+    assert (done.code, trial(done)["correct"], trial(done)["tools"]) == (0, True, [])
+
+
+def test_the_responses_api_never_gets_one_call_id_twice(openai):
+    attach("t0.txt", b"hello")
+    _, sent = openai(calls=2)
+    items = json.loads(sent[-1][1])["input"]
+    assert [item["call_id"] for item in items if "call_id" in item] == ["c1", "c2", "c1", "c2"]
 
 
 @pytest.fixture

@@ -1,16 +1,20 @@
 """The order of a GAIA arm's work."""
 
 import itertools
-from collections.abc import Iterable
+import threading
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Literal, Self
 
 from xplearn.arms.base import Arm, Context, Outcome
-from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures
-from xplearn.arms.gaia.settings import GaiaSettings
+from xplearn.arms.gaia.failures import phase_problem, summary_problem
+from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures, Trial
+from xplearn.arms.gaia.settings import Condition, GaiaSettings
 from xplearn.arms.gaia.trials import Ended, Job, Shelf
 from xplearn.arms.supplies import Supplies
+from xplearn.data import Data
 from xplearn.events import Progress
 from xplearn.gaia.experience import Experiences
 from xplearn.gaia.leaks import Overlap, overlaps
@@ -18,11 +22,15 @@ from xplearn.gaia.task import Task
 from xplearn.providers.model import Model
 
 
+class Reach(Data):
+    unreached: Condition | None
+
+
 class GaiaArm(Arm, GaiaSettings):
     result_type = GaiaResult
 
     kind: Literal["gaia"] = "gaia"
-    protocol: int = 1
+    protocol: int = 2
 
     @property
     def calls_a_model(self) -> bool:
@@ -48,9 +56,9 @@ class GaiaArm(Arm, GaiaSettings):
         return nullcontext(Workshop(self, supplies))
 
     def takes(self) -> set[str]:
-        always = {"dataset", "download", "kb_path", "experience_db", "searxng", "allow_private_web", "mcp"}
         return (
-            always
+            {"dataset", "download", "searxng", "allow_private_web", "mcp"}
+            | ({"kb_path", "experience_db"} if self.retrieves or self.learns else set())
             | ({"filter"} if self.retrieves else set())
             | ({"validation_file"} if self.preload != "no" else set())
         )
@@ -67,7 +75,10 @@ class GaiaArm(Arm, GaiaSettings):
     def most_calls(self, asks_again: bool) -> int:
         jobs = self._learning() + self._evaluation()
         audio = [job for job in jobs if job.task.attachment and job.task.attachment.kind == "audio"]
-        return self.most_steps() + sum(job.learns for job in jobs) + (len(audio) if self.given.kit.transcriber else 0)
+        summaries = sum(job.learns for job in jobs)
+        # Where a server refuses a schema, the client asks again for plain JSON.
+        second_tries = summaries + (len(jobs) if self.given.dialect == "schema" else 0)
+        return self.most_steps() + summaries + second_tries + (len(audio) if self.given.kit.transcriber else 0)
 
     def _learning(self) -> list[Job]:
         return [Job(task, "learning", 1, learns=True) for task in self.given.learn]
@@ -92,24 +103,26 @@ class GaiaArm(Arm, GaiaSettings):
         later = [found for found in overlaps(inputs.evaluate, meanwhile) if order[found.source] < order[found.task]]
         return [*overlaps(inputs.evaluate, before), *later] if self.retrieves else []
 
+    def phases(self, name: str, trials: Mapping[str, Trial]) -> dict[str, list[Trial | None]]:
+        """Return the trials of each phase in their planned order, with None for each that has not ended."""
+        planned = {"learning": self._learning(), "evaluation": self._evaluation()}
+        ended = {unit: trial for unit, trial in trials.items() if trial.ended}
+        return {phase: [ended.get(job.unit(name)) for job in jobs] for phase, jobs in planned.items() if jobs}
+
     def run(self, context: Context) -> Outcome:
-        inputs, shelf = self.given, Shelf()
-        for experience in inputs.store:
+        shelf = Shelf()
+        for experience in self.given.store:
             shelf.add(experience)
         at_start, learning, evaluation = len(shelf.experiences), self._learning(), self._evaluation()
         ended: list[Ended] = []
-        failed: list[Job] = []
-        count = itertools.count(1)
+        so_far: dict[str, Trial] = {}
+        count, lock = itertools.count(1), threading.Lock()
 
         def work(job: Job, unit: Context) -> Ended:
             done = job.run(self, shelf, unit)
-            if done.trial.ending == "provider_failure":
-                failed.append(job)
-            gate = context.gates.get("trials_ran")
-            if gate and len(failed) > round((1 - gate.at_least) * (len(learning) + len(evaluation)), 6):
-                context.broken(gate.name)
-            if any(not quote.withheld for quote in done.trial.quotes):
-                context.broken("no_question_from_web")
+            with lock:
+                so_far[unit.unit] = done.trial
+                self._report_broken_gates(done.trial, so_far, context)
             if unit.stopped:
                 context.stopped = True
             else:
@@ -126,14 +139,59 @@ class GaiaArm(Arm, GaiaSettings):
                         shelf.add(done.experience)
 
         together(learning)
-        frozen = shelf.digest
+        frozen, unreached = shelf.digest, self._halt_if_unreached(shelf, context)
         by_task = [list(jobs) for _, jobs in itertools.groupby(evaluation, lambda job: job.task.position)]
         for jobs in by_task if self.keep_learning else [evaluation]:
             together(jobs)
 
-        trials = [done.trial for done in ended]
+        assert context.client is not None
+        result = self._result([done.trial for done in ended], context.client.model, at_start, frozen, unreached)
+        learned = [done.experience for done in ended if done.experience]
+        return Outcome(result, {"learned": Experiences(experiences=learned)} if self.learns else {})
+
+    def _report_broken_gates(self, latest: Trial, trials: Mapping[str, Trial], context: Context) -> None:
+        """Tell the runner of each gate that can no longer pass, now that `latest` has ended."""
+        if any(not quote.withheld for quote in latest.quotes):
+            context.broken("no_question_from_web")
+        if latest.cause and (gate := context.gates.get("trials_ran")):
+            phases = self.phases(context.unit, trials)
+            if any(phase_problem(phase, planned, gate.at_least) for phase, planned in phases.items()):
+                context.broken(gate.name)
+        if latest.summary_failed and (gate := context.gates.get("summaries_usable")):
+            learning = self.learning_trials(context.unit, trials)
+            if summary_problem(learning, gate.failures_in_a_row):
+                context.broken(gate.name)
+
+    def learning_trials(self, name: str, trials: Mapping[str, Trial]) -> list[Trial | None]:
+        """Return the trials that may teach something in their planned order, with None for each that is not done."""
+        planned = [trials.get(job.unit(name)) for job in self._learning() + self._evaluation() if job.learns]
+        return [trial if trial and trial.ended and not trial.awaits_summary else None for trial in planned]
+
+    def _halt_if_unreached(self, shelf: Shelf, context: Context) -> Condition | None:
+        """End the run before its evaluation if a condition would give no task any experience, and return that one."""
+        if context.stopped or self.keep_learning or not self.retrieves:
+            return None
+
+        def search() -> Reach:
+            return Reach(unreached=context.live.unreached(shelf.experiences.values(), context.started_at))
+
+        unreached = None
+        with context.until_stopped():
+            unreached = context.recorder.model(Reach, "reach", shelf.digest, search).unreached
+        if unreached:
+            context.broken("experience_reaches_tasks")
+            context.stopped = True
+        return unreached
+
+    def _result(
+        self, trials: list[Trial], model: Model, at_start: int, frozen: str, unreached: Condition | None
+    ) -> GaiaResult:
+        inputs, planned = self.given, Counter(job.condition for job in self._learning() + self._evaluation())
         taught = {trial.task for trial in trials if trial.learned}
-        result = GaiaResult(
+        complete = sum(trial.ended for trial in trials) == planned.total()
+        return GaiaResult(
+            protocol=self.protocol,
+            aliases=model.aliases,
             data=inputs.data,
             label=inputs.label,
             split=inputs.split,
@@ -149,13 +207,12 @@ class GaiaArm(Arm, GaiaSettings):
                 frozen=frozen,
                 overlaps=list(map(str, self.overlaps(t for t in inputs.learn + inputs.evaluate if t.id in taught))),
             ),
-            learning=Outcomes.of(trials, "learning"),
-            baseline=Outcomes.of(trials, "baseline"),
-            experience=Outcomes.of(trials, "experience"),
-            unrelated=Outcomes.of(trials, "unrelated"),
-            gain=Comparison.of(trials, "baseline"),
-            gain_over_unrelated=Comparison.of(trials, "unrelated"),
+            unreached=unreached,
+            learning=Outcomes.of(trials, "learning", planned["learning"]),
+            baseline=Outcomes.of(trials, "baseline", planned["baseline"]),
+            experience=Outcomes.of(trials, "experience", planned["experience"]),
+            unrelated=Outcomes.of(trials, "unrelated", planned["unrelated"]),
+            gain=Comparison.of(trials, "baseline") if complete else None,
+            gain_over_unrelated=Comparison.of(trials, "unrelated") if complete else None,
             trials=trials,
         )
-        learned = [done.experience for done in ended if done.experience]
-        return Outcome(result, {"learned": Experiences(experiences=learned)} if self.learns else {})

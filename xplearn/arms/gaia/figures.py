@@ -1,6 +1,6 @@
 """What the evidence says of a GAIA arm."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, Self
@@ -14,11 +14,11 @@ from xplearn.data import Data, Sha256
 from xplearn.gaia.dataset import Split
 from xplearn.gaia.experience import DataKind
 from xplearn.gaia.library import Hit
-from xplearn.gaia.solver import Ending
+from xplearn.gaia.solver import Ending, FailureCause
 from xplearn.gaia.tools.results import Quote
 from xplearn.stats import paired
 
-SMALL_EFFECT = 0.05
+SAW_ITS_QUESTION = "it saw its question quoted"
 
 Phase = Condition | Literal["learning"]
 
@@ -32,10 +32,12 @@ class Trial(Data):
     condition: Phase
     repeat: int
     ending: Ending
+    cause: FailureCause | None = None
+    """Why a call failed, or `unusable_replies` if no reply held a tool call or an answer. Such a trial is wrong."""
     problem: str
     answer: str | None
     correct: bool | None
-    """Null after a provider's failure or a stop, and in the test split."""
+    """Null if the trial has not ended, and in the test split."""
     steps: int
     tools: list[str]
     seconds: float
@@ -56,35 +58,41 @@ class Trial(Data):
     """Why a correct trajectory taught nothing."""
 
     @property
-    def ran(self) -> bool:
-        return self.ending not in ("provider_failure", "unfinished")
+    def ended(self) -> bool:
+        """Return whether the trial came to an end that is scored, as one with a failed call does."""
+        return self.ending not in ("unfinished", "provider_failure")
 
+    @property
+    def summary_failed(self) -> bool:
+        return self.not_learned not in (None, SAW_ITS_QUESTION)
 
-def matched(trials: Sequence[Trial]) -> list[Trial]:
-    """Those that ran, and whose partners under the other conditions did too. Only these are counted."""
-
-    def of_set(trial: Trial) -> tuple[str, int, bool]:
-        return trial.task, trial.repeat, trial.condition == "learning"
-
-    broken = {of_set(trial) for trial in trials if not trial.ran}
-    return [trial for trial in trials if of_set(trial) not in broken]
+    @property
+    def awaits_summary(self) -> bool:
+        """Return whether the run stopped between the right answer and its summary. Ask only of a trial that learns."""
+        return bool(self.correct) and not (self.learned or self.not_learned)
 
 
 class Score(Data):
     scored: int
     correct: int
     accuracy: float | None
+    """Null until every trial of the condition has ended, since the trials that end first are no fair sample."""
 
     @staticmethod
-    def fields(trials: Sequence[Trial]) -> dict[str, int | float | None]:
+    def fields(trials: Sequence[Trial], complete: bool) -> dict[str, int | float | None]:
         marks = [trial.correct for trial in trials if trial.correct is not None]
-        return {"scored": len(marks), "correct": sum(marks), "accuracy": stats.mean(marks)}
+        return {"scored": len(marks), "correct": sum(marks), "accuracy": stats.mean(marks) if complete else None}
 
 
 class Outcomes(Score):
     trials: int
     ran: int
-    provider_failures: int
+    """The trials that ended without a failed call."""
+    unfinished: int = 0
+    causes: dict[FailureCause, int] = Field(default={})
+    """The number of trials that each cause made wrong."""
+    provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
+    """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
     unanswered: int
     """Out of steps or time. These count as wrong."""
     tasks: int
@@ -95,40 +103,43 @@ class Outcomes(Score):
     levels: dict[str, Score]
 
     @classmethod
-    def of(cls, everyone: Sequence[Trial], condition: Phase) -> Self | None:
-        trials, counted = ([t for t in of if t.condition == condition] for of in (everyone, matched(everyone)))
+    def of(cls, everyone: Sequence[Trial], condition: Phase, planned: int) -> Self | None:
+        """Return the figures of a condition that is to have `planned` trials, or None if it has not begun."""
+        trials = [trial for trial in everyone if trial.condition == condition]
         if not trials:
             return None
-        ran = [trial for trial in trials if trial.ran]
+        ended = [trial for trial in trials if trial.ended]
+        ran, complete = [trial for trial in ended if trial.ending != "failed_call"], len(ended) == planned
         tokens = [trial.tokens for trial in trials if trial.tokens is not None]
         costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
-        levels = {level: [t for t in counted if t.level == level] for level in sorted({t.level for t in trials})}
+        levels = {level: [t for t in ended if t.level == level] for level in sorted({t.level for t in trials})}
         return cls.model_validate(
-            Score.fields(counted)
+            Score.fields(ended, complete)
             | {
-                "trials": len(trials),
+                "trials": planned,
                 "ran": len(ran),
-                "provider_failures": sum(trial.ending == "provider_failure" for trial in trials),
+                "unfinished": planned - len(ended),
+                "causes": dict(sorted(Counter(trial.cause for trial in ended if trial.cause).items())),
                 "unanswered": sum(trial.answer is None for trial in ran),
                 "tasks": len({trial.task for trial in trials}),
                 "tasks_with_experience": len({trial.task for trial in trials if trial.experiences}),
-                "mean_steps": stats.mean([trial.steps for trial in ran]),
+                "mean_steps": stats.mean([trial.steps for trial in ended]) if complete else None,
                 "tokens": sum(tokens) if len(tokens) == len(trials) else None,
                 "cost_usd": stats.total(costs, digits=9) if len(costs) == len(trials) else None,
-                "levels": {str(level): Score.fields(of_level) for level, of_level in levels.items()},
+                "levels": {str(level): Score.fields(of_level, complete) for level, of_level in levels.items()},
             }
         )
 
 
 class Needed(Data):
-    """For an 80% chance to show a true difference of this size."""
+    """Protocol 1's rough estimate of the tasks needed for an 80% chance to show a difference of this size."""
 
     difference: float
     tasks: int
 
 
 class Comparison(Data):
-    """The experience condition against another. The task is the unit; a repeat counts if every side was scored."""
+    """The experience condition against another, on every evaluated task. The task is the unit."""
 
     tasks: int
     accuracy: float
@@ -138,38 +149,40 @@ class Comparison(Data):
     high: float
     p: float
     shows_a_difference: bool
-    needed: list[Needed]
+    detectable_difference: float | None = None
+    """The smallest true difference that the run had an 80% chance to show. Null if it has too few tasks for any."""
+    needed: list[Needed] = Field(default=[], exclude_if=lambda estimates: not estimates)
+    """Only protocol 1 wrote this."""
     helped: list[str]
     hurt: list[str]
 
     @classmethod
     def of(cls, trials: Sequence[Trial], against: Condition) -> Self | None:
-        scored = {(t.task, t.repeat, t.condition): t for t in matched(trials) if t.correct is not None}
-        pairs = defaultdict(list)
-        for (task, repeat, condition), trial in scored.items():
-            other = scored.get((task, repeat, against)) if condition == "experience" else None
-            # With too few unrelated experiences in the store, that prompt was shorter, and is no control.
-            if other and (against != "unrelated" or len(other.experiences) == len(trial.experiences)):
-                pairs[task].append((bool(trial.correct), bool(other.correct)))
-        if not pairs:
+        """Return the comparison, or None if a side was not run. Every trial must have ended."""
+        marks: dict[Phase, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+        for trial in trials:
+            marks[trial.condition][trial.task].append(bool(trial.correct))
+        tasks = list(marks["experience"])
+        if not tasks or not marks[against]:
             return None
-        ours, theirs = ([Fraction(sum(p[side] for p in of), len(of)) for of in pairs.values()] for side in (0, 1))
+        ours, theirs = (
+            [Fraction(sum(side[task]), len(side[task])) for task in tasks]
+            for side in (marks["experience"], marks[against])
+        )
         differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-        difference, p = float(sum(differences) / len(pairs)), paired.sign_flip_p(differences)
-        low, high = paired.paired_interval(differences)
-        effects = [] if p < stats.ALPHA else sorted({stats.rounded(abs(difference)), SMALL_EFFECT} - {0}, reverse=True)
+        p, (low, high) = paired.sign_flip_p(differences), paired.paired_interval(differences)
         return cls(
-            tasks=len(pairs),
-            accuracy=stats.rounded(float(sum(ours) / len(pairs))),
-            accuracy_against=stats.rounded(float(sum(theirs) / len(pairs))),
-            difference=stats.rounded(difference),
+            tasks=len(tasks),
+            accuracy=stats.rounded(float(sum(ours) / len(tasks))),
+            accuracy_against=stats.rounded(float(sum(theirs) / len(tasks))),
+            difference=stats.rounded(float(sum(differences) / len(tasks))),
             low=low,
             high=high,
             p=p,
             shows_a_difference=p < stats.ALPHA,
-            needed=[Needed(difference=effect, tasks=paired.pairs_needed(differences, effect)) for effect in effects],
-            helped=[task for task, gain in zip(pairs, differences, strict=True) if gain > 0],
-            hurt=[task for task, gain in zip(pairs, differences, strict=True) if gain < 0],
+            detectable_difference=paired.detectable_difference(differences),
+            helped=[task for task, gain in zip(tasks, differences, strict=True) if gain > 0],
+            hurt=[task for task, gain in zip(tasks, differences, strict=True) if gain < 0],
         )
 
 
@@ -188,6 +201,10 @@ class StoreFigures(Data):
 
 class GaiaResult(Result):
     kind: Literal["gaia"] = "gaia"
+    protocol: int = 1
+    """The arm's protocol. Protocol 1 left a trial with a failed call out of every score, along with its partners."""
+    aliases: list[str] = Field(default=[])
+    """The other names under which the campaign allows the model to answer."""
     data: DataKind
     label: str
     split: Split
@@ -195,12 +212,14 @@ class GaiaResult(Result):
     sandbox: str | None
     withheld_tools: list[str]
     store: StoreFigures
+    unreached: Condition | None = None
+    """The condition in which no task would have been given any experience, if the run ended for that reason."""
     learning: Outcomes | None
     baseline: Outcomes | None
     experience: Outcomes | None
     unrelated: Outcomes | None
     gain: Comparison | None
-    """Over the baseline."""
+    """Over the baseline. Both comparisons are null until every trial has ended."""
     gain_over_unrelated: Comparison | None
     trials: list[Trial]
 

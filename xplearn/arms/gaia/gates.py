@@ -1,12 +1,16 @@
 """The gates of a fair A/B."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from pydantic import Field
+
 from xplearn.arms.base import Arm, ArmGate
 from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.figures import GaiaResult, Trial, matched
+from xplearn.arms.gaia.failures import failed_calls, phase_problem, summary_problem, why_unreached
+from xplearn.arms.gaia.figures import GaiaResult, Trial
 from xplearn.data import Share
 from xplearn.gates.verdict import Verdict
 
@@ -23,22 +27,75 @@ def _listed(items: list[str]) -> str:
     return "; ".join(items[:MOST_LISTED]) + (f"; and {len(items) - MOST_LISTED} more" if items[MOST_LISTED:] else "")
 
 
+def _by_unit(result: GaiaResult) -> dict[str, Trial]:
+    return {trial.unit: trial for trial in result.trials}
+
+
 class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
-    """Few enough trials were lost to the provider's failures for the rest to stand for the slice."""
+    """Enough of the learning trials, and of the evaluation trials, ended without a failed call.
+
+    It also fails if the model gives no usable reply to the first tasks of either phase.
+    """
 
     judges = GaiaArm
     name: Literal["trials_ran"] = "trials_ran"
     at_least: Share = 0.8
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
-        declared = {name: len(arm.units(name)) for name, arm in arms.items()}
-        ran = {name: len(matched(result.trials)) for name, result in results.items()}
-        failed = [f"{trial.unit} {trial.problem}" for trial in _trials(results) if trial.ending == "provider_failure"]
-        detail = f"{sum(ran.values()):,} of {sum(declared.values()):,} trials ran to their end, as did their partners"
-        passed = all(ran[name] >= round(self.at_least * declared[name], 6) for name in arms)
-        return self.verdict(
-            passed, detail + (f"; left out after a provider's failure: {_listed(failed)}" * bool(failed))
-        )
+        problems, counts = [], []
+        for name, arm in arms.items():
+            for phase, trials in arm.phases(name, _by_unit(results[name])).items():
+                if problem := phase_problem(phase, trials, self.at_least):
+                    problems.append(problem)
+                ended = sum(trial is not None for trial in trials)
+                so_far = " so far" if ended < len(trials) else ""
+                counts.append(f"{ended - len(failed_calls(trials)):,} of {ended:,} {phase} trials{so_far}")
+        detail = "; ".join(problems) or f"{' and '.join(counts)} ended without a failed call"
+        if failed := [f"{t.unit} {t.problem} ({t.cause})" for t in failed_calls(list(_trials(results)))]:
+            detail += f"; wrong after a failed call: {_listed(failed)}"
+        return self.verdict(not problems, detail)
+
+
+class SummariesUsable(ArmGate[GaiaArm, GaiaResult]):
+    """Not every summary failed, and not too many failed in a row. Every campaign that learns has this gate."""
+
+    judges = GaiaArm
+    name: Literal["summaries_usable"] = "summaries_usable"
+    failures_in_a_row: int = Field(default=5, ge=1)
+    """The gate fails once this many summaries have failed with no usable one between them."""
+
+    def can_judge(self, arm: Arm) -> bool:
+        return isinstance(arm, GaiaArm) and arm.learns
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, arm in arms.items():
+            if problem := summary_problem(arm.learning_trials(name, _by_unit(results[name])), self.failures_in_a_row):
+                return self.verdict(False, problem)
+        usable = sum(trial.learned is not None for trial in _trials(results))
+        failed = sum(trial.summary_failed for trial in _trials(results))
+        return self.verdict(True, f"{usable:,} of {usable + failed:,} summaries were usable")
+
+
+class ExperienceReachesTasks(ArmGate[GaiaArm, GaiaResult]):
+    """Each condition that retrieves gives some task an experience. Every campaign that relies on that has this gate."""
+
+    judges = GaiaArm
+    name: Literal["experience_reaches_tasks"] = "experience_reaches_tasks"
+
+    def can_judge(self, arm: Arm) -> bool:
+        return isinstance(arm, GaiaArm) and arm.needs_reach
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, arm in arms.items():
+            result = results[name]
+            for condition in arm.retrieving_conditions:
+                outcomes = result.conditions.get(condition)
+                reached_none = outcomes and not (outcomes.unfinished or outcomes.tasks_with_experience)
+                if reached_none or result.unreached == condition:
+                    stored = result.store.at_start + result.store.learned
+                    return self.verdict(False, why_unreached(condition, stored, arm.retrieval))
+        reached = sum(result.experience.tasks_with_experience for result in results.values() if result.experience)
+        return self.verdict(True, f"tasks that have been given experience: {reached:,}")
 
 
 class _OnRetrieval(ArmGate[GaiaArm, GaiaResult]):
@@ -98,17 +155,23 @@ class OnlyExperienceDiffers(ArmGate[GaiaArm, GaiaResult]):
         sides = defaultdict(list)
         for name, result in results.items():
             for trial in result.trials:
-                if trial.ran and trial.condition != "learning":
+                if trial.ended and trial.condition != "learning":
                     sides[name, trial.task, trial.repeat].append(trial)
-        for first, *others in sides.values():
-            for other in others:
+        for (name, _, _), trials in sides.items():
+            for first, other in itertools.combinations(trials, 2):
                 if other.setup != first.setup:
                     return self.verdict(False, f"{other.unit} call 1: differs from {first.unit} beyond the experience")
-                if other.answered_as != first.answered_as:
+                ours, theirs = (_versions(trial, results[name].aliases) for trial in (first, other))
+                if ours and theirs and ours != theirs:  # a trial may fail before any reply
                     models = [f"{trial.unit} by {', '.join(trial.answered_as)}" for trial in (other, first)]
                     return self.verdict(False, f"answered by different models: {', but '.join(models)}")
         count = sum(len(trials) > 1 for trials in sides.values())
         return self.verdict(True, f"{count:,} matched sets of trials, each with one prompt, set of tools and model")
+
+
+def _versions(trial: Trial, aliases: list[str]) -> set[str]:
+    """Return the versions of the model that answered. A declared alias counts as whichever version that is."""
+    return {name.lower() for name in trial.answered_as if name} - {alias.lower() for alias in aliases}
 
 
 class NoQuestionFromWeb(ArmGate[GaiaArm, GaiaResult]):

@@ -2,11 +2,11 @@
 
 import hashlib
 import random
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from pathlib import Path
 
-from xplearn.arms.gaia.settings import GaiaSettings
+from xplearn.arms.gaia.settings import Condition, GaiaSettings
 from xplearn.arms.supplies import Supplies
 from xplearn.data import digest
 from xplearn.errors import BadInput, Stopped
@@ -86,14 +86,19 @@ class Workshop:
         return closing(Toolbox(task, self._files.get(task.id), self._arm.given.kit, self._arm.tools, self._reach))
 
     def retrieve(
-        self, task: Assigned, experiences: Iterable[Experience], now: str, chance: random.Random | None
+        self,
+        task: Assigned,
+        experiences: Iterable[Experience],
+        now: str,
+        chance: random.Random | None,
+        not_from: Collection[str] = (),
     ) -> list[Hit]:
-        """With `chance`, unrelated ones."""
+        """Return the task's experiences, or with `chance` unrelated ones. `not_from` holds task ids to pass over."""
         library, asked = self._library, Question(task.id, task.question, task.level)
         assert library is not None
 
         def keep(experience: Experience) -> bool:
-            if not self._arm.retrieval.allows(experience, task.level, now):
+            if experience.task in not_from or not self._arm.retrieval.allows(experience, task.level, now):
                 return False
             return self._filter is None or bool(self._filter(asked, experience))
 
@@ -102,6 +107,21 @@ class Workshop:
             return library.unrelated(task.question, keep, chance) if chance else library.related(task.question, keep)
         except BadInput as error:
             raise Stopped(str(error)) from None
+
+    def unreached(self, experiences: Collection[Experience], now: str) -> Condition | None:
+        """Return a condition in which these experiences would reach no evaluated task, or None if there is none."""
+        tasks = self._arm.given.evaluate
+        for condition in self._arm.retrieving_conditions:
+            chance = random.Random(0) if condition == "unrelated" else None
+            # Where the arm learns as it goes, a task cannot be given what it or a later task will teach.
+            still_to_come = {task.id for task in tasks if self._arm.keep_learning}
+            for task in tasks:
+                if self.retrieve(task, experiences, now, chance, still_to_come):
+                    break
+                still_to_come.discard(task.id)
+            else:
+                return condition
+        return None
 
     def save(self, experience: Experience) -> None:
         if self._store:

@@ -3,11 +3,12 @@
 import hashlib
 from pathlib import Path
 
+from xplearn.arms.gaia.failures import why_unreached
 from xplearn.arms.gaia.live import Workshop, filter_digest, open_dataset, store_path
 from xplearn.arms.gaia.settings import TASK_LIMIT, GaiaSettings, Inputs, Slice
 from xplearn.arms.supplies import Supplies
 from xplearn.data import brief
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Stopped
 from xplearn.files import suggest
 from xplearn.gaia.dataset import LFS_POINTER, Dataset, load_dataset
 from xplearn.gaia.experience import Experience
@@ -16,18 +17,26 @@ from xplearn.gaia.preload import preloaded
 from xplearn.gaia.store import open_store
 from xplearn.gaia.tools.documents import kind_of
 from xplearn.gaia.tools.kit import gather_kit
-from xplearn.gaia.tools.specs import Assigned, Attachment
+from xplearn.gaia.tools.specs import WEB_SEARCH, Assigned, Attachment
 from xplearn.providers.model import Model
 from xplearn.providers.table import needs_responses
+from xplearn.record.chain import now
 
 
 def gather(arm: GaiaSettings, supplies: Supplies, model: Model) -> Inputs:
     if arm.inputs is not None:
         raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    if arm.summary.model_fields_set and not arm.learns:
+        raise BadInput("summary: would have no effect, since this arm learns nothing; give the slice learn")
     dataset = open_dataset(supplies, arm.split)
+    if unknown := sorted(set(arm.leave_out).difference(dataset.all_ids)):
+        raise BadInput(
+            f"{len(unknown):,} of the ids to leave out (leave_out, --blacklist_file_path) match no task in"
+            f" {dataset.folder}, such as {brief(unknown[0])}{suggest(unknown[0], dataset.all_ids)}"
+        )
     if dataset.split == "test" and (arm.learns or arm.compares):
         raise BadInput("the test split has no answers, so nothing can be learned or compared on it")
-    learn, evaluate = (_choose(dataset, chosen, set(arm.leave_out)) for chosen in (arm.learn, arm.evaluate))
+    learn, evaluate = (_choose(dataset, chosen, set(arm.dropped)) for chosen in (arm.learn, arm.evaluate))
     tasks = learn + evaluate
     missing = list(dict.fromkeys(task.file_name for task in tasks if task.file_name and not task.attachment))
     if missing and not supplies.dry_run:
@@ -61,9 +70,45 @@ def gather(arm: GaiaSettings, supplies: Supplies, model: Model) -> Inputs:
         dialect=dialect,
         kit=gather_kit(arm.tools, tasks, model, () if supplies.dry_run else supplies.mcp, web=dataset.kind == "gaia"),
     )
+    if (supplies.searxng or supplies.allow_private_web) and not any(t.name == WEB_SEARCH for t in inputs.kit.tools):
+        flag = "--searxng" if supplies.searxng else "--allow-private-web"
+        raise BadInput(f"{flag} would have no effect, since the web tools are off; the arm's tools.web turns them on")
     if not supplies.dry_run:
-        Workshop(arm.model_copy(update={"inputs": inputs}), supplies)  # what it cannot open should leave no run behind
+        _try_out(arm.model_copy(update={"inputs": inputs}), supplies)
     return inputs
+
+
+def _try_out(arm: GaiaSettings, supplies: Supplies) -> None:
+    """Raise BadInput if what the run needs cannot be opened, or if its experience could reach no task."""
+    workshop, inputs = Workshop(arm, supplies), arm.given
+    if not arm.needs_reach or (arm.learns and supplies.filter):  # a filter may read lessons that are not yet written
+        return
+    teachers = inputs.learn + (inputs.evaluate if arm.keep_learning else [])
+    best_case = {e.id: e for e in [*(_as_if_learned(task, arm) for task in teachers), *inputs.store]}
+    try:
+        unreached = workshop.unreached(best_case.values(), now())
+    except Stopped as problem:
+        raise BadInput(str(problem)) from None
+    if unreached:
+        even_if = "even if every task to learn from were solved, " if arm.learns else ""
+        raise BadInput(even_if + why_unreached(unreached, len(best_case), arm.retrieval))
+
+
+def _as_if_learned(task: Assigned, arm: GaiaSettings) -> Experience:
+    """Return a stand-in for what a task may teach. Retrieval compares questions, so it needs no lesson."""
+    return Experience(
+        data=arm.given.data,
+        task=task.id,
+        question=task.question,
+        level=task.level,
+        approach="",
+        key_insights=[],
+        general_strategy="",
+        tools=arm.retrieval.tools,
+        steps=0,
+        run=None,
+        learned_at=None,
+    )
 
 
 def _choose(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list[Assigned]:

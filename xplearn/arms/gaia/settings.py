@@ -77,7 +77,9 @@ class GaiaSettings(Data):
     learn: Slice | None = None
     evaluate: Slice | None = None
     leave_out: list[str] = Field(default=[], max_length=100_000)
-    """Task ids, dropped from both slices."""
+    """Task ids, dropped from both slices. Each must be in the data set."""
+    already_done: list[str] = Field(default=[], max_length=100_000, exclude_if=lambda ids: not ids)
+    """The ids that `--skip` found in earlier runs. They are dropped too, and may be from another data set."""
     conditions: list[Condition] = Field(default=["baseline", "experience"], min_length=1)
     repeats: int = Field(default=1, ge=1, le=10)
     keep_learning: bool = False
@@ -105,6 +107,19 @@ class GaiaSettings(Data):
         return self.learn is not None or self.keep_learning
 
     @property
+    def needs_reach(self) -> bool:
+        """Return whether the run is of no use unless some task is given experience. Learning as it goes is a use."""
+        return self.retrieves and (self.compares or not self.keep_learning)
+
+    @property
+    def dropped(self) -> list[str]:
+        return self.leave_out + self.already_done
+
+    @property
+    def retrieving_conditions(self) -> list[Condition]:
+        return [name for name in ("experience", "unrelated") if self.retrieves and name in self.conditions]
+
+    @property
     def given(self) -> Inputs:
         assert self.inputs is not None, "a definition holds only prepared arms"
         return self.inputs
@@ -130,7 +145,7 @@ class GaiaSettings(Data):
         for name, chosen in (("learn", self.learn), ("evaluate", self.evaluate)) if self.inputs else ():
             tasks = getattr(self.inputs, name)
             problems[f"inputs.{name}: these are not the tasks of the slice {name}"] = (
-                not chosen.holds(tasks, self.leave_out) if chosen else bool(tasks)
+                not chosen.holds(tasks, self.dropped) if chosen else bool(tasks)
             )
         for problem in (problem for problem, found in problems.items() if found):
             raise ValueError(problem)

@@ -7,7 +7,7 @@ from functools import cache
 
 from xplearn import stats
 from xplearn.arms.base import Context
-from xplearn.arms.gaia.figures import Phase, Trial
+from xplearn.arms.gaia.figures import SAW_ITS_QUESTION, Phase, Trial
 from xplearn.arms.gaia.settings import GaiaSettings
 from xplearn.data import Data, Sha256, brief, digest
 from xplearn.errors import Mismatch
@@ -96,6 +96,7 @@ class Job:
             condition=self.condition,
             repeat=self.repeat,
             ending=trajectory.ending,
+            cause=trajectory.cause,
             problem=trajectory.problem,
             answer=trajectory.answer,
             correct=None,
@@ -111,8 +112,10 @@ class Job:
             answered_as=sorted({exchange.completion.model for exchange in client.answered if exchange.completion}),
             quotes=tools.quotes,
         )
-        if trial.ran and task.answer is not None:
-            trial = trial.model_copy(update={"correct": is_correct(trial.answer, task.answer)})
+        if trial.ended and task.answer is not None:
+            # The scorer reads a missing answer as the word None, which can be a task's answer.
+            correct = trial.answer is not None and is_correct(trial.answer, task.answer)
+            trial = trial.model_copy(update={"correct": correct})
         ended = Ended(context.unit, trial, None)
         if self.learns and trial.correct:
             with context.until_stopped():
@@ -142,7 +145,7 @@ class Job:
     def _learn(self, settings: GaiaSettings, trial: Trial, steps: list[Step], context: Context) -> Ended:
         assert context.client is not None
         if any(not quote.withheld for quote in trial.quotes):
-            return Ended(context.unit, trial.model_copy(update={"not_learned": "it saw its question quoted"}), None)
+            return Ended(context.unit, trial.model_copy(update={"not_learned": SAW_ITS_QUESTION}), None)
         lesson = summarise(self.task.question, steps, settings.summary, context.client)
         if isinstance(lesson, str):
             return Ended(context.unit, trial.model_copy(update={"not_learned": lesson}), None)

@@ -10,6 +10,7 @@ from xplearn.data import Data
 from xplearn.gaia.leaks import QuoteFinder
 from xplearn.gaia.tools.specs import READ_FILE, Assigned, Kit, Offered, ToolSettings
 from xplearn.providers.client import Client
+from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import ToolCall
 from xplearn.record.cassette import Seconds
 from xplearn.record.recorder import Recorder
@@ -52,10 +53,6 @@ class ToolUse:
     failed: bool = False
 
 
-class ProviderFailed(Exception):
-    """A call failed for good. That says nothing about the solver."""
-
-
 class Tools:
     def __init__(
         self,
@@ -76,20 +73,23 @@ class Tools:
         self._recorder = recorder
         self._toolbox = toolbox
         self._finder = QuoteFinder(task.question)
-        self._transcript: str | None = None
+        self._transcription: Exchange | None = None
 
     def use(self, call: ToolCall) -> ToolUse:
         tool = next((tool for tool in self.offered if tool.name == call.name), None)
         if tool is None:
             names = ", ".join(tool.name for tool in self.offered) or "none"
             return ToolUse(call, f"Error: there is no such tool. The tools are: {names}.", failed=True)
-        if tool.name == READ_FILE:
-            self._transcribe()
+        transcript = None
+        if tool.name == READ_FILE and (exchange := self._transcribe()):
+            if exchange.reply is None:
+                return ToolUse(call, f"Error: the audio could not be transcribed: {exchange.problem}", failed=True)
+            transcript = exchange.reply.content
         result = self._recorder.model(
             Recorded,
             "tool",
             [call.name, call.arguments],
-            lambda: self._toolbox().run(tool, call.arguments, self._transcript),
+            lambda: self._toolbox().run(tool, call.arguments, transcript),
         )
         self.seconds += result.seconds
         texts, image = [], result.image
@@ -102,18 +102,12 @@ class Tools:
             image = None if withheld else image
         return ToolUse(call, "\n\n".join(texts), image, result.failed)
 
-    def _transcribe(self) -> None:
+    def _transcribe(self) -> Exchange | None:
+        """Return the call that transcribes the attachment, or None if there can be none. It is made only once."""
         audio, model = self._task.attachment, self._kit.transcriber
-        if (
-            audio
-            and audio.kind == "audio"
-            and model
-            and audio.bytes <= TRANSCRIPTION_LIMIT
-            and self._transcript is None
-        ):
+        if not (audio and audio.kind == "audio" and model and audio.bytes <= TRANSCRIPTION_LIMIT):
+            return None
+        if self._transcription is None:
             file = {"name": audio.name, "bytes": audio.bytes, "sha256": audio.sha256}
-            exchange = self._client.transcribe(model, file, lambda: self._toolbox().attached_bytes())
-            if exchange.reply:
-                self._transcript = exchange.reply.content
-            else:
-                raise ProviderFailed(f"the transcription failed: {exchange.problem}")
+            self._transcription = self._client.transcribe(model, file, lambda: self._toolbox().attached_bytes())
+        return self._transcription

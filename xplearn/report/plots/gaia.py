@@ -21,6 +21,8 @@ def accuracy(result: GaiaResult) -> Figure:
         places = [at - 0.4 + width * (number + 0.5) for at in range(len(scores))]
         label = "learning (other tasks)" if name == "learning" and len(result.conditions) > 1 else name
         colour = {"learning": "0.7", "baseline": "C0", "experience": "C1", "unrelated": "C2"}[name]
+        if outcomes.unfinished:
+            label, scores = f"{label}: unfinished", [None] * len(scores)
         drawn = bars.bar(places, [(s and s.accuracy) or 0 for s in scores], width, label=label, color=colour)
         bars.bar_label(drawn, [f"{s.correct}/{s.scored}" if s else "" for s in scores], fontsize=9)
     bars.set_xticks(range(len(levels) + 1), ["all", *(f"level {level}" for level in levels)])

@@ -31,9 +31,11 @@ def ended(event: Ended) -> Scene:
 
 
 def outcome(trial: Trial) -> str:
-    if not trial.ran:
+    if not trial.ended:
         return f"not scored: {trial.problem or 'unfinished'}"
     said = f"no answer, {trial.ending.replace('_', ' ')}" if trial.answer is None else f"answer: {trial.answer[:200]}"
+    if trial.cause:
+        said = f"no answer, {trial.cause}: {trial.problem}"
     mark = {True: "correct", False: "wrong", None: "not scored"}[trial.correct]
     learned = "; learned" if trial.learned else f"; not learned: {trial.not_learned}" if trial.not_learned else ""
     return f"{said} ({mark}{learned})"

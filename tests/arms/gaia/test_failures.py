@@ -1,0 +1,152 @@
+"""No failure bends a score, and a run that can give no result ends before more is paid for."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.gaia import failing, is_summary, number_of, overflow, reply, rows, solver, write_dataset
+from tests.support.runs import failed_gates, only_run, read
+from tests.support.server import completion, error
+
+ONLY_ONE_GATE = 'gates=["requested_model"]'
+
+
+def arm(done):
+    return done.json["arms"]["gaia"]
+
+
+def tasks_asked(server):
+    return sorted({number_of(request) for request in server.requests if not is_summary(request)})
+
+
+def bad_summaries(numbers=range(100)):
+    def answer(request):
+        fails = is_summary(request) and any(f"Case n{n}:" in request["messages"][1]["content"] for n in numbers)
+        return reply(request, "{}") if fails else solver()(request)
+
+    return answer
+
+
+def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(gaia, cli):
+    done = gaia("--end", 10, model=failing(lambda number, advised: number in (3, 7)))
+    baseline, trial = arm(done)["baseline"], arm(done)["trials"][3]
+    assert (done.code, baseline["accuracy"], baseline["causes"]) == (0, 0.8, {"context_length": 2})
+    assert (trial["ending"], trial["cause"], trial["correct"]) == ("failed_call", "context_length", False)
+    assert "t3, baseline: no answer, context_length" in done.err
+    assert "count as wrong: 2 context_length" in cli("finalize", only_run()).out
+    assert "count as wrong: 2 context_length" in next(Path("evidence").glob("*/report.html")).read_text()
+    summary = read(Path(cli("export", only_run(), "--summary").out.strip()))
+    assert summary["arms"]["gaia"]["trials"][7]["cause"] == "context_length"
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (overflow, "context_length"),
+        (lambda request: error(400, "content_filter", "The content filter refused this."), "content_filter"),
+        (lambda request: completion("FINAL ANSWER: x", finish="content_filter"), "content_filter"),
+        (lambda request: reply(request, ""), "unusable_replies"),
+    ],
+)
+def test_a_failure_in_one_condition_is_wrong_and_drops_no_pair(campaign, failure, cause):
+    model = failing(lambda number, advised: (number, advised) == (5, True), failure)
+    done = campaign("arms.gaia.solver.max_steps=2", model=model)
+    experience, gain = arm(done)["experience"], arm(done)["gain"]
+    assert (done.code, experience["causes"], experience["scored"], experience["correct"]) == (0, {cause: 1}, 8, 7)
+    assert (gain["tasks"], gain["difference"], gain["hurt"], arm(done)["baseline"]["scored"]) == (8, -0.125, ["t5"], 8)
+
+
+def test_a_failed_trial_is_wrong_even_where_the_answer_is_the_word_none(gaia):
+    write_dataset([rows(1)[0] | {"Final answer": "None"}])
+    assert arm(gaia(model=overflow))["baseline"]["correct"] == 0
+
+
+@pytest.mark.parametrize(
+    ("failed", "problem", "last_task"),
+    [([1], "1 of 4 learning trials", 1), ([5, 7], "4 of 16 evaluation trials", 7)],
+)
+def test_each_phase_is_judged_on_its_own_and_halts_as_soon_as_it_cannot_pass(campaign, cli, failed, problem, last_task):
+    done = campaign(model=failing(lambda number, advised: number in failed))
+    (detail,) = failed_gates(done.json).values()
+    assert (done.code, done.json["status"], detail.startswith(problem)) == (1, "halted", True)
+    assert (tasks_asked(campaign.server)[-1], arm(done)["gain"], cli("replay").code) == (last_task, None, 0)
+
+
+def test_a_model_that_never_gives_a_usable_reply_is_rejected_after_five_tasks(gaia, cli):
+    done = gaia("--set", "arms.gaia.solver.max_steps=2", model=lambda request: reply(request, "I would rather not."))
+    assert (done.code, tasks_asked(gaia.server), cli("replay").code) == (1, [0, 1, 2, 3, 4], 0)
+    assert "none of the first 5 evaluation trials came to a usable reply" in failed_gates(done.json)["trials_ran"]
+
+
+def test_a_comparison_whose_summaries_all_fail_pays_for_no_trial_whatever_its_gates(campaign, cli):
+    done = campaign(ONLY_ONE_GATE, model=bad_summaries())
+    assert (done.code, tasks_asked(campaign.server), cli("replay").code) == (1, [0, 1, 2, 3], 0)
+    assert "every summary failed, 4 in all" in failed_gates(done.json)["summaries_usable"]
+
+
+@pytest.mark.parametrize(
+    ("solved", "problem"), [([], "the store is empty"), ([0], "no task would be given any experience")]
+)
+def test_a_comparison_that_would_reach_no_task_pays_for_no_trial_whatever_its_gates(campaign, cli, solved, problem):
+    model = solver(lambda number, advised: number in solved)
+    done = campaign(ONLY_ONE_GATE, "arms.gaia.evaluate={start=5,end=8}", model=model)
+    assert (done.code, done.json["status"], tasks_asked(campaign.server)) == (1, "halted", [0, 1, 2, 3])
+    assert failed_gates(done.json)["experience_reaches_tasks"].startswith(problem)
+    assert (cli("replay").code, cli("resume", only_run()).code) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        (["retrieval.threshold=0.99"], "even if every task to learn from were solved, no task would be given any"),
+        (["learn={end=1}", 'conditions=["experience", "unrelated"]'], "no task would be given unrelated experience"),
+        (["learn={end=1}", "evaluate={start=1,end=4}", "keep_learning=true"], "no task would be given any"),
+    ],
+)
+def test_a_comparison_that_cannot_reach_a_task_is_refused_before_the_first_call(campaign, settings, problem):
+    assert problem in campaign(ONLY_ONE_GATE, *(f"arms.gaia.{setting}" for setting in settings)).refusal()
+    assert (campaign.server.requests, Path("cassettes").exists()) == ([], False)
+
+
+def test_a_comparison_that_learns_as_it_goes_is_rejected_if_it_reached_no_task(campaign):
+    done = campaign(ONLY_ONE_GATE, "arms.gaia.keep_learning=true", model=solver(lambda number, advised: False))
+    assert (done.code, list(failed_gates(done.json))) == (1, ["experience_reaches_tasks"])
+
+
+def test_a_stored_experience_that_suits_no_task_is_refused_before_the_first_call(gaia):
+    gaia("--learning-mode", "--end", 1)
+    assert "lower retrieval.threshold" in gaia("--compare", "--start", 5, "--end", 8).refusal()
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_learning_halts_when_five_summaries_in_a_row_fail_and_skip_leaves_those_tasks_to_do(gaia, cli, jobs):
+    done = gaia("--learning-mode", "--jobs", jobs, model=bad_summaries(range(1, 12)))
+    assert failed_gates(done.json)["summaries_usable"].startswith("5 summaries in a row failed")
+    assert (done.code, cli("replay").code) == (1, 0)
+    assert jobs > 1 or tasks_asked(gaia.server) == [0, 1, 2, 3, 4, 5]
+    again = gaia("--learning-mode", "--skip", "--end", 3)
+    assert [trial["task"] for trial in arm(again)["trials"]] == ["t1", "t2"]
+
+
+def test_some_failed_summaries_are_counted_but_only_failed_ones_reject_the_run(gaia):
+    done = gaia("--learning-mode", "--end", 6, model=bad_summaries([0, 1, 2, 3, 5]))
+    assert (done.code, arm(done)["store"]["learned"], arm(done)["store"]["not_learned"]) == (0, 1, 5)
+    assert gaia("--learning-mode", "--q", "t0", model=bad_summaries()).code == 1
+
+
+def test_skip_does_not_give_a_failed_task_another_try_unless_its_run_was_rejected(gaia):
+    assert gaia("--end", 5, model=failing(lambda number, advised: number == 2)).code == 0
+    assert gaia("--q", "t5", model=overflow).code == 1
+    assert [trial["task"] for trial in arm(gaia("--skip", "--end", 7))["trials"]] == ["t5", "t6"]
+
+
+def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
+    monkeypatch.setattr("xplearn.record.recorder._since", lambda started: 900.0)
+
+    def model(request):
+        return solver()(request) if request["messages"][8:] else reply(request, "", ("fly", "{}"))
+
+    (trial,) = arm(gaia("--end", 1, model=model))["trials"]
+    assert (trial["correct"], trial["seconds"]) == (True, 4500)
+    assert "tool_choice" not in json.dumps(gaia.server.requests)

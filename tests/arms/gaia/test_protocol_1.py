@@ -1,0 +1,38 @@
+"""Release 0.1.0 recorded this run of five invented tasks against a scripted model. The call of task t2 failed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.runs import only_run
+from xplearn.campaign.derived import stored_evidence
+from xplearn.cli.summary import describe_figures
+from xplearn.record.folder import find_run
+
+
+@pytest.fixture
+def old_run():
+    shutil.copytree(Path(__file__).with_name("recorded-by-0.1.0"), ".", dirs_exist_ok=True)
+    return only_run().name
+
+
+def tasks_run(done):
+    return [trial["task"] for trial in done.json["arms"]["gaia"]["trials"]]
+
+
+def test_its_figures_are_shown_as_stored_and_say_what_they_left_out(old_run):
+    shown = " ".join(" ".join(describe_figures(stored_evidence(find_run(old_run, Path())))).split())
+    assert "Accuracy 100.0%" in shown
+    assert "Failed calls, left out in pairs 1" in shown
+    assert "Release 0.1.0 left trials with a failed call (1 here) out of these figures" in shown
+
+
+def test_skip_reads_its_stored_evidence(old_run, gaia):
+    assert tasks_run(gaia("--skip", "--end", 6)) == ["t2", "t5"]
+
+
+def test_skip_says_so_where_it_has_no_evidence(old_run, gaia):
+    shutil.rmtree("evidence")
+    done = gaia("--skip", "--end", 2)
+    assert (tasks_run(done), f"--skip passes over {old_run}" in done.err) == (["t0", "t1"], True)
