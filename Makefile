@@ -46,6 +46,7 @@ bench: .venv/dev
 
 schemas: .venv/core
 	$(BIN)/python -m xplearn.campaign.schemas schemas
+	$(BIN)/python -m xplearn.audit.releases
 
 .venv/core: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "xplearn needs Python 3.11 or newer: make PYTHON=python3.11")'

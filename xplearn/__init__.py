@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from xplearn.errors import BadInput
     from xplearn.gates.claims import Claim
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CALL_GATES",
     "BadInput",

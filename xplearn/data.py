@@ -41,6 +41,11 @@ def objects(value: Any) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
+def field_of(value: Any, key: str) -> Any:
+    """Return a field of what should be a JSON object but may be anything, or None."""
+    return value.get(key) if isinstance(value, dict) else None
+
+
 def canonical(value: object) -> bytes:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 

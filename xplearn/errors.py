@@ -9,6 +9,10 @@ class NotReplayable(BadInput):
     """The run opens, but this version, or the code at hand, cannot execute it again."""
 
 
+class OtherRelease(NotReplayable):
+    """The run opens, but only the release that recorded it can execute it."""
+
+
 class Mismatch(Exception):
     """A record or its evidence is not what it should be. Exit code 1."""
 

@@ -25,6 +25,11 @@ class Waiting(Event):
     reason: str
 
 
+@dataclass(frozen=True)
+class Notice(Event):
+    text: str
+
+
 Listener = Callable[[Event], None]
 
 

@@ -1,10 +1,12 @@
 """Reading the files that users write, with one-line errors, and writing files whole or not at all."""
 
 import difflib
+import json
 import os
 import stat
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 MB = 1 << 20
 TOML_LIMIT = 1 * MB
 JSON_LIMIT = 256 * MB
+DEPTH_LIMIT = 200
 
 
 def check_file(path: Path, limit: int) -> None:
@@ -206,14 +209,30 @@ def _tags(data: Any) -> tuple[Any, ...]:
     return (data.get("kind"), data.get("name")) if isinstance(data, dict) else (data,)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_json(path: Path, value: object) -> None:
+    """Write a value with indentation, part by part. Raise BadInput, and write nothing, if it could not be read back."""
+
+    def parts() -> Iterator[bytes]:
+        size, pieces = 1, json.JSONEncoder(indent=1, ensure_ascii=False).iterencode(value)
+        while part := "".join(islice(pieces, 10_000)).encode():
+            if (size := size + len(part)) > JSON_LIMIT:
+                raise BadInput(f"{path}: would be larger than the limit of {JSON_LIMIT // MB} MB; use smaller runs")
+            if b"\n" + b" " * DEPTH_LIMIT in part:
+                raise BadInput(f"{path}: would be nested past the limit of {DEPTH_LIMIT} levels")
+            yield part
+        yield b"\n"
+
+    write_whole(path, parts())
+
+
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     """After a crash or a full disk, the file holds either the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.part")
     partial.unlink(missing_ok=True)
     try:
         with partial.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -9,7 +9,8 @@ def ignore_folder(folder: Path) -> None:
 
 
 def ignore_file(path: Path) -> None:
-    _ignore(path.parent, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.name))
+    for name in (path.name, f".{path.name}.part"):  # a crash leaves the draft that `write_whole` makes
+        _ignore(path.parent, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", name))
 
 
 def _ignore(folder: Path, pattern: str) -> None:

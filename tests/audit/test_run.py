@@ -268,7 +268,7 @@ def test_a_shipped_name_on_another_protocol_is_shown_as_modified(cli, hosted, en
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "evidence.json", "llm.jsonl", "journal.jsonl"])
-@pytest.mark.parametrize("damage", [b"", b"\x00\xff\n", b"[]\n", b"[" * 5000 + b"\n", b'{"schema_version": 2}\n'])
+@pytest.mark.parametrize("damage", [b"", b"\x00\xff\n", b"[]\n", b"[" * 5000 + b"\n", b'{"schema_version": 99}\n'])
 def test_a_damaged_or_newer_file_is_named_and_never_overwritten(won, cli, name, damage):
     path = evidence_path(won) if name == "evidence.json" else won / name
     path.write_bytes(damage)

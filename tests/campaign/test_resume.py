@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import QUICK, evidence_path, lines, many_arms, only_run, read, results
-from tests.support.server import DROP, SHORTEST_WIN, script, wanderer
+from tests.support.server import DROP, GONE, SHORTEST_WIN, script, wanderer
 
 KILLS = int(os.environ.get("XPLEARN_KILLS", "8"))
 KILLS_PER_RUN = 4
@@ -178,7 +178,7 @@ def test_a_run_killed_before_its_seal_is_unfinished_until_resume_seals_it(won, c
 
 
 def test_a_strangers_run_cannot_draw_a_key_to_its_url(strict, cli, env):
-    _, server = strict(DROP, *SHORTEST_WIN)
+    _, server = strict(*GONE, *SHORTEST_WIN)
     env(LLM_API_KEY="mine", OPENAI_API_KEY="mine too")
     assert cli("resume", only_run()).code == 0
     assert not any("authorization" in headers for headers in server.headers)
@@ -186,7 +186,7 @@ def test_a_strangers_run_cannot_draw_a_key_to_its_url(strict, cli, env):
 
 def test_a_run_that_sent_a_key_is_not_resumed_without_one(strict, cli, env):
     env(LLM_API_KEY="mine")
-    _, server = strict(DROP, *SHORTEST_WIN)
+    _, server = strict(*GONE, *SHORTEST_WIN)
     assert f"--base-url {server.url}" in cli("resume", only_run()).refusal()
     assert "another provider" in cli("resume", only_run(), "--base-url", "https://api.openai.com/v1").refusal()
     env(LLM_BASE_URL=server.url)

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from tests.support.runs import QUICK, evidence_path, lines, mend_hashes, only_run, read, write
-from tests.support.server import DROP, SHORTEST_WIN, completion, error
+from tests.support.server import DROP, GONE, SHORTEST_WIN, completion, error
 from xplearn import shipped
 from xplearn.campaign.loading import CAMPAIGNS
 from xplearn.campaign.schemas import schema_files
@@ -123,7 +123,7 @@ def test_the_published_schemas_are_those_of_the_models():
 
 
 def test_every_file_passes_its_published_schema(strict, cli):
-    strict("go north", DROP, "go south", *SHORTEST_WIN)
+    strict("go north", *GONE, "go south", *SHORTEST_WIN)
     run = only_run()
     assert cli("resume", run, "--set", "budget.calls=99").code == 0
     files = {
@@ -133,7 +133,7 @@ def test_every_file_passes_its_published_schema(strict, cli):
         "evidence": [read(evidence_path(run))],
         "q-table": [read(evidence_path(run).with_name("q_learning.table.json"))],
         "memory": [read(evidence_path(run).with_name("llm.memory.json"))],
-        "campaign": [read_toml(path) for path in CAMPAIGNS.iterdir()],
+        "campaign": [read_toml(path) for path in CAMPAIGNS.glob("*.toml")],
         "world": [read_toml(path) for path in WORLDS.iterdir()],
     }
     for name, instances in files.items():

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import QUICK, failed_gates, lines, only_run
-from tests.support.server import DROP, SHORTEST_WIN, Response, completion, error, script
+from tests.support.server import DROP, SHORTEST_WIN, TOO_LONG, Response, completion, error, script
 from xplearn import Memory
 from xplearn.agents.memory import Experience
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.run_record import RunRecord
 from xplearn.gates.calls import NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
-from xplearn.gates.model_names import same_model
+from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 
@@ -28,12 +28,12 @@ LOOK = "ACTION: look around"
         (completion(LOOK, id=""), "whole_replies", "it has no ID"),
         (completion(None), "whole_replies", "it is empty"),
         (completion(LOOK, finish="length"), "whole_replies", "cut off"),
-        (completion(LOOK, finish="content_filter"), "whole_replies", 'finished with "content_filter"'),
+        (completion(LOOK, finish="content_filter"), "whole_replies", "a content filter stopped it"),
         (completion(LOOK, finish=None), "whole_replies", "finished with null"),
         (completion(LOOK, id="first"), "unique_replies", "repeats the whole reply of llm call 1"),
         (error(401), "no_api_error", "HTTP 401"),
         (error(500), "no_api_error", "HTTP 500"),
-        (error(429, "engine_overloaded_error"), "no_api_error", "HTTP 429"),
+        (error(503), "no_api_error", "HTTP 503"),
         (error(429, "insufficient_quota"), "no_api_error", "HTTP 429"),
         ({"hello": "world"}, "no_api_error", "HTTP 200, but no completion"),
         (completion("I give up."), "no_parser_fallback", "no ACTION line"),
@@ -70,13 +70,13 @@ def test_an_id_may_repeat_only_where_the_provider_promises_nothing(strict, cli, 
 
 def test_with_retries_only_a_call_that_fails_for_good_counts(strict):
     gates = 'gates=[{name = "no_api_error", retry = true}]'
-    done, server = strict(error(500), "look around", *[error(500)] * 9, flags=["--set", gates])
-    assert (done.code, len(server.requests)) == (1, 6)
-    assert failed_gates(done.json)["no_api_error"].startswith("llm call 2: HTTP 500")
+    done, server = strict(error(500), "look around", TOO_LONG, flags=["--set", gates])
+    assert (done.code, len(server.requests)) == (1, 3)
+    assert failed_gates(done.json)["no_api_error"].startswith("llm call 2: HTTP 400")
 
 
 def test_a_lost_move_is_an_action_without_a_reply(strict):
-    done, server = strict(error(400), error(400), *SHORTEST_WIN, flags=["--set", 'gates=["one_reply_per_action"]'])
+    done, server = strict(TOO_LONG, TOO_LONG, *SHORTEST_WIN, flags=["--set", 'gates=["one_reply_per_action"]'])
     assert "without a usable reply" in failed_gates(done.json)["one_reply_per_action"]
     assert len(server.requests) == 2
 
@@ -151,9 +151,31 @@ def test_a_dated_snapshot_is_the_same_model_and_a_sibling_is_not(asked, answered
     assert same_model(asked, answered) == same
 
 
+@pytest.mark.parametrize(
+    ("asked", "answered", "is_alias"),
+    [
+        ("gpt-5.6", "gpt-5.6-sol", True),
+        ("openai/gpt-5.6", "openai/gpt-5.6-sol-20260709", True),
+        ("anthropic/claude-sonnet-4-5", "anthropic/claude-4.5-sonnet-20250929", True),
+        ("llama3.3-70b", "llama-3.3-70b", True),
+        ("deepseek-reasoner", "deepseek-v4-flash", True),
+        ("mistral-large-latest", "mistral-large-2411", True),
+        ("gpt-5.6", "gpt-5.6-luna", False),
+        ("gpt-5.6-luna", "gpt-5.6-sol", False),
+        ("gpt-4o", "gpt-o4", False),
+        ("qwen3-1.7b", "qwen3.1-7b", False),
+        ("llama3.3-70b", "llama-3.1-70b", False),
+        ("gemini-2.5-flash", "gemini-3.5-flash-lite", False),
+        ("", "", False),
+    ],
+)
+def test_an_honest_alias_is_no_substitute(asked, answered, is_alias):
+    assert is_providers_alias(asked, answered) == is_alias
+
+
 # By line: the gates that the reply fails, and its tokens.
 REAL_REPLIES = [
-    (["requested_model"], 679),
+    ([], 679),
     ([], 400),
     ([], 151),
     ([], 109),
@@ -179,6 +201,9 @@ def test_real_replies_of_many_providers_are_read_and_judged_rightly(reference, s
     assert [name for name in failed_gates(done.json) if name in on_calls] == failed
     assert done.json["usage"]["calls"] == (tokens is not None)
     assert done.json["usage"]["total_tokens"] == (tokens or 0)
-    assert done.json["usage"]["cost_usd"] == (real["body"]["usage"].get("cost") if tokens else 0)
+    stated = real["body"].get("usage", {})
+    upstream = stated["cost_details"]["upstream_inference_cost"] if stated.get("is_byok") else 0
+    cost = pytest.approx(stated["cost"] + upstream, abs=1e-9) if "cost" in stated else None
+    assert done.json["usage"]["cost_usd"] == (cost if tokens else 0)
     assert done.code == (3 if real["status"] == 429 else 1)  # a rate limit is tried again; none of these plays
     assert "user_EXAMPLE" not in (only_run() / "llm.jsonl").read_text(encoding="utf-8")

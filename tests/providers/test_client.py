@@ -1,9 +1,8 @@
-import threading
-
 import pytest
 
 from tests.support.runs import QUICK, failed_gates, lines, only_run
-from tests.support.server import DROP, SHORTEST_WIN, Response, completion, error, script
+from tests.support.server import SHORTEST_WIN, Response, completion, error, script
+from xplearn.providers.table import sees_images
 
 RPM_3 = "Your account org-1a<ak-2b> request reached organization max RPM: 3, please try again after 1 seconds"
 EXPLORE = ["experiment", "--mode", "llm", "--llm-episodes", 1, "--eval-episodes", 0, "--json"]
@@ -31,7 +30,7 @@ def test_each_provider_gets_its_own_key_and_parameters(cli, hosted, env, provide
     assert len(seeds) == (11 if provider == "qwen" else 1)
     del body["messages"]
     body.pop("seed", None)
-    assert body == parameters | {"max_completion_tokens": 8192}
+    assert body == parameters | {"max_tokens" if provider == "openrouter" else "max_completion_tokens": 8192}
     assert cli("replay").code == 0
 
 
@@ -109,38 +108,6 @@ def test_other_campaigns_stop_at_a_refused_key_and_go_on_once_it_is_mended(cli, 
     assert cli("resume", only_run()).code == 0
 
 
-@pytest.mark.parametrize(("status", "tries"), [(400, 3), (500, 12)])
-def test_a_provider_that_keeps_failing_stops_the_run_before_it_is_all_lost_moves(cli, serve, status, tries):
-    server = serve(lambda request: error(status))
-    done = cli(*EXPLORE, "--base-url", server.url, "--model", "m")
-    assert (done.code, len(server.requests)) == (3, tries)
-    assert "3 calls in a row failed" in done.err
-    assert cli("replay").code == 0
-
-
-def never(request):
-    threading.Event().wait(1)
-    return DROP
-
-
-@pytest.mark.parametrize(
-    "silence",
-    [DROP, never, Response(b"\n \n"), Response(b'{"id": "chatcmpl', headers={"content-length": 999})],
-    ids=["dropped", "timeout", "only keep-alive", "cut"],
-)
-def test_a_lost_call_stops_the_run_and_only_resume_sends_it_again(strict, cli, silence):
-    done, server = strict(
-        *SHORTEST_WIN[:2], silence, *SHORTEST_WIN[2:], flags=["--set", "model.timeout=0.8"] * (silence is never)
-    )
-    assert (done.code, len(server.requests), done.json["status"]) == (3, 3, "unfinished")
-    assert "no_api_error" not in failed_gates(done.json)
-    assert f"xplearn resume {only_run().name}" in done.err
-    assert cli("replay").code == 0
-    resumed = cli("resume", only_run(), "--json")
-    assert (resumed.code, len(server.requests)) == (0, 12)
-    assert [resumed.json["usage"][key] for key in ("calls", "lost_calls", "failed_tries")] == [11, 1, 0]
-
-
 def test_a_server_that_is_not_there_loses_no_call_and_may_come_back_on_another_port(cli, serve):
     gone = serve(None)
     gone.close()
@@ -157,9 +124,34 @@ def test_a_reply_is_on_disk_as_readable_text_even_if_it_cannot_be_used(strict):
     assert lines(only_run() / "llm.jsonl")[1]["response"]["status"] == {"code": 200, "message": "OK"}
 
 
-def test_a_reply_without_usage_leaves_the_tokens_unknown(strict):
-    done, _ = strict(completion("ACTION: take rusty sword", usage=None), *SHORTEST_WIN[1:])
-    assert (done.json["usage"]["total_tokens"], done.json["usage"]["cost_usd"]) == (None, None)
+def test_a_reply_without_usage_leaves_the_known_total_and_is_counted(strict, cli):
+    price = ["--set", "model.price={input=1000, output=0}"]
+    done, _ = strict(completion("ACTION: take rusty sword", usage=None), *SHORTEST_WIN[1:], flags=price)
+    keys = ("total_tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
+    assert [done.json["usage"][key] for key in keys] == [1100, 1.0, 1, 1]
+    assert "tokens: 1,100, without 1 call that gave none" in cli("audit", only_run()).out
+    assert "1,100+" in cli("list").out
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "sent"),
+    [
+        ("anthropic/claude-sonnet-5", [], False),
+        ("anthropic/claude-opus-4.7", [], False),
+        ("anthropic/claude-opus-4.8", [], False),
+        ("anthropic/claude-sonnet-4.5", [], True),
+        ("other/model", ["--set", "model.temperature=0"], True),
+        ("other/model", ["--set", "model.temperature=false"], False),
+    ],
+)
+def test_openrouter_gets_no_temperature_for_a_model_that_refuses_it(cli, env, model, flags, sent):
+    env(OPENROUTER_API_KEY="k")
+    planned = cli("run", "7-2-any", "--provider", "openrouter", "--model", model, *flags, "--dry-run", "--json")
+    assert ("temperature" in planned.json["definition"]["model"]["parameters"]) == sent
+
+
+def test_qwen_is_shown_images():
+    assert [sees_images(name) for name in ("qwen3.7-plus", "qwen/qwen3.7-plus", "qwen3-32b")] == [True, True, False]
 
 
 def test_half_an_emoji_does_not_cost_a_paid_reply(strict):

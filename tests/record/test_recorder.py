@@ -52,25 +52,25 @@ def test_any_text_comes_back_as_it_was_recorded(talk):
 @given(talks, st.data())
 def test_a_crash_at_any_byte_keeps_every_whole_record_and_the_file_can_grow_again(talk, data):
     path = recorded(talk)
-    content, before = path.read_bytes(), Cassette(path, MANIFEST).records
+    content, before = path.read_bytes(), list(Cassette(path, MANIFEST))
     ends = [index for index, byte in enumerate(content) if byte == 10]
     cut = data.draw(st.integers(0, len(content)) | st.sampled_from(ends))
     path.write_bytes(content[:cut])
     survivors = before[: sum(end <= cut for end in ends)]
     cassette = Cassette(path, MANIFEST)
-    assert cassette.records == survivors
+    assert list(cassette) == survivors
     cassette.append(before[0])
-    assert Cassette(path, MANIFEST).records == [*survivors, before[0]]
+    assert list(Cassette(path, MANIFEST)) == [*survivors, before[0]]
 
 
 @given(talks, st.data())
 def test_a_changed_byte_is_caught_or_changes_nothing(talk, data):
     path = recorded(talk)
-    content, before = bytearray(path.read_bytes()), Cassette(path, MANIFEST).records
+    content, before = bytearray(path.read_bytes()), list(Cassette(path, MANIFEST))
     content[data.draw(st.integers(0, len(content) - 2))] ^= data.draw(st.integers(1, 255))
     path.write_bytes(content)
     try:
-        after = Cassette(path, MANIFEST).records
+        after = list(Cassette(path, MANIFEST))
     except Mismatch as error:
         assert "unit.jsonl, line" in str(error)
     else:
@@ -108,7 +108,7 @@ def test_a_changed_prompt_gets_a_diff_and_not_the_old_answer():
 def test_the_intent_is_on_disk_before_the_request_leaves():
     path = Path("unit.jsonl")
     attempt = Recorder(Cassette(path, MANIFEST), Brake()).record_try(
-        1, request("a"), lambda _: response(Cassette(path, MANIFEST).records[0].type)
+        1, request("a"), lambda _: response(next(iter(Cassette(path, MANIFEST))).type)
     )
     assert attempt.outcome.response.body.string == "request"
 

@@ -7,6 +7,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from xplearn.providers.sending import PROBE_TEXT
+
 SHORTEST_WIN = [
     "take rusty sword",
     "go east",
@@ -47,6 +49,14 @@ def completion(text, *, id="chatcmpl-1", model="m", finish="stop", **fields):
 
 def error(status, type="server_error", message="It went wrong.", **headers):
     return Response({"error": {"type": type, "message": message}}, status, headers)
+
+
+TOO_LONG = error(400, "context_length_exceeded", "This model's maximum context length is 4096 tokens.")
+GONE = [DROP] * 4  # a call is lost in every try, which stops the run
+
+
+def is_probe(request):
+    return request["messages"] == [{"role": "user", "content": PROBE_TEXT}]
 
 
 def legal_actions(request):

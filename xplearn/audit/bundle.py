@@ -12,8 +12,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from xplearn.audit.signature import sign
-from xplearn.campaign import runner
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.stored import replayed_or_stored
 from xplearn.data import Data, Sha256, brief, differences, pretty
 from xplearn.errors import BadInput, Mismatch
 from xplearn.events import Listener
@@ -75,10 +75,10 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
                 " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
             )
         ignore_file(target)
-    evidence = runner.replay(folder, emit)
+    evidence, _ = replayed_or_stored(folder, emit)
     paths = [folder.manifest, folder.journal, folder.evidence]
     paths += [folder.cassette(unit) for unit in evidence.hashes.cassettes]
-    paths += [folder.derived / name for name in evidence.hashes.files]
+    paths += [folder.derived / Path(name).name for name in evidence.hashes.files]
     files = {
         path.relative_to(folder.root).as_posix(): path.read_bytes().replace(b"\r\n", b"\n")
         for path in paths

@@ -4,11 +4,11 @@ from typing import Any
 
 from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.audit.findings import NotChecked
+from xplearn.audit.releases import releases
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.campaign.loading import CAMPAIGNS, load_campaign
-from xplearn.data import differences
+from xplearn.data import brief, differences, digest
 from xplearn.errors import Mismatch
-from xplearn.gaia.dataset import load_dataset
+from xplearn.files import validate
 from xplearn.gaia.task import Task
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
@@ -17,40 +17,59 @@ MOST_SHOWN = 20
 GAIA_TASKS = {"validation": 165, "test": 300}
 
 
-def check_as_shipped(definition: Definition) -> str:
-    if not (CAMPAIGNS / f"{definition.name}.toml").is_file():
+def check_as_shipped(definition: Definition, version: str) -> str:
+    """Compare the run's definition with the campaign of its name, as the release `version` shipped it."""
+    known = releases()
+    release = known.get(version)
+    if release is None and any(definition.name in other.campaigns for other in known.values()):
+        raise Mismatch(
+            f"the run bears the shipped name {definition.name}, but this xplearn knows no release {brief(version)};"
+            " upgrade xplearn to compare it with that release's campaign"
+        )
+    if release is None or definition.name not in release.campaigns:
         raise NotChecked(f"{definition.name} is no shipped campaign: judge for yourself whether its gates are enough")
-    campaign = load_campaign(definition.name)
+    campaign = validate(Campaign, release.campaigns[definition.name], f"{definition.name} of release {version}")
     ours, theirs = _protocol(campaign), _protocol(definition)
     if model := definition.model:
         # The endpoint, the budget and the patience are the author's to choose. What is asked of the model is not.
         choice = campaign.model
         usual = parameters_for(PROVIDERS[model.provider], model.name, choice.temperature, choice.max_tokens)
-        ours["model"] = {"parameters": usual | choice.parameters}
-        theirs["model"] = {"parameters": {key: value for key, value in model.parameters.items() if key != "store"}}
+        asked = usual | choice.parameters
+        # A later release may have learned that a model refuses a temperature, which an older one still sent.
+        if "temperature" in model.parameters and choice.temperature is not False:
+            asked = {"temperature": choice.temperature} | asked
+        ours["model"], theirs["model"] = _requested(asked), _requested(model.parameters)
         if any(isinstance(gate, OfficialProvider) for gate in campaign.gates):
             ours["model"]["aliases"], theirs["model"]["aliases"] = choice.aliases, model.aliases
     for name, arm in definition.arms.items():
         if isinstance(arm, GaiaArm) and name in campaign.arms:
-            ours["tasks"], theirs["tasks"] = _tasks(arm)
+            ours["tasks"], theirs["tasks"] = _tasks(arm, release.practice)
     changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
     if changes:
         more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""
         raise Mismatch(f"modified from the shipped {definition.name}: {'; '.join(changes[:MOST_SHOWN])}{more}")
-    return f"the gates, claims and protocol are those of the shipped {definition.name}"
+    return f"the gates, claims and protocol are those of the shipped {definition.name}, as of xplearn {version}"
 
 
-def _tasks(arm: GaiaArm) -> tuple[dict[str, Any], dict[str, Any]]:
+def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The limit on a reply goes by either of two names, and storing replies changes none of them."""
+    renamed = {"max_completion_tokens": "max_tokens"}
+    return {"parameters": {renamed.get(key, key): value for key, value in parameters.items() if key != "store"}}
+
+
+def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """What the slices should hold and what they do: for GAIA how many tasks, and for the practice set which."""
     given, due, found = arm.given, {}, {}
     whole: list[Any] = [None] * GAIA_TASKS[given.split]
     if given.data == "practice":
-        whole = [task.plain() for task in load_dataset(None, None).tasks]
+        whole = practice
     for name, chosen, tasks in (("learn", arm.learn, given.learn), ("evaluate", arm.evaluate, given.evaluate)):
         wanted = whole[chosen.start : chosen.end] if chosen else []
         due[name] = wanted if given.data == "practice" else len(wanted)
         found[name] = (
-            [t.model_dump(include=set(Task.model_fields)) for t in tasks] if given.data == "practice" else len(tasks)
+            [digest(t.model_dump(include=set(Task.model_fields))) for t in tasks]
+            if given.data == "practice"
+            else len(tasks)
         )
     return due, found
 

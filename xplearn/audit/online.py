@@ -12,17 +12,18 @@ from xplearn.audit.findings import NotChecked
 from xplearn.campaign.run_record import RunRecord
 from xplearn.data import brief, differences, parse
 from xplearn.errors import Mismatch, Stopped
-from xplearn.gates.model_names import same_model
+from xplearn.gates.model_names import is_providers_alias
 from xplearn.providers.access import Access, access_to
+from xplearn.providers.api_errors import ApiError
 from xplearn.providers.exchange import CHAT, RESPONSES, Exchange
 from xplearn.providers.model import Model
-from xplearn.providers.reply import ApiError, Reply, read_response
+from xplearn.providers.reply import Reply, read_response
 from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
 from xplearn.providers.throttle import Throttle
 from xplearn.providers.variables import Variables
 from xplearn.providers.wire import Wire
 from xplearn.record.brake import Brake
-from xplearn.record.cassette import HttpRequest, HttpResponse, Received, Try
+from xplearn.record.cassette import HttpRequest, HttpResponse, Received
 from xplearn.record.recorder import NoResponse
 
 TIMEOUT = 60.0
@@ -60,7 +61,7 @@ class _Desk:
                 assert isinstance(error, ApiError)
                 if error.kind != "rate_limit":
                     raise NotChecked(f"the provider did not answer: {error.message}")
-                self._throttle.back_off(0)
+                self._throttle.back_off(0, error.message)
         except (NoResponse, Stopped) as error:
             raise NotChecked(str(error)) from None
 
@@ -102,10 +103,12 @@ def _openrouter(desk: _Desk, call: _Call) -> str:
     theirs, usage = _field(desk.ask(f"generation?id={call.id}"), "data"), call.reply.usage
     if not isinstance(theirs, dict) or not isinstance(theirs.get("model"), str):
         raise NotChecked("the provider's answer names no model")
-    if not (same_model(call.reply.model, theirs["model"]) or same_model(theirs["model"], call.reply.model)):
+    names = call.reply.model, theirs["model"]
+    if not (is_providers_alias(*names) or is_providers_alias(*reversed(names))):
         raise Mismatch(f"model: recorded {brief(call.reply.model)}, but the provider has {brief(theirs['model'])}")
     ours = {"native_tokens_prompt": usage and usage.prompt, "native_tokens_completion": usage and usage.completion}
-    for key, recorded in (ours | {"total_cost": usage and usage.billed}).items():
+    own_charge = None if usage is None or usage.billed is None else usage.billed - usage.upstream
+    for key, recorded in (ours | {"total_cost": own_charge}).items():
         stated = theirs.get(key)
         if isinstance(stated, int | float) and not (
             isinstance(recorded, int | float) and math.isclose(recorded, stated, abs_tol=1e-6)
@@ -181,9 +184,8 @@ def _access(provider: Provider, recorded: str, named: str | None, variables: Var
 
 
 def _answered_calls(record: RunRecord) -> list[_Call]:
-    tries: list[Try] = [attempt for cassette in record.cassettes.values() for attempt in cassette.tries()]
     return [
         _Call(exchange, exchange.completion, attempt.intent.request, attempt.outcome.response)
-        for exchange, attempt in zip(record.exchanges(), tries, strict=True)
+        for attempt, exchange in record.tries()
         if exchange.completion and isinstance(attempt.outcome, Received)
     ]

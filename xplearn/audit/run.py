@@ -8,7 +8,8 @@ from xplearn.campaign.derived import Derived, read_evidence
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
-from xplearn.errors import Mismatch, NotReplayable
+from xplearn.campaign.stored import check_fits_record
+from xplearn.errors import Mismatch, NotReplayable, OtherRelease
 from xplearn.events import Listener
 from xplearn.record.folder import RunFolder
 
@@ -32,15 +33,17 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
         findings.add("record", "failed", str(error))
         findings.skip(later, "the record is not intact")
         return None
-    lines = len(record.journal.records) + sum(len(cassette.records) for cassette in record.cassettes.values())
+    lines = record.journal.count + sum(cassette.count for cassette in record.cassettes.values())
     seal = "and the journal seals them" if record.journal.end else "but the run is not sealed"
     findings.add("record", "passed", f"the manifest and {lines:,} records pass their schemas and hash chains, {seal}")
-    findings.check("campaign", lambda: check_as_shipped(record.definition))
+    findings.check("campaign", lambda: check_as_shipped(record.definition, record.release))
 
     try:
         derived = execute(record, None, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
+        if isinstance(error, OtherRelease):
+            findings.check("integrity", lambda: _check_integrity(record, evidence))
         findings.skip(later[2:], "the run was not replayed")
         return record
     findings.figures = rebuilt = derived.evidence
@@ -54,8 +57,19 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
 def _check_evidence(derived: Derived, folder: RunFolder, path: Path) -> str:
     if not path.exists():
         raise NotChecked(f"there is no {path} to compare; the figures here come from the record")
-    derived.compare(read_evidence(path), path, folder.derived)
+    if passed_over := derived.compare(read_evidence(path), path, folder.derived):
+        return (
+            f"every figure and verdict of {path} follows from the record; fields that it lacks or words differently,"
+            f" which this audit shows as rebuilt: {len(passed_over):,}, such as {passed_over[0]}"
+        )
     return f"every field of {path} follows from the record"
+
+
+def _check_integrity(record: RunRecord, path: Path) -> str:
+    if not path.exists():
+        raise NotChecked(f"there is no {path} to compare")
+    check_fits_record(record, path)
+    return f"the hashes, the verdict, the calls and the usage in {path} are those of the record"
 
 
 def _check_accepted(evidence: Evidence) -> str:

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
-from xplearn.data import differences, pretty
+from xplearn.campaign.matching import Matcher
+from xplearn.data import brief
 from xplearn.errors import BadInput, Mismatch
-from xplearn.files import check_version, read_json, write_whole
+from xplearn.files import check_version, read_json, write_json
 from xplearn.private import ignore_folder
 from xplearn.record.folder import KEPT, RunFolder
+from xplearn.record.manifest import version_order
 from xplearn.record.schema import check_schema, load, load_checked
 
 
@@ -27,21 +29,32 @@ class Derived:
         if self.private:
             ignore_folder(folder.derived)
         for name, content in self.files.items():
-            write_whole(folder.derived / name, pretty(content))
-        write_whole(folder.evidence, pretty(evidence))
+            write_json(folder.derived / name, content)
+        write_json(folder.evidence, evidence)
         if self.evidence.status != "unfinished":
             for path in folder.derived.glob(f"{KEPT}*"):
                 path.unlink()
 
-    def compare(self, stored: Any, path: Path, files_in: Path) -> None:
-        """Raises Mismatch at the first field that differs. What the agents learned is compared if it is there."""
-        rebuilt = self.evidence.plain()
+    def compare(self, stored: Any, path: Path, files_in: Path) -> list[str]:
+        """Raise Mismatch at the first figure or verdict that differs, and return the fields that differ only in form.
+
+        What the agents learned is compared too, if its files are there.
+        """
+        evidence = self.evidence
+        release = stored.get("release", Evidence.model_fields["release"].default)
+        if version_order(release) < version_order(evidence.software.package_version):
+            raise Mismatch(f"{path}: release: {brief(release)} is older than the release that began the run")
+        matcher = Matcher(path, is_older=version_order(release) < version_order(evidence.release))
+        keys = [key for key in Evidence.model_fields if key not in ("schema_version", "release")]
         # Any change to the record moves the hashes. A figure or a gate says more about what was changed.
-        for key in sorted(rebuilt | stored, key=lambda key: key in ("accepted", "hashes")):
-            _same(path, *({key: side[key]} if key in side else {} for side in (stored, rebuilt)))
+        for key in sorted(keys, key=lambda key: key in ("accepted", "hashes")):
+            rebuilt = evidence.model_dump(mode="json", include={key})
+            if key in stored or key in rebuilt:
+                matcher.match_key(key, stored, rebuilt, evidence)
         for name, content in self.files.items():
             if (files_in / name).exists():
-                _same(files_in / name, read_json(files_in / name, Mismatch), content)
+                Matcher(files_in / name, matcher.is_older).match(read_json(files_in / name, Mismatch), content)
+        return matcher.passed_over
 
 
 def read_evidence(path: Path) -> Any:
@@ -52,15 +65,15 @@ def read_evidence(path: Path) -> Any:
     return stored
 
 
-def read_evidence_of(folder: RunFolder) -> Any:
+def require_evidence(folder: RunFolder) -> None:
     if not folder.evidence.exists():
         raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
-    return read_evidence(folder.evidence)
 
 
 def stored_evidence(folder: RunFolder) -> Evidence:
     """As its author left it. Only a replay shows that it is true."""
-    return load(Evidence, read_evidence_of(folder), folder.evidence)
+    require_evidence(folder)
+    return load(Evidence, read_evidence(folder.evidence), folder.evidence)
 
 
 def check_replaceable(folder: RunFolder) -> None:
@@ -70,8 +83,3 @@ def check_replaceable(folder: RunFolder) -> None:
             read_evidence(folder.evidence)
         except Mismatch as error:
             raise BadInput(f"{error}; it is left as it is: delete it to have it rebuilt") from None
-
-
-def _same(path: object, stored: Any, rebuilt: Any) -> None:
-    for field, was, follows in differences(stored, rebuilt):
-        raise Mismatch(f"{path}: {field}: stored {was}, but the record gives {follows}")

@@ -1,4 +1,4 @@
-"""The evidence: all that follows from a record. It takes nothing from the machine that builds it."""
+"""The evidence: all that follows from a record. It takes no time or path from the machine that builds it."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -16,9 +16,10 @@ from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
 from xplearn.providers.table import COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
+from xplearn.record.cassette import Cause
 from xplearn.record.manifest import EarlierAttempt, Software
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 Status = Literal["complete", "halted", "unfinished"]
 
@@ -33,6 +34,8 @@ class ModelUsed(Data):
     fallback_from: str | None
     """The provider that had no key, where OpenRouter stood in."""
     price: Price | None
+    plain_json_calls: int = 0
+    """The answered calls that asked for plain JSON, because the server refused a schema."""
 
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
@@ -45,22 +48,25 @@ class ModelUsed(Data):
             answered_as=sorted({exchange.completion.model for exchange in exchanges if exchange.completion}),
             fallback_from=model.fallback_from,
             price=model.price,
+            plain_json_calls=sum(exchange.plain_json for exchange in exchanges if exchange.reply),
         )
 
 
 class FailedTry(Data):
     unit: str
     call: int
-    outcome: Literal["error", "lost", "unsent"]
+    outcome: Literal["error", "lost", "unsent", "set_aside"]
     status: int | None
     problem: str
+    cause: Cause | None = None
+    """Why the call failed for good with this try. Without a cause, the call was sent again or the run stopped."""
 
 
 def failed_tries(exchanges: Sequence[Exchange]) -> list[FailedTry]:
     return [
-        FailedTry(unit=e.unit, call=e.call, outcome=e.outcome, status=e.status, problem=e.problem)
+        FailedTry(unit=e.unit, call=e.call, outcome=e.outcome, status=e.status, problem=e.problem, cause=e.cause)
         for e in exchanges
-        if e.outcome != "answered"
+        if e.outcome != "answered" and e.outcome != "probe"
     ]
 
 
@@ -73,7 +79,9 @@ class Hashes(Data):
 
 
 class Evidence(Data):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
+    release: str = "0.1.0"
+    """The release that wrote this file, and that can replay it. `software` names the one that began the run."""
     run: str
     campaign: str
     title: str
@@ -112,6 +120,12 @@ def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[
     pairs = {name: arm.against for name, arm in arms.items() if isinstance(arm, SeededArm) and arm.against}
     found = {name: Difference.of(results[name].across, results[other].across, other) for name, other in pairs.items()}
     return {name: difference for name, difference in found.items() if difference}
+
+
+def judge_claims(definition: Definition, results: dict[str, Any]) -> list[Verdict]:
+    """Each claim sees only the arm that it names, since all the arms of a long run take much memory as JSON."""
+    arms = [claim.figure.partition(".")[0] for claim in definition.claims]
+    return [claim.judge({arm: results[arm].plain()}) for claim, arm in zip(definition.claims, arms, strict=True)]
 
 
 def judge_gates(definition: Definition, results: dict[str, Any], exchanges: Sequence[Exchange]) -> list[Verdict]:

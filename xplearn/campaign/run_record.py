@@ -1,16 +1,17 @@
 """A run's files, opened, with every schema, hash and seal checked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from xplearn import plugins
 from xplearn.campaign.definition import Definition
 from xplearn.data import digest
-from xplearn.errors import Mismatch, NotReplayable
+from xplearn.errors import Mismatch, OtherRelease
 from xplearn.providers.budget import Budget, charge
-from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.exchange import LIMIT_PARAMETERS, Exchange, read_try
 from xplearn.providers.table import PROVIDERS, provider_at
-from xplearn.record.cassette import Cassette
+from xplearn.record.cassette import Cassette, Try
 from xplearn.record.folder import JOURNAL, RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, Stop
 from xplearn.record.manifest import Manifest
@@ -38,7 +39,9 @@ class RunRecord:
             if path.stem not in (JOURNAL, *units):
                 raise Mismatch(f"{path}: a cassette of no unit of this run")
         journal = Journal(folder.journal, manifest_hash)
-        cassettes = {unit: Cassette(folder.cassette(unit), manifest_hash) for unit in units}
+        seals = [entry.cassettes for entry in journal.records if isinstance(entry, Stop | End)]
+        vouched = {head for seal in seals for head in seal.values()}
+        cassettes = {unit: Cassette(folder.cassette(unit), manifest_hash, vouched) for unit in units}
         record = cls(folder, manifest, manifest_hash, journal, cassettes)
         record._check_journal()
         return record
@@ -46,6 +49,11 @@ class RunRecord:
     @property
     def definition(self) -> Definition:
         return self.manifest.definition
+
+    @property
+    def release(self) -> str:
+        """Return the version of xplearn that began the run."""
+        return self.manifest.software.package_version
 
     @property
     def budgets(self) -> list[Budget]:
@@ -67,22 +75,23 @@ class RunRecord:
     def heads(self) -> dict[str, str]:
         return {unit: cassette.head for unit, cassette in self.cassettes.items()}
 
-    def exchanges(self) -> list[Exchange]:
-        """Every try, unit by unit, in an order that does not depend on which ran first."""
+    def tries(self) -> Iterator[tuple[Try, Exchange]]:
+        """Return every try, as recorded and as read, in an order that does not depend on which unit ran first."""
         model = self.definition.model
         if model is None:
-            return []
+            return
         declared = tuple({f"{url}/" for url in self.base_urls})
-        exchanges = []
         for unit, cassette in self.cassettes.items():
-            reader = TryReader(unit, PROVIDERS[model.provider])
             for attempt in cassette.tries():
-                exchange = reader.read(attempt)
+                exchange = read_try(unit, attempt, PROVIDERS[model.provider])
                 if not exchange.url.startswith(declared):
                     where = f"{cassette.path}, call {exchange.call}"
                     raise Mismatch(f"{where}: request.uri: not under a URL that the run declared")
-                exchanges.append(exchange)
-        return exchanges
+                yield attempt, exchange
+
+    def exchanges(self) -> list[Exchange]:
+        """Return every try without its text."""
+        return [exchange.without_text() for _, exchange in self.tries()]
 
     def check_declared(self, exchanges: list[Exchange]) -> None:
         """What no live run could have done: change its provider, or send a call with its budget used up."""
@@ -91,7 +100,7 @@ class RunRecord:
             return
         if len({provider_at(url).name for url in self.base_urls}) > 1:
             raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
-        if model.parameters.get(PROVIDERS[model.provider].limit_parameter) != model.max_tokens:
+        if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
         budgets = self.budgets
         last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these
@@ -105,14 +114,24 @@ class RunRecord:
             if all(getattr(budget, name) is not None and amount > getattr(budget, name) for budget in budgets):
                 raise Mismatch(f"{place}: budget.{name}: the record holds more than any of the run's budgets allowed")
 
-    def check_protocols(self) -> None:
-        for name, arm in self.definition.parts():
-            if arm.protocol != (current := type(arm).model_fields["protocol"].default):
-                software = self.manifest.software
-                raise NotReplayable(
-                    f"{self.folder.id}: {name} was recorded under protocol {arm.protocol}, and this xplearn runs"
-                    f" {current}; version {software.package_version}, commit {software.source_commit}, can replay it"
-                )
+    def check_replayable(self) -> None:
+        """Raise OtherRelease if this release would not do what the run's own release did."""
+        reasons = [
+            f"{name} was recorded under protocol {arm.protocol}, and this xplearn runs protocol {current}"
+            for name, arm in self.definition.parts()
+            if arm.protocol != (current := type(arm).model_fields["protocol"].default)
+        ]
+        if not reasons and self.has_understated_cost():
+            reasons.append("its cost leaves out what OpenRouter's upstream billed to the author's own key")
+        if reasons:
+            commit = self.manifest.software.source_commit
+            release = f"xplearn {self.release}" + (f" (commit {commit})" if commit else "")
+            raise OtherRelease(f"{self.folder.id}: {reasons[0]}; {release} can replay it")
+
+    def has_understated_cost(self) -> bool:
+        """Return whether 0.1.0 ran it last with the author's own key at OpenRouter, and so counted only the fee."""
+        by_first_release = all(start.package_version == "0.1.0" for start in self.journal.starts)
+        return by_first_release and any(one.usage and one.usage.upstream for _, one in self.tries())
 
     def changed_code(self) -> str | None:
         """An author may mend a fault and resume, which the journal shows. A replay takes the code that ran last."""
@@ -124,20 +143,19 @@ class RunRecord:
 
     def _check_journal(self) -> None:
         journal, end = self.journal, self.journal.end
-        if not journal.starts and any(cassette.records for cassette in self.cassettes.values()):
+        if not journal.starts and any(cassette.count for cassette in self.cassettes.values()):
             raise Mismatch(f"{journal.path}: missing or without a start, though the cassettes hold records")
-        hashes = {unit: set(cassette.hashes) for unit, cassette in self.cassettes.items()}
         for line, record in enumerate(journal.records, 1):
             if isinstance(record, End) and record is not end:
                 raise Mismatch(f"{journal.path}, line {line + 1}: follows the end of the run")
             if isinstance(record, Stop | End):
                 for unit, cassette in self.cassettes.items():
-                    if record.cassettes.get(unit) not in hashes[unit]:
+                    if record.cassettes.get(unit) not in cassette.lines_up_to:
                         raise Mismatch(f"{cassette.path}: lacks records that line {line} of the journal vouches for")
         if end:
             for unit, cassette in self.cassettes.items():
                 if cassette.head != end.cassettes[unit] or cassette.torn:
-                    line = cassette.hashes.index(end.cassettes[unit]) + 1
+                    line = cassette.lines_up_to[end.cassettes[unit]] + 1
                     raise Mismatch(f"{cassette.path}, line {line}: added after the run was sealed")
             if journal.torn:
                 raise Mismatch(f"{journal.path}, line {len(journal.records) + 1}: follows the end of the run")

@@ -2,26 +2,28 @@
 zero; they differ only in what happens past the end of a cassette, and in what becomes of the evidence."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from xplearn import plugins
+from xplearn import __version__, plugins
 from xplearn.arms.base import Context
 from xplearn.arms.supplies import Supplies
 from xplearn.campaign.attempts import earlier_attempts
+from xplearn.campaign.connecting import open_connection
 from xplearn.campaign.crew import Crew
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.derived import Derived, check_replaceable, read_evidence_of
+from xplearn.campaign.derived import Derived, check_replaceable, read_evidence, require_evidence
 from xplearn.campaign.evidence import (
     Evidence,
     Hashes,
     ModelUsed,
     Status,
     failed_tries,
+    judge_claims,
     judge_gates,
     paired_differences,
 )
@@ -31,9 +33,8 @@ from xplearn.errors import Mismatch, NotReplayable, Stopped
 from xplearn.events import Listener, Waiting, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
-from xplearn.providers.budget import Budget, Meter
-from xplearn.providers.client import Client, Line
-from xplearn.providers.throttle import Throttle
+from xplearn.providers.budget import Budget
+from xplearn.providers.client import Client
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.brake import Brake
 from xplearn.record.chain import now
@@ -94,43 +95,44 @@ def finalize(folder: RunFolder, emit: Listener = ignore) -> Derived:
 
 def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     """Raises Mismatch unless the stored evidence follows from the record. Writes nothing."""
-    record, stored = RunRecord.open(folder), read_evidence_of(folder)
+    record = RunRecord.open(folder)
+    record.check_replayable()
+    require_evidence(folder)
     derived = execute(record, None, emit)
-    derived.compare(stored, folder.evidence, folder.derived)
+    derived.compare(read_evidence(folder.evidence), folder.evidence, folder.derived)
     return derived.evidence
 
 
 def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on_trial: bool = False) -> Derived:
-    record.check_protocols()
-    if (changed := record.changed_code()) and live:
-        execute(record, None, on_trial=True)  # mended code must fit the record before the journal names it
+    record.check_replayable()
+    changed = record.changed_code()
+    if live and (changed or (record.definition.model and record.journal.starts)):
+        # The whole record, and any mended code, must fit before anything more is paid for.
+        execute(record, None, on_trial=True)
     elif changed and not on_trial:
         raise NotReplayable(changed)
     definition, journal = record.definition, record.journal
     brake = live.brake if live else Brake()
     watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
-    exchanges = record.exchanges()
-    record.check_declared(exchanges)
-    for exchange in exchanges:
+    earlier = record.exchanges()
+    record.check_declared(earlier)
+    for exchange in earlier:
         watch.observe(exchange)
 
     with ExitStack() as stack:
-        line, opened = None, {}
+        connection, opened = None, {}
         if live:
             opened = {name: stack.enter_context(arm.connect(live.supplies)) for name, arm in definition.arms.items()}
             _note_start(record, live)
-            if (model := definition.model) and live.access:
-                from xplearn.providers.wire import Wire  # offline verbs never load an HTTP client
-
-                wire = stack.enter_context(closing(Wire(live.access, model.timeout)))
-                meter = Meter(record.budget, model, exchanges)
-                line = Line(wire, meter, Throttle(brake, model.requests_per_minute), watch.observe)
+            if live.access:
+                connection = stack.enter_context(open_connection(record, live.access, earlier, watch, brake))
+        del earlier  # the clients gather the tries again, and a long run has many
         crew = Crew(live.jobs if live else 1, brake)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
             recorder = Recorder(record.cassettes[unit], brake if live else None, partial(_announce_wait, emit, unit))
-            client = Client(unit, definition.model, seed, recorder, line, emit) if definition.model else None
+            client = Client(unit, definition.model, seed, recorder, connection, emit) if definition.model else None
             crew.contexts[unit] = Context(
                 unit=unit,
                 seed=seed,
@@ -149,8 +151,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
     for context in crew.contexts.values():
         context.recorder.check_used_up()
 
-    if live:
-        exchanges = record.exchanges()
+    exchanges = [one for context in crew.contexts.values() if context.client for one in context.client.tries]
     results = {unit: outcome.result for unit, outcome in outcomes.items()}
     gates = judge_gates(definition, results, exchanges)
     complete = not any(context.stopped for context in crew.contexts.values())
@@ -168,9 +169,9 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
         raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
 
     files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
-    figures = {unit: result.plain() for unit, result in results.items()}
     model, manifest = definition.model, record.manifest
     evidence = Evidence(
+        release=__version__,
         run=manifest.run,
         campaign=definition.name,
         title=definition.title,
@@ -183,7 +184,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
         earlier_attempts=manifest.earlier_attempts,
         model=ModelUsed.of(model, exchanges) if model else None,
         gates=gates,
-        claims=[claim.judge(figures) for claim in definition.claims],
+        claims=judge_claims(definition, results),
         usage=TotalUsage.of(exchanges, model),
         budget=record.budget,
         failed_tries=failed_tries(exchanges),

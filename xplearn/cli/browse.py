@@ -37,12 +37,19 @@ def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
     width = max(len(campaign["name"]) for campaign in campaigns)
     say("Campaigns", *(f"  {campaign['name']:{width}}  {campaign['title']}" for campaign in campaigns), "")
     rows = [
-        [r["run"], r["status"], r["claims"], count(r["calls"]), count(r["tokens"]), dollars(r["cost_usd"])]
-        for r in runs
+        [
+            *(run[key] for key in ("run", "status", "claims")),
+            count(run["calls"]),
+            count(run["tokens"]) + "+" * bool(run["tokens"] is not None and run["calls_without_usage"]),
+            dollars(run["cost_usd"]) + "+" * bool(run["cost_usd"] is not None and run["calls_without_cost"]),
+        ]
+        for run in runs
     ]
     if rows:
         say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
         note("These are as stored. `xplearn replay` checks them.")
+        if any(row[4].endswith("+") or row[5].endswith("+") for row in rows):
+            note("A total with + lacks calls for which the provider gave no figure.")
     else:
         say(f"No run is in {root / 'cassettes'} yet.")
     if root.resolve() != shipped.ROOT:
@@ -68,9 +75,10 @@ def _row(folder: "RunFolder") -> dict[str, Any]:
             usage = TotalUsage.of(record.exchanges(), record.definition.model)
     except (BadInput, Mismatch):
         return {"run": folder.id, "status": "unreadable", "claims": "-"} | dict.fromkeys(
-            ("calls", "tokens", "cost_usd")
+            ("calls", "tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
         )
     spent = {"calls": usage.calls, "tokens": usage.total_tokens, "cost_usd": usage.cost_usd}
+    spent |= usage.model_dump(include={"calls_without_usage", "calls_without_cost"})
     return {"run": folder.id, "status": status, "claims": claims} | spent
 
 
@@ -83,9 +91,8 @@ def report(
     root: options.Root = Path(),
 ) -> int:
     """Replay a run, and write it as one HTML file that opens with no network."""
-    from xplearn.campaign import runner
-    from xplearn.campaign.derived import stored_evidence
     from xplearn.campaign.run_record import RunRecord
+    from xplearn.campaign.stored import replayed_or_stored, stored_with_calls
     from xplearn.cli.screen import Screen
     from xplearn.events import to_all
     from xplearn.files import write_whole
@@ -99,15 +106,15 @@ def report(
     target = output or (Path(f"{folder.id}.html") if is_borrowed else folder.derived / html.FILE_NAME)
     if target.exists() and not (target.is_file() and target.read_bytes().startswith(html.OPENING)):
         raise BadInput(f"{target}: exists, and is no report; it is left as it is")
-    heard = Trajectories()
+    trajectories = Trajectories()
     try:
-        evidence, trajectories = runner.replay(folder, to_all(heard, Screen(note, curve=False))), heard
+        evidence, not_replayed = replayed_or_stored(folder, to_all(trajectories, Screen(note, curve=False)))
     except NotReplayable as reason:
-        note(f"The report is of the stored evidence, unchecked: {reason}")
-        evidence, trajectories = stored_evidence(folder), None
+        note(f"The figures are as stored, and were not worked out again: {reason}")
+        evidence, not_replayed = stored_with_calls(folder, trajectories), "its author's code was not given"
     if RunRecord.open(folder).definition.private:
         ignore_file(target)
-    write_whole(target, html.page(evidence, trajectories, plots.draw(evidence)))
+    write_whole(target, html.page(evidence, trajectories, plots.draw(evidence), not_replayed))
     say(str(target))
     return 0
 
@@ -120,10 +127,12 @@ def compare(
     as_json: options.Json = False,
 ) -> int:
     """Show what differs between two runs, and where their trajectories first part."""
+    from xplearn.cli.screen import Screen
     from xplearn.record.folder import find_run
     from xplearn.report import comparing
 
-    found = comparing.compare(*(find_run(name, root, or_shipped=True) for name in (a, b)))
+    first, second = (find_run(name, root, or_shipped=True) for name in (a, b))
+    found = comparing.compare(first, second, Screen(note, curve=False))
     if as_json:
         say_json(found.plain())
         return 0

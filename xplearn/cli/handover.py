@@ -49,12 +49,14 @@ def export(
     as_json: options.Json = False,
 ) -> int:
     """Write a run's calls as standard vcrpy cassettes, or else what the options name."""
+    from xplearn.arms.episodes import Played
     from xplearn.audit.vcr.export import cassettes
-    from xplearn.campaign import runner, sharing
+    from xplearn.campaign import sharing
     from xplearn.campaign.run_record import RunRecord
+    from xplearn.campaign.stored import replayed_or_stored
     from xplearn.cli.screen import Screen
     from xplearn.data import pretty
-    from xplearn.events import Event, to_all
+    from xplearn.events import to_all
     from xplearn.files import write_new
     from xplearn.private import ignore_file
     from xplearn.record.folder import find_run
@@ -66,16 +68,18 @@ def export(
     record = RunRecord.open(folder)
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
-        events: list[Event] = []
-        evidence = runner.replay(folder, to_all(events.append, Screen(note, curve=False)))
+        played: list[Played] = []
+        screen = Screen(note, curve=False)
+        keep = to_all(lambda event: played.append(event) if isinstance(event, Played) else None, screen)
+        evidence, _ = replayed_or_stored(folder, keep)
         if not evidence.accepted:
             note(f"This run is {evidence.verdict}.")
         if csv:
-            files |= tables(evidence, events, record.exchanges(), record.definition.model)
+            files |= tables(evidence, played, (exchange for _, exchange in record.tries()), record.definition.model)
         if summary:
             files["summary.json"] = pretty(sharing.summary(evidence))
         if leaderboard:
-            parts = [(RunRecord.open(one).definition, runner.replay(one)) for one in more]
+            parts = [(RunRecord.open(one).definition, replayed_or_stored(one, screen)[0]) for one in more]
             files["leaderboard.jsonl"], blank = sharing.leaderboard([(record.definition, evidence), *parts])
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:

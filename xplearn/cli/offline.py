@@ -7,7 +7,7 @@ from typer import Argument
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
-from xplearn.errors import BadInput, Mismatch
+from xplearn.errors import BadInput, Mismatch, OtherRelease
 
 
 def finalize(
@@ -50,7 +50,8 @@ def replay(
         except (Mismatch, BadInput) as error:
             verified, detail = False, str(error)
             status = 1 if isinstance(error, Mismatch) else status or 2
-            line = f"FAILED    {folder.id}: {detail}"
+            outcome = "not run  " if isinstance(error, OtherRelease) else "FAILED   "
+            line = f"{outcome} {folder.id}: {detail.removeprefix(f'{folder.id}: ')}"
         results.append({"run": folder.id, "verified": verified, "detail": detail})
         (note if as_json else say)(line)
     if as_json:

@@ -8,7 +8,7 @@ from xplearn.arms.gaia.trials import Ended
 from xplearn.arms.jitrl.strand import EpisodeEnded
 from xplearn.arms.q_learning import Reached
 from xplearn.cli.terminal import note, quoted, status, table
-from xplearn.events import Event, Progress, Waiting
+from xplearn.events import Event, Notice, Progress, Waiting
 from xplearn.report.scenes import gaia, jitrl, scene_of
 from xplearn.report.scenes.scene import Part, Scene
 
@@ -28,6 +28,8 @@ class Screen:
         match event:
             case Progress():
                 self._progress(f"{event.unit}: {event.done:,} of {event.total:,} {event.of} done; {event.phase}")
+            case Notice():
+                note(event.text)
             case Waiting():
                 note(f"{event.unit}: waiting {event.seconds:.0f} s after {event.reason}")
             case Reached(checkpoint=point) if self._curve:

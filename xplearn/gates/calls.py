@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from xplearn.data import Data, brief
-from xplearn.gates.model_names import same_model
+from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.gates.verdict import Verdict
-from xplearn.providers.client import advice
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model, ModelName, ProviderName
+from xplearn.providers.sending import advice
 from xplearn.providers.table import PROVIDERS, host_of, provider_at
 
 Check = Callable[[Exchange], str | None]
@@ -71,16 +71,19 @@ class OfficialProvider(CallGate):
 
 
 class RequestedModel(CallGate):
-    """The model that answered is the one asked for, a dated snapshot of it, or a declared alias."""
+    """The model that answered is the one asked for, a dated snapshot of it, or an alias."""
 
     name: Literal["requested_model"] = "requested_model"
 
     def checker(self, model: Model) -> Check:
         def check(exchange: Exchange) -> str | None:
             reply = exchange.completion
-            if reply and not any(same_model(name, reply.model) for name in (exchange.asked, *model.aliases)):
-                return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered"
-            return None
+            if reply is None or any(same_model(name, reply.model) for name in (exchange.asked, *model.aliases)):
+                return None
+            if exchange.version > 1 and is_providers_alias(exchange.asked, reply.model):
+                return None
+            hint = "; if that is the same model, list it in model.aliases" if reply.model else ""
+            return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered{hint}"
 
         return check
 
@@ -137,7 +140,7 @@ def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
 
 
 class NoApiError(CallGate):
-    """No error reply, except a rate limit that was waited out. A lost call is not an error reply."""
+    """No error reply, except a rate limit or an overload that was waited out. A lost call is not an error reply."""
 
     name: Literal["no_api_error"] = "no_api_error"
     retry: bool = False
@@ -152,6 +155,8 @@ class NoApiError(CallGate):
             if not self.retry:
                 counts = exchange.error and exchange.error.kind not in ("rate_limit", "daily_limit")
                 return exchange.problem + advice(exchange) if counts else None
+            if exchange.cause == "schema_refused":  # the next call asks for plain JSON
+                return None
             row = 0 if exchange.reply else failed_in_a_row.get(exchange.unit, 0) + exchange.gave_up
             failed_in_a_row[exchange.unit] = row
             if row > self.tolerate:
@@ -170,6 +175,6 @@ class NoApiError(CallGate):
             if error.label not in settled or not answered:
                 return False, f"{error.label}: {error.problem} (and no answer followed)"
         if not self.retry:
-            return True, f"no error reply but rate limits, which were waited out: {len(errors)}"
-        failed = sum(error.gave_up for error in errors)
+            return True, f"no error reply but rate limits and overloads, which were waited out: {len(errors)}"
+        failed = sum(exchange.cause not in (None, "schema_refused") for exchange in exchanges)
         return True, f"error replies: {len(errors)}; calls that failed for good: {failed}"

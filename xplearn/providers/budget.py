@@ -9,7 +9,7 @@ from pydantic import Field
 
 from xplearn.data import Data
 from xplearn.errors import Stopped
-from xplearn.providers.exchange import Exchange
+from xplearn.providers.exchange import Demand, Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
 from xplearn.providers.reply import Usage
@@ -39,20 +39,19 @@ def cost_of(usage: Usage | None, price: Price | None) -> float | None:
     return price.of(usage) if usage and price else None
 
 
-def worst_case(request_bytes: int, model: Model) -> Spend:
-    prompt = request_bytes + TEMPLATE_TOKENS
-    usd = model.price.at_most(prompt, model.max_tokens) if model.price else 0.0
-    return Spend(1, prompt + model.max_tokens, usd)
+def worst_case(demand: Demand, model: Model) -> Spend:
+    model = model.named(demand.model)
+    prompt, reply = demand.prompt_bytes + TEMPLATE_TOKENS, demand.reply_limit or model.max_tokens
+    return Spend(1, prompt + reply, model.price.at_most(prompt, reply) if model.price else 0.0)
 
 
 def charge(exchange: Exchange, model: Model) -> Spend:
-    """What may have been billed without a count of its tokens stays charged at its worst case."""
-    model = model.named(exchange.asked)
-    if exchange.reply and (usage := exchange.reply.usage):
-        cost = cost_of(usage, model.price)
-        return Spend(1, usage.total, worst_case(exchange.request_bytes, model).usd if cost is None else cost)
+    """Return what a try takes from the budget. What may have been billed without a count stays at its worst case."""
+    if usage := exchange.usage:
+        cost = cost_of(usage, model.named(exchange.asked).price)
+        return Spend(1, usage.total, worst_case(exchange.demand, model).usd if cost is None else cost)
     billable = exchange.outcome == "lost" or exchange.status == 200
-    return worst_case(exchange.request_bytes, model) if billable else Spend()
+    return worst_case(exchange.demand, model) if billable else Spend()
 
 
 class Meter:
@@ -72,9 +71,9 @@ class Meter:
             self._spent = self._spent.plus(charge(exchange, self._model))
 
     @contextmanager
-    def reserve(self, name: str, request_bytes: int) -> Iterator[None]:
+    def reserve(self, demand: Demand) -> Iterator[None]:
         """Call `add` before leaving. Waits for calls in flight where they may leave enough over."""
-        wanted = worst_case(request_bytes, self._model.named(name))
+        wanted = worst_case(demand, self._model)
         with self._changed:
             while limit := self._limit_passed_by(wanted):
                 if not self._in_flight:

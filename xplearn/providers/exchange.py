@@ -1,103 +1,133 @@
 """A try as gates, budgets and evidence see it. All of it follows from the cassette."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+import sys
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from xplearn.data import parse
-from xplearn.providers.reply import ApiError, Reply, read_embeddings, read_response, read_transcript
+from xplearn.providers import version_1
+from xplearn.providers.api_errors import ApiError
+from xplearn.providers.reply import Reply, Usage, read_embeddings, read_response, read_transcript
+from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import HttpRequest, HttpResponse, Received, Try
+from xplearn.record.cassette import Cause, HttpRequest, HttpResponse, Received, Try
 
-TRANSIENT_TRIES = 4
 CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
 EMBEDDINGS = "embeddings"
+LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 AUDIO_BYTES_A_TOKEN = 15  # at worst: 6 kbit/s, and 50 tokens a second
+MOST_TOKENS_AN_IMAGE = 50_000
+_IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
 
-Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing"]
+
+class Demand(NamedTuple):
+    """What a request asks of the provider."""
+
+    model: str
+    prompt_bytes: int
+    """No tokenizer makes more tokens than this. Audio and images count as the most tokens that they can come to."""
+    reply_limit: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Exchange:
     unit: str
     call: int
     url: str
-    asked: str
-    """The model that the request names."""
-    request_bytes: int
-    """Or, for audio, the most tokens that it can come to."""
+    demand: Demand
     seconds: float
-    outcome: Literal["answered", "error", "lost", "unsent"]
+    outcome: Literal["answered", "error", "lost", "unsent", "set_aside", "probe"]
+    """`set_aside` is a reply that was not used, and `probe` is a probe that was answered."""
     status: int | None = None
     reply: Reply | None = None
+    """Only an answered try has one."""
+    usage: Usage | None = None
+    """What was billed for it, also where the reply was not used."""
     error: ApiError | None = None
     problem: str = ""
-    gave_up: bool = False
-    """The call failed for good: no further try follows."""
+    cause: Cause | None = None
+    """Why the call failed for good with this try. That is the agent's failure."""
+    plain_json: bool = False
+    """It asks for JSON in words, because the server refused a schema."""
+    version: int = 2
+    """Of the cassette's format."""
     body: str = ""
-    """Of the response."""
+    """The body of the response."""
+
+    @property
+    def asked(self) -> str:
+        return self.demand.model
+
+    @property
+    def gave_up(self) -> bool:
+        return self.cause is not None
 
     @property
     def label(self) -> str:
         return f"{self.unit} call {self.call}"
 
     @property
-    def cause(self) -> Cause | None:
-        """Return why the call failed for good, or None if it did not."""
-        if not self.gave_up:
-            return None
-        if re.search("context", self.body):
-            return "context_length"
-        if re.search("content_filter|moderat|data_inspection", self.body):
-            return "content_filter"
-        return "refused" if self.error and self.error.kind == "request" else "kept_failing"
-
-    @property
     def completion(self) -> Reply | None:
-        """The reply, unless it is a transcript or embeddings, which have no ID for a gate to judge."""
+        """Return the reply, unless it is a transcript or embeddings, which have no ID for a gate to judge."""
         return None if self.url.endswith((TRANSCRIPTIONS, EMBEDDINGS)) else self.reply
 
+    def without_text(self) -> "Exchange":
+        """Return a copy with only what gates and totals need, which is small enough to keep for every call."""
+        reply = self.reply and replace(self.reply, content="", reasoning="", tool_calls=(), items=(), logprobs=None)
+        return replace(self, reply=reply, body="")
 
-class TryReader:
-    """Reads the tries of one unit, in order."""
 
-    def __init__(self, unit: str, provider: Provider) -> None:
-        self._unit = unit
-        self._provider = provider
-        self._transient: dict[int, int] = {}
+def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
+    intent, outcome = attempt.intent, attempt.outcome
+    request = intent.request
+    seconds = outcome.seconds if outcome else 0.0
+    exchange = Exchange(unit, intent.call, sys.intern(request.uri), demand_of(request), seconds, "lost")
+    exchange = replace(exchange, plain_json=PLAIN_JSON in request.body, version=intent.schema_version)
+    if outcome is None:
+        exchange = replace(exchange, problem="the process ended before the reply was on disk")
+    elif isinstance(outcome, Received):
+        exchange = _with_response(exchange, attempt, outcome, provider)
+    else:
+        exchange = replace(exchange, outcome="lost" if outcome.sent else "unsent", problem=outcome.reason)
+    if intent.probe and exchange.reply:
+        return replace(exchange, outcome="probe", reply=None)
+    if intent.probe:
+        return replace(exchange, problem=f"a probe: {exchange.problem}")
+    if outcome and outcome.gave_up and not exchange.reply:
+        return replace(exchange, cause=outcome.gave_up)
+    return exchange
 
-    def read(self, attempt: Try) -> Exchange:
-        call, request, outcome = attempt.intent.call, attempt.intent.request, attempt.outcome
-        seconds = outcome.seconds if outcome else 0.0
-        basics = (self._unit, call, request.uri, *model_and_size(request), seconds)
-        if outcome is None:
-            return Exchange(*basics, "lost", problem="the process ended before the reply was on disk")
-        if not isinstance(outcome, Received):
-            return Exchange(*basics, "lost" if outcome.sent else "unsent", problem=outcome.reason)
-        status = outcome.response.status.code
-        if status == 200 and not outcome.response.body.string.strip():  # OpenRouter's keep-alive, then nothing
-            return Exchange(*basics, "lost", status, problem="the connection closed before the reply came")
-        said, body = read_as_asked(request, outcome.response, self._provider), outcome.response.body.string
-        if isinstance(said, Reply):
-            return Exchange(*basics, "answered", status, reply=said, body=body)
-        self._transient[call] = self._transient.get(call, 0) + (said.kind == "transient")
-        gave_up = said.kind == "request" or self._transient[call] >= TRANSIENT_TRIES
-        return Exchange(*basics, "error", status, error=said, problem=said.message, gave_up=gave_up, body=body)
+
+def _with_response(exchange: Exchange, attempt: Try, received: Received, provider: Provider) -> Exchange:
+    status, body = received.response.status.code, received.response.body.string
+    if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
+        return replace(exchange, status=status, problem="the connection closed before the reply came")
+    said, cause = read_as_asked(attempt.intent.request, received.response, provider), None
+    if exchange.version == 1:
+        said, cause = version_1.migrated(said, received.response, attempt.position, provider)
+    exchange = replace(exchange, status=status, body=body, cause=cause)
+    if isinstance(said, ApiError):
+        return replace(exchange, outcome="error", error=said, problem=said.message)
+    if received.set_aside:
+        return replace(exchange, outcome="set_aside", usage=said.usage, problem=received.set_aside)
+    return replace(exchange, outcome="answered", reply=said, usage=said.usage)
 
 
 def read_as_asked(request: HttpRequest, response: HttpResponse, provider: Provider) -> Reply | ApiError:
     readers = {TRANSCRIPTIONS: read_transcript, EMBEDDINGS: read_embeddings}
-    return next((read for path, read in readers.items() if request.uri.endswith(path)), read_response)(
-        response, provider
-    )
+    reader = next((read for path, read in readers.items() if request.uri.endswith(path)), read_response)
+    return reader(response, provider)
 
 
-def model_and_size(request: HttpRequest) -> tuple[str, int]:
+def demand_of(request: HttpRequest) -> Demand:
     size = len(request.body.encode())
+    size -= sum(max(image.end() - image.start() - MOST_TOKENS_AN_IMAGE, 0) for image in _IMAGE.finditer(request.body))
     try:
         fields = parse(request.body)
         if request.uri.endswith(TRANSCRIPTIONS):
             size += abs(fields["file"]["bytes"]) // AUDIO_BYTES_A_TOKEN
-        return str(fields["model"]), size
-    except (ValueError, LookupError, TypeError):
-        return "", size
+        limits = [limit for key in LIMIT_PARAMETERS if type(limit := fields.get(key)) is int and limit > 0]
+        return Demand(sys.intern(str(fields["model"])), size, max(limits, default=None))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return Demand("", size, None)

@@ -1,7 +1,7 @@
 """The model of a campaign: as a file asks for it, and as a run fixes it."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
@@ -67,8 +67,8 @@ class ModelChoice(_Common):
     provider: str | None = None
     base_url: BaseUrl | None = None
     name: ModelName | None = None
-    temperature: float = Field(default=0.7, ge=0, lt=2)
-    """Left out for models that allow no other than their own."""
+    temperature: Annotated[float, Field(ge=0, lt=2)] | Literal[False] = Field(default=0.7, union_mode="left_to_right")
+    """It is left out if false, and for models that are known to refuse one."""
     parameters: dict[str, JsonValue] = Field(default={})
     """More fields for every request, such as `reasoning_effort`."""
     other_prices: dict[ModelName, Price] = Field(default={})

@@ -1,8 +1,15 @@
 """Asking for JSON under a schema, and reading what comes back."""
 
+import json
+import re
 from typing import Any
 
 from xplearn.data import parse
+
+PLAIN_JSON = "This server takes no schema, so reply with one JSON object, and nothing else, that fits this JSON Schema:"
+FORMS_OF_JSON = 3
+_OPENING = re.compile(r'\{\s*["}]')
+_DECODER = json.JSONDecoder()
 
 
 def schema_format(name: str, schema: dict[str, Any]) -> dict[str, Any]:
@@ -22,10 +29,26 @@ def list_of(item: dict[str, Any], count: int) -> dict[str, Any]:
     return {"type": "array", "items": item, "minItems": count, "maxItems": count}
 
 
+def asking_for_json(request: dict[str, Any], form: int) -> dict[str, Any]:
+    """Return a request that has a schema: in form 0 as it is, in form 1 in JSON mode, and in form 2 as plain text."""
+    if form == 0:
+        return request
+    schema = json.dumps(request["response_format"]["json_schema"]["schema"], ensure_ascii=False)
+    first, *rest = request["messages"]
+    plain = {key: value for key, value in request.items() if key != "response_format"}
+    plain["messages"] = [first | {"content": f"{first['content']}\n\n{PLAIN_JSON}\n{schema}"}, *rest]
+    return plain | ({"response_format": {"type": "json_object"}} if form == 1 else {})
+
+
 def json_object(text: str) -> dict[str, Any] | None:
-    """Also within a code fence, which servers that ignore the schema let through."""
-    try:
-        value = parse(text.strip().removeprefix("```json").strip("`"))
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None
+    """Return the JSON object in a reply, whatever thinking, prose or code fence is around it. Of several, the last."""
+    found, position = None, 0
+    if not text.lstrip().startswith("{"):
+        text = text.rpartition("</think>")[2].partition("<think>")[0]
+    while opening := _OPENING.search(text, position):
+        try:
+            position = _DECODER.raw_decode(text, opening.start())[1]
+            found = parse(text[opening.start() : position])
+        except (ValueError, RecursionError):
+            return None  # a part of a broken object, or a draft before it, must not pass for the answer
+    return found

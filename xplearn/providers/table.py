@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from xplearn.data import brief
@@ -23,7 +23,6 @@ class Provider:
     model_names: str = "(?!)"
     """A pattern for how its models' names begin."""
     limit_parameter: str = "max_completion_tokens"
-    retry_statuses: tuple[int, ...] = (500, 502, 503, 504)
     unique_ids: bool = True
     fixed_seed: bool = False
     """Without a seed of ours, equal prompts would get equal replies."""
@@ -63,7 +62,6 @@ DASHSCOPE = Provider(
     model_variable="DASHSCOPE_MODEL",
     default_model="qwen3.7-plus",
     model_names="qwen",
-    retry_statuses=(500, 503),
     fixed_seed=True,
     throttles_as_quota=True,
     openrouter_vendor="qwen",
@@ -87,7 +85,7 @@ OPENROUTER = Provider(
     model_variable="OPENROUTER_MODEL",
     default_model="openai/gpt-5.6-luna",
     model_names=r"[\w.-]+/",
-    retry_statuses=(408, 502, 503),
+    limit_parameter="max_tokens",  # few of its hosts list the other name, and a request with that gets 404
     price_list="openrouter",
 )
 # Any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
@@ -95,7 +93,6 @@ COMPATIBLE = Provider(
     "compatible",
     urls={},
     limit_parameter="max_tokens",
-    retry_statuses=(408, 500, 502, 503, 504),
     unique_ids=False,
 )
 
@@ -103,8 +100,13 @@ PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASH
 KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 
 # These refuse any temperature but their own, whoever serves them.
-_FIXED_TEMPERATURE = re.compile(r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d)", re.IGNORECASE)
-_SEES = re.compile(r"(.*/)?(gpt-(4o|4\.1|[5-9])|o[34]|kimi-k(2\.[5-9]|[3-9])|claude|gemini)|.*(-vl|vision|llava)", re.I)
+_FIXED_TEMPERATURE = re.compile(
+    r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d|claude-(sonnet-[5-9]|opus-(4[.-][7-9]\b|[5-9])))", re.IGNORECASE
+)
+_SEES = re.compile(
+    r"(.*/)?(gpt-(4o|4\.1|[5-9])|o[34]|kimi-k(2\.[5-9]|[3-9])|claude|gemini|qwen3\.[7-9]-plus)|.*(-vl|vision|llava)",
+    re.I,
+)
 
 
 def sees_images(model: str) -> bool:
@@ -146,9 +148,11 @@ def host_of(url: str) -> str:
         return "an unreadable URL"
 
 
-def parameters_for(provider: Provider, model: str, temperature: float, max_tokens: int) -> dict[str, Any]:
+def parameters_for(
+    provider: Provider, model: str, temperature: float | Literal[False], max_tokens: int
+) -> dict[str, Any]:
     parameters: dict[str, Any] = {provider.limit_parameter: max_tokens}
-    if not _FIXED_TEMPERATURE.match(model):
+    if temperature is not False and not _FIXED_TEMPERATURE.match(model):
         parameters["temperature"] = temperature
     if provider is OPENROUTER:  # by default it moves to other hosts, and drops parameters, without a word
         only = {"only": ["openai"]} if model.startswith("openai/") and "gpt-oss" not in model else {}

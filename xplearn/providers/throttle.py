@@ -28,7 +28,7 @@ class Throttle:
                     return
             self._brake.sleep(delay)
 
-    def back_off(self, advised: float) -> float:
+    def back_off(self, advised: float, problem: str) -> float:
         """Holds back every unit, and says for how long.
 
         Waits double whatever the provider advises: Moonshot advises one second even at 3 requests a minute.
@@ -39,9 +39,13 @@ class Throttle:
             wait = max(advised, left or min(self._waited + 1, LONGEST_WAIT))
             self._waited += wait - left
             if self._waited > PATIENCE:
-                raise Stopped(f"the provider is not ready to answer within {PATIENCE / 60:.0f} minutes")
+                raise Stopped(f"the provider is not ready to answer within {PATIENCE / 60:.0f} minutes: {problem}")
             self._backed_off_until = monotonic() + wait
             return wait
+
+    def pause(self, seconds: float) -> None:
+        """Hold back only the calling unit."""
+        self._brake.sleep(seconds)
 
     def answered(self) -> None:
         with self._lock:

@@ -11,31 +11,44 @@ from xplearn.providers.model import Model
 
 
 class TotalUsage(Data):
-    """Tokens and cost are those of the answered calls, and null if one of them left that unknown."""
+    """Tokens and cost are the known totals of the answered calls. They are null where no call gave any."""
 
     calls: int
     failed_tries: int
-    """Error replies, and tries that made no connection."""
+    """Error replies, replies that were set aside, and tries that made no connection."""
     lost_calls: int
     """Sent and never answered, and so perhaps billed."""
     prompt_tokens: int | None
     completion_tokens: int | None
     total_tokens: int | None
     cost_usd: float | None
+    calls_without_usage: int = 0
+    """The answered calls that the totals of tokens lack."""
+    calls_without_cost: int = 0
+    """The answered calls that the cost lacks."""
+    probes: int = 0
+    """Short requests that were answered, sent to tell an outage from a bad request."""
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.calls_without_usage or self.calls_without_cost)
 
     @classmethod
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:
-        usages = [(exchange.reply.usage, exchange.asked) for exchange in exchanges if exchange.reply]
-        counted = [usage for usage, _ in usages if usage]
-        priced = [cost_of(usage, model.named(name).price if model else None) for usage, name in usages]
+        answered = [exchange for exchange in exchanges if exchange.reply]
+        counted = [exchange.usage for exchange in answered if exchange.usage]
+        priced = (cost_of(one.usage, model.named(one.asked).price if model else None) for one in answered)
         costs = [cost for cost in priced if cost is not None]
-        known = len(counted) == len(usages)
+        is_counted = bool(counted) or not answered
         return cls(
-            calls=len(usages),
-            failed_tries=sum(exchange.outcome in ("error", "unsent") for exchange in exchanges),
+            calls=len(answered),
+            failed_tries=sum(exchange.outcome in ("error", "unsent", "set_aside") for exchange in exchanges),
             lost_calls=sum(exchange.outcome == "lost" for exchange in exchanges),
-            prompt_tokens=sum(usage.prompt for usage in counted) if known else None,
-            completion_tokens=sum(usage.completion for usage in counted) if known else None,
-            total_tokens=sum(usage.total for usage in counted) if known else None,
-            cost_usd=stats.total(costs, digits=9) if len(costs) == len(usages) else None,
+            prompt_tokens=sum(usage.prompt for usage in counted) if is_counted else None,
+            completion_tokens=sum(usage.completion for usage in counted) if is_counted else None,
+            total_tokens=sum(usage.total for usage in counted) if is_counted else None,
+            cost_usd=stats.total(costs, digits=9) if costs or not answered else None,
+            calls_without_usage=len(answered) - len(counted),
+            calls_without_cost=len(answered) - len(costs),
+            probes=sum(exchange.outcome == "probe" for exchange in exchanges),
         )

@@ -1,19 +1,20 @@
 """The only code that touches the network."""
 
 import ipaddress
-import time
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
 from xplearn import __version__
-from xplearn.data import parse
+from xplearn.data import field_of, objects, parse
 from xplearn.errors import BadInput
 from xplearn.files import MB
 from xplearn.providers.access import Access
+from xplearn.providers.api_errors import ApiError
+from xplearn.providers.deadline import Deadline
 from xplearn.providers.exchange import read_as_asked
-from xplearn.providers.reply import ApiError
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
@@ -44,17 +45,22 @@ class Wire:
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
 
-    def send(self, request: HttpRequest, upload: bytes | None = None) -> HttpResponse:
-        """The response, already scrubbed. Raises NoResponse. An upload goes in place of its description in the body."""
-        host = host_of(request.uri)
+    def send(self, request: HttpRequest, upload: bytes | None = None, headers: Mapping[str, str] = {}) -> HttpResponse:
+        """Return the response with its secrets removed, or raise NoResponse.
+
+        An upload goes in place of its description in the body, and `headers` in place of the recorded ones.
+        """
+        host, deadline = host_of(request.uri), Deadline(self._timeout)
+        secrets = [*self._secrets, *(word for value in headers.values() for word in value.split()[-1:])]
         try:
-            response, content = self._fetch(request, upload)
+            with deadline:
+                response, content = self._fetch(request, upload, headers, deadline)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             reason = scrub_error(str(error), self._secrets)
             raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
-        except (httpx2.TimeoutException, TimeoutError):
-            raise NoResponse(f"no reply from {host} within {self._timeout:g} s", sent=True) from None
-        except httpx2.RequestError as error:
+        except (httpx2.RequestError, TimeoutError) as error:
+            if deadline.has_passed or isinstance(error, httpx2.TimeoutException):
+                raise NoResponse(f"no whole reply from {host} within {self._timeout:g} s", sent=True) from None
             raise NoResponse(f"the connection to {host} broke ({type(error).__name__})", sent=True) from None
         text = content.decode(errors="replace")
         recorded = HttpResponse(
@@ -63,25 +69,38 @@ class Wire:
             body=Body(string=scrub_answer(text, self._secrets)),
         )
         if isinstance(read_as_asked(request, recorded, COMPATIBLE), ApiError):
-            return recorded.model_copy(update={"body": Body(string=scrub_error(text, self._secrets))})
+            return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 
-    def _fetch(self, request: HttpRequest, upload: bytes | None) -> tuple[httpx2.Response, bytearray]:
-        deadline = time.monotonic() + self._timeout  # httpx's own is per read, and keep-alive spaces renew it
-        headers = [(name, value) for name, values in request.headers.items() for value in values]
+    def _fetch(
+        self, request: HttpRequest, upload: bytes | None, further: Mapping[str, str], deadline: Deadline
+    ) -> tuple[httpx2.Response, bytearray]:
+        headers = httpx2.Headers([(name, value) for name, values in request.headers.items() for value in values])
+        headers.update(further)
         payload: dict[str, Any] = {"content": request.body}
         if upload is not None:
             fields = parse(request.body)
             payload = {"files": {"file": (fields.pop("file")["name"], upload)}, "data": fields}
-        content = bytearray()
+        content, payload["extensions"] = bytearray(), {"trace": deadline.trace}
         with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
             for chunk in response.iter_bytes():
-                if time.monotonic() > deadline and not chunk.strip():
-                    raise TimeoutError
                 content += chunk
                 if len(content) > REPLY_LIMIT:
                     raise NoResponse(f"the reply is larger than the limit of {REPLY_LIMIT // MB} MB", sent=True)
+        if deadline.has_passed:  # a body with no stated length ends quietly where it is cut off
+            raise TimeoutError
         return response, content
+
+    def context_length(self, model: str) -> int | None:
+        """Ask Ollama how many tokens the loaded model's context holds. Return None for any other server."""
+        try:
+            listed = self._client.get(f"{self.base_url.removesuffix('/v1')}/api/ps", timeout=CONNECT_TIMEOUT).json()
+        except (httpx2.HTTPError, ValueError):
+            return None
+        names = (model.lower(), f"{model.lower()}:latest")
+        loaded = [one for one in objects(field_of(listed, "models")) if str(one.get("name")).lower() in names]
+        length = loaded[0].get("context_length") if loaded else None
+        return length if isinstance(length, int) and length > 0 else None
 
     def close(self) -> None:
         self._client.close()

@@ -1,14 +1,16 @@
 """What a cassette holds. Requests and responses have the shape that vcrpy gives them."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from xplearn.data import Data, Sha256
-from xplearn.errors import Mismatch
+from xplearn.data import Data, Sha256, brief, canonical, parse
+from xplearn.errors import Mismatch, Stopped
 from xplearn.record.chain import Chain, Record
+from xplearn.record.pieces import LONG_TEXT, PieceIndex, PieceReader, Pieces
 
 Headers = dict[str, list[str]]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
@@ -40,13 +42,27 @@ class HttpResponse(Data):
         return "".join(self.headers.get(name, [])[:1])
 
 
+Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing"]
+"""Why a call failed for good. `refused` and `kept_failing` are given only if a probe was answered meanwhile."""
+
+
+def _is_empty(value: object) -> bool:
+    return not value
+
+
 class Intent(Record):
     """A request that is about to be sent. If nothing follows it, the process died meanwhile."""
 
     type: Literal["request"] = "request"
+    schema_version: Literal[1, 2] = 1
+    """Of this try. A run that a later release resumed has tries of both versions."""
     call: CallNumber
     at: str
     request: HttpRequest
+    pieces: Pieces = Field(default=[], exclude_if=_is_empty)
+    """A long body stands here, and not in `request`."""
+    probe: bool = Field(default=False, exclude_if=_is_empty)
+    """It asks whether the provider answers at all, and its reply is not used."""
 
 
 class Received(Record):
@@ -54,6 +70,9 @@ class Received(Record):
     call: CallNumber
     seconds: Seconds
     response: HttpResponse
+    set_aside: str | None = Field(default=None, exclude_if=_is_empty)
+    """Why this reply was not used."""
+    gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class Silence(Record):
@@ -65,6 +84,7 @@ class Silence(Record):
     sent: bool
     """False if no connection was made, so that nothing can have been billed."""
     reason: str
+    gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class Value(Record):
@@ -74,10 +94,28 @@ class Value(Record):
     name: str
     inputs: Sha256
     value: JsonValue
+    pieces: Pieces = Field(default=[], exclude_if=_is_empty)
+    """The JSON of a long value stands here, and not in `value`."""
 
 
 CassetteRecord = Intent | Received | Silence | Value
 KINDS = (Intent, Received, Silence, Value)
+
+
+class Ruling(NamedTuple):
+    """What the client decided about a try. It is recorded, so that a replay needs no rules for retries."""
+
+    set_aside: str | None = None
+    gave_up: Cause | None = None
+
+
+class Position(NamedTuple):
+    """Where a try stands in its cassette."""
+
+    number: int = 1
+    """Among the tries of its call."""
+    ends_the_call: bool = True
+    ends_the_cassette: bool = True
 
 
 @dataclass(frozen=True)
@@ -86,25 +124,75 @@ class Try:
 
     intent: Intent
     outcome: Received | Silence | None
+    position: Position = Position()  # noqa: RUF009 (it is immutable)
 
 
 class Cassette(Chain[CassetteRecord]):
-    def __init__(self, path: Path, manifest_hash: str) -> None:
-        super().__init__(path, manifest_hash, KINDS)
+    def __init__(self, path: Path, manifest_hash: str, locate: Collection[str] = ()) -> None:
+        self._pieces = PieceIndex()
+        self._open_call: int | None = None
+        super().__init__(path, manifest_hash, KINDS, locate)
 
-    def entries(self) -> list[Try | Value]:
-        entries: list[Try | Value] = []
-        for line, record in enumerate(self.records, 1):
-            last = entries[-1] if entries else None
+    def _took(self, record: CassetteRecord, source: str) -> None:
+        if isinstance(record, Intent | Value):
+            if problem := record.pieces and self._pieces.problem_with(record.pieces):
+                raise Mismatch(f"{source}: {problem}")
+            self._pieces.add(record.pieces)
+        elif record.call != self._open_call:
+            raise Mismatch(f"{source}: a response to no request")
+        self._open_call = record.call if isinstance(record, Intent) else None
+
+    def add(self, record: CassetteRecord) -> None:
+        """Append a record, with any long text as pieces."""
+        if isinstance(record, Intent) and len(record.request.body) >= LONG_TEXT:
+            request = record.request.model_copy(update={"body": ""})
+            record = record.model_copy(update={"request": request, "pieces": self._shortened(record.request.body)})
+        elif isinstance(record, Value) and len(text := self._readable_json(record)) >= LONG_TEXT:
+            record = record.model_copy(update={"value": None, "pieces": self._shortened(text)})
+        self.append(record, room_for_next=isinstance(record, Intent))
+
+    def _readable_json(self, record: Value) -> str:
+        try:
+            parse(written := canonical(record.value))
+        except ValueError as error:
+            raise Stopped(f"the value {brief(record.name)} could not be read back from a cassette: {error}") from None
+        return written.decode()
+
+    def _shortened(self, text: str) -> Pieces:
+        pieces = self._pieces.shorten(text)
+        if problem := self._pieces.problem_with(pieces):
+            raise Stopped(f"{self.path}: {problem}")
+        return pieces
+
+    def entries(self) -> Iterator[Try | Value]:
+        """Return the tries and values that the file has now, with their texts whole. They are read as needed."""
+        return self._entries(iter(self))
+
+    def _entries(self, records: Iterator[CassetteRecord]) -> Iterator[Try | Value]:
+        reader, number = self._pieces.reader(), 0
+        record = next(records, None)
+        while record is not None:
+            following = next(records, None)
             if isinstance(record, Value):
-                entries.append(record)
+                yield self._whole_value(record, reader)
             elif isinstance(record, Intent):
-                entries.append(Try(record, None))
-            elif isinstance(last, Try) and last.outcome is None and last.intent.call == record.call:
-                entries[-1] = Try(last.intent, record)
-            else:
-                raise Mismatch(f"{self.path}, line {line}, call {record.call}: a response to no request")
-        return entries
+                outcome = following if isinstance(following, Received | Silence) else None
+                following = next(records, None) if outcome else following
+                ends_the_call = not (isinstance(following, Intent) and following.call == record.call)
+                if record.pieces:
+                    request = record.request.model_copy(update={"body": reader.join(record.pieces)})
+                    record = record.model_copy(update={"request": request, "pieces": []})
+                yield Try(record, outcome, Position(number + 1, ends_the_call, following is None))
+                number = 0 if ends_the_call else number + 1
+            record = following
 
-    def tries(self) -> list[Try]:
-        return [entry for entry in self.entries() if isinstance(entry, Try)]
+    def _whole_value(self, record: Value, reader: PieceReader) -> Value:
+        if not record.pieces:
+            return record
+        try:
+            return record.model_copy(update={"value": parse(reader.join(record.pieces)), "pieces": []})
+        except ValueError as error:
+            raise Mismatch(f"{self.path}, the value {brief(record.name)}: not valid JSON: {error}") from None
+
+    def tries(self) -> Iterator[Try]:
+        return (entry for entry in self.entries() if isinstance(entry, Try))

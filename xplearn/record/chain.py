@@ -1,15 +1,16 @@
 """An append-only file of JSON lines, in which each line's hash covers all that came before."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict
 
 from xplearn.data import Data, canonical, digest, parse
-from xplearn.errors import BadInput, Mismatch
+from xplearn.errors import BadInput, Mismatch, Stopped
 from xplearn.files import MB, check_file, sync_folder
 from xplearn.record.schema import check_schema, load
 
@@ -40,34 +41,46 @@ def link(previous: str, fields: dict[str, Any]) -> str:
 
 
 def first_link(manifest_hash: str, file_name: str) -> str:
-    """Where a chain starts. It ties the file to its run and to its name, so files cannot be swapped."""
+    """Return the hash with which a chain starts. It ties the file to its run and name, so files cannot be swapped."""
     return digest([manifest_hash, file_name])
 
 
 class Chain(Generic[R]):
-    def __init__(self, path: Path, manifest_hash: str, kinds: Sequence[type[R]]) -> None:
-        """Reads and checks the file, if there is one. Nothing is written before the first `append`."""
+    """The records stay on disk, so that a long run needs little memory."""
+
+    def __init__(self, path: Path, manifest_hash: str, kinds: Sequence[type[R]], locate: Collection[str] = ()) -> None:
+        """Check the file, if there is one. Nothing is written before the first `append`."""
         self.path = path
-        self._place = path.absolute()  # a user's experiment may change the working folder
-        self.records: list[R] = []
-        self.hashes = [first_link(manifest_hash, path.name)]
+        self.head = first_link(manifest_hash, path.name)
+        self.count = 0
+        self.lines_up_to = {self.head: 0}
+        """For each hash in `locate` that the chain has, the number of the line that bears it."""
         self.torn = False
         """The last line was cut short by a crash. The next `append` replaces it."""
+        self._place = path.absolute()  # a user's experiment may change the working folder
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0
         self._line_is_open = False
         if path.exists():
-            self._read()
+            self._check(locate)
 
-    @property
-    def head(self) -> str:
-        return self.hashes[-1]
+    def __iter__(self) -> Iterator[R]:
+        """Return the records that the file has now. They are read one by one, as they are needed."""
+        return self._read_again(self.count)
 
-    def _read(self) -> None:
+    def _read_again(self, count: int) -> Iterator[R]:
+        if count:
+            with self._place.open("rb") as file:
+                for line in islice(file, count):
+                    fields = parse(line)
+                    del fields["hash"]
+                    yield load(self._kinds[fields["type"]], fields, self.path)
+
+    def _check(self, locate: Collection[str]) -> None:
         check_file(self.path, FILE_LIMIT)
         with self.path.open("rb") as file:
             while line := file.readline(LINE_LIMIT + 1):
-                source = f"{self.path}, line {len(self.records) + 1}"
+                source = f"{self.path}, line {self.count + 1}"
                 if len(line) > LINE_LIMIT:
                     raise BadInput(f"{source}: longer than the limit of {LINE_LIMIT // MB} MB")
                 whole = line.endswith(b"\n")
@@ -79,6 +92,8 @@ class Chain(Generic[R]):
                     self.torn = True
                     return
                 self._accept(fields, source)
+                if self.head in locate:
+                    self.lines_up_to[self.head] = self.count
                 self._size += len(line)
                 self._line_is_open = not whole  # only the line end is missing, and a paid reply is worth keeping
 
@@ -91,16 +106,30 @@ class Chain(Generic[R]):
         check_schema(kind, fields, source)
         stored = fields.pop("hash")
         if stored != link(self.head, fields):
-            earlier = "the line before it" if self.records else "the manifest"
+            earlier = "the line before it" if self.count else "the manifest"
             raise Mismatch(f"{source}: hash: does not match; this line or {earlier} was changed or moved")
-        self.records.append(load(kind, fields, source))
-        self.hashes.append(stored)
+        self._took(load(kind, fields, source), source)
+        self.head, self.count = stored, self.count + 1
 
-    def append(self, record: R) -> None:
-        """Returns once the record is on disk. After an OSError the file is as good as it was before."""
-        fields = record.plain()
-        head = link(self.head, fields)
-        line = b"\n" * self._line_is_open + canonical(fields | {"hash": head}) + b"\n"
+    def _took(self, record: R, source: str) -> None:
+        """Let a subclass see each record once, whether it was read or appended."""
+
+    def append(self, record: R, *, room_for_next: bool = False) -> None:
+        """Return once the record is on disk. After an error the file is as good as it was before.
+
+        Raise Stopped for a record that could not be read back, or that leaves no room for a next one if asked to.
+        """
+        try:
+            fields = record.plain()
+            head = link(self.head, fields)
+            line = b"\n" * self._line_is_open + canonical(fields | {"hash": head}) + b"\n"
+            parse(line)
+        except ValueError as error:
+            raise Stopped(f"{self.path}: this record could not be read back, so it is not written: {error}") from None
+        if len(line) > LINE_LIMIT:
+            raise Stopped(f"{self.path}: a record of {len(line) // MB:,} MB is past the limit of {LINE_LIMIT // MB} MB")
+        if self._size + len(line) + LINE_LIMIT * room_for_next > FILE_LIMIT:
+            raise Stopped(f"{self.path}: full, at the limit of {FILE_LIMIT // MB:,} MB; divide the work among arms")
         with self._place.open("ab") as file:
             if file.tell() != self._size:
                 file.truncate(self._size)
@@ -111,5 +140,5 @@ class Chain(Generic[R]):
             sync_folder(self._place.parent)
         self._size += len(line)
         self._line_is_open = self.torn = False
-        self.records.append(record)
-        self.hashes.append(head)
+        self._took(record, str(self.path))
+        self.head, self.count = head, self.count + 1

@@ -14,9 +14,9 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from xplearn import shipped
-from xplearn.data import brief, pretty
+from xplearn.data import brief
 from xplearn.errors import BadInput, Mismatch
-from xplearn.files import check_version, read_json, sync_folder, write_whole
+from xplearn.files import check_version, read_json, sync_folder, write_json
 from xplearn.private import ignore_folder
 from xplearn.record.manifest import SCHEMA_VERSION
 
@@ -89,7 +89,7 @@ class RunFolder:
                 folder = cls(root, stamp if number == 1 else f"{stamp}-{number}")
                 if folder.record.exists() or folder.derived.exists():
                     continue
-                write_whole(draft / folder.manifest.name, pretty(manifest_for(folder.id)))
+                write_json(draft / folder.manifest.name, manifest_for(folder.id))
                 try:
                     draft.rename(folder.record)
                 except OSError:

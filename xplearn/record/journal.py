@@ -50,7 +50,11 @@ KINDS = (Start, NewBudget, Stop, End)
 
 class Journal(Chain[JournalRecord]):
     def __init__(self, path: Path, manifest_hash: str) -> None:
+        self.records: list[JournalRecord] = []
         super().__init__(path, manifest_hash, KINDS)
+
+    def _took(self, record: JournalRecord, source: str) -> None:
+        self.records.append(record)
 
     @property
     def end(self) -> End | None:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import subprocess
 from datetime import datetime
 from functools import cache
@@ -14,11 +15,16 @@ from xplearn import __version__
 from xplearn.data import Data
 from xplearn.shipped import PACKAGE
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 """Of the manifest, and of the cassettes and the journal beside it."""
 
 D = TypeVar("D")
 RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+
+
+def version_order(version: str) -> list[int]:
+    """Return a key by which releases sort from the oldest to the newest."""
+    return [int(number) for number in re.findall(r"\d{1,9}", version)]
 
 
 def _zoned(text: str) -> str:
@@ -44,7 +50,7 @@ class EarlierAttempt(Data):
 
 
 class Manifest(Data, Generic[D]):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
     run: RunId
     started_at: Time
     software: Software

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import JsonValue
@@ -10,7 +11,7 @@ from pydantic import JsonValue
 from xplearn.data import Data, brief, differences, digest, parse
 from xplearn.errors import Mismatch, Stopped, Unavailable
 from xplearn.record.brake import Brake
-from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Silence, Try, Value
+from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Ruling, Silence, Try, Value
 from xplearn.record.chain import now
 from xplearn.record.schema import load
 
@@ -32,36 +33,54 @@ class Recorder:
         self.cassette = cassette
         self._brake = brake
         self._on_wait = on_wait
-        self._ahead = deque(cassette.entries())
+        self._unread = cassette.entries()
+        self._read_ahead: deque[Try | Value] = deque()
+        self._last = "nothing"
+
+    def _peek(self) -> Try | Value | None:
+        if not self._read_ahead:
+            self._read_ahead.extend(islice(self._unread, 1))
+        return self._read_ahead[0] if self._read_ahead else None
+
+    def _next(self) -> Try | Value | None:
+        if entry := self._peek():
+            self._last = _name(self._read_ahead.popleft())
+        return entry
 
     def may_go_on(self) -> None:
         """Raises Stopped, but never within the recorded part, so a stopped run replays to the same point."""
-        if self._ahead:
+        if self._peek():
             return
         if self._brake is None:
-            last = [_name(entry) for entry in self.cassette.entries()[-1:]] or ["nothing"]
-            raise Stopped(f"{self.cassette.path}: ends with {last[0]}, and the work does not end there")
+            raise Stopped(f"{self.cassette.path}: ends with {self._last}, and the work does not end there")
         self._brake.check()
 
     def recorded_try(self, call: int, path: str, body: str) -> Try | None:
-        """The next try on the cassette, which must be this very request. None past the end."""
-        if not self._ahead:
+        """Return the next try on the cassette, which must be this very request or a probe, or None past the end."""
+        if (entry := self._next()) is None:
             return None
-        entry = self._ahead.popleft()
         if not isinstance(entry, Try) or entry.intent.call != call:
             raise Mismatch(f"{self.cassette.path}: call {call} is due, but the record has {_name(entry)}")
         request = entry.intent.request
         if request.method != "POST" or not request.uri.endswith(f"/{path}"):
             raise Mismatch(f"{self.cassette.path}, call {call}: request.uri: this is no POST to /{path}")
-        if request.body != body:
+        if request.body != body and not entry.intent.probe:
             cause = f"the reply to call {call - 1} leads" if call > 1 else "the manifest leads"
             raise Mismatch(f"{self.cassette.path}, call {call}: {_first_difference(request.body, body, cause)}")
         return entry
 
-    def record_try(self, call: int, request: HttpRequest, send: Callable[[HttpRequest], HttpResponse]) -> Try:
-        """The intent is on disk before the request leaves, and the response before anyone reads it."""
-        intent = Intent(call=call, at=now(), request=request)
-        self.cassette.append(intent)
+    def record_try(
+        self,
+        call: int,
+        request: HttpRequest,
+        send: Callable[[HttpRequest], HttpResponse],
+        rule: Callable[[Try], Ruling] = lambda _: Ruling(),
+        *,
+        probe: bool = False,
+    ) -> Try:
+        """The intent is on disk before the request leaves, and the response before any agent reads it."""
+        intent = Intent(schema_version=2, call=call, at=now(), request=request, probe=probe)
+        self.cassette.add(intent)
         started = time.perf_counter()
         outcome: Received | Silence
         try:
@@ -69,17 +88,18 @@ class Recorder:
             outcome = Received(call=call, seconds=_since(started), response=response)
         except NoResponse as silence:
             outcome = Silence(call=call, seconds=_since(started), sent=silence.sent, reason=str(silence))
-        self.cassette.append(outcome)
+        decided = {key: value for key, value in rule(Try(intent, outcome))._asdict().items() if value}
+        outcome = outcome.model_copy(update=decided)
+        self.cassette.add(outcome)
         return Try(intent, outcome)
 
     def value(self, name: str, inputs: object, compute: Callable[[], JsonValue]) -> Any:
         """`compute()` the first time, and the recorded result ever after."""
-        if not self._ahead:
+        if (entry := self._next()) is None:
             self.may_go_on()
             value = self._once_available(compute)
-            self.cassette.append(Value(name=name, inputs=digest(inputs), value=value))
+            self.cassette.add(Value(name=name, inputs=digest(inputs), value=value))
             return value
-        entry = self._ahead.popleft()
         if not isinstance(entry, Value) or entry.name != name:
             raise Mismatch(f"{self.cassette.path}: {brief(name)} is due, but the record has {_name(entry)}")
         if entry.inputs != digest(inputs):
@@ -120,11 +140,12 @@ class Recorder:
 
     def hashes_ahead(self) -> list[str]:
         """Of the inputs of the values that are recorded from here on."""
-        return [entry.inputs for entry in self._ahead if isinstance(entry, Value)]
+        self._read_ahead.extend(self._unread)
+        return [entry.inputs for entry in self._read_ahead if isinstance(entry, Value)]
 
     def check_used_up(self) -> None:
-        if self._ahead:
-            raise Mismatch(f"{self.cassette.path}: {_name(self._ahead[0])} is recorded, but never used")
+        if entry := self._peek():
+            raise Mismatch(f"{self.cassette.path}: {_name(entry)} is recorded, but never used")
 
 
 def _since(started: float) -> float:

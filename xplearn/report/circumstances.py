@@ -12,6 +12,8 @@ def lines(evidence: Evidence) -> list[str]:
     if model := evidence.model:
         told.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
         told += [*fallback(model.fallback_from), usage(evidence.usage)]
+        if plain := model.plain_json_calls:
+            told.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
     if evidence.overrides:
         told.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
@@ -23,10 +25,23 @@ def lines(evidence: Evidence) -> list[str]:
 
 
 def usage(total: TotalUsage) -> str:
+    probes = f"; probes: {total.probes:,}" if total.probes else ""
     return (
-        f"Calls answered: {total.calls:,}; failed tries: {total.failed_tries:,}; lost calls: {total.lost_calls:,};"
-        f" tokens: {count(total.total_tokens)}; cost: {dollars(total.cost_usd)}"
+        f"Calls answered: {total.calls:,}; failed tries: {total.failed_tries:,}; lost calls: {total.lost_calls:,}"
+        f"{probes}; tokens: {tokens(total)}; cost: {cost(total)}"
     )
+
+
+def tokens(total: TotalUsage) -> str:
+    return count(total.total_tokens) + _lacking(total.total_tokens, total.calls_without_usage)
+
+
+def cost(total: TotalUsage) -> str:
+    return dollars(total.cost_usd) + _lacking(total.cost_usd, total.calls_without_cost)
+
+
+def _lacking(known: float | None, calls: int) -> str:
+    return f", without {calls:,} call{'s' * (calls > 1)} that gave none" if calls and known is not None else ""
 
 
 def fallback(wanted: str | None) -> list[str]:

@@ -5,10 +5,10 @@ from itertools import zip_longest
 from typing import Any
 
 from xplearn.arms.episodes import Played
-from xplearn.campaign import runner
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.stored import replayed_or_stored
 from xplearn.data import Data, differences, parse
-from xplearn.events import Event
+from xplearn.events import Event, Listener, ignore, to_all
 from xplearn.providers.client import Tried
 from xplearn.record.folder import RunFolder
 from xplearn.report.scenes import scene_of
@@ -39,12 +39,12 @@ class Comparison(Data):
     shared_units: int
 
 
-def compare(a: RunFolder, b: RunFolder) -> Comparison:
-    """Both are replayed, so no stored figure is taken on trust."""
+def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> Comparison:
+    """Replay both runs and compare them. Stored figures serve only where another release must execute a run."""
     definitions, figures, strands = [], [], []
     for folder in (a, b):
         events: list[Event] = []
-        evidence = runner.replay(folder, events.append)
+        evidence, _ = replayed_or_stored(folder, to_all(events.append, emit))
         definitions.append(RunRecord.open(folder).definition.plain())
         verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
         shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})

@@ -40,16 +40,18 @@ class Sides(NamedTuple):
     trials: list[tuple[Trial, list[Step]]]
 
 
-def page(evidence: Evidence, trajectories: Trajectories | None, pictures: dict[str, bytes]) -> bytes:
-    """Without trajectories, it says that the run was not replayed."""
+def page(
+    evidence: Evidence, trajectories: Trajectories, pictures: dict[str, bytes], not_replayed: str | None = None
+) -> bytes:
+    """Return the report. `not_replayed` says why its figures are the stored ones, where they are."""
     units = list(evidence.hashes.cassettes)
-    steps = {unit: found for unit in units if trajectories and (found := trajectories.steps(unit))}
+    steps = {unit: found for unit in units if (found := trajectories.steps(unit))}
     tasks: dict[tuple[str, str, bool], Sides] = {}
     for name, result in figures.arms_of(evidence, GaiaResult).items():
         for trial in sorted(result.trials, key=lambda trial: (trial.repeat, trial.condition)):
             sides = tasks.setdefault((name, trial.task, trial.condition == "learning"), Sides(trial.task, []))
             sides.trials.append((trial, steps.pop(trial.unit, [])))
-    strands = list(_strands(steps, trajectories)) if trajectories else []
+    strands = list(_strands(steps, trajectories))
     shown = [step for strand in strands for _, of in strand.episodes for step in of]
     shown += [step for sides in tasks.values() for _, of in sides.trials for step in of]
     anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
@@ -60,7 +62,7 @@ def page(evidence: Evidence, trajectories: Trajectories | None, pictures: dict[s
         .get_template("report.html")
         .render(
             evidence=evidence,
-            replayed=trajectories is not None,
+            not_replayed=not_replayed,
             findings=findings(evidence),
             blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
@@ -69,11 +71,12 @@ def page(evidence: Evidence, trajectories: Trajectories | None, pictures: dict[s
             learning=[sides for (*_, learns), sides in tasks.items() if learns],
             compared=[sides for (*_, learns), sides in tasks.items() if not learns],
             turned=turned[:MOST_TURNS],
-            calls_left_out=max(trajectories.calls - MOST_CALLS, 0) if trajectories else 0,
+            calls_left_out=max(trajectories.calls - MOST_CALLS, 0),
             linked=lambda text: _linked(text, anchors),
             outcome=gaia.outcome,
             count=blocks.count,
-            dollars=blocks.dollars,
+            cost=circumstances.cost(evidence.usage),
+            tokens=circumstances.tokens(evidence.usage),
             style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + SCENE_STYLE),
         )
     )

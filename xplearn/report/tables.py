@@ -10,7 +10,6 @@ from xplearn.arms.episodes import Played
 from xplearn.arms.gaia.figures import GaiaResult
 from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.events import Event
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
@@ -36,14 +35,13 @@ _OF_A_TRIAL = (
 
 
 def tables(
-    evidence: Evidence, events: Iterable[Event], exchanges: list[Exchange], model: Model | None
+    evidence: Evidence, played: Iterable[Played], exchanges: Iterable[Exchange], model: Model | None
 ) -> dict[str, bytes]:
-    """Those that have any row. `events` are a replay's."""
+    """Return each table that has a row, by its file name. `played` comes from a replay."""
     found = {
         "episodes": [
             {"unit": event.unit, "phase": event.phase, "episode": number, **episode._asdict()}
-            for event in events
-            if isinstance(event, Played)
+            for event in played
             for number, episode in enumerate(event.episodes, 1)
         ],
         "seeds": [
@@ -65,7 +63,7 @@ def tables(
 
 def _call(exchange: Exchange, model: Model) -> Row:
     reply = exchange.reply
-    usage = reply.usage if reply else None
+    usage = exchange.usage
     return {
         **{key: getattr(exchange, key) for key in ("unit", "call", "outcome", "status", "seconds")},
         "asked_model": exchange.asked,
@@ -76,6 +74,7 @@ def _call(exchange: Exchange, model: Model) -> Row:
         "cost_usd": cost_of(usage, model.named(exchange.asked).price),
         "problem": reply.flaw if reply else exchange.problem,
         "reply": reply and reply.content,
+        "cause": exchange.cause,
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from xplearn.audit.book.record import EXPERIENCES, ApiRecord, BookRecord, Experiences, Usage
 from xplearn.errors import Mismatch
-from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.table import OPENROUTER, provider_at
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Intent, Received, Status, Try
 
@@ -20,8 +20,11 @@ def exchanges_of(llm: Experiences) -> list[Exchange]:
         request = HttpRequest(method="POST", uri=uri, headers={}, body=json.dumps({"model": call.model}))
         body = Body(string=json.dumps(_as_on_the_wire(call)))
         response = HttpResponse(status=Status(code=200, message=""), headers={}, body=body)
-        attempt = Try(Intent(call=number, at="", request=request), Received(call=number, seconds=0, response=response))
-        exchanges.append(TryReader(EXPERIENCES, provider_at(uri)).read(attempt))
+        attempt = Try(
+            Intent(schema_version=2, call=number, at="", request=request),
+            Received(call=number, seconds=0, response=response),
+        )
+        exchanges.append(read_try(EXPERIENCES, attempt, provider_at(uri)))
     return exchanges
 
 

@@ -12,7 +12,7 @@ from xplearn.audit.vcr.secrets import account_headers, leaked_keys
 from xplearn.audit.vcr.streams import assemble, is_stream
 from xplearn.errors import Mismatch
 from xplearn.gates.calls import OfficialProvider
-from xplearn.providers.exchange import Exchange, TryReader
+from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Body, Intent, Received, Try
@@ -64,8 +64,11 @@ def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -
         if is_stream(response.body.string):
             response = response.model_copy(update={"body": Body(string=assemble(response.body.string))})
         call = unanswered.pop((request.uri, request.body), interaction.number)
-        attempt = Try(Intent(call=call, at="", request=request), Received(call=call, seconds=0.0, response=response))
-        exchanges.append(TryReader(name, provider or provider_at(request.uri)).read(attempt))
+        attempt = Try(
+            Intent(schema_version=2, call=call, at="", request=request),
+            Received(call=call, seconds=0.0, response=response),
+        )
+        exchanges.append(read_try(name, attempt, provider or provider_at(request.uri)))
         if exchanges[-1].reply is None:
             unanswered[request.uri, request.body] = call
     return exchanges

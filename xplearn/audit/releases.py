@@ -1,0 +1,39 @@
+"""The shipped campaigns as each release shipped them, with their worlds and prompts filled in.
+
+A run is audited against its own release's copy, so a later edit to a campaign cannot make an honest run fail.
+`make schemas` writes the current release's file, and a test fails if it drifts from `campaigns/`.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from xplearn import __version__
+from xplearn.campaign.loading import CAMPAIGNS, load_campaign
+from xplearn.data import Data, Sha256, canonical, digest
+from xplearn.files import read_json, validate
+from xplearn.gaia.dataset import load_dataset
+
+FOLDER = CAMPAIGNS / "released"
+
+
+class Release(Data):
+    campaigns: dict[str, dict[str, Any]]
+    practice: list[Sha256]
+    """The hash of each task of the practice set, in order."""
+
+
+def releases() -> dict[str, Release]:
+    """Return every release that this version knows, by its version number."""
+    return {path.stem: validate(Release, read_json(path), path) for path in FOLDER.glob("*.json")}
+
+
+def current_release() -> bytes:
+    """Return the file of this release, with one campaign on each line."""
+    names = sorted(path.stem for path in CAMPAIGNS.glob("*.toml"))
+    campaigns = b",\n".join(canonical(name) + b":" + canonical(load_campaign(name).plain()) for name in names)
+    practice = canonical([digest(task.plain()) for task in load_dataset(None, None).tasks])
+    return b'{"campaigns":{\n%s\n},\n"practice":%s}\n' % (campaigns, practice)
+
+
+if __name__ == "__main__":
+    Path(FOLDER, f"{__version__}.json").write_bytes(current_release())

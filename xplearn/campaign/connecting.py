@@ -1,0 +1,38 @@
+"""Opening the connection that the units of a live run share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from xplearn.campaign.run_record import RunRecord
+from xplearn.gates.calls import NoApiError, RequestedModel, WholeReplies
+from xplearn.gates.watch import Watch
+from xplearn.providers.access import Access
+from xplearn.providers.budget import Meter
+from xplearn.providers.connection import LiveConnection, ModelVersions
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.throttle import Throttle
+from xplearn.record.brake import Brake
+
+
+@contextmanager
+def open_connection(
+    record: RunRecord, access: Access, earlier: Sequence[Exchange], watch: Watch, brake: Brake
+) -> Iterator[LiveConnection]:
+    """`earlier` holds the recorded tries, from which the budget and the model's version carry on."""
+    from xplearn.providers.wire import Wire  # offline commands never load an HTTP client
+
+    model, gates = record.definition.model, record.definition.call_gates
+    assert model is not None
+    model_checks = [gate.checker(model) for gate in gates if isinstance(gate, RequestedModel)]
+    fields = {RequestedModel: "model", WholeReplies: "id"}
+    with closing(Wire(access, model.timeout)) as wire:
+        yield LiveConnection(
+            wire=wire,
+            meter=Meter(record.budget, model, earlier),
+            throttle=Throttle(brake, model.requests_per_minute),
+            versions=ModelVersions(model.aliases, earlier),
+            observe=watch.observe,
+            would_reject=lambda exchange: any(check(exchange) for check in model_checks),
+            is_strict=any(isinstance(gate, NoApiError) and not gate.retry for gate in gates),
+            required_fields=frozenset(name for kind, name in fields.items() if kind in map(type, gates)),
+        )

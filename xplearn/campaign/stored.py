@@ -1,0 +1,79 @@
+"""Reading a run that only another release can execute, from its stored figures and its calls alone."""
+
+from pathlib import Path
+
+from xplearn.campaign import runner
+from xplearn.campaign.derived import read_evidence
+from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, failed_tries
+from xplearn.campaign.matching import Matcher
+from xplearn.campaign.run_record import RunRecord
+from xplearn.data import digest
+from xplearn.errors import BadInput, Mismatch, OtherRelease
+from xplearn.events import Listener, Notice, ignore
+from xplearn.files import read_json
+from xplearn.providers.client import Tried
+from xplearn.providers.usage import TotalUsage
+from xplearn.record.folder import RunFolder
+from xplearn.record.schema import load
+
+
+def replayed_or_stored(folder: RunFolder, emit: Listener = ignore) -> tuple[Evidence, str | None]:
+    """Return the replayed evidence; or the stored evidence, with the reason why it was not replayed."""
+    try:
+        return runner.replay(folder, emit), None
+    except OtherRelease as reason:
+        emit(Notice("", f"The figures are as stored, and were not worked out again: {reason}"))
+        return stored_with_calls(folder, emit), str(reason)
+
+
+def stored_with_calls(folder: RunFolder, emit: Listener) -> Evidence:
+    """Return the stored evidence once it fits the record, and emit each recorded try."""
+    record = RunRecord.open(folder)
+    evidence = check_fits_record(record, folder.evidence)
+    for attempt, exchange in record.tries():
+        emit(Tried(exchange.unit, attempt.intent.request.body, exchange))
+    return evidence
+
+
+def check_fits_record(record: RunRecord, path: Path) -> Evidence:
+    """Check every field that needs no execution. The arms' figures, and the verdicts on them, stay unchecked."""
+    if not path.exists():
+        raise BadInput(f"{path}: missing; xplearn {record.release} rebuilds it with `xplearn finalize`")
+    stored = read_evidence(path)
+    evidence = load(Evidence, stored, path)
+    manifest, definition, end = record.manifest, record.definition, record.journal.end
+    exchanges, model = record.exchanges(), definition.model
+    record.check_declared(exchanges)
+    for name, sha256 in evidence.hashes.files.items():
+        learned = record.folder.derived / Path(name).name
+        if learned.exists() and digest(read_json(learned, Mismatch)) != sha256:
+            raise Mismatch(f"{learned}: has not the hash that {path} gives it")
+    expected = evidence.model_copy(
+        update={
+            "run": manifest.run,
+            "campaign": definition.name,
+            "title": definition.title,
+            "accepted": bool(end and end.accepted and all(gate.passed for gate in evidence.gates)),
+            "started_at": manifest.started_at,
+            "software": manifest.software,
+            "seed": definition.seed,
+            "overrides": definition.overrides,
+            "earlier_attempts": manifest.earlier_attempts,
+            "model": ModelUsed.of(model, exchanges) if model else None,
+            "usage": TotalUsage.of(exchanges, model),
+            "budget": record.budget,
+            "failed_tries": failed_tries(exchanges),
+            "hashes": Hashes(
+                manifest=record.manifest_hash,
+                journal=record.journal.head,
+                cassettes=record.heads(),
+                files=evidence.hashes.files,
+            ),
+        }
+    )
+    if record.has_understated_cost():
+        expected = expected.model_copy(update={"usage": evidence.usage})
+    plain = expected.model_dump(mode="json", exclude={"arms", "differences"})
+    for key in plain:
+        Matcher(path, is_older=True).match_key(key, stored, plain, expected)
+    return evidence

@@ -1,0 +1,57 @@
+"""The live side of a run's calls, which all its units share."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from xplearn.data import brief
+from xplearn.providers.budget import Meter
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.throttle import Throttle
+
+if TYPE_CHECKING:
+    from xplearn.providers.wire import Wire
+
+
+class ModelVersions:
+    """Holds a run to the version of each model that answered first, since figures from two do not compare."""
+
+    def __init__(self, aliases: Iterable[str], earlier: Iterable[Exchange]) -> None:
+        self._aliases = {alias.lower() for alias in aliases}
+        self._first: dict[str, str] = {}
+        self._lock = threading.Lock()
+        for exchange in earlier:
+            self.change_in(exchange)
+
+    def change_in(self, exchange: Exchange) -> str | None:
+        """Return what changed, or None if this reply comes from the version that answered first."""
+        name = exchange.completion.model if exchange.completion else ""
+        if not name or name.lower() in self._aliases:
+            return None
+        with self._lock:
+            first = self._first.setdefault(exchange.asked, name)
+        if name == first:
+            return None
+        return (
+            f"the model changed from {brief(first)} to {brief(name)} during the run; resume once the provider serves"
+            " the first again, or start a new run that asks for one version by its full name"
+        )
+
+
+@dataclass
+class LiveConnection:
+    wire: "Wire"
+    meter: Meter
+    throttle: Throttle
+    versions: ModelVersions
+    observe: Callable[[Exchange], None]
+    """Shows each try to the gates."""
+    would_reject: Callable[[Exchange], bool]
+    """Says whether a gate rejects the model that this reply names."""
+    is_strict: bool
+    """The campaign rejects a bad reply, so none is set aside to be asked for again."""
+    required_fields: frozenset[str]
+    """The fields of a reply, `model` or `id`, that the campaign's gates must see."""
+    was_reached: bool = field(default=False, init=False)
+    """A connection has been made since this start of the run, so the URL is right."""

@@ -1,0 +1,72 @@
+"""What to do after a try that failed. A score must describe the agent, so only the agent's failures end a call."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from xplearn.providers.exchange import Exchange
+from xplearn.record.cassette import Cause
+
+RESEND_WAITS = (0.2, 3.0, 12.0)
+"""Seconds before each new try of a call that may have been billed. After the last, the run stops."""
+FAILURES_BEFORE_PROBING = 4
+PROBES_TO_BLAME_THE_REQUEST = 3
+LONGEST_OWN_WAIT = 4.0
+
+Failure = Literal["rate_limit", "outage", "lost", "refusal", "setup"]
+
+
+def failure_of(exchange: Exchange) -> Failure:
+    """Return the kind of a failed try. `lost` stands for every try that may have been billed and gave no answer."""
+    kind = exchange.error.kind if exchange.error else "outage" if exchange.outcome == "unsent" else "junk"
+    kinds: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
+    return kinds.get(kind, "setup")
+
+
+@dataclass
+class Retries:
+    """The history of one call.
+
+    To tell an outage from a request that the provider cannot serve, the client sends a probe: the same request with a
+    short message in place of the real ones. If probes are answered while the request keeps failing, it is to blame.
+    """
+
+    asks_for_json: bool
+    """The request has a `response_format`."""
+    failures: int = 0
+    """Since the call began, in any start of the run. Rate limits do not count."""
+    resent: int = 0
+    """How often this start of the run has sent it again after it was lost."""
+    answered_probes: int = 0
+    """In a row, each just after a failure of the request."""
+    probe_was_refused: bool = False
+
+    def count(self, exchange: Exchange) -> None:
+        self.failures += exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost")
+
+    def wants_a_probe(self, exchange: Exchange) -> bool:
+        failure = failure_of(exchange)
+        is_persistent = self.failures >= FAILURES_BEFORE_PROBING and exchange.outcome != "unsent"
+        return failure == "refusal" or (is_persistent and failure in ("outage", "lost"))
+
+    def note_probe(self, probe: Exchange) -> None:
+        is_answered = probe.outcome == "probe"
+        self.answered_probes = self.answered_probes + 1 if is_answered else 0
+        self.probe_was_refused = not is_answered and failure_of(probe) == "refusal"
+
+    def cause_to_give_up(self, exchange: Exchange) -> Cause | None:
+        """Return why the call fails for good with this try, or None if it does not."""
+        failure = failure_of(exchange)
+        if failure == "refusal":
+            assert exchange.error is not None
+            cause = exchange.error.cause
+            if cause in ("context_length", "content_filter"):
+                return cause
+            if self.asks_for_json and (cause == "schema_refused" or self.probe_was_refused):
+                return "schema_refused"
+            return "refused" if self.answered_probes else None
+        is_to_blame = self.answered_probes >= PROBES_TO_BLAME_THE_REQUEST and exchange.outcome != "unsent"
+        return "kept_failing" if is_to_blame and failure in ("outage", "lost") else None
+
+    def own_wait(self) -> float:
+        """Return the least wait in an outage. Other units' answers do not shorten it."""
+        return min(2.0 ** min(self.failures - 1, 10), LONGEST_OWN_WAIT)

@@ -1,0 +1,42 @@
+"""The migration of tries from version 1 of the cassette.
+
+Version 2 records what the client decided about each try. Version 1 did not, so those decisions are worked out here.
+"""
+
+import re
+from dataclasses import replace
+
+from xplearn.data import brief
+from xplearn.providers.api_errors import ApiError
+from xplearn.providers.reply import Reply
+from xplearn.providers.table import Provider
+from xplearn.record.cassette import Cause, HttpResponse, Position
+
+_TRIES = 4
+_RETRIED = {"openrouter": (408, 502, 503), "dashscope": (500, 503), "compatible": (408, 500, 502, 503, 504)}
+_NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
+
+
+def migrated(
+    said: Reply | ApiError, response: HttpResponse, position: Position, provider: Provider
+) -> tuple[Reply | ApiError, Cause | None]:
+    """Return the reply or the error as its run took it, and the cause if the call failed for good with it."""
+    status = response.status.code
+    if isinstance(said, Reply):
+        if any(found[1] for found in _NOT_FINITE.finditer(response.body.string)):
+            return ApiError("junk", "HTTP 200, but its JSON holds a number that is not finite"), None
+        if not said.flaw and said.finish not in ("stop", "tool_calls"):
+            return replace(said, flaw=f"it finished with {brief(said.finish)}"), None
+        return said, None
+    if said.kind == "rate_limit" and (status not in (200, 429) or "overloaded" in response.body.string):
+        said = replace(said, kind="outage")  # only a plain rate limit was waited out
+    if position.ends_the_cassette:
+        is_retried = status in (200, 429, *_RETRIED.get(provider.name, (500, 502, 503, 504)))
+        is_spent = said.kind == "outage" and status != 402 and (not is_retried or position.number >= _TRIES)
+        gave_up = is_spent or (said.kind == "request" and status != 404)
+    else:
+        gave_up = position.ends_the_call
+    if not gave_up:
+        return said, None
+    cause = said.cause if said.cause in ("context_length", "content_filter") else None
+    return said, cause or ("refused" if said.kind == "request" else "kept_failing")
