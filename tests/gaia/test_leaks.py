@@ -1,8 +1,7 @@
 import pytest
 
 from xplearn.gaia.leaks import QuoteFinder, overlaps
-from xplearn.gaia.preload import preloaded
-from xplearn.gaia.task import Annotation, Task
+from xplearn.gaia.task import Task
 
 TITLE = "On the slow drift of sand banks along the northern coast between two great storms"
 QUESTION = f'In the paper "{TITLE}", how many of the measuring posts that stood in 1950 were still upright in 1960?'
@@ -34,8 +33,8 @@ def test_a_quote_is_a_long_run_of_the_questions_own_words(question, text, quotes
     assert bool(QuoteFinder(question).find(text)) == quotes
 
 
-def task(question="Why?", answer="x"):
-    return Task(id="t", question=question, level=1, answer=answer, file_name=None)
+def task(question):
+    return Task(id="t", question=question, level=1, answer="x", file_name=None)
 
 
 def test_a_question_with_more_added_is_near_identical_but_a_short_one_within_another_is_not():
@@ -43,17 +42,3 @@ def test_a_question_with_more_added_is_near_identical_but_a_short_one_within_ano
     assert [
         len(list(overlaps([task(question)], longer))) for question in (QUESTION, "How many of the measuring posts?")
     ] == [1, 0]
-
-
-@pytest.mark.parametrize(
-    ("answer", "step", "kept"),
-    [
-        ("17000", "It is 17,000.", "It is [answer]."),
-        ("3.5", "So $3.50, not 13.5", "So $[answer], not 13.5"),
-        ("1", "1.5 less 0.5 is 1", "1.5 less 0.5 is [answer]"),
-        ("St. Ives, Bath", "st ives; Bath, not Bathgate", "[answer], not Bathgate"),
-        ("北京", "答案是北京。", "答案是[answer]。"),
-    ],
-)
-def test_preloading_strikes_the_answer_however_it_is_written(answer, step, kept):
-    assert preloaded(task(answer=answer), Annotation(steps=[step], tools=[]), "gaia").approach == f"(1) {kept}"

@@ -15,7 +15,7 @@ _MARKUP = (
     | {f"\\{command}{{": "}" for command in _LATEX_COMMANDS}
     | {f"<{tag}>": f"</{tag}>" for tag in _HTML_TAGS}
 )
-_QUOTES = {mark: mark for mark in ('""', "''", '"', "'")} | dict(zip("“‘„«「『", "”’“»」』", strict=True))
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」", "『": "』"}
 _BRACKETS = {"[": "]", "<": ">", "【": "】", "{": "}"}
 _WRAPPERS = _MARKUP | {"__": "__", "_": "_"} | _QUOTES | _BRACKETS
 
@@ -107,7 +107,7 @@ def _stays_open(inner: str, opening: str, closing: str) -> bool:
     """Return False where the first mark closes before the end, as in `[1], [2]` and `"a", "b"`."""
     inner = re.sub(r"\\\$|(?<=[^\W_])['’_](?=[^\W_])", "", inner)  # an escaped dollar, an apostrophe, snake_case
     if opening == closing:
-        return closing not in inner
+        return closing not in inner.strip(closing)
     depth = 0
     for mark in re.findall(f"{re.escape('{' if closing == '}' else opening)}|{re.escape(closing)}", inner):
         depth += -1 if mark == closing else 1
