@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Unavailable
 from xplearn.extras import needs
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 START_SECONDS = 60.0  # at the least: `npx` and `uvx` download a server before they start it
+ALIVE_SECONDS = 10.0  # for a server to list its tools, after a call has failed
 EVENT_LIMIT = 32 << 20  # the client's own 1 MB is less than a screenshot
 _UNHEARD = logging.NullHandler()
 
@@ -29,7 +30,7 @@ class McpFailure(Exception):
 
 
 class McpLost(McpFailure):
-    """The server is gone, so later calls will fail too."""
+    """The server is gone or cannot be reached, so this connection is of no more use."""
 
 
 class McpConnection:
@@ -39,6 +40,7 @@ class McpConnection:
         self._server = server.strip()
         self._seconds = seconds
         self._stack = ExitStack()
+        self._overloaded = False
 
     def __enter__(self) -> Self:
         with needs("mcp"):
@@ -47,7 +49,10 @@ class McpConnection:
         for name in ("mcp", "fastmcp"):  # they log tracebacks to the terminal, of failures that they also raise
             logging.getLogger(name).handlers = [_UNHEARD]
         with ExitStack() as stack:
-            stderr = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xplearn-mcp-"))) / "stderr"
+            try:
+                stderr = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xplearn-mcp-"))) / "stderr"
+            except OSError as error:
+                raise Unavailable(f"cannot make a temporary folder for the MCP server: {error.strerror}") from None
             self._portal = stack.enter_context(start_blocking_portal())
             try:
                 self._client = self._make_client(stderr)
@@ -72,29 +77,41 @@ class McpConnection:
         return self._wait(lambda: self._client.call_tool(name, arguments))
 
     def _wait(self, request: Callable[[], Awaitable[T]]) -> T:
+        from fastmcp.exceptions import ToolError
+
+        try:
+            return self._within(self._seconds, request)
+        except Exception as error:
+            if not isinstance(error, ToolError) and self._is_lost(error):
+                raise McpLost("the connection to the MCP server is lost") from None
+            if isinstance(error, TimeoutError):
+                raise McpFailure(f"the MCP server gave no answer within {self._seconds:g} s") from None
+            raise McpFailure(str(error) or type(error).__name__) from None
+
+    def _within(self, seconds: float, request: Callable[[], Awaitable[T]]) -> T:
         import anyio
 
         async def bounded() -> T:
-            with anyio.fail_after(self._seconds):
+            with anyio.fail_after(seconds):
                 return await request()
 
-        try:
-            return self._portal.call(bounded)
-        except TimeoutError:
-            raise McpFailure(f"the MCP server gave no answer within {self._seconds:g} s") from None
-        except Exception as error:
-            if self._is_lost(error):
-                raise McpLost("the connection to the MCP server is lost") from None
-            raise McpFailure(str(error) or type(error).__name__) from None
+        return self._portal.call(bounded)
 
     def _is_lost(self, error: Exception) -> bool:
+        """Return whether the connection failed, and not only this request. In doubt, another request decides."""
         import anyio
         import httpx2
         from mcp.types import CONNECTION_CLOSED
 
         broken = (anyio.ClosedResourceError, anyio.BrokenResourceError, httpx2.TransportError)
         closed = getattr(error, "code", None) == CONNECTION_CLOSED and "closed" in str(error).lower()
-        return closed or isinstance(error, broken) or not self._client.is_connected()
+        if closed or isinstance(error, broken) or self._overloaded or not self._client.is_connected():
+            return True
+        try:
+            self._within(ALIVE_SECONDS, lambda: self._client.session.list_tools())  # the client's own may be cached
+        except Exception:
+            return True
+        return False
 
     def _make_client(self, stderr: Path) -> "Client[Any]":
         from fastmcp import Client
@@ -120,7 +137,12 @@ class McpConnection:
 
         # A proxy could read plain HTTP, and cannot reach this machine's own servers. Time is bounded per call.
         options |= {"trust_env": self._server.lower().startswith("https:"), "timeout": httpx2.Timeout(None, connect=10)}
-        return httpx2.AsyncClient(**options)
+
+        async def note_status(response: httpx2.Response) -> None:  # the SDK's error does not give the status
+            if response.request.method == "POST":
+                self._overloaded = response.status_code in (429, 502, 503, 504)
+
+        return httpx2.AsyncClient(**options, event_hooks={"response": [note_status]})
 
     def _is_url(self) -> bool:
         return self._server.lower().startswith(("http://", "https://"))

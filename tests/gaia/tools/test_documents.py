@@ -6,10 +6,10 @@ import zipfile
 import pytest
 from PIL import Image
 
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Unavailable
 from xplearn.gaia.tools import convert
 from xplearn.gaia.tools.documents import kind_of, to_image_url, to_text
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
 
 
 def saved(save, *arguments, **options):
@@ -85,7 +85,7 @@ def test_every_format_is_read_and_each_bad_member_of_a_zip_is_named(file, tmp_pa
         "cut.xlsx": (xlsx()[:2000], "is corrupt"),
         "bad.html": (b"\0\1\2", "is binary"),
         "scan.pdf": (PDF.replace(b"On a page", b" " * 9), "scanned images"),
-        "talk.mp3": (b"ID3\0\xff\xfb", "is not UTF-8 text"),
+        "talk.mp3": (b"ID3\0\xff\xfb", "is binary"),
     }
     members = good | bad
     text = to_text(file("all.zip", zipped({name: data for name, (data, _) in members.items()})), seconds=60)
@@ -110,7 +110,7 @@ def test_a_given_suffix_overrules_the_name(file):
     [
         ("a.pdf", b"", "is empty"),
         ("a.txt", b" \n", "holds no text"),
-        ("a.txt", b"caf\xe9", "not UTF-8"),
+        ("a.txt", b"\0\1\2", "is binary"),
         ("a.zip", b"just words", "is corrupt"),
         ("a.zip", zipped({str(number): "" for number in range(1001)}), "unpacks to more than"),
     ],
@@ -121,8 +121,8 @@ def test_an_unreadable_file_says_why(file, name, content, message):
         to_text(file(name, content), seconds=30)
 
 
-def test_a_missing_file_is_reported_without_its_path(tmp_path):
-    with pytest.raises(ToolError, match=r"^the file cannot be opened: No such file or directory$"):
+def test_a_file_that_went_missing_is_not_the_models_failure(tmp_path):
+    with pytest.raises(Unavailable, match=r"^this machine could not read a file: No such file or directory$"):
         to_text(tmp_path / "a.txt", seconds=30)
 
 
@@ -147,10 +147,32 @@ def test_reading_is_bounded_in_time(file):
 
 
 def test_a_missing_package_is_not_blamed_on_the_file(file, tmp_path, env):
-    file("markitdown.py", b"raise ModuleNotFoundError(name='markitdown')")
+    file("pdfplumber.py", b"raise ModuleNotFoundError(name='pdfplumber')")
     env(PYTHONPATH=str(tmp_path))
-    with pytest.raises(BadInput, match="markitdown is missing"):
+    with pytest.raises(BadInput, match="pdfplumber is missing"):
         to_text(file("a.pdf", PDF), seconds=30)
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        ("os.kill(os.getpid(), 15)", "from outside, by signal 15"),
+        ("raise KeyboardInterrupt", "from outside, by signal 2"),
+        ("raise OSError(28, 'No space left')", "No space left"),
+    ],
+)
+def test_a_signal_or_a_full_disk_is_not_blamed_on_the_file(file, tmp_path, env, event, message):
+    file("pdfplumber.py", f"import os\n{event}".encode())
+    env(PYTHONPATH=str(tmp_path))
+    with pytest.raises(Unavailable, match=message) as raised:
+        to_text(file("a.pdf", PDF), seconds=30)
+    assert not isinstance(raised.value, MaybeTransient)
+
+
+def test_a_file_whose_reader_is_always_killed_does_not_hold_up_the_run(file, tmp_path, env, trial):
+    file("pdfplumber.py", b"import os\nos.kill(os.getpid(), 9)")
+    env(PYTHONPATH=str(tmp_path))
+    assert trial(file=file("a.pdf", PDF))("read_file").startswith("Error: the file's reader was killed")
 
 
 def opened(url):

@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 import xplearn
-from xplearn.errors import Stopped
+from xplearn.errors import Stopped, Unavailable
 from xplearn.gaia.tools import child, walls
+from xplearn.gaia.tools import sandbox as sandbox_module
 from xplearn.gaia.tools.failure import ToolError
 from xplearn.gaia.tools.sandbox import Ran, Sandbox, find_sandbox
 
@@ -44,7 +45,7 @@ def readable(run, paths, files=None):
         ("print(1)", "1\n", True),
         ("", "", True),
         ("exit(3)", "[exit status 3]", False),
-        ("import os; os.kill(os.getpid(), 9)", "[killed by signal 9]", False),
+        ("import os; os.abort()", "[killed by signal 6]", False),
         ("import multiprocessing as m\ndef f(x): return -x\nm.get_context('fork').Pool(2).map(f, [1])", "[-1]\n", True),
     ],
 )
@@ -78,10 +79,38 @@ def test_each_call_gets_fresh_copies_of_only_its_files(run, tmp_path):
     assert (tmp_path / "blob").read_text() == "old"
 
 
-@pytest.mark.parametrize(("name", "message"), [("../a", "plain file name"), ("a.csv", "a.csv is missing")])
-def test_a_file_that_cannot_be_handed_in_is_named(run, tmp_path, name, message):
-    with pytest.raises(ToolError, match=message):
-        run("1", {name: tmp_path / "none"})
+def test_a_file_that_cannot_be_handed_in_is_named(run, tmp_path):
+    with pytest.raises(ToolError, match="plain file name"):
+        run("1", {"../a": tmp_path / "none"})
+    with pytest.raises(Unavailable, match=r"a\.csv is missing"):
+        run("1", {"a.csv": tmp_path / "none"})
+
+
+def test_code_that_kills_itself_every_time_does_not_hold_up_the_run(trial, sandbox_works):
+    use = trial(sandbox=find_sandbox())
+    shown = use("python", code="import os; print('so far'); os.kill(os.getpid(), 15)")
+    assert (shown, len(use.recorded)) == ("Error: so far\n[killed by signal 15]", 1)
+
+
+@pytest.mark.parametrize("number", [2, 9, 15])
+def test_code_that_a_signal_ends_once_is_run_again(trial, sandbox_works, monkeypatch, number):
+    sandbox, real = find_sandbox(), sandbox_module._start
+    signals = [f"import os; os.kill(os.getpid(), {number})"]
+    monkeypatch.setattr(
+        sandbox_module,
+        "_start",
+        lambda room, code, *rest, **keep: real(room, signals.pop() if signals else code, *rest, **keep),
+    )
+    assert trial(sandbox=sandbox)("python", code="6 * 7") == "42"
+
+
+@linux
+def test_a_sandbox_that_is_killed_from_outside_is_unavailable_and_not_missing(tmp_path, env):
+    env(PATH=str(tmp_path))
+    (tmp_path / "bwrap").write_text("#!/bin/sh\nkill -s TERM $$")
+    (tmp_path / "bwrap").chmod(0o755)
+    with pytest.raises(Unavailable, match="killed from outside, by signal 15"):
+        find_sandbox()
 
 
 def test_the_code_sees_no_keys_answers_or_xplearn(run, tmp_path, env):

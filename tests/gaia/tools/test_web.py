@@ -1,16 +1,17 @@
+import errno
 import gzip
 import socket
 import threading
-from urllib.parse import parse_qs, urlsplit
+from concurrent.futures import ThreadPoolExecutor
 
-import ddgs
 import pytest
-from ddgs.exceptions import DDGSException, RatelimitException
 
 from tests.support.server import DROP, Response
-from xplearn.gaia.tools import addresses, web
+from xplearn import __version__
+from xplearn.errors import Stopped, Unavailable
+from xplearn.gaia.tools import addresses, network, web
 from xplearn.gaia.tools.failure import ToolError
-from xplearn.gaia.tools.web import Hit, read_page, search
+from xplearn.gaia.tools.web import read_page
 
 
 def page(content, kind="text/plain", **headers):
@@ -81,12 +82,12 @@ def test_a_redirect_is_checked_again(site, monkeypatch):
 
 
 def test_each_visit_looks_the_name_up_once_and_sends_nothing_of_the_users(site, lookups, env, tmp_path):
-    server, proxy = site(redirect("/next?a=1", set_cookie="a=b"), page(b"here")), site()
+    server = site(redirect("/next?a=1", set_cookie="a=b"), page(b"here"))
     (tmp_path / "netrc").write_text("default login me password secret")
-    env(NETRC=str(tmp_path / "netrc"), HTTP_PROXY=proxy.url)
+    env(NETRC=str(tmp_path / "netrc"))
     host = f"pages.test:{server.server_port}"
     assert read(f"http://{host}/") == "here"
-    assert (lookups, server.paths, proxy.paths) == (["pages.test"] * 2, ["/", "/next?a=1"], [])
+    assert (lookups, server.paths) == (["pages.test"] * 2, ["/", "/next?a=1"])
     assert server.headers[1]["host"] == host
     assert not {"cookie", "authorization"} & server.headers[1].keys()
 
@@ -101,7 +102,8 @@ def test_tls_asks_for_the_name_and_not_the_address(lookups):
 
 
 def test_html_becomes_text_in_the_encoding_that_the_server_names(site):
-    server = site(page('<h1>你好</h1><a href="/b">on</a><script>x()</script>'.encode("gbk"), "text/html; charset=gbk"))
+    html = '<meta charset="gbk"><h1>你好</h1><a href="/b">on</a><script>x()</script>'
+    server = site(page(html.encode("gbk"), "text/html; charset=gbk"))
     assert read(server.url) == "# 你好\n\n[on](/b)"
 
 
@@ -113,14 +115,14 @@ def test_html_becomes_text_in_the_encoding_that_the_server_names(site):
         (page(b""), "is empty"),
         (page(b"x", "image/png"), "image/png"),
         (page(b"x", "application/zip"), "is corrupt"),
-        (page(b"\0\1", "application/octet-stream"), "not UTF-8 text"),
+        (page(b"\0\1", "application/octet-stream"), "is binary"),
         (page(gzip.compress(bytes(5000)), content_encoding="gzip"), "larger than the limit"),
         (redirect("file:///a.txt"), "only a full http"),
         (redirect("/again"), "redirects more than 2 times"),
     ],
 )
 def test_a_page_that_cannot_be_read_says_why(serve, monkeypatch, response, message):
-    monkeypatch.setattr(web, "PAGE_LIMIT", 1000)
+    monkeypatch.setattr(network, "PAGE_LIMIT", 1000)
     monkeypatch.setattr(web, "REDIRECT_LIMIT", 2)
     with pytest.raises(ToolError, match=message):
         read(serve(lambda request: response).url)
@@ -136,49 +138,127 @@ def test_a_bad_url_is_refused_before_any_lookup(lookups, url):
 def test_a_silent_server_meets_the_time_limit(serve):
     over = threading.Event()
     server = serve(lambda request: over.wait(30) and DROP)
-    for attempt in (lambda: read(server.url, 0.2), lambda: search("a", server.url, seconds=0.2)):
-        with pytest.raises(ToolError, match=r"time limit of 0\.2 s"):
-            attempt()
+    with pytest.raises(ToolError, match=r"time limit of 0\.2 s"):
+        read(server.url, 0.2)
     over.set()
 
 
-def test_searxng_gives_at_most_eight_hits(site):
-    server = site({"results": [{"title": "T", "url": f"u{n}", "content": None} for n in range(20)]}, {"results": []})
-    assert search("梨 & b", server.url + "/", seconds=30) == [Hit("T", f"u{n}", "") for n in range(8)]
-    asked = urlsplit(server.paths[0])
-    assert (asked.path, parse_qs(asked.query)) == ("/v1/search", {"q": ["梨 & b"], "format": ["json"]})
-    assert search("a", server.url, seconds=30) == []
+@pytest.fixture
+def public(monkeypatch):
+    """The servers of these tests count as sites on the internet."""
+    monkeypatch.setattr(addresses, "is_public", lambda address: True)
 
 
 @pytest.mark.parametrize(
-    ("response", "message"),
+    ("response", "shown", "requests"),
+    [(Response(b"", 404), "HTTP 404", 1), (Response(b"", 503), "HTTP 503", 3), (DROP, "could not be fetched", 3)],
+)
+def test_the_model_is_told_of_one_site_that_fails(serve, trial, public, control_page, response, shown, requests):
+    server = serve(lambda request: response)
+    assert shown in trial()("read_page", url=server.url)
+    assert len(server.paths) == requests
+
+
+def test_a_site_that_fails_once_is_read(site, trial, public, control_page):
+    assert trial()("read_page", url=site(Response(b"", 429), page(b"here")).url) == "here"
+
+
+def test_a_name_that_is_not_found_is_the_sites_failure_only_while_the_network_works(trial, control_page, monkeypatch):
+    real = socket.getaddrinfo
+
+    def look_up(host, *arguments, **options):
+        if host != "127.0.0.1":
+            raise socket.gaierror
+        return real(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    use = trial()
+    assert use("read_page", url="http://gone.test/") == "Error: cannot find the host gone.test"
+    control_page.is_up = False
+    with pytest.raises(Unavailable, match="cannot reach the web"):
+        use("read_page", url="http://gone.test/")
+    assert len(use.recorded) == 1
+
+
+def test_an_outage_of_the_network_is_waited_out(serve, trial, public, control_page, clock):
+    control_page.is_up = False
+    server = serve(lambda request: page(b"here") if clock.now > 20 else DROP)
+    assert trial()("read_page", url=server.url) == "here"
+
+
+def test_a_full_disk_is_not_the_pages_failure(site, monkeypatch):
+    def full(**options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", full)
+    with pytest.raises(Unavailable, match="No space left"):
+        read(site(page(b"here")).url)
+
+
+def test_the_user_agent_names_the_users_contact_and_invents_none(serve, tmp_path):
+    server = serve(lambda request: Response(b"", 404))
+    for line in ("", "XPLEARN_CONTACT=me@example.org"):
+        (tmp_path / ".env").write_text(line)
+        with pytest.raises(ToolError):
+            read(server.url)
+    assert [headers["user-agent"] for headers in server.headers] == [
+        f"Mozilla/5.0 (compatible; xplearn/{__version__}; {contact})"
+        for contact in ("research agent", "me@example.org")
+    ]
+    (tmp_path / ".env").write_text("XPLEARN_CONTACT=mé")
+    with pytest.raises(Stopped, match=r"XPLEARN_CONTACT in \.env must be"):
+        read(server.url)
+
+
+def test_wikimedias_refusal_asks_the_user_for_a_contact(serve, lookups, env):
+    url = f"http://en.wikipedia.org:{serve(lambda request: Response(b'', 403)).server_port}/"
+    with pytest.raises(Stopped, match="set XPLEARN_CONTACT"):
+        read(url)
+    env(XPLEARN_CONTACT="me@example.org")
+    with pytest.raises(ToolError, match="HTTP 403"):
+        read(url)
+
+
+def test_a_proxy_is_given_the_checked_address_and_never_a_private_one(site, lookups, env, monkeypatch):
+    proxy = site(redirect("http://inner.test/"))
+    env(HTTP_PROXY=f"127.0.0.1:{proxy.server_port}")
+    monkeypatch.setattr(addresses, "is_public", lambda address: not proxy.paths)
+    with pytest.raises(ToolError, match=r"inner\.test is not a public address"):
+        read_page("http://pages.test/a", seconds=30)
+    assert (proxy.paths, proxy.headers[0]["host"]) == (["http://127.0.0.1/a"], "pages.test")
+
+
+def test_a_tunnel_leads_to_the_checked_address_and_tls_asks_for_the_name(lookups, public, env):
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor(1) as pool:
+        env(HTTPS_PROXY=f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        reading = pool.submit(read_page, "https://pages.test/", seconds=30)
+        proxy.settimeout(20)
+        with proxy.accept()[0] as connection:
+            assert connection.recv(4096).startswith(b"CONNECT 127.0.0.1:443 ")
+            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            assert b"pages.test" in connection.recv(4096)
+    assert isinstance(reading.exception(), Unavailable)
+
+
+def test_without_the_guard_the_proxy_looks_names_up_unless_no_proxy_lists_them(site, lookups, env):
+    server, proxy = site(page(b"direct")), site(page(b"by proxy"), Response(b"", 407))
+    env(ALL_PROXY=proxy.url, NO_PROXY="near.test")
+    assert (read("http://far.test/"), read(f"http://near.test:{server.server_port}/")) == ("by proxy", "direct")
+    assert (proxy.paths, lookups) == (["http://far.test/"], ["near.test"])
+    with pytest.raises(Stopped, match="asks for a login"):
+        read("http://far.test/")
+    env(ALL_PROXY="ftp://me:secret@127.0.0.1")
+    with pytest.raises(Stopped, match=r"^a proxy variable cannot be used: [^@]*$"):
+        read("http://far.test/")
+
+
+@pytest.mark.parametrize(
+    ("path", "response", "text"),
     [
-        (Response(b"", 403), "search.formats"),
-        (page(b"<html>"), "SearXNG's JSON"),
-        ({"results": [1]}, "SearXNG's JSON"),
-        ({"results": [], "unresponsive_engines": [["a", "timeout"]]}, "did not answer"),
-        (DROP, "could not be reached"),
+        ("/a.csv", page("town;€\nKöln;3,50".encode("utf-16"), "application/vnd.ms-excel"), "| Köln | 3,50 |"),
+        ("", page("The café’s crêpes cost 5 €.".encode("cp1252"), "text/plain; charset=utf-8"), "café’s crêpes"),
+        ("", page('<meta charset="gbk"><p>你好</p>'.encode("gbk"), "text/html"), "你好"),
     ],
 )
-def test_a_failed_searxng_search_is_not_an_empty_one(site, response, message):
-    with pytest.raises(ToolError, match=message):
-        search("a", site(response).url, seconds=30)
-
-
-def test_ddgs_tells_hits_from_none_and_from_failure(monkeypatch):
-    ahead = [[{"title": "T", "href": "u", "body": "b"}], DDGSException("No results found."), RatelimitException("x")]
-
-    class Engine:
-        def __init__(self, timeout):
-            pass
-
-        def text(self, query, max_results):
-            if isinstance(step := ahead.pop(0), Exception):
-                raise step
-            return step
-
-    monkeypatch.setattr(ddgs, "DDGS", Engine)
-    assert search("a", None, seconds=30) == [Hit("T", "u", "b")]
-    assert search("a", None, seconds=30) == []
-    with pytest.raises(ToolError, match="RatelimitException"):
-        search("a", None, seconds=30)
+def test_a_download_is_read_as_an_attachment_is(site, path, response, text):
+    assert text in read(site(response).url + path)

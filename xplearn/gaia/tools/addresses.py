@@ -28,11 +28,11 @@ def is_public(text: str) -> bool:
 
 
 def resolve(host: str, *, allow_private: bool) -> list[str]:
-    """Connect to these and not to the name, which could give another address the next time."""
-    try:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise ToolError(f"cannot find the host {host}") from None
+    """Return the host's addresses, or raise OSError if it cannot be looked up.
+
+    Connect to these and not to the name, which could give another address the next time.
+    """
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     if not allow_private and not all(map(is_public, addresses)):
         raise ToolError(f"refused: {host} is not a public address")

@@ -10,12 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from xplearn.errors import Stopped
+from xplearn.errors import Stopped, Unavailable
 from xplearn.extras import needs
 from xplearn.files import MB
 
 PROCESS_LIMIT = 64
 CHECK_EVERY = 0.1
+INTERRUPTS = (1, 2, 15)
+"""SIGHUP, SIGINT and SIGTERM, with which a user or a scheduler ends a job. Windows has no name for the first."""
 
 # Each thread of a numerical library reserves memory, and they start one for every core.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")} | {
@@ -57,7 +59,7 @@ def run_child(
             start_new_session=True,  # out of the reach of Ctrl-C, which would be recorded as the tool's failure
         )
     except OSError as error:
-        raise Stopped(f"cannot start a process for a tool: {error.strerror}") from None
+        raise Unavailable(f"cannot start a process for a tool: {error.strerror}") from None
     with process:
         try:
             output, exceeded = _watch(process, seconds, memory_mb, keep)

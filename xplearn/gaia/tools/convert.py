@@ -1,9 +1,10 @@
-"""The program that turns one document into text, run as a child: `convert.py PATH SUFFIX`. It imports no xplearn.
+"""The program that turns one document into text. It runs as a child process, with a path and a suffix as arguments.
 
-Each format goes straight to its own markitdown converter. The MarkItDown class would guess from the content, pass a
-damaged file off as plain text, and send audio, even from inside a zip, to a web service.
+Each format goes straight to its own converter. The MarkItDown class would guess from the content, pass a damaged file
+off as plain text, and send audio, even from inside a zip, to a web service.
 """
 
+import errno
 import io
 import os
 import sys
@@ -11,23 +12,28 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-REFUSED, NOT_INSTALLED = 3, 4  # exit statuses
+from xplearn.gaia.tools.formats.pdf import pdf_text
+from xplearn.gaia.tools.formats.sheets import workbook_text
+from xplearn.gaia.tools.formats.tables import csv_text
+
+REFUSED, NOT_INSTALLED, MACHINE_FAILED = 3, 4, 5  # exit statuses
 TEXT_LIMIT = 5_000_000
 UNPACKED_LIMIT = 256 << 20
 MEMBER_LIMIT = 1000
 DEPTH_LIMIT = 3
 
-CONVERTERS = {
-    ".csv": "CsvConverter",
-    ".docx": "DocxConverter",
-    ".htm": "HtmlConverter",
-    ".html": "HtmlConverter",
-    ".pdf": "PdfConverter",
-    ".pptx": "PptxConverter",
-    ".xls": "XlsConverter",
-    ".xlsm": "XlsxConverter",
-    ".xlsx": "XlsxConverter",
-}
+_MARKITDOWN = {".docx": "DocxConverter", ".htm": "HtmlConverter", ".html": "HtmlConverter", ".pptx": "PptxConverter"}
+_WORKBOOKS = (".xls", ".xlsm", ".xlsx")
+_DELIMITED = (".csv", ".tsv")
+SUFFIXES = {*_MARKITDOWN, *_WORKBOOKS, *_DELIMITED, ".pdf", ".zip"}
+
+# The encodings that people save files in today. With rarer ones as candidates, short files are often misread.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "iso-8859-1"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2"),
+]
+_MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE)
 
 
 class Unreadable(Exception):
@@ -45,9 +51,13 @@ def convert(content: bytes, suffix: str, depth: int = 0) -> str:
         text = _gather(_members(content, depth)) if suffix == ".zip" else _document(content, suffix)
     except (Unreadable, NotInstalled):
         raise
+    except ModuleNotFoundError as error:
+        raise NotInstalled(error.name) from None
     except MemoryError:
         raise Unreadable("is too large to read") from None
-    except Exception:  # each parser has errors of its own, and their words may hold paths
+    except Exception as error:  # each parser has errors of its own, and their words may hold paths
+        if isinstance(error, OSError) and error.errno in _MACHINE_ERRORS:
+            raise
         raise Unreadable(f"is corrupt, locked with a password, or not really {suffix}") from None
     if not text.strip():
         raise Unreadable("holds no text" + ("; its pages may be scanned images" if suffix == ".pdf" else ""))
@@ -55,19 +65,19 @@ def convert(content: bytes, suffix: str, depth: int = 0) -> str:
 
 
 def _document(content: bytes, suffix: str) -> str:
-    if suffix not in CONVERTERS:
-        return _plain(content)
-    if suffix == ".csv":
-        content = _plain(content).encode()
-    if suffix in (".htm", ".html") and b"\0" in content[:1024]:
-        raise Unreadable("is binary, and not really HTML")
-    try:
-        import markitdown.converters
-    except ImportError as error:
-        raise NotInstalled(error.name) from None
-    if suffix.startswith(".xls"):
-        return _sheets(content)
-    converter = getattr(markitdown.converters, CONVERTERS[suffix])()
+    if suffix in _WORKBOOKS:
+        return workbook_text(content)
+    if suffix == ".pdf":
+        return pdf_text(content)
+    if suffix in _DELIMITED:
+        return csv_text(_decoded(content))
+    if suffix not in _MARKITDOWN:
+        return _decoded(content)
+    if suffix in (".htm", ".html"):
+        content = _decoded(content).encode()
+    import markitdown.converters
+
+    converter = getattr(markitdown.converters, _MARKITDOWN[suffix])()
     try:
         info = markitdown.StreamInfo(extension=suffix, charset="utf-8")
         return str(converter.convert(io.BytesIO(content), info).markdown)
@@ -75,23 +85,13 @@ def _document(content: bytes, suffix: str) -> str:
         raise NotInstalled(f"markitdown's reader of {suffix}") from None
 
 
-def _sheets(content: bytes) -> str:
-    """As markitdown does it, but that it would turn "NA" into NaN and 00501 into 501, and round numbers."""
-    import pandas
-    from markitdown.converters import HtmlConverter
+def _decoded(content: bytes) -> str:
+    import chardet
 
-    sheets = pandas.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=str, keep_default_na=False)
-    tables = {name: sheet.to_html(index=False, header=False, na_rep="") for name, sheet in sheets.items()}
-    return "\n\n".join(f"## {name}\n{HtmlConverter().convert_string(table).markdown}" for name, table in tables.items())
-
-
-def _plain(content: bytes) -> str:
-    try:
-        if b"\0" not in content:
-            return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    raise Unreadable("is not UTF-8 text: it is corrupt, in another encoding, or in a format that cannot be read")
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise Unreadable("is binary, in a format that cannot be read as text")
+    return content.decode(encoding, errors="replace")
 
 
 def _members(content: bytes, depth: int) -> Iterator[str]:
@@ -139,7 +139,7 @@ def main(path: str, suffix: str) -> int:
         try:
             status, text = 0, convert(Path(path).read_bytes(), suffix)
         except OSError as error:
-            status, text = REFUSED, f"cannot be opened: {error.strerror}"
+            status, text = MACHINE_FAILED, str(error.strerror)
         except Unreadable as error:
             status, text = REFUSED, str(error)
         except NotInstalled as error:

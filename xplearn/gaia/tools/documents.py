@@ -7,12 +7,13 @@ import sys
 from pathlib import Path, PurePath
 from typing import Literal
 
-from xplearn.errors import Stopped
+import xplearn
+from xplearn.errors import Stopped, Unavailable
 from xplearn.extras import needs
 from xplearn.files import MB
 from xplearn.gaia.tools import convert
-from xplearn.gaia.tools.child import ONE_THREAD, run_child
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools.child import INTERRUPTS, ONE_THREAD, run_child
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.gaia.tools.images import image_url
 
 FILE_LIMIT = 100 * MB
@@ -33,9 +34,12 @@ def to_text(path: Path, *, seconds: float, suffix: str | None = None) -> str:
     _check(path)
     # The link's suffix, not its target's: a Hugging Face cache names its files by their hashes.
     suffix = "." + (suffix or path.suffix).lower().removeprefix(".")
+    env = ONE_THREAD | {name: os.environ[name] for name in os.environ.keys() & _STARTS_PYTHON}
+    # The child must find this copy of xplearn, even one that is not installed.
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(Path(xplearn.__file__).parents[1])]))
     ended = run_child(
-        [sys.executable, "-P", convert.__file__, str(path.absolute()), suffix],
-        env=ONE_THREAD | {name: os.environ[name] for name in os.environ.keys() & _STARTS_PYTHON},
+        [sys.executable, "-P", "-m", convert.__name__, str(path.absolute()), suffix],
+        env=env,
         seconds=seconds,
         memory_mb=MEMORY_MB,
         keep=4 * convert.TEXT_LIMIT,
@@ -48,6 +52,12 @@ def to_text(path: Path, *, seconds: float, suffix: str | None = None) -> str:
     if ended.status == convert.NOT_INSTALLED:
         with needs("gaia"):
             raise ModuleNotFoundError(name=text)
+    if ended.status == convert.MACHINE_FAILED:
+        raise Unavailable(f"this machine could not read a document: {text}")
+    if -ended.status in INTERRUPTS:
+        raise Unavailable(f"the reader of documents was ended from outside, by signal {-ended.status}")
+    if ended.status == -signal.SIGKILL:  # the kernel does this to a process that takes too much memory
+        raise MaybeTransient("the file's reader was killed, perhaps because the file needs too much memory")
     if ended.status in (-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT):
         raise ToolError("the file crashed its reader, and is probably corrupt")
     if ended.status:
@@ -62,14 +72,14 @@ def to_image_url(path: Path) -> str:
     try:
         return image_url(path.read_bytes())
     except OSError as error:
-        raise ToolError(f"the file cannot be opened: {error.strerror}") from None
+        raise Unavailable(f"this machine could not read an image: {error.strerror}") from None
 
 
 def _check(path: Path) -> None:
     try:
         status = path.stat()
     except OSError as error:
-        raise ToolError(f"the file cannot be opened: {error.strerror}") from None
+        raise Unavailable(f"this machine could not read a file: {error.strerror}") from None
     if not stat.S_ISREG(status.st_mode):
         raise ToolError("that is not a file")
     if not status.st_size:

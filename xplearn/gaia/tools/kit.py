@@ -53,7 +53,8 @@ def mcp_tools(servers: Sequence[str], seconds: float) -> list[Offered]:
     for number, server in enumerate(servers):
         with McpSession(server, seconds=seconds) as session:
             for tool in session.tools():
-                name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:56] or "tool"
+                name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:56]
+                name = name if re.match("[A-Za-z_]", name) else f"_{name[:55]}"
                 name = f"{name}_{len(taken)}" if name in taken else name
                 taken.add(name)
                 described = {"description": tool.description, "parameters": tool.parameters}

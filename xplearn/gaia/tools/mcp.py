@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from xplearn.errors import BadInput, Stopped
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.errors import BadInput, Unavailable
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.gaia.tools.images import image_url
+from xplearn.gaia.tools.mcp_schemas import portable
 from xplearn.mcp_client import McpConnection, McpFailure, McpLost
+
+RESTARTED = "[The session with this server had to be started again, so what earlier calls left in it may be gone.]"
 
 
 @dataclass(frozen=True)
@@ -27,31 +30,48 @@ class McpOutput:
 
 
 class McpSession:
+    """A session with one server. A call connects if there is no connection, so a lost server is started again."""
+
     def __init__(self, server: str, *, seconds: float) -> None:
         self._connection = McpConnection(server, seconds=seconds)
+        self._is_open = self._has_answered = self._lost_state = False
 
     def __enter__(self) -> Self:
         self._connection.__enter__()
+        self._is_open = True
         return self
 
     def __exit__(self, *raised: object) -> None:
-        self._connection.__exit__(*raised)
+        self.close()
+
+    def close(self) -> None:
+        self._is_open = False
+        self._connection.__exit__()
 
     def tools(self) -> list[McpTool]:
         try:
             listed = self._connection.list_tools()
         except McpFailure as error:
             raise BadInput(f"the MCP server did not list its tools: {' '.join(str(error).split())[:200]}") from None
-        return [McpTool(tool.name, tool.description or "", tool.input_schema) for tool in listed]
+        return [McpTool(tool.name, tool.description or "", portable(tool.input_schema)) for tool in listed]
 
     def call(self, name: str, arguments: dict[str, Any]) -> McpOutput:
         try:
+            if not self._is_open:
+                self.__enter__()
+        except BadInput as error:  # the same server worked when the run began
+            raise Unavailable(str(error)) from None
+        texts, image = [RESTARTED] if self._lost_state else [], None
+        try:
             result = self._connection.call_tool(name, arguments)
-        except McpLost as error:  # going on would score every later task without the tools that it was promised
-            raise Stopped(str(error)) from None
+        except McpLost as error:  # this very call may be what kills the server
+            self.close()
+            self._lost_state = self._has_answered
+            raise MaybeTransient(str(error)) from None
         except McpFailure as error:
-            raise ToolError(_without_paths(str(error))) from None
-        texts, image = [], None
+            self._lost_state = False
+            raise ToolError("\n".join([*texts, _without_paths(str(error))])) from None
+        self._has_answered, self._lost_state = True, False
         for block in result.content:
             if block.type == "text":
                 texts.append(block.text)

@@ -1,18 +1,21 @@
 """Running the model's Python code where it can reach neither the network, nor keys, nor answers."""
 
+import errno
 import json
+import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from xplearn.errors import Stopped
+from xplearn.errors import Stopped, Unavailable
 from xplearn.files import MB
 from xplearn.gaia.tools import walls
-from xplearn.gaia.tools.child import ONE_THREAD, Ended, run_child
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools.child import INTERRUPTS, ONE_THREAD, Ended, run_child
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
 
 _STARTED = "\0started\0"  # written just before the code runs: whatever fails without it is not the code's fault
 _INSTALL = "install the package bubblewrap with apt, dnf or pacman"
@@ -34,28 +37,35 @@ class Sandbox:
         self._kind = kind
 
     def run(self, code: str, files: Mapping[str, Path], *, seconds: float, memory_mb: int, output_chars: int) -> Ran:
-        """Raises Stopped if the sandbox itself fails, and ToolError for a file that cannot be handed in."""
+        """Raises Stopped or Unavailable if the sandbox or the machine fails, and ToolError for a bad file name."""
         for name, path in files.items():
             if name in ("", ".", "..") or "/" in name or "\0" in name:
                 raise ToolError("an attachment's name must be a plain file name")
             if not path.is_file():
-                raise ToolError(f"the file {name} is missing")
+                raise Unavailable(f"the file {name} is missing")
         try:
             with self._kind.room(files) as room:
                 # Four bytes to a character, and room for the paths that will be shortened.
                 ended = _start(room, code, seconds, memory_mb, keep=4 * output_chars + 65536)
         except OSError as error:
-            raise Stopped(f"the sandbox ({self.name}) could not be set up: {error.strerror}") from None
+            raise Unavailable(f"the sandbox ({self.name}) could not be set up: {error.strerror}") from None
         before, started, output = _without_paths(ended.output.decode(errors="replace"), room).partition(_STARTED)
+        killed = not ended.exceeded and _signal(ended) in (*INTERRUPTS, signal.SIGKILL)
+        # bubblewrap reports the code's death by a signal as 128 and more, so a negative status is its own.
+        if killed and (not started or (ended.status < 0 and isinstance(self._kind, walls.Bubblewrap))):
+            raise Unavailable(f"the sandbox ({self.name}) was killed from outside, by signal {_signal(ended)}")
         if not started:
             said = before.strip().splitlines() or [f"it met {ended.exceeded or f'exit status {ended.status}'}"]
             raise Stopped(f"the sandbox ({self.name}) did not start: {said[-1][:300]}")
-        # bubblewrap reports the code's death by a signal as 128 and more, so a negative status is its own.
         if ended.status < 0 and not ended.exceeded and isinstance(self._kind, walls.Bubblewrap):
-            raise Stopped(f"the sandbox ({self.name}) was killed from outside, by signal {-ended.status}")
+            raise Stopped(f"the sandbox ({self.name}) crashed, with signal {-ended.status}")
+        if isinstance(self._kind, walls.Seatbelt) and _met_full_disk(output):  # bubblewrap's folders are in memory
+            raise Unavailable("the disk that holds temporary files is full")
         output = _cut(output, output_chars)
         if note := _ending(ended, output):
             output = f"{output.rstrip()}\n[{note}]".lstrip("\n")
+        if killed:  # only another try can tell a signal from outside from one that the code sent to itself
+            raise MaybeTransient(f"the model's code was killed by signal {_signal(ended)}", output)
         return Ran(output, ok=ended.status == 0 and not ended.exceeded)
 
 
@@ -76,6 +86,8 @@ def find_sandbox() -> Sandbox:
         ran = sandbox.run("6 * 7", {}, seconds=30, memory_mb=512, output_chars=300)
     except OSError as error:
         raise ToolError(f"no sandbox: {kind.name} cannot be run: {error.strerror}") from None
+    except Unavailable:  # a passing failure must not cost the whole run its Python tool
+        raise
     except Stopped as error:
         raise ToolError(f"{error}; {remedy}") from None
     if ran != Ran("42\n", ok=True):
@@ -129,10 +141,19 @@ def _cut(text: str, limit: int) -> str:
     return f"{head}\n[output cut here: it is longer than the limit of {limit:,} characters]\n{tail}"
 
 
+def _met_full_disk(output: str) -> bool:
+    """Return whether the code ran out of space on a disk that is still full now that its own files are gone."""
+    return os.strerror(errno.ENOSPC) in output and shutil.disk_usage(tempfile.gettempdir()).free < walls.DISK_LIMIT
+
+
+def _signal(ended: Ended) -> int | None:
+    return abs(ended.status) % 128 if ended.status < 0 or ended.status > 128 else None
+
+
 def _ending(ended: Ended, output: str) -> str | None:
     if ended.exceeded:
         return f"stopped at {ended.exceeded}"
-    if ended.status < 0 or ended.status > 128:
-        return f"killed by signal {abs(ended.status) % 128}"
+    if _signal(ended):
+        return f"killed by signal {_signal(ended)}"
     explained = ended.status == 1 and output.strip()
     return f"exit status {ended.status}" if ended.status and not explained else None

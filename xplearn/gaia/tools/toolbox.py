@@ -1,8 +1,8 @@
 """Running the tools for one trial. It has MCP sessions of its own, so that no trial finds what another left."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ from jsonschema.exceptions import best_match
 
 from xplearn.errors import BadInput, Stopped
 from xplearn.gaia.leaks import QuoteFinder
-from xplearn.gaia.tools import documents, web
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.gaia.tools import documents, search, web
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.gaia.tools.mcp import McpSession
 from xplearn.gaia.tools.results import Passage, Recorded
 from xplearn.gaia.tools.sandbox import Sandbox
@@ -21,6 +21,9 @@ from xplearn.gaia.tools.specs import PYTHON, READ_FILE, WEB_SEARCH, Assigned, Ki
 from xplearn.providers.structured import json_object
 
 Shown = tuple[list[Passage], str | None]  # with an image
+
+TRIES = 3
+"""A request that fails so often while others work has failed by itself, and the model is told."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +46,44 @@ class Toolbox:
         self._reach = reach
         self._texts: dict[str | None, str] = {}  # by URL, or None for the attachment
         self._sessions: dict[int, McpSession] = {}
-        self._stack = ExitStack()
+        self._failures: Counter[tuple[str, str]] = Counter()  # by tool and arguments
 
     def close(self) -> None:
-        self._stack.close()
+        for session in self._sessions.values():
+            session.close()
 
     def attached_bytes(self) -> bytes:
         (path,) = self._files.values()
-        return path.read_bytes()
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise Stopped(f"this machine could not read the attachment: {error.strerror}") from None
 
     def run(self, tool: Offered, written: str, transcript: str | None) -> Recorded:
+        """Raises Unavailable where the world failed, so that the recorder waits and calls this again."""
         started, failed = time.perf_counter(), False
         try:
-            passages, image = self._dispatch(tool, _arguments(tool, written), transcript)
+            passages, image = self._attempt(tool, written, transcript)
         except ToolError as error:
             passages, image, failed = [Passage(text=self._cut(f"Error: {error}"))], None, True
         except BadInput as error:  # a missing package or server is no fault of the model's
             raise Stopped(str(error)) from None
         return Recorded(passages=passages, image=image, failed=failed, seconds=round(time.perf_counter() - started, 4))
+
+    def _attempt(self, tool: Offered, written: str, transcript: str | None) -> Shown:
+        request = (tool.name, written)
+        try:
+            shown = self._dispatch(tool, _arguments(tool, written), transcript)
+        except MaybeTransient as failure:
+            self._failures[request] += 1
+            if self._failures[request] < TRIES:
+                raise
+            del self._failures[request]
+            if isinstance(failure, search.FewHits):
+                return self._hits(failure.hits), None
+            raise ToolError(failure.result) from None
+        del self._failures[request]
+        return shown
 
     def _dispatch(self, tool: Offered, arguments: dict[str, Any], transcript: str | None) -> Shown:
         page = int(arguments.get("page", 1)) if tool.server is None else 1
@@ -71,7 +94,9 @@ class Toolbox:
         if tool.name == PYTHON:
             return [Passage(text=self._python(arguments["code"]))], None
         if tool.name == WEB_SEARCH:
-            return self._search(arguments["query"]), None
+            return self._hits(
+                search.search(arguments["query"], self._reach.searxng, seconds=self._settings.seconds)
+            ), None
         return [self._read_page(arguments["url"], page)], None
 
     def _read_file(self, page: int, transcript: str | None) -> Shown:
@@ -99,8 +124,7 @@ class Toolbox:
             raise ToolError(ran.output.strip())
         return ran.output.strip() or "It printed nothing."
 
-    def _search(self, query: str) -> list[Passage]:
-        hits = web.search(query, self._reach.searxng, seconds=self._settings.seconds)
+    def _hits(self, hits: list[search.Hit]) -> list[Passage]:
         texts = [(hit.url, f"{hit.title}\n{hit.url}\n{hit.snippet}") for hit in hits]
         passages = [
             Passage(text=self._cut(text, len(hits)), source=url, quote=self._finder.find(text)) for url, text in texts
@@ -116,8 +140,7 @@ class Toolbox:
 
     def _mcp(self, server: int, name: str, arguments: dict[str, Any]) -> Shown:
         if server not in self._sessions:
-            session = McpSession(self._reach.mcp[server], seconds=self._settings.seconds)
-            self._sessions[server] = self._stack.enter_context(session)
+            self._sessions[server] = McpSession(self._reach.mcp[server], seconds=self._settings.seconds)
         output = self._sessions[server].call(name, arguments)
         passage = Passage(text=self._cut(output.text) or "Done.", quote=self._finder.find(output.text))
         return [passage], output.image if self._kit.images else None

@@ -1,36 +1,31 @@
-"""Searching the web, and reading a page."""
+"""Reading a page, and telling a site that fails from a network that is down."""
 
-import json
+import re
 import tempfile
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
 
 import httpx2
 
-from xplearn import __version__
-from xplearn.extras import needs
-from xplearn.files import MB
-from xplearn.gaia.tools import addresses, documents
-from xplearn.gaia.tools.convert import CONVERTERS
-from xplearn.gaia.tools.failure import ToolError
+from xplearn.errors import Stopped, Unavailable
+from xplearn.gaia.tools import addresses, documents, network
+from xplearn.gaia.tools.convert import SUFFIXES
+from xplearn.gaia.tools.failure import MaybeTransient, ToolError
+from xplearn.gaia.tools.network import NoAnswer
 
-T = TypeVar("T")
-
-HIT_LIMIT = 8
-PAGE_LIMIT = 25 * MB
 REDIRECT_LIMIT = 10
-CONNECT_TIMEOUT = 10.0
+CONTROL_PAGES = ("https://example.com/", "https://www.wikipedia.org/", "https://www.baidu.com/")
+"""If any of these answers, the network works. There are several, since some networks block one or another."""
 
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_WIKIMEDIA = re.compile(r"(^|\.)(wiki(pedia|media|data|source|books|quote|news|voyage|versity)|wiktionary)\.org$")
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
     "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
     "application/pdf": ".pdf",
     "application/zip": ".zip",
     f"{_OFFICE}.wordprocessingml.document": ".docx",
@@ -40,167 +35,120 @@ _SUFFIXES = {
 }
 
 
-@dataclass(frozen=True)
-class Hit:
-    title: str
-    url: str
-    snippet: str
-
-
-def search(query: str, searxng: str | None, *, seconds: float) -> list[Hit]:
-    if not query.strip():
-        raise ToolError("the query is empty")
-    if searxng:
-        hits = _within(seconds, lambda: _ask_searxng(query, searxng, time.monotonic() + seconds))
-    else:
-        hits = _within(seconds, lambda: _ask_ddgs(query, seconds))
-    return hits[:HIT_LIMIT]
-
-
 def read_page(url: str, *, seconds: float, allow_private: bool = False) -> str:
+    """Return the page as text. Raises Unavailable if the network is down, and MaybeTransient if only the site is."""
     deadline = time.monotonic() + seconds
-    final, response, content = _within(seconds, lambda: _fetch(url.strip(), deadline, allow_private))
-    if not response.is_success:
-        raise ToolError(f"the page answered with HTTP {response.status_code}")
+    download = _Download(deadline, allow_private)
+    try:
+        final, response, content = network.within(seconds, lambda: download.follow(url.strip()))
+        _check_status(final, response)
+    except NoAnswer as failure:
+        if download.is_local:
+            raise ToolError(str(failure)) from None
+        _check_network(allow_private)
+        raise MaybeTransient(str(failure)) from None
     suffix = _suffix(final, response)
-    if suffix == ".txt" or (suffix in (".html", ".csv") and response.charset_encoding):
-        try:
-            content = content.decode(response.encoding or "utf-8", errors="replace").encode()
-        except (LookupError, UnicodeError):
-            raise ToolError("the page names an encoding that is not one of text") from None
-    with tempfile.NamedTemporaryFile(prefix="xplearn-") as file:
-        file.write(content)
-        file.flush()
-        try:
+    if suffix in (".txt", ".html", ".csv", ".tsv") and response.charset_encoding:
+        with suppress(LookupError, UnicodeError):  # where the server names a wrong encoding, the content decides
+            # The byte order mark overrules an encoding that the page itself names.
+            content = content.decode(response.charset_encoding).removeprefix("\ufeff").encode("utf-8-sig")
+    try:
+        with tempfile.NamedTemporaryFile(prefix="xplearn-") as file:
+            file.write(content)
+            file.flush()
             return documents.to_text(Path(file.name), seconds=max(deadline - time.monotonic(), 0), suffix=suffix)
-        except ToolError as error:
-            if time.monotonic() > deadline:  # its message would name the time that happened to be left
-                raise _late(seconds) from None
-            raise ToolError(f"the page was fetched, but {error}") from None
+    except OSError as error:
+        raise Unavailable(f"cannot write a page to a temporary file: {error.strerror}") from None
+    except ToolError as error:
+        late = time.monotonic() > deadline  # the error would name the time that happened to be left
+        raise ToolError(network.too_late(seconds) if late else f"the page was fetched, but {error}") from None
 
 
-def _ask_ddgs(query: str, seconds: float) -> list[Hit]:
-    with needs("gaia"):
-        import ddgs
-        from ddgs.exceptions import DDGSException
+class _Download:
+    """The requests for one page. Each redirect is checked as the first URL is."""
 
-    try:
-        # Its timeout is for each engine in turn, so one that hangs must leave time for the others.
-        rows = ddgs.DDGS(timeout=max(1, int(seconds / 4))).text(query, max_results=HIT_LIMIT)
-    except Exception as error:
-        if isinstance(error, DDGSException) and str(error).startswith("No results"):
-            return []
-        # Its own words can quote the address of the user's proxy.
-        raise ToolError(f"the search failed ({type(error).__name__})") from None
-    return _hits(rows, "href", "body")
+    def __init__(self, deadline: float, allow_private: bool) -> None:
+        self.is_local = False
+        """Whether the last request went straight to a private address, which needs no internet."""
+        self._deadline = deadline
+        self._allow_private = allow_private
 
+    def follow(self, text: str) -> tuple[httpx2.URL, httpx2.Response, bytes]:
+        try:
+            url = httpx2.URL(text)
+            for _ in range(REDIRECT_LIMIT + 1):
+                response, content = self.visit(url)
+                if not response.has_redirect_location:
+                    return url, response, content
+                url = url.join(response.headers["location"])
+        except (httpx2.InvalidURL, ValueError, OverflowError):
+            raise ToolError("that URL, or one that it redirects to, is not valid") from None
+        raise ToolError(f"the page redirects more than {REDIRECT_LIMIT} times")
 
-def _ask_searxng(query: str, base: str, deadline: float) -> list[Hit]:
-    """The user named this server, so it may be a private one, and its name stays out of the record."""
-    try:
-        url = httpx2.URL(base)
-        url = url.copy_with(path=url.path.rstrip("/").removesuffix("/search") + "/search")
-        with httpx2.Client(trust_env=False) as client:
-            response, content = _get(client, url.copy_merge_params({"q": query, "format": "json"}), deadline)
-    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-        raise ToolError(f"the search server could not be reached ({type(error).__name__})") from None
-    if not response.is_success:
-        hint = "; its settings must list json under search.formats" if response.status_code == 403 else ""
-        raise ToolError(f"the search server answered with HTTP {response.status_code}{hint}")
-    try:
-        answer = json.loads(content)
-        hits = _hits(answer["results"], "url", "content")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ToolError("the search server did not answer with SearXNG's JSON") from None
-    if not hits and answer.get("unresponsive_engines"):
-        raise ToolError("the search found nothing, and some of its engines did not answer")
-    return hits
-
-
-def _hits(rows: list[dict[str, Any]], url: str, snippet: str) -> list[Hit]:
-    return [
-        Hit(str(row.get("title") or ""), str(row[url]), str(row.get(snippet) or "")) for row in rows if row.get(url)
-    ]
-
-
-def _fetch(text: str, deadline: float, allow_private: bool) -> tuple[httpx2.URL, httpx2.Response, bytes]:
-    try:
-        url = httpx2.URL(text)
-        for _ in range(REDIRECT_LIMIT + 1):
-            response, content = _visit(url, deadline, allow_private)
-            if not response.has_redirect_location:
-                return url, response, content
-            url = url.join(response.headers["location"])
-    except (httpx2.InvalidURL, ValueError, OverflowError):
-        raise ToolError("that URL, or one that it redirects to, is not valid") from None
-    except httpx2.HTTPError as error:
-        raise ToolError(f"the page could not be fetched ({type(error).__name__})") from None
-    raise ToolError(f"the page redirects more than {REDIRECT_LIMIT} times")
-
-
-def _visit(url: httpx2.URL, deadline: float, allow_private: bool) -> tuple[httpx2.Response, bytes]:
-    if url.scheme not in ("http", "https") or not url.host:
-        raise ToolError("only a full http:// or https:// URL can be read")
-    if url.userinfo:
-        raise ToolError("a URL with a user name or a password is not read")
-    if not 0 <= (url.port or 0) < 65536:
-        raise httpx2.InvalidURL("port")
-    host = url.raw_host.decode("ascii")
-    for address in addresses.resolve(host, allow_private=allow_private):
-        # A new client has no cookies. It uses no proxy, which would look the name up again.
-        with httpx2.Client(trust_env=False, headers={"host": url.netloc.decode("ascii")}) as client:
+    def visit(self, url: httpx2.URL) -> tuple[httpx2.Response, bytes]:
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ToolError("only a full http:// or https:// URL can be read")
+        if url.userinfo:
+            raise ToolError("a URL with a user name or a password is not read")
+        if not 0 <= (url.port or 0) < 65536:
+            raise httpx2.InvalidURL("port")
+        host, proxy = url.raw_host.decode("ascii"), network.proxy_for(url)
+        self.is_local = False
+        try:
+            # A proxy is given the address that we checked, since the name could lead it to a private one.
+            by_name = proxy and self._allow_private
+            found = [] if by_name else addresses.resolve(host, allow_private=self._allow_private)
+        except OSError:
+            raise NoAnswer(f"cannot find the host {host}") from None
+        self.is_local = not proxy and not any(map(addresses.is_public, found))
+        for address in found or [host]:
             try:
-                return _get(client, url.copy_with(host=address), deadline, sni_hostname=host)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                return network.get(url, self._deadline, proxy=proxy, address=address)
+            except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
                 continue
-    raise ToolError(f"could not connect to {host}, or its certificate is not valid")
+            except httpx2.HTTPError as error:
+                raise NoAnswer(f"the page could not be fetched ({type(error).__name__})") from None
+        raise NoAnswer(f"could not connect to {host}, or its certificate is not valid")
 
 
-def _get(client: httpx2.Client, url: httpx2.URL, deadline: float, **extensions: str) -> tuple[httpx2.Response, bytes]:
-    # A little past the deadline, so that running out of time always gives the one message of `_within`.
-    left = deadline + 1 - time.monotonic()
-    if left <= 0:
-        raise httpx2.ReadTimeout("late")
-    timeout = httpx2.Timeout(left, connect=min(left, CONNECT_TIMEOUT))
-    headers = {"user-agent": f"Mozilla/5.0 (compatible; xplearn/{__version__})"}
-    content = bytearray()
-    with client.stream("GET", url, headers=headers, timeout=timeout, extensions=extensions) as response:
-        for chunk in response.iter_bytes() if response.is_success else ():
-            content += chunk
-            if len(content) > PAGE_LIMIT:
-                raise ToolError(f"the page is larger than the limit of {PAGE_LIMIT // MB} MB")
-            if time.monotonic() > deadline + 1:
-                raise httpx2.ReadTimeout("late")
-    return response, bytes(content)
+def _check_status(url: httpx2.URL, response: httpx2.Response) -> None:
+    status = response.status_code
+    if status == 407 and network.proxy_for(url):
+        raise Stopped("the proxy asks for a login: put the user name and the password into the proxy variable's URL")
+    if status in (403, 429) and _WIKIMEDIA.search(url.host) and not network.contact():
+        raise Stopped(f"Wikimedia refuses programs that name no contact: set {network.CONTACT} to your email address")
+    if not response.is_success:
+        raise (NoAnswer if status in _TRANSIENT_STATUSES else ToolError)(f"the page answered with HTTP {status}")
+
+
+def _check_network(allow_private: bool) -> None:
+    """Raise Unavailable unless a control page answers, by the same route as any other page."""
+    if any(_answers(page, allow_private) for page in CONTROL_PAGES):
+        return
+    remedy = "to work without the web, start a run with tools.web = false"
+    if any(network.proxy_for(httpx2.URL(page)) for page in CONTROL_PAGES):
+        remedy = "check the proxy; one that must look names up itself needs --allow-private-web"
+    raise Unavailable(f"this machine cannot reach the web; {remedy}")
+
+
+def _answers(page: str, allow_private: bool) -> bool:
+    download = _Download(time.monotonic() + network.CONNECT_TIMEOUT, allow_private)
+    try:
+        response, _ = network.within(network.CONNECT_TIMEOUT, lambda: download.visit(httpx2.URL(page)))
+    except (NoAnswer, ToolError):
+        return False
+    return not response.is_server_error
 
 
 def _suffix(url: httpx2.URL, response: httpx2.Response) -> str:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     named = PurePosixPath(url.path).suffix.lower()
+    if named in (".csv", ".tsv") and kind in ("text/plain", "application/vnd.ms-excel"):
+        return named
     if kind in _SUFFIXES:
         return _SUFFIXES[kind]
     if kind.startswith("text/") or kind.endswith(("json", "xml")):
         return ".txt"
     if kind.startswith(("image/", "audio/", "video/")):
         raise ToolError(f"the page is {kind[:50]}, which cannot be read as text")
-    return named if named in CONVERTERS or named == ".zip" else ".bin"  # which is read only if it is UTF-8 text
-
-
-def _within(seconds: float, work: Callable[[], T]) -> T:
-    """Nothing interrupts a name lookup, and headers that trickle in renew every timeout: so a thread is left behind."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    if not wait([future], seconds).done:
-        raise _late(seconds)
-    return future.result()
-
-
-def _late(seconds: float) -> ToolError:
-    return ToolError(f"no result within the time limit of {seconds:g} s")
+    return named if named in SUFFIXES else ".bin"  # which is read only if it is text

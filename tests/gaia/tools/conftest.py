@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from tests.support.server import DROP, Response
+from xplearn.gaia.tools import web
+from xplearn.gaia.tools.results import Recorded
+from xplearn.gaia.tools.specs import Assigned, Attachment, Kit, ToolSettings, built_in
+from xplearn.gaia.tools.toolbox import Reach, Toolbox
+from xplearn.record.brake import Brake
+from xplearn.record.recorder import Recorder
+
+
+@pytest.fixture(autouse=True)
+def no_control_pages(monkeypatch):
+    """No test turns to the real control pages, or sends the developer's contact."""
+    monkeypatch.setattr(web, "CONTROL_PAGES", ())
+    monkeypatch.delenv("XPLEARN_CONTACT", raising=False)
+
+
+@pytest.fixture
+def control_page(serve, monkeypatch):
+    """A stand-in for the pages that show whether the network works. Set `is_up` to False for an outage."""
+    server = serve(lambda request: Response(b"") if server.is_up else DROP)
+    server.is_up = True
+    monkeypatch.setattr(web, "CONTROL_PAGES", (server.url,))
+    return server
+
+
+class MemoryCassette(list):
+    path = "memory"
+
+    def entries(self):
+        return []
+
+
+@pytest.fixture
+def trial(clock):
+    """Starts a trial's tools behind a recorder. It gives a function that uses one, and that lists what was recorded."""
+    toolboxes = []
+
+    def start(*, searxng=None, sandbox=None, mcp=(), offered=(), file=None):
+        attachment = file and Attachment(name=file.name, kind="document", bytes=1, sha256="0" * 64)
+        task = Assigned(
+            id="t", question="Why so?", level=1, answer="x", file_name=None, position=0, attachment=attachment
+        )
+        kit = Kit(tools=[*built_in().values(), *offered], withheld=[], sandbox=None, images=False, transcriber=None)
+        toolbox, cassette = (
+            Toolbox(task, file, kit, ToolSettings(), Reach(sandbox, searxng, True, mcp)),
+            MemoryCassette(),
+        )
+        toolboxes.append(toolbox)
+        recorder, tools = Recorder(cassette, Brake()), {tool.name: tool for tool in kit.tools}
+
+        def use(name, **arguments):
+            written = json.dumps(arguments)
+            result = recorder.model(Recorded, "tool", written, lambda: toolbox.run(tools[name], written, None))
+            return "\n\n".join(passage.text for passage in result.passages)
+
+        use.recorded = cassette
+        return use
+
+    yield start
+    for toolbox in toolboxes:
+        toolbox.close()
