@@ -39,6 +39,7 @@ def test_the_reference_attachments_are_read_rightly_alone_and_in_a_zip(reference
         *((SENTENCE, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "mac-roman")),
         ("Ort und Preis\nZürich 3,50 €\nKöln 4\n", "cp1252"),
         ("It’s 5 £ – “fine”", "cp1252"),
+        ("\x1b[31mcafé\x1b[0m", "utf-8"),
         ("a+b-c +AGE- ~{ab~}", "ascii"),
         ("one line\n" * 30_000 + "Müller", "utf-8"),
         ("这是一个用来测试编码的简单句子。", "gbk"),

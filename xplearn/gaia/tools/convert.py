@@ -89,9 +89,10 @@ def _decoded(content: bytes) -> str:
     import chardet
 
     encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    text = content.decode(encoding or "utf-8", errors="replace")
+    if "\0" in text:
         raise Unreadable("is binary, in a format that cannot be read as text")
-    return content.decode(encoding, errors="replace")
+    return text
 
 
 def _members(content: bytes, depth: int) -> Iterator[str]:
