@@ -14,8 +14,7 @@ from fastmcp.exceptions import ToolError
 from tests.support.server import SHORTEST_WIN
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.remote import RemoteGame
-from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import BadInput, Stopped
+from xplearn.errors import BadInput, Unavailable
 from xplearn.serve import mcp
 
 SERVER = """
@@ -67,19 +66,16 @@ def test_over_stdio_a_game_plays_as_in_process_until_the_server_is_lost(command)
         assert game.victory
         (server,) = set(psutil.Process().children()) - before
         server.kill()
-        with pytest.raises(Stopped, match="lost"):
+        with pytest.raises(Unavailable, match="lost"):
             game.reset()
 
 
-def test_over_http_an_emulator_plays_and_fails_as_in_process(http, command, monkeypatch):
+def test_over_http_an_emulator_plays_as_in_process_even_after_it_was_killed(http, command, monkeypatch):
     url, server = http
     monkeypatch.setenv("XDG_CACHE_HOME", command[-1])
     with closing(RemoteGame(url, "textworld")) as game, closing(open_game(identify("textworld"))) as local:
         commands = ["save", "\ud800 é", *local.state().goal.removeprefix("To win: ").split(", then ")]
         server.children()[0].kill()
-        for attempt in (lambda: game.execute_action("look"), game.state):
-            with pytest.raises(GameFault, match=r"^the emulator crashed$"):
-                attempt()
         assert play(game, commands) == play(local, commands)
         assert game.victory
         emulators = server.children()

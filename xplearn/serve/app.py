@@ -82,7 +82,7 @@ def _play(host: Host) -> None:
             playing = Player(host, name)
             try:
                 return shown(playing, playing.act(None))
-            except GameFault:
+            except (GameFault, Stopped):
                 playing.close()
                 raise
 

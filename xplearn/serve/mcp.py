@@ -12,7 +12,7 @@ from xplearn.data import brief
 from xplearn.envs.adventure.catalog import TREASURE_HUNT, Found, identify, open_game
 from xplearn.envs.adventure.remote import FAULT
 from xplearn.envs.adventure.state import Adventure, GameFault, State, check_seed
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Stopped
 from xplearn.extras import needs
 
 with needs("mcp"):
@@ -56,7 +56,7 @@ class _Room:
                 yield seat
             except GameFault as fault:
                 raise ToolError(f"{FAULT}{fault}") from None
-            except BadInput as error:
+            except (BadInput, Stopped) as error:
                 raise ToolError(str(error)) from None
             finally:
                 seat.used = monotonic()

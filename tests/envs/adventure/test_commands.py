@@ -1,6 +1,6 @@
 import pytest
 
-from xplearn.envs.adventure.commands import objection
+from xplearn.envs.adventure.commands import objection, stops_in
 
 OUTSIDE = [
     "save",
@@ -30,6 +30,15 @@ def test_text_that_is_not_one_command_in_the_story_is_held_back(text):
 )
 def test_ordinary_commands_pass(text):
     assert objection(text) is None
+
+
+def test_a_mark_ends_a_command_only_where_the_story_lists_it():
+    def story(separators):
+        return bytes(9) + bytes([10, len(separators)]) + separators + b";"
+
+    assert (stops_in(story(b'.,"')), stops_in(story(b'.,"?;'))) == ("", ";?")
+    assert [bool(objection("punch f(); on card", stops=stops)) for stops in ("", ";?")] == [False, True]
+    assert all(objection(text, stops="") for text in ("north. south", "look; save", "look! quit"))
 
 
 @pytest.mark.parametrize("text", ["tw-trace-actions", "again", "g", "actions off", "restrict commands"])

@@ -23,12 +23,32 @@ def states(game, seed, commands):
     return [(game.execute_action(command), game.state())[1] for command in commands]
 
 
-@pytest.mark.parametrize(("name", "score"), [("zork1", 350), ("library", 30), ("detective", 360), ("lostpig", 6)])
+@pytest.mark.parametrize(
+    ("name", "score"), [("zork1", 350), ("ludicorp", 150), ("library", 30), ("detective", 360), ("lostpig", 6)]
+)
 def test_the_walkthrough_wins(story, opened, name, score):
     game = opened(story(name))
     steps(game, None, walkthrough(story(name)))
     state = game.state()
     assert (state.score, state.victory, state.actions) == (score, True, [])
+
+
+@pytest.mark.parametrize("command", ["Give fish to grue", "Ask technician about security gates"])
+def test_librarys_points_for_a_gift_and_a_question_are_among_the_valid_actions(story, opened, command):
+    game, commands = opened(story("library")), walkthrough(story("library"))
+    before = commands[: commands.index(command)]
+    steps(game, None, before)
+    alike = [action for action in game.get_available_actions() if action.split()[0] == command.split()[0].lower()]
+    assert [steps(game, None, [*before, action])[-1].reward for action in alike] == [2]
+
+
+def test_a_semicolon_starts_no_second_command_in_a_story_that_is_sent_one(story, opened):
+    game = opened(story("zork1"))
+    assert [step.feedback.count("mailbox") for step in steps(game, 1, ["look; look", "look ; look", "look"])] == [
+        0,
+        0,
+        1,
+    ]
 
 
 def test_every_seed_reaches_the_emulator(story, opened):

@@ -4,14 +4,13 @@ import signal
 import subprocess
 import sys
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import psutil
 import pytest
 
-from xplearn.envs.adventure import emulated
 from xplearn.envs.adventure.catalog import identify
-from xplearn.envs.adventure.state import GameFault
 from xplearn.errors import BadInput
 
 
@@ -58,19 +57,18 @@ def test_stray_commands_cost_a_move_and_change_nothing_else(tiny, capfd):
     assert (set(folder.iterdir()), list(Path().iterdir()), capfd.readouterr()) == (files, [], ("", ""))
 
 
-@pytest.mark.parametrize(("blow", "reason"), [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "no answer within")])
-def test_a_dead_or_hung_emulator_ends_only_the_episode(tiny, monkeypatch, blow, reason):
-    start, child = tiny.state(), newest_emulator()
-    folder = Path(child.cwd())
-    child.send_signal(blow)
-    with monkeypatch.context() as patch:
-        patch.setattr(emulated, "COMMAND_DEADLINE", 0.2 if blow == signal.SIGSTOP else 30)
-        for call in (lambda: tiny.execute_action("look"), tiny.state, tiny.forfeit_move):
-            with pytest.raises(GameFault, match=reason):
-                call()
-    assert (tiny.done, child.is_running(), folder.exists()) == (True, False, False)
+def test_an_emulator_that_the_machine_ends_or_holds_up_is_replaced_unnoticed(tiny, monkeypatch):
+    commands = solution(tiny)
+    expected = play(tiny, commands)
     tiny.reset()
-    assert tiny.state() == start
+    tiny.execute_action(commands[0])
+    child = newest_emulator()
+    folder = Path(child.cwd())
+    child.send_signal(signal.SIGSTOP)
+    poll, answers = Connection.poll, iter([False])  # the first wait runs out at once
+    monkeypatch.setattr(Connection, "poll", lambda line, seconds: next(answers, True) and poll(line, seconds))
+    assert play(tiny, commands[1:]) == expected[1:]
+    assert (child.is_running(), folder.exists()) == (False, False)
 
 
 def test_another_process_sees_the_same_state_and_its_emulator_dies_with_it(tiny):

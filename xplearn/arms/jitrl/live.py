@@ -9,7 +9,7 @@ from xplearn.arms.supplies import Supplies
 from xplearn.arms.sweep import workers
 from xplearn.envs.adventure.catalog import Found, identify, open_game
 from xplearn.envs.adventure.state import Adventure, GameFault
-from xplearn.errors import BadInput, Stopped
+from xplearn.errors import BadInput, Stopped, Unavailable
 from xplearn.extras import needs
 from xplearn.line_store import LineStore
 
@@ -71,12 +71,15 @@ class Arcade:
                 game.reset(0)
         except GameFault as fault:
             raise BadInput(f"{self._name} does not start: {fault}") from None
+        except Unavailable as problem:  # there is no run yet that could be resumed
+            raise BadInput(str(problem)) from None
 
     def open_game(self) -> Adventure:
+        """Open the game in the middle of a run. It opened before, so a failure now is not the game's."""
         try:
             return self._open()
-        except BadInput as error:
-            raise Stopped(str(error)) from None
+        except (BadInput, GameFault) as error:
+            raise (Unavailable if self._server else Stopped)(str(error)) from None
 
     def save(self, episode: RememberedEpisode) -> None:
         assert self._memory is not None

@@ -1,13 +1,14 @@
 """The game as an agent meets it: played in replay too where it is pure, and otherwise recorded."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from pydantic import model_validator
 
 from xplearn.data import Data
 from xplearn.envs.adventure.state import Adventure, GameFault, State
-from xplearn.errors import Stopped
+from xplearn.errors import BadInput, Stopped, Unavailable
 from xplearn.record.recorder import Recorder
 
 
@@ -25,8 +26,9 @@ class Turn(Data):
 class Table:
     """Both methods raise GameFault. With a recorder, the game is opened only for a step that is not yet recorded."""
 
-    def __init__(self, game: Callable[[], Adventure], recorder: Recorder | None) -> None:
-        self._game = game
+    def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder | None) -> None:
+        self._open_game = open_game
+        self._game: Adventure | None = None
         self._recorder = recorder
         self._seed = 0
         self._actions: list[str | None] = []
@@ -40,6 +42,11 @@ class Table:
     def play(self, action: str | None) -> State:
         self._actions.append(action)
         return self._turn()
+
+    def close(self) -> None:
+        if self._game:
+            self._game.close()
+        self._game, self._is_in_step = None, False
 
     def _turn(self) -> State:
         if self._recorder is None:
@@ -55,19 +62,32 @@ class Table:
             return Turn(state=self._advance())
         except GameFault as fault:
             return Turn(fault=str(fault))
+        except Unavailable:
+            self.close()  # the recorder's next try opens the game anew, and plays the episode up to here
+            raise
+        except BadInput as error:  # an emulator was started again, and its story file is gone or changed
+            raise Stopped(str(error)) from None
 
     def _advance(self) -> State:
-        game = self._game()
+        game = self._game = self._game or self._open_game()
         if not self._is_in_step:  # a new episode, or one that was recorded up to here by another process
-            game.reset(self._seed)
-            for action in self._actions[:-1]:
-                _act(game, action)
-            if self._last is not None and game.state() != self._last:
-                raise Stopped("the game does not come back to the recorded state; is it the same game and version?")
+            self._catch_up(game)
             self._is_in_step = True
         if self._actions:
             _act(game, self._actions[-1])
         return game.state()
+
+    def _catch_up(self, game: Adventure) -> None:
+        if self._last is None:
+            game.reset(self._seed)
+            return
+        with suppress(GameFault):  # these steps were played without one
+            game.reset(self._seed)
+            for action in self._actions[:-1]:
+                _act(game, action)
+            if game.state() == self._last:
+                return
+        raise Stopped("the game does not come back to the recorded state; is it the same game and version?")
 
 
 def _act(game: Adventure, action: str | None) -> None:

@@ -59,20 +59,29 @@ class Found(NamedTuple):
     """What `identify` takes to find it again."""
 
 
+def is_a_world(name: str) -> bool:
+    """Return whether the name means a treasure hunt, which needs no emulator."""
+    word = name.lower()
+    is_shipped = _spelling(name) == "treasurehunt" or word in (path.stem for path in WORLDS.glob("*.toml"))
+    return is_shipped or word.endswith(".toml") or word.startswith(MADE)
+
+
+def is_looked_up(name: str) -> bool:
+    """Return whether `identify` looks for this game in the folder of story files."""
+    return not (is_a_world(name) or _is_generated(name) or _file_at(name))
+
+
 def identify(name: str, games: Path | None = None) -> Found:
     """Starts and generates nothing. `games` is the folder of story files, by default ./games."""
     word = name.lower()
     if _spelling(name) == "treasurehunt" or word == "book":
         return Found(GameId(kind="treasure_hunt", name=TREASURE_HUNT, world=load_world("book")))
-    if word in (path.stem for path in WORLDS.glob("*.toml")):
-        return _hunt(load_world(word))
-    if word.endswith(".toml") or word.startswith(MADE):
-        return _hunt(load_world(name))
-    if word.partition(":")[0] == "textworld":
+    if is_a_world(name):
+        return _hunt(load_world(name if word.endswith(".toml") or word.startswith(MADE) else word))
+    if _is_generated(name):
         return _generated(word)
-    path = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for unknown users)
-    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for names that are too long)
-        return _story(Path(path))
+    if path := _file_at(name):
+        return _story(path)
     if os.sep in name:
         raise BadInput(f"no game {brief(name)}: no such file; give a story file's path, or its name and --games DIR")
     folder = games or Path("games")
@@ -106,6 +115,15 @@ def offered(names: list[str], games: Path | None) -> dict[str, Found]:
     names = names or ["citadel", "textworld", *games_in(games or Path("games"))]
     found = {name: identify(name, games) for name in (TREASURE_HUNT, *names)}
     return {one.id.name: one._replace(asked_as=str(one.path or name)) for name, one in found.items()}
+
+
+def _is_generated(name: str) -> bool:
+    return name.lower().partition(":")[0] == "textworld"
+
+
+def _file_at(name: str) -> Path | None:
+    path = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for unknown users)
+    return Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (Path.is_file raises for very long names)
 
 
 def _hunt(world: World) -> Found:

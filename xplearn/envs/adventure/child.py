@@ -14,8 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.data import canonical, parse
+from xplearn.envs.adventure.processes import failure_of
 from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Unavailable
+
+# How many times its processor time a request may take by the clock, before the machine counts as overloaded.
+PATIENCE = 10
+_ERRORS = {"refusal": BadInput, "fault": GameFault, "unavailable": Unavailable}
 
 
 class Child:
@@ -23,7 +28,7 @@ class Child:
         folder = tempfile.mkdtemp(prefix="xplearn-game-")
         self._line, theirs = Pipe()
         with theirs:
-            process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [sys.executable, "-m", "xplearn.envs.adventure.worker", str(theirs.fileno()), folder],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.PIPE,  # never written to: its end tells the child of ours
@@ -33,16 +38,15 @@ class Child:
                 env=_environment(folder),
                 start_new_session=True,  # Ctrl-C is for the run, which still has a step to finish
             )
-        self.close = weakref.finalize(self, _end, process, self._line, folder)
-
-    def is_alive(self) -> bool:
-        """Between requests the child says nothing, so all that there could be to read is the end of the line."""
-        return not self._line.poll()
+        self.close = weakref.finalize(self, _end, self._process, self._line, folder)
 
     def ask(self, seconds: float, method: str, *arguments: object) -> Any:
-        """After any error the child is gone, since a late answer would be taken for the next one."""
+        """Return the engine's answer, for which it may use so many seconds of processor time.
+
+        After any error the child is gone, since a late answer would be taken for the next one.
+        """
         try:
-            return self._exchange(seconds, [method, *arguments])
+            return self._exchange(seconds, [seconds, method, *arguments])
         except BaseException:
             self.close()
             raise
@@ -50,13 +54,16 @@ class Child:
     def _exchange(self, seconds: float, request: list[object]) -> Any:
         try:
             self._line.send_bytes(canonical(request))
-            if not self._line.poll(seconds):
-                raise GameFault(f"the emulator gave no answer within {seconds:g} s")
+            if not self._line.poll(seconds * PATIENCE):
+                raise Unavailable(
+                    f"the emulator gave no answer in {seconds * PATIENCE:g} s; is the machine overloaded?"
+                )
             outcome, value = parse(self._line.recv_bytes())
         except (EOFError, OSError):
-            raise GameFault("the emulator crashed") from None
+            self.close()
+            raise failure_of(self._process.returncode) from None
         if outcome != "answer":
-            raise (BadInput if outcome == "refusal" else GameFault)(value)
+            raise _ERRORS[outcome](value)
         return value
 
 

@@ -7,7 +7,9 @@ MAX_LENGTH = 100  # what the oldest stories' input buffers hold
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 # The emulator reads a backslash as the start of a hot key.
 _PLAIN = re.compile(r"[ -\[\]-~]*")
-_CHAIN = re.compile(r"(?<!\bmr)(?<!\bmrs)(?<!\bms)(?<!\bdr)[.;!?]\s*[^\s.;!?]|\bthen\b")
+_CHAIN = re.compile(r"(?<!\bmr)(?<!\bmrs)(?<!\bms)(?<!\bdr)\.\s*[^\s.]|\bthen\b")
+# A parser ends a command at one of these only if its story's dictionary lists it as a separator of words.
+STOPS = ";!?"
 _SPEECH = re.compile(r'"[^"]*"')
 # These write files, or ask a question that swallows the next command. `oops` could turn a typo into any of them.
 # A parser starts a new command after a comma too, and the oldest read only six letters of a word.
@@ -25,14 +27,22 @@ def tidy(text: str) -> str:
     return " ".join(text.translate(_QUOTES).split())
 
 
-def objection(text: str, textworld: bool = False) -> str | None:
-    """Why the text is not sent, as the player is told. An empty line is sent: some stories wait for one."""
+def stops_in(story: bytes) -> str:
+    """Return the marks besides the period that can end a command in this story file."""
+    dictionary = int.from_bytes(story[8:10])  # the header has its address, and it begins with the separators
+    separators = story[dictionary + 1 : dictionary + 1 + story[dictionary]]
+    return "".join(mark for mark in STOPS if ord(mark) in separators)
+
+
+def objection(text: str, textworld: bool = False, stops: str = STOPS) -> str | None:
+    """Return why the text is not sent, as the player is told. An empty line is sent: some stories wait for one."""
     command = tidy(text).lower()
     if len(command) > MAX_LENGTH:
         return f"A command has at most {MAX_LENGTH} characters."
     if not _PLAIN.fullmatch(command) or not tidy(text).isascii():
         return "A command has only ASCII letters, digits and punctuation, and no backslash."
-    if len(text.strip().splitlines()) > 1 or _CHAIN.search(_SPEECH.sub("", command)):
+    sentences = _SPEECH.sub("", command).translate(dict.fromkeys(map(ord, stops), "."))
+    if len(text.strip().splitlines()) > 1 or _CHAIN.search(sentences):
         return "Give one command at a time."
     if _OUTSIDE.search(command) or _MENUS.fullmatch(command) or (textworld and _TEXTWORLD.search(command)):
         return "That command acts outside the story, and is turned off."

@@ -11,12 +11,13 @@ from xplearn.envs.adventure.commands import objection, tidy
 from xplearn.envs.adventure.engine import Turn
 from xplearn.envs.adventure.state import GAME_OVER, GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Stopped, Unavailable
 
-# Seconds. They are there to end a hang, and leave room for a busy machine.
-OPEN_DEADLINE = 600.0
-COMMAND_DEADLINE = 30.0
-SEARCH_DEADLINE = 300.0
+# Seconds of processor time for each process, past which it counts as hung. A busy machine does not use them up.
+OPEN_DEADLINE = 120.0
+COMMAND_DEADLINE = 10.0
+SEARCH_DEADLINE = 60.0
+TRIES = 3
 
 CACHED_STATES = 10_000
 # The search finds nothing while a story waits for an answer, or for time to pass.
@@ -24,11 +25,17 @@ LAST_RESORTS = ["no", "wait", "yes"]
 
 
 class EmulatedGame:
+    """An emulator that is lost is started again and brought back to the same position.
+
+    Only a fault that comes again on the new emulator is a GameFault. If no emulator lasts, a call raises Unavailable.
+    """
+
     def __init__(self, found: Found) -> None:
         if os.name != "posix":
             raise BadInput("Jericho and TextWorld run only on Linux and macOS; on Windows, use WSL")
         self._found = found
         self._child: Child | None = None
+        self._history: list[tuple[str, object]] = []  # the reset and the steps that lead to the position
         # The child answers for the state that it is in, of which the key is the name.
         self._look = lru_cache(CACHED_STATES)(lambda key: self._ask(COMMAND_DEADLINE, "look"))
         self._search = lru_cache(CACHED_STATES)(lambda key: self._ask(SEARCH_DEADLINE, "actions"))
@@ -37,26 +44,26 @@ class EmulatedGame:
     def reset(self, seed: int | None = None) -> str:
         """Without a seed, a story file gets the one with which Jericho's walkthrough wins."""
         check_seed(seed)
-        self._fault = "the game is closed"
+        self._fault: str | None = None
+        self._history.clear()
         self.moves, self.score, self.victory = 0, 0.0, False
-        if self._child is None or not self._child.is_alive():
+        try:
+            # Jericho takes 0 for the walkthrough's seed and -1 for the clock, and keeps a seed in a C int.
+            self._advance("reset", None if seed is None else (seed - 1) % (2**31 - 1) + 1)
+        except Unavailable:
             self.close()
-            self._child = Child()
-            path = self._found.path and str(self._found.path.absolute())
-            self._goal, self._max_score = self._ask(OPEN_DEADLINE, "open", self._found.id.plain(), path, _cache())
-        # Jericho takes 0 for the walkthrough's seed and -1 for the clock, and keeps a seed in a C int.
-        self._take(self._ask(COMMAND_DEADLINE, "reset", None if seed is None else (seed - 1) % (2**31 - 1) + 1))
+            raise
         self._last = Step(self._turn.text, 0.0, self.done)
         return self.get_state_description()
 
     def execute_action(self, action: str) -> Step:
         """Any text is a move. Text that is not one command within the story is answered without the emulator."""
-        if reason := objection(action, self._found.id.kind == "textworld"):
+        if reason := objection(action, self._found.id.kind == "textworld", self._stops):
             return self._pass(reason)
         if self._is_over():
             return self._pass("")
         before = self.score
-        self._take(self._ask(COMMAND_DEADLINE, "step", tidy(action)))
+        self._advance("step", tidy(action))
         self.moves += 1
         self._last = Step(self._turn.text, self.score - before, self.done)
         return self._last
@@ -91,9 +98,12 @@ class EmulatedGame:
         )
 
     def close(self) -> None:
+        self._end("the game is closed")
+
+    def _end(self, reason: str) -> None:
         if self._child:
             self._child.close()
-        self._child, self.done = None, True
+        self._child, self._fault, self.done = None, reason, True
 
     def _view(self) -> list[str]:
         """A story that has ended answers `look` with an offer to start again."""
@@ -107,27 +117,47 @@ class EmulatedGame:
             self._last = Step(feedback, 0.0, False)
         return self._last
 
-    def _take(self, answer: list[Any]) -> None:
-        self._turn = Turn(*answer)
+    def _advance(self, method: str, argument: object) -> None:
+        self._turn = Turn(*self._ask(COMMAND_DEADLINE, method, argument))
+        self._history.append((method, argument))
         self.score, self.done, self.victory = float(self._turn.score), self._turn.done, self._turn.victory
 
     def _is_over(self) -> bool:
-        self._living_child()
+        if self._fault is not None:
+            raise GameFault(self._fault)
         return self.done
 
-    def _living_child(self) -> Child:
-        if self._child is None:
-            raise GameFault(self._fault)
-        return self._child
-
     def _ask(self, seconds: float, method: str, *arguments: object) -> Any:
-        child = self._living_child()
+        problem: GameFault | Unavailable | None = None
+        for _ in range(TRIES):
+            child, self._child = self._child, None  # a child that fails has ended
+            try:
+                child = child or self._start()
+                answer = child.ask(seconds, method, *arguments)
+            except (GameFault, Unavailable) as error:
+                if isinstance(error, GameFault) and isinstance(problem, GameFault):
+                    self._end(str(error))
+                    raise
+                problem = error
+            else:
+                self._child = child
+                return answer
+        raise Unavailable(str(problem))
+
+    def _start(self) -> Child:
+        """Return a new emulator that stands at the game's position."""
+        path = self._found.path and str(self._found.path.absolute())
         try:
-            return child.ask(seconds, method, *arguments)
-        except BaseException as error:
-            self._fault = str(error) or "the game was interrupted"
-            self.close()
-            raise
+            child = Child()
+            about = child.ask(OPEN_DEADLINE, "open", self._found.id.plain(), path, _cache())
+            turns = [Turn(*child.ask(COMMAND_DEADLINE, *request)) for request in self._history]
+        except (GameFault, OSError) as error:  # no new command is among these, so none can be to blame
+            raise Unavailable(f"{self._found.id.name} does not start: {error}") from None
+        if turns and turns[-1] != self._turn:
+            child.close()
+            raise Stopped(f"{self._found.id.name} did not come back to its position on a new emulator")
+        self._goal, self._max_score, self._stops = about
+        return child
 
 
 def _cache() -> str:

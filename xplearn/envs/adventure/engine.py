@@ -14,8 +14,8 @@ class Turn(NamedTuple):
 
 
 class Engine(Protocol):
-    def about(self) -> tuple[str, float | None]:
-        """The goal, and the highest score."""
+    def about(self) -> tuple[str, float | None, str]:
+        """Return the goal, the highest score, and the marks besides the period that end a command."""
 
     def reset(self, seed: int | None) -> Turn:
         """The seed is from 1 to 2**31 - 1."""

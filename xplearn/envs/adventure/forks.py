@@ -2,32 +2,46 @@
 
 import os
 import pickle
+import signal
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from xplearn.envs.adventure.state import GameFault
+from xplearn.envs.adventure.processes import failure_of, limit_processor_time
 
 T = TypeVar("T")
 
 
 def in_forks(works: Sequence[Callable[[], T]]) -> list[T]:
-    """Side by side."""
+    """Do the works side by side, and return all their results. If any fails or is killed, raise its error."""
+    seconds_left = signal.getitimer(signal.ITIMER_PROF)[0]  # a fork does not inherit the limit
     forks = []
     for work in works:
         reading, writing = os.pipe()
         if (fork := os.fork()) == 0:
-            try:
-                with os.fdopen(writing, "wb") as pipe:
-                    pipe.write(pickle.dumps(work()))
-            finally:
-                os._exit(0)
+            _answer(work, writing, seconds_left)
         os.close(writing)
         forks.append((fork, reading))
-    answers = []
+    results: list[Any] = []
     for fork, reading in forks:
         with os.fdopen(reading, "rb") as pipe:
-            answers.append(pipe.read())
-        os.waitpid(fork, 0)
-    if not all(answers):
-        raise GameFault("the emulator crashed while trying out commands")
-    return [pickle.loads(answer) for answer in answers]
+            answer = pipe.read()
+        exit_code = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+        results.append(pickle.loads(answer) if answer and exit_code == 0 else failure_of(exit_code))
+    for result in results:
+        if isinstance(result, Exception):
+            raise result
+    return results
+
+
+def _answer(work: Callable[[], object], writing: int, seconds: float) -> NoReturn:
+    try:
+        limit_processor_time(seconds)
+        try:
+            result = work()
+        except Exception as error:
+            result = error
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(pickle.dumps(result))
+        os._exit(0)
+    finally:
+        os._exit(1)

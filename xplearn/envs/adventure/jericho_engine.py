@@ -7,6 +7,7 @@ from pathlib import Path
 import jericho
 
 from xplearn.data import canonical
+from xplearn.envs.adventure.commands import stops_in
 from xplearn.envs.adventure.engine import Turn, prose
 from xplearn.envs.adventure.forks import in_forks
 from xplearn.envs.adventure.scout import Scout
@@ -21,8 +22,8 @@ class JerichoEngine:
         self._story = story
         self._scout = Scout(str(story))
 
-    def about(self) -> tuple[str, float | None]:
-        return "", self._scout.get_max_score()
+    def about(self) -> tuple[str, float | None, str]:
+        return "", self._scout.get_max_score(), stops_in(self._story.read_bytes())
 
     def reset(self, seed: int | None) -> Turn:
         # Each FrotzEnv loads its own copy of the C library, whose globals outlive a mere reset.

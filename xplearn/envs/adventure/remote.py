@@ -5,23 +5,27 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from xplearn.envs.adventure.emulated import OPEN_DEADLINE, SEARCH_DEADLINE
+from xplearn.envs.adventure.child import PATIENCE
+from xplearn.envs.adventure.emulated import SEARCH_DEADLINE
 from xplearn.envs.adventure.state import GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
-from xplearn.errors import BadInput, Stopped
+from xplearn.errors import BadInput, Stopped, Unavailable
 from xplearn.mcp_client import McpConnection, McpFailure
 
 FAULT = "Game fault, call reset_game: "  # how the server's error begins when a GameFault caused it
 
 
 class RemoteGame:
-    """`server` is a command line or a URL, and `game` a name that it serves. If either is not, this is BadInput."""
+    """`server` is a command line or a URL, and `game` a name that it serves. If either is not, this is BadInput.
+
+    Later, any failure of the server's but a fault of the game raises Unavailable.
+    """
 
     def __init__(self, server: str, game: str) -> None:
         self._name = game
         with ExitStack() as stack:
-            # Longer than the server's own deadlines, so that a hung emulator comes back as a fault.
-            self._connection = stack.enter_context(McpConnection(server, seconds=OPEN_DEADLINE + 2 * SEARCH_DEADLINE))
+            # Long enough for a server to see its emulator hang twice, so that this comes back as a fault.
+            self._connection = stack.enter_context(McpConnection(server, seconds=2 * PATIENCE * SEARCH_DEADLINE))
             try:
                 self.reset()
             except Stopped as error:
@@ -68,7 +72,7 @@ class RemoteGame:
             state = State.model_validate(self._connection.call_tool(tool, arguments).structured_content)
         except McpFailure as failure:
             if not str(failure).startswith(FAULT):
-                raise Stopped(f"cannot play {self._name} through MCP: {failure}") from None
+                raise Unavailable(f"cannot play {self._name} through MCP: {failure}") from None
             reason = str(failure).removeprefix(FAULT)
             self._end(reason)
             raise GameFault(reason) from None

@@ -1,13 +1,13 @@
 """Jericho's search for valid actions, made the same in every process and free of spaCy. Runs in the child process.
 
 The search fills the story's templates with the names of the things at hand, tries each command, and keeps one for
-each change to the world.
+each change to the world or the score.
 """
 
 import re
 from functools import partial
 from itertools import permutations
-from typing import Any
+from typing import NamedTuple
 
 import jericho
 
@@ -19,6 +19,8 @@ from xplearn.envs.adventure.forks import in_forks
 FULL_SEARCH = 10_000
 # The commands are tried in shares, side by side. They do not follow the number of cores, so that no answer can.
 SHARES, LEAST_SHARE = 8, 500
+# In a story with more nouns than this, nobody is asked about them. It would double the time of a step in Lost Pig.
+MOST_TOPICS = 500
 
 Name = tuple[str, str, str]  # the words, their part of speech, and where they were seen
 
@@ -31,6 +33,15 @@ _MISREAD = re.compile(r"I only understood you|You can't use multiple")
 _ASIDE = re.compile(r"\([^)]*\)")
 
 
+class Change(NamedTuple):
+    """What a command did to the world."""
+
+    moved: tuple[object, ...]
+    flags: tuple[object, ...]
+    points: int
+    ends_the_game: bool
+
+
 class Scout(jericho.FrotzEnv):  # type: ignore[misc]
     def __init__(self, story: str) -> None:
         super().__init__(story)
@@ -39,7 +50,10 @@ class Scout(jericho.FrotzEnv):  # type: ignore[misc]
         self._known = {entry.word for entry in dictionary if entry.is_noun or entry.is_adj}
         # Of commands that do the same, the first of the plainest stays: "give x to y" before "give y x".
         self._templates = sorted(dict.fromkeys(self.act_gen.templates), key=lambda template: "OBJ OBJ" in template)
-        self._halted = False
+        can_ask = {"ask", "about"} <= {entry.word for entry in dictionary}
+        self._topics = sorted(
+            entry.word for entry in dictionary if can_ask and entry.is_noun and self._is_name(entry.word)
+        )
 
     def reply(self, command: str) -> str:
         position = self.get_state()
@@ -48,25 +62,59 @@ class Scout(jericho.FrotzEnv):  # type: ignore[misc]
         return prose(text)
 
     def search(self) -> list[str]:
-        commands = [command for command in self._commands(self._things()) if not objection(command)]
+        things = self._things()
+        commands = [command for command in self._commands(things) if not objection(command)]
+        changes = self._try_in_forks(commands)
+        # Many stories note each topic that was raised, so a question counts only if it moves a thing or scores.
+        for change, alike in self._try_in_forks(self._questions(things)).items():
+            if change.moved or change.points:
+                changes.setdefault(change, alike)
+        return sorted({max(alike, key=_plainness) for alike in changes.values()})
+
+    def _try_in_forks(self, commands: list[str]) -> dict[Change, list[str]]:
         size = max(-(-len(commands) // SHARES), LEAST_SHARE)
         shares = [partial(self._changes, commands[start : start + size]) for start in range(0, len(commands), size)]
-        changes: dict[object, list[str]] = {}
+        changes: dict[Change, list[str]] = {}
         for found in in_forks(shares):
             for change, alike in found.items():
                 changes.setdefault(change, []).extend(alike)
-        return sorted({max(alike, key=_plainness) for alike in changes.values()})
+        return changes
 
-    def _changes(self, commands: list[str]) -> dict[object, list[str]]:
-        changes = self._filter_candidate_actions(commands, use_ctypes=True)
-        if self._halted:  # the loop in C gives up at the first command that halts the story; Python's goes on
-            changes = self._filter_candidate_actions(commands, use_ctypes=False)
-        return dict(changes)
+    def _changes(self, commands: list[str]) -> dict[Change, list[str]]:
+        """Group the commands that change something by what they change.
 
-    def reset(self) -> Any:
-        """Jericho calls this when a command that it tried has halted the story."""
-        self._halted = True
-        return super().reset()
+        Jericho's own filter overlooks a command that changes only the score, or that takes a thing out of the world.
+        """
+        position, score = self.get_state(), self.get_score()
+        changes: dict[Change, list[str]] = {}
+        for command in commands:
+            self.set_state(position)
+            text, _, done, after = self.step(command)
+            if self._emulator_halted():
+                self.reset()
+            # "(Taken)" marks a command that picked something up on the way, which "take" does more plainly.
+            elif after["score"] != score or ((done or self._world_changed()) and "(Taken)" not in text):
+                moved, *flags = self._get_world_diff()
+                changes.setdefault(Change(moved, tuple(flags), after["score"] - score, done), []).append(command)
+        return changes
+
+    def _questions(self, things: dict[str, bool]) -> list[str]:
+        """Return the commands that ask someone at hand about a noun of the story's dictionary.
+
+        Jericho's templates leave these out, or fill in only things at hand, though a topic is often somewhere else.
+        """
+        if not 0 < len(self._topics) <= MOST_TOPICS:
+            return []
+        people = [name for name in things if self._takes_a_turn(f"ask {name} about {self._topics[0]}")]
+        questions = [f"ask {name} about {topic}" for name in people for topic in self._topics]
+        return [question for question in questions if not objection(question)]
+
+    def _takes_a_turn(self, command: str) -> bool:
+        """A parser that refuses a command, such as a question to a desk, lets no time pass."""
+        position, before = self.get_state(), self.get_moves()
+        after = self.step(command)[3]["moves"]
+        self.set_state(position)
+        return bool(after != before)
 
     def names_in(self, text: str) -> set[tuple[str, str]]:
         """Stands in for spaCy. The last of several names in a row is the noun, unless it is in brackets."""

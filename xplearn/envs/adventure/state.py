@@ -30,7 +30,10 @@ class State(Data):
 
 
 class GameFault(Exception):
-    """The emulator crashed or hung. The episode is over: every call raises this again, until the next reset."""
+    """The game made its emulator crash or hang, and did so again on a new one.
+
+    The episode is over: every call raises this again, until the next reset.
+    """
 
 
 class Adventure(Game, Protocol):

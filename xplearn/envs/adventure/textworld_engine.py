@@ -7,6 +7,7 @@ from typing import Any
 import textworld
 
 from xplearn.data import digest
+from xplearn.envs.adventure.commands import STOPS
 from xplearn.envs.adventure.engine import Turn, prose
 
 _WANTED = ("description", "inventory", "admissible_commands", "objective", "max_score")
@@ -25,9 +26,9 @@ class TextWorldEngine:
         self._game = textworld.start(str(story), textworld.EnvInfos(**dict.fromkeys(_WANTED, True)))
         self.reset(None)
 
-    def about(self) -> tuple[str, float | None]:
+    def about(self) -> tuple[str, float | None, str]:
         highest = self._seen["max_score"]  # infinite where a quest can be repeated
-        return prose(self._seen["objective"]), None if highest == float("inf") else highest
+        return prose(self._seen["objective"]), None if highest == float("inf") else highest, STOPS
 
     def reset(self, seed: int | None) -> Turn:
         self._game.seed(seed or 1)  # TextWorld's default is the clock

@@ -14,8 +14,9 @@ from typing import Any
 from xplearn.data import canonical, parse
 from xplearn.envs.adventure.catalog import STORY_LIMIT, GameId
 from xplearn.envs.adventure.engine import Engine
+from xplearn.envs.adventure.processes import limit_processor_time
 from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import BadInput
+from xplearn.errors import BadInput, Unavailable
 from xplearn.extras import needs
 from xplearn.files import JSON_LIMIT, read_bytes
 
@@ -23,7 +24,8 @@ from xplearn.files import JSON_LIMIT, read_bytes
 class Worker:
     engine: Engine
 
-    def answer(self, method: str, *arguments: Any) -> tuple[str, object]:
+    def answer(self, seconds: float, method: str, *arguments: Any) -> tuple[str, object]:
+        limit_processor_time(seconds)
         try:
             if method == "open":
                 self.engine = _open(*arguments)
@@ -33,6 +35,10 @@ class Worker:
             return "refusal", str(error)
         except GameFault as error:
             return "fault", str(error)
+        except Unavailable as error:
+            return "unavailable", str(error)
+        except (MemoryError, OSError) as error:
+            return "unavailable", f"the machine cannot run the emulator now: {str(error) or 'it is out of memory'}"
         except Exception as error:
             return "fault", f"the emulator failed: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
 
@@ -79,6 +85,8 @@ def _follow_parent(lifeline: int, folder: str) -> None:
 
 def main(descriptor: str, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number in (signal.SIGINT, signal.SIGPROF):  # these must end the process, so that its parent sees the cause
+        signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_follow_parent, args=(os.dup(0), folder)).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # an emulator that asks its terminal must not wait
     line, worker = Connection(int(descriptor)), Worker()
