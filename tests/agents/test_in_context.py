@@ -80,7 +80,8 @@ def test_an_exploratory_run_asks_again_once_then_loses_the_move_and_counts_both(
     arm = done.json["arms"]["llm"]
     moves = arm["first_attempt"]["moves"]
     assert done.code == 0
-    assert moves[0] == {"action": None, "reward": -0.5, "calls": [1, 2]}
+    cause = "content_filter" if failure == "failed call" else "unusable_reply"
+    assert moves[0] == {"action": None, "reward": -0.5, "calls": [1, 2], "cause": cause}
     assert [move["action"] for move in moves[-11:]] == SHORTEST_WIN
     counts = [arm[key] for key in ("lost_moves", "asked_again", "unusable_replies", "failed_calls")]
     assert counts == ([1, 1, 0, 2] if failure == "failed call" else [1, 2, 3, 0])

@@ -1,16 +1,20 @@
 """Reading the chosen action out of a model's text. Nothing here guesses: an unclear answer is no answer."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from xplearn.data import brief, parse
 from xplearn.envs.world import tidy
-from xplearn.providers.structured import schema_format, strict_object, text_of
+from xplearn.providers.exchange import Cause
+from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 
 # The label opens a line, after any list or heading marks, or follows the end of a sentence.
 _LABEL = re.compile(r"(?:^[ \t>#+-]*(?:\d+[.)] ?)?|[.!?] +|。)action ?[:：]", re.IGNORECASE | re.MULTILINE)
 _EMPHASIS = str.maketrans("", "", "*_`")
 _WRAPPING = " .。\"'“”‘<>[]"
+
+FailureCause = Cause | Literal["unusable_reply"]
+"""Why a call gave the agent nothing: it failed for good, or its reply could not be used."""
 
 
 class Answer(NamedTuple):
@@ -28,9 +32,10 @@ def read_text_answer(content: str, legal: list[str]) -> Answer:
     return _choose(named.strip().partition("\n")[0], legal, content)
 
 
-def read_json_answer(content: str, legal: list[str]) -> Answer:
+def read_json_answer(content: str, legal: list[str], plain_json: bool = False) -> Answer:
+    """With `plain_json`, the server refused the schema, so the JSON may stand within other text."""
     try:
-        answer = parse(content)
+        answer = (json_object(content) if plain_json else None) or parse(content)
     except ValueError:
         return Answer(None, content, "it is not JSON")
     if not isinstance(answer, dict) or not isinstance(answer.get("action"), str):

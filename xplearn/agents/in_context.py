@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from xplearn.agents.answers import Answer, answer_schema, read_json_answer, read_text_answer
+from xplearn.agents.answers import Answer, FailureCause, answer_schema, read_json_answer, read_text_answer
 from xplearn.agents.memory import Experience, Memory, Recall
 from xplearn.agents.prompt import PromptOrFile
 from xplearn.data import Data
@@ -35,6 +35,8 @@ class Ask:
     answered: bool
     answer: Answer
     thinking: str = ""
+    cause: FailureCause | None = None
+    """Why it gave no action."""
 
 
 @dataclass(frozen=True)
@@ -89,13 +91,19 @@ class InContextAgent:
     def _ask(self, system: str, question: str, legal: list[str], again: bool) -> Ask:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
         if self.settings.replies == "text":
-            read, exchange = read_text_answer, self.client.chat(messages)
+            exchange = self.client.chat(messages)
         else:
             schema = answer_schema(legal, self.settings.reasoning_limit)
-            read, exchange = read_json_answer, self.client.chat(messages, response_format=schema)
+            exchange = self.client.chat(messages, response_format=schema)
         reply = exchange.reply
         if reply is None:
-            return Ask(exchange.call, again, False, Answer(None, "", f"the call failed: {exchange.problem}"))
-        # A cut reply may hold an ACTION line that the model would have gone on to take back.
-        answer = Answer(None, reply.content, reply.flaw) if reply.flaw else read(reply.content, legal)
-        return Ask(exchange.call, again, True, answer, reply.reasoning)
+            answer = Answer(None, "", f"the call failed: {exchange.problem}")
+            return Ask(exchange.call, again, False, answer, cause=exchange.cause)
+        if reply.flaw:  # a cut reply may hold an ACTION line that the model would have gone on to take back
+            answer = Answer(None, reply.content, reply.flaw)
+        elif self.settings.replies == "text":
+            answer = read_text_answer(reply.content, legal)
+        else:
+            answer = read_json_answer(reply.content, legal, getattr(exchange, "plain_json", False))
+        cause: FailureCause | None = "unusable_reply" if answer.action is None else None
+        return Ask(exchange.call, again, True, answer, reply.reasoning, cause)

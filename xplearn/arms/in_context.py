@@ -3,13 +3,18 @@
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated, Literal, get_args
 
+from pydantic import Field
+
 from xplearn import stats
+from xplearn.agents.answers import FailureCause
 from xplearn.agents.in_context import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings, Turn
 from xplearn.agents.memory import Memory
 from xplearn.arms.base import ArmGate, Context, Outcome
 from xplearn.arms.episodes import Episode, EpisodeResult, Size
+from xplearn.arms.failures import FailureCount, FailureWatch, Kind
 from xplearn.arms.playing import EpisodeArm, EpisodeCount
 from xplearn.data import Data
 from xplearn.envs.protocol import Game
@@ -25,6 +30,8 @@ class Move(Data):
     """Null where the move was lost."""
     reward: float
     calls: list[int]
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    """Why the move was lost: the cause of its last call's failure."""
 
 
 class Attempt(Data):
@@ -41,6 +48,7 @@ class Failure(Data):
     answered: bool
     """True for a reply that could not be used, false for a call that failed."""
     problem: str
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,14 @@ class InContextResult(EpisodeResult):
     lost_moves: int
     failures: list[Failure]
     attempts: list[Attempt]
+
+    def failure_counts(self) -> dict[Kind, FailureCount]:
+        lost = (move.action is None for attempt in self.attempts for move in attempt.moves)
+        return {"moves": reduce(FailureCount.after, lost, FailureCount())}
+
+    def first_failure(self, kind: Kind) -> str:
+        call = next(move.calls[-1] for attempt in self.attempts for move in attempt.moves if move.action is None)
+        return next(f"call {call}: {failure.problem}" for failure in self.failures if failure.call == call)
 
 
 class InContextArm(EpisodeArm, InContextSettings):
@@ -88,15 +104,17 @@ class InContextArm(EpisodeArm, InContextSettings):
         start = self.start_memory or Memory(experiences=[])
         attempts: list[Attempt] = []
         failures: list[Failure] = []
+        watch, count = FailureWatch(context, {"moves": self.most_steps()}), FailureCount()
 
         def on_failure(ask: Ask) -> None:
-            failures.append(Failure(call=ask.call, answered=ask.answered, problem=ask.answer.problem))
+            failures.append(Failure(call=ask.call, answered=ask.answered, problem=ask.answer.problem, cause=ask.cause))
             if ask.answered:
                 context.broken(NoParserFallback().name)
             if ask.answered or ask.again:
                 context.broken(OneReplyPerAction().name)
 
         def play(agent: InContextAgent, phase: Phase, number: int, total: int) -> None:
+            nonlocal count
             game = next(games[phase])
             game.reset(seed=game_seeds.randint(0, 10000))
             moves: list[Move] = []
@@ -104,8 +122,11 @@ class InContextArm(EpisodeArm, InContextSettings):
                 while not game.done:
                     context.emit(Progress(context.unit, f"{phase}, move {game.moves + 1}", number - 1, total))
                     turn = agent.move(game)
-                    calls = [ask.call for ask in turn.asks]
-                    moves.append(Move(action=turn.action, reward=stats.rounded(turn.step.reward), calls=calls))
+                    calls, reward = [ask.call for ask in turn.asks], stats.rounded(turn.step.reward)
+                    moves.append(Move(action=turn.action, reward=reward, calls=calls, cause=turn.asks[-1].cause))
+                    count = count.after(failed=turn.action is None)
+                    if turn.action is None:
+                        watch.failed("moves", count)
                     context.emit(Decision(context.unit, phase, number, game.moves, turn))
             finally:
                 attempts.append(_attempt(phase, game, moves))

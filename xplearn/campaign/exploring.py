@@ -18,7 +18,7 @@ def in_context_arm(small_model: bool) -> dict[str, Any]:
 def exploratory_campaign(
     name: str, arms: dict[str, dict[str, Any]], seed: int | None, settings: Sequence[str]
 ) -> Campaign:
-    """It has no gate against unusable replies, so the agent asks again and then loses the move."""
+    """After an unusable reply the agent asks again, and then loses the move. Too many lost moves reject the run."""
     data: dict[str, Any] = {"name": name, "title": "An exploratory run", "seed": seed, "arms": arms}
     data["gates"] = ["episode_counts", "same_world"] if len(arms) > 1 else ["episode_counts"]
     if any(arm["kind"] == "in_context" for arm in arms.values()):
@@ -26,6 +26,7 @@ def exploratory_campaign(
             "requested_model",
             "unique_replies",
             {"name": "no_api_error", "retry": True, "tolerate": 10},
+            "few_failures",
         ]
         data["budget"] = {"tokens": TOKEN_LIMIT}
     return build_campaign(data, settings, name, Path())

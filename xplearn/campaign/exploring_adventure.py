@@ -7,6 +7,7 @@ from typing import Any
 from xplearn.campaign.definition import Campaign
 from xplearn.campaign.exploring import TOKEN_LIMIT
 from xplearn.campaign.loading import build_campaign
+from xplearn.envs.adventure.catalog import is_a_world
 
 MEMORY_ONLY = {"priors": "flat", "rewards": "game"}
 SMALL_MODEL = {"prompt": "short", "text_limit": 60, "summary_window": 3, "result_chars": 80}
@@ -25,4 +26,7 @@ def adventure_campaign(arm: dict[str, Any], compare: bool, seed: int | None, set
     else:
         data["gates"] += ["requested_model", "unique_replies", {"name": "no_api_error", "retry": True, "tolerate": 10}]
         data |= {"model": {"temperature": 0.8}, "budget": {"tokens": TOKEN_LIMIT}}
+    # A memory alone in a world has neither a model nor an emulator that could fail.
+    if arm.get("priors") != "flat" or not is_a_world(arm["game"]):
+        data["gates"].append("few_failures")
     return build_campaign(data, settings, "adventure", Path())

@@ -8,6 +8,16 @@ from typer import Context, Option
 from xplearn.cli import options
 from xplearn.errors import BadInput
 
+# Each of these flags leaves the listed ones without effect.
+_RULES_OUT = {
+    "no_memory": ("memory", "memory_only", "compare", "beta", "rewards"),
+    "memory_only": ("provider", "base_url", "model", "small_model", "priors", "rewards"),
+}
+# The flag that gives each key of the campaign, or of its arms.
+_FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")} | {
+    "memory": "no_memory"
+}
+
 
 def adventure(
     context: Context,
@@ -42,18 +52,42 @@ def adventure(
     from xplearn.campaign.exploring_adventure import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
     from xplearn.campaign.loading import plan
     from xplearn.cli.driving import Output, start
+    from xplearn.cli.terminal import note
+    from xplearn.envs.adventure.catalog import is_looked_up
     from xplearn.providers.resolve import Flags
 
-    if no_memory and (memory or memory_only or compare):
-        raise BadInput("--no-memory goes with none of --memory, --memory-only and --compare")
-    if memory_only and (provider or base_url or model or small_model or priors != "confidence"):
-        raise BadInput("--memory-only asks no model, so the options for one would have no effect")
+    _refuse_idle_flags(context)
     arm: dict[str, Any] = {"game": game, "episodes": episodes, "max_steps": max_steps, "memory": not no_memory}
     arm |= {"priors": priors, "rewards": rewards, "beta": beta}
     arm |= {"seeds": {"start": seed or 0, "end": (seed or 0) + seeds}} if seeds else {}
     arm |= MEMORY_ONLY if memory_only else SMALL_MODEL if small_model else {}
     campaign, flags = adventure_campaign(arm, compare, seed, settings or []), Flags(provider, base_url, model)
     planned = plan(campaign, flags, settings or [], options.supplies(context), fallback=True, need_key=False)
+    if games and not is_looked_up(game):
+        note(f"--games has no effect, since {game} is not looked for in a folder")
+    if jobs > 1 and len(planned.definition.arms) == 1 and len(planned.definition.units) <= 2:
+        note("--jobs has no effect, since the episodes of one seed follow each other; see --seeds and --compare")
     if planned.access and not dry_run:
         planned.access.require_key("; or give --provider, --base-url, or --memory-only to play without a model")
     return start(planned, Output(as_json, verbose), jobs=jobs)
+
+
+def _refuse_idle_flags(context: Context) -> None:
+    """Raise BadInput for a flag that another flag, or a --set, would leave without effect."""
+    values = context.params
+    typed = {name for name in values if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
+    if values["memory_only"] and values["rewards"] == "game":  # it says what is so anyway
+        typed.discard("rewards")
+    for flag, others in _RULES_OUT.items():
+        for idle in (other for other in others if flag in typed and other in typed):
+            raise BadInput(f"{_spelled(idle)} would have no effect with {_spelled(flag)}; leave one of them out")
+    for setting in values["settings"] or ():
+        path = setting.partition("=")[0].strip()
+        if values["memory_only"] and path.startswith(("model.", "budget.")):
+            raise BadInput(f"--set {path} would have no effect, since --memory-only asks no model")
+        if (overruled := _FLAG_OF_KEY.get(path.removeprefix("arms.agent."))) in typed:
+            raise BadInput(f"{_spelled(str(overruled))} would have no effect with --set {path}; leave one of them out")
+
+
+def _spelled(parameter: str) -> str:
+    return f"--{parameter.replace('_', '-')}"

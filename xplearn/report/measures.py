@@ -1,5 +1,6 @@
 """The measures on which arms are compared, for tables and plots alike."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from xplearn.arms.episodes import EpisodeResult
@@ -53,8 +54,10 @@ def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
     found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in results.values())
     for name, result in results.items():
         if isinstance(result, InContextResult) and result.failures:
+            causes = Counter(move.cause for attempt in result.attempts for move in attempt.moves if move.cause)
+            why = "".join(f"; to {cause}: {moves}" for cause, moves in sorted(causes.items()))
             found.append(
                 f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
-                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}"
+                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}{why}"
             )
     return found

@@ -1,4 +1,5 @@
 import math
+import weakref
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,9 @@ from tests.support.adventure import but_for, candidates, player, purpose, valid_
 from tests.support.gaia import reply
 from tests.support.runs import failed_gates, lines, only_run, read
 from tests.support.server import error
+from xplearn.agents.jitrl.memory import SimilarMemory
+from xplearn.agents.jitrl.proposing import _option_logprobs, _schema
+from xplearn.agents.jitrl.rule import softmax
 
 
 def agent(done):
@@ -82,10 +86,16 @@ def test_only_valid_actions_are_played_and_no_failure_becomes_a_default(adventur
         model=but_for("candidates", lambda r: candidates(r, ("fly", 99), ("**Go East.**", 0.5), ("go north", None))),
     )
     assert (actions(agent(mixed)), agent(mixed)["dropped_candidates"]) == ([["go east"]], 2)
-    for answer in (lambda r: candidates(r, ("fly", 99)), lambda r: reply(r, "go east"), lambda r: error(400)):
-        lost = adventure("-n", 1, "--no-memory", "--set", 'gates=["few_failures"]', model=but_for("candidates", answer))
-        assert (actions(agent(lost)), len(adventure.server.requests)) == ([[None]], 2)
-        assert failed_gates(lost.json) == {"few_failures": "agent: moves lost: 1 of 1, first at agent call 1"}
+    for answer, cause in (
+        (lambda r: candidates(r, ("fly", 99)), "unusable_reply"),
+        (lambda r: reply(r, "go east"), "unusable_reply"),
+        (lambda r: error(400, "context_length_exceeded", "The context length is exceeded."), "context_length"),
+    ):
+        lost = adventure("-n", 1, "--no-memory", model=but_for("candidates", answer))
+        (step,) = agent(lost)["played"][0]["steps"]
+        assert (step["action"], step["cause"]) == (None, cause)
+        assert [failure["cause"] for failure in agent(lost)["failures"]] == [cause] * 2
+        assert failed_gates(lost.json)["few_failures"].startswith("agent: moves lost: 1 of 1; first at agent call 1: ")
 
 
 @pytest.mark.parametrize("said", ['{"steps": [{"score": 1}]}', '{"steps": [{"score": 11}, {"score": 0}]}', "Good."])
@@ -98,10 +108,10 @@ def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli,
 
 
 def test_the_games_rewards_can_be_chosen_and_failed_notes_are_counted(adventure):
-    done = adventure("--rewards", "game", model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm.")))
+    done = adventure("--rewards", "game", "-n", 2, model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm.")))
     assert "scores" not in map(purpose, adventure.server.requests)
     assert (agent(done)["failed_summaries"], agent(done)["failures"][0]["problem"]) == (
-        3,
+        1,
         "the notes have no [PROGRESS]",
     )
 
@@ -120,9 +130,9 @@ def test_log_probabilities_serve_where_the_provider_gives_them(adventure):
         (with_logprobs, "logprobs", [2 / 9, 6 / 9, 1 / 9]),
         (player, "confidence", [0.6, 0.3, 0.1]),
     ):
-        (step,) = agent(adventure("-n", 1, "--priors", "logprobs", model=but_for("candidates", model)))["played"][0][
-            "steps"
-        ]
+        arm = agent(adventure("-n", 1, "--priors", "logprobs", model=but_for("candidates", model)))
+        (step,) = arm["played"][0]["steps"]
+        assert arm["priors_without_logprobs"] == (source == "confidence")
         assert (step["priors_from"], adventure.server.requests[0]["logprobs"]) == (source, True)
         assert [option["probability"] for option in step["options"]] == pytest.approx(shares, abs=1e-5)
 
@@ -181,9 +191,69 @@ def test_confidences_are_shares_only_if_all_of_a_reply_are(adventure, stated, re
     assert [option["confidence"] for option in step["options"]] == read
 
 
-def test_spending_stops_once_too_many_moves_are_lost(adventure, cli):
-    done = adventure("--episodes", 10, "--set", 'gates=["few_failures"]', model=lambda request: reply(request, "Eh."))
-    assert (done.code, done.json["status"], agent(done)["episodes"], cli("replay").code) == (1, "halted", 2, 0)
+@pytest.mark.parametrize(
+    ("likeliest", "shares"),
+    [
+        ([("1", -0.1), ("2", -math.inf), ("3", -0.1)], [0.5, 0, 0.5]),
+        ([("x", math.nan), ("y", None), ("1", -1), ("2", -1)], [1 / 3] * 3),
+        ([("1", math.nan), ("2", -1)], None),
+        ([("2", -1), ("1", None)], None),
+        ([("x", -1)], None),
+    ],
+)
+def test_log_probabilities_that_are_no_numbers_never_become_priors(likeliest, shares):
+    tops = [{"token": token, "logprob": logprob} for token, logprob in likeliest]
+    found = _option_logprobs([{"token": '"best":'}, {"token": "1", "top_logprobs": tops}], 3)
+    assert (found and softmax(list(found.values()))) == (shares and pytest.approx(shares, abs=1e-5))
+
+
+def test_schemas_hold_nothing_that_servers_are_known_to_refuse(adventure):
+    adventure("-n", 11)
+    first, *_, last = (
+        request["response_format"] for request in adventure.server.requests if purpose(request) != "notes"
+    )
+    assert "enum" not in first["json_schema"]["schema"]["properties"]["best"]
+    assert ("go east" in str(first), "minItems" in str(last)) == (True, False)
+    for valid in (["north", 'say "hello"'], ["north", "a\nb"], [f"press {number}" for number in range(101)]):
+        assert "enum" not in str(_schema(valid, 2, None))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--beta 5 --no-memory",
+        "--rewards game --no-memory",
+        "--compare --no-memory",
+        "--rewards model --memory-only",
+        "--priors confidence --memory-only",
+        "--set model.temperature=1 --memory-only",
+        "--episodes 2 --set arms.agent.episodes=3",
+        "--seed 2 --set seed=3",
+    ],
+)
+def test_a_flag_that_another_would_overrule_is_refused(cli, flags):
+    refusal = cli("adventure", *flags.split()).refusal()
+    assert (refusal.count("would have no effect"), flags.split()[0] in refusal) == (1, True)
+
+
+def test_a_harmless_flag_without_effect_is_pointed_out(cli):
+    flags = ["adventure", "--memory-only", "--dry-run", "--jobs", 2]
+    told = cli(*flags, "--games", ".").err
+    assert ("--jobs has no effect" in told, "--games has no effect" in told) == (True, True)
+    assert "no effect" not in cli(*flags, "--seeds", 2).err
+
+
+def test_a_seeds_memory_is_freed_when_the_seed_ends(adventure, monkeypatch):
+    memories, alive, make = weakref.WeakSet(), [], SimilarMemory.__init__
+
+    def noting(memory, *arguments):
+        alive.append(len(memories))
+        memories.add(memory)
+        make(memory, *arguments)
+
+    monkeypatch.setattr(SimilarMemory, "__init__", noting)
+    adventure("-n", 1, "--seeds", 3)
+    assert alive == [0, 0, 0]
 
 
 def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeypatch):

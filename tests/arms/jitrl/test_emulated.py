@@ -1,4 +1,6 @@
+import itertools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,8 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.adventure import player, purpose
+from tests.support.adventure import player
 from tests.support.runs import failures, lines, mend_hashes, only_run, write_lines
+from xplearn.envs.adventure.child import Child
 
 GAMES = os.environ.get("XPLEARN_GAMES") and Path(os.environ["XPLEARN_GAMES"]).resolve()
 TEXTWORLD = ["--game", "textworld", "--episodes", 2]
@@ -44,23 +47,53 @@ def test_a_generated_game_is_recorded_resumed_mid_episode_and_replayed_without_a
     assert "score of 99" in failures(cli("audit", only_run(), "--json"))["replay"]
 
 
-def test_a_crash_of_the_emulator_ends_the_episode_and_not_the_run(adventure, cli):
-    others = set(psutil.Process().children())
+def at_call(number, deed):
+    calls = itertools.count(1)
 
     def model(request):
-        if [purpose(seen) for seen in adventure.server.requests] == ["candidates", "notes", "candidates"]:
-            for emulator in set(psutil.Process().children()) - others:
-                emulator.kill()
+        if next(calls) == number:
+            deed()
         return player(request)
 
-    done = adventure(*TEXTWORLD, model=model)
+    return model
+
+
+def test_a_sigterm_to_the_whole_job_leaves_no_mark_on_the_result(adventure, cli, serve):
+    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
+
+    def terminate():
+        for process in [*job.children(recursive=True), job]:
+            process.terminate()
+
+    flags = [*TEXTWORLD, "--base-url", serve(at_call(3, terminate)).url, "--model", "m", "--seed", 1, "-n", 4]
+    job = psutil.Popen([sys.executable, "-m", "xplearn", "adventure", *map(str, flags)], start_new_session=True)
+    assert job.wait() == 3
+    assert (untimed(cli("resume", only_run(), "--json")), whole["faults"]) == (whole, [])
+
+
+def test_a_fault_of_the_game_ends_the_episode_and_not_the_run(adventure, cli, monkeypatch):
+    steps, ask = itertools.count(1), Child.ask
+
+    def crashing(child, seconds, method, *arguments):
+        if method == "step" and next(steps) in (2, 4):  # the third brings the new emulator back to its position
+            child._process.send_signal(signal.SIGSEGV)
+        return ask(child, seconds, method, *arguments)
+
+    monkeypatch.setattr(Child, "ask", crashing)
+    done = adventure(*TEXTWORLD)
     assert [len(episode["steps"]) for episode in untimed(done)["played"]] == [1, 4]
     assert (done.code, [fault["episode"] for fault in untimed(done)["faults"]], cli("replay").code) == (0, [1], 0)
 
 
-def test_the_agent_plays_through_the_mcp_server_with_the_same_results(adventure):
-    server = f"{sys.executable} -m xplearn mcp treasure-hunt"
-    assert untimed(adventure("--episodes", 2, "--mcp", server)) == untimed(adventure("--episodes", 2))
+def test_the_agent_plays_through_an_mcp_server_with_the_same_results_even_if_it_is_killed(adventure):
+    server, others = f"{sys.executable} -m xplearn mcp treasure-hunt", set(psutil.Process().children())
+
+    def kill():
+        (started,) = set(psutil.Process().children()) - others
+        started.kill()
+
+    disturbed = adventure("--episodes", 2, "--mcp", server, model=at_call(3, kill))
+    assert (untimed(disturbed), "is lost" in disturbed.err) == (untimed(adventure("--episodes", 2)), True)
 
 
 @pytest.mark.skipif(not GAMES, reason="XPLEARN_GAMES does not name a folder of story files")

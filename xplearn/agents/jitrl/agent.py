@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from xplearn.agents.answers import FailureCause
 from xplearn.agents.jitrl import rule
 from xplearn.agents.jitrl.memory import Memory, NeighbourSettings, Seen
 from xplearn.agents.jitrl.prompt import Failure, ModelSettings, Played
@@ -32,6 +33,9 @@ class Choice(NamedTuple):
     weighed: rule.Weighed | None
     action: str | None
     """None where no usable candidate came, and the move is lost. Nothing becomes a default action."""
+    notes_failed: bool = False
+    cause: FailureCause | None = None
+    """Why the move is lost."""
 
     def confidences(self) -> dict[str, float]:
         ranked = sorted(self.proposal.candidates, key=lambda one: one.confidence) if self.proposal else []
@@ -75,19 +79,23 @@ class JitrlAgent:
         self._notes = Notes()
 
     def choose(self, state: State) -> Choice:
-        settings, proposal = self._settings, None
+        settings, notes_failed = self._settings, False
+        proposal: Proposal | Failure | None = None
         if settings.priors == "flat":
             priors = dict.fromkeys(state.actions, 0.0)
         else:
+            notes_failed = bool(self.played) and not self._take_notes(state)
             proposal = self._propose(state)
-            priors = proposal.priors if proposal else {}
+            priors = proposal.priors if isinstance(proposal, Proposal) else {}
         history = f"{self._notes.progress}\n{self._notes.location}".strip()
         self._now = Seen(state.description, state.inventory, state.observation, history)
+        if isinstance(proposal, Failure):
+            return Choice(self._notes, None, None, None, notes_failed, proposal.cause)
         if not priors:
             return Choice(self._notes, None, None, None)
         tallies = self._memory.neighbours(self._now)
         weighed = rule.weigh(priors, tallies, state.actions, settings, self._exploring)
-        return Choice(self._notes, proposal, weighed, rule.choose(weighed.options, self._choosing))
+        return Choice(self._notes, proposal, weighed, rule.choose(weighed.options, self._choosing), notes_failed)
 
     def observe(self, action: str | None, after: State) -> None:
         self.seen.append(self._now)
@@ -111,19 +119,23 @@ class JitrlAgent:
             if action is not None:
                 self._memory.add(situation, action, gain)
 
-    def _propose(self, state: State) -> Proposal | None:
+    def _take_notes(self, state: State) -> bool:
+        """Return whether the notes were brought up to date. If not, those from before stay."""
+        assert self._client is not None
+        notes = summarise(state.goal, self._notes, self.played, self._settings, self._client)
+        if isinstance(notes, Failure):
+            self._on_failure("summary", notes)
+            return False
+        self._notes = notes
+        return True
+
+    def _propose(self, state: State) -> Proposal | Failure:
         settings, client = self._settings, self._client
         assert client is not None
-        if self.played:
-            notes = summarise(state.goal, self._notes, self.played, settings, client)
-            if isinstance(notes, Failure):
-                self._on_failure("summary", notes)  # the notes before stay
-            else:
-                self._notes = notes
         failure = None
         for _ in range(ASKS_PER_MOVE):
             proposal = propose(state, str(self._notes), failure, settings, settings.priors == "logprobs", client)
             if isinstance(proposal, Proposal):
-                return proposal
+                break
             self._on_failure("proposal", failure := proposal)
-        return None
+        return proposal

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
+from xplearn.agents.answers import FailureCause
 from xplearn.data import Data
 from xplearn.files import from_file
 from xplearn.providers.client import Client
@@ -76,8 +77,9 @@ class ModelSettings(Data):
 class Failure(NamedTuple):
     call: int
     problem: str
+    cause: FailureCause = "unusable_reply"
 
 
 def failure_of(exchange: Exchange) -> Failure | None:
     problem = exchange.reply.flaw if exchange.reply else exchange.problem
-    return Failure(exchange.call, problem) if problem else None
+    return Failure(exchange.call, problem, exchange.cause or "unusable_reply") if problem else None

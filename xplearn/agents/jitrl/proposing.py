@@ -12,6 +12,8 @@ from xplearn.providers.structured import json_object, list_of, strict_object, te
 from xplearn.templates import fill
 
 TOP_LOGPROBS = 10
+LEAST_LOGPROB = -100.0
+MOST_ENUM_VALUES = 100
 
 
 class Candidate(NamedTuple):
@@ -74,30 +76,42 @@ def _candidate(entry: Any, place: int, valid: list[str]) -> Candidate | None:
 
 
 def _option_logprobs(tokens: Any, count: int) -> dict[int, float] | None:
-    """At the number that follows "best". An option that is not among the likeliest tokens gets the least of them."""
+    """Return each option's log-probability at the number that follows "best", or None if the reply does not tell."""
     try:
         text = ""
         for token in tokens:
             if token["token"].strip(" :").isdecimal() and text.rstrip(' :"\n').endswith('"best'):
-                likeliest = [
-                    (top["token"].strip(" :"), max(float(top["logprob"]), -100.0)) for top in token["top_logprobs"]
-                ]
-                least = min(logprob for _, logprob in likeliest)
-                places = range(1, count + 1)
-                return {
-                    n: max((logprob for word, logprob in likeliest if word == str(n)), default=least) for n in places
-                }
+                return _among(token["top_logprobs"], count)
             text = text[-20:] + token["token"]
     except (TypeError, LookupError, ValueError, AttributeError, OverflowError):
         pass  # the provider gives none, or not in this shape
     return None
 
 
+def _among(likeliest: Any, count: int) -> dict[int, float] | None:
+    """An option that is not among the likeliest tokens gets the least of their log-probabilities."""
+    places = {str(place): place for place in range(1, count + 1)}
+    found: dict[int, float] = {}
+    least = 0.0
+    for top in likeliest:
+        place, logprob = places.get(top["token"].strip(" :")), top.get("logprob")
+        if type(logprob) in (int, float) and logprob < math.inf:  # neither null nor NaN
+            logprob = max(float(logprob), LEAST_LOGPROB)
+            least = min(least, logprob)
+            if place:
+                found[place] = max(logprob, found.get(place, logprob))
+        elif place:
+            return None  # this option may have been the favourite
+    return {place: found.get(place, least) for place in places.values()} if found else None
+
+
 def _schema(valid: list[str], count: int, limit: int | None) -> dict[str, Any]:
+    """Servers refuse an enum of integers, a very long one, and one with a quote or a line break in a value."""
+    can_list = len(valid) <= MOST_ENUM_VALUES and all(action.isprintable() and '"' not in action for action in valid)
     candidate = {
         "reasoning": text_of(limit),
-        "action": {"type": "string", "enum": valid},
+        "action": {"type": "string"} | ({"enum": valid} if can_list else {}),
         "confidence": {"type": "integer", "minimum": 0, "maximum": 100},
     }
-    best = {"type": "integer", "enum": list(range(1, count + 1))}
+    best = {"type": "integer", "minimum": 1, "maximum": count}
     return strict_object({"candidates": list_of(strict_object(candidate), count), "best": best})

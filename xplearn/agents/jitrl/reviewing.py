@@ -13,6 +13,7 @@ from xplearn.templates import fill
 LABELS = ("SUMMARY", "PROGRESS", "LOCATION")
 _LABEL = re.compile(rf"[*#]*\[({'|'.join(LABELS)})\][*:]*", re.IGNORECASE)
 MOST_POINTS = 10
+LONGEST_FIXED_LIST = 10
 
 
 class Notes(NamedTuple):
@@ -53,9 +54,7 @@ def score_steps(steps: Sequence[Played], end: State, settings: ModelSettings, cl
         steps=settings.retell(steps),
         ending=f"{ending}, with a score of {end.score:g}.",
     )
-    entry: dict[str, Any] = {} if settings.text_limit else {"reasoning": text_of(None)}
-    entry["score"] = {"type": "integer", "minimum": -MOST_POINTS, "maximum": MOST_POINTS}
-    schema = ("scores", strict_object({"steps": list_of(strict_object(entry), len(steps))}))
+    schema = ("scores", _scores_schema(len(steps), settings))
     exchange = settings.ask(client, settings.prompt.score_system, user, schema, temperature=0)
     if failure := failure_of(exchange):
         return failure
@@ -67,3 +66,13 @@ def score_steps(steps: Sequence[Played], end: State, settings: ModelSettings, cl
     if not all(type(score) in (int, float) and abs(score) <= MOST_POINTS for score in scores):
         return Failure(exchange.call, f"a score is no number from -{MOST_POINTS} to {MOST_POINTS}")
     return [float(score) for score in scores]
+
+
+def _scores_schema(count: int, settings: ModelSettings) -> dict[str, Any]:
+    """Gemini refuses a long list of a fixed length. Numbered entries help a large model to keep count without one."""
+    score = {"score": {"type": "integer", "minimum": -MOST_POINTS, "maximum": MOST_POINTS}}
+    if settings.text_limit:  # a small model cannot keep count
+        return strict_object({"steps": list_of(strict_object(score), count)})
+    entry = strict_object({"step": {"type": "integer"}, "reasoning": text_of(None)} | score)
+    steps = list_of(entry, count) if count <= LONGEST_FIXED_LIST else {"type": "array", "items": entry}
+    return strict_object({"steps": steps})

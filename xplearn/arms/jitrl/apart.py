@@ -44,4 +44,4 @@ def collected(future: Future[Log], unit: Context) -> Log:
 
 def _play(rules: str, seed: int) -> Log:
     alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=SimpleNamespace(may_go_on=lambda: None))
-    return Strand(AdventureSettings.model_validate_json(rules), seed, alone, lambda: None).play_unrecorded()
+    return Strand(AdventureSettings.model_validate_json(rules), seed, alone, None).play_unrecorded()

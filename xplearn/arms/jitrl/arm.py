@@ -9,6 +9,7 @@ from xplearn import stats
 from xplearn.agents.jitrl.agent import ASKS_PER_MOVE
 from xplearn.arms.base import Context, Outcome, Result
 from xplearn.arms.episodes import Played
+from xplearn.arms.failures import FailureCount, FailureWatch, Kind
 from xplearn.arms.jitrl.apart import collected, handed_out
 from xplearn.arms.jitrl.figures import JitrlResult
 from xplearn.arms.jitrl.live import Arcade, gather
@@ -25,7 +26,7 @@ class JitrlArm(SeededArm, AdventureSettings):
     result_type = JitrlResult
 
     kind: Literal["jitrl"] = "jitrl"
-    protocol: int = 1
+    protocol: int = 2
 
     @property
     def calls_a_model(self) -> bool:
@@ -76,23 +77,17 @@ class JitrlArm(SeededArm, AdventureSettings):
         return self.episodes * (len(self.seeds.all) if self.seeds else 1)
 
     def run(self, context: Context) -> Outcome:
-        under_way: list[Log] = []
-
-        def watch() -> None:
-            """Even if all the rest went well, would few_failures fail?"""
-            if gate := context.gates.get("few_failures"):
-                most = (self.most_steps(), self._all_episodes(), self._all_episodes())
-                so_far = map(sum, zip(*(log.mishaps() for log in under_way[:]), strict=True))
-                if any(failed > round(gate.at_most * of, 6) for failed, of in zip(so_far, most, strict=True)):
-                    context.broken(gate.name)
+        steps, episodes = self.most_steps(), self._all_episodes()
+        most: dict[Kind, int] = {
+            "moves": steps,
+            "summaries": steps - episodes,
+            "scorings": episodes,
+            "episodes": episodes,
+        }
+        watch = FailureWatch(context, most)
 
         def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
-            if seed in elsewhere:
-                log = collected(elsewhere[seed], unit)
-            else:
-                strand = Strand(self, seed, unit, watch)
-                under_way.append(strand.log)
-                log = strand.run()
+            log = collected(elsewhere[seed], unit) if seed in elsewhere else Strand(self, seed, unit, watch).run()
             unit.emit(Played(unit.unit, "training", log.episodes))
             return seed, log, unit
 
@@ -101,7 +96,7 @@ class JitrlArm(SeededArm, AdventureSettings):
             strands = list(context.crew.run(works).values()) if works else [play(context.seed, context)]
         logs = [log for _, log, _ in strands]
         counts = sum((log.counts for log in logs), Counter[str]())
-        failures = [failure for log in logs for failure in log.failures]
+        tries = {kind: FailureCount.total(log.tries[kind] for log in logs) for kind in most}
         answered = [exchange for _, _, unit in strands if unit.client for exchange in unit.client.answered]
         whole = [
             SeedRun.of(seed, self.episodes, *zip(*log.episodes, strict=True))
@@ -115,19 +110,21 @@ class JitrlArm(SeededArm, AdventureSettings):
             memory=self.memory,
             starting_steps=sum(len(episode.steps) for episode in self.given.memory),
             episodes=sum(len(log.episodes) for log in logs),
-            steps=sum(episode.steps for log in logs for episode in log.episodes),
+            steps=tries["moves"].tries,
             steps_with_neighbours=counts["steps_with_neighbours"],
             steps_turned=counts["steps_turned"],
-            lost_moves=counts["lost_moves"],
+            lost_moves=tries["moves"].failures,
             dropped_candidates=counts["dropped_candidates"],
             priors_from_logprobs=counts["priors_from_logprobs"],
-            summaries=counts["summaries"],
-            failed_summaries=sum(failure.purpose == "summary" for failure in failures),
-            scorings=counts["scorings"],
-            failed_scorings=counts["failed_scorings"],
+            priors_without_logprobs=counts["priors_without_logprobs"],
+            summaries=tries["summaries"].tries,
+            failed_summaries=tries["summaries"].failures,
+            scorings=tries["scorings"].tries,
+            failed_scorings=tries["scorings"].failures,
+            opening_failures={kind: count.in_opening for kind, count in tries.items() if count.in_opening},
             seconds=stats.total(log.seconds for log in logs),
             usage=TotalUsage.of(answered, context.client.model if context.client else None),
-            failures=failures,
+            failures=[failure for log in logs for failure in log.failures],
             faults=[fault for log in logs for fault in log.faults],
             played=[episode for log in logs for episode in log.played],
         )

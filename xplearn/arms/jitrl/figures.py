@@ -1,14 +1,25 @@
 """What the evidence says of a JitRL arm."""
 
+import sys
 from typing import Literal, Self
 
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
 from xplearn import stats
+from xplearn.agents.answers import FailureCause
 from xplearn.agents.jitrl.agent import Choice, Purpose
+from xplearn.arms.failures import FailureCount, Kind
 from xplearn.arms.seeds import SeededResult
 from xplearn.data import Data
 
+# A run holds some hundred thousand steps and options. With slots, each takes a fifth of the memory of a Data.
+# They cannot be strict as a whole, since they are read from dictionaries.
+_COMPACT = Data.model_config | {"strict": False}
 
-class OptionFigures(Data):
+
+@dataclass(slots=True, config=_COMPACT)
+class OptionFigures:
     action: str
     confidence: float | None
     """Null for an action that only the memory brought in."""
@@ -19,7 +30,8 @@ class OptionFigures(Data):
     probability: float
 
 
-class StepFigures(Data):
+@dataclass(slots=True, config=_COMPACT)
+class StepFigures:
     call: int | None
     """The one that gave the candidates, with their reasoning."""
     priors_from: Literal["confidence", "logprobs"] | None
@@ -28,6 +40,8 @@ class StepFigures(Data):
     options: list[OptionFigures]
     action: str | None
     reward: float
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    """Why the move was lost: the cause of its last call's failure."""
 
     @classmethod
     def of(cls, choice: Choice, reward: float) -> Self:
@@ -35,7 +49,7 @@ class StepFigures(Data):
         confidence = choice.confidences()
         options = [
             OptionFigures(
-                action=option.action,
+                action=sys.intern(option.action),
                 confidence=confidence.get(option.action),
                 prior=option.prior,
                 tries=option.tries,
@@ -51,8 +65,9 @@ class StepFigures(Data):
             neighbours=weighed.neighbours if weighed else 0,
             value=_rounded(weighed.value) if weighed else None,
             options=options,
-            action=choice.action,
+            action=choice.action and sys.intern(choice.action),
             reward=stats.rounded(reward),
+            cause=choice.cause,
         )
 
 
@@ -75,10 +90,11 @@ class FailedCall(Data):
     call: int
     purpose: Purpose
     problem: str
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
 
 
 class Fault(Data):
-    """The emulator crashed or hung. The episode ended there, with the score that it had."""
+    """The game made its emulator crash or hang. The episode ended there, with the score that it had."""
 
     unit: str
     episode: int
@@ -99,14 +115,33 @@ class JitrlResult(SeededResult):
     lost_moves: int
     dropped_candidates: int
     priors_from_logprobs: int
+    priors_without_logprobs: int = 0
+    """The steps that asked for log-probabilities and got none, so that the stated confidence served."""
     summaries: int
     failed_summaries: int
     """The notes from the step before then stay."""
     scorings: int
     failed_scorings: int
     """The game's own rewards then serve for that episode."""
+    opening_failures: dict[Kind, int] = Field(default={}, exclude_if=lambda found: not found)
+    """For each kind of try, the most failures that a seed had among its first ten."""
     seconds: float
     failures: list[FailedCall]
     faults: list[Fault]
     played: list[EpisodeFigures]
     """Only where a model proposes."""
+
+    def failure_counts(self) -> dict[Kind, FailureCount]:
+        counts: dict[Kind, tuple[int, int]] = {
+            "moves": (self.steps, self.lost_moves),
+            "summaries": (self.summaries, self.failed_summaries),
+            "scorings": (self.scorings, self.failed_scorings),
+            "episodes": (self.episodes, len(self.faults)),
+        }
+        return {kind: FailureCount(*count, self.opening_failures.get(kind, 0)) for kind, count in counts.items()}
+
+    def first_failure(self, kind: Kind) -> str:
+        if kind == "episodes":
+            return f"{self.faults[0].unit} episode {self.faults[0].episode}: {self.faults[0].problem}"
+        purpose = {"moves": "proposal", "summaries": "summary", "scorings": "scoring"}[kind]
+        return next(f"{one.unit} call {one.call}: {one.problem}" for one in self.failures if one.purpose == purpose)

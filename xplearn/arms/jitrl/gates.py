@@ -1,10 +1,12 @@
-"""The gates on JitRL arms."""
+"""The gates on JitRL arms. One of them, few_failures, judges in-context arms too."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from xplearn.arms.base import Arm, ArmGate
+from xplearn.arms.failures import OPENING, Kind
+from xplearn.arms.in_context import InContextArm, InContextResult
 from xplearn.arms.jitrl.arm import JitrlArm
 from xplearn.arms.jitrl.figures import JitrlResult
 from xplearn.data import Share, differences
@@ -13,29 +15,36 @@ from xplearn.gates.verdict import Verdict
 Arms = Mapping[str, JitrlArm]
 Results = Mapping[str, JitrlResult]
 
+_FAILURES: dict[Kind, str] = {
+    "moves": "moves lost",
+    "summaries": "summaries failed",
+    "scorings": "scorings failed",
+    "episodes": "episodes crashed",
+}
 
-class FewFailures(ArmGate[JitrlArm, JitrlResult]):
-    """In each arm, at most this share of the moves was lost, of the scorings failed, and of the episodes crashed."""
 
-    judges = JitrlArm
+class FewFailures(ArmGate[Arm, JitrlResult | InContextResult]):
+    """In each arm, at most this share of the moves, of the summaries, of the scorings and of the episodes failed."""
+
     name: Literal["few_failures"] = "few_failures"
     at_most: Share = 0.1
 
     def can_judge(self, arm: Arm) -> bool:
-        return isinstance(arm, JitrlArm) and (arm.calls_a_model or not arm.is_prepared or arm.records_the_game)
+        if isinstance(arm, JitrlArm):
+            return arm.calls_a_model or not arm.is_prepared or arm.records_the_game
+        return isinstance(arm, InContextArm)
 
-    def judge(self, arms: Arms, results: Results) -> Verdict:
+    def judge(self, arms: Mapping[str, Arm], results: Mapping[str, JitrlResult | InContextResult]) -> Verdict:
         totals: Counter[str] = Counter()
         for name, result in results.items():
-            calls = {failure.purpose: f"{failure.unit} call {failure.call}" for failure in reversed(result.failures)}
-            for what, failed, of, first in (
-                ("moves lost", result.lost_moves, result.steps, calls.get("proposal")),
-                ("scorings failed", result.failed_scorings, result.scorings, calls.get("scoring")),
-                ("episodes crashed", len(result.faults), result.episodes, result.faults and result.faults[0].unit),
-            ):
-                if failed > round(self.at_most * of, 6):
-                    return self.verdict(False, f"{name}: {what}: {failed:,} of {of:,}, first at {first}")
-                totals[what] += failed
+            for kind, count in result.failure_counts().items():
+                what = _FAILURES[kind]
+                if count.is_too_many(kind, self.at_most):
+                    detail = f"{name}: {what}: {count.failures:,} of {count.tries:,}"
+                    if count.opens_badly(self.at_most):
+                        detail += f", with {count.in_opening} among a seed's first {OPENING}"
+                    return self.verdict(False, f"{detail}; first at {result.first_failure(kind)}")
+                totals[what] += count.failures
         return self.verdict(True, "; ".join(f"{what}: {failed:,}" for what, failed in totals.items()))
 
 

@@ -1,11 +1,10 @@
 """One seed's episodes, from first to last."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections import Counter, defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 from xplearn import stats
 from xplearn.agents.jitrl.agent import Choice, JitrlAgent, Purpose
@@ -14,6 +13,7 @@ from xplearn.agents.jitrl.memory import ExactMemory, Memory, Seen, SimilarMemory
 from xplearn.agents.jitrl.prompt import Failure
 from xplearn.arms.base import Context
 from xplearn.arms.episodes import Episode
+from xplearn.arms.failures import FailureCount, FailureWatch, Kind
 from xplearn.arms.jitrl.figures import EpisodeFigures, FailedCall, Fault, StepFigures
 from xplearn.arms.jitrl.settings import AdventureSettings, memory_key
 from xplearn.arms.jitrl.table import Table
@@ -39,24 +39,24 @@ class EpisodeEnded(Event):
 
 @dataclass
 class Log:
-    """Of whole episodes, but for the failed calls."""
+    """What a seed has done. `episodes` and `played` leave out an episode that a stop cut short; the counts do not."""
 
     episodes: list[Episode] = field(default_factory=list)
     played: list[EpisodeFigures] = field(default_factory=list)
     failures: list[FailedCall] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    tries: defaultdict[Kind, FailureCount] = field(default_factory=lambda: defaultdict(FailureCount))
     max_score: float | None = None
     seconds: float = 0.0
 
-    def mishaps(self) -> tuple[int, int, int]:
-        """Moves lost, scorings failed and episodes crashed."""
-        return self.counts["lost_moves"], self.counts["failed_scorings"], len(self.faults)
+    def add_failure(self, unit: str, purpose: Purpose, failure: Failure) -> None:
+        self.failures.append(FailedCall(unit=unit, purpose=purpose, **failure._asdict()))
 
 
 class Strand:
-    def __init__(self, arm: AdventureSettings, seed: int, context: Context, on_episode: Callable[[], None]) -> None:
-        self._on_episode = on_episode
+    def __init__(self, arm: AdventureSettings, seed: int, context: Context, watch: FailureWatch | None) -> None:
+        self._watch = watch
         self._arm = arm
         self._seed = seed
         self._context = context
@@ -65,7 +65,8 @@ class Strand:
         memory: Memory = ExactMemory()
         if arm.searches:
             memory = SimilarMemory(arm.neighbours, partial(context.recorder.value, "shortlist"))
-        self._agent = JitrlAgent(arm, memory, seed, context.client, self._on_failure)
+        # The agent does not refer back to this object, so its memory is freed as soon as the seed ends.
+        self._agent = JitrlAgent(arm, memory, seed, context.client, partial(self.log.add_failure, context.unit))
         for episode in arm.given.memory:
             seen = [Seen(step.description, step.inventory, step.observation, step.history) for step in episode.steps]
             scores = episode.scores if arm.rewards == "model" else None
@@ -92,14 +93,11 @@ class Strand:
 
     def _play_all(self) -> list[Episode]:
         arm, context = self._arm, self._context
-        with ExitStack() as stack:
 
-            @cache
-            def game() -> Adventure:
-                opened = context.live.open_game() if arm.records_the_game else open_game(Found(arm.given.game))
-                return stack.enter_context(closing(opened))
+        def game() -> Adventure:
+            return context.live.open_game() if arm.records_the_game else open_game(Found(arm.given.game))
 
-            table = Table(game, context.recorder if arm.records_the_game else None)
+        with closing(Table(game, context.recorder if arm.records_the_game else None)) as table:
             for number in range(1, arm.episodes + 1):
                 if self._is_pure:
                     context.recorder.may_go_on()
@@ -120,6 +118,7 @@ class Strand:
                 state = table.play(choice.action)
                 agent.observe(choice.action, state)
                 choices.append(choice)
+                self._count(choice, is_first=len(choices) == 1)
                 context.emit(Chose(context.unit, number, before, choice, state))
         except GameFault as error:
             fault = str(error)
@@ -128,9 +127,8 @@ class Strand:
         episode = Episode(bool(state and state.victory), stats.rounded(state.score) if state else 0.0, len(choices))
         log.episodes.append(episode)
         log.max_score = state.max_score if state else log.max_score
-        self._count(choices)
         if arm.memory and choices and arm.rewards == "model":
-            log.counts.update(scorings=1, failed_scorings=int(scores is None))
+            self._tally("scorings", failed=scores is None)
         if fault is not None:
             log.faults.append(Fault(unit=context.unit, episode=number, problem=fault))
         if arm.priors != "flat":
@@ -139,7 +137,7 @@ class Strand:
             log.played.append(
                 EpisodeFigures(unit=context.unit, episode=number, steps=steps, scores=scores, score=score, victory=won)
             )
-        self._on_episode()
+        self._tally("episodes", failed=fault is not None)
         context.emit(EpisodeEnded(context.unit, number, episode, fault))
 
     def _learn(self, end: State, number: int) -> list[float] | None:
@@ -157,18 +155,20 @@ class Strand:
             context.recorder.value("saved", number, lambda: context.live.save(episode))
         return scores
 
-    def _count(self, choices: list[Choice]) -> None:
+    def _count(self, choice: Choice, is_first: bool) -> None:
         counts = self.log.counts
-        counts["summaries"] += max(len(choices) - 1, 0) * (self._arm.priors != "flat")
-        for choice in choices:
-            counts["lost_moves"] += choice.action is None
-            if proposal := choice.proposal:
-                counts["dropped_candidates"] += proposal.dropped
-                counts["priors_from_logprobs"] += proposal.source == "logprobs"
-            if choice.weighed and choice.weighed.neighbours:
-                counts["steps_with_neighbours"] += 1
-                counts["steps_turned"] += choice.is_turned
+        self._tally("moves", failed=choice.action is None)
+        if self._arm.priors != "flat" and not is_first:
+            self._tally("summaries", failed=choice.notes_failed)
+        if proposal := choice.proposal:
+            counts["dropped_candidates"] += proposal.dropped
+            counts["priors_from_logprobs"] += proposal.source == "logprobs"
+            counts["priors_without_logprobs"] += proposal.source != self._arm.priors
+        if choice.weighed and choice.weighed.neighbours:
+            counts["steps_with_neighbours"] += 1
+            counts["steps_turned"] += choice.is_turned
 
-    def _on_failure(self, purpose: Purpose, failure: Failure) -> None:
-        failed = FailedCall(unit=self._context.unit, call=failure.call, purpose=purpose, problem=failure.problem)
-        self.log.failures.append(failed)
+    def _tally(self, kind: Kind, failed: bool) -> None:
+        count = self.log.tries[kind] = self.log.tries[kind].after(failed)
+        if failed and self._watch:
+            self._watch.failed(kind, count)

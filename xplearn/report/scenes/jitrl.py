@@ -15,7 +15,7 @@ def chose(event: Chose) -> Scene:
         Part(_memory(choice), _options(choice) if choice.weighed else ""),
     )
     parts.append(Part(f"Result (reward {after.reward:+g}, score {after.score:g})", after.observation))
-    title = f"step {after.moves}: {choice.action or 'lost, for want of a usable candidate'}"
+    title = f"step {after.moves}: {choice.action or f'lost ({choice.cause})'}"
     return Scene(
         event.unit,
         f"episode {event.episode}",
