@@ -100,3 +100,19 @@ def test_a_strict_run_stops_there_rejected(strict, failure):
 def test_a_prompt_may_use_only_its_own_placeholders(cli, placeholder):
     Path("mine.toml").write_text((PROMPTS / "short.toml").read_text().replace("$state", placeholder))
     assert "mine.toml: turn may use" in cli("run", "7-2-local", "--set", "arms.llm.prompt=mine.toml").refusal()
+
+
+@pytest.mark.parametrize(("takes_schemas", "unusable"), [(False, 0), (True, 4)])
+def test_json_within_other_text_is_read_only_where_the_server_refused_the_schema(cli, serve, takes_schemas, unusable):
+    replies = [f'Here it is:\n```json\n{{"action": "{action}"}}\n```' for action in SHORTEST_WIN]
+    answer = script(*(completion(text, id=str(number)) for number, text in enumerate(replies)))
+
+    def model(request):
+        if not takes_schemas and request.get("response_format", {}).get("type") == "json_schema":
+            return error(400, "invalid_request_error", "This response_format type is unavailable: json_schema.")
+        return answer(request)
+
+    flags = ["--small-model", "--llm-episodes", 1, "--eval-episodes", 0, "--set", "budget.calls=4", "--json"]
+    done = cli("experiment", "--mode", "llm", "--base-url", serve(model).url, "--model", "m", *flags)
+    arm = done.json["arms"]["llm"]
+    assert (arm["unusable_replies"], arm["attempts"][0]["moves"][0]["action"] is None) == (unusable, takes_schemas)

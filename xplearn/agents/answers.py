@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from xplearn.data import brief, parse
 from xplearn.envs.world import tidy
-from xplearn.providers.exchange import Cause
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
+from xplearn.record.cassette import Cause
 
 # The label opens a line, after any list or heading marks, or follows the end of a sentence.
 _LABEL = re.compile(r"(?:^[ \t>#+-]*(?:\d+[.)] ?)?|[.!?] +|。)action ?[:：]", re.IGNORECASE | re.MULTILINE)

@@ -104,6 +104,6 @@ class InContextAgent:
         elif self.settings.replies == "text":
             answer = read_text_answer(reply.content, legal)
         else:
-            answer = read_json_answer(reply.content, legal, getattr(exchange, "plain_json", False))
+            answer = read_json_answer(reply.content, legal, exchange.plain_json)
         cause: FailureCause | None = "unusable_reply" if answer.action is None else None
         return Ask(exchange.call, again, True, answer, reply.reasoning, cause)

@@ -108,7 +108,9 @@ def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli,
 
 
 def test_the_games_rewards_can_be_chosen_and_failed_notes_are_counted(adventure):
-    done = adventure("--rewards", "game", "-n", 2, model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm.")))
+    done = adventure(
+        "--rewards", "game", "-n", 2, model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm."))
+    )
     assert "scores" not in map(purpose, adventure.server.requests)
     assert (agent(done)["failed_summaries"], agent(done)["failures"][0]["problem"]) == (
         1,
