@@ -1,5 +1,6 @@
 """A claim is an expected outcome. It is fixed before the run, and never decides acceptance."""
 
+import math
 import operator
 from typing import Any, Self
 
@@ -9,6 +10,8 @@ from xplearn.data import Data, brief
 from xplearn.gates.verdict import Verdict
 
 _TESTS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
+_ESTIMATES = ("mean", "share", "median", "difference")
+"""The keys of the figures whose 95% interval stands beside them, as `low` and `high`."""
 
 
 class Claim(Data):
@@ -29,13 +32,40 @@ class Claim(Data):
         return {test: getattr(self, test) for test in _TESTS if getattr(self, test) is not None}
 
     def judge(self, arms: dict[str, Any]) -> Verdict:
-        value: Any = arms
-        for key in self.figure.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        expected = self._expectations()
-        held = isinstance(value, int | float) and all(_TESTS[test](value, bound) for test, bound in expected.items())
-        claimed = " and ".join(
-            f"{test.replace('_', ' ')} {brief(bound)}".removeprefix("equals ") for test, bound in expected.items()
-        )
+        """Return whether the figure meets the claim, and with it the whole of its interval if it is an estimate."""
+        *parents, key = self.figure.split(".")
+        table: Any = arms
+        for parent in parents:
+            table = table.get(parent) if isinstance(table.get(parent), dict) else {}
+        value = table.get(key)
+        held = isinstance(value, int | float) and self._is_met_by(value)
         found = "was not measured" if value is None else f"is {brief(value)}"
+        claimed = " and ".join(
+            f"{test.replace('_', ' ')} {brief(bound)}".removeprefix("equals ")
+            for test, bound in self._expectations().items()
+        )
+        is_own_figure = parents[1:2] == ["figures"]  # only its author knows what a `low` beside it means
+        if key in _ESTIMATES and table.keys() >= {"low", "high"} and not is_own_figure:
+            if value is None:
+                found = "was not reached, since half of the seeds or more never got there"
+            else:
+                supported, remark = self._judge_interval(table)
+                held, found = held and supported, f"{found}, {remark}"
         return Verdict(name=self.name, passed=held, detail=f"{self.figure} {found}; claimed: {claimed}")
+
+    def _is_met_by(self, value: float) -> bool:
+        return all(_TESTS[test](value, bound) for test, bound in self._expectations().items())
+
+    def _judge_interval(self, table: dict[str, Any]) -> tuple[bool, str]:
+        """Return whether every value in the interval meets the claim, and the words that say so."""
+        low, high = table["low"], table["high"]
+        if low is None:
+            return False, f"with no interval to support a claim ({table.get('detail') or 'none was given'})"
+        interval = f"and its 95% interval, {brief(low)} to {'never' if high is None else brief(high)},"
+        high = math.inf if high is None else high  # the upper bound of a median is a seed that never got there
+        if self._is_met_by(low) and self._is_met_by(high):
+            return True, f"{interval} supports the claim"
+        within = [bound for bound in self._expectations().values() if low <= bound <= high]
+        if any(map(self._is_met_by, within)):
+            return False, f"{interval} is too wide to support the claim or to rule it out"
+        return False, f"{interval} rules the claim out"
