@@ -1,6 +1,5 @@
 """Figures across seeds. The seed is the unit: episodes of one seed are not independent."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -11,13 +10,17 @@ from pydantic import model_validator
 from xplearn import stats
 from xplearn.arms.base import Result
 from xplearn.arms.episodes import episodes_to_win, part_width
+from xplearn.arms.estimates import Estimate, Limits, Successes, Waiting, WhyNoInterval
 from xplearn.arms.playing import Plays
 from xplearn.data import Count, Data, Slug
 from xplearn.providers.usage import TotalUsage
-from xplearn.stats import intervals
 
 SEED_LIMIT = 100_000
 LATE_EPISODES = 10
+ENOUGH_SEEDS = 10
+MANY_SEEDS = 20
+"""With fewer seeds, the limits of an interval must be wider for it to cover the truth."""
+RANGE_UNKNOWN = "the seeds won too rarely, or lost too rarely, for so small a run to show the range of the scores"
 
 
 class Seeds(Data):
@@ -60,6 +63,10 @@ class SeedRun(NamedTuple):
     victory_rates: list[float]
     scores: list[float]
     """These two in up to 100 equal parts of the training."""
+    lowest_score: float
+    highest_score: float
+    """These two are of single training episodes."""
+    longest_episode: int
 
     @classmethod
     def of(cls, seed: int, episodes: int, victories: ArrayLike, scores: ArrayLike, lengths: ArrayLike) -> Self:
@@ -70,7 +77,8 @@ class SeedRun(NamedTuple):
 
         won, width = np.asarray(victories), part_width(episodes)
         test = slice(min(episodes, len(won) - 1), None)
-        starts, scored = range(0, episodes, width), np.asarray(scores)[:episodes].tolist()
+        training = np.asarray(scores)[:episodes]
+        starts, scored = range(0, episodes, width), training.tolist()
         wins = np.add.reduceat(won[:episodes], starts, dtype=int).tolist()
         return cls(
             seed,
@@ -83,52 +91,10 @@ class SeedRun(NamedTuple):
             mean(np.asarray(lengths)[test].tolist()) if won[test].all() else None,
             [stats.rounded(count / min(width, episodes - start)) for count, start in zip(wins, starts, strict=True)],
             [mean(scored[start : start + width]) for start in starts],
+            stats.rounded(float(training.min())),
+            stats.rounded(float(training.max())),
+            int(np.max(lengths)),
         )
-
-
-class Estimate(Data):
-    """A mean over seeds with Student's 95% interval, if the seeds differ at all."""
-
-    mean: float
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, values: Sequence[float], least: float = -math.inf, most: float = math.inf) -> Self:
-        interval = intervals.mean_interval(values)
-        low, high = (max(interval[0], least), min(interval[1], most)) if interval else (None, None)
-        return cls(mean=stats.mean(values) or 0.0, low=low, high=high)
-
-
-class Successes(Data):
-    """With Wilson's 95% interval."""
-
-    count: int
-    share: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, count: int, of: int) -> Self:
-        low, high = intervals.share_interval(count, of)
-        return cls(count=count, share=stats.rounded(count / of), low=low, high=high)
-
-
-class Waiting(Data):
-    """The episodes that it took. A seed that never got there counts as the slowest; null means it is one of those."""
-
-    never: int
-    median: int | None
-    """Of an even number, the higher of the middle two."""
-    low: int | None
-    high: int | None
-    """From the order of the values. With fewer than 6 seeds there is no 95% interval, and both are null."""
-
-    @classmethod
-    def of(cls, waits: Sequence[int | None]) -> Self:
-        ordered, rank = sorted(waits, key=lambda wait: (wait is None, wait)), intervals.median_rank(len(waits))
-        low, high = (None, None) if rank is None else (ordered[rank], ordered[-rank - 1])
-        return cls(never=waits.count(None), median=ordered[len(waits) // 2], low=low, high=high)
 
 
 class Band(Data):
@@ -142,6 +108,9 @@ class Band(Data):
     score: list[float]
     score_low: list[float | None]
     score_high: list[float | None]
+    """The 95% interval of each point on its own."""
+    detail: WhyNoInterval = None
+    """Why there are no intervals."""
     marked_seed: int | None
     marked_victory_rate: list[float]
 
@@ -184,25 +153,59 @@ class Across(Data):
             return None
         each = EachSeed(**{key: [getattr(run, key) for run in runs] for key in EachSeed.model_fields})
         wins = [steps for steps in each.winning_steps if steps is not None]
+        unknown = None if _show_their_range(runs) else RANGE_UNKNOWN
+        stages = 2 if len(runs) >= MANY_SEEDS else 5
+        of_stages = _span([score for run in runs for score in _stages(run.scores, stages)])
+        of_episodes = _span([score for run in runs for score in (run.lowest_score, run.highest_score)])
+        of_parts = _span([extreme(run.scores) for run in runs for extreme in (min, max)])
         return cls(
             seeds=len(runs),
             episodes=runs[0].episodes,
-            mean_score=Estimate.of(each.mean_score),
-            final_score=Estimate.of(each.final_score),
-            late_victory_rate=Estimate.of(each.late_victory_rate, 0.0, 1.0),
+            mean_score=Estimate.of(each.mean_score, unknown or of_stages),
+            final_score=Estimate.of(each.final_score, unknown or of_episodes),
+            late_victory_rate=Estimate.of(each.late_victory_rate, Limits(0.0, 1.0)),
             succeeded=Successes.of(len(wins), len(runs)),
-            winning_steps=Estimate.of(wins) if wins else None,
+            winning_steps=Estimate.of(wins, _limits_of_wins(wins, runs, shortest_win)) if wins else None,
             shortest_win=shortest_win,
             first_victory=Waiting.of(each.first_victory),
             mastery=Waiting.of(each.mastery),
-            band=_band(runs, next((run for run in runs if run.seed == marked), None)),
+            band=_band(runs, next((run for run in runs if run.seed == marked), None), unknown or of_parts),
             each=each,
         )
 
 
-def _band(runs: Sequence[SeedRun], marked: SeedRun | None) -> Band:
+def _span(values: Sequence[float]) -> Limits:
+    return Limits(min(values), max(values))
+
+
+def _stages(curve: Sequence[float], count: int) -> list[float]:
+    """Return the means of a seed's curve over up to that many stages of its training."""
+    width = -(-len(curve) // count)
+    return [stats.mean(curve[start : start + width]) or 0.0 for start in range(0, len(curve), width)]
+
+
+def _show_their_range(runs: Sequence[SeedRun]) -> bool:
+    """Return whether the scores that were seen can stand for those that other seeds would reach.
+
+    Winning scores far more than losing, so a few seeds that only lose say nothing of one that learns to win.
+    """
+    # A win too rare to be seen shifts the mean by about 1 / (seeds * episodes) of its worth, and the interval narrows
+    # as 1 / sqrt(seeds). The constant fits a win that is worth 25 standard deviations, as in the treasure hunt.
+    if len(runs) >= ENOUGH_SEEDS and len(runs) * runs[0].episodes ** 2 >= 1000:
+        return True
+    has_won = any(rate >= 0.5 for run in runs for rate in _stages(run.victory_rates, 5))
+    return has_won and any(rate < 0.5 for run in runs for rate in run.victory_rates)
+
+
+def _limits_of_wins(wins: Sequence[float], runs: Sequence[SeedRun], shortest_win: int | None) -> Limits:
+    """Return the limits of a win's length. The most is the longest episode or, with many wins, twice their mean."""
+    mean, longest = stats.mean(wins) or 0.0, max(run.longest_episode for run in runs)
+    return Limits(shortest_win or mean / 2, min(2 * mean, longest) if len(wins) >= MANY_SEEDS else longest)
+
+
+def _band(runs: Sequence[SeedRun], marked: SeedRun | None, limits: Limits | str) -> Band:
     rates = [sorted(column) for column in zip(*(run.victory_rates for run in runs), strict=True)]
-    scores = [Estimate.of(column) for column in zip(*(run.scores for run in runs), strict=True)]
+    scores = [Estimate.of(column, limits) for column in zip(*(run.scores for run in runs), strict=True)]
     width, tenth = part_width(runs[0].episodes), len(runs) // 10
     return Band(
         episodes=[min(width * part, runs[0].episodes) for part in range(1, len(rates) + 1)],
@@ -212,6 +215,7 @@ def _band(runs: Sequence[SeedRun], marked: SeedRun | None) -> Band:
         score=[score.mean for score in scores],
         score_low=[score.low for score in scores],
         score_high=[score.high for score in scores],
+        detail=scores[0].detail,
         marked_seed=marked.seed if marked else None,
         marked_victory_rate=marked.victory_rates if marked else [],
     )
@@ -248,7 +252,7 @@ class Difference(Data):
         return cls(
             against=against,
             seeds=len(pairs),
-            mean_score=Estimate.of(less("mean_score")),
-            final_score=Estimate.of(less("final_score")),
-            late_victory_rate=Estimate.of(less("late_victory_rate"), -1.0, 1.0),
+            mean_score=Estimate.of(less("mean_score"), ours.mean_score.limits_against(theirs.mean_score)),
+            final_score=Estimate.of(less("final_score"), ours.final_score.limits_against(theirs.final_score)),
+            late_victory_rate=Estimate.of(less("late_victory_rate"), Limits(-1.0, 1.0)),
         )

@@ -46,7 +46,7 @@ def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[st
         key for key, times in stated.items() if times > 1 or (key == "seed" and key in grid and "seeds" in arm)
     ):
         raise BadInput(f"{source}: {key} is given in two ways, and one of them would have no effect")
-    if arm.get("kind") in _SWEPT and "seeds" not in arm and {"tune", "against"}.intersection(arm):
+    if _is_swept(arm) and "seeds" not in arm and {"tune", "against"}.intersection(arm):
         raise BadInput(f"{source}: tune and against need seeds, such as seeds = {{ end = 20 }}")
     if "seeds" in arm and arm.get("kind") not in (*_SWEPT, "jitrl", "sweep"):  # these have no figures across seeds
         grid["seed"] = validate(Seeds, arm.pop("seeds"), f"{source}.seeds").all
@@ -76,8 +76,13 @@ def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _is_swept(arm: dict[str, Any]) -> bool:
+    """Return whether a sweep runs this arm's seeds. A JitRL arm runs its own, unless it is to be tuned."""
+    return arm.get("kind") in _SWEPT or (arm.get("kind") == "jitrl" and "tune" in arm)
+
+
 def _swept(arm: Any) -> Any:
-    if not (isinstance(arm, dict) and arm.get("kind") in _SWEPT and "seeds" in arm):
+    if not (isinstance(arm, dict) and _is_swept(arm) and "seeds" in arm):
         return arm
     outer = {key: arm.pop(key) for key in (*_OF_THE_SWEEP, "seed") if key in arm}
     return outer | {"kind": "sweep", "of": arm}

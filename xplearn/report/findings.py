@@ -56,4 +56,5 @@ def _seeds(name: str, result: SeededResult) -> str:
     told = f"{name}: {ended.count:,} of {across.seeds:,} seeds end winning ({share(ended.low)} to {share(ended.high)})"
     if across.episodes >= 100 and across.mastery.median:
         return f"{told}; the median seed wins 90 of 100 after {seeds.waiting(across.mastery)} episodes."
-    return f"{told}; the mean score is {seeds.estimate(across.mean_score)}."
+    why = f", with no interval, since {across.mean_score.detail}" if across.mean_score.detail else ""
+    return f"{told}; the mean score is {seeds.estimate(across.mean_score)}{why}."

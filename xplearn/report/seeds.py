@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from xplearn.arms.estimates import Estimate, Waiting
 from xplearn.arms.jitrl.figures import JitrlResult
-from xplearn.arms.seeds import Across, Difference, Estimate, SeededResult, Waiting
+from xplearn.arms.seeds import Across, Difference, SeededResult
 from xplearn.arms.sweep.arm import SweepResult
 from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
@@ -66,20 +67,53 @@ def blocks(results: dict[str, SeededResult], differences: dict[str, Difference])
         cells |= {label: list(map(cost, results.values())) for label, cost in _COSTS.items()}
     tables = side_by_side(list(results), cells, columns=2 if len(results) == 4 else 3)
     found: list[Block] = [[row for row in table if set(row[1:]) != {"-"}] for table in tables]
-    if any(of and of.seeds > 1 for of in across):
-        found.append("In brackets are 95% intervals, with the seed as the unit.")
+    found += _about_intervals({name: result.across for name, result in results.items() if result.across})
     found += findings(differences)
     sweeps = {name: result for name, result in results.items() if isinstance(result, SweepResult)}
     found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in sweeps.values())
     for name, sweep in sweeps.items():
-        if sweep.tuned:
-            settings = ", ".join(f"{key} = {value:g}" for key, value in sweep.tuned.items())
-            found.append(f"{name}: of {len(sweep.candidates)} settings, other seeds chose {settings}")
+        found += _tuning(name, sweep)
         if lost := sum(run.lost_moves for run in sweep.runs.values()):
             found.append(f"{name}: moves lost: {lost:,}")
     for name, result in results.items():
         found += _mishaps(name, result) if isinstance(result, JitrlResult) else []
     return found
+
+
+def _about_intervals(arms: dict[str, Across]) -> list[str]:
+    """Return what the brackets hold, and why a figure has none."""
+    lines = ["In brackets are 95% intervals, with the seed as the unit."] if arms else []
+    if any(of.mean_score.low is not None and of.mean_score.least is None for of in arms.values()):
+        lines.append("Release 0.1.0 worked out these intervals. With few seeds, they are too narrow.")
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for name, of in arms.items():
+        figures: dict[str, Estimate | Waiting | None] = {
+            "the mean score": of.mean_score,
+            "the final score": of.final_score,
+            "the victories in the last ten": of.late_victory_rate,
+            "the winners' moves": of.winning_steps,
+            "the medians": of.first_victory,
+        }
+        reasons = {label: figure.detail for label, figure in figures.items() if figure and figure.detail}
+        for reason in dict.fromkeys(reasons.values()):
+            labels = " or ".join(label for label in reasons if reasons[label] == reason)
+            lacking.setdefault((labels, reason), []).append(name)
+    return lines + [
+        f"{', '.join(names)}: no interval for {what}, since {why}." for (what, why), names in lacking.items()
+    ]
+
+
+def _tuning(name: str, sweep: SweepResult) -> list[str]:
+    """Return the settings that tuning chose, and a warning if they lie on the edge of the grid."""
+    if not sweep.tuned:
+        return []
+    settings = ", ".join(f"{key} = {value:g}" for key, value in sweep.tuned.items())
+    lines = [f"{name}: of {len(sweep.candidates)} settings, other seeds chose {settings}."]
+    if edge := " and ".join(sweep.tuned_on_edge):
+        lines.append(
+            f"{name}: the choice of {edge} lies on the edge of the grid. Widen it: a better one may lie outside."
+        )
+    return lines
 
 
 def findings(differences: dict[str, Difference]) -> list[str]:
@@ -89,14 +123,15 @@ def findings(differences: dict[str, Difference]) -> list[str]:
         if found.seeds < FEWEST_SEEDS:
             verdict = f"Fewer than {FEWEST_SEEDS} seeds cannot show a difference."
         elif score.low is None or score.high is None:
-            verdict = "Every seed gave the same, so there is no interval."
+            verdict = f"The mean score has no interval, since {score.detail or 'every seed gave the same'}."
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
         else:
             verdict = f"Its mean score is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
         lines.append(
             f"{name} against {found.against}, paired by seed: mean score {estimate(score, '{:+,.1f}')},"
-            f" final score {estimate(found.final_score, '{:+,.1f}')}. {verdict}"
+            f" final score {estimate(found.final_score, '{:+,.1f}')},"
+            f" victories in the last ten {estimate(found.late_victory_rate, '{:+.1%}')}. {verdict}"
         )
     return lines
 

@@ -1,4 +1,7 @@
-"""Intervals for a mean, a share and a median."""
+"""Intervals for a mean, a share and a median.
+
+They use only arithmetic, exact sums and square roots, which give the same bits on every machine.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,19 +10,56 @@ from functools import cache
 from xplearn.stats import ALPHA, Z_95, rounded
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval. Values that are all alike give none: one of no width would claim too much."""
-    if len(set(map(rounded, values))) < 2:
-        return None
+def mean_interval(values: Sequence[float], least: float, most: float) -> tuple[float, float]:
+    """Return Gaffke's 95% interval for the mean of a quantity that lies between `least` and `most`.
+
+    A small sample often lacks the rare seed that is far from the rest, and Student's interval is then too narrow.
+    Here each bound allows for one more value, at the limit on its side. With many values the two intervals agree.
+    """
     centre = math.fsum(values) / len(values)
-    variance = math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
-    half = _t_95(len(values) - 1) * math.sqrt(variance / len(values))
-    return rounded(centre - half), rounded(centre + half)
+    gaps = [value - centre for value in values]
+    squares, cubes = math.fsum(gap * gap for gap in gaps), math.fsum(gap * gap * gap for gap in gaps)
+    low = centre + _quantile(len(values), squares, cubes, least - centre, -Z_95)
+    high = centre + _quantile(len(values), squares, cubes, most - centre, Z_95)
+    return rounded(max(low, least)), rounded(min(high, most))
+
+
+def _quantile(count: int, squares: float, cubes: float, extra: float, z: float) -> float:
+    """Return a quantile of the mean of centred values and one `extra`, under uniform Dirichlet weights.
+
+    The first three moments of that mean are exact, and Wilson and Hilferty's formula turns them into the quantile.
+    """
+    size = count + 1
+    shift = extra / size
+    far = extra - shift
+    second = (squares + count * shift * shift + far * far) / size
+    third = (cubes - 3 * shift * squares - count * shift * shift * shift + far * far * far) / size
+    deviation = math.sqrt(second / (size + 1))
+    if not rounded(deviation, 12):
+        return shift
+    skewness = 2 * third / ((size + 1) * (size + 2)) / (deviation * deviation * deviation)
+    step = z - skewness / 6
+    bend = step * skewness / 6
+    return shift + deviation * step * (1 + bend + bend * bend / 3)
+
+
+def share_interval(count: int, of: int) -> tuple[float, float]:
+    """Return the 95% interval for a share. On zeros and ones, this comes close to Clopper and Pearson's."""
+    return mean_interval([1.0] * count + [0.0] * (of - count), 0.0, 1.0)
+
+
+def median_rank(count: int) -> int | None:
+    """Return k such that the k-th least and greatest values, counted from 0, are a 95% interval for the median."""
+    rank, tail, ways, limit = -1, 0, 1, 2**count // 40
+    while (tail := tail + ways) <= limit:
+        rank += 1
+        ways = ways * (count - rank) // (rank + 1)
+    return rank if rank >= 0 else None
 
 
 @cache
 def _t_95(freedom: int) -> float:
-    """By bisection on the closed form that whole degrees of freedom have, which needs no library's version."""
+    """Return Student's 97.5% quantile, by bisection on its closed form. It is rounded, so all machines agree."""
     low, high = 0.0, math.pi / 2
     for _ in range(45):
         angle = (low + high) / 2
@@ -31,19 +71,3 @@ def _t_95(freedom: int) -> float:
         within = (angle + within) * 2 / math.pi if freedom % 2 else within
         low, high = (angle, high) if within < 1 - ALPHA else (low, angle)
     return round(math.sqrt(freedom) * math.tan(low), 6)
-
-
-def share_interval(count: int, of: int) -> tuple[float, float]:
-    """Wilson's 95% interval."""
-    centre = (count + Z_95**2 / 2) / (of + Z_95**2)
-    half = Z_95 * math.sqrt(count * (of - count) / of + Z_95**2 / 4) / (of + Z_95**2)
-    return rounded(centre - half), rounded(centre + half)
-
-
-def median_rank(count: int) -> int | None:
-    """The k-th least and the k-th greatest of that many values, counted from 0, are a 95% interval for the median."""
-    rank, tail, ways, limit = -1, 0, 1, 2**count // 40
-    while (tail := tail + ways) <= limit:
-        rank += 1
-        ways = ways * (count - rank) // (rank + 1)
-    return rank if rank >= 0 else None

@@ -12,7 +12,7 @@ import pytest
 from tests.support.runs import failures, lines, mend_hashes, only_run, read, write, write_lines
 from tests.support.server import SHORTEST_WIN, script, wanderer
 from xplearn import shipped
-from xplearn.arms.seeds import Waiting
+from xplearn.arms.estimates import Waiting
 from xplearn.arms.sweep import course
 from xplearn.errors import Stopped
 

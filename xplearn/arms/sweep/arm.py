@@ -1,6 +1,5 @@
 """The arm: its settings, its run and its result."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -13,13 +12,17 @@ from xplearn import stats
 from xplearn.arms.base import Arm, Context, Outcome, Result
 from xplearn.arms.episodes import Episode, WorldId
 from xplearn.arms.in_context import InContextArm, InContextResult
+from xplearn.arms.jitrl.arm import JitrlArm
+from xplearn.arms.jitrl.settings import AdventureSettings
+from xplearn.arms.playing import EpisodeArm
 from xplearn.arms.q_learning import QLearningArm
 from xplearn.arms.seeds import Across, SeededArm, SeededResult, SeedRun, Seeds
 from xplearn.arms.supplies import Supplies
 from xplearn.arms.sweep import workers
-from xplearn.arms.sweep.batches import Batch
+from xplearn.arms.sweep.batches import Batch, run_batch
 from xplearn.arms.sweep.course import see_through
-from xplearn.arms.sweep.tuning import Candidate, Tuning, candidate_of
+from xplearn.arms.sweep.memory import run_memory_batch
+from xplearn.arms.sweep.tuning import Candidate, Tuning
 from xplearn.data import Data
 from xplearn.errors import BadInput
 from xplearn.events import Progress
@@ -28,6 +31,11 @@ from xplearn.providers.usage import TotalUsage
 
 BATCH_MOVES = 5_000_000
 SECONDS_A_MOVE = {True: 3e-8, False: 7e-6}  # compiled, and plain
+SECONDS_A_MEMORY_MOVE = 3e-5
+ONLY_THESE_ARE_TUNED = (
+    "tune: only the Q-learner is tuned, or the JitRL memory alone:"
+    ' priors = "flat", rewards = "game" and exact matches, in a world, with neither --memory nor --mcp'
+)
 
 
 class Inputs(Data):
@@ -46,6 +54,8 @@ class SweepResult(SeededResult):
     seconds: float
     candidates: list[Candidate]
     tuned: dict[str, float] | None
+    tuned_on_edge: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
+    """The settings whose chosen value lies on the edge of the grid, so that a better one may lie outside."""
     runs: dict[str, InContextResult]
     """Each seed's own result, where a model played."""
 
@@ -62,9 +72,9 @@ class SweepArm(SeededArm):
     result_type = SweepResult
 
     kind: Literal["sweep"] = "sweep"
-    protocol: int = 1
+    protocol: int = 2
     seeds: Seeds
-    of: Annotated[QLearningArm | InContextArm, Field(discriminator="kind")]
+    of: Annotated[QLearningArm | InContextArm | JitrlArm, Field(discriminator="kind")]
     tune: Tuning | None = None
     inputs: Inputs | None = None
 
@@ -73,7 +83,13 @@ class SweepArm(SeededArm):
         if not self.of.episodes:
             raise ValueError("episodes: a sweep needs at least one")
         if self.tune and self.calls_a_model:
-            raise ValueError("tune: only the Q-learner is tuned")
+            raise ValueError(ONLY_THESE_ARE_TUNED)
+        if isinstance(self.of, JitrlArm) and (self.of.seeds or not self.tune):
+            raise ValueError("a jitrl arm takes its own seeds, and is part of a sweep only to be tuned")
+        for key in (key for key in (self.tune.grid if self.tune else ()) if key not in type(self.of).model_fields):
+            raise ValueError(f"tune.grid.{key}: is no setting of an arm of the kind {self.of.kind}")
+        if self.tune and self.tune.by == "mastery" and self.of.episodes < 100:
+            raise ValueError("tune.by: mastery is 90 wins in 100 episodes, so it needs at least 100 episodes")
         if self.tune and max(self.tune.seeds.start, self.seeds.start) < min(self.tune.seeds.end, self.seeds.end):
             raise ValueError("tune.seeds: overlap the seeds that test the result")
         return self
@@ -88,13 +104,17 @@ class SweepArm(SeededArm):
 
     def prepared(self, supplies: Supplies, model: Model | None) -> Self:
         inner = self.of.prepared(supplies, model)
+        if isinstance(inner, JitrlArm) and not (inner.is_pure and inner.memory):
+            raise BadInput(ONLY_THESE_ARE_TUNED)
         if supplies.scheduler and inner.code():
             raise BadInput("--scheduler: the workers would not have the code of this environment")
         if not supplies.dry_run:
             with self.connect(supplies):  # a cluster that is not there should leave no run behind
                 pass
-        compiled = isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
-        return self.model_copy(update={"of": inner, "inputs": Inputs(compiled=compiled)})
+        return self.model_copy(update={"of": inner, "inputs": Inputs(compiled=self._compiles(inner))})
+
+    def _compiles(self, inner: Arm) -> bool:
+        return isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
 
     def connect(self, supplies: Supplies) -> AbstractContextManager[Any]:
         @contextmanager
@@ -127,6 +147,8 @@ class SweepArm(SeededArm):
         return self._moves() if self.calls_a_model else 0
 
     def core_seconds(self) -> float:
+        if isinstance(self.of, JitrlArm):
+            return self._moves() * SECONDS_A_MEMORY_MOVE
         return 0 if self.calls_a_model else self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
 
     def most_calls(self, asks_again: bool) -> int:
@@ -134,29 +156,39 @@ class SweepArm(SeededArm):
 
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         assert isinstance(result, SweepResult)
-        return [("episodes", result.episodes, len(self.seeds.all) * (self.of.episodes + self.of.eval_episodes))]
+        return [("episodes", result.episodes, len(self.seeds.all) * self._episodes_a_seed())]
+
+    def _episodes_a_seed(self) -> int:
+        return self.of.episodes + (0 if isinstance(self.of, JitrlArm) else self.of.eval_episodes)
+
+    def _game(self) -> EpisodeArm:
+        """Return an arm that describes the game. The memory plays one world, and has no evaluation."""
+        if isinstance(self.of, JitrlArm):
+            return QLearningArm.model_validate({"world": self.of.given.game.world, "eval_episodes": 0})
+        return self.of
 
     def _moves(self) -> int:
         tuning = len(self.tune.candidates()) * len(self.tune.seeds.all) if self.tune else 0
         return (len(self.seeds.all) + tuning) * self.of.most_steps()
 
     def run(self, context: Context) -> Outcome:
-        inner, tally = self.of, _Tally()
-        if isinstance(inner, QLearningArm):
+        inner, game, tally = self.of, self._game(), _Tally()
+        if isinstance(inner, InContextArm):
+            self._ask(inner, context, tally)
+        else:
             with context.until_stopped():
                 self._learn(inner, context, tally)
-        else:
-            self._ask(inner, context, tally)
         result = SweepResult(
-            across=Across.of(tally.runs, context.seed, inner.shortest_win()),
+            across=Across.of(tally.runs, context.seed, game.shortest_win()),
             usage=TotalUsage.of(tally.answered, context.client.model if context.client else None),
             of=inner.kind,
-            world=inner.world_id(),
-            episodes=len(tally.runs) * (inner.episodes + inner.eval_episodes),
-            evaluation_is_one_episode=inner.evaluation_is_one_episode(),
+            world=game.world_id(),
+            episodes=len(tally.runs) * self._episodes_a_seed(),
+            evaluation_is_one_episode=game.evaluation_is_one_episode(),
             seconds=stats.total(tally.seconds),
             candidates=tally.candidates,
             tuned=tally.tuned,
+            tuned_on_edge=self.tune.on_edge(tally.tuned) if self.tune and tally.tuned else [],
             runs=tally.results,
         )
         return Outcome(result)
@@ -176,9 +208,11 @@ class SweepArm(SeededArm):
                 episodes = [Episode(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
                 tally.runs.append(SeedRun.of(seed, inner.episodes, *zip(*episodes, strict=True)))
 
-    def _learn(self, inner: QLearningArm, context: Context, tally: "_Tally") -> None:
+    def _learn(self, inner: QLearningArm | JitrlArm, context: Context, tally: "_Tally") -> None:
         live: _Live | None = context.live
-        compiled = inner.tables(self._moves()) is not None
+        is_memory = isinstance(inner, JitrlArm)
+        run, fields = (run_memory_batch, set(AdventureSettings.model_fields)) if is_memory else (run_batch, None)
+        compiled = self._compiles(inner)
         if self.inputs and self.inputs.compiled and not compiled:
             raise BadInput(f"{context.unit}: the world is too large to compile, though the run says otherwise")
         keep_in = live.root / "evidence" / context.run if live else None
@@ -189,12 +223,11 @@ class SweepArm(SeededArm):
             apart = not compiled and not inner.code() and self.core_seconds() > 2
             pool = (live and live.cluster) or stack.enter_context(workers.local(processes=apart))
 
-            def sweep(arms: Sequence[QLearningArm], seeds: range, phase: str, runs: list[SeedRun]) -> None:
+            def sweep(arms: Sequence[Arm], seeds: range, phase: str, runs: list[SeedRun]) -> None:
                 parts = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-                batches = [
-                    Batch(rules, part, self._moves()) for rules in map(Data.model_dump_json, arms) for part in parts
-                ]
-                for done, seconds in see_through(batches, pool, context, keep_in):
+                settings = [arm.model_dump_json(include=fields) for arm in arms]
+                batches = [Batch(rules, part, self._moves()) for rules in settings for part in parts]
+                for done, seconds in see_through(run, batches, pool, context, keep_in):
                     runs += done
                     tally.seconds.append(seconds)
                     context.emit(Progress(context.unit, phase, len(runs), len(arms) * len(seeds), "seeds"))
@@ -205,8 +238,8 @@ class SweepArm(SeededArm):
                 grid, count = self.tune.candidates(), len(self.tune.seeds.all)
                 tried: list[SeedRun] = []
                 sweep([inner.model_copy(update=settings) for settings in grid], self.tune.seeds.all, "tuning", tried)
-                tally.candidates = [candidate_of(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
-                tally.tuned = min(tally.candidates, key=lambda one: (-one.succeeded, one.mastery or math.inf)).settings
+                tally.candidates = [Candidate.of(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
+                tally.tuned = self.tune.best(tally.candidates)
             sweep([inner.model_copy(update=tally.tuned)], self.seeds.all, "learning", tally.runs)
 
 

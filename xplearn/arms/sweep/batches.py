@@ -1,4 +1,4 @@
-"""A few seeds of the Q-learner: the piece of work that a core or a cluster is handed."""
+"""A few seeds of a learner: the piece of work that a core or a cluster is handed."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 
 
 def run_batch(batch: Batch) -> tuple[list[SeedRun], float]:
-    """With the seconds that it took."""
+    """Return the results of the Q-learner's seeds, and the seconds that they took."""
     arm = QLearningArm.model_validate_json(batch.arm)
     tables, runs, started = arm.tables(batch.moves), [], time.perf_counter()
     for seed in batch.seeds:

@@ -1,7 +1,7 @@
 """Seeing batches through in order. The record takes only a hash of each, and a replay computes them again."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from xplearn.arms.base import Context
 from xplearn.arms.seeds import SeedRun
-from xplearn.arms.sweep.batches import Batch, run_batch
+from xplearn.arms.sweep.batches import Batch
 from xplearn.arms.sweep.workers import Workers
 from xplearn.data import canonical, digest
 from xplearn.errors import BadInput, Stopped
@@ -21,13 +21,15 @@ Done = tuple[list[SeedRun], float]
 T = TypeVar("T")
 
 
-def see_through(batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None) -> Iterator[Done]:
+def see_through(
+    run: Callable[[Batch], Done], batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None
+) -> Iterator[Done]:
     """A live run keeps results in `keep_in`, to spare `resume` the work. Only their hashes vouch for them."""
     recorder = context.recorder
     recorded = recorder.hashes_ahead()
     batches = batches if keep_in else batches[: len(recorded)]
     kept = {at: runs for at, sha in enumerate(recorded[: len(batches)]) if keep_in and (runs := _kept(keep_in, sha))}
-    due = (workers.executor.submit(run_batch, batch) for at, batch in enumerate(batches) if at not in kept)
+    due = (workers.executor.submit(run, batch) for at, batch in enumerate(batches) if at not in kept)
     under_way: deque[Future[Done]] = deque()
     try:
         for at in range(len(batches)):

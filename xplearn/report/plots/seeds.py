@@ -22,7 +22,7 @@ def attempts(arms: dict[str, Across]) -> Figure:
             if low is not None and high is not None:
                 axes.hlines(row, low, high, color=colour)
     scores.set_yticks(range(len(arms)), list(arms))
-    scores.set(title="Score: each attempt, and the mean with its 95% interval", ylim=(len(arms) - 0.4, -0.6))
+    scores.set(title="Score: each attempt, and the mean with any 95% interval", ylim=(len(arms) - 0.4, -0.6))
     victories.set(title="Attempts won, with the 95% interval", xlim=(-0.03, 1.03))
     victories.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
@@ -51,7 +51,8 @@ def bands(arms: dict[str, Across]) -> Figure:
             if band.marked_victory_rate and number == 0:
                 label = f"{name}, seed {band.marked_seed}"
                 victories.plot(band.episodes, band.marked_victory_rate, color="black", linewidth=1, label=label)
-    scores.set_title("Score: the mean over seeds" + ", with its 95% interval" * any(a.seeds > 1 for a in arms.values()))
+    has_band = any(low is not None for across in arms.values() for low in across.band.score_low)
+    scores.set_title("Score: the mean over seeds" + ", with its 95% interval" * has_band)
     victories.set(title=victories.get_title() or "Victories: the mean over seeds", ylim=(-0.03, 1.03))
     victories.yaxis.set_major_formatter(PercentFormatter(1))
     lengths = [across.episodes for across in arms.values()]
