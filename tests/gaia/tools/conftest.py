@@ -8,6 +8,7 @@ from xplearn.gaia.tools.results import Recorded
 from xplearn.gaia.tools.specs import Assigned, Attachment, Kit, ToolSettings, built_in
 from xplearn.gaia.tools.toolbox import Reach, Toolbox
 from xplearn.record.brake import Brake
+from xplearn.record.cassette import Cassette
 from xplearn.record.recorder import Recorder
 
 
@@ -27,15 +28,8 @@ def control_page(serve, monkeypatch):
     return server
 
 
-class MemoryCassette(list):
-    path = "memory"
-
-    def entries(self):
-        return []
-
-
 @pytest.fixture
-def trial(clock):
+def trial(clock, tmp_path):
     """Starts a trial's tools behind a recorder. It gives a function that uses one, and that lists what was recorded."""
     toolboxes = []
 
@@ -47,7 +41,7 @@ def trial(clock):
         kit = Kit(tools=[*built_in().values(), *offered], withheld=[], sandbox=None, images=False, transcriber=None)
         toolbox, cassette = (
             Toolbox(task, file, kit, ToolSettings(), Reach(sandbox, searxng, True, mcp)),
-            MemoryCassette(),
+            Cassette(tmp_path / f"{len(toolboxes)}.jsonl", "0" * 64),
         )
         toolboxes.append(toolbox)
         recorder, tools = Recorder(cassette, Brake()), {tool.name: tool for tool in kit.tools}
@@ -57,7 +51,7 @@ def trial(clock):
             result = recorder.model(Recorded, "tool", written, lambda: toolbox.run(tools[name], written, None))
             return "\n\n".join(passage.text for passage in result.passages)
 
-        use.recorded = cassette
+        use.recorded = lambda: list(cassette.entries())
         return use
 
     yield start

@@ -119,7 +119,7 @@ def test_a_lost_call_is_sent_again_and_one_that_is_always_lost_is_the_models(scr
     scripted.failures = [failure]
     assert use("_3d") == f"{RESTARTED}\ndrawn"
     scripted.failures = [failure] * 3
-    assert (use("_3d"), len(use.recorded)) == ("Error: the connection to the MCP server is lost", 3)
+    assert (use("_3d"), len(use.recorded())) == ("Error: the connection to the MCP server is lost", 3)
 
 
 def test_choices_that_providers_refuse_in_an_enum_go_into_the_description():

@@ -89,7 +89,7 @@ def test_a_file_that_cannot_be_handed_in_is_named(run, tmp_path):
 def test_code_that_kills_itself_every_time_does_not_hold_up_the_run(trial, sandbox_works):
     use = trial(sandbox=find_sandbox())
     shown = use("python", code="import os; print('so far'); os.kill(os.getpid(), 15)")
-    assert (shown, len(use.recorded)) == ("Error: so far\n[killed by signal 15]", 1)
+    assert (shown, len(use.recorded())) == ("Error: so far\n[killed by signal 15]", 1)
 
 
 @pytest.mark.parametrize("number", [2, 9, 15])

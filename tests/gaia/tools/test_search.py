@@ -52,7 +52,7 @@ def test_a_searxng_that_keeps_failing_stops_the_run_with_nothing_recorded(searxn
     use = trial(searxng=searxng(lambda query: response).url)
     with pytest.raises(Unavailable, match=message):
         use("web_search", query="a")
-    assert use.recorded == []
+    assert use.recorded() == []
 
 
 def test_a_silent_searxng_is_unavailable(serve):
@@ -66,7 +66,7 @@ def test_a_silent_searxng_is_unavailable(serve):
 def test_a_block_that_passes_is_waited_out(searxng, trial, blocked):
     server = searxng(lambda query: CAPTCHA if len(server.paths) <= blocked else FOUND)
     use = trial(searxng=server.url)
-    assert (use("web_search", query="a"), len(use.recorded)) == ("T\nu\nc", 1)
+    assert (use("web_search", query="a"), len(use.recorded())) == ("T\nu\nc", 1)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_engines_that_block_ddgs_stop_the_run_although_wikipedia_answers(engines
     use = trial()
     with pytest.raises(Unavailable, match="web search is not working"):
         use("web_search", query="a")
-    assert use.recorded == []
+    assert use.recorded() == []
 
 
 def test_what_little_ddgs_finds_is_shown_if_the_engines_work(engines, trial):

@@ -177,7 +177,7 @@ def test_a_name_that_is_not_found_is_the_sites_failure_only_while_the_network_wo
     control_page.is_up = False
     with pytest.raises(Unavailable, match="cannot reach the web"):
         use("read_page", url="http://gone.test/")
-    assert len(use.recorded) == 1
+    assert len(use.recorded()) == 1
 
 
 def test_an_outage_of_the_network_is_waited_out(serve, trial, public, control_page, clock):
