@@ -85,6 +85,12 @@ def test_a_comparison_whose_summaries_all_fail_pays_for_no_trial_whatever_its_ga
     assert "every summary failed, 4 in all" in failed_gates(done.json)["summaries_usable"]
 
 
+def test_a_preloaded_store_does_not_hide_that_every_summary_failed(campaign):
+    model = failing(lambda number, advised: number == 1, lambda r: reply(r, "FINAL ANSWER: no"), bad_summaries())
+    done = campaign("arms.gaia.learn={end=2}", "arms.gaia.preload=others", model=model)
+    assert (list(failed_gates(done.json)), tasks_asked(campaign.server)) == (["summaries_usable"], [0, 1])
+
+
 @pytest.mark.parametrize(
     ("solved", "problem"), [([], "the store is empty"), ([0], "no task would be given any experience")]
 )

@@ -3,13 +3,13 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Literal, Self
 
 from xplearn.arms.base import Arm, Context, Outcome
-from xplearn.arms.gaia.failures import phase_problem, summary_problem
+from xplearn.arms.gaia.failures import Tally, phase_problem, summary_problem
 from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures, Trial
 from xplearn.arms.gaia.settings import Condition, GaiaSettings
 from xplearn.arms.gaia.trials import Ended, Job, Shelf
@@ -23,6 +23,8 @@ from xplearn.providers.model import Model
 
 
 class Reach(Data):
+    """The recorded result of trying the store on every evaluated task."""
+
     unreached: Condition | None
 
 
@@ -103,11 +105,8 @@ class GaiaArm(Arm, GaiaSettings):
         later = [found for found in overlaps(inputs.evaluate, meanwhile) if order[found.source] < order[found.task]]
         return [*overlaps(inputs.evaluate, before), *later] if self.retrieves else []
 
-    def phases(self, name: str, trials: Mapping[str, Trial]) -> dict[str, list[Trial | None]]:
-        """Return the trials of each phase in their planned order, with None for each that has not ended."""
-        planned = {"learning": self._learning(), "evaluation": self._evaluation()}
-        ended = {unit: trial for unit, trial in trials.items() if trial.ended}
-        return {phase: [ended.get(job.unit(name)) for job in jobs] for phase, jobs in planned.items() if jobs}
+    def tally(self, name: str, trials: Iterable[Trial] = ()) -> Tally:
+        return Tally({job.unit(name): job for job in self._learning() + self._evaluation()}, trials)
 
     def run(self, context: Context) -> Outcome:
         shelf = Shelf()
@@ -115,14 +114,13 @@ class GaiaArm(Arm, GaiaSettings):
             shelf.add(experience)
         at_start, learning, evaluation = len(shelf.experiences), self._learning(), self._evaluation()
         ended: list[Ended] = []
-        so_far: dict[str, Trial] = {}
-        count, lock = itertools.count(1), threading.Lock()
+        tally, count, lock = self.tally(context.unit), itertools.count(1), threading.Lock()
 
         def work(job: Job, unit: Context) -> Ended:
             done = job.run(self, shelf, unit)
             with lock:
-                so_far[unit.unit] = done.trial
-                self._report_broken_gates(done.trial, so_far, context)
+                tally.add(done.trial)
+                _report_broken_gates(job, done.trial, tally, context)
             if unit.stopped:
                 context.stopped = True
             else:
@@ -148,24 +146,6 @@ class GaiaArm(Arm, GaiaSettings):
         result = self._result([done.trial for done in ended], context.client.model, at_start, frozen, unreached)
         learned = [done.experience for done in ended if done.experience]
         return Outcome(result, {"learned": Experiences(experiences=learned)} if self.learns else {})
-
-    def _report_broken_gates(self, latest: Trial, trials: Mapping[str, Trial], context: Context) -> None:
-        """Tell the runner of each gate that can no longer pass, now that `latest` has ended."""
-        if any(not quote.withheld for quote in latest.quotes):
-            context.broken("no_question_from_web")
-        if latest.cause and (gate := context.gates.get("trials_ran")):
-            phases = self.phases(context.unit, trials)
-            if any(phase_problem(phase, planned, gate.at_least) for phase, planned in phases.items()):
-                context.broken(gate.name)
-        if latest.summary_failed and (gate := context.gates.get("summaries_usable")):
-            learning = self.learning_trials(context.unit, trials)
-            if summary_problem(learning, gate.failures_in_a_row):
-                context.broken(gate.name)
-
-    def learning_trials(self, name: str, trials: Mapping[str, Trial]) -> list[Trial | None]:
-        """Return the trials that may teach something in their planned order, with None for each that is not done."""
-        planned = [trials.get(job.unit(name)) for job in self._learning() + self._evaluation() if job.learns]
-        return [trial if trial and trial.ended and not trial.awaits_summary else None for trial in planned]
 
     def _halt_if_unreached(self, shelf: Shelf, context: Context) -> Condition | None:
         """End the run before its evaluation if a condition would give no task any experience, and return that one."""
@@ -216,3 +196,15 @@ class GaiaArm(Arm, GaiaSettings):
             gain_over_unrelated=Comparison.of(trials, "unrelated") if complete else None,
             trials=trials,
         )
+
+
+def _report_broken_gates(job: Job, trial: Trial, tally: Tally, context: Context) -> None:
+    """Tell the runner of each gate that can no longer pass, now that this trial has ended."""
+    if any(not quote.withheld for quote in trial.quotes):
+        context.broken("no_question_from_web")
+    gate = context.gates.get("trials_ran")
+    if gate and trial.cause and any(phase_problem(name, of, gate.at_least) for name, of in tally.phases.items()):
+        context.broken(gate.name)
+    gate = context.gates.get("summaries_usable")
+    if gate and job.learns and summary_problem(tally.learning, gate.failures_in_a_row):
+        context.broken(gate.name)

@@ -1,19 +1,47 @@
 """The failures after which a run cannot be accepted, each in words that say what to change.
 
-The arm asks after each failure, in order to halt early, and the gates ask at the end. Trials come in their planned
-order, with None for each that has not ended. A problem that is found stays one however those end, so a run that was
-halted with several jobs is halted in replay too.
+The arm asks as its trials end, in order to halt early, and the gates ask at the end. A problem that is found stays one
+however the other trials end, so a run that was halted with several jobs is halted in replay too.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xplearn.arms.gaia.figures import Trial
 from xplearn.arms.gaia.settings import Condition
+from xplearn.arms.gaia.trials import Job
 from xplearn.gaia.library import RetrievalSettings
 
 FIRST_TASKS = 5
 """A model that gives no usable reply to this many tasks at the start of a phase is given no more."""
+
+
+class Tally:
+    """An arm's trials in their planned order, with None for each that has not ended."""
+
+    def __init__(self, jobs: Mapping[str, Job], trials: Iterable[Trial]) -> None:
+        self._phases: dict[str, dict[str, Trial | None]] = {}
+        for unit, job in jobs.items():
+            self._phases.setdefault("learning" if job.condition == "learning" else "evaluation", {})[unit] = None
+        self._learning: dict[str, Trial | None] = {unit: None for unit, job in jobs.items() if job.learns}
+        for trial in trials:
+            self.add(trial)
+
+    def add(self, trial: Trial) -> None:
+        for planned in self._phases.values():
+            if trial.ended and trial.unit in planned:
+                planned[trial.unit] = trial
+        if trial.ended and trial.unit in self._learning and not trial.awaits_summary:
+            self._learning[trial.unit] = trial
+
+    @property
+    def phases(self) -> dict[str, list[Trial | None]]:
+        return {phase: list(planned.values()) for phase, planned in self._phases.items()}
+
+    @property
+    def learning(self) -> list[Trial | None]:
+        """Return the trials that may teach something, in either phase."""
+        return list(self._learning.values())
 
 
 def failed_calls(trials: Sequence[Trial | None]) -> list[Trial]:

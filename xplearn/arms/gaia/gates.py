@@ -27,10 +27,6 @@ def _listed(items: list[str]) -> str:
     return "; ".join(items[:MOST_LISTED]) + (f"; and {len(items) - MOST_LISTED} more" if items[MOST_LISTED:] else "")
 
 
-def _by_unit(result: GaiaResult) -> dict[str, Trial]:
-    return {trial.unit: trial for trial in result.trials}
-
-
 class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
     """Enough of the learning trials, and of the evaluation trials, ended without a failed call.
 
@@ -44,7 +40,7 @@ class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         problems, counts = [], []
         for name, arm in arms.items():
-            for phase, trials in arm.phases(name, _by_unit(results[name])).items():
+            for phase, trials in arm.tally(name, results[name].trials).phases.items():
                 if problem := phase_problem(phase, trials, self.at_least):
                     problems.append(problem)
                 ended = sum(trial is not None for trial in trials)
@@ -69,7 +65,7 @@ class SummariesUsable(ArmGate[GaiaArm, GaiaResult]):
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
         for name, arm in arms.items():
-            if problem := summary_problem(arm.learning_trials(name, _by_unit(results[name])), self.failures_in_a_row):
+            if problem := summary_problem(arm.tally(name, results[name].trials).learning, self.failures_in_a_row):
                 return self.verdict(False, problem)
         usable = sum(trial.learned is not None for trial in _trials(results))
         failed = sum(trial.summary_failed for trial in _trials(results))
