@@ -17,7 +17,7 @@ from xplearn.campaign.exploring import TOKEN_LIMIT
 from xplearn.campaign.loading import CAMPAIGNS, build_campaign, load_campaign
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.sharing import settled_trials
-from xplearn.errors import NotReplayable
+from xplearn.errors import OtherRelease
 from xplearn.files import MB, read_text
 from xplearn.record.folder import all_runs, campaign_of
 
@@ -83,7 +83,7 @@ def earlier_work(root: Path, conditions: Sequence[str], learns: bool) -> Earlier
             continue
         try:
             evidence = runner.execute(record, None).evidence
-        except NotReplayable:
+        except OtherRelease:
             if not folder.evidence.exists():
                 found.unreadable_runs.append(folder.id)
                 continue

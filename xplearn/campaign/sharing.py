@@ -24,6 +24,7 @@ _OF_A_TRIAL = {
     "tokens",
     "cost_usd",
 }
+_OF_A_TRIAL |= {"calls_without_usage", "calls_without_cost"}
 _OF_AN_ARM = {
     "kind",
     "protocol",

@@ -14,8 +14,8 @@ from xplearn.gaia.tools.results import Tools, ToolUse
 from xplearn.gaia.tools.specs import Assigned
 from xplearn.providers.client import Client
 from xplearn.providers.conversation import DIALECTS, Conversation, Dialect, Rails, Told
-from xplearn.providers.exchange import Cause
-from xplearn.providers.reply import Reply, ToolCall
+from xplearn.providers.reply import FILTERED, Reply, ToolCall
+from xplearn.record.cassette import Cause
 from xplearn.templates import fill
 
 CALLS_A_STEP = 16
@@ -88,7 +88,7 @@ class Solver:
             exchange = conversation.ask(must_answer=last)
             reply = exchange.reply
             # One provider's filter answers with an error and another's with a marked reply. Both end the trial.
-            if reply is None or "filter" in reply.flaw:
+            if reply is None or reply.flaw == FILTERED:
                 trajectory.ending, trajectory.cause = "failed_call", "content_filter" if reply else exchange.cause
                 trajectory.problem = f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
                 return

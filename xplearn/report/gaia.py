@@ -79,8 +79,8 @@ def blocks(result: GaiaResult) -> list[Block]:
     rows |= {
         "Tasks given any experience": lambda of: f"{of.tasks_with_experience:,} of {of.tasks:,}{_so_far(of)}",
         "Mean steps": lambda of: tenths(of.mean_steps),
-        "Tokens": lambda of: count(of.tokens),
-        "Cost": lambda of: dollars(of.cost_usd),
+        "Tokens": lambda of: count(of.tokens) + _lacking(of.tokens, of.calls_without_usage),
+        "Cost": lambda of: dollars(of.cost_usd) + _lacking(of.cost_usd, of.calls_without_cost),
     }
     table = [["", *conditions], *([label, *map(show, conditions.values())] for label, show in rows.items())]
     found: list[Block] = [f"Data: {result.label}", table, *findings(result)]
@@ -165,6 +165,10 @@ def _caveats(result: GaiaResult) -> list[str]:
 
 def _ended(outcomes: Outcomes, result: GaiaResult) -> int:
     return outcomes.ran + outcomes.provider_failures if result.protocol == 1 else outcomes.trials - outcomes.unfinished
+
+
+def _lacking(total: float | None, calls: int) -> str:
+    return f" (calls not counted: {calls:,})" if calls and total is not None else ""
 
 
 def _so_far(outcomes: Outcomes) -> str:

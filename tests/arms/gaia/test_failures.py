@@ -5,7 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gaia import failing, is_summary, number_of, overflow, reply, rows, solver, write_dataset
+from tests.support.gaia import (
+    failing,
+    is_summary,
+    lesson,
+    number_of,
+    overflow,
+    reply,
+    rows,
+    solver,
+    truth,
+    write_dataset,
+)
 from tests.support.runs import failed_gates, only_run, read
 from tests.support.server import completion, error
 
@@ -156,3 +167,39 @@ def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
     (trial,) = arm(gaia("--end", 1, model=model))["trials"]
     assert (trial["correct"], trial["seconds"]) == (True, 4500)
     assert "tool_choice" not in json.dumps(gaia.server.requests)
+
+
+def test_twenty_failures_in_one_condition_of_110_pairs_are_accepted_and_drop_no_pair(campaign):
+    write_dataset(rows(114))
+    helped = solver(lambda number, advised: advised or number < 82)
+    done = campaign(model=failing(lambda number, advised: advised and number < 24, otherwise=helped))
+    gain = arm(done)["gain"]
+    assert (done.code, gain["tasks"], len(gain["helped"]), len(gain["hurt"])) == (0, 110, 32, 20)
+    assert (gain["difference"], gain["shows_a_difference"]) == (0.109091, False)
+
+
+def test_an_outage_and_a_reply_without_usage_change_no_score(campaign, cli):
+    def model(request):
+        if len(campaign.server.requests) in (10, 11, 12):
+            return error(503)
+        return solver()(request) | ({"usage": None} if len(campaign.server.requests) == 9 else {})
+
+    done = campaign("arms.gaia.solver.seconds=1", model=model)
+    baseline = arm(done)["baseline"]
+    assert (done.code, baseline["accuracy"], arm(done)["experience"]["accuracy"]) == (0, 1, 1)
+    assert (baseline["tokens"], baseline["calls_without_usage"], baseline["cost_usd"]) == (770, 1, None)
+    assert "770 (calls not counted: 1)" in cli("finalize", only_run()).out
+
+
+def test_a_server_that_refuses_schemas_still_teaches_within_the_calls_that_were_foreseen(gaia):
+    def model(request):
+        if "response_format" in request:
+            return error(400, "invalid_request_error", "response_format is not supported.")
+        if request["messages"][0]["content"].startswith("An agent solved"):
+            return lesson(request)
+        return reply(request, json.dumps({"tool": "final_answer", "arguments": {"answer": truth(0)}}))
+
+    flags = ["--learning-mode", "--small-model", "--end", 1, "--set", "arms.gaia.solver.max_steps=1"]
+    foreseen = gaia(*flags, "--dry-run").json["at_most"]["calls_needed"]
+    done = gaia(*flags, model=model)
+    assert (done.code, arm(done)["store"]["learned"], len(gaia.server.requests)) == (0, 1, foreseen)

@@ -6,9 +6,6 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import only_run
-from xplearn.campaign.derived import stored_evidence
-from xplearn.cli.summary import describe_figures
-from xplearn.record.folder import find_run
 
 
 @pytest.fixture
@@ -21,10 +18,10 @@ def tasks_run(done):
     return [trial["task"] for trial in done.json["arms"]["gaia"]["trials"]]
 
 
-def test_its_figures_are_shown_as_stored_and_say_what_they_left_out(old_run):
-    shown = " ".join(" ".join(describe_figures(stored_evidence(find_run(old_run, Path())))).split())
-    assert "Accuracy 100.0%" in shown
-    assert "Failed calls, left out in pairs 1" in shown
+def test_its_report_shows_the_stored_figures_and_says_what_they_left_out(old_run, cli):
+    assert cli("report", old_run).code == 0
+    shown = Path("evidence", old_run, "report.html").read_text(encoding="utf-8")
+    assert ("Baseline: 4 of 4 correct." in shown, "Failed calls, left out in pairs" in shown) == (True, True)
     assert "Release 0.1.0 left trials with a failed call (1 here) out of these figures" in shown
 
 

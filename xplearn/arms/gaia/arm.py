@@ -20,6 +20,7 @@ from xplearn.gaia.experience import Experiences
 from xplearn.gaia.leaks import Overlap, overlaps
 from xplearn.gaia.task import Task
 from xplearn.providers.model import Model
+from xplearn.providers.structured import FORMS_OF_JSON
 
 
 class Reach(Data):
@@ -78,9 +79,9 @@ class GaiaArm(Arm, GaiaSettings):
         jobs = self._learning() + self._evaluation()
         audio = [job for job in jobs if job.task.attachment and job.task.attachment.kind == "audio"]
         summaries = sum(job.learns for job in jobs)
-        # Where a server refuses a schema, the client asks again for plain JSON.
-        second_tries = summaries + (len(jobs) if self.given.dialect == "schema" else 0)
-        return self.most_steps() + summaries + second_tries + (len(audio) if self.given.kit.transcriber else 0)
+        # Where a server refuses a schema, each trial's client finds out which other form of JSON it accepts.
+        fallbacks = (FORMS_OF_JSON - 1) * (summaries + (len(jobs) if self.given.dialect == "schema" else 0))
+        return self.most_steps() + summaries + fallbacks + (len(audio) if self.given.kit.transcriber else 0)
 
     def _learning(self) -> list[Job]:
         return [Job(task, "learning", 1, learns=True) for task in self.given.learn]

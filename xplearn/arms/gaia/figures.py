@@ -43,6 +43,10 @@ class Trial(Data):
     seconds: float
     tokens: int | None
     cost_usd: float | None
+    calls_without_usage: int = 0
+    """The answered calls that `tokens` lacks."""
+    calls_without_cost: int = 0
+    """The answered calls that `cost_usd` lacks."""
     experiences: list[Hit]
     store: Sha256 | None
     """Of the store that it retrieved from."""
@@ -100,6 +104,10 @@ class Outcomes(Score):
     mean_steps: float | None
     tokens: int | None
     cost_usd: float | None
+    calls_without_usage: int = 0
+    """The answered calls that `tokens` lacks."""
+    calls_without_cost: int = 0
+    """The answered calls that `cost_usd` lacks."""
     levels: dict[str, Score]
 
     @classmethod
@@ -110,8 +118,9 @@ class Outcomes(Score):
             return None
         ended = [trial for trial in trials if trial.ended]
         ran, complete = [trial for trial in ended if trial.ending != "failed_call"], len(ended) == planned
-        tokens = [trial.tokens for trial in trials if trial.tokens is not None]
-        costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+        tokens, without_usage = sum(t.tokens or 0 for t in trials), sum(t.calls_without_usage for t in trials)
+        cost = stats.total((trial.cost_usd or 0 for trial in trials), digits=9)
+        without_cost = sum(trial.calls_without_cost for trial in trials)
         levels = {level: [t for t in ended if t.level == level] for level in sorted({t.level for t in trials})}
         return cls.model_validate(
             Score.fields(ended, complete)
@@ -124,8 +133,10 @@ class Outcomes(Score):
                 "tasks": len({trial.task for trial in trials}),
                 "tasks_with_experience": len({trial.task for trial in trials if trial.experiences}),
                 "mean_steps": stats.mean([trial.steps for trial in ended]) if complete else None,
-                "tokens": sum(tokens) if len(tokens) == len(trials) else None,
-                "cost_usd": stats.total(costs, digits=9) if len(costs) == len(trials) else None,
+                "tokens": tokens if tokens or not without_usage else None,
+                "cost_usd": cost if cost or not without_cost else None,
+                "calls_without_usage": without_usage,
+                "calls_without_cost": without_cost,
                 "levels": {str(level): Score.fields(of_level, complete) for level, of_level in levels.items()},
             }
         )

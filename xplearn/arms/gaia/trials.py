@@ -105,6 +105,8 @@ class Job:
             seconds=stats.rounded(client.seconds + tools.seconds),
             tokens=usage.total_tokens,
             cost_usd=usage.cost_usd,
+            calls_without_usage=usage.calls_without_usage,
+            calls_without_cost=usage.calls_without_cost,
             experiences=found.hits,
             filter=found.filter,
             store=seen,
