@@ -4,7 +4,7 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, experiences, games, learning, pages, recording
+from bench import commands, experiences, faults, games, learning, pages, recording
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "scale": recording.scaling,
     "overhead": recording.overhead,
     "jobs": recording.jobs,
+    "bad-night": faults.bad_night,
+    "image": faults.image,
     "search": experiences.search,
     "gaia": experiences.replay_gaia,
     "advantages": learning.advantages,

@@ -61,6 +61,9 @@ def test_a_dropped_message_is_noticed_though_the_count_is_far_below_the_context(
     messages = chat(prose(15_000), "Noted.", "What did I say?")
     assert read_by_ollama(messages) < 50
     assert check(CutDetector(lambda _: CONTEXT), messages, read_by_ollama(messages))
+    unnamed = CutDetector(lambda _: None)
+    assert check(unnamed, chat("Hello"), 14, from_ollama=False) is None
+    assert check(unnamed, messages, read_by_ollama(messages), from_ollama=False)
 
 
 @pytest.mark.parametrize("text", [prose(2500), " " * 50_000, "=" * 50_000, "a" * 16_000, "海港潮汐表，" * 400])

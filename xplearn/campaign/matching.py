@@ -61,7 +61,9 @@ class Matcher:
             # New words may not bring in a figure of their own.
             return self.is_older or set(_NUMBER.findall(stored[key])) <= set(_NUMBER.findall(rebuilt))
         # Where one reply had no usage, 0.1.0 gave null for every total.
-        return self.is_older and isinstance(model, TotalUsage) and model.is_partial and stored[key] is None
+        if self.is_older and isinstance(model, TotalUsage) and stored[key] is None:
+            return bool(model.calls_without_cost if key == "cost_usd" else model.calls_without_usage)
+        return False
 
     def _require_same(self, stored: Any, rebuilt: Any, path: str) -> None:
         if first := next(differences(stored, rebuilt, path), None):

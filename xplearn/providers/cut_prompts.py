@@ -16,7 +16,7 @@ ADVICE = (
     " or raise num_ctx if the model sets it"
 )
 SMALLEST_CONTEXT = 512
-"""Another server's count is believed only from here up, since some proxies and mocks report a made-up one."""
+LARGE_HISTORY = 8192  # bytes
 NEARLY_FULL = 0.8
 
 # No tokenizer in use joins two of these in one token.
@@ -51,7 +51,7 @@ class CutDetector:
         if len(self._counts) < 2:
             self._counts.add(read)
         sign = None
-        if reply.from_ollama or read >= SMALLEST_CONTEXT * 0.95:
+        if self._is_believed(str(request.get("model")), messages, reply):
             sign = (
                 _too_few(text, read, reply.from_ollama)
                 or self._did_not_grow(request, seen, reply.from_ollama)
@@ -59,6 +59,16 @@ class CutDetector:
             )
         self._last = self._last if sign else seen
         return sign
+
+    def _is_believed(self, model: str, messages: list[tuple[str, str]], reply: Reply) -> bool:
+        """Return whether a cut could have left this count. Some proxies and mocks report a small, made-up one."""
+        assert reply.usage is not None
+        if reply.usage.prompt >= SMALLEST_CONTEXT * (0.45 if reply.from_ollama else 0.95):
+            return True
+        sizes = _droppable_sizes(messages)
+        if reply.from_ollama or sum(sizes) < LARGE_HISTORY:
+            return reply.from_ollama and bool(sizes)
+        return len(self._counts) > 1 or self._context_length(model) is not None
 
     def _did_not_grow(self, request: dict[str, Any], now: _Seen, is_ollama: bool) -> str | None:
         last = self._last
@@ -82,10 +92,15 @@ class CutDetector:
         if reply.usage.total >= context:
             return f"the prompt and the reply fill the server's context of {context:,} tokens"
         # A dropped message that is short leaves no trace in the count, but only a nearly full context drops one.
-        sizes = [len(text.encode()) for role, text in messages[:-1] if role != "system"]
+        sizes = _droppable_sizes(messages)
         if sizes and read > max(NEARLY_FULL * context, context - max(sizes) // 2 - 32):
             return f"{read:,} tokens nearly fill the server's context of {context:,}, so it may have dropped messages"
         return None
+
+
+def _droppable_sizes(messages: list[tuple[str, str]]) -> list[int]:
+    """Return the bytes of each message that Ollama may drop. It keeps the system prompt and the last message."""
+    return [len(text.encode()) for role, text in messages[:-1] if role != "system"]
 
 
 def _too_few(text: str, read: int, is_ollama: bool) -> str | None:

@@ -29,10 +29,6 @@ class TotalUsage(Data):
     probes: int = 0
     """Short requests that were answered, sent to tell an outage from a bad request."""
 
-    @property
-    def is_partial(self) -> bool:
-        return bool(self.calls_without_usage or self.calls_without_cost)
-
     @classmethod
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:
         answered = [exchange for exchange in exchanges if exchange.reply]
