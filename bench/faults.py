@@ -58,7 +58,7 @@ def image() -> Iterator[Figure]:
     with closing(Server(user_of(("read_file", "{}"), *[("python", '{"code": "print(1)"}')] * 28))) as server:
         evidence = _evidence_of("gaia", "--dataset", "gaia", "--base-url", server.url, "--model", "vision")
     sent = len(json.dumps(server.requests[-1])) / 1e6
-    assert evidence["usage"]["calls"] == 30 and sent > 2, "the image was not sent at every step"
+    assert evidence["usage"]["calls"] == 30 and sent > 0.3, "the image was not sent at every step"
     run = only_run()
     size = sum(path.stat().st_size for path in (*run.iterdir(), *Path("evidence", run.name).iterdir()))
-    yield Figure(f"a 30-step trial whose requests hold a 2 MB image, as {sent:.1f} MB", size / 1e6, "MB", at_most=5)
+    yield Figure(f"a 30-step trial with a 2 MB image, which each request holds as {sent:.1f} MB of JPEG", size / 1e6, "MB", at_most=5)

@@ -52,7 +52,7 @@ def describe_evidence(evidence: Evidence) -> list[str]:
     lines += describe_claims(evidence)
     if tries := evidence.failed_tries:
         lines += ["", "Failed tries"]
-        lines += [f"  {t.unit} call {t.call}, {t.outcome}: {t.problem}" for t in tries[:MOST_FAILED_TRIES]]
+        lines += [f"  {t.unit} call {t.call}, {circumstances.failed_try(t)}" for t in tries[:MOST_FAILED_TRIES]]
         if len(tries) > MOST_FAILED_TRIES:
             lines.append(f"  and {len(tries) - MOST_FAILED_TRIES} more, in the evidence")
     return [*lines, "", *circumstances.lines(evidence)]

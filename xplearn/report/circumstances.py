@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.evidence import Evidence, FailedTry
 from xplearn.providers.usage import TotalUsage
 from xplearn.report.blocks import count, dollars
 
@@ -22,6 +22,11 @@ def lines(evidence: Evidence) -> list[str]:
     if len(evidence.code) > 1:
         told.append(f"The author's code changed after the run began; versions: {len(evidence.code)}")
     return told
+
+
+def failed_try(tried: FailedTry) -> str:
+    ending = f" (the call failed for good: {tried.cause})" if tried.cause else ""
+    return f"{tried.outcome.replace('_', ' ')}: {tried.problem}{ending}"
 
 
 def usage(total: TotalUsage) -> str:

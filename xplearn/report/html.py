@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
+from io import BytesIO
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,10 +58,10 @@ def page(
     anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
     anchors |= {f"{step.scene.unit}.unit" for step in shown}
     turned = [step for step in shown if step.scene.is_turned]
-    rendered = (
+    parts = (
         _environment()
         .get_template("report.html")
-        .render(
+        .generate(
             evidence=evidence,
             not_replayed=not_replayed,
             findings=findings(evidence),
@@ -75,12 +76,15 @@ def page(
             linked=lambda text: _linked(text, anchors),
             outcome=gaia.outcome,
             count=blocks.count,
+            failed_try=circumstances.failed_try,
             cost=circumstances.cost(evidence.usage),
             tokens=circumstances.tokens(evidence.usage),
             style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + SCENE_STYLE),
         )
     )
-    return OPENING + rendered.encode(errors="replace")
+    page = BytesIO()
+    page.writelines(chain([OPENING], (part.encode(errors="replace") for part in parts)))
+    return page.getvalue()
 
 
 def scene_html(scene: Scene) -> str:

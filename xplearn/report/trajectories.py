@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from xplearn.arms.jitrl.strand import Chose
-from xplearn.data import brief, parse
+from xplearn.data import brief, digest, field_of, parse
 from xplearn.events import Event
 from xplearn.providers.client import Tried
 from xplearn.providers.exchange import Exchange
@@ -37,56 +38,62 @@ class Step(NamedTuple):
 class Trajectories:
     """A listener. It keeps the first calls of a long run, and the last episode of a unit that calls no model."""
 
-    events: defaultdict[str, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    events: defaultdict[str, list[Event | Call]] = field(default_factory=lambda: defaultdict(list))
     calls: int = 0
-    _has_called: set[str] = field(default_factory=set)
+    _last_call: dict[str, int] = field(default_factory=dict)
+    _earlier: dict[tuple[str, str], tuple[int, list[str]]] = field(default_factory=dict)
+    """By unit and by first message: the last call that began so, with the hashes of its messages."""
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Tried):
             self.calls += 1
-            self._has_called.add(event.unit)
-        if self.calls <= MOST_CALLS and isinstance(event, (Tried, *SCENE_EVENTS)):
-            if isinstance(event, Chose) and event.after.moves == 1 and event.unit not in self._has_called:
+            if self.calls <= MOST_CALLS:
+                self.events[event.unit].append(self._shortened(event))
+            self._last_call[event.unit] = event.exchange.call
+        elif self.calls <= MOST_CALLS and isinstance(event, SCENE_EVENTS):
+            if isinstance(event, Chose) and event.after.moves == 1 and self.calls_no_model(event.unit):
                 self.events[event.unit].clear()
             self.events[event.unit].append(event)
 
+    def _shortened(self, event: Tried) -> Call:
+        """Keep only what the page shows, since a request repeats its whole conversation, images included."""
+        try:
+            request = parse(event.body)
+        except ValueError:
+            request = event.body
+        messages = field_of(request, "messages") or field_of(request, "input") or [request]
+        messages = messages if isinstance(messages, list) else [messages]
+        hashes, exchange = list(map(digest, messages)), event.exchange
+        call, before = self._earlier.get((event.unit, hashes[0]), (0, []))
+        self._earlier[event.unit, hashes[0]] = (exchange.call, hashes)
+        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(hashes, before, strict=False)))
+        shown = replace(exchange, body="", reply=exchange.reply and replace(exchange.reply, items=(), logprobs=None))
+        is_first_try = exchange.call != self._last_call.get(event.unit)
+        return Call(shown, same, call, [_message(message) for message in messages[same:]], is_first_try)
+
     def calls_no_model(self, unit: str) -> bool:
-        return unit not in self._has_called
+        return unit not in self._last_call
 
     def steps(self, unit: str) -> list[Step]:
         steps: list[Step] = []
         calls: list[Call] = []
-        earlier: dict[str, tuple[int, list[Any]]] = {}
-        last_call = 0
 
         def add(scene: Scene) -> None:
             steps.append(Step(scene, calls[:], f"{unit}.step-{len(steps) + 1}"))
             calls.clear()
 
         events = self.events.get(unit, [])
-        has_scenes = not all(isinstance(event, Tried) for event in events)
+        has_scenes = not all(isinstance(event, Call) for event in events)
         for event in events:
-            if isinstance(event, Tried):
-                calls.append(_call(event, earlier, event.exchange.call != last_call))
-                last_call = event.exchange.call
+            if isinstance(event, Call):
+                calls.append(event)
                 if not has_scenes:
-                    add(Scene(unit, "", f"call {last_call}", []))
+                    add(Scene(unit, "", f"call {event.exchange.call}", []))
             elif scene := scene_of(event):
                 add(scene)
         if calls:
             add(Scene(unit, steps[-1].scene.episode if steps else "", "the calls before it stopped", []))
         return steps
-
-
-def _call(event: Tried, earlier: dict[str, tuple[int, list[Any]]], is_first_try: bool) -> Call:
-    request = parse(event.body)
-    messages = request.get("messages") or request.get("input") or [request]
-    messages = messages if isinstance(messages, list) else [messages]
-    call, before = earlier.get(opening := str(messages[0]), (0, []))
-    earlier[opening] = (event.exchange.call, messages)
-    same = next((at for at, pair in enumerate(zip(messages, before, strict=False)) if pair[0] != pair[1]), None)
-    same = min(len(messages), len(before)) if same is None else same
-    return Call(event.exchange, same, call, [_message(message) for message in messages[same:]], is_first_try)
 
 
 def _message(message: Any) -> Part:
