@@ -28,6 +28,8 @@ def clean_desk(monkeypatch, tmp_path):
         ours = name.startswith(("LLM_", "OPENAI_", "OPENROUTER_", "MOONSHOT_", "DASHSCOPE_", "GAIA_", "HF_TOKEN"))
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("XPLEARN_CONTACT", raising=False)
+    monkeypatch.setattr("xplearn.gaia.tools.web.CONTROL_PAGES", ())  # these are real sites
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("xplearn.plugins.registered", {})
     user_code._run.cache_clear()

@@ -12,7 +12,7 @@ class Task(Data):
     question: str = Field(min_length=1, max_length=100_000)
     level: int = Field(ge=1, le=9)
     answer: str | None = Field(max_length=10_000)
-    """Null in the test split. Only the scorer reads it."""
+    """Null in the test split. No prompt holds it."""
     file_name: str | None = Field(max_length=255)
     """Of the attachment, which lies beside the metadata."""
 

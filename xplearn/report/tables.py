@@ -31,6 +31,8 @@ _OF_A_TRIAL = (
     "seconds",
     "tokens",
     "cost_usd",
+    "cause",
+    "problem",
 )
 
 

@@ -12,13 +12,6 @@ from xplearn.record.cassette import Cassette
 from xplearn.record.recorder import Recorder
 
 
-@pytest.fixture(autouse=True)
-def no_control_pages(monkeypatch):
-    """No test turns to the real control pages, or sends the developer's contact."""
-    monkeypatch.setattr(web, "CONTROL_PAGES", ())
-    monkeypatch.delenv("XPLEARN_CONTACT", raising=False)
-
-
 @pytest.fixture
 def control_page(serve, monkeypatch):
     """A stand-in for the pages that show whether the network works. Set `is_up` to False for an outage."""
