@@ -61,4 +61,9 @@ def image() -> Iterator[Figure]:
     assert evidence["usage"]["calls"] == 30 and sent > 0.3, "the image was not sent at every step"
     run = only_run()
     size = sum(path.stat().st_size for path in (*run.iterdir(), *Path("evidence", run.name).iterdir()))
-    yield Figure(f"a 30-step trial with a 2 MB image, which each request holds as {sent:.1f} MB of JPEG", size / 1e6, "MB", at_most=5)
+    yield Figure(
+        f"a 30-step trial with a 2 MB image, which each request holds as {sent:.1f} MB of JPEG",
+        size / 1e6,
+        "MB",
+        at_most=5,
+    )

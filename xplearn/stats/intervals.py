@@ -58,7 +58,7 @@ def median_rank(count: int) -> int | None:
 
 
 @cache
-def _t_95(freedom: int) -> float:
+def student_95(freedom: int) -> float:
     """Return Student's 97.5% quantile, by bisection on its closed form. It is rounded, so all machines agree."""
     low, high = 0.0, math.pi / 2
     for _ in range(45):

@@ -6,7 +6,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 
 from xplearn.stats import ALPHA, Z_95, rounded
-from xplearn.stats.intervals import _t_95
+from xplearn.stats.intervals import student_95
 
 Z_POWER_80 = 0.841621
 FEWEST_TASKS = 6
@@ -47,7 +47,7 @@ def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
     count = len(differences)
     mean = Fraction(sum(differences), count)
     squares, cubes = (sum((difference - mean) ** power for difference in differences) for power in (2, 3))
-    student_squared = Fraction(_t_95(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
+    student_squared = Fraction(student_95(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
     skew = Fraction(Z_95) ** 2 * cubes / squares / (2 * count) if squares else Fraction(0)
     continuity = Fraction(1, 4 * count * _scale(differences))
     decimal = Context(prec=12)  # unlike the power of a float, this is the same on every machine
