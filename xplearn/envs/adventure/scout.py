@@ -51,9 +51,10 @@ class Scout(jericho.FrotzEnv):  # type: ignore[misc]
         # Of commands that do the same, the first of the plainest stays: "give x to y" before "give y x".
         self._templates = sorted(dict.fromkeys(self.act_gen.templates), key=lambda template: "OBJ OBJ" in template)
         can_ask = {"ask", "about"} <= {entry.word for entry in dictionary}
-        self._topics = sorted(
-            entry.word for entry in dictionary if can_ask and entry.is_noun and self._is_name(entry.word)
-        )
+        nouns = [entry.word for entry in dictionary if can_ask and entry.is_noun and self._is_name(entry.word)]
+        # Of topics that do the same, the first stays: the noun that ends a thing's name, as "gates" before "broken".
+        names = {word for thing in self.get_world_objects() for word in thing.name.lower().split()[-1:]}
+        self._topics = sorted(nouns, key=lambda noun: (noun not in names, noun))
 
     def reply(self, command: str) -> str:
         position = self.get_state()
