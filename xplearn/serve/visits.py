@@ -121,7 +121,9 @@ def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, purse: _Purse
         try:
             derived = runner.advance(folder, lambda _: live, hear)
             if purse:
-                purse.calls = allowed - derived.evidence.usage.calls - derived.evidence.usage.lost_calls
+                usage, failed = derived.evidence.usage, derived.evidence.failed_tries
+                billable = sum(one.outcome == "lost" or one.status == 200 for one in failed)
+                purse.calls = allowed - usage.calls - usage.probes - billable
             # The reason may quote the provider's error, which is the host's business.
             scenes.put(Stopped("the run stopped early; the host has the reason") if derived.stop_reason else None)
         except Exception as error:
