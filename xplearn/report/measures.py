@@ -55,9 +55,11 @@ def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
     for name, result in results.items():
         if isinstance(result, InContextResult) and result.failures:
             causes = Counter(move.cause for attempt in result.attempts for move in attempt.moves if move.cause)
-            why = "".join(f"; to {cause}: {moves}" for cause, moves in sorted(causes.items()))
+            why = ", ".join(f"{cause}: {moves}" for cause, moves in sorted(causes.items()))
             found.append(
                 f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
-                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}{why}"
+                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}"
+                + f" ({why})"
+                * bool(why)
             )
     return found
