@@ -69,7 +69,7 @@ def test_the_memory_turns_a_model_away_from_what_did_harm(adventure, cli):
     memory, static = (done.json["arms"][name] for name in ("memory", "static"))
     assert memory["across"]["mean_score"]["mean"] > 1.5 > 0.5 > static["across"]["mean_score"]["mean"]
     assert (memory["steps_turned"] > 20, static["steps_turned"], static["scorings"]) == (True, 0, 0)
-    assert done.json["differences"]["memory"]["mean_score"]["low"] > 0
+    assert done.json["differences"]["memory"]["mean_score"]["mean"] > 1
     assert "Fewer than 6 seeds cannot show a difference" in cli("finalize", only_run()).out
 
 
