@@ -21,6 +21,7 @@ BENCHMARKS = {
     "advantages": learning.advantages,
     "actions": games.valid_actions,
     "memory-only": learning.memory_only,
+    "jitrl-memory": games.jitrl_memory,
     "compiled": learning.compiled,
     "seeds": learning.seeds,
     "shipped": commands.replay_all,

@@ -144,6 +144,7 @@ def _mishaps(name: str, result: JitrlResult) -> list[str]:
         f"of {result.scorings:,} scorings, failed and replaced by the game's rewards": result.failed_scorings,
         "episodes ended by an emulator fault": len(result.faults),
         "steps with priors from log-probabilities": result.priors_from_logprobs,
+        "steps that got no log-probabilities, so that the confidence served": result.priors_without_logprobs,
         "steps in the memory at the start": result.starting_steps,
     }
     told = [f"{what}: {number:,}" for what, number in counts.items() if number]

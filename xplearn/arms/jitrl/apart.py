@@ -26,7 +26,7 @@ def handed_out(arm: AdventureSettings, context: Context) -> Iterator[dict[int, F
     with ExitStack() as stack:
         pool = cluster or stack.enter_context(workers.local(processes=True))
         rules = arm.model_dump_json(include=set(AdventureSettings.model_fields))
-        futures = {seed: pool.executor.submit(_play, rules, seed) for seed in seeds}
+        futures = {seed: pool.executor.submit(play_alone, rules, seed) for seed in seeds}
         for future in futures.values():
             stack.callback(future.cancel)
         yield futures
@@ -42,6 +42,6 @@ def collected(future: Future[Log], unit: Context) -> Log:
     return Log()
 
 
-def _play(rules: str, seed: int) -> Log:
+def play_alone(rules: str, seed: int) -> Log:
     alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=SimpleNamespace(may_go_on=lambda: None))
     return Strand(AdventureSettings.model_validate_json(rules), seed, alone, None).play_unrecorded()

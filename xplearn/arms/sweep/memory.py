@@ -1,13 +1,13 @@
 """A batch of seeds of the JitRL memory alone, which a sweep plays when it tunes the memory."""
 
 from xplearn import stats
-from xplearn.arms.jitrl.apart import _play
+from xplearn.arms.jitrl.apart import play_alone
 from xplearn.arms.seeds import SeedRun
 from xplearn.arms.sweep.batches import Batch
 
 
 def run_memory_batch(batch: Batch) -> tuple[list[SeedRun], float]:
     """Return the seeds' results, and the seconds that they took."""
-    logs = {seed: _play(batch.arm, seed) for seed in batch.seeds}
+    logs = {seed: play_alone(batch.arm, seed) for seed in batch.seeds}
     runs = [SeedRun.of(seed, len(log.episodes), *zip(*log.episodes, strict=True)) for seed, log in logs.items()]
     return runs, stats.total(log.seconds for log in logs.values())
