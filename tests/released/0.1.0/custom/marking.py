@@ -1,0 +1,2 @@
+def is_right(reply, total):
+    return reply.strip() == str(total)
