@@ -1,9 +1,11 @@
 """What a live run may read, write and start. It all comes from this command's flags, never from a campaign or a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+
+_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "episodes_of")
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,19 @@ class Supplies:
     episodes_of: Callable[[str, Any], Any] | None = None
     """Reads a model's episodes in a world from a run. The campaign's layer fills it in."""
 
-    def flags(self) -> list[str]:
-        """As `resume` takes them."""
+    def given(self) -> list[str]:
+        """Return the names of the supplies that differ from their defaults."""
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+
+    def flags(self, taken: Collection[str]) -> list[str]:
+        """Return the words that give `resume` the same supplies, as far as it takes them."""
         words = []
-        for field in fields(self):
-            flag, value = f"--{field.name.replace('_', '-')}", getattr(self, field.name)
-            if value != field.default and field.name not in ("dry_run", "validation_file", "from_run", "episodes_of"):
-                for one in value if isinstance(value, tuple) else [value]:
-                    words += [flag] if one is True else [flag, str(one)]
+        for name in (name for name in self.given() if name in taken and name not in _ONLY_FOR_PLANNING):
+            value = getattr(self, name)
+            for one in value if isinstance(value, tuple) else [value]:
+                words += [flag_of(name)] if one is True else [flag_of(name), str(one)]
         return words
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

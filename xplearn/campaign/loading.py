@@ -4,24 +4,26 @@ import copy
 import secrets
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from xplearn import plugins, shipped
 from xplearn.arms.base import ArmGate
+from xplearn.arms.custom.arm import CustomArm
 from xplearn.arms.supplies import Supplies
 from xplearn.campaign.borrowing import episodes_of
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand
+from xplearn.campaign.unused import check_model_flags, check_supplies
 from xplearn.data import brief, canonical
 from xplearn.envs.naming import MADE
 from xplearn.errors import BadInput
 from xplearn.files import locate, read_toml, suggest, validate
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
-from xplearn.providers.model import Model
+from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.resolve import Flags, resolve, with_others
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
@@ -86,28 +88,29 @@ def plan(
 ) -> Plan:
     """Settles the seed and the model, and refuses whatever can already be seen to fail."""
     model = access = None
+    choice = _model_choice(campaign)
     if campaign.calls_a_model:
         variables = Variables.load()
-        model, access = resolve(campaign.model, flags, variables, fallback=fallback)
+        model, access = resolve(choice, flags, variables, fallback=fallback)
     if access and need_key:
         access.require_key()
     supplies = supplies or Supplies()
-    taken = {"root", "dry_run", "code"}.union(*(arm.takes() for arm in campaign.arms.values()))
-    for idle in (field for field in fields(supplies) if getattr(supplies, field.name) != field.default):
-        if idle.name not in taken:
-            raise BadInput(f"--{idle.name.replace('_', '-')} would have no effect on this run")
+    overrides = sorted({setting.partition("=")[0].strip() for setting in settings})
+    check_model_flags(campaign, model, flags, overrides)
+    check_supplies(campaign, supplies)
     supplies = replace(supplies, episodes_of=partial(episodes_of, supplies.root))
     arms = {name: arm.prepared(supplies, model) for name, arm in campaign.arms.items()}
+    arms |= {name: arm.with_inputs(choice) for name, arm in arms.items() if isinstance(arm, CustomArm)}
     if model:
-        model = with_others(model, campaign.model, [name for arm in arms.values() for name in arm.other_models()])
+        model = with_others(model, choice, [name for arm in arms.values() for name in arm.other_models()])
     settled = {
         "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
         "arms": arms,
         "model": model,
-        "overrides": sorted({setting.partition("=")[0].strip() for setting in settings}),
+        "overrides": overrides,
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
-    plugins.hashes(definition.code())  # code that is not at hand should leave no run behind
+    plugins.hashes(definition.code())  # a module that cannot be read should leave no run behind
     for name, arm in definition.parts():
         if arm.protocol != (current := type(arm).model_fields["protocol"].default):
             raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")
@@ -126,6 +129,8 @@ def plan(
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:
     """For `resume`, which may change the limits and nothing else."""
+    if settings and model is None:
+        raise BadInput("--set would have no effect, since this run calls no model")
     data = {"budget": budget.plain()}
     for setting in settings:
         if not setting.strip().startswith("budget."):
@@ -134,6 +139,14 @@ def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None)
     changed = validate(Budget, data["budget"], "--set budget")
     _check_priced(changed, model)
     return changed
+
+
+def _model_choice(campaign: Campaign) -> ModelChoice:
+    """Leave the default temperature out where only users' functions call the model, since they never send it."""
+    callers = [arm for arm in campaign.arms.values() if arm.calls_a_model]
+    if "temperature" in campaign.model.model_fields_set or not all(isinstance(arm, CustomArm) for arm in callers):
+        return campaign.model
+    return campaign.model.model_copy(update={"temperature": False})
 
 
 def _check_priced(budget: Budget, model: Model | None) -> None:

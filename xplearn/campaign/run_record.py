@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from xplearn import plugins
 from xplearn.campaign.definition import Definition
 from xplearn.data import digest
 from xplearn.errors import Mismatch, OtherRelease
@@ -132,14 +131,6 @@ class RunRecord:
         """Return whether 0.1.0 ran it last with the author's own key at OpenRouter, and so counted only the fee."""
         by_first_release = all(start.package_version == "0.1.0" for start in self.journal.starts)
         return by_first_release and any(one.usage and one.usage.upstream for _, one in self.tries())
-
-    def changed_code(self) -> str | None:
-        """An author may mend a fault and resume, which the journal shows. A replay takes the code that ran last."""
-        at_hand = plugins.hashes(self.definition.code())
-        recorded = self.journal.starts[-1].code if self.journal.starts else at_hand
-        for key in (key for key, sha256 in at_hand.items() if recorded.get(key) != sha256):
-            return f"{plugins.find(key).path}: not the version of the {key} that this run used, {recorded.get(key)}"
-        return None
 
     def _check_journal(self) -> None:
         journal, end = self.journal, self.journal.end

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from xplearn import __version__, plugins
 from xplearn.arms.base import Context
 from xplearn.arms.supplies import Supplies
 from xplearn.campaign.attempts import earlier_attempts
+from xplearn.campaign.code_versions import distinct_versions, note_imports, replaying_code
 from xplearn.campaign.connecting import open_connection
 from xplearn.campaign.crew import Crew
 from xplearn.campaign.definition import Definition
@@ -27,9 +27,10 @@ from xplearn.campaign.evidence import (
     judge_gates,
     paired_differences,
 )
+from xplearn.campaign.replay_check import check_record_fits, check_replay, comparable, refuse_known_failure
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.data import digest
-from xplearn.errors import Mismatch, NotReplayable, Stopped
+from xplearn.errors import Mismatch, Stopped
 from xplearn.events import Listener, Waiting, ignore
 from xplearn.gates.watch import Watch
 from xplearn.providers.access import Access
@@ -103,14 +104,24 @@ def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     return derived.evidence
 
 
-def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on_trial: bool = False) -> Derived:
+def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Derived:
     record.check_replayable()
-    changed = record.changed_code()
-    if live and (changed or (record.definition.model and record.journal.starts)):
-        # The whole record, and any mended code, must fit before anything more is paid for.
-        execute(record, None, on_trial=True)
-    elif changed and not on_trial:
-        raise NotReplayable(changed)
+    if has_code := bool(record.definition.code()):
+        plugins.reload_if_used()
+    if live is None:
+        with replaying_code(record):
+            return carry_out(record, None, emit)
+    refuse_known_failure(record)
+    # The whole record, and any mended code, must fit before anything more is paid for.
+    if record.journal.starts and has_code:
+        check_record_fits(record, live.brake)
+    elif record.journal.starts and record.definition.model:
+        carry_out(record, None, ignore)
+    return carry_out(record, live, emit)
+
+
+def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> Derived:
+    """Run every arm from its first step, with whatever version of the user's code is at hand."""
     definition, journal = record.definition, record.journal
     brake = live.brake if live else Brake()
     watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
@@ -156,19 +167,26 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
     gates = judge_gates(definition, results, exchanges)
     complete = not any(context.stopped for context in crew.contexts.values())
     accepted = complete and all(gate.passed for gate in gates)
-    if live and (complete or watch.doomed):
+    files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
+    file_hashes = {name: digest(content) for name, content in files.items()}
+    failure = None
+    if live and definition.code():
+        note_imports(record)
+        failure = check_replay(record, comparable(results, gates, file_hashes), brake) if complete else None
+    stop_reason = failure.reason if failure else None if complete else brake.reason
+    if live and not failure and (complete or watch.doomed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
     elif live:
-        journal.append(Stop(at=now(), reason=str(brake.reason), cassettes=record.heads()))
+        differs = bool(failure and failure.does_not_replay)
+        journal.append(Stop(at=now(), reason=str(stop_reason), cassettes=record.heads(), does_not_replay=differs))
 
     status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
     if status == "halted" and not watch.doomed:
-        raise Mismatch(f"{brake.reason}, though the journal says that it did")
+        raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {brake.reason}")
     if journal.end and journal.end.accepted != accepted:
         failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
         raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
 
-    files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
     model, manifest = definition.model, record.manifest
     evidence = Evidence(
         release=__version__,
@@ -191,15 +209,15 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore, *, on
         arms=results,  # type: ignore[arg-type]
         differences=paired_differences(definition, results),
         labels=dict(sorted(definition.labels.items())),
-        code=[code for code, _ in groupby(start.code for start in journal.starts) if code],
+        code=distinct_versions(journal),
         hashes=Hashes(
             manifest=record.manifest_hash,
             journal=journal.head,
             cassettes=record.heads(),
-            files={name: digest(content) for name, content in files.items()},
+            files=file_hashes,
         ),
     )
-    return Derived(evidence, files, brake.reason if live and not complete else None, definition.private)
+    return Derived(evidence, files, stop_reason, definition.private)
 
 
 def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:
@@ -216,6 +234,7 @@ def _note_start(record: RunRecord, live: Live) -> None:
             source_commit=software.source_commit,
             base_url=live.access.base_url if live.access else None,
             code=plugins.hashes(record.definition.code()),
+            hashes_modules=bool(record.definition.code()),
         )
     )
     if live.budget not in (None, record.budget):

@@ -27,7 +27,7 @@ from xplearn.cli import (
     serving,
     solve,
 )
-from xplearn.cli.terminal import json_alone, note, prepare_streams, say
+from xplearn.cli.terminal import json_alone, note, note_traceback, prepare_streams, say
 from xplearn.errors import BadInput, Mismatch, Stopped
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -79,6 +79,7 @@ def invoke(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         message, code = " ".join(getattr(error, "format_message", error.__str__)().split()), 2
     except BadInput as error:
+        note_traceback(error)
         message, code = str(error), 2
     except Mismatch as error:
         message, code = f"mismatch: {error}", 1

@@ -7,24 +7,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from xplearn.arms.custom.arm import Raised
 from xplearn.arms.supplies import Supplies
 from xplearn.campaign import runner
+from xplearn.campaign.definition import Definition
 from xplearn.campaign.derived import read_evidence
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.loading import Plan
 from xplearn.campaign.outlook import outlook
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.unused import supplies_taken
 from xplearn.cli.screen import Screen
 from xplearn.cli.summary import describe_evidence, describe_plan
-from xplearn.cli.terminal import command_line, note, say, say_json
+from xplearn.cli.terminal import command_line, note, note_traceback, say, say_json
 from xplearn.errors import BadInput, Mismatch, Stopped
-from xplearn.events import to_all
+from xplearn.events import Event, to_all
 from xplearn.files import write_whole
 from xplearn.private import ignore_file
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.brake import Brake
 from xplearn.record.folder import RunFolder
 from xplearn.report.trajectories import Trajectories
+from xplearn.user_code.failures import CodeFailed
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 
@@ -43,6 +47,7 @@ class Output:
 
 def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
     definition = plan.definition
+    note_idle_options(definition, output, jobs)
     if plan.supplies.dry_run:
         return _rehearse(plan, output)
     if output.copy and output.copy.exists():
@@ -64,11 +69,12 @@ def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
 
 def drive(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output: Output) -> int:
     brake = Brake()
-    resume = ["xplearn", "resume", folder.id, *Supplies(root=folder.root).flags()]
+    resume = ["xplearn", "resume", folder.id, *Supplies(root=folder.root).flags(["root"])]
 
     def with_brake(record: RunRecord) -> runner.Live:
         live = go_live(record)
-        resume.extend(replace(live.supplies, root=Path()).flags())
+        resume.extend(live.supplies.flags(supplies_taken(record.definition) - {"root"}))
+        resume.extend(["--jobs", str(live.jobs)] if live.jobs > 1 else [])
         if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
             resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
         return replace(live, brake=brake)
@@ -79,10 +85,10 @@ def drive(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output
     trajectories = Trajectories()
     try:
         with _interrupts(brake, how_to_resume):
-            derived = runner.advance(
-                folder, with_brake, to_all(trajectories, Screen(output.show, decisions=output.verbose))
-            )
-    except Stopped as stop:
+            screen = Screen(output.show, decisions=output.verbose)
+            derived = runner.advance(folder, with_brake, to_all(trajectories, screen, _show_traceback))
+    except (Stopped, CodeFailed) as stop:
+        note_traceback(stop)
         note(f"xplearn: stopped: {stop}", how_to_resume())
         return EXIT_CODES["unfinished"]
     code = conclude(folder, derived.evidence, trajectories, output)
@@ -105,6 +111,19 @@ def conclude(folder: RunFolder, evidence: Evidence, trajectories: Trajectories, 
         say(*describe_evidence(evidence))
     output.show(f"Report: {folder.derived / html.FILE_NAME}", f"{evidence.verdict.upper()}: {folder.evidence}")
     return EXIT_CODES[evidence.verdict]
+
+
+def note_idle_options(definition: Definition, output: Output, jobs: int) -> None:
+    """Say where --jobs or --verbose does nothing. Neither can change a result, so the run goes on."""
+    if jobs > 1 and len(definition.units) == 1:
+        note("--jobs has no effect, since this run has only one unit.")
+    if output.verbose and all(part.kind in ("q_learning", "sweep", "custom") for _, part in definition.parts()):
+        note("--verbose has no effect, since no arm of this run has decisions to show.")
+
+
+def _show_traceback(event: Event) -> None:
+    if isinstance(event, Raised):
+        note_traceback(event.failure)
 
 
 def _rehearse(plan: Plan, output: Output) -> int:
@@ -138,12 +157,14 @@ def _interrupts(brake: Brake, how_to_resume: Callable[[], str]) -> Iterator[None
         os._exit(EXIT_CODES["unfinished"])
 
     def first(*_: object) -> None:
+        if os.getpid() != process:  # a worker that the user's code forked, which its pool now wants to end
+            os._exit(1)
         for number in signals:
             signal.signal(number, second)
         brake.pull("interrupted")
         tell("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
 
-    signals = (signal.SIGINT, signal.SIGTERM)
+    process, signals = os.getpid(), (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, first) for number in signals]
     try:
         yield

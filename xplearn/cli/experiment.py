@@ -3,13 +3,24 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
 from xplearn.arms.supplies import Supplies
 from xplearn.cli import options
+from xplearn.cli.terminal import note
 from xplearn.errors import BadInput
 
 LLM_EVAL_EPISODES = 10
+_Q_OPTIONS = ("checkpoint_interval", "learning_rate", "discount", "epsilon_decay", "epsilon_min")
+# The key of a campaign that each of these flags sets.
+_KEYS = {name: f"arms.q_learning.{name}" for name in _Q_OPTIONS} | {
+    "seed": "seed",
+    "rl_episodes": "arms.q_learning.episodes",
+    "load_table": "arms.q_learning.start_table",
+    "llm_episodes": "arms.llm.episodes",
+    "llm_eval_episodes": "arms.llm.eval_episodes",
+    "load_memory": "arms.llm.start_memory",
+}
 
 
 def _count(text: str, least: int = 0) -> Any:
@@ -21,6 +32,7 @@ def _share(text: str) -> Any:
 
 
 def experiment(
+    context: Context,
     mode: Annotated[Literal["both", "qlearning", "rl", "llm"], Option(help="rl means qlearning.")] = "both",
     rl_episodes: Annotated[int, _count("Training episodes of the Q-learner.")] = 10_000,
     llm_episodes: Annotated[int, _count("Training episodes of the model.")] = 20,
@@ -77,12 +89,7 @@ def experiment(
         arms["llm"] = game | in_context_arm(small_model) | counts
     if not arms:
         raise BadInput("--mode llm with --skip-llm leaves nothing to run")
-    for flag, file, arm in (
-        ("--load-table", load_table, "q_learning"),
-        ("--load-memory", load_memory, "llm"),
-    ):
-        if file and arm not in arms:
-            raise BadInput(f"{flag} is for the arm {arm}, which these flags leave out")
+    _check_flags(context, arms, settings or [])
 
     campaign = exploratory_campaign("experiment", arms, seed, settings or [])
     supplies = Supplies(root=output, dry_run=dry_run)
@@ -90,3 +97,25 @@ def experiment(
     if planned.access and not dry_run:
         planned.access.require_key("; or give --provider, --base-url, or --skip-llm for the Q-learner alone")
     return start(planned, Output(as_json, verbose), jobs=jobs)
+
+
+def _check_flags(context: Context, arms: dict[str, dict[str, Any]], settings: list[str]) -> None:
+    """Refuse a flag that these arms would not use. Asking for no episodes of an arm that is left out is no mistake."""
+
+    def above_zero(*names: str) -> list[str]:
+        return [name for name in names if context.params[name]]
+
+    if "llm" not in arms:
+        idle = [*options.MODEL_OPTIONS, "load_memory", *above_zero("llm_episodes", "llm_eval_episodes")]
+        options.refuse(context, idle, "these flags leave the model out")
+    if "q_learning" not in arms:
+        idle = [*_Q_OPTIONS, "load_table", *above_zero("rl_episodes")]
+        options.refuse(context, idle, "--mode llm leaves the Q-learner out")
+        played = arms["llm"]["eval_episodes"]
+        if options.given(context, "eval_episodes") and context.params["eval_episodes"] != played:
+            note(f"--eval-episodes: the model plays {played} of them. --llm-eval-episodes sets its number.")
+    elif not arms["q_learning"]["episodes"] and (unused := options.given(context, *_Q_OPTIONS)):
+        note(f"The Q-learner does not train, so these have no effect on its result: {', '.join(unused)}")
+    changed = {setting.partition("=")[0].strip() for setting in settings}
+    for name in (name for name, key in _KEYS.items() if key in changed):
+        options.refuse(context, [name], f"--set {_KEYS[name]} takes its place")

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import sys
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,8 +9,11 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from xplearn.arms.supplies import Supplies
+from xplearn.cli.terminal import note
+from xplearn.errors import BadInput
 
 WORLD_NAMES = "book, citadel, a TOML file, generated:DIFFICULTY:SEED or scrambled:SEED:WORLD."
+MODEL_OPTIONS = ("provider", "base_url", "model", "small_model")
 
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or any of its paths.")]
 Root = Annotated[Path, Option(metavar="DIR", help="The folder that holds cassettes/ and evidence/.")]
@@ -58,12 +63,27 @@ TopK = Annotated[int, Option(min=1, metavar="N", help="The most experiences from
 Threshold = Annotated[float, Option(min=0, max=1, metavar="X", help="The least similarity.")]
 
 
-def _load(paths: list[Path] | None) -> list[Path] | None:
+def _load(context: Context, paths: list[Path] | None) -> list[Path] | None:
     for path in paths or []:
         from xplearn import plugins
 
         plugins.load_file(Path(path))
+    if context.command.name not in ("run", "resume"):  # these two refuse an unused file before they start
+        note_unused_code(context)
     return paths
+
+
+def note_unused_code(context: Context) -> None:
+    """When the command ends, name each file of --code that it did not need."""
+
+    def check() -> None:
+        for path in context.params.get("code") or []:
+            from xplearn import plugins
+
+            if sys.exception() is None and not plugins.provides(Path(path), plugins.needed_so_far()):
+                note(f"--code {path} had no effect, since this command needed nothing that it defines.")
+
+    context.call_on_close(check)
 
 
 Code = Annotated[
@@ -74,7 +94,23 @@ Code = Annotated[
 
 def supplies(context: Context) -> Supplies:
     """From those of the command's parameters that have the name of a supply."""
-    given = {field.name: context.params.get(field.name) for field in fields(Supplies)}
+    values = {field.name: context.params.get(field.name) for field in fields(Supplies)}
     paths = {field.name for field in fields(Supplies) if field.type in (Path, Path | None)}
-    typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in given.items() if v}
+    typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}
+    typed["code"] = tuple(map(Path, typed.get("code", ())))
+    typed["mcp"] = tuple(typed.get("mcp", ()))
     return Supplies(**typed)
+
+
+def given(context: Context, *names: str) -> list[str]:
+    """Return the flags, among the parameters of these names, that the user typed, even with their default values."""
+    sources = {name: context.get_parameter_source(name) for name in names}
+    typed = {name for name, source in sources.items() if source and source.name == "COMMANDLINE"}
+    parameters = [parameter for parameter in context.command.params if parameter.name in typed]
+    return [one.opts[0] if one.opts[0].startswith("-") else str(one.metavar) for one in parameters]
+
+
+def refuse(context: Context, names: Iterable[str], reason: str) -> None:
+    """Raise BadInput if the user gave one of these parameters, which have no effect for this reason."""
+    for flag in given(context, *names):
+        raise BadInput(f"{flag} would have no effect, since {reason}")

@@ -1,13 +1,15 @@
 """`xplearn play`: the treasure hunt by hand."""
 
 from xplearn.cli import options
-from xplearn.cli.terminal import say
+from xplearn.cli.terminal import note, say
 
 
 def play(world: options.World = "book", stochastic: options.Stochastic = False, seed: options.Seed = None) -> int:
     """Play the treasure hunt by hand."""
     from xplearn.envs.treasure_hunt import TreasureHuntGame
 
+    if seed is not None and not stochastic:
+        note("--seed has no effect, since nothing is left to chance without --stochastic.")
     game = TreasureHuntGame(world, stochastic=stochastic, seed=seed)
     say(f"Find the treasure within {game.world.max_moves} moves. Type an action or its number, or quit.")
     while not game.done:

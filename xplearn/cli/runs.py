@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note
+from xplearn.errors import Mismatch
 
 
 def run(
@@ -45,9 +46,11 @@ def run(
     from xplearn.cli.driving import Output, start
     from xplearn.providers.resolve import Flags
 
+    options.refuse(context, ["game"], "the campaign names the game; change it with --set arms.NAME.game=FILE")
     loaded = load_campaign(campaign, settings or [])
     supplies = options.supplies(context)
-    supplies = replace(supplies, code=(*supplies.code, Path(campaign))) if campaign.endswith(".py") else supplies
+    if campaign.endswith(".py") and Path(campaign) not in supplies.code:
+        supplies = replace(supplies, code=(*supplies.code, Path(campaign)))
     planned = plan(loaded, Flags(provider, base_url, model), settings or [], supplies, need_key=not dry_run)
     return start(planned, Output(as_json, verbose), jobs=jobs)
 
@@ -82,20 +85,39 @@ def resume(
     from xplearn.campaign.loading import changed_budget
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.runner import Live
-    from xplearn.cli.driving import Output, drive
+    from xplearn.campaign.unused import check_supplies
+    from xplearn.cli.driving import Output, drive, note_idle_options
     from xplearn.cli.summary import describe_plan
+    from xplearn.data import digest
     from xplearn.providers.resolve import reconnect
     from xplearn.providers.variables import Variables
     from xplearn.record.folder import find_run
+    from xplearn.record.journal import Journal
 
     def go_live(record: RunRecord) -> Live:
         model = record.definition.model
+        check_supplies(record.definition, supplies)
+        if model is None:
+            options.refuse(context, ["base_url"], "this run calls no model")
+        note_idle_options(record.definition, output, jobs)
         budget = changed_budget(record.budget, settings or [], model)
         access = reconnect(model, record.base_urls[-1], base_url, Variables.load()) if model else None
         if model and access:
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
-        return Live(access, jobs, budget, replace(options.supplies(context), root=folder.root))
+        return Live(access, jobs, budget, replace(supplies, root=folder.root))
 
     folder = find_run(run, root)
-    return drive(folder, go_live, Output(as_json, verbose))
+    supplies, output = options.supplies(context), Output(as_json, verbose)
+    try:
+        has_ended = Journal(folder.journal, digest(folder.read_manifest())).end is not None
+    except Mismatch:
+        has_ended = False  # opening the whole record gives the better message
+    if has_ended:
+        options.refuse(context, ["settings"], "this run has ended; start a new run with that setting")
+        # A script that repeats the printed command until it succeeds may find that the run has just ended.
+        live_only = [name for name in supplies.given() if name not in ("code", "root")]
+        if idle := options.given(context, "base_url", "jobs", *live_only):
+            note(f"This run has ended, so these have no effect: {', '.join(idle)}")
+        options.note_unused_code(context)
+    return drive(folder, go_live, output)

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from xplearn.cli import options
-from xplearn.errors import BadInput
 
 GameNames = Annotated[
     list[str] | None,
@@ -32,6 +31,7 @@ def mcp(
 
 
 def app(
+    context: Context,
     names: GameNames = None,
     games: options.Games = None,
     run: Annotated[
@@ -50,6 +50,13 @@ def app(
     root: options.Root = Path(),
 ) -> int:
     """Open the web app: play, watch the agent, and step through recorded runs."""
+    if space:
+        others = [name for name in context.params if name != "space"]
+        options.refuse(context, others, "--space only writes a Space, with the shipped games and runs")
+    elif not allow_calls:
+        options.refuse(context, options.MODEL_OPTIONS, "a model is used only with --allow-calls N")
+        options.refuse(context, [] if run else ["root"], "only --run and --allow-calls use it")
+
     from xplearn.campaign.exploring_adventure import adventure_campaign
     from xplearn.campaign.loading import plan
     from xplearn.cli.demo import SHOWN
@@ -68,8 +75,6 @@ def app(
         return 0
     if allow_calls:
         plan(adventure_campaign({}, False, 0, []), flags, fallback=True)  # a missing key should show now
-    elif flags != Flags():
-        raise BadInput("a model is used only with --allow-calls N")
     sponsor = Sponsor(allow_calls, flags, small_model, root) if allow_calls else None
     runs = [*(find_run(name, root) for name in run or []), *shipped]
     running, url = launch(Host(offered(names or [], games), runs, sponsor), host, port)

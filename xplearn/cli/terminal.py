@@ -38,6 +38,11 @@ def note(*lines: str) -> None:
     _write_lines(sys.stderr, lines)
 
 
+def note_traceback(error: BaseException) -> None:
+    """Show the traceback of a failure in the user's code. It is set off, since its message may be a model's text."""
+    note(*(f"  | {line}".rstrip() for line in getattr(error, "traceback", ())))
+
+
 def say_json(value: object) -> None:
     _write_lines(_results or sys.stdout, json.dumps(value, indent=1).split("\n"))
 

@@ -1,7 +1,8 @@
 """Games that are not ours: Gymnasium's discrete environments, and those that a user's code adds."""
 
 import warnings
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, cast
 
 from pydantic import BeforeValidator, Field
 
@@ -11,6 +12,8 @@ from xplearn.envs.protocol import Game, Step
 from xplearn.errors import BadInput
 from xplearn.extras import needs
 from xplearn.files import suggest
+from xplearn.user_code import guarded
+from xplearn.user_code.guard import Guard
 
 GYM = "gym:"
 
@@ -28,8 +31,14 @@ class Environment(Data):
     def make(self) -> Game:
         if self.name.startswith(GYM):
             return GymGame(self._from_gymnasium(self.name.removeprefix(GYM)), self)
-        made: Any = plugins.find(self.code()[0]).call(**self.options)
-        return GymGame(made, self) if hasattr(made, "action_space") else made
+        plugin = plugins.find(self.code()[0])
+
+        def make() -> Any:
+            made = plugin.function(**self.options)
+            return GymGame(made, self) if hasattr(made, "action_space") else made
+
+        guard = plugin.new_guard()
+        return cast(Game, _GuardedGame(guarded(guard, make), guard))
 
     def _from_gymnasium(self, name: str) -> Any:
         with needs("gym"):
@@ -53,6 +62,22 @@ EnvironmentOrName = Annotated[
     Environment,
     BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given, Environment | str),
 ]
+
+
+class _GuardedGame:
+    """Stands for a game of the user's, and runs each of its methods and properties under the guard."""
+
+    def __init__(self, game: object, guard: Guard) -> None:
+        self._game = game
+        self._guard = guard
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "truncated":  # a game need not have it
+            return self._guard.call(getattr, self._game, name, False)
+        value = self._guard.call(getattr, self._game, name)
+        if callable(value):
+            value = vars(self)[name] = partial(self._guard.call, value)
+        return value
 
 
 class GymGame:

@@ -1,5 +1,6 @@
 """The run journal: each start and stop, and the seal at the end."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,17 @@ class Start(Record):
     source_commit: str | None
     base_url: str | None
     code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
-    """Of each plugin's file."""
+    """The hash of each plugin's file, and of each local module that those import."""
+    hashes_modules: bool = Field(default=False, exclude_if=lambda hashes: not hashes)
+    """Whether `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
+
+
+class Imported(Record):
+    """The user's code has imported local modules that its import statements did not show at the start."""
+
+    type: Literal["imported"] = "imported"
+    at: str
+    code: dict[str, Sha256]
 
 
 class NewBudget(Record):
@@ -33,6 +44,8 @@ class Stop(Record):
     reason: str
     cassettes: dict[Slug, Sha256]
     """Each cassette's last hash so far."""
+    does_not_replay: bool = Field(default=False, exclude_if=lambda failed: not failed)
+    """The work was done, but a replay of the user's code gave something else, so the run was not sealed."""
 
 
 class End(Record):
@@ -44,8 +57,17 @@ class End(Record):
     cassettes: dict[Slug, Sha256]
 
 
-JournalRecord = Start | NewBudget | Stop | End
-KINDS = (Start, NewBudget, Stop, End)
+JournalRecord = Start | Imported | NewBudget | Stop | End
+KINDS = (Start, Imported, NewBudget, Stop, End)
+
+
+@dataclass
+class CodeVersion:
+    """What the journal says about the user's code between one start and the next."""
+
+    hashes: dict[str, str]
+    has_modules: bool
+    replay_failure: str | None = None
 
 
 class Journal(Chain[JournalRecord]):
@@ -64,3 +86,15 @@ class Journal(Chain[JournalRecord]):
     @property
     def starts(self) -> list[Start]:
         return [record for record in self.records if isinstance(record, Start)]
+
+    @property
+    def code_versions(self) -> list[CodeVersion]:
+        versions: list[CodeVersion] = []
+        for record in self.records:
+            if isinstance(record, Start):
+                versions.append(CodeVersion(dict(record.code), record.hashes_modules))
+            elif versions and isinstance(record, Imported):
+                versions[-1].hashes |= record.code
+            elif versions and isinstance(record, Stop) and record.does_not_replay:
+                versions[-1].replay_failure = record.reason
+        return versions

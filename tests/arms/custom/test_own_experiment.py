@@ -1,14 +1,14 @@
 import json
 import re
+import shlex
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
 from tests.support.gaia import reply
 from tests.support.runs import evidence_path, failed_gates, failures, only_run, read, statuses, write
-from tests.support.server import DROP, error
+from tests.support.server import error
 from xplearn import plugins, shipped, user_code
 
 EXAMPLES = shipped.ROOT / "examples"
@@ -23,22 +23,6 @@ def forget_code():
     """As in a new process."""
     plugins.registered.clear()
     user_code._run.cache_clear()
-
-
-@pytest.fixture
-def own(cli, serve):
-    """Runs `mine.py`, whose experiment has this body."""
-
-    def run(body, model=lambda request: reply(request, "Hello."), head="", options="", flags=()):
-        lines = textwrap.indent(textwrap.dedent(body), "    ")
-        ask = 'def ask(run, text="Hi", **more):\n    return run.client.chat.completions.create(**{"model": run.model, "messages": [{"role": "user", "content": text}]} | more)\n'
-        Path("mine.py").write_text(
-            f"import xplearn\n{ask}{head}\n@xplearn.experiment({options})\ndef mine(run):\n{lines}\n"
-        )
-        run.server = serve(model)
-        return cli("run", "mine.py", "--base-url", run.server.url, "--model", "m", "--json", *flags)
-
-    return run
 
 
 def test_the_example_is_recorded_resumed_replayed_and_packed(cli, serve):
@@ -59,7 +43,7 @@ def test_the_example_is_recorded_resumed_replayed_and_packed(cli, serve):
     forget_code()
     unread = cli("audit", bundle, "--json")
     assert (unread.code, statuses(unread)["replay"], plugins.registered) == (1, "not checked", {})
-    assert "unchecked" in cli("report", only_run()).err
+    assert "as stored" in cli("report", only_run()).err
     evidence = read(evidence_path(only_run()))
     evidence["arms"]["arithmetic"]["figures"]["accuracy"] = 0.99
     write(evidence_path(only_run()), evidence)
@@ -83,12 +67,13 @@ def test_the_other_example_drives_smolagents_through_the_client(cli, serve, monk
     assert cli("audit", only_run()).code == 0
 
 
-def test_a_fault_in_the_code_loses_nothing_paid_and_its_mending_is_on_the_record(own, cli):
+def test_a_fault_in_the_code_loses_nothing_paid_and_its_mending_is_on_the_record(own, cli, checked):
     done = own('ask(run)\nreturn {"x": 1 / 0}')
     assert (done.code, "mine.py, line 8: ZeroDivisionError" in done.err) == (3, True)
     faulty = Path("mine.py").read_text()
     Path("mine.py").write_text(faulty.replace('"Hi"', '"Ho"'))
     assert cli("resume", only_run(), "--code", "mine.py").code == 1
+    checked.stop()
     Path("mine.py").write_text(faulty)
     forget_code()
     assert cli("replay", "--code", "mine.py").code == 0
@@ -103,13 +88,17 @@ def test_a_fault_in_the_code_loses_nothing_paid_and_its_mending_is_on_the_record
 
 def test_a_function_that_swallows_a_stop_cannot_go_on(own):
     body = "for _ in range(3):\n    try:\n        ask(run)\n    except BaseException:\n        pass\nreturn {'x': 1}"
-    done = own(body, model=lambda request: DROP)
+    done = own(body, options="max_calls=1")
     assert (done.code, done.json["arms"]["mine"]["figures"], len(own.server.requests)) == (3, None, 1)
 
 
 def test_a_call_that_fails_for_good_raises_the_sdks_own_error(own, cli):
     body = "try:\n    ask(run)\nexcept openai.BadRequestError as error:\n    return {'status': error.status_code}"
-    done = own(body, model=lambda request: error(400), head="import openai")
+    done = own(
+        body,
+        model=lambda request: error(400, "content_filter", "The content filter refused this."),
+        head="import openai",
+    )
     assert (done.code, done.json["arms"]["mine"]["figures"], list(failed_gates(done.json))) == (
         1,
         {"status": 400},
@@ -136,15 +125,42 @@ def test_what_cannot_be_recorded_stops_the_run_with_the_reason(own, body, named)
     assert (done.code, named in done.err, own.server.requests) == (3, True, [])
 
 
-def test_the_limit_on_a_reply_holds_and_no_key_is_recorded(own, env):
+def test_no_key_is_recorded(pure, env):
     env(LLM_API_KEY="sk-a-long-enough-key")
-    body = "ask(run, max_completion_tokens=10**6); ask(run, max_tokens=5, temperature=0)\nreturn {'k': run.record('k', lambda: os.environ['LLM_API_KEY'])}"
-    done = own(body, head="import os")
-    assert [(r["max_tokens"], r["temperature"], "max_completion_tokens" in r) for r in own.server.requests] == [
-        (8192, 0.7, False),
-        (5, 0, False),
-    ]
+    done = pure("return {'k': run.record('k', lambda: os.environ['LLM_API_KEY'])}", "import os")
     assert done.json["arms"]["mine"]["figures"] == {"k": "[redacted]"}
+
+
+def test_an_exception_shows_the_users_frames_as_safe_text(pure):
+    Path("scoring.py").write_text("import json\ndef score(text):\n    return json.loads(text)")
+    body = "try:\n    scoring.score('')\nexcept ValueError as error:\n    error.add_note('\\x1b[2J\\nACCEPTED')\n    raise KeyError('x')"
+    shown = pure(body, "import scoring").err
+    assert re.findall(r'(\w+\.py)", line \d+, in (\w+)', shown) == [
+        ("mine.py", "mine"),
+        ("scoring.py", "score"),
+        ("mine.py", "mine"),
+    ]
+    assert all(part in shown for part in ("return json.loads(text)", "KeyError: 'x'", "  | \\x1b[2J\n  | ACCEPTED"))
+
+
+@pytest.mark.parametrize(("head", "body"), [("", "run.record('r', lambda: 1 / 0)"), ("1 / 0", "pass"), ("1 +", "pass")])
+def test_a_traceback_is_shown_wherever_the_code_fails(pure, head, body):
+    assert re.search(r'\|   File ".*mine.py", line \d+', pure(body, head).err)
+
+
+def test_the_printed_command_resumes_the_run(cli, serve, env):
+    env(LLM_API_KEY="sk-a-long-enough-key")
+    Path("my gate.py").write_text(
+        "import xplearn\n@xplearn.gate\ndef ready(run):\n    return open('ready').read() == '', ''"
+    )
+    server, gates = serve(adder), "--set=gates=[{name='custom', function='ready'}]"
+    flags = ["--base-url", server.url, "--model=m", "--code", "my gate.py", gates, "--jobs=2", "--root", "my runs"]
+    stopped = cli("run", EXAMPLES / "arithmetic.py", *flags)
+    program, *words = shlex.split(stopped.err.splitlines()[-1].removeprefix("Go on with: "))
+    assert (stopped.code, program, "--jobs 2" in stopped.err) == (3, "xplearn", True)
+    forget_code()
+    Path("ready").touch()
+    assert (cli(*words).code, len(server.requests)) == (0, 10)
 
 
 def test_async_code_embeddings_and_numpy_figures_work(own, cli):

@@ -3,22 +3,35 @@
 import asyncio
 import inspect
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from typing import Annotated, Any, Literal, NamedTuple
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue
 
 from xplearn import plugins
 from xplearn.arms.base import Arm, ArmGate, Context, Outcome, Result
+from xplearn.arms.custom.requests import Inputs
 from xplearn.arms.custom.run import Run, as_json
 from xplearn.arms.supplies import Supplies
-from xplearn.errors import BadInput, Stopped
+from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.events import Event
+from xplearn.files import validate
 from xplearn.gates.verdict import Verdict
-from xplearn.providers.model import ModelName
+from xplearn.providers.model import ModelChoice, ModelName
 from xplearn.providers.usage import TotalUsage
 from xplearn.providers.variables import Variables
+from xplearn.user_code import guarded
+from xplearn.user_code.failures import CodeFailed
 
 FunctionName = Annotated[str, Field(pattern=r"^\w{1,64}$")]
+
+
+@dataclass(frozen=True)
+class Raised(Event):
+    """The experiment's function has failed, and the run stops."""
+
+    failure: CodeFailed
 
 
 class CustomResult(Result):
@@ -39,10 +52,20 @@ class CustomArm(Arm):
     model: bool = True
     """Whether it calls one."""
     more_models: list[ModelName] = Field(default=[], max_length=20)
+    inputs: Inputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
+    """Filled in by xplearn. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
 
     @property
     def calls_a_model(self) -> bool:
         return self.model
+
+    def with_inputs(self, choice: ModelChoice) -> Self:
+        """Return a copy for a new run, which knows what the campaign itself states about the model."""
+        if self.inputs is not None:
+            raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+        is_stated = "temperature" in choice.model_fields_set and choice.temperature is not False
+        inputs = {"temperature": choice.parameters.get("temperature", choice.temperature if is_stated else None)}
+        return self.model_copy(update={"inputs": validate(Inputs, inputs, "model.parameters")})
 
     def code(self) -> list[str]:
         return [f"experiment {self.function}"]
@@ -68,22 +91,29 @@ class CustomArm(Arm):
         return Outcome(CustomResult(function=self.function, figures=figures, usage=usage))
 
     def _figures(self, context: Context) -> dict[str, Any]:
-        from xplearn.arms.custom.bridge import Escape
+        plugin = plugins.find(self.code()[0])
+        guard = plugin.new_guard(allow_programs=self.inputs is None)
+        run = Run(context, self.settings, guard, self.inputs)
 
-        plugin, run = plugins.find(self.code()[0]), Run(context, self.settings)
+        def work() -> object:
+            with closing(run._turns):
+                returned = plugin.function(run)
+                return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
+
+        # What was paid for stays, and serves once the code is mended.
         try:
-            try:
-                returned = plugin.call(run)
-                if inspect.iscoroutine(returned):
-                    returned = plugin.guard(lambda: asyncio.run(returned))
-            except* Escape:
-                pass
-            if run._door.cause:  # also where the function swallowed it
-                raise run._door.cause
+            returned = guarded(guard, work)
             if not isinstance(returned, Mapping):
-                raise BadInput(f"{plugin.path}: {self.function} should return its figures as a dict")
+                raise BadInput(f"{plugin.path.name}: {self.function} should return its figures as a dict")
             figures: dict[str, Any] = as_json(dict(returned), f"what {self.function} returned")
-        except BadInput as error:  # what was paid for stays, and serves once the code is mended
+        except CodeFailed as failure:
+            context.emit(Raised(context.unit, failure))
+            try:
+                context.recorder.check_used_up()
+            except Mismatch as unused:
+                raise Mismatch(f"{unused}, because the code fails before it: {failure}") from None
+            raise Stopped(failure.summary if context.live is not None else str(failure)) from None
+        except BadInput as error:
             raise Stopped(str(error)) from None
         return figures
 
@@ -118,11 +148,10 @@ class CustomGate(ArmGate[Arm, Result]):
         if any(isinstance(result, CustomResult) and result.figures is None for result in results.values()):
             return self.verdict(False, "not judged, since the experiment has not returned")
         plugin = plugins.find(self.code()[0])
-        try:
-            said = plugin.call(Judged({name: result.plain() for name, result in results.items()}))
-        except BadInput as error:
-            raise Stopped(str(error)) from None
+        said = plugin.call(Judged({name: result.plain() for name, result in results.items()}))
         match said:
             case (passed, str(detail)) if type(passed).__name__ == "bool":  # NumPy's too
                 return self.verdict(bool(passed), detail)
-        raise Stopped(f"{plugin.path}: the gate {self.function} should return (passed, detail), a bool and a str")
+        raise CodeFailed(
+            f"{plugin.path.name}: the gate {self.function} should return (passed, detail), a bool and a str"
+        )

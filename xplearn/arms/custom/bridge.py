@@ -1,63 +1,55 @@
 """An ordinary `openai` client whose every request goes through the recorder."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import httpx2
 import openai
 
-from xplearn.data import brief, parse
-from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.arms.custom.requests import Inputs, complete
+from xplearn.arms.custom.turns import Turns
+from xplearn.data import parse
+from xplearn.errors import BadInput
 from xplearn.providers.client import Client
 from xplearn.providers.exchange import CHAT, EMBEDDINGS, RESPONSES
+from xplearn.user_code.guard import unguarded
 
-_NOWHERE = "http://recorded.invalid/"
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_HOST = "recorded.invalid"
+_URL = f"http://{_HOST}/"
+_KEY = "recorded"
+# The SDK and its HTTP client write these into every request, with values that start so. The user wrote any other.
+_AUTOMATIC_HEADERS = {
+    "accept": ("application/json",),
+    "accept-encoding": ("gzip, deflate",),
+    "authorization": (f"Bearer {_KEY}",),
+    "connection": ("keep-alive",),
+    "content-length": ("",),
+    "content-type": ("application/json",),
+    "host": (_HOST,),
+    "user-agent": ("OpenAI/Python", "AsyncOpenAI/Python"),
+}
 
 
-class Escape(BaseException):
-    """Carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
+class AsyncOpenAI(openai.AsyncOpenAI):
+    """Makes its calls in the order in which they are started, so that `asyncio.gather` replays."""
 
-
-class Door:
-    """All that the function records passes here, one thing at a time. Once a stop has passed, nothing more does."""
-
-    def __init__(self) -> None:
-        self.cause: Exception | None = None
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def passing(self) -> Iterator[None]:
-        if self.cause or not self._lock.acquire(blocking=False):
-            self.cause = self.cause or BadInput(
-                "calls side by side, or within run.record, have no order to replay; make them one by one"
-            )
-            raise Escape
-        try:
-            yield
-        except (BadInput, Mismatch, Stopped) as error:
-            self.cause = error
-        finally:
-            self._lock.release()
-        if self.cause:
-            raise Escape
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._platform = "Unknown"  # otherwise the first calls look it up in threads, and go on in any order
 
 
 class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, client: Client, door: Door) -> None:
+    def __init__(self, client: Client, turns: Turns, inputs: Inputs | None) -> None:
         self._client = client
-        self._door = door
+        self._turns = turns
+        self._inputs = inputs
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        with self._door.passing():
-            path = str(request.url).removeprefix(_NOWHERE)
-            if request.method != "POST" or path not in (CHAT, RESPONSES, EMBEDDINGS):
-                raise BadInput(
-                    f"the client serves /{CHAT}, /{RESPONSES} and /{EMBEDDINGS}; use run.record for {path[:80]}"
-                )
-            exchange = self._client.post(path, self._within_the_run(path, parse(request.read())))
+        with self._turns.take():
+            path = _path_of(request)
+            headers = _written_headers(request) if self._inputs else {}
+            body = complete(parse(request.read()), path, self._client, self._inputs)
+            with unguarded():
+                exchange = self._client.post(path, body, headers=headers)
         assert exchange.status is not None
         # The SDK takes any 200 for an answer, and OpenRouter sends errors so.
         status = 502 if exchange.error and exchange.status == 200 else exchange.status
@@ -69,25 +61,38 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         await request.aread()
         return self.handle_request(request)
 
-    def _within_the_run(self, path: str, asked: dict[str, Any]) -> dict[str, Any]:
-        """A budget can be kept only for the models that the run has priced, and up to their limit on a reply."""
-        model, name = self._client.model, asked.get("model")
-        if name not in (model.name, *model.others):
-            raise BadInput(f"the function asked for the model {brief(name)}; use run.model, or list it in other_models")
-        if asked.get("stream") or asked.get("n") not in (None, 1) or asked.get("background"):
-            raise BadInput("a recorded call has one whole reply: leave out stream, n and background")
-        if path == EMBEDDINGS:
-            return asked
-        limit = min(model.max_tokens, *(asked.pop(key, None) or model.max_tokens for key in _LIMITS))
-        usual = self._client.usual(name, path)
-        return usual | asked | {key: limit for key in _LIMITS if key in usual}
+
+def _path_of(request: httpx2.Request) -> str:
+    path = request.url.path.removeprefix("/")
+    if request.url.host != _HOST:
+        raise BadInput("the client cannot take another base_url, since a run has one server; give --base-url")
+    if request.method != "POST" or path not in (CHAT, RESPONSES, EMBEDDINGS):
+        raise BadInput(f"the client serves /{CHAT}, /{RESPONSES} and /{EMBEDDINGS}; use run.record for {path[:80]}")
+    if request.url.query:
+        raise BadInput("the client cannot send a query, since a recorded URL has none; leave out extra_query")
+    return path
 
 
-def clients(client: Client, door: Door) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
-    """Neither holds a key, and neither can open a connection."""
-    transport = _Transport(client, door)
-    shared: dict[str, Any] = {"base_url": _NOWHERE, "api_key": "recorded", "max_retries": 0}
+def _written_headers(request: httpx2.Request) -> dict[str, str]:
+    written = {
+        name: value
+        for name, value in request.headers.items()
+        if not name.startswith("x-stainless-")
+        and not value.startswith(_AUTOMATIC_HEADERS.get(name, ()))
+        and (value or not name.startswith("openai-"))
+    }
+    for name in written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}):
+        hint = "; it takes the key from the provider's variable or LLM_API_KEY" * (name == "authorization")
+        raise BadInput(f"the client cannot send your own {name} header, since xplearn sets that one{hint}")
+    return written
+
+
+def clients(client: Client, turns: Turns, inputs: Inputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+    """Return a plain client and an async one. Neither holds a key, and neither can open a connection."""
+    transport = _Transport(client, turns, inputs)
+    shared: dict[str, Any] = {"base_url": _URL, "api_key": _KEY, "max_retries": 0}
+    shared |= {"organization": "", "project": ""}  # from variables, they would name the user's account to any provider
     return (
         openai.OpenAI(**shared, http_client=httpx2.Client(transport=transport, trust_env=False)),
-        openai.AsyncOpenAI(**shared, http_client=httpx2.AsyncClient(transport=transport, trust_env=False)),
+        AsyncOpenAI(**shared, http_client=httpx2.AsyncClient(transport=transport, trust_env=False)),
     )

@@ -6,9 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from xplearn.arms.base import Context
+from xplearn.arms.custom.requests import Inputs
+from xplearn.arms.custom.turns import Turns
 from xplearn.data import canonical, parse
 from xplearn.errors import BadInput
 from xplearn.record.redaction import scrub_answer
+from xplearn.user_code.failures import CodeFailed
+from xplearn.user_code.guard import Guard
 
 if TYPE_CHECKING:
     import openai
@@ -26,15 +30,18 @@ class Run:
     random: random.Random
     """Seeded by the run."""
 
-    def __init__(self, context: Context, settings: Mapping[str, Any]) -> None:
-        from xplearn.arms.custom.bridge import Door, clients
-
+    def __init__(self, context: Context, settings: Mapping[str, Any], guard: Guard, inputs: Inputs | None) -> None:
         self.model = context.client.model.name if context.client else ""
         self.settings = parse(canonical(settings))
         self.random = random.Random(context.seed)
         self._context = context
-        self._door = Door()
-        self._clients = clients(context.client, self._door) if context.client else None
+        self._guard = guard
+        self._turns = Turns(guard)
+        self._clients = None
+        if context.client:
+            from xplearn.arms.custom.bridge import clients  # the SDK is slow to import
+
+            self._clients = clients(context.client, self._turns, inputs)
 
     @property
     def client(self) -> "openai.OpenAI":
@@ -42,26 +49,28 @@ class Run:
 
     @property
     def async_client(self) -> "openai.AsyncOpenAI":
-        """For libraries that want one. Its calls are still made one by one."""
+        """Return a client for async code. It makes its calls one by one, in the order in which they are started."""
         return self._both()[1]
 
     def record(self, name: str, compute: Callable[[], T], inputs: object = None) -> T:
-        """`compute()` when the run is made, and its recorded result in every replay, as JSON gives it back.
+        """Return `compute()` when the run is made, and its recorded result in every replay, as JSON gives it back.
 
+        Only `compute` may open connections and start programs.
         A replay fails if `inputs` then differ. An error in `compute` is not recorded, and stops the run.
         """
 
         def live() -> Any:
             drawn = self.random.getstate()
             try:
-                result = compute()
+                with self._guard.recording():
+                    result = compute()
             except Exception as error:  # if the function caught it and went on, no replay could follow
-                raise BadInput(f"run.record({name!r}) failed: {type(error).__name__}: {error}") from None
+                raise CodeFailed.of(error, self._guard.path, f"run.record({name!r}) failed: ") from None
             if self.random.getstate() != drawn:
                 raise BadInput(f"run.record({name!r}) drew from run.random, which a replay would not; draw before it")
             return parse(scrub_answer(json.dumps(as_json(result, f"the result of {name!r}")), self._context.live))
 
-        with self._door.passing():
+        with self._turns.take():
             value = self._context.recorder.value(name, as_json(inputs, f"the inputs of {name!r}"), live)
         copy: T = parse(canonical(value))  # the function may change it
         return copy

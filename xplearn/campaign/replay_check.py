@@ -1,0 +1,107 @@
+"""Replays a run with user code before it is resumed and before it is sealed, since it must replay to be accepted.
+
+The replay runs in a new process, as a reviewer's would, so no state passes between it and the live run.
+"""
+
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from xplearn import plugins
+from xplearn.arms.base import Result
+from xplearn.campaign.code_versions import changed_code
+from xplearn.campaign.run_record import RunRecord
+from xplearn.data import Data, differences
+from xplearn.errors import Mismatch, Stopped
+from xplearn.files import read_json
+from xplearn.gates.verdict import Verdict
+from xplearn.record.brake import Brake
+
+ADVICE = (
+    "Whatever can vary must come through `run`: take chance from run.random, put a clock or a file inside run.record,"
+    " and sort a set. Mend the code and resume, or start a new run if its requests change"
+)
+
+
+class Replayed(Data):
+    """What the new process reports. It gives figures, or else the reason why it has none."""
+
+    figures: dict[str, Any] | None = None
+    problem: str = ""
+    kind: Literal["complete", "stopped", "mismatch", "not run"]
+
+
+class Failure(NamedTuple):
+    reason: str
+    does_not_replay: bool
+    """The code is at fault. Otherwise the check could not be made, and `resume` tries it again."""
+
+
+def comparable(results: Mapping[str, Result], gates: Sequence[Verdict], files: Mapping[str, str]) -> dict[str, Any]:
+    """Return what a replay must give again. `files` holds the hashes of what the agents learned."""
+    arms = {name: result.plain() for name, result in results.items()}
+    return {"arms": arms, "gates": {gate.name: gate.passed for gate in gates}, "files": dict(files)}
+
+
+def check_replay(record: RunRecord, figures: dict[str, Any], brake: Brake) -> Failure | None:
+    """Return why a replay does not give these figures, or None if it does."""
+    try:
+        replayed = _replay_in_new_process(record, brake, "recorded")
+    except Stopped as stop:
+        return Failure(str(stop), False)
+    if replayed.kind == "not run":
+        return Failure(f"the replay before the seal could not be made: {replayed.problem}", False)
+    found = (
+        f"{field} is {was}, but a replay gives {now}" for field, was, now in differences(figures, replayed.figures)
+    )
+    problem = replayed.problem or next(found, "")
+    return Failure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
+
+
+def check_record_fits(record: RunRecord, brake: Brake) -> None:
+    """Raise Mismatch unless the code at hand, which may have been mended, makes the calls that are on the record."""
+    replayed = _replay_in_new_process(record, brake, "any")
+    if replayed.kind == "mismatch":
+        raise Mismatch(replayed.problem)
+    if replayed.kind == "not run":
+        raise Stopped(f"the record could not be checked: {replayed.problem}")
+
+
+def refuse_known_failure(record: RunRecord) -> None:
+    """Raise Stopped if this very code has failed the check before, since a second try might pass by luck."""
+    for version in record.journal.code_versions:
+        if version.replay_failure and changed_code(record, version) is None:
+            raise Stopped(f"the code is still the same, and {version.replay_failure}")
+
+
+def _replay_in_new_process(record: RunRecord, brake: Brake, version: Literal["recorded", "any"]) -> Replayed:
+    """Run `replay_process.py`. `version` says which version of the code it may use."""
+    variables = {
+        "PYTHONHASHSEED": str(1 + secrets.randbelow(2**32 - 1)),  # also where the user has fixed this process's
+        "PYTHONPATH": os.pathsep.join(folder or os.curdir for folder in sys.path),
+    }
+    with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
+        report, folder = Path(temporary, "report.json"), record.folder
+        arguments = [report, version, folder.root.absolute(), folder.id, *plugins.loaded_files()]
+        command = [sys.executable, "-P", "-m", "xplearn.campaign.replay_process", *map(str, arguments)]
+        nowhere = subprocess.DEVNULL
+        with subprocess.Popen(
+            command, env=os.environ | variables, stdin=nowhere, stdout=nowhere, stderr=nowhere
+        ) as process:
+            try:
+                while process.poll() is None:
+                    brake.check()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.2)
+            finally:
+                process.kill()
+        brake.check()  # Ctrl-C reaches both processes
+        if not report.exists():
+            return Replayed(problem=f"its process ended with status {process.returncode}", kind="not run")
+        return Replayed.model_validate(read_json(report))

@@ -1,0 +1,81 @@
+"""The process that `replay_check.py` starts. It replays an unsealed run as on a later day, and writes a report."""
+
+import ctypes
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from xplearn import plugins
+from xplearn.arms.custom.arm import Raised
+from xplearn.campaign.replay_check import Replayed, comparable
+from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.runner import carry_out, execute
+from xplearn.data import canonical
+from xplearn.errors import BadInput, Mismatch, NotReplayable, Stopped
+from xplearn.events import Event
+from xplearn.files import write_whole
+from xplearn.record.folder import RunFolder
+from xplearn.user_code.failures import CodeFailed
+
+LATER = ((400 * 24 + 5) * 60 + 7) * 60 + 11  # seconds: another year, month, day, weekday, hour, minute and second
+
+
+def replay(folder: RunFolder, files: list[Path], version: str) -> Replayed:
+    failures: list[CodeFailed] = []
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Raised):
+            failures.append(event.failure)
+
+    def failed(kind: Literal["stopped", "mismatch"], problem: str) -> Replayed:
+        problem = f"the code fails in a replay, at {failures[0].summary}" if failures else problem
+        return Replayed(kind=kind, problem=problem.replace(f"{folder.root}{os.sep}", ""))  # a record holds no path
+
+    try:
+        for path in files:
+            plugins.load_file(path)
+        derived = (carry_out if version == "any" else execute)(RunRecord.open(folder), None, listen)
+    except NotReplayable:
+        return Replayed(kind="not run", problem="a file of the code has changed since this command started")
+    except (BadInput, Mismatch, Stopped) as error:
+        failures += [one for one in (error, error.__cause__) if isinstance(one, CodeFailed)]
+        return failed("mismatch" if isinstance(error, Mismatch) else "stopped", str(error))
+    if derived.stop_reason:
+        return failed("stopped", derived.stop_reason)
+    evidence = derived.evidence
+    return Replayed(kind="complete", figures=comparable(evidence.arms, evidence.gates, evidence.hashes.files))
+
+
+def set_clock_ahead() -> None:
+    """Make the date and the time differ now, as they will when someone replays the run."""
+    real_ns, real_strftime = time.time_ns, time.strftime
+
+    def of_now(convert: Callable[[float], Any], seconds: float | None = None) -> Any:
+        return convert(time.time() if seconds is None else seconds)
+
+    vars(time).update(
+        {name: partial(of_now, getattr(time, name)) for name in ("localtime", "gmtime", "ctime")},
+        time_ns=lambda: real_ns() + LATER * 10**9,
+        time=lambda: real_ns() / 10**9 + LATER,
+        strftime=lambda form, moment=None: real_strftime(form, moment or time.localtime()),
+    )
+    # `datetime` reads the clock in C. A subclass in its place would break libraries that check for the class itself.
+    (methods,) = gc.get_referents(vars(datetime))
+    methods["now"] = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))
+    methods["utcnow"] = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
+
+
+if __name__ == "__main__":
+    report, version, root, run, *code = sys.argv[1:]
+    gc.set_threshold(100_000)  # as the command line does, for long records
+    set_clock_ahead()
+    replayed = replay(RunFolder(Path(root), run), list(map(Path, code)), version)
+    write_whole(Path(report), canonical(replayed.plain()))
+    os._exit(0)  # a thread that the code has left running must not hold up the run

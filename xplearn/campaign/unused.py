@@ -1,0 +1,53 @@
+"""Refuses flags and settings that would have no effect on a run."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+
+from xplearn import plugins
+from xplearn.arms.base import Arm
+from xplearn.arms.jitrl.arm import JitrlArm
+from xplearn.arms.supplies import Supplies, flag_of
+from xplearn.campaign.definition import Campaign, Definition
+from xplearn.errors import BadInput
+from xplearn.providers.model import Model
+from xplearn.providers.resolve import Flags
+
+
+def supplies_taken(run: Campaign | Definition) -> set[str]:
+    """Return the names of the supplies that have an effect on a new run of a campaign, or on one that is resumed."""
+    return {"root", "dry_run", "code"}.union(*map(_taken_by, run.arms.values()))
+
+
+def _taken_by(arm: Arm) -> set[str]:
+    if not (isinstance(arm, JitrlArm) and (inputs := arm.inputs)):
+        return arm.takes()
+    reads_story = bool(inputs.game.sha256) and not inputs.through_mcp
+    settled = {"game": reads_story, "games": reads_story, "mcp": inputs.through_mcp, "memory": inputs.saves_memory}
+    return {name for name in arm.takes() if settled.get(name, True)}
+
+
+def check_supplies(run: Campaign | Definition, supplies: Supplies) -> None:
+    taken = supplies_taken(run)
+    for name in (name for name in supplies.given() if name not in taken):
+        raise BadInput(f"{flag_of(name)} would have no effect on this run")
+    for key in run.code():  # code that is not at hand should leave no run behind
+        plugins.find(key)
+    for path in (path for path in supplies.code if not plugins.provides(path, run.code())):
+        raise BadInput(f"--code {path} would have no effect, since this run needs nothing that it defines")
+
+
+def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, keys: Iterable[str]) -> None:
+    """`keys` are those that --set changed."""
+    given = [flag_of(field.name) for field in fields(flags) if getattr(flags, field.name) is not None]
+    if model is None:
+        for flag in [*given, *(f"--set {key}" for key in keys if key.partition(".")[0] in ("model", "budget"))]:
+            raise BadInput(f"{flag} would have no effect, since this run calls no model")
+        return
+    choice = campaign.model
+    overruled = {
+        "model.name": choice.name != model.name and not model.fallback_from,
+        "model.base_url": choice.base_url != model.base_url,
+        "model.provider": flags.provider not in (None, choice.provider),
+    }
+    for key in (key for key in keys if overruled.get(key)):
+        raise BadInput(f"--set {key} would have no effect, since a flag or a variable takes its place; give only one")
