@@ -20,7 +20,7 @@ class Derived:
     evidence: Evidence
     files: dict[str, dict[str, Any]]
     stop_reason: str | None
-    """Why a live run ended early. It is in the journal, and no part of the evidence."""
+    """Why the run ended early. It is in the journal, and no part of the evidence."""
     private: bool
 
     def write(self, folder: RunFolder) -> None:

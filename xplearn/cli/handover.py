@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
@@ -35,6 +35,7 @@ def pack(
 
 
 def export(
+    context: Context,
     run: options.Run,
     form: Annotated[Literal["yaml", "json"], Option("--format", help="As vcrpy's serializers.")] = "yaml",
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="exports/RUN, if absent.")] = None,
@@ -68,6 +69,7 @@ def export(
     record = RunRecord.open(folder)
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
+        options.refuse(context, ["form"], "only cassettes have a format")
         played: list[Played] = []
         screen = Screen(note, curve=False)
         keep = to_all(lambda event: played.append(event) if isinstance(event, Played) else None, screen)
