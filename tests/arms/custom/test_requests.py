@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.runs import only_run
+from tests.support.server import DROP, completion, is_probe
 
 HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
 
@@ -54,3 +55,15 @@ def test_headers_are_sent_and_their_values_are_not_recorded(own, cli, env):
 def test_what_cannot_be_sent_as_written_is_refused(own, body, named):
     done = own(body)
     assert (done.code, named in done.err, own.server.requests) == (3, True, [])
+
+
+@pytest.mark.parametrize("is_partial", [False, True])
+def test_a_call_that_is_lost_for_good_raises_the_sdks_own_error(own, cli, is_partial):
+    def model(request):
+        if is_probe(request):
+            return completion("Yes")
+        return completion("Hel", finish="abort") if is_partial else DROP
+
+    body = "try:\n    ask(run)\nexcept openai.APIError:\n    return {'failed': 1}\nreturn {'failed': 0}"
+    assert own(body, model, head="import openai", options="gates=['unique_replies']").code == 3
+    assert cli("resume", only_run(), "--code", "mine.py", "--json").json["arms"]["mine"]["figures"] == {"failed": 1}

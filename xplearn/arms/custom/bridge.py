@@ -1,5 +1,6 @@
 """An ordinary `openai` client whose every request goes through the recorder."""
 
+import json
 from typing import Any
 
 import httpx2
@@ -50,12 +51,12 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             body = complete(parse(request.read()), path, self._client, self._inputs)
             with unguarded():
                 exchange = self._client.post(path, body, headers=headers)
-        assert exchange.status is not None
-        # The SDK takes any 200 for an answer, and OpenRouter sends errors so.
-        status = 502 if exchange.error and exchange.status == 200 else exchange.status
-        return httpx2.Response(
-            status, headers={"content-type": "application/json", "x-should-retry": "false"}, text=exchange.body
-        )
+        headers = {"content-type": "application/json", "x-should-retry": "false"}
+        if exchange.reply or (exchange.error and exchange.status != 200):
+            return httpx2.Response(exchange.status or 200, headers=headers, text=exchange.body)
+        # The call failed for good with no response, or with a 200, which the SDK would take for an answer.
+        body = exchange.body if exchange.error else json.dumps({"error": {"message": exchange.problem}})
+        return httpx2.Response(502, headers=headers, text=body)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
