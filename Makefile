@@ -45,7 +45,7 @@ bench: .venv/dev
 	$(BIN)/python -m bench $(ARGS)
 
 schemas: .venv/core
-	$(BIN)/python -m xplearn.campaign.schemas schemas
+	$(BIN)/python -m xplearn.audit.schemas schemas
 	$(BIN)/python -m xplearn.audit.releases
 
 .venv/core: pyproject.toml constraints.txt

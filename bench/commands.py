@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.measuring import Figure, whole_process
-from xplearn import shipped
+from xplearn.core import shipped
 
 
 def help_time() -> Iterator[Figure]:

@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from unittest.mock import patch
 
-from xplearn.arms import seeds
-from xplearn.arms.estimates import Estimate, Limits
-from xplearn.arms.jitrl.settings import AdventureSettings
-from xplearn.arms.seeds import Across, Band, Difference, SeedRun
-from xplearn.arms.sweep.batches import Batch, run_batch
-from xplearn.arms.sweep.memory import run_memory_batch
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.providers.resolve import Flags
+from xplearn.stats.estimates import Estimate, Limits
+from xplearn.study import seeds
+from xplearn.study.adventure.settings import AdventureSettings
+from xplearn.study.seeds import Across, Band, Difference, SeedResult
+from xplearn.study.sweep.batches import Batch, run_batch
+from xplearn.study.sweep.memory import run_memory_batch
 
 SHORTEST_WIN = 11
 SIZES = (2, 3, 6, 10, 20, 50, 200, 1000)
@@ -30,12 +30,12 @@ Interval = tuple[float, float, float]
 """The estimate and its two bounds."""
 
 
-def q_learner(count: int, **settings: float) -> list[SeedRun]:
+def q_learner(count: int, **settings: float) -> list[SeedResult]:
     arm = load_campaign("7-1").arms["q_learning"].model_copy(update={"eval_episodes": 1} | settings)
     return run_batch(Batch(arm.model_dump_json(), range(count), 10**9))[0]
 
 
-def jitrl(name: str, count: int, episodes: int) -> list[SeedRun]:
+def jitrl(name: str, count: int, episodes: int) -> list[SeedResult]:
     arm = plan(load_campaign("jitrl-memory-only"), Flags()).definition.arms[name]
     settings = arm.model_copy(update={"episodes": episodes}).model_dump_json(
         include=set(AdventureSettings.model_fields)
@@ -43,7 +43,7 @@ def jitrl(name: str, count: int, episodes: int) -> list[SeedRun]:
     return run_memory_batch(Batch(settings, range(count), 0))[0]
 
 
-def coverage(learners: dict[str, list[SeedRun]], size: int, repeats: int) -> dict[Figure, list[bool]]:
+def coverage(learners: dict[str, list[SeedResult]], size: int, repeats: int) -> dict[Figure, list[bool]]:
     """Return, for each figure, whether each interval that was given covered the truth.
 
     The first learner is paired with the second, the third with the fourth, and so on.
@@ -59,13 +59,15 @@ def coverage(learners: dict[str, list[SeedRun]], size: int, repeats: int) -> dic
     return covered
 
 
-def _every_tenth_point(band: Callable[..., Band], runs: Sequence[SeedRun], marked: None, limits: Limits | str) -> Band:
+def _every_tenth_point(
+    band: Callable[..., Band], runs: Sequence[SeedResult], marked: None, limits: Limits | str
+) -> Band:
     """Return a tenth of the band, in a tenth of the time. Its limits still come from the whole curves."""
     thin = [run._replace(scores=run.scores[4::10], victory_rates=run.victory_rates[4::10]) for run in runs]
     return band(thin, marked, limits)
 
 
-def _intervals(learners: dict[str, list[SeedRun]], rows: Sequence[int]) -> Iterator[tuple[Figure, Interval]]:
+def _intervals(learners: dict[str, list[SeedResult]], rows: Sequence[int]) -> Iterator[tuple[Figure, Interval]]:
     arms = {}
     for name, runs in learners.items():
         across = Across.of([runs[row]._replace(seed=seed) for seed, row in enumerate(rows)], -1, SHORTEST_WIN)

@@ -15,10 +15,10 @@ from bench.measuring import Figure, timed, whole_process
 from tests.support.experiences import experience
 from tests.support.gaia import is_summary, reply, rows, solver, write_dataset
 from tests.support.server import Server
-from xplearn.arms.supplies import Supplies
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
-from xplearn.gaia.library import Library, RetrievalSettings
+from xplearn.campaign.resources import LocalResources
+from xplearn.methods.summaries.library import Library, RetrievalSettings
 from xplearn.providers.resolve import Flags
 
 PAGES = 9
@@ -78,9 +78,11 @@ def replay_gaia() -> Iterator[Figure]:
     arm = ["learn={end=4}", "evaluate={start=4}", "tools.output_chars=2000", "tools.python=false"]
     campaign = load_campaign("gaia", [f"arms.gaia.{setting}" for setting in arm])
     with closing(Server(model)) as server:
-        planned = plan(campaign, Flags(None, server.url, "m"), [], Supplies(dataset=dataset))
+        planned = plan(campaign, Flags(None, server.url, "m"), [], LocalResources(dataset=dataset))
         folder = runner.create(planned.definition, Path())
-        evidence = runner.advance(folder, lambda _: runner.Live(planned.access, 4, supplies=planned.supplies)).evidence
+        evidence = runner.advance(
+            folder, lambda _: runner.Live(planned.access, 4, resources=planned.resources)
+        ).evidence
     assert evidence.accepted
     seconds, peak = whole_process("replay", folder.record, repeats=1, without=["fastembed", "faiss", "markitdown"])
     yield Figure(f"replay of a 165-task A/B with {evidence.usage.calls:,} calls", seconds, "s", at_most=20)

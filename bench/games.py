@@ -34,10 +34,10 @@ def valid_actions() -> Iterator[Figure]:
 
     import jericho
 
-    from xplearn.envs.adventure.scout import Scout
+    from xplearn.envs.adventure.action_search import ActionSearch
 
     # Without spaCy's model and without a pool of processes, both of which would slow Jericho down.
-    jericho.util.extract_objs = Scout(str(found.path)).names_in
+    jericho.util.extract_objs = ActionSearch(str(found.path)).names_in
     plain = jericho.FrotzEnv(str(found.path))
     plain.reset()
     commands = plain.get_walkthrough()[:STEPS]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from bench.measuring import Figure, timed, whole_process
 from xplearn import QLearner, TreasureHuntGame
-from xplearn.agents.jitrl.memory import NeighbourSettings, Seen, SimilarMemory
-from xplearn.agents.jitrl.rule import RuleSettings, weigh
-from xplearn.agents.q_compiled import Tables
+from xplearn.methods.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
+from xplearn.methods.jitrl.rule import RuleSettings, weigh
+from xplearn.study.compiled.tables import Tables
 
 
 def compiled() -> Iterator[Figure]:
@@ -37,11 +37,11 @@ def advantages() -> Iterator[Figure]:
     for states in (100_000, 50):
         memory = SimilarMemory(NeighbourSettings(), lambda inputs, search: search())
         places = [text(40) for _ in range(states)]
-        steps = [Seen(places[number % states], "", "", text(10)) for number in range(100_000)]
+        steps = [Observation(places[number % states], "", "", text(10)) for number in range(100_000)]
         for seen in steps:
             memory.add(seen, chance.choice(actions), chance.random())
 
-        def step(memory: SimilarMemory = memory, steps: list[Seen] = steps) -> None:
+        def step(memory: SimilarMemory = memory, steps: list[Observation] = steps) -> None:
             tallies = memory.neighbours(chance.choice(steps))
             assert weigh(dict.fromkeys(actions, 0.0), tallies, actions, RuleSettings(), chance).neighbours
 

@@ -18,7 +18,7 @@ from xplearn.audit.vcr.export import cassettes
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.run_record import RunRecord
-from xplearn.files import write_new
+from xplearn.core.files import write_new
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 

@@ -1,4 +1,4 @@
 from practice.build import build
-from xplearn.gaia.dataset import PRACTICE
+from xplearn.envs.gaia.dataset import PRACTICE
 
 build(PRACTICE)

@@ -10,10 +10,10 @@ from tests.support.browser import chromium
 from tests.support.hosted import Hosted
 from tests.support.runs import QUICK, only_run
 from tests.support.server import SHORTEST_WIN, Server, script
-from xplearn import user_code
 from xplearn.cli import invoke
-from xplearn.providers import throttle, wire
-from xplearn.record.brake import Brake
+from xplearn.core import user_code
+from xplearn.providers import throttle
+from xplearn.record.stop_signal import StopSignal
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -29,9 +29,9 @@ def clean_desk(monkeypatch, tmp_path):
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("XPLEARN_CONTACT", raising=False)
-    monkeypatch.setattr("xplearn.gaia.tools.web.CONTROL_PAGES", ())  # these are real sites
+    monkeypatch.setattr("xplearn.envs.gaia.tools.web.CONTROL_PAGES", ())  # these are real sites
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("xplearn.plugins.registered", {})
+    monkeypatch.setattr("xplearn.core.plugins.registered", {})
     user_code._run.cache_clear()
 
 
@@ -64,8 +64,8 @@ def embeddings():
 
 @pytest.fixture(scope="session")
 def sandbox_works():
-    from xplearn.gaia.tools.failure import ToolError
-    from xplearn.gaia.tools.sandbox import find_sandbox
+    from xplearn.envs.gaia.tools.failure import ToolError
+    from xplearn.envs.gaia.tools.sandbox import find_sandbox
 
     try:
         find_sandbox()
@@ -98,7 +98,7 @@ def hosted(monkeypatch):
 
     def start(answer):
         transport = Hosted(answer)
-        monkeypatch.setattr(wire, "TRANSPORT", transport)
+        monkeypatch.setattr(transport, "TRANSPORT", transport)
         return transport
 
     return start
@@ -113,12 +113,12 @@ def clock(monkeypatch):
     """Waits take no time, and add up here."""
     clock = Clock()
 
-    def sleep(brake, seconds):
-        brake.check()
+    def sleep(stop_signal, seconds):
+        stop_signal.check()
         clock.now += seconds
 
     monkeypatch.setattr(throttle, "monotonic", lambda: clock.now)
-    monkeypatch.setattr(Brake, "sleep", sleep)
+    monkeypatch.setattr(StopSignal, "sleep", sleep)
     return clock
 
 

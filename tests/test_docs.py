@@ -10,7 +10,8 @@ import pytest
 
 from tests.support.gaia import reply
 from tests.support.server import wanderer
-from xplearn import TreasureHuntGame, shipped
+from xplearn import TreasureHuntGame
+from xplearn.core import shipped
 
 DOCS = shipped.ROOT / "docs"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import read
-from xplearn import shipped
 from xplearn.audit.modified import check_as_shipped
-from xplearn.campaign.derived import stored_evidence
+from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.cli.demo import SHOWN
 from xplearn.cli.summary import describe_evidence
+from xplearn.core import shipped
 from xplearn.record.folder import RunFolder
 
 FINDINGS = (shipped.ROOT / "docs" / "findings.md").read_text(encoding="utf-8")

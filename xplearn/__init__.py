@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from xplearn.agents.memory import Memory
-    from xplearn.agents.q_learning import QLearner, QSettings
-    from xplearn.api import CALL_GATES, environment, experiment, gate
-    from xplearn.arms.custom.arm import Judged
-    from xplearn.arms.custom.run import Run
+    from xplearn.core.errors import BadInput
+    from xplearn.custom.arm import Judged
+    from xplearn.custom.decorators import CALL_GATES, environment, experiment, gate
+    from xplearn.custom.run import Run
     from xplearn.envs.protocol import Game, Step
-    from xplearn.envs.treasure_hunt import TreasureHuntGame
-    from xplearn.errors import BadInput
+    from xplearn.envs.treasure_hunt.game import TreasureHuntGame
     from xplearn.gates.claims import Claim
+    from xplearn.methods.in_context.memory import Memory
+    from xplearn.methods.q_learning import QLearner, QSettings
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,14 +33,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "agents.memory": ["Memory"],
-    "agents.q_learning": ["QLearner", "QSettings"],
-    "api": ["CALL_GATES", "environment", "experiment", "gate"],
-    "arms.custom.arm": ["Judged"],
-    "arms.custom.run": ["Run"],
+    "methods.in_context.memory": ["Memory"],
+    "methods.q_learning": ["QLearner", "QSettings"],
+    "custom.decorators": ["CALL_GATES", "environment", "experiment", "gate"],
+    "custom.arm": ["Judged"],
+    "custom.run": ["Run"],
     "envs.protocol": ["Game", "Step"],
-    "envs.treasure_hunt": ["TreasureHuntGame"],
-    "errors": ["BadInput"],
+    "envs.treasure_hunt.game": ["TreasureHuntGame"],
+    "core.errors": ["BadInput"],
     "gates.claims": ["Claim"],
 }
 

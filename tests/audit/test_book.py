@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.runs import failures, read, statuses, write
 from xplearn.audit.book import learner
-from xplearn.events import ignore
+from xplearn.core.events import ignore
 
 BOOK = Path("book")
 FILES = ["evidence.json", "experiment_results.json", "llm_experiences.json", "execution_manifest.json"]

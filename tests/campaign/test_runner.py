@@ -9,11 +9,11 @@ import pytest
 
 from tests.support.runs import QUICK, evidence_path, lines, mend_hashes, only_run, read, write
 from tests.support.server import DROP, GONE, SHORTEST_WIN, completion, error
-from xplearn import shipped
+from xplearn.audit.schemas import schema_files
 from xplearn.campaign.loading import CAMPAIGNS
-from xplearn.campaign.schemas import schema_files
-from xplearn.envs.world import WORLDS
-from xplearn.files import read_toml
+from xplearn.core import shipped
+from xplearn.core.files import read_toml
+from xplearn.envs.treasure_hunt.world import WORLDS
 
 SCHEMAS = shipped.ROOT / "schemas"
 RUNS = {

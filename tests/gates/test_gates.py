@@ -8,12 +8,12 @@ import pytest
 from tests.support.runs import QUICK, failed_gates, lines, only_run
 from tests.support.server import DROP, SHORTEST_WIN, TOO_LONG, Response, completion, error, script
 from xplearn import Memory
-from xplearn.agents.memory import Experience
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.run_record import RunRecord
 from xplearn.gates.calls import NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.gates.model_names import is_providers_alias, same_model
+from xplearn.methods.in_context.memory import Transition
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 
@@ -100,7 +100,7 @@ FORESEEABLE = [
 
 @pytest.mark.parametrize(("setting", "gate", "detail"), FORESEEABLE)
 def test_what_can_be_foreseen_is_refused_and_fails_if_it_is_run_all_the_same(cli, serve, setting, gate, detail):
-    Memory(experiences=[Experience(state="s", action="a", feedback="f", reward=1.0)]).save("memory.json")
+    Memory(experiences=[Transition(state="s", action="a", feedback="f", reward=1.0)]).save("memory.json")
     server = serve(script(*SHORTEST_WIN * 2))
     flags = Flags(base_url=server.url, model="m")
     assert detail in cli("run", "7-2-any", "--base-url", server.url, "--model", "m", "--set", setting).refusal()

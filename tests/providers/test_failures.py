@@ -25,7 +25,7 @@ from tests.support.server import (
     wanderer,
 )
 from xplearn.providers.access import Access
-from xplearn.providers.wire import Wire
+from xplearn.providers.transport import Transport
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
 
@@ -123,14 +123,14 @@ def test_an_outage_is_waited_out_and_costs_no_move(night, cli, clock, seconds):
 
 
 def test_a_server_that_goes_away_and_comes_back_is_waited_for(night, clock, monkeypatch):
-    calm, send, count = night(healthy), Wire.send, itertools.count(1)
+    calm, send, count = night(healthy), Transport.send, itertools.count(1)
 
     def refuse_for_a_minute(*arguments, **keywords):
         if next(count) > 2 and clock.now < 60:
             raise NoResponse("could not connect", sent=False)
         return send(*arguments, **keywords)
 
-    monkeypatch.setattr(Wire, "send", refuse_for_a_minute)
+    monkeypatch.setattr(Transport, "send", refuse_for_a_minute)
     assert play(night(healthy)) == play(calm)
     assert clock.now >= 60
 
@@ -265,7 +265,7 @@ def trickling(opening):
 )
 def test_a_response_that_trickles_in_meets_the_timeout(opening):
     with trickling(opening) as url, pytest.raises(NoResponse, match=r"within 0\.3 s"):
-        Wire(Access(url, None, []), 0.3).send(HttpRequest(method="POST", uri=url, headers={}, body="{}"))
+        Transport(Access(url, None, []), 0.3).send(HttpRequest(method="POST", uri=url, headers={}, body="{}"))
 
 
 def test_a_connection_has_tcp_keepalive_while_it_waits(serve, monkeypatch):
@@ -277,5 +277,5 @@ def test_a_connection_has_tcp_keepalive_while_it_waits(serve, monkeypatch):
 
     monkeypatch.setattr(socket, "create_connection", lambda *a, **k: opened.append(connect(*a, **k)) or opened[0])
     url = serve(answer).url
-    Wire(Access(url, None, []), 9).send(HttpRequest(method="POST", uri=url, headers={}, body="{}"))
+    Transport(Access(url, None, []), 9).send(HttpRequest(method="POST", uri=url, headers={}, body="{}"))
     assert kept_alive[0]

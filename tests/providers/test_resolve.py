@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 from xplearn.providers.model import ModelChoice
 from xplearn.providers.resolve import Flags, resolve
 from xplearn.providers.table import provider_at

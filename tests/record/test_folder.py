@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 from xplearn.record.folder import RunFolder, find_run
 
 

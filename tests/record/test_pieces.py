@@ -7,20 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xplearn.errors import BadInput, Mismatch, Stopped
-from xplearn.files import write_json
-from xplearn.private import ignore_file
+from xplearn.core.errors import BadInput, Mismatch, Stopped
+from xplearn.core.files import write_json
+from xplearn.core.private import ignore_file
 from xplearn.record import chain, pieces
-from xplearn.record.brake import Brake
-from xplearn.record.cassette import Body, Cassette, HttpRequest, HttpResponse, Status, Value
+from xplearn.record.cassette import Body, Cassette, HttpRequest, HttpResponse, Status, ValueRecord
 from xplearn.record.recorder import Recorder
+from xplearn.record.stop_signal import StopSignal
 
 MANIFEST, PATH = "0" * 64, Path("unit.jsonl")
 OK = HttpResponse(status=Status(code=200, message="OK"), headers={}, body=Body(string="{}"))
 
 
 def live():
-    return Recorder(Cassette(PATH, MANIFEST), Brake())
+    return Recorder(Cassette(PATH, MANIFEST), StopSignal())
 
 
 def send(recorder, call, messages):
@@ -74,7 +74,7 @@ def test_a_document_within_different_messages_is_not_stored_for_each():
 def test_a_reference_to_no_piece_is_damage():
     cassette = Cassette(PATH, MANIFEST)
     with pytest.raises(Mismatch, match="no earlier line"):
-        cassette.append(Value(name="v", inputs=MANIFEST, value=None, pieces=[[0, 10**15]]))
+        cassette.append(ValueRecord(name="v", inputs=MANIFEST, value=None, pieces=[[0, 10**15]]))
     with pytest.raises(Mismatch, match="line 1: it refers"):
         Cassette(PATH, MANIFEST)
 
@@ -100,7 +100,7 @@ def test_what_could_not_be_read_back_is_not_written(monkeypatch, limit, value):
 
 @pytest.mark.parametrize("value", ["x" * 100_000, nested(201)], ids=["large", "deep"])
 def test_nor_is_such_a_json_file(monkeypatch, value):
-    monkeypatch.setattr("xplearn.files.JSON_LIMIT", 90_000)
+    monkeypatch.setattr("xplearn.core.files.JSON_LIMIT", 90_000)
     with pytest.raises(BadInput, match="limit"):
         write_json(Path("evidence.json"), value)
     assert not list(Path().iterdir())

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xplearn.errors import Mismatch, Stopped
-from xplearn.record.brake import Brake
+from xplearn.core.errors import Mismatch, Stopped
 from xplearn.record.cassette import Body, Cassette, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import Recorder
+from xplearn.record.stop_signal import StopSignal
 
 MANIFEST = "0" * 64
 talks = st.lists(st.tuples(st.text(max_size=20), st.text(max_size=20)), min_size=1, max_size=4)
@@ -31,7 +31,7 @@ def response(text):
 
 def recorded(talk):
     path = Path(tempfile.mkdtemp(dir=".")) / "unit.jsonl"
-    recorder = Recorder(Cassette(path, MANIFEST), Brake())
+    recorder = Recorder(Cassette(path, MANIFEST), StopSignal())
     for call, (asked, answered) in enumerate(talk, 1):
         recorder.record_try(call, request(asked), lambda _, answered=answered: response(answered))
     return path
@@ -107,7 +107,7 @@ def test_a_changed_prompt_gets_a_diff_and_not_the_old_answer():
 
 def test_the_intent_is_on_disk_before_the_request_leaves():
     path = Path("unit.jsonl")
-    attempt = Recorder(Cassette(path, MANIFEST), Brake()).record_try(
+    attempt = Recorder(Cassette(path, MANIFEST), StopSignal()).record_try(
         1, request("a"), lambda _: response(next(iter(Cassette(path, MANIFEST))).type)
     )
     assert attempt.outcome.response.body.string == "request"
@@ -120,7 +120,7 @@ def test_an_unused_record_fails():
 
 def test_a_value_is_computed_once_and_only_for_its_own_inputs():
     path = Path("unit.jsonl")
-    assert Recorder(Cassette(path, MANIFEST), Brake()).value("dice", [6], lambda: 4) == 4
+    assert Recorder(Cassette(path, MANIFEST), StopSignal()).value("dice", [6], lambda: 4) == 4
     recorder = offline(path)
     assert recorder.value("dice", [6], lambda: 5) == 4
     with pytest.raises(Stopped):

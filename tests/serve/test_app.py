@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from tests.support.adventure import but_for, player
 from tests.support.gaia import reply
+from xplearn.core.errors import BadInput, Stopped
 from xplearn.envs.adventure.catalog import offered
-from xplearn.errors import BadInput, Stopped
 from xplearn.providers.resolve import Flags
 from xplearn.serve.visits import Host, Sponsor
 

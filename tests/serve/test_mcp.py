@@ -12,9 +12,9 @@ from fastmcp import Client
 from fastmcp.exceptions import ToolError
 
 from tests.support.server import SHORTEST_WIN
+from xplearn.core.errors import BadInput, Unavailable
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.remote import RemoteGame
-from xplearn.errors import BadInput, Unavailable
 from xplearn.serve import mcp
 
 SERVER = """

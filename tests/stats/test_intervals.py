@@ -5,9 +5,9 @@ import statistics
 import pytest
 
 from bench import coverage
-from xplearn.arms.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Estimate, Limits
-from xplearn.arms.seeds import RANGE_UNKNOWN, Across, Difference, SeedRun
 from xplearn.stats import intervals
+from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Estimate, Limits
+from xplearn.study.seeds import RANGE_UNKNOWN, Across, Difference, SeedResult
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_every_interval_covers_the_truth_on_real_seeds():
 
 def across(*seeds):
     """Each seed is a list of scores, of which those from 100 are wins."""
-    runs = [SeedRun.of(n, len(s), [score >= 100 for score in s], s, [20] * len(s)) for n, s in enumerate(seeds)]
+    runs = [SeedResult.of(n, len(s), [score >= 100 for score in s], s, [20] * len(s)) for n, s in enumerate(seeds)]
     return Across.of(runs, 0, 11)
 
 

@@ -1,4 +1,4 @@
-from xplearn.gaia.experience import Experience
+from xplearn.methods.summaries.experience import Experience
 
 
 def experience(task, question="Why?", **fields):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from xplearn.envs.world import WORLDS
+from xplearn.envs.treasure_hunt.world import WORLDS
 
 QUICK = ["--set", "arms.q_learning.episodes=20", "--set", "arms.q_learning.eval_episodes=2"]
 

@@ -14,11 +14,11 @@ from pydantic import Field
 from xplearn.audit.signature import sign
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored
-from xplearn.data import Data, Sha256, brief, differences, pretty
-from xplearn.errors import BadInput, Mismatch
-from xplearn.events import Listener
-from xplearn.files import MB, check_version, read_json, write_whole
-from xplearn.private import ignore_file
+from xplearn.core.data import Data, Sha256, brief, differences, pretty
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.events import Listener
+from xplearn.core.files import MB, check_version, read_json, write_whole
+from xplearn.core.private import ignore_file
 from xplearn.record.chain import FILE_LIMIT
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RunId

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from xplearn.errors import Mismatch
+from xplearn.core.errors import Mismatch
 from xplearn.gates.verdict import Verdict
 
 Status = Literal["passed", "failed", "not checked"]

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.audit.findings import NotChecked
 from xplearn.audit.releases import releases
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.data import brief, differences, digest
-from xplearn.errors import Mismatch
-from xplearn.files import validate
-from xplearn.gaia.task import Task
+from xplearn.core.data import brief, differences, digest
+from xplearn.core.errors import Mismatch
+from xplearn.core.files import validate
+from xplearn.envs.gaia.task import Task
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
+from xplearn.study.gaia.arm import GaiaArm
 
 MOST_SHOWN = 20
 GAIA_TASKS = {"validation": 165, "test": 300}

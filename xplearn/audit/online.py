@@ -10,8 +10,8 @@ from typing import Any
 
 from xplearn.audit.findings import NotChecked
 from xplearn.campaign.run_record import RunRecord
-from xplearn.data import brief, differences, parse
-from xplearn.errors import Mismatch, Stopped
+from xplearn.core.data import brief, differences, parse
+from xplearn.core.errors import Mismatch, Stopped
 from xplearn.gates.model_names import is_providers_alias
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.api_errors import ApiError
@@ -20,11 +20,11 @@ from xplearn.providers.model import Model
 from xplearn.providers.reply import Reply, read_response
 from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
 from xplearn.providers.throttle import Throttle
+from xplearn.providers.transport import Transport
 from xplearn.providers.variables import Variables
-from xplearn.providers.wire import Wire
-from xplearn.record.brake import Brake
-from xplearn.record.cassette import HttpRequest, HttpResponse, Received
+from xplearn.record.cassette import HttpRequest, HttpResponse, ResponseRecord
 from xplearn.record.recorder import NoResponse
+from xplearn.record.stop_signal import StopSignal
 
 TIMEOUT = 60.0
 
@@ -33,25 +33,25 @@ class _Unknown(Exception):
     """The provider can say nothing about this call."""
 
 
-class _Desk:
+class _ProviderQueries:
     """Questions to one provider, with its rate limit waited out."""
 
-    def __init__(self, wire: Wire, provider: Provider) -> None:
-        self._wire = wire
+    def __init__(self, transport: Transport, provider: Provider) -> None:
+        self._transport = transport
         self._provider = provider
-        self._throttle = Throttle(Brake(), None)
+        self._throttle = Throttle(StopSignal(), None)
 
     def ask(self, path: str, body: object = None) -> HttpResponse:
         request = HttpRequest(
             method="POST" if body else "GET",
-            uri=f"{self._wire.base_url}/{path}",
+            uri=f"{self._transport.base_url}/{path}",
             headers={"content-type": ["application/json"]} if body else {},
             body=json.dumps(body) if body else "",
         )
         try:
             while True:
                 self._throttle.wait_for_turn()
-                response = self._wire.send(request)
+                response = self._transport.send(request)
                 if response.status.code == 404:
                     raise _Unknown("the provider shows no such call to this key")
                 if response.status.code == 200:
@@ -88,19 +88,19 @@ def _field(response: HttpResponse, key: str) -> Any:
         raise NotChecked(f"the provider's answer has no {brief(key)}") from None
 
 
-def _moonshot(desk: _Desk, call: _Call) -> str:
+def _moonshot(queries: _ProviderQueries, call: _Call) -> str:
     nonce = "".join(call.request.headers.get(str(MOONSHOT.nonce_header), []))
     timestamp, signature = (call.response.header(f"msh-request-{name}") for name in ("timestamp", "signature"))
     if not (nonce and signature and re.fullmatch(r"[0-9]{1,18}", timestamp)):
         raise _Unknown("no signature was recorded")
     question = {"nonce": nonce, "timestamp": int(timestamp), "model": call.exchange.asked, "signature": signature}
-    if _field(desk.ask("signatures/verify", question), "valid") is not True:
+    if _field(queries.ask("signatures/verify", question), "valid") is not True:
         raise Mismatch("msh-request-signature: the provider says that it is not valid")
     return nonce
 
 
-def _openrouter(desk: _Desk, call: _Call) -> str:
-    theirs, usage = _field(desk.ask(f"generation?id={call.id}"), "data"), call.reply.usage
+def _openrouter(queries: _ProviderQueries, call: _Call) -> str:
+    theirs, usage = _field(queries.ask(f"generation?id={call.id}"), "data"), call.reply.usage
     if not isinstance(theirs, dict) or not isinstance(theirs.get("model"), str):
         raise NotChecked("the provider's answer names no model")
     names = call.reply.model, theirs["model"]
@@ -117,10 +117,12 @@ def _openrouter(desk: _Desk, call: _Call) -> str:
     return call.id
 
 
-def _openai(desk: _Desk, call: _Call) -> str:
+def _openai(queries: _ProviderQueries, call: _Call) -> str:
     if '"store":true' not in call.request.body:  # inside a message, the quotes would be escaped
         raise _Unknown("it was not stored; an author opts in with --set model.parameters.store=true")
-    theirs = read_response(desk.ask(f"{RESPONSES if call.request.uri.endswith(RESPONSES) else CHAT}/{call.id}"), OPENAI)
+    theirs = read_response(
+        queries.ask(f"{RESPONSES if call.request.uri.endswith(RESPONSES) else CHAT}/{call.id}"), OPENAI
+    )
     if not isinstance(theirs, Reply):
         raise NotChecked("the provider's answer is no completion")
     recorded, stored = (
@@ -133,7 +135,7 @@ def _openai(desk: _Desk, call: _Call) -> str:
 
 
 # Each gives the mark that the provider vouched for, which no second call may bear.
-_METHODS: dict[str, tuple[Callable[[_Desk, _Call], str], str]] = {
+_METHODS: dict[str, tuple[Callable[[_ProviderQueries, _Call], str], str]] = {
     MOONSHOT.name: (
         _moonshot,
         "that it took a request with this nonce for this model at this time; not the ID, the content or success",
@@ -151,12 +153,12 @@ def ask_provider(record: RunRecord, model: Model, base_url: str | None, variable
     calls = _answered_calls(record)
     vouched: dict[str, str] = {}
     unknown = []
-    with closing(Wire(access, TIMEOUT)) as wire:
-        desk = _Desk(wire, provider)
+    with closing(Transport(access, TIMEOUT)) as transport:
+        queries = _ProviderQueries(transport, provider)
         for call in calls:
             label = call.exchange.label
             try:
-                mark = vouch(desk, call)
+                mark = vouch(queries, call)
             except _Unknown as reason:
                 unknown.append(f"{label}: {reason}")
                 continue
@@ -187,5 +189,5 @@ def _answered_calls(record: RunRecord) -> list[_Call]:
     return [
         _Call(exchange, exchange.completion, attempt.intent.request, attempt.outcome.response)
         for attempt, exchange in record.tries()
-        if exchange.completion and isinstance(attempt.outcome, Received)
+        if exchange.completion and isinstance(attempt.outcome, ResponseRecord)
     ]

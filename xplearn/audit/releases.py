@@ -9,9 +9,9 @@ from typing import Any
 
 from xplearn import __version__
 from xplearn.campaign.loading import CAMPAIGNS, load_campaign
-from xplearn.data import Data, Sha256, canonical, digest
-from xplearn.files import read_json, validate
-from xplearn.gaia.dataset import load_dataset
+from xplearn.core.data import Data, Sha256, canonical, digest
+from xplearn.core.files import read_json, validate
+from xplearn.envs.gaia.dataset import load_dataset
 
 FOLDER = CAMPAIGNS / "released"
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from xplearn.audit.findings import Findings, NotChecked
 from xplearn.audit.modified import check_as_shipped
-from xplearn.campaign.derived import Derived, read_evidence
 from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import check_fits_record
-from xplearn.errors import Mismatch, NotReplayable, OtherRelease
-from xplearn.events import Listener
+from xplearn.core.errors import Mismatch, NotReplayable, OtherRelease
+from xplearn.core.events import Listener
 from xplearn.record.folder import RunFolder
 
 CANNOT_PROVE = [
@@ -54,7 +54,7 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
     return record
 
 
-def _check_evidence(derived: Derived, folder: RunFolder, path: Path) -> str:
+def _check_evidence(derived: RunOutput, folder: RunFolder, path: Path) -> str:
     if not path.exists():
         raise NotChecked(f"there is no {path} to compare; the figures here come from the record")
     if passed_over := derived.compare(read_evidence(path), path, folder.derived):

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from xplearn.audit.findings import NotChecked
-from xplearn.errors import BadInput, Mismatch
-from xplearn.files import MB, read_text
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.files import MB, read_text
 
 NAMESPACE = "xplearn"
 

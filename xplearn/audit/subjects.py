@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xplearn import shipped
 from xplearn.audit import bundle, run
 from xplearn.audit.book.checks import audit_book, is_book_record
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS
@@ -16,16 +15,17 @@ from xplearn.audit.signature import check_signature
 from xplearn.audit.vcr.checks import audit_cassette
 from xplearn.audit.vcr.reading import read_document
 from xplearn.campaign.run_record import RunRecord
-from xplearn.data import differences
-from xplearn.errors import BadInput, Mismatch
-from xplearn.events import Listener, ignore
+from xplearn.core import shipped
+from xplearn.core.data import differences
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.events import Listener, ignore
 from xplearn.providers.table import Provider
 from xplearn.providers.variables import Variables
 from xplearn.record.folder import RunFolder, all_runs, find_run
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditOptions:
     root: Path = Path()
     signers: str | None = None
     online: bool = False
@@ -48,7 +48,7 @@ class Request:
             raise BadInput(f"{flag} does not apply to {subject}")
 
 
-def audit(name: str, request: Request) -> Findings:
+def audit(name: str, request: AuditOptions) -> Findings:
     path = Path(name)
     if os.path.isdir(name) and is_book_record(path):  # noqa: PTH112 (pathlib raises for names that are too long)
         return _book(path, request)
@@ -78,12 +78,12 @@ def audit(name: str, request: Request) -> Findings:
     raise BadInput(f"{path}: not a run, its evidence, a bundle, a vcrpy cassette or a record of the book's program")
 
 
-def _book(folder: Path, request: Request) -> Findings:
+def _book(folder: Path, request: AuditOptions) -> Findings:
     request.allow_only("a record in the book's format", "--seed", "--alias")
     return audit_book(folder, request.seed, request.aliases, request.emit)
 
 
-def _run(folder: RunFolder, evidence: Path | None, request: Request) -> Findings:
+def _run(folder: RunFolder, evidence: Path | None, request: AuditOptions) -> Findings:
     request.allow_only("a run that is not in a bundle", "--online")
     findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
     record = run.audit_run(findings, folder, evidence or folder.evidence, request.emit)
@@ -92,7 +92,7 @@ def _run(folder: RunFolder, evidence: Path | None, request: Request) -> Findings
     return findings
 
 
-def _bundle(path: Path, request: Request) -> Findings:
+def _bundle(path: Path, request: AuditOptions) -> Findings:
     request.allow_only("a bundle", "--signers", "--online")
     findings = Findings(f"the bundle {path}", run.CANNOT_PROVE[:-1])
     with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
@@ -104,7 +104,7 @@ def _bundle(path: Path, request: Request) -> Findings:
     return findings
 
 
-def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Request) -> None:
+def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: AuditOptions) -> None:
     try:
         names = bundle.unpack(path, unpacked)
         predicate = bundle.check_statement(unpacked, names)
@@ -125,7 +125,7 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Re
     _ask_provider(findings, record, request)
 
 
-def _ask_provider(findings: Findings, record: RunRecord | None, request: Request) -> None:
+def _ask_provider(findings: Findings, record: RunRecord | None, request: AuditOptions) -> None:
     def ask() -> str:
         if record is None:
             raise NotChecked("the record is missing or not intact")

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.definition import Definition
-from xplearn.data import digest
-from xplearn.errors import BadInput, Mismatch
+from xplearn.core.data import digest
+from xplearn.core.errors import BadInput, Mismatch
 from xplearn.record.folder import all_runs
 from xplearn.record.journal import Journal
 from xplearn.record.manifest import EarlierAttempt

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xplearn import plugins
 from xplearn.campaign.run_record import RunRecord
-from xplearn.errors import Mismatch, NotReplayable
+from xplearn.core import plugins
+from xplearn.core.errors import Mismatch, NotReplayable
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.core.user_code.modules import sha256_of
 from xplearn.record.chain import now
 from xplearn.record.journal import CodeVersion, Imported, Journal
-from xplearn.user_code.failures import CodeFailed
-from xplearn.user_code.modules import sha256_of
 
 
 def changed_code(record: RunRecord, version: CodeVersion | None = None, *, has_run: bool = False) -> str | None:

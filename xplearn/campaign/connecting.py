@@ -5,31 +5,31 @@ from contextlib import closing, contextmanager
 
 from xplearn.campaign.run_record import RunRecord
 from xplearn.gates.calls import NoApiError, RequestedModel, WholeReplies
-from xplearn.gates.watch import Watch
+from xplearn.gates.monitor import GateMonitor
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Meter
 from xplearn.providers.connection import LiveConnection, ModelVersions
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.throttle import Throttle
-from xplearn.record.brake import Brake
+from xplearn.record.stop_signal import StopSignal
 
 
 @contextmanager
 def open_connection(
-    record: RunRecord, access: Access, earlier: Sequence[Exchange], watch: Watch, brake: Brake
+    record: RunRecord, access: Access, earlier: Sequence[Exchange], watch: GateMonitor, stop_signal: StopSignal
 ) -> Iterator[LiveConnection]:
     """`earlier` holds the recorded tries, from which the budget and the model's version carry on."""
-    from xplearn.providers.wire import Wire  # offline commands never load an HTTP client
+    from xplearn.providers.transport import Transport
 
     model, gates = record.definition.model, record.definition.call_gates
     assert model is not None
     model_checks = [gate.checker(model) for gate in gates if isinstance(gate, RequestedModel)]
     fields = {RequestedModel: "model", WholeReplies: "id"}
-    with closing(Wire(access, model.timeout)) as wire:
+    with closing(Transport(access, model.timeout)) as transport:
         yield LiveConnection(
-            wire=wire,
+            transport=transport,
             meter=Meter(record.budget, model, earlier),
-            throttle=Throttle(brake, model.requests_per_minute),
+            throttle=Throttle(stop_signal, model.requests_per_minute),
             versions=ModelVersions(model.aliases, earlier),
             observe=watch.observe,
             would_reject=lambda exchange: any(check(exchange) for check in model_checks),

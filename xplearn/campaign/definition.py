@@ -5,35 +5,10 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from xplearn.arms.base import Arm, ArmGate
-from xplearn.arms.custom.arm import CustomArm, CustomGate, CustomResult
-from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.gaia.gates import (
-    ExperienceReachesTasks,
-    NoQuestionFromWeb,
-    NoTaskInStore,
-    OnlyExperienceDiffers,
-    StoreUnchanged,
-    SummariesUsable,
-    TrialsRan,
-)
-from xplearn.arms.in_context import (
-    FirstAttempt,
-    InContextArm,
-    InContextResult,
-    NoParserFallback,
-    OneReplyPerAction,
-)
-from xplearn.arms.jitrl.arm import JitrlArm
-from xplearn.arms.jitrl.figures import JitrlResult
-from xplearn.arms.jitrl.gates import FewFailures, OnlyMemoryDiffers
-from xplearn.arms.playing import EpisodeCounts, SameWorld, UnseenWorlds
-from xplearn.arms.q_learning import QLearningArm, QLearningResult
-from xplearn.arms.seeds import SeededArm
-from xplearn.arms.sweep.arm import SweepArm, SweepResult
-from xplearn.data import Count, Data, Slug, brief
-from xplearn.files import suggest
+from xplearn.campaign.arm import Arm, ArmGate
+from xplearn.core.data import Count, Data, Slug, brief
+from xplearn.core.files import suggest
+from xplearn.custom.arm import CustomArm, CustomGate, CustomResult
 from xplearn.gates.calls import (
     CallGate,
     NoApiError,
@@ -46,6 +21,25 @@ from xplearn.gates.claims import Claim
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.folder import JOURNAL
+from xplearn.study.adventure.arm import JitrlArm
+from xplearn.study.adventure.figures import JitrlResult
+from xplearn.study.adventure.gates import FewFailures, OnlyMemoryDiffers
+from xplearn.study.gaia.arm import GaiaArm
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.gaia.gates import (
+    ExperienceReachesTasks,
+    NoQuestionFromWeb,
+    NoTaskInStore,
+    OnlyExperienceDiffers,
+    StoreUnchanged,
+    SummariesUsable,
+    TrialsRan,
+)
+from xplearn.study.in_context import FirstAttempt, InContextArm, InContextResult, NoParserFallback, OneReplyPerAction
+from xplearn.study.playing import EpisodeCounts, SameWorld, UnseenWorlds
+from xplearn.study.q_learning import QLearningArm, QLearningResult
+from xplearn.study.seeds import SeededArm
+from xplearn.study.sweep.arm import SweepArm, SweepResult
 
 AnyArm = Annotated[QLearningArm | InContextArm | GaiaArm | JitrlArm | SweepArm | CustomArm, Field(discriminator="kind")]
 AnyResult = Annotated[

@@ -5,9 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from xplearn.arms.seeds import Difference, SeededArm
 from xplearn.campaign.definition import AnyResult, Definition
-from xplearn.data import Data, Sha256, Slug
+from xplearn.core.data import Data, Sha256, Slug
 from xplearn.gates.calls import CallGate
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.budget import Budget
@@ -18,6 +17,7 @@ from xplearn.providers.table import COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.manifest import EarlierAttempt, Software
+from xplearn.study.seeds import Difference, SeededArm
 
 SCHEMA_VERSION = 2
 

@@ -6,10 +6,10 @@ import math
 from collections import Counter
 from typing import Any
 
-from xplearn.arms.seeds import Seeds
-from xplearn.data import brief
-from xplearn.errors import BadInput
-from xplearn.files import validate
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import validate
+from xplearn.study.seeds import Seeds
 
 ARM_LIMIT = 256
 _SWEPT = ("q_learning", "in_context")

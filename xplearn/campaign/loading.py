@@ -9,24 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xplearn import plugins, shipped
-from xplearn.arms.base import ArmGate
-from xplearn.arms.custom.arm import CustomArm
-from xplearn.arms.supplies import Supplies
-from xplearn.campaign.borrowing import episodes_of
+from xplearn.campaign.arm import ArmGate
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand
-from xplearn.campaign.unused import check_model_flags, check_supplies
-from xplearn.data import brief, canonical
-from xplearn.envs.naming import MADE
-from xplearn.errors import BadInput
-from xplearn.files import locate, read_toml, suggest, validate
+from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.unused import check_model_flags, check_resources
+from xplearn.core import plugins, shipped
+from xplearn.core.data import brief, canonical
+from xplearn.core.errors import BadInput
+from xplearn.core.files import locate, read_toml, suggest, validate
+from xplearn.custom.arm import CustomArm
+from xplearn.envs.treasure_hunt.naming import MADE
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.resolve import Flags, resolve, with_others
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
+from xplearn.study.import_run import episodes_of
 
 CAMPAIGNS = shipped.ROOT / "campaigns"
 _FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
@@ -36,7 +36,7 @@ _FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
 class Plan:
     definition: Definition
     access: Access | None
-    supplies: Supplies
+    resources: LocalResources
 
 
 def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
@@ -81,7 +81,7 @@ def plan(
     campaign: Campaign,
     flags: Flags,
     settings: Sequence[str] = (),
-    supplies: Supplies | None = None,
+    resources: LocalResources | None = None,
     *,
     fallback: bool = False,
     need_key: bool = True,
@@ -94,12 +94,12 @@ def plan(
         model, access = resolve(choice, flags, variables, fallback=fallback)
     if access and need_key:
         access.require_key()
-    supplies = supplies or Supplies()
+    resources = resources or LocalResources()
     overrides = sorted({setting.partition("=")[0].strip() for setting in settings})
     check_model_flags(campaign, model, flags, overrides)
-    check_supplies(campaign, supplies)
-    supplies = replace(supplies, episodes_of=partial(episodes_of, supplies.root))
-    arms = {name: arm.prepared(supplies, model) for name, arm in campaign.arms.items()}
+    check_resources(campaign, resources)
+    resources = replace(resources, episodes_of=partial(episodes_of, resources.root))
+    arms = {name: arm.prepared(resources, model) for name, arm in campaign.arms.items()}
     arms |= {name: arm.with_inputs(choice) for name, arm in arms.items() if isinstance(arm, CustomArm)}
     if model:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.other_models()])
@@ -124,7 +124,7 @@ def plan(
     _check_priced(definition.budget, model)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
         raise BadInput("a key is part of the model's name, its URL or the campaign, and would be recorded with them")
-    return Plan(definition, access, supplies)
+    return Plan(definition, access, resources)
 
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:

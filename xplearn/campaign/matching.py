@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from xplearn.data import differences
-from xplearn.errors import Mismatch
+from xplearn.core.data import differences
+from xplearn.core.errors import Mismatch
 from xplearn.providers.usage import TotalUsage
 
 SENTENCES = {"detail", "problem", "not_learned", "no_interval"}

@@ -13,15 +13,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from xplearn import plugins
-from xplearn.arms.base import Result
+from xplearn.campaign.arm import Result
 from xplearn.campaign.code_versions import changed_code
 from xplearn.campaign.run_record import RunRecord
-from xplearn.data import Data, differences
-from xplearn.errors import Mismatch, Stopped
-from xplearn.files import read_json
+from xplearn.core import plugins
+from xplearn.core.data import Data, differences
+from xplearn.core.errors import Mismatch, Stopped
+from xplearn.core.files import read_json
 from xplearn.gates.verdict import Verdict
-from xplearn.record.brake import Brake
+from xplearn.record.stop_signal import StopSignal
 
 ADVICE = (
     "Whatever can vary must come through `run`: take chance from run.random, put a clock or a file inside run.record,"
@@ -49,10 +49,10 @@ def comparable(results: Mapping[str, Result], gates: Sequence[Verdict], files: M
     return {"arms": arms, "gates": {gate.name: gate.passed for gate in gates}, "files": dict(files)}
 
 
-def check_replay(record: RunRecord, figures: dict[str, Any], brake: Brake) -> Failure | None:
+def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSignal) -> Failure | None:
     """Return why a replay does not give these figures, or None if it does."""
     try:
-        replayed = _replay_in_new_process(record, brake, "recorded")
+        replayed = _replay_in_new_process(record, stop_signal, "recorded")
     except Stopped as stop:
         return Failure(str(stop), False)
     if replayed.kind == "not run":
@@ -64,9 +64,9 @@ def check_replay(record: RunRecord, figures: dict[str, Any], brake: Brake) -> Fa
     return Failure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
 
 
-def check_record_fits(record: RunRecord, brake: Brake) -> None:
+def check_record_fits(record: RunRecord, stop_signal: StopSignal) -> None:
     """Raise Mismatch unless the code at hand, which may have been mended, makes the calls that are on the record."""
-    replayed = _replay_in_new_process(record, brake, "any")
+    replayed = _replay_in_new_process(record, stop_signal, "any")
     if replayed.kind == "mismatch":
         raise Mismatch(replayed.problem)
     if replayed.kind == "not run":
@@ -80,7 +80,7 @@ def refuse_known_failure(record: RunRecord) -> None:
             raise Stopped(f"the code is still the same, and {version.replay_failure}")
 
 
-def _replay_in_new_process(record: RunRecord, brake: Brake, version: Literal["recorded", "any"]) -> Replayed:
+def _replay_in_new_process(record: RunRecord, stop_signal: StopSignal, version: Literal["recorded", "any"]) -> Replayed:
     """Run `replay_process.py`. `version` says which version of the code it may use."""
     variables = {
         "PYTHONHASHSEED": str(1 + secrets.randbelow(2**32 - 1)),  # also where the user has fixed this process's
@@ -96,12 +96,12 @@ def _replay_in_new_process(record: RunRecord, brake: Brake, version: Literal["re
         ) as process:
             try:
                 while process.poll() is None:
-                    brake.check()
+                    stop_signal.check()
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.2)
             finally:
                 process.kill()
-        brake.check()  # Ctrl-C reaches both processes
+        stop_signal.check()  # Ctrl-C reaches both processes
         if not report.exists():
             return Replayed(problem=f"its process ended with status {process.returncode}", kind="not run")
         return Replayed.model_validate(read_json(report))

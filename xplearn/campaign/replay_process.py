@@ -11,17 +11,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from xplearn import plugins
-from xplearn.arms.custom.arm import Raised
 from xplearn.campaign.replay_check import Replayed, comparable
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import carry_out, execute
-from xplearn.data import canonical
-from xplearn.errors import BadInput, Mismatch, NotReplayable, Stopped
-from xplearn.events import Event
-from xplearn.files import write_whole
+from xplearn.core import plugins
+from xplearn.core.data import canonical
+from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
+from xplearn.core.events import Event
+from xplearn.core.files import write_whole
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.custom.arm import Raised
 from xplearn.record.folder import RunFolder
-from xplearn.user_code.failures import CodeFailed
 
 LATER = ((400 * 24 + 5) * 60 + 7) * 60 + 11  # seconds: another year, month, day, weekday, hour, minute and second
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from xplearn.campaign.definition import Definition
-from xplearn.data import digest
-from xplearn.errors import Mismatch, OtherRelease
+from xplearn.core.data import digest
+from xplearn.core.errors import Mismatch, OtherRelease
 from xplearn.providers.budget import Budget, charge
 from xplearn.providers.exchange import LIMIT_PARAMETERS, Exchange, read_try
 from xplearn.providers.table import PROVIDERS, provider_at

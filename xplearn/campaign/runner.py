@@ -8,15 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xplearn import __version__, plugins
-from xplearn.arms.base import Context
-from xplearn.arms.supplies import Supplies
+from xplearn import __version__
+from xplearn.campaign.arm import Context
 from xplearn.campaign.attempts import earlier_attempts
 from xplearn.campaign.code_versions import distinct_versions, note_imports, replaying_code
 from xplearn.campaign.connecting import open_connection
-from xplearn.campaign.crew import Crew
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.derived import Derived, check_replaceable, read_evidence, require_evidence
 from xplearn.campaign.evidence import (
     Evidence,
     Hashes,
@@ -27,22 +24,26 @@ from xplearn.campaign.evidence import (
     judge_gates,
     paired_differences,
 )
+from xplearn.campaign.output import RunOutput, check_replaceable, read_evidence, require_evidence
 from xplearn.campaign.replay_check import check_record_fits, check_replay, comparable, refuse_known_failure
+from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunManifest, RunRecord
-from xplearn.data import digest
-from xplearn.errors import Mismatch, Stopped
-from xplearn.events import Listener, Waiting, ignore
-from xplearn.gates.watch import Watch
+from xplearn.campaign.worker_pool import WorkerPool
+from xplearn.core import plugins
+from xplearn.core.data import digest
+from xplearn.core.errors import Mismatch, Stopped
+from xplearn.core.events import Listener, Waiting, ignore
+from xplearn.gates.monitor import GateMonitor
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.client import Client
 from xplearn.providers.usage import TotalUsage
-from xplearn.record.brake import Brake
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
 from xplearn.record.journal import End, NewBudget, Start, Stop
 from xplearn.record.manifest import this_software
 from xplearn.record.recorder import Recorder
+from xplearn.record.stop_signal import StopSignal
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Live:
     jobs: int = 1
     budget: Budget | None = None
     """New limits."""
-    supplies: Supplies = field(default_factory=Supplies)
-    brake: Brake = field(default_factory=Brake)
+    resources: LocalResources = field(default_factory=LocalResources)
+    stop_signal: StopSignal = field(default_factory=StopSignal)
 
 
 def create(definition: Definition, root: Path) -> RunFolder:
@@ -73,7 +74,7 @@ def create(definition: Definition, root: Path) -> RunFolder:
     return RunFolder.create(root, definition.name, lambda run: manifest(run).plain(), definition.private)
 
 
-def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Listener = ignore) -> Derived:
+def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Listener = ignore) -> RunOutput:
     """`run` and `resume`. A run that has ended needs no key, so `go_live` is then not asked."""
     with folder.locked():
         record = RunRecord.open(folder)
@@ -86,7 +87,7 @@ def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Liste
         return derived
 
 
-def finalize(folder: RunFolder, emit: Listener = ignore) -> Derived:
+def finalize(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
     with folder.locked():
         check_replaceable(folder)
         derived = execute(RunRecord.open(folder), None, emit)
@@ -104,7 +105,7 @@ def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
     return derived.evidence
 
 
-def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Derived:
+def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> RunOutput:
     record.check_replayable()
     if has_code := bool(record.definition.code()):
         plugins.reload_if_used()
@@ -114,17 +115,19 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> De
     refuse_known_failure(record)
     # The whole record, and any mended code, must fit before anything more is paid for.
     if record.journal.starts and has_code:
-        check_record_fits(record, live.brake)
+        check_record_fits(record, live.stop_signal)
     elif record.journal.starts and record.definition.model:
         carry_out(record, None, ignore)
     return carry_out(record, live, emit)
 
 
-def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> Derived:
+def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput:
     """Run every arm from its first step, with whatever version of the user's code is at hand."""
     definition, journal = record.definition, record.journal
-    brake = live.brake if live else Brake()
-    watch = Watch([gate.name for gate in definition.gates], definition.call_gates, definition.model, brake.pull)
+    stop_signal = live.stop_signal if live else StopSignal()
+    watch = GateMonitor(
+        [gate.name for gate in definition.gates], definition.call_gates, definition.model, stop_signal.request
+    )
     earlier = record.exchanges()
     record.check_declared(earlier)
     for exchange in earlier:
@@ -133,47 +136,49 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> Derived:
     with ExitStack() as stack:
         connection, opened = None, {}
         if live:
-            opened = {name: stack.enter_context(arm.connect(live.supplies)) for name, arm in definition.arms.items()}
+            opened = {name: stack.enter_context(arm.connect(live.resources)) for name, arm in definition.arms.items()}
             _note_start(record, live)
             if live.access:
-                connection = stack.enter_context(open_connection(record, live.access, earlier, watch, brake))
+                connection = stack.enter_context(open_connection(record, live.access, earlier, watch, stop_signal))
         del earlier  # the clients gather the tries again, and a long run has many
-        crew = Crew(live.jobs if live else 1, brake)
+        worker_pool = WorkerPool(live.jobs if live else 1, stop_signal)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
-            recorder = Recorder(record.cassettes[unit], brake if live else None, partial(_announce_wait, emit, unit))
+            recorder = Recorder(
+                record.cassettes[unit], stop_signal if live else None, partial(_announce_wait, emit, unit)
+            )
             client = Client(unit, definition.model, seed, recorder, connection, emit) if definition.model else None
-            crew.contexts[unit] = Context(
+            worker_pool.contexts[unit] = Context(
                 unit=unit,
                 seed=seed,
                 recorder=recorder,
                 client=client,
                 emit=emit,
                 broken=watch.broken,
-                stop=brake.pull,
-                crew=crew,
+                stop=stop_signal.request,
+                worker_pool=worker_pool,
                 run=record.manifest.run,
                 started_at=record.manifest.started_at,
                 gates=by_name,
                 live=opened.get(name),
             )
-        outcomes = crew.run({name: definition.arms[name].run for name in definition.order})
-    for context in crew.contexts.values():
+        outcomes = worker_pool.run({name: definition.arms[name].run for name in definition.order})
+    for context in worker_pool.contexts.values():
         context.recorder.check_used_up()
 
-    exchanges = [one for context in crew.contexts.values() if context.client for one in context.client.tries]
+    exchanges = [one for context in worker_pool.contexts.values() if context.client for one in context.client.tries]
     results = {unit: outcome.result for unit, outcome in outcomes.items()}
     gates = judge_gates(definition, results, exchanges)
-    complete = not any(context.stopped for context in crew.contexts.values())
+    complete = not any(context.stopped for context in worker_pool.contexts.values())
     accepted = complete and all(gate.passed for gate in gates)
     files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
     file_hashes = {name: digest(content) for name, content in files.items()}
     failure = None
     if live and definition.code():
         note_imports(record)
-        failure = check_replay(record, comparable(results, gates, file_hashes), brake) if complete else None
-    stop_reason = failure.reason if failure else None if complete else brake.reason
+        failure = check_replay(record, comparable(results, gates, file_hashes), stop_signal) if complete else None
+    stop_reason = failure.reason if failure else None if complete else stop_signal.reason
     if live and not failure and (complete or watch.doomed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
     elif live:
@@ -182,7 +187,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> Derived:
 
     status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
     if status == "halted" and not watch.doomed:
-        raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {brake.reason}")
+        raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {stop_signal.reason}")
     if journal.end and journal.end.accepted != accepted:
         failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
         raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
@@ -217,7 +222,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> Derived:
             files=file_hashes,
         ),
     )
-    return Derived(evidence, files, stop_reason, definition.private)
+    return RunOutput(evidence, files, stop_reason, definition.private)
 
 
 def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:

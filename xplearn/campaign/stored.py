@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from xplearn.campaign import runner
-from xplearn.campaign.derived import read_evidence
 from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, failed_tries
 from xplearn.campaign.matching import Matcher
+from xplearn.campaign.output import read_evidence
 from xplearn.campaign.run_record import RunRecord
-from xplearn.data import digest
-from xplearn.errors import BadInput, Mismatch, OtherRelease
-from xplearn.events import Listener, Notice, ignore
-from xplearn.files import read_json
+from xplearn.core.data import digest
+from xplearn.core.errors import BadInput, Mismatch, OtherRelease
+from xplearn.core.events import Listener, Notice, ignore
+from xplearn.core.files import read_json
 from xplearn.providers.client import Tried
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.folder import RunFolder

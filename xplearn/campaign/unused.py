@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import fields
 
-from xplearn import plugins
-from xplearn.arms.base import Arm
-from xplearn.arms.jitrl.arm import JitrlArm
-from xplearn.arms.supplies import Supplies, flag_of
+from xplearn.campaign.arm import Arm
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.errors import BadInput
+from xplearn.campaign.resources import LocalResources, flag_of
+from xplearn.core import plugins
+from xplearn.core.errors import BadInput
 from xplearn.providers.model import Model
 from xplearn.providers.resolve import Flags
+from xplearn.study.adventure.arm import JitrlArm
 
 
-def supplies_taken(run: Campaign | Definition) -> set[str]:
+def resources_taken(run: Campaign | Definition) -> set[str]:
     """Return the names of the supplies that have an effect on a new run of a campaign, or on one that is resumed."""
     return {"root", "dry_run", "code"}.union(*map(_taken_by, run.arms.values()))
 
@@ -26,13 +26,13 @@ def _taken_by(arm: Arm) -> set[str]:
     return {name for name in arm.takes() if settled.get(name, True)}
 
 
-def check_supplies(run: Campaign | Definition, supplies: Supplies) -> None:
-    taken = supplies_taken(run)
-    for name in (name for name in supplies.given() if name not in taken):
+def check_resources(run: Campaign | Definition, resources: LocalResources) -> None:
+    taken = resources_taken(run)
+    for name in (name for name in resources.given() if name not in taken):
         raise BadInput(f"{flag_of(name)} would have no effect on this run")
     for key in run.code():  # code that is not at hand should leave no run behind
         plugins.find(key)
-    for path in (path for path in supplies.code if not plugins.provides(path, run.code())):
+    for path in (path for path in resources.code if not plugins.provides(path, run.code())):
         raise BadInput(f"--code {path} would have no effect, since this run needs nothing that it defines")
 
 

@@ -18,8 +18,8 @@ from xplearn.cli import (
     browse,
     demo,
     experiment,
+    export,
     gaia,
-    handover,
     kb,
     offline,
     play,
@@ -28,7 +28,7 @@ from xplearn.cli import (
     solve,
 )
 from xplearn.cli.terminal import json_alone, note, note_traceback, prepare_streams, say
-from xplearn.errors import BadInput, Mismatch, Stopped
+from xplearn.core.errors import BadInput, Mismatch, Stopped
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -39,8 +39,8 @@ for command in (
     audit.audit,
     browse.report,
     browse.compare,
-    handover.pack,
-    handover.export,
+    export.pack,
+    export.export,
     experiment.experiment,
     gaia.gaia,
     adventure.adventure,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Context, Option
 
 from xplearn.cli import options
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 # Each of these flags leaves the listed ones without effect.
 _RULES_OUT = {
@@ -49,12 +49,12 @@ def adventure(
     as_json: options.Json = False,
 ) -> int:
     """Play a text adventure with a model whose choices a JitRL memory corrects."""
-    from xplearn.campaign.exploring_adventure import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
     from xplearn.campaign.loading import plan
-    from xplearn.cli.driving import Output, start
+    from xplearn.cli.execute import Output, start
     from xplearn.cli.terminal import note
     from xplearn.envs.adventure.catalog import is_looked_up
     from xplearn.providers.resolve import Flags
+    from xplearn.study.adventure.exploring import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
 
     _refuse_idle_flags(context)
     arm: dict[str, Any] = {"game": game, "episodes": episodes, "max_steps": max_steps, "memory": not no_memory}
@@ -62,7 +62,7 @@ def adventure(
     arm |= {"seeds": {"start": seed or 0, "end": (seed or 0) + seeds}} if seeds else {}
     arm |= MEMORY_ONLY if memory_only else SMALL_MODEL if small_model else {}
     campaign, flags = adventure_campaign(arm, compare, seed, settings or []), Flags(provider, base_url, model)
-    planned = plan(campaign, flags, settings or [], options.supplies(context), fallback=True, need_key=False)
+    planned = plan(campaign, flags, settings or [], options.resources(context), fallback=True, need_key=False)
     if games and not is_looked_up(game):
         note(f"--games has no effect, since {game} is not looked for in a folder")
     if jobs > 1 and len(planned.definition.arms) == 1 and len(planned.definition.units) <= 2:

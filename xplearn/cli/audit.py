@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 
 def audit(
@@ -46,7 +46,7 @@ def audit(
 
     if base_url and not online:
         raise BadInput("--base-url says where --online asks; give both or neither")
-    request = subjects.Request(
+    request = subjects.AuditOptions(
         root=root,
         signers=read_signers(signers) if signers else None,
         online=online,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json, table
-from xplearn.errors import BadInput, Mismatch, NotReplayable
+from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 
 if TYPE_CHECKING:
     from xplearn.record.folder import RunFolder
@@ -17,8 +17,8 @@ MOST_CHANGES = 25
 
 def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
     """Show the campaigns, and the runs with their status and cost as stored."""
-    from xplearn import shipped
-    from xplearn.files import read_toml
+    from xplearn.core import shipped
+    from xplearn.core.files import read_toml
     from xplearn.record.folder import all_runs, campaign_of
     from xplearn.report.blocks import count, dollars
 
@@ -61,7 +61,7 @@ def _row(folder: "RunFolder") -> dict[str, Any]:
     """A run that is under way, or was killed, has no evidence, but it has cost something."""
     from xplearn.campaign.evidence import Evidence
     from xplearn.campaign.run_record import RunRecord
-    from xplearn.files import read_model
+    from xplearn.core.files import read_model
     from xplearn.providers.usage import TotalUsage
 
     try:
@@ -94,9 +94,9 @@ def report(
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.stored import replayed_or_stored, stored_with_calls
     from xplearn.cli.screen import Screen
-    from xplearn.events import to_all
-    from xplearn.files import write_whole
-    from xplearn.private import ignore_file
+    from xplearn.core.events import to_all
+    from xplearn.core.files import write_whole
+    from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
     from xplearn.report import html, plots
     from xplearn.report.trajectories import Trajectories
@@ -146,7 +146,7 @@ def compare(
         same = "no unit is in both runs" if title.startswith("Where") and not found.shared_units else "no difference"
         say("", title + f": {same}" * (not changes))
         for change in changes[:MOST_CHANGES]:
-            place = f"{change.unit}, " if isinstance(change, comparing.Parting) else ""
+            place = f"{change.unit}, " if isinstance(change, comparing.Divergence) else ""
             say(f"  {place}{change.field}: {change.a} in A, {change.b} in B")
         say(*[f"  and {len(changes) - MOST_CHANGES} more, which --json lists"] * (len(changes) > MOST_CHANGES))
     return 0

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from xplearn.arms.supplies import Supplies
+from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say
-from xplearn.errors import BadInput
-from xplearn.events import Event
+from xplearn.core.errors import BadInput
+from xplearn.core.events import Event
 
 SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local", "adventure": "jitrl-local"}
 
@@ -33,11 +33,9 @@ def demo(
 
     It plays live, and records, if a key or a URL is set. Otherwise it shows a shipped run.
     """
-    from xplearn.arms.gaia.trials import Ended
     from xplearn.campaign import runner
-    from xplearn.campaign.exploring import exploratory_campaign, in_context_arm
     from xplearn.campaign.loading import plan
-    from xplearn.cli.driving import Output, start
+    from xplearn.cli.execute import Output, start
     from xplearn.cli.screen import describe
     from xplearn.cli.summary import describe_figures
     from xplearn.providers.resolve import Flags
@@ -45,6 +43,8 @@ def demo(
     from xplearn.report import circumstances
     from xplearn.report.scenes import scene_of
     from xplearn.report.scenes.gaia import chapters
+    from xplearn.study.exploring import exploratory_campaign, in_context_arm
+    from xplearn.study.gaia.trials import TrialEnded
 
     flags, game = Flags(provider, base_url, model), (episodes, small_model, world, seed, settings)
     wants_live = flags != Flags() or game != (1, False, "book", None, None)
@@ -55,7 +55,7 @@ def demo(
     else:
         arm = in_context_arm(small_model) | {"episodes": episodes, "world": world}
         campaign = exploratory_campaign("demo", {"llm": arm}, seed, settings or [])
-        planned = plan(campaign, flags, settings or [], Supplies(root=root), fallback=True, need_key=wants_live)
+        planned = plan(campaign, flags, settings or [], LocalResources(root=root), fallback=True, need_key=wants_live)
         if planned.access and not planned.access.lacks_key:
             return start(planned, Output(verbose=True))
         folder = shipped_run(SHOWN["treasure-hunt"])
@@ -64,7 +64,9 @@ def demo(
     events: list[Event] = []
     evidence = runner.replay(folder, events.append)
     scenes = [scene for event in events if (scene := scene_of(event))]
-    for title, unit in chapters([event.trial for event in events if isinstance(event, Ended)]).items() or [("", "")]:
+    for title, unit in chapters([event.trial for event in events if isinstance(event, TrialEnded)]).items() or [
+        ("", "")
+    ]:
         say(*["", f"== {title}"] * bool(title))
         say(*(line for scene in scenes if unit in ("", scene.unit) for line in describe(scene)))
     say("", "== The whole run", *describe_figures(evidence))

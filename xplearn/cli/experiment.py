@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
-from xplearn.arms.supplies import Supplies
+from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
 from xplearn.cli.terminal import note
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 LLM_EVAL_EPISODES = 10
 _Q_OPTIONS = ("checkpoint_interval", "learning_rate", "discount", "epsilon_decay", "epsilon_min")
@@ -63,10 +63,10 @@ def experiment(
     as_json: options.Json = False,
 ) -> int:
     """Compare Q-learning with a language model on the treasure hunt."""
-    from xplearn.campaign.exploring import exploratory_campaign, in_context_arm
     from xplearn.campaign.loading import plan
-    from xplearn.cli.driving import Output, start
+    from xplearn.cli.execute import Output, start
     from xplearn.providers.resolve import Flags
+    from xplearn.study.exploring import exploratory_campaign, in_context_arm
 
     arms: dict[str, dict[str, Any]] = {}
     game = {"world": world, "stochastic": stochastic}
@@ -92,8 +92,8 @@ def experiment(
     _check_flags(context, arms, settings or [])
 
     campaign = exploratory_campaign("experiment", arms, seed, settings or [])
-    supplies = Supplies(root=output, dry_run=dry_run)
-    planned = plan(campaign, Flags(provider, base_url, model), settings or [], supplies, fallback=True, need_key=False)
+    resources = LocalResources(root=output, dry_run=dry_run)
+    planned = plan(campaign, Flags(provider, base_url, model), settings or [], resources, fallback=True, need_key=False)
     if planned.access and not dry_run:
         planned.access.require_key("; or give --provider, --base-url, or --skip-llm for the Q-learner alone")
     return start(planned, Output(as_json, verbose), jobs=jobs)

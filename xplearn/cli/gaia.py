@@ -8,7 +8,7 @@ from typer import Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 
 def _switch(name: str, text: str) -> Any:
@@ -65,10 +65,10 @@ def gaia(
 
     With no data set, it runs on a practice set that is not GAIA.
     """
-    from xplearn.campaign.exploring_gaia import SMALL_MODEL, earlier_work, gaia_campaign, listed_ids
     from xplearn.campaign.loading import plan
-    from xplearn.cli import driving
+    from xplearn.cli import execute
     from xplearn.providers.resolve import Flags
+    from xplearn.study.gaia.exploring import SMALL_MODEL, earlier_work, gaia_campaign, listed_ids
 
     if unrelated and not compare:
         raise BadInput("--unrelated is a third condition of --compare; give both")
@@ -123,9 +123,9 @@ def gaia(
         notes.append(f"--skip: tasks that earlier runs in this folder did in the same mode: {len(earlier.tasks):,}.")
         for run in earlier.unreadable_runs:
             notes.append(f"--skip passes over {run}, which an older release left without evidence.")
-    supplies = replace(options.supplies(context), root=root)
+    resources = replace(options.resources(context), root=root)
     campaign, flags = gaia_campaign(arm, seed, settings or []), Flags(provider, base_url, model)
-    planned = plan(campaign, flags, settings or [], supplies, fallback=True, need_key=not dry_run)
+    planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)
     for line in notes:
         note(line)
-    return driving.start(planned, driving.Output(as_json, verbose, copy), jobs=jobs)
+    return execute.start(planned, execute.Output(as_json, verbose, copy), jobs=jobs)

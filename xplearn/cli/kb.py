@@ -7,10 +7,10 @@ from typer import Argument, Option, Typer
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from xplearn.gaia.experience import Experience
+    from xplearn.methods.summaries.experience import Experience
 
 app = Typer(help="Browse an experience store.", rich_markup_mode=None, no_args_is_help=True)
 
@@ -45,7 +45,7 @@ def show(
 ) -> int:
     """One experience, whole."""
     from xplearn.cli.screen import describe_parts
-    from xplearn.data import brief
+    from xplearn.core.data import brief
     from xplearn.report.scenes.gaia import parts_of
 
     stored = _open(root, kb_path, experience_db, run)
@@ -76,9 +76,9 @@ def search(
     as_json: options.Json = False,
 ) -> int:
     """What a task with this question would retrieve."""
-    from xplearn.files import validate
-    from xplearn.gaia.library import Library, RetrievalSettings
-    from xplearn.gaia.store import default_folder
+    from xplearn.core.files import validate
+    from xplearn.methods.summaries.library import Library, RetrievalSettings
+    from xplearn.methods.summaries.store import default_folder
     from xplearn.record.chain import now
     from xplearn.report.scenes.gaia import describe_hit
 
@@ -109,9 +109,9 @@ def search(
 
 
 def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
-    from xplearn.files import read_model
-    from xplearn.gaia.experience import Experiences
-    from xplearn.gaia.store import FILE_NAME, default_folder, open_store
+    from xplearn.core.files import read_model
+    from xplearn.methods.summaries.experience import Experiences
+    from xplearn.methods.summaries.store import FILE_NAME, default_folder, open_store
     from xplearn.record.folder import find_run
 
     if run and (file or kb_path):

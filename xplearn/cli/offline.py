@@ -7,7 +7,7 @@ from typer import Argument
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
-from xplearn.errors import BadInput, Mismatch, OtherRelease
+from xplearn.core.errors import BadInput, Mismatch, OtherRelease
 
 
 def finalize(
@@ -15,9 +15,9 @@ def finalize(
 ) -> int:
     """Rebuild a run's evidence from its record, offline."""
     from xplearn.campaign import runner
-    from xplearn.cli.driving import Output, conclude
+    from xplearn.cli.execute import Output, conclude
     from xplearn.cli.screen import Screen
-    from xplearn.events import to_all
+    from xplearn.core.events import to_all
     from xplearn.record.folder import find_run
     from xplearn.report.trajectories import Trajectories
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
-from xplearn.arms.supplies import Supplies
+from xplearn.campaign.resources import LocalResources
 from xplearn.cli.terminal import note
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 
 WORLD_NAMES = "book, citadel, a TOML file, generated:DIFFICULTY:SEED or scrambled:SEED:WORLD."
 MODEL_OPTIONS = ("provider", "base_url", "model", "small_model")
@@ -65,7 +65,7 @@ Threshold = Annotated[float, Option(min=0, max=1, metavar="X", help="The least s
 
 def _load(context: Context, paths: list[Path] | None) -> list[Path] | None:
     for path in paths or []:
-        from xplearn import plugins
+        from xplearn.core import plugins
 
         plugins.load_file(Path(path))
     if context.command.name not in ("run", "resume"):  # these two refuse an unused file before they start
@@ -78,7 +78,7 @@ def note_unused_code(context: Context) -> None:
 
     def check() -> None:
         for path in context.params.get("code") or []:
-            from xplearn import plugins
+            from xplearn.core import plugins
 
             if sys.exception() is None and not plugins.provides(Path(path), plugins.needed_so_far()):
                 note(f"--code {path} had no effect, since this command needed nothing that it defines.")
@@ -92,14 +92,14 @@ Code = Annotated[
 ]
 
 
-def supplies(context: Context) -> Supplies:
+def resources(context: Context) -> LocalResources:
     """From those of the command's parameters that have the name of a supply."""
-    values = {field.name: context.params.get(field.name) for field in fields(Supplies)}
-    paths = {field.name for field in fields(Supplies) if field.type in (Path, Path | None)}
+    values = {field.name: context.params.get(field.name) for field in fields(LocalResources)}
+    paths = {field.name for field in fields(LocalResources) if field.type in (Path, Path | None)}
     typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}
     typed["code"] = tuple(map(Path, typed.get("code", ())))
     typed["mcp"] = tuple(typed.get("mcp", ()))
-    return Supplies(**typed)
+    return LocalResources(**typed)
 
 
 def given(context: Context, *names: str) -> list[str]:

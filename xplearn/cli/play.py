@@ -6,7 +6,7 @@ from xplearn.cli.terminal import note, say
 
 def play(world: options.World = "book", stochastic: options.Stochastic = False, seed: options.Seed = None) -> int:
     """Play the treasure hunt by hand."""
-    from xplearn.envs.treasure_hunt import TreasureHuntGame
+    from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 
     if seed is not None and not stochastic:
         note("--seed has no effect, since nothing is left to chance without --stochastic.")

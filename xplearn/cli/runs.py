@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note
-from xplearn.errors import Mismatch
+from xplearn.core.errors import Mismatch
 
 
 def run(
@@ -43,15 +43,15 @@ def run(
 ) -> int:
     """Run a campaign, record it, and write its evidence."""
     from xplearn.campaign.loading import load_campaign, plan
-    from xplearn.cli.driving import Output, start
+    from xplearn.cli.execute import Output, start
     from xplearn.providers.resolve import Flags
 
     options.refuse(context, ["game"], "the campaign names the game; change it with --set arms.NAME.game=FILE")
     loaded = load_campaign(campaign, settings or [])
-    supplies = options.supplies(context)
-    if campaign.endswith(".py") and Path(campaign) not in supplies.code:
-        supplies = replace(supplies, code=(*supplies.code, Path(campaign)))
-    planned = plan(loaded, Flags(provider, base_url, model), settings or [], supplies, need_key=not dry_run)
+    resources = options.resources(context)
+    if campaign.endswith(".py") and Path(campaign) not in resources.code:
+        resources = replace(resources, code=(*resources.code, Path(campaign)))
+    planned = plan(loaded, Flags(provider, base_url, model), settings or [], resources, need_key=not dry_run)
     return start(planned, Output(as_json, verbose), jobs=jobs)
 
 
@@ -85,10 +85,10 @@ def resume(
     from xplearn.campaign.loading import changed_budget
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.runner import Live
-    from xplearn.campaign.unused import check_supplies
-    from xplearn.cli.driving import Output, drive, note_idle_options
+    from xplearn.campaign.unused import check_resources
+    from xplearn.cli.execute import Output, execute_run, note_idle_options
     from xplearn.cli.summary import describe_plan
-    from xplearn.data import digest
+    from xplearn.core.data import digest
     from xplearn.providers.resolve import reconnect
     from xplearn.providers.variables import Variables
     from xplearn.record.folder import find_run
@@ -96,7 +96,7 @@ def resume(
 
     def go_live(record: RunRecord) -> Live:
         model = record.definition.model
-        check_supplies(record.definition, supplies)
+        check_resources(record.definition, resources)
         if model is None:
             options.refuse(context, ["base_url"], "this run calls no model")
         note_idle_options(record.definition, output, jobs)
@@ -105,10 +105,10 @@ def resume(
         if model and access:
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
-        return Live(access, jobs, budget, replace(supplies, root=folder.root))
+        return Live(access, jobs, budget, replace(resources, root=folder.root))
 
     folder = find_run(run, root)
-    supplies, output = options.supplies(context), Output(as_json, verbose)
+    resources, output = options.resources(context), Output(as_json, verbose)
     try:
         has_ended = Journal(folder.journal, digest(folder.read_manifest())).end is not None
     except Mismatch:
@@ -116,8 +116,8 @@ def resume(
     if has_ended:
         options.refuse(context, ["settings"], "this run has ended; start a new run with that setting")
         # A script that repeats the printed command until it succeeds may find that the run has just ended.
-        live_only = [name for name in supplies.given() if name not in ("code", "root")]
+        live_only = [name for name in resources.given() if name not in ("code", "root")]
         if idle := options.given(context, "base_url", "jobs", *live_only):
             note(f"This run has ended, so these have no effect: {', '.join(idle)}")
         options.note_unused_code(context)
-    return drive(folder, go_live, output)
+    return execute_run(folder, go_live, output)

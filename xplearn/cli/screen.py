@@ -4,13 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
-from xplearn.arms.gaia.trials import Ended
-from xplearn.arms.jitrl.strand import EpisodeEnded
-from xplearn.arms.q_learning import Reached
 from xplearn.cli.terminal import note, quoted, status, table
-from xplearn.events import Event, Notice, Progress, Waiting
+from xplearn.core.events import Event, Notice, Progress, Waiting
 from xplearn.report.scenes import gaia, jitrl, scene_of
 from xplearn.report.scenes.scene import Part, Scene
+from xplearn.study.adventure.seed_run import EpisodeEnded
+from xplearn.study.gaia.trials import TrialEnded
+from xplearn.study.q_learning import CheckpointReached
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
 MOST_OF_A_PART = 2000
@@ -32,7 +32,7 @@ class Screen:
                 note(event.text)
             case Waiting():
                 note(f"{event.unit}: waiting {event.seconds:.0f} s after {event.reason}")
-            case Reached(checkpoint=point) if self._curve:
+            case CheckpointReached(checkpoint=point) if self._curve:
                 if event.unit != self._curve_of:
                     self._curve_of = event.unit
                     self._show(f"Learning curve of {event.unit}: episodes, victory rate, states, epsilon")
@@ -40,7 +40,7 @@ class Screen:
                 self._show(f"{point.episodes:>7} {rate:>5} {point.states:>4}  {point.epsilon:.3f}")
             case _ if self._decisions and (scene := scene_of(event)):
                 self._show(*describe(scene))
-            case Ended(trial=trial) if self._curve:
+            case TrialEnded(trial=trial) if self._curve:
                 self._show(f"{trial.task}, {trial.condition}: {gaia.outcome(trial)}")
             case EpisodeEnded() if self._curve:
                 if time.monotonic() - self._episode_shown > 1:  # a memory alone plays hundreds a second

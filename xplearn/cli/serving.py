@@ -57,7 +57,6 @@ def app(
         options.refuse(context, options.MODEL_OPTIONS, "a model is used only with --allow-calls N")
         options.refuse(context, [] if run else ["root"], "only --run and --allow-calls use it")
 
-    from xplearn.campaign.exploring_adventure import adventure_campaign
     from xplearn.campaign.loading import plan
     from xplearn.cli.demo import SHOWN
     from xplearn.cli.terminal import say
@@ -67,6 +66,7 @@ def app(
     from xplearn.serve.app import launch
     from xplearn.serve.space import write_space
     from xplearn.serve.visits import Host, Sponsor
+    from xplearn.study.adventure.exploring import adventure_campaign
 
     shipped, flags = [shipped_run(campaign) for campaign in reversed(SHOWN.values())], Flags(provider, base_url, model)
     if space:

@@ -21,9 +21,9 @@ def solve(
     """Find a world's shortest win, its best total reward, loops that pay, and dead ends."""
     import tomli_w
 
-    from xplearn.envs.naming import load_world
-    from xplearn.envs.solving import solution
-    from xplearn.files import write_new
+    from xplearn.core.files import write_new
+    from xplearn.envs.treasure_hunt.naming import load_world
+    from xplearn.envs.treasure_hunt.solving import solution
 
     rules = load_world(world)
     if save:

@@ -1,14 +1,14 @@
 """Definitions and evidence in words."""
 
-from xplearn.arms.gaia.arm import GaiaArm
 from xplearn.campaign.definition import Definition
+from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.outlook import outlook
 from xplearn.cli.terminal import table
 from xplearn.providers.table import host_of
 from xplearn.report import circumstances, gaia
 from xplearn.report.blocks import dollars
 from xplearn.report.figures import blocks
+from xplearn.study.gaia.arm import GaiaArm
 
 MOST_FAILED_TRIES = 10
 
@@ -20,7 +20,7 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
     if definition.private:
         lines.append("This run holds text that may not be passed on: git will ignore it, and `pack` will refuse it")
     if model := definition.model:
-        most = outlook(definition)
+        most = estimate_cost(definition)
         lines.append(f"Model: {model.name} at {host_of(model.base_url)} ({model.provider})")
         lines += circumstances.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else f"{most.calls:,} calls"

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
-from xplearn.text import visible
+from xplearn.core.text import visible
 
 _lock = threading.RLock()
 _status_width = 0

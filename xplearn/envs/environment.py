@@ -6,14 +6,14 @@ from typing import Annotated, Any, cast
 
 from pydantic import BeforeValidator, Field
 
-from xplearn import plugins
-from xplearn.data import Data, brief
+from xplearn.core import plugins
+from xplearn.core.data import Data, brief
+from xplearn.core.errors import BadInput
+from xplearn.core.extras import needs
+from xplearn.core.files import suggest
+from xplearn.core.user_code import guarded
+from xplearn.core.user_code.guard import Guard
 from xplearn.envs.protocol import Game, Step
-from xplearn.errors import BadInput
-from xplearn.extras import needs
-from xplearn.files import suggest
-from xplearn.user_code import guarded
-from xplearn.user_code.guard import Guard
 
 GYM = "gym:"
 

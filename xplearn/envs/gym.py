@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xplearn.envs.treasure_hunt import TreasureHuntGame
-from xplearn.envs.world import World
-from xplearn.extras import needs
+from xplearn.core.extras import needs
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.envs.treasure_hunt.world import World
 
 with needs("gym"):
     import gymnasium

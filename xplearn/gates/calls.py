@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from xplearn.data import Data, brief
+from xplearn.core.data import Data, brief
 from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.exchange import Exchange

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from xplearn.data import Data, brief
+from xplearn.core.data import Data, brief
 from xplearn.gates.verdict import Verdict
 
 _TESTS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}

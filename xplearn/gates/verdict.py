@@ -1,4 +1,4 @@
-from xplearn.data import Data
+from xplearn.core.data import Data
 
 
 class Verdict(Data):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from xplearn.errors import BadInput
+from xplearn.core.errors import BadInput
 from xplearn.providers.table import COMPATIBLE, provider_at, provider_named
 from xplearn.providers.variables import Origin, Setting, Variables
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from xplearn.data import field_of
+from xplearn.core.data import field_of
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import Cause
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from xplearn.data import Data
-from xplearn.errors import Stopped
+from xplearn.core.data import Data
+from xplearn.core.errors import Stopped
 from xplearn.providers.exchange import Demand, Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from xplearn.data import canonical, parse
-from xplearn.events import Event, Listener, Waiting
+from xplearn.core.data import canonical, parse
+from xplearn.core.events import Event, Listener, Waiting
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import CHAT, LIMIT_PARAMETERS, RESPONSES, TRANSCRIPTIONS, Exchange, read_try
 from xplearn.providers.model import Model

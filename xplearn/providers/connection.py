@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from xplearn.data import brief
+from xplearn.core.data import brief
 from xplearn.providers.budget import Meter
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.throttle import Throttle
 
 if TYPE_CHECKING:
-    from xplearn.providers.wire import Wire
+    pass
 
 
 class ModelVersions:
@@ -41,7 +41,7 @@ class ModelVersions:
 
 @dataclass
 class LiveConnection:
-    wire: "Wire"
+    transport: "Transport"
     meter: Meter
     throttle: Throttle
     versions: ModelVersions

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from xplearn.data import Data, canonical, parse
+from xplearn.core.data import Data, canonical, parse
 from xplearn.providers.client import Client
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import Reply, ToolCall
@@ -39,7 +39,7 @@ class ToolSpec(Data):
         return {"name": self.name, "description": self.description, "parameters": parse(canonical(self.parameters))}
 
 
-class Rails(Data):
+class SchemaLimits(Data):
     """What keeps a small model on its way, under schema replies."""
 
     thought_limit: int | None = Field(default=None, ge=1)
@@ -49,7 +49,7 @@ class Rails(Data):
 
 
 @dataclass(frozen=True)
-class Said:
+class ParsedReply:
     """What a whole reply comes to."""
 
     text: str
@@ -59,7 +59,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Told:
+class ToolResult:
     call: ToolCall
     text: str
     image: str | None
@@ -71,8 +71,8 @@ class Conversation:
 
     image_note: ClassVar[str] = "The image that the tool returned:"
 
-    def __init__(self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], rails: Rails) -> None:
-        self._rails = rails
+    def __init__(self, client: Client, system: str, task: str, tools: Sequence[ToolSpec], limits: SchemaLimits) -> None:
+        self._limits = limits
         self._client = client
         self._call_ids: set[str] = set()
         self.tools = [tool.offered() for tool in tools]
@@ -89,7 +89,7 @@ class Conversation:
         tools = [{"type": "function", "function": tool} for tool in self.tools]
         return self._client.chat(self.messages, **_offer(tools, must_answer))
 
-    def hear(self, reply: Reply) -> Said:
+    def hear(self, reply: Reply) -> ParsedReply:
         """Takes a whole reply into the history."""
         (raw,) = reply.items
         message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
@@ -102,7 +102,7 @@ class Conversation:
                 for call in calls
             ]
         self.messages.append(message)
-        return Said(reply.content, calls)
+        return ParsedReply(reply.content, calls)
 
     def _with_unique_id(self, call: ToolCall) -> ToolCall:
         """Return the call under an id that no earlier call of this conversation has.
@@ -115,13 +115,13 @@ class Conversation:
         self._call_ids.add(unique)
         return replace(call, id=unique)
 
-    def tell(self, results: list[Told]) -> None:
+    def tell(self, results: list[ToolResult]) -> None:
         self.messages += [self._result(told) for told in results]
         for told in results:  # a tool's own message can hold only text
             if told.image:
                 self.messages.append({"role": "user", "content": self._picture(told.image)})
 
-    def _result(self, told: Told) -> dict[str, Any]:
+    def _result(self, told: ToolResult) -> dict[str, Any]:
         return {"role": "tool", "tool_call_id": told.call.id, "content": told.text}
 
     def _picture(self, url: str) -> list[dict[str, Any]]:
@@ -135,14 +135,14 @@ class ResponsesConversation(Conversation):
         tools = [{"type": "function", **tool, "strict": False} for tool in self.tools]
         return self._client.respond(self.messages, **_offer(tools, must_answer))
 
-    def hear(self, reply: Reply) -> Said:
+    def hear(self, reply: Reply) -> ParsedReply:
         calls = tuple(map(self._with_unique_id, reply.tool_calls))
         ids = (call.id for call in calls)
         for item in reply.items:
             self.messages.append(item | {"call_id": next(ids)} if str(item.get("type")).endswith("_call") else item)
-        return Said(reply.content, calls)
+        return ParsedReply(reply.content, calls)
 
-    def _result(self, told: Told) -> dict[str, Any]:
+    def _result(self, told: ToolResult) -> dict[str, Any]:
         return {"type": "function_call_output", "call_id": told.call.id, "output": told.text}
 
     def _picture(self, url: str) -> list[dict[str, Any]]:
@@ -154,9 +154,9 @@ class SchemaConversation(Conversation):
 
     def ask(self, *, must_answer: bool) -> Exchange:
         choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
-        if not (choices and self._rails.tool_first and len(self.messages) == 2):
+        if not (choices and self._limits.tool_first and len(self.messages) == 2):
             choices[FINISH] = strict_object({"answer": {"type": "string"}})
-        thought = text_of(self._rails.thought_limit)
+        thought = text_of(self._limits.thought_limit)
         options = [
             # A reference would point at the wrong root once its schema is nested in ours.
             strict_object({"thought": thought, "tool": {"const": name}, "arguments": _without_references(parameters)})
@@ -165,20 +165,20 @@ class SchemaConversation(Conversation):
         form = {"type": "json_schema", "json_schema": {"name": "step", "schema": {"anyOf": options}}}
         return self._client.chat(self.messages, response_format=form)
 
-    def hear(self, reply: Reply) -> Said:
+    def hear(self, reply: Reply) -> ParsedReply:
         self.messages.append({"role": "assistant", "content": reply.content})
         step = json_object(reply.content)
         if step is None or not isinstance(step.get("tool"), str):
-            return Said(reply.content)
+            return ParsedReply(reply.content)
         thought, arguments = str(step.get("thought", "")), step.get("arguments", {})
         if step["tool"] != FINISH:
-            return Said(thought, (ToolCall("", step["tool"], json.dumps(arguments, ensure_ascii=False), {}),))
+            return ParsedReply(thought, (ToolCall("", step["tool"], json.dumps(arguments, ensure_ascii=False), {}),))
         answer = arguments.get("answer") if isinstance(arguments, dict) else None
         parts = answer if isinstance(answer, list) else [answer]  # a server may not hold the reply to the schema
         is_plain = all(isinstance(part, str | int | float) for part in parts)
-        return Said(thought, answer=", ".join(map(str, parts)) if is_plain else None)
+        return ParsedReply(thought, answer=", ".join(map(str, parts)) if is_plain else None)
 
-    def _result(self, told: Told) -> dict[str, Any]:
+    def _result(self, told: ToolResult) -> dict[str, Any]:
         return {"role": "user", "content": f"Result of {told.call.name}:\n{told.text}"}
 
 

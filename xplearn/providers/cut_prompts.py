@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from xplearn.data import canonical, field_of, objects
+from xplearn.core.data import canonical, field_of, objects
 from xplearn.providers.reply import Reply
 
 ADVICE = (

@@ -5,13 +5,13 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from xplearn.data import parse
+from xplearn.core.data import parse
 from xplearn.providers import version_1
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.reply import Reply, Usage, read_embeddings, read_response, read_transcript
 from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import Cause, HttpRequest, HttpResponse, Received, Try
+from xplearn.record.cassette import Cause, HttpRequest, HttpResponse, ResponseRecord, Try
 
 CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
 EMBEDDINGS = "embeddings"
@@ -86,7 +86,7 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     exchange = replace(exchange, plain_json=PLAIN_JSON in request.body, version=intent.schema_version)
     if outcome is None:
         exchange = replace(exchange, problem="the process ended before the reply was on disk")
-    elif isinstance(outcome, Received):
+    elif isinstance(outcome, ResponseRecord):
         exchange = _with_response(exchange, attempt, outcome, provider)
     else:
         exchange = replace(exchange, outcome="lost" if outcome.sent else "unsent", problem=outcome.reason)
@@ -99,7 +99,7 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     return exchange
 
 
-def _with_response(exchange: Exchange, attempt: Try, received: Received, provider: Provider) -> Exchange:
+def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, provider: Provider) -> Exchange:
     status, body = received.response.status.code, received.response.body.string
     if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
         return replace(exchange, status=status, problem="the connection closed before the reply came")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
-from xplearn.data import Data
+from xplearn.core.data import Data
 from xplearn.providers.prices import Price
 from xplearn.providers.table import PROVIDERS
 

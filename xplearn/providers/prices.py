@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from xplearn.data import Count, Data
+from xplearn.core.data import Count, Data
 from xplearn.providers.reply import Usage
 from xplearn.providers.table import host_of, provider_at
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from xplearn.data import brief, canonical, digest, field_of, objects
+from xplearn.core.data import brief, canonical, digest, field_of, objects
 from xplearn.providers.api_errors import ApiError, api_error
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import HttpResponse

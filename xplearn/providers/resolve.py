@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from xplearn.errors import BadInput
-from xplearn.files import validate
+from xplearn.core.errors import BadInput
+from xplearn.core.files import validate
 from xplearn.providers import prices
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.model import Model, ModelChoice, OtherModel, clean_url

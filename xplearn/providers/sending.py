@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from xplearn.errors import Stopped
+from xplearn.core.errors import Stopped
 from xplearn.providers import cut_prompts
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import CHAT, LIMIT_PARAMETERS, RESPONSES, Exchange, demand_of, read_try
 from xplearn.providers.reply import INCOMPLETE
 from xplearn.providers.retries import RESEND_WAITS, Retries, failure_of
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
-from xplearn.record.cassette import HttpRequest, Received, Ruling, Try
+from xplearn.record.cassette import HttpRequest, ResponseRecord, Ruling, Try
 from xplearn.record.recorder import Recorder
 
 PROBE_TEXT, PROBE_TOKENS = "Reply with a word, or with an empty JSON object.", 16
@@ -65,7 +65,7 @@ class Sender:
         self._connection = connection
         self._on_try = on_try
         self._on_wait = on_wait
-        self._cuts = cut_prompts.CutDetector(connection.wire.context_length)
+        self._cuts = cut_prompts.CutDetector(connection.transport.context_length)
         self._must_stop = False
 
     def settle(self, call: Call, retries: Retries) -> Exchange:
@@ -117,9 +117,9 @@ class Sender:
         headers |= {} if call.upload else {"content-type": ["application/json"]}
         if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
-        uri = f"{connection.wire.base_url}/{call.path}"
+        uri = f"{connection.transport.base_url}/{call.path}"
         request = HttpRequest(method="POST", uri=uri, headers=headers, body=call.body)
-        send = partial(connection.wire.send, upload=call.upload() if call.upload else None, headers=call.headers)
+        send = partial(connection.transport.send, upload=call.upload() if call.upload else None, headers=call.headers)
         with connection.meter.reserve(demand_of(request)):
             connection.throttle.wait_for_turn()
             self._recorder.may_go_on()
@@ -177,7 +177,7 @@ def advice(exchange: Exchange) -> str:
 
 
 def _retry_after(attempt: Try) -> float:
-    if isinstance(attempt.outcome, Received):
+    if isinstance(attempt.outcome, ResponseRecord):
         for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
             value = attempt.outcome.response.header(header)
             if value.replace(".", "", 1).isdecimal():

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from xplearn.data import parse
+from xplearn.core.data import parse
 
 PLAIN_JSON = "This server takes no schema, so reply with one JSON object, and nothing else, that fits this JSON Schema:"
 FORMS_OF_JSON = 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from xplearn.data import brief
-from xplearn.errors import BadInput
-from xplearn.files import suggest
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import suggest
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,16 @@
 import threading
 from time import monotonic
 
-from xplearn.errors import Stopped
-from xplearn.record.brake import Brake
+from xplearn.core.errors import Stopped
+from xplearn.record.stop_signal import StopSignal
 
 LONGEST_WAIT = 64.0  # past a minute, so that a per-minute window is empty again even if refusals count in it
 PATIENCE = 900.0
 
 
 class Throttle:
-    def __init__(self, brake: Brake, requests_per_minute: float | None) -> None:
-        self._brake = brake
+    def __init__(self, stop_signal: StopSignal, requests_per_minute: float | None) -> None:
+        self._stop_signal = stop_signal
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._lock = threading.Lock()
         self._not_before = 0.0
@@ -26,7 +26,7 @@ class Throttle:
                 if delay <= 0:
                     self._not_before = monotonic() + self._gap
                     return
-            self._brake.sleep(delay)
+            self._stop_signal.sleep(delay)
 
     def back_off(self, advised: float, problem: str) -> float:
         """Holds back every unit, and says for how long.
@@ -45,7 +45,7 @@ class Throttle:
 
     def pause(self, seconds: float) -> None:
         """Hold back only the calling unit."""
-        self._brake.sleep(seconds)
+        self._stop_signal.sleep(seconds)
 
     def answered(self) -> None:
         with self._lock:

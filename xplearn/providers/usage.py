@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from xplearn import stats
-from xplearn.data import Data
+from xplearn.core.data import Data
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model

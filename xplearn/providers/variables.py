@@ -10,8 +10,8 @@ from typing import Literal, Self
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
-from xplearn.errors import BadInput
-from xplearn.files import MB, read_text
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB, read_text
 from xplearn.providers.table import KEY_VARIABLES
 
 Origin = Literal["flag", "environment", ".env", "campaign"]

@@ -6,7 +6,7 @@ Version 2 records what the client decided about each try. Version 1 did not, so 
 import re
 from dataclasses import replace
 
-from xplearn.data import brief
+from xplearn.core.data import brief
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import Provider

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from xplearn.data import Data, Sha256, brief, canonical, parse
-from xplearn.errors import Mismatch, Stopped
+from xplearn.core.data import Data, Sha256, brief, canonical, parse
+from xplearn.core.errors import Mismatch, Stopped
 from xplearn.record.chain import Chain, Record
 from xplearn.record.pieces import LONG_TEXT, PieceIndex, PieceReader, Pieces
 
@@ -50,7 +50,7 @@ def _is_empty(value: object) -> bool:
     return not value
 
 
-class Intent(Record):
+class RequestRecord(Record):
     """A request that is about to be sent. If nothing follows it, the process died meanwhile."""
 
     type: Literal["request"] = "request"
@@ -65,7 +65,7 @@ class Intent(Record):
     """It asks whether the provider answers at all, and its reply is not used."""
 
 
-class Received(Record):
+class ResponseRecord(Record):
     type: Literal["response"] = "response"
     call: CallNumber
     seconds: Seconds
@@ -75,7 +75,7 @@ class Received(Record):
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
-class Silence(Record):
+class NoResponseRecord(Record):
     """No response came."""
 
     type: Literal["no_response"] = "no_response"
@@ -87,7 +87,7 @@ class Silence(Record):
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
-class Value(Record):
+class ValueRecord(Record):
     """The result of anything else that is not a pure function, such as a duration."""
 
     type: Literal["value"] = "value"
@@ -98,8 +98,8 @@ class Value(Record):
     """The JSON of a long value stands here, and not in `value`."""
 
 
-CassetteRecord = Intent | Received | Silence | Value
-KINDS = (Intent, Received, Silence, Value)
+CassetteRecord = RequestRecord | ResponseRecord | NoResponseRecord | ValueRecord
+KINDS = (RequestRecord, ResponseRecord, NoResponseRecord, ValueRecord)
 
 
 class Ruling(NamedTuple):
@@ -122,8 +122,8 @@ class Position(NamedTuple):
 class Try:
     """One request and what came of it. A call takes one try or more."""
 
-    intent: Intent
-    outcome: Received | Silence | None
+    intent: RequestRecord
+    outcome: ResponseRecord | NoResponseRecord | None
     position: Position = Position()  # noqa: RUF009 (it is immutable)
 
 
@@ -134,24 +134,24 @@ class Cassette(Chain[CassetteRecord]):
         super().__init__(path, manifest_hash, KINDS, locate)
 
     def _took(self, record: CassetteRecord, source: str) -> None:
-        if isinstance(record, Intent | Value):
+        if isinstance(record, RequestRecord | ValueRecord):
             if problem := record.pieces and self._pieces.problem_with(record.pieces):
                 raise Mismatch(f"{source}: {problem}")
             self._pieces.add(record.pieces)
         elif record.call != self._open_call:
             raise Mismatch(f"{source}: a response to no request")
-        self._open_call = record.call if isinstance(record, Intent) else None
+        self._open_call = record.call if isinstance(record, RequestRecord) else None
 
     def add(self, record: CassetteRecord) -> None:
         """Append a record, with any long text as pieces."""
-        if isinstance(record, Intent) and len(record.request.body) >= LONG_TEXT:
+        if isinstance(record, RequestRecord) and len(record.request.body) >= LONG_TEXT:
             request = record.request.model_copy(update={"body": ""})
             record = record.model_copy(update={"request": request, "pieces": self._shortened(record.request.body)})
-        elif isinstance(record, Value) and len(text := self._readable_json(record)) >= LONG_TEXT:
+        elif isinstance(record, ValueRecord) and len(text := self._readable_json(record)) >= LONG_TEXT:
             record = record.model_copy(update={"value": None, "pieces": self._shortened(text)})
-        self.append(record, room_for_next=isinstance(record, Intent))
+        self.append(record, room_for_next=isinstance(record, RequestRecord))
 
-    def _readable_json(self, record: Value) -> str:
+    def _readable_json(self, record: ValueRecord) -> str:
         try:
             parse(written := canonical(record.value))
         except ValueError as error:
@@ -164,21 +164,21 @@ class Cassette(Chain[CassetteRecord]):
             raise Stopped(f"{self.path}: {problem}")
         return pieces
 
-    def entries(self) -> Iterator[Try | Value]:
+    def entries(self) -> Iterator[Try | ValueRecord]:
         """Return the tries and values that the file has now, with their texts whole. They are read as needed."""
         return self._entries(iter(self))
 
-    def _entries(self, records: Iterator[CassetteRecord]) -> Iterator[Try | Value]:
+    def _entries(self, records: Iterator[CassetteRecord]) -> Iterator[Try | ValueRecord]:
         reader, number = self._pieces.reader(), 0
         record = next(records, None)
         while record is not None:
             following = next(records, None)
-            if isinstance(record, Value):
+            if isinstance(record, ValueRecord):
                 yield self._whole_value(record, reader)
-            elif isinstance(record, Intent):
-                outcome = following if isinstance(following, Received | Silence) else None
+            elif isinstance(record, RequestRecord):
+                outcome = following if isinstance(following, ResponseRecord | NoResponseRecord) else None
                 following = next(records, None) if outcome else following
-                ends_the_call = not (isinstance(following, Intent) and following.call == record.call)
+                ends_the_call = not (isinstance(following, RequestRecord) and following.call == record.call)
                 if record.pieces:
                     request = record.request.model_copy(update={"body": reader.join(record.pieces)})
                     record = record.model_copy(update={"request": request, "pieces": []})
@@ -186,7 +186,7 @@ class Cassette(Chain[CassetteRecord]):
                 number = 0 if ends_the_call else number + 1
             record = following
 
-    def _whole_value(self, record: Value, reader: PieceReader) -> Value:
+    def _whole_value(self, record: ValueRecord, reader: PieceReader) -> ValueRecord:
         if not record.pieces:
             return record
         try:

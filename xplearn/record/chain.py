@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict
 
-from xplearn.data import Data, canonical, digest, parse
-from xplearn.errors import BadInput, Mismatch, Stopped
-from xplearn.files import MB, check_file, sync_folder
+from xplearn.core.data import Data, canonical, digest, parse
+from xplearn.core.errors import BadInput, Mismatch, Stopped
+from xplearn.core.files import MB, check_file, sync_folder
 from xplearn.record.schema import check_schema, load
 
 FILE_LIMIT = 1024 * MB

@@ -13,11 +13,11 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from xplearn import shipped
-from xplearn.data import brief
-from xplearn.errors import BadInput, Mismatch
-from xplearn.files import check_version, read_json, sync_folder, write_json
-from xplearn.private import ignore_folder
+from xplearn.core import shipped
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.files import check_version, read_json, sync_folder, write_json
+from xplearn.core.private import ignore_folder
 from xplearn.record.manifest import SCHEMA_VERSION
 
 JOURNAL = "journal"

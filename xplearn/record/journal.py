@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from xplearn.data import Sha256, Slug
+from xplearn.core.data import Sha256, Slug
 from xplearn.record.chain import Chain, Record
 
 

@@ -12,8 +12,8 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import AfterValidator, Field
 
 from xplearn import __version__
-from xplearn.data import Data
-from xplearn.shipped import PACKAGE
+from xplearn.core.data import Data
+from xplearn.core.shipped import PACKAGE
 
 SCHEMA_VERSION = 2
 """Of the manifest, and of the cassettes and the journal beside it."""

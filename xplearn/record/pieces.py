@@ -13,8 +13,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from xplearn.data import Count
-from xplearn.files import MB
+from xplearn.core.data import Count
+from xplearn.core.files import MB
 
 LONG_TEXT = 16_384
 """A shorter text is stored whole, so that an ordinary cassette can be read line by line."""

@@ -8,12 +8,22 @@ from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
-from xplearn.data import Data, brief, differences, digest, parse
-from xplearn.errors import Mismatch, Stopped, Unavailable
-from xplearn.record.brake import Brake
-from xplearn.record.cassette import Cassette, HttpRequest, HttpResponse, Intent, Received, Ruling, Silence, Try, Value
+from xplearn.core.data import Data, brief, differences, digest, parse
+from xplearn.core.errors import Mismatch, Stopped, Unavailable
+from xplearn.record.cassette import (
+    Cassette,
+    HttpRequest,
+    HttpResponse,
+    NoResponseRecord,
+    RequestRecord,
+    ResponseRecord,
+    Ruling,
+    Try,
+    ValueRecord,
+)
 from xplearn.record.chain import now
 from xplearn.record.schema import load
+from xplearn.record.stop_signal import StopSignal
 
 D = TypeVar("D", bound=Data)
 WAITS_WHILE_UNAVAILABLE = (1, 2, 4, 8, 16, 32)
@@ -27,22 +37,25 @@ class NoResponse(Exception):
 
 class Recorder:
     def __init__(
-        self, cassette: Cassette, brake: Brake | None, on_wait: Callable[[float, str], None] = lambda *_: None
+        self,
+        cassette: Cassette,
+        stop_signal: StopSignal | None,
+        on_wait: Callable[[float, str], None] = lambda *_: None,
     ) -> None:
         """Without a brake the recorder is offline, and stops where the cassette ends."""
         self.cassette = cassette
-        self._brake = brake
+        self._stop_signal = stop_signal
         self._on_wait = on_wait
         self._unread = cassette.entries()
-        self._read_ahead: deque[Try | Value] = deque()
+        self._read_ahead: deque[Try | ValueRecord] = deque()
         self._last = "nothing"
 
-    def _peek(self) -> Try | Value | None:
+    def _peek(self) -> Try | ValueRecord | None:
         if not self._read_ahead:
             self._read_ahead.extend(islice(self._unread, 1))
         return self._read_ahead[0] if self._read_ahead else None
 
-    def _next(self) -> Try | Value | None:
+    def _next(self) -> Try | ValueRecord | None:
         if entry := self._peek():
             self._last = _name(self._read_ahead.popleft())
         return entry
@@ -51,9 +64,9 @@ class Recorder:
         """Raises Stopped, but never within the recorded part, so a stopped run replays to the same point."""
         if self._peek():
             return
-        if self._brake is None:
+        if self._stop_signal is None:
             raise Stopped(f"{self.cassette.path}: ends with {self._last}, and the work does not end there")
-        self._brake.check()
+        self._stop_signal.check()
 
     def recorded_try(self, call: int, path: str, body: str) -> Try | None:
         """Return the next try on the cassette, which must be this very request or a probe, or None past the end."""
@@ -79,15 +92,15 @@ class Recorder:
         probe: bool = False,
     ) -> Try:
         """The intent is on disk before the request leaves, and the response before any agent reads it."""
-        intent = Intent(schema_version=2, call=call, at=now(), request=request, probe=probe)
+        intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, probe=probe)
         self.cassette.add(intent)
         started = time.perf_counter()
-        outcome: Received | Silence
+        outcome: ResponseRecord | NoResponseRecord
         try:
             response = send(request)
-            outcome = Received(call=call, seconds=_since(started), response=response)
+            outcome = ResponseRecord(call=call, seconds=_since(started), response=response)
         except NoResponse as silence:
-            outcome = Silence(call=call, seconds=_since(started), sent=silence.sent, reason=str(silence))
+            outcome = NoResponseRecord(call=call, seconds=_since(started), sent=silence.sent, reason=str(silence))
         decided = {key: value for key, value in rule(Try(intent, outcome))._asdict().items() if value}
         outcome = outcome.model_copy(update=decided)
         self.cassette.add(outcome)
@@ -98,22 +111,22 @@ class Recorder:
         if (entry := self._next()) is None:
             self.may_go_on()
             value = self._once_available(compute)
-            self.cassette.add(Value(name=name, inputs=digest(inputs), value=value))
+            self.cassette.add(ValueRecord(name=name, inputs=digest(inputs), value=value))
             return value
-        if not isinstance(entry, Value) or entry.name != name:
+        if not isinstance(entry, ValueRecord) or entry.name != name:
             raise Mismatch(f"{self.cassette.path}: {brief(name)} is due, but the record has {_name(entry)}")
         if entry.inputs != digest(inputs):
             raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: recorded for other work than this")
         return entry.value
 
     def _once_available(self, compute: Callable[[], JsonValue]) -> JsonValue:
-        assert self._brake is not None
+        assert self._stop_signal is not None
         for seconds in WAITS_WHILE_UNAVAILABLE:
             try:
                 return compute()
             except Unavailable as problem:
                 self._on_wait(seconds, str(problem))
-                self._brake.sleep(seconds)
+                self._stop_signal.sleep(seconds)
         return compute()
 
     def model(self, kind: type[D], name: str, inputs: object, compute: Callable[[], D]) -> D:
@@ -141,7 +154,7 @@ class Recorder:
     def hashes_ahead(self) -> list[str]:
         """Of the inputs of the values that are recorded from here on."""
         self._read_ahead.extend(self._unread)
-        return [entry.inputs for entry in self._read_ahead if isinstance(entry, Value)]
+        return [entry.inputs for entry in self._read_ahead if isinstance(entry, ValueRecord)]
 
     def check_used_up(self) -> None:
         if entry := self._peek():
@@ -152,7 +165,7 @@ def _since(started: float) -> float:
     return round(time.perf_counter() - started, 4)
 
 
-def _name(entry: Try | Value) -> str:
+def _name(entry: Try | ValueRecord) -> str:
     return f"call {entry.intent.call}" if isinstance(entry, Try) else f"the value {brief(entry.name)}"
 
 

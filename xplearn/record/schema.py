@@ -7,9 +7,9 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from pydantic import BaseModel
 
-from xplearn.data import brief
-from xplearn.errors import BadInput, Mismatch
-from xplearn.files import validate
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.files import validate
 
 M = TypeVar("M", bound=BaseModel)
 

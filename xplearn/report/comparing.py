@@ -4,44 +4,44 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from xplearn.arms.episodes import Played
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored
-from xplearn.data import Data, differences, parse
-from xplearn.events import Event, Listener, ignore, to_all
+from xplearn.core.data import Data, differences, parse
+from xplearn.core.events import Event, Listener, ignore, to_all
 from xplearn.providers.client import Tried
 from xplearn.record.folder import RunFolder
 from xplearn.report.scenes import scene_of
+from xplearn.study.episodes import EpisodesPlayed
 
 _NO_FIGURES = {"seconds", "sha256", "frozen"}
 
 
-class Change(Data):
+class FieldChange(Data):
     field: str
     a: str
     b: str
 
 
-class Parting(Change):
+class Divergence(FieldChange):
     unit: str
 
 
-class Comparison(Data):
+class RunComparison(Data):
     a: str
     b: str
-    definition: list[Change]
-    figures: list[Change]
+    definition: list[FieldChange]
+    figures: list[FieldChange]
     """Without timings, and without lists such as curves."""
-    calls: list[Parting]
+    calls: list[Divergence]
     """For each unit that both have, the first request or reply that differs."""
-    trajectories: list[Parting]
+    trajectories: list[Divergence]
     """And the first step or episode that does."""
     shared_units: int
 
 
-def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> Comparison:
+def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunComparison:
     """Replay both runs and compare them. Stored figures serve only where another release must execute a run."""
-    definitions, figures, strands = [], [], []
+    definitions, figures, unit_runs = [], [], []
     for folder in (a, b):
         events: list[Event] = []
         evidence, _ = replayed_or_stored(folder, to_all(events.append, emit))
@@ -52,20 +52,20 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> Comparison:
         by_unit: dict[str, list[Event]] = {}
         for event in events:
             by_unit.setdefault(event.unit, []).append(event)
-        strands.append(by_unit)
-    shared = [unit for unit in strands[0] if unit in strands[1]]
+        unit_runs.append(by_unit)
+    shared = [unit for unit in unit_runs[0] if unit in unit_runs[1]]
 
-    def partings(told: Any) -> list[Parting]:
-        found = (_parting(unit, told(strands[0][unit]), told(strands[1][unit])) for unit in shared)
+    def partings(told: Any) -> list[Divergence]:
+        found = (_parting(unit, told(unit_runs[0][unit]), told(unit_runs[1][unit])) for unit in shared)
         return [parting for parting in found if parting]
 
-    return Comparison(
+    return RunComparison(
         a=a.id,
         b=b.id,
         definition=[
-            Change(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
+            FieldChange(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
         ],
-        figures=[Change(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
+        figures=[FieldChange(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
         calls=partings(_calls),
         trajectories=partings(_steps),
         shared_units=len(shared),
@@ -94,13 +94,13 @@ def _steps(events: list[Event]) -> Iterator[tuple[str, Any]]:
     for event in events:
         if scene := scene_of(event):
             yield scene.episode or "step", scene.title
-        elif isinstance(event, Played):
+        elif isinstance(event, EpisodesPlayed):
             for number, episode in enumerate(event.episodes, 1):
                 yield f"{event.phase} episode {number}", episode._asdict()
 
 
-def _parting(unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]) -> Parting | None:
+def _parting(unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]) -> Divergence | None:
     for (place, left), (other_place, right) in zip_longest(ours, theirs, fillvalue=("", "it has ended")):
         for field, a, b in differences(left, right):
-            return Parting(unit=unit, field=", ".join(filter(None, (place or other_place, field))), a=a, b=b)
+            return Divergence(unit=unit, field=", ".join(filter(None, (place or other_place, field))), a=a, b=b)
     return None

@@ -2,14 +2,14 @@
 
 from typing import TypeVar
 
-from xplearn.arms.custom.arm import CustomResult
-from xplearn.arms.episodes import EpisodeResult
-from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.data import brief
+from xplearn.core.data import brief
+from xplearn.custom.arm import CustomResult
 from xplearn.report import gaia, measures, seeds
 from xplearn.report.blocks import Block
+from xplearn.study.episodes import EpisodeResult
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.seeds import SeededResult
 
 R = TypeVar("R")
 

@@ -1,13 +1,13 @@
 """What a run found, in a few sentences."""
 
-from xplearn.arms.custom.arm import CustomResult
-from xplearn.arms.episodes import EpisodeResult, Summary
-from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.data import brief
+from xplearn.core.data import brief
+from xplearn.custom.arm import CustomResult
 from xplearn.report import gaia, seeds
 from xplearn.report.blocks import share
+from xplearn.study.episodes import EpisodeResult, Summary
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.seeds import SeededResult
 
 MOST_FINDINGS = 6
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from xplearn.arms.gaia.arm import GaiaArm
-from xplearn.arms.gaia.failures import count_causes
-from xplearn.arms.gaia.figures import Comparison, GaiaResult, Outcomes
-from xplearn.gaia.solver import FailureCause
 from xplearn.report.blocks import Block, count, dollars, share, tenths
+from xplearn.study.gaia.arm import GaiaArm
+from xplearn.study.gaia.failures import count_causes
+from xplearn.study.gaia.figures import Comparison, GaiaResult, Outcomes
+from xplearn.study.gaia.solver import FailureCause
 
 _AGAINST = {"baseline": "without", "unrelated": "with unrelated experience"}
 _FLAGS = {

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from xplearn.arms.gaia.figures import GaiaResult, Trial
 from xplearn.campaign.evidence import Evidence
+from xplearn.core.text import visible
 from xplearn.report import blocks, circumstances, figures
 from xplearn.report.findings import findings
 from xplearn.report.scenes import gaia
 from xplearn.report.scenes.scene import Scene
-from xplearn.report.trajectories import MOST_CALLS, Step, Trajectories
-from xplearn.text import visible
+from xplearn.report.trajectories import MOST_CALLS, ShownStep, Trajectories
+from xplearn.study.gaia.figures import GaiaResult, Trial
 
 FILE_NAME, OPENING = "report.html", b"<!doctype html><!-- an xplearn report -->"
 TEMPLATES = Path(__file__).parent / "templates"
@@ -28,17 +28,17 @@ SCENE_STYLE = (TEMPLATES / "scene.css").read_text(encoding="utf-8")
 MOST_TURNS = 3
 
 
-class Strand(NamedTuple):
+class UnitEpisodes(NamedTuple):
     unit: str
-    episodes: list[tuple[str, list[Step]]]
+    episodes: list[tuple[str, list[ShownStep]]]
     note: str = ""
 
 
-class Sides(NamedTuple):
+class TaskTrials(NamedTuple):
     """One GAIA task, under each condition."""
 
     task: str
-    trials: list[tuple[Trial, list[Step]]]
+    trials: list[tuple[Trial, list[ShownStep]]]
 
 
 def page(
@@ -47,13 +47,13 @@ def page(
     """Return the report. `not_replayed` says why its figures are the stored ones, where they are."""
     units = list(evidence.hashes.cassettes)
     steps = {unit: found for unit in units if (found := trajectories.steps(unit))}
-    tasks: dict[tuple[str, str, bool], Sides] = {}
+    tasks: dict[tuple[str, str, bool], TaskTrials] = {}
     for name, result in figures.arms_of(evidence, GaiaResult).items():
         for trial in sorted(result.trials, key=lambda trial: (trial.repeat, trial.condition)):
-            sides = tasks.setdefault((name, trial.task, trial.condition == "learning"), Sides(trial.task, []))
+            sides = tasks.setdefault((name, trial.task, trial.condition == "learning"), TaskTrials(trial.task, []))
             sides.trials.append((trial, steps.pop(trial.unit, [])))
-    strands = list(_strands(steps, trajectories))
-    shown = [step for strand in strands for _, of in strand.episodes for step in of]
+    unit_runs = list(_unit_runs(steps, trajectories))
+    shown = [step for unit_run in unit_runs for _, of in unit_run.episodes for step in of]
     shown += [step for sides in tasks.values() for _, of in sides.trials for step in of]
     anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
     anchors |= {f"{step.scene.unit}.unit" for step in shown}
@@ -68,7 +68,7 @@ def page(
             blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
             pictures={name: base64.b64encode(picture).decode() for name, picture in pictures.items()},
-            strands=strands,
+            unit_runs=unit_runs,
             learning=[sides for (*_, learns), sides in tasks.items() if learns],
             compared=[sides for (*_, learns), sides in tasks.items() if not learns],
             turned=turned[:MOST_TURNS],
@@ -92,16 +92,16 @@ def scene_html(scene: Scene) -> str:
     return str(macros.lone_scene(scene))
 
 
-def _strands(steps: dict[str, list[Step]], trajectories: Trajectories) -> Iterator[Strand]:
+def _unit_runs(steps: dict[str, list[ShownStep]], trajectories: Trajectories) -> Iterator[UnitEpisodes]:
     seen: defaultdict[str, int] = defaultdict(int)
     for unit, of_unit in steps.items():
         episodes = [(episode, list(part)) for episode, part in groupby(of_unit, lambda step: step.scene.episode)]
         if not trajectories.calls_no_model(unit):
-            yield Strand(unit, episodes)
+            yield UnitEpisodes(unit, episodes)
             continue
         seen[arm := unit.rpartition("-")[0]] += 1
         if seen[arm] == 1 or not unit.rpartition("-")[2].isdecimal():
-            yield Strand(unit, episodes, "No model plays here, so only the first seed's last episode is shown.")
+            yield UnitEpisodes(unit, episodes, "No model plays here, so only the first seed's last episode is shown.")
 
 
 def _linked(text: str, anchors: set[str]) -> Iterator[tuple[str, str | None]]:

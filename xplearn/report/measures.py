@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from xplearn.arms.episodes import EpisodeResult
-from xplearn.arms.in_context import InContextResult
 from xplearn.report.blocks import Block, side_by_side
+from xplearn.study.episodes import EpisodeResult
+from xplearn.study.in_context import InContextResult
 
 
 class Measure(NamedTuple):

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from xplearn.arms.estimates import Estimate, Waiting
-from xplearn.arms.jitrl.figures import JitrlResult
-from xplearn.arms.seeds import Across, Difference, SeededResult
-from xplearn.arms.sweep.arm import SweepResult
 from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
+from xplearn.stats.estimates import Estimate, MedianEpisodes
+from xplearn.study.adventure.figures import JitrlResult
+from xplearn.study.seeds import Across, Difference, SeededResult
+from xplearn.study.sweep.arm import SweepResult
 
 FEWEST_SEEDS = 6  # with fewer, even all pointing one way is not unlikely by chance
 
@@ -19,7 +19,7 @@ def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
     return pattern.format(found.mean) + interval
 
 
-def waiting(found: Waiting) -> str:
+def waiting(found: MedianEpisodes) -> str:
     if found.median is None:
         return "not reached"
     interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
@@ -87,7 +87,7 @@ def _about_intervals(arms: dict[str, Across]) -> list[str]:
         lines.append("Release 0.1.0 worked out these intervals. With few seeds, they are too narrow.")
     lacking: dict[tuple[str, str], list[str]] = {}
     for name, of in arms.items():
-        figures: dict[str, Estimate | Waiting | None] = {
+        figures: dict[str, Estimate | MedianEpisodes | None] = {
             "the mean score": of.mean_score,
             "the final score": of.final_score,
             "the victories in the last ten": of.late_victory_rate,

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from xplearn.arms.episodes import Played
-from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
+from xplearn.core.text import visible
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.report.figures import arms_of
-from xplearn.text import visible
+from xplearn.study.episodes import EpisodesPlayed
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.seeds import SeededResult
 
 Row = dict[str, Any]
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+\-@＝＋－＠])""")
@@ -37,7 +37,7 @@ _OF_A_TRIAL = (
 
 
 def tables(
-    evidence: Evidence, played: Iterable[Played], exchanges: Iterable[Exchange], model: Model | None
+    evidence: Evidence, played: Iterable[EpisodesPlayed], exchanges: Iterable[Exchange], model: Model | None
 ) -> dict[str, bytes]:
     """Return each table that has a row, by its file name. `played` comes from a replay."""
     found = {

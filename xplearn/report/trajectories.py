@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from xplearn.arms.jitrl.strand import Chose
-from xplearn.data import brief, digest, field_of, parse
-from xplearn.events import Event
+from xplearn.core.data import brief, digest, field_of, parse
+from xplearn.core.events import Event
 from xplearn.providers.client import Tried
 from xplearn.providers.exchange import Exchange
 from xplearn.report.scenes import SCENE_EVENTS, scene_of
 from xplearn.report.scenes.scene import Part, Scene
+from xplearn.study.adventure.seed_run import Chose
 
 MOST_CALLS = 10_000
 MOST_CHARACTERS = 20_000
 """Of one message. The cassette has it whole."""
 
 
-class Call(NamedTuple):
+class ShownCall(NamedTuple):
     exchange: Exchange
     repeated: int
     """The messages at its start that the unit's last call like it also had. They are not shown again."""
@@ -28,9 +28,9 @@ class Call(NamedTuple):
     is_first_try: bool
 
 
-class Step(NamedTuple):
+class ShownStep(NamedTuple):
     scene: Scene
-    calls: list[Call]
+    calls: list[ShownCall]
     anchor: str
 
 
@@ -38,7 +38,7 @@ class Step(NamedTuple):
 class Trajectories:
     """A listener. It keeps the first calls of a long run, and the last episode of a unit that calls no model."""
 
-    events: defaultdict[str, list[Event | Call]] = field(default_factory=lambda: defaultdict(list))
+    events: defaultdict[str, list[Event | ShownCall]] = field(default_factory=lambda: defaultdict(list))
     calls: int = 0
     _last_call: dict[str, int] = field(default_factory=dict)
     _earlier: dict[tuple[str, str], tuple[int, list[str]]] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Trajectories:
                 self.events[event.unit].clear()
             self.events[event.unit].append(event)
 
-    def _shortened(self, event: Tried) -> Call:
+    def _shortened(self, event: Tried) -> ShownCall:
         """Keep only what the page shows, since a request repeats its whole conversation, images included."""
         try:
             request = parse(event.body)
@@ -69,23 +69,23 @@ class Trajectories:
         same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(hashes, before, strict=False)))
         shown = replace(exchange, body="", reply=exchange.reply and replace(exchange.reply, items=(), logprobs=None))
         is_first_try = exchange.call != self._last_call.get(event.unit)
-        return Call(shown, same, call, [_message(message) for message in messages[same:]], is_first_try)
+        return ShownCall(shown, same, call, [_message(message) for message in messages[same:]], is_first_try)
 
     def calls_no_model(self, unit: str) -> bool:
         return unit not in self._last_call
 
-    def steps(self, unit: str) -> list[Step]:
-        steps: list[Step] = []
-        calls: list[Call] = []
+    def steps(self, unit: str) -> list[ShownStep]:
+        steps: list[ShownStep] = []
+        calls: list[ShownCall] = []
 
         def add(scene: Scene) -> None:
-            steps.append(Step(scene, calls[:], f"{unit}.step-{len(steps) + 1}"))
+            steps.append(ShownStep(scene, calls[:], f"{unit}.step-{len(steps) + 1}"))
             calls.clear()
 
         events = self.events.get(unit, [])
-        has_scenes = not all(isinstance(event, Call) for event in events)
+        has_scenes = not all(isinstance(event, ShownCall) for event in events)
         for event in events:
-            if isinstance(event, Call):
+            if isinstance(event, ShownCall):
                 calls.append(event)
                 if not has_scenes:
                     add(Scene(unit, "", f"call {event.exchange.call}", []))

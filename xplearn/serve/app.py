@@ -6,9 +6,9 @@ from html import escape
 from time import monotonic
 from typing import Any
 
-from xplearn.envs.adventure.state import GameFault, State
-from xplearn.errors import BadInput, Mismatch, Stopped
-from xplearn.extras import needs
+from xplearn.core.errors import BadInput, Mismatch, Stopped
+from xplearn.core.extras import needs
+from xplearn.envs.adventure.protocol import GameFault, State
 from xplearn.report.html import SCENE_STYLE, scene_html
 from xplearn.report.scenes.scene import Scene
 from xplearn.serve.visits import MOST_EPISODES, Host, Player

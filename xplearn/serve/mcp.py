@@ -8,12 +8,12 @@ from time import monotonic
 from typing import Any
 
 from xplearn import __version__
-from xplearn.data import brief
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.extras import needs
 from xplearn.envs.adventure.catalog import TREASURE_HUNT, Found, identify, open_game
+from xplearn.envs.adventure.protocol import Adventure, GameFault, State, check_seed
 from xplearn.envs.adventure.remote import FAULT
-from xplearn.envs.adventure.state import Adventure, GameFault, State, check_seed
-from xplearn.errors import BadInput, Stopped
-from xplearn.extras import needs
 
 with needs("mcp"):
     import anyio

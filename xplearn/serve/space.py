@@ -4,9 +4,9 @@ import shutil
 from importlib import metadata
 from pathlib import Path
 
-from xplearn import shipped
-from xplearn.errors import BadInput
-from xplearn.extras import requirements
+from xplearn.core import shipped
+from xplearn.core.errors import BadInput
+from xplearn.core.extras import requirements
 from xplearn.record.folder import RunFolder
 
 _CARD = """---

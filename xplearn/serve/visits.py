@@ -10,18 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from xplearn.arms.supplies import Supplies
 from xplearn.campaign import runner
-from xplearn.campaign.exploring_adventure import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
 from xplearn.campaign.loading import plan
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.events import Event
 from xplearn.envs.adventure.catalog import Found, open_game
-from xplearn.envs.adventure.state import Adventure, State
-from xplearn.errors import BadInput, Stopped
-from xplearn.events import Event
+from xplearn.envs.adventure.protocol import Adventure, State
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 from xplearn.report.scenes import scene_of
 from xplearn.report.scenes.scene import Scene
+from xplearn.study.adventure.exploring import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
 
 MOST_GAMES = 32
 MOST_EPISODES, MOST_STEPS = 50, 60
@@ -109,8 +109,8 @@ class _Purse:
 def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, purse: _Purse | None) -> Iterator[Scene]:
     allowed = purse.calls if purse else 0
     settings = [f"budget.calls={allowed}"] if purse else []
-    planned = plan(adventure_campaign(arm, False, seed, settings), flags, [], Supplies(root=root), fallback=True)
-    folder, live = runner.create(planned.definition, root), runner.Live(planned.access, supplies=planned.supplies)
+    planned = plan(adventure_campaign(arm, False, seed, settings), flags, [], LocalResources(root=root), fallback=True)
+    folder, live = runner.create(planned.definition, root), runner.Live(planned.access, resources=planned.resources)
     scenes: queue.SimpleQueue[Scene | Exception | None] = queue.SimpleQueue()
 
     def hear(event: Event) -> None:
@@ -139,7 +139,7 @@ def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, purse: _Purse
                 raise scene
             yield scene
     finally:
-        live.brake.pull("the visitor left")
+        live.stop_signal.request("the visitor left")
         worker.join()
 
 

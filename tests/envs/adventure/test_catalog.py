@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from jericho.defines import BINDINGS_DICT
 
+from xplearn.core.errors import BadInput
 from xplearn.envs.adventure.catalog import GameId, Quest, games_in, identify
-from xplearn.envs.naming import load_world
-from xplearn.envs.world import WORLDS
-from xplearn.errors import BadInput
+from xplearn.envs.treasure_hunt.naming import load_world
+from xplearn.envs.treasure_hunt.world import WORLDS
 
 
 @pytest.fixture

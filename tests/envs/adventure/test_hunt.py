@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.server import SHORTEST_WIN
 from xplearn.envs.adventure.catalog import identify, open_game
-from xplearn.envs.treasure_hunt import TreasureHuntGame
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 
 
 @pytest.mark.parametrize("world", ["book", "citadel"])

@@ -4,9 +4,9 @@ from pathlib import Path
 import jericho
 import pytest
 
+from xplearn.core.errors import BadInput
 from xplearn.envs.adventure import child
 from xplearn.envs.adventure.catalog import identify
-from xplearn.errors import BadInput
 
 
 def walkthrough(found):

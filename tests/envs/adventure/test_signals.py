@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
+from xplearn.core.errors import Unavailable
 from xplearn.envs.adventure import emulated
 from xplearn.envs.adventure.child import Child
-from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import Unavailable
+from xplearn.envs.adventure.protocol import GameFault
 
 FROM_OUTSIDE = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL]
 FORKS = """

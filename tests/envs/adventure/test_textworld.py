@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from xplearn.core.errors import BadInput
 from xplearn.envs.adventure.catalog import identify
-from xplearn.errors import BadInput
 
 
 def solution(game):

@@ -3,17 +3,17 @@
 import re
 from typing import Any
 
-from xplearn.agents.answers import read_text_answer
-from xplearn.agents.memory import Experience, Memory, Recall
-from xplearn.arms.episodes import Episode
-from xplearn.audit.book.record import EXPERIENCES, BookRecord, Experiences
-from xplearn.envs.treasure_hunt import TreasureHuntGame
-from xplearn.errors import Mismatch
+from xplearn.audit.book.record import EXPERIENCES, BookExperiences, BookRecord
+from xplearn.core.errors import Mismatch
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.methods.answers import read_text_answer
+from xplearn.methods.in_context.memory import Memory, Recall, Transition
+from xplearn.study.episodes import Episode
 
 _STATE_SHOWN = 100  # the book's prompt cuts a remembered state somewhere past this
 
 
-def check_replies(record: BookRecord, llm: Experiences) -> str:
+def check_replies(record: BookRecord, llm: BookExperiences) -> str:
     moves = [move for episode in llm.episode_trajectories for move in episode.trajectory]
     if len(moves) != len(llm.api_records):
         raise Mismatch(f"{record.folder / EXPERIENCES}: api_records: {len(llm.api_records)} for {len(moves)} moves")
@@ -28,7 +28,7 @@ def check_replies(record: BookRecord, llm: Experiences) -> str:
     return f"each of the {len(moves):,} raw replies names the action that was played"
 
 
-def play(record: BookRecord, llm: Experiences) -> dict[str, list[Episode]]:
+def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[Episode]]:
     """The episodes by phase, as our game scores them. Raises Mismatch where the record says otherwise."""
     stored, game = record.stored[EXPERIENCES], TreasureHuntGame()
     calls = iter(enumerate(llm.api_records))
@@ -55,7 +55,7 @@ def play(record: BookRecord, llm: Experiences) -> dict[str, list[Episode]]:
             if lacks := _prompt_lacks(prompt, move.state_before, legal, memory if training else None):
                 raise Mismatch(f"{record.folder / EXPERIENCES}: {asked}.request.messages: the prompt {lacks}")
             if training:
-                experience = Experience(
+                experience = Transition(
                     state=move.state_before, action=move.action, feedback=move.feedback, reward=reward
                 )
                 memory = memory.remember(experience, Recall())
@@ -74,7 +74,7 @@ def play(record: BookRecord, llm: Experiences) -> dict[str, list[Episode]]:
     return episodes
 
 
-def _as_stored(experience: Experience) -> dict[str, Any]:
+def _as_stored(experience: Transition) -> dict[str, Any]:
     fields = experience.plain()
     return {"state_description": fields.pop("state"), **fields, "success": experience.reward > 0}
 

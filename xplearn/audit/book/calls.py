@@ -4,16 +4,16 @@ import json
 from datetime import datetime
 from typing import Any
 
-from xplearn.audit.book.record import EXPERIENCES, ApiRecord, BookRecord, Experiences, Usage
-from xplearn.errors import Mismatch
+from xplearn.audit.book.record import EXPERIENCES, ApiRecord, BookExperiences, BookRecord, BookUsage
+from xplearn.core.errors import Mismatch
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.table import OPENROUTER, provider_at
-from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Intent, Received, Status, Try
+from xplearn.record.cassette import Body, HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Status, Try
 
 CLOCK_SLACK = 2.0  # seconds; the book reads a wall clock, which may be set meanwhile
 
 
-def exchanges_of(llm: Experiences) -> list[Exchange]:
+def exchanges_of(llm: BookExperiences) -> list[Exchange]:
     exchanges = []
     for number, call in enumerate(llm.api_records, 1):
         uri = f"{call.base_url.rstrip('/')}/chat/completions"
@@ -21,8 +21,8 @@ def exchanges_of(llm: Experiences) -> list[Exchange]:
         body = Body(string=json.dumps(_as_on_the_wire(call)))
         response = HttpResponse(status=Status(code=200, message=""), headers={}, body=body)
         attempt = Try(
-            Intent(schema_version=2, call=number, at="", request=request),
-            Received(call=number, seconds=0, response=response),
+            RequestRecord(schema_version=2, call=number, at="", request=request),
+            ResponseRecord(call=number, seconds=0, response=response),
         )
         exchanges.append(read_try(EXPERIENCES, attempt, provider_at(uri)))
     return exchanges
@@ -36,7 +36,7 @@ def _as_on_the_wire(call: ApiRecord) -> dict[str, Any]:
     return {"id": said.id, "model": said.model, "choices": [choice], "usage": said.usage and said.usage.model_dump()}
 
 
-def check_calls(record: BookRecord, llm: Experiences, seconds: float) -> str:
+def check_calls(record: BookRecord, llm: BookExperiences, seconds: float) -> str:
     file, backend = record.folder / EXPERIENCES, llm.backend
     host = provider_at(backend.base_url)
     named = {"using_openrouter": host is OPENROUTER} | ({"provider": host.name} if host.name == "moonshot" else {})
@@ -62,7 +62,7 @@ def check_calls(record: BookRecord, llm: Experiences, seconds: float) -> str:
     return f"{len(llm.api_records):,} calls agree on their backend, and their tokens and times add up"
 
 
-def _flaw_in(usage: Usage, limit: int | None) -> str | None:
+def _flaw_in(usage: BookUsage, limit: int | None) -> str | None:
     cached = (usage.prompt_tokens_details or {}).get("cached_tokens")
     if usage.prompt_tokens + usage.completion_tokens != usage.total_tokens:
         return "total_tokens is not the sum of prompt_tokens and completion_tokens"

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from xplearn.arms.episodes import Episode
 from xplearn.audit.book.attempts import check_replies, play
 from xplearn.audit.book.calls import check_calls, exchanges_of
 from xplearn.audit.book.learner import check_learner, stated_seed
-from xplearn.audit.book.record import EVIDENCE, EXPERIENCES, RESULTS, BookRecord, Experiences
+from xplearn.audit.book.record import EVIDENCE, EXPERIENCES, RESULTS, BookExperiences, BookRecord
 from xplearn.audit.book.summary import check_hashes, check_summary, protocol_gates
 from xplearn.audit.findings import Findings
 from xplearn.audit.foreign import judge_calls
-from xplearn.errors import Mismatch
-from xplearn.events import Listener
+from xplearn.core.errors import Mismatch
+from xplearn.core.events import Listener
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.usage import TotalUsage
+from xplearn.study.episodes import Episode
 
 CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
@@ -52,7 +52,7 @@ def audit_book(folder: Path, seed: int | None, aliases: Sequence[str], emit: Lis
 
 
 def _audit_model(
-    findings: Findings, record: BookRecord, llm: Experiences, aliases: Sequence[str], learner_holds: bool
+    findings: Findings, record: BookRecord, llm: BookExperiences, aliases: Sequence[str], learner_holds: bool
 ) -> None:
     episodes: dict[str, list[Episode]] = {}
 

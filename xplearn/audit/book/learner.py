@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from xplearn.agents.q_learning import QLearner
-from xplearn.arms.episodes import Episode
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
-from xplearn.envs.treasure_hunt import TreasureHuntGame
-from xplearn.errors import Mismatch
-from xplearn.events import Listener, Progress
+from xplearn.core.errors import Mismatch
+from xplearn.core.events import Listener, Progress
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.methods.q_learning import QLearner
+from xplearn.study.episodes import Episode
 
 USUAL_SEED = 42
 USUAL_EVALUATIONS = 100

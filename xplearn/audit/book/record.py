@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from xplearn.data import differences
-from xplearn.errors import Mismatch
-from xplearn.files import check_version, read_json
+from xplearn.core.data import differences
+from xplearn.core.errors import Mismatch
+from xplearn.core.files import check_version, read_json
 from xplearn.record.schema import load
 
 EVIDENCE, RESULTS, EXPERIENCES = "evidence.json", "experiment_results.json", "llm_experiences.json"
@@ -51,7 +51,7 @@ class Backend(_Part):
     using_openrouter: bool
 
 
-class Usage(_Part):
+class BookUsage(_Part):
     prompt_tokens: Tokens
     completion_tokens: Tokens
     total_tokens: Tokens
@@ -65,7 +65,7 @@ class Response(_Part):
     model: str | None
     finish_reason: str | None
     content: str | None
-    usage: Usage | None
+    usage: BookUsage | None
 
 
 class Message(_Part):
@@ -73,7 +73,7 @@ class Message(_Part):
     content: str
 
 
-class Request(_Part):
+class BookRequest(_Part):
     messages: list[Message] = Field(min_length=1)
     max_tokens: int | None = None
 
@@ -83,7 +83,7 @@ class ApiRecord(_Part):
     provider: str
     base_url: str
     model: str
-    request: Request
+    request: BookRequest
     available_actions: list[str]
     response: Response | None = None
     error: Any = None
@@ -92,20 +92,20 @@ class ApiRecord(_Part):
     elapsed_ms: Figure = Field(default=0, ge=0)
 
 
-class Move(_Part):
+class BookMove(_Part):
     state_before: str
     action: str
     feedback: str
 
 
-class Trajectory(_Part):
+class BookTrajectory(_Part):
     phase: str
-    trajectory: list[Move]
+    trajectory: list[BookMove]
 
 
-class Experiences(_Part):
+class BookExperiences(_Part):
     backend: Backend
-    episode_trajectories: list[Trajectory]
+    episode_trajectories: list[BookTrajectory]
     api_records: list[ApiRecord]
 
 
@@ -118,7 +118,7 @@ class BookRecord:
     stored: dict[str, dict[str, Any]]
     """Each JSON file that is there, by name."""
     results: Results
-    experiences: Experiences | None
+    experiences: BookExperiences | None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -139,7 +139,7 @@ class BookRecord:
             raise Mismatch(f"{folder / RESULTS}: lacks one of the two arms that {EVIDENCE} sums up")
         if not (results.rl or results.llm) or (EXPERIENCES in stored and not results.llm):
             raise Mismatch(f"{folder / RESULTS}: lacks the results of an arm")
-        return cls(folder, stored, results, shaped(Experiences, EXPERIENCES) if results.llm else None)
+        return cls(folder, stored, results, shaped(BookExperiences, EXPERIENCES) if results.llm else None)
 
     def expect(self, name: str, path: str, stored: Any, follows: Any, source: str) -> None:
         """Fails at the first field that is not what `source` gives. Keys that it does not give are passed over."""

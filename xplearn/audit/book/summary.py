@@ -4,13 +4,13 @@ import hashlib
 import re
 from typing import Any
 
-from xplearn.arms.episodes import Episode
 from xplearn.audit.book.learner import episode_figures, evaluation_episodes
-from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS, BookRecord, Experiences
+from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS, BookExperiences, BookRecord
 from xplearn.audit.findings import NotChecked
-from xplearn.errors import Mismatch
-from xplearn.files import JSON_LIMIT, read_bytes
+from xplearn.core.errors import Mismatch
+from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.table import MOONSHOT, provider_at
+from xplearn.study.episodes import Episode
 
 ARTIFACTS = {
     "experiment_results": RESULTS,
@@ -39,7 +39,7 @@ def check_hashes(record: BookRecord) -> str:
     return f"{', '.join(names)} match {EVIDENCE}"
 
 
-def check_summary(record: BookRecord, llm: Experiences, episodes: dict[str, list[Episode]]) -> str:
+def check_summary(record: BookRecord, llm: BookExperiences, episodes: dict[str, list[Episode]]) -> str:
     training, evaluation = episodes["training"], episodes["evaluation"]
     answers = [call.response for call in llm.api_records if call.response and not call.error]
     backend = llm.backend.model_dump()
@@ -67,7 +67,7 @@ def check_summary(record: BookRecord, llm: Experiences, episodes: dict[str, list
     return f"every total, gate and verdict in {EVIDENCE} and {RESULTS} follows"
 
 
-def protocol_gates(record: BookRecord, llm: Experiences) -> dict[str, bool]:
+def protocol_gates(record: BookRecord, llm: BookExperiences) -> dict[str, bool]:
     """The book's own twelve."""
     learner, calls, episodes = record.results.rl, llm.api_records, llm.episode_trajectories
     assert learner is not None
@@ -89,7 +89,7 @@ def protocol_gates(record: BookRecord, llm: Experiences) -> dict[str, bool]:
     }
 
 
-def _evidence(record: BookRecord, llm: Experiences, training: list[Episode]) -> dict[str, Any]:
+def _evidence(record: BookRecord, llm: BookExperiences, training: list[Episode]) -> dict[str, Any]:
     rl, arm, first = record.stored[RESULTS]["rl"], record.stored[RESULTS]["llm"], training[0]
     gates = protocol_gates(record, llm)
     summed_up = ["provider", "model", "using_openrouter", "training_time", "api_calls", "api_attempts"]

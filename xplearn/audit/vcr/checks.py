@@ -10,12 +10,12 @@ from xplearn.audit.foreign import judge_calls
 from xplearn.audit.vcr.reading import Interaction, interactions
 from xplearn.audit.vcr.secrets import account_headers, leaked_keys
 from xplearn.audit.vcr.streams import assemble, is_stream
-from xplearn.errors import Mismatch
+from xplearn.core.errors import Mismatch
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
-from xplearn.record.cassette import Body, Intent, Received, Try
+from xplearn.record.cassette import Body, RequestRecord, ResponseRecord, Try
 from xplearn.record.redaction import scrub_error
 
 CANNOT_PROVE = [
@@ -65,8 +65,8 @@ def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -
             response = response.model_copy(update={"body": Body(string=assemble(response.body.string))})
         call = unanswered.pop((request.uri, request.body), interaction.number)
         attempt = Try(
-            Intent(schema_version=2, call=call, at="", request=request),
-            Received(call=call, seconds=0.0, response=response),
+            RequestRecord(schema_version=2, call=call, at="", request=request),
+            ResponseRecord(call=call, seconds=0.0, response=response),
         )
         exchanges.append(read_try(name, attempt, provider or provider_at(request.uri)))
         if exchanges[-1].reply is None:

@@ -7,8 +7,8 @@ from vcr.serialize import serialize
 from vcr.serializers import jsonserializer, yamlserializer
 
 from xplearn.campaign.run_record import RunRecord
-from xplearn.errors import BadInput
-from xplearn.record.cassette import Received
+from xplearn.core.errors import BadInput
+from xplearn.record.cassette import ResponseRecord
 
 _SERIALIZERS = {"yaml": yamlserializer, "json": jsonserializer}
 
@@ -17,7 +17,9 @@ def cassettes(record: RunRecord, form: Literal["yaml", "json"]) -> dict[str, byt
     """One file for each unit that called a model. Error replies are kept; vcrpy has no form for a lost call."""
     files = {}
     for unit, cassette in record.cassettes.items():
-        pairs = [(t.intent.request, t.outcome.response) for t in cassette.tries() if isinstance(t.outcome, Received)]
+        pairs = [
+            (t.intent.request, t.outcome.response) for t in cassette.tries() if isinstance(t.outcome, ResponseRecord)
+        ]
         if pairs:
             requests = [Request(asked.method, asked.uri, asked.body, asked.headers) for asked, _ in pairs]
             content = {"requests": requests, "responses": [answered.plain() for _, answered in pairs]}

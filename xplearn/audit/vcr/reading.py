@@ -11,9 +11,9 @@ import urllib3
 import yaml
 from vcr.serializers import yamlserializer
 
-from xplearn.data import parse
-from xplearn.errors import BadInput
-from xplearn.files import JSON_LIMIT, MB, read_text
+from xplearn.core.data import parse
+from xplearn.core.errors import BadInput
+from xplearn.core.files import JSON_LIMIT, MB, read_text
 from xplearn.record.cassette import Body, Headers, HttpRequest, HttpResponse, Status
 
 DEPTH_LIMIT = 100

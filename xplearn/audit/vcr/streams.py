@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from xplearn.data import objects, parse
+from xplearn.core.data import objects, parse
 
 
 def is_stream(body: str) -> bool:

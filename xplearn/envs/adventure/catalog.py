@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from xplearn.data import Data, Sha256, brief
-from xplearn.envs.adventure.state import Adventure
-from xplearn.envs.naming import MADE, load_world
-from xplearn.envs.world import WORLDS, World
-from xplearn.errors import BadInput
-from xplearn.extras import needs
-from xplearn.files import MB, read_bytes, suggest, validate
+from xplearn.core.data import Data, Sha256, brief
+from xplearn.core.errors import BadInput
+from xplearn.core.extras import needs
+from xplearn.core.files import MB, read_bytes, suggest, validate
+from xplearn.envs.adventure.protocol import Adventure
+from xplearn.envs.treasure_hunt.naming import MADE, load_world
+from xplearn.envs.treasure_hunt.world import WORLDS, World
 
 TREASURE_HUNT = "treasure-hunt"
 STORY_LIMIT = 2 * MB

@@ -13,10 +13,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from xplearn.data import canonical, parse
+from xplearn.core.data import canonical, parse
+from xplearn.core.errors import BadInput, Unavailable
 from xplearn.envs.adventure.processes import failure_of
-from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import BadInput, Unavailable
+from xplearn.envs.adventure.protocol import GameFault
 
 # How many times its processor time a request may take by the clock, before the machine counts as overloaded.
 PATIENCE = 10

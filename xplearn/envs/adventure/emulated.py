@@ -5,13 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.envs.adventure.catalog import Found
 from xplearn.envs.adventure.child import Child
 from xplearn.envs.adventure.commands import objection, tidy
-from xplearn.envs.adventure.engine import Turn
-from xplearn.envs.adventure.state import GAME_OVER, GameFault, State, check_seed, paragraphs
+from xplearn.envs.adventure.engine import EngineReply
+from xplearn.envs.adventure.protocol import GAME_OVER, GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
-from xplearn.errors import BadInput, Stopped, Unavailable
 
 # Seconds of processor time for each process, past which it counts as hung. A busy machine does not use them up.
 OPEN_DEADLINE = 120.0
@@ -118,7 +118,7 @@ class EmulatedGame:
         return self._last
 
     def _advance(self, method: str, argument: object) -> None:
-        self._turn = Turn(*self._ask(COMMAND_DEADLINE, method, argument))
+        self._turn = EngineReply(*self._ask(COMMAND_DEADLINE, method, argument))
         self._history.append((method, argument))
         self.score, self.done, self.victory = float(self._turn.score), self._turn.done, self._turn.victory
 
@@ -150,7 +150,7 @@ class EmulatedGame:
         try:
             child = Child()
             about = child.ask(OPEN_DEADLINE, "open", self._found.id.plain(), path, _cache())
-            turns = [Turn(*child.ask(COMMAND_DEADLINE, *request)) for request in self._history]
+            turns = [EngineReply(*child.ask(COMMAND_DEADLINE, *request)) for request in self._history]
         except (GameFault, OSError) as error:  # no new command is among these, so none can be to blame
             raise Unavailable(f"{self._found.id.name} does not start: {error}") from None
         if turns and turns[-1] != self._turn:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple, Protocol
 
 
-class Turn(NamedTuple):
+class EngineReply(NamedTuple):
     text: str
     score: float
     done: bool
@@ -17,10 +17,10 @@ class Engine(Protocol):
     def about(self) -> tuple[str, float | None, str]:
         """Return the goal, the highest score, and the marks besides the period that end a command."""
 
-    def reset(self, seed: int | None) -> Turn:
+    def reset(self, seed: int | None) -> EngineReply:
         """The seed is from 1 to 2**31 - 1."""
 
-    def step(self, command: str) -> Turn: ...
+    def step(self, command: str) -> EngineReply: ...
 
     def look(self) -> tuple[str, str]:
         """The description and the inventory."""

@@ -1,8 +1,8 @@
 """The treasure hunt as a text adventure."""
 
-from xplearn.envs.adventure.state import State, check_seed
+from xplearn.envs.adventure.protocol import State, check_seed
 from xplearn.envs.protocol import Step
-from xplearn.envs.treasure_hunt import TreasureHuntGame
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 
 
 class Hunt(TreasureHuntGame):

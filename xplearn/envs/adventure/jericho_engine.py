@@ -6,12 +6,12 @@ from pathlib import Path
 
 import jericho
 
-from xplearn.data import canonical
+from xplearn.core.data import canonical
+from xplearn.envs.adventure.action_search import ActionSearch
 from xplearn.envs.adventure.commands import stops_in
-from xplearn.envs.adventure.engine import Turn, prose
+from xplearn.envs.adventure.engine import EngineReply, prose
 from xplearn.envs.adventure.forks import in_forks
-from xplearn.envs.adventure.scout import Scout
-from xplearn.envs.adventure.state import GameFault
+from xplearn.envs.adventure.protocol import GameFault
 
 # The search tries every action under one fixed stream, so that its answer cannot tell what chance holds in store.
 _FIXED_CHANCE = (1, 0, 0)
@@ -20,27 +20,27 @@ _FIXED_CHANCE = (1, 0, 0)
 class JerichoEngine:
     def __init__(self, story: Path) -> None:
         self._story = story
-        self._scout = Scout(str(story))
+        self._search = ActionSearch(str(story))
 
     def about(self) -> tuple[str, float | None, str]:
-        return "", self._scout.get_max_score(), stops_in(self._story.read_bytes())
+        return "", self._search.get_max_score(), stops_in(self._story.read_bytes())
 
-    def reset(self, seed: int | None) -> Turn:
+    def reset(self, seed: int | None) -> EngineReply:
         # Each FrotzEnv loads its own copy of the C library, whose globals outlive a mere reset.
         self._game = jericho.FrotzEnv(str(self._story), seed)
         return self._turn(self._game.reset()[0])
 
-    def step(self, command: str) -> Turn:
+    def step(self, command: str) -> EngineReply:
         return self._turn(self._game.step(command)[0])
 
     def look(self) -> tuple[str, str]:
-        description, inventory = self._aside(lambda: [self._scout.reply("look"), self._scout.reply("inventory")])
+        description, inventory = self._aside(lambda: [self._search.reply("look"), self._search.reply("inventory")])
         return description, inventory
 
     def actions(self) -> list[str]:
-        return self._aside(self._scout.search)
+        return self._aside(self._search.search)
 
-    def _turn(self, text: str) -> Turn:
+    def _turn(self, text: str) -> EngineReply:
         if self._game._emulator_halted():
             raise GameFault("the emulator halted on an error in the story")
         ram, stack, *registers, _chance, _text = self._game.get_state()
@@ -48,7 +48,7 @@ class JerichoEngine:
         # Jericho's hash of the world would match more often, but it misses timers and flags that decide what works.
         key = hashlib.sha256(ram.tobytes() + stack.tobytes() + canonical(registers)).hexdigest()
         victory = self._game.victory()
-        return Turn(prose(text), self._game.get_score(), victory or self._game.game_over(), victory, key)
+        return EngineReply(prose(text), self._game.get_score(), victory or self._game.game_over(), victory, key)
 
     def _aside(self, work: Callable[[], list[str]]) -> list[str]:
         """Works on a fork of an emulator that has never played, so the answer depends on the position alone.
@@ -57,7 +57,7 @@ class JerichoEngine:
         """
 
         def from_here() -> list[str]:
-            self._scout.set_state(self._position)
+            self._search.set_state(self._position)
             return work()
 
         return in_forks([from_here])[0]

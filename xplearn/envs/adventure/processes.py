@@ -2,8 +2,8 @@
 
 import signal
 
-from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import Unavailable
+from xplearn.core.errors import Unavailable
+from xplearn.envs.adventure.protocol import GameFault
 
 
 def limit_processor_time(seconds: float) -> None:

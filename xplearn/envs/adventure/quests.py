@@ -11,10 +11,10 @@ from textworld.generator import QuestGenerationError, compile_game, make_game
 from textworld.generator.game import Event, GameProgression
 from textworld.generator.game import Quest as Milestone
 
+from xplearn.core.errors import BadInput
+from xplearn.core.files import write_whole
 from xplearn.envs.adventure.catalog import Quest
 from xplearn.envs.adventure.textworld_engine import is_deed
-from xplearn.errors import BadInput
-from xplearn.files import write_whole
 
 RECIPE = 1  # part of the cache's names: raise it with any change to the games that come out
 _DRAWS = 100

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from xplearn.core.errors import BadInput, Stopped, Unavailable
+from xplearn.core.mcp_client import McpConnection, McpFailure
 from xplearn.envs.adventure.child import PATIENCE
 from xplearn.envs.adventure.emulated import SEARCH_DEADLINE
-from xplearn.envs.adventure.state import GameFault, State, check_seed, paragraphs
+from xplearn.envs.adventure.protocol import GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
-from xplearn.errors import BadInput, Stopped, Unavailable
-from xplearn.mcp_client import McpConnection, McpFailure
 
 FAULT = "Game fault, call reset_game: "  # how the server's error begins when a GameFault caused it
 

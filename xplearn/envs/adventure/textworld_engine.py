@@ -6,9 +6,9 @@ from typing import Any
 
 import textworld
 
-from xplearn.data import digest
+from xplearn.core.data import digest
 from xplearn.envs.adventure.commands import STOPS
-from xplearn.envs.adventure.engine import Turn, prose
+from xplearn.envs.adventure.engine import EngineReply, prose
 
 _WANTED = ("description", "inventory", "admissible_commands", "objective", "max_score")
 # The offer to start again, and the prompt, which the status line follows.
@@ -30,12 +30,12 @@ class TextWorldEngine:
         highest = self._seen["max_score"]  # infinite where a quest can be repeated
         return prose(self._seen["objective"]), None if highest == float("inf") else highest, STOPS
 
-    def reset(self, seed: int | None) -> Turn:
+    def reset(self, seed: int | None) -> EngineReply:
         self._game.seed(seed or 1)  # TextWorld's default is the clock
         seen = self._game.reset()
         return self._turn(seen, seen["description"])  # the real opening adds only a banner and the goal
 
-    def step(self, command: str) -> Turn:
+    def step(self, command: str) -> EngineReply:
         seen = self._game.step(command)[0]
         return self._turn(seen, _FURNITURE.sub("", seen["feedback"]))
 
@@ -45,7 +45,7 @@ class TextWorldEngine:
     def actions(self) -> list[str]:
         return [command for command in self._seen["admissible_commands"] if is_deed(command) or not self._only_deeds]
 
-    def _turn(self, seen: Any, text: str) -> Turn:
+    def _turn(self, seen: Any, text: str) -> EngineReply:
         self._seen = seen
         key = digest([self.look(), self.actions()])
-        return Turn(prose(text), seen["score"], seen["won"] or seen["lost"], seen["won"], key)
+        return EngineReply(prose(text), seen["score"], seen["won"] or seen["lost"], seen["won"], key)

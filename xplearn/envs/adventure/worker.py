@@ -11,14 +11,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from xplearn.data import canonical, parse
+from xplearn.core.data import canonical, parse
+from xplearn.core.errors import BadInput, Unavailable
+from xplearn.core.extras import needs
+from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.envs.adventure.catalog import STORY_LIMIT, GameId
 from xplearn.envs.adventure.engine import Engine
 from xplearn.envs.adventure.processes import limit_processor_time
-from xplearn.envs.adventure.state import GameFault
-from xplearn.errors import BadInput, Unavailable
-from xplearn.extras import needs
-from xplearn.files import JSON_LIMIT, read_bytes
+from xplearn.envs.adventure.protocol import GameFault
 
 
 class Worker:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from xplearn.arms.episodes import EpisodeResult
-from xplearn.arms.gaia.figures import GaiaResult
-from xplearn.arms.jitrl.figures import JitrlResult
-from xplearn.arms.seeds import SeededResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.files import write_whole
+from xplearn.core.files import write_whole
 from xplearn.report.figures import arms_of
 from xplearn.report.plots import episodes, gaia, seeds
+from xplearn.study.adventure.figures import JitrlResult
+from xplearn.study.episodes import EpisodeResult
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.seeds import SeededResult
 
 MOST_ARMS = 10  # as many as there are colours to tell apart
 

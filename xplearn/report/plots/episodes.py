@@ -5,8 +5,8 @@ from itertools import accumulate
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from xplearn.arms.episodes import EpisodeResult
 from xplearn.report.measures import MEASURES
+from xplearn.study.episodes import EpisodeResult
 
 
 def learning(arms: dict[str, EpisodeResult]) -> Figure:

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from xplearn.arms.gaia.figures import GaiaResult, Score
+from xplearn.study.gaia.figures import GaiaResult, Score
 
 
 def accuracy(result: GaiaResult) -> Figure:

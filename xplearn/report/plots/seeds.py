@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from xplearn.arms.seeds import Across
+from xplearn.study.seeds import Across
 
 
 def attempts(arms: dict[str, Across]) -> Figure:

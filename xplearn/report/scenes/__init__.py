@@ -1,24 +1,24 @@
 """What an agent did, step by step. The terminal, the report and the web app all show these scenes."""
 
-from xplearn.arms.gaia.trials import Began, Ended, Stepped
-from xplearn.arms.in_context import Decision
-from xplearn.arms.jitrl.strand import Chose, EpisodeEnded
-from xplearn.events import Event
+from xplearn.core.events import Event
 from xplearn.report.scenes import gaia, in_context, jitrl
 from xplearn.report.scenes.scene import Scene
+from xplearn.study.adventure.seed_run import Chose, EpisodeEnded
+from xplearn.study.gaia.trials import StepTaken, TrialBegan, TrialEnded
+from xplearn.study.in_context import Decision
 
-SCENE_EVENTS = (Decision, Began, Stepped, Ended, Chose, EpisodeEnded)
+SCENE_EVENTS = (Decision, TrialBegan, StepTaken, TrialEnded, Chose, EpisodeEnded)
 
 
 def scene_of(event: Event) -> Scene | None:
     match event:
         case Decision():
             return in_context.decision(event)
-        case Began():
+        case TrialBegan():
             return gaia.began(event)
-        case Stepped():
+        case StepTaken():
             return gaia.stepped(event)
-        case Ended():
+        case TrialEnded():
             return gaia.ended(event)
         case Chose():
             return jitrl.chose(event)

@@ -1,13 +1,13 @@
 from collections.abc import Sequence
 
-from xplearn.arms.gaia.figures import Trial
-from xplearn.arms.gaia.trials import Began, Ended, Stepped
-from xplearn.gaia.experience import Experience
-from xplearn.gaia.library import Hit
+from xplearn.methods.summaries.experience import Experience
+from xplearn.methods.summaries.library import Hit
 from xplearn.report.scenes.scene import Part, Scene, filled
+from xplearn.study.gaia.figures import Trial
+from xplearn.study.gaia.trials import StepTaken, TrialBegan, TrialEnded
 
 
-def began(event: Began) -> Scene:
+def began(event: TrialBegan) -> Scene:
     parts = [Part("Question", event.task.question)]
     for hit, experience in event.given:
         label = f"Retrieved {experience.id}, from task {experience.task} ({describe_hit(hit)})"
@@ -17,7 +17,7 @@ def began(event: Began) -> Scene:
     return Scene(event.unit, "", f"task {event.task.id}", parts)
 
 
-def stepped(event: Stepped) -> Scene:
+def stepped(event: StepTaken) -> Scene:
     step = event.step
     parts = filled(Part("Thinking", step.thinking), Part("Reasoning", step.text), Part("Unusable", step.problem))
     for use in step.uses:
@@ -26,7 +26,7 @@ def stepped(event: Stepped) -> Scene:
     return Scene(event.unit, "", f"call {step.call}: {tools or ('unusable' if step.problem else 'answers')}", parts)
 
 
-def ended(event: Ended) -> Scene:
+def ended(event: TrialEnded) -> Scene:
     return Scene(event.unit, "", outcome(event.trial), parts_of(event.experience) if event.experience else [])
 
 

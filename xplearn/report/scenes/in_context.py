@@ -1,6 +1,6 @@
-from xplearn.agents.memory import Experience
-from xplearn.arms.in_context import Decision
+from xplearn.methods.in_context.memory import Transition
 from xplearn.report.scenes.scene import Part, Scene, filled
+from xplearn.study.in_context import Decision
 
 
 def decision(event: Decision) -> Scene:
@@ -18,6 +18,6 @@ def decision(event: Decision) -> Scene:
     )
 
 
-def _memory(kind: str, moves: list[Experience]) -> Part:
+def _memory(kind: str, moves: list[Transition]) -> Part:
     shown = "\n".join(f"{move.reward:+.1f}  {move.action}: {move.feedback}" for move in moves)
     return Part(f"Memory of {kind} moves{'' if moves else ': none'}", shown)

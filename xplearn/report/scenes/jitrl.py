@@ -1,7 +1,7 @@
-from xplearn.agents.jitrl.agent import Choice
-from xplearn.arms.jitrl.strand import Chose, EpisodeEnded
+from xplearn.methods.jitrl.agent import Choice
 from xplearn.report.blocks import Table, share
 from xplearn.report.scenes.scene import Part, Scene, filled
+from xplearn.study.adventure.seed_run import Chose, EpisodeEnded
 
 
 def chose(event: Chose) -> Scene:

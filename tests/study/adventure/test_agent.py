@@ -1,0 +1,267 @@
+import math
+import weakref
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.adventure import but_for, candidates, player, purpose, valid_actions
+from tests.support.gaia import reply
+from tests.support.runs import failed_gates, lines, only_run, read
+from tests.support.server import error
+from xplearn.methods.jitrl.memory import SimilarMemory
+from xplearn.methods.jitrl.proposing import _option_logprobs, _schema
+from xplearn.methods.jitrl.rule import softmax
+
+
+def agent(done):
+    return done.json["arms"]["agent"]
+
+
+def actions(arm):
+    return [[step["action"] for step in episode["steps"]] for episode in arm["played"]]
+
+
+def test_each_step_has_its_notes_and_each_episode_its_scoring(adventure):
+    done = adventure("-n", 3, "--episodes", 2)
+    requests = adventure.server.requests
+    assert [purpose(request) for request in requests] == [
+        "candidates",
+        "notes",
+        "candidates",
+        "notes",
+        "candidates",
+        "scores",
+    ] * 2
+    shown = requests[2]["messages"][1]["content"]
+    assert "[SUMMARY] Walked.\n[PROGRESS] none\n[LOCATION] somewhere" in shown
+    assert "You hold:" in shown
+    assert "[SUMMARY]" not in requests[6]["messages"][1]["content"]
+    assert (done.code, requests[0]["temperature"], agent(done)["scorings"], agent(done)["usage"]["calls"]) == (
+        0,
+        0.8,
+        2,
+        12,
+    )
+
+
+def test_the_evidence_keeps_candidates_priors_advantages_and_the_choice(adventure):
+    first, second = agent(adventure("-n", 1, "--episodes", 2))["played"]
+    (before,), (after,) = first["steps"], second["steps"]
+    assert [(o["confidence"], o["probability"], o["advantage"]) for o in before["options"]] == [
+        (60, 0.6, 0),
+        (30, 0.3, 0),
+        (10, 0.1, 0),
+    ]
+    assert (after["neighbours"], after["value"], after["call"]) == (1, first["scores"][0], 3)
+    weights = [math.exp(option["prior"] + 5 * option["advantage"]) for option in after["options"]]
+    assert [option["probability"] for option in after["options"]] == pytest.approx(
+        [w / sum(weights) for w in weights], abs=1e-5
+    )
+
+
+def test_the_memory_turns_a_model_away_from_what_did_harm(adventure, cli):
+    def stubborn(request):
+        return candidates(request, ("look around", 90), ("take rusty sword", 10))
+
+    done = adventure("-n", 1, "--episodes", 12, "--compare", "--seeds", 3, model=but_for("candidates", stubborn))
+    memory, static = (done.json["arms"][name] for name in ("memory", "static"))
+    assert memory["across"]["mean_score"]["mean"] > 1.5 > 0.5 > static["across"]["mean_score"]["mean"]
+    assert (memory["steps_turned"] > 20, static["steps_turned"], static["scorings"]) == (True, 0, 0)
+    assert done.json["differences"]["memory"]["mean_score"]["mean"] > 1
+    assert "Fewer than 6 seeds cannot show a difference" in cli("finalize", only_run()).out
+
+
+def test_with_no_weight_the_memory_changes_no_move(adventure):
+    arms = adventure("--episodes", 4, "--compare", "--beta", 0).json["arms"]
+    assert arms["memory"]["steps_with_neighbours"] > 0
+    assert actions(arms["memory"]) == actions(arms["static"])
+
+
+def test_only_valid_actions_are_played_and_no_failure_becomes_a_default(adventure):
+    mixed = adventure(
+        "-n",
+        1,
+        model=but_for("candidates", lambda r: candidates(r, ("fly", 99), ("**Go East.**", 0.5), ("go north", None))),
+    )
+    assert (actions(agent(mixed)), agent(mixed)["dropped_candidates"]) == ([["go east"]], 2)
+    for answer, cause in (
+        (lambda r: candidates(r, ("fly", 99)), "unusable_reply"),
+        (lambda r: reply(r, "go east"), "unusable_reply"),
+        (lambda r: error(400, "context_length_exceeded", "The context length is exceeded."), "context_length"),
+    ):
+        lost = adventure("-n", 1, "--no-memory", model=but_for("candidates", answer))
+        (step,) = agent(lost)["played"][0]["steps"]
+        assert (step["action"], step["cause"]) == (None, cause)
+        assert [failure["cause"] for failure in agent(lost)["failures"]] == [cause] * 2
+        assert failed_gates(lost.json)["few_failures"].startswith("agent: moves lost: 1 of 1; first at agent call 1: ")
+
+
+@pytest.mark.parametrize("said", ['{"steps": [{"score": 1}]}', '{"steps": [{"score": 11}, {"score": 0}]}', "Good."])
+def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli, said):
+    done = adventure("-n", 2, "--episodes", 2, model=but_for("scores", lambda request: reply(request, said)))
+    first, second = agent(done)["played"]
+    assert (agent(done)["failed_scorings"], first["scores"]) == (2, None)
+    assert second["steps"][0]["value"] == first["steps"][0]["reward"] + 0.5 * first["steps"][1]["reward"]
+    assert "of 2 scorings, failed and replaced by the game's rewards: 2" in cli("finalize", only_run()).out
+
+
+def test_the_games_rewards_can_be_chosen_and_failed_notes_are_counted(adventure):
+    done = adventure(
+        "--rewards", "game", "-n", 2, model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm."))
+    )
+    assert "scores" not in map(purpose, adventure.server.requests)
+    assert (agent(done)["failed_summaries"], agent(done)["failures"][0]["problem"]) == (
+        1,
+        "the notes have no [PROGRESS]",
+    )
+
+
+def test_log_probabilities_serve_where_the_provider_gives_them(adventure):
+    def with_logprobs(request):
+        body = candidates(request, *zip(valid_actions(request), (60, 30, 10), strict=False))
+        likeliest = [{"token": token, "logprob": math.log(p)} for token, p in ((" 2", 0.6), ("1", 0.2), ("x", 0.1))]
+        tokens = [
+            {"token": t, "top_logprobs": likeliest[::-1][:1]} for t in ('"confidence":', "1", '}], "', "best", '":')
+        ]
+        body["choices"][0]["logprobs"] = {"content": [*tokens, {"token": " 2", "top_logprobs": likeliest}]}
+        return body
+
+    for model, source, shares in (
+        (with_logprobs, "logprobs", [2 / 9, 6 / 9, 1 / 9]),
+        (player, "confidence", [0.6, 0.3, 0.1]),
+    ):
+        arm = agent(adventure("-n", 1, "--priors", "logprobs", model=but_for("candidates", model)))
+        (step,) = arm["played"][0]["steps"]
+        assert arm["priors_without_logprobs"] == (source == "confidence")
+        assert (step["priors_from"], adventure.server.requests[0]["logprobs"]) == (source, True)
+        assert [option["probability"] for option in step["options"]] == pytest.approx(shares, abs=1e-5)
+
+
+def test_the_memory_persists_per_game_and_a_run_records_what_it_started_from(cli):
+    def play(game, episodes):
+        flags = ["--memory-only", "--memory", "my memory.jsonl", "--seed", 1, "-n", 5, "--json"]
+        return cli("adventure", "--game", game, "--episodes", episodes, *flags)
+
+    assert [agent(play(game, 2))["starting_steps"] for game in ("book", "citadel")] == [0, 0]
+    done = play("book", 1)
+    assert (agent(done)["starting_steps"], agent(done)["steps_with_neighbours"] > 0) == (10, True)
+    assert (
+        len(
+            read(Path("cassettes", done.json["run"], "manifest.json"))["definition"]["arms"]["agent"]["inputs"][
+                "memory"
+            ]
+        )
+        == 2
+    )
+    before = Path("my memory.jsonl").read_bytes()
+    assert (cli("replay").code, Path("my memory.jsonl").read_bytes(), before.count(b"\n")) == (0, before, 5)
+    Path("my memory.jsonl").write_text('{"notes": 1}\n')
+    assert "line 1" in play("book", 1).refusal()
+    assert cli("replay").code == 0
+
+
+def test_a_stopped_run_goes_on_to_the_same_end_and_remembers_each_episode_once(adventure, cli):
+    whole = agent(adventure("--episodes", 3, "--seeds", 2, "--root", "whole"))
+    done = adventure("--episodes", 3, "--seeds", 2, "--memory", "m.jsonl", "--set", "budget.calls=11")
+    assert (done.code, "--memory m.jsonl" in done.err, cli("replay").code) == (3, True, 0)
+    assert "--memory" in cli("resume", only_run()).err
+    done = cli("resume", only_run(), "--memory", "m.jsonl", "--set", "budget.calls=99", "--jobs", 2, "--json")
+    assert agent(done) | {"seconds": 0} == whole | {"seconds": 0}
+    assert (len(adventure.server.requests), len(lines(Path("m.jsonl")))) == (48, 6)
+
+
+def test_arms_that_differ_beyond_the_memory_are_refused(cli):
+    refusal = cli("run", "jitrl-memory-only", "--set", "arms.random.max_steps=10").refusal()
+    assert "max_steps is 60 in memory, but 10 in random" in refusal
+    assert "cannot be paired" in cli("run", "jitrl-memory-only", "--set", "arms.random.seeds.end=3").refusal()
+
+
+def test_a_missing_story_file_or_key_says_what_to_do(cli):
+    assert "--games" in cli("adventure", "--game", "lostpig", "-v", "-n", 20).refusal()
+    assert "--memory-only" in cli("adventure").refusal()
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(("stated", "read"), [((90.0, 9.0, 1.0), [90, 9, 1]), ((1, 0.2, 0), [100, 20, 0])])
+def test_confidences_are_shares_only_if_all_of_a_reply_are(adventure, stated, read):
+    model = but_for(
+        "candidates", lambda request: candidates(request, *zip(valid_actions(request), stated, strict=False))
+    )
+    (step,) = agent(adventure("-n", 1, model=model))["played"][0]["steps"]
+    assert [option["confidence"] for option in step["options"]] == read
+
+
+@pytest.mark.parametrize(
+    ("likeliest", "shares"),
+    [
+        ([("1", -0.1), ("2", -math.inf), ("3", -0.1)], [0.5, 0, 0.5]),
+        ([("x", math.nan), ("y", None), ("1", -1), ("2", -1)], [1 / 3] * 3),
+        ([("1", math.nan), ("2", -1)], None),
+        ([("2", -1), ("1", None)], None),
+        ([("x", -1)], None),
+    ],
+)
+def test_log_probabilities_that_are_no_numbers_never_become_priors(likeliest, shares):
+    tops = [{"token": token, "logprob": logprob} for token, logprob in likeliest]
+    found = _option_logprobs([{"token": '"best":'}, {"token": "1", "top_logprobs": tops}], 3)
+    assert (found and softmax(list(found.values()))) == (shares and pytest.approx(shares, abs=1e-5))
+
+
+def test_schemas_hold_nothing_that_servers_are_known_to_refuse(adventure):
+    adventure("-n", 11)
+    first, *_, last = (
+        request["response_format"] for request in adventure.server.requests if purpose(request) != "notes"
+    )
+    assert "enum" not in first["json_schema"]["schema"]["properties"]["best"]
+    assert ("go east" in str(first), "minItems" in str(last)) == (True, False)
+    for valid in (["north", 'say "hello"'], ["north", "a\nb"], [f"press {number}" for number in range(101)]):
+        assert "enum" not in str(_schema(valid, 2, None))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--beta 5 --no-memory",
+        "--rewards game --no-memory",
+        "--compare --no-memory",
+        "--rewards model --memory-only",
+        "--priors confidence --memory-only",
+        "--set model.temperature=1 --memory-only",
+        "--episodes 2 --set arms.agent.episodes=3",
+        "--seed 2 --set seed=3",
+    ],
+)
+def test_a_flag_that_another_would_overrule_is_refused(cli, flags):
+    refusal = cli("adventure", *flags.split()).refusal()
+    assert (refusal.count("would have no effect"), flags.split()[0] in refusal) == (1, True)
+
+
+def test_a_harmless_flag_without_effect_is_pointed_out(cli):
+    flags = ["adventure", "--memory-only", "--dry-run", "--jobs", 2]
+    told = cli(*flags, "--games", ".").err
+    assert ("--jobs has no effect" in told, "--games has no effect" in told) == (True, True)
+    assert "no effect" not in cli(*flags, "--seeds", 2).err
+
+
+def test_a_seeds_memory_is_freed_when_the_seed_ends(adventure, monkeypatch):
+    memories, alive, make = weakref.WeakSet(), [], SimilarMemory.__init__
+
+    def noting(memory, *arguments):
+        alive.append(len(memories))
+        memories.add(memory)
+        make(memory, *arguments)
+
+    monkeypatch.setattr(SimilarMemory, "__init__", noting)
+    adventure("-n", 1, "--seeds", 3)
+    assert alive == [0, 0, 0]
+
+
+def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeypatch):
+    monkeypatch.setattr(
+        "xplearn.record.folder.datetime", SimpleNamespace(now=lambda zone: datetime(2026, 1, 1, tzinfo=zone))
+    )
+    for root in "ab":
+        cli("adventure", "--memory-only", "--episodes", 3, "--memory", "m.jsonl", "--seed", 1, "--root", root)
+    assert len(lines(Path("m.jsonl"))) == 6

@@ -1,1 +1,0 @@
-"""Agents choose and learn. They get a seeded generator and a recorded client, and never print."""

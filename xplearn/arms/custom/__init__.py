@@ -1,1 +1,0 @@
-"""The arm that runs a researcher's own function."""

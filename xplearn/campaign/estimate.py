@@ -1,0 +1,35 @@
+"""The most that a run can spend, for `--dry-run`."""
+
+from xplearn import stats
+from xplearn.campaign.definition import Definition
+from xplearn.core.data import Data
+from xplearn.study.in_context import NoParserFallback
+
+
+class CostEstimate(Data):
+    """Null where nothing bounds the figure, or no price is known."""
+
+    calls_needed: int | None
+    """By the protocol, at most. A lost call that is sent again comes on top."""
+    calls: int | None
+    tokens: int | None
+    cost_usd: float | None
+
+
+def estimate_cost(definition: Definition) -> CostEstimate:
+    model, budget = definition.model, definition.budget
+    if model is None:
+        return CostEstimate(calls_needed=0, calls=0, tokens=0, cost_usd=0.0)
+    strict = any(isinstance(gate, NoParserFallback) for gate in definition.gates)
+    of_arms = [arm.most_calls(asks_again=not strict) for arm in definition.arms.values() if arm.calls_a_model]
+    needed = None if None in of_arms else sum(filter(None, of_arms))
+    calls = needed if budget.calls is None else budget.calls
+    bounds = [] if budget.usd is None else [budget.usd]
+    prices = [model.named(name).price for name in (model.name, *model.others)]
+    if all(prices) and budget.tokens is not None:
+        # The dearest mix is all prompt, or else as much output as the calls can hold.
+        output = budget.tokens if calls is None else min(budget.tokens, calls * model.max_tokens)
+        mixes = [(budget.tokens, 0), (budget.tokens - output, output)]
+        bounds.append(max(price.at_most(*mix) for price in prices if price for mix in mixes))
+    cost = stats.rounded(min(bounds)) if bounds else None
+    return CostEstimate(calls_needed=needed, calls=calls, tokens=budget.tokens, cost_usd=cost)

@@ -1,0 +1,85 @@
+"""The files in `evidence/RUN/`: writing them, and comparing them with what the record gives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
+from xplearn.campaign.matching import Matcher
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.files import check_version, read_json, write_json
+from xplearn.core.private import ignore_folder
+from xplearn.record.folder import KEPT, RunFolder
+from xplearn.record.manifest import version_order
+from xplearn.record.schema import check_schema, load, load_checked
+
+
+@dataclass(frozen=True)
+class RunOutput:
+    evidence: Evidence
+    files: dict[str, dict[str, Any]]
+    stop_reason: str | None
+    """Why the run ended early. It is in the journal, and no part of the evidence."""
+    private: bool
+
+    def write(self, folder: RunFolder) -> None:
+        evidence = self.evidence.plain()
+        check_schema(Evidence, evidence, folder.evidence)
+        if self.private:
+            ignore_folder(folder.derived)
+        for name, content in self.files.items():
+            write_json(folder.derived / name, content)
+        write_json(folder.evidence, evidence)
+        if self.evidence.status != "unfinished":
+            for path in folder.derived.glob(f"{KEPT}*"):
+                path.unlink()
+
+    def compare(self, stored: Any, path: Path, files_in: Path) -> list[str]:
+        """Raise Mismatch at the first figure or verdict that differs, and return the fields that differ only in form.
+
+        What the agents learned is compared too, if its files are there.
+        """
+        evidence = self.evidence
+        release = stored.get("release", Evidence.model_fields["release"].default)
+        if version_order(release) < version_order(evidence.software.package_version):
+            raise Mismatch(f"{path}: release: {brief(release)} is older than the release that began the run")
+        matcher = Matcher(path, is_older=version_order(release) < version_order(evidence.release))
+        keys = [key for key in Evidence.model_fields if key not in ("schema_version", "release")]
+        # Any change to the record moves the hashes. A figure or a gate says more about what was changed.
+        for key in sorted(keys, key=lambda key: key in ("accepted", "hashes")):
+            rebuilt = evidence.model_dump(mode="json", include={key})
+            if key in stored or key in rebuilt:
+                matcher.match_key(key, stored, rebuilt, evidence)
+        for name, content in self.files.items():
+            if (files_in / name).exists():
+                Matcher(files_in / name, matcher.is_older).match(read_json(files_in / name, Mismatch), content)
+        return matcher.passed_over
+
+
+def read_evidence(path: Path) -> Any:
+    """The stored evidence, checked against its schema."""
+    stored = read_json(path, Mismatch)
+    check_version(stored, SCHEMA_VERSION, path)
+    load_checked(Evidence, stored, path)
+    return stored
+
+
+def require_evidence(folder: RunFolder) -> None:
+    if not folder.evidence.exists():
+        raise BadInput(f"{folder.evidence}: missing; `xplearn finalize {folder.id}` rebuilds it")
+
+
+def stored_evidence(folder: RunFolder) -> Evidence:
+    """As its author left it. Only a replay shows that it is true."""
+    require_evidence(folder)
+    return load(Evidence, read_evidence(folder.evidence), folder.evidence)
+
+
+def check_replaceable(folder: RunFolder) -> None:
+    """A file that we cannot read may be a newer xplearn's, or a sign of worse. We never write over it."""
+    if folder.evidence.exists():
+        try:
+            read_evidence(folder.evidence)
+        except Mismatch as error:
+            raise BadInput(f"{error}; it is left as it is: delete it to have it rebuilt") from None

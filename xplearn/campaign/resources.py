@@ -1,0 +1,51 @@
+"""What a live run may read, write and start. It all comes from this command's flags, never from a campaign or a run."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "episodes_of")
+
+
+@dataclass(frozen=True)
+class LocalResources:
+    root: Path = Path()
+    dry_run: bool = False
+    dataset: Path | None = None
+    download: bool = False
+    validation_file: Path | None = None
+    kb_path: Path | None = None
+    experience_db: Path | None = None
+    filter: str | None = None
+    """FILE.py:FUNCTION"""
+    searxng: str | None = None
+    allow_private_web: bool = False
+    mcp: tuple[str, ...] = ()
+    games: Path | None = None
+    game: str | None = None
+    """A story file that is not in the games folder."""
+    memory: Path | None = None
+    scheduler: str | None = None
+    code: tuple[Path, ...] = ()
+    """The files that were loaded."""
+    from_run: str | None = None
+    episodes_of: Callable[[str, Any], Any] | None = None
+    """Reads a model's episodes in a world from a run. The campaign's layer fills it in."""
+
+    def given(self) -> list[str]:
+        """Return the names of the supplies that differ from their defaults."""
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+
+    def flags(self, taken: Collection[str]) -> list[str]:
+        """Return the words that give `resume` the same supplies, as far as it takes them."""
+        words = []
+        for name in (name for name in self.given() if name in taken and name not in _ONLY_FOR_PLANNING):
+            value = getattr(self, name)
+            for one in value if isinstance(value, tuple) else [value]:
+                words += [flag_of(name)] if one is True else [flag_of(name), str(one)]
+        return words
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

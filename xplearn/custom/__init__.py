@@ -1,0 +1,1 @@
+"""The arm that runs a user's own function."""

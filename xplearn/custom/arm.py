@@ -1,0 +1,157 @@
+"""The arm, and gates of the researcher's own."""
+
+import asyncio
+import inspect
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, JsonValue
+
+from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Result
+from xplearn.campaign.resources import LocalResources
+from xplearn.core import plugins
+from xplearn.core.errors import BadInput, Mismatch, Stopped
+from xplearn.core.events import Event
+from xplearn.core.files import validate
+from xplearn.core.user_code import guarded
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.custom.requests import CustomInputs
+from xplearn.custom.run import Run, as_json
+from xplearn.gates.verdict import Verdict
+from xplearn.providers.model import ModelChoice, ModelName
+from xplearn.providers.usage import TotalUsage
+from xplearn.providers.variables import Variables
+
+FunctionName = Annotated[str, Field(pattern=r"^\w{1,64}$")]
+
+
+@dataclass(frozen=True)
+class Raised(Event):
+    """The experiment's function has failed, and the run stops."""
+
+    failure: CodeFailed
+
+
+class CustomResult(Result):
+    kind: Literal["custom"] = "custom"
+    function: str
+    figures: dict[str, JsonValue] | None
+    """Null until the function has returned."""
+    usage: TotalUsage
+
+
+class CustomArm(Arm):
+    result_type = CustomResult
+
+    kind: Literal["custom"] = "custom"
+    protocol: int = 1
+    function: FunctionName
+    settings: dict[str, JsonValue] = Field(default={})
+    model: bool = True
+    """Whether it calls one."""
+    more_models: list[ModelName] = Field(default=[], max_length=20)
+    inputs: CustomInputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
+    """Filled in by xplearn. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
+
+    @property
+    def calls_a_model(self) -> bool:
+        return self.model
+
+    def with_inputs(self, choice: ModelChoice) -> Self:
+        """Return a copy for a new run, which knows what the campaign itself states about the model."""
+        if self.inputs is not None:
+            raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+        is_stated = "temperature" in choice.model_fields_set and choice.temperature is not False
+        inputs = {"temperature": choice.parameters.get("temperature", choice.temperature if is_stated else None)}
+        return self.model_copy(update={"inputs": validate(CustomInputs, inputs, "model.parameters")})
+
+    def code(self) -> list[str]:
+        return [f"experiment {self.function}"]
+
+    def other_models(self) -> list[str]:
+        return self.more_models
+
+    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
+        return nullcontext(Variables.load().secrets())
+
+    def most_steps(self) -> int:
+        return 0
+
+    def most_calls(self, asks_again: bool) -> int | None:
+        return None
+
+    def run(self, context: Context) -> Outcome:
+        figures = None
+        with context.until_stopped():
+            figures = self._figures(context)
+        client = context.client
+        usage = TotalUsage.of(client.answered, client.model) if client else TotalUsage.of([], None)
+        return Outcome(CustomResult(function=self.function, figures=figures, usage=usage))
+
+    def _figures(self, context: Context) -> dict[str, Any]:
+        plugin = plugins.find(self.code()[0])
+        guard = plugin.new_guard(allow_programs=self.inputs is None)
+        run = Run(context, self.settings, guard, self.inputs)
+
+        def work() -> object:
+            with closing(run._turns):
+                returned = plugin.function(run)
+                return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
+
+        # What was paid for stays, and serves once the code is mended.
+        try:
+            returned = guarded(guard, work)
+            if not isinstance(returned, Mapping):
+                raise BadInput(f"{plugin.path.name}: {self.function} should return its figures as a dict")
+            figures: dict[str, Any] = as_json(dict(returned), f"what {self.function} returned")
+        except CodeFailed as failure:
+            context.emit(Raised(context.unit, failure))
+            try:
+                context.recorder.check_used_up()
+            except Mismatch as unused:
+                raise Mismatch(f"{unused}, because the code fails before it: {failure}") from None
+            raise Stopped(failure.summary if context.live is not None else str(failure)) from None
+        except BadInput as error:
+            raise Stopped(str(error)) from None
+        return figures
+
+
+class Judged(NamedTuple):
+    """What a gate is given."""
+
+    arms: dict[str, dict[str, Any]]
+    """Each arm's part of the evidence."""
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """What the experiment returned, where there is one."""
+        (found,) = [arm["figures"] for arm in self.arms.values() if arm["kind"] == "custom"]
+        figures: dict[str, Any] = found
+        return figures
+
+
+class CustomGate(ArmGate[Arm, Result]):
+    judges = Arm
+    name: Literal["custom"] = "custom"
+    function: FunctionName
+
+    @property
+    def title(self) -> str:
+        return f"custom {self.function}"
+
+    def code(self) -> list[str]:
+        return [f"gate {self.function}"]
+
+    def judge(self, arms: Mapping[str, Arm], results: Mapping[str, Result]) -> Verdict:
+        if any(isinstance(result, CustomResult) and result.figures is None for result in results.values()):
+            return self.verdict(False, "not judged, since the experiment has not returned")
+        plugin = plugins.find(self.code()[0])
+        said = plugin.call(Judged({name: result.plain() for name, result in results.items()}))
+        match said:
+            case (passed, str(detail)) if type(passed).__name__ == "bool":  # NumPy's too
+                return self.verdict(bool(passed), detail)
+        raise CodeFailed(
+            f"{plugin.path.name}: the gate {self.function} should return (passed, detail), a bool and a str"
+        )

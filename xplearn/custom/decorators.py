@@ -1,0 +1,67 @@
+"""For your own experiment: three decorators. `docs/your-experiment.md` explains them."""
+
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, TypeVar
+
+from xplearn.core import plugins
+from xplearn.core.errors import BadInput
+from xplearn.custom.arm import Judged
+from xplearn.custom.run import Run
+from xplearn.gates.claims import Claim
+
+Figures = Mapping[str, Any]
+Experiment = TypeVar("Experiment", bound=Callable[[Run], Figures | Coroutine[Any, Any, Figures]])
+Gate = TypeVar("Gate", bound=Callable[[Judged], tuple[bool, str]])
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+CALL_GATES = ("requested_model", "whole_replies", "unique_replies", {"name": "no_api_error", "retry": True})
+
+
+def experiment(
+    *,
+    model: str | None = None,
+    max_calls: int = 1000,
+    gates: Sequence[str | Mapping[str, Any] | Callable[[Judged], tuple[bool, str]]] = CALL_GATES,
+    claims: Sequence[Claim] = (),
+    settings: Mapping[str, Any] | None = None,
+    other_models: Sequence[str] = (),
+    seed: int | None = None,
+    calls_a_model: bool = True,
+) -> Callable[[Experiment], Experiment]:
+    """Makes a function of a `Run` that returns its figures an experiment, which `xplearn run FILE.py` runs.
+
+    `gates` takes built-in ones as a campaign lists them, and your own. A claim's `figure` is a key of the figures.
+    """
+
+    def decorate(function: Experiment) -> Experiment:
+        name = function.__name__
+        for one in (one for one in gates if callable(one) and f"gate {one.__name__}" not in plugins.registered):
+            raise BadInput(f"{one.__name__} is listed among the gates of {name}; mark it with @xplearn.gate")
+        slug = name.lower().strip("_")
+        arm = {"kind": "custom", "function": name, "model": calls_a_model, "more_models": list(other_models)}
+        campaign = {
+            "name": slug,
+            "title": (function.__doc__ or "").strip().partition("\n")[0],
+            "seed": seed,
+            "gates": [{"name": "custom", "function": one.__name__} if callable(one) else one for one in gates],
+            "model": {"name": model},
+            "budget": {"calls": max_calls},
+            "arms": {slug: arm | {"settings": dict(settings or {})}},
+            "claims": [claim.plain() | {"figure": f"{slug}.figures.{claim.figure}"} for claim in claims],
+        }
+        plugins.register(f"experiment {name}", function, campaign=campaign)
+        return function
+
+    return decorate
+
+
+def gate(function: Gate) -> Gate:
+    """Makes a function that returns `(passed, detail)` a gate. It must depend on nothing but what it is given."""
+    plugins.register(f"gate {function.__name__}", function)
+    return function
+
+
+def environment(function: Factory) -> Factory:
+    """Makes a function that returns a `Game` or a Gymnasium environment usable as an arm's `environment`."""
+    plugins.register(f"environment {function.__name__}", function)
+    return function

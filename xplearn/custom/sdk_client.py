@@ -1,0 +1,99 @@
+"""An ordinary `openai` client whose every request goes through the recorder."""
+
+import json
+from typing import Any
+
+import httpx2
+import openai
+
+from xplearn.core.data import parse
+from xplearn.core.errors import BadInput
+from xplearn.core.user_code.guard import unguarded
+from xplearn.custom.requests import CustomInputs, complete
+from xplearn.custom.turns import Turns
+from xplearn.providers.client import Client
+from xplearn.providers.exchange import CHAT, EMBEDDINGS, RESPONSES
+
+_HOST = "recorded.invalid"
+_URL = f"http://{_HOST}/"
+_KEY = "recorded"
+# The SDK and its HTTP client write these into every request, with values that start so. The user wrote any other.
+_AUTOMATIC_HEADERS = {
+    "accept": ("application/json",),
+    "accept-encoding": ("gzip, deflate",),
+    "authorization": (f"Bearer {_KEY}",),
+    "connection": ("keep-alive",),
+    "content-length": ("",),
+    "content-type": ("application/json",),
+    "host": (_HOST,),
+    "user-agent": ("OpenAI/Python", "AsyncOpenAI/Python"),
+}
+
+
+class AsyncOpenAI(openai.AsyncOpenAI):
+    """Makes its calls in the order in which they are started, so that `asyncio.gather` replays."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._platform = "Unknown"  # otherwise the first calls look it up in threads, and go on in any order
+
+
+class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
+    def __init__(self, client: Client, turns: Turns, inputs: CustomInputs | None) -> None:
+        self._client = client
+        self._turns = turns
+        self._inputs = inputs
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        with self._turns.take():
+            path = _path_of(request)
+            headers = _written_headers(request) if self._inputs else {}
+            body = complete(parse(request.read()), path, self._client, self._inputs)
+            with unguarded():
+                exchange = self._client.post(path, body, headers=headers)
+        headers = {"content-type": "application/json", "x-should-retry": "false"}
+        if exchange.reply or (exchange.error and exchange.status != 200):
+            return httpx2.Response(exchange.status or 200, headers=headers, text=exchange.body)
+        # The call failed for good with no response, or with a 200, which the SDK would take for an answer.
+        error = exchange.body if exchange.error else json.dumps({"error": {"message": exchange.problem}})
+        return httpx2.Response(502, headers=headers, text=error)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        await request.aread()
+        return self.handle_request(request)
+
+
+def _path_of(request: httpx2.Request) -> str:
+    path = request.url.path.removeprefix("/")
+    if request.url.host != _HOST:
+        raise BadInput("the client cannot take another base_url, since a run has one server; give --base-url")
+    if request.method != "POST" or path not in (CHAT, RESPONSES, EMBEDDINGS):
+        raise BadInput(f"the client serves /{CHAT}, /{RESPONSES} and /{EMBEDDINGS}; use run.record for {path[:80]}")
+    if request.url.query:
+        raise BadInput("the client cannot send a query, since a recorded URL has none; leave out extra_query")
+    return path
+
+
+def _written_headers(request: httpx2.Request) -> dict[str, str]:
+    written = {
+        name: value
+        for name, value in request.headers.items()
+        if not name.startswith("x-stainless-")
+        and not value.startswith(_AUTOMATIC_HEADERS.get(name, ()))
+        and (value or not name.startswith("openai-"))
+    }
+    for name in written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}):
+        hint = "; it takes the key from the provider's variable or LLM_API_KEY" * (name == "authorization")
+        raise BadInput(f"the client cannot send your own {name} header, since xplearn sets that one{hint}")
+    return written
+
+
+def clients(client: Client, turns: Turns, inputs: CustomInputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+    """Return a plain client and an async one. Neither holds a key, and neither can open a connection."""
+    transport = _Transport(client, turns, inputs)
+    shared: dict[str, Any] = {"base_url": _URL, "api_key": _KEY, "max_retries": 0}
+    shared |= {"organization": "", "project": ""}  # from variables, they would name the user's account to any provider
+    return (
+        openai.OpenAI(**shared, http_client=httpx2.Client(transport=transport, trust_env=False)),
+        AsyncOpenAI(**shared, http_client=httpx2.AsyncClient(transport=transport, trust_env=False)),
+    )

@@ -1,0 +1,1 @@
+"""GAIA: its tasks, its scorer, and the tools that an agent may use on them."""

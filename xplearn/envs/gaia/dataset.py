@@ -1,0 +1,206 @@
+"""Loading GAIA in any of the shapes in which people have it, or the practice set."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from xplearn.core.data import brief, parse
+from xplearn.core.errors import BadInput
+from xplearn.core.extras import needs
+from xplearn.core.files import JSON_LIMIT, check_file, read_text, validate
+from xplearn.envs.gaia.task import Annotation, Task
+
+Split = Literal["validation", "test"]
+
+PRACTICE = Path(__file__).parent / "practice"
+EDITION = "2023"
+PLACEHOLDER = "0-0-0-0-0"
+LFS_POINTER = b"version https://git-lfs"
+HIDDEN = "?"
+"""What the test split has in place of each answer."""
+
+_SPLITS: dict[str, Split] = {"validation": "validation", "test": "test"}
+_METADATA = re.compile(r"metadata(\.level\d)?\.(jsonl|parquet)", re.IGNORECASE)
+_NUMBERING = re.compile(r"^\d+[.)](?!\d)\s*")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    kind: Literal["gaia", "practice"]
+    split: Split
+    folder: Path
+    tasks: list[Task]
+    annotations: dict[str, Annotation]
+    all_ids: list[str]
+    """With the placeholder, which is never run but which the leaderboard counts."""
+
+    def attachment(self, task: Task) -> Path | None:
+        """It may not exist. In a Hugging Face cache it is a link to a file with no extension."""
+        return self.folder / task.file_name if task.file_name else None
+
+
+@dataclass(frozen=True)
+class _Row:
+    place: str
+    fields: dict[str, Any]
+
+    def bad(self, problem: str) -> BadInput:
+        return BadInput(f"{self.place}: {problem}")
+
+    def text(self, name: str) -> str:
+        """Empty if absent. Exports through a data frame or a spreadsheet turn "17" into a number."""
+        value = self.fields.get(name)
+        if value is None or isinstance(value, str):
+            return value or ""
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return str(value).removesuffix(".0")
+        raise self.bad(f"{brief(name)} should be text, not {brief(value)}")
+
+    def required(self, name: str) -> str:
+        if not (text := self.text(name)).strip():
+            raise self.bad(f"{brief(name)} is {'empty' if name in self.fields else 'missing'}")
+        return text
+
+
+def load_dataset(path: Path | None, split: Split | None) -> Dataset:
+    """No path means the practice set. No split means the one that the path leads to, or else validation."""
+    if path is None and split == "test":
+        raise BadInput("the practice set has no test split; name a copy of GAIA with --dataset")
+    try:
+        # Not resolved: in a Hugging Face cache that would lead away from the attachments.
+        files = _find(Path(os.path.abspath(os.path.expanduser(path or PRACTICE))), split)  # noqa: PTH100, PTH111
+        rows = _by_id([row for file in files for row in _read(file)])
+    except OSError as error:
+        raise BadInput(f"{error.filename or path}: {error.strerror}") from None
+    real = {task_id: row for task_id, row in rows.items() if task_id != PLACEHOLDER}
+    if not real:
+        raise BadInput(f"{files[0]}: holds no tasks")
+    split = _settle_split(files[0], split, {row.text("Final answer").strip() for row in real.values()})
+    tasks = [_task(task_id, row, split, files[0]) for task_id, row in real.items()]
+    annotations = {task_id: found for task_id, row in real.items() if (found := _annotation(row))}
+    kind: Literal["gaia", "practice"] = "practice" if path is None or set(tasks) <= set(_practice_tasks()) else "gaia"
+    return Dataset(kind, split, files[0].parent, tasks, annotations, list(rows))
+
+
+def _practice_tasks() -> list[Task]:
+    return load_dataset(None, None).tasks
+
+
+def _find(path: Path, split: Split | None) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    wanted = split or "validation"
+    for folder in (path, path / wanted, path / EDITION / wanted):
+        for name in ("metadata.jsonl", "metadata.parquet"):
+            if os.path.lexists(folder / name):
+                return [folder / name]
+        # These repeat the rows of the whole file, so they count only where that is absent.
+        if subsets := sorted(folder.glob("metadata.level[0-9].parquet")):
+            return subsets
+    other = "test" if wanted == "validation" else "validation"
+    if (path / other).is_dir() or (path / EDITION / other).is_dir():
+        raise BadInput(f"{path}: has no metadata for the {wanted} split; for the other one, use --split {other}")
+    raise BadInput(f"{path}: no metadata.jsonl or metadata.parquet here, in {wanted} or in {EDITION}/{wanted}")
+
+
+def _read(file: Path) -> Iterator[_Row]:
+    check_file(file, JSON_LIMIT)
+    with file.open("rb") as stream:
+        start = stream.read(100)
+    if start.startswith(LFS_POINTER):
+        raise BadInput(f"{file}: a git-lfs pointer, not the data; run `git lfs pull` there, or use --download")
+    return _parquet_rows(file) if start.startswith(b"PAR1") or file.suffix == ".parquet" else _jsonl_rows(file)
+
+
+def _jsonl_rows(file: Path) -> Iterator[_Row]:
+    # Not splitlines(), which also breaks at the U+2028 that JSON allows inside a string.
+    for number, line in enumerate(read_text(file, JSON_LIMIT).split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{file}, line {number}"
+        try:
+            fields = parse(line.strip())
+        except ValueError as error:
+            reason = str(error).replace("at line 1 column", "at column")
+            raise BadInput(f"{place}: not valid JSON: {reason}; each line should hold one whole task") from None
+        if not isinstance(fields, dict):
+            raise BadInput(f"{place}: should be one task as a JSON object, not {brief(fields, 30)}")
+        yield _Row(place, fields)
+
+
+def _parquet_rows(file: Path) -> Iterator[_Row]:
+    with needs("gaia"):
+        import pyarrow
+        import pyarrow.parquet
+    try:
+        with file.open("rb") as stream:
+            records = pyarrow.parquet.ParquetFile(stream).read().to_pylist()
+    except (pyarrow.ArrowException, OSError, ValueError):
+        raise BadInput(f"{file}: not a whole parquet file; download it again") from None
+    for number, fields in enumerate(records, 1):
+        yield _Row(f"{file}, row {number}", fields)
+
+
+def _by_id(rows: list[_Row]) -> dict[str, _Row]:
+    found: dict[str, _Row] = {}
+    for row in rows:
+        task_id = row.required("task_id").strip()
+        if task_id in found:
+            raise row.bad(f"the task_id {brief(task_id)} is also that of {found[task_id].place}")
+        found[task_id] = row
+    return found
+
+
+def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:
+    named = _SPLITS.get(file.parent.name.lower())
+    if asked and named and asked != named:
+        raise BadInput(f"{file.parent}: the folder of the {named} split, but the {asked} split was asked for")
+    if answers == {HIDDEN}:
+        if asked == "validation":
+            raise BadInput(f'{file}: every answer is "?", so this is the test split, not validation')
+        return "test"
+    if asked == "test" and not named and not answers <= {HIDDEN, ""}:
+        raise BadInput(f"{file}: holds answers, so it is not the test split")
+    return asked or named or "validation"
+
+
+def _task(task_id: str, row: _Row, split: Split, metadata: Path) -> Task:
+    question = row.required("Question")
+    level = row.required("Level").strip()
+    if level not in ("1", "2", "3"):
+        raise row.bad(f'"Level" should be 1, 2 or 3, not {brief(row.fields["Level"])}')
+    answer = row.required("Final answer") if split == "validation" else None
+    if answer and answer.strip() == HIDDEN:  # the scorer would mark an empty reply correct
+        raise row.bad('"Final answer" is "?", as in the test split, but other rows have answers')
+    name = row.text("file_name").strip()
+    if name in (".", "..") or re.search(r"[/\\:\x00-\x1f]", name):
+        raise row.bad(f'"file_name" should be the plain name of a file beside the metadata, not {brief(name)}')
+    if name.casefold() == metadata.name.casefold() or _METADATA.fullmatch(name):
+        raise row.bad('"file_name" names the metadata, which would show the solver the answers')
+    fields = {"id": task_id, "question": question, "level": int(level), "answer": answer, "file_name": name or None}
+    return validate(Task, fields, row.place)
+
+
+def _annotation(row: _Row) -> Annotation | None:
+    notes = row.fields.get("Annotator Metadata")
+    if isinstance(notes, str):
+        try:
+            notes = parse(notes) if notes.strip() else None
+        except ValueError:
+            raise row.bad('"Annotator Metadata" is text, but not valid JSON') from None
+    if not notes:
+        return None
+    if not isinstance(notes, dict):
+        raise row.bad(f'"Annotator Metadata" should be a JSON object, not {brief(notes, 30)}')
+    inner = _Row(row.place, notes)
+    steps = _items(inner.text("Steps"))
+    tools = [tool for tool in _items(inner.text("Tools")) if tool.rstrip(".").lower() != "none"]
+    return Annotation(steps=steps, tools=tools) if steps else None
+
+
+def _items(text: str) -> list[str]:
+    return [item for line in text.splitlines() if (item := _NUMBERING.sub("", line.strip()))]

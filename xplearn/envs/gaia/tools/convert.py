@@ -1,0 +1,155 @@
+"""The program that turns one document into text. It runs as a child process, with a path and a suffix as arguments.
+
+Each format goes straight to its own converter. The MarkItDown class would guess from the content, pass a damaged file
+off as plain text, and send audio, even from inside a zip, to a web service.
+"""
+
+import errno
+import io
+import os
+import sys
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from xplearn.envs.gaia.tools.formats.pdf import pdf_text
+from xplearn.envs.gaia.tools.formats.sheets import workbook_text
+from xplearn.envs.gaia.tools.formats.tables import csv_text
+
+REFUSED, NOT_INSTALLED, MACHINE_FAILED = 3, 4, 5  # exit statuses
+TEXT_LIMIT = 5_000_000
+UNPACKED_LIMIT = 256 << 20
+MEMBER_LIMIT = 1000
+DEPTH_LIMIT = 3
+
+_MARKITDOWN = {".docx": "DocxConverter", ".htm": "HtmlConverter", ".html": "HtmlConverter", ".pptx": "PptxConverter"}
+_WORKBOOKS = (".xls", ".xlsm", ".xlsx")
+_DELIMITED = (".csv", ".tsv")
+SUFFIXES = {*_MARKITDOWN, *_WORKBOOKS, *_DELIMITED, ".pdf", ".zip"}
+
+# The encodings that people save files in today. With rarer ones as candidates, short files are often misread.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "iso-8859-1"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2"),
+]
+_MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE)
+
+
+class Unreadable(Exception):
+    """The message completes "the file ..."."""
+
+
+class NotInstalled(Exception):
+    pass
+
+
+def convert(content: bytes, suffix: str, depth: int = 0) -> str:
+    if not content:
+        raise Unreadable("is empty")
+    try:
+        text = _gather(_members(content, depth)) if suffix == ".zip" else _document(content, suffix)
+    except (Unreadable, NotInstalled):
+        raise
+    except ModuleNotFoundError as error:
+        raise NotInstalled(error.name) from None
+    except MemoryError:
+        raise Unreadable("is too large to read") from None
+    except Exception as error:  # each parser has errors of its own, and their words may hold paths
+        if isinstance(error, OSError) and error.errno in _MACHINE_ERRORS:
+            raise
+        raise Unreadable(f"is corrupt, locked with a password, or not really {suffix}") from None
+    if not text.strip():
+        raise Unreadable("holds no text" + ("; its pages may be scanned images" if suffix == ".pdf" else ""))
+    return text
+
+
+def _document(content: bytes, suffix: str) -> str:
+    if suffix in _WORKBOOKS:
+        return workbook_text(content)
+    if suffix == ".pdf":
+        return pdf_text(content)
+    if suffix in _DELIMITED:
+        return csv_text(_decoded(content))
+    if suffix not in _MARKITDOWN:
+        return _decoded(content)
+    if suffix in (".htm", ".html"):
+        content = _decoded(content).encode()
+    import markitdown.converters
+
+    converter = getattr(markitdown.converters, _MARKITDOWN[suffix])()
+    try:
+        info = markitdown.StreamInfo(extension=suffix, charset="utf-8")
+        return str(converter.convert(io.BytesIO(content), info).markdown)
+    except markitdown.MissingDependencyException:
+        raise NotInstalled(f"markitdown's reader of {suffix}") from None
+
+
+def _decoded(content: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    text = content.decode(encoding or "utf-8", errors="replace")
+    if "\0" in text:
+        raise Unreadable("is binary, in a format that cannot be read as text")
+    return text
+
+
+def _members(content: bytes, depth: int) -> Iterator[str]:
+    if depth >= DEPTH_LIMIT:
+        raise Unreadable("is an archive inside too many archives")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = [one for one in archive.infolist() if not one.is_dir() and not one.filename.startswith("__MACOSX/")]
+        if len(members) > MEMBER_LIMIT or sum(member.file_size for member in members) > UNPACKED_LIMIT:
+            raise Unreadable(f"unpacks to more than {MEMBER_LIMIT:,} files or {UNPACKED_LIMIT >> 20} MB")
+        for member in members:
+            try:
+                text = convert(_unpack(archive, member), PurePosixPath(member.filename).suffix.lower(), depth + 1)
+            except Unreadable as error:
+                text = f"[not read: this file {error}]"
+            yield f"## File: {member.filename}\n\n{text.strip()}\n\n"
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size + 1)  # with no size, zipfile inflates first and checks afterwards
+    except Exception:
+        raise Unreadable("is corrupt or locked with a password") from None
+
+
+def _gather(parts: Iterator[str]) -> str:
+    text = ""
+    for part in parts:
+        text += part
+        if len(text) > TEXT_LIMIT:
+            break
+    return text
+
+
+def _offline(event: str, arguments: object) -> None:
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        raise PermissionError("a converter may not use the network")
+
+
+def main(path: str, suffix: str) -> int:
+    with os.fdopen(os.dup(1), "wb") as result:
+        for noisy in (1, 2):  # parsers print warnings
+            os.dup2(os.open(os.devnull, os.O_WRONLY), noisy)
+        sys.addaudithook(_offline)
+        try:
+            status, text = 0, convert(Path(path).read_bytes(), suffix)
+        except OSError as error:
+            status, text = MACHINE_FAILED, str(error.strerror)
+        except Unreadable as error:
+            status, text = REFUSED, str(error)
+        except NotInstalled as error:
+            status, text = NOT_INSTALLED, str(error)
+        if len(text) > TEXT_LIMIT:
+            text = f"{text[:TEXT_LIMIT]}\n[the rest is cut: the text is longer than {TEXT_LIMIT:,} characters]"
+        result.write(text.encode(errors="replace"))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

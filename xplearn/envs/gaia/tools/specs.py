@@ -1,0 +1,82 @@
+"""The tools as a run fixes them: what the model is offered, and within which limits."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from xplearn.core.data import Count, Data, Sha256
+from xplearn.envs.gaia.task import Task
+from xplearn.providers.conversation import ToolSpec
+from xplearn.providers.model import ModelName
+
+READ_FILE, PYTHON, WEB_SEARCH, READ_PAGE = "read_file", "python", "web_search", "read_page"
+
+
+class ToolSettings(Data):
+    python: bool = True
+    web: bool | None = None
+    """By default on for GAIA, and off for the practice set."""
+    withhold_quotes: bool = True
+    """Keeps from the model any result from the web or an MCP server that quotes the task's question."""
+    images: bool | None = None
+    """Whether the model sees. By default its name decides."""
+    transcriber: ModelName | None = None
+    """A model behind /audio/transcriptions. By default the provider's own, where one is known."""
+    seconds: float = Field(default=60.0, gt=0, le=3600)
+    output_chars: int = Field(default=8000, ge=100, le=1_000_000)
+    """Of one result. Files and pages come in pages of this size."""
+    memory_mb: int = Field(default=2048, ge=64, le=1_000_000)
+
+
+class Offered(ToolSpec):
+    server: Count | None = None
+    """Which of the `--mcp` servers has it."""
+    named: str | None = None
+    """Its name on that server."""
+
+    @property
+    def from_outside(self) -> bool:
+        return self.server is not None or self.name in (WEB_SEARCH, READ_PAGE)
+
+
+class ToolSet(Data):
+    """What was at hand when the run began."""
+
+    tools: list[Offered] = Field(max_length=1000)
+    withheld: list[str]
+    """What was wanted and is not there, with the reason."""
+    sandbox: str | None
+    images: bool
+    transcriber: ModelName | None
+
+
+class Attachment(Data):
+    name: str
+    """As the model knows it. The real name is the task's id, which could be searched for."""
+    kind: Literal["document", "image", "audio"]
+    bytes: Count
+    sha256: Sha256
+
+
+class Assigned(Task):
+    position: Count
+    """In the data set."""
+    attachment: Attachment | None
+
+
+def _spec(name: str, description: str, required: str | None, paged: bool = False) -> Offered:
+    properties: dict[str, Any] = {required: {"type": "string"}} if required else {}
+    if paged:
+        properties["page"] = {"type": "integer", "minimum": 1}
+    schema: dict[str, Any] = {"type": "object", "properties": properties, "additionalProperties": False}
+    return Offered(name=name, description=description, parameters=schema | {"required": [required] * bool(required)})
+
+
+def built_in() -> dict[str, Offered]:
+    specs = [
+        _spec(READ_FILE, "Shows the attached file. A long one comes in pages.", None, paged=True),
+        _spec(PYTHON, "Runs a fresh Python script beside any attached file, offline. Shows what it prints.", "code"),
+        _spec(WEB_SEARCH, "Searches the web.", "query"),
+        _spec(READ_PAGE, "Shows a web page or a document as text. A long one comes in pages.", "url", paged=True),
+    ]
+    return {spec.name: spec for spec in specs}

@@ -1,0 +1,1 @@
+"""The book's treasure hunt: its rules, its worlds, and a solver for them."""

@@ -1,0 +1,35 @@
+"""Stops a run's spending as soon as one of its gates can no longer pass."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from xplearn.gates.calls import CallGate
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
+
+
+class GateMonitor:
+    def __init__(
+        self,
+        names: Sequence[str],
+        gates: Sequence[CallGate],
+        model: Model | None,
+        halt: Callable[[str], None],
+    ) -> None:
+        self.doomed = False
+        self._names = names
+        self._checks = [(gate.name, gate.checker(model)) for gate in gates] if model else []
+        self._halt = halt
+        self._lock = threading.Lock()
+
+    def observe(self, exchange: Exchange) -> None:
+        with self._lock:
+            for name, check in self._checks:
+                if check(exchange):
+                    self.broken(name)
+
+    def broken(self, name: str) -> None:
+        """For arms, which see what calls do not show. A gate that the campaign lacks is no reason to stop."""
+        if name in self._names:
+            self.doomed = True
+            self._halt(f"the gate {name} can no longer pass")

@@ -1,0 +1,109 @@
+"""A language model that learns in context: its weights never change, only the memory in its prompt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from xplearn.core.data import Data
+from xplearn.core.templates import fill
+from xplearn.envs.protocol import Game, Step
+from xplearn.methods.answers import Answer, FailureCause, answer_schema, read_json_answer, read_text_answer
+from xplearn.methods.in_context.memory import Memory, Recall, Transition
+from xplearn.methods.in_context.prompt import PromptOrFile
+from xplearn.providers.client import Client
+
+ASKS_PER_MOVE = 2
+
+
+class InContextSettings(Data):
+    prompt: PromptOrFile = Field(default="full", validate_default=True)
+    replies: Literal["text", "schema"] = "text"
+    """Free text that ends in an ACTION line, or JSON under a schema of the legal actions."""
+    reasoning_limit: int | None = Field(default=None, ge=0, le=1000)
+    """With schema replies, the most characters of reasoning. It keeps small models from rambling; 0 allows none."""
+    recall: Recall = Field(default_factory=Recall)
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One call for a move, and what came of it."""
+
+    call: int
+    again: bool
+    answered: bool
+    answer: Answer
+    thinking: str = ""
+    cause: FailureCause | None = None
+    """Why it gave no action."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    state: str
+    rewarded: list[Transition]
+    unrewarded: list[Transition]
+    asks: list[Ask]
+    action: str | None
+    """None where the move was lost."""
+    step: Step
+
+
+class InContextAgent:
+    def __init__(
+        self, settings: InContextSettings, client: Client, memory: Memory, on_failure: Callable[[Ask], None]
+    ) -> None:
+        self.settings = settings
+        self.client = client
+        self.memory = memory
+        self.on_failure = on_failure
+
+    def move(self, game: Game) -> Turn:
+        """Ask for an action, once more if need be, and play it. With no action, the move is lost."""
+        state, legal = game.get_state_description(), game.get_available_actions()
+        rewarded, unrewarded = self.memory.recall(self.settings.recall)
+        prompt = self.settings.prompt
+        how = prompt.text_format if self.settings.replies == "text" else prompt.json_format
+        system = fill(prompt.system, format=how)
+        question = fill(
+            prompt.turn,
+            rewarded=prompt.describe(rewarded),
+            unrewarded=prompt.describe(unrewarded),
+            state=state,
+            actions="\n".join(f"- {action}" for action in legal),
+            format=how,
+        )
+        asks: list[Ask] = []
+        for _ in range(ASKS_PER_MOVE):
+            ask = self._ask(system, question, legal, again=bool(asks))
+            asks.append(ask)
+            if (action := ask.answer.action) is not None:
+                step = game.execute_action(action)
+                experience = Transition(state=state, action=action, feedback=step.feedback, reward=step.reward)
+                self.memory = self.memory.remember(experience, self.settings.recall)
+                return Turn(state, rewarded, unrewarded, asks, action, step)
+            self.on_failure(ask)
+            if ask.answered:
+                question += "\n\n" + fill(prompt.again, problem=ask.answer.problem, format=how)
+        return Turn(state, rewarded, unrewarded, asks, None, game.forfeit_move())
+
+    def _ask(self, system: str, question: str, legal: list[str], again: bool) -> Ask:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+        if self.settings.replies == "text":
+            exchange = self.client.chat(messages)
+        else:
+            schema = answer_schema(legal, self.settings.reasoning_limit)
+            exchange = self.client.chat(messages, response_format=schema)
+        reply = exchange.reply
+        if reply is None:
+            answer = Answer(None, "", f"the call failed: {exchange.problem}")
+            return Ask(exchange.call, again, False, answer, cause=exchange.cause)
+        if reply.flaw:  # a cut reply may hold an ACTION line that the model would have gone on to take back
+            answer = Answer(None, reply.content, reply.flaw)
+        elif self.settings.replies == "text":
+            answer = read_text_answer(reply.content, legal)
+        else:
+            answer = read_json_answer(reply.content, legal, exchange.plain_json)
+        cause: FailureCause | None = "unusable_reply" if answer.action is None else None
+        return Ask(exchange.call, again, True, answer, reply.reasoning, cause)

@@ -1,0 +1,141 @@
+"""The agent: take notes, propose, weigh by the memory, choose; and after the episode, score and remember."""
+
+import random
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from xplearn.envs.adventure.protocol import State
+from xplearn.methods.answers import FailureCause
+from xplearn.methods.jitrl import rule
+from xplearn.methods.jitrl.memory import NeighbourSettings, Observation, ReturnMemory
+from xplearn.methods.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply
+from xplearn.methods.jitrl.proposing import Proposal, propose
+from xplearn.methods.jitrl.reviewing import Notes, score_steps, summarise
+from xplearn.providers.client import Client
+
+ASKS_PER_MOVE = 2
+Purpose = Literal["proposal", "summary", "scoring"]
+
+
+class JitrlSettings(rule.RuleSettings, ModelSettings):
+    memory: bool = True
+    priors: Literal["confidence", "logprobs", "flat"] = "confidence"
+    """`logprobs` falls back to the confidence where a reply has none. `flat` asks no model for candidates."""
+    rewards: Literal["model", "game"] = "model"
+    neighbours: NeighbourSettings = Field(default_factory=NeighbourSettings)
+
+
+class Choice(NamedTuple):
+    notes: Notes
+    proposal: Proposal | None
+    weighed: rule.Weighed | None
+    action: str | None
+    """None where no usable candidate came, and the move is lost. Nothing becomes a default action."""
+    notes_failed: bool = False
+    cause: FailureCause | None = None
+    """Why the move is lost."""
+
+    def confidences(self) -> dict[str, float]:
+        ranked = sorted(self.proposal.candidates, key=lambda one: one.confidence) if self.proposal else []
+        return {candidate.action: candidate.confidence for candidate in ranked}
+
+    def unaided(self) -> dict[str, float]:
+        """Each action's chance, had there been no memory."""
+        options = self.weighed.options if self.weighed else []
+        priors = self.proposal.priors if self.proposal else {option.action: option.prior for option in options}
+        return dict(zip(priors, rule.softmax(list(priors.values())), strict=True)) if priors else {}
+
+    @property
+    def is_turned(self) -> bool:
+        """The likeliest action is none of those that the model found likeliest."""
+        if self.proposal is None or self.weighed is None:
+            return False
+        likeliest = max(self.weighed.options, key=lambda option: option.probability).action
+        return self.proposal.priors.get(likeliest) != max(self.proposal.priors.values())
+
+
+class JitrlAgent:
+    def __init__(
+        self,
+        settings: JitrlSettings,
+        memory: ReturnMemory,
+        seed: int,
+        client: Client | None,
+        on_failure: Callable[[Purpose, UnusableReply], None],
+    ) -> None:
+        self._settings = settings
+        self._memory = memory
+        self._client = client
+        self._on_failure = on_failure
+        # Two streams, so that a memory without weight leaves each choice as it would have been without one.
+        self._choosing, self._exploring = random.Random(f"{seed}/choice"), random.Random(f"{seed}/bonus")
+        self.begin()
+
+    def begin(self) -> None:
+        self.seen: list[Observation] = []
+        self.played: list[PlayedStep] = []
+        self._notes = Notes()
+
+    def choose(self, state: State) -> Choice:
+        settings, notes_failed = self._settings, False
+        proposal: Proposal | UnusableReply | None = None
+        if settings.priors == "flat":
+            priors = dict.fromkeys(state.actions, 0.0)
+        else:
+            notes_failed = bool(self.played) and not self._take_notes(state)
+            proposal = self._propose(state)
+            priors = proposal.priors if isinstance(proposal, Proposal) else {}
+        history = f"{self._notes.progress}\n{self._notes.location}".strip()
+        self._now = Observation(state.description, state.inventory, state.observation, history)
+        if isinstance(proposal, UnusableReply):
+            return Choice(self._notes, None, None, None, notes_failed, proposal.cause)
+        if not priors:
+            return Choice(self._notes, None, None, None)
+        tallies = self._memory.neighbours(self._now)
+        weighed = rule.weigh(priors, tallies, state.actions, settings, self._exploring)
+        return Choice(self._notes, proposal, weighed, rule.choose(weighed.options, self._choosing), notes_failed)
+
+    def observe(self, action: str | None, after: State) -> None:
+        self.seen.append(self._now)
+        self.played.append(PlayedStep(len(self.played) + 1, action, after.observation, after.reward))
+
+    def learn(self, end: State) -> list[float] | None:
+        """Gives the model's scores, if it was asked and gave them. Otherwise the game's rewards serve."""
+        scores = None
+        if self._settings.rewards == "model":
+            assert self._client is not None
+            scored = score_steps(self.played, end, self._settings, self._client)
+            if isinstance(scored, UnusableReply):
+                self._on_failure("scoring", scored)
+            else:
+                scores = scored
+        self.remember(self.seen, [step.action for step in self.played], scores or [step.reward for step in self.played])
+        return scores
+
+    def remember(self, seen: Sequence[Observation], actions: Sequence[str | None], rewards: Sequence[float]) -> None:
+        for situation, action, gain in zip(seen, actions, rule.returns(rewards, self._settings.gamma), strict=True):
+            if action is not None:
+                self._memory.add(situation, action, gain)
+
+    def _take_notes(self, state: State) -> bool:
+        """Return whether the notes were brought up to date. If not, those from before stay."""
+        assert self._client is not None
+        notes = summarise(state.goal, self._notes, self.played, self._settings, self._client)
+        if isinstance(notes, UnusableReply):
+            self._on_failure("summary", notes)
+            return False
+        self._notes = notes
+        return True
+
+    def _propose(self, state: State) -> Proposal | UnusableReply:
+        settings, client = self._settings, self._client
+        assert client is not None
+        failure = None
+        for _ in range(ASKS_PER_MOVE):
+            proposal = propose(state, str(self._notes), failure, settings, settings.priors == "logprobs", client)
+            if isinstance(proposal, Proposal):
+                break
+            self._on_failure("proposal", failure := proposal)
+        return proposal

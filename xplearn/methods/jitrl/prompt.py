@@ -1,0 +1,85 @@
+"""The three prompts of the agent, and how its calls are made."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+from pydantic import Field
+
+from xplearn.core.data import Data
+from xplearn.core.files import from_file
+from xplearn.core.templates import Templates, Text, fill
+from xplearn.methods.answers import FailureCause
+from xplearn.providers.client import Client
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.structured import schema_format
+
+
+class JitrlPrompt(Templates):
+    placeholders: ClassVar = {
+        "propose_system": {"count"},
+        "propose": {"goal", "history", "observation", "description", "inventory", "actions"},
+        "again": {"problem"},
+        "summary": {"goal", "history", "steps"},
+        "score": {"goal", "steps", "ending"},
+        "step": {"number", "action", "result", "reward"},
+    }
+
+    propose_system: Text
+    propose: Text
+    again: Text
+    summary_system: Text
+    summary: Text
+    score_system: Text
+    score: Text
+    step: Text
+
+
+class PlayedStep(NamedTuple):
+    number: int
+    action: str | None
+    result: str
+    reward: float
+
+
+class ModelSettings(Data):
+    prompt: Annotated[JitrlPrompt, from_file(JitrlPrompt, Path(__file__).parent / "prompts")] = Field(
+        default="full", validate_default=True
+    )
+    candidates: int = Field(default=3, ge=1, le=9)
+    replies: Literal["schema", "json"] = "schema"
+    """`json` only asks for it, for servers that take no schema."""
+    text_limit: int | None = Field(default=None, ge=10)
+    """For small models: the most characters in a reasoning or a note. The notes then come under a schema too."""
+    summary_window: int = Field(default=10, ge=1, le=1000)
+    """The latest steps that the summariser is shown, beside its notes."""
+    result_chars: int = Field(default=600, ge=10)
+    """Of each step's result, as the summariser and the scorer are shown it."""
+
+    def retell(self, steps: Sequence[PlayedStep]) -> str:
+        return "\n".join(
+            fill(
+                self.prompt.step,
+                number=step.number,
+                action=step.action or "(no action)",
+                result=" ".join(step.result.split())[: self.result_chars],
+                reward=f"{step.reward:+g}",
+            )
+            for step in steps
+        )
+
+    def ask(self, client: Client, system: str, user: str, schema: tuple[str, Any] | None, **fields: Any) -> Exchange:
+        if schema and self.replies == "schema":
+            fields["response_format"] = schema_format(*schema)
+        return client.chat([{"role": "system", "content": system.strip()}, {"role": "user", "content": user}], **fields)
+
+
+class UnusableReply(NamedTuple):
+    call: int
+    problem: str
+    cause: FailureCause = "unusable_reply"
+
+
+def failure_of(exchange: Exchange) -> UnusableReply | None:
+    problem = exchange.reply.flaw if exchange.reply else exchange.problem
+    return UnusableReply(exchange.call, problem, exchange.cause or "unusable_reply") if problem else None

@@ -1,0 +1,104 @@
+"""The rule: from the returns of similar states to advantages, and from those to a choice."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic import Field
+
+from xplearn.core.data import Data, Share
+
+
+class RuleSettings(Data):
+    beta: float = Field(default=5.0, ge=0, le=1000)
+    """The weight of the advantage. The paper states none, so this value is ours."""
+    gamma: Share = 0.5
+    explore: Share = 0.65
+    """λ: the chance that an untried action gets the bonus."""
+    bonus: float = Field(default=5.0, ge=0, le=1e6)
+    """The paper's alpha."""
+
+
+class ActionReturns(NamedTuple):
+    """Of one action among a state's neighbours."""
+
+    tries: int
+    total: float
+
+
+class Option(NamedTuple):
+    action: str
+    prior: float
+    """z"""
+    tries: int
+    q: float | None
+    advantage: float
+    probability: float
+
+
+class Weighed(NamedTuple):
+    neighbours: int
+    value: float | None
+    options: list[Option]
+
+
+def returns(rewards: Sequence[float], gamma: float) -> list[float]:
+    """G(t) = r(t) + gamma G(t + 1)"""
+    ahead, backwards = 0.0, []
+    for reward in reversed(rewards):
+        ahead = reward + gamma * ahead
+        backwards.append(ahead)
+    return backwards[::-1]
+
+
+def weigh(
+    priors: Mapping[str, float],
+    tallies: Mapping[str, ActionReturns],
+    valid: Sequence[str],
+    settings: RuleSettings,
+    chance: random.Random,
+) -> Weighed:
+    """z' = z + βA, and its softmax. `chance` decides only which untried actions get the bonus."""
+    size = sum(tally.tries for tally in tallies.values())
+    value = math.fsum(tally.total for tally in tallies.values()) / size if size else None
+    # With β = 0 the memory has no say, and so no right to add candidates either.
+    z = dict(priors) | {a: 0.0 for a in valid if a in tallies and a not in priors and settings.beta}
+    q: dict[str, float] = {}
+    gaps = dict.fromkeys(z, 0.0)
+    if value is not None:
+        for action in z:
+            if tally := tallies.get(action):
+                q[action] = tally.total / tally.tries
+            else:
+                q[action] = value + settings.bonus / size if chance.random() < settings.explore else 0.0
+            gaps[action] = q[action] - value
+    widest = max(map(abs, gaps.values()))
+    # Equal returns can leave a gap of 1e-16, which the division would blow up to 1.
+    advantages = [gap / widest if widest > 1e-9 else 0.0 for gap in gaps.values()]
+    shares = softmax(
+        [prior + settings.beta * advantage for prior, advantage in zip(z.values(), advantages, strict=True)]
+    )
+    options = [
+        Option(action, z[action], tallies[action].tries if action in tallies else 0, q.get(action), advantage, share)
+        for action, advantage, share in zip(z, advantages, shares, strict=True)
+    ]
+    return Weighed(size, value, options)
+
+
+def softmax(logits: Sequence[float]) -> list[float]:
+    """Rounded, since exp() may differ in its last bit between machines, and a replay must choose alike."""
+    top = max(logits)
+    weights = [math.exp(logit - top) for logit in logits]
+    total = math.fsum(weights)
+    return [round(weight / total, 6) for weight in weights]
+
+
+def choose(options: Sequence[Option], chance: random.Random) -> str:
+    return chance.choices(options, [option.probability for option in options])[0].action
+
+
+def centred(logits: Mapping[str, float]) -> dict[str, float]:
+    """Around 0, so that a remembered action, which joins with z = 0, stands as an average candidate."""
+    centre = math.fsum(logits.values()) / len(logits)
+    return {action: round(logit - centre, 6) + 0.0 for action, logit in logits.items()}

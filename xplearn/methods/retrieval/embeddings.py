@@ -1,0 +1,89 @@
+"""Sentence embeddings through fastembed, which needs no torch."""
+
+import hashlib
+import sqlite3
+import warnings
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.extras import needs
+from xplearn.core.words import is_mostly_latin
+from xplearn.methods.retrieval.vectors import Vectors
+
+# The maker's own repository is the usual name for this model; this one holds its ONNX export.
+_EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+_WEIGHTS = "onnx/model.onnx"
+
+
+class Embedder:
+    """`name` is a model that fastembed lists, or a Hugging Face repository with `onnx/model.onnx` and mean pooling."""
+
+    def __init__(self, name: str, cache_file: Path | None = None) -> None:
+        self.name = name if "/" in name else f"sentence-transformers/{name}"
+        self._model = _load(self.name)
+        self._cache_file = cache_file
+
+    def can_read(self, text: str) -> bool:
+        """To an English model all Chinese looks alike, and would all be retrieved."""
+        return is_mostly_latin(text) or any(
+            sign in self.name.lower() for sign in ("multilingual", "-zh", "m3", "labse")
+        )
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        vectors = np.array(list(self._model.embed(list(texts), batch_size=32)), dtype=np.float32)
+        unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit
+
+    def embed_kept(self, texts: Sequence[str]) -> Vectors:
+        """Through the cache, which goes by model and text, so that no model ever gets another's vectors."""
+        if self._cache_file is None:
+            return self.embed(texts)
+        keys = [hashlib.sha256(f"{self.name}\n{text}".encode()).digest() for text in texts]
+        try:
+            self._cache_file.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._cache_file, timeout=60)) as kept, kept:
+                kept.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+                found = [kept.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() for key in keys]
+                if missing := [row for row, vector in enumerate(found) if vector is None]:
+                    for row, vector in zip(missing, self.embed([texts[row] for row in missing]), strict=True):
+                        found[row] = (vector.tobytes(),)
+                        kept.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?)", [keys[row], found[row][0]])
+        except sqlite3.Error as error:
+            raise BadInput(f"{self._cache_file}: {error}; it is only a cache, and may be deleted") from None
+        return np.frombuffer(b"".join(vector for (vector,) in found), dtype=np.float32).reshape(len(texts), -1)
+
+
+@cache
+def _load(name: str) -> Any:
+    with needs("gaia"):
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+        from huggingface_hub import snapshot_download, try_to_load_from_cache
+        from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    repository = _EXPORTS.get(name, name)
+    try:
+        with warnings.catch_warnings(action="ignore"), disable_progress_bars():
+            if any(repository.lower() == listed["model"].lower() for listed in TextEmbedding.list_supported_models()):
+                return TextEmbedding(repository)
+            # The hub is asked only the first time, so that a run needs no network for this.
+            kept = try_to_load_from_cache(repository, _WEIGHTS)
+            wanted = ["*.json", _WEIGHTS]
+            folder = (
+                str(Path(kept).parents[1])
+                if isinstance(kept, str)
+                else snapshot_download(repository, allow_patterns=wanted)
+            )
+            source = ModelSource(hf=repository)
+            TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, source, dim=0)
+            return TextEmbedding(repository, specific_model_path=folder)
+    except Exception as error:  # the hub, the tokenizer and the runtime each have their own
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise BadInput(f"cannot load the embedding model {brief(name)}: {reason}") from None

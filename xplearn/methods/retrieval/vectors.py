@@ -1,0 +1,38 @@
+"""A FAISS index of unit vectors, searched exhaustively."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xplearn.core.extras import needs
+
+Vectors = NDArray[np.float32]
+
+_FIRST_BATCH = 32
+
+
+class VectorIndex:
+    def __init__(self, dimensions: int) -> None:
+        with needs("retrieval"):
+            import faiss
+        # Half precision halves the memory that each search reads, and moves a cosine by less than 0.001.
+        self._index = faiss.IndexScalarQuantizer(dimensions, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT)
+
+    def add(self, vectors: Vectors) -> None:
+        self._index.add(vectors)
+
+    def similar(self, vector: Vectors, threshold: float) -> Iterator[tuple[int, float]]:
+        """The rows with a cosine of at least `threshold`, best first. It searches deeper only if asked to."""
+        given: set[int] = set()
+        for depth in (_FIRST_BATCH, self._index.ntotal):
+            if len(given) == self._index.ntotal:
+                return
+            scores, rows = self._index.search(vector[np.newaxis], min(depth, self._index.ntotal))
+            for at in np.lexsort((rows[0], -scores[0])):
+                row, score = int(rows[0, at]), round(float(scores[0, at]), 3)
+                if score < threshold:
+                    return
+                if row not in given:
+                    given.add(row)
+                    yield row, score

@@ -1,0 +1,1 @@
+"""The store of lessons from solved tasks, and their retrieval."""

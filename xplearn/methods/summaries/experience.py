@@ -1,0 +1,59 @@
+"""What one solved task taught."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from xplearn.core.data import Count, Data, digest
+from xplearn.core.line_store import StoreEntry
+from xplearn.record.manifest import RunId, Time
+
+DataKind = Literal["gaia", "practice"]
+"""Any data set but our own practice set counts as GAIA, and is kept private."""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
+
+
+class Lesson(Data):
+    """The part that a model writes."""
+
+    approach: OneLine
+    key_insights: list[OneLine] = Field(max_length=100)
+    general_strategy: OneLine
+
+
+class Experience(Lesson, StoreEntry):
+    """It holds no answer."""
+
+    schema_version: Literal[1] = 1
+    data: DataKind
+    task: str
+    question: str
+    level: int
+    tools: list[str]
+    steps: Count
+    run: RunId | None
+    """Null for one that was preloaded from the steps of a task's author."""
+    learned_at: Time | None
+    """When that run began."""
+
+    @property
+    def id(self) -> str:
+        """The same for all that one task teaches, in whichever run."""
+        return digest([self.task, self.question])[:12]
+
+    @property
+    def private(self) -> bool:
+        return self.data == "gaia"
+
+
+class Experiences(Data):
+    """The store as a run left it. It is saved beside the evidence."""
+
+    schema_version: Literal[1] = 1
+    experiences: list[Experience]

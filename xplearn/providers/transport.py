@@ -1,0 +1,114 @@
+"""The only code that touches the network."""
+
+import ipaddress
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from xplearn import __version__
+from xplearn.core.data import field_of, objects, parse
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB
+from xplearn.providers.access import Access
+from xplearn.providers.api_errors import ApiError
+from xplearn.providers.deadline import Deadline
+from xplearn.providers.exchange import read_as_asked
+from xplearn.providers.table import COMPATIBLE, host_of
+from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
+from xplearn.record.recorder import NoResponse
+from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
+
+REPLY_LIMIT = 8 * MB
+CONNECT_TIMEOUT = 10.0
+TRANSPORT: httpx2.BaseTransport | None = None  # the network, unless a test stands in for it
+
+
+class Transport:
+    def __init__(self, access: Access, timeout: float) -> None:
+        self.base_url = base_url = access.base_url
+        self._timeout = timeout
+        self._secrets = access.secrets
+        try:
+            self._client = httpx2.Client(
+                headers={"user-agent": f"xplearn/{__version__}"}
+                | ({"authorization": f"Bearer {access.key}"} if access.key else {}),
+                timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
+                follow_redirects=False,
+                # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.
+                trust_env=base_url.lower().startswith("https:") and not is_loopback(base_url),
+                # A kept connection that the server has closed meanwhile would look like a lost call.
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+                transport=TRANSPORT,
+            )
+        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+            raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
+
+    def send(self, request: HttpRequest, upload: bytes | None = None, headers: Mapping[str, str] = {}) -> HttpResponse:
+        """Return the response with its secrets removed, or raise NoResponse.
+
+        An upload goes in place of its description in the body, and `headers` in place of the recorded ones.
+        """
+        host, deadline = host_of(request.uri), Deadline(self._timeout)
+        secrets = [*self._secrets, *(word for value in headers.values() for word in value.split()[-1:])]
+        try:
+            with deadline:
+                response, content = self._fetch(request, upload, headers, deadline)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
+            reason = scrub_error(str(error), self._secrets)
+            raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
+        except (httpx2.RequestError, TimeoutError) as error:
+            if deadline.has_passed or isinstance(error, httpx2.TimeoutException):
+                raise NoResponse(f"no whole reply from {host} within {self._timeout:g} s", sent=True) from None
+            raise NoResponse(f"the connection to {host} broke ({type(error).__name__})", sent=True) from None
+        text = content.decode(errors="replace")
+        recorded = HttpResponse(
+            status=Status(code=response.status_code, message=httpx2.codes.get_reason_phrase(response.status_code)),
+            headers=kept_headers(response.headers.multi_items(), self._secrets),
+            body=Body(string=scrub_answer(text, self._secrets)),
+        )
+        if isinstance(read_as_asked(request, recorded, COMPATIBLE), ApiError):
+            return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
+        return recorded
+
+    def _fetch(
+        self, request: HttpRequest, upload: bytes | None, further: Mapping[str, str], deadline: Deadline
+    ) -> tuple[httpx2.Response, bytearray]:
+        headers = httpx2.Headers([(name, value) for name, values in request.headers.items() for value in values])
+        headers.update(further)
+        payload: dict[str, Any] = {"content": request.body}
+        if upload is not None:
+            fields = parse(request.body)
+            payload = {"files": {"file": (fields.pop("file")["name"], upload)}, "data": fields}
+        content, payload["extensions"] = bytearray(), {"trace": deadline.trace}
+        with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > REPLY_LIMIT:
+                    raise NoResponse(f"the reply is larger than the limit of {REPLY_LIMIT // MB} MB", sent=True)
+        if deadline.has_passed:  # a body with no stated length ends quietly where it is cut off
+            raise TimeoutError
+        return response, content
+
+    def context_length(self, model: str) -> int | None:
+        """Ask Ollama how many tokens the loaded model's context holds. Return None for any other server."""
+        try:
+            listed = self._client.get(f"{self.base_url.removesuffix('/v1')}/api/ps", timeout=CONNECT_TIMEOUT).json()
+        except (httpx2.HTTPError, ValueError):
+            return None
+        names = (model.lower(), f"{model.lower()}:latest")
+        loaded = [one for one in objects(field_of(listed, "models")) if str(one.get("name")).lower() in names]
+        length = loaded[0].get("context_length") if loaded else None
+        return length if isinstance(length, int) and length > 0 else None
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,6 +1,0 @@
-"""Where the shipped campaigns and runs are: inside an installed package, or at the top of a checkout."""
-
-from pathlib import Path
-
-PACKAGE = Path(__file__).resolve().parent
-ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent

@@ -1,0 +1,92 @@
+"""Means, shares and medians over seeds, each with its 95% interval or the reason why it has none."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field
+
+from xplearn import stats
+from xplearn.core.data import Data
+from xplearn.stats import intervals
+
+ONE_SEED = "one seed cannot show how much seeds differ"
+NO_SPREAD = "every episode gave the same value, so nothing shows how far another could differ"
+FEW_FOR_A_MEDIAN = "a median needs at least 6 seeds"
+
+WhyNoInterval = Annotated[str | None, Field(exclude_if=lambda reason: reason is None)]
+
+
+class Limits(NamedTuple):
+    """The least and the most that a seed which was not run is taken to be able to give."""
+
+    least: float
+    most: float
+
+
+class Estimate(Data):
+    """A mean over seeds, with its 95% interval."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    least: float | None = Field(default=None, exclude_if=lambda limit: limit is None)
+    most: float | None = Field(default=None, exclude_if=lambda limit: limit is None)
+    """The interval allows for seeds anywhere between these two limits. Release 0.1.0 had none."""
+    detail: WhyNoInterval = None
+    """Why there is no interval."""
+
+    @classmethod
+    def of(cls, values: Sequence[float], limits: Limits | str) -> Self:
+        """Return the estimate. In place of limits that are not known, pass the reason."""
+        mean = stats.mean(values) or 0.0
+        limits = limits if len(values) > 1 else ONE_SEED
+        if isinstance(limits, str):
+            return cls(mean=mean, low=None, high=None, detail=limits)
+        least, most = stats.rounded(min(limits.least, *values)), stats.rounded(max(limits.most, *values))
+        if least == most:
+            return cls.of(values, NO_SPREAD)
+        low, high = intervals.mean_interval(values, least, most)
+        return cls(mean=mean, low=low, high=high, least=least, most=most)
+
+    def limits_against(self, other: Self) -> Limits | str:
+        """Return the limits of this figure less another: one of the two is at a limit, and the other at its mean."""
+        if self.least is None or self.most is None or other.least is None or other.most is None:
+            return f"in one of the two arms, {self.detail or other.detail}"
+        return Limits(
+            min(self.least - other.mean, self.mean - other.most), max(self.most - other.mean, self.mean - other.least)
+        )
+
+
+class Successes(Data):
+    """A number of seeds, and their share with its 95% interval."""
+
+    count: int
+    share: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, count: int, of: int) -> Self:
+        low, high = intervals.share_interval(count, of)
+        return cls(count=count, share=stats.rounded(count / of), low=low, high=high)
+
+
+class MedianEpisodes(Data):
+    """The episodes that it took. A seed that never got there counts as the slowest; null means it is one of those."""
+
+    never: int
+    median: int | None
+    """Of an even number, the higher of the middle two."""
+    low: int | None
+    high: int | None
+    """The 95% interval, from the order of the values."""
+    detail: WhyNoInterval = None
+    """Why there is no interval. Both bounds are then null."""
+
+    @classmethod
+    def of(cls, waits: Sequence[int | None]) -> Self:
+        ordered, rank = sorted(waits, key=lambda wait: (wait is None, wait)), intervals.median_rank(len(waits))
+        never, median = waits.count(None), ordered[len(waits) // 2]
+        if rank is None:
+            return cls(never=never, median=median, low=None, high=None, detail=FEW_FOR_A_MEDIAN)
+        return cls(never=never, median=median, low=ordered[rank], high=ordered[-rank - 1])

@@ -1,0 +1,47 @@
+"""Seeds that need nothing from the record, played on other cores or on a cluster."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from xplearn.campaign.arm import Context
+from xplearn.core.events import ignore
+from xplearn.study.adventure.seed_run import Log, SeedRun
+from xplearn.study.adventure.settings import AdventureSettings
+from xplearn.study.sweep import workers
+from xplearn.study.sweep.scheduling import awaited
+
+WORTH_IT = 100_000  # steps, which take longer than starting the processes
+
+
+@contextmanager
+def submit_seeds(arm: AdventureSettings, context: Context) -> Iterator[dict[int, Future[Log]]]:
+    """All but the first seed, which stays here so that its steps can be shown."""
+    cluster, seeds = context.live and context.live.cluster, arm.seeds.all[1:] if arm.seeds else range(0)
+    if not arm.is_pure or not (cluster or len(seeds) * arm.episodes * arm.max_steps >= WORTH_IT):
+        yield {}
+        return
+    with ExitStack() as stack:
+        pool = cluster or stack.enter_context(workers.local(processes=True))
+        rules = arm.model_dump_json(include=set(AdventureSettings.model_fields))
+        futures = {seed: pool.executor.submit(play_alone, rules, seed) for seed in seeds}
+        for future in futures.values():
+            stack.callback(future.cancel)
+        yield futures
+
+
+def collect_seed(future: Future[Log], unit: Context) -> Log:
+    """It leaves the same record as a seed that is played here."""
+    with unit.until_stopped():
+        unit.recorder.may_go_on()
+        log = awaited(future, unit)
+        log.seconds = unit.recorder.duration("playing", log.episodes, log.seconds)
+        return log
+    return Log()
+
+
+def play_alone(rules: str, seed: int) -> Log:
+    alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=SimpleNamespace(may_go_on=lambda: None))
+    return SeedRun(AdventureSettings.model_validate_json(rules), seed, alone, None).play_unrecorded()

@@ -1,0 +1,99 @@
+"""The game as an agent meets it: played in replay too where it is pure, and otherwise recorded."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from pydantic import model_validator
+
+from xplearn.core.data import Data
+from xplearn.core.errors import BadInput, Stopped, Unavailable
+from xplearn.envs.adventure.protocol import Adventure, GameFault, State
+from xplearn.record.recorder import Recorder
+
+
+class RecordedTurn(Data):
+    state: State | None = None
+    fault: str | None = None
+
+    @model_validator(mode="after")
+    def _is_one_of_them(self) -> Self:
+        if (self.state is None) == (self.fault is None):
+            raise ValueError("should have either a state or a fault")
+        return self
+
+
+class RecordedGame:
+    """Both methods raise GameFault. With a recorder, the game is opened only for a step that is not yet recorded."""
+
+    def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder | None) -> None:
+        self._open_game = open_game
+        self._game: Adventure | None = None
+        self._recorder = recorder
+        self._seed = 0
+        self._actions: list[str | None] = []
+        self._last: State | None = None
+        self._is_in_step = False
+
+    def reset(self, seed: int) -> State:
+        self._seed, self._actions, self._last, self._is_in_step = seed, [], None, False
+        return self._turn()
+
+    def play(self, action: str | None) -> State:
+        self._actions.append(action)
+        return self._turn()
+
+    def close(self) -> None:
+        if self._game:
+            self._game.close()
+        self._game, self._is_in_step = None, False
+
+    def _turn(self) -> State:
+        if self._recorder is None:
+            return self._advance()
+        turn = self._recorder.model(
+            RecordedTurn, "game", [self._seed, len(self._actions), self._actions[-1:]], self._attempt
+        )
+        if turn.state is None:
+            raise GameFault(turn.fault)
+        self._last = turn.state
+        return turn.state
+
+    def _attempt(self) -> RecordedTurn:
+        try:
+            return RecordedTurn(state=self._advance())
+        except GameFault as fault:
+            return RecordedTurn(fault=str(fault))
+        except Unavailable:
+            self.close()  # the recorder's next try opens the game anew, and plays the episode up to here
+            raise
+        except BadInput as error:  # an emulator was started again, and its story file is gone or changed
+            raise Stopped(str(error)) from None
+
+    def _advance(self) -> State:
+        game = self._game = self._game or self._open_game()
+        if not self._is_in_step:  # a new episode, or one that was recorded up to here by another process
+            self._catch_up(game)
+            self._is_in_step = True
+        if self._actions:
+            _act(game, self._actions[-1])
+        return game.state()
+
+    def _catch_up(self, game: Adventure) -> None:
+        if self._last is None:
+            game.reset(self._seed)
+            return
+        with suppress(GameFault):  # these steps were played without one
+            game.reset(self._seed)
+            for action in self._actions[:-1]:
+                _act(game, action)
+            if game.state() == self._last:
+                return
+        raise Stopped("the game does not come back to the recorded state; is it the same game and version?")
+
+
+def _act(game: Adventure, action: str | None) -> None:
+    if action is None:
+        game.forfeit_move()
+    else:
+        game.execute_action(action)

@@ -1,0 +1,93 @@
+"""What a JitRL arm's live steps use: the game itself, and the memory on disk."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.errors import BadInput, Stopped, Unavailable
+from xplearn.core.extras import needs
+from xplearn.core.line_store import LineStore
+from xplearn.envs.adventure.catalog import Found, identify, open_game
+from xplearn.envs.adventure.protocol import Adventure, GameFault
+from xplearn.methods.jitrl.episodes import RememberedEpisode
+from xplearn.study.adventure.settings import AdventureInputs, AdventureSettings, memory_key
+from xplearn.study.sweep import workers
+
+_STORIES: dict[str | None, str] = {}
+"""By hash, where this process found the story files that campaigns named. A run keeps no path."""
+
+
+def gather(arm: AdventureSettings, resources: LocalResources) -> AdventureInputs:
+    if arm.inputs is not None:
+        raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    if len(resources.mcp) > 1:
+        raise BadInput("a game is played through one MCP server; give --mcp once")
+    found = identify(arm.game, resources.games)
+    game, _STORIES[found.id.sha256] = found.id, str(found.path)
+    saved = _open_memory(resources.memory) if resources.memory and arm.memory else None
+    memory = [episode for episode in saved.lines.values() if episode.game == memory_key(game)] if saved else []
+    fields = {"game": game, "through_mcp": bool(resources.mcp), "memory": memory, "saves_memory": saved is not None}
+    try:
+        return AdventureInputs.model_validate(fields)
+    except ValueError:
+        raise BadInput(f"{resources.memory}: an episode has not as many scores as steps") from None
+
+
+def _open_memory(path: Path) -> LineStore[RememberedEpisode]:
+    return LineStore(path, RememberedEpisode)
+
+
+class AdventureSession:
+    def __init__(self, arm: AdventureSettings, resources: LocalResources) -> None:
+        inputs = arm.given
+        self._name = inputs.game.name
+        self._server = resources.mcp[0] if inputs.through_mcp and resources.mcp else None
+        if inputs.through_mcp and not self._server:
+            raise BadInput("this run plays through an MCP server; name it with --mcp again")
+        self._found = Found(inputs.game)
+        if inputs.game.sha256 and not self._server:
+            self._found = identify(
+                _STORIES.get(inputs.game.sha256) or resources.game or inputs.game.name, resources.games
+            )
+            if self._found.id != inputs.game:
+                raise BadInput(f"{self._found.path}: not the story file that this run began with")
+        if inputs.saves_memory and not resources.memory:
+            raise BadInput("this run adds to a memory; name it with --memory again")
+        self._memory = _open_memory(resources.memory) if resources.memory and inputs.saves_memory else None
+        if arm.searches:
+            with needs("retrieval"):
+                import faiss  # noqa: F401 (its absence should show now, and not after a paid episode)
+        if resources.scheduler and not arm.is_pure:
+            raise BadInput("--scheduler: of JitRL arms, only a memory alone, with exact matches in a world, can use it")
+        self._stack = ExitStack()
+        self.cluster = self._stack.enter_context(workers.cluster(resources.scheduler)) if resources.scheduler else None
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def try_out(self) -> None:
+        try:
+            with closing(self._open()) as game:
+                game.reset(0)
+        except GameFault as fault:
+            raise BadInput(f"{self._name} does not start: {fault}") from None
+        except Unavailable as problem:  # there is no run yet that could be resumed
+            raise BadInput(str(problem)) from None
+
+    def open_game(self) -> Adventure:
+        """Open the game in the middle of a run. It opened before, so a failure now is not the game's."""
+        try:
+            return self._open()
+        except (BadInput, GameFault) as error:
+            raise (Unavailable if self._server else Stopped)(str(error)) from None
+
+    def save(self, episode: RememberedEpisode) -> None:
+        assert self._memory is not None
+        self._memory.add_or_stop(episode)
+
+    def _open(self) -> Adventure:
+        if self._server is None:
+            return open_game(self._found)
+        from xplearn.envs.adventure.remote import RemoteGame
+
+        return RemoteGame(self._server, self._name)

@@ -1,0 +1,90 @@
+"""A deterministic world as transition tables, and the Q-learner on them."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xplearn.envs.treasure_hunt.solving.graph import Graph, TooLarge
+from xplearn.envs.treasure_hunt.world import World
+from xplearn.methods.q_learning import QLearner
+
+WORTH_IT = 50_000
+"""Moves. The plain learner has played fewer before numba is even imported."""
+MOVES_A_STATE = 100
+"""Listing a state takes about 25 plain moves, so a world that proves too large costs a quarter more at most."""
+STATE_LIMIT = 30_000
+
+
+class TrainingLog(NamedTuple):
+    """A value for each episode: the first three for training and then evaluation, the others for training."""
+
+    victories: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+    lengths: NDArray[np.int64]
+    states: NDArray[np.int64]
+    epsilons: NDArray[np.float64]
+
+
+class Tables:
+    def __init__(self, world: World, limit: int) -> None:
+        """Raises TooLarge."""
+        graph = Graph(world, limit, ordered=True).whole()
+        rows: dict[str, int] = {}
+        self._slots: dict[tuple[str, str], int] = {}
+        """A place in the array of values for each observation and action."""
+        row_of = [rows.setdefault(seen, len(rows)) for seen in graph.observations]
+        slot = [self._slots.setdefault((graph.observations[e.source], e.action), len(self._slots)) for e in graph.edges]
+        counts = np.bincount([edge.source for edge in graph.edges], minlength=len(graph.states))
+        self._rows = rows
+        self._ending = (world.max_moves, world.rewards.out_of_moves)
+        self._arrays = (
+            np.concatenate([[0], counts.cumsum()]),
+            np.array([32 - int(count).bit_length() for count in counts]),
+            np.array(row_of, np.uint32),
+            np.array(slot, np.uint32),
+            np.array([-1 if graph.won[edge.target] else edge.target for edge in graph.edges]),
+            np.array([edge.reward for edge in graph.edges]),
+        )
+
+    def run(self, learner: QLearner, episodes: int, eval_episodes: int, *, keep: bool = True) -> TrainingLog:
+        """As `train` and `evaluate` would, for a learner that has drawn nothing. Only `keep` changes the learner."""
+        from xplearn.study.compiled.kernel import WORDS, play
+
+        *twister, position = learner.random.getstate()[1]
+        assert position == WORDS, "the learner has already drawn"
+        values, slot_used = np.zeros(len(self._slots)), np.zeros(len(self._slots), bool)
+        row_used = np.zeros(len(self._rows), bool)
+        for state, row in learner.values.items():
+            if state in self._rows:
+                row_used[self._rows[state]] = True
+                for action in (action for action in row if (state, action) in self._slots):
+                    values[self._slots[state, action]] = row[action]
+        given = learner.settings
+        numbers: Any = (given.learning_rate, given.discount, given.epsilon_decay, given.epsilon_min, learner.epsilon)
+        settings: Any = tuple(map(float, numbers))
+        learned = (values, slot_used, row_used)
+        course = TrainingLog(
+            *play(self._arrays, self._ending, settings, (episodes, eval_episodes), np.array(twister), learned)
+        )
+        course.states[:] += len(learner.values)
+        if keep:
+            learner.epsilon = float(course.epsilons[-1]) if episodes else learner.epsilon
+            for (state, action), slot in self._slots.items():
+                if slot_used[slot]:
+                    learner.values.setdefault(state, {})[action] = float(values[slot])
+        return course
+
+
+def tables_for(world: World, moves: int) -> Tables | None:
+    """If they can be had, and would pay for that many moves."""
+    return _tables(world.model_dump_json(), min(moves // MOVES_A_STATE, STATE_LIMIT)) if moves >= WORTH_IT else None
+
+
+@lru_cache(maxsize=16)
+def _tables(rules: str, limit: int) -> Tables | None:
+    try:
+        return Tables(World.model_validate_json(rules), limit)
+    except TooLarge:
+        return None

@@ -1,0 +1,119 @@
+"""Episodes, and the figures that the evidence gives of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xplearn import stats
+from xplearn.campaign.arm import Result
+from xplearn.core.data import Data, Sha256, canonical
+from xplearn.core.events import Event
+from xplearn.envs.protocol import Game
+
+TREND_POINTS = 100
+
+
+class Episode(NamedTuple):
+    victory: bool
+    reward: float
+    steps: int
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        return cls(game.victory, game.score, game.moves)
+
+
+@dataclass(frozen=True)
+class EpisodesPlayed(Event):
+    """A unit's whole episodes, once it has no more to play."""
+
+    phase: str
+    episodes: Sequence[Episode]
+
+
+class Summary(Data):
+    """The means are null where there is no episode. Lengths count losses too."""
+
+    episodes: int
+    victories: int
+    steps: int
+    victory_rate: float | None
+    mean_reward: float | None
+    mean_steps: float | None
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode]) -> Self:
+        victories, steps = [episode.victory for episode in episodes], [episode.steps for episode in episodes]
+        return cls(
+            episodes=len(episodes),
+            victories=sum(victories),
+            steps=sum(steps),
+            victory_rate=stats.mean(victories),
+            mean_reward=stats.mean([episode.reward for episode in episodes]),
+            mean_steps=stats.mean(steps),
+        )
+
+
+class Milestone(Data):
+    """The training that it took to get there."""
+
+    episodes: int
+    steps: int
+
+
+class Size(Data):
+    entries: int
+    bytes: int
+    """As compact JSON."""
+
+    @classmethod
+    def of(cls, learned: Data, entries: int) -> Self:
+        return cls(entries=entries, bytes=len(canonical(learned.plain())))
+
+
+class WorldId(Data):
+    name: str
+    sha256: Sha256
+    stochastic: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} ({'stochastic' if self.stochastic else 'deterministic'}, {self.sha256[:12]})"
+
+
+class EpisodeResult(Result):
+    world: WorldId
+    training: Summary
+    evaluation: Summary
+    evaluation_is_one_episode: bool
+    """The game is deterministic, so a greedy policy plays all its evaluation episodes alike, but for ties."""
+    first_victory: Milestone | None
+    mastery: Milestone | None
+    """When 90 of the last 100 training episodes were first won."""
+    shortest_win: int | None
+    moves_over_shortest: float | None
+    """The mean over its won evaluation episodes, or over its won training episodes if it has no evaluation."""
+    seconds: float
+    """For training and evaluation: the learner's own time, or the time in which a model's answers came."""
+    memory: Size
+    calls: int
+    trend: list[Summary]
+    """The training in up to 100 equal parts."""
+
+
+def episodes_to_win(victories: ArrayLike, wins: int, of_last: int) -> int | None:
+    """How many episodes it took until that many of the last ones were won."""
+    so_far = np.concatenate([[0], np.cumsum(victories)])
+    reached = np.flatnonzero(so_far[of_last:] - so_far[:-of_last] >= wins)
+    return int(reached[0]) + of_last if len(reached) else None
+
+
+def milestone(episodes: Sequence[Episode], wins: int, of_last: int) -> Milestone | None:
+    count = episodes_to_win([episode.victory for episode in episodes], wins, of_last)
+    return Milestone(episodes=count, steps=sum(episode.steps for episode in episodes[:count])) if count else None
+
+
+def part_width(episodes: int) -> int:
+    return -(-episodes // TREND_POINTS) or 1

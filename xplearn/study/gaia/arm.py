@@ -1,0 +1,213 @@
+"""The order of a GAIA arm's work."""
+
+import itertools
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, Literal, Self
+
+from xplearn.campaign.arm import Arm, Context, Outcome
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.data import Data
+from xplearn.core.events import Progress
+from xplearn.envs.gaia.leaks import Overlap, overlaps
+from xplearn.envs.gaia.task import Task
+from xplearn.methods.summaries.experience import Experiences
+from xplearn.providers.model import Model
+from xplearn.providers.structured import FORMS_OF_JSON
+from xplearn.study.gaia.failures import TrialTally, phase_problem, summary_problem
+from xplearn.study.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures, Trial
+from xplearn.study.gaia.settings import Condition, GaiaSettings
+from xplearn.study.gaia.trials import RunStore, TrialEnded, TrialPlan
+
+
+class RetrievalCheck(Data):
+    """The recorded result of trying the store on every evaluated task."""
+
+    unreached: Condition | None
+
+
+class GaiaArm(Arm, GaiaSettings):
+    result_type = GaiaResult
+
+    kind: Literal["gaia"] = "gaia"
+    protocol: int = 2
+
+    @property
+    def calls_a_model(self) -> bool:
+        return True
+
+    @property
+    def private(self) -> bool:
+        return self.given.data == "gaia" or any(experience.private for experience in self.given.store)
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.inputs is not None
+
+    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
+        from xplearn.study.gaia.preparing import gather
+
+        assert model is not None
+        return self.model_copy(update={"inputs": gather(self, resources, model)})
+
+    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
+        from xplearn.study.gaia.session import GaiaSession
+
+        return nullcontext(GaiaSession(self, resources))
+
+    def takes(self) -> set[str]:
+        return (
+            {"dataset", "download", "searxng", "allow_private_web", "mcp"}
+            | ({"kb_path", "experience_db"} if self.retrieves or self.learns else set())
+            | ({"filter"} if self.retrieves else set())
+            | ({"validation_file"} if self.preload != "no" else set())
+        )
+
+    def other_models(self) -> list[str]:
+        return [name for name in (self.summary.model if self.learns else None, self.given.kit.transcriber) if name]
+
+    def units(self, name: str) -> list[str]:
+        return [job.unit(name) for job in self._learning() + self._evaluation()] if self.inputs else []
+
+    def most_steps(self) -> int:
+        return (len(self._learning()) + len(self._evaluation())) * self.solver.max_steps if self.inputs else 0
+
+    def most_calls(self, asks_again: bool) -> int:
+        jobs = self._learning() + self._evaluation()
+        audio = [job for job in jobs if job.task.attachment and job.task.attachment.kind == "audio"]
+        summaries = sum(job.learns for job in jobs)
+        # Where a server refuses a schema, each trial's client finds out which other form of JSON it accepts.
+        fallbacks = (FORMS_OF_JSON - 1) * (summaries + (len(jobs) if self.given.dialect == "schema" else 0))
+        return self.most_steps() + summaries + fallbacks + (len(audio) if self.given.kit.transcriber else 0)
+
+    def _learning(self) -> list[TrialPlan]:
+        return [TrialPlan(task, "learning", 1, learns=True) for task in self.given.learn]
+
+    def _evaluation(self) -> list[TrialPlan]:
+        """Task by task, with the conditions taking turns to go first: a drift or a cache favours none."""
+        jobs = []
+        for turn, (task, repeat) in enumerate(itertools.product(self.given.evaluate, range(1, self.repeats + 1))):
+            first = turn % len(self.conditions)
+            for condition in self.conditions[first:] + self.conditions[:first]:
+                jobs.append(TrialPlan(task, condition, repeat, learns=self.keep_learning and condition == "experience"))
+        return jobs
+
+    def overlaps(self, learned: Iterable[Task]) -> list[Overlap]:
+        """The evaluated tasks that the store would give away, if it had learned from these."""
+        inputs = self.given
+        order = {task.id: number for number, task in enumerate(inputs.evaluate)}
+        before = [(experience.task, experience.question) for experience in inputs.store]
+        ids = {task.id for task in learned}
+        before += [(task.id, task.question) for task in inputs.learn if task.id in ids]
+        meanwhile = [(task.id, task.question) for task in inputs.evaluate if self.keep_learning and task.id in ids]
+        later = [found for found in overlaps(inputs.evaluate, meanwhile) if order[found.source] < order[found.task]]
+        return [*overlaps(inputs.evaluate, before), *later] if self.retrieves else []
+
+    def tally(self, name: str, trials: Iterable[Trial] = ()) -> TrialTally:
+        return TrialTally({job.unit(name): job for job in self._learning() + self._evaluation()}, trials)
+
+    def run(self, context: Context) -> Outcome:
+        run_store = RunStore()
+        for experience in self.given.store:
+            run_store.add(experience)
+        at_start, learning, evaluation = len(run_store.experiences), self._learning(), self._evaluation()
+        ended: list[TrialEnded] = []
+        tally, count, lock = self.tally(context.unit), itertools.count(1), threading.Lock()
+
+        def work(job: TrialPlan, unit: Context) -> TrialEnded:
+            done = job.run(self, run_store, unit)
+            with lock:
+                tally.add(done.trial)
+                _report_broken_gates(job, done.trial, tally, context)
+            if unit.stopped:
+                context.stopped = True
+            else:
+                total = len(learning) + len(evaluation)
+                context.emit(Progress(context.unit, job.condition, next(count), total, "trials"))
+            return done
+
+        def together(jobs: list[TrialPlan]) -> None:
+            """The store takes what they learned once all are done, and in their order, whichever ended first."""
+            if not context.stopped:
+                for done in context.worker_pool.run(
+                    {job.unit(context.unit): partial(work, job) for job in jobs}
+                ).values():
+                    ended.append(done)
+                    if done.experience:
+                        run_store.add(done.experience)
+
+        together(learning)
+        frozen, unreached = run_store.digest, self._halt_if_unreached(run_store, context)
+        by_task = [list(jobs) for _, jobs in itertools.groupby(evaluation, lambda job: job.task.position)]
+        for jobs in by_task if self.keep_learning else [evaluation]:
+            together(jobs)
+
+        assert context.client is not None
+        result = self._result([done.trial for done in ended], context.client.model, at_start, frozen, unreached)
+        learned = [done.experience for done in ended if done.experience]
+        return Outcome(result, {"learned": Experiences(experiences=learned)} if self.learns else {})
+
+    def _halt_if_unreached(self, run_store: RunStore, context: Context) -> Condition | None:
+        """End the run before its evaluation if a condition would give no task any experience, and return that one."""
+        if context.stopped or self.keep_learning or not self.retrieves:
+            return None
+
+        def search() -> RetrievalCheck:
+            return RetrievalCheck(unreached=context.live.unreached(run_store.experiences.values(), context.started_at))
+
+        unreached = None
+        with context.until_stopped():
+            unreached = context.recorder.model(RetrievalCheck, "reach", run_store.digest, search).unreached
+        if unreached:
+            context.broken("experience_reaches_tasks")
+            context.stopped = True
+        return unreached
+
+    def _result(
+        self, trials: list[Trial], model: Model, at_start: int, frozen: str, unreached: Condition | None
+    ) -> GaiaResult:
+        inputs, planned = self.given, Counter(job.condition for job in self._learning() + self._evaluation())
+        taught = {trial.task for trial in trials if trial.learned}
+        complete = sum(trial.ended for trial in trials) == planned.total()
+        return GaiaResult(
+            protocol=self.protocol,
+            aliases=model.aliases,
+            data=inputs.data,
+            label=inputs.label,
+            split=inputs.split,
+            tools=[tool.name for tool in inputs.kit.tools],
+            sandbox=inputs.kit.sandbox,
+            withheld_tools=inputs.kit.withheld,
+            store=StoreFigures(
+                at_start=at_start,
+                preloaded=sum(experience.run is None for experience in inputs.store),
+                not_preloaded=inputs.not_preloaded,
+                learned=len(taught),
+                not_learned=sum(trial.not_learned is not None for trial in trials),
+                frozen=frozen,
+                overlaps=list(map(str, self.overlaps(t for t in inputs.learn + inputs.evaluate if t.id in taught))),
+            ),
+            unreached=unreached,
+            learning=Outcomes.of(trials, "learning", planned["learning"]),
+            baseline=Outcomes.of(trials, "baseline", planned["baseline"]),
+            experience=Outcomes.of(trials, "experience", planned["experience"]),
+            unrelated=Outcomes.of(trials, "unrelated", planned["unrelated"]),
+            gain=Comparison.of(trials, "baseline") if complete else None,
+            gain_over_unrelated=Comparison.of(trials, "unrelated") if complete else None,
+            trials=trials,
+        )
+
+
+def _report_broken_gates(job: TrialPlan, trial: Trial, tally: TrialTally, context: Context) -> None:
+    """Tell the runner of each gate that can no longer pass, now that this trial has ended."""
+    if any(not quote.withheld for quote in trial.quotes):
+        context.broken("no_question_from_web")
+    gate = context.gates.get("trials_ran")
+    if gate and trial.cause and any(phase_problem(name, of, gate.at_least) for name, of in tally.phases.items()):
+        context.broken(gate.name)
+    gate = context.gates.get("summaries_usable")
+    if gate and job.learns and summary_problem(tally.learning, gate.failures_in_a_row):
+        context.broken(gate.name)

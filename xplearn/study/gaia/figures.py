@@ -1,0 +1,245 @@
+"""What the evidence says of a GAIA arm."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal, Self
+
+from pydantic import Field
+
+from xplearn import stats
+from xplearn.campaign.arm import Result
+from xplearn.core.data import Data, Sha256
+from xplearn.envs.gaia.dataset import Split
+from xplearn.envs.gaia.tools.results import Quote
+from xplearn.methods.summaries.experience import DataKind
+from xplearn.methods.summaries.library import Hit
+from xplearn.stats import paired
+from xplearn.study.gaia.settings import Condition
+from xplearn.study.gaia.solver import Ending, FailureCause
+
+SAW_ITS_QUESTION = "it saw its question quoted"
+
+Phase = Condition | Literal["learning"]
+
+
+class Trial(Data):
+    """One task, solved once. Its steps and costs leave out the summariser's call."""
+
+    unit: str
+    task: str
+    level: int
+    condition: Phase
+    repeat: int
+    ending: Ending
+    cause: FailureCause | None = None
+    """Why a call failed, or `unusable_replies` if no reply held a tool call or an answer. Such a trial is wrong."""
+    problem: str
+    answer: str | None
+    correct: bool | None
+    """Null if the trial has not ended, and in the test split."""
+    steps: int
+    tools: list[str]
+    seconds: float
+    tokens: int | None
+    cost_usd: float | None
+    calls_without_usage: int = 0
+    """The answered calls that `tokens` lacks."""
+    calls_without_cost: int = 0
+    """The answered calls that `cost_usd` lacks."""
+    experiences: list[Hit]
+    store: Sha256 | None
+    """Of the store that it retrieved from."""
+    setup: Sha256 | None
+    """Of what the model was first given, less the experiences."""
+    answered_as: list[str]
+    quotes: list[Quote]
+    filter: Sha256 | None = Field(default=None, exclude_if=lambda sha256: sha256 is None)
+    """Of the user's filter."""
+    learned: str | None = None
+    """The experience's id."""
+    not_learned: str | None = None
+    """Why a correct trajectory taught nothing."""
+
+    @property
+    def ended(self) -> bool:
+        """Return whether the trial came to an end that is scored, as one with a failed call does."""
+        return self.ending not in ("unfinished", "provider_failure")
+
+    @property
+    def summary_failed(self) -> bool:
+        return self.not_learned not in (None, SAW_ITS_QUESTION)
+
+    @property
+    def awaits_summary(self) -> bool:
+        """Return whether the run stopped between the right answer and its summary. Ask only of a trial that learns."""
+        return bool(self.correct) and not (self.learned or self.not_learned)
+
+
+class Score(Data):
+    scored: int
+    correct: int
+    accuracy: float | None
+    """Null until every trial of the condition has ended, since the trials that end first are no fair sample."""
+
+    @staticmethod
+    def fields(trials: Sequence[Trial], complete: bool) -> dict[str, int | float | None]:
+        marks = [trial.correct for trial in trials if trial.correct is not None]
+        return {"scored": len(marks), "correct": sum(marks), "accuracy": stats.mean(marks) if complete else None}
+
+
+class Outcomes(Score):
+    trials: int
+    ran: int
+    """The trials that ended without a failed call."""
+    unfinished: int = 0
+    causes: dict[FailureCause, int] = Field(default={})
+    """The number of trials that each cause made wrong."""
+    provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
+    """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
+    unanswered: int
+    """Out of steps or time. These count as wrong."""
+    tasks: int
+    tasks_with_experience: int
+    mean_steps: float | None
+    tokens: int | None
+    cost_usd: float | None
+    calls_without_usage: int = 0
+    """The answered calls that `tokens` lacks."""
+    calls_without_cost: int = 0
+    """The answered calls that `cost_usd` lacks."""
+    levels: dict[str, Score]
+
+    @classmethod
+    def of(cls, everyone: Sequence[Trial], condition: Phase, planned: int) -> Self | None:
+        """Return the figures of a condition that is to have `planned` trials, or None if it has not begun."""
+        trials = [trial for trial in everyone if trial.condition == condition]
+        if not trials:
+            return None
+        ended = [trial for trial in trials if trial.ended]
+        ran, complete = [trial for trial in ended if trial.ending != "failed_call"], len(ended) == planned
+        tokens, without_usage = sum(t.tokens or 0 for t in trials), sum(t.calls_without_usage for t in trials)
+        cost = stats.total((trial.cost_usd or 0 for trial in trials), digits=9)
+        without_cost = sum(trial.calls_without_cost for trial in trials)
+        levels = {level: [t for t in ended if t.level == level] for level in sorted({t.level for t in trials})}
+        return cls.model_validate(
+            Score.fields(ended, complete)
+            | {
+                "trials": planned,
+                "ran": len(ran),
+                "unfinished": planned - len(ended),
+                "causes": dict(sorted(Counter(trial.cause for trial in ended if trial.cause).items())),
+                "unanswered": sum(trial.answer is None for trial in ran),
+                "tasks": len({trial.task for trial in trials}),
+                "tasks_with_experience": len({trial.task for trial in trials if trial.experiences}),
+                "mean_steps": stats.mean([trial.steps for trial in ended]) if complete else None,
+                "tokens": tokens if tokens or not without_usage else None,
+                "cost_usd": cost if cost or not without_cost else None,
+                "calls_without_usage": without_usage,
+                "calls_without_cost": without_cost,
+                "levels": {str(level): Score.fields(of_level, complete) for level, of_level in levels.items()},
+            }
+        )
+
+
+class Needed(Data):
+    """Protocol 1's rough estimate of the tasks needed for an 80% chance to show a difference of this size."""
+
+    difference: float
+    tasks: int
+
+
+class Comparison(Data):
+    """The experience condition against another, on every evaluated task. The task is the unit."""
+
+    tasks: int
+    accuracy: float
+    accuracy_against: float
+    difference: float
+    low: float
+    high: float
+    p: float
+    shows_a_difference: bool
+    detectable_difference: float | None = None
+    """The smallest true difference that the run had an 80% chance to show. Null if it has too few tasks for any."""
+    needed: list[Needed] = Field(default=[], exclude_if=lambda estimates: not estimates)
+    """Only protocol 1 wrote this."""
+    helped: list[str]
+    hurt: list[str]
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial], against: Condition) -> Self | None:
+        """Return the comparison, or None if a side was not run. Every trial must have ended."""
+        marks: dict[Phase, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+        for trial in trials:
+            marks[trial.condition][trial.task].append(bool(trial.correct))
+        tasks = list(marks["experience"])
+        if not tasks or not marks[against]:
+            return None
+        ours, theirs = (
+            [Fraction(sum(side[task]), len(side[task])) for task in tasks]
+            for side in (marks["experience"], marks[against])
+        )
+        differences = [a - b for a, b in zip(ours, theirs, strict=True)]
+        p, (low, high) = paired.sign_flip_p(differences), paired.paired_interval(differences)
+        return cls(
+            tasks=len(tasks),
+            accuracy=stats.rounded(float(sum(ours) / len(tasks))),
+            accuracy_against=stats.rounded(float(sum(theirs) / len(tasks))),
+            difference=stats.rounded(float(sum(differences) / len(tasks))),
+            low=low,
+            high=high,
+            p=p,
+            shows_a_difference=p < stats.ALPHA,
+            detectable_difference=paired.detectable_difference(differences),
+            helped=[task for task, gain in zip(tasks, differences, strict=True) if gain > 0],
+            hurt=[task for task, gain in zip(tasks, differences, strict=True) if gain < 0],
+        )
+
+
+class StoreFigures(Data):
+    at_start: int
+    """With what was preloaded."""
+    preloaded: int
+    not_preloaded: list[str]
+    learned: int
+    not_learned: int
+    """Correct trajectories whose summary failed, or that had seen their question quoted."""
+    frozen: Sha256
+    """Of the store once the learning slice was done."""
+    overlaps: list[str]
+
+
+class GaiaResult(Result):
+    kind: Literal["gaia"] = "gaia"
+    protocol: int = 1
+    """The arm's protocol. Protocol 1 left a trial with a failed call out of every score, along with its partners."""
+    aliases: list[str] = Field(default=[])
+    """The other names under which the campaign allows the model to answer."""
+    data: DataKind
+    label: str
+    split: Split
+    tools: list[str]
+    sandbox: str | None
+    withheld_tools: list[str]
+    store: StoreFigures
+    unreached: Condition | None = None
+    """The condition in which no task would have been given any experience, if the run ended for that reason."""
+    learning: Outcomes | None
+    baseline: Outcomes | None
+    experience: Outcomes | None
+    unrelated: Outcomes | None
+    gain: Comparison | None
+    """Over the baseline. Both comparisons are null until every trial has ended."""
+    gain_over_unrelated: Comparison | None
+    trials: list[Trial]
+
+    @property
+    def conditions(self) -> dict[str, Outcomes]:
+        names = ("learning", "baseline", "experience", "unrelated")
+        return {name: outcomes for name in names if (outcomes := getattr(self, name))}
+
+    @property
+    def comparisons(self) -> dict[str, Comparison]:
+        both = {"baseline": self.gain, "unrelated": self.gain_over_unrelated}
+        return {against: comparison for against, comparison in both.items() if comparison}

@@ -1,0 +1,152 @@
+"""What a campaign may say of a GAIA arm, and what a run adds to that."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from xplearn.core.data import Count, Data, Sha256
+from xplearn.envs.gaia.dataset import Split
+from xplearn.envs.gaia.tools.specs import Assigned, ToolSet, ToolSettings
+from xplearn.methods.summaries.experience import DataKind, Experience
+from xplearn.methods.summaries.library import RetrievalSettings
+from xplearn.providers.conversation import Dialect
+from xplearn.study.gaia.solver import SolverSettings
+from xplearn.study.gaia.summariser import SummarySettings
+
+Condition = Literal["baseline", "experience", "unrelated"]
+TASK_LIMIT = 5000
+
+
+class Slice(Data):
+    """Tasks by their place in the data set, counted from 0 and without `end`; or else by their ids."""
+
+    start: Count = 0
+    end: Count | None = None
+    ids: list[str] = Field(default=[], max_length=TASK_LIMIT)
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.ids and (self.start or self.end is not None):
+            raise ValueError("give either ids, or start and end")
+        return self
+
+    def holds(self, tasks: list[Assigned], leave_out: list[str]) -> bool:
+        """Whether these can be its tasks, with none dropped. Only the data set could show a cut at the end."""
+        ids, places = {task.id for task in tasks}, [task.position for task in tasks]
+        if not tasks or len(ids) < len(tasks) or ids.intersection(leave_out) or places != sorted(set(places)):
+            return False
+        if self.ids:
+            return ids == set(self.ids).difference(leave_out)
+        within = self.start <= places[0] and (self.end is None or places[-1] < self.end)
+        return within and places[-1] + 1 - self.start - len(places) <= len(leave_out)
+
+
+class GaiaInputs(Data):
+    """Copied in when the run begins, so that replay needs no data set, store or tool."""
+
+    data: DataKind
+    split: Split
+    learn: list[Assigned] = Field(max_length=TASK_LIMIT)
+    evaluate: list[Assigned] = Field(max_length=TASK_LIMIT)
+    missing: list[str]
+    """Attachments. Only a dry run gets this far without them."""
+    all_ids: list[str]
+    """Of the test split, for the leaderboard."""
+    store: list[Experience]
+    not_preloaded: list[str]
+    """The tasks that preloading left out, since they are evaluated."""
+    saves_to: Literal["nowhere", "default", "named"]
+    """The store on disk that learning adds to. A run never holds its path."""
+    filter: Sha256 | None
+    """Of the user's file and function."""
+    dialect: Dialect
+    kit: ToolSet
+
+    @property
+    def label(self) -> str:
+        if self.data == "practice":
+            return "the practice set, which is model-written and not GAIA"
+        is_gaia = all(re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", task.id) for task in self.learn + self.evaluate)
+        return "GAIA" if is_gaia else "a data set in GAIA's format, whose ids are not GAIA's"
+
+
+class GaiaSettings(Data):
+    split: Split | None = None
+    """By default the one whose folder was given, or else validation."""
+    learn: Slice | None = None
+    evaluate: Slice | None = None
+    leave_out: list[str] = Field(default=[], max_length=100_000)
+    """Task ids, dropped from both slices. Each must be in the data set."""
+    already_done: list[str] = Field(default=[], max_length=100_000, exclude_if=lambda ids: not ids)
+    """The ids that `--skip` found in earlier runs. They are dropped too, and may be from another data set."""
+    conditions: list[Condition] = Field(default=["baseline", "experience"], min_length=1)
+    repeats: int = Field(default=1, ge=1, le=10)
+    keep_learning: bool = False
+    """The experience condition learns as it goes, so the tasks run in order."""
+    start_from_store: bool = False
+    """Begin with what the default store holds. A store that a flag names is always begun with."""
+    preload: Literal["no", "others", "all"] = "no"
+    """Make experiences from the authors' steps: for all tasks, or for those that are not evaluated."""
+    solver: SolverSettings = Field(default={}, validate_default=True)
+    tools: ToolSettings = Field(default_factory=ToolSettings)
+    retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
+    summary: SummarySettings = Field(default={}, validate_default=True)
+    inputs: GaiaInputs | None = None
+
+    @property
+    def retrieves(self) -> bool:
+        return self.evaluate is not None and self.conditions != ["baseline"]
+
+    @property
+    def compares(self) -> bool:
+        return self.evaluate is not None and len(self.conditions) > 1
+
+    @property
+    def learns(self) -> bool:
+        return self.learn is not None or self.keep_learning
+
+    @property
+    def needs_reach(self) -> bool:
+        """Return whether the run is of no use unless some task is given experience. Learning as it goes is a use."""
+        return self.retrieves and (self.compares or not self.keep_learning)
+
+    @property
+    def dropped(self) -> list[str]:
+        return self.leave_out + self.already_done
+
+    @property
+    def retrieving_conditions(self) -> list[Condition]:
+        return [name for name in ("experience", "unrelated") if self.retrieves and name in self.conditions]
+
+    @property
+    def given(self) -> GaiaInputs:
+        assert self.inputs is not None, "a definition holds only prepared arms"
+        return self.inputs
+
+    @model_validator(mode="after")
+    def _all_has_an_effect(self) -> Self:
+        problems = {
+            "give the slice learn, the slice evaluate, or both": not (self.learn or self.evaluate),
+            "conditions: one is listed twice": len(set(self.conditions)) < len(self.conditions),
+            "conditions: a comparison needs experience among them": self.retrieves
+            and "experience" not in self.conditions,
+            "keep_learning: needs the slice evaluate, with the condition experience": self.keep_learning
+            and not self.retrieves,
+            "keep_learning: with repeats, a task would be given its own experience": self.keep_learning
+            and self.repeats > 1,
+            "repeats: only the slice evaluate is repeated": self.repeats > 1 and not self.evaluate,
+            "preload: nothing would retrieve what is preloaded": self.preload != "no" and not self.retrieves,
+            'solver: thought_limit and tool_first hold only for replies = "schema"': (
+                self.solver.thought_limit or self.solver.tool_first
+            )
+            and self.solver.replies != "schema",
+        }
+        for name, chosen in (("learn", self.learn), ("evaluate", self.evaluate)) if self.inputs else ():
+            tasks = getattr(self.inputs, name)
+            problems[f"inputs.{name}: these are not the tasks of the slice {name}"] = (
+                not chosen.holds(tasks, self.dropped) if chosen else bool(tasks)
+            )
+        for problem in (problem for problem, found in problems.items() if found):
+            raise ValueError(problem)
+        return self

@@ -1,0 +1,232 @@
+"""The in-context arm: a language model plays with a memory of its moves, one call a move."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from xplearn import stats
+from xplearn.campaign.arm import ArmGate, Context, Outcome
+from xplearn.core.data import Data
+from xplearn.core.events import Event, Progress
+from xplearn.core.files import from_file
+from xplearn.envs.protocol import Game
+from xplearn.gates.verdict import Verdict
+from xplearn.methods.answers import FailureCause
+from xplearn.methods.in_context.agent import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings, Turn
+from xplearn.methods.in_context.memory import Memory
+from xplearn.study.episodes import Episode, EpisodeResult, Size
+from xplearn.study.failures import FailureCount, FailureMonitor, Kind
+from xplearn.study.playing import EpisodeArm, EpisodeCount
+
+Phase = Literal["training", "evaluation"]
+
+
+class Move(Data):
+    action: str | None
+    """Null where the move was lost."""
+    reward: float
+    calls: list[int]
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    """Why the move was lost: the cause of its last call's failure."""
+
+
+class Attempt(Data):
+    phase: Phase
+    finished: bool
+    victory: bool
+    steps: int
+    reward: float
+    moves: list[Move]
+
+
+class Failure(Data):
+    call: int
+    answered: bool
+    """True for a reply that could not be used, false for a call that failed."""
+    problem: str
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+
+
+@dataclass(frozen=True)
+class Decision(Event):
+    phase: Phase
+    episode: int
+    move: int
+    turn: Turn
+
+
+class InContextResult(EpisodeResult):
+    kind: Literal["in_context"] = "in_context"
+    first_attempt: Attempt | None
+    """The first training episode, once it has ended."""
+    starting_experiences: int
+    unusable_replies: int
+    failed_calls: int
+    asked_again: int
+    lost_moves: int
+    failures: list[Failure]
+    attempts: list[Attempt]
+
+    def failure_counts(self) -> dict[Kind, FailureCount]:
+        lost = (move.action is None for attempt in self.attempts for move in attempt.moves)
+        return {"moves": reduce(FailureCount.after, lost, FailureCount())}
+
+    def first_failure(self, kind: Kind) -> str:
+        call = next(move.calls[-1] for attempt in self.attempts for move in attempt.moves if move.action is None)
+        return next(f"call {call}: {failure.problem}" for failure in self.failures if failure.call == call)
+
+
+class InContextArm(EpisodeArm, InContextSettings):
+    result_type = InContextResult
+
+    kind: Literal["in_context"] = "in_context"
+    protocol: int = 1
+    episodes: EpisodeCount = 1
+    eval_episodes: EpisodeCount = 0
+    """Each starts from the memory that training left, and what it adds is dropped."""
+    start_memory: Annotated[Memory | None, from_file(Memory)] = None
+
+    @property
+    def calls_a_model(self) -> bool:
+        return True
+
+    def most_calls(self, asks_again: bool) -> int:
+        return self.most_steps() * (ASKS_PER_MOVE if asks_again else 1)
+
+    def run(self, context: Context) -> Outcome:
+        client = context.client
+        assert client is not None
+        games, game_seeds = {phase: self.games(phase) for phase in get_args(Phase)}, random.Random(context.seed)
+        start = self.start_memory or Memory(experiences=[])
+        attempts: list[Attempt] = []
+        failures: list[Failure] = []
+        watch, count = FailureMonitor(context, {"moves": self.most_steps()}), FailureCount()
+
+        def on_failure(ask: Ask) -> None:
+            failures.append(Failure(call=ask.call, answered=ask.answered, problem=ask.answer.problem, cause=ask.cause))
+            if ask.answered:
+                context.broken(NoParserFallback().name)
+            if ask.answered or ask.again:
+                context.broken(OneReplyPerAction().name)
+
+        def play(agent: InContextAgent, phase: Phase, number: int, total: int) -> None:
+            nonlocal count
+            game = next(games[phase])
+            game.reset(seed=game_seeds.randint(0, 10000))
+            moves: list[Move] = []
+            try:
+                while not game.done:
+                    context.emit(Progress(context.unit, f"{phase}, move {game.moves + 1}", number - 1, total))
+                    turn = agent.move(game)
+                    calls, reward = [ask.call for ask in turn.asks], stats.rounded(turn.step.reward)
+                    moves.append(Move(action=turn.action, reward=reward, calls=calls, cause=turn.asks[-1].cause))
+                    count = count.after(failed=turn.action is None)
+                    if turn.action is None:
+                        watch.failed("moves", count)
+                    context.emit(Decision(context.unit, phase, number, game.moves, turn))
+            finally:
+                attempts.append(_attempt(phase, game, moves))
+            context.emit(Progress(context.unit, phase, number, total))
+
+        learner = InContextAgent(self, client, start, on_failure)
+        with context.until_stopped():
+            for number in range(1, self.episodes + 1):
+                play(learner, "training", number, self.episodes)
+            for number in range(1, self.eval_episodes + 1):
+                play(
+                    InContextAgent(self, client, learner.memory, on_failure),
+                    "evaluation",
+                    number,
+                    self.eval_episodes,
+                )
+
+        training, evaluation = _ended(attempts, "training"), _ended(attempts, "evaluation")
+        moves = [move for attempt in attempts for move in attempt.moves]
+        result = InContextResult(
+            **self.figures(training, evaluation, context),
+            seconds=stats.rounded(client.seconds),
+            memory=Size.of(learner.memory, len(learner.memory.experiences)),
+            calls=len(client.answered),
+            first_attempt=attempts[0] if training else None,
+            starting_experiences=len(start.experiences),
+            unusable_replies=sum(failure.answered for failure in failures),
+            failed_calls=sum(not failure.answered for failure in failures),
+            asked_again=sum(len(move.calls) > 1 for move in moves),
+            lost_moves=sum(move.action is None for move in moves),
+            failures=failures,
+            attempts=attempts,
+        )
+        return Outcome(result, {"memory": learner.memory})
+
+
+def _attempt(phase: Phase, game: Game, moves: list[Move]) -> Attempt:
+    reward = stats.rounded(game.score)
+    return Attempt(phase=phase, finished=game.done, victory=game.victory, steps=game.moves, reward=reward, moves=moves)
+
+
+def _ended(attempts: list[Attempt], phase: Phase) -> list[Episode]:
+    return [Episode(a.victory, a.reward, a.steps) for a in attempts if a.phase == phase and a.finished]
+
+
+Arms = Mapping[str, InContextArm]
+Results = Mapping[str, InContextResult]
+
+
+class NoParserFallback(ArmGate[InContextArm, InContextResult]):
+    """Every reply named a legal action. This gate is what makes a campaign strict."""
+
+    judges = InContextArm
+    name: Literal["no_parser_fallback"] = "no_parser_fallback"
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, result in results.items():
+            for failure in result.failures:
+                if failure.answered:
+                    return self.verdict(False, f"{name} call {failure.call}: unusable reply: {failure.problem}")
+        return self.verdict(True, f"replies that named a legal action: {sum(r.calls for r in results.values())}")
+
+
+class OneReplyPerAction(ArmGate[InContextArm, InContextResult]):
+    """Each move came from exactly one reply, and each reply made a move."""
+
+    judges = InContextArm
+    name: Literal["one_reply_per_action"] = "one_reply_per_action"
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, result in results.items():
+            moves = [move for attempt in result.attempts for move in attempt.moves]
+            if lost := next((move for move in moves if move.action is None), None):
+                return self.verdict(False, f"{name} call {lost.calls[-1]}: a move was made without a usable reply")
+            if result.calls != len(moves):
+                idle = next(failure.call for failure in result.failures if failure.answered)
+                return self.verdict(False, f"{name} call {idle}: the reply led to no action")
+        return self.verdict(True, f"actions, each from one reply: {sum(r.calls for r in results.values())}")
+
+
+class FirstAttempt(ArmGate[InContextArm, InContextResult]):
+    """The model played exactly one episode, from an empty memory."""
+
+    judges = InContextArm
+    name: Literal["first_attempt"] = "first_attempt"
+
+    def foresee(self, arms: Arms) -> str | None:
+        remembered = sum(len(arm.start_memory.experiences) for arm in arms.values() if arm.start_memory)
+        declared = sum(arm.episodes + arm.eval_episodes for arm in arms.values())
+        if declared == 1 and not any(arm.episodes for arm in arms.values()):
+            return "the one episode must be a training episode"
+        return _not_a_first_attempt(declared, remembered)
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        played = sum(result.training.episodes + result.evaluation.episodes for result in results.values())
+        breach = _not_a_first_attempt(played, sum(result.starting_experiences for result in results.values()))
+        return self.verdict(breach is None, breach or "one episode, from an empty memory")
+
+
+def _not_a_first_attempt(episodes: int, remembered: int) -> str | None:
+    if remembered:
+        return f"the memory starts with experiences in it: {remembered}"
+    return None if episodes == 1 else f"{episodes} whole episodes, not 1"

@@ -1,0 +1,172 @@
+"""The arms that play episodes of a game: their common settings and gates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from xplearn import stats
+from xplearn.campaign.arm import Arm, ArmGate, Context, Result
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.data import digest
+from xplearn.envs.environment import EnvironmentOrName
+from xplearn.envs.protocol import Game
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.envs.treasure_hunt.naming import WorldOrName
+from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
+from xplearn.envs.treasure_hunt.world import World
+from xplearn.gates.verdict import Verdict
+from xplearn.providers.model import Model
+from xplearn.study.episodes import Episode, EpisodeResult, EpisodesPlayed, Summary, WorldId, milestone, part_width
+
+EpisodeCount = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class EpisodicArm(Arm):
+    def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
+        """For each phase, the episodes played and those declared."""
+        raise NotImplementedError
+
+
+class EpisodeArm(EpisodicArm):
+    world: WorldOrName = Field(default="book", validate_default=True)
+    more_worlds: list[WorldOrName] = Field(default=[], max_length=100)
+    """Training takes `world` and these in turn."""
+    eval_worlds: list[WorldOrName] = Field(default=[], max_length=100)
+    """Evaluation takes these in turn, if there are any."""
+    stochastic: bool = False
+    environment: EnvironmentOrName | None = None
+    """In place of a world."""
+    episodes: EpisodeCount
+    eval_episodes: EpisodeCount
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_game(self) -> Self:
+        if self.environment and (self.world.name != "book" or self.more_worlds or self.eval_worlds or self.stochastic):
+            raise ValueError("environment: stands in place of the worlds, and of stochastic")
+        return self
+
+    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
+        if self.environment:
+            self.environment.make()
+        return self
+
+    def code(self) -> list[str]:
+        return self.environment.code() if self.environment else []
+
+    def worlds(self, phase: str) -> list[World]:
+        return (self.eval_worlds if phase == "evaluation" else []) or [self.world, *self.more_worlds]
+
+    def games(self, phase: str) -> Iterator[Game]:
+        """One for each episode, without end."""
+        if self.environment:
+            return cycle([self.environment.make()])
+        return cycle([TreasureHuntGame(world, stochastic=self.stochastic) for world in self.worlds(phase)])
+
+    def world_id(self) -> WorldId:
+        if self.environment:
+            return WorldId(name=self.environment.name, sha256=digest(self.environment.plain()), stochastic=True)
+        # Without the defaults, so that a key added to worlds later leaves this hash as it is.
+        rules = [[_rules(world) for world in self.worlds(phase)] for phase in ("training", "evaluation")]
+        if others := len(self.more_worlds) + len(self.eval_worlds):
+            return WorldId(
+                name=f"{self.world.name} and {others} more", sha256=digest(rules), stochastic=self.stochastic
+            )
+        return WorldId(name=self.world.name, sha256=digest(rules[0][0]), stochastic=self.stochastic)
+
+    def shortest_win(self) -> int | None:
+        """Where there is one world."""
+        return None if self.environment or self.more_worlds or self.eval_worlds else shortest_length(self.world)
+
+    def evaluation_is_one_episode(self) -> bool:
+        is_one_game = not (self.stochastic or self.environment) and len(self.worlds("evaluation")) == 1
+        return is_one_game and self.eval_episodes > 1 and not self.calls_a_model
+
+    def figures(self, training: Sequence[Episode], evaluation: Sequence[Episode], context: Context) -> dict[str, Any]:
+        context.emit(EpisodesPlayed(context.unit, "training", training))
+        context.emit(EpisodesPlayed(context.unit, "evaluation", evaluation))
+        width, shortest = part_width(len(training)), self.shortest_win()
+        won = [episode.steps - shortest for episode in evaluation or training if episode.victory and shortest]
+        return {
+            "world": self.world_id(),
+            "training": Summary.of(training),
+            "evaluation": Summary.of(evaluation),
+            "evaluation_is_one_episode": self.evaluation_is_one_episode(),
+            "first_victory": milestone(training, 1, of_last=1),
+            "mastery": milestone(training, 90, of_last=100),
+            "shortest_win": shortest,
+            "moves_over_shortest": stats.mean(won),
+            "trend": [Summary.of(training[start : start + width]) for start in range(0, len(training), width)],
+        }
+
+    def most_steps(self) -> int:
+        longest = max(world.max_moves for world in (self.world, *self.more_worlds, *self.eval_worlds))
+        return (self.episodes + self.eval_episodes) * (self.environment.max_steps if self.environment else longest)
+
+    def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
+        assert isinstance(result, EpisodeResult)
+        training, evaluation = result.training.episodes, result.evaluation.episodes
+        return [("training", training, self.episodes), ("evaluation", evaluation, self.eval_episodes)]
+
+
+def _rules(world: World) -> dict[str, Any]:
+    return world.model_dump(mode="json", exclude_defaults=True)
+
+
+class UnseenWorlds(ArmGate[EpisodeArm, EpisodeResult]):
+    """No arm is evaluated in a world that it trained in, under whatever name."""
+
+    judges = EpisodeArm
+    speaks_of_all = True
+    name: Literal["unseen_worlds"] = "unseen_worlds"
+
+    def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
+        for name, arm in arms.items():
+            known = [_rules(world) | {"name": ""} for world in arm.worlds("training") if arm.episodes]
+            for world in (world for world in arm.worlds("evaluation") if _rules(world) | {"name": ""} in known):
+                return f"{name} trains in {world.name}, and is evaluated there"
+        return None
+
+    def judge(self, arms: Mapping[str, EpisodeArm], results: Mapping[str, EpisodeResult]) -> Verdict:
+        breach = self.foresee(arms)
+        return self.verdict(breach is None, breach or "no arm is evaluated in a world that it trained in")
+
+
+class EpisodeCounts(ArmGate[EpisodicArm, Result]):
+    """Each arm played the episodes that it declared."""
+
+    judges = EpisodicArm
+    name: Literal["episode_counts"] = "episode_counts"
+
+    def judge(self, arms: Mapping[str, EpisodicArm], results: Mapping[str, Result]) -> Verdict:
+        counts = [
+            (f"{name} {phase}", played, declared)
+            for name, arm in arms.items()
+            for phase, played, declared in arm.episode_counts(results[name])
+        ]
+        wrong = [(what, played, declared) for what, played, declared in counts if played != declared]
+        shown = wrong or [count for count in counts if count[2]] or counts
+        return self.verdict(not wrong, "; ".join("{} {:,} of {:,}".format(*count) for count in shown))
+
+
+class SameWorld(ArmGate[EpisodeArm, EpisodeResult]):
+    """All arms played the same world, in the same mode."""
+
+    judges = EpisodeArm
+    needs = 2
+    speaks_of_all = True
+    name: Literal["same_world"] = "same_world"
+
+    def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
+        return _odd_one({name: arm.world_id() for name, arm in arms.items()})
+
+    def judge(self, arms: Mapping[str, EpisodeArm], results: Mapping[str, EpisodeResult]) -> Verdict:
+        worlds = {name: result.world for name, result in results.items()}
+        odd = _odd_one(worlds)
+        return self.verdict(odd is None, odd or f"every arm in {next(iter(worlds.values()))}")
+
+
+def _odd_one(worlds: Mapping[str, WorldId]) -> str | None:
+    (first, world), *others = worlds.items()
+    return next((f"{first} is in {world}, but {name} in {odd}" for name, odd in others if odd != world), None)

@@ -1,0 +1,174 @@
+"""The Q-learning arm: train, then play greedily."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from xplearn import stats
+from xplearn.campaign.arm import Context, Outcome
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.data import Data, Sha256, Share
+from xplearn.core.errors import BadInput
+from xplearn.core.events import Event, Progress
+from xplearn.core.files import beside_the_campaign, from_file
+from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.methods.q_learning import QLearner, QSettings, QTable
+from xplearn.providers.model import Model
+from xplearn.study.compiled.tables import Tables, TrainingLog, tables_for
+from xplearn.study.episodes import Episode, EpisodeResult, Size, WorldId
+from xplearn.study.playing import EpisodeArm, EpisodeCount
+
+STATE_LIMIT = 300_000
+CHECKPOINT_LIMIT = 10_000
+
+
+class Checkpoint(Data):
+    episodes: int
+    victory_rate: float
+    """Since the checkpoint before."""
+    states: int
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class CheckpointReached(Event):
+    checkpoint: Checkpoint
+
+
+class Demonstrations(Data):
+    """A model's episodes, copied from another run."""
+
+    run: str
+    journal: Sha256
+    """That run's last hash."""
+    world: WorldId
+    episodes: list[Annotated[list[str | None], Field(max_length=1000)]] = Field(max_length=1000)
+
+
+class QLearningResult(EpisodeResult):
+    kind: Literal["q_learning"] = "q_learning"
+    curve: list[Checkpoint]
+
+
+class QLearningArm(EpisodeArm, QSettings):
+    result_type = QLearningResult
+
+    kind: Literal["q_learning"] = "q_learning"
+    protocol: int = 1
+    episodes: EpisodeCount = 10_000
+    eval_episodes: EpisodeCount = 100
+    checkpoint_interval: int = Field(default=1000, ge=1)
+    start_table: Annotated[QTable | None, from_file(QTable)] = None
+    """A saved table to go on from, with its epsilon."""
+    start_epsilon: Share | None = None
+    """In place of 1, or of the saved table's."""
+    from_run: str | None = Field(default=None, max_length=1000)
+    """A run whose model's episodes the learner studies first."""
+    inputs: Demonstrations | None = None
+
+    _beside = field_validator("from_run")(beside_the_campaign)
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.episodes > CHECKPOINT_LIMIT * self.checkpoint_interval:
+            raise ValueError(f"checkpoint_interval: gives more than the limit of {CHECKPOINT_LIMIT:,} checkpoints")
+        if self.from_run and (self.stochastic or self.environment or self.more_worlds):
+            raise ValueError("from_run: recorded actions can be played again only in one deterministic world")
+        return self
+
+    @property
+    def is_prepared(self) -> bool:
+        return (self.from_run is None) == (self.inputs is None)
+
+    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
+        arm = super().prepared(resources, model)
+        if self.inputs is not None:
+            raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+        if self.from_run is None:
+            return arm
+        assert resources.episodes_of is not None
+        shown = Demonstrations.model_validate(
+            resources.episodes_of(resources.from_run or self.from_run, self.world_id())
+        )
+        return arm.model_copy(update={"inputs": shown, "from_run": shown.run})
+
+    def takes(self) -> set[str]:
+        return {"from_run"} if self.from_run else set()
+
+    def tables(self, moves: int) -> Tables | None:
+        plain = self.stochastic or self.environment or self.more_worlds or self.eval_worlds
+        return None if plain else tables_for(self.world, moves)
+
+    def new_learner(self, seed: int) -> QLearner:
+        learner = QLearner(QSettings(**{key: getattr(self, key) for key in QSettings.model_fields}), seed)
+        if self.start_table:
+            learner.restore(self.start_table)
+        if self.start_epsilon is not None:
+            learner.epsilon = self.start_epsilon
+        for actions in self.inputs.episodes if self.inputs else []:
+            learner.study(TreasureHuntGame(self.world), actions)
+        return learner
+
+    def learn_plainly(self, learner: QLearner, on_hundred: Callable[[str, int, int], None]) -> TrainingLog:
+        ended, states, epsilons = [], [], []
+        for phase, total, play in (
+            ("training", self.episodes, learner.train),
+            ("evaluation", self.eval_episodes, learner.evaluate),
+        ):
+            for number, game in zip(range(1, total + 1), self.games(phase), strict=False):
+                play(game)
+                ended.append(Episode.of(game))
+                if phase == "training":
+                    states.append(len(learner.values))
+                    epsilons.append(learner.epsilon)
+                if len(learner.values) > STATE_LIMIT:
+                    raise BadInput(f"the Q-table grew past the limit of {STATE_LIMIT:,} states")
+                if number % 100 == 0 or number == total:
+                    on_hundred(phase, number, total)
+        victories, scores, lengths = (np.array([episode[field] for episode in ended]) for field in range(3))
+        return TrainingLog(victories, scores, lengths, np.array(states), np.array(epsilons))
+
+    def run(self, context: Context) -> Outcome:
+        learner = self.new_learner(context.seed)
+        ended: list[Episode] = []
+        curve: list[Checkpoint] = []
+
+        def on_hundred(phase: str, number: int, total: int) -> None:
+            context.recorder.may_go_on()
+            context.emit(Progress(context.unit, phase, number, total))
+
+        def work(tables: Tables | None) -> object:
+            counts = (self.episodes, self.eval_episodes)
+            course = tables.run(learner, *counts) if tables else self.learn_plainly(learner, on_hundred)
+            ended.extend(map(Episode, course.victories.tolist(), course.scores.tolist(), course.lengths.tolist()))
+            for since in range(0, self.episodes, self.checkpoint_interval):
+                curve.append(_checkpoint(course, since, min(since + self.checkpoint_interval, self.episodes)))
+                context.emit(CheckpointReached(context.unit, curve[-1]))
+            return [ended[: self.episodes], ended[self.episodes :], learner.values]
+
+        seconds = 0.0
+        with context.until_stopped():
+            context.recorder.may_go_on()
+            if tables := self.tables(self.most_steps()):
+                tables.run(QLearner(seed=0), 0, 0)  # loading the compiled code is no part of the learner's time
+            seconds = context.recorder.timed("learning", lambda: work(tables))
+        if context.stopped:  # where it stopped is not on the record, so none of it counts
+            learner, ended, curve = self.new_learner(context.seed), [], []
+
+        table = learner.table()
+        figures = self.figures(ended[: self.episodes], ended[self.episodes :], context)
+        memory = Size.of(table, len(table.values))
+        result = QLearningResult(**figures, seconds=seconds, memory=memory, calls=0, curve=curve)
+        return Outcome(result, {"table": table})
+
+
+def _checkpoint(course: TrainingLog, since: int, until: int) -> Checkpoint:
+    return Checkpoint(
+        episodes=until,
+        victory_rate=stats.rounded(int(course.victories[since:until].sum()) / (until - since)),
+        states=int(course.states[until - 1]),
+        epsilon=stats.rounded(float(course.epsilons[until - 1])),
+    )

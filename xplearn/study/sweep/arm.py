@@ -1,0 +1,255 @@
+"""The arm: its settings, its run and its result."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from xplearn import stats
+from xplearn.campaign.arm import Arm, Context, Outcome, Result
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.data import Data
+from xplearn.core.errors import BadInput
+from xplearn.core.events import Progress
+from xplearn.providers.model import Model
+from xplearn.providers.usage import TotalUsage
+from xplearn.study.adventure.arm import JitrlArm
+from xplearn.study.adventure.settings import AdventureSettings
+from xplearn.study.episodes import Episode, WorldId
+from xplearn.study.in_context import InContextArm, InContextResult
+from xplearn.study.playing import EpisodeArm
+from xplearn.study.q_learning import QLearningArm
+from xplearn.study.seeds import Across, SeededArm, SeededResult, SeedResult, Seeds
+from xplearn.study.sweep import workers
+from xplearn.study.sweep.batches import Batch, run_batch
+from xplearn.study.sweep.memory import run_memory_batch
+from xplearn.study.sweep.scheduling import run_batches
+from xplearn.study.sweep.tuning import Tuning, TuningCandidate
+
+BATCH_MOVES = 5_000_000
+SECONDS_A_MOVE = {True: 3e-8, False: 7e-6}  # compiled, and plain
+SECONDS_A_MEMORY_MOVE = 3e-5
+ONLY_THESE_ARE_TUNED = (
+    "tune: only the Q-learner is tuned, or the JitRL memory alone:"
+    ' priors = "flat", rewards = "game" and exact matches, in a world, with neither --memory nor --mcp'
+)
+
+
+class SweepInputs(Data):
+    compiled: bool
+    """For the estimate of its work."""
+
+
+class SweepResult(SeededResult):
+    kind: Literal["sweep"] = "sweep"
+    of: str
+    world: WorldId
+    episodes: int
+    """Of training and evaluation, under all the seeds."""
+    evaluation_is_one_episode: bool
+    """The game is deterministic, so a greedy policy plays all its evaluation episodes alike, but for ties."""
+    seconds: float
+    candidates: list[TuningCandidate]
+    tuned: dict[str, float] | None
+    tuned_on_edge: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
+    """The settings whose chosen value lies on the edge of the grid, so that a better one may lie outside."""
+    runs: dict[str, InContextResult]
+    """Each seed's own result, where a model played."""
+
+    def members(self) -> dict[str, Result]:
+        return dict(self.runs)
+
+
+class _Live(NamedTuple):
+    root: Path
+    cluster: workers.Workers | None
+
+
+class SweepArm(SeededArm):
+    result_type = SweepResult
+
+    kind: Literal["sweep"] = "sweep"
+    protocol: int = 2
+    seeds: Seeds
+    of: Annotated[QLearningArm | InContextArm | JitrlArm, Field(discriminator="kind")]
+    tune: Tuning | None = None
+    inputs: SweepInputs | None = None
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if not self.of.episodes:
+            raise ValueError("episodes: a sweep needs at least one")
+        if self.tune and self.calls_a_model:
+            raise ValueError(ONLY_THESE_ARE_TUNED)
+        if isinstance(self.of, JitrlArm) and (self.of.seeds or not self.tune):
+            raise ValueError("a jitrl arm takes its own seeds, and is part of a sweep only to be tuned")
+        for key in (key for key in (self.tune.grid if self.tune else ()) if key not in type(self.of).model_fields):
+            raise ValueError(f"tune.grid.{key}: is no setting of an arm of the kind {self.of.kind}")
+        if self.tune and self.tune.by == "mastery" and self.of.episodes < 100:
+            raise ValueError("tune.by: mastery is 90 wins in 100 episodes, so it needs at least 100 episodes")
+        if self.tune and max(self.tune.seeds.start, self.seeds.start) < min(self.tune.seeds.end, self.seeds.end):
+            raise ValueError("tune.seeds: overlap the seeds that test the result")
+        return self
+
+    @property
+    def calls_a_model(self) -> bool:
+        return self.of.calls_a_model
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.inputs is not None and self.of.is_prepared
+
+    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
+        inner = self.of.prepared(resources, model)
+        if isinstance(inner, JitrlArm) and not (inner.is_pure and inner.memory):
+            raise BadInput(ONLY_THESE_ARE_TUNED)
+        if resources.scheduler and inner.code():
+            raise BadInput("--scheduler: the workers would not have the code of this environment")
+        if not resources.dry_run:
+            with self.connect(resources):  # a cluster that is not there should leave no run behind
+                pass
+        return self.model_copy(update={"of": inner, "inputs": SweepInputs(compiled=self._compiles(inner))})
+
+    def _compiles(self, inner: Arm) -> bool:
+        return isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
+
+    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
+        @contextmanager
+        def opened() -> Iterator[_Live]:
+            with ExitStack() as stack:
+                address = None if self.calls_a_model else resources.scheduler
+                yield _Live(resources.root, stack.enter_context(workers.cluster(address)) if address else None)
+
+        return opened()
+
+    def seed_range(self) -> Seeds | None:
+        return self.seeds
+
+    def members(self, name: str) -> dict[str, Arm]:
+        return {f"{name}-{seed}": self.of for seed in self.seeds.all} if self.calls_a_model else {name: self.of}
+
+    def parts(self) -> list[Arm]:
+        return [self, self.of]
+
+    def units(self, name: str) -> list[str]:
+        return list(self.members(name)) if self.calls_a_model else []
+
+    def takes(self) -> set[str]:
+        return self.of.takes() | (set() if self.calls_a_model else {"scheduler"})
+
+    def code(self) -> list[str]:
+        return self.of.code()
+
+    def most_steps(self) -> int:
+        return self._moves() if self.calls_a_model else 0
+
+    def core_seconds(self) -> float:
+        if isinstance(self.of, JitrlArm):
+            return self._moves() * SECONDS_A_MEMORY_MOVE
+        return 0 if self.calls_a_model else self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
+
+    def most_calls(self, asks_again: bool) -> int:
+        return len(self.seeds.all) * (self.of.most_calls(asks_again) or 0)
+
+    def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
+        assert isinstance(result, SweepResult)
+        return [("episodes", result.episodes, len(self.seeds.all) * self._episodes_a_seed())]
+
+    def _episodes_a_seed(self) -> int:
+        return self.of.episodes + (0 if isinstance(self.of, JitrlArm) else self.of.eval_episodes)
+
+    def _game(self) -> EpisodeArm:
+        """Return an arm that describes the game. The memory plays one world, and has no evaluation."""
+        if isinstance(self.of, JitrlArm):
+            return QLearningArm.model_validate({"world": self.of.given.game.world, "eval_episodes": 0})
+        return self.of
+
+    def _moves(self) -> int:
+        tuning = len(self.tune.candidates()) * len(self.tune.seeds.all) if self.tune else 0
+        return (len(self.seeds.all) + tuning) * self.of.most_steps()
+
+    def run(self, context: Context) -> Outcome:
+        inner, game, tally = self.of, self._game(), _Tally()
+        if isinstance(inner, InContextArm):
+            self._ask(inner, context, tally)
+        else:
+            with context.until_stopped():
+                self._learn(inner, context, tally)
+        result = SweepResult(
+            across=Across.of(tally.runs, context.seed, game.shortest_win()),
+            usage=TotalUsage.of(tally.answered, context.client.model if context.client else None),
+            of=inner.kind,
+            world=game.world_id(),
+            episodes=len(tally.runs) * self._episodes_a_seed(),
+            evaluation_is_one_episode=game.evaluation_is_one_episode(),
+            seconds=stats.total(tally.seconds),
+            candidates=tally.candidates,
+            tuned=tally.tuned,
+            tuned_on_edge=self.tune.on_edge(tally.tuned) if self.tune and tally.tuned else [],
+            runs=tally.results,
+        )
+        return Outcome(result)
+
+    def _ask(self, inner: InContextArm, context: Context, tally: "_Tally") -> None:
+        def play(seed: int, unit: Context) -> tuple[int, Result, Context]:
+            unit.seed = seed
+            return seed, inner.run(unit).result, unit
+
+        works = {f"{context.unit}-{seed}": partial(play, seed) for seed in self.seeds.all}
+        for seed, result, unit in context.worker_pool.run(works).values():
+            assert isinstance(result, InContextResult) and unit.client is not None
+            tally.results[unit.unit] = result
+            tally.answered += unit.client.answered
+            tally.seconds.append(result.seconds)
+            if not unit.stopped:
+                episodes = [Episode(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
+                tally.runs.append(SeedResult.of(seed, inner.episodes, *zip(*episodes, strict=True)))
+
+    def _learn(self, inner: QLearningArm | JitrlArm, context: Context, tally: "_Tally") -> None:
+        live: _Live | None = context.live
+        is_memory = isinstance(inner, JitrlArm)
+        run, fields = (run_memory_batch, set(AdventureSettings.model_fields)) if is_memory else (run_batch, None)
+        compiled = self._compiles(inner)
+        if self.inputs and self.inputs.compiled and not compiled:
+            raise BadInput(f"{context.unit}: the world is too large to compile, though the run says otherwise")
+        keep_in = live.root / "evidence" / context.run if live else None
+        size = max(BATCH_MOVES // inner.most_steps(), 1)
+        size = min(size, -(-len(self.seeds.all) // 16))  # a small sweep is spread over the cores too
+
+        with ExitStack() as stack:
+            apart = not compiled and not inner.code() and self.core_seconds() > 2
+            pool = (live and live.cluster) or stack.enter_context(workers.local(processes=apart))
+
+            def sweep(arms: Sequence[Arm], seeds: range, phase: str, runs: list[SeedResult]) -> None:
+                parts = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+                settings = [arm.model_dump_json(include=fields) for arm in arms]
+                batches = [Batch(rules, part, self._moves()) for rules in settings for part in parts]
+                for done, seconds in run_batches(run, batches, pool, context, keep_in):
+                    runs += done
+                    tally.seconds.append(seconds)
+                    context.emit(Progress(context.unit, phase, len(runs), len(arms) * len(seeds), "seeds"))
+                if len(runs) < len(arms) * len(seeds):
+                    context.recorder.may_go_on()  # offline, the record ends here
+
+            if self.tune:
+                grid, count = self.tune.candidates(), len(self.tune.seeds.all)
+                tried: list[SeedResult] = []
+                sweep([inner.model_copy(update=settings) for settings in grid], self.tune.seeds.all, "tuning", tried)
+                tally.candidates = [TuningCandidate.of(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
+                tally.tuned = self.tune.best(tally.candidates)
+            sweep([inner.model_copy(update=tally.tuned)], self.seeds.all, "learning", tally.runs)
+
+
+class _Tally:
+    """It fills as the sweep goes, so that a stop leaves what there is."""
+
+    def __init__(self) -> None:
+        self.runs: list[SeedResult] = []
+        self.seconds: list[float] = []
+        self.answered: list[Any] = []
+        self.results: dict[str, InContextResult] = {}
+        self.candidates: list[TuningCandidate] = []
+        self.tuned: dict[str, float] | None = None

@@ -1,0 +1,39 @@
+"""A few seeds of a learner: the piece of work that a core or a cluster is handed."""
+
+import threading
+import time
+from typing import NamedTuple
+
+from xplearn.core.errors import Stopped
+from xplearn.study.q_learning import QLearningArm
+from xplearn.study.seeds import SeedResult
+
+worker = threading.local()
+"""In a local thread, `unwanted` is set once nobody waits for its batch."""
+
+
+class Batch(NamedTuple):
+    arm: str
+    """As JSON, which any process can read."""
+    seeds: range
+    moves: int
+    """Of the whole sweep, which decides whether compiling pays."""
+
+
+def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
+    """Return the results of the Q-learner's seeds, and the seconds that they took."""
+    arm = QLearningArm.model_validate_json(batch.arm)
+    tables, runs, started = arm.tables(batch.moves), [], time.perf_counter()
+    for seed in batch.seeds:
+        learner = arm.new_learner(seed)
+        if tables:
+            course = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
+        else:
+            course = arm.learn_plainly(learner, _unless_unwanted)
+        runs.append(SeedResult.of(seed, arm.episodes, course.victories, course.scores, course.lengths))
+    return runs, round(time.perf_counter() - started, 4)
+
+
+def _unless_unwanted(*_: object) -> None:
+    if hasattr(worker, "unwanted") and worker.unwanted.is_set():
+        raise Stopped("given up")

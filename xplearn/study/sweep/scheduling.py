@@ -1,0 +1,66 @@
+"""Seeing batches through in order. The record takes only a hash of each, and a replay computes them again."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from xplearn.campaign.arm import Context
+from xplearn.core.data import canonical, digest
+from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.files import read_json, write_whole
+from xplearn.record.folder import KEPT
+from xplearn.study.seeds import SeedResult
+from xplearn.study.sweep.batches import Batch
+from xplearn.study.sweep.workers import Workers
+
+Done = tuple[list[SeedResult], float]
+T = TypeVar("T")
+
+
+def run_batches(
+    run: Callable[[Batch], Done], batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None
+) -> Iterator[Done]:
+    """A live run keeps results in `keep_in`, to spare `resume` the work. Only their hashes vouch for them."""
+    recorder = context.recorder
+    recorded = recorder.hashes_ahead()
+    batches = batches if keep_in else batches[: len(recorded)]
+    kept = {at: runs for at, sha in enumerate(recorded[: len(batches)]) if keep_in and (runs := _kept(keep_in, sha))}
+    due = (workers.executor.submit(run, batch) for at, batch in enumerate(batches) if at not in kept)
+    under_way: deque[Future[Done]] = deque()
+    try:
+        for at in range(len(batches)):
+            recorder.may_go_on()
+            if at in kept:
+                runs, seconds = kept[at], 0.0
+            else:
+                under_way.extend(islice(due, workers.width - len(under_way)))
+                runs, seconds = awaited(under_way.popleft(), context)
+                if keep_in:
+                    write_whole(keep_in / f"{KEPT}{digest(runs)}", canonical(runs))
+            yield runs, recorder.duration("seeds", runs, seconds)
+    finally:
+        for future in under_way:
+            future.cancel()
+
+
+def awaited(future: Future[T], context: Context) -> T:
+    while wait([future], timeout=0.2).not_done:
+        context.recorder.may_go_on()
+    try:
+        return future.result()
+    except BadInput:
+        raise
+    except Exception as error:  # a process was killed, or the scheduler is gone
+        raise Stopped(f"a worker failed: {type(error).__name__}: {error}".partition("\n")[0][:300]) from None
+
+
+def _kept(folder: Path, sha256: str) -> list[SeedResult] | None:
+    with suppress(BadInput, TypeError):
+        rows = read_json(folder / f"{KEPT}{sha256}")
+        if digest(rows) == sha256:
+            return [SeedResult(*row) for row in rows]
+    return None
