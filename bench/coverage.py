@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.providers.resolve import Flags
-from xplearn.stats.estimates import Estimate, Limits
+from xplearn.stats.estimates import Difference, Estimate, Limits
 from xplearn.study import seeds
 from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.seeds import Across, Band, Difference, SeedResult
+from xplearn.study.seeds import Across, Band, SeedResult
 from xplearn.study.sweep.batches import Batch, run_batch
 from xplearn.study.sweep.memory import run_memory_batch
 

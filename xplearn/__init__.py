@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from xplearn.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from xplearn.core.errors import BadInput
     from xplearn.custom.arm import Judged
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
     from xplearn.methods.in_context.memory import Memory
     from xplearn.methods.q_learning import QLearner, QSettings
 
-__version__ = "0.2.0"
 __all__ = [
     "CALL_GATES",
     "BadInput",
@@ -47,6 +48,6 @@ _HOMES = {
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `xplearn --help` does not wait for pydantic.
-    for home in (home for home, names in _HOMES.items() if name in names):
+    if home := next((home for home, names in _HOMES.items() if name in names), None):
         return getattr(import_module(f"xplearn.{home}"), name)
     raise AttributeError(f"module 'xplearn' has no attribute {name!r}")

@@ -1,3 +1,4 @@
+import json
 import threading
 from pathlib import Path
 
@@ -98,3 +99,14 @@ def test_a_breach_in_one_unit_stops_the_spending_of_all(cli, serve, jobs):
     assert cli("run", *many_arms(6), "--base-url", server.url, "--jobs", jobs).code == 1
     assert len(server.requests) < 5 + jobs
     assert cli("replay").code == 0
+
+
+def test_the_limit_on_tokens_holds_where_the_chat_template_adds_more_than_the_request_has(cli, serve):
+    def costly(request):
+        prompt = len(json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode()) + 200
+        return wanderer(request) | {"usage": {"prompt_tokens": prompt, "completion_tokens": 100}}
+
+    run = ["run", *many_arms(1, moves=1), "--base-url", serve(costly).url, "--json"]
+    taken = cli(*run).json["usage"]["total_tokens"]
+    done = cli(*run, "--set", f"budget.tokens={taken - 1}")
+    assert (done.code, done.json["usage"]["calls"]) == (3, 0)

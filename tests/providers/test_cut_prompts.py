@@ -8,6 +8,7 @@ import pytest
 from tests.support.runs import QUICK, only_run
 from tests.support.server import wanderer
 from xplearn.providers.cut_prompts import CutDetector
+from xplearn.providers.formats import CHAT
 from xplearn.providers.reply import Reply, Usage
 
 CONTEXT = 4096
@@ -36,7 +37,7 @@ def chat(*contents):
 
 def check(detector, messages, read, from_ollama=True):
     reply = Reply("", "m", "Hi", "", (), "", Usage(read, 5, 0, 0, None), "", from_ollama=from_ollama)
-    return detector.check({"model": "m", "messages": messages}, reply)
+    return detector.check(CHAT, {"model": "m", "messages": messages}, reply)
 
 
 @pytest.mark.parametrize("halves", [False, True])

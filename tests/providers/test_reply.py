@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tests.support.runs import lines
 from tests.support.server import completion
 from xplearn.providers.api_errors import ApiError
+from xplearn.providers.formats import CHAT
 from xplearn.providers.prices import look_up
-from xplearn.providers.reply import Reply, read_response
+from xplearn.providers.reply import Reply
 from xplearn.providers.structured import json_object
 from xplearn.providers.table import PROVIDERS
 from xplearn.record.cassette import Body, HttpResponse, Status
@@ -17,7 +18,7 @@ from xplearn.record.cassette import Body, HttpResponse, Status
 def read(body, status=200, provider="compatible", headers=None):
     text = body if isinstance(body, str) else json.dumps(body)
     response = HttpResponse(status=Status(code=status, message=""), headers=headers or {}, body=Body(string=text))
-    return read_response(response, PROVIDERS[provider])
+    return CHAT.read(response, PROVIDERS[provider])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -134,3 +135,15 @@ def test_a_line_that_breaks_the_schema_is_named():
     path.write_bytes(path.read_bytes().replace(b'"code":200', b'"code":"200"'))
     with pytest.raises(Mismatch, match=r"line 2, call 1: breaks its schema at \$\.response\.status\.code"):
         Cassette(path, MANIFEST)
+
+
+def test_a_request_is_synced_to_the_disk_before_it_leaves_and_its_response_before_it_is_used(monkeypatch):
+    path, synced = Path("unit.jsonl"), []
+    monkeypatch.setattr("os.fsync", lambda descriptor: synced.append((os.fstat(descriptor).st_ino, path.read_text())))
+
+    def lines_synced():
+        return [text.count("\n") for inode, text in synced if inode == path.stat().st_ino]
+
+    recorder = Recorder(Cassette(path, MANIFEST), StopSignal())
+    attempt = recorder.record_try(1, request("a"), lambda _: response(json.dumps(lines_synced())))
+    assert (attempt.outcome.response.body.string, lines_synced()) == ("[1]", [1, 2])

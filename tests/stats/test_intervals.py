@@ -6,8 +6,8 @@ import pytest
 
 from bench import coverage
 from xplearn.stats import intervals
-from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Estimate, Limits
-from xplearn.study.seeds import RANGE_UNKNOWN, Across, Difference, SeedResult
+from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Difference, Estimate, Limits
+from xplearn.study.seeds import RANGE_UNKNOWN, Across, SeedResult
 
 
 @pytest.mark.parametrize(

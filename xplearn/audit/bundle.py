@@ -160,6 +160,7 @@ def check_statement(unpacked: Path, names: list[str]) -> Predicate:
             raise Mismatch(f"{unpacked / name}: belongs to another run than the statement's")
         with (unpacked / name).open("rb") as file:
             found[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    for name, stated, actual in differences(listed, found):
+    if first := next(differences(listed, found), None):
+        name, stated, actual = first
         raise Mismatch(f"{unpacked}/{name}: its hash is {actual}, and in the statement {stated}")
     return statement.predicate

@@ -15,9 +15,10 @@ from xplearn.core.errors import Mismatch, Stopped
 from xplearn.gates.model_names import is_providers_alias
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.api_errors import ApiError
-from xplearn.providers.exchange import CHAT, RESPONSES, Exchange
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats import CHAT
 from xplearn.providers.model import Model
-from xplearn.providers.reply import Reply, read_response
+from xplearn.providers.reply import Reply
 from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
 from xplearn.providers.throttle import Throttle
 from xplearn.providers.transport import Transport
@@ -57,7 +58,7 @@ class _ProviderQueries:
                 if response.status.code == 200:
                     self._throttle.answered()
                     return response
-                error = read_response(response, self._provider)
+                error = CHAT.read(response, self._provider)
                 assert isinstance(error, ApiError)
                 if error.kind != "rate_limit":
                     raise NotChecked(f"the provider did not answer: {error.message}")
@@ -120,16 +121,16 @@ def _openrouter(queries: _ProviderQueries, call: _Call) -> str:
 def _openai(queries: _ProviderQueries, call: _Call) -> str:
     if '"store":true' not in call.request.body:  # inside a message, the quotes would be escaped
         raise _Unknown("it was not stored; an author opts in with --set model.parameters.store=true")
-    theirs = read_response(
-        queries.ask(f"{RESPONSES if call.request.uri.endswith(RESPONSES) else CHAT}/{call.id}"), OPENAI
-    )
+    form = call.exchange.form
+    theirs = form.read(queries.ask(f"{form.path}/{call.id}"), OPENAI)
     if not isinstance(theirs, Reply):
         raise NotChecked("the provider's answer is no completion")
     recorded, stored = (
         {"id": r.id, "model": r.model, "content": r.content, "total_tokens": r.usage and r.usage.total}
         for r in (call.reply, theirs)
     )
-    for name, ours, has in differences(recorded, stored):
+    if first := next(differences(recorded, stored), None):
+        name, ours, has = first
         raise Mismatch(f"{name}: recorded {ours}, but the provider has {has}")
     return call.id
 

@@ -7,10 +7,10 @@ A run is audited against its own release's copy, so a later edit to a campaign c
 from pathlib import Path
 from typing import Any
 
-from xplearn import __version__
 from xplearn.campaign.loading import CAMPAIGNS, load_campaign
 from xplearn.core.data import Data, Sha256, canonical, digest
 from xplearn.core.files import read_json, validate
+from xplearn.core.version import __version__
 from xplearn.envs.gaia.dataset import load_dataset
 
 FOLDER = CAMPAIGNS / "released"

@@ -44,7 +44,9 @@ class AuditOptions:
             "--provider": self.provider is not None,
             "--alias": bool(self.aliases),
         }
-        for flag in (flag for flag, is_given in given.items() if is_given and flag not in allowed):
+        if (
+            flag := next((flag for flag, is_given in given.items() if is_given and flag not in allowed), None)
+        ) is not None:
             raise BadInput(f"{flag} does not apply to {subject}")
 
 

@@ -1,32 +1,25 @@
-"""What every kind of arm is given, and what it gives back."""
+"""The protocol between the runner and an arm, which is one condition of an experiment."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core.data import Count, Data
 from xplearn.core.errors import Stopped
 from xplearn.core.events import Listener
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.client import Client
-from xplearn.providers.model import Model
+from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.recorder import Recorder
-
-T = TypeVar("T")
-
-
-class WorkerPool(Protocol):
-    jobs: int
-
-    def run(self, works: Mapping[str, Callable[["Context"], T]]) -> dict[str, T]:
-        """Each work in the context of the unit that its key names, side by side as far as the jobs allow."""
+from xplearn.stats.estimates import Difference
 
 
 @dataclass
 class Context:
-    """A unit's whole view of the outside: no clock, and no unrecorded client."""
+    """All that a unit of work can reach outside itself. It has no clock, and no client that does not record."""
 
     unit: str
     seed: int
@@ -36,18 +29,18 @@ class Context:
     broken: Callable[[str], None]
     """Tells the runner that the gate of this name can no longer pass."""
     stop: Callable[[str], None]
-    worker_pool: WorkerPool
+    worker_pool: "WorkerPool[Context]"
     run: str
     started_at: str
     gates: Mapping[str, Any]
-    """The campaign's, by name, so that an arm can see when a limit of theirs is passed."""
+    """The campaign's gates by name, so that an arm can see when one of their limits is passed."""
     live: Any
-    """What the arm's `connect` gave. It is None offline, so it serves only within what the recorder records."""
+    """What the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
     stopped: bool = False
 
     @contextmanager
     def until_stopped(self) -> Iterator[None]:
-        """A stop leaves this block and no more, so that the arm can still report what it has."""
+        """Let a stop leave this block and no more, so that the arm can still report what it has."""
         try:
             yield
         except Stopped as stop:
@@ -56,11 +49,17 @@ class Context:
 
 
 class Result(Data):
+    """An arm's part of the evidence."""
+
     kind: str
 
     def members(self) -> dict[str, "Result"]:
-        """Those of the arm's members."""
+        """Return the results of the arms inside this one, by name."""
         return {}
+
+    def difference_from(self, other: "Result", name: str) -> Difference | None:
+        """Return this result less that of the arm `name`, or None if they have nothing to pair."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -70,72 +69,84 @@ class Outcome:
     """What was learned, by the last part of its file name. It is saved beside the evidence."""
 
 
+class Pairing(NamedTuple):
+    """How an arm is compared with another, seed by seed."""
+
+    against: str | None
+    seeds: object
+    """Two arms can be paired only if this is equal."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirements:
+    """What an arm needs from a run. The runner plans, limits and checks a campaign by this alone."""
+
+    calls_a_model: bool = False
+    other_models: Sequence[str] = ()
+    default_temperature: bool = True
+    """Whether its requests get a temperature that the campaign does not state."""
+    code: Sequence[str] = ()
+    """The keys of the plugins that it runs."""
+    resources: Collection[str] = ()
+    """The fields of `LocalResources` that have an effect on it."""
+    units: Sequence[str] = ()
+    """The further units that it runs in the worker pool. Each is named `ARM-UNIT`, and the arm itself is one too."""
+    inner: "Arm | None" = None
+    """An arm that it runs in each of its units. Gates judge that one in its place."""
+    pairing: Pairing | None = None
+    lacks_inputs: bool = False
+    """It must still be prepared."""
+    private: bool = False
+    """Its record holds text that may not be passed on."""
+    most_steps: int = 0
+    most_calls: int | None = 0
+    """The most calls that it can make if every reply is usable, or None if only the budget limits them."""
+    most_repeated_calls: int = 0
+    """The most calls that it can add by asking again after an unusable reply."""
+    core_seconds: float = 0
+    """An estimate of any computation that `most_steps` leaves out."""
+
+
+class Preparation(NamedTuple):
+    """What an arm may use to fill in its inputs."""
+
+    resources: LocalResources
+    choice: ModelChoice
+    """The campaign's `[model]` as it was written."""
+    model: Model | None
+
+
 class Arm(Data):
+    """The settings of an arm, and the code that runs it. A subclass is made known with `kinds.register`."""
+
     result_type: ClassVar[type[Result]]
+    takes_seeds: ClassVar[bool] = False
+    """Whether it runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
 
     kind: str
     protocol: int
     """The version of this kind's logic. Its default rises with any change that alters a replay."""
     seed: Count | None = None
-    """In place of the campaign's."""
+    """This arm's seed, in place of the campaign's."""
 
-    @property
-    def calls_a_model(self) -> bool:
-        return False
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """Return the table of a campaign file with any shorthand of this kind written out. Raise ValueError."""
+        return table
 
-    @property
-    def private(self) -> bool:
-        """Its record holds text that may not be passed on."""
-        return False
+    def requirements(self) -> Requirements:
+        raise NotImplementedError
 
-    @property
-    def is_prepared(self) -> bool:
-        return True
-
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        """With all that replay will need copied in. Raises BadInput for whatever can be seen to fail."""
+    def prepare(self, preparation: Preparation) -> Self:
+        """Return a copy of this arm that embeds, as `inputs`, the tasks and memories that replay needs."""
         return self
 
-    def units(self, name: str) -> list[str]:
-        """The strands of work that it runs through its crew. The arm itself is a unit too, and has its name."""
-        return []
-
-    def members(self, name: str) -> dict[str, "Arm"]:
-        """The arms within it, which gates judge one by one."""
-        return {}
-
-    def parts(self) -> list["Arm"]:
-        """Itself, and any arm within it."""
-        return [self]
-
-    def code(self) -> list[str]:
-        """The plugins that it needs."""
-        return []
-
-    def core_seconds(self) -> float:
-        """An estimate of any pure work that `most_steps` leaves out."""
-        return 0
-
-    def takes(self) -> set[str]:
-        """The supplies that have an effect on it."""
-        return set()
-
-    def other_models(self) -> list[str]:
-        return []
-
-    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
-        """Opens what its live steps need, at each start of the run."""
+    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
+        """Open what its live steps need. `is_new` means that it was just prepared, and that no run exists yet."""
         return nullcontext()
 
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError
-
-    def most_steps(self) -> int:
-        raise NotImplementedError
-
-    def most_calls(self, asks_again: bool) -> int | None:
-        """None where only the budget bounds them."""
-        return 0
 
 
 A = TypeVar("A", bound=Arm)
@@ -143,13 +154,16 @@ R = TypeVar("R", bound=Result)
 
 
 class ArmGate(Data, Generic[A, R]):
-    """A gate on what the arms did. It sees those of the class that it judges, and no others."""
+    """A gate on what the arms did. It sees the arms that it can judge, and no others."""
 
     judges: ClassVar[type[Arm]]
     needs: ClassVar[int] = 1
     """With fewer such arms it could not fail, and the campaign is refused."""
     speaks_of_all: ClassVar[bool] = False
     """Its verdict is about every arm, so a campaign with one that it cannot judge is refused."""
+    required_from_protocol: ClassVar[int | None] = None
+    """A campaign gets this gate unasked if it has an arm to judge of this protocol or a later one."""
+    forbids_asking_again: ClassVar[bool] = False
 
     name: str
 
@@ -157,11 +171,15 @@ class ArmGate(Data, Generic[A, R]):
     def title(self) -> str:
         return self.name
 
+    def code(self) -> list[str]:
+        """Return the keys of the plugins that it runs."""
+        return []
+
     def can_judge(self, arm: Arm) -> bool:
         return isinstance(arm, self.judges)
 
     def foresee(self, arms: Mapping[str, A]) -> str | None:
-        """Why this gate is bound to fail, where the definition alone shows that."""
+        """Return why this gate is bound to fail, where the definition alone shows that."""
         return None
 
     def judge(self, arms: Mapping[str, A], results: Mapping[str, R]) -> Verdict:

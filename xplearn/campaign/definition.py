@@ -1,79 +1,20 @@
-"""A campaign as its file states it, and as a manifest fixes it. New arms and gates are listed here."""
+"""A campaign as its file states it, and as a manifest fixes it."""
 
 from collections import Counter
-from typing import Annotated, Any, Self, get_args
+from typing import Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
-from xplearn.campaign.arm import Arm, ArmGate
+from xplearn.campaign import kinds
+from xplearn.campaign.arm import Arm, ArmGate, Requirements
+from xplearn.campaign.kinds import AnyArm, AnyGate
 from xplearn.core.data import Count, Data, Slug, brief
 from xplearn.core.files import suggest
-from xplearn.custom.arm import CustomArm, CustomGate, CustomResult
-from xplearn.gates.calls import (
-    CallGate,
-    NoApiError,
-    OfficialProvider,
-    RequestedModel,
-    UniqueReplies,
-    WholeReplies,
-)
+from xplearn.gates.calls import CallGate
 from xplearn.gates.claims import Claim
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.folder import JOURNAL
-from xplearn.study.adventure.arm import JitrlArm
-from xplearn.study.adventure.figures import JitrlResult
-from xplearn.study.adventure.gates import FewFailures, OnlyMemoryDiffers
-from xplearn.study.gaia.arm import GaiaArm
-from xplearn.study.gaia.figures import GaiaResult
-from xplearn.study.gaia.gates import (
-    ExperienceReachesTasks,
-    NoQuestionFromWeb,
-    NoTaskInStore,
-    OnlyExperienceDiffers,
-    StoreUnchanged,
-    SummariesUsable,
-    TrialsRan,
-)
-from xplearn.study.in_context import FirstAttempt, InContextArm, InContextResult, NoParserFallback, OneReplyPerAction
-from xplearn.study.playing import EpisodeCounts, SameWorld, UnseenWorlds
-from xplearn.study.q_learning import QLearningArm, QLearningResult
-from xplearn.study.seeds import SeededArm
-from xplearn.study.sweep.arm import SweepArm, SweepResult
-
-AnyArm = Annotated[QLearningArm | InContextArm | GaiaArm | JitrlArm | SweepArm | CustomArm, Field(discriminator="kind")]
-AnyResult = Annotated[
-    QLearningResult | InContextResult | GaiaResult | JitrlResult | SweepResult | CustomResult,
-    Field(discriminator="kind"),
-]
-_Gate = Annotated[
-    OfficialProvider
-    | RequestedModel
-    | WholeReplies
-    | UniqueReplies
-    | NoApiError
-    | NoParserFallback
-    | OneReplyPerAction
-    | FirstAttempt
-    | EpisodeCounts
-    | SameWorld
-    | UnseenWorlds
-    | CustomGate
-    | TrialsRan
-    | SummariesUsable
-    | ExperienceReachesTasks
-    | NoTaskInStore
-    | StoreUnchanged
-    | OnlyExperienceDiffers
-    | NoQuestionFromWeb
-    | FewFailures
-    | OnlyMemoryDiffers,
-    Field(discriminator="name"),
-]
-AnyGate = Annotated[
-    _Gate,
-    BeforeValidator(lambda gate: {"name": gate} if isinstance(gate, str) else gate, json_schema_input_type=_Gate | str),
-]
 
 STEP_LIMIT = 100_000_000
 UNIT_LIMIT = 15_000
@@ -91,74 +32,79 @@ class _Plan(Data):
     claims: list[Claim] = Field(default=[], max_length=100)
 
     @property
+    def requirements(self) -> dict[str, Requirements]:
+        """Return each arm's requirements, in the order in which the arms start: those that cost nothing first."""
+        found = {name: arm.requirements() for name, arm in self.arms.items()}
+        return dict(sorted(found.items(), key=lambda entry: (entry[1].calls_a_model, entry[0])))
+
+    @property
+    def order(self) -> list[str]:
+        return list(self.requirements)
+
+    @property
     def calls_a_model(self) -> bool:
-        return any(arm.calls_a_model for arm in self.arms.values())
+        return any(needs.calls_a_model for needs in self.requirements.values())
+
+    @property
+    def private(self) -> bool:
+        return any(needs.private for needs in self.requirements.values())
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Return the name of each unit's arm, by the name of the unit."""
+        return {unit: name for name, needs in self.requirements.items() for unit in (name, *_units(name, needs))}
 
     @property
     def call_gates(self) -> list[CallGate]:
         return [gate for gate in self.gates if isinstance(gate, CallGate)]
 
+    @property
+    def arm_gates(self) -> list[ArmGate[Any, Any]]:
+        return [gate for gate in self.gates if isinstance(gate, ArmGate)]
+
     def judged_by(self, gate: ArmGate[Any, Any]) -> dict[str, Any]:
-        """The arms that it can judge; or else their members."""
+        """Return the arms that this gate judges, by name. An inner arm goes by the names of its units."""
         arms: dict[str, Arm] = {}
-        for name in self.order:
-            arm = self.arms[name]
-            arms |= {name: arm} if gate.can_judge(arm) else arm.members(name)
-        return {name: arm for name, arm in arms.items() if gate.can_judge(arm)}
+        for name, needs in self.requirements.items():
+            if gate.can_judge(self.arms[name]):
+                arms[name] = self.arms[name]
+            elif needs.inner and gate.can_judge(needs.inner):
+                arms |= dict.fromkeys(_units(name, needs) or [name], needs.inner)
+        return arms
 
     def parts(self) -> list[tuple[str, Arm]]:
-        return [(name, part) for name, arm in self.arms.items() for part in arm.parts()]
+        """Return every arm and every inner arm, each with the name of the outer one."""
+        return [(name, part) for name, arm in self.arms.items() for part in (arm, arm.requirements().inner) if part]
 
     def code(self) -> list[str]:
-        """The plugins that it needs."""
-        gates = [key for gate in self.gates if isinstance(gate, CustomGate) for key in gate.code()]
-        return gates + [key for arm in self.arms.values() for key in arm.code()]
-
-    @property
-    def private(self) -> bool:
-        return any(arm.private for arm in self.arms.values())
-
-    @property
-    def units(self) -> dict[str, str]:
-        """Each unit, with its arm."""
-        return {unit: name for name in self.order for unit in (name, *self.arms[name].units(name))}
-
-    @property
-    def order(self) -> list[str]:
-        """The arms in the order in which they start: what is free comes before what is paid."""
-        return sorted(self.arms, key=lambda name: (self.arms[name].calls_a_model, name))
+        """Return the keys of the plugins that its gates and arms run."""
+        of_gates = [key for gate in self.arm_gates for key in gate.code()]
+        return of_gates + [key for needs in self.requirements.values() for key in needs.code]
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if JOURNAL in self.arms:
-            raise ValueError(f"arms: {brief(JOURNAL)} is the name of the run's own file; choose another")
-        if (steps := sum(arm.most_steps() for arm in self.arms.values())) > STEP_LIMIT:
-            raise ValueError(f"arms: up to {steps:,} moves are asked for, and the limit is {STEP_LIMIT:,}")
-        if (hours := sum(arm.core_seconds() for arm in self.arms.values()) / 3600) > HOUR_LIMIT:
-            raise ValueError(
-                f"arms: the sweeps would take about {hours:,.0f} core-hours, and the limit is {HOUR_LIMIT}"
-            )
-        self._check_units()
+        self._check_size()
         self._check_pairs()
-        for name, count in Counter(
-            gate.title if isinstance(gate, ArmGate) else gate.name for gate in self.gates
-        ).items():
-            if count > 1:
-                raise ValueError(f"gates: {name} is listed twice")
-        for gate in self.gates:
-            if not (self.calls_a_model if isinstance(gate, CallGate) else len(self.judged_by(gate)) >= gate.needs):
-                raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
-            for name, arm in self.arms.items() if isinstance(gate, ArmGate) and gate.speaks_of_all else ():
-                if not any(map(gate.can_judge, arm.parts())):  # type: ignore[union-attr]
-                    raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, which is of the kind {arm.kind}")
+        self._check_gates()
         for claim in self.claims:
             self._check_figure(claim)
         return self
 
-    def _check_units(self) -> None:
+    def _check_size(self) -> None:
+        if JOURNAL in self.arms:
+            raise ValueError(f"arms: {brief(JOURNAL)} is the name of the run's own file; choose another")
         units: Counter[str] = Counter()
-        for name, arm in self.arms.items():
-            units.update([name, *arm.units(name)])
+        steps = hours = 0.0
+        for name, arm in self.arms.items():  # one by one, so that a campaign far past a limit is refused quickly
+            needs = arm.requirements()
+            steps, hours = steps + needs.most_steps, hours + needs.core_seconds / 3600
+            if steps > STEP_LIMIT:
+                raise ValueError(f"arms: {steps:,.0f} moves or more are asked for, and the limit is {STEP_LIMIT:,}")
+            if hours > HOUR_LIMIT:
+                raise ValueError(
+                    f"arms: the sweeps would take about {hours:,.0f} core-hours, and the limit is {HOUR_LIMIT}"
+                )
+            units.update([name, *_units(name, needs)])
             if units.total() > UNIT_LIMIT:
                 raise ValueError(
                     f"arms: {units.total():,} units or more are asked for, and the limit is {UNIT_LIMIT:,}"
@@ -169,14 +115,29 @@ class _Plan(Data):
                 raise ValueError(f"arms: {unit} would be {problem}; rename the arm")
 
     def _check_pairs(self) -> None:
-        for name, arm in self.arms.items():
-            if isinstance(arm, SeededArm) and arm.against is not None:
-                other = self.arms.get(arm.against)
-                if other is arm or not isinstance(other, SeededArm):
-                    hint = suggest(arm.against, [known for known in self.arms if known not in (name, arm.against)])
-                    raise ValueError(f"arms.{name}.against: {arm.against} is no other arm with seeds{hint}")
-                if (other.seed_range() or other.seed) != (arm.seed_range() or arm.seed):
-                    raise ValueError(f"arms.{name}.against: {arm.against} has other seeds, so they cannot be paired")
+        pairings = {name: needs.pairing for name, needs in self.requirements.items() if needs.pairing}
+        for name, (against, seeds) in pairings.items():
+            if against is None:
+                continue
+            if against == name or against not in pairings:
+                hint = suggest(against, [known for known in self.arms if known not in (name, against)])
+                raise ValueError(f"arms.{name}.against: {against} is no other arm with seeds{hint}")
+            if pairings[against].seeds != seeds:
+                raise ValueError(f"arms.{name}.against: {against} has other seeds, so they cannot be paired")
+
+    def _check_gates(self) -> None:
+        titles = Counter([gate.name for gate in self.call_gates] + [gate.title for gate in self.arm_gates])
+        title, count = titles.most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"gates: {title} is listed twice")
+        for gate in self.gates:
+            if not (self.calls_a_model if isinstance(gate, CallGate) else len(self.judged_by(gate)) >= gate.needs):
+                raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
+            if isinstance(gate, ArmGate) and gate.speaks_of_all:
+                judged = {name for name, part in self.parts() if gate.can_judge(part)}
+                if name := next((name for name in self.arms if name not in judged), None):
+                    kind = self.arms[name].kind
+                    raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, which is of the kind {kind}")
 
     def _check_figure(self, claim: Claim) -> None:
         """A typo in a claim should show before the run is paid for."""
@@ -195,6 +156,10 @@ class _Plan(Data):
             raise ValueError(f"claims[{brief(claim.name)}]: {claim.figure} is not a number, nor true or false")
 
 
+def _units(name: str, needs: Requirements) -> list[str]:
+    return [f"{name}-{unit}" for unit in needs.units]
+
+
 class Campaign(_Plan):
     """A file in `campaigns/`. Worlds, prompts and saved files may be given by name or path."""
 
@@ -206,10 +171,11 @@ class Campaign(_Plan):
     def _add_required_gates(self) -> Self:
         """Add the gates without which an empty result would be accepted, unless the campaign lists them itself."""
         listed = {gate.name for gate in self.gates}
-        for gate in (SummariesUsable(), ExperienceReachesTasks()):
-            # An audit reads the campaigns of release 0.1.0 too, whose arms of protocol 1 had no such gates.
-            if gate.name not in listed and any(arm.protocol > 1 for arm in self.judged_by(gate).values()):
-                self.gates.append(gate)
+        for kind in kinds.arm_gates():
+            if (first := kind.required_from_protocol) is not None:
+                gate = kind.model_validate({})
+                if gate.name not in listed and any(arm.protocol >= first for arm in self.judged_by(gate).values()):
+                    self.gates.append(gate)
         return self
 
 
@@ -223,7 +189,7 @@ class Definition(_Plan):
 
     @model_validator(mode="after")
     def _leaves_nothing_open(self) -> Self:
-        for name in (name for name, arm in self.arms.items() if not arm.is_prepared):
+        if name := next((name for name, needs in self.requirements.items() if needs.lacks_inputs), None):
             raise ValueError(f"arms.{name}: lacks its inputs")
         if self.calls_a_model != (self.model is not None):
             raise ValueError("model: must be given if an arm calls one, and only then")

@@ -3,7 +3,6 @@
 from xplearn import stats
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data
-from xplearn.study.in_context import NoParserFallback
 
 
 class CostEstimate(Data):
@@ -20,9 +19,10 @@ def estimate_cost(definition: Definition) -> CostEstimate:
     model, budget = definition.model, definition.budget
     if model is None:
         return CostEstimate(calls_needed=0, calls=0, tokens=0, cost_usd=0.0)
-    strict = any(isinstance(gate, NoParserFallback) for gate in definition.gates)
-    of_arms = [arm.most_calls(asks_again=not strict) for arm in definition.arms.values() if arm.calls_a_model]
-    needed = None if None in of_arms else sum(filter(None, of_arms))
+    asks_again = not any(gate.forbids_asking_again for gate in definition.arm_gates)
+    of_arms = definition.requirements.values()
+    total = sum((needs.most_calls or 0) + asks_again * needs.most_repeated_calls for needs in of_arms)
+    needed = None if any(needs.most_calls is None for needs in of_arms) else total
     calls = needed if budget.calls is None else budget.calls
     bounds = [] if budget.usd is None else [budget.usd]
     prices = [model.named(name).price for name in (model.name, *model.others)]

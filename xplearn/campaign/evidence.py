@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from xplearn.campaign.definition import AnyResult, Definition
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.kinds import AnyResult
 from xplearn.core.data import Data, Sha256, Slug
 from xplearn.gates.calls import CallGate
 from xplearn.gates.verdict import Verdict
@@ -17,7 +18,7 @@ from xplearn.providers.table import COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.manifest import EarlierAttempt, Software
-from xplearn.study.seeds import Difference, SeededArm
+from xplearn.stats.estimates import Difference
 
 SCHEMA_VERSION = 2
 
@@ -116,9 +117,9 @@ class Evidence(Data):
 
 
 def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[str, Difference]:
-    arms = {name: definition.arms[name] for name in definition.order}
-    pairs = {name: arm.against for name, arm in arms.items() if isinstance(arm, SeededArm) and arm.against}
-    found = {name: Difference.of(results[name].across, results[other].across, other) for name, other in pairs.items()}
+    pairings = {name: needs.pairing for name, needs in definition.requirements.items() if needs.pairing}
+    pairs = {name: pairing.against for name, pairing in pairings.items() if pairing.against}
+    found = {name: results[name].difference_from(results[other], other) for name, other in pairs.items()}
     return {name: difference for name, difference in found.items() if difference}
 
 

@@ -6,14 +6,14 @@ import math
 from collections import Counter
 from typing import Any
 
-from xplearn.core.data import brief
+from xplearn.campaign import kinds
+from xplearn.campaign.arm import Arm
+from xplearn.campaign.seeds import Seeds
+from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
-from xplearn.study.seeds import Seeds
 
 ARM_LIMIT = 256
-_SWEPT = ("q_learning", "in_context")
-_OF_THE_SWEEP = ("seeds", "tune", "against")
 
 
 def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
@@ -27,7 +27,10 @@ def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
         for new_name, (label, variant) in variants.items():
             if new_name in arms:
                 raise BadInput(f"{source}: arms: {new_name} would be the name of two arms")
-            arms[new_name] = _swept(variant)
+            try:
+                arms[new_name] = _kind_of(variant).from_table(variant)
+            except ValueError as problem:
+                raise BadInput(f"{source}: arms.{name}: {problem}") from None
             labels |= {new_name: label} if label else {}
     return data | {"arms": arms} | ({"labels": labels} if labels else {})
 
@@ -38,17 +41,20 @@ def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[st
     if not isinstance(grid, dict):
         raise BadInput(f"{source}.grid: should be a table such as {{ learning_rate = [0.1, 0.5] }}")
     grid = _flat(grid)
-    for key in (key for key, values in grid.items() if not (isinstance(values, list) and values)):
+    if (
+        key := next((key for key, values in grid.items() if not (isinstance(values, list) and values)), None)
+    ) is not None:
         raise BadInput(f"{source}.grid.{key}: should be a list of values, not {brief(grid[key])}")
     tuned = arm["tune"].get("grid") if isinstance(arm.get("tune"), dict) else None
     stated = Counter([*_flat(arm), *grid, *(tuned if isinstance(tuned, dict) else ())])
-    for key in (
-        key for key, times in stated.items() if times > 1 or (key == "seed" and key in grid and "seeds" in arm)
-    ):
+    if (
+        key := next(
+            (key for key, times in stated.items() if times > 1 or (key == "seed" and key in grid and "seeds" in arm)),
+            None,
+        )
+    ) is not None:
         raise BadInput(f"{source}: {key} is given in two ways, and one of them would have no effect")
-    if _is_swept(arm) and "seeds" not in arm and {"tune", "against"}.intersection(arm):
-        raise BadInput(f"{source}: tune and against need seeds, such as seeds = {{ end = 20 }}")
-    if "seeds" in arm and arm.get("kind") not in (*_SWEPT, "jitrl", "sweep"):  # these have no figures across seeds
+    if "seeds" in arm and not _kind_of(arm).takes_seeds:
         grid["seed"] = validate(Seeds, arm.pop("seeds"), f"{source}.seeds").all
     if (count := math.prod(map(len, grid.values()))) > ARM_LIMIT:
         raise BadInput(f"{source}: comes to {count:,} arms, and the limit is {ARM_LIMIT}")
@@ -76,13 +82,6 @@ def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _is_swept(arm: dict[str, Any]) -> bool:
-    """Return whether a sweep runs this arm's seeds. A JitRL arm runs its own, unless it is to be tuned."""
-    return arm.get("kind") in _SWEPT or (arm.get("kind") == "jitrl" and "tune" in arm)
-
-
-def _swept(arm: Any) -> Any:
-    if not (isinstance(arm, dict) and _is_swept(arm) and "seeds" in arm):
-        return arm
-    outer = {key: arm.pop(key) for key in (*_OF_THE_SWEEP, "seed") if key in arm}
-    return outer | {"kind": "sweep", "of": arm}
+def _kind_of(arm: Any) -> type[Arm]:
+    """Return the class of an arm's table. The base class stands in for an unknown kind, which validation will name."""
+    return kinds.arms().get(str(field_of(arm, "kind")), Arm)

@@ -1,15 +1,15 @@
 """From a campaign's file and the user's flags to a definition that may be run."""
 
 import copy
+import re
 import secrets
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xplearn.campaign.arm import ArmGate
+from xplearn.campaign.arm import ArmGate, Preparation
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand
 from xplearn.campaign.resources import LocalResources
@@ -18,18 +18,16 @@ from xplearn.core import plugins, shipped
 from xplearn.core.data import brief, canonical
 from xplearn.core.errors import BadInput
 from xplearn.core.files import locate, read_toml, suggest, validate
-from xplearn.custom.arm import CustomArm
-from xplearn.envs.treasure_hunt.naming import MADE
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.resolve import Flags, resolve, with_others
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
-from xplearn.study.import_run import episodes_of
 
 CAMPAIGNS = shipped.ROOT / "campaigns"
 _FILE_KEYS = ("world", "prompt", "start_table", "start_memory")
+_SCHEME = re.compile(r"[a-z]{2,}:")  # as in generated:1:2, which is no path
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def apply_setting(data: dict[str, Any], setting: str) -> None:
         table[key] = tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         table[key] = text  # words need no quotes
-    if key in _FILE_KEYS and isinstance(name := table[key], str) and Path(name).suffix and not name.startswith(MADE):
+    if key in _FILE_KEYS and isinstance(name := table[key], str) and Path(name).suffix and not _SCHEME.match(name):
         table[key] = str(Path(name).absolute())  # the user typed it here, and not in the campaign's folder
 
 
@@ -98,11 +96,11 @@ def plan(
     overrides = sorted({setting.partition("=")[0].strip() for setting in settings})
     check_model_flags(campaign, model, flags, overrides)
     check_resources(campaign, resources)
-    resources = replace(resources, episodes_of=partial(episodes_of, resources.root))
-    arms = {name: arm.prepared(resources, model) for name, arm in campaign.arms.items()}
-    arms |= {name: arm.with_inputs(choice) for name, arm in arms.items() if isinstance(arm, CustomArm)}
+    if name := next((name for name, part in campaign.parts() if getattr(part, "inputs", None) is not None), None):
+        raise BadInput(f"arms.{name}.inputs: xplearn fills these in; a campaign cannot")
+    arms = {name: arm.prepare(Preparation(resources, choice, model)) for name, arm in campaign.arms.items()}
     if model:
-        model = with_others(model, choice, [name for arm in arms.values() for name in arm.other_models()])
+        model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
     settled = {
         "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
         "arms": arms,
@@ -142,9 +140,9 @@ def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None)
 
 
 def _model_choice(campaign: Campaign) -> ModelChoice:
-    """Leave the default temperature out where only users' functions call the model, since they never send it."""
-    callers = [arm for arm in campaign.arms.values() if arm.calls_a_model]
-    if "temperature" in campaign.model.model_fields_set or not all(isinstance(arm, CustomArm) for arm in callers):
+    """Leave the default temperature out where no arm would send it."""
+    callers = [needs for needs in campaign.requirements.values() if needs.calls_a_model]
+    if "temperature" in campaign.model.model_fields_set or any(needs.default_temperature for needs in callers):
         return campaign.model
     return campaign.model.model_copy(update={"temperature": False})
 

@@ -19,8 +19,7 @@ from xplearn.core.data import canonical
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
 from xplearn.core.events import Event
 from xplearn.core.files import write_whole
-from xplearn.core.user_code.failures import CodeFailed
-from xplearn.custom.arm import Raised
+from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.record.folder import RunFolder
 
 LATER = ((400 * 24 + 5) * 60 + 7) * 60 + 11  # seconds: another year, month, day, weekday, hour, minute and second

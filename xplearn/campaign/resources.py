@@ -1,11 +1,10 @@
 """What a live run may read, write and start. It all comes from this command's flags, never from a campaign or a run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
-_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "episodes_of")
+_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run")
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,6 @@ class LocalResources:
     code: tuple[Path, ...] = ()
     """The files that were loaded."""
     from_run: str | None = None
-    episodes_of: Callable[[str, Any], Any] | None = None
-    """Reads a model's episodes in a world from a run. The campaign's layer fills it in."""
 
     def given(self) -> list[str]:
         """Return the names of the supplies that differ from their defaults."""

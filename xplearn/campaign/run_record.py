@@ -8,7 +8,8 @@ from xplearn.campaign.definition import Definition
 from xplearn.core.data import digest
 from xplearn.core.errors import Mismatch, OtherRelease
 from xplearn.providers.budget import Budget, charge
-from xplearn.providers.exchange import LIMIT_PARAMETERS, Exchange, read_try
+from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.formats.base import LIMIT_PARAMETERS
 from xplearn.providers.table import PROVIDERS, provider_at
 from xplearn.record.cassette import Cassette, Try
 from xplearn.record.folder import JOURNAL, RunFolder

@@ -1,14 +1,13 @@
 """The one runner. A run is a pure function of its definition and its cassettes, so every verb starts at step
 zero; they differ only in what happens past the end of a cassette, and in what becomes of the evidence."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xplearn import __version__
 from xplearn.campaign.arm import Context
 from xplearn.campaign.attempts import earlier_attempts
 from xplearn.campaign.code_versions import distinct_versions, note_imports, replaying_code
@@ -33,6 +32,7 @@ from xplearn.core import plugins
 from xplearn.core.data import digest
 from xplearn.core.errors import Mismatch, Stopped
 from xplearn.core.events import Listener, Waiting, ignore
+from xplearn.core.version import __version__
 from xplearn.gates.monitor import GateMonitor
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
@@ -56,6 +56,17 @@ class Live:
     """New limits."""
     resources: LocalResources = field(default_factory=LocalResources)
     stop_signal: StopSignal = field(default_factory=StopSignal)
+    sessions: Mapping[str, Any] | None = None
+    """What `connect` gave, if the caller has already connected the arms."""
+
+
+@contextmanager
+def connect(definition: Definition, resources: LocalResources, *, is_new: bool) -> Iterator[dict[str, Any]]:
+    """Open what each arm's live steps need. A new run does this before `create`, so that a failure leaves nothing."""
+    with ExitStack() as stack:
+        yield {
+            name: stack.enter_context(arm.connect(resources, is_new=is_new)) for name, arm in definition.arms.items()
+        }
 
 
 def create(definition: Definition, root: Path) -> RunFolder:
@@ -134,14 +145,15 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         watch.observe(exchange)
 
     with ExitStack() as stack:
-        connection, opened = None, {}
+        connection = None
+        sessions: Mapping[str, Any] = {}
         if live:
-            opened = {name: stack.enter_context(arm.connect(live.resources)) for name, arm in definition.arms.items()}
+            sessions = live.sessions or stack.enter_context(connect(definition, live.resources, is_new=False))
             _note_start(record, live)
             if live.access:
                 connection = stack.enter_context(open_connection(record, live.access, earlier, watch, stop_signal))
         del earlier  # the clients gather the tries again, and a long run has many
-        worker_pool = WorkerPool(live.jobs if live else 1, stop_signal)
+        worker_pool = WorkerPool[Context](live.jobs if live else 1, stop_signal)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
@@ -161,7 +173,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
                 run=record.manifest.run,
                 started_at=record.manifest.started_at,
                 gates=by_name,
-                live=opened.get(name),
+                live=sessions.get(name),
             )
         outcomes = worker_pool.run({name: definition.arms[name].run for name in definition.order})
     for context in worker_pool.contexts.values():
@@ -211,7 +223,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         usage=TotalUsage.of(exchanges, model),
         budget=record.budget,
         failed_tries=failed_tries(exchanges),
-        arms=results,  # type: ignore[arg-type]
+        arms=results,
         differences=paired_differences(definition, results),
         labels=dict(sorted(definition.labels.items())),
         code=distinct_versions(journal),

@@ -3,36 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import fields
 
-from xplearn.campaign.arm import Arm
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.resources import LocalResources, flag_of
 from xplearn.core import plugins
 from xplearn.core.errors import BadInput
 from xplearn.providers.model import Model
 from xplearn.providers.resolve import Flags
-from xplearn.study.adventure.arm import JitrlArm
 
 
 def resources_taken(run: Campaign | Definition) -> set[str]:
     """Return the names of the supplies that have an effect on a new run of a campaign, or on one that is resumed."""
-    return {"root", "dry_run", "code"}.union(*map(_taken_by, run.arms.values()))
-
-
-def _taken_by(arm: Arm) -> set[str]:
-    if not (isinstance(arm, JitrlArm) and (inputs := arm.inputs)):
-        return arm.takes()
-    reads_story = bool(inputs.game.sha256) and not inputs.through_mcp
-    settled = {"game": reads_story, "games": reads_story, "mcp": inputs.through_mcp, "memory": inputs.saves_memory}
-    return {name for name in arm.takes() if settled.get(name, True)}
+    return {"root", "dry_run", "code"}.union(*(needs.resources for needs in run.requirements.values()))
 
 
 def check_resources(run: Campaign | Definition, resources: LocalResources) -> None:
     taken = resources_taken(run)
-    for name in (name for name in resources.given() if name not in taken):
+    if (name := next((name for name in resources.given() if name not in taken), None)) is not None:
         raise BadInput(f"{flag_of(name)} would have no effect on this run")
     for key in run.code():  # code that is not at hand should leave no run behind
         plugins.find(key)
-    for path in (path for path in resources.code if not plugins.provides(path, run.code())):
+    if (path := next((path for path in resources.code if not plugins.provides(path, run.code())), None)) is not None:
         raise BadInput(f"--code {path} would have no effect, since this run needs nothing that it defines")
 
 
@@ -40,7 +30,11 @@ def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, key
     """`keys` are those that --set changed."""
     given = [flag_of(field.name) for field in fields(flags) if getattr(flags, field.name) is not None]
     if model is None:
-        for flag in [*given, *(f"--set {key}" for key in keys if key.partition(".")[0] in ("model", "budget"))]:
+        if (
+            flag := next(
+                iter([*given, *(f"--set {key}" for key in keys if key.partition(".")[0] in ("model", "budget"))]), None
+            )
+        ) is not None:
             raise BadInput(f"{flag} would have no effect, since this run calls no model")
         return
     choice = campaign.model
@@ -49,5 +43,5 @@ def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, key
         "model.base_url": choice.base_url != model.base_url,
         "model.provider": flags.provider not in (None, choice.provider),
     }
-    for key in (key for key in keys if overruled.get(key)):
+    if (key := next((key for key in keys if overruled.get(key)), None)) is not None:
         raise BadInput(f"--set {key} would have no effect, since a flag or a variable takes its place; give only one")

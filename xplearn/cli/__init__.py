@@ -11,7 +11,6 @@ from typing import Annotated
 
 import typer
 
-from xplearn import __version__
 from xplearn.cli import (
     adventure,
     audit,
@@ -29,6 +28,7 @@ from xplearn.cli import (
 )
 from xplearn.cli.terminal import json_alone, note, note_traceback, prepare_streams, say
 from xplearn.core.errors import BadInput, Mismatch, Stopped
+from xplearn.core.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (

@@ -79,7 +79,7 @@ def _refuse_idle_flags(context: Context) -> None:
     if values["memory_only"] and values["rewards"] == "game":  # it says what is so anyway
         typed.discard("rewards")
     for flag, others in _RULES_OUT.items():
-        for idle in (other for other in others if flag in typed and other in typed):
+        if (idle := next((other for other in others if flag in typed and other in typed), None)) is not None:
             raise BadInput(f"{_spelled(idle)} would have no effect with {_spelled(flag)}; leave one of them out")
     for setting in values["settings"] or ():
         path = setting.partition("=")[0].strip()

@@ -23,8 +23,7 @@ from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.events import Event, to_all
 from xplearn.core.files import write_whole
 from xplearn.core.private import ignore_file
-from xplearn.core.user_code.failures import CodeFailed
-from xplearn.custom.arm import Raised
+from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
@@ -55,9 +54,11 @@ def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
             read_evidence(output.copy)
         except Mismatch:
             raise BadInput(f"{output.copy}: exists, and holds no evidence to replace; it is left as it is") from None
-    folder = runner.create(definition, plan.resources.root)
-    note(f"Run {folder.id}", *describe_plan(definition), "")
-    code = execute_run(folder, lambda record: runner.Live(plan.access, jobs, resources=plan.resources), output)
+    with runner.connect(definition, plan.resources, is_new=True) as sessions:
+        folder = runner.create(definition, plan.resources.root)
+        note(f"Run {folder.id}", *describe_plan(definition), "")
+        live = runner.Live(plan.access, jobs, resources=plan.resources, sessions=sessions)
+        code = execute_run(folder, lambda _: live, output)
     if output.copy and code == EXIT_CODES["unfinished"]:
         note(f"{output.copy} is not written. Once the run has ended, its evidence is {folder.evidence}.")
     elif output.copy:

@@ -112,5 +112,5 @@ def given(context: Context, *names: str) -> list[str]:
 
 def refuse(context: Context, names: Iterable[str], reason: str) -> None:
     """Raise BadInput if the user gave one of these parameters, which have no effect for this reason."""
-    for flag in given(context, *names):
+    if (flag := next(iter(given(context, *names)), None)) is not None:
         raise BadInput(f"{flag} would have no effect, since {reason}")

@@ -4,34 +4,26 @@ import asyncio
 import inspect
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue
 
-from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Result
+from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Preparation, Requirements, Result
+from xplearn.campaign.kinds import register
 from xplearn.campaign.resources import LocalResources
 from xplearn.core import plugins
 from xplearn.core.errors import BadInput, Mismatch, Stopped
-from xplearn.core.events import Event
 from xplearn.core.files import validate
 from xplearn.core.user_code import guarded
-from xplearn.core.user_code.failures import CodeFailed
+from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.custom.requests import CustomInputs
 from xplearn.custom.run import Run, as_json
 from xplearn.gates.verdict import Verdict
-from xplearn.providers.model import ModelChoice, ModelName
+from xplearn.providers.model import ModelName
 from xplearn.providers.usage import TotalUsage
 from xplearn.providers.variables import Variables
 
 FunctionName = Annotated[str, Field(pattern=r"^\w{1,64}$")]
-
-
-@dataclass(frozen=True)
-class Raised(Event):
-    """The experiment's function has failed, and the run stops."""
-
-    failure: CodeFailed
 
 
 class CustomResult(Result):
@@ -42,6 +34,7 @@ class CustomResult(Result):
     usage: TotalUsage
 
 
+@register
 class CustomArm(Arm):
     result_type = CustomResult
 
@@ -55,32 +48,24 @@ class CustomArm(Arm):
     inputs: CustomInputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
     """Filled in by xplearn. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
 
-    @property
-    def calls_a_model(self) -> bool:
-        return self.model
+    def requirements(self) -> Requirements:
+        return Requirements(
+            calls_a_model=self.model,
+            other_models=self.more_models,
+            default_temperature=False,
+            code=[f"experiment {self.function}"],
+            most_calls=None if self.model else 0,
+        )
 
-    def with_inputs(self, choice: ModelChoice) -> Self:
-        """Return a copy for a new run, which knows what the campaign itself states about the model."""
-        if self.inputs is not None:
-            raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    def prepare(self, preparation: Preparation) -> Self:
+        """Return a copy that knows what the campaign itself states about the model."""
+        choice = preparation.choice
         is_stated = "temperature" in choice.model_fields_set and choice.temperature is not False
         inputs = {"temperature": choice.parameters.get("temperature", choice.temperature if is_stated else None)}
         return self.model_copy(update={"inputs": validate(CustomInputs, inputs, "model.parameters")})
 
-    def code(self) -> list[str]:
-        return [f"experiment {self.function}"]
-
-    def other_models(self) -> list[str]:
-        return self.more_models
-
-    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
+    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         return nullcontext(Variables.load().secrets())
-
-    def most_steps(self) -> int:
-        return 0
-
-    def most_calls(self, asks_again: bool) -> int | None:
-        return None
 
     def run(self, context: Context) -> Outcome:
         figures = None
@@ -91,7 +76,7 @@ class CustomArm(Arm):
         return Outcome(CustomResult(function=self.function, figures=figures, usage=usage))
 
     def _figures(self, context: Context) -> dict[str, Any]:
-        plugin = plugins.find(self.code()[0])
+        plugin = plugins.find(self.requirements().code[0])
         guard = plugin.new_guard(allow_programs=self.inputs is None)
         run = Run(context, self.settings, guard, self.inputs)
 
@@ -132,6 +117,7 @@ class Judged(NamedTuple):
         return figures
 
 
+@register
 class CustomGate(ArmGate[Arm, Result]):
     judges = Arm
     name: Literal["custom"] = "custom"

@@ -35,7 +35,11 @@ def experiment(
 
     def decorate(function: Experiment) -> Experiment:
         name = function.__name__
-        for one in (one for one in gates if callable(one) and f"gate {one.__name__}" not in plugins.registered):
+        if (
+            one := next(
+                (one for one in gates if callable(one) and f"gate {one.__name__}" not in plugins.registered), None
+            )
+        ) is not None:
             raise BadInput(f"{one.__name__} is listed among the gates of {name}; mark it with @xplearn.gate")
         slug = name.lower().strip("_")
         arm = {"kind": "custom", "function": name, "model": calls_a_model, "more_models": list(other_models)}

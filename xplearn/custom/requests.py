@@ -5,9 +5,7 @@ from typing import Any
 from xplearn.core.data import Data, brief
 from xplearn.core.errors import BadInput
 from xplearn.providers.client import Client
-from xplearn.providers.exchange import EMBEDDINGS
-
-LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
 
 
 class CustomInputs(Data):
@@ -17,24 +15,24 @@ class CustomInputs(Data):
     """The temperature that the campaign states, if it states one. It goes into requests that have none."""
 
 
-def complete(asked: dict[str, Any], path: str, client: Client, inputs: CustomInputs | None) -> dict[str, Any]:
+def complete(asked: dict[str, Any], form: WireFormat, client: Client, inputs: CustomInputs | None) -> dict[str, Any]:
     """Return the request with a limit on its reply and with the campaign's parameters. Raise BadInput to refuse it."""
     model, name = client.model, asked.get("model")
     if name not in (model.name, *model.others):  # a budget can be kept only for models that the run has priced
         raise BadInput(f"the function asked for the model {brief(name)}; use run.model, or list it in other_models")
     if asked.get("stream") or asked.get("n") not in (None, 1) or asked.get("background"):
         raise BadInput("a recorded call has one whole reply: leave out stream, n and background")
-    if path == EMBEDDINGS:
+    if not form.is_completion:
         return asked
-    limits = [limit for key in LIMITS if (limit := asked.pop(key, None)) is not None]
-    usual = client.usual(name, path)
+    limits = [limit for key in LIMIT_PARAMETERS if (limit := asked.pop(key, None)) is not None]
+    usual = client.usual(name, form)
     if inputs is None:  # release 0.1.0 recorded its requests so
         limit = min([model.max_tokens, *filter(None, limits)])
     else:
         limit = _the_limit(limits) if limits else model.max_tokens
         usual.pop("temperature", None)
         usual |= {} if inputs.temperature is None else {"temperature": inputs.temperature}
-    return usual | asked | {key: limit for key in LIMITS if key in usual}
+    return usual | asked | {key: limit for key in LIMIT_PARAMETERS if key in usual}
 
 
 def _the_limit(limits: list[Any]) -> int:

@@ -12,7 +12,8 @@ from xplearn.core.user_code.guard import unguarded
 from xplearn.custom.requests import CustomInputs, complete
 from xplearn.custom.turns import Turns
 from xplearn.providers.client import Client
-from xplearn.providers.exchange import CHAT, EMBEDDINGS, RESPONSES
+from xplearn.providers.formats import FORMATS
+from xplearn.providers.formats.base import WireFormat
 
 _HOST = "recorded.invalid"
 _URL = f"http://{_HOST}/"
@@ -46,11 +47,11 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         with self._turns.take():
-            path = _path_of(request)
+            form = _format_of(request)
             headers = _written_headers(request) if self._inputs else {}
-            body = complete(parse(request.read()), path, self._client, self._inputs)
+            body = complete(parse(request.read()), form, self._client, self._inputs)
             with unguarded():
-                exchange = self._client.post(path, body, headers=headers)
+                exchange = self._client.post(form, body, headers=headers)
         headers = {"content-type": "application/json", "x-should-retry": "false"}
         if exchange.reply or (exchange.error and exchange.status != 200):
             return httpx2.Response(exchange.status or 200, headers=headers, text=exchange.body)
@@ -63,15 +64,16 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         return self.handle_request(request)
 
 
-def _path_of(request: httpx2.Request) -> str:
+def _format_of(request: httpx2.Request) -> WireFormat:
     path = request.url.path.removeprefix("/")
     if request.url.host != _HOST:
         raise BadInput("the client cannot take another base_url, since a run has one server; give --base-url")
-    if request.method != "POST" or path not in (CHAT, RESPONSES, EMBEDDINGS):
-        raise BadInput(f"the client serves /{CHAT}, /{RESPONSES} and /{EMBEDDINGS}; use run.record for {path[:80]}")
+    served = {form.path: form for form in FORMATS if not form.takes_an_upload}
+    if request.method != "POST" or path not in served:
+        raise BadInput(f"the client serves only /{', /'.join(served)}; use run.record for {path[:80]}")
     if request.url.query:
         raise BadInput("the client cannot send a query, since a recorded URL has none; leave out extra_query")
-    return path
+    return served[path]
 
 
 def _written_headers(request: httpx2.Request) -> dict[str, str]:
@@ -82,7 +84,7 @@ def _written_headers(request: httpx2.Request) -> dict[str, str]:
         and not value.startswith(_AUTOMATIC_HEADERS.get(name, ()))
         and (value or not name.startswith("openai-"))
     }
-    for name in written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}):
+    if (name := next(iter(sorted(written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}))), None)) is not None:
         hint = "; it takes the key from the provider's variable or LLM_API_KEY" * (name == "authorization")
         raise BadInput(f"the client cannot send your own {name} header, since xplearn sets that one{hint}")
     return written

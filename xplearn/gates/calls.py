@@ -178,3 +178,6 @@ class NoApiError(CallGate):
             return True, f"no error reply but rate limits and overloads, which were waited out: {len(errors)}"
         failed = sum(exchange.cause not in (None, "schema_refused") for exchange in exchanges)
         return True, f"error replies: {len(errors)}; calls that failed for good: {failed}"
+
+
+CALL_GATES = (OfficialProvider, RequestedModel, WholeReplies, UniqueReplies, NoApiError)

@@ -4,7 +4,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from xplearn.core.data import brief, parse
-from xplearn.envs.treasure_hunt.world import tidy
+from xplearn.core.text import tidy
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 from xplearn.record.cassette import Cause
 

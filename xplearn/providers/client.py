@@ -8,7 +8,9 @@ from typing import Any
 from xplearn.core.data import canonical, parse
 from xplearn.core.events import Event, Listener, Waiting
 from xplearn.providers.connection import LiveConnection
-from xplearn.providers.exchange import CHAT, LIMIT_PARAMETERS, RESPONSES, TRANSCRIPTIONS, Exchange, read_try
+from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.formats import CHAT, RESPONSES, TRANSCRIPTIONS
+from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.model import Model
 from xplearn.providers.retries import Retries
 from xplearn.providers.sending import Call, Sender
@@ -66,9 +68,9 @@ class Client:
         schema = fields.get("response_format", {}).get("json_schema")
         if schema is None:
             return self.post(CHAT, request)
-        for form in range(self._refused_forms.get((name, schema["name"]), 0), FORMS_OF_JSON):
-            self._refused_forms[name, schema["name"]] = form
-            exchange = self.post(CHAT, asking_for_json(request, form))
+        for level in range(self._refused_forms.get((name, schema["name"]), 0), FORMS_OF_JSON):
+            self._refused_forms[name, schema["name"]] = level
+            exchange = self.post(CHAT, asking_for_json(request, level))
             if exchange.cause != "schema_refused":
                 break
         return exchange
@@ -79,15 +81,10 @@ class Client:
         request = {"model": self.model.name, "input": items} | kept | self.usual(None, RESPONSES) | fields
         return self.post(RESPONSES, request)
 
-    def usual(self, model: str | None, path: str) -> dict[str, Any]:
+    def usual(self, model: str | None, form: WireFormat) -> dict[str, Any]:
         """Return what the next request holds besides its model and messages, in an order that never changes."""
-        parameters: dict[str, Any] = parse(canonical(self.model.named(model).parameters))
-        if path == RESPONSES:
-            limits = [parameters.pop(key) for key in LIMIT_PARAMETERS if key in parameters]
-            parameters["max_output_tokens"] = limits[0] if limits else self.model.max_tokens
-            effort = parameters.pop("reasoning_effort", None)
-            return parameters | ({"reasoning": {"effort": effort}} if effort else {})
-        return ({"seed": self._seeds.randrange(2**31)} if self._provider.fixed_seed else {}) | parameters
+        seed = {"seed": self._seeds.randrange(2**31)} if form is CHAT and self._provider.fixed_seed else {}
+        return seed | form.parameters(parse(canonical(self.model.named(model).parameters)))
 
     def transcribe(self, model: str, file: dict[str, Any], read: Callable[[], bytes]) -> Exchange:
         """`file` has the audio's `name`, `bytes` and `sha256`, and is recorded in its place."""
@@ -95,16 +92,16 @@ class Client:
 
     def post(
         self,
-        path: str,
+        form: WireFormat,
         request: dict[str, Any],
         upload: Callable[[], bytes] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Exchange:
         """Send this very request. Of `headers`, only the names are recorded."""
         self.calls += 1
-        call = Call(self.calls, path, request, headers or {}, upload)
+        call = Call(self.calls, form, request, headers or {}, upload)
         retries = Retries(asks_for_json="response_format" in request)
-        while recorded := self._recorder.recorded_try(call.number, path, call.body):
+        while recorded := self._recorder.recorded_try(call.number, form.path, call.body):
             exchange = read_try(self._unit, recorded, self._provider)
             self._note(recorded.intent.request.body, exchange)
             if exchange.reply or exchange.gave_up:

@@ -11,7 +11,7 @@ from xplearn.providers.exchange import Exchange
 from xplearn.providers.throttle import Throttle
 
 if TYPE_CHECKING:
-    pass
+    from xplearn.providers.transport import Transport
 
 
 class ModelVersions:

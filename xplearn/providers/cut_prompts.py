@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from xplearn.core.data import canonical, field_of, objects
+from xplearn.core.data import canonical
+from xplearn.providers.formats.base import WireFormat, text_in
 from xplearn.providers.reply import Reply
 
 ADVICE = (
@@ -40,12 +41,12 @@ class CutDetector:
         self._last: _Seen | None = None
         self._counts: set[int] = set()
 
-    def check(self, request: dict[str, Any], reply: Reply) -> str | None:
+    def check(self, form: WireFormat, request: dict[str, Any], reply: Reply) -> str | None:
         """Return the sign that this prompt was cut, or None if there is none."""
         read = reply.usage.prompt if reply.usage else 0
         if not read:
             return None
-        messages = _messages(request)
+        messages = _messages(form.messages(request))
         text = "\n".join(part for _, part in messages)
         seen = _Seen(canonical([request.get(key) for key in ("model", "tools", "tool_choice")]), text, read)
         if len(self._counts) < 2:
@@ -115,13 +116,11 @@ def _least_tokens(text: str, is_ollama: bool) -> int:
     return least if is_ollama else min(least, len(text.encode()) // 6)  # some proxies only estimate by the length
 
 
-def _messages(request: dict[str, Any]) -> list[tuple[str, str]]:
+def _messages(sent: list[Any]) -> list[tuple[str, str]]:
     """Return the role and the text of each message, without images and without the model's own thinking."""
-    listed = request.get("messages") or request.get("input")
     found = []
-    for message in [{"content": listed}] if isinstance(listed, str) else objects(listed):
-        content = message.get("content") or message.get("output") or ""
-        text = content if isinstance(content, str) else "\n".join(str(field_of(p, "text") or "") for p in content)
+    for message in sent:
+        text = text_in(message.get("content") or message.get("output"))
         role = str(message.get("role"))
         found.append((role, text.rpartition("</think>")[2] if role == "assistant" else text))
     return found

@@ -8,15 +8,13 @@ from typing import Literal, NamedTuple
 from xplearn.core.data import parse
 from xplearn.providers import version_1
 from xplearn.providers.api_errors import ApiError
-from xplearn.providers.reply import Reply, Usage, read_embeddings, read_response, read_transcript
+from xplearn.providers.formats import CHAT, format_at
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
+from xplearn.providers.reply import Reply, Usage
 from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import Cause, HttpRequest, HttpResponse, ResponseRecord, Try
+from xplearn.record.cassette import Cause, HttpRequest, ResponseRecord, Try
 
-CHAT, RESPONSES, TRANSCRIPTIONS = "chat/completions", "responses", "audio/transcriptions"
-EMBEDDINGS = "embeddings"
-LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-AUDIO_BYTES_A_TOKEN = 15  # at worst: 6 kbit/s, and 50 tokens a second
 MOST_TOKENS_AN_IMAGE = 50_000
 _IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
 
@@ -35,6 +33,7 @@ class Exchange:
     unit: str
     call: int
     url: str
+    form: WireFormat
     demand: Demand
     seconds: float
     outcome: Literal["answered", "error", "lost", "unsent", "set_aside", "probe"]
@@ -70,7 +69,7 @@ class Exchange:
     @property
     def completion(self) -> Reply | None:
         """Return the reply, unless it is a transcript or embeddings, which have no ID for a gate to judge."""
-        return None if self.url.endswith((TRANSCRIPTIONS, EMBEDDINGS)) else self.reply
+        return self.reply if self.form.is_completion else None
 
     def without_text(self) -> "Exchange":
         """Return a copy with only what gates and totals need, which is small enough to keep for every call."""
@@ -82,7 +81,9 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     intent, outcome = attempt.intent, attempt.outcome
     request = intent.request
     seconds = outcome.seconds if outcome else 0.0
-    exchange = Exchange(unit, intent.call, sys.intern(request.uri), demand_of(request), seconds, "lost")
+    exchange = Exchange(
+        unit, intent.call, sys.intern(request.uri), form_of(request), demand_of(request), seconds, "lost"
+    )
     exchange = replace(exchange, plain_json=PLAIN_JSON in request.body, version=intent.schema_version)
     if outcome is None:
         exchange = replace(exchange, problem="the process ended before the reply was on disk")
@@ -103,7 +104,7 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
     status, body = received.response.status.code, received.response.body.string
     if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
         return replace(exchange, status=status, problem="the connection closed before the reply came")
-    said, cause = read_as_asked(attempt.intent.request, received.response, provider), None
+    said, cause = exchange.form.read(received.response, provider), None
     if exchange.version == 1:
         said, cause = version_1.migrated(said, received.response, attempt.position, provider)
     exchange = replace(exchange, status=status, body=body, cause=cause)
@@ -114,10 +115,9 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
     return replace(exchange, outcome="answered", reply=said, usage=said.usage)
 
 
-def read_as_asked(request: HttpRequest, response: HttpResponse, provider: Provider) -> Reply | ApiError:
-    readers = {TRANSCRIPTIONS: read_transcript, EMBEDDINGS: read_embeddings}
-    reader = next((read for path, read in readers.items() if request.uri.endswith(path)), read_response)
-    return reader(response, provider)
+def form_of(request: HttpRequest) -> WireFormat:
+    """Return the request's wire format. A request to any other URL is read as a chat completion."""
+    return format_at(request.uri) or CHAT
 
 
 def demand_of(request: HttpRequest) -> Demand:
@@ -125,8 +125,7 @@ def demand_of(request: HttpRequest) -> Demand:
     size -= sum(max(image.end() - image.start() - MOST_TOKENS_AN_IMAGE, 0) for image in _IMAGE.finditer(request.body))
     try:
         fields = parse(request.body)
-        if request.uri.endswith(TRANSCRIPTIONS):
-            size += abs(fields["file"]["bytes"]) // AUDIO_BYTES_A_TOKEN
+        size += form_of(request).unsent_bytes(fields)
         limits = [limit for key in LIMIT_PARAMETERS if type(limit := fields.get(key)) is int and limit > 0]
         return Demand(sys.intern(str(fields["model"])), size, max(limits, default=None))
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -10,7 +10,8 @@ from typing import Any
 from xplearn.core.errors import Stopped
 from xplearn.providers import cut_prompts
 from xplearn.providers.connection import LiveConnection
-from xplearn.providers.exchange import CHAT, LIMIT_PARAMETERS, RESPONSES, Exchange, demand_of, read_try
+from xplearn.providers.exchange import Exchange, demand_of, read_try
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
 from xplearn.providers.reply import INCOMPLETE
 from xplearn.providers.retries import RESEND_WAITS, Retries, failure_of
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
@@ -24,7 +25,7 @@ NOT_RECORDED = "[not recorded]"
 @dataclass
 class Call:
     number: int
-    path: str
+    form: WireFormat
     request: dict[str, Any]
     headers: Mapping[str, str] = field(default_factory=dict)
     """Further headers. They may hold a key, so only their names are recorded."""
@@ -36,15 +37,12 @@ class Call:
 
     def probe(self) -> "Call | None":
         """Return the same request with a short message, or None for audio, which has no such form."""
-        if self.upload:
-            return None
-        key = "messages" if self.path == CHAT else "input"
-        short = [{"role": "user", "content": PROBE_TEXT}] if self.path in (CHAT, RESPONSES) else PROBE_TEXT
-        return Call(self.number, self.path, self.request | {key: short}, self.headers, is_probe=True)
+        request = self.form.with_prompt(self.request, PROBE_TEXT)
+        return None if request is None else Call(self.number, self.form, request, self.headers, is_probe=True)
 
     def with_short_reply(self) -> "Call":
         limits = {key: PROBE_TOKENS for key in LIMIT_PARAMETERS if key in self.request}
-        return Call(self.number, self.path, self.request | limits, self.headers, is_probe=self.is_probe)
+        return Call(self.number, self.form, self.request | limits, self.headers, is_probe=self.is_probe)
 
 
 class Sender:
@@ -117,7 +115,7 @@ class Sender:
         headers |= {} if call.upload else {"content-type": ["application/json"]}
         if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
-        uri = f"{connection.transport.base_url}/{call.path}"
+        uri = f"{connection.transport.base_url}/{call.form.path}"
         request = HttpRequest(method="POST", uri=uri, headers=headers, body=call.body)
         send = partial(connection.transport.send, upload=call.upload() if call.upload else None, headers=call.headers)
         with connection.meter.reserve(demand_of(request)):
@@ -161,7 +159,7 @@ class Sender:
         reply = exchange.completion
         if reply is None or self._connection.would_reject(exchange):
             return None
-        if provider_at(exchange.url) is COMPATIBLE and (sign := self._cuts.check(call.request, reply)):
+        if provider_at(exchange.url) is COMPATIBLE and (sign := self._cuts.check(call.form, call.request, reply)):
             return f"the server cuts prompts: {sign}; {cut_prompts.ADVICE}"
         return self._connection.versions.change_in(exchange)
 

@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from xplearn import __version__
 from xplearn.core.data import field_of, objects, parse
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
+from xplearn.core.version import __version__
 from xplearn.providers.access import Access
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.deadline import Deadline
-from xplearn.providers.exchange import read_as_asked
+from xplearn.providers.exchange import form_of
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
@@ -68,7 +68,7 @@ class Transport:
             headers=kept_headers(response.headers.multi_items(), self._secrets),
             body=Body(string=scrub_answer(text, self._secrets)),
         )
-        if isinstance(read_as_asked(request, recorded, COMPATIBLE), ApiError):
+        if isinstance(form_of(request).read(recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 

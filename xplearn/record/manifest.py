@@ -11,9 +11,9 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from xplearn import __version__
 from xplearn.core.data import Data
 from xplearn.core.shipped import PACKAGE
+from xplearn.core.version import __version__
 
 SCHEMA_VERSION = 2
 """Of the manifest, and of the cassettes and the journal beside it."""

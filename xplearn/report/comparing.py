@@ -101,6 +101,7 @@ def _steps(events: list[Event]) -> Iterator[tuple[str, Any]]:
 
 def _parting(unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]) -> Divergence | None:
     for (place, left), (other_place, right) in zip_longest(ours, theirs, fillvalue=("", "it has ended")):
-        for field, a, b in differences(left, right):
+        if first := next(differences(left, right), None):
+            field, a, b = first
             return Divergence(unit=unit, field=", ".join(filter(None, (place or other_place, field))), a=a, b=b)
     return None

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
-from xplearn.stats.estimates import Estimate, MedianEpisodes
+from xplearn.stats.estimates import Difference, Estimate, MedianEpisodes
 from xplearn.study.adventure.figures import JitrlResult
-from xplearn.study.seeds import Across, Difference, SeededResult
+from xplearn.study.seeds import Across, SeededResult
 from xplearn.study.sweep.arm import SweepResult
 
 FEWEST_SEEDS = 6  # with fewer, even all pointing one way is not unlikely by chance

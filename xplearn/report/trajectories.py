@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from xplearn.core.data import brief, digest, field_of, parse
+from xplearn.core.data import brief, digest, parse
 from xplearn.core.events import Event
 from xplearn.providers.client import Tried
 from xplearn.providers.exchange import Exchange
@@ -61,8 +61,7 @@ class Trajectories:
             request = parse(event.body)
         except ValueError:
             request = event.body
-        messages = field_of(request, "messages") or field_of(request, "input") or [request]
-        messages = messages if isinstance(messages, list) else [messages]
+        messages = (event.exchange.form.messages(request) if isinstance(request, dict) else []) or [request]
         hashes, exchange = list(map(digest, messages)), event.exchange
         call, before = self._earlier.get((event.unit, hashes[0]), (0, []))
         self._earlier[event.unit, hashes[0]] = (exchange.call, hashes)

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from xplearn import __version__
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.extras import needs
-from xplearn.envs.adventure.catalog import TREASURE_HUNT, Found, identify, open_game
+from xplearn.core.version import __version__
+from xplearn.envs.adventure.catalog import TREASURE_HUNT, identify, open_game
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault, State, check_seed
 from xplearn.envs.adventure.remote import FAULT
 

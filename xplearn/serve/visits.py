@@ -15,7 +15,8 @@ from xplearn.campaign.loading import plan
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Event
-from xplearn.envs.adventure.catalog import Found, open_game
+from xplearn.envs.adventure.catalog import open_game
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, State
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder

@@ -90,3 +90,13 @@ class MedianEpisodes(Data):
         if rank is None:
             return cls(never=never, median=median, low=None, high=None, detail=FEW_FOR_A_MEDIAN)
         return cls(never=never, median=median, low=ordered[rank], high=ordered[-rank - 1])
+
+
+class Difference(Data):
+    """One arm less another, seed by seed."""
+
+    against: str
+    seeds: int
+    mean_score: Estimate
+    final_score: Estimate
+    late_victory_rate: Estimate

@@ -2,14 +2,14 @@
 
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from xplearn import stats
-from xplearn.campaign.arm import ArmGate, Context, Outcome
+from xplearn.campaign.arm import ArmGate, Context, Outcome, Requirements
 from xplearn.core.data import Data
 from xplearn.core.events import Event, Progress
 from xplearn.core.files import from_file
@@ -90,12 +90,14 @@ class InContextArm(EpisodeArm, InContextSettings):
     """Each starts from the memory that training left, and what it adds is dropped."""
     start_memory: Annotated[Memory | None, from_file(Memory)] = None
 
-    @property
-    def calls_a_model(self) -> bool:
-        return True
-
-    def most_calls(self, asks_again: bool) -> int:
-        return self.most_steps() * (ASKS_PER_MOVE if asks_again else 1)
+    def requirements(self) -> Requirements:
+        moves = self.most_steps()
+        return replace(
+            super().requirements(),
+            calls_a_model=True,
+            most_calls=moves,
+            most_repeated_calls=moves * (ASKS_PER_MOVE - 1),
+        )
 
     def run(self, context: Context) -> Outcome:
         client = context.client
@@ -180,6 +182,7 @@ class NoParserFallback(ArmGate[InContextArm, InContextResult]):
     """Every reply named a legal action. This gate is what makes a campaign strict."""
 
     judges = InContextArm
+    forbids_asking_again = True
     name: Literal["no_parser_fallback"] = "no_parser_fallback"
 
     def judge(self, arms: Arms, results: Results) -> Verdict:

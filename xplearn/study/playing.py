@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from xplearn import stats
-from xplearn.campaign.arm import Arm, ArmGate, Context, Result
-from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.arm import Arm, ArmGate, Context, Preparation, Requirements, Result
 from xplearn.core.data import digest
 from xplearn.envs.environment import EnvironmentOrName
 from xplearn.envs.protocol import Game
@@ -17,13 +16,24 @@ from xplearn.envs.treasure_hunt.naming import WorldOrName
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.envs.treasure_hunt.world import World
 from xplearn.gates.verdict import Verdict
-from xplearn.providers.model import Model
 from xplearn.study.episodes import Episode, EpisodeResult, EpisodesPlayed, Summary, WorldId, milestone, part_width
 
 EpisodeCount = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
+def as_sweep(table: dict[str, Any]) -> dict[str, Any]:
+    """Return the table of an arm with `seeds` as that of a sweep, which runs the arm once for each seed."""
+    if "seeds" in table:
+        outer = {key: table.pop(key) for key in ("seeds", "tune", "against", "seed") if key in table}
+        return outer | {"kind": "sweep", "of": table}
+    if {"tune", "against"}.intersection(table):
+        raise ValueError("tune and against need seeds, such as seeds = { end = 20 }")
+    return table
+
+
 class EpisodicArm(Arm):
+    takes_seeds = True
+
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         """For each phase, the episodes played and those declared."""
         raise NotImplementedError
@@ -47,13 +57,17 @@ class EpisodeArm(EpisodicArm):
             raise ValueError("environment: stands in place of the worlds, and of stochastic")
         return self
 
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        if self.environment:
-            self.environment.make()
-        return self
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return as_sweep(table)
 
-    def code(self) -> list[str]:
-        return self.environment.code() if self.environment else []
+    def requirements(self) -> Requirements:
+        return Requirements(code=self.environment.code() if self.environment else [], most_steps=self.most_steps())
+
+    def prepare(self, preparation: Preparation) -> Self:
+        if self.environment:
+            self.environment.make()  # an environment that cannot be made should leave no run behind
+        return self
 
     def worlds(self, phase: str) -> list[World]:
         return (self.eval_worlds if phase == "evaluation" else []) or [self.world, *self.more_worlds]
@@ -81,7 +95,7 @@ class EpisodeArm(EpisodicArm):
 
     def evaluation_is_one_episode(self) -> bool:
         is_one_game = not (self.stochastic or self.environment) and len(self.worlds("evaluation")) == 1
-        return is_one_game and self.eval_episodes > 1 and not self.calls_a_model
+        return is_one_game and self.eval_episodes > 1 and not self.requirements().calls_a_model
 
     def figures(self, training: Sequence[Episode], evaluation: Sequence[Episode], context: Context) -> dict[str, Any]:
         context.emit(EpisodesPlayed(context.unit, "training", training))
@@ -124,7 +138,11 @@ class UnseenWorlds(ArmGate[EpisodeArm, EpisodeResult]):
     def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
         for name, arm in arms.items():
             known = [_rules(world) | {"name": ""} for world in arm.worlds("training") if arm.episodes]
-            for world in (world for world in arm.worlds("evaluation") if _rules(world) | {"name": ""} in known):
+            if (
+                world := next(
+                    (world for world in arm.worlds("evaluation") if _rules(world) | {"name": ""} in known), None
+                )
+            ) is not None:
                 return f"{name} trains in {world.name}, and is evaluated there"
         return None
 

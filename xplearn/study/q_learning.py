@@ -1,24 +1,23 @@
 """The Q-learning arm: train, then play greedily."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from xplearn import stats
-from xplearn.campaign.arm import Context, Outcome
-from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements
 from xplearn.core.data import Data, Sha256, Share
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Event, Progress
 from xplearn.core.files import beside_the_campaign, from_file
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 from xplearn.methods.q_learning import QLearner, QSettings, QTable
-from xplearn.providers.model import Model
 from xplearn.study.compiled.tables import Tables, TrainingLog, tables_for
 from xplearn.study.episodes import Episode, EpisodeResult, Size, WorldId
+from xplearn.study.import_run import episodes_of
 from xplearn.study.playing import EpisodeArm, EpisodeCount
 
 STATE_LIMIT = 300_000
@@ -79,24 +78,17 @@ class QLearningArm(EpisodeArm, QSettings):
             raise ValueError("from_run: recorded actions can be played again only in one deterministic world")
         return self
 
-    @property
-    def is_prepared(self) -> bool:
-        return (self.from_run is None) == (self.inputs is None)
+    def requirements(self) -> Requirements:
+        lacks_inputs = (self.from_run is None) != (self.inputs is None)
+        return replace(super().requirements(), resources=["from_run"] * bool(self.from_run), lacks_inputs=lacks_inputs)
 
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        arm = super().prepared(resources, model)
-        if self.inputs is not None:
-            raise BadInput("inputs: xplearn fills these in; a campaign cannot")
+    def prepare(self, preparation: Preparation) -> Self:
+        arm, resources = super().prepare(preparation), preparation.resources
         if self.from_run is None:
             return arm
-        assert resources.episodes_of is not None
-        shown = Demonstrations.model_validate(
-            resources.episodes_of(resources.from_run or self.from_run, self.world_id())
-        )
+        episodes = episodes_of(resources.root, resources.from_run or self.from_run, self.world_id())
+        shown = Demonstrations.model_validate(episodes)
         return arm.model_copy(update={"inputs": shown, "from_run": shown.run})
-
-    def takes(self) -> set[str]:
-        return {"from_run"} if self.from_run else set()
 
     def tables(self, moves: int) -> Tables | None:
         plain = self.stochastic or self.environment or self.more_worlds or self.eval_worlds

@@ -5,17 +5,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import model_validator
 
 from xplearn import stats
-from xplearn.campaign.arm import Result
-from xplearn.core.data import Count, Data, Slug
+from xplearn.campaign.arm import Pairing, Result
+from xplearn.campaign.seeds import Seeds
+from xplearn.core.data import Data, Slug
 from xplearn.providers.usage import TotalUsage
-from xplearn.stats.estimates import Estimate, Limits, MedianEpisodes, Successes, WhyNoInterval
+from xplearn.stats.estimates import Difference, Estimate, Limits, MedianEpisodes, Successes, WhyNoInterval
 from xplearn.study.episodes import episodes_to_win, part_width
 from xplearn.study.playing import EpisodicArm
 
-SEED_LIMIT = 100_000
 LATE_EPISODES = 10
 ENOUGH_SEEDS = 10
 MANY_SEEDS = 20
@@ -23,29 +22,12 @@ MANY_SEEDS = 20
 RANGE_UNKNOWN = "the seeds won too rarely, or lost too rarely, for so small a run to show the range of the scores"
 
 
-class Seeds(Data):
-    """From `start` up to `end`, which is left out."""
-
-    start: Count = 0
-    end: Count
-
-    @model_validator(mode="after")
-    def _has_some(self) -> Self:
-        if not 0 < self.end - self.start <= SEED_LIMIT:
-            raise ValueError(f"should hold 1 to {SEED_LIMIT:,} seeds, from start up to end")
-        return self
-
-    @property
-    def all(self) -> range:
-        return range(self.start, self.end)
-
-
 class SeededArm(EpisodicArm):
     against: Slug | None = None
     """Another arm with the same seeds, from which this one's differences are worked out."""
 
-    def seed_range(self) -> Seeds | None:
-        raise NotImplementedError
+    def pairing(self, seeds: Seeds | None) -> Pairing:
+        return Pairing(self.against, seeds or self.seed)
 
 
 class SeedResult(NamedTuple):
@@ -227,18 +209,9 @@ class SeededResult(Result):
     usage: TotalUsage
     """Of its answered calls."""
 
-
-class Difference(Data):
-    """One arm less another, seed by seed."""
-
-    against: str
-    seeds: int
-    mean_score: Estimate
-    final_score: Estimate
-    late_victory_rate: Estimate
-
-    @classmethod
-    def of(cls, ours: Across | None, theirs: Across | None, against: str) -> Self | None:
+    def difference_from(self, other: Result, name: str) -> Difference | None:
+        assert isinstance(other, SeededResult)
+        ours, theirs = self.across, other.across
         if ours is None or theirs is None:
             return None
         rows = {seed: row for row, seed in enumerate(theirs.each.seed)}
@@ -249,8 +222,8 @@ class Difference(Data):
 
         if not pairs:
             return None
-        return cls(
-            against=against,
+        return Difference(
+            against=name,
             seeds=len(pairs),
             mean_score=Estimate.of(less("mean_score"), ours.mean_score.limits_against(theirs.mean_score)),
             final_score=Estimate.of(less("final_score"), ours.final_score.limits_against(theirs.final_score)),

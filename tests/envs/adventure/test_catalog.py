@@ -8,7 +8,8 @@ import pytest
 from jericho.defines import BINDINGS_DICT
 
 from xplearn.core.errors import BadInput
-from xplearn.envs.adventure.catalog import GameId, Quest, games_in, identify
+from xplearn.envs.adventure.catalog import games_in, identify
+from xplearn.envs.adventure.identity import GameId, Quest
 from xplearn.envs.treasure_hunt.naming import load_world
 from xplearn.envs.treasure_hunt.world import WORLDS
 

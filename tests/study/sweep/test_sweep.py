@@ -175,7 +175,7 @@ def test_the_memory_alone_gives_the_same_on_other_cores(cli, monkeypatch):
 
 
 def test_no_scheduler_is_bad_input_and_leaves_no_run(cli, monkeypatch):
-    monkeypatch.setattr("xplearn.study.sweep.workers.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("xplearn.study.workers.CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         assert "no Dask scheduler" in cli(*SWEEP, "--scheduler", f"tcp://127.0.0.1:{ours.getsockname()[1]}").refusal()

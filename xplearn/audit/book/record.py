@@ -143,7 +143,8 @@ class BookRecord:
 
     def expect(self, name: str, path: str, stored: Any, follows: Any, source: str) -> None:
         """Fails at the first field that is not what `source` gives. Keys that it does not give are passed over."""
-        for field, was, due in differences(_view(stored, follows), _view(follows, follows), path):
+        if first := next(differences(_view(stored, follows), _view(follows, follows), path), None):
+            field, was, due = first
             raise Mismatch(f"{self.folder / name}: {field}: stored {was}, but {source} {due}")
 
 

@@ -9,10 +9,11 @@ from xplearn.audit.findings import Findings
 from xplearn.audit.foreign import judge_calls
 from xplearn.audit.vcr.reading import Interaction, interactions
 from xplearn.audit.vcr.secrets import account_headers, leaked_keys
-from xplearn.audit.vcr.streams import assemble, is_stream
 from xplearn.core.errors import Mismatch
 from xplearn.gates.calls import OfficialProvider
-from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.exchange import Exchange, form_of, read_try
+from xplearn.providers.formats import format_at
+from xplearn.providers.formats.streams import assemble, is_stream
 from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Body, RequestRecord, ResponseRecord, Try
@@ -51,8 +52,8 @@ def audit_cassette(path: Path, document: Any, provider: Provider | None, aliases
 
 
 def _is_model_call(interaction: Interaction) -> bool:
-    path = interaction.request.uri.partition("?")[0].rstrip("/")
-    return interaction.request.method == "POST" and path.endswith(("/chat/completions", "/responses"))
+    form = format_at(interaction.request.uri)
+    return interaction.request.method == "POST" and form is not None and form.is_completion
 
 
 def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -> list[Exchange]:
@@ -62,7 +63,9 @@ def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -
     for interaction in calls:
         request, response = interaction.request, interaction.response
         if is_stream(response.body.string):
-            response = response.model_copy(update={"body": Body(string=assemble(response.body.string))})
+            response = response.model_copy(
+                update={"body": Body(string=assemble(response.body.string, form_of(request)))}
+            )
         call = unanswered.pop((request.uri, request.body), interaction.number)
         attempt = Try(
             RequestRecord(schema_version=2, call=call, at="", request=request),

@@ -1,11 +1,13 @@
 """Describes a failure of the user's code: in one line, and as a traceback of the user's own frames."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from traceback import FrameSummary, StackSummary, TracebackException, extract_stack
 from typing import Self
 
 from xplearn.core.errors import BadInput
+from xplearn.core.events import Event
 from xplearn.core.user_code.locations import is_local
 
 MOST_LINES = 200
@@ -50,3 +52,10 @@ def _users_frames(stack: Iterable[FrameSummary], path: Path) -> StackSummary:
 
 def _place(stack: StackSummary, path: Path) -> str:
     return f"{Path(stack[-1].filename).name}, line {stack[-1].lineno}" if stack else path.name
+
+
+@dataclass(frozen=True)
+class Raised(Event):
+    """A user's function has failed, and the run stops."""
+
+    failure: CodeFailed

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.core.errors import BadInput, Stopped, Unavailable
-from xplearn.envs.adventure.catalog import Found
 from xplearn.envs.adventure.child import Child
 from xplearn.envs.adventure.commands import objection, tidy
 from xplearn.envs.adventure.engine import EngineReply
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import GAME_OVER, GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
 

@@ -13,7 +13,7 @@ from textworld.generator.game import Quest as Milestone
 
 from xplearn.core.errors import BadInput
 from xplearn.core.files import write_whole
-from xplearn.envs.adventure.catalog import Quest
+from xplearn.envs.adventure.identity import Quest
 from xplearn.envs.adventure.textworld_engine import is_deed
 
 RECIPE = 1  # part of the cache's names: raise it with any change to the games that come out

@@ -15,8 +15,8 @@ from xplearn.core.data import canonical, parse
 from xplearn.core.errors import BadInput, Unavailable
 from xplearn.core.extras import needs
 from xplearn.core.files import JSON_LIMIT, read_bytes
-from xplearn.envs.adventure.catalog import STORY_LIMIT, GameId
 from xplearn.envs.adventure.engine import Engine
+from xplearn.envs.adventure.identity import STORY_LIMIT, GameId
 from xplearn.envs.adventure.processes import limit_processor_time
 from xplearn.envs.adventure.protocol import GameFault
 

@@ -10,13 +10,9 @@ from pydantic import AfterValidator, Field, model_validator
 
 from xplearn.core.data import Data, brief
 from xplearn.core.files import suggest
+from xplearn.core.text import tidy
 
 WORLDS = Path(__file__).parent / "worlds"
-
-
-def tidy(text: str) -> str:
-    """A command or a name as the game compares it."""
-    return " ".join(text.lower().replace("’", "'").split())
 
 
 def _name(text: str) -> str:

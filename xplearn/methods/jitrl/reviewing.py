@@ -39,7 +39,7 @@ def summarise(
     assert exchange.reply is not None
     _, *parts = _LABEL.split(exchange.reply.content.rpartition("</think>")[2])
     written = json_object(exchange.reply.content) or dict(zip(map(str.upper, parts[::2]), parts[1::2], strict=True))
-    for label in (label for label in LABELS if not isinstance(written.get(label), str)):
+    if (label := next((label for label in LABELS if not isinstance(written.get(label), str)), None)) is not None:
         return UnusableReply(exchange.call, f"the notes have no [{label}]")
     return Notes(*(" ".join(written[label].split()) for label in LABELS))
 

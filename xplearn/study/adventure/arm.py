@@ -1,16 +1,16 @@
 """The arm: its seeds, and their sum."""
 
 from collections import Counter
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, Literal, Self
 
 from xplearn import stats
-from xplearn.campaign.arm import Context, Outcome, Result
+from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements, Result
 from xplearn.campaign.resources import LocalResources
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.methods.jitrl.agent import ASKS_PER_MOVE
-from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.adventure.parallel import collect_seed, submit_seeds
@@ -19,7 +19,8 @@ from xplearn.study.adventure.session import AdventureSession, gather
 from xplearn.study.adventure.settings import AdventureSettings
 from xplearn.study.episodes import EpisodesPlayed
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
-from xplearn.study.seeds import Across, SeededArm, SeedResult, Seeds
+from xplearn.study.playing import as_sweep
+from xplearn.study.seeds import Across, SeededArm, SeedResult
 
 
 class JitrlArm(SeededArm, AdventureSettings):
@@ -28,46 +29,50 @@ class JitrlArm(SeededArm, AdventureSettings):
     kind: Literal["jitrl"] = "jitrl"
     protocol: int = 2
 
-    @property
-    def calls_a_model(self) -> bool:
-        return self.asks_a_model
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """The arm runs its own seeds, unless it is to be tuned."""
+        return as_sweep(table) if "tune" in table else table
 
-    @property
-    def private(self) -> bool:
-        return self.given.game.kind == "jericho"
-
-    @property
-    def is_prepared(self) -> bool:
-        return self.inputs is not None
-
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        inputs = gather(self, resources)
-        arm = self.model_copy(update={"inputs": inputs, "game": inputs.game.name})  # a path is this machine's business
-        if not resources.dry_run:
-            with closing(AdventureSession(arm, resources)) as session:
-                session.try_out()
-        return arm
-
-    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
-        return closing(AdventureSession(self, resources))
-
-    def takes(self) -> set[str]:
-        return (
-            {"games", "game", "mcp"} | ({"memory"} if self.memory else set()) | ({"scheduler"} if self.seeds else set())
+    def requirements(self) -> Requirements:
+        episodes = self._all_episodes()
+        proposing = self.most_steps() * (ASKS_PER_MOVE + 1) - episodes if self.priors != "flat" else 0
+        return Requirements(
+            calls_a_model=self.asks_a_model,
+            resources=self._resources(),
+            units=list(map(str, self.seeds.all)) if self.seeds else [],
+            pairing=self.pairing(self.seeds),
+            lacks_inputs=self.inputs is None,
+            private=self.inputs is not None and self.inputs.game.kind == "jericho",
+            most_steps=self.most_steps(),
+            most_calls=proposing + episodes * (self.memory and self.rewards == "model"),
         )
 
-    def seed_range(self) -> Seeds | None:
-        return self.seeds
+    def _resources(self) -> list[str]:
+        taken = {"games": True, "game": True, "mcp": True, "memory": self.memory, "scheduler": bool(self.seeds)}
+        if inputs := self.inputs:  # a resumed run takes only what it began with
+            reads_story = bool(inputs.game.sha256) and not inputs.through_mcp
+            taken |= {
+                "game": reads_story,
+                "games": reads_story,
+                "mcp": inputs.through_mcp,
+                "memory": inputs.saves_memory,
+            }
+        return [name for name, is_taken in taken.items() if is_taken]
 
-    def units(self, name: str) -> list[str]:
-        return [f"{name}-{seed}" for seed in self.seeds.all] if self.seeds else []
+    def prepare(self, preparation: Preparation) -> Self:
+        inputs = gather(self, preparation.resources)
+        return self.model_copy(update={"inputs": inputs, "game": inputs.game.name})  # a run holds no path
+
+    @contextmanager
+    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[AdventureSession]:
+        with closing(AdventureSession(self, resources)) as session:
+            if is_new:
+                session.try_out()
+            yield session
 
     def most_steps(self) -> int:
         return self._all_episodes() * self.max_steps
-
-    def most_calls(self, asks_again: bool) -> int:
-        proposing = self.most_steps() * (ASKS_PER_MOVE + 1) - self._all_episodes() if self.priors != "flat" else 0
-        return proposing + self._all_episodes() * (self.memory and self.rewards == "model")
 
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         assert isinstance(result, JitrlResult)

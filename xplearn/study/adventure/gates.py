@@ -31,7 +31,7 @@ class FewFailures(ArmGate[Arm, JitrlResult | InContextResult]):
 
     def can_judge(self, arm: Arm) -> bool:
         if isinstance(arm, JitrlArm):
-            return arm.calls_a_model or not arm.is_prepared or arm.records_the_game
+            return arm.asks_a_model or arm.inputs is None or arm.records_the_game
         return isinstance(arm, InContextArm)
 
     def judge(self, arms: Mapping[str, Arm], results: Mapping[str, JitrlResult | InContextResult]) -> Verdict:
@@ -59,7 +59,8 @@ class OnlyMemoryDiffers(ArmGate[JitrlArm, JitrlResult]):
         pairs = [(name, arm.against) for name, arm in arms.items() if arm.against in arms]
         for name, other in pairs:
             left, right = (_but_the_memory(arms[str(side)]) for side in (name, other))
-            for field, ours, theirs in differences(left, right):
+            if first := next(differences(left, right), None):
+                field, ours, theirs = first
                 return f"{field} is {ours} in {name}, but {theirs} in {other}"
         return None if pairs else "no arm names another with the key against"
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from xplearn.campaign.arm import Context
 from xplearn.core.events import ignore
+from xplearn.study import workers
 from xplearn.study.adventure.seed_run import Log, SeedRun
 from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.sweep import workers
-from xplearn.study.sweep.scheduling import awaited
+from xplearn.study.workers import awaited
 
 WORTH_IT = 100_000  # steps, which take longer than starting the processes
 

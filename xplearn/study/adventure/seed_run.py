@@ -9,7 +9,8 @@ from functools import partial
 from xplearn import stats
 from xplearn.campaign.arm import Context
 from xplearn.core.events import Event, Progress
-from xplearn.envs.adventure.catalog import Found, open_game
+from xplearn.envs.adventure.catalog import open_game
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault, State
 from xplearn.methods.jitrl.agent import Choice, JitrlAgent, Purpose
 from xplearn.methods.jitrl.episodes import RememberedEpisode, RememberedStep

@@ -7,19 +7,18 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.extras import needs
 from xplearn.core.line_store import LineStore
-from xplearn.envs.adventure.catalog import Found, identify, open_game
+from xplearn.envs.adventure.catalog import identify, open_game
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault
 from xplearn.methods.jitrl.episodes import RememberedEpisode
+from xplearn.study import workers
 from xplearn.study.adventure.settings import AdventureInputs, AdventureSettings, memory_key
-from xplearn.study.sweep import workers
 
 _STORIES: dict[str | None, str] = {}
 """By hash, where this process found the story files that campaigns named. A run keeps no path."""
 
 
 def gather(arm: AdventureSettings, resources: LocalResources) -> AdventureInputs:
-    if arm.inputs is not None:
-        raise BadInput("inputs: xplearn fills these in; a campaign cannot")
     if len(resources.mcp) > 1:
         raise BadInput("a game is played through one MCP server; give --mcp once")
     found = identify(arm.game, resources.games)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Literal, Self
 
-from xplearn.campaign.arm import Arm, Context, Outcome
+from xplearn.campaign.arm import Arm, Context, Outcome, Preparation, Requirements
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data
 from xplearn.core.events import Progress
@@ -35,53 +35,46 @@ class GaiaArm(Arm, GaiaSettings):
     kind: Literal["gaia"] = "gaia"
     protocol: int = 2
 
-    @property
-    def calls_a_model(self) -> bool:
-        return True
-
-    @property
-    def private(self) -> bool:
-        return self.given.data == "gaia" or any(experience.private for experience in self.given.store)
-
-    @property
-    def is_prepared(self) -> bool:
-        return self.inputs is not None
-
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        from xplearn.study.gaia.preparing import gather
-
-        assert model is not None
-        return self.model_copy(update={"inputs": gather(self, resources, model)})
-
-    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
-        from xplearn.study.gaia.session import GaiaSession
-
-        return nullcontext(GaiaSession(self, resources))
-
-    def takes(self) -> set[str]:
-        return (
-            {"dataset", "download", "searxng", "allow_private_web", "mcp"}
-            | ({"kb_path", "experience_db"} if self.retrieves or self.learns else set())
-            | ({"filter"} if self.retrieves else set())
-            | ({"validation_file"} if self.preload != "no" else set())
+    def requirements(self) -> Requirements:
+        resources = {"dataset", "download", "searxng", "allow_private_web", "mcp"}
+        resources |= {"kb_path", "experience_db"} if self.retrieves or self.learns else set()
+        resources |= {"filter"} if self.retrieves else set()
+        resources |= {"validation_file"} if self.preload != "no" else set()
+        if (inputs := self.inputs) is None:
+            return Requirements(calls_a_model=True, resources=resources, lacks_inputs=True)
+        jobs = self._learning() + self._evaluation()
+        steps, summaries = len(jobs) * self.solver.max_steps, sum(job.learns for job in jobs)
+        audio = sum(
+            job.task.attachment.kind == "audio" for job in jobs if job.task.attachment and inputs.kit.transcriber
+        )
+        # Where a server refuses a schema, each trial's client finds out which other form of JSON it accepts.
+        fallbacks = (FORMS_OF_JSON - 1) * (summaries + (len(jobs) if inputs.dialect == "schema" else 0))
+        return Requirements(
+            calls_a_model=True,
+            other_models=[
+                name for name in (self.summary.model if self.learns else None, inputs.kit.transcriber) if name
+            ],
+            resources=resources,
+            units=[job.name for job in jobs],
+            private=inputs.data == "gaia" or any(experience.private for experience in inputs.store),
+            most_steps=steps,
+            most_calls=steps + summaries + fallbacks + audio,
         )
 
-    def other_models(self) -> list[str]:
-        return [name for name in (self.summary.model if self.learns else None, self.given.kit.transcriber) if name]
+    def prepare(self, preparation: Preparation) -> Self:
+        from xplearn.study.gaia.preparing import gather
 
-    def units(self, name: str) -> list[str]:
-        return [job.unit(name) for job in self._learning() + self._evaluation()] if self.inputs else []
+        assert preparation.model is not None
+        return self.model_copy(update={"inputs": gather(self, preparation.resources, preparation.model)})
 
-    def most_steps(self) -> int:
-        return (len(self._learning()) + len(self._evaluation())) * self.solver.max_steps if self.inputs else 0
+    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
+        from xplearn.study.gaia.preparing import check_reach
+        from xplearn.study.gaia.session import GaiaSession
 
-    def most_calls(self, asks_again: bool) -> int:
-        jobs = self._learning() + self._evaluation()
-        audio = [job for job in jobs if job.task.attachment and job.task.attachment.kind == "audio"]
-        summaries = sum(job.learns for job in jobs)
-        # Where a server refuses a schema, each trial's client finds out which other form of JSON it accepts.
-        fallbacks = (FORMS_OF_JSON - 1) * (summaries + (len(jobs) if self.given.dialect == "schema" else 0))
-        return self.most_steps() + summaries + fallbacks + (len(audio) if self.given.kit.transcriber else 0)
+        session = GaiaSession(self, resources, is_new=is_new)
+        if is_new:
+            check_reach(self, session)
+        return nullcontext(session)
 
     def _learning(self) -> list[TrialPlan]:
         return [TrialPlan(task, "learning", 1, learns=True) for task in self.given.learn]

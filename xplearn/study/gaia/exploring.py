@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from xplearn.campaign import runner
 from xplearn.campaign.arm import ArmGate
-from xplearn.campaign.definition import AnyGate, Campaign
+from xplearn.campaign.definition import Campaign
+from xplearn.campaign.kinds import AnyGate
 from xplearn.campaign.loading import CAMPAIGNS, build_campaign, load_campaign
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord

@@ -56,6 +56,7 @@ class SummariesUsable(ArmGate[GaiaArm, GaiaResult]):
     """Not every summary failed, and not too many failed in a row. Every campaign that learns has this gate."""
 
     judges = GaiaArm
+    required_from_protocol = 2
     name: Literal["summaries_usable"] = "summaries_usable"
     failures_in_a_row: int = Field(default=5, ge=1)
     """The gate fails once this many summaries have failed with no usable one between them."""
@@ -76,6 +77,7 @@ class ExperienceReachesTasks(ArmGate[GaiaArm, GaiaResult]):
     """Each condition that retrieves gives some task an experience. Every campaign that relies on that has this gate."""
 
     judges = GaiaArm
+    required_from_protocol = 2
     name: Literal["experience_reaches_tasks"] = "experience_reaches_tasks"
 
     def can_judge(self, arm: Arm) -> bool:

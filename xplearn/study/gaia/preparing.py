@@ -24,8 +24,6 @@ from xplearn.study.gaia.settings import TASK_LIMIT, GaiaInputs, GaiaSettings, Sl
 
 
 def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaInputs:
-    if arm.inputs is not None:
-        raise BadInput("inputs: xplearn fills these in; a campaign cannot")
     if arm.summary.model_fields_set and not arm.learns:
         raise BadInput("summary: would have no effect, since this arm learns nothing; give the slice learn")
     dataset = open_dataset(resources, arm.split)
@@ -75,20 +73,18 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
     if (resources.searxng or resources.allow_private_web) and not any(t.name == WEB_SEARCH for t in inputs.kit.tools):
         flag = "--searxng" if resources.searxng else "--allow-private-web"
         raise BadInput(f"{flag} would have no effect, since the web tools are off; the arm's tools.web turns them on")
-    if not resources.dry_run:
-        _try_out(arm.model_copy(update={"inputs": inputs}), resources)
     return inputs
 
 
-def _try_out(arm: GaiaSettings, resources: LocalResources) -> None:
-    """Raise BadInput if what the run needs cannot be opened, or if its experience could reach no task."""
-    workshop, inputs = GaiaSession(arm, resources), arm.given
-    if not arm.needs_reach or (arm.learns and resources.filter):  # a filter may read lessons that are not yet written
+def check_reach(arm: GaiaSettings, session: GaiaSession) -> None:
+    """Raise BadInput if the arm's experience could reach no task, whatever it learns."""
+    inputs = arm.given
+    if not arm.needs_reach or (arm.learns and inputs.filter):  # a filter may read lessons that are not yet written
         return
     teachers = inputs.learn + (inputs.evaluate if arm.keep_learning else [])
     best_case = {e.id: e for e in [*(_as_if_learned(task, arm) for task in teachers), *inputs.store]}
     try:
-        unreached = workshop.unreached(best_case.values(), now())
+        unreached = session.unreached(best_case.values(), now())
     except Stopped as problem:
         raise BadInput(str(problem)) from None
     if unreached:
@@ -117,7 +113,7 @@ def _choose(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list
     if chosen is None:
         return []
     count, ids = len(dataset.tasks), {task.id: position for position, task in enumerate(dataset.tasks)}
-    for unknown in (name for name in chosen.ids if name not in ids):
+    if (unknown := next((name for name in chosen.ids if name not in ids), None)) is not None:
         raise BadInput(f"no task {brief(unknown)} in {dataset.folder}{suggest(unknown, list(ids))}")
     positions = sorted({ids[name] for name in chosen.ids}) or list(range(count)[chosen.start : chosen.end])
     if not positions:

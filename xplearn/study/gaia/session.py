@@ -50,18 +50,17 @@ def filter_digest(named: str | None) -> str | None:
 
 
 class GaiaSession:
-    def __init__(self, arm: GaiaSettings, resources: LocalResources) -> None:
-        """Raises BadInput unless all is as it was when the run began, so that every task gets the same."""
+    def __init__(self, arm: GaiaSettings, resources: LocalResources, *, is_new: bool) -> None:
+        """Raise BadInput unless all is as it was when the run began. A new run has only just tried its tools."""
         inputs = arm.given
         self._arm = arm
         self._files = _attachments(arm, resources)
         try:
-            sandbox = find_sandbox() if inputs.kit.sandbox else None
+            sandbox = find_sandbox(is_tried=is_new) if inputs.kit.sandbox else None
         except ToolError as error:
             raise BadInput(f"this run has a Python tool, and cannot go on without it: {error}") from None
-        if mcp_tools(resources.mcp, arm.tools.seconds) != [
-            tool for tool in inputs.kit.tools if tool.server is not None
-        ]:
+        recorded_tools = [tool for tool in inputs.kit.tools if tool.server is not None]
+        if not is_new and mcp_tools(resources.mcp, arm.tools.seconds) != recorded_tools:
             raise BadInput("this run began with other MCP tools; name the same servers with --mcp, in the same order")
         self._reach = ToolPermissions(sandbox, resources.searxng, resources.allow_private_web, resources.mcp)
 

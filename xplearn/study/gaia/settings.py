@@ -147,6 +147,6 @@ class GaiaSettings(Data):
             problems[f"inputs.{name}: these are not the tasks of the slice {name}"] = (
                 not chosen.holds(tasks, self.dropped) if chosen else bool(tasks)
             )
-        for problem in (problem for problem, found in problems.items() if found):
+        if (problem := next((problem for problem, found in problems.items() if found), None)) is not None:
             raise ValueError(problem)
         return self

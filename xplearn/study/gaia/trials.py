@@ -65,8 +65,12 @@ class TrialPlan:
     repeat: int
     learns: bool
 
+    @property
+    def name(self) -> str:
+        return f"{self.task.position:03}-{self.condition}" + (f"-{self.repeat}" if self.repeat > 1 else "")
+
     def unit(self, arm: str) -> str:
-        return f"{arm}-{self.task.position:03}-{self.condition}" + (f"-{self.repeat}" if self.repeat > 1 else "")
+        return f"{arm}-{self.name}"
 
     def run(self, settings: GaiaSettings, run_store: RunStore, context: Context) -> TrialEnded:
         task, inputs, client = self.task, settings.given, context.client

@@ -1,7 +1,8 @@
 """The arm: its settings, its run and its result."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -9,21 +10,21 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from xplearn import stats
-from xplearn.campaign.arm import Arm, Context, Outcome, Result
+from xplearn.campaign.arm import Arm, Context, Outcome, Preparation, Requirements, Result
 from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Progress
-from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
+from xplearn.study import workers
 from xplearn.study.adventure.arm import JitrlArm
 from xplearn.study.adventure.settings import AdventureSettings
 from xplearn.study.episodes import Episode, WorldId
 from xplearn.study.in_context import InContextArm, InContextResult
 from xplearn.study.playing import EpisodeArm
 from xplearn.study.q_learning import QLearningArm
-from xplearn.study.seeds import Across, SeededArm, SeededResult, SeedResult, Seeds
-from xplearn.study.sweep import workers
+from xplearn.study.seeds import Across, SeededArm, SeededResult, SeedResult
 from xplearn.study.sweep.batches import Batch, run_batch
 from xplearn.study.sweep.memory import run_memory_batch
 from xplearn.study.sweep.scheduling import run_batches
@@ -82,11 +83,15 @@ class SweepArm(SeededArm):
     def _makes_sense(self) -> Self:
         if not self.of.episodes:
             raise ValueError("episodes: a sweep needs at least one")
-        if self.tune and self.calls_a_model:
+        if self.tune and self.of.requirements().calls_a_model:
             raise ValueError(ONLY_THESE_ARE_TUNED)
         if isinstance(self.of, JitrlArm) and (self.of.seeds or not self.tune):
             raise ValueError("a jitrl arm takes its own seeds, and is part of a sweep only to be tuned")
-        for key in (key for key in (self.tune.grid if self.tune else ()) if key not in type(self.of).model_fields):
+        if (
+            key := next(
+                (key for key in (self.tune.grid if self.tune else ()) if key not in type(self.of).model_fields), None
+            )
+        ) is not None:
             raise ValueError(f"tune.grid.{key}: is no setting of an arm of the kind {self.of.kind}")
         if self.tune and self.tune.by == "mastery" and self.of.episodes < 100:
             raise ValueError("tune.by: mastery is 90 wins in 100 episodes, so it needs at least 100 episodes")
@@ -94,65 +99,47 @@ class SweepArm(SeededArm):
             raise ValueError("tune.seeds: overlap the seeds that test the result")
         return self
 
-    @property
-    def calls_a_model(self) -> bool:
-        return self.of.calls_a_model
+    def requirements(self) -> Requirements:
+        inner, seeds = self.of.requirements(), self.seeds.all
+        outer = Requirements(
+            code=inner.code,
+            resources=inner.resources,
+            inner=self.of,
+            pairing=self.pairing(self.seeds),
+            lacks_inputs=self.inputs is None or inner.lacks_inputs,
+        )
+        if not inner.calls_a_model:
+            return replace(outer, resources={*inner.resources, "scheduler"}, core_seconds=self._core_seconds())
+        return replace(
+            outer,
+            calls_a_model=True,
+            units=list(map(str, seeds)),
+            most_steps=self._moves(),
+            most_calls=len(seeds) * (inner.most_calls or 0),
+            most_repeated_calls=len(seeds) * inner.most_repeated_calls,
+        )
 
-    @property
-    def is_prepared(self) -> bool:
-        return self.inputs is not None and self.of.is_prepared
-
-    def prepared(self, resources: LocalResources, model: Model | None) -> Self:
-        inner = self.of.prepared(resources, model)
+    def prepare(self, preparation: Preparation) -> Self:
+        inner = self.of.prepare(preparation)
         if isinstance(inner, JitrlArm) and not (inner.is_pure and inner.memory):
             raise BadInput(ONLY_THESE_ARE_TUNED)
-        if resources.scheduler and inner.code():
+        if preparation.resources.scheduler and inner.requirements().code:
             raise BadInput("--scheduler: the workers would not have the code of this environment")
-        if not resources.dry_run:
-            with self.connect(resources):  # a cluster that is not there should leave no run behind
-                pass
         return self.model_copy(update={"of": inner, "inputs": SweepInputs(compiled=self._compiles(inner))})
 
     def _compiles(self, inner: Arm) -> bool:
         return isinstance(inner, QLearningArm) and inner.tables(self._moves()) is not None
 
-    def connect(self, resources: LocalResources) -> AbstractContextManager[Any]:
-        @contextmanager
-        def opened() -> Iterator[_Live]:
-            with ExitStack() as stack:
-                address = None if self.calls_a_model else resources.scheduler
-                yield _Live(resources.root, stack.enter_context(workers.cluster(address)) if address else None)
+    @contextmanager
+    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[_Live]:
+        address = None if self.of.requirements().calls_a_model else resources.scheduler
+        with workers.cluster(address) if address else nullcontext() as cluster:
+            yield _Live(resources.root, cluster)
 
-        return opened()
-
-    def seed_range(self) -> Seeds | None:
-        return self.seeds
-
-    def members(self, name: str) -> dict[str, Arm]:
-        return {f"{name}-{seed}": self.of for seed in self.seeds.all} if self.calls_a_model else {name: self.of}
-
-    def parts(self) -> list[Arm]:
-        return [self, self.of]
-
-    def units(self, name: str) -> list[str]:
-        return list(self.members(name)) if self.calls_a_model else []
-
-    def takes(self) -> set[str]:
-        return self.of.takes() | (set() if self.calls_a_model else {"scheduler"})
-
-    def code(self) -> list[str]:
-        return self.of.code()
-
-    def most_steps(self) -> int:
-        return self._moves() if self.calls_a_model else 0
-
-    def core_seconds(self) -> float:
+    def _core_seconds(self) -> float:
         if isinstance(self.of, JitrlArm):
             return self._moves() * SECONDS_A_MEMORY_MOVE
-        return 0 if self.calls_a_model else self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
-
-    def most_calls(self, asks_again: bool) -> int:
-        return len(self.seeds.all) * (self.of.most_calls(asks_again) or 0)
+        return self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
 
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         assert isinstance(result, SweepResult)
@@ -220,7 +207,7 @@ class SweepArm(SeededArm):
         size = min(size, -(-len(self.seeds.all) // 16))  # a small sweep is spread over the cores too
 
         with ExitStack() as stack:
-            apart = not compiled and not inner.code() and self.core_seconds() > 2
+            apart = not compiled and not inner.requirements().code and self._core_seconds() > 2
             pool = (live and live.cluster) or stack.enter_context(workers.local(processes=apart))
 
             def sweep(arms: Sequence[Arm], seeds: range, phase: str, runs: list[SeedResult]) -> None:

@@ -1,15 +1,11 @@
 """A few seeds of a learner: the piece of work that a core or a cluster is handed."""
 
-import threading
 import time
 from typing import NamedTuple
 
-from xplearn.core.errors import Stopped
 from xplearn.study.q_learning import QLearningArm
 from xplearn.study.seeds import SeedResult
-
-worker = threading.local()
-"""In a local thread, `unwanted` is set once nobody waits for its batch."""
+from xplearn.study.workers import stop_if_unwanted
 
 
 class Batch(NamedTuple):
@@ -29,11 +25,6 @@ def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
         if tables:
             course = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
         else:
-            course = arm.learn_plainly(learner, _unless_unwanted)
+            course = arm.learn_plainly(learner, stop_if_unwanted)
         runs.append(SeedResult.of(seed, arm.episodes, course.victories, course.scores, course.lengths))
     return runs, round(time.perf_counter() - started, 4)
-
-
-def _unless_unwanted(*_: object) -> None:
-    if hasattr(worker, "unwanted") and worker.unwanted.is_set():
-        raise Stopped("given up")

@@ -2,23 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from xplearn.campaign.arm import Context
 from xplearn.core.data import canonical, digest
-from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.errors import BadInput
 from xplearn.core.files import read_json, write_whole
 from xplearn.record.folder import KEPT
 from xplearn.study.seeds import SeedResult
 from xplearn.study.sweep.batches import Batch
-from xplearn.study.sweep.workers import Workers
+from xplearn.study.workers import Workers, awaited
 
 Done = tuple[list[SeedResult], float]
-T = TypeVar("T")
 
 
 def run_batches(
@@ -45,17 +43,6 @@ def run_batches(
     finally:
         for future in under_way:
             future.cancel()
-
-
-def awaited(future: Future[T], context: Context) -> T:
-    while wait([future], timeout=0.2).not_done:
-        context.recorder.may_go_on()
-    try:
-        return future.result()
-    except BadInput:
-        raise
-    except Exception as error:  # a process was killed, or the scheduler is gone
-        raise Stopped(f"a worker failed: {type(error).__name__}: {error}".partition("\n")[0][:300]) from None
 
 
 def _kept(folder: Path, sha256: str) -> list[SeedResult] | None:

@@ -7,11 +7,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data
 from xplearn.methods.jitrl.rule import RuleSettings
 from xplearn.methods.q_learning import QSettings
 from xplearn.stats.estimates import MedianEpisodes
-from xplearn.study.seeds import SeedResult, Seeds
+from xplearn.study.seeds import SeedResult
 
 CANDIDATE_LIMIT = 1000
 Knob = Literal["learning_rate", "discount", "epsilon_decay", "epsilon_min", "beta", "gamma", "explore", "bonus"]

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import httpx2
 
-from xplearn import __version__
 from xplearn.core.errors import Stopped
 from xplearn.core.files import MB
+from xplearn.core.version import __version__
 from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.providers.variables import Variables
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from pydantic import Field
 
@@ -14,9 +14,6 @@ from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import ToolCall
 from xplearn.record.cassette import Seconds
 from xplearn.record.recorder import Recorder
-
-if TYPE_CHECKING:
-    from xplearn.envs.gaia.tools.toolbox import Toolbox
 
 WITHHELD = "[Withheld: this quotes the question, and may give away its answer. Work it out from other sources.]"
 TRANSCRIPTION_LIMIT = 25 << 20
@@ -53,6 +50,14 @@ class ToolUse:
     failed: bool = False
 
 
+class ToolRunner(Protocol):
+    """Runs the tools for real. It is opened only for a result that is not yet recorded."""
+
+    def run(self, tool: Offered, written: str, transcript: str | None) -> Recorded: ...
+
+    def attached_bytes(self) -> bytes: ...
+
+
 class Tools:
     def __init__(
         self,
@@ -61,7 +66,7 @@ class Tools:
         settings: ToolSettings,
         client: Client,
         recorder: Recorder,
-        toolbox: Callable[[], "Toolbox"],
+        toolbox: Callable[[], ToolRunner],
     ) -> None:
         self.offered: list[Offered] = [tool for tool in kit.tools if task.attachment or tool.name != READ_FILE]
         self.seconds = 0.0

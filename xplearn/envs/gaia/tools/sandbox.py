@@ -69,8 +69,8 @@ class Sandbox:
         return Ran(output, ok=ended.status == 0 and not ended.exceeded)
 
 
-def find_sandbox() -> Sandbox:
-    """One that has just run some code. Raises ToolError, with the reason and the remedy."""
+def find_sandbox(*, is_tried: bool = False) -> Sandbox:
+    """Return a sandbox that has just run some code, unless it `is_tried`. A ToolError gives the remedy."""
     if sys.platform == "linux":
         program, remedy = shutil.which("bwrap"), _PERMIT
         kind: type[isolation.Bubblewrap | isolation.Seatbelt] = isolation.Bubblewrap
@@ -83,6 +83,8 @@ def find_sandbox() -> Sandbox:
         raise ToolError("no sandbox: there is one only for Linux and macOS; on Windows, use WSL 2 with bubblewrap")
     try:
         sandbox = Sandbox(kind(program))
+        if is_tried:
+            return sandbox
         ran = sandbox.run("6 * 7", {}, seconds=30, memory_mb=512, output_chars=300)
     except OSError as error:
         raise ToolError(f"no sandbox: {kind.name} cannot be run: {error.strerror}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from xplearn.envs.treasure_hunt.game import Snapshot, TreasureHuntGame
+from xplearn.envs.treasure_hunt.rules import Snapshot, TreasureHunt
 from xplearn.envs.treasure_hunt.world import World
 
 
@@ -33,7 +33,7 @@ class Graph:
         self.reached_by: list[Edge | None] = []
         self.states: list[tuple[Snapshot, str | None]] = []
         self._numbers: dict[tuple[Snapshot, str | None], int] = {}
-        self._game = TreasureHuntGame(world.model_copy(update={"max_moves": 0}))  # no move is ever the last
+        self._game = TreasureHunt(world.model_copy(update={"max_moves": 0}))  # no move is ever the last
         self._limit, self._ordered, self._tidy = limit, ordered, tidy
         self._number(None, None)
 

@@ -6,22 +6,31 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from xplearn import __version__
-from xplearn.core.errors import BadInput
+from xplearn.campaign.arm import Context
+from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.extras import needs
-from xplearn.study.sweep.batches import worker
+from xplearn.core.version import __version__
 
+T = TypeVar("T")
 CONNECT_SECONDS = 10
+worker = threading.local()
+"""In a local thread, `unwanted` is set once nobody waits for its batch."""
 
 
 class Workers(NamedTuple):
     executor: Executor
     width: int
     """The batches to keep under way."""
+
+
+def stop_if_unwanted(*_: object) -> None:
+    """Raise Stopped in a local thread whose batch nobody waits for."""
+    if hasattr(worker, "unwanted") and worker.unwanted.is_set():
+        raise Stopped("given up")
 
 
 def cores() -> int:
@@ -80,3 +89,15 @@ def cluster(address: str) -> Iterator[Workers]:
 
 def _version() -> str:
     return __version__
+
+
+def awaited(future: Future[T], context: Context) -> T:
+    """Return the result of work in the pool, unless the run is stopped first."""
+    while wait([future], timeout=0.2).not_done:
+        context.recorder.may_go_on()
+    try:
+        return future.result()
+    except BadInput:
+        raise
+    except Exception as error:  # a process was killed, or the scheduler is gone
+        raise Stopped(f"a worker failed: {type(error).__name__}: {error}".partition("\n")[0][:300]) from None

@@ -1,0 +1,80 @@
+"""What xplearn must know of a wire format."""
+
+import re
+from typing import Any, ClassVar
+
+from pydantic_core import from_json
+
+from xplearn.core.data import field_of
+from xplearn.providers.api_errors import ApiError, api_error
+from xplearn.providers.reply import Reply
+from xplearn.providers.table import Provider
+from xplearn.record.cassette import HttpResponse
+
+LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+"""The names under which a request limits its reply."""
+
+# A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
+_HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
+
+
+class WireFormat:
+    path: ClassVar[str]
+    """The end of its URL, after the provider's base URL."""
+    is_completion: ClassVar[bool] = False
+    """Whether a model writes its replies, which then have an ID for the gates to judge."""
+    takes_an_upload: ClassVar[bool] = False
+
+    def read(self, response: HttpResponse, provider: Provider) -> Reply | ApiError:
+        body = _parsed(response.body.string)
+        error = self.error_in(body)
+        reply = self.reply_in(body, response) if response.status.code == 200 and not error else None
+        return reply or api_error(response.status.code, error, response.body.string, provider)
+
+    def error_in(self, body: Any) -> Any:
+        """Return the error that a body holds, if any. A response with the status 200 can hold one too."""
+        return field_of(body, "error")
+
+    def reply_in(self, body: Any, response: HttpResponse) -> Reply | None:
+        """Return the reply in a body, which may be any JSON, or None if there is none."""
+        raise NotImplementedError
+
+    def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
+        """Return the body that a streamed call would have had without streaming."""
+        return {}
+
+    def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
+        """Return a model's parameters, which a manifest holds in the form of a chat completion, in this format."""
+        return {}
+
+    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any] | None:
+        """Return the request with this text as its whole prompt, or None if the format takes no text."""
+        return None
+
+    def messages(self, request: dict[str, Any]) -> list[Any]:
+        """Return the messages of a request, as they were sent."""
+        return []
+
+    def unsent_bytes(self, request: dict[str, Any]) -> int:
+        """Return the most tokens that an upload can add, which a recorded request only describes."""
+        return 0
+
+
+def text_in(value: Any) -> str:
+    """Return the text of a field that should hold a string or, as some servers send it, a list of parts."""
+    if isinstance(value, list):
+        return "".join(text_in(field_of(part, "text")) for part in value)
+    return value if isinstance(value, str) else ""
+
+
+def number_in(value: Any) -> float | None:
+    return value if type(value) in (int, float) and 0 <= value < 1e12 else None
+
+
+def _parsed(text: str) -> Any:
+    try:
+        # Some servers write -Infinity among the logprobs, though JSON has no such number.
+        body = from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
+    except ValueError:
+        return None
+    return body[0] if isinstance(body, list) and len(body) == 1 else body  # Gemini puts an error in a list

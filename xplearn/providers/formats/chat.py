@@ -1,0 +1,129 @@
+"""The format of /chat/completions."""
+
+import sys
+from typing import Any
+
+from xplearn.core.data import brief, canonical, digest, field_of, objects
+from xplearn.providers.formats.base import WireFormat, number_in, text_in
+from xplearn.providers.reply import CUT, EMPTY, FILTERED, INCOMPLETE, REFUSED, Reply, ToolCall, Usage
+from xplearn.record.cassette import HttpResponse
+
+_FINISHED = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "")
+_FLAWS = dict.fromkeys(("length", "max_tokens", "model_length"), CUT)
+_FLAWS |= dict.fromkeys(("content_filter", "safety", "sensitive", "recitation", "prohibited_content"), FILTERED)
+_FLAWS |= {"refusal": REFUSED, "malformed_function_call": "its tool call is malformed"}
+
+
+class ChatCompletions(WireFormat):
+    path = "chat/completions"
+    is_completion = True
+
+    def error_in(self, body: Any) -> Any:
+        choice = _choice(body)
+        ended_badly = field_of(choice, "finish_reason") == "error"
+        otherwise = {"code": 502, "message": "the completion ended in an error"} if ended_badly else None
+        return field_of(body, "error") or field_of(choice, "error") or otherwise
+
+    def reply_in(self, body: Any, response: HttpResponse) -> Reply | None:
+        choice = _choice(body)
+        return _reply(body, choice, response) if isinstance(field_of(choice, "message"), dict) else None
+
+    def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
+        """A stream that breaks off has no finish reason, and so is judged as incomplete."""
+        whole: dict[str, Any] = {}
+        choice: dict[str, Any] = {}
+        texts: dict[str, list[str]] = {"content": [], "refusal": []}
+        tool_calls: dict[str, Any] = {}
+        for chunk in events:
+            for key in ("id", "model"):  # one that changes within the stream should fail its gate, so both are kept
+                if isinstance(value := chunk.get(key), str) and value and whole.setdefault(key, value) != value:
+                    whole[key] = f"{whole[key].partition(' then ')[0]} then {value}"
+            whole["usage"] = chunk.get("usage") or whole.get("usage")
+            for part in objects(chunk.get("choices")):
+                if part.get("index"):
+                    continue
+                whole["choices"] = [choice]
+                whole["usage"] = part.get("usage") or whole["usage"]  # where Moonshot puts it
+                choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
+                for delta in objects([part.get("delta")]):
+                    for key, pieces in texts.items():
+                        pieces += [delta[key]] if isinstance(delta.get(key), str) else []
+                    tool_calls |= {str(call.get("index")): call for call in objects(delta.get("tool_calls"))}
+        choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {
+            "tool_calls": [*tool_calls.values()]
+        }
+        return whole
+
+    def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
+        return of_chat
+
+    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        return request | {"messages": [{"role": "user", "content": text}]}
+
+    def messages(self, request: dict[str, Any]) -> list[Any]:
+        return objects(request.get("messages"))
+
+
+def _choice(body: Any) -> Any:
+    """Return the choice to read. We ask for one; in another's record, one that did not finish speaks for them all."""
+    choices = field_of(body, "choices")
+    listed = choices if isinstance(choices, list) else []
+    return min(listed, key=lambda one: field_of(one, "finish_reason") in _FINISHED, default=None)
+
+
+def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
+    message = choice["message"]
+    content, finish = text_in(message.get("content")), text_in(choice.get("finish_reason")).lower()
+    tool_calls = tuple(_tool_call(number, call) for number, call in enumerate(objects(message.get("tool_calls")), 1))
+    usage, from_ollama = read_usage(body.get("usage")), body.get("system_fingerprint") == "fp_ollama"
+    if finish in _FLAWS:
+        flaw = _FLAWS[finish]
+    elif finish not in _FINISHED or not isinstance(choice.get("finish_reason"), str):
+        flaw = f"{INCOMPLETE}: it finished with {brief(choice.get('finish_reason'))}"
+    elif response.header("x-dashscope-partialresponse").lower() == "true":
+        flaw = f"{INCOMPLETE}: it timed out"
+    elif message.get("refusal"):
+        flaw = REFUSED
+    else:
+        flaw = "" if content.strip() or tool_calls else EMPTY
+    return Reply(
+        id=text_in(body.get("id")),
+        model=sys.intern(text_in(body.get("model"))),
+        content=content,
+        reasoning=text_in(message.get("reasoning_content") or message.get("reasoning")),
+        tool_calls=tool_calls,
+        flaw=flaw,
+        usage=usage,
+        digest=digest(body),
+        items=(message,),
+        logprobs=field_of(choice.get("logprobs"), "content"),
+        finish=sys.intern(finish),
+        from_ollama=from_ollama,
+    )
+
+
+def _tool_call(number: int, call: dict[str, Any]) -> ToolCall:
+    function = call.get("function")
+    arguments = field_of(function, "arguments") or {}  # some servers send an object, or nothing for no arguments
+    written = arguments if isinstance(arguments, str) else canonical(arguments).decode()
+    return ToolCall(text_in(call.get("id")) or f"call_{number}", text_in(field_of(function, "name")), written, call)
+
+
+def read_usage(usage: Any) -> Usage | None:
+    prompt, completion = number_in(field_of(usage, "prompt_tokens")), number_in(field_of(usage, "completion_tokens"))
+    if prompt is None or completion is None:
+        return None
+    details = field_of(usage, "prompt_tokens_details")
+    billed, upstream = number_in(usage.get("cost")), None
+    if usage.get("is_byok"):  # then `cost` is only OpenRouter's fee; otherwise the upstream's figure repeats it
+        upstream = number_in(field_of(usage.get("cost_details"), "upstream_inference_cost"))
+        billed = None if upstream is None else (billed or 0) + upstream
+    return Usage(
+        prompt=int(prompt),
+        # Gemini counts its thinking in the total alone.
+        completion=int(max(completion, (number_in(usage.get("total_tokens")) or 0) - prompt)),
+        cache_read=int(number_in(field_of(details, "cached_tokens")) or number_in(usage.get("cached_tokens")) or 0),
+        cache_write=int(number_in(field_of(details, "cache_write_tokens")) or 0),
+        billed=billed,
+        upstream=upstream or 0.0,
+    )

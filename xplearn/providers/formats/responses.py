@@ -1,0 +1,63 @@
+"""The format of /responses, OpenAI's Responses API."""
+
+from dataclasses import replace
+from typing import Any
+
+from xplearn.core.data import field_of, objects
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat, text_in
+from xplearn.providers.formats.chat import ChatCompletions
+from xplearn.providers.reply import Reply
+from xplearn.record.cassette import HttpResponse
+
+
+class Responses(WireFormat):
+    path = "responses"
+    is_completion = True
+
+    def reply_in(self, body: Any, response: HttpResponse) -> Reply | None:
+        if field_of(body, "object") != "response":
+            return None
+        reply = ChatCompletions().reply_in(_as_chat_completion(body), response)
+        return reply and replace(reply, items=tuple(objects(body.get("output"))))
+
+    def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
+        """The stream repeats the whole response as it grows, so the last copy is the body."""
+        copies = objects([event.get("response") for event in events])
+        return copies[-1] if copies else {}
+
+    def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
+        kept = {key: value for key, value in of_chat.items() if key not in (*LIMIT_PARAMETERS, "reasoning_effort")}
+        limit = next((of_chat[key] for key in LIMIT_PARAMETERS if key in of_chat), None)
+        effort = of_chat.get("reasoning_effort")
+        return kept | {"max_output_tokens": limit} | ({"reasoning": {"effort": effort}} if effort else {})
+
+    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        return request | {"input": [{"role": "user", "content": text}]}
+
+    def messages(self, request: dict[str, Any]) -> list[Any]:
+        given = request.get("input")
+        return [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
+
+
+def _as_chat_completion(response: Any) -> dict[str, Any]:
+    """Return the same content in the shape of a chat completion."""
+    output = objects(response.get("output"))
+    messages = [field_of(item, "content") for item in output if field_of(item, "type") == "message"]
+    parts = [part for content in messages if isinstance(content, list) for part in content]
+    message = {
+        "content": parts,
+        "refusal": any(field_of(part, "refusal") for part in parts),
+        "reasoning": "\n".join(text_in(item.get("summary")) for item in output if item.get("type") == "reasoning"),
+        "tool_calls": [
+            {"id": item.get("call_id"), "function": item}
+            for item in output
+            if text_in(item.get("type")).endswith("_call")
+        ],
+    }
+    ending = text_in(field_of(response.get("incomplete_details"), "reason") or response.get("status"))
+    finish = {"completed": "stop", "max_output_tokens": "length"}.get(ending, ending)
+    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
+    names |= {"prompt_tokens_details": "input_tokens_details", "total_tokens": "total_tokens", "cost": "cost"}
+    names |= {"is_byok": "is_byok", "cost_details": "cost_details"}
+    usage = {ours: field_of(response.get("usage"), theirs) for ours, theirs in names.items()}
+    return {**response, "choices": [{"message": message, "finish_reason": finish}], "usage": usage}
