@@ -98,7 +98,7 @@ def hosted(monkeypatch):
 
     def start(answer):
         transport = Hosted(answer)
-        monkeypatch.setattr(transport, "TRANSPORT", transport)
+        monkeypatch.setattr("xplearn.providers.transport.TRANSPORT", transport)
         return transport
 
     return start

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import only_run
+from tests.support.server import completion
 from xplearn.core import shipped
 
 CODE = ["--code", "mine.py"]
@@ -62,3 +63,8 @@ def test_the_runs_of_release_0_1_0_hold_no_path():
     files = list(RELEASED.rglob("*.json*"))
     assert len(files) > 9
     assert [path.name for path in files if re.search(r'["\s]/\w+/', path.read_text(encoding="utf-8"))] == []
+
+
+def test_a_gate_that_fails_on_the_last_call_rejects_the_run(own, checked):
+    done = own("ask(run)\nreturn {}", lambda request: completion("Hel", finish="length"))
+    assert (done.code, done.json["status"]) == (1, "complete")

@@ -55,7 +55,7 @@ def test_a_growing_conversation_is_stopped_by_the_time_that_a_message_is_dropped
         # With no word from the server, a short message may go before the count shows it.
         assert tokens(chat(*contents)) <= CONTEXT + (0 if says_it_is_ollama else 2 * step)
         contents += ["Go on.", prose(step, len(contents))]
-    assert tokens(chat(*contents)) > 0.8 * CONTEXT
+    assert tokens(chat(*contents)) > 0.6 * CONTEXT
 
 
 def test_a_dropped_message_is_noticed_though_the_count_is_far_below_the_context():
@@ -100,3 +100,24 @@ def test_the_run_stops_names_the_setting_and_goes_on_once_it_is_raised(cli, serv
     assert [failed["outcome"] for failed in done.json["failed_tries"]] == ["set_aside"]
     context = 32_768
     assert (cli("resume", only_run()).code, cli("replay").code) == (0, 0)
+
+
+RUSSIAN, TABLE = "Сегодня хорошая погода. ", "1041,2202,3303\n"
+
+
+@pytest.mark.parametrize(
+    ("messages", "read", "context"),
+    [
+        (chat(RUSSIAN * 450), CONTEXT // 2 + 2, CONTEXT),
+        (chat(RUSSIAN * 220, "Да.", RUSSIAN * 220), 3012, CONTEXT),
+        (chat(TABLE * 100, "Yes.", TABLE * 190), 2912, CONTEXT),
+        (chat(TABLE * 350), CONTEXT, None),
+        (chat(prose(3300)), CONTEXT, None),
+    ],
+)
+def test_a_cut_is_noticed_also_where_the_text_takes_more_tokens_than_its_words_show(messages, read, context):
+    assert check(CutDetector(lambda _: context), messages, read)
+
+
+def test_english_that_happens_to_take_half_of_the_context_is_let_through():
+    assert check(CutDetector(lambda _: CONTEXT), chat(prose(1600)), CONTEXT // 2 + 2) is None

@@ -25,6 +25,10 @@ from tests.support.server import (
     wanderer,
 )
 from xplearn.providers.access import Access
+from xplearn.providers.api_errors import ApiError
+from xplearn.providers.exchange import Demand, Exchange
+from xplearn.providers.formats import CHAT
+from xplearn.providers.retries import Retries
 from xplearn.providers.transport import Transport
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
@@ -46,6 +50,7 @@ JUNK = {
     "no choices": completion("", choices=[]),
     "no model": completion("ACTION: go north", model=None),
     "partial": Response(completion("ACTION: go north"), headers={"x-dashscope-partialresponse": "true"}),
+    "nothing read": completion("", usage={"prompt_tokens": 0, "completion_tokens": 0}),
     "aborted": completion("ACTION: go north", finish="insufficient_system_resource"),
 }
 
@@ -122,6 +127,26 @@ def test_an_outage_is_waited_out_and_costs_no_move(night, cli, clock, seconds):
     assert cli("replay").code == 0
 
 
+def test_a_minute_in_which_only_probes_are_answered_costs_no_move(night, clock):
+    calm = night(healthy)
+    done = night(lambda request: error(504) if clock.now < 60 and not is_probe(request) else healthy(request))
+    assert (done.code, play(done)) == (0, play(calm))
+
+
+def test_while_other_calls_fail_too_a_few_answered_probes_blame_no_request():
+    failed = Exchange("u", 1, "", CHAT, Demand("m", 0, None), 0, "error", error=ApiError("outage", ""))
+    retries = Retries(False, failures=7, answered_probes=3, others_are_failing=True)
+    assert retries.cause_to_give_up(failed) is None
+    retries.others_were_answered = True
+    assert retries.cause_to_give_up(failed) == "kept_failing"
+
+
+def test_a_limit_on_replies_that_fills_the_context_is_the_set_ups_failure(night):
+    said = "maximum context length is 8192 tokens. However, you requested (200 in the messages, 8192 in the completion)"
+    done = night(lambda request: error(400, message=said))
+    assert (done.code, "model.max_tokens" in done.err, done.json["arms"]["llm"]["failed_calls"]) == (3, True, 0)
+
+
 def test_a_server_that_goes_away_and_comes_back_is_waited_for(night, clock, monkeypatch):
     calm, send, count = night(healthy), Transport.send, itertools.count(1)
 
@@ -157,6 +182,7 @@ def test_random_faults_leave_the_figures_as_they_are(night):
         (TOO_LONG, "context_length", 0),
         (error(400, "content_filter"), "content_filter", 0),
         (error(400, message="Bad image."), "refused", 1),
+        (error(429, message="Request too large for m on tokens per min"), "refused", 1),
         (error(500), "kept_failing", 3),
     ],
 )

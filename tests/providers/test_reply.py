@@ -51,7 +51,7 @@ def read(body, status=200, provider="compatible", headers=None):
         ("openrouter", 529, {"code": 529}, "rate_limit"),
         ("openrouter", 402, {"code": 402, "metadata": {"reason": "in_flight_budget_exhausted"}}, "rate_limit"),
         ("openrouter", 200, {"message": "Upstream error"}, "outage"),
-        ("openai", 429, {"message": "Request too large for gpt on tokens per min"}, "setup"),
+        ("openai", 429, {"message": "Request too large for gpt on tokens per min"}, "request"),
         ("compatible", 400, {"message": "Your credit balance is too low"}, "setup"),
         ("compatible", 200, None, "junk"),
         ("compatible", 307, {}, "setup"),

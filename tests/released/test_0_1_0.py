@@ -18,6 +18,7 @@ FOLDER = Path(__file__).parent / "0.1.0"
 REPLAYED = {
     "lost-call": "accepted",
     "failed-calls": "accepted",
+    "flawed-replies": "accepted",
     "stopped": "unfinished",
     "overloaded": "rejected",
     "refused": "rejected",
@@ -64,6 +65,7 @@ def test_a_run_that_only_0_1_0_executes_lists_reports_exports_and_packs(cli, cas
     for command in (["report", run], ["export", run, "--csv"], ["pack", run, "--private"], ["compare", run, run]):
         done = cli(*command)
         assert (done.code, "figures are as stored" in done.err) == (0, True)
+    assert "first part: not compared" in done.out
     assert "stored figures unchecked" in evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
     for subject in (run, f"{run.name}.zip"):
         found = statuses(cli("audit", subject, "--json"))

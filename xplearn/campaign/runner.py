@@ -189,7 +189,9 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
     failure = None
     if live and definition.code():
         note_imports(record)
-        failure = check_replay(record, comparable(results, gates, file_hashes), stop_signal) if complete else None
+        # A gate that failed on the last call has requested a stop, but the rejected run must still be sealed.
+        signal = StopSignal() if watch.doomed else stop_signal
+        failure = check_replay(record, comparable(results, gates, file_hashes), signal) if complete else None
     stop_reason = failure.reason if failure else None if complete else stop_signal.reason
     if live and not failure and (complete or watch.doomed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))

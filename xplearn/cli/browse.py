@@ -144,6 +144,8 @@ def compare(
         ("Where the calls first part", found.calls),
     ):
         same = "no unit is in both runs" if title.startswith("Where") and not found.shared_units else "no difference"
+        if "trajectories" in title and not found.trajectories_compared:
+            same = "not compared, since a run was not replayed"
         say("", title + f": {same}" * (not changes))
         for change in changes[:MOST_CHANGES]:
             place = f"{change.unit}, " if isinstance(change, comparing.Divergence) else ""

@@ -60,9 +60,11 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
     if status == 402 and "in_flight_budget_exhausted" in signs:
         return ApiError("rate_limit", message)
     if status == 429 and "request too large" in signs:  # it is past the key's limit for a minute, however long we wait
-        return ApiError("setup", message)
+        return ApiError("request", message)
     if status == 429:
         return ApiError("daily_limit" if _DAILY.search(signs) else "rate_limit", message)
+    if cause == "context_length" and _leaves_no_room(signs):
+        return ApiError("setup", f"{message} (model.max_tokens alone fills the context; start a run with less)")
     if status in (400, 413, 422) or (status, cause) in ((403, "content_filter"), (500, "context_length")):
         return ApiError("request", message, cause)
     if status == 404 and "requested parameters" in signs:  # OpenRouter has no host that takes them all
@@ -70,6 +72,12 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
     if status in (408, 409) or (status >= 500 and status not in (501, 505)):
         return ApiError("outage", message)
     return ApiError("setup", message)
+
+
+def _leaves_no_room(signs: str) -> bool:
+    context = re.search(r"context length is (\d{1,9})", signs)
+    reply = re.search(r"(\d{1,9})(?= in the completion)|(?<=is too large: )(\d{1,9})", signs)
+    return bool(context and reply and int(reply[0]) >= int(context[1]))
 
 
 def _cause(status: int, signs: str) -> Cause | None:

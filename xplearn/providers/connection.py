@@ -55,3 +55,7 @@ class LiveConnection:
     """The fields of a reply, `model` or `id`, that the campaign's gates must see."""
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
+    answers: int = field(default=0, init=False)
+    """The real calls that have been answered since this start of the run."""
+    failing: set[str] = field(default_factory=set, init=False)
+    """The units whose current call has failed, and is being tried again."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from xplearn.core.data import canonical
+from xplearn.core.data import canonical, objects
 from xplearn.providers.formats.base import WireFormat, text_in
 from xplearn.providers.reply import Reply
 
@@ -18,12 +18,16 @@ ADVICE = (
 )
 SMALLEST_CONTEXT = 512
 LARGE_HISTORY = 8192  # bytes
-NEARLY_FULL = 0.8
+MESSAGE_TOKENS = 8  # what a chat template adds to each
+TEMPLATE_TOKENS = 512  # and to the whole, with a system prompt of its own
 
 # No tokenizer in use joins two of these in one token.
 _AT_LEAST_A_TOKEN = re.compile(
     r"[^\w\s]?[A-Za-z\u00c0-\u052f]{1,24}|[0-9]{1,3}|[^\W\d_]{1,6}|[^\w\s]++(?![^\W\d])",
 )
+# Hardly any tokenizer makes more than one token of these. Other scripts are counted by their bytes.
+_AT_MOST_A_TOKEN = re.compile(r" ?[A-Za-z]{1,4}| {1,4}|[\x00-\x7f]")
+_OLLAMA_ID = re.compile(r"chatcmpl-\d{1,3}")
 
 
 class _Seen(NamedTuple):
@@ -39,7 +43,7 @@ class CutDetector:
         """`context_length` asks the server for a model's context, and gives None if it does not say."""
         self._context_length = context_length
         self._last: _Seen | None = None
-        self._counts: set[int] = set()
+        self._counts: set[int] = set()  # the least and the greatest so far
 
     def check(self, form: WireFormat, request: dict[str, Any], reply: Reply) -> str | None:
         """Return the sign that this prompt was cut, or None if there is none."""
@@ -49,14 +53,13 @@ class CutDetector:
         messages = _messages(form.messages(request))
         text = "\n".join(part for _, part in messages)
         seen = _Seen(canonical([request.get(key) for key in ("model", "tools", "tool_choice")]), text, read)
-        if len(self._counts) < 2:
-            self._counts.add(read)
+        self._counts = {min([read, *self._counts]), max([read, *self._counts])}
         sign = None
         if self._is_believed(str(request.get("model")), messages, reply):
             sign = (
                 _too_few(text, read, reply.from_ollama)
                 or self._did_not_grow(request, seen, reply.from_ollama)
-                or self._fills_the_context(str(request.get("model")), messages, reply)
+                or self._meets_the_context(request, messages, reply)
             )
         self._last = self._last if sign else seen
         return sign
@@ -83,20 +86,46 @@ class CutDetector:
             return f"the conversation grew, but the server read {now.tokens:,} tokens of it after {last.tokens:,}"
         return None
 
-    def _fills_the_context(self, model: str, messages: list[tuple[str, str]], reply: Reply) -> str | None:
+    def _meets_the_context(self, request: dict[str, Any], messages: list[tuple[str, str]], reply: Reply) -> str | None:
+        """Return a sign if the count is one that a cut would leave, and the text may be too long for the context."""
         assert reply.usage is not None
         read = reply.usage.prompt
-        is_round = min(read % 512, -read % 512) <= 1
-        context = self._context_length(model) if read >= 256 and (reply.from_ollama or is_round) else None
-        if context is None:
-            return None
+        is_round = min(read % 512, -read % 512) <= MESSAGE_TOKENS
+        is_asked = read >= SMALLEST_CONTEXT // 2 and (reply.from_ollama or is_round)
+        context = self._context_length(str(request.get("model"))) if is_asked else None
+        sizes = [_most_tokens(text) + MESSAGE_TOKENS for _, text in messages]
+        most = sum(sizes) + sum(len(canonical(one)) // 2 for one in _other_parts(request))
+        if context is None:  # the usual sizes of a context are powers of two, and a cut to half leaves two tokens more
+            is_ollama = reply.from_ollama or _OLLAMA_ID.fullmatch(reply.id)
+            is_a_size = read >= 2048 and (read.bit_count() == 1 or (read - 2).bit_count() == 1)
+            is_cut = is_ollama and is_a_size and most > read and read >= max(self._counts)
+            return f"the server read just {read:,} tokens, as a cut to its context leaves" if is_cut else None
         if reply.usage.total >= context:
             return f"the prompt and the reply fill the server's context of {context:,} tokens"
-        # A dropped message that is short leaves no trace in the count, but only a nearly full context drops one.
-        sizes = _droppable_sizes(messages)
-        if sizes and read > max(NEARLY_FULL * context, context - max(sizes) // 2 - 32):
-            return f"{read:,} tokens nearly fill the server's context of {context:,}, so it may have dropped messages"
+        if most <= context:
+            return None
+        if abs(read - context // 2) <= MESSAGE_TOKENS:
+            return f"the server read {read:,} tokens, as a cut to half of its context of {context:,} leaves"
+        # Ollama drops the oldest messages until the rest fits, so the last one that it dropped would not have fitted.
+        for (role, _), size in zip(messages[:-1], sizes, strict=False):
+            if role != "system":
+                most -= size
+                if context - size < read <= most + TEMPLATE_TOKENS:
+                    return f"the conversation may not fit the context of {context:,} tokens, so messages may be gone"
         return None
+
+
+def _other_parts(request: dict[str, Any]) -> list[Any]:
+    """Return the tools and the tool calls of a request, which are part of the prompt too."""
+    calls = [message.get("tool_calls") for message in objects(request.get("messages"))]
+    return [part for part in (request.get("tools"), *calls) if part]
+
+
+def _most_tokens(text: str) -> int:
+    other = [len(character.encode()) for character in re.sub(r"[\x00-\x7f]+", "", text)]
+    return sum(1 for _ in _AT_MOST_A_TOKEN.finditer(text)) + int(
+        sum(0.8 if size == 2 else 0.6 * size for size in other)
+    )
 
 
 def _droppable_sizes(messages: list[tuple[str, str]]) -> list[int]:

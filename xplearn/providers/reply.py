@@ -51,5 +51,6 @@ class Reply:
     items: tuple[dict[str, Any], ...] = ()
     """The model's message, or the Responses API's output, as it came."""
     logprobs: Any = None
-    finish: str = "stop"
+    finish: str = ""
+    """Its finish reason, as JSON."""
     from_ollama: bool = False

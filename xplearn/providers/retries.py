@@ -10,7 +10,7 @@ RESEND_WAITS = (0.2, 3.0, 12.0)
 """Seconds before each new try of a call that may have been billed. After the last, the run stops."""
 FAILURES_BEFORE_PROBING = 4
 PROBES_TO_BLAME_THE_REQUEST = 3
-LONGEST_OWN_WAIT = 4.0
+PROBES_WHILE_OTHERS_FAIL_TOO = 10
 
 Failure = Literal["rate_limit", "outage", "lost", "refusal", "setup"]
 
@@ -39,6 +39,9 @@ class Retries:
     answered_probes: int = 0
     """In a row, each just after a failure of the request."""
     probe_was_refused: bool = False
+    others_were_answered: bool = False
+    """Since its first failure, another real call of the run has been answered."""
+    others_are_failing: bool = False
 
     def count(self, exchange: Exchange) -> None:
         self.failures += exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost")
@@ -64,9 +67,12 @@ class Retries:
             if self.asks_for_json and (cause == "schema_refused" or self.probe_was_refused):
                 return "schema_refused"
             return "refused" if self.answered_probes else None
-        is_to_blame = self.answered_probes >= PROBES_TO_BLAME_THE_REQUEST and exchange.outcome != "unsent"
+        # A provider in trouble may answer short probes and nothing else.
+        is_suspect = self.others_are_failing and not self.others_were_answered
+        needed = PROBES_WHILE_OTHERS_FAIL_TOO if is_suspect else PROBES_TO_BLAME_THE_REQUEST
+        is_to_blame = self.answered_probes >= needed and exchange.outcome != "unsent"
         return "kept_failing" if is_to_blame and failure in ("outage", "lost") else None
 
     def own_wait(self) -> float:
-        """Return the least wait in an outage. Other units' answers do not shorten it."""
-        return min(2.0 ** min(self.failures - 1, 10), LONGEST_OWN_WAIT)
+        """Return the least wait after a server error. Until real calls are answered, it doubles past a minute."""
+        return min(2.0 ** min(self.failures - 1, 6), 4.0 if self.others_were_answered else 64.0)

@@ -68,10 +68,22 @@ class Sender:
 
     def settle(self, call: Call, retries: Retries) -> Exchange:
         """Return the try that was answered, or the one with which the call failed for good. Raise Stopped."""
+        try:
+            return self._settle(call, retries)
+        finally:
+            self._connection.failing.discard(self._unit)
+
+    def _settle(self, call: Call, retries: Retries) -> Exchange:
+        connection, answers_before = self._connection, None
         while True:
+            retries.others_were_answered = answers_before not in (None, connection.answers)
+            retries.others_are_failing = bool(connection.failing - {self._unit})
             exchange, advised = self._try(call, retries)
             if exchange.reply or exchange.gave_up:
+                connection.answers += exchange.reply is not None
                 return exchange
+            answers_before = connection.answers if answers_before is None else answers_before
+            connection.failing.add(self._unit)
             self._recorder.may_go_on()
             retries.count(exchange)
             failure = failure_of(exchange)
@@ -104,8 +116,10 @@ class Sender:
             self._on_wait(seconds, exchange.problem)
             throttle.pause(seconds)
         elif failure != "refusal" or not (retries.answered_probes or retries.probe_was_refused):
-            least = max(advised, retries.own_wait() if failure == "outage" else 0.0)
-            self._on_wait(throttle.back_off(least, exchange.problem), exchange.problem)
+            shared = throttle.back_off(advised, exchange.problem)
+            own = retries.own_wait() if failure == "outage" else 0.0
+            self._on_wait(max(shared, own), exchange.problem)
+            throttle.pause(own if own > shared else 0.0)  # this holds back no other unit
 
     def _try(self, call: Call, retries: Retries) -> tuple[Exchange, float]:
         """Make one try, and return it with the seconds that the provider advises to wait."""

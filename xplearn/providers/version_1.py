@@ -6,9 +6,8 @@ Version 2 records what the client decided about each try. Version 1 did not, so 
 import re
 from dataclasses import replace
 
-from xplearn.core.data import brief
 from xplearn.providers.api_errors import ApiError
-from xplearn.providers.reply import Reply
+from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import Cause, HttpResponse, Position
 
@@ -25,9 +24,11 @@ def migrated(
     if isinstance(said, Reply):
         if any(found[1] for found in _NOT_FINITE.finditer(response.body.string)):
             return ApiError("junk", "HTTP 200, but its JSON holds a number that is not finite"), None
-        if not said.flaw and said.finish not in ("stop", "tool_calls"):
-            return replace(said, flaw=f"it finished with {brief(said.finish)}"), None
-        return said, None
+        return replace(said, flaw=_flaw(said, response)), None
+    if status == 429 and said.kind == "request":
+        said = replace(said, kind="rate_limit")
+    if status == 400 and said.kind == "setup" and "model.max_tokens" in said.message:
+        said = replace(said, kind="request")
     if said.kind == "rate_limit" and (status not in (200, 429) or "overloaded" in response.body.string):
         said = replace(said, kind="outage")  # only a plain rate limit was waited out
     if position.ends_the_cassette:
@@ -40,3 +41,14 @@ def migrated(
         return said, None
     cause = said.cause if said.cause in ("context_length", "content_filter") else None
     return said, cause or ("refused" if said.kind == "request" else "kept_failing")
+
+
+def _flaw(reply: Reply, response: HttpResponse) -> str:
+    """Return the flaw in the words of version 1, since an agent repeats them in its next prompt."""
+    if reply.finish == '"length"':
+        return CUT
+    if reply.finish not in ('"stop"', '"tool_calls"', ""):
+        return f"it finished with {reply.finish}"
+    if response.header("x-dashscope-partialresponse").lower() == "true":
+        return "the provider timed out and sent a part of it"
+    return EMPTY if reply.flaw.startswith(INCOMPLETE) else reply.flaw

@@ -12,6 +12,10 @@ def lines(evidence: Evidence) -> list[str]:
     if model := evidence.model:
         told.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
         told += [*fallback(model.fallback_from), usage(evidence.usage)]
+        if evidence.accepted and not evidence.usage.calls:
+            told.append(
+                "No call to the model was recorded. Any that the author's code made in run.record is not counted."
+            )
         if plain := model.plain_json_calls:
             told.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
     if evidence.overrides:

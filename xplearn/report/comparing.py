@@ -36,15 +36,19 @@ class RunComparison(Data):
     """For each unit that both have, the first request or reply that differs."""
     trajectories: list[Divergence]
     """And the first step or episode that does."""
+    trajectories_compared: bool
+    """False if only an earlier release can replay one of the runs."""
     shared_units: int
 
 
 def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunComparison:
     """Replay both runs and compare them. Stored figures serve only where another release must execute a run."""
     definitions, figures, unit_runs = [], [], []
+    were_replayed = True
     for folder in (a, b):
         events: list[Event] = []
-        evidence, _ = replayed_or_stored(folder, to_all(events.append, emit))
+        evidence, not_replayed = replayed_or_stored(folder, to_all(events.append, emit))
+        were_replayed &= not_replayed is None
         definitions.append(RunRecord.open(folder).definition.plain())
         verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
         shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})
@@ -53,7 +57,7 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
         for event in events:
             by_unit.setdefault(event.unit, []).append(event)
         unit_runs.append(by_unit)
-    shared = [unit for unit in unit_runs[0] if unit in unit_runs[1]]
+    shared = [unit for unit in unit_runs[0] if unit and unit in unit_runs[1]]
 
     def partings(told: Any) -> list[Divergence]:
         found = (_parting(unit, told(unit_runs[0][unit]), told(unit_runs[1][unit])) for unit in shared)
@@ -67,7 +71,8 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
         ],
         figures=[FieldChange(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
         calls=partings(_calls),
-        trajectories=partings(_steps),
+        trajectories=partings(_steps) if were_replayed else [],
+        trajectories_compared=were_replayed,
         shared_units=len(shared),
     )
 

@@ -265,3 +265,7 @@ def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeyp
     for root in "ab":
         cli("adventure", "--memory-only", "--episodes", 3, "--memory", "m.jsonl", "--seed", 1, "--root", root)
     assert len(lines(Path("m.jsonl"))) == 6
+
+
+def test_a_comparison_in_which_the_memory_could_change_nothing_is_refused(adventure):
+    assert "with one episode" in adventure("--compare", "--episodes", 1).refusal()

@@ -84,6 +84,8 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         flaw = f"{INCOMPLETE}: it timed out"
     elif message.get("refusal"):
         flaw = REFUSED
+    elif usage and not (usage.total or content or tool_calls):
+        flaw = f"{INCOMPLETE}: it is empty, and the server read no prompt"
     else:
         flaw = "" if content.strip() or tool_calls else EMPTY
     return Reply(
@@ -97,7 +99,7 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         digest=digest(body),
         items=(message,),
         logprobs=field_of(choice.get("logprobs"), "content"),
-        finish=sys.intern(finish),
+        finish=sys.intern(brief(choice.get("finish_reason"))),
         from_ollama=from_ollama,
     )
 

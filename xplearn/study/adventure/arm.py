@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from xplearn import stats
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements, Result
 from xplearn.campaign.resources import LocalResources
+from xplearn.core.errors import BadInput
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.methods.jitrl.agent import ASKS_PER_MOVE
 from xplearn.providers.usage import TotalUsage
@@ -62,6 +63,11 @@ class JitrlArm(SeededArm, AdventureSettings):
 
     def prepare(self, preparation: Preparation) -> Self:
         inputs = gather(self, preparation.resources)
+        if self.against and self.memory and self.episodes == 1 and not inputs.memory:
+            raise BadInput(
+                "the memory learns only after an episode, so with one episode it could change nothing in the"
+                " comparison; play more episodes, or start from a saved --memory"
+            )
         return self.model_copy(update={"inputs": inputs, "game": inputs.game.name})  # a run holds no path
 
     @contextmanager

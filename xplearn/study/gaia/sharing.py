@@ -57,9 +57,11 @@ def summary(evidence: Evidence) -> dict[str, Any]:
 def settled_trials(result: GaiaResult, evidence: Evidence) -> list[Trial]:
     """Return the trials whose outcome stands, so that their tasks are not to be run again.
 
-    A failed trial stands, or tasks would be tried until they pass. In a rejected run the fault may be the set-up's.
+    A failed trial stands, or tasks would be tried until they pass. In a rejected run, a failure that is not plainly
+    the task's own may be the set-up's.
     """
-    return [trial for trial in result.trials if trial.ended and not (trial.cause and evidence.verdict == "rejected")]
+    standing = (None, "context_length", "content_filter")
+    return [one for one in result.trials if one.ended and (one.cause in standing or evidence.verdict != "rejected")]
 
 
 def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int]:
