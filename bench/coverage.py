@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.providers.resolve import Flags
-from xplearn.stats.estimates import Difference, Estimate, Limits
+from xplearn.stats.estimates import Estimate, Limits
 from xplearn.study import seeds
 from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.seeds import Across, Band, SeedResult
+from xplearn.study.seeds import Across, Band, SeedResult, paired_difference
 from xplearn.study.sweep.batches import Batch, run_batch
 from xplearn.study.sweep.memory import run_memory_batch
 
@@ -86,7 +86,7 @@ def _intervals(learners: dict[str, list[SeedResult]], rows: Sequence[int]) -> It
                     (wait.median or math.inf, wait.low or math.inf, wait.high or math.inf),
                 )
     for ours, theirs in zip(list(arms)[::2], list(arms)[1::2], strict=False):
-        difference = Difference.of(arms[ours], arms[theirs], theirs)
+        difference = paired_difference(arms[ours], arms[theirs], theirs)
         for key in ("mean_score", "final_score", "late_victory_rate"):
             yield from _given(("differences", f"{ours} {key}"), getattr(difference, key))
 

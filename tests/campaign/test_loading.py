@@ -18,7 +18,7 @@ LOCAL = (CAMPAIGNS / "7-2-local.toml").read_text()
         ("episodes = 10_000", "discount = 1.5", "arms.q_learning.discount: should be less than or equal to 1, not 1.5"),
         ("episodes = 10_000", "discount = nan", "arms.q_learning.discount: should be"),
         ("episodes = 10_000", "protocol = 9", "protocol is 9, but this xplearn runs protocol 1"),
-        ('kind = "q_learning"', 'kind = "sarsa"', "arms.q_learning: \"sarsa\" is not one of 'q_learning'"),
+        ('kind = "q_learning"', 'kind = "sarsa"', 'arms.q_learning: "sarsa" is not one of '),
         ('kind = "q_learning"', "", "arms.q_learning: missing the key 'kind'"),
         ('world = "book"', 'world = "gone.toml"', 'arms.q_learning.world: no world "gone.toml": no such file'),
         ("episodes = 1\n", 'start_memory = "gone.json"\n', "gone.json: No such file"),

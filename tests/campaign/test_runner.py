@@ -97,15 +97,15 @@ def test_replay_without_evidence_says_how_to_rebuild_it(won, cli):
     assert f"xplearn finalize {won.name}" in done.out
 
 
-def test_a_run_of_another_protocol_names_the_commit_that_can_replay_it(won, cli):
+def test_a_run_of_another_protocol_names_the_release_that_can_replay_it(won, cli):
     manifest = read(won / "manifest.json")
     manifest["definition"]["arms"]["llm"]["protocol"] = 0
-    manifest["software"]["source_commit"] = "abc123"
+    manifest["software"]["package_version"] = "0.0.9"
     write(won / "manifest.json", manifest)
     mend_hashes(won)
     done = cli("replay")
     assert done.code == 2
-    assert "commit abc123" in done.out
+    assert "xplearn 0.0.9 can replay it" in done.out
 
 
 def test_the_evidence_lists_earlier_attempts_at_the_same_definition_and_keeps_them(strict, cli):

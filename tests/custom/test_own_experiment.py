@@ -214,7 +214,7 @@ def corridor(length): return Corridor(length)
 def test_an_installed_entry_point_adds_an_environment(cli, monkeypatch):
     Path("site/mine-1.dist-info").mkdir(parents=True)
     Path("site/mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
-    Path("site/mine-1.dist-info/entry_points.txt").write_text("[xplearn.core.plugins]\nmine = my_corridor\n")
+    Path("site/mine-1.dist-info/entry_points.txt").write_text("[xplearn.plugins]\nmine = my_corridor\n")
     Path("site/my_corridor.py").write_text(CORRIDOR)
     monkeypatch.syspath_prepend(Path("site").resolve())
     plugins._load_installed.cache_clear()

@@ -6,8 +6,8 @@ import pytest
 
 from bench import coverage
 from xplearn.stats import intervals
-from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Difference, Estimate, Limits
-from xplearn.study.seeds import RANGE_UNKNOWN, Across, SeedResult
+from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Estimate, Limits
+from xplearn.study.seeds import RANGE_UNKNOWN, Across, SeedResult, paired_difference
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_few_seeds_that_only_lose_give_no_interval_of_a_score_and_say_why():
     assert (losing.mean_score.low, losing.final_score.detail, losing.band.detail) == (None, *[RANGE_UNKNOWN] * 2)
     assert (losing.late_victory_rate.high > 0.5, losing.first_victory.detail) == (True, FEW_FOR_A_MEDIAN)
     assert (mixed.final_score.least, mixed.final_score.most, mixed.final_score.detail) == (1, 200, None)
-    difference = Difference.of(mixed, losing, "losing")
+    difference = paired_difference(mixed, losing, "losing")
     assert (RANGE_UNKNOWN in difference.mean_score.detail, difference.late_victory_rate.low < 0) == (True, True)
 
 

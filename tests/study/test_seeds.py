@@ -3,7 +3,7 @@ from xplearn.study.seeds import Across, SeededResult, SeedResult
 
 
 def result(scores_by_seed):
-    runs = [SeedResult.of(seed, 1, [False], [score], [1]) for seed, score in scores_by_seed.items()]
+    runs = [SeedResult.of(seed, 1, [seed % 2 == 0], [score], [1]) for seed, score in scores_by_seed.items()]
     return SeededResult(kind="any", across=Across.of(runs, 0, None), usage=TotalUsage.of([], None))
 
 

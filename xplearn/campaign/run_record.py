@@ -124,9 +124,7 @@ class RunRecord:
         if not reasons and self.has_understated_cost():
             reasons.append("its cost leaves out what OpenRouter's upstream billed to the author's own key")
         if reasons:
-            commit = self.manifest.software.source_commit
-            release = f"xplearn {self.release}" + (f" (commit {commit})" if commit else "")
-            raise OtherRelease(f"{self.folder.id}: {reasons[0]}; {release} can replay it")
+            raise OtherRelease(f"{self.folder.id}: {reasons[0]}; xplearn {self.release} can replay it")
 
     def has_understated_cost(self) -> bool:
         """Return whether 0.1.0 ran it last with the author's own key at OpenRouter, and so counted only the fee."""

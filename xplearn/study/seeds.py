@@ -211,21 +211,25 @@ class SeededResult(Result):
 
     def difference_from(self, other: Result, name: str) -> Difference | None:
         assert isinstance(other, SeededResult)
-        ours, theirs = self.across, other.across
-        if ours is None or theirs is None:
-            return None
-        rows = {seed: row for row, seed in enumerate(theirs.each.seed)}
-        pairs = [(row, rows[seed]) for row, seed in enumerate(ours.each.seed) if seed in rows]
+        return paired_difference(self.across, other.across, name)
 
-        def less(key: str) -> list[float]:
-            return [getattr(ours.each, key)[a] - getattr(theirs.each, key)[b] for a, b in pairs]
 
-        if not pairs:
-            return None
-        return Difference(
-            against=name,
-            seeds=len(pairs),
-            mean_score=Estimate.of(less("mean_score"), ours.mean_score.limits_against(theirs.mean_score)),
-            final_score=Estimate.of(less("final_score"), ours.final_score.limits_against(theirs.final_score)),
-            late_victory_rate=Estimate.of(less("late_victory_rate"), Limits(-1.0, 1.0)),
-        )
+def paired_difference(ours: Across | None, theirs: Across | None, name: str) -> Difference | None:
+    """Return our figures less those of the arm `name`, over the seeds that both have played to the end."""
+    if ours is None or theirs is None:
+        return None
+    rows = {seed: row for row, seed in enumerate(theirs.each.seed)}
+    pairs = [(row, rows[seed]) for row, seed in enumerate(ours.each.seed) if seed in rows]
+
+    def less(key: str) -> list[float]:
+        return [getattr(ours.each, key)[a] - getattr(theirs.each, key)[b] for a, b in pairs]
+
+    if not pairs:
+        return None
+    return Difference(
+        against=name,
+        seeds=len(pairs),
+        mean_score=Estimate.of(less("mean_score"), ours.mean_score.limits_against(theirs.mean_score)),
+        final_score=Estimate.of(less("final_score"), ours.final_score.limits_against(theirs.final_score)),
+        late_victory_rate=Estimate.of(less("late_victory_rate"), Limits(-1.0, 1.0)),
+    )

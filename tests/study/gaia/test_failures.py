@@ -152,10 +152,11 @@ def test_some_failed_summaries_are_counted_but_only_failed_ones_reject_the_run(g
     assert gaia("--learning-mode", "--q", "t0", model=bad_summaries()).code == 1
 
 
-def test_skip_does_not_give_a_failed_task_another_try_unless_its_run_was_rejected(gaia):
+def test_skip_tries_a_failed_task_again_only_if_a_rejected_runs_set_up_may_have_been_at_fault(gaia):
     assert gaia("--end", 5, model=failing(lambda number, advised: number == 2)).code == 0
     assert gaia("--q", "t5", model=overflow).code == 1
-    assert [trial["task"] for trial in arm(gaia("--skip", "--end", 7))["trials"]] == ["t5", "t6"]
+    assert gaia("--q", "t6", model=lambda request: reply(request, "I would rather not.")).code == 1
+    assert [trial["task"] for trial in arm(gaia("--skip", "--end", 8))["trials"]] == ["t6", "t7"]
 
 
 def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):

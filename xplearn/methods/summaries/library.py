@@ -75,6 +75,10 @@ class Library:
 
         return cls(settings, None if settings.mode == "keyword" else Embedder(settings.embedding_model, cache_file))
 
+    def emptied(self) -> Self:
+        """Return a library with the same settings and embedding model, and no experiences."""
+        return type(self)(self._settings, self._embedder)
+
     def catch_up(self, experiences: Iterable[Experience]) -> None:
         """Takes in those past the number that it has."""
         from xplearn.methods.retrieval.vectors import VectorIndex

@@ -87,6 +87,7 @@ def check_reach(arm: GaiaSettings, session: GaiaSession) -> None:
         unreached = session.unreached(best_case.values(), now())
     except Stopped as problem:
         raise BadInput(str(problem)) from None
+    session.forget_experiences()
     if unreached:
         even_if = "even if every task to learn from were solved, " if arm.learns else ""
         raise BadInput(even_if + why_unreached(unreached, len(best_case), arm.retrieval))

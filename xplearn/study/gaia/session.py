@@ -124,6 +124,10 @@ class GaiaSession:
                 return condition
         return None
 
+    def forget_experiences(self) -> None:
+        """Empty the indexes, which must hold only the run's own experiences once it begins."""
+        self._library = self._library.emptied() if self._library else None
+
     def save(self, experience: Experience) -> None:
         if self._store:
             self._store.add_or_stop(experience)

@@ -95,7 +95,8 @@ def test_code_that_kills_itself_every_time_does_not_hold_up_the_run(trial, sandb
 @pytest.mark.parametrize("number", [2, 9, 15])
 def test_code_that_a_signal_ends_once_is_run_again(trial, sandbox_works, monkeypatch, number):
     sandbox, real = find_sandbox(), sandbox_module._start
-    signals = [f"import os; os.kill(os.getpid(), {number})"]
+    # A test run in the background inherits an ignored SIGINT.
+    signals = [f"import os, signal; signal.signal(2, signal.SIG_DFL); os.kill(os.getpid(), {number})"]
     monkeypatch.setattr(
         sandbox_module,
         "_start",
@@ -179,7 +180,7 @@ def test_long_output_keeps_its_start_and_its_end(run):
 
 def test_a_flood_of_output_is_not_held_in_memory():
     ended = child.run_child(["head", "-c", "5000000", "/dev/zero"], env={}, seconds=30, memory_mb=100, keep=10)
-    assert ended == child.Ended(bytes(20), 0, None)
+    assert ended == child.ChildResult(bytes(20), 0, None)
 
 
 def test_a_child_has_its_own_session_and_dies_with_its_parent():

@@ -18,7 +18,7 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 def csv_text(text: str) -> str:
     """Return the file as a table, or as it is written if no delimiter gives its rows one width."""
-    csv.field_size_limit(len(text) + 1)
+    csv.field_size_limit(max(len(text) + 1, csv.field_size_limit()))
     declared = re.match(r"sep=([^\r\n\"])[\r\n]+", text)  # Excel's way to name the delimiter
     body, delimiters = (text[declared.end() :], declared[1]) if declared else (text, _DELIMITERS)
     readings = [reading for delimiter in delimiters if (reading := _read(body, delimiter))]
