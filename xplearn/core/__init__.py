@@ -1,1 +1,1 @@
-"""What every other package uses: errors, events, files, canonical JSON, and the loading of users' code."""
+"""This package holds what all others use: errors, events, files, canonical JSON and the loading of users' code."""

@@ -1,4 +1,4 @@
-"""Plain data: the base of every model, canonical JSON, hashes and differences."""
+"""This module holds the base class of every data model, and helpers for canonical JSON, hashes and differences."""
 
 import hashlib
 import json
@@ -9,14 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-# Safe as a file name on every platform, also where letter case is ignored.
+# A slug is safe as a file name on every platform, also where letter case is ignored.
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Data(BaseModel):
-    """Immutable, with no unknown keys and no guessing at types."""
+    """A data model is immutable, refuses unknown keys and does not coerce types."""
 
     model_config = ConfigDict(
         strict=True,
@@ -32,12 +32,12 @@ class Data(BaseModel):
 
 
 def parse(text: str | bytes) -> Any:
-    """Read JSON. Raises ValueError, also for nesting past 200 levels and for broken surrogate pairs."""
+    """Parse JSON. Raise ValueError if it is invalid, is nested past 200 levels or has a broken surrogate pair."""
     return from_json(text, allow_inf_nan=False)
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    """Those in what should be a JSON list of objects, but may be anything."""
+    """Return the objects in a value that should be a JSON list of objects, but may be anything."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
@@ -59,13 +59,13 @@ def pretty(value: object) -> bytes:
 
 
 def brief(value: object, limit: int = 80) -> str:
-    """A value as JSON on one short line, for messages."""
+    """Return a value as JSON on one short line, for use in messages."""
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def differences(left: Any, right: Any, path: str = "") -> Iterator[tuple[str, str, str]]:
-    """Each place where two JSON values differ, as its path and a brief view of both sides."""
+    """Yield each place where two JSON values differ, as its path and a brief view of both sides."""
     if isinstance(left, dict) and isinstance(right, dict):
         for key in left | right:
             yield from differences(left.get(key, _ABSENT), right.get(key, _ABSENT), f"{path}.{key}" if path else key)
@@ -81,7 +81,7 @@ _ABSENT = object()
 
 
 def _views(left: Any, right: Any) -> tuple[str, str]:
-    if isinstance(left, str) and isinstance(right, str):  # long texts are shown from where they part
+    if isinstance(left, str) and isinstance(right, str):  # long texts are shown from just before their first difference
         pairs = enumerate(zip(left, right, strict=False))
         same = next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
         if same > 40:

@@ -1,8 +1,8 @@
-"""The ways in which a command ends early. Each message is written for the user."""
+"""This module holds the errors that end a command early. Each message is written for the user."""
 
 
 class BadInput(ValueError):
-    """A file, flag or variable cannot be used. Exit code 2."""
+    """A file, flag or variable cannot be used. The exit code is 2."""
 
 
 class NotReplayable(BadInput):
@@ -14,11 +14,11 @@ class OtherRelease(NotReplayable):
 
 
 class Mismatch(Exception):
-    """A record or its evidence is not what it should be. Exit code 1."""
+    """A record or its evidence is not what it should be. The exit code is 1."""
 
 
 class Stopped(Exception):
-    """The work cannot go on now, and what was recorded stays good. Exit code 3."""
+    """The work cannot go on now, and what was recorded stays valid. The exit code is 3."""
 
 
 class Unavailable(Stopped):

@@ -1,4 +1,4 @@
-"""What the library tells a listener while it works. Only the command line prints."""
+"""This module holds the events that the library sends to a listener as it works. Only the command line prints."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Event:
-    """Higher layers add their own kinds. A listener passes over those that it does not know."""
+    """This is the base class of events. Higher layers add kinds, and a listener ignores those that it does not know."""
 
     unit: str
 
@@ -34,12 +34,12 @@ Listener = Callable[[Event], None]
 
 
 def ignore(event: Event) -> None:
-    """The listener for callers who want only the result."""
+    """Discard the event. This is the listener for callers that want only the result."""
 
 
 def to_all(*listeners: Listener) -> Listener:
-    def tell(event: Event) -> None:
+    def broadcast(event: Event) -> None:
         for listener in listeners:
             listener(event)
 
-    return tell
+    return broadcast

@@ -1,4 +1,4 @@
-"""Packages that only some commands need."""
+"""This module reports missing extras, which are the packages that only some commands need."""
 
 import shlex
 import sys
@@ -11,17 +11,17 @@ from xplearn.core.errors import BadInput
 
 @contextmanager
 def needs(extra: str) -> Iterator[None]:
-    """Around the imports of an extra's packages. A missing one gives the command that installs them."""
+    """Wrap the imports of an extra's packages. If one is missing, raise BadInput with the command to install them."""
     try:
         yield
     except ModuleNotFoundError as error:
-        # By their own names, which works however xplearn itself was installed.
+        # The command names the packages themselves, which works however xplearn was installed.
         command = shlex.join([sys.executable, "-m", "pip", "install", *requirements(extra)])
         raise BadInput(f"{error.name} is missing, a part of the extra '{extra}'; install it with: {command}") from None
 
 
 def requirements(extra: str | None) -> list[str]:
-    """Of an extra, or of the core."""
+    """Return the requirements of an extra, or those of the core package if `extra` is None."""
     listed = [line.partition(";") for found in metadata.distributions(name="xplearn") for line in found.requires or []]
     wanted = f"extra == '{extra}'" if extra else ""
     return list(dict.fromkeys(name.strip() for name, _, marker in listed if marker.strip().replace('"', "'") == wanted))

@@ -1,4 +1,4 @@
-"""Reading the files that users write, with one-line errors, and writing files whole or not at all."""
+"""This module reads the files that users write, with one-line errors, and writes files atomically."""
 
 import difflib
 import json
@@ -24,7 +24,7 @@ DEPTH_LIMIT = 200
 
 
 def check_file(path: Path, limit: int) -> None:
-    """A device or a pipe could be read for ever."""
+    """Raise BadInput unless this is a regular file within the limit. A device or a pipe could be read for ever."""
     try:
         status = path.stat()
     except OSError as error:
@@ -70,7 +70,7 @@ def check_version(data: Any, known: int, source: object) -> None:
 
 
 def read_model(model: type[M], path: Path) -> M:
-    """A TOML file, or a JSON file if the model is one that xplearn saves, which have versions."""
+    """Read a file into a model: as JSON if the model has a `schema_version`, as saved ones do, and else as TOML."""
     version = model.model_fields.get("schema_version")
     if version is None:
         return validate(model, read_toml(path), path)
@@ -80,7 +80,7 @@ def read_model(model: type[M], path: Path) -> M:
 
 
 def locate(name: str, shipped: Path, what: str, folder: Path = Path()) -> Path:
-    """The shipped file of that name, or else the file at that path."""
+    """Return the shipped file of that name, or else the file at that path."""
     known = sorted(path.stem for path in shipped.glob("*.toml"))
     if name in known:
         return shipped / f"{name}.toml"
@@ -100,9 +100,9 @@ def from_file(model: type[BaseModel], shipped: Path | None = None, what: str = "
 
 
 def by_name(model: type[BaseModel], load: Callable[[str, Path], BaseModel], optional: bool = False) -> BeforeValidator:
-    """Lets a campaign give a field as a name, or as `{ like = NAME }` with the keys that differ.
+    """Return a validator that lets a campaign give a field as a name, or as `{ like = NAME }` with changed keys.
 
-    A manifest has no folder, and so can open no file.
+    A manifest is validated without a folder, so it cannot make this open a file.
     """
 
     def resolve(value: Any, info: ValidationInfo) -> Any:
@@ -116,7 +116,7 @@ def by_name(model: type[BaseModel], load: Callable[[str, Path], BaseModel], opti
 
 
 def beside_the_campaign(name: str | None, info: ValidationInfo) -> str | None:
-    """For a field that holds a name or a path."""
+    """Return the path of the named file if it lies beside the campaign, and otherwise the name unchanged."""
     folder = info.context and info.context["folder"]
     if name and folder and ("/" in name or "." in name) and os.path.lexists(folder / name):
         return str(folder / name)
@@ -168,7 +168,7 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
 
 
 def _keys_at(model: type[BaseModel], steps: Sequence[str | int]) -> list[str]:
-    """Those that the table at this place may have. Among the steps are the tags of unions."""
+    """Return the keys that the table at this place may have. The steps include the tags of unions."""
     schema = model.model_json_schema()
 
     def kinds(part: Any) -> list[Any]:
@@ -190,7 +190,7 @@ def _keys_at(model: type[BaseModel], steps: Sequence[str | int]) -> list[str]:
 
 
 def _place(data: Any, steps: Sequence[str | int]) -> str:
-    """A path such as `rooms["storage"].exits[0].to`, with list entries going by their names."""
+    """Return a path such as `rooms["storage"].exits[0].to`, which shows list entries by name where they have one."""
     place = ""
     for position, step in enumerate(steps, 1):
         if isinstance(data, list) and isinstance(step, int):
@@ -199,7 +199,8 @@ def _place(data: Any, steps: Sequence[str | int]) -> str:
             place += f"[{brief(name) if isinstance(name, str) else step}]"
         elif isinstance(data, dict) and step in data:
             data = data[step]
-            place += f".{step}" * (step != "of")  # a sweep's inner arm, whose keys the user wrote beside the sweep's
+            # the user wrote the keys of a sweep's inner arm beside the sweep's own
+            place += f".{step}" * (step != "of")
         elif position == len(steps) and step not in ("[key]", *_tags(data)):
             place += f".{step}"  # a missing key; other steps that the data lacks are pydantic's own labels
     return place.removeprefix(".")
@@ -226,7 +227,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """After a crash or a full disk, the file holds either the old content or the new."""
+    """Write a file atomically. After a crash or a full disk, it holds either the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.part")
     partial.unlink(missing_ok=True)
@@ -242,7 +243,7 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 
 def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
-    """Writes none of them if one would replace something else."""
+    """Write the files and return their paths. Raise BadInput, and write none, if one exists with other content."""
     for name, content in files.items():
         if (folder / name).exists() and read_bytes(folder / name, JSON_LIMIT) != content:
             raise BadInput(f"{folder / name}: exists with other content, and is left as it is")
@@ -252,7 +253,7 @@ def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes a new name in the folder survive a power cut. Windows cannot open folders, and need not."""
+    """Make a new name in the folder survive a power cut. Windows cannot open folders, and does not need this."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

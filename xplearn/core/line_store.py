@@ -1,4 +1,4 @@
-"""What agents keep between runs: a file of JSON lines that is only ever appended to, and holds nothing twice."""
+"""This module stores what agents keep between runs, in an append-only file of JSON lines without duplicates."""
 
 import os
 import threading
@@ -16,12 +16,12 @@ from xplearn.core.private import ignore_file
 class StoreEntry(Data):
     @property
     def id(self) -> str:
-        """Of two lines with the same, the first counts."""
+        """Return the entry's identity. If two lines have the same id, the first one counts."""
         raise NotImplementedError
 
     @property
     def private(self) -> bool:
-        """It holds text that may not be passed on, so git is told to ignore the file."""
+        """Return whether the entry holds text that may not be shared, in which case git is told to ignore the file."""
         raise NotImplementedError
 
 
@@ -30,11 +30,11 @@ L = TypeVar("L", bound=StoreEntry)
 
 class LineStore(Generic[L]):
     def __init__(self, path: Path, kind: type[L]) -> None:
-        """A file that does not exist is an empty store."""
+        """Read the store. A file that does not exist is an empty store."""
         self.path = path
         self.lines: dict[str, L] = {}
         self._kind = kind
-        self._opening = b'{"%s":' % min(kind.model_fields).encode()  # of each line that we write
+        self._opening = b'{"%s":' % min(kind.model_fields).encode()  # each line that we write begins with this
         self._size = 0
         self._threads = threading.Lock()
         self._read()
@@ -48,7 +48,7 @@ class LineStore(Generic[L]):
                 fields = parse(line) if line.strip() else None
             except ValueError as error:
                 if line.startswith(self._opening[: len(line)]) and content.endswith(line):
-                    self._size -= len(line)  # cut short by a crash; resuming its run writes it again
+                    self._size -= len(line)  # a crash cut this line short; resuming its run writes it again
                     return
                 raise BadInput(
                     f"{source}: not UTF-8 JSON Lines, as an xplearn store is ({error}); it is left as it is"
@@ -59,7 +59,7 @@ class LineStore(Generic[L]):
                 self.lines.setdefault(entry.id, entry)
 
     def add(self, entry: L) -> None:
-        """Returns once it is on disk. What is there already is not added again, by any process."""
+        """Append the entry, unless any process has already added it, and return once it is on disk."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._threads, FileLock(self.path.with_name(f".{self.path.name}.lock")):
             if entry.private:
@@ -82,7 +82,7 @@ class LineStore(Generic[L]):
             self.lines[entry.id] = entry
 
     def add_or_stop(self, entry: L) -> None:
-        """Within a run, which can be resumed once the file is mended."""
+        """Add the entry during a run. On failure raise Stopped, so the run can be resumed once the file is fixed."""
         try:
             self.add(entry)
         except BadInput as error:

@@ -1,4 +1,4 @@
-"""A synchronous connection to an MCP server, which several threads may share."""
+"""This module holds a synchronous connection to an MCP server, which several threads may share."""
 
 import logging
 import shlex
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-START_SECONDS = 60.0  # at the least: `npx` and `uvx` download a server before they start it
-ALIVE_SECONDS = 10.0  # for a server to list its tools, after a call has failed
-EVENT_LIMIT = 32 << 20  # the client's own 1 MB is less than a screenshot
-_UNHEARD = logging.NullHandler()
+START_SECONDS = 60.0  # the shortest start-up timeout: `npx` and `uvx` download a server before they start it
+ALIVE_SECONDS = 10.0  # the time that a server gets to list its tools after a call has failed
+EVENT_LIMIT = 32 << 20  # the client's default of 1 MB is too small for a screenshot
+_NULL_HANDLER = logging.NullHandler()
 
 
 class McpFailure(Exception):
@@ -34,7 +34,10 @@ class McpLost(McpFailure):
 
 
 class McpConnection:
-    """`server` is an http(s) URL, or a command line that speaks MCP on stdio. Entering raises BadInput."""
+    """This connects to `server`, an http(s) URL or a command line that speaks MCP on stdio.
+
+    Entering the context raises BadInput if the server cannot be used.
+    """
 
     def __init__(self, server: str, *, seconds: float) -> None:
         self._server = server.strip()
@@ -47,7 +50,7 @@ class McpConnection:
             import fastmcp  # noqa: F401 (first, so that it is the one named as missing)
             from anyio.from_thread import start_blocking_portal
         for name in ("mcp", "fastmcp"):  # they log tracebacks to the terminal, of failures that they also raise
-            logging.getLogger(name).handlers = [_UNHEARD]
+            logging.getLogger(name).handlers = [_NULL_HANDLER]
         with ExitStack() as stack:
             try:
                 stderr = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xplearn-mcp-"))) / "stderr"
@@ -58,22 +61,22 @@ class McpConnection:
                 self._client = self._make_client(stderr)
                 stack.enter_context(self._portal.wrap_async_context_manager(self._client))
             except Exception as error:
-                said = stderr.read_text(errors="replace").strip().splitlines() if stderr.exists() else []
-                reason = _reason(error) + (f"; its last words: {said[-1][:200]}" if said else "")
+                logged = stderr.read_text(errors="replace").strip().splitlines() if stderr.exists() else []
+                reason = _reason(error) + (f"; its last words: {logged[-1][:200]}" if logged else "")
                 raise BadInput(f"cannot use the MCP server {self._label()!r}: {reason}") from None
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *raised: object) -> None:
-        with suppress(Exception):  # a server that died fails its goodbye too, which must not hide the run's outcome
+        with suppress(Exception):  # closing also fails if the server died, and that must not hide the run's outcome
             self._stack.close()
 
     def list_tools(self) -> "list[Tool]":
-        """Raises McpFailure."""
+        """Return the server's tools, or raise McpFailure."""
         return self._wait(self._client.list_tools)
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> "CallToolResult":
-        """Raises McpFailure, with the tool's own words if it has any."""
+        """Return the tool's result, or raise McpFailure with the tool's own message if it gave one."""
         return self._wait(lambda: self._client.call_tool(name, arguments))
 
     def _wait(self, request: Callable[[], Awaitable[T]]) -> T:
@@ -108,7 +111,8 @@ class McpConnection:
         if closed or isinstance(error, broken) or self._overloaded or not self._client.is_connected():
             return True
         try:
-            self._within(ALIVE_SECONDS, lambda: self._client.session.list_tools())  # the client's own may be cached
+            # the client's own list may be cached
+            self._within(ALIVE_SECONDS, lambda: self._client.session.list_tools())
         except Exception:
             return True
         return False
@@ -148,7 +152,7 @@ class McpConnection:
         return self._server.lower().startswith(("http://", "https://"))
 
     def _label(self) -> str:
-        """Without the parts of a URL or of a command line that may hold a key."""
+        """Return a name for the server that leaves out the parts of its URL or command line that may hold a key."""
         if self._is_url():
             return self._server.split("/")[2].partition("?")[0].rpartition("@")[2]
         return self._server.partition(" ")[0]

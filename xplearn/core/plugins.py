@@ -1,6 +1,6 @@
-"""What users' code adds: experiments, gates and environments.
+"""This module registers and finds plugins, which are the experiments, gates and environments in users' code.
 
-It comes from installed entry points, and from files named on the command line. A run holds only names and hashes.
+Plugins come from installed entry points, and from files named on the command line. A run holds only names and hashes.
 """
 
 import inspect
@@ -19,7 +19,7 @@ from xplearn.core.user_code.guard import Guard, current_guard
 
 GROUP = "xplearn.plugins"
 MODULE = "module "
-"""Begins the key of a local module's hash, as in `module scoring`."""
+"""This prefix begins the key of a local module's hash, as in `module scoring`."""
 
 
 @dataclass
@@ -27,10 +27,10 @@ class Plugin:
     function: Callable[..., Any]
     path: Path
     sha256: str
-    """The hash of the file that defines it, whatever its line ends."""
+    """This is the hash of the file that defines the plugin. Line ends do not affect it."""
     details: dict[str, Any]
     loaded_by: Path | None
-    """The file on the command line that defined or imported it."""
+    """This is the file on the command line that defined or imported the plugin."""
     was_needed: bool = False
     has_run: bool = False
 
@@ -47,7 +47,7 @@ class Plugin:
 
 
 registered: dict[str, Plugin] = {}
-"""By kind and name, as in `gate enough_answers`."""
+"""The plugins are keyed by kind and name, as in `gate enough_answers`."""
 
 
 def register(key: str, function: Callable[..., Any], **details: Any) -> None:

@@ -1,4 +1,4 @@
-"""Keeping files out of git. GAIA's terms forbid resharing its tasks, and a commercial game's text is not ours."""
+"""This module keeps files out of git. GAIA's terms forbid resharing its tasks, and a commercial game is not ours."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where the shipped campaigns and runs are: inside an installed package, or at the top of a checkout."""
+"""This module locates the shipped campaigns and runs: inside an installed package, or at the top of a checkout."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Text from models, files and strangers stays text, wherever it is shown."""
+"""This module escapes untrusted text for display, and normalises commands and names for comparison."""
 
 import re
 

@@ -1,3 +1,3 @@
-"""The version of this release."""
+"""This module holds the version of this release."""
 
 __version__ = "0.2.0"

@@ -1,4 +1,4 @@
-"""Text as words, in any script."""
+"""This module splits text into words, in any script."""
 
 import re
 import unicodedata
@@ -22,7 +22,7 @@ _COMMON = frozenset(
 
 
 def tokens(text: str) -> list[str]:
-    """Words in lower case, without punctuation. In a script without spaces, each character is a token."""
+    """Return the words in lower case, without punctuation. In a script without spaces, each character is a token."""
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
@@ -31,7 +31,7 @@ def is_unspaced(token: str) -> bool:
 
 
 def terms(text: str) -> set[str]:
-    """What a keyword search matches: words other than the commonest English ones, and pairs of unspaced characters."""
+    """Return the terms for a keyword search: all but the commonest English words, and pairs of unspaced characters."""
     found = tokens(text)
     if text.isascii():
         return set(found) - _COMMON
@@ -40,11 +40,11 @@ def terms(text: str) -> set[str]:
 
 
 def shingles(words: list[str], width: int) -> set[tuple[str, ...]]:
-    """Each run of that many words. A shorter text is one run."""
+    """Return every sequence of `width` consecutive words. A shorter text gives one sequence."""
     return {tuple(words[start : start + width]) for start in range(max(len(words) - width, 0) + 1)}
 
 
 def is_mostly_latin(text: str) -> bool:
-    """One character of an unspaced script says about as much as three letters."""
+    """Return whether the text is mostly in Latin script. A character of an unspaced script counts as three letters."""
     others = sum(3 if is_unspaced(c) else 1 for c in text if c > "\u024f" and c.isalpha() and not "Ḁ" <= c <= "ỿ")
     return others * 3 <= sum(c.isalpha() for c in text if c <= "\u024f") if others else True

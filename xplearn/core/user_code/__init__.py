@@ -1,4 +1,4 @@
-"""Running the user's own Python, from a file that the command line names, and never because a run asks."""
+"""This package runs the user's own Python, from a file that the command line names and never because a run asks."""
 
 import sys
 from asyncio import CancelledError
@@ -19,11 +19,11 @@ from xplearn.core.user_code.guard import Guard, explained
 
 @dataclass(frozen=True)
 class Function:
-    """A function whose results are recorded, such as a filter. So it may connect where it likes."""
+    """This is a user's function whose results are recorded, such as a filter. It may therefore open connections."""
 
     path: Path
     source: str
-    """The function's name and its file's text."""
+    """This holds the function's name and the text of its file."""
     call: Callable[..., Any]
 
     def __call__(self, *arguments: object) -> Any:
@@ -63,7 +63,7 @@ def forget() -> None:
 
 @cache
 def _run(path: Path, text: str, is_guarded: bool) -> dict[str, Any]:
-    """Run the very text that is hashed, and not bytecode. Like a script, it can import the files beside it."""
+    """Run the exact text that is hashed, and return its globals. Like a script, it can import the files beside it."""
     module = ModuleType(f"xplearn_user_{digest(str(path))[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look their classes up there

@@ -1,4 +1,4 @@
-"""Describes a failure of the user's code: in one line, and as a traceback of the user's own frames."""
+"""This module describes a failure of the user's code in one line, and as a traceback of the user's own frames."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class CodeFailed(BadInput):
     def __init__(self, summary: str, detail: str = "", traceback: str = "") -> None:
         super().__init__(f"{summary}: {detail}" if detail else summary)
         self.summary = summary
-        """This may go on the record. The exception's own text may not, since it can hold a path or a secret."""
+        """The summary may be recorded. The exception's own text may not, since it can hold a path or a secret."""
         self.traceback = [line[:LONGEST_LINE] for line in traceback.splitlines()[-MOST_LINES:]]
 
     @classmethod

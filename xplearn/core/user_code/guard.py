@@ -1,4 +1,4 @@
-"""Keeps the user's code from reaching past the recorder: it may open no connection outside `run.record`.
+"""This module keeps the user's code from bypassing the recorder: it may open no connection outside `run.record`.
 
 Python's audit hooks report each connection and program before it starts. A hook cannot be removed and sees
 the whole process, so it acts only on code that runs under a `Guard`, and on the threads that such code started.
@@ -44,11 +44,11 @@ _LOCAL_MODULES = (
 
 
 class Escape(BaseException):
-    """Carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
+    """This carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
 
 
 class Guard:
-    """Runs code from one of the user's files, and remembers why that code must stop, even if it catches the error."""
+    """A guard runs code from a user's file, and remembers why that code must stop, even if it catches the error."""
 
     def __init__(self, path: Path, *, allow_programs: bool = True) -> None:
         self.path = path
@@ -95,7 +95,7 @@ _is_unguarded = ContextVar("is_unguarded", default=False)
 _running: set[Guard] = set()
 _threads: WeakKeyDictionary[threading.Thread, Guard] = WeakKeyDictionary()
 _recorded_ports: dict[int, int] = {}
-"""The port that each socket was connected to within `run.record`, by the socket's file descriptor."""
+"""This maps each socket's file descriptor to the port that it was connected to within `run.record`."""
 
 
 def explained(error: BaseException, path: Path) -> Exception:
@@ -126,7 +126,7 @@ def _is_recording(guard: Guard) -> bool:
 
 @cache
 def _install_hook() -> None:
-    """Start to watch. A thread must be marked as it starts, since it does not inherit its parent's context."""
+    """Install the audit hook, and mark each thread as it starts, since it does not inherit its parent's context."""
     start = threading.Thread.start
 
     @wraps(start)
@@ -180,7 +180,7 @@ def _watch_sending() -> None:
 
 
 def _refuse_connection(guard: Guard, address: Any) -> NoReturn:
-    if _is_library_import(guard):  # some look for updates as they load, and go on without
+    if _is_library_import(guard):  # some libraries look for updates as they load, and carry on if that fails
         raise PermissionError("xplearn allows no connection outside run.record")
     host = address[0] if isinstance(address, tuple) else None
     target = f"{os.fsdecode(host)}:{address[1]}" if isinstance(host, str | bytes) else "a local socket"

@@ -1,4 +1,4 @@
-"""Tells the user's own files from those of Python, of installed packages and of xplearn."""
+"""This module tells the user's own files from those of Python, of installed packages and of xplearn."""
 
 import sysconfig
 from functools import cache

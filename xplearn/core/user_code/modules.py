@@ -1,4 +1,4 @@
-"""Finds and hashes the local modules that the user's code imports, and runs each from the text that is hashed.
+"""This module finds and hashes the local modules that the user's code imports, and runs each from the hashed text.
 
 Import statements are read from the source, so that a module is known before the function that imports it has run.
 A module whose name is computed is known from the moment that it is imported.
@@ -57,7 +57,7 @@ def file_of(name: str) -> Path | None:
 
 
 def watch_imports(folder: Path | None = None) -> None:
-    """Take charge of the local modules that the user's code imports, and let it find those in this folder."""
+    """Track and load the local modules that the user's code imports, and let it find those in this folder."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
     if folder and str(folder) not in sys.path:
@@ -98,7 +98,7 @@ def _source(path: Path) -> bytes:
 
 
 def _read(path: Path) -> bytes:
-    """Line ends and a byte order mark depend on the editor and on git, so they are no part of the text."""
+    """Return a file's source without a byte order mark or CRLF line ends, which depend on the editor and on git."""
     return read_bytes(path, SOURCE_LIMIT).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
