@@ -1,1 +1,1 @@
-"""What happened in a run: its manifest, cassettes and journal. Knows no experiment."""
+"""This package records what happens in a run: its manifest, cassettes and journal. It knows no experiment."""

@@ -1,4 +1,7 @@
-"""What a cassette holds. Requests and responses have the shape that vcrpy gives them."""
+"""This module holds the cassette, which is the log of one unit's calls and values, and the types of its records.
+
+Requests and responses have the shape that vcrpy gives them.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -43,7 +46,7 @@ class HttpResponse(Data):
 
 
 Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing"]
-"""Why a call failed for good. `refused` and `kept_failing` are given only if a probe was answered meanwhile."""
+"""A cause says why a call failed for good. `refused` and `kept_failing` need a probe to be answered meanwhile."""
 
 
 def _is_empty(value: object) -> bool:
@@ -51,18 +54,18 @@ def _is_empty(value: object) -> bool:
 
 
 class RequestRecord(Record):
-    """A request that is about to be sent. If nothing follows it, the process died meanwhile."""
+    """This records a request that is about to be sent. If nothing follows it, the process died meanwhile."""
 
     type: Literal["request"] = "request"
     schema_version: Literal[1, 2] = 1
-    """Of this try. A run that a later release resumed has tries of both versions."""
+    """This is the format version of this try. A run that a later release resumed has tries of both versions."""
     call: CallNumber
     at: str
     request: HttpRequest
     pieces: Pieces = Field(default=[], exclude_if=_is_empty)
-    """A long body stands here, and not in `request`."""
+    """A long body is stored here, and not in `request`."""
     probe: bool = Field(default=False, exclude_if=_is_empty)
-    """It asks whether the provider answers at all, and its reply is not used."""
+    """A probe only tests whether the provider answers at all, and its reply is not used."""
 
 
 class ResponseRecord(Record):
@@ -71,31 +74,31 @@ class ResponseRecord(Record):
     seconds: Seconds
     response: HttpResponse
     set_aside: str | None = Field(default=None, exclude_if=_is_empty)
-    """Why this reply was not used."""
+    """This says why the reply was not used."""
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class NoResponseRecord(Record):
-    """No response came."""
+    """This records that a request got no response."""
 
     type: Literal["no_response"] = "no_response"
     call: CallNumber
     seconds: Seconds
     sent: bool
-    """False if no connection was made, so that nothing can have been billed."""
+    """This is false if no connection was made, so that nothing can have been billed."""
     reason: str
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class ValueRecord(Record):
-    """The result of anything else that is not a pure function, such as a duration."""
+    """This records a result that is neither a provider's response nor reproducible, such as a duration."""
 
     type: Literal["value"] = "value"
     name: str
     inputs: Sha256
     value: JsonValue
     pieces: Pieces = Field(default=[], exclude_if=_is_empty)
-    """The JSON of a long value stands here, and not in `value`."""
+    """The JSON of a long value is stored here, and not in `value`."""
 
 
 CassetteRecord = RequestRecord | ResponseRecord | NoResponseRecord | ValueRecord
@@ -103,24 +106,24 @@ KINDS = (RequestRecord, ResponseRecord, NoResponseRecord, ValueRecord)
 
 
 class Ruling(NamedTuple):
-    """What the client decided about a try. It is recorded, so that a replay needs no rules for retries."""
+    """A ruling is what the client decided about a try. It is recorded, so that a replay needs no rules for retries."""
 
     set_aside: str | None = None
     gave_up: Cause | None = None
 
 
 class Position(NamedTuple):
-    """Where a try stands in its cassette."""
+    """A position says where a try stands in its cassette."""
 
     number: int = 1
-    """Among the tries of its call."""
+    """This is the try's number among the tries of its call, counted from 1."""
     ends_the_call: bool = True
     ends_the_cassette: bool = True
 
 
 @dataclass(frozen=True)
 class Try:
-    """One request and what came of it. A call takes one try or more."""
+    """A try is one request and its outcome. A call takes one try or more."""
 
     intent: RequestRecord
     outcome: ResponseRecord | NoResponseRecord | None
@@ -133,7 +136,7 @@ class Cassette(Chain[CassetteRecord]):
         self._open_call: int | None = None
         super().__init__(path, manifest_hash, KINDS, locate)
 
-    def _took(self, record: CassetteRecord, source: str) -> None:
+    def _on_record(self, record: CassetteRecord, source: str) -> None:
         if isinstance(record, RequestRecord | ValueRecord):
             if problem := record.pieces and self._pieces.problem_with(record.pieces):
                 raise Mismatch(f"{source}: {problem}")

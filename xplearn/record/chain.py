@@ -1,4 +1,4 @@
-"""An append-only file of JSON lines, in which each line's hash covers all that came before."""
+"""This module holds an append-only file of JSON lines, in which each line's hash covers all that came before."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -28,7 +28,7 @@ def _with_hash(schema: dict[str, Any]) -> None:
 
 
 class Record(Data):
-    """One line. Its `hash` is added on the way to disk, and checked and removed on the way back."""
+    """A record is one line of a chain. Its `hash` is added on writing, and is checked and removed on reading."""
 
     model_config = ConfigDict(json_schema_extra=_with_hash)
 
@@ -46,7 +46,7 @@ def first_link(manifest_hash: str, file_name: str) -> str:
 
 
 class Chain(Generic[R]):
-    """The records stay on disk, so that a long run needs little memory."""
+    """A chain is a file of hash-linked records. They stay on disk, so that a long run needs little memory."""
 
     def __init__(self, path: Path, manifest_hash: str, kinds: Sequence[type[R]], locate: Collection[str] = ()) -> None:
         """Check the file, if there is one. Nothing is written before the first `append`."""
@@ -54,9 +54,9 @@ class Chain(Generic[R]):
         self.head = first_link(manifest_hash, path.name)
         self.count = 0
         self.lines_up_to = {self.head: 0}
-        """For each hash in `locate` that the chain has, the number of the line that bears it."""
+        """This maps each hash in `locate` that the chain has to the number of its line."""
         self.torn = False
-        """The last line was cut short by a crash. The next `append` replaces it."""
+        """This is true if a crash cut the last line short. The next `append` replaces that line."""
         self._place = path.absolute()  # a user's experiment may change the working folder
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0
@@ -108,10 +108,10 @@ class Chain(Generic[R]):
         if stored != link(self.head, fields):
             earlier = "the line before it" if self.count else "the manifest"
             raise Mismatch(f"{source}: hash: does not match; this line or {earlier} was changed or moved")
-        self._took(load(kind, fields, source), source)
+        self._on_record(load(kind, fields, source), source)
         self.head, self.count = stored, self.count + 1
 
-    def _took(self, record: R, source: str) -> None:
+    def _on_record(self, record: R, source: str) -> None:
         """Let a subclass see each record once, whether it was read or appended."""
 
     def append(self, record: R, *, room_for_next: bool = False) -> None:
@@ -140,5 +140,5 @@ class Chain(Generic[R]):
             sync_folder(self._place.parent)
         self._size += len(line)
         self._line_is_open = self.torn = False
-        self._took(record, str(self.path))
+        self._on_record(record, str(self.path))
         self.head, self.count = head, self.count + 1

@@ -1,4 +1,4 @@
-"""Where a run lives: `cassettes/RUN/` and `evidence/RUN/` under one root."""
+"""This module creates, finds and locks a run's folders, `cassettes/RUN/` and `evidence/RUN/` under one root."""
 
 import itertools
 import os
@@ -22,7 +22,7 @@ from xplearn.record.manifest import SCHEMA_VERSION
 
 JOURNAL = "journal"
 KEPT = ".kept-"
-"""Begins the names of files beside the evidence that spare `resume` some work, until the run ends."""
+"""Files with this prefix lie beside the evidence until the run ends, and spare `resume` some work."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One writer at a time. The system frees the lock when its process dies, however that happens."""
+        """Hold the lock that allows one writer at a time. The system frees it when its process dies in any way."""
         if not self.record.is_dir():
             raise BadInput(f"{self.record}: missing, so there is no record of this run")
         for path in (self.derived, *self.record.iterdir()):
-            if path.is_symlink():  # in a stranger's folder, it could aim our writing at any file
+            if path.is_symlink():  # in an untrusted folder, a link could redirect our writes to any file
                 raise BadInput(f"{path}: a symbolic link, and xplearn writes through none")
         try:
             lock = FileLock(self.record / ".lock").acquire(blocking=False)
@@ -79,7 +79,7 @@ class RunFolder:
     def create(
         cls, root: Path, name: str, manifest_for: Callable[[str], dict[str, Any]], private: bool = False
     ) -> Self:
-        """The folder appears with its manifest in it, under a name that no other run has."""
+        """Create a run's folder atomically with its manifest in it, under a name that no other run has."""
         stamp = f"{name}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
         draft = root / "cassettes" / f".new-{uuid.uuid4().hex}"
         try:
@@ -106,13 +106,13 @@ class RunFolder:
 
 
 def all_runs(root: Path) -> list[RunFolder]:
-    """Evidence that has lost its cassettes counts too, so that a check of every run fails on it."""
+    """Return the runs under a root. Evidence without cassettes counts too, so that a check of every run fails on it."""
     folders = [path for side in ("cassettes", "evidence") for path in (root / side).glob("[!.]*")]
     return [RunFolder(root, name) for name in sorted({path.name for path in folders if path.is_dir()})]
 
 
 def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
-    """By any of its paths, by its id, or by its campaign's name where that has just one run."""
+    """Find a run by any of its paths, by its id, or by its campaign's name if that campaign has just one run."""
     if os.path.exists(name):  # noqa: PTH110 (Path.exists raises for names that are too long)
         for path in (Path(name), Path(name).resolve()):
             for folder in (path, path.parent):
@@ -130,7 +130,7 @@ def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
 
 
 def shipped_run(campaign: str) -> RunFolder:
-    """The oldest is the one that shipped; a checkout may hold the user's own beside it."""
+    """Return the shipped run of a campaign. That is the oldest, since a checkout may also hold the user's own runs."""
     for folder in all_runs(shipped.ROOT):
         if campaign_of(folder) == campaign:
             return folder

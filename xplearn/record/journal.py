@@ -1,4 +1,4 @@
-"""The run journal: each start and stop, and the seal at the end."""
+"""This module holds a run's journal, which records each start and stop, and the seal at the end."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +17,9 @@ class Start(Record):
     source_commit: str | None
     base_url: str | None
     code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
-    """The hash of each plugin's file, and of each local module that those import."""
+    """This holds the hash of each plugin's file, and of each local module that those files import."""
     hashes_modules: bool = Field(default=False, exclude_if=lambda hashes: not hashes)
-    """Whether `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
+    """This says whether `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
 
 
 class Imported(Record):
@@ -31,7 +31,7 @@ class Imported(Record):
 
 
 class NewBudget(Record):
-    """`resume` changed the limits. These hold from here on."""
+    """This records that `resume` changed the limits. The new ones hold from here on."""
 
     type: Literal["budget"] = "budget"
     at: str
@@ -43,13 +43,13 @@ class Stop(Record):
     at: str
     reason: str
     cassettes: dict[Slug, Sha256]
-    """Each cassette's last hash so far."""
+    """This holds each cassette's last hash so far."""
     does_not_replay: bool = Field(default=False, exclude_if=lambda failed: not failed)
     """The work was done, but a replay of the user's code gave something else, so the run was not sealed."""
 
 
 class End(Record):
-    """Seals the run: nothing may follow, here or in a cassette."""
+    """This record seals the run: nothing may follow it, in the journal or in a cassette."""
 
     type: Literal["end"] = "end"
     at: str
@@ -63,7 +63,7 @@ KINDS = (Start, Imported, NewBudget, Stop, End)
 
 @dataclass
 class CodeVersion:
-    """What the journal says about the user's code between one start and the next."""
+    """This holds what the journal says about the user's code between one start and the next."""
 
     hashes: dict[str, str]
     has_modules: bool
@@ -75,7 +75,7 @@ class Journal(Chain[JournalRecord]):
         self.records: list[JournalRecord] = []
         super().__init__(path, manifest_hash, KINDS)
 
-    def _took(self, record: JournalRecord, source: str) -> None:
+    def _on_record(self, record: JournalRecord, source: str) -> None:
         self.records.append(record)
 
     @property

@@ -1,4 +1,4 @@
-"""The manifest: all that was fixed before the first call."""
+"""This module holds the manifest, which states everything that was fixed before a run's first call."""
 
 import json
 import platform
@@ -16,7 +16,7 @@ from xplearn.core.shipped import PACKAGE
 from xplearn.core.version import __version__
 
 SCHEMA_VERSION = 2
-"""Of the manifest, and of the cassettes and the journal beside it."""
+"""This is the format version of the manifest, and of the cassettes and the journal beside it."""
 
 D = TypeVar("D")
 RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
@@ -39,7 +39,7 @@ Time = Annotated[str, AfterValidator(_zoned)]
 class Software(Data):
     package_version: str
     source_commit: str | None
-    """Ends in `-dirty` if the package had uncommitted changes."""
+    """The commit ends in `-dirty` if the package had uncommitted changes."""
     python: str
     platform: str
 
@@ -81,7 +81,7 @@ def _checkout_commit() -> str | None:
 
 
 def _installed_commit() -> str | None:
-    """pip notes the commit when it installs from a git URL."""
+    """Return the commit that pip noted if it installed xplearn from a git URL, or else None."""
     for distribution in metadata.distributions(name="xplearn"):
         origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         if commit := origin.get("vcs_info", {}).get("commit_id"):

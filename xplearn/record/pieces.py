@@ -1,4 +1,4 @@
-"""Storing each part of a cassette's long texts once.
+"""This module stores each part of a cassette's long texts only once.
 
 A conversation sends its whole history, images included, with every call. A long text is therefore written as a list of
 pieces. A piece that is new to the cassette is written out, and takes the next number, counted from 0. Pieces that the
@@ -21,11 +21,11 @@ LONG_TEXT = 16_384
 TEXT_LIMIT = 256 * MB
 TOTAL_LIMIT = 32_768 * MB
 _LONG_RUN = 1024
-_LEAST_COST = 256  # of a piece, so that a forged file of tiny pieces cannot take long to put together
+_LEAST_COST = 256  # each piece costs at least this, so that a forged file of tiny pieces cannot be slow to join
 
 Pieces = list[Annotated[str, Field(min_length=1)] | Annotated[list[Count], Field(min_length=2, max_length=2)]]
 
-# In JSON text: a run that ends with a quote or with an escaped line break.
+# This matches a stretch of JSON text that ends with a quote or with an escaped line break.
 _RUN = re.compile(r'(?:[^"\\]++|\\[^n])*+(?:"|\\n)', re.DOTALL)
 
 
@@ -46,11 +46,11 @@ def split(text: str) -> Iterator[str]:
 
 
 class PieceIndex:
-    """What a cassette must know of its pieces, without holding their text."""
+    """This indexes a cassette's pieces by hash and size, without holding their text."""
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._cost_before = [0]  # by number, with one more entry for the end
+        self._cost_before = [0]  # indexed by piece number, with one more entry for the end
         self._total = 0
         self._reused: set[int] = set()
 
@@ -58,7 +58,7 @@ class PieceIndex:
         """Return the text as pieces. They count as stored only once `add` has seen them."""
         pieces: Pieces = []
         for piece in split(text):
-            number = self._numbers.get(_mark(piece))
+            number = self._numbers.get(_piece_hash(piece))
             if number is None:
                 pieces.append(piece)
             elif pieces and isinstance(last := pieces[-1], list) and last[1] + 1 == number:
@@ -82,7 +82,7 @@ class PieceIndex:
         self._total += self._cost(pieces)
         for piece in pieces:
             if isinstance(piece, str):
-                self._numbers.setdefault(_mark(piece), len(self._cost_before) - 1)
+                self._numbers.setdefault(_piece_hash(piece), len(self._cost_before) - 1)
                 self._cost_before.append(self._cost_before[-1] + max(len(piece), _LEAST_COST))
             else:
                 self._reused.update(range(piece[0], piece[1] + 1))
@@ -96,7 +96,7 @@ class PieceIndex:
 
 
 class PieceReader:
-    """Puts a cassette's texts together again, in order. It keeps only the pieces that a later text refers to."""
+    """This joins a cassette's texts again, in order. It keeps only the pieces that a later text refers to."""
 
     def __init__(self, reused: set[int]) -> None:
         self._reused = reused
@@ -115,5 +115,5 @@ class PieceReader:
         return [piece]
 
 
-def _mark(piece: str) -> bytes:
+def _piece_hash(piece: str) -> bytes:
     return hashlib.blake2b(piece.encode(), digest_size=16).digest()

@@ -1,4 +1,7 @@
-"""A unit's only door to what is not a pure function. It plays its cassette, then, if live, extends it."""
+"""This module holds the recorder, through which a unit of work does everything that is not a pure function.
+
+The recorder first replays the unit's cassette. In a live run it then appends to it.
+"""
 
 import time
 from collections import deque
@@ -42,7 +45,7 @@ class Recorder:
         stop_signal: StopSignal | None,
         on_wait: Callable[[float, str], None] = lambda *_: None,
     ) -> None:
-        """Without a brake the recorder is offline, and stops where the cassette ends."""
+        """Without a stop signal the recorder is offline, and stops where the cassette ends."""
         self.cassette = cassette
         self._stop_signal = stop_signal
         self._on_wait = on_wait
@@ -61,7 +64,7 @@ class Recorder:
         return entry
 
     def may_go_on(self) -> None:
-        """Raises Stopped, but never within the recorded part, so a stopped run replays to the same point."""
+        """Raise Stopped if the work must stop, but never in the recorded part, so a replay stops at the same point."""
         if self._peek():
             return
         if self._stop_signal is None:
@@ -91,7 +94,7 @@ class Recorder:
         *,
         probe: bool = False,
     ) -> Try:
-        """The intent is on disk before the request leaves, and the response before any agent reads it."""
+        """Send and record a try. The request is on disk before it is sent, and the response before an agent sees it."""
         intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, probe=probe)
         self.cassette.add(intent)
         started = time.perf_counter()
@@ -99,15 +102,15 @@ class Recorder:
         try:
             response = send(request)
             outcome = ResponseRecord(call=call, seconds=_since(started), response=response)
-        except NoResponse as silence:
-            outcome = NoResponseRecord(call=call, seconds=_since(started), sent=silence.sent, reason=str(silence))
+        except NoResponse as error:
+            outcome = NoResponseRecord(call=call, seconds=_since(started), sent=error.sent, reason=str(error))
         decided = {key: value for key, value in rule(Try(intent, outcome))._asdict().items() if value}
         outcome = outcome.model_copy(update=decided)
         self.cassette.add(outcome)
         return Try(intent, outcome)
 
     def value(self, name: str, inputs: object, compute: Callable[[], JsonValue]) -> Any:
-        """`compute()` the first time, and the recorded result ever after."""
+        """Return the recorded value. If none is recorded yet, call `compute` and record its result."""
         if (entry := self._next()) is None:
             self.may_go_on()
             value = self._once_available(compute)
@@ -130,12 +133,12 @@ class Recorder:
         return compute()
 
     def model(self, kind: type[D], name: str, inputs: object, compute: Callable[[], D]) -> D:
-        """A value of a known shape."""
+        """Do the same as `value`, for a result that is an instance of the data model `kind`."""
         recorded = self.value(name, inputs, lambda: compute().plain())
         return load(kind, recorded, f"{self.cassette.path}, the value {brief(name)}")
 
     def timed(self, name: str, work: Callable[[], object]) -> float:
-        """Does pure work, in replay too, and gives the seconds that it took when it was recorded.
+        """Do pure work, in a replay too, and return the seconds that it took when it was recorded.
 
         What `work` returns is hashed into the record, so a replay that computes anything else fails.
         """
@@ -145,14 +148,14 @@ class Recorder:
         return self.duration(name, outcome, _since(started))
 
     def duration(self, name: str, outcome: object, elapsed: float) -> float:
-        """As `timed`, for pure work that was done elsewhere."""
+        """Return the recorded duration, as `timed` does, of pure work that was done elsewhere."""
         seconds = self.value(name, outcome, lambda: elapsed)
         if not isinstance(seconds, float) or not 0 <= seconds <= 1e9:
             raise Mismatch(f"{self.cassette.path}, the value {brief(name)}: not a duration")
         return seconds
 
     def hashes_ahead(self) -> list[str]:
-        """Of the inputs of the values that are recorded from here on."""
+        """Return the input hashes of the recorded values that have not been replayed yet."""
         self._read_ahead.extend(self._unread)
         return [entry.inputs for entry in self._read_ahead if isinstance(entry, ValueRecord)]
 

@@ -1,4 +1,4 @@
-"""Keeping keys and account ids out of the record."""
+"""This module keeps keys and account ids out of the record."""
 
 import re
 from collections.abc import Iterable
@@ -47,15 +47,15 @@ def kept_headers(headers: Iterable[tuple[str, str]], keys: Iterable[str]) -> Hea
 
 
 def scrub_answer(text: str, keys: Iterable[str]) -> str:
-    """An answer is evidence, and loses nothing but an echo of a key itself."""
+    """Return an answer with any echo of a key redacted. Nothing else is removed, since an answer is evidence."""
     for key in keys:
         if len(key) >= _SHORTEST_SECRET:
-            text = _however_written(key).sub(REDACTED, text)
+            text = _key_pattern(key).sub(REDACTED, text)
     return text
 
 
-def _however_written(key: str) -> re.Pattern[str]:
-    """Servers escape a key's punctuation for JSON, for URLs and for HTML."""
+def _key_pattern(key: str) -> re.Pattern[str]:
+    """Return a pattern that matches the key, also where a server escapes its punctuation for JSON, a URL or HTML."""
 
     def spellings(sign: str) -> str:
         code = ord(sign)

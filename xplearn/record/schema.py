@@ -1,4 +1,4 @@
-"""Checking a file against the JSON Schema of its model, the one that `schemas/` publishes."""
+"""This module checks a file against the JSON Schema of its model, the one that `schemas/` publishes."""
 
 from functools import cache
 from typing import Any, TypeVar
@@ -33,7 +33,7 @@ def load_checked(model: type[M], data: Any, source: object) -> M:
 
 
 def load(model: type[M], data: Any, source: object) -> M:
-    """xplearn wrote this file, so what is wrong with it is damage and not a typing mistake."""
+    """Validate data that xplearn wrote. Raise Mismatch if it is invalid, since that is damage and not a typo."""
     try:
         return validate(model, data, source)
     except BadInput as error:

@@ -1,4 +1,4 @@
-"""The one way to stop a run's live work. It holds no lock, so a signal handler may pull it."""
+"""This module holds the one way to stop a run's live work. It takes no lock, so a signal handler may use it."""
 
 import time
 
@@ -6,7 +6,7 @@ from xplearn.core.errors import Stopped
 
 
 class StopSignal:
-    """Work that is under way finishes. No new live work starts."""
+    """Once a stop is requested, work that is under way finishes and no new live work starts."""
 
     def __init__(self) -> None:
         self.reason: str | None = None
