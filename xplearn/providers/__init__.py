@@ -1,1 +1,1 @@
-"""Model providers: their hosts and quirks, keys, retries, prices and budgets."""
+"""This package talks to model providers, and handles their hosts, quirks, keys, retries, prices and budgets."""

@@ -1,4 +1,4 @@
-"""Which key may go to which URL."""
+"""This module decides which API key may be sent to which URL."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,11 +13,11 @@ class Access:
     base_url: str
     key: str | None = field(repr=False)
     secrets: list[str] = field(repr=False)
-    """Every key in sight, to be kept out of the record."""
+    """These are all the keys in the environment and in `.env`, which must be kept out of the record."""
 
     @property
     def lacks_key(self) -> bool:
-        """Only the hosted providers are known to need one."""
+        """Return whether a needed key is missing. Only the hosted providers are known to need one."""
         return self.key is None and provider_at(self.base_url) is not COMPATIBLE
 
     def require_key(self, otherwise: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Sorting a provider's error replies by whose failure they are, which decides what is done about them."""
+"""This module classifies a provider's error replies by whose failure they are, which decides how each is handled."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class ApiError:
     kind: ErrorKind
     message: str
     cause: Cause | None = None
-    """What is wrong with a refused request, where the provider's words show that."""
+    """This says what is wrong with a refused request, where the provider's message shows that."""
 
 
 _NO_CREDIT = re.compile(
@@ -40,15 +40,15 @@ _SCHEMA = re.compile(r"json.?schema|response.?(format|schema)|structured.output|
 
 
 def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
-    """Sort a response that holds no reply. `error` is its `error` field, and `raw` is its whole body."""
+    """Classify a response that holds no reply. `error` is its `error` field, and `raw` is its whole body."""
     code, metadata = field_of(error, "code"), field_of(error, "metadata")
     words = [field_of(error, "message") or (error if isinstance(error, str) else raw), field_of(metadata, "raw")]
-    said = ": ".join(" ".join(str(part)[:2000].split()) for part in words if part)
+    detail = ": ".join(" ".join(str(part)[:2000].split()) for part in words if part)
     lead = "HTTP 200, but no completion" if status == 200 else f"HTTP {status}"
-    message = f"{lead}: {said[:600] or 'no message'}"
+    message = f"{lead}: {detail[:600] or 'no message'}"
     if status == 200 and not error:
         return ApiError("junk", message)
-    signs = f"{field_of(error, 'type')} {code} {field_of(metadata, 'reason')} {said}".lower()
+    signs = f"{field_of(error, 'type')} {code} {field_of(metadata, 'reason')} {detail}".lower()
     cause = _cause(status, signs)
     if status == 200:  # an error after the headers were sent
         status = code if isinstance(code, int) else 400 if cause else 502

@@ -1,4 +1,4 @@
-"""Limits on a whole run. The most that a call can cost is set aside before it is sent."""
+"""This module enforces the limits on a whole run. The most that a call can cost is reserved before it is sent."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -55,7 +55,7 @@ def charge(exchange: Exchange, model: Model) -> Spend:
 
 
 class Meter:
-    """Shared by all units. It starts from what the cassettes show, so restarts forget nothing."""
+    """A meter counts the spending of all units. It starts from what the cassettes show, so a restart loses nothing."""
 
     def __init__(self, budget: Budget, model: Model, earlier: Iterable[Exchange]) -> None:
         self._budget = budget
@@ -72,7 +72,10 @@ class Meter:
 
     @contextmanager
     def reserve(self, demand: Demand) -> Iterator[None]:
-        """Call `add` before leaving. Waits for calls in flight where they may leave enough over."""
+        """Reserve a call's worst-case cost within this block. The caller must call `add` before it leaves the block.
+
+        If the budget has no room, wait for the calls in flight, which may leave enough. With none left, raise Stopped.
+        """
         wanted = worst_case(demand, self._model)
         with self._changed:
             while limit := self._limit_passed_by(wanted):

@@ -1,4 +1,4 @@
-"""A unit's recorded client. It answers calls from the cassette, and sends those that the cassette lacks."""
+"""This module holds a unit's client, which answers calls from the cassette and sends those that it lacks."""
 
 import random
 from collections.abc import Callable, Mapping
@@ -28,7 +28,7 @@ class Tried(Event):
 class Client:
     """Each method returns the try that was answered, or the one with which the call failed through the agent's fault.
 
-    A failure of the world or of the set-up is never returned. It is waited out, or it raises Stopped.
+    A failure of the provider, the network or the set-up is never returned. It is waited out, or it raises Stopped.
     """
 
     def __init__(
@@ -36,9 +36,9 @@ class Client:
     ) -> None:
         self.calls = 0
         self.tries: list[Exchange] = []
-        """Every try so far, without its text."""
+        """This lists every try so far, without its text."""
         self.seconds = 0.0
-        """The time in answered calls. Waits and restarts do not count."""
+        """This is the time spent in answered calls. Waits and restarts do not count."""
         self.model = model
         self._unit = unit
         self._provider = PROVIDERS[model.provider]
@@ -87,7 +87,7 @@ class Client:
         return seed | form.parameters(parse(canonical(self.model.named(model).parameters)))
 
     def transcribe(self, model: str, file: dict[str, Any], read: Callable[[], bytes]) -> Exchange:
-        """`file` has the audio's `name`, `bytes` and `sha256`, and is recorded in its place."""
+        """Ask for a transcript. `file` has the audio's `name`, `bytes` and `sha256`, and is recorded in its place."""
         return self.post(TRANSCRIPTIONS, {"model": model, "file": file}, read)
 
     def post(
@@ -110,7 +110,7 @@ class Client:
                 retries.count(exchange)
         self._recorder.may_go_on()
         assert self._sender is not None, "an offline recorder has stopped by now"
-        return self._sender.settle(call, retries)
+        return self._sender.send(call, retries)
 
     def _note(self, body: str, exchange: Exchange) -> None:
         self.tries.append(exchange.without_text())

@@ -1,4 +1,4 @@
-"""The live side of a run's calls, which all its units share."""
+"""This module holds the connection and the state that all the units of a live run share."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class ModelVersions:
-    """Holds a run to the version of each model that answered first, since figures from two do not compare."""
+    """This holds a run to the version of each model that answered first, since two versions are not comparable."""
 
     def __init__(self, aliases: Iterable[str], earlier: Iterable[Exchange]) -> None:
         self._aliases = {alias.lower() for alias in aliases}
@@ -46,16 +46,16 @@ class LiveConnection:
     throttle: Throttle
     versions: ModelVersions
     observe: Callable[[Exchange], None]
-    """Shows each try to the gates."""
+    """This callback shows each try to the gates."""
     would_reject: Callable[[Exchange], bool]
-    """Says whether a gate rejects the model that this reply names."""
+    """This callback returns whether a gate rejects the model that a reply names."""
     is_strict: bool
-    """The campaign rejects a bad reply, so none is set aside to be asked for again."""
+    """If this is true, the campaign rejects a bad reply, so none is set aside to be asked for again."""
     required_fields: frozenset[str]
-    """The fields of a reply, `model` or `id`, that the campaign's gates must see."""
+    """These are the fields of a reply, `model` or `id`, that the campaign's gates must see."""
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
     answers: int = field(default=0, init=False)
-    """The real calls that have been answered since this start of the run."""
+    """This counts the calls, other than probes, that have been answered since this start of the run."""
     failing: set[str] = field(default_factory=set, init=False)
-    """The units whose current call has failed, and is being tried again."""
+    """These are the units whose current call has failed, and is being tried again."""

@@ -1,4 +1,4 @@
-"""A conversation in which a model calls tools, in each of three dialects."""
+"""This module holds a conversation in which a model calls tools, in each of three dialects."""
 
 import itertools
 import json
@@ -17,7 +17,7 @@ from xplearn.providers.structured import json_object, strict_object, text_of
 
 Dialect = Literal["chat", "responses", "schema"]
 FINISH = "final_answer"
-"""The schema dialect's way to answer."""
+"""In the schema dialect, the model gives its answer by calling the tool of this name."""
 
 # Moonshot and DashScope want the first kind of reasoning back, and OpenRouter the last.
 _PASSED_BACK = ("reasoning_content", "reasoning", "reasoning_details")
@@ -27,7 +27,7 @@ class ToolSpec(Data):
     name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
     description: str
     parameters: dict[str, JsonValue]
-    """A JSON Schema."""
+    """The parameters are given as a JSON Schema."""
 
     @property
     def signature(self) -> str:
@@ -35,27 +35,27 @@ class ToolSpec(Data):
         return f"{self.name}({', '.join(sorted(properties)) if isinstance(properties, dict) else ''})"
 
     def offered(self) -> dict[str, Any]:
-        # In one order, however the manifest is laid out.
+        # The keys are sorted, so that the request does not depend on their order in the manifest.
         return {"name": self.name, "description": self.description, "parameters": parse(canonical(self.parameters))}
 
 
 class SchemaLimits(Data):
-    """What keeps a small model on its way, under schema replies."""
+    """These limits keep a small model on task in the schema dialect."""
 
     thought_limit: int | None = Field(default=None, ge=1)
-    """The most characters of thought in a step."""
+    """A step's thought may have at most this many characters."""
     tool_first: bool = False
-    """Its first step must call a tool, for it would rather guess."""
+    """If this is true, the first step must call a tool, since a small model would rather guess."""
 
 
 @dataclass(frozen=True)
 class ParsedReply:
-    """What a whole reply comes to."""
+    """This holds the text, the tool calls and the answer that were read from a complete reply."""
 
     text: str
     calls: tuple[ToolCall, ...] = ()
     answer: str | None = None
-    """Only where the dialect has a field for it."""
+    """This is set only where the dialect has a field for the answer."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ class ToolResult:
     call: ToolCall
     text: str
     image: str | None
-    """As a data URL."""
+    """The image is given as a data URL."""
 
 
 class Conversation:
-    """Native tool calls through /chat/completions."""
+    """This conversation uses native tool calls through /chat/completions."""
 
     image_note: ClassVar[str] = "The image that the tool returned:"
 
@@ -81,7 +81,8 @@ class Conversation:
 
     def say(self, text: str) -> None:
         last = self.messages[-1]
-        if last.get("role") == "user" and isinstance(last["content"], str):  # some templates insist on taking turns
+        # some chat templates require roles to alternate
+        if last.get("role") == "user" and isinstance(last["content"], str):
             text = f"{self.messages.pop()['content']}\n\n{text}"
         self.messages.append({"role": "user", "content": text})
 
@@ -90,15 +91,19 @@ class Conversation:
         return self._client.chat(self.messages, **_offer(tools, must_answer))
 
     def hear(self, reply: Reply) -> ParsedReply:
-        """Takes a whole reply into the history."""
+        """Add a complete reply to the history, and return it parsed."""
         (raw,) = reply.items
         message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
         calls = tuple(map(self._with_unique_id, reply.tool_calls))
         if calls:
             message["tool_calls"] = [
-                # Beside these, a call may bear a signature that its provider wants back.
+                # The other keys are kept, since a call may carry a signature that its provider wants back.
                 {key: value for key, value in call.raw.items() if key != "index"}
-                | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _sound(call)}}
+                | {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": _valid_arguments(call)},
+                }
                 for call in calls
             ]
         self.messages.append(message)
@@ -116,20 +121,20 @@ class Conversation:
         return replace(call, id=unique)
 
     def tell(self, results: list[ToolResult]) -> None:
-        self.messages += [self._result(told) for told in results]
-        for told in results:  # a tool's own message can hold only text
-            if told.image:
-                self.messages.append({"role": "user", "content": self._picture(told.image)})
+        self.messages += [self._result(result) for result in results]
+        for result in results:  # a tool's own message can hold only text
+            if result.image:
+                self.messages.append({"role": "user", "content": self._image_content(result.image)})
 
-    def _result(self, told: ToolResult) -> dict[str, Any]:
-        return {"role": "tool", "tool_call_id": told.call.id, "content": told.text}
+    def _result(self, result: ToolResult) -> dict[str, Any]:
+        return {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
 
-    def _picture(self, url: str) -> list[dict[str, Any]]:
+    def _image_content(self, url: str) -> list[dict[str, Any]]:
         return [{"type": "text", "text": self.image_note}, {"type": "image_url", "image_url": {"url": url}}]
 
 
 class ResponsesConversation(Conversation):
-    """Native tool calls through /responses, the only way in which OpenAI's models can reason between them."""
+    """This uses native tool calls through /responses. Only there can OpenAI's models reason between them."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         tools = [{"type": "function", **tool, "strict": False} for tool in self.tools]
@@ -142,15 +147,15 @@ class ResponsesConversation(Conversation):
             self.messages.append(item | {"call_id": next(ids)} if str(item.get("type")).endswith("_call") else item)
         return ParsedReply(reply.content, calls)
 
-    def _result(self, told: ToolResult) -> dict[str, Any]:
-        return {"type": "function_call_output", "call_id": told.call.id, "output": told.text}
+    def _result(self, result: ToolResult) -> dict[str, Any]:
+        return {"type": "function_call_output", "call_id": result.call.id, "output": result.text}
 
-    def _picture(self, url: str) -> list[dict[str, Any]]:
+    def _image_content(self, url: str) -> list[dict[str, Any]]:
         return [{"type": "input_text", "text": self.image_note}, {"type": "input_image", "image_url": url}]
 
 
 class SchemaConversation(Conversation):
-    """For small models: each reply is JSON, held to a schema that allows one tool call or the answer."""
+    """This dialect suits small models: each reply is JSON under a schema that allows one tool call or the answer."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
@@ -178,8 +183,8 @@ class SchemaConversation(Conversation):
         is_plain = all(isinstance(part, str | int | float) for part in parts)
         return ParsedReply(thought, answer=", ".join(map(str, parts)) if is_plain else None)
 
-    def _result(self, told: ToolResult) -> dict[str, Any]:
-        return {"role": "user", "content": f"Result of {told.call.name}:\n{told.text}"}
+    def _result(self, result: ToolResult) -> dict[str, Any]:
+        return {"role": "user", "content": f"Result of {result.call.name}:\n{result.text}"}
 
 
 DIALECTS: dict[Dialect, type[Conversation]] = {
@@ -193,8 +198,8 @@ def _offer(tools: list[dict[str, Any]], must_answer: bool) -> dict[str, Any]:
     return {"tools": tools} | ({"tool_choice": "none"} if must_answer else {}) if tools else {}
 
 
-def _sound(call: ToolCall) -> str:
-    """Servers parse the history's arguments, and refuse the whole request over one that is malformed."""
+def _valid_arguments(call: ToolCall) -> str:
+    """Return a call's arguments as a valid JSON object. Servers refuse a request whose history has malformed ones."""
     arguments = json_object(call.arguments)
     return call.arguments if arguments is not None and call.arguments.startswith("{") else json.dumps(arguments or {})
 

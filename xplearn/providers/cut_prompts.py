@@ -1,7 +1,7 @@
-"""Noticing that a server has cut a prompt to fit its context, which Ollama does without a word.
+"""This module detects that a server has cut a prompt to fit its context, which Ollama does silently.
 
 Ollama first drops whole old messages. If the rest is still too long, it cuts that to the context's size, or to half of
-it. The reply counts only the tokens that were left, so the count must be held against what was sent.
+it. The reply counts only the tokens that were left, so the count must be compared with what was sent.
 """
 
 import re
@@ -18,8 +18,8 @@ ADVICE = (
 )
 SMALLEST_CONTEXT = 512
 LARGE_HISTORY = 8192  # bytes
-MESSAGE_TOKENS = 8  # what a chat template adds to each
-TEMPLATE_TOKENS = 512  # and to the whole, with a system prompt of its own
+MESSAGE_TOKENS = 8  # what a chat template adds to each message
+TEMPLATE_TOKENS = 512  # what a chat template adds to the whole prompt, with a system prompt of its own
 
 # No tokenizer in use joins two of these in one token.
 _AT_LEAST_A_TOKEN = re.compile(
@@ -30,20 +30,20 @@ _AT_MOST_A_TOKEN = re.compile(r" ?[A-Za-z]{1,4}| {1,4}|[\x00-\x7f]")
 _OLLAMA_ID = re.compile(r"chatcmpl-\d{1,3}")
 
 
-class _Seen(NamedTuple):
+class _SeenPrompt(NamedTuple):
     options: bytes
     text: str
     tokens: int
 
 
 class CutDetector:
-    """Watches the calls of one unit, in order."""
+    """A detector checks the calls of one unit, in order, for signs of a cut prompt."""
 
     def __init__(self, context_length: Callable[[str], int | None]) -> None:
         """`context_length` asks the server for a model's context, and gives None if it does not say."""
         self._context_length = context_length
-        self._last: _Seen | None = None
-        self._counts: set[int] = set()  # the least and the greatest so far
+        self._last: _SeenPrompt | None = None
+        self._counts: set[int] = set()  # the least and the greatest count of prompt tokens so far
 
     def check(self, form: WireFormat, request: dict[str, Any], reply: Reply) -> str | None:
         """Return the sign that this prompt was cut, or None if there is none."""
@@ -52,10 +52,10 @@ class CutDetector:
             return None
         messages = _messages(form.messages(request))
         text = "\n".join(part for _, part in messages)
-        seen = _Seen(canonical([request.get(key) for key in ("model", "tools", "tool_choice")]), text, read)
+        seen = _SeenPrompt(canonical([request.get(key) for key in ("model", "tools", "tool_choice")]), text, read)
         self._counts = {min([read, *self._counts]), max([read, *self._counts])}
         sign = None
-        if self._is_believed(str(request.get("model")), messages, reply):
+        if self._is_plausible_count(str(request.get("model")), messages, reply):
             sign = (
                 _too_few(text, read, reply.from_ollama)
                 or self._did_not_grow(request, seen, reply.from_ollama)
@@ -64,7 +64,7 @@ class CutDetector:
         self._last = self._last if sign else seen
         return sign
 
-    def _is_believed(self, model: str, messages: list[tuple[str, str]], reply: Reply) -> bool:
+    def _is_plausible_count(self, model: str, messages: list[tuple[str, str]], reply: Reply) -> bool:
         """Return whether a cut could have left this count. Some proxies and mocks report a small, made-up one."""
         assert reply.usage is not None
         if reply.usage.prompt >= SMALLEST_CONTEXT * (0.45 if reply.from_ollama else 0.95):
@@ -74,7 +74,7 @@ class CutDetector:
             return reply.from_ollama and bool(sizes)
         return len(self._counts) > 1 or self._context_length(model) is not None
 
-    def _did_not_grow(self, request: dict[str, Any], now: _Seen, is_ollama: bool) -> str | None:
+    def _did_not_grow(self, request: dict[str, Any], now: _SeenPrompt, is_ollama: bool) -> str | None:
         last = self._last
         if last is None or last.options != now.options or not now.text.startswith(last.text):
             return None

@@ -1,4 +1,4 @@
-"""A limit on the whole time of one HTTP request, and TCP keepalive while it waits."""
+"""This module limits the total time of one HTTP request, and turns on TCP keepalive while it waits."""
 
 import socket
 import threading
@@ -10,7 +10,7 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP
 
 
 class Deadline:
-    """httpx's own timeout holds for each read, so a response that trickles in would never meet it."""
+    """A deadline limits a whole request. httpx's timeout is per read, so a trickling response would never reach it."""
 
     def __init__(self, seconds: float) -> None:
         self.has_passed = False

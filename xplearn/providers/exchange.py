@@ -1,4 +1,4 @@
-"""A try as gates, budgets and evidence see it. All of it follows from the cassette."""
+"""This module holds `Exchange`, a try as gates, budgets and evidence see it. All of it follows from the cassette."""
 
 import re
 import sys
@@ -20,7 +20,7 @@ _IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
 
 
 class Demand(NamedTuple):
-    """What a request asks of the provider."""
+    """A demand is what a request asks of the provider: a model, a size of prompt and a limit on the reply."""
 
     model: str
     prompt_bytes: int
@@ -42,17 +42,17 @@ class Exchange:
     reply: Reply | None = None
     """Only an answered try has one."""
     usage: Usage | None = None
-    """What was billed for it, also where the reply was not used."""
+    """This is what was billed for the try, even if the reply was not used."""
     error: ApiError | None = None
     problem: str = ""
     cause: Cause | None = None
-    """Why the call failed for good with this try. That is the agent's failure."""
+    """This says why the call failed for good with this try. Such a failure counts as the agent's."""
     plain_json: bool = False
-    """It asks for JSON in words, because the server refused a schema."""
+    """This is true if the request asks for JSON in words, because the server refused a schema."""
     version: int = 2
-    """Of the cassette's format."""
+    """This is the version of the cassette's format."""
     body: str = ""
-    """The body of the response."""
+    """This is the body of the response."""
 
     @property
     def asked(self) -> str:
@@ -104,15 +104,15 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
     status, body = received.response.status.code, received.response.body.string
     if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
         return replace(exchange, status=status, problem="the connection closed before the reply came")
-    said, cause = exchange.form.read(received.response, provider), None
+    parsed, cause = exchange.form.read(received.response, provider), None
     if exchange.version == 1:
-        said, cause = version_1.migrated(said, received.response, attempt.position, provider)
+        parsed, cause = version_1.migrated(parsed, received.response, attempt.position, provider)
     exchange = replace(exchange, status=status, body=body, cause=cause)
-    if isinstance(said, ApiError):
-        return replace(exchange, outcome="error", error=said, problem=said.message)
+    if isinstance(parsed, ApiError):
+        return replace(exchange, outcome="error", error=parsed, problem=parsed.message)
     if received.set_aside:
-        return replace(exchange, outcome="set_aside", usage=said.usage, problem=received.set_aside)
-    return replace(exchange, outcome="answered", reply=said, usage=said.usage)
+        return replace(exchange, outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
+    return replace(exchange, outcome="answered", reply=parsed, usage=parsed.usage)
 
 
 def form_of(request: HttpRequest) -> WireFormat:

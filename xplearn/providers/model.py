@@ -1,4 +1,4 @@
-"""The model of a campaign: as a file asks for it, and as a run fixes it."""
+"""This module describes a campaign's model: as a file asks for it, and as a run fixes it."""
 
 import re
 from typing import Annotated, Literal
@@ -25,7 +25,7 @@ _SET_BY_XPLEARN = {
 
 
 def clean_url(url: str) -> str:
-    """A base URL fit to record. No complaint repeats it, since it may hold a key."""
+    """Return a base URL that is safe to record, or raise ValueError. No error repeats the URL, which may hold a key."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")
     if re.search(r"[@?#]", url):
         raise ValueError("a base URL may hold no credentials or query; put the key in LLM_API_KEY")
@@ -52,27 +52,27 @@ ProviderName = Annotated[str, AfterValidator(_known_provider)]
 
 class _Common(Data):
     aliases: list[ModelName] = Field(default=[], max_length=100)
-    """Other names under which this model may answer."""
+    """The model may also answer under these names."""
     max_tokens: int = Field(default=8192, ge=1, le=10_000_000)
-    """The limit on one reply, reasoning included."""
+    """This limits the tokens of one reply, reasoning included."""
     timeout: float = Field(default=960.0, gt=0, le=86_400)
-    """Seconds to wait for one reply. Moonshot itself gives up after 900."""
+    """This is how many seconds to wait for one reply. Moonshot itself gives up after 900."""
     requests_per_minute: float | None = Field(default=None, ge=0.01)
     price: Price | None = None
 
 
 class ModelChoice(_Common):
-    """A campaign's `[model]`. Flags and variables fill in what it leaves open."""
+    """This is a campaign's `[model]` table. Flags and variables fill in what it leaves open."""
 
     provider: str | None = None
     base_url: BaseUrl | None = None
     name: ModelName | None = None
     temperature: Annotated[float, Field(ge=0, lt=2)] | Literal[False] = Field(default=0.7, union_mode="left_to_right")
-    """It is left out if false, and for models that are known to refuse one."""
+    """No temperature is sent if this is false, or if the model is known to refuse one."""
     parameters: dict[str, JsonValue] = Field(default={})
-    """More fields for every request, such as `reasoning_effort`."""
+    """These fields are added to every request, such as `reasoning_effort`."""
     other_prices: dict[ModelName, Price] = Field(default={})
-    """Of a summariser or a transcriber."""
+    """These are the prices of the run's other models, such as a summariser or a transcriber."""
 
     @field_validator("parameters")
     @classmethod
@@ -83,7 +83,7 @@ class ModelChoice(_Common):
 
 
 class OtherModel(Data):
-    """A second model at the same URL."""
+    """This describes a further model at the same URL."""
 
     parameters: dict[str, JsonValue]
     price: Price | None
@@ -94,14 +94,14 @@ class Model(_Common):
     base_url: BaseUrl
     name: ModelName
     parameters: dict[str, JsonValue]
-    """All that each request holds besides the model's name and the messages."""
+    """These are the fields that each request holds besides the model's name and the messages."""
     keyed: bool
-    """Whether a key is sent."""
+    """This says whether an API key is sent."""
     fallback_from: ProviderName | None = None
-    """The provider that was wanted and had no key, where OpenRouter stands in."""
+    """If OpenRouter stands in for a provider that had no key, this names that provider."""
     others: dict[ModelName, OtherModel] = Field(default={})
 
     def named(self, name: str | None) -> "Model":
-        """One of the others, or else this model itself."""
+        """Return the other model of this name, or this model itself if there is none."""
         other = self.others.get(name or "")
         return self if other is None else self.model_copy(update={"name": name, **dict(other)})

@@ -1,4 +1,4 @@
-"""Prices, which are looked up once and recorded, so that a run's cost never changes afterwards."""
+"""This module holds prices, which are looked up once and recorded, so that a run's cost never changes afterwards."""
 
 from typing import Annotated, Any
 
@@ -9,11 +9,11 @@ from xplearn.providers.reply import Usage
 from xplearn.providers.table import host_of, provider_at
 
 PerMillion = Annotated[float, Field(ge=0, le=1e6)]
-_AUDIO_TOKENS_AN_HOUR = 50 * 3600  # as a request's size is reckoned
+_AUDIO_TOKENS_AN_HOUR = 50 * 3600  # the rate by which a request's size is estimated
 
 
 class Rates(Data):
-    """US dollars per million tokens. Cached input costs what other input costs, unless stated."""
+    """Rates are in US dollars per million tokens. Cached input costs the same as other input, unless stated."""
 
     input: PerMillion
     output: PerMillion
@@ -33,7 +33,7 @@ class Tier(Rates):
 class Price(Rates):
     tiers: list[Tier] = Field(default=[], max_length=20)
     audio_hour: PerMillion | None = None
-    """US dollars for transcribing an hour."""
+    """This is the price in US dollars of transcribing an hour of audio."""
 
     def of(self, usage: Usage) -> float | None:
         if usage.audio_seconds is not None and self.audio_hour is not None:
@@ -55,7 +55,7 @@ class Price(Rates):
 
 
 def look_up(base_url: str, model: str) -> Price | None:
-    """From the list that genai-prices carries offline. It holds only at the provider's own host."""
+    """Return a model's price from genai-prices' offline list, or None. It holds only at the provider's own host."""
     price_list = provider_at(base_url).price_list
     if price_list is None or host_of(base_url).endswith(".cn"):  # billed in yuan
         return None

@@ -1,4 +1,4 @@
-"""A provider's reply, in one form for all wire formats."""
+"""This module holds a provider's reply, in one form for all wire formats."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,15 +13,15 @@ INCOMPLETE = "the provider sent only a part of it"
 class Usage:
     prompt: int
     completion: int
-    """With reasoning."""
+    """This count includes the reasoning tokens."""
     cache_read: int
     cache_write: int
     billed: float | None
-    """Dollars, where the provider states them."""
+    """This is the cost in dollars, where the provider states it."""
     audio_seconds: float | None = None
-    """Where a transcription is billed by its length, and takes no tokens."""
+    """This is set where a transcription is billed by its length, and takes no tokens."""
     upstream: float = 0.0
-    """The part of `billed` that OpenRouter's upstream charged to the user's own key."""
+    """This is the part of `billed` that OpenRouter's upstream provider charged to the user's own key."""
 
     @property
     def total(self) -> int:
@@ -33,7 +33,7 @@ class ToolCall:
     id: str
     name: str
     arguments: str
-    """JSON, if the model wrote it well."""
+    """The arguments are JSON text, unless the model wrote them badly."""
     raw: dict[str, Any]
 
 
@@ -45,12 +45,12 @@ class Reply:
     reasoning: str
     tool_calls: tuple[ToolCall, ...]
     flaw: str
-    """Why it is not a whole answer, or empty."""
+    """This says why the reply is not a complete answer. It is empty if the reply is one."""
     usage: Usage | None
     digest: str
     items: tuple[dict[str, Any], ...] = ()
-    """The model's message, or the Responses API's output, as it came."""
+    """This holds the model's message, or the Responses API's output, as it was received."""
     logprobs: Any = None
     finish: str = ""
-    """Its finish reason, as JSON."""
+    """This is the reply's finish reason, as JSON."""
     from_ollama: bool = False

@@ -1,4 +1,4 @@
-"""From flags, variables and a campaign's `[model]`, in that order, to one model at one URL."""
+"""This module resolves flags, variables and a campaign's `[model]`, in that order, to one model at one URL."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -31,8 +31,8 @@ class Flags:
 
 
 @dataclass(frozen=True)
-class _Wish:
-    """What one source says about the endpoint."""
+class _EndpointSettings:
+    """This holds the provider and the URL that one source of settings names."""
 
     name: Setting | None
     url: Setting | None
@@ -45,7 +45,7 @@ class _Wish:
 
     @property
     def base_url(self) -> Setting | None:
-        """Stated, or meant by a name such as `moonshot-cn`. A provider's plain name leaves the region open."""
+        """Return the URL, stated or implied by a name like `moonshot-cn`. A plain name leaves the region open."""
         provider = self.provider
         if self.url or not self.name or not provider:
             return self.url
@@ -54,15 +54,20 @@ class _Wish:
 
 
 def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback: bool = False) -> tuple[Model, Access]:
-    """With `fallback`, OpenRouter stands in for a provider that has no key, unless a flag named that one."""
-    by_flag = _Wish(_flag("--provider", flags.provider), _url(_flag("--base-url", flags.base_url)))
-    by_variable = _Wish(variables.get("LLM_PROVIDER"), _url(variables.get("LLM_BASE_URL")))
-    by_campaign = _Wish(_in_campaign("provider", choice.provider), _in_campaign("base_url", choice.base_url))
+    """Return the model that a run will use, and the URL and key by which to reach it.
+
+    With `fallback`, OpenRouter stands in for a provider that has no key, unless a flag named that provider.
+    """
+    by_flag = _EndpointSettings(_flag("--provider", flags.provider), _url(_flag("--base-url", flags.base_url)))
+    by_variable = _EndpointSettings(variables.get("LLM_PROVIDER"), _url(variables.get("LLM_BASE_URL")))
+    by_campaign = _EndpointSettings(
+        _in_campaign("provider", choice.provider), _in_campaign("base_url", choice.base_url)
+    )
     named = by_flag.provider or _unless_in_conflict(by_campaign, by_variable)
 
     # A URL or a model that was meant for another provider does not carry over.
-    def meant(wish: _Wish) -> bool:
-        return named is None or wish.provider in (None, named)
+    def meant(source: _EndpointSettings) -> bool:
+        return named is None or source.provider in (None, named)
 
     general = variables.get("LLM_MODEL_NAME") if meant(by_variable) else None
     maker = by_campaign.provider or provider_of_model(choice.name or "")
@@ -70,7 +75,9 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
     provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
     own = variables.get(provider.model_variable)
     name = flags.model or (own.value if own else name) or provider.default_model
-    url = next((wish.base_url for wish in (by_flag, by_variable, by_campaign) if meant(wish) and wish.base_url), None)
+    url = next(
+        (source.base_url for source in (by_flag, by_variable, by_campaign) if meant(source) and source.base_url), None
+    )
     if url is None and provider is COMPATIBLE:
         raise BadInput("a compatible provider needs its URL: give --base-url or set LLM_BASE_URL")
     if name is None:
@@ -99,7 +106,7 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
 
 
 def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Model:
-    """A run has one endpoint, one key and one rate limit, so its other models must be served there too."""
+    """Return the model with the run's other models added. They must share its endpoint, key and rate limit."""
     provider, others = PROVIDERS[model.provider], {}
     for name in sorted(set(names) - {model.name}):
         maker = provider_of_model(name)
@@ -117,7 +124,7 @@ def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Mode
 
 
 def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:
-    """For `resume`. The run's own URL gets a key only if it is the provider's, or the user names it again."""
+    """Return the access for `resume`. The run's URL gets a key only if it is the provider's or the user repeats it."""
     url = _url(_flag("--base-url", flag) or Setting(last_url, "campaign", "the run's URL"))
     assert url is not None
     again = variables.get("LLM_BASE_URL")
@@ -137,8 +144,11 @@ def url_from_flag(value: str | None) -> str | None:
     return url.value if url else None
 
 
-def _unless_in_conflict(campaign: _Wish, variables: _Wish) -> Provider | None:
-    """Variables never move a local campaign to a paid provider, and we do not guess between two paid ones."""
+def _unless_in_conflict(campaign: _EndpointSettings, variables: _EndpointSettings) -> Provider | None:
+    """Return the provider that the campaign or else the variables name.
+
+    Variables never move a local campaign to a paid provider. If they conflict with a paid one, raise BadInput.
+    """
     if campaign.provider in (None, COMPATIBLE):
         return campaign.provider or variables.provider
     assert campaign.provider is not None

@@ -1,4 +1,4 @@
-"""What to do after a try that failed. A score must describe the agent, so only the agent's failures end a call."""
+"""This module decides what follows a failed try. A score must describe the agent, so only its failures end a call."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from xplearn.providers.exchange import Exchange
 from xplearn.record.cassette import Cause
 
 RESEND_WAITS = (0.2, 3.0, 12.0)
-"""Seconds before each new try of a call that may have been billed. After the last, the run stops."""
+"""These are the waits in seconds before resending a call that may have been billed. After the last, the run stops."""
 FAILURES_BEFORE_PROBING = 4
 PROBES_TO_BLAME_THE_REQUEST = 3
 PROBES_WHILE_OTHERS_FAIL_TOO = 10
@@ -24,23 +24,23 @@ def failure_of(exchange: Exchange) -> Failure:
 
 @dataclass
 class Retries:
-    """The history of one call.
+    """This holds the history of one call's failures and probes.
 
     To tell an outage from a request that the provider cannot serve, the client sends a probe: the same request with a
     short message in place of the real ones. If probes are answered while the request keeps failing, it is to blame.
     """
 
     asks_for_json: bool
-    """The request has a `response_format`."""
+    """This is true if the request has a `response_format`."""
     failures: int = 0
-    """Since the call began, in any start of the run. Rate limits do not count."""
+    """This counts the failures since the call began, in any start of the run. Rate limits do not count."""
     resent: int = 0
-    """How often this start of the run has sent it again after it was lost."""
+    """This counts how often this start of the run has sent the request again after it was lost."""
     answered_probes: int = 0
-    """In a row, each just after a failure of the request."""
+    """This counts the probes that were answered in a row, each just after a failure of the request."""
     probe_was_refused: bool = False
     others_were_answered: bool = False
-    """Since its first failure, another real call of the run has been answered."""
+    """This is true if another real call of the run has been answered since this one first failed."""
     others_are_failing: bool = False
 
     def count(self, exchange: Exchange) -> None:

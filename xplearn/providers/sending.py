@@ -1,4 +1,4 @@
-"""Sending one call until it is answered or has failed for good. Every try goes on the record."""
+"""This module sends one call until it is answered or has failed for good. Every try is recorded."""
 
 import json
 import uuid
@@ -28,7 +28,7 @@ class Call:
     form: WireFormat
     request: dict[str, Any]
     headers: Mapping[str, str] = field(default_factory=dict)
-    """Further headers. They may hold a key, so only their names are recorded."""
+    """These further headers may hold a key, so only their names are recorded."""
     upload: Callable[[], bytes] | None = None
     is_probe: bool = False
 
@@ -46,7 +46,7 @@ class Call:
 
 
 class Sender:
-    """Sends the calls of one unit."""
+    """A sender sends the calls of one unit."""
 
     def __init__(
         self,
@@ -66,14 +66,14 @@ class Sender:
         self._cuts = cut_prompts.CutDetector(connection.transport.context_length)
         self._must_stop = False
 
-    def settle(self, call: Call, retries: Retries) -> Exchange:
-        """Return the try that was answered, or the one with which the call failed for good. Raise Stopped."""
+    def send(self, call: Call, retries: Retries) -> Exchange:
+        """Return the try that was answered, or the one with which the call failed for good, or raise Stopped."""
         try:
-            return self._settle(call, retries)
+            return self._send_with_retries(call, retries)
         finally:
             self._connection.failing.discard(self._unit)
 
-    def _settle(self, call: Call, retries: Retries) -> Exchange:
+    def _send_with_retries(self, call: Call, retries: Retries) -> Exchange:
         connection, answers_before = self._connection, None
         while True:
             retries.others_were_answered = answers_before not in (None, connection.answers)

@@ -1,4 +1,4 @@
-"""Asking for JSON under a schema, and reading what comes back."""
+"""This module builds requests for JSON under a schema, and reads the JSON in replies."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _DECODER = json.JSONDecoder()
 
 
 def schema_format(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """For a request's `response_format`."""
+    """Return the `response_format` of a request that asks for this schema."""
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
 
 
@@ -41,7 +41,7 @@ def asking_for_json(request: dict[str, Any], form: int) -> dict[str, Any]:
 
 
 def json_object(text: str) -> dict[str, Any] | None:
-    """Return the JSON object in a reply, whatever thinking, prose or code fence is around it. Of several, the last."""
+    """Return the last JSON object in a reply, whatever thinking, prose or code fence is around it, or None."""
     found, position = None, 0
     if not text.lstrip().startswith("{"):
         text = text.rpartition("</think>")[2].partition("<think>")[0]

@@ -1,4 +1,4 @@
-"""The providers that xplearn knows: their hosts, variables and quirks. A new one is a row here."""
+"""This module lists the known providers with their hosts, variables and quirks. A new provider is added here."""
 
 import re
 from dataclasses import dataclass
@@ -14,26 +14,26 @@ from xplearn.core.files import suggest
 class Provider:
     name: str
     urls: dict[str, str]
-    """The names that it goes by, each with the base URL that it means."""
+    """This maps each of the provider's names to the base URL that it means."""
     hosts: str = "(?!)"
-    """A pattern for its own hosts. Recorded runs are judged by it, so it may only grow."""
+    """This pattern matches the provider's own hosts. Recorded runs are judged by it, so it may only grow."""
     key_variable: str = "LLM_API_KEY"
     model_variable: str | None = None
     default_model: str | None = None
     model_names: str = "(?!)"
-    """A pattern for how its models' names begin."""
+    """This pattern matches the beginning of the names of the provider's models."""
     limit_parameter: str = "max_completion_tokens"
     unique_ids: bool = True
     fixed_seed: bool = False
-    """Without a seed of ours, equal prompts would get equal replies."""
+    """This is true if equal prompts would get equal replies unless we send a seed."""
     throttles_as_quota: bool = False
-    """Its `insufficient_quota` is a rate limit."""
+    """This is true if the provider's `insufficient_quota` error means a rate limit."""
     nonce_header: str | None = None
     price_list: str | None = None
-    """Its name in genai-prices."""
+    """This is the provider's name in genai-prices."""
     openrouter_vendor: str | None = None
     transcriber: str | None = None
-    """Its model behind /audio/transcriptions."""
+    """This is the provider's model for /audio/transcriptions."""
 
 
 MOONSHOT = Provider(
@@ -88,7 +88,7 @@ OPENROUTER = Provider(
     limit_parameter="max_tokens",  # few of its hosts list the other name, and a request with that gets 404
     price_list="openrouter",
 )
-# Any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
+# This stands for any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
 COMPATIBLE = Provider(
     "compatible",
     urls={},
@@ -110,12 +110,12 @@ _SEES = re.compile(
 
 
 def sees_images(model: str) -> bool:
-    """As far as its name shows."""
+    """Return whether the model takes images, as far as its name shows."""
     return _SEES.match(model) is not None
 
 
 def needs_responses(provider: str, model: str) -> bool:
-    """OpenAI's reasoning models refuse tools in a chat completion unless their reasoning is off."""
+    """Return whether tools need the Responses API. OpenAI's models refuse them in a chat unless reasoning is off."""
     return provider == OPENAI.name and re.match(r"gpt-[5-9]|o\d", model) is not None
 
 
@@ -130,7 +130,7 @@ def provider_named(name: str, source: str) -> Provider:
 
 
 def provider_at(url: str) -> Provider:
-    """Whose own host this is. Only HTTPS on its usual port can show that."""
+    """Return the provider that owns the URL's host, or COMPATIBLE. Only HTTPS on its usual port proves ownership."""
     found = re.match(r"https://([^/?#]*?)(:443)?(/|$)", url.lower())
     own = (provider for provider in PROVIDERS.values() if found and re.fullmatch(provider.hosts, found[1]))
     return next(own, COMPATIBLE)
@@ -141,7 +141,7 @@ def provider_of_model(model: str) -> Provider | None:
 
 
 def host_of(url: str) -> str:
-    """With the port, and without any credentials."""
+    """Return the URL's host and port, without any credentials."""
     try:
         return urlsplit(url).netloc.rpartition("@")[2]
     except ValueError:
@@ -154,7 +154,7 @@ def parameters_for(
     parameters: dict[str, Any] = {provider.limit_parameter: max_tokens}
     if temperature is not False and not _FIXED_TEMPERATURE.match(model):
         parameters["temperature"] = temperature
-    if provider is OPENROUTER:  # by default it moves to other hosts, and drops parameters, without a word
+    if provider is OPENROUTER:  # by default it silently moves to other hosts and drops parameters
         only = {"only": ["openai"]} if model.startswith("openai/") and "gpt-oss" not in model else {}
         parameters["provider"] = {"allow_fallbacks": False, "require_parameters": True, **only}
     return parameters

@@ -1,4 +1,4 @@
-"""One rate limit for all the units of a run."""
+"""This module holds the rate limit that all the units of a run share."""
 
 import threading
 from time import monotonic
@@ -7,7 +7,7 @@ from xplearn.core.errors import Stopped
 from xplearn.record.stop_signal import StopSignal
 
 LONGEST_WAIT = 64.0  # past a minute, so that a per-minute window is empty again even if refusals count in it
-PATIENCE = 900.0
+LONGEST_TOTAL_WAIT = 900.0
 
 
 class Throttle:
@@ -17,7 +17,7 @@ class Throttle:
         self._lock = threading.Lock()
         self._not_before = 0.0
         self._backed_off_until = 0.0
-        self._waited = 0.0  # since the last answer
+        self._waited = 0.0  # seconds waited since the last answer
 
     def wait_for_turn(self) -> None:
         while True:
@@ -29,7 +29,7 @@ class Throttle:
             self._stop_signal.sleep(delay)
 
     def back_off(self, advised: float, problem: str) -> float:
-        """Holds back every unit, and says for how long.
+        """Hold back every unit, and return for how many seconds.
 
         Waits double whatever the provider advises: Moonshot advises one second even at 3 requests a minute.
         """
@@ -38,8 +38,10 @@ class Throttle:
             # Calls that were in flight together are refused together, and count as one refusal.
             wait = max(advised, left or min(self._waited + 1, LONGEST_WAIT))
             self._waited += wait - left
-            if self._waited > PATIENCE:
-                raise Stopped(f"the provider is not ready to answer within {PATIENCE / 60:.0f} minutes: {problem}")
+            if self._waited > LONGEST_TOTAL_WAIT:
+                raise Stopped(
+                    f"the provider is not ready to answer within {LONGEST_TOTAL_WAIT / 60:.0f} minutes: {problem}"
+                )
             self._backed_off_until = monotonic() + wait
             return wait
 

@@ -1,4 +1,4 @@
-"""The only code that touches the network."""
+"""This module sends HTTP requests to providers. No other code in this package touches the network."""
 
 import ipaddress
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What some calls took, in all."""
+"""This module totals the tokens and the cost of a set of calls."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -15,19 +15,19 @@ class TotalUsage(Data):
 
     calls: int
     failed_tries: int
-    """Error replies, replies that were set aside, and tries that made no connection."""
+    """This counts error replies, replies that were set aside, and tries that made no connection."""
     lost_calls: int
-    """Sent and never answered, and so perhaps billed."""
+    """This counts the tries that were sent and never answered, and so were perhaps billed."""
     prompt_tokens: int | None
     completion_tokens: int | None
     total_tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """The answered calls that the totals of tokens lack."""
+    """This counts the answered calls that are missing from the totals of tokens."""
     calls_without_cost: int = 0
-    """The answered calls that the cost lacks."""
+    """This counts the answered calls that are missing from the cost."""
     probes: int = 0
-    """Short requests that were answered, sent to tell an outage from a bad request."""
+    """This counts the answered probes, which are short requests sent to tell an outage from a bad request."""
 
     @classmethod
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:

@@ -1,4 +1,4 @@
-"""Settings from the environment and from `.env`, each with where it came from."""
+"""This module reads settings from the environment and from `.env`, and notes where each came from."""
 
 import io
 import os
@@ -44,7 +44,7 @@ class Variables:
         return cls(os.environ, dotenv_values(stream=io.StringIO(text), interpolate=False))
 
     def get(self, name: str | None) -> Setting | None:
-        """The environment comes first. An empty value is no value."""
+        """Return a variable from the environment, or else from `.env`. An empty value counts as unset."""
         if name is None:
             return None
         value = self.environment.get(name, "").strip()
@@ -55,6 +55,6 @@ class Variables:
         return Setting(value, ".env", name) if value else None
 
     def secrets(self) -> list[str]:
-        """Every provider's key in sight, the longest first."""
+        """Return every provider's key in the environment and in `.env`, the longest first."""
         in_sight = [read(name) for name in KEY_VARIABLES for read in (self.get, self.from_file)]
         return sorted({setting.value for setting in in_sight if setting}, key=len, reverse=True)

@@ -1,4 +1,4 @@
-"""The migration of tries from version 1 of the cassette.
+"""This module migrates tries from version 1 of the cassette.
 
 Version 2 records what the client decided about each try. Version 1 did not, so those decisions are worked out here.
 """
@@ -17,30 +17,30 @@ _NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
 
 
 def migrated(
-    said: Reply | ApiError, response: HttpResponse, position: Position, provider: Provider
+    parsed: Reply | ApiError, response: HttpResponse, position: Position, provider: Provider
 ) -> tuple[Reply | ApiError, Cause | None]:
     """Return the reply or the error as its run took it, and the cause if the call failed for good with it."""
     status = response.status.code
-    if isinstance(said, Reply):
+    if isinstance(parsed, Reply):
         if any(found[1] for found in _NOT_FINITE.finditer(response.body.string)):
             return ApiError("junk", "HTTP 200, but its JSON holds a number that is not finite"), None
-        return replace(said, flaw=_flaw(said, response)), None
-    if status == 429 and said.kind == "request":
-        said = replace(said, kind="rate_limit")
-    if status == 400 and said.kind == "setup" and "model.max_tokens" in said.message:
-        said = replace(said, kind="request")
-    if said.kind == "rate_limit" and (status not in (200, 429) or "overloaded" in response.body.string):
-        said = replace(said, kind="outage")  # only a plain rate limit was waited out
+        return replace(parsed, flaw=_flaw(parsed, response)), None
+    if status == 429 and parsed.kind == "request":
+        parsed = replace(parsed, kind="rate_limit")
+    if status == 400 and parsed.kind == "setup" and "model.max_tokens" in parsed.message:
+        parsed = replace(parsed, kind="request")
+    if parsed.kind == "rate_limit" and (status not in (200, 429) or "overloaded" in response.body.string):
+        parsed = replace(parsed, kind="outage")  # only a plain rate limit was waited out
     if position.ends_the_cassette:
         is_retried = status in (200, 429, *_RETRIED.get(provider.name, (500, 502, 503, 504)))
-        is_spent = said.kind == "outage" and status != 402 and (not is_retried or position.number >= _TRIES)
-        gave_up = is_spent or (said.kind == "request" and status != 404)
+        is_spent = parsed.kind == "outage" and status != 402 and (not is_retried or position.number >= _TRIES)
+        gave_up = is_spent or (parsed.kind == "request" and status != 404)
     else:
         gave_up = position.ends_the_call
     if not gave_up:
-        return said, None
-    cause = said.cause if said.cause in ("context_length", "content_filter") else None
-    return said, cause or ("refused" if said.kind == "request" else "kept_failing")
+        return parsed, None
+    cause = parsed.cause if parsed.cause in ("context_length", "content_filter") else None
+    return parsed, cause or ("refused" if parsed.kind == "request" else "kept_failing")
 
 
 def _flaw(reply: Reply, response: HttpResponse) -> str:

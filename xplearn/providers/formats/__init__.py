@@ -1,4 +1,4 @@
-"""The wire formats, one module each. The client, a user's SDK client and the audit all read calls through these."""
+"""This package has one module for each wire format. The client, a user's SDK client and the audit all use them."""
 
 from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.formats.chat import ChatCompletions

@@ -1,4 +1,4 @@
-"""The format of /chat/completions."""
+"""This module holds the wire format of /chat/completions."""
 
 import sys
 from typing import Any
@@ -29,7 +29,7 @@ class ChatCompletions(WireFormat):
         return _reply(body, choice, response) if isinstance(field_of(choice, "message"), dict) else None
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
-        """A stream that breaks off has no finish reason, and so is judged as incomplete."""
+        """Join a stream into one body. A stream that breaks off has no finish reason, and so counts as incomplete."""
         whole: dict[str, Any] = {}
         choice: dict[str, Any] = {}
         texts: dict[str, list[str]] = {"content": [], "refusal": []}
@@ -65,7 +65,7 @@ class ChatCompletions(WireFormat):
 
 
 def _choice(body: Any) -> Any:
-    """Return the choice to read. We ask for one; in another's record, one that did not finish speaks for them all."""
+    """Return the choice to read. We ask for one; if another program's record has several, prefer an unfinished one."""
     choices = field_of(body, "choices")
     listed = choices if isinstance(choices, list) else []
     return min(listed, key=lambda one: field_of(one, "finish_reason") in _FINISHED, default=None)

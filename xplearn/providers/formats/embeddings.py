@@ -1,4 +1,4 @@
-"""The format of /embeddings."""
+"""This module holds the wire format of /embeddings."""
 
 from typing import Any
 

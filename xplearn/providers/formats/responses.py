@@ -1,4 +1,4 @@
-"""The format of /responses, OpenAI's Responses API."""
+"""This module holds the wire format of /responses, OpenAI's Responses API."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ class Responses(WireFormat):
         return reply and replace(reply, items=tuple(objects(body.get("output"))))
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
-        """The stream repeats the whole response as it grows, so the last copy is the body."""
+        """Return the last copy of the response in the stream, which repeats the whole response as it grows."""
         copies = objects([event.get("response") for event in events])
         return copies[-1] if copies else {}
 

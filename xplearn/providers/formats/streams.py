@@ -1,4 +1,4 @@
-"""Puts a streamed reply together, as the body that the same call would have had without streaming."""
+"""This module joins a streamed reply into the body that the same call would have had without streaming."""
 
 import json
 import re
