@@ -1,1 +1,1 @@
-"""Gates say whether a run followed its protocol; claims say what was expected of it."""
+"""This package holds gates, which say whether a run followed its protocol, and claims, which state expectations."""

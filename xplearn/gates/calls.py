@@ -1,4 +1,4 @@
-"""The gates on provider calls. Each reads the tries in order, so a live run can stop at the first breach."""
+"""This module holds the gates on provider calls. Each reads tries in order, so a run can stop at the first breach."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -14,21 +14,21 @@ from xplearn.providers.sending import advice
 from xplearn.providers.table import PROVIDERS, host_of, provider_at
 
 Check = Callable[[Exchange], str | None]
-"""Says what is wrong with a try, in a way that no later try can mend."""
+"""A check returns what is wrong with a try, if no later try can mend it, or else None."""
 
 
 class CallGate(Data):
     name: str
 
     def foresee(self, model: Model) -> str | None:
-        """Why this gate is bound to fail, where that shows before the first call."""
+        """Return why this gate is bound to fail, if that shows before the first call, or else None."""
         return None
 
     def checker(self, model: Model) -> Check:
         raise NotImplementedError
 
     def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
-        """The verdict where no single try broke the gate."""
+        """Return whether the gate passes, and the detail, given that no single try broke it."""
         raise NotImplementedError
 
     def judge(self, exchanges: Sequence[Exchange], model: Model) -> Verdict:
@@ -140,7 +140,7 @@ def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
 
 
 class NoApiError(CallGate):
-    """No error reply, except a rate limit or an overload that was waited out. A lost call is not an error reply."""
+    """No try got an error reply, except a rate limit or an overload that was waited out. A lost call is not one."""
 
     name: Literal["no_api_error"] = "no_api_error"
     retry: bool = False

@@ -1,4 +1,4 @@
-"""A claim is an expected outcome. It is fixed before the run, and never decides acceptance."""
+"""This module holds claims. A claim is an expected outcome that is fixed before a run and never decides acceptance."""
 
 import math
 import operator
@@ -11,13 +11,13 @@ from xplearn.gates.verdict import Verdict
 
 _TESTS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
 _ESTIMATES = ("mean", "share", "median", "difference")
-"""The keys of the figures whose 95% interval stands beside them, as `low` and `high`."""
+"""These are the keys of the figures whose 95% interval stands beside them, as `low` and `high`."""
 
 
 class Claim(Data):
     name: str = Field(min_length=1, max_length=200)
     figure: str = Field(max_length=200)
-    """A path into the evidence's arms, such as `q_learning.evaluation.victory_rate`."""
+    """This is a path into the evidence's arms, such as `q_learning.evaluation.victory_rate`."""
     equals: bool | int | float | None = None
     at_least: int | float | None = None
     at_most: int | float | None = None

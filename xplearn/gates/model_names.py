@@ -1,4 +1,4 @@
-"""Whether two names mean the same model."""
+"""This module decides whether two names mean the same model."""
 
 import re
 
@@ -9,7 +9,7 @@ _ANSWERS_AS = {"gpt-5.6": "gpt-5.6-sol", "deepseek-reasoner": "deepseek-v4-flash
 
 
 def same_model(asked: str, answered: str) -> bool:
-    """True also for a dated snapshot of it, and for OpenRouter's habit of reordering the words."""
+    """Return whether both names mean one model. A dated snapshot counts, as does OpenRouter's reordering of words."""
     asked, answered = (_ROUTE.sub("", name.lower()) for name in (asked, answered))
     return bool(asked) and _parts(asked) in (_parts(answered), _parts(_DATE.sub("", answered)))
 

@@ -1,4 +1,4 @@
-"""Stops a run's spending as soon as one of its gates can no longer pass."""
+"""This module stops a run's spending as soon as one of its gates can no longer pass."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ class GateMonitor:
         model: Model | None,
         halt: Callable[[str], None],
     ) -> None:
-        self.doomed = False
+        self.has_failed = False
         self._names = names
         self._checks = [(gate.name, gate.checker(model)) for gate in gates] if model else []
         self._halt = halt
@@ -29,7 +29,7 @@ class GateMonitor:
                     self.broken(name)
 
     def broken(self, name: str) -> None:
-        """For arms, which see what calls do not show. A gate that the campaign lacks is no reason to stop."""
+        """Halt the run, if its campaign has this gate, which cannot pass. Arms report here what calls do not show."""
         if name in self._names:
-            self.doomed = True
+            self.has_failed = True
             self._halt(f"the gate {name} can no longer pass")

@@ -2,7 +2,7 @@ from xplearn.core.data import Data
 
 
 class Verdict(Data):
-    """Of a gate or a claim."""
+    """A verdict is the outcome of judging a gate or a claim."""
 
     name: str
     passed: bool
