@@ -1,4 +1,4 @@
-"""Statistics that come out the same on every machine."""
+"""This package computes statistics that come out the same on every machine."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ def total(values: Iterable[float], digits: int = DIGITS) -> float:
 
 
 def mean(values: Sequence[float]) -> float | None:
-    """None for no values: an unmeasured figure is never zero."""
+    """Return the mean, or None if there are no values: an unmeasured figure is never zero."""
     return rounded(math.fsum(values) / len(values)) if values else None
 
 

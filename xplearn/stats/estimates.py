@@ -1,4 +1,4 @@
-"""Means, shares and medians over seeds, each with its 95% interval or the reason why it has none."""
+"""This module holds means, shares and medians over seeds, each with its 95% interval or the reason it has none."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self
@@ -17,14 +17,14 @@ WhyNoInterval = Annotated[str | None, Field(exclude_if=lambda reason: reason is 
 
 
 class Limits(NamedTuple):
-    """The least and the most that a seed which was not run is taken to be able to give."""
+    """These are the least and the greatest value that a seed which was not run is assumed to be able to give."""
 
     least: float
     most: float
 
 
 class Estimate(Data):
-    """A mean over seeds, with its 95% interval."""
+    """An estimate is a mean over seeds, with its 95% interval."""
 
     mean: float
     low: float | None
@@ -33,7 +33,7 @@ class Estimate(Data):
     most: float | None = Field(default=None, exclude_if=lambda limit: limit is None)
     """The interval allows for seeds anywhere between these two limits. Release 0.1.0 had none."""
     detail: WhyNoInterval = None
-    """Why there is no interval."""
+    """This says why there is no interval."""
 
     @classmethod
     def of(cls, values: Sequence[float], limits: Limits | str) -> Self:
@@ -58,7 +58,7 @@ class Estimate(Data):
 
 
 class Successes(Data):
-    """A number of seeds, and their share with its 95% interval."""
+    """This holds the number of seeds that succeeded, and their share with its 95% interval."""
 
     count: int
     share: float
@@ -72,16 +72,19 @@ class Successes(Data):
 
 
 class MedianEpisodes(Data):
-    """The episodes that it took. A seed that never got there counts as the slowest; null means it is one of those."""
+    """This is the median number of episodes that the seeds took to reach a goal.
+
+    A seed that never got there counts as the slowest. A median or a bound that falls on such a seed is null.
+    """
 
     never: int
     median: int | None
-    """Of an even number, the higher of the middle two."""
+    """With an even number of seeds, this is the higher of the middle two."""
     low: int | None
     high: int | None
-    """The 95% interval, from the order of the values."""
+    """`low` and `high` bound the 95% interval, which comes from the order of the values."""
     detail: WhyNoInterval = None
-    """Why there is no interval. Both bounds are then null."""
+    """This says why there is no interval. Both bounds are then null."""
 
     @classmethod
     def of(cls, waits: Sequence[int | None]) -> Self:
@@ -93,7 +96,7 @@ class MedianEpisodes(Data):
 
 
 class Difference(Data):
-    """One arm less another, seed by seed."""
+    """This holds one arm's figures minus another's, paired seed by seed."""
 
     against: str
     seeds: int

@@ -1,4 +1,4 @@
-"""Intervals for a mean, a share and a median.
+"""This module computes intervals for a mean, a share and a median.
 
 They use only arithmetic, exact sums and square roots, which give the same bits on every machine.
 """

@@ -1,4 +1,4 @@
-"""The paired comparison of two conditions on the same tasks."""
+"""This module compares two conditions on the same tasks, pair by pair."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MISSED_ALTOGETHER = Decimal("0.06")
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
-    """The exact two-sided chance of a sum this far from 0 if each difference's sign were a coin toss.
+    """Return the exact two-sided chance of a sum this far from 0 if each difference's sign were a coin toss.
 
     Where all differences are -1, 0 or 1, this is the exact McNemar test.
     """
@@ -80,7 +80,7 @@ def detectable_difference(differences: Sequence[Fraction]) -> float | None:
         effect = thousandths / 1000
         square = min(noise + effect, 1.0)
         spread = Z_95 * math.sqrt(square / count) + Z_POWER_80 * math.sqrt((square - effect * effect) / count)
-        if effect >= spread + 1 / (count * scale):  # the last term is for the test's being exact
+        if effect >= spread + 1 / (count * scale):  # the last term allows for the test being exact
             return effect
     return None
 
