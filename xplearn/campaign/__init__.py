@@ -1,1 +1,1 @@
-"""Campaign definitions, the one runner, and the evidence that it builds."""
+"""This package holds campaign definitions, the one runner, and the evidence that it builds."""

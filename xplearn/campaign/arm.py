@@ -1,4 +1,4 @@
-"""The protocol between the runner and an arm, which is one condition of an experiment."""
+"""This module holds the interface between the runner and an arm, which is one condition of an experiment."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -19,7 +19,7 @@ from xplearn.stats.estimates import Difference
 
 @dataclass
 class Context:
-    """All that a unit of work can reach outside itself. It has no clock, and no client that does not record."""
+    """A context is all that a unit of work can reach outside itself. It has no clock and no unrecorded client."""
 
     unit: str
     seed: int
@@ -27,20 +27,20 @@ class Context:
     client: Client | None
     emit: Listener
     broken: Callable[[str], None]
-    """Tells the runner that the gate of this name can no longer pass."""
+    """This callback tells the runner that the gate of this name can no longer pass."""
     stop: Callable[[str], None]
     worker_pool: "WorkerPool[Context]"
     run: str
     started_at: str
     gates: Mapping[str, Any]
-    """The campaign's gates by name, so that an arm can see when one of their limits is passed."""
+    """These are the campaign's gates by name, so that an arm can see when one of their limits is passed."""
     live: Any
-    """What the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
+    """This is what the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
     stopped: bool = False
 
     @contextmanager
     def until_stopped(self) -> Iterator[None]:
-        """Let a stop leave this block and no more, so that the arm can still report what it has."""
+        """Catch a stop at the end of this block, so that the arm can still report what it has."""
         try:
             yield
         except Stopped as stop:
@@ -49,7 +49,7 @@ class Context:
 
 
 class Result(Data):
-    """An arm's part of the evidence."""
+    """A result is an arm's part of the evidence."""
 
     kind: str
 
@@ -66,11 +66,11 @@ class Result(Data):
 class Outcome:
     result: Result
     files: Mapping[str, Data] = field(default_factory=dict)
-    """What was learned, by the last part of its file name. It is saved beside the evidence."""
+    """These hold what was learned, keyed by the last part of the file name. They are saved beside the evidence."""
 
 
 class Pairing(NamedTuple):
-    """How an arm is compared with another, seed by seed."""
+    """A pairing says how an arm is compared with another, seed by seed."""
 
     against: str | None
     seeds: object
@@ -79,59 +79,59 @@ class Pairing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Requirements:
-    """What an arm needs from a run. The runner plans, limits and checks a campaign by this alone."""
+    """This states what an arm needs from a run. The runner plans, limits and checks a campaign by this alone."""
 
     calls_a_model: bool = False
     other_models: Sequence[str] = ()
     default_temperature: bool = True
-    """Whether its requests get a temperature that the campaign does not state."""
+    """This says whether the arm's requests get a temperature where the campaign states none."""
     code: Sequence[str] = ()
-    """The keys of the plugins that it runs."""
+    """These are the keys of the plugins that the arm runs."""
     resources: Collection[str] = ()
-    """The fields of `LocalResources` that have an effect on it."""
+    """These are the fields of `LocalResources` that affect the arm."""
     units: Sequence[str] = ()
-    """The further units that it runs in the worker pool. Each is named `ARM-UNIT`, and the arm itself is one too."""
+    """The arm runs these further units in the worker pool. Each is named `ARM-UNIT`; the arm itself is a unit too."""
     inner: "Arm | None" = None
-    """An arm that it runs in each of its units. Gates judge that one in its place."""
+    """The arm runs this inner arm in each of its units. Gates judge the inner arm in its place."""
     pairing: Pairing | None = None
     lacks_inputs: bool = False
-    """It must still be prepared."""
+    """This is true if the arm must still be prepared."""
     private: bool = False
-    """Its record holds text that may not be passed on."""
+    """This is true if the arm's record holds text that may not be shared."""
     most_steps: int = 0
     most_calls: int | None = 0
-    """The most calls that it can make if every reply is usable, or None if only the budget limits them."""
+    """The arm makes at most this many calls if every reply is usable. None means that only the budget limits them."""
     most_repeated_calls: int = 0
-    """The most calls that it can add by asking again after an unusable reply."""
+    """The arm adds at most this many calls by asking again after an unusable reply."""
     core_seconds: float = 0
-    """An estimate of any computation that `most_steps` leaves out."""
+    """This estimates any computation that `most_steps` leaves out."""
 
 
 class Preparation(NamedTuple):
-    """What an arm may use to fill in its inputs."""
+    """This holds what an arm may use to fill in its inputs."""
 
     resources: LocalResources
     choice: ModelChoice
-    """The campaign's `[model]` as it was written."""
+    """This is the campaign's `[model]` as it was written."""
     model: Model | None
 
 
 class Arm(Data):
-    """The settings of an arm, and the code that runs it. A subclass is made known with `kinds.register`."""
+    """An arm holds one condition's settings and the code that runs it. Register a subclass with `kinds.register`."""
 
     result_type: ClassVar[type[Result]]
     takes_seeds: ClassVar[bool] = False
-    """Whether it runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
+    """This says whether the arm runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
 
     kind: str
     protocol: int
-    """The version of this kind's logic. Its default rises with any change that alters a replay."""
+    """This is the version of this kind's logic. Its default rises with any change that alters a replay."""
     seed: Count | None = None
-    """This arm's seed, in place of the campaign's."""
+    """If this is set, the arm uses it in place of the campaign's seed."""
 
     @classmethod
     def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
-        """Return the table of a campaign file with any shorthand of this kind written out. Raise ValueError."""
+        """Return a campaign file's table with any shorthand of this kind written out, or raise ValueError."""
         return table
 
     def requirements(self) -> Requirements:
@@ -154,13 +154,13 @@ R = TypeVar("R", bound=Result)
 
 
 class ArmGate(Data, Generic[A, R]):
-    """A gate on what the arms did. It sees the arms that it can judge, and no others."""
+    """An arm gate judges what the arms did. It sees the arms that it can judge, and no others."""
 
     judges: ClassVar[type[Arm]]
     needs: ClassVar[int] = 1
-    """With fewer such arms it could not fail, and the campaign is refused."""
+    """The gate needs this many arms to judge. With fewer it could not fail, and the campaign is refused."""
     speaks_of_all: ClassVar[bool] = False
-    """Its verdict is about every arm, so a campaign with one that it cannot judge is refused."""
+    """If this is true, the verdict covers every arm, so a campaign with an arm that it cannot judge is refused."""
     required_from_protocol: ClassVar[int | None] = None
     """A campaign gets this gate unasked if it has an arm to judge of this protocol or a later one."""
     forbids_asking_again: ClassVar[bool] = False

@@ -1,4 +1,4 @@
-"""Earlier attempts at a definition, so that a run cannot pass for a first try when it was not."""
+"""This module finds earlier attempts at a definition, so that a repeated run cannot pass for a first try."""
 
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,16 @@ from xplearn.record.schema import load
 
 
 def earlier_attempts(root: Path, definition: Definition) -> list[EarlierAttempt]:
-    """The runs under this root that tried the same thing."""
-    wanted, attempts = _essence(definition.plain()), []
+    """Return the runs under this root that had the same seed, arms, gates and model."""
+    wanted, attempts = _fingerprint(definition.plain()), []
     for folder in all_runs(root):
         try:
             stored = folder.read_manifest()
             theirs = stored["definition"]
-            # Through the model, which fills in any key that an older xplearn did not have.
+            # Loading it through the model fills in any key that an older xplearn did not have.
             if (
                 theirs["seed"] != definition.seed
-                or _essence(load(Definition, theirs, folder.manifest).plain()) != wanted
+                or _fingerprint(load(Definition, theirs, folder.manifest).plain()) != wanted
             ):
                 continue
         except (BadInput, Mismatch, LookupError, TypeError):
@@ -37,7 +37,7 @@ def earlier_attempts(root: Path, definition: Definition) -> list[EarlierAttempt]
     return attempts
 
 
-def _essence(definition: dict[str, Any]) -> str:
-    """A new name, claim, budget or port does not make a fresh start."""
+def _fingerprint(definition: dict[str, Any]) -> str:
+    """Return a hash of what identifies an attempt. A new name, claim, budget or port does not change it."""
     model = definition["model"] and [definition["model"][key] for key in ("provider", "name", "parameters")]
     return digest([definition["seed"], definition["arms"], definition["gates"], model])

@@ -1,4 +1,4 @@
-"""Compares the user's code at hand with the versions of it that a run's journal names."""
+"""This module compares the user's code at hand with the versions of it that a run's journal names."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Opening the connection that the units of a live run share."""
+"""This module opens the connection that the units of a live run share."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -16,9 +16,9 @@ from xplearn.record.stop_signal import StopSignal
 
 @contextmanager
 def open_connection(
-    record: RunRecord, access: Access, earlier: Sequence[Exchange], watch: GateMonitor, stop_signal: StopSignal
+    record: RunRecord, access: Access, earlier: Sequence[Exchange], monitor: GateMonitor, stop_signal: StopSignal
 ) -> Iterator[LiveConnection]:
-    """`earlier` holds the recorded tries, from which the budget and the model's version carry on."""
+    """Open the connection. `earlier` holds the recorded tries, from which the budget and model version carry on."""
     from xplearn.providers.transport import Transport
 
     model, gates = record.definition.model, record.definition.call_gates
@@ -31,7 +31,7 @@ def open_connection(
             meter=Meter(record.budget, model, earlier),
             throttle=Throttle(stop_signal, model.requests_per_minute),
             versions=ModelVersions(model.aliases, earlier),
-            observe=watch.observe,
+            observe=monitor.observe,
             would_reject=lambda exchange: any(check(exchange) for check in model_checks),
             is_strict=any(isinstance(gate, NoApiError) and not gate.retry for gate in gates),
             required_fields=frozenset(name for kind, name in fields.items() if kind in map(type, gates)),

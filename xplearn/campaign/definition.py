@@ -1,4 +1,4 @@
-"""A campaign as its file states it, and as a manifest fixes it."""
+"""This module describes a campaign: as its file states it, and as a manifest fixes it."""
 
 from collections import Counter
 from typing import Any, Self, get_args
@@ -28,7 +28,7 @@ class _Plan(Data):
     budget: Budget = Field(default_factory=Budget)
     arms: dict[Slug, AnyArm] = Field(min_length=1, max_length=256)
     labels: dict[Slug, str] = Field(default={})
-    """The settings that a grid gave each of its arms."""
+    """Each label states the settings that a grid gave one of its arms."""
     claims: list[Claim] = Field(default=[], max_length=100)
 
     @property
@@ -140,7 +140,7 @@ class _Plan(Data):
                     raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, which is of the kind {kind}")
 
     def _check_figure(self, claim: Claim) -> None:
-        """A typo in a claim should show before the run is paid for."""
+        """Check that a claim names a real figure, so that a typo shows before the run is paid for."""
         known: dict[str, Any] = {name: arm.result_type for name, arm in self.arms.items()}
         types: list[Any] = []
         for key in claim.figure.split("."):
@@ -161,10 +161,10 @@ def _units(name: str, needs: Requirements) -> list[str]:
 
 
 class Campaign(_Plan):
-    """A file in `campaigns/`. Worlds, prompts and saved files may be given by name or path."""
+    """A campaign is what a file in `campaigns/` states. It may give worlds, prompts and saved files by name or path."""
 
     seed: Count | None = None
-    """Drawn and recorded if absent."""
+    """If no seed is given, one is drawn at random and recorded."""
     model: ModelChoice = Field(default_factory=ModelChoice)
 
     @model_validator(mode="after")
@@ -180,12 +180,12 @@ class Campaign(_Plan):
 
 
 class Definition(_Plan):
-    """A campaign with nothing left open, so that no later change to a default or a file can alter a run."""
+    """A definition is a campaign with nothing left open, so no later change to a default or a file alters a run."""
 
     seed: Count
     model: Model | None
     overrides: list[str]
-    """The keys that `--set` changed."""
+    """These are the keys that `--set` changed."""
 
     @model_validator(mode="after")
     def _leaves_nothing_open(self) -> Self:

@@ -1,4 +1,4 @@
-"""The most that a run can spend, for `--dry-run`."""
+"""This module estimates the most that a run can spend, for `--dry-run`."""
 
 from xplearn import stats
 from xplearn.campaign.definition import Definition
@@ -6,10 +6,10 @@ from xplearn.core.data import Data
 
 
 class CostEstimate(Data):
-    """Null where nothing bounds the figure, or no price is known."""
+    """Each figure is an upper bound. It is null where nothing bounds it, or no price is known."""
 
     calls_needed: int | None
-    """By the protocol, at most. A lost call that is sent again comes on top."""
+    """The protocol needs at most this many calls. A lost call that is sent again comes on top."""
     calls: int | None
     tokens: int | None
     cost_usd: float | None

@@ -1,4 +1,4 @@
-"""The evidence: all that follows from a record. It takes no time or path from the machine that builds it."""
+"""This module holds the evidence, which is all that follows from a record. It uses no local time or path."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -29,14 +29,14 @@ class ModelUsed(Data):
     provider: str
     name: str
     hosts: list[str]
-    """Those that were really called."""
+    """These are the hosts that were really called."""
     official_hosts: bool
     answered_as: list[str]
     fallback_from: str | None
-    """The provider that had no key, where OpenRouter stood in."""
+    """If OpenRouter stood in for a provider that had no key, this names that provider."""
     price: Price | None
     plain_json_calls: int = 0
-    """The answered calls that asked for plain JSON, because the server refused a schema."""
+    """This counts the answered calls that asked for plain JSON, because the server refused a schema."""
 
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
@@ -60,7 +60,7 @@ class FailedTry(Data):
     status: int | None
     problem: str
     cause: Cause | None = None
-    """Why the call failed for good with this try. Without a cause, the call was sent again or the run stopped."""
+    """This says why the call failed for good with this try. Without a cause, it was sent again or the run stopped."""
 
 
 def failed_tries(exchanges: Sequence[Exchange]) -> list[FailedTry]:
@@ -76,19 +76,19 @@ class Hashes(Data):
     journal: Sha256
     cassettes: dict[Slug, Sha256]
     files: dict[str, Sha256]
-    """Of the canonical JSON of what the agents learned, which lies beside this file."""
+    """These hash the canonical JSON of what the agents learned, which is saved beside the evidence."""
 
 
 class Evidence(Data):
     schema_version: Literal[1, 2] = 2
     release: str = "0.1.0"
-    """The release that wrote this file, and that can replay it. `software` names the one that began the run."""
+    """This release wrote the file, and can replay it. `software` names the release that began the run."""
     run: str
     campaign: str
     title: str
     accepted: bool
     status: Status
-    """`halted`: ended early, because a gate could no longer pass. `unfinished`: can be resumed."""
+    """A `halted` run ended early, because a gate could no longer pass. An `unfinished` run can be resumed."""
     started_at: str
     software: Software
     seed: int
@@ -102,11 +102,11 @@ class Evidence(Data):
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]
     differences: dict[Slug, Difference] = Field(default={}, exclude_if=lambda found: not found)
-    """Of each arm that names another with `against`."""
+    """This holds the paired difference for each arm that names another with `against`."""
     labels: dict[Slug, str] = Field(default={}, exclude_if=lambda found: not found)
-    """The settings that a grid gave each of its arms."""
+    """Each label states the settings that a grid gave one of its arms."""
     code: list[dict[str, Sha256]] = Field(default=[], exclude_if=lambda found: not found)
-    """The hashes of the author's own code: one entry, and another for each change to it between starts."""
+    """These hash the author's own code. There is one entry, and another for each change to it between starts."""
     hashes: Hashes
 
     @property
@@ -124,7 +124,7 @@ def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[
 
 
 def judge_claims(definition: Definition, results: dict[str, Any]) -> list[Verdict]:
-    """Each claim sees only the arm that it names, since all the arms of a long run take much memory as JSON."""
+    """Judge each claim on only the arm that it names, since all the arms of a long run take much memory as JSON."""
     arms = [claim.figure.partition(".")[0] for claim in definition.claims]
     return [claim.judge({arm: results[arm].plain()}) for claim, arm in zip(definition.claims, arms, strict=True)]
 

@@ -1,4 +1,4 @@
-"""The keys `grid` and `seeds`, which any arm of a campaign file takes, turned into plain arms."""
+"""This module expands the keys `grid` and `seeds`, which any arm of a campaign file takes, into plain arms."""
 
 import copy
 import itertools
@@ -17,7 +17,7 @@ ARM_LIMIT = 256
 
 
 def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
-    """What is not of the right shape passes through, for the campaign's own checks to name."""
+    """Return a campaign's data with its arms expanded. Data of the wrong shape is left for validation to report."""
     arms: dict[str, Any] = {}
     labels: dict[str, str] = {}
     if not isinstance(data.get("arms"), dict):

@@ -1,4 +1,4 @@
-"""The kinds of arm and of gate that a campaign can name.
+"""This module registers the kinds of arm and of gate that a campaign can name.
 
 The kit knows none of them. The shipped kinds register here as those of an installed package do, and all are loaded when
 a campaign or a run is first read.
@@ -16,7 +16,7 @@ from xplearn.campaign.arm import Arm, ArmGate, Result
 from xplearn.gates.calls import CALL_GATES, CallGate
 
 GROUP = "xplearn.kinds"
-"""The group of entry points by which a package names its modules that call `register`."""
+"""A package lists its modules that call `register` in this group of entry points."""
 SHIPPED = ("xplearn.study.kinds", "xplearn.custom.arm")
 
 Kind = TypeVar("Kind", bound=type[Arm] | type[ArmGate[Any, Any]])

@@ -1,4 +1,4 @@
-"""From a campaign's file and the user's flags to a definition that may be run."""
+"""This module turns a campaign's file and the user's flags into a definition that may be run."""
 
 import copy
 import re
@@ -38,7 +38,10 @@ class Plan:
 
 
 def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
-    """A shipped name, or the path of a TOML file or of a Python file with one experiment, with `KEY=VALUE` changes."""
+    """Load a campaign, and apply the `KEY=VALUE` settings to it.
+
+    `name` is a shipped campaign's name, or the path of a TOML file or of a Python file with one experiment.
+    """
     if name.endswith(".py"):
         found = [plugin.details["campaign"] for plugin in plugins.load_file(Path(name)).values() if plugin.details]
         if len(found) != 1:
@@ -72,7 +75,8 @@ def apply_setting(data: dict[str, Any], setting: str) -> None:
     except (ValueError, RecursionError):
         table[key] = text  # words need no quotes
     if key in _FILE_KEYS and isinstance(name := table[key], str) and Path(name).suffix and not _SCHEME.match(name):
-        table[key] = str(Path(name).absolute())  # the user typed it here, and not in the campaign's folder
+        # a path that the user typed is relative to the working folder, not the campaign's
+        table[key] = str(Path(name).absolute())
 
 
 def plan(
@@ -84,7 +88,7 @@ def plan(
     fallback: bool = False,
     need_key: bool = True,
 ) -> Plan:
-    """Settles the seed and the model, and refuses whatever can already be seen to fail."""
+    """Fix the seed and the model, prepare the arms, and refuse whatever can already be seen to fail."""
     model = access = None
     choice = _model_choice(campaign)
     if campaign.calls_a_model:
@@ -126,7 +130,7 @@ def plan(
 
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:
-    """For `resume`, which may change the limits and nothing else."""
+    """Return the budget with the settings of `resume` applied, which may change the limits and nothing else."""
     if settings and model is None:
         raise BadInput("--set would have no effect, since this run calls no model")
     data = {"budget": budget.plain()}

@@ -1,4 +1,4 @@
-"""Comparing stored evidence with rebuilt evidence by meaning, so that an honest run survives a new release."""
+"""This module compares stored evidence with rebuilt evidence by meaning, so that a run survives a new release."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from xplearn.core.errors import Mismatch
 from xplearn.providers.usage import TotalUsage
 
 SENTENCES = {"detail", "problem", "not_learned", "no_interval"}
-"""The fields that put a verdict or a figure into words. A release may word them differently."""
+"""These fields put a verdict or a figure into words. A release may word them differently."""
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
@@ -21,9 +21,9 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 class Matcher:
     source: Path
     is_older: bool
-    """Whether an earlier release wrote the stored evidence."""
+    """This says whether an earlier release wrote the stored evidence."""
     passed_over: list[str] = field(default_factory=list)
-    """The fields that differ without a difference in meaning."""
+    """This lists the fields that differ without a difference in meaning."""
 
     def match(self, stored: Any, rebuilt: Any, typed: Any = None, path: str = "") -> None:
         """Raise Mismatch at the first difference in meaning.

@@ -1,4 +1,4 @@
-"""The files in `evidence/RUN/`: writing them, and comparing them with what the record gives."""
+"""This module writes the files in `evidence/RUN/`, and compares them with what the record gives."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ class RunOutput:
     evidence: Evidence
     files: dict[str, dict[str, Any]]
     stop_reason: str | None
-    """Why the run ended early. It is in the journal, and no part of the evidence."""
+    """This says why the run ended early. It is in the journal, and is no part of the evidence."""
     private: bool
 
     def write(self, folder: RunFolder) -> None:
@@ -58,7 +58,7 @@ class RunOutput:
 
 
 def read_evidence(path: Path) -> Any:
-    """The stored evidence, checked against its schema."""
+    """Return the JSON of the stored evidence, after checking it against its schema."""
     stored = read_json(path, Mismatch)
     check_version(stored, SCHEMA_VERSION, path)
     load_checked(Evidence, stored, path)
@@ -71,13 +71,13 @@ def require_evidence(folder: RunFolder) -> None:
 
 
 def stored_evidence(folder: RunFolder) -> Evidence:
-    """As its author left it. Only a replay shows that it is true."""
+    """Return the evidence as its author left it. Only a replay shows that it is true."""
     require_evidence(folder)
     return load(Evidence, read_evidence(folder.evidence), folder.evidence)
 
 
 def check_replaceable(folder: RunFolder) -> None:
-    """A file that we cannot read may be a newer xplearn's, or a sign of worse. We never write over it."""
+    """Raise BadInput for unreadable evidence. It may be a newer xplearn's or damaged, so it is never replaced."""
     if folder.evidence.exists():
         try:
             read_evidence(folder.evidence)

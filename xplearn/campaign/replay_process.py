@@ -1,4 +1,4 @@
-"""The process that `replay_check.py` starts. It replays an unsealed run as on a later day, and writes a report."""
+"""This module is the process that `replay_check.py` starts. It replays an unsealed run as if on a later day."""
 
 import ctypes
 import gc
@@ -39,15 +39,15 @@ def replay(folder: RunFolder, files: list[Path], version: str) -> Replayed:
     try:
         for path in files:
             plugins.load_file(path)
-        derived = (carry_out if version == "any" else execute)(RunRecord.open(folder), None, listen)
+        output = (carry_out if version == "any" else execute)(RunRecord.open(folder), None, listen)
     except NotReplayable:
         return Replayed(kind="not run", problem="a file of the code has changed since this command started")
     except (BadInput, Mismatch, Stopped) as error:
         failures += [one for one in (error, error.__cause__) if isinstance(one, CodeFailed)]
         return failed("mismatch" if isinstance(error, Mismatch) else "stopped", str(error))
-    if derived.stop_reason:
-        return failed("stopped", derived.stop_reason)
-    evidence = derived.evidence
+    if output.stop_reason:
+        return failed("stopped", output.stop_reason)
+    evidence = output.evidence
     return Replayed(kind="complete", figures=comparable(evidence.arms, evidence.gates, evidence.hashes.files))
 
 

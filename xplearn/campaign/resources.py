@@ -1,4 +1,7 @@
-"""What a live run may read, write and start. It all comes from this command's flags, never from a campaign or a run."""
+"""This module holds the local resources that a live run may read, write and start.
+
+They all come from this command's flags, never from a campaign or a run.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, fields
@@ -17,25 +20,25 @@ class LocalResources:
     kb_path: Path | None = None
     experience_db: Path | None = None
     filter: str | None = None
-    """FILE.py:FUNCTION"""
+    """The filter is given as `FILE.py:FUNCTION`."""
     searxng: str | None = None
     allow_private_web: bool = False
     mcp: tuple[str, ...] = ()
     games: Path | None = None
     game: str | None = None
-    """A story file that is not in the games folder."""
+    """This names a story file that is not in the games folder."""
     memory: Path | None = None
     scheduler: str | None = None
     code: tuple[Path, ...] = ()
-    """The files that were loaded."""
+    """These are the Python files that were loaded."""
     from_run: str | None = None
 
     def given(self) -> list[str]:
-        """Return the names of the supplies that differ from their defaults."""
+        """Return the names of the resources that differ from their defaults."""
         return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
 
     def flags(self, taken: Collection[str]) -> list[str]:
-        """Return the words that give `resume` the same supplies, as far as it takes them."""
+        """Return the command-line arguments that give `resume` the same resources, among those named in `taken`."""
         words = []
         for name in (name for name in self.given() if name in taken and name not in _ONLY_FOR_PLANNING):
             value = getattr(self, name)

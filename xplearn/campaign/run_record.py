@@ -1,4 +1,4 @@
-"""A run's files, opened, with every schema, hash and seal checked."""
+"""This module opens a run's files, and checks every schema, hash and seal."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,18 +57,18 @@ class RunRecord:
 
     @property
     def budgets(self) -> list[Budget]:
-        """The manifest's, and then each that `resume` set."""
+        """Return the manifest's budget, and then each budget that `resume` set."""
         changes = [record for record in self.journal.records if isinstance(record, NewBudget)]
         return [self.definition.budget, *(load(Budget, change.limits, self.journal.path) for change in changes)]
 
     @property
     def budget(self) -> Budget:
-        """As it stands after any changes."""
+        """Return the budget that holds now."""
         return self.budgets[-1]
 
     @property
     def base_urls(self) -> list[str]:
-        """Those that the run declared, the latest last."""
+        """Return the base URLs that the run declared, the latest last."""
         first = [self.definition.model.base_url] if self.definition.model else []
         return first + [start.base_url for start in self.journal.starts if start.base_url]
 
@@ -94,7 +94,7 @@ class RunRecord:
         return [exchange.without_text() for _, exchange in self.tries()]
 
     def check_declared(self, exchanges: list[Exchange]) -> None:
-        """What no live run could have done: change its provider, or send a call with its budget used up."""
+        """Raise Mismatch if the record shows what no live run can do, such as change provider or exceed its budget."""
         model, place = self.definition.model, self.folder.manifest
         if model is None:
             return

@@ -1,5 +1,8 @@
-"""The one runner. A run is a pure function of its definition and its cassettes, so every verb starts at step
-zero; they differ only in what happens past the end of a cassette, and in what becomes of the evidence."""
+"""This module holds the one runner, which executes a run as a pure function of its definition and cassettes.
+
+Every command therefore starts at step zero. They differ only in what happens past the end of a cassette, and in what
+becomes of the evidence.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -48,16 +51,16 @@ from xplearn.record.stop_signal import StopSignal
 
 @dataclass(frozen=True)
 class Live:
-    """What a command needs in order to go past the end of the cassettes."""
+    """This holds what a command needs in order to go past the end of the cassettes."""
 
     access: Access | None = None
     jobs: int = 1
     budget: Budget | None = None
-    """New limits."""
+    """If this is set, it replaces the run's limits."""
     resources: LocalResources = field(default_factory=LocalResources)
     stop_signal: StopSignal = field(default_factory=StopSignal)
     sessions: Mapping[str, Any] | None = None
-    """What `connect` gave, if the caller has already connected the arms."""
+    """This is what `connect` gave, if the caller has already connected the arms."""
 
 
 @contextmanager
@@ -70,7 +73,7 @@ def connect(definition: Definition, resources: LocalResources, *, is_new: bool) 
 
 
 def create(definition: Definition, root: Path) -> RunFolder:
-    """Writes the manifest of a new run, which `advance` then carries out."""
+    """Write the manifest of a new run, which `advance` then carries out."""
     earlier = earlier_attempts(root, definition)
 
     def manifest(run: str) -> RunManifest:
@@ -86,34 +89,34 @@ def create(definition: Definition, root: Path) -> RunFolder:
 
 
 def advance(folder: RunFolder, go_live: Callable[[RunRecord], Live], emit: Listener = ignore) -> RunOutput:
-    """`run` and `resume`. A run that has ended needs no key, so `go_live` is then not asked."""
+    """Carry a run forward, for `run` and `resume`. A run that has ended needs no key, so `go_live` is not called."""
     with folder.locked():
         record = RunRecord.open(folder)
         check_replaceable(folder)
         try:
-            derived = execute(record, None if record.journal.end else go_live(record), emit)
-            derived.write(folder)
+            output = execute(record, None if record.journal.end else go_live(record), emit)
+            output.write(folder)
         except OSError as error:
             raise Stopped(f"cannot write to {folder.root.resolve()}: {error.strerror}") from None
-        return derived
+        return output
 
 
 def finalize(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
     with folder.locked():
         check_replaceable(folder)
-        derived = execute(RunRecord.open(folder), None, emit)
-        derived.write(folder)
-        return derived
+        output = execute(RunRecord.open(folder), None, emit)
+        output.write(folder)
+        return output
 
 
 def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
-    """Raises Mismatch unless the stored evidence follows from the record. Writes nothing."""
+    """Return the replayed evidence, or raise Mismatch if the stored evidence differs from it. Write nothing."""
     record = RunRecord.open(folder)
     record.check_replayable()
     require_evidence(folder)
-    derived = execute(record, None, emit)
-    derived.compare(read_evidence(folder.evidence), folder.evidence, folder.derived)
-    return derived.evidence
+    output = execute(record, None, emit)
+    output.compare(read_evidence(folder.evidence), folder.evidence, folder.derived)
+    return output.evidence
 
 
 def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> RunOutput:
@@ -136,13 +139,13 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
     """Run every arm from its first step, with whatever version of the user's code is at hand."""
     definition, journal = record.definition, record.journal
     stop_signal = live.stop_signal if live else StopSignal()
-    watch = GateMonitor(
+    monitor = GateMonitor(
         [gate.name for gate in definition.gates], definition.call_gates, definition.model, stop_signal.request
     )
     earlier = record.exchanges()
     record.check_declared(earlier)
     for exchange in earlier:
-        watch.observe(exchange)
+        monitor.observe(exchange)
 
     with ExitStack() as stack:
         connection = None
@@ -151,7 +154,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
             sessions = live.sessions or stack.enter_context(connect(definition, live.resources, is_new=False))
             _note_start(record, live)
             if live.access:
-                connection = stack.enter_context(open_connection(record, live.access, earlier, watch, stop_signal))
+                connection = stack.enter_context(open_connection(record, live.access, earlier, monitor, stop_signal))
         del earlier  # the clients gather the tries again, and a long run has many
         worker_pool = WorkerPool[Context](live.jobs if live else 1, stop_signal)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
@@ -167,7 +170,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
                 recorder=recorder,
                 client=client,
                 emit=emit,
-                broken=watch.broken,
+                broken=monitor.broken,
                 stop=stop_signal.request,
                 worker_pool=worker_pool,
                 run=record.manifest.run,
@@ -190,17 +193,17 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
     if live and definition.code():
         note_imports(record)
         # A gate that failed on the last call has requested a stop, but the rejected run must still be sealed.
-        signal = StopSignal() if watch.doomed else stop_signal
+        signal = StopSignal() if monitor.has_failed else stop_signal
         failure = check_replay(record, comparable(results, gates, file_hashes), signal) if complete else None
     stop_reason = failure.reason if failure else None if complete else stop_signal.reason
-    if live and not failure and (complete or watch.doomed):
+    if live and not failure and (complete or monitor.has_failed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
     elif live:
         differs = bool(failure and failure.does_not_replay)
         journal.append(Stop(at=now(), reason=str(stop_reason), cassettes=record.heads(), does_not_replay=differs))
 
     status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
-    if status == "halted" and not watch.doomed:
+    if status == "halted" and not monitor.has_failed:
         raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {stop_signal.reason}")
     if journal.end and journal.end.accepted != accepted:
         failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")

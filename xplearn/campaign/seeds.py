@@ -1,4 +1,4 @@
-"""A range of seeds, as a campaign states it."""
+"""This module holds a range of seeds, as a campaign states it."""
 
 from typing import Self
 
@@ -10,7 +10,7 @@ SEED_LIMIT = 100_000
 
 
 class Seeds(Data):
-    """From `start` up to `end`, which is left out."""
+    """The seeds run from `start` up to `end`, which is left out."""
 
     start: Count = 0
     end: Count

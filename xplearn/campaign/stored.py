@@ -1,4 +1,4 @@
-"""Reading a run that only another release can execute, from its stored figures and its calls alone."""
+"""This module reads a run that only another release can execute, from its stored figures and its calls alone."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Refuses flags and settings that would have no effect on a run."""
+"""This module refuses flags and settings that would have no effect on a run."""
 
 from collections.abc import Iterable
 from dataclasses import fields
@@ -12,7 +12,7 @@ from xplearn.providers.resolve import Flags
 
 
 def resources_taken(run: Campaign | Definition) -> set[str]:
-    """Return the names of the supplies that have an effect on a new run of a campaign, or on one that is resumed."""
+    """Return the names of the local resources that affect a new run of a campaign, or a run that is resumed."""
     return {"root", "dry_run", "code"}.union(*(needs.resources for needs in run.requirements.values()))
 
 
@@ -27,7 +27,7 @@ def check_resources(run: Campaign | Definition, resources: LocalResources) -> No
 
 
 def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, keys: Iterable[str]) -> None:
-    """`keys` are those that --set changed."""
+    """Raise BadInput for a model flag or a setting that would have no effect. `keys` are those that --set changed."""
     given = [flag_of(field.name) for field in fields(flags) if getattr(flags, field.name) is not None]
     if model is None:
         if (

@@ -1,4 +1,4 @@
-"""Running units side by side, never more than `jobs` at once."""
+"""This module runs units in parallel, never more than `jobs` at once."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -17,42 +17,42 @@ class WorkerPool(Generic[C]):
         self.contexts: dict[str, C] = {}
         self.jobs = jobs
         self._stop_signal = stop_signal
-        self._places = threading.Semaphore(jobs)
+        self._slots = threading.Semaphore(jobs)
         self._thread = threading.local()
 
     def run(self, works: Mapping[str, Callable[[C], T]]) -> dict[str, T]:
         """Run each piece of work with the context of its unit. They start in the order given."""
         if self.jobs == 1:
-            return {unit: self._one(unit, work) for unit, work in works.items()}
-        with self._place_given_up(), ThreadPoolExecutor(self.jobs) as pool:
-            futures = {unit: pool.submit(self._in_a_place, unit, work) for unit, work in works.items()}
+            return {unit: self._run_unit(unit, work) for unit, work in works.items()}
+        with self._slot_released(), ThreadPoolExecutor(self.jobs) as pool:
+            futures = {unit: pool.submit(self._run_in_slot, unit, work) for unit, work in works.items()}
             try:
-                while wait(futures.values(), timeout=0.5).not_done:  # with a timeout, Windows hears Ctrl-C too
+                while wait(futures.values(), timeout=0.5).not_done:  # the timeout lets Ctrl-C through on Windows too
                     pass
             except KeyboardInterrupt:
                 self._stop_signal.request("interrupted")
         return {unit: future.result() for unit, future in futures.items()}
 
-    def _one(self, unit: str, work: Callable[[C], T]) -> T:
+    def _run_unit(self, unit: str, work: Callable[[C], T]) -> T:
         try:
             return work(self.contexts[unit])
         except BaseException:
             self._stop_signal.request("another unit failed")
             raise
 
-    def _in_a_place(self, unit: str, work: Callable[[C], T]) -> T:
-        self._thread.has_a_place = True
-        with self._places:
-            return self._one(unit, work)
+    def _run_in_slot(self, unit: str, work: Callable[[C], T]) -> T:
+        self._thread.has_slot = True
+        with self._slots:
+            return self._run_unit(unit, work)
 
     @contextmanager
-    def _place_given_up(self) -> Iterator[None]:
-        """An arm that waits for its own units is no job."""
-        had_one = getattr(self._thread, "has_a_place", False)
+    def _slot_released(self) -> Iterator[None]:
+        """Release this thread's slot within the block, since an arm that waits for its own units counts as no job."""
+        had_one = getattr(self._thread, "has_slot", False)
         if had_one:
-            self._places.release()
+            self._slots.release()
         try:
             yield
         finally:
             if had_one:
-                self._places.acquire()
+                self._slots.acquire()
