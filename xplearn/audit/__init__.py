@@ -1,1 +1,1 @@
-"""Checks of our runs and of others' records, and the bundles in which runs are handed over."""
+"""This package audits our runs and other programs' records, and packs runs into bundles for sharing."""

@@ -1,4 +1,4 @@
-"""A run as one zip, with an in-toto statement of its files."""
+"""This module packs and unpacks a bundle, which is a run as one zip with an in-toto statement of its files."""
 
 import hashlib
 import io
@@ -28,7 +28,7 @@ STATEMENT, SIGNATURE = "statement.json", "statement.json.sig"
 SIZE_LIMIT = FILE_LIMIT
 ENTRY_LIMIT = 20_000
 
-# The only names that are ever unpacked: none can leave the folder, or be a device on Windows.
+# Only these names are ever unpacked: none can leave the folder, or be a device on Windows.
 _MEMBER = re.compile(
     r"statement\.json(\.sig)?|(cassettes|evidence)/[a-z0-9][A-Za-z0-9_-]{0,99}-\d[0-9TZ-]{0,30}/"
     r"(?!(con|prn|aux|nul|com\d|lpt\d)\.)[a-z0-9][a-z0-9_.-]{0,99}\.jsonl?"
@@ -52,7 +52,7 @@ class Predicate(Data):
 
 
 class Statement(Data):
-    """in-toto Statement, version 1."""
+    """This is an in-toto Statement, version 1."""
 
     type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type")
     subject: list[Subject]
@@ -61,7 +61,7 @@ class Statement(Data):
 
 
 def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, private: bool = False) -> None:
-    """The same run gives the same bytes anywhere. So nothing is compressed, and the pictures stay out."""
+    """Write a run as a bundle. It has the same bytes anywhere, so nothing is compressed and no picture is included."""
     if target.exists() and run_in(target) != folder.id:
         raise BadInput(f"{target}: exists, and is no bundle of this run; it is left as it is")
     if target.exists() and not key:
@@ -117,7 +117,7 @@ def run_in(bundle: Path) -> str | None:
 
 
 def unpack(bundle: Path, into: Path) -> list[str]:
-    """Plain files under names of our own pattern, within the limits. Gives the names."""
+    """Unpack a bundle and return its names. Only plain files with our own names, within the limits, are allowed."""
     if bundle.stat().st_size > SIZE_LIMIT + 16 * MB:
         raise BadInput(f"{bundle}: larger than the limit of {SIZE_LIMIT // MB:,} MB")
     try:
@@ -148,7 +148,7 @@ def _check_entries(bundle: Path, entries: list[zipfile.ZipInfo]) -> None:
 
 
 def check_statement(unpacked: Path, names: list[str]) -> Predicate:
-    """The statement lists exactly the files that are there, with their hashes."""
+    """Check that the statement lists exactly these files with their hashes, and return its predicate."""
     path = unpacked / STATEMENT
     stored = read_json(path, Mismatch)
     check_version(stored.get("predicate") if isinstance(stored, dict) else None, 1, path)

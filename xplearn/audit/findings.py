@@ -1,4 +1,4 @@
-"""What an audit found. A check that could not be made is said, and is never counted as passed."""
+"""This module holds an audit's findings. A check that could not be made is reported, and never counts as passed."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ Status = Literal["passed", "failed", "not checked"]
 
 
 class NotChecked(Exception):
-    """Raised by a check that cannot be made, with the reason."""
+    """A check raises this, with the reason, if it cannot be made."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Findings:
     cannot_prove: list[str]
     checks: list[Check] = field(default_factory=list)
     figures: Any = None
-    """Recomputed, and never taken from a stored summary."""
+    """These figures are recomputed, and never taken from a stored summary."""
 
     @property
     def passed(self) -> bool:
@@ -41,7 +41,7 @@ class Findings:
         self.checks.append(Check(name, status, detail, required))
 
     def check(self, name: str, work: Callable[[], str], *, required: bool = False) -> bool:
-        """`work` says what it verified, or raises Mismatch or NotChecked. True if it passed."""
+        """Run a check; return True if it passes. `work` returns what it verified, or raises Mismatch or NotChecked."""
         try:
             self.add(name, "passed", work(), required=required)
         except Mismatch as error:

@@ -1,4 +1,4 @@
-"""The provider gates, for records that did not come with a campaign of their own."""
+"""This module applies the provider gates to records that did not come with a campaign of their own."""
 
 from collections.abc import Sequence
 

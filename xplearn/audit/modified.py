@@ -1,4 +1,4 @@
-"""Whether a run that bears a shipped campaign's name really is that campaign."""
+"""This module checks whether a run that bears a shipped campaign's name really is that campaign."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def check_as_shipped(definition: Definition, version: str) -> str:
     campaign = validate(Campaign, release.campaigns[definition.name], f"{definition.name} of release {version}")
     ours, theirs = _protocol(campaign), _protocol(definition)
     if model := definition.model:
-        # The endpoint, the budget and the patience are the author's to choose. What is asked of the model is not.
+        # The author may choose the endpoint, the budget and the timeout, but not what is asked of the model.
         choice = campaign.model
         usual = parameters_for(PROVIDERS[model.provider], model.name, choice.temperature, choice.max_tokens)
         asked = usual | choice.parameters
@@ -52,13 +52,13 @@ def check_as_shipped(definition: Definition, version: str) -> str:
 
 
 def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
-    """The limit on a reply goes by either of two names, and storing replies changes none of them."""
+    """Return comparable parameters: the reply limit under one name, and no `store`, which alters no reply."""
     renamed = {"max_completion_tokens": "max_tokens"}
     return {"parameters": {renamed.get(key, key): value for key, value in parameters.items() if key != "store"}}
 
 
 def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What the slices should hold and what they do: for GAIA how many tasks, and for the practice set which."""
+    """Return the expected and the actual tasks of the slices: as counts for GAIA, and as hashes for practice."""
     given, due, found = arm.given, {}, {}
     whole: list[Any] = [None] * GAIA_TASKS[given.split]
     if given.data == "practice":
@@ -75,7 +75,7 @@ def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str,
 
 
 def _as_asked(arm: dict[str, Any]) -> dict[str, Any]:
-    """Without what a run copies in: the store or the other run are the author's to choose."""
+    """Return an arm's settings without what a run copies in. The author may choose the store or other run."""
     inner = {"of": _as_asked(arm["of"])} if "of" in arm else {}
     return arm | inner | {"inputs": None, "from_run": bool(arm.get("from_run"))}
 

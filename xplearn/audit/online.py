@@ -1,4 +1,4 @@
-"""Asking a provider to vouch for the calls of a run. The only part of an audit that opens a connection."""
+"""This module asks a provider to vouch for a run's calls. It is the only part of an audit that opens a connection."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class _Unknown(Exception):
 
 
 class _ProviderQueries:
-    """Questions to one provider, with its rate limit waited out."""
+    """This sends queries to one provider, and waits out its rate limit."""
 
     def __init__(self, transport: Transport, provider: Provider) -> None:
         self._transport = transport
@@ -76,7 +76,7 @@ class _Call:
 
     @property
     def id(self) -> str:
-        """Fit to stand in a URL: a stranger's record must not steer our key to another endpoint."""
+        """Return the reply's ID if it is URL-safe. An untrusted record must not send our key to another endpoint."""
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,200}", self.reply.id):
             raise Mismatch(f"id: {brief(self.reply.id)} is not an ID of this provider")
         return self.reply.id
@@ -135,7 +135,7 @@ def _openai(queries: _ProviderQueries, call: _Call) -> str:
     return call.id
 
 
-# Each gives the mark that the provider vouched for, which no second call may bear.
+# Each function returns the nonce or ID that the provider vouched for, which no second call may have.
 _METHODS: dict[str, tuple[Callable[[_ProviderQueries, _Call], str], str]] = {
     MOONSHOT.name: (
         _moonshot,
@@ -175,7 +175,7 @@ def ask_provider(record: RunRecord, model: Model, base_url: str | None, variable
 
 
 def _access(provider: Provider, recorded: str, named: str | None, variables: Variables) -> Access:
-    """The URL is the user's, or one from our own table. A record chooses at most the region."""
+    """Return the access to a URL that the user named or that our own table lists. A record picks at most the region."""
     if named:
         access = access_to(named, "flag", variables)
     elif own := next((url for url in provider.urls.values() if host_of(url) == host_of(recorded)), None):

@@ -1,4 +1,4 @@
-"""The shipped campaigns as each release shipped them, with their worlds and prompts filled in.
+"""This module holds the campaigns as each release shipped them, with their worlds and prompts filled in.
 
 A run is audited against its own release's copy, so a later edit to a campaign cannot make an honest run fail.
 `make schemas` writes the current release's file, and a test fails if it drifts from `campaigns/`.
@@ -19,7 +19,7 @@ FOLDER = CAMPAIGNS / "released"
 class Release(Data):
     campaigns: dict[str, dict[str, Any]]
     practice: list[Sha256]
-    """The hash of each task of the practice set, in order."""
+    """This holds the hash of each task of the practice set, in order."""
 
 
 def releases() -> dict[str, Release]:

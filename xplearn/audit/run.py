@@ -1,4 +1,4 @@
-"""The audit of one of our runs. No stored verdict is trusted: the run is executed again from its record."""
+"""This module audits one of our runs. No stored verdict is trusted: the run is executed again from its record."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ CANNOT_PROVE = [
 
 
 def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Listener) -> RunRecord | None:
-    """Adds its checks, and gives the record if that is intact."""
+    """Add the checks of a run to `findings`. Return the run's record if it is intact, or else None."""
     later = ["campaign", "replay", "evidence", "accepted"]
     if not folder.record.is_dir():
         findings.skip(["record", *later], f"the cassettes are not at {folder.record}; without them nothing is proved")
@@ -39,25 +39,25 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
     findings.check("campaign", lambda: check_as_shipped(record.definition, record.release))
 
     try:
-        derived = execute(record, None, emit)
+        output = execute(record, None, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
         if isinstance(error, OtherRelease):
             findings.check("integrity", lambda: _check_integrity(record, evidence))
         findings.skip(later[2:], "the run was not replayed")
         return record
-    findings.figures = rebuilt = derived.evidence
+    findings.figures = rebuilt = output.evidence
     findings.add("replay", "passed", f"the run makes just the recorded calls: {rebuilt.usage.calls:,} answered")
-    findings.check("evidence", lambda: _check_evidence(derived, folder, evidence))
+    findings.check("evidence", lambda: _check_evidence(output, folder, evidence))
     findings.add_gates(rebuilt.gates)
     findings.check("accepted", lambda: _check_accepted(rebuilt))
     return record
 
 
-def _check_evidence(derived: RunOutput, folder: RunFolder, path: Path) -> str:
+def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:
     if not path.exists():
         raise NotChecked(f"there is no {path} to compare; the figures here come from the record")
-    if passed_over := derived.compare(read_evidence(path), path, folder.derived):
+    if passed_over := output.compare(read_evidence(path), path, folder.derived):
         return (
             f"every figure and verdict of {path} follows from the record; fields that it lacks or words differently,"
             f" which this audit shows as rebuilt: {len(passed_over):,}, such as {passed_over[0]}"

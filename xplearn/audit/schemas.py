@@ -1,4 +1,4 @@
-"""The published JSON Schemas. `make schemas` writes them, and a test fails if they drift from the models."""
+"""This module builds the published JSON Schemas. `make schemas` writes them, and a test fails if they drift."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""SSH signatures, made and checked by `ssh-keygen -Y`, so that nobody needs xplearn to check one."""
+"""This module makes and checks SSH signatures with `ssh-keygen -Y`, so that nobody needs xplearn to check one."""
 
 import subprocess
 import tempfile
@@ -28,7 +28,7 @@ def sign(statement: bytes, key: Path) -> bytes:
 
 
 def read_signers(path: Path) -> str:
-    """An allowed-signers file, with its line ends made plain."""
+    """Check an allowed-signers file, and return its text with Unix line ends."""
     lines = [line.strip() for line in read_text(path, MB).splitlines()]
     for number, line in enumerate(lines, 1):
         is_key = [word.startswith(("ssh-", "ecdsa-", "sk-")) for word in line.split()]

@@ -1,4 +1,4 @@
-"""Finds out what a path holds, and audits it as that."""
+"""This module finds out what kind of record a path holds, and runs the audit for that kind."""
 
 import os
 import tempfile
@@ -36,7 +36,7 @@ class AuditOptions:
     emit: Listener = ignore
 
     def allow_only(self, subject: str, *allowed: str) -> None:
-        """A check that was asked for and cannot apply must not be dropped in silence."""
+        """Raise BadInput for a flag that cannot apply: a check that was asked for must not be dropped silently."""
         given = {
             "--signers": self.signers is not None,
             "--online": self.online,
@@ -70,7 +70,7 @@ def audit(name: str, request: AuditOptions) -> Findings:
         request.allow_only("a vcrpy cassette", "--provider", "--alias")
         return audit_cassette(path, document, request.provider, request.aliases)
     if isinstance(document, dict) and "gates" in document and "run" in document:
-        # A copy of the evidence, wherever it lies, is held against the run that it names.
+        # A copy of the evidence, wherever it lies, is compared with the run that it names.
         runs = [
             folder for root in (request.root, shipped.ROOT) for folder in all_runs(root) if folder.id == document["run"]
         ]

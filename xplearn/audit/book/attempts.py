@@ -1,4 +1,4 @@
-"""Plays the model's recorded moves in our game, and holds each prompt and reply against them."""
+"""This module plays the model's recorded moves in our game, and checks each prompt and reply against them."""
 
 import re
 from typing import Any
@@ -29,7 +29,7 @@ def check_replies(record: BookRecord, llm: BookExperiences) -> str:
 
 
 def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[Episode]]:
-    """The episodes by phase, as our game scores them. Raises Mismatch where the record says otherwise."""
+    """Return the episodes by phase, as our game scores them. Raise Mismatch where the record disagrees."""
     stored, game = record.stored[EXPERIENCES], TreasureHuntGame()
     calls = iter(enumerate(llm.api_records))
     episodes: dict[str, list[Episode]] = {"training": [], "evaluation": []}
@@ -90,7 +90,7 @@ def _facts_of(game: TreasureHuntGame) -> dict[str, Any]:
 
 
 def _facts_in(state: str) -> dict[str, Any]:
-    """The book's prose is its own, but the facts in it are the game's."""
+    """Return the game's facts from a state description of the book's, whose wording differs from ours."""
 
     def after(label: str) -> str:
         found = re.search(f"{label}: ([^=\n]*)", state)

@@ -1,4 +1,4 @@
-"""The book's API records: as our gates see them, and whether their numbers agree with each other."""
+"""This module converts the book's API records for our gates, and checks that their numbers agree with each other."""
 
 import json
 from datetime import datetime
@@ -18,7 +18,7 @@ def exchanges_of(llm: BookExperiences) -> list[Exchange]:
     for number, call in enumerate(llm.api_records, 1):
         uri = f"{call.base_url.rstrip('/')}/chat/completions"
         request = HttpRequest(method="POST", uri=uri, headers={}, body=json.dumps({"model": call.model}))
-        body = Body(string=json.dumps(_as_on_the_wire(call)))
+        body = Body(string=json.dumps(_response_body(call)))
         response = HttpResponse(status=Status(code=200, message=""), headers={}, body=body)
         attempt = Try(
             RequestRecord(schema_version=2, call=number, at="", request=request),
@@ -28,12 +28,17 @@ def exchanges_of(llm: BookExperiences) -> list[Exchange]:
     return exchanges
 
 
-def _as_on_the_wire(call: ApiRecord) -> dict[str, Any]:
-    said = call.response
-    if call.error or said is None:
+def _response_body(call: ApiRecord) -> dict[str, Any]:
+    response = call.response
+    if call.error or response is None:
         return {"error": {"message": str(call.error or "no response is recorded")}}
-    choice = {"finish_reason": said.finish_reason, "message": {"content": said.content}}
-    return {"id": said.id, "model": said.model, "choices": [choice], "usage": said.usage and said.usage.model_dump()}
+    choice = {"finish_reason": response.finish_reason, "message": {"content": response.content}}
+    return {
+        "id": response.id,
+        "model": response.model,
+        "choices": [choice],
+        "usage": response.usage and response.usage.model_dump(),
+    }
 
 
 def check_calls(record: BookRecord, llm: BookExperiences, seconds: float) -> str:

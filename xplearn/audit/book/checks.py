@@ -1,4 +1,4 @@
-"""The audit of a record in the book's format."""
+"""This module audits a record in the book's format."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Trains the Q-learner again, and compares every episode."""
+"""This module trains the Q-learner again, and compares every episode with the book's record."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def stated_seed(record: BookRecord) -> int:
 
 
 def evaluation_episodes(record: BookRecord, stored: Learner) -> int:
-    """The results give only the victories and their rate."""
+    """Return the number of evaluation episodes. The results file gives only the victories and their rate."""
     summary = record.stored.get(EVIDENCE, {}).get("q_learning")
     count = summary.get("evaluation_episodes") if isinstance(summary, dict) else None
     if count is None and stored.eval_victory_rate >= 1e-6:
@@ -48,7 +48,7 @@ def check_learner(record: BookRecord, stored: Learner, seed: int, emit: Listener
 
 
 def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Listener) -> dict[str, Any]:
-    """In the book's words."""
+    """Train and evaluate a Q-learner, and return its figures under the book's field names."""
     game, learner = TreasureHuntGame(), QLearner(seed=seed)
     training, greedy = [], []
     curve: list[dict[str, float]] = []
@@ -73,7 +73,7 @@ def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Lis
 
 
 def episode_figures(training: list[Episode], evaluation: list[Episode]) -> dict[str, Any]:
-    """What the book reports of either arm."""
+    """Return the figures that the book reports for either arm."""
     return {
         "episode_rewards": [episode.reward for episode in training],
         "episode_lengths": [episode.steps for episode in training],

@@ -1,4 +1,4 @@
-"""The book's files, as far as the checks need their shape. Its pickle is hashed, and never loaded."""
+"""This module reads the book's files, as far as the checks need their shape. The pickle is hashed, never loaded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,7 +116,7 @@ P = TypeVar("P", bound=_Part)
 class BookRecord:
     folder: Path
     stored: dict[str, dict[str, Any]]
-    """Each JSON file that is there, by name."""
+    """This holds the content of each JSON file that exists, by file name."""
     results: Results
     experiences: BookExperiences | None
 
@@ -142,7 +142,9 @@ class BookRecord:
         return cls(folder, stored, results, shaped(BookExperiences, EXPERIENCES) if results.llm else None)
 
     def expect(self, name: str, path: str, stored: Any, follows: Any, source: str) -> None:
-        """Fails at the first field that is not what `source` gives. Keys that it does not give are passed over."""
+        """Raise Mismatch at the first field of `stored` that differs from `follows`, ignoring keys that `follows`
+        lacks.
+        """
         if first := next(differences(_view(stored, follows), _view(follows, follows), path), None):
             field, was, due = first
             raise Mismatch(f"{self.folder / name}: {field}: stored {was}, but {source} {due}")

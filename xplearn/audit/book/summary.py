@@ -1,4 +1,4 @@
-"""The book's totals and verdicts, worked out again from what the other checks have confirmed."""
+"""This module recomputes the book's totals and verdicts from what the other checks have confirmed."""
 
 import hashlib
 import re
@@ -68,7 +68,7 @@ def check_summary(record: BookRecord, llm: BookExperiences, episodes: dict[str, 
 
 
 def protocol_gates(record: BookRecord, llm: BookExperiences) -> dict[str, bool]:
-    """The book's own twelve."""
+    """Return whether each of the book's own twelve gates passes, by name."""
     learner, calls, episodes = record.results.rl, llm.api_records, llm.episode_trajectories
     assert learner is not None
     answers = [call.response for call in calls if call.response and not call.error]
@@ -138,7 +138,7 @@ def _evidence(record: BookRecord, llm: BookExperiences, training: list[Episode])
 
 
 def _check_mismatches(record: BookRecord, due: dict[str, Any]) -> None:
-    """They are prose, but they quote figures."""
+    """Check that the prose in `result_mismatches` quotes the figures of the run."""
     said = record.stored[EVIDENCE].get("result_mismatches")
     quoted = [float(number) for number in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", str(said))]
     figures = [(due["k3_first_attempt"]["steps"], 18), (due["q_learning"]["evaluation_average_steps"], 11)]

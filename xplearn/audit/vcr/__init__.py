@@ -1,1 +1,1 @@
-"""Standard vcrpy cassettes: anyone's read and judged, and ours written."""
+"""This package audits standard vcrpy cassettes from any source, and exports our runs in that format."""

@@ -1,4 +1,4 @@
-"""The audit of a vcrpy cassette: the provider gates, usage, and leaked keys."""
+"""This module audits a vcrpy cassette: it applies the provider gates, totals the usage and looks for leaked keys."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,7 +57,7 @@ def _is_model_call(interaction: Interaction) -> bool:
 
 
 def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -> list[Exchange]:
-    """A call is numbered by its first interaction. The same request after an error is a new try of it."""
+    """Return the tries, each call numbered by its first interaction. The same request after an error is a new try."""
     exchanges = []
     unanswered: dict[tuple[str, str], int] = {}
     for interaction in calls:

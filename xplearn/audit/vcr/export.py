@@ -1,4 +1,4 @@
-"""A run's calls as cassettes that stock vcrpy replays."""
+"""This module exports a run's calls as cassettes that stock vcrpy replays."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ _SERIALIZERS = {"yaml": yamlserializer, "json": jsonserializer}
 
 
 def cassettes(record: RunRecord, form: Literal["yaml", "json"]) -> dict[str, bytes]:
-    """One file for each unit that called a model. Error replies are kept; vcrpy has no form for a lost call."""
+    """Return a file for each unit that called a model. Error replies are kept; vcrpy has no form for a lost call."""
     files = {}
     for unit, cassette in record.cassettes.items():
         pairs = [

@@ -1,4 +1,4 @@
-"""Reads a cassette that anyone's vcrpy wrote, within limits, as plain text."""
+"""This module reads a cassette that anyone's vcrpy wrote, within limits, and decodes its bodies to plain text."""
 
 import io
 import json
@@ -27,7 +27,7 @@ class Interaction:
 
 
 def read_document(path: Path) -> Any:
-    """JSON or YAML."""
+    """Return the content of a JSON or YAML file."""
     text = read_text(path, JSON_LIMIT)
     is_json = text.lstrip().startswith("{")
     try:
@@ -38,14 +38,14 @@ def read_document(path: Path) -> Any:
     except BadInput:
         raise
     except (ValueError, yaml.YAMLError, TypeError, LookupError, AttributeError) as error:
-        # Only the place: the parser's own message quotes the line, which may hold a key.
+        # Report only the line number: the parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         why = f": {error}" if is_json else f" at line {mark.line + 1}" if mark else ""
         raise BadInput(f"{path}: not valid {'JSON' if is_json else 'YAML, or not safe to load'}{why}") from None
 
 
 def _check_yaml_limits(text: str, path: Path) -> None:
-    """Before anything is built: deep nesting overflows libyaml's stack, and aliases can multiply a small file."""
+    """Check YAML before it is loaded: deep nesting overflows libyaml's stack, and aliases can multiply a small file."""
     size, anchors, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
     for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if isinstance(event, yaml.ScalarEvent):
@@ -108,7 +108,7 @@ def _headers(headers: Any) -> Headers:
 
 
 def _text(body: Any, headers: Headers, room: int) -> str:
-    """A body that is stored as text is not compressed, whatever its headers still say."""
+    """Return a body as text. One that is stored as text is not compressed, whatever its headers still say."""
     if isinstance(body, io.BytesIO):
         body = body.getvalue()
     if isinstance(body, bytes):

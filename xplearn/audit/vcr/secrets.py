@@ -1,4 +1,4 @@
-"""Finds keys in a cassette. It says where they are, and never what they are."""
+"""This module finds API keys in a cassette. It reports where they are, and never what they are."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _ACCOUNT_HEADERS = re.compile(r"(set-)?cookie|openai-(organization|project)|msh-
 
 
 def leaked_keys(interaction: Interaction) -> Iterator[str]:
-    """The fields that hold one."""
+    """Yield the name of each field of the interaction that holds what looks like a key."""
     request, response = interaction.request, interaction.response
     uri = unquote(request.uri)
     if _holds_a_key(uri) or any(_is_real(query or password) for query, password in _IN_URL.findall(uri)):
