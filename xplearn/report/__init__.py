@@ -1,1 +1,1 @@
-"""Evidence made readable."""
+"""This package presents evidence as text, tables, plots and an HTML report."""

@@ -1,4 +1,4 @@
-"""Figures in words and tables, for the terminal and the page alike."""
+"""This module formats figures as words and tables, for both the terminal and the HTML report."""
 
 Table = list[list[str]]
 """The first row is the header, and the first column holds the labels."""
@@ -24,6 +24,6 @@ def tenths(value: float | None) -> str:
 
 
 def side_by_side(names: list[str], cells: dict[str, list[str]], columns: int) -> list[Table]:
-    """One column for each name, in as many tables as it takes."""
+    """Return tables with one column for each name, and at most `columns` names in each table."""
     parts = [slice(start, start + columns) for start in range(0, len(names), columns)]
     return [[["", *names[part]], *([label, *row[part]] for label, row in cells.items())] for part in parts]

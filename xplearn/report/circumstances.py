@@ -1,4 +1,4 @@
-"""What a reader must know beside the verdict."""
+"""This module describes what a reader must know beside a run's verdict, such as its model, cost and overrides."""
 
 from collections import Counter
 
@@ -8,24 +8,24 @@ from xplearn.report.blocks import count, dollars
 
 
 def lines(evidence: Evidence) -> list[str]:
-    told = [evidence.title] if evidence.title else []
+    notes = [evidence.title] if evidence.title else []
     if model := evidence.model:
-        told.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
-        told += [*fallback(model.fallback_from), usage(evidence.usage)]
+        notes.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
+        notes += [*fallback(model.fallback_from), usage(evidence.usage)]
         if evidence.accepted and not evidence.usage.calls:
-            told.append(
+            notes.append(
                 "No call to the model was recorded. Any that the author's code made in run.record is not counted."
             )
         if plain := model.plain_json_calls:
-            told.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
+            notes.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
     if evidence.overrides:
-        told.append(f"Changed by --set: {', '.join(evidence.overrides)}")
+        notes.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
         counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted(attempts.items()))
-        told.append(f"Earlier attempts at this definition: {counts}")
+        notes.append(f"Earlier attempts at this definition: {counts}")
     if len(evidence.code) > 1:
-        told.append(f"The author's code changed after the run began; versions: {len(evidence.code)}")
-    return told
+        notes.append(f"The author's code changed after the run began; versions: {len(evidence.code)}")
+    return notes
 
 
 def failed_try(tried: FailedTry) -> str:

@@ -1,4 +1,4 @@
-"""What differs between two runs."""
+"""This module finds what differs between two runs."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -31,13 +31,13 @@ class RunComparison(Data):
     b: str
     definition: list[FieldChange]
     figures: list[FieldChange]
-    """Without timings, and without lists such as curves."""
+    """These changes leave out timings, and lists such as curves."""
     calls: list[Divergence]
-    """For each unit that both have, the first request or reply that differs."""
+    """For each unit that both runs have, this holds the first request or reply that differs."""
     trajectories: list[Divergence]
-    """And the first step or episode that does."""
+    """For each unit that both runs have, this holds the first step or episode that differs."""
     trajectories_compared: bool
-    """False if only an earlier release can replay one of the runs."""
+    """This is false if only an earlier release can replay one of the runs."""
     shared_units: int
 
 
@@ -59,9 +59,9 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
         unit_runs.append(by_unit)
     shared = [unit for unit in unit_runs[0] if unit and unit in unit_runs[1]]
 
-    def partings(told: Any) -> list[Divergence]:
-        found = (_parting(unit, told(unit_runs[0][unit]), told(unit_runs[1][unit])) for unit in shared)
-        return [parting for parting in found if parting]
+    def divergences(items_of: Any) -> list[Divergence]:
+        found = (_first_divergence(unit, items_of(unit_runs[0][unit]), items_of(unit_runs[1][unit])) for unit in shared)
+        return [divergence for divergence in found if divergence]
 
     return RunComparison(
         a=a.id,
@@ -70,8 +70,8 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
             FieldChange(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
         ],
         figures=[FieldChange(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
-        calls=partings(_calls),
-        trajectories=partings(_steps) if were_replayed else [],
+        calls=divergences(_calls),
+        trajectories=divergences(_steps) if were_replayed else [],
         trajectories_compared=were_replayed,
         shared_units=len(shared),
     )
@@ -104,7 +104,9 @@ def _steps(events: list[Event]) -> Iterator[tuple[str, Any]]:
                 yield f"{event.phase} episode {number}", episode._asdict()
 
 
-def _parting(unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]) -> Divergence | None:
+def _first_divergence(
+    unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]
+) -> Divergence | None:
     for (place, left), (other_place, right) in zip_longest(ours, theirs, fillvalue=("", "it has ended")):
         if first := next(differences(left, right), None):
             field, a, b = first

@@ -1,4 +1,4 @@
-"""The figures of a whole run, whatever its kinds of arm."""
+"""This module lays out the figures of a whole run, whatever its kinds of arm."""
 
 from typing import TypeVar
 

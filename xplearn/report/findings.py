@@ -1,4 +1,4 @@
-"""What a run found, in a few sentences."""
+"""This module states what a run found, in a few sentences."""
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
@@ -53,8 +53,10 @@ def _seeds(name: str, result: SeededResult) -> str:
     if (across := result.across) is None:
         return f"{name} has played no seed to its end."
     ended = across.succeeded
-    told = f"{name}: {ended.count:,} of {across.seeds:,} seeds end winning ({share(ended.low)} to {share(ended.high)})"
+    summary = (
+        f"{name}: {ended.count:,} of {across.seeds:,} seeds end winning ({share(ended.low)} to {share(ended.high)})"
+    )
     if across.episodes >= 100 and across.mastery.median:
-        return f"{told}; the median seed wins 90 of 100 after {seeds.waiting(across.mastery)} episodes."
+        return f"{summary}; the median seed wins 90 of 100 after {seeds.median_episodes(across.mastery)} episodes."
     why = f", with no interval, since {across.mean_score.detail}" if across.mean_score.detail else ""
-    return f"{told}; the mean score is {seeds.estimate(across.mean_score)}{why}."
+    return f"{summary}; the mean score is {seeds.estimate(across.mean_score)}{why}."

@@ -1,4 +1,4 @@
-"""A GAIA arm in words."""
+"""This module describes a GAIA arm in words and tables."""
 
 from collections.abc import Callable
 from functools import partial

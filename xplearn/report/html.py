@@ -1,4 +1,4 @@
-"""A run as one HTML file. It has no script, and its policy lets the browser fetch nothing."""
+"""This module renders a run as one HTML file. It has no script, and its policy lets the browser fetch nothing."""
 
 import base64
 import re
@@ -35,7 +35,7 @@ class UnitEpisodes(NamedTuple):
 
 
 class TaskTrials(NamedTuple):
-    """One GAIA task, under each condition."""
+    """This holds the trials of one GAIA task under each condition."""
 
     task: str
     trials: list[tuple[Trial, list[ShownStep]]]
@@ -105,7 +105,7 @@ def _unit_runs(steps: dict[str, list[ShownStep]], trajectories: Trajectories) ->
 
 
 def _linked(text: str, anchors: set[str]) -> Iterator[tuple[str, str | None]]:
-    """The text in pieces, each with the anchor of the call or the unit that it names."""
+    """Yield the text in pieces, each with the anchor of the call or the unit that it names, or with None."""
     end = 0
     for found in re.finditer(r"([a-z0-9][a-z0-9_-]*)(?: call (\d+))?", text):
         anchor = f"{found[1]}.call-{found[2]}" if found[2] else f"{found[1]}.unit"

@@ -1,4 +1,4 @@
-"""The measures on which arms are compared, for tables and plots alike."""
+"""This module lists the measures on which arms are compared, for both tables and plots."""
 
 from collections import Counter
 from typing import Any, NamedTuple

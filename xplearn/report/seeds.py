@@ -1,4 +1,4 @@
-"""Arms with seeds, in words and tables."""
+"""This module describes arms with seeds, in words and tables."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
     return pattern.format(found.mean) + interval
 
 
-def waiting(found: MedianEpisodes) -> str:
+def median_episodes(found: MedianEpisodes) -> str:
     if found.median is None:
         return "not reached"
     interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
@@ -37,10 +37,10 @@ _ACROSS: dict[str, Callable[[Across], str]] = {
     "  over the shortest win": lambda of: tenths(
         of.winning_steps.mean - of.shortest_win if of.winning_steps and of.shortest_win else None
     ),
-    "Median episodes to a victory": lambda of: waiting(of.first_victory),
+    "Median episodes to a victory": lambda of: median_episodes(of.first_victory),
 }
 _MASTERY: dict[str, Callable[[Across], str]] = {
-    "Median episodes to 90 in 100": lambda of: waiting(of.mastery) if of.episodes >= 100 else "-",
+    "Median episodes to 90 in 100": lambda of: median_episodes(of.mastery) if of.episodes >= 100 else "-",
     "  seeds that never get there": lambda of: count(of.mastery.never) if of.episodes >= 100 else "-",
 }
 _JITRL: dict[str, Callable[[JitrlResult], str]] = {
@@ -76,7 +76,7 @@ def blocks(results: dict[str, SeededResult], differences: dict[str, Difference])
         if lost := sum(run.lost_moves for run in sweep.runs.values()):
             found.append(f"{name}: moves lost: {lost:,}")
     for name, result in results.items():
-        found += _mishaps(name, result) if isinstance(result, JitrlResult) else []
+        found += _event_counts(name, result) if isinstance(result, JitrlResult) else []
     return found
 
 
@@ -136,7 +136,7 @@ def findings(differences: dict[str, Difference]) -> list[str]:
     return lines
 
 
-def _mishaps(name: str, result: JitrlResult) -> list[str]:
+def _event_counts(name: str, result: JitrlResult) -> list[str]:
     counts = {
         "moves lost": result.lost_moves,
         "candidates dropped as invalid": result.dropped_candidates,
@@ -147,5 +147,5 @@ def _mishaps(name: str, result: JitrlResult) -> list[str]:
         "steps that got no log-probabilities, so that the confidence served": result.priors_without_logprobs,
         "steps in the memory at the start": result.starting_steps,
     }
-    told = [f"{what}: {number:,}" for what, number in counts.items() if number]
-    return [f"{name}: {'; '.join(told)}"] if told else []
+    parts = [f"{what}: {number:,}" for what, number in counts.items() if number]
+    return [f"{name}: {'; '.join(parts)}"] if parts else []

@@ -1,4 +1,4 @@
-"""A run's episodes, tasks, seeds and calls as CSV."""
+"""This module exports a run's episodes, tasks, seeds and calls as CSV."""
 
 import csv
 import io
@@ -82,14 +82,14 @@ def _call(exchange: Exchange, model: Model) -> Row:
 
 def _as_csv(rows: list[Row]) -> bytes:
     text = io.StringIO()
-    # Quoted, or a spreadsheet that expects semicolons would start a new cell at one.
+    # Text is quoted, or else a spreadsheet that expects semicolons would start a new cell at one.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([list(rows[0]), *(map(_cell, row.values()) for row in rows)])
-    return text.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel misreads it
+    return text.getvalue().encode("utf-8-sig", errors="replace")  # without a byte order mark, Excel misreads it
 
 
 def _cell(value: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from reading text as a formula, wherever it believes that a cell begins."""
+    """Return a value for a cell, with an apostrophe wherever a spreadsheet might see the start of a formula."""
     if not isinstance(value, str):
         return round(value, 9) if isinstance(value, float) else value
     return _FORMULA.sub(r"\1'\2", visible(value))

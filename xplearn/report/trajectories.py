@@ -1,4 +1,4 @@
-"""Gathering a run's events into trajectories, each step with the calls behind it."""
+"""This module gathers a run's events into trajectories, each step with the calls behind it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,13 +16,13 @@ from xplearn.study.adventure.seed_run import Chose
 
 MOST_CALLS = 10_000
 MOST_CHARACTERS = 20_000
-"""Of one message. The cassette has it whole."""
+"""The report shows at most this much of one message. The cassette has all of it."""
 
 
 class ShownCall(NamedTuple):
     exchange: Exchange
     repeated: int
-    """The messages at its start that the unit's last call like it also had. They are not shown again."""
+    """This counts the leading messages that repeat those of the call `repeated_from`. They are not shown again."""
     repeated_from: int
     messages: list[Part]
     is_first_try: bool
@@ -36,13 +36,13 @@ class ShownStep(NamedTuple):
 
 @dataclass
 class Trajectories:
-    """A listener. It keeps the first calls of a long run, and the last episode of a unit that calls no model."""
+    """This listener keeps the first calls of a long run, and the last episode of a unit that calls no model."""
 
     events: defaultdict[str, list[Event | ShownCall]] = field(default_factory=lambda: defaultdict(list))
     calls: int = 0
     _last_call: dict[str, int] = field(default_factory=dict)
     _earlier: dict[tuple[str, str], tuple[int, list[str]]] = field(default_factory=dict)
-    """By unit and by first message: the last call that began so, with the hashes of its messages."""
+    """This maps a unit and a first message to the last call that began so, with the hashes of its messages."""
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Tried):

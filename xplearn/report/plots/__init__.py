@@ -1,4 +1,4 @@
-"""Pictures of a run. They are drawn from its evidence alone, and are not hashed."""
+"""This package draws the plots of a run. They come from its evidence alone, and are not hashed."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Learning curves, and the measures side by side."""
+"""This module plots learning curves, and the arms' measures side by side."""
 
 from itertools import accumulate
 

@@ -1,4 +1,4 @@
-"""Bands of curves across seeds."""
+"""This module plots learning curves across seeds, with bands for their spread."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,7 +8,7 @@ from xplearn.study.seeds import Across
 
 
 def attempts(arms: dict[str, Across]) -> Figure:
-    """Where each seed has one episode, there is no curve."""
+    """Plot the scores and victories of arms that have one episode for each seed, and so have no curve."""
     figure = Figure(figsize=(12, 1.6 + 0.5 * len(arms)), layout="constrained")
     scores, victories = figure.subplots(1, 2, sharey=True)
     for row, across in enumerate(arms.values()):

@@ -1,4 +1,4 @@
-"""What an agent did, step by step. The terminal, the report and the web app all show these scenes."""
+"""This package turns events into scenes, each one step of an agent, for the terminal, the report and the web app."""
 
 from xplearn.core.events import Event
 from xplearn.report.scenes import gaia, in_context, jitrl

@@ -33,12 +33,12 @@ def ended(event: TrialEnded) -> Scene:
 def outcome(trial: Trial) -> str:
     if not trial.ended:
         return f"not scored: {trial.problem or 'unfinished'}"
-    said = f"no answer, {trial.ending.replace('_', ' ')}" if trial.answer is None else f"answer: {trial.answer[:200]}"
+    answer = f"no answer, {trial.ending.replace('_', ' ')}" if trial.answer is None else f"answer: {trial.answer[:200]}"
     if trial.cause:
-        said = f"no answer, {trial.cause}: {trial.problem}"
+        answer = f"no answer, {trial.cause}: {trial.problem}"
     mark = {True: "correct", False: "wrong", None: "not scored"}[trial.correct]
     learned = "; learned" if trial.learned else f"; not learned: {trial.not_learned}" if trial.not_learned else ""
-    return f"{said} ({mark}{learned})"
+    return f"{answer} ({mark}{learned})"
 
 
 def describe_hit(hit: Hit) -> str:
@@ -61,7 +61,10 @@ def parts_of(experience: Experience) -> list[Part]:
 
 
 def chapters(trials: Sequence[Trial]) -> dict[str, str]:
-    """Units for a walk through a run: the first that retrieved anything, whatever came of it, and its source."""
+    """Return the units for a demo to show, by title.
+
+    They are the first trial that retrieved anything, whatever came of it, the source of that, and its baseline.
+    """
     advised = [trial for trial in trials if trial.experiences and trial.condition == "experience"][:1]
     source = [trial for trial in trials if trial.learned and all(trial.learned == t.experiences[0].id for t in advised)]
     found = {

@@ -11,11 +11,11 @@ class Part(NamedTuple):
 class Scene(NamedTuple):
     unit: str
     episode: str
-    """Empty where the unit has only one."""
+    """This is empty if the unit has only one episode."""
     title: str
     parts: list[Part]
     is_turned: bool = False
-    """A memory changed the choice."""
+    """This is true if a memory changed the choice."""
 
     @property
     def heading(self) -> str:
