@@ -1,1 +1,1 @@
-"""Games and runs, served to other programs and to people."""
+"""This package serves games and runs to other programs and to people."""

@@ -1,4 +1,4 @@
-"""The web app: play by hand, watch the agent, and step through a recorded run."""
+"""This module holds the web app, in which visitors play by hand, watch the agent and step through a recorded run."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -21,7 +21,7 @@ ALONE, WITH_MODEL = "The memory alone", "A model, with the memory"
 
 
 def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> tuple[Any, str]:
-    """Gives the running app and its URL."""
+    """Start the web app, and return it with its URL."""
     with gr.Blocks(title="xplearn", analytics_enabled=False, fill_width=True) as app:
         gr.Markdown("# xplearn\nAgents that learn from experience, on text adventures.")
         with gr.Tab("Play"):
@@ -50,7 +50,7 @@ def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> t
 
 
 @contextmanager
-def _told() -> Iterator[None]:
+def _show_errors() -> Iterator[None]:
     try:
         yield
     except (BadInput, Mismatch, Stopped, GameFault) as error:
@@ -78,7 +78,7 @@ def _play(host: Host) -> None:
     def begin(before: Player | None, name: str) -> tuple[Any, ...]:
         if before:
             before.close()
-        with _told():
+        with _show_errors():
             playing = Player(host, name)
             try:
                 return shown(playing, playing.act(None))
@@ -89,7 +89,7 @@ def _play(host: Host) -> None:
     def act(playing: Player | None, typed: str | None) -> Any:
         if not (typed and typed.strip()):
             return gr.skip()
-        with _told():
+        with _show_errors():
             if playing is None:
                 raise BadInput("start a new game first")
             return shown(playing, playing.act(typed.strip()))
@@ -126,7 +126,7 @@ def _watch(host: Host) -> None:
         scenes: list[Scene] = []
         ended: list[str] = []
         drawn = monotonic()
-        with _told(), closing(host.watch(name, kind == WITH_MODEL, *(int(n or 0) for n in numbers))) as playing:  # type: ignore[type-var]
+        with _show_errors(), closing(host.watch(name, kind == WITH_MODEL, *(int(n or 0) for n in numbers))) as playing:  # type: ignore[type-var]
             for scene in playing:
                 if scene.parts:
                     scenes.append(scene)
@@ -151,15 +151,15 @@ def _recorded(host: Host) -> None:
             viewer = _Viewer("Step of the run")
 
     def replay(name: str) -> tuple[Any, ...]:
-        with _told():
-            scenes, told = host.recorded(name)
-        return told, *viewer.at(scenes, 1)
+        with _show_errors():
+            scenes, summary = host.recorded(name)
+        return summary, *viewer.at(scenes, 1)
 
     start.click(replay, [run], [verdict, *viewer.outputs])
 
 
 class _Viewer:
-    """One scene of many, with the controls to move among them."""
+    """A viewer shows one scene of many, with the controls to move among them."""
 
     def __init__(self, label: str) -> None:
         scenes = gr.State([], time_to_live=IDLE_SECONDS)

@@ -1,4 +1,4 @@
-"""The games as an MCP server, with one game for each client."""
+"""This module serves the games over MCP, with one game for each client."""
 
 import socket
 import threading
@@ -29,8 +29,8 @@ MAX_GAMES = 16
 IDLE_SECONDS = 3600.0
 
 
-class _Seat:
-    """One client's place. It outlives a game that is closed for idleness, so that the client can be told."""
+class _Session:
+    """This holds one client's game. It outlives a game that is closed for idleness, so that the client can be told."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()  # tools run on worker threads
@@ -40,72 +40,72 @@ class _Seat:
         self.used = monotonic()
 
 
-class _Room:
-    """All the seats."""
+class _SessionPool:
+    """This holds the sessions of all clients, and limits how many games are open."""
 
     def __init__(self, games: Mapping[str, Found]) -> None:
         self.games = {TREASURE_HUNT: identify(TREASURE_HUNT), **games}
-        self.seats: dict[object, _Seat] = {}
-        self._vacancies = threading.BoundedSemaphore(MAX_GAMES)
+        self.sessions: dict[object, _Session] = {}
+        self._slots = threading.BoundedSemaphore(MAX_GAMES)
 
     @contextmanager
-    def seat(self, context: Context) -> Iterator[_Seat]:
-        seat = self.seats.setdefault(_client(context), _Seat())
-        with seat.lock:
+    def session(self, context: Context) -> Iterator[_Session]:
+        session = self.sessions.setdefault(_client(context), _Session())
+        with session.lock:
             self._close_idle_games()
             try:
-                yield seat
+                yield session
             except GameFault as fault:
                 raise ToolError(f"{FAULT}{fault}") from None
             except (BadInput, Stopped) as error:
                 raise ToolError(str(error)) from None
             finally:
-                seat.used = monotonic()
+                session.used = monotonic()
 
-    def game(self, seat: _Seat) -> Adventure:
-        if seat.game is None and seat.has_begun:
+    def game(self, session: _Session) -> Adventure:
+        if session.game is None and session.has_begun:
             raise BadInput("your game was closed after lying idle; call reset_game")
-        return seat.game or self.open(seat, seat.name)
+        return session.game or self.open(session, session.name)
 
-    def open(self, seat: _Seat, name: str) -> Adventure:
+    def open(self, session: _Session, name: str) -> Adventure:
         if name not in self.games:
             raise BadInput(f"no game {brief(name)} on this server; it has {', '.join(self.games)}")
-        if seat.game and name == seat.name:
-            return seat.game
-        if seat.game is None and not self._vacancies.acquire(blocking=False):
+        if session.game and name == session.name:
+            return session.game
+        if session.game is None and not self._slots.acquire(blocking=False):
             raise BadInput(f"the server is full, with {MAX_GAMES} games open; try again when a client has left")
         try:
             game = open_game(self.games[name])
         except BaseException:
-            if seat.game is None:
-                self._vacancies.release()
+            if session.game is None:
+                self._slots.release()
             raise
-        if seat.game:
-            seat.game.close()
-        seat.game, seat.name, seat.has_begun = game, name, True
+        if session.game:
+            session.game.close()
+        session.game, session.name, session.has_begun = game, name, True
         return game
 
     def leave(self, client: object) -> None:
-        if seat := self.seats.pop(client, None):
-            with seat.lock:
-                self._close(seat)
+        if session := self.sessions.pop(client, None):
+            with session.lock:
+                self._close(session)
 
     def _close_idle_games(self) -> None:
-        for seat in list(self.seats.values()):
-            if seat.lock.acquire(blocking=False):
-                if monotonic() - seat.used > IDLE_SECONDS:
-                    self._close(seat)
-                seat.lock.release()
+        for session in list(self.sessions.values()):
+            if session.lock.acquire(blocking=False):
+                if monotonic() - session.used > IDLE_SECONDS:
+                    self._close(session)
+                session.lock.release()
 
-    def _close(self, seat: _Seat) -> None:
-        if seat.game:
-            seat.game.close()
-            seat.game = None
-            self._vacancies.release()
+    def _close(self, session: _Session) -> None:
+        if session.game:
+            session.game.close()
+            session.game = None
+            self._slots.release()
 
 
 def _client(context: Context) -> object:
-    """The channel back to the client, which lasts as long as it stays. `session_id` can change with each request."""
+    """Return the outbound channel, which identifies a client while it stays. `session_id` can change per request."""
     if _is_http(context) and not _has_session(context):
         raise ToolError("a game needs a session: connect with the initialize handshake, or over stdio")
     return context.session._connection.outbound
@@ -119,14 +119,15 @@ def _has_session(context: Context) -> bool:
     return context.session._connection.protocol_version not in MODERN_PROTOCOL_VERSIONS
 
 
-class _Sessions(Middleware):
-    """From its version 2026-07-28 on, MCP has no sessions, and nothing tells one HTTP client from another.
+class _SessionMiddleware(Middleware):
+    """This middleware gives each client a session, and closes the client's game when the session ends.
 
-    A client whose `server/discover` is refused falls back to the handshake, which gives it a session.
+    From its version 2026-07-28 on, MCP has no sessions, and nothing tells one HTTP client from another. A client whose
+    `server/discover` is refused falls back to the handshake, which gives it a session.
     """
 
-    def __init__(self, room: _Room) -> None:
-        self._room = room
+    def __init__(self, pool: _SessionPool) -> None:
+        self._pool = pool
 
     async def on_discover(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         if context.fastmcp_context and _is_http(context.fastmcp_context):
@@ -135,53 +136,53 @@ class _Sessions(Middleware):
 
     async def on_call_tool(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         caller = context.fastmcp_context
-        if caller and _has_session(caller) and (client := _client(caller)) not in self._room.seats:
+        if caller and _has_session(caller) and (client := _client(caller)) not in self._pool.sessions:
             # FastMCP has no public hook for the end of a session.
-            farewells = caller.session._connection.exit_stack
-            farewells.push_async_callback(anyio.to_thread.run_sync, self._room.leave, client)
+            on_exit = caller.session._connection.exit_stack
+            on_exit.push_async_callback(anyio.to_thread.run_sync, self._pool.leave, client)
         return await call_next(context)
 
 
 def build_server(games: Mapping[str, Found]) -> FastMCP:
-    """Serves these games by these names, and the book's treasure hunt, on which every client starts."""
-    room = _Room(games)
+    """Return a server for these named games, and for the book's treasure hunt, on which every client starts."""
+    pool = _SessionPool(games)
     server = FastMCP(
         "xplearn",
         version=__version__,
-        instructions=f"Text adventures: {', '.join(room.games)}. Call reset_game to see the start, then play_action.",
-        middleware=[_Sessions(room)],
+        instructions=f"Text adventures: {', '.join(pool.games)}. Call reset_game to see the start, then play_action.",
+        middleware=[_SessionMiddleware(pool)],
     )
 
     @server.tool
     def play_action(action: str | None, context: Context) -> State:
         """Play one command, such as "go north", and get the game's state. A null action only spends a move."""
-        with room.seat(context) as seat:
-            game = room.game(seat)
+        with pool.session(context) as session:
+            game = pool.game(session)
             if action is None:
                 game.forfeit_move()
             else:
                 game.execute_action(action)
             return game.state()
 
-    @server.tool(description=f"Start a game, by default the current one again. Games: {', '.join(room.games)}.")
+    @server.tool(description=f"Start a game, by default the current one again. Games: {', '.join(pool.games)}.")
     def reset_game(context: Context, game: str | None = None, seed: int | None = None) -> State:
-        with room.seat(context) as seat:
+        with pool.session(context) as session:
             check_seed(seed)
-            opened = room.open(seat, game or seat.name)
+            opened = pool.open(session, game or session.name)
             opened.reset(seed)
             return opened.state()
 
     @server.tool(annotations={"readOnlyHint": True})
     def get_valid_actions(context: Context) -> list[str]:
         """The commands that do something now. None are left once the game is over."""
-        with room.seat(context) as seat:
-            return room.game(seat).get_available_actions()
+        with pool.session(context) as session:
+            return pool.game(session).get_available_actions()
 
     return server
 
 
 def serve(games: Mapping[str, Found], port: int | None = None) -> None:
-    """On stdio, or with a port at http://127.0.0.1:PORT/mcp. FastMCP looks for updates only to show its banner."""
+    """Serve on stdio, or with a port at http://127.0.0.1:PORT/mcp. With no banner, FastMCP checks for no updates."""
     server = build_server(games)
     if port is None:
         server.run("stdio", show_banner=False, log_level="warning")

@@ -1,4 +1,4 @@
-"""A folder to push to a Hugging Face Space. It carries a copy of xplearn, which is not on PyPI."""
+"""This module writes a folder to push to a Hugging Face Space. It holds a copy of xplearn, which is not on PyPI."""
 
 import shutil
 from importlib import metadata

@@ -1,4 +1,4 @@
-"""What a visitor of the web app can do, apart from how it looks. Nothing here trusts what the browser sent."""
+"""This module holds the logic of the web app, apart from its layout. Nothing here trusts what the browser sent."""
 
 import queue
 import tempfile
@@ -44,23 +44,23 @@ class Host:
         self.runs = {folder.id: folder for folder in runs}
         self.sponsor = sponsor
         self.calls_left = sponsor.calls if sponsor else 0
-        self._purse = threading.Lock()
-        self._seats = threading.BoundedSemaphore(MOST_GAMES)
+        self._calls_lock = threading.Lock()
+        self._game_slots = threading.BoundedSemaphore(MOST_GAMES)
 
     def open(self, name: str) -> Adventure:
-        """Give it back with `close`."""
+        """Open a game, which the caller must give back with `close`."""
         found = self._game(name)
-        if not self._seats.acquire(blocking=False):
+        if not self._game_slots.acquire(blocking=False):
             raise BadInput("too many games are open here; try again later")
         try:
             return open_game(found)
         except BaseException:
-            self._seats.release()
+            self._game_slots.release()
             raise
 
     def close(self, game: Adventure) -> None:
         game.close()
-        self._seats.release()
+        self._game_slots.release()
 
     def recorded(self, run: str) -> tuple[list[Scene], str]:
         if run not in self.runs:
@@ -68,32 +68,32 @@ class Host:
         return _replayed(self.runs[run])
 
     def watch(self, game: str, with_model: bool, episodes: int, steps: int, seed: int) -> Iterator[Scene]:
-        """A real run, scene by scene. It stops when nobody reads on."""
+        """Start a real run and yield its scenes. The run stops when the generator is closed."""
         found = self._game(game)
         if not (1 <= episodes <= MOST_EPISODES and 1 <= steps <= MOST_STEPS and seed >= 0):
             raise BadInput(f"choose 1 to {MOST_EPISODES} episodes of 1 to {MOST_STEPS} steps, and a seed from 0 up")
         arm: dict[str, Any] = {"game": found.asked_as, "episodes": episodes, "max_steps": steps}
         if with_model:
-            with self._allowance(most=episodes * steps * 3) as (sponsor, purse):
+            with self._reserve_calls(most=episodes * steps * 3) as (sponsor, reservation):
                 arm |= SMALL_MODEL if sponsor.small_model else {}
-                yield from _run(arm, seed, sponsor.flags, sponsor.root, purse)
+                yield from _run(arm, seed, sponsor.flags, sponsor.root, reservation)
         else:
             with tempfile.TemporaryDirectory(prefix="xplearn-") as root:
                 yield from _run(arm | MEMORY_ONLY, seed, Flags(), Path(root), None)
 
     @contextmanager
-    def _allowance(self, most: int) -> Iterator[tuple[Sponsor, "_Purse"]]:
-        """Calls are set aside before the run, so that visitors side by side cannot overdraw."""
-        with self._purse:
+    def _reserve_calls(self, most: int) -> Iterator[tuple[Sponsor, "_Reservation"]]:
+        """Reserve model calls before a run, so that concurrent visitors cannot exceed the host's limit."""
+        with self._calls_lock:
             if self.sponsor is None or self.calls_left <= 0:
                 raise BadInput("the host has not allowed visitors any more model calls")
-            purse = _Purse(min(most, self.calls_left))
-            self.calls_left -= purse.calls
+            reservation = _Reservation(min(most, self.calls_left))
+            self.calls_left -= reservation.calls
         try:
-            yield self.sponsor, purse
+            yield self.sponsor, reservation
         finally:
-            with self._purse:
-                self.calls_left += purse.calls
+            with self._calls_lock:
+                self.calls_left += reservation.calls
 
     def _game(self, name: str) -> Found:
         if name not in self.games:
@@ -102,36 +102,36 @@ class Host:
 
 
 @dataclass
-class _Purse:
+class _Reservation:
     calls: int
-    """Those that are known to be unspent."""
+    """This counts the reserved calls that are known to be unspent."""
 
 
-def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, purse: _Purse | None) -> Iterator[Scene]:
-    allowed = purse.calls if purse else 0
-    settings = [f"budget.calls={allowed}"] if purse else []
+def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, reservation: _Reservation | None) -> Iterator[Scene]:
+    allowed = reservation.calls if reservation else 0
+    settings = [f"budget.calls={allowed}"] if reservation else []
     planned = plan(adventure_campaign(arm, False, seed, settings), flags, [], LocalResources(root=root), fallback=True)
     folder, live = runner.create(planned.definition, root), runner.Live(planned.access, resources=planned.resources)
     scenes: queue.SimpleQueue[Scene | Exception | None] = queue.SimpleQueue()
 
-    def hear(event: Event) -> None:
+    def on_event(event: Event) -> None:
         if scene := scene_of(event):
             scenes.put(scene)
 
     def work() -> None:
         try:
-            derived = runner.advance(folder, lambda _: live, hear)
-            if purse:
-                usage, failed = derived.evidence.usage, derived.evidence.failed_tries
+            output = runner.advance(folder, lambda _: live, on_event)
+            if reservation:
+                usage, failed = output.evidence.usage, output.evidence.failed_tries
                 billable = sum(one.outcome == "lost" or one.status == 200 for one in failed)
-                purse.calls = allowed - usage.calls - usage.probes - billable
+                reservation.calls = allowed - usage.calls - usage.probes - billable
             # The reason may quote the provider's error, which is the host's business.
-            scenes.put(Stopped("the run stopped early; the host has the reason") if derived.stop_reason else None)
+            scenes.put(Stopped("the run stopped early; the host has the reason") if output.stop_reason else None)
         except Exception as error:
             scenes.put(error)
 
-    if purse:
-        purse.calls = 0
+    if reservation:
+        reservation.calls = 0
     worker = threading.Thread(target=work, daemon=True)
     worker.start()
     try:
@@ -148,14 +148,14 @@ def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, purse: _Purse
 def _replayed(folder: RunFolder) -> tuple[list[Scene], str]:
     events: list[Event] = []
     evidence = runner.replay(folder, events.append)
-    told = (
+    summary = (
         f"{evidence.title}. Replayed just now: the evidence follows from the record, and the run is {evidence.verdict}."
     )
-    return [scene for event in events if (scene := scene_of(event))], told
+    return [scene for event in events if (scene := scene_of(event))], summary
 
 
 class Player:
-    """One visitor's own game."""
+    """A player holds one visitor's own game."""
 
     def __init__(self, host: Host, name: str) -> None:
         self._host = host
@@ -164,15 +164,15 @@ class Player:
         self.lines: list[str] = []
 
     def act(self, command: str | None) -> State:
-        """None only looks."""
+        """Play a command and return the game's state. With None, return the state without playing."""
         with self._lock:
             if self._game is None:
                 raise BadInput("this game was closed; start a new one")
             if command is not None:
                 self._game.execute_action(command[:200])
             state = self._game.state()
-            said = [state.goal] if command is None else [f"> {command[:200]}"]
-            self.lines = [*self.lines, *said, state.observation][-200:]
+            heading = [state.goal] if command is None else [f"> {command[:200]}"]
+            self.lines = [*self.lines, *heading, state.observation][-200:]
             return state
 
     def close(self) -> None:
