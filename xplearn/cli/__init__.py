@@ -1,4 +1,4 @@
-"""The command line: arguments, progress and exit codes.
+"""This package holds the command line: its arguments, progress output and exit codes.
 
 Each command imports its work when it runs, so that `--help` is quick.
 """
@@ -93,12 +93,13 @@ def invoke(arguments: Sequence[str]) -> int:
 
 def prepare_process() -> None:
     prepare_streams()
-    # A long record is many objects that all stay alive. Sweeping them at the usual pace grows faster than the record.
+    # A long record is many objects that all stay alive. Garbage collection at the usual pace would take time that grows
+    # faster than the record.
     gc.set_threshold(100_000)
 
 
 def main() -> None:
     prepare_process()
     code = invoke(sys.argv[1:])
-    gc.freeze()  # or Python would sweep all of it once more on its way out
+    gc.freeze()  # or else the garbage collector would scan everything once more at exit
     sys.exit(code)

@@ -1,4 +1,4 @@
-"""`xplearn adventure`."""
+"""This module holds the command `xplearn adventure`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +13,7 @@ _RULES_OUT = {
     "no_memory": ("memory", "memory_only", "compare", "beta", "rewards"),
     "memory_only": ("provider", "base_url", "model", "small_model", "priors", "rewards"),
 }
-# The flag that gives each key of the campaign, or of its arms.
+# This maps each key of the campaign, or of its arms, to the flag that sets it.
 _FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")} | {
     "memory": "no_memory"
 }
@@ -76,18 +76,18 @@ def _refuse_idle_flags(context: Context) -> None:
     """Raise BadInput for a flag that another flag, or a --set, would leave without effect."""
     values = context.params
     typed = {name for name in values if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
-    if values["memory_only"] and values["rewards"] == "game":  # it says what is so anyway
+    if values["memory_only"] and values["rewards"] == "game":  # --memory-only uses the game's rewards anyway
         typed.discard("rewards")
     for flag, others in _RULES_OUT.items():
         if (idle := next((other for other in others if flag in typed and other in typed), None)) is not None:
-            raise BadInput(f"{_spelled(idle)} would have no effect with {_spelled(flag)}; leave one of them out")
+            raise BadInput(f"{_flag_of(idle)} would have no effect with {_flag_of(flag)}; leave one of them out")
     for setting in values["settings"] or ():
         path = setting.partition("=")[0].strip()
         if values["memory_only"] and path.startswith(("model.", "budget.")):
             raise BadInput(f"--set {path} would have no effect, since --memory-only asks no model")
         if (overruled := _FLAG_OF_KEY.get(path.removeprefix("arms.agent."))) in typed:
-            raise BadInput(f"{_spelled(str(overruled))} would have no effect with --set {path}; leave one of them out")
+            raise BadInput(f"{_flag_of(str(overruled))} would have no effect with --set {path}; leave one of them out")
 
 
-def _spelled(parameter: str) -> str:
+def _flag_of(parameter: str) -> str:
     return f"--{parameter.replace('_', '-')}"

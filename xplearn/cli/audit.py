@@ -1,4 +1,4 @@
-"""`xplearn audit`."""
+"""This module holds the command `xplearn audit`."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`xplearn list`, `report` and `compare`."""
+"""This module holds the commands `xplearn list`, `report` and `compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -58,7 +58,7 @@ def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
 
 
 def _row(folder: "RunFolder") -> dict[str, Any]:
-    """A run that is under way, or was killed, has no evidence, but it has cost something."""
+    """Return a run's row for `list`. A run that is under way or was killed has no evidence, but still has a cost."""
     from xplearn.campaign.evidence import Evidence
     from xplearn.campaign.run_record import RunRecord
     from xplearn.core.files import read_model

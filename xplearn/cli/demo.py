@@ -1,4 +1,4 @@
-"""`xplearn demo`: watch the in-context agent decide."""
+"""This module holds the command `xplearn demo`, which shows an agent's decisions step by step."""
 
 from pathlib import Path
 from typing import Annotated

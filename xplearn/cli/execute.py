@@ -1,4 +1,4 @@
-"""Takes a run from its plan to its verdict on screen. Every command that runs anything comes through here."""
+"""This module takes a run from its plan to its verdict on screen. Every command that runs anything uses it."""
 
 import os
 import signal
@@ -37,7 +37,7 @@ class Output:
     as_json: bool = False
     verbose: bool = False
     copy: Path | None = None
-    """A file that gets the evidence too."""
+    """This file gets a copy of the evidence."""
 
     @property
     def show(self) -> Callable[..., None]:
@@ -87,14 +87,14 @@ def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], 
     try:
         with _interrupts(stop_signal, how_to_resume):
             screen = Screen(output.show, decisions=output.verbose)
-            derived = runner.advance(folder, with_stop_signal, to_all(trajectories, screen, _show_traceback))
+            result = runner.advance(folder, with_stop_signal, to_all(trajectories, screen, _show_traceback))
     except (Stopped, CodeFailed) as stop:
         note_traceback(stop)
         note(f"xplearn: stopped: {stop}", how_to_resume())
         return EXIT_CODES["unfinished"]
-    code = conclude(folder, derived.evidence, trajectories, output)
-    if derived.evidence.status == "unfinished":
-        note(f"xplearn: stopped: {derived.stop_reason}", how_to_resume())
+    code = conclude(folder, result.evidence, trajectories, output)
+    if result.evidence.status == "unfinished":
+        note(f"xplearn: stopped: {result.stop_reason}", how_to_resume())
     return code
 
 
@@ -148,13 +148,13 @@ def _show_dry_run(plan: Plan, output: Output) -> int:
 
 @contextmanager
 def _interrupts(stop_signal: StopSignal, how_to_resume: Callable[[], str]) -> Iterator[None]:
-    """The first Ctrl-C lets calls in flight finish. The second is as safe as a crash, and as abrupt."""
+    """Handle Ctrl-C. The first lets calls in flight finish; the second exits at once, which is as safe as a crash."""
 
-    def tell(text: str) -> None:
+    def write_unbuffered(text: str) -> None:
         os.write(2, f"\n{text}\n".encode(errors="replace"))  # a handler may interrupt the buffered stream
 
     def second(*_: object) -> None:
-        tell(how_to_resume())
+        write_unbuffered(how_to_resume())
         os._exit(EXIT_CODES["unfinished"])
 
     def first(*_: object) -> None:
@@ -163,7 +163,7 @@ def _interrupts(stop_signal: StopSignal, how_to_resume: Callable[[], str]) -> It
         for number in signals:
             signal.signal(number, second)
         stop_signal.request("interrupted")
-        tell("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
+        write_unbuffered("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
 
     process, signals = os.getpid(), (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, first) for number in signals]

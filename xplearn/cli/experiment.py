@@ -1,4 +1,4 @@
-"""`xplearn experiment`: the book's flags, turned into a campaign."""
+"""This module holds the command `xplearn experiment`, which turns the book's flags into a campaign."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from xplearn.core.errors import BadInput
 
 LLM_EVAL_EPISODES = 10
 _Q_OPTIONS = ("checkpoint_interval", "learning_rate", "discount", "epsilon_decay", "epsilon_min")
-# The key of a campaign that each of these flags sets.
+# This maps each flag to the key of a campaign that it sets.
 _KEYS = {name: f"arms.q_learning.{name}" for name in _Q_OPTIONS} | {
     "seed": "seed",
     "rl_episodes": "arms.q_learning.episodes",

@@ -1,4 +1,4 @@
-"""`xplearn pack` and `xplearn export`."""
+"""This module holds the commands `xplearn pack` and `xplearn export`."""
 
 from pathlib import Path
 from typing import Annotated, Literal

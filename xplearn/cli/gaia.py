@@ -1,4 +1,4 @@
-"""`xplearn gaia`: the book's flags, turned into a campaign."""
+"""This module holds the command `xplearn gaia`, which turns the book's flags into a campaign."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`xplearn kb`: browsing an experience store."""
+"""This module holds the commands of `xplearn kb`, which browse an experience store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

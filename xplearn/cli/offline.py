@@ -1,4 +1,4 @@
-"""`xplearn finalize` and `xplearn replay`, which need no key and no network."""
+"""This module holds the commands `xplearn finalize` and `xplearn replay`, which need no key and no network."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""This module holds the options that several commands share."""
 
 import sys
 from collections.abc import Iterable
@@ -93,7 +93,7 @@ Code = Annotated[
 
 
 def resources(context: Context) -> LocalResources:
-    """From those of the command's parameters that have the name of a supply."""
+    """Return the local resources, from the command's parameters that are named after fields of `LocalResources`."""
     values = {field.name: context.params.get(field.name) for field in fields(LocalResources)}
     paths = {field.name for field in fields(LocalResources) if field.type in (Path, Path | None)}
     typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}

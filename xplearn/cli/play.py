@@ -1,4 +1,4 @@
-"""`xplearn play`: the treasure hunt by hand."""
+"""This module holds the command `xplearn play`, for playing the treasure hunt by hand."""
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say
@@ -27,7 +27,7 @@ def play(world: options.World = "book", stochastic: options.Stochastic = False, 
 
 
 def _ask(prompt: str, actions: dict[str, str]) -> str | None:
-    """None to quit. An empty line, a plea for help or a number that is not listed costs no move."""
+    """Return the player's next command, or None to quit. An empty line, `help` or an unlisted number costs no move."""
     while True:
         try:
             typed = input(prompt).strip()

@@ -1,4 +1,4 @@
-"""`xplearn run` and `xplearn resume`."""
+"""This module holds the commands `xplearn run` and `xplearn resume`."""
 
 from dataclasses import replace
 from pathlib import Path

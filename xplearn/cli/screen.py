@@ -1,4 +1,4 @@
-"""Shows a run's events as they happen."""
+"""This module shows a run's events as they happen."""
 
 import sys
 import time

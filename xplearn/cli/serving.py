@@ -1,4 +1,4 @@
-"""`xplearn mcp` and `xplearn app`."""
+"""This module holds the commands `xplearn mcp` and `xplearn app`."""
 
 from pathlib import Path
 from typing import Annotated

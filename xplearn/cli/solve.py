@@ -1,4 +1,4 @@
-"""`xplearn solve`."""
+"""This module holds the command `xplearn solve`."""
 
 from itertools import groupby
 from pathlib import Path
@@ -32,14 +32,14 @@ def solve(
     lines = [f"The world {found.world}, with {found.max_moves} moves"]
     if win := found.shortest_win:
         beyond = ", which is more than the world allows" * (win.moves > found.max_moves)
-        lines += ["", f"Shortest win: {win.moves} moves{beyond}, for {win.reward:g}", *_play(win.actions)]
+        lines += ["", f"Shortest win: {win.moves} moves{beyond}, for {win.reward:g}", *_describe_actions(win.actions)]
     else:
         lines += ["", "It cannot be won."]
     if analysis := found.analysis:
         best = analysis.best_total
         lines[0] += f" and {analysis.states:,} states" + ", if what is dropped is picked up at once" * tidy
         ending = f"winning on move {best.moves}" if best.wins else "without winning"
-        lines += ["", f"Best total reward: {best.reward:g}, {ending}", *_play(best.actions)]
+        lines += ["", f"Best total reward: {best.reward:g}, {ending}", *_describe_actions(best.actions)]
         lines += ["", f"Loops that pay: {len(analysis.loops)}"]
         lines += [
             f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in analysis.loops[:MOST_SHOWN]
@@ -49,7 +49,7 @@ def solve(
             f"Dead ends: {len(analysis.dead_ends)}; states from which no win is left: {analysis.dead_states:,}",
         ]
         for end in analysis.dead_ends[:MOST_SHOWN]:
-            lines += [f"  {end.action}, from {end.room}, as in", *_play(end.actions)]
+            lines += [f"  {end.action}, from {end.room}, as in", *_describe_actions(end.actions)]
         if max(len(analysis.loops), len(analysis.dead_ends)) > MOST_SHOWN:
             lines += ["", "--json lists them all."]
     if as_json:
@@ -61,8 +61,8 @@ def solve(
     return 2 if found.refusal else 0
 
 
-def _play(actions: list[str]) -> list[str]:
-    """A pair of moves that repeats is written once."""
+def _describe_actions(actions: list[str]) -> list[str]:
+    """Return the actions as wrapped lines. A pair of moves that repeats is written once, with its count."""
     words, at = [], 0
     while at < len(actions):
         pairs = groupby(zip(actions[at::2], actions[at + 1 :: 2], strict=False))

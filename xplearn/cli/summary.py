@@ -1,4 +1,4 @@
-"""Definitions and evidence in words."""
+"""This module describes definitions and evidence in words, for the terminal."""
 
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.estimate import estimate_cost

@@ -1,4 +1,4 @@
-"""All printing. Text from models, files and strangers stays text: no control code reaches the terminal."""
+"""This module does all printing. It escapes untrusted text, so that no control code reaches the terminal."""
 
 import io
 import json
@@ -29,12 +29,12 @@ def prepare_streams() -> None:
 
 
 def say(*lines: str) -> None:
-    """Results, on standard output. A line break within a line is escaped too, so text cannot fake a line."""
+    """Print results on standard output. A line break within a line is escaped too, so text cannot fake a line."""
     _write_lines(sys.stdout, lines)
 
 
 def note(*lines: str) -> None:
-    """All else, on standard error."""
+    """Print lines that are not results on standard error."""
     _write_lines(sys.stderr, lines)
 
 
@@ -49,7 +49,7 @@ def say_json(value: object) -> None:
 
 @contextmanager
 def json_alone() -> Iterator[None]:
-    """Whatever else is printed, as by a user's own code, goes to standard error."""
+    """Keep standard output for `say_json`. Whatever else is printed, as by a user's code, goes to standard error."""
     global _results
     _results = sys.stdout
     try:
@@ -60,7 +60,7 @@ def json_alone() -> Iterator[None]:
 
 
 def status(text: str) -> None:
-    """A line that the next output replaces. For terminals only."""
+    """Show a line that the next output replaces. Use this only on a terminal."""
     global _status_width
     with _lock:
         text = visible(text)[: shutil.get_terminal_size().columns - 1]
@@ -70,14 +70,14 @@ def status(text: str) -> None:
 
 
 def quoted(text: str, indent: str = "    | ") -> list[str]:
-    """Someone else's words, wrapped and set off."""
+    """Return someone else's text as wrapped lines, each set off by the indent."""
     width = max(min(shutil.get_terminal_size().columns, 110), 40) - len(indent)
     wrapped = [line for paragraph in text.strip().splitlines() for line in textwrap.wrap(paragraph, width) or [""]]
     return [(indent + line).rstrip() for line in wrapped]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The first column to the left, the others to the right."""
+    """Return the lines of a table, with the first column aligned left and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
 
