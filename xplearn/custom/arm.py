@@ -1,4 +1,4 @@
-"""The arm, and gates of the researcher's own."""
+"""The arm that runs a user's function, and the gate that runs a user's check."""
 
 import asyncio
 import inspect
@@ -30,7 +30,7 @@ class CustomResult(Result):
     kind: Literal["custom"] = "custom"
     function: str
     figures: dict[str, JsonValue] | None
-    """Null until the function has returned."""
+    """The function returned these figures. They are null until it has returned."""
     usage: TotalUsage
 
 
@@ -43,10 +43,10 @@ class CustomArm(Arm):
     function: FunctionName
     settings: dict[str, JsonValue] = Field(default={})
     model: bool = True
-    """Whether it calls one."""
+    """This says whether the function calls a model."""
     more_models: list[ModelName] = Field(default=[], max_length=20)
     inputs: CustomInputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
-    """Filled in by xplearn. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
+    """xplearn fills this in. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
 
     def requirements(self) -> Requirements:
         return Requirements(
@@ -85,7 +85,7 @@ class CustomArm(Arm):
                 returned = plugin.function(run)
                 return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
 
-        # What was paid for stays, and serves once the code is mended.
+        # A failure only stops the run, so the paid calls stay recorded and are reused once the code is mended.
         try:
             returned = guarded(guard, work)
             if not isinstance(returned, Mapping):
@@ -104,14 +104,14 @@ class CustomArm(Arm):
 
 
 class Judged(NamedTuple):
-    """What a gate is given."""
+    """The results that a user's gate is given to judge."""
 
     arms: dict[str, dict[str, Any]]
-    """Each arm's part of the evidence."""
+    """This holds each arm's part of the evidence, by name."""
 
     @property
     def figures(self) -> dict[str, Any]:
-        """What the experiment returned, where there is one."""
+        """Return the figures that the run's one custom experiment returned."""
         (found,) = [arm["figures"] for arm in self.arms.values() if arm["kind"] == "custom"]
         figures: dict[str, Any] = found
         return figures

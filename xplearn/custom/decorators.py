@@ -1,4 +1,4 @@
-"""For your own experiment: three decorators. `docs/your-experiment.md` explains them."""
+"""The decorators that register a user's experiment, gate or environment. See `docs/your-experiment.md`."""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
@@ -28,9 +28,10 @@ def experiment(
     seed: int | None = None,
     calls_a_model: bool = True,
 ) -> Callable[[Experiment], Experiment]:
-    """Makes a function of a `Run` that returns its figures an experiment, which `xplearn run FILE.py` runs.
+    """Mark a function as an experiment for `xplearn run FILE.py`. It takes a `Run` and returns its figures.
 
-    `gates` takes built-in ones as a campaign lists them, and your own. A claim's `figure` is a key of the figures.
+    `gates` takes your own gates, and built-in ones as a campaign lists them. A claim's `figure` is a key of the
+    figures.
     """
 
     def decorate(function: Experiment) -> Experiment:
@@ -60,12 +61,12 @@ def experiment(
 
 
 def gate(function: Gate) -> Gate:
-    """Makes a function that returns `(passed, detail)` a gate. It must depend on nothing but what it is given."""
+    """Mark a function that returns `(passed, detail)` as a gate. It must depend only on its argument."""
     plugins.register(f"gate {function.__name__}", function)
     return function
 
 
 def environment(function: Factory) -> Factory:
-    """Makes a function that returns a `Game` or a Gymnasium environment usable as an arm's `environment`."""
+    """Let an arm's `environment` name this function, which returns a `Game` or a Gymnasium environment."""
     plugins.register(f"environment {function.__name__}", function)
     return function

@@ -12,7 +12,7 @@ class CustomInputs(Data):
     """What a run fixes about the function's requests when it is planned."""
 
     temperature: float | None
-    """The temperature that the campaign states, if it states one. It goes into requests that have none."""
+    """If the campaign states a temperature, it is kept here, and goes into requests that have none."""
 
 
 def complete(asked: dict[str, Any], form: WireFormat, client: Client, inputs: CustomInputs | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a researcher's function is given."""
+"""The `Run` object that a user's experiment function is given."""
 
 import json
 import random
@@ -21,14 +21,17 @@ T = TypeVar("T")
 
 
 class Run:
-    """Use nothing else that can vary, such as a clock or a file, except through `record`."""
+    """An experiment's access to its model, its settings and its random numbers.
+
+    The experiment must use nothing else that can vary, such as a clock or a file, except through `record`.
+    """
 
     model: str
-    """The name to ask for."""
+    """Each request gives this name as its model."""
     settings: Mapping[str, Any]
-    """The arm's `settings`."""
+    """These are the arm's `settings`."""
     random: random.Random
-    """Seeded by the run."""
+    """The run has seeded this random number generator."""
 
     def __init__(
         self, context: Context, settings: Mapping[str, Any], guard: Guard, inputs: CustomInputs | None
@@ -47,12 +50,12 @@ class Run:
 
     @property
     def client(self) -> "openai.OpenAI":
-        return self._both()[0]
+        return self._require_clients()[0]
 
     @property
     def async_client(self) -> "openai.AsyncOpenAI":
         """Return a client for async code. It makes its calls one by one, in the order in which they are started."""
-        return self._both()[1]
+        return self._require_clients()[1]
 
     def record(self, name: str, compute: Callable[[], T], inputs: object = None) -> T:
         """Return `compute()` when the run is made, and its recorded result in every replay, as JSON gives it back.
@@ -77,14 +80,14 @@ class Run:
         copy: T = parse(canonical(value))  # the function may change it
         return copy
 
-    def _both(self) -> "tuple[openai.OpenAI, openai.AsyncOpenAI]":
+    def _require_clients(self) -> "tuple[openai.OpenAI, openai.AsyncOpenAI]":
         if self._clients is None:
             raise BadInput("this experiment has no client, since it was declared with calls_a_model=False")
         return self._clients
 
 
 def as_json(value: object, what: str) -> Any:
-    """With its keys in order, as a replay would read it. NumPy's numbers and arrays are taken too."""
+    """Return the value as a replay would read it from JSON, with sorted keys. NumPy's values are accepted too."""
     try:
         return parse(json.dumps(value, sort_keys=True, allow_nan=False, default=lambda other: other.tolist()))
     except (TypeError, ValueError, AttributeError, RecursionError) as error:

@@ -18,7 +18,7 @@ from xplearn.providers.formats.base import WireFormat
 _HOST = "recorded.invalid"
 _URL = f"http://{_HOST}/"
 _KEY = "recorded"
-# The SDK and its HTTP client write these into every request, with values that start so. The user wrote any other.
+# The SDK and its HTTP client add these headers to every request, with these prefixes. Any other is the user's.
 _AUTOMATIC_HEADERS = {
     "accept": ("application/json",),
     "accept-encoding": ("gzip, deflate",),
@@ -32,7 +32,7 @@ _AUTOMATIC_HEADERS = {
 
 
 class AsyncOpenAI(openai.AsyncOpenAI):
-    """Makes its calls in the order in which they are started, so that `asyncio.gather` replays."""
+    """A client that makes its calls in the order in which they are started, so that `asyncio.gather` replays."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -1,4 +1,4 @@
-"""Puts all that an experiment records into one order."""
+"""The lock that puts an experiment's recorded calls and values into one order."""
 
 import os
 import threading
