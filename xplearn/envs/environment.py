@@ -1,4 +1,4 @@
-"""Games that are not ours: Gymnasium's discrete environments, and those that a user's code adds."""
+"""Adapters for outside games: Gymnasium's discrete environments, and those that a user's code adds."""
 
 import warnings
 from functools import partial
@@ -23,7 +23,7 @@ class Environment(Data):
     name: str = Field(pattern=r"^(gym:)?[\w./-]{1,100}$")
     options: dict[str, bool | int | float | str | list[str]] = Field(default={}, max_length=50)
     max_steps: int = Field(default=200, ge=1, le=100_000)
-    """Gymnasium's own limit holds too, where it is lower."""
+    """An episode has at most this many steps. Gymnasium's own limit holds too, where it is lower."""
 
     def code(self) -> list[str]:
         return [] if self.name.startswith(GYM) else [f"environment {self.name}"]
@@ -65,7 +65,7 @@ EnvironmentOrName = Annotated[
 
 
 class _GuardedGame:
-    """Stands for a game of the user's, and runs each of its methods and properties under the guard."""
+    """A proxy for a user's game, which runs each of its methods and properties under the guard."""
 
     def __init__(self, game: object, guard: Guard) -> None:
         self._game = game
@@ -81,7 +81,7 @@ class _GuardedGame:
 
 
 class GymGame:
-    """An episode is a victory if it terminates with a positive reward."""
+    """A Gymnasium environment as a `Game`. An episode is a victory if it terminates with a positive reward."""
 
     def __init__(self, env: Any, named: Environment) -> None:
         from gymnasium import spaces

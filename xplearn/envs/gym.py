@@ -17,7 +17,7 @@ Observation = NDArray[np.int64]
 
 
 class TreasureHuntEnv(gymnasium.Env[Observation, np.int64]):
-    """An action is a place in `commands`; `info["action_mask"]` marks those that the game lists.
+    """The treasure hunt. An action is an index into `commands`; `info["action_mask"]` marks those that the game lists.
 
     An observation holds the room; for each item 0, or 1 if it lies here, or 2 if it is held; for each direction
     whether it is locked; whether a guard stands here; and each effect. Running out of moves is a truncation.

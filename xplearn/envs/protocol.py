@@ -1,4 +1,4 @@
-"""What an agent may ask of a game."""
+"""The interface through which an agent plays a game."""
 
 from typing import NamedTuple, Protocol
 
@@ -19,10 +19,10 @@ class Game(Protocol):
         """Start again, and describe the first state."""
 
     def get_state_description(self) -> str:
-        """The state in prose, for people and language models."""
+        """Return the state in prose, for people and language models."""
 
     def get_observation(self) -> str:
-        """The state as a key, for tabular learners."""
+        """Return the state as a key, for tabular learners."""
 
     def get_available_actions(self) -> list[str]: ...
 

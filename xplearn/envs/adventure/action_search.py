@@ -17,20 +17,20 @@ from xplearn.envs.adventure.forks import in_forks
 
 # Past this many commands, two things are tried together only if the player holds one. Lost Pig would take 20 s a step.
 FULL_SEARCH = 10_000
-# The commands are tried in shares, side by side. They do not follow the number of cores, so that no answer can.
-SHARES, LEAST_SHARE = 8, 500
-# In a story with more nouns than this, nobody is asked about them. It would double the time of a step in Lost Pig.
+# Commands are tried in parallel batches. The batches ignore the number of cores, so that no answer depends on it.
+BATCHES, MIN_BATCH_SIZE = 8, 500
+# In a story with more nouns than this, no "ask about" command is tried. They would double a step's time in Lost Pig.
 MOST_TOPICS = 500
 
 Name = tuple[str, str, str]  # the words, their part of speech, and where they were seen
 
-# Dictionaries mark these as nouns or adjectives too.
+# Stories' dictionaries mark these words as nouns or adjectives too, but they name no thing.
 _NO_THINGS = re.compile(
     r"an?|the|and|or|of|to|in|into|on|off|at|by|for|from|with|is|are|it|its|you|your|i|me|my|he|him|his|she|her|they"
     r"|them|this|that|there|here|all|no|not|one|some|up|down|out|[nsewud]|(north|south)?(east|west)?"
 )
 _MISREAD = re.compile(r"I only understood you|You can't use multiple")
-_ASIDE = re.compile(r"\([^)]*\)")
+_PARENTHESES = re.compile(r"\([^)]*\)")
 
 
 class StateChange(NamedTuple):
@@ -48,11 +48,12 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         dictionary = self.get_dictionary()
         self._letters = max(len(entry.word) for entry in dictionary)
         self._known = {entry.word for entry in dictionary if entry.is_noun or entry.is_adj}
-        # Of commands that do the same, the first of the plainest stays: "give x to y" before "give y x".
+        # Of commands with the same effect, the first of the plainest is kept, so "give x to y" goes before "give y x".
         self._templates = sorted(dict.fromkeys(self.act_gen.templates), key=lambda template: "OBJ OBJ" in template)
         can_ask = {"ask", "about"} <= {entry.word for entry in dictionary}
         nouns = [entry.word for entry in dictionary if can_ask and entry.is_noun and self._is_name(entry.word)]
-        # Of topics that do the same, the first stays: the noun that ends a thing's name, as "gates" before "broken".
+        # Of topics with the same effect, the first is kept, so the last word of a name goes first: "gates" before
+        # "broken".
         names = {word for thing in self.get_world_objects() for word in thing.name.lower().split()[-1:]}
         self._topics = sorted(nouns, key=lambda noun: (noun not in names, noun))
 
@@ -73,10 +74,10 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         return sorted({max(alike, key=_plainness) for alike in changes.values()})
 
     def _try_in_forks(self, commands: list[str]) -> dict[StateChange, list[str]]:
-        size = max(-(-len(commands) // SHARES), LEAST_SHARE)
-        shares = [partial(self._changes, commands[start : start + size]) for start in range(0, len(commands), size)]
+        size = max(-(-len(commands) // BATCHES), MIN_BATCH_SIZE)
+        batches = [partial(self._changes, commands[start : start + size]) for start in range(0, len(commands), size)]
         changes: dict[StateChange, list[str]] = {}
-        for found in in_forks(shares):
+        for found in in_forks(batches):
             for change, alike in found.items():
                 changes.setdefault(change, []).extend(alike)
         return changes
@@ -111,15 +112,18 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         return [question for question in questions if not objection(question)]
 
     def _takes_a_turn(self, command: str) -> bool:
-        """A parser that refuses a command, such as a question to a desk, lets no time pass."""
+        """Return whether the command takes a move. One that the parser refuses, such as asking a desk, does not."""
         position, before = self.get_state(), self.get_moves()
         after = self.step(command)[3]["moves"]
         self.set_state(position)
         return bool(after != before)
 
     def names_in(self, text: str) -> set[tuple[str, str]]:
-        """Stands in for spaCy. The last of several names in a row is the noun, unless it is in brackets."""
-        words = re.findall(r"[a-z]+|\S", _ASIDE.sub(".", text.lower()))
+        """Return the names in the text with their parts of speech, in place of spaCy.
+
+        The last of several names in a row is the noun, unless it is in brackets.
+        """
+        words = re.findall(r"[a-z]+|\S", _PARENTHESES.sub(".", text.lower()))
         rows = zip(words, [*words[1:], "."], strict=False)
         names = {(word, "ADJ" if self._is_name(after) else "NOUN") for word, after in rows if self._is_name(word)}
         return names | {(word, "ADJ") for word in re.findall(r"[a-z]+", text.lower()) if self._is_name(word)}
@@ -128,13 +132,13 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         return word.isalpha() and word[: self._letters] in self._known and not _NO_THINGS.fullmatch(word)
 
     def _things(self) -> dict[str, bool]:
-        """One name for each thing at hand, and whether the player holds it."""
+        """Return one name for each thing at hand, and whether the player holds that thing."""
         jericho.util.extract_objs = self.names_in  # Jericho's own would download a model
         by_looks: dict[str, list[Name]] = {}
         for looks, names in self._identify_interactive_objects(use_object_tree=True).items():
             usable = [name for name in names if not _NO_THINGS.fullmatch(name[0])]
             if usable and not _MISREAD.match(looks):
-                by_looks.setdefault(_ASIDE.sub("", looks).strip(), []).extend(usable)
+                by_looks.setdefault(_PARENTHESES.sub("", looks).strip(), []).extend(usable)
         things = {"all": False}
         held = {word for word, _ in self.names_in(self.reply("inventory").split(":", 1)[-1])}
         for names in by_looks.values():
@@ -156,6 +160,9 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
 
 
 def _plainness(command: str) -> tuple[bool, bool, int]:
-    """Jericho goes by the commonest verb alone, and so says "take all" for one lamp, and "put lamp down"."""
+    """Return a key that ranks commands with the same effect, the plainest highest.
+
+    Jericho ranks only by how common the verb is, and so says "take all" for one lamp, and "put lamp down".
+    """
     words = command.split()
     return "all" not in words, len(words) <= 2, jericho.util.verb_usage_count(command)

@@ -1,4 +1,4 @@
-"""From what a user calls a game to the game itself."""
+"""Finding and opening a game by the name that a user gives it."""
 
 import hashlib
 import os
@@ -34,7 +34,7 @@ def is_looked_up(name: str) -> bool:
 
 
 def identify(name: str, games: Path | None = None) -> Found:
-    """Starts and generates nothing. `games` is the folder of story files, by default ./games."""
+    """Find a game without starting or generating it. `games` is the folder of story files, by default ./games."""
     word = name.lower()
     if _spelling(name) == "treasurehunt" or word == "book":
         return Found(GameId(kind="treasure_hunt", name=TREASURE_HUNT, world=load_world("book")))
@@ -58,7 +58,7 @@ def identify(name: str, games: Path | None = None) -> Found:
 
 
 def open_game(found: Found) -> Adventure:
-    """The caller closes it. A TextWorld game is generated the first time, which takes some seconds."""
+    """Open the game, which the caller must close. Generating a TextWorld game takes some seconds the first time."""
     from xplearn.envs.adventure.emulated import EmulatedGame
     from xplearn.envs.adventure.hunt import Hunt
 
@@ -66,12 +66,12 @@ def open_game(found: Found) -> Adventure:
 
 
 def games_in(folder: Path) -> list[str]:
-    """The supported story files, by the names that `identify` takes."""
+    """Return the names of the supported story files in the folder, as `identify` takes them."""
     return sorted(name for name, path in _stories(folder).items() if _is_playable(path))
 
 
 def offered(names: list[str], games: Path | None) -> dict[str, Found]:
-    """The games for a server: those named, or else all that there are. The book's treasure hunt comes first."""
+    """Return the games that a server offers: the book's treasure hunt, then those named, or else all that there are."""
     if games and not games.is_dir():
         raise BadInput(f"{games}: no such folder")
     names = names or ["citadel", "textworld", *games_in(games or Path("games"))]
@@ -114,7 +114,10 @@ def _story(path: Path) -> Found:
 
 
 def _jericho_name(content: bytes) -> str | None:
-    """Jericho knows a game by its MD5, so a renamed file is the same game, and another release is none."""
+    """Return Jericho's name for the story file, or None if Jericho does not support it.
+
+    Jericho knows a game by its MD5, so a renamed file is recognised, and another release is not.
+    """
     with needs("adventure"):
         from jericho.defines import BINDINGS_DICT
 
@@ -140,6 +143,6 @@ def _stories(folder: Path) -> dict[str, Path]:
 
 
 def _spelling(name: str) -> str:
-    """The same for "Lost Pig", "lostpig" and "LOSTPIG.Z8"."""
+    """Normalise a game's name, so that "Lost Pig", "lostpig" and "LOSTPIG.Z8" are equal."""
     letters = re.sub(r"\.z[1-8]$|[\W_]", "", name.lower())
     return _NUMERALS.get(letters, letters)

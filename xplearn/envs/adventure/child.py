@@ -1,4 +1,4 @@
-"""The process that holds an emulator, as its parent sees it. A fault in the emulator's C code ends only that."""
+"""The parent's handle on an emulator's process. A fault in the emulator's C code ends only that process."""
 
 import os
 import shutil
@@ -18,30 +18,30 @@ from xplearn.core.errors import BadInput, Unavailable
 from xplearn.envs.adventure.processes import failure_of
 from xplearn.envs.adventure.protocol import GameFault
 
-# How many times its processor time a request may take by the clock, before the machine counts as overloaded.
-PATIENCE = 10
+# If a request takes this many times its limit of processor time by the clock, the machine counts as overloaded.
+WALL_TIME_FACTOR = 10
 _ERRORS = {"refusal": BadInput, "fault": GameFault, "unavailable": Unavailable}
 
 
 class Child:
     def __init__(self) -> None:
         folder = tempfile.mkdtemp(prefix="xplearn-game-")
-        self._line, theirs = Pipe()
+        self._pipe, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "xplearn.envs.adventure.worker", str(theirs.fileno()), folder],
                 pass_fds=[theirs.fileno()],
-                stdin=subprocess.PIPE,  # never written to: its end tells the child of ours
+                stdin=subprocess.PIPE,  # never written to: when it closes, the child knows that we have ended
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=folder,
                 env=_environment(folder),
                 start_new_session=True,  # Ctrl-C is for the run, which still has a step to finish
             )
-        self.close = weakref.finalize(self, _end, self._process, self._line, folder)
+        self.close = weakref.finalize(self, _end, self._process, self._pipe, folder)
 
     def ask(self, seconds: float, method: str, *arguments: object) -> Any:
-        """Return the engine's answer, for which it may use so many seconds of processor time.
+        """Return the engine's answer, for which it may use `seconds` of processor time.
 
         After any error the child is gone, since a late answer would be taken for the next one.
         """
@@ -53,12 +53,12 @@ class Child:
 
     def _exchange(self, seconds: float, request: list[object]) -> Any:
         try:
-            self._line.send_bytes(canonical(request))
-            if not self._line.poll(seconds * PATIENCE):
+            self._pipe.send_bytes(canonical(request))
+            if not self._pipe.poll(seconds * WALL_TIME_FACTOR):
                 raise Unavailable(
-                    f"the emulator gave no answer in {seconds * PATIENCE:g} s; is the machine overloaded?"
+                    f"the emulator gave no answer in {seconds * WALL_TIME_FACTOR:g} s; is the machine overloaded?"
                 )
-            outcome, value = parse(self._line.recv_bytes())
+            outcome, value = parse(self._pipe.recv_bytes())
         except (EOFError, OSError):
             self.close()
             raise failure_of(self._process.returncode) from None
@@ -68,7 +68,7 @@ class Child:
 
 
 def _environment(folder: str) -> dict[str, str]:
-    """Built from nothing, so that it holds no key."""
+    """Return the child's environment variables. They are built from scratch, so that they hold no API key."""
     return {
         "PATH": os.defpath,
         "HOME": folder,
@@ -80,9 +80,9 @@ def _environment(folder: str) -> dict[str, str]:
     } | {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
 
 
-def _end(process: "subprocess.Popen[bytes]", line: Connection, folder: str) -> None:
+def _end(process: "subprocess.Popen[bytes]", pipe: Connection, folder: str) -> None:
     with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
         os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
-    line.close()
+    pipe.close()
     shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Which text may reach an emulator: one command, which acts inside the story."""
+"""The rules for text that may reach an emulator: it must be one command, which acts inside the story."""
 
 import re
 

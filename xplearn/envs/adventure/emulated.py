@@ -21,11 +21,11 @@ TRIES = 3
 
 CACHED_STATES = 10_000
 # The search finds nothing while a story waits for an answer, or for time to pass.
-LAST_RESORTS = ["no", "wait", "yes"]
+FALLBACK_ACTIONS = ["no", "wait", "yes"]
 
 
 class EmulatedGame:
-    """An emulator that is lost is started again and brought back to the same position.
+    """A game on an emulator. If the emulator is lost, a new one is started and brought to the same position.
 
     Only a fault that comes again on the new emulator is a GameFault. If no emulator lasts, a call raises Unavailable.
     """
@@ -36,13 +36,13 @@ class EmulatedGame:
         self._found = found
         self._child: Child | None = None
         self._history: list[tuple[str, object]] = []  # the reset and the steps that lead to the position
-        # The child answers for the state that it is in, of which the key is the name.
+        # The key serves only the cache: it names the state that the child is in, and the child answers for that state.
         self._look = lru_cache(CACHED_STATES)(lambda key: self._ask(COMMAND_DEADLINE, "look"))
         self._search = lru_cache(CACHED_STATES)(lambda key: self._ask(SEARCH_DEADLINE, "actions"))
         self.reset()
 
     def reset(self, seed: int | None = None) -> str:
-        """Without a seed, a story file gets the one with which Jericho's walkthrough wins."""
+        """Start again. Without a seed, a story file gets the seed with which Jericho's walkthrough wins."""
         check_seed(seed)
         self._fault: str | None = None
         self._history.clear()
@@ -57,7 +57,7 @@ class EmulatedGame:
         return self.get_state_description()
 
     def execute_action(self, action: str) -> Step:
-        """Any text is a move. Text that is not one command within the story is answered without the emulator."""
+        """Play any text as a move. Text that is not one command within the story is answered without the emulator."""
         if reason := objection(action, self._found.id.kind == "textworld", self._stops):
             return self._pass(reason)
         if self._is_over():
@@ -69,11 +69,11 @@ class EmulatedGame:
         return self._last
 
     def forfeit_move(self) -> Step:
-        """No time passes in the story."""
+        """Spend a move without acting. No time passes in the story."""
         return self._pass("The move is lost.")
 
     def get_available_actions(self) -> list[str]:
-        return [] if self._is_over() else list(self._search(self._turn.key) or LAST_RESORTS)
+        return [] if self._is_over() else list(self._search(self._turn.key) or FALLBACK_ACTIONS)
 
     def get_observation(self) -> str:
         return paragraphs(*self._view())
@@ -106,7 +106,7 @@ class EmulatedGame:
         self._child, self._fault, self.done = None, reason, True
 
     def _view(self) -> list[str]:
-        """A story that has ended answers `look` with an offer to start again."""
+        """Return the description and the inventory, or empty texts at the end, when `look` would offer a restart."""
         return ["", ""] if self._is_over() else list(self._look(self._turn.key))
 
     def _pass(self, feedback: str) -> Step:

@@ -1,4 +1,4 @@
-"""What an emulator in the child process answers to."""
+"""The interface of an emulator in the child process."""
 
 import re
 from typing import NamedTuple, Protocol
@@ -10,7 +10,7 @@ class EngineReply(NamedTuple):
     done: bool
     victory: bool
     key: str
-    """Equal keys promise equal answers from `look` and `actions`."""
+    """The key names the game's state. Equal keys promise equal answers from `look` and `actions`."""
 
 
 class Engine(Protocol):
@@ -18,17 +18,17 @@ class Engine(Protocol):
         """Return the goal, the highest score, and the marks besides the period that end a command."""
 
     def reset(self, seed: int | None) -> EngineReply:
-        """The seed is from 1 to 2**31 - 1."""
+        """Start the game again. The seed is from 1 to 2**31 - 1."""
 
     def step(self, command: str) -> EngineReply: ...
 
     def look(self) -> tuple[str, str]:
-        """The description and the inventory."""
+        """Return the description and the inventory."""
 
     def actions(self) -> list[str]: ...
 
 
 def prose(screen: str) -> str:
-    """Without the padding that lays text out on a terminal, and without the prompt."""
+    """Return the screen's text without the prompt, and without the padding that lays it out on a terminal."""
     lines = "\n".join(" ".join(line.split()) for line in screen.splitlines())
     return re.sub(r"\n{3,}", "\n\n", lines).strip().removesuffix("\n>").rstrip()

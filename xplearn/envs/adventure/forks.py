@@ -1,4 +1,4 @@
-"""Work on copies of this process, and so of its emulator, which is left as it was. Runs in the child process."""
+"""Running functions in forks of the child process, so that its own emulator is left as it was."""
 
 import os
 import pickle
@@ -11,14 +11,14 @@ from xplearn.envs.adventure.processes import failure_of, limit_processor_time
 T = TypeVar("T")
 
 
-def in_forks(works: Sequence[Callable[[], T]]) -> list[T]:
-    """Do the works side by side, and return all their results. If any fails or is killed, raise its error."""
+def in_forks(functions: Sequence[Callable[[], T]]) -> list[T]:
+    """Run the functions in parallel, and return all their results. If any fails or is killed, raise its error."""
     seconds_left = signal.getitimer(signal.ITIMER_PROF)[0]  # a fork does not inherit the limit
     forks = []
-    for work in works:
+    for function in functions:
         reading, writing = os.pipe()
         if (fork := os.fork()) == 0:
-            _answer(work, writing, seconds_left)
+            _answer(function, writing, seconds_left)
         os.close(writing)
         forks.append((fork, reading))
     results: list[Any] = []
@@ -33,11 +33,11 @@ def in_forks(works: Sequence[Callable[[], T]]) -> list[T]:
     return results
 
 
-def _answer(work: Callable[[], object], writing: int, seconds: float) -> NoReturn:
+def _answer(function: Callable[[], object], writing: int, seconds: float) -> NoReturn:
     try:
         limit_processor_time(seconds)
         try:
-            result = work()
+            result = function()
         except Exception as error:
             result = error
         with os.fdopen(writing, "wb") as pipe:

@@ -6,9 +6,10 @@ from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 
 
 class Hunt(TreasureHuntGame):
-    """Two States have the same description and inventory exactly when `get_observation()` was the same.
+    """A treasure hunt whose States match in description and inventory exactly when `get_observation()` matches.
 
-    So they sort the items and leave out how long an effect lasts, and a memory can match them word for word.
+    To that end the texts sort the items and leave out how long an effect lasts, so a memory can match them word for
+    word.
     """
 
     def reset(self, seed: int | None = None) -> str:
@@ -43,7 +44,7 @@ class Hunt(TreasureHuntGame):
         )
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        """Do nothing, since the game holds no resource but memory."""
 
     def _surroundings(self) -> str:
         lines = [f"Room: {self.room.name}. {self.room.description}".strip()]

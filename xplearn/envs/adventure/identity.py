@@ -1,4 +1,4 @@
-"""What identifies a game, on any machine."""
+"""The records that identify a game on any machine."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -16,17 +16,17 @@ class Quest(Data):
     """What a TextWorld game is generated from."""
 
     length: int = Field(default=3, ge=1, le=10)
-    """The commands that it takes to win."""
+    """It takes this many commands to win."""
     seed: int = Field(default=1, ge=0, lt=2**32)
 
 
 class GameId(Data):
-    """Says which game was played, on any machine."""
+    """The identity of a game, which is the same on any machine."""
 
     kind: Literal["treasure_hunt", "jericho", "textworld"]
     name: str
     sha256: Sha256 | None = None
-    """Of the story file. A generated game has none, since its compiler writes the date into the file."""
+    """This is the story file's hash. A generated game has none, since its compiler writes the date into the file."""
     world: World | None = None
     quest: Quest | None = None
 
@@ -42,6 +42,6 @@ class GameId(Data):
 class Found(NamedTuple):
     id: GameId
     path: Path | None = None
-    """The story file. Other games need nothing but their id."""
+    """This is the story file. Other games need nothing but their id."""
     asked_as: str = ""
-    """What `identify` takes to find it again."""
+    """`identify` finds the game again by this name."""

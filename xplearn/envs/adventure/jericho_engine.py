@@ -1,4 +1,4 @@
-"""Story files on Jericho. Runs in the child process."""
+"""The engine that plays story files on Jericho. It runs in the child process."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from xplearn.envs.adventure.engine import EngineReply, prose
 from xplearn.envs.adventure.forks import in_forks
 from xplearn.envs.adventure.protocol import GameFault
 
-# The search tries every action under one fixed stream, so that its answer cannot tell what chance holds in store.
-_FIXED_CHANCE = (1, 0, 0)
+# The search tries every action with one fixed random state, so that its answer cannot reveal the game's next draws.
+_FIXED_RANDOM_STATE = (1, 0, 0)
 
 
 class JerichoEngine:
@@ -34,24 +34,24 @@ class JerichoEngine:
         return self._turn(self._game.step(command)[0])
 
     def look(self) -> tuple[str, str]:
-        description, inventory = self._aside(lambda: [self._search.reply("look"), self._search.reply("inventory")])
+        description, inventory = self._in_fork(lambda: [self._search.reply("look"), self._search.reply("inventory")])
         return description, inventory
 
     def actions(self) -> list[str]:
-        return self._aside(self._search.search)
+        return self._in_fork(self._search.search)
 
     def _turn(self, text: str) -> EngineReply:
         if self._game._emulator_halted():
             raise GameFault("the emulator halted on an error in the story")
-        ram, stack, *registers, _chance, _text = self._game.get_state()
-        self._position = (ram, stack, *registers, _FIXED_CHANCE, b"")
+        ram, stack, *registers, _random_state, _text = self._game.get_state()
+        self._position = (ram, stack, *registers, _FIXED_RANDOM_STATE, b"")
         # Jericho's hash of the world would match more often, but it misses timers and flags that decide what works.
         key = hashlib.sha256(ram.tobytes() + stack.tobytes() + canonical(registers)).hexdigest()
         victory = self._game.victory()
         return EngineReply(prose(text), self._game.get_score(), victory or self._game.game_over(), victory, key)
 
-    def _aside(self, work: Callable[[], list[str]]) -> list[str]:
-        """Works on a fork of an emulator that has never played, so the answer depends on the position alone.
+    def _in_fork(self, work: Callable[[], list[str]]) -> list[str]:
+        """Run `work` on a fork of an emulator that has never played, so that the answer depends only on the position.
 
         Saving and restoring is not enough: it leaves out the screen, the undo history and Jericho's own notes.
         """

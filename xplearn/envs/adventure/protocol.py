@@ -1,4 +1,4 @@
-"""What a player knows of a text adventure, and what it may ask of one."""
+"""The interface of a text adventure, and the state that a player sees."""
 
 from typing import Protocol
 
@@ -11,20 +11,20 @@ GAME_OVER = Step("The game is over.", 0.0, True)
 
 class State(Data):
     observation: str
-    """The reply to the last command, or the opening text."""
+    """This is the reply to the last command, or the opening text."""
     goal: str = ""
-    """What the player is to do. Empty where the game leaves that to be found out."""
+    """The goal says what the player is to do. It is empty where the game leaves that to be found out."""
     description: str
-    """Where the player is: the text of `look`."""
+    """The description is the text of `look`, which says where the player is."""
     inventory: str
     actions: list[str]
-    """The valid actions. Empty once the game is over, and only then."""
+    """These are the valid actions. The list is empty once the game is over, and only then."""
     reward: float
-    """What the last command added to the score."""
+    """The last command added this to the score."""
     score: float
     max_score: float | None
     moves: int
-    """The commands since the reset, whether or not the game understood them."""
+    """This counts the commands since the reset, whether or not the game understood them."""
     done: bool
     victory: bool
 
@@ -37,10 +37,10 @@ class GameFault(Exception):
 
 
 class Adventure(Game, Protocol):
-    """An open game stands at its start, as after `reset()`. It serves one thread at a time."""
+    """A text adventure. A newly opened one is at its start, as after `reset()`. It serves one thread at a time."""
 
     def state(self) -> State:
-        """Asking changes nothing in the game, and draws nothing from its random stream."""
+        """Return the current state. This changes nothing in the game, and draws nothing from its random stream."""
 
     def close(self) -> None: ...
 

@@ -14,14 +14,14 @@ from textworld.generator.game import Quest as Milestone
 from xplearn.core.errors import BadInput
 from xplearn.core.files import write_whole
 from xplearn.envs.adventure.identity import Quest
-from xplearn.envs.adventure.textworld_engine import is_deed
+from xplearn.envs.adventure.textworld_engine import changes_state
 
 RECIPE = 1  # part of the cache's names: raise it with any change to the games that come out
 _DRAWS = 100
 
 
 def generated(quest: Quest, cache: Path) -> Path:
-    """The story file, with its rules beside it."""
+    """Return the path of the quest's story file, generating it if it is not cached. Its rules lie beside it."""
     story = cache / f"{textworld.__version__}-{RECIPE}" / f"quest-{quest.length}-{quest.seed}.z8"
     try:
         if not story.exists():
@@ -38,11 +38,11 @@ def _compile(game: Any, story: Path) -> None:
     options.path = str(Path("made.z8").absolute())
     made = Path(compile_game(game, options))
     write_whole(story.with_suffix(".json"), made.with_suffix(".json").read_bytes())
-    write_whole(story, made.read_bytes())  # last, so that it stands for both
+    write_whole(story, made.read_bytes())  # written last, so that if it exists, both files do
 
 
 def _design(quest: Quest) -> Any:
-    """TextWorld also draws quests that have a short cut or that undo a step. Those are drawn again."""
+    """Draw a game for the quest. One whose quest has a short cut or undoes a step is drawn again."""
     seeds = random.Random(quest.seed)
     for _ in range(_DRAWS):
         options = textworld.GameOptions()
@@ -56,8 +56,8 @@ def _design(quest: Quest) -> Any:
         except QuestGenerationError:
             continue
         steps, commands = GameProgression(game).winning_policy or (), game.walkthrough or ()
-        if len(steps) == quest.length and all(map(is_deed, commands)) and _each_is_new(game.world.state, steps):
-            # Optional, so that another way to the end still wins.
+        if len(steps) == quest.length and all(map(changes_state, commands)) and _each_is_new(game.world.state, steps):
+            # The milestones are optional, so that another way to the end still wins.
             on_the_way = [Milestone([Event(steps[:n])], reward=1, optional=True) for n in range(1, len(steps))]
             game.quests = (*on_the_way, *game.quests)
             game.objective = f"To win: {', then '.join(commands)}."
@@ -66,7 +66,7 @@ def _design(quest: Quest) -> Any:
 
 
 def _each_is_new(start: Any, steps: Sequence[Any]) -> bool:
-    """A step whose outcome has held before would have been paid then."""
+    """Return whether each step has a new outcome. A step whose outcome held earlier would have been paid then."""
     states = [start]
     for step in steps:
         if any(state.are_facts(step.postconditions) for state in states):

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.mcp_client import McpConnection, McpFailure
-from xplearn.envs.adventure.child import PATIENCE
+from xplearn.envs.adventure.child import WALL_TIME_FACTOR
 from xplearn.envs.adventure.emulated import SEARCH_DEADLINE
 from xplearn.envs.adventure.protocol import GameFault, State, check_seed, paragraphs
 from xplearn.envs.protocol import Step
@@ -16,16 +16,19 @@ FAULT = "Game fault, call reset_game: "  # how the server's error begins when a 
 
 
 class RemoteGame:
-    """`server` is a command line or a URL, and `game` a name that it serves. If either is not, this is BadInput.
+    """A game on an MCP server. `server` is a command line or a URL, and `game` is a name that it serves.
 
-    Later, any failure of the server's but a fault of the game raises Unavailable.
+    If either is wrong, opening raises BadInput. Later, a failure of the server raises Unavailable, unless it is a fault
+    of the game.
     """
 
     def __init__(self, server: str, game: str) -> None:
         self._name = game
         with ExitStack() as stack:
             # Long enough for a server to see its emulator hang twice, so that this comes back as a fault.
-            self._connection = stack.enter_context(McpConnection(server, seconds=2 * PATIENCE * SEARCH_DEADLINE))
+            self._connection = stack.enter_context(
+                McpConnection(server, seconds=2 * WALL_TIME_FACTOR * SEARCH_DEADLINE)
+            )
             try:
                 self.reset()
             except Stopped as error:

@@ -1,4 +1,4 @@
-"""TextWorld games. Runs in the child process."""
+"""The engine that plays TextWorld games. It runs in the child process."""
 
 import re
 from pathlib import Path
@@ -11,18 +11,18 @@ from xplearn.envs.adventure.commands import STOPS
 from xplearn.envs.adventure.engine import EngineReply, prose
 
 _WANTED = ("description", "inventory", "admissible_commands", "objective", "max_score")
-# The offer to start again, and the prompt, which the status line follows.
-_FURNITURE = re.compile(r"^(Would you like to RESTART|>).*", re.MULTILINE)
+# This matches the offer to start again, and the prompt with the status line that follows it.
+_PROMPTS = re.compile(r"^(Would you like to RESTART|>).*", re.MULTILINE)
 
 
-def is_deed(command: str) -> bool:
+def changes_state(command: str) -> bool:
     return command.split()[0] not in ("look", "inventory", "examine")
 
 
 class TextWorldEngine:
-    def __init__(self, story: Path, only_deeds: bool) -> None:
-        """`only_deeds` suits a game in which looking reveals nothing that the State does not hold."""
-        self._only_deeds = only_deeds
+    def __init__(self, story: Path, skip_looking: bool) -> None:
+        """Open the game. `skip_looking` leaves out the actions that only look, where they add nothing to the State."""
+        self._only_deeds = skip_looking
         self._game = textworld.start(str(story), textworld.EnvInfos(**dict.fromkeys(_WANTED, True)))
         self.reset(None)
 
@@ -37,13 +37,15 @@ class TextWorldEngine:
 
     def step(self, command: str) -> EngineReply:
         seen = self._game.step(command)[0]
-        return self._turn(seen, _FURNITURE.sub("", seen["feedback"]))
+        return self._turn(seen, _PROMPTS.sub("", seen["feedback"]))
 
     def look(self) -> tuple[str, str]:
         return prose(self._seen["description"]), prose(self._seen["inventory"])
 
     def actions(self) -> list[str]:
-        return [command for command in self._seen["admissible_commands"] if is_deed(command) or not self._only_deeds]
+        return [
+            command for command in self._seen["admissible_commands"] if changes_state(command) or not self._only_deeds
+        ]
 
     def _turn(self, seen: Any, text: str) -> EngineReply:
         self._seen = seen

@@ -1,4 +1,4 @@
-"""The program of the child process: it opens one game, and answers its parent's requests."""
+"""The program of the child process, which opens one game and answers its parent's requests."""
 
 import hashlib
 import os
@@ -55,17 +55,20 @@ def _open(fields: dict[str, Any], path: str | None, cache: str) -> Engine:
         from xplearn.envs.adventure.textworld_engine import TextWorldEngine
 
     if game.quest:
-        return TextWorldEngine(generated(game.quest, Path(cache)), only_deeds=True)
+        return TextWorldEngine(generated(game.quest, Path(cache)), skip_looking=True)
     story, rules = _copy(game, path), Path(str(path)).with_suffix(".json")
     story.with_suffix(".json").write_bytes(read_bytes(rules, JSON_LIMIT))
     try:
-        return TextWorldEngine(story, only_deeds=False)
+        return TextWorldEngine(story, skip_looking=False)
     except Exception:
         raise BadInput(f"{rules}: not the rules of a TextWorld game; make the game again with tw-make") from None
 
 
 def _copy(game: GameId, path: str | None) -> Path:
-    """Jericho treats a file by its name, and reads it again later. A copy of ours depends on neither."""
+    """Check the story file's hash, and return the path of a private copy.
+
+    Jericho treats a file according to its name, and reads it again later. With a copy, neither matters.
+    """
     if path is None:
         raise BadInput(f"{game.name} needs its story file; name its folder with --games")
     content = read_bytes(Path(path), STORY_LIMIT)
@@ -76,9 +79,9 @@ def _copy(game: GameId, path: str | None) -> Path:
     return story
 
 
-def _follow_parent(lifeline: int, folder: str) -> None:
-    """On a thread, because the emulator may be in an endless loop when the parent is killed."""
-    os.read(lifeline, 1)
+def _exit_with_parent(parent_pipe: int, folder: str) -> None:
+    """Clean up and exit when the parent ends. This needs a thread, since the emulator may be in an endless loop."""
+    os.read(parent_pipe, 1)
     shutil.rmtree(folder, ignore_errors=True)
     os.killpg(os.getpid(), signal.SIGKILL)
 
@@ -87,12 +90,12 @@ def main(descriptor: str, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number in (signal.SIGINT, signal.SIGPROF):  # these must end the process, so that its parent sees the cause
         signal.signal(number, signal.SIG_DFL)
-    threading.Thread(target=_follow_parent, args=(os.dup(0), folder)).start()
+    threading.Thread(target=_exit_with_parent, args=(os.dup(0), folder)).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # an emulator that asks its terminal must not wait
-    line, worker = Connection(int(descriptor)), Worker()
-    with line:
+    pipe, worker = Connection(int(descriptor)), Worker()
+    with pipe:
         while True:
-            line.send_bytes(canonical(worker.answer(*parse(line.recv_bytes()))))
+            pipe.send_bytes(canonical(worker.answer(*parse(pipe.recv_bytes()))))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ _BRACKETS = {"[": "]", "<": ">", "【": "】", "{": "}"}
 _WRAPPERS = _MARKUP | {"__": "__", "_": "_"} | _QUOTES | _BRACKETS
 
 _OPENING = "|".join(map(re.escape, _WRAPPERS))
-# In capitals anywhere; otherwise only where it opens a line or a sentence, since prose speaks of final answers too.
+# The label counts anywhere in capitals, but otherwise only at the start of a line or a sentence, since prose speaks of
+# final answers too.
 _LABEL = re.compile(
     rf"(?P<line>(?:^|(?<=[.!?] ))[#> ]{{0,9}}(?:[-*] )?)?(?P<opened>(?(line)(?:\\\[ |\$\$ )?)(?:{_OPENING}){{0,4}}+)"
     r"(?(line)(?i:final[ _]answer)|FINAL[ _]ANSWER)(?P<closed>[*_`}]{0,3}) ?[:：]",

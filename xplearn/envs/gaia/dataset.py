@@ -21,7 +21,7 @@ EDITION = "2023"
 PLACEHOLDER = "0-0-0-0-0"
 LFS_POINTER = b"version https://git-lfs"
 HIDDEN = "?"
-"""What the test split has in place of each answer."""
+"""The test split has this in place of each answer."""
 
 _SPLITS: dict[str, Split] = {"validation": "validation", "test": "test"}
 _METADATA = re.compile(r"metadata(\.level\d)?\.(jsonl|parquet)", re.IGNORECASE)
@@ -36,10 +36,13 @@ class Dataset:
     tasks: list[Task]
     annotations: dict[str, Annotation]
     all_ids: list[str]
-    """With the placeholder, which is never run but which the leaderboard counts."""
+    """These are the ids of all rows, including the placeholder, which is never run but which the leaderboard counts."""
 
     def attachment(self, task: Task) -> Path | None:
-        """It may not exist. In a Hugging Face cache it is a link to a file with no extension."""
+        """Return the path of the task's attachment, or None if the task has none.
+
+        The file may not exist. In a Hugging Face cache it is a link to a file with no extension.
+        """
         return self.folder / task.file_name if task.file_name else None
 
 
@@ -52,7 +55,7 @@ class _Row:
         return BadInput(f"{self.place}: {problem}")
 
     def text(self, name: str) -> str:
-        """Empty if absent. Exports through a data frame or a spreadsheet turn "17" into a number."""
+        """Return a field as text, empty if absent. A data frame or a spreadsheet may have turned "17" into a number."""
         value = self.fields.get(name)
         if value is None or isinstance(value, str):
             return value or ""
@@ -67,11 +70,14 @@ class _Row:
 
 
 def load_dataset(path: Path | None, split: Split | None) -> Dataset:
-    """No path means the practice set. No split means the one that the path leads to, or else validation."""
+    """Load the data set at `path`, or the practice set if there is no path.
+
+    With no `split`, load the split that the path leads to, or else validation.
+    """
     if path is None and split == "test":
         raise BadInput("the practice set has no test split; name a copy of GAIA with --dataset")
     try:
-        # Not resolved: in a Hugging Face cache that would lead away from the attachments.
+        # The path is not resolved, since in a Hugging Face cache that would lead away from the attachments.
         files = _find(Path(os.path.abspath(os.path.expanduser(path or PRACTICE))), split)  # noqa: PTH100, PTH111
         rows = _by_id([row for file in files for row in _read(file)])
     except OSError as error:

@@ -17,7 +17,10 @@ _UNREACHABLE = "cannot reach Hugging Face; check the network and HF_HUB_OFFLINE,
 
 
 def download(token: str | None, into: Path | None, split: Split) -> Path:
-    """The split's folder, inside `into` or else the Hub's own cache. No token means that of `hf auth login`."""
+    """Download a split into `into`, or else into the Hub's own cache, and return its folder.
+
+    With no token, the one from `hf auth login` is used.
+    """
     with needs("gaia"):
         import huggingface_hub as hub
     token = (token or hub.get_token() or "").strip()
@@ -30,7 +33,7 @@ def download(token: str | None, into: Path | None, split: Split) -> Path:
         hub.auth_check(REPOSITORY, repo_type="dataset", token=token)
         if into is not None:
             into = into.expanduser()
-            # Before the first byte, so that an interrupted download is covered too.
+            # The folder is ignored before the first byte arrives, so that an interrupted download is covered too.
             ignore_folder(into / EDITION / split if into.exists() else into)
         root = hub.snapshot_download(
             REPOSITORY, repo_type="dataset", token=token, local_dir=into, allow_patterns=f"{EDITION}/{split}/*"
@@ -44,7 +47,7 @@ def download(token: str | None, into: Path | None, split: Split) -> Path:
 
 
 def _explain(error: BaseException) -> str:
-    """Never in the error's own words, which can quote the request's headers."""
+    """Return a message for a failed download. It never quotes the error, which can hold the request's headers."""
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403, 404):
         return (

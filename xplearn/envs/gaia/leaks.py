@@ -1,4 +1,4 @@
-"""The two ways in which an answer can reach the solver unearned: through the store, and from the web."""
+"""Checks for the two ways in which an answer can leak to the solver: through the store, and from the web."""
 
 import html
 import re
@@ -10,9 +10,9 @@ from xplearn.core.words import is_unspaced, shingles, tokens
 from xplearn.envs.gaia.task import Task
 
 NEAR_IDENTICAL = 0.8
-"""The share of the shorter question's pairs of adjacent words that the other has too."""
+"""Two questions are nearly identical if the longer has this share of the shorter one's pairs of adjacent words."""
 SHORT_QUESTION = 10
-"""Pairs. So few can stand in another question by chance, and are measured against those of both."""
+"""A question with fewer pairs could match by chance, so the share is then taken of both questions' pairs."""
 QUOTED_WORDS = 12
 
 # A question may quote a title, and a page that bears that title is what the solver should find.
@@ -29,7 +29,7 @@ class Overlap(NamedTuple):
 
 
 def overlaps(tasks: Sequence[Task], sources: Iterable[tuple[str, str]]) -> Iterator[Overlap]:
-    """Each source, given as id and question, that is one of the tasks, or nearly."""
+    """Yield each source that is one of the tasks, or has nearly the same question. A source is an id and a question."""
     ids = {task.id for task in tasks}
     pairs = [shingles(tokens(task.question), 2) for task in tasks]
     holders = defaultdict(list)
@@ -73,6 +73,6 @@ class QuoteFinder:
 
 
 def _as_read(text: str) -> str:
-    """Without what markup and escapes put between the words: link targets, tags, entities, and JSON's backslashes."""
+    """Return the text without what markup puts between words: link targets, tags, entities and JSON's escapes."""
     text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
     return html.unescape(re.sub(r"\\+[nrt]|\]\([^)\n]{0,500}\)|</?[A-Za-z][^<>]{0,500}>|\[\d{1,3}\]", " ", text))

@@ -9,7 +9,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def is_correct(answer: str | None, truth: str) -> bool:
-    """The truth alone decides whether the two are compared as numbers, as lists or as text."""
+    """Return whether the answer is right. The truth alone decides whether to compare numbers, lists or text."""
     answer = "None" if answer is None else answer
     if _number(truth) is not None:
         return _same_item(answer, truth)

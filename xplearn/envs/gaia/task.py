@@ -12,9 +12,9 @@ class Task(Data):
     question: str = Field(min_length=1, max_length=100_000)
     level: int = Field(ge=1, le=9)
     answer: str | None = Field(max_length=10_000)
-    """Null in the test split. No prompt holds it."""
+    """This is the correct answer, which no prompt holds. It is null in the test split."""
     file_name: str | None = Field(max_length=255)
-    """Of the attachment, which lies beside the metadata."""
+    """This is the name of the attachment, which lies beside the metadata."""
 
 
 class Question(NamedTuple):

@@ -8,7 +8,7 @@ from xplearn.envs.treasure_hunt.world import World
 
 
 class TreasureHuntGame(TreasureHunt):
-    """Find the treasure before the moves run out. `world` is a shipped name, a path or a loaded world."""
+    """A game of finding the treasure before the moves run out. `world` is a shipped name, a path or a loaded world."""
 
     def __init__(
         self, world: World | str | Path = "book", *, stochastic: bool = False, seed: int | None = None

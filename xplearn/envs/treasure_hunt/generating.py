@@ -1,4 +1,4 @@
-"""Worlds from a seed: a row of rooms with an obstacle between each two, and side rooms for what overcomes them."""
+"""Generating a world from a seed: a row of rooms with obstacles between them, and side rooms for the items needed."""
 
 import random
 from typing import Any
@@ -19,7 +19,9 @@ _TREASURES = "chalice crown jewel sceptre"
 
 
 def generate(difficulty: int, seed: int) -> World:
-    """The difficulty is the number of obstacles. The solver proves the world, and it allows four times its moves."""
+    """Return a world with `difficulty` obstacles. It is proved winnable, and allows four times the shortest win's
+    moves.
+    """
     draft = _Draft(random.Random(f"{difficulty}/{seed}"))
     here, sides = draft.start, draft.chance.sample(range(difficulty), difficulty, counts=[2] * difficulty)
     kinds = ["lock", *draft.chance.sample(["lock", "guard", "craft", "potion"], difficulty - 1)]
@@ -48,7 +50,7 @@ class _Draft:
         self.items: list[dict[str, Any]] = []
         self.recipes: list[dict[str, Any]] = []
         self.open: list[dict[str, Any]] = []
-        """The rooms that the player can reach so far."""
+        """The player can reach these rooms so far."""
         self._used: set[str] = set()
         self.start = self._room()
 

@@ -1,4 +1,4 @@
-"""From what a user calls a world to the world."""
+"""Loading a world by the name that a user gives it."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ MADE = ("generated:", "scrambled:")
 
 
 def load_world(name: str | Path, folder: Path = Path()) -> World:
-    """A shipped name, a TOML file, `generated:DIFFICULTY:SEED`, or `scrambled:SEED:` before any of those."""
+    """Load a world from a shipped name, a TOML file, `generated:DIFFICULTY:SEED`, or `scrambled:SEED:` before those."""
     if isinstance(name, Path):
         return read_model(World, name)
     if found := re.fullmatch(rf"generated:([1-{MOST_DIFFICULTY}]):([0-9]{{1,12}})", name):

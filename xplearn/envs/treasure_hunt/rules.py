@@ -1,4 +1,4 @@
-"""The treasure hunt.
+"""The rules of the treasure hunt.
 
 Rewards, the order of actions and the order of random draws are those of the book's Experiments 7-1 and 7-2,
 and its figures depend on all three. The prose is part of every recorded prompt: changing a word changes the
@@ -23,7 +23,7 @@ class Snapshot(NamedTuple):
     room: str
     inventory: tuple[str, ...]
     floors: frozenset[tuple[str, tuple[str, ...]]]
-    """Those that are not as they began."""
+    """These are the items on each room's floor, for the rooms in which they have changed since the start."""
     unlocked: frozenset[tuple[str, str]]
     beaten: frozenset[str]
     effects: frozenset[tuple[str, int]]
@@ -70,7 +70,7 @@ class TreasureHunt:
         return "\n".join(lines)
 
     def get_observation(self) -> str:
-        """What a tabular learner sees: no other room, no move count, and no order among items."""
+        """Return the state as a tabular learner sees it, with no other room, no move count and no order among items."""
         locked = [way.direction for way in self.room.exits if self.is_locked(way)]
         seen = (
             f"{self.room.name} | held: {', '.join(sorted(self.inventory))}"
@@ -93,7 +93,7 @@ class TreasureHunt:
         return actions
 
     def execute_action(self, action: str) -> Step:
-        """Any text is a move, listed or not. Returns `(feedback, reward, done)`."""
+        """Play any text as a move, whether or not it is a listed action, and return `(feedback, reward, done)`."""
         if self.done:
             return _GAME_OVER
         base = self._pay.move + self._noise(-0.1, 0.1)
@@ -104,7 +104,7 @@ class TreasureHunt:
         return self._end_move(feedback, base + part)
 
     def forfeit_move(self) -> Step:
-        """Spend a move without acting. It costs what every move costs, and draws nothing."""
+        """Spend a move without acting. It costs what every move costs, and draws no random number."""
         return _GAME_OVER if self.done else self._end_move("The move is lost.", self._pay.move)
 
     def snapshot(self, ordered: bool = True) -> Snapshot:
@@ -124,7 +124,7 @@ class TreasureHunt:
         )
 
     def restore(self, snapshot: Snapshot) -> None:
-        """As if the game began there."""
+        """Put the game into the snapshot's state, as if it had begun there."""
         self.room, self.inventory = self._rooms[snapshot.room], list(snapshot.inventory)
         self.moves, self.score, self.victory, self.done = 0, 0.0, False, False
         self._floors = {room: list(floor) for room, floor in snapshot.floors}
@@ -260,7 +260,7 @@ class TreasureHunt:
         return way.lock is not None and (self.room.name, way.direction) not in self._unlocked
 
     def _active_effects(self) -> dict[str, int]:
-        """The effects that hold for the coming move, with the moves that each has left."""
+        """Return the effects that hold for the coming move, with the moves that each has left."""
         return {name: last - self.moves for name, last in self._effects.items() if last > self.moves}
 
     def _describe_item(self, name: str) -> str:

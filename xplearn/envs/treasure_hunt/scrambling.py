@@ -1,4 +1,4 @@
-"""The same rules under meaningless names, for a model that may know the world, or guess it from its words."""
+"""Giving a world meaningless names, for a model that may know the world or guess its rules from its words."""
 
 import random
 from typing import Any

@@ -37,11 +37,11 @@ class Item(Data):
     colour: Name | None = None
     """A key opens the locks of its colour."""
     beats: list[Name] | None = Field(default=None, max_length=100)
-    """The kinds of guard that a weapon beats."""
+    """A weapon beats these kinds of guard."""
     effect: Name | None = None
-    """What a potion gives. Exits and guards can need it."""
+    """A potion gives this effect. Exits and guards can need it."""
     lasts: int | None = Field(default=None, ge=1)
-    """The number of moves after drinking in which the effect holds."""
+    """The effect holds for this many moves after drinking."""
 
     @model_validator(mode="after")
     def _has_the_keys_of_its_kind(self) -> Self:
@@ -58,16 +58,16 @@ class Exit(Data):
     direction: Name
     to: Name
     lock: Name | None = None
-    """The colour of the key that opens it."""
+    """A key of this colour opens the exit."""
     needs: Name | None = None
-    """A potion's effect, without which nobody passes."""
+    """The player cannot pass without this effect of a potion."""
 
 
 class Guard(Data):
     kind: Name
     description: Prose = ""
     needs: Name | None = None
-    """A potion's effect, without which no weapon beats it."""
+    """No weapon beats the guard without this effect of a potion."""
 
 
 class Room(Data):
@@ -84,7 +84,7 @@ class Recipe(Data):
 
 
 class Rewards(Data):
-    """What progress pays. The penalties for moves that fail belong to the rules."""
+    """The rewards for progress. The penalties for moves that fail are fixed by the rules."""
 
     move: Points = -0.5
     victory: Points = 100.0
@@ -110,7 +110,7 @@ class World(Data):
     rewards: Rewards = Field(default_factory=Rewards)
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _is_consistent(self) -> Self:
         self._check_rooms()
         self._check_items()
         self._check_obstacles()

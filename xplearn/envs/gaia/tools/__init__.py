@@ -1,1 +1,1 @@
-"""What the solver can do besides thinking. All of it runs live only; replay reads the recorded results."""
+"""The solver's tools. They run only in a live run; a replay reads their recorded results."""

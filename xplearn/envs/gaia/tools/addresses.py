@@ -1,4 +1,4 @@
-"""Which addresses a page may be read from."""
+"""The check that a page is read only from a public address."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network

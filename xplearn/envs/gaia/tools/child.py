@@ -17,15 +17,15 @@ from xplearn.core.files import MB
 PROCESS_LIMIT = 64
 CHECK_EVERY = 0.1
 INTERRUPTS = (1, 2, 15)
-"""SIGHUP, SIGINT and SIGTERM, with which a user or a scheduler ends a job. Windows has no name for the first."""
+"""Users and schedulers end a job with SIGHUP, SIGINT or SIGTERM. Windows has no name for the first."""
 
 # Each thread of a numerical library reserves memory, and they start one for every core.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")} | {
     "VECLIB_MAXIMUM_THREADS": "1"
 }
 
-# Only we hold the other end of its stdin, so the read ends when we do, however we die, and the group is killed.
-_LIFELINE = '{ (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & } 3<&0; exec "$@" </dev/null'
+# Only we hold the other end of the child's stdin. However we die, the read then ends and the group is killed.
+_EXIT_WITH_PARENT = '{ (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & } 3<&0; exec "$@" </dev/null'
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def run_child(
         raise Stopped("the solver's tools need Linux or macOS; on Windows, use WSL 2")
     try:
         process = subprocess.Popen(
-            ["/bin/sh", "-c", _LIFELINE, "sh", *command],
+            ["/bin/sh", "-c", _EXIT_WITH_PARENT, "sh", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -62,21 +62,23 @@ def run_child(
         raise Unavailable(f"cannot start a process for a tool: {error.strerror}") from None
     with process:
         try:
-            output, exceeded = _watch(process, seconds, memory_mb, keep)
+            output, exceeded = _collect_output(process, seconds, memory_mb, keep)
         finally:
             with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
                 os.killpg(process.pid, signal.SIGKILL)
     return ChildResult(bytes(output), process.returncode, exceeded)
 
 
-def _watch(process: subprocess.Popen[bytes], seconds: float, memory_mb: int, keep: int) -> tuple[bytearray, str | None]:
+def _collect_output(
+    process: subprocess.Popen[bytes], seconds: float, memory_mb: int, keep: int
+) -> tuple[bytearray, str | None]:
     assert process.stdout
     output = bytearray()
     started = checked = time.monotonic()
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ)
         while True:
-            ended = process.poll() is not None  # before the read, so that its last words are not lost
+            ended = process.poll() is not None  # checked before the read, so that its last output is not lost
             if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(CHECK_EVERY)
@@ -93,12 +95,15 @@ def _watch(process: subprocess.Popen[bytes], seconds: float, memory_mb: int, kee
                 return output, f"the time limit of {seconds:g} s"
             if now - checked > CHECK_EVERY:
                 checked = now
-                if exceeded := _overgrown(process.pid, memory_mb):
+                if exceeded := _exceeded_limit(process.pid, memory_mb):
                     return output, exceeded
 
 
-def _overgrown(pid: int, memory_mb: int) -> str | None:
-    """The kernel's limits are not enough: memory's is per process and void on macOS, and root has none on processes."""
+def _exceeded_limit(pid: int, memory_mb: int) -> str | None:
+    """Return the limit on processes or memory that the process and its descendants exceed, or None.
+
+    The kernel's limits are not enough: that on memory is per process and void on macOS, and root has none on processes.
+    """
     with needs("gaia"):
         import psutil
 

@@ -37,7 +37,7 @@ _MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.EN
 
 
 class Unreadable(Exception):
-    """The message completes "the file ..."."""
+    """A file cannot be turned into text. The message completes the sentence "the file ..."."""
 
 
 class NotInstalled(Exception):

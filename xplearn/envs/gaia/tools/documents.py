@@ -1,4 +1,4 @@
-"""An attachment as text, or as an image for a model that sees."""
+"""Turning an attachment into text, or into an image for a model that accepts images."""
 
 import os
 import signal
@@ -30,9 +30,9 @@ def kind_of(name: str) -> Literal["image", "audio", "document"]:
 
 
 def to_text(path: Path, *, seconds: float, suffix: str | None = None) -> str:
-    """`suffix`, such as ".pdf", overrules the path's own. One that names no known format means plain text."""
+    """Return the file as text. `suffix`, such as ".pdf", overrules the path's own. An unknown one means plain text."""
     _check(path)
-    # The link's suffix, not its target's: a Hugging Face cache names its files by their hashes.
+    # This takes the link's suffix, not its target's, since a Hugging Face cache names its files by their hashes.
     suffix = "." + (suffix or path.suffix).lower().removeprefix(".")
     env = ONE_THREAD | {name: os.environ[name] for name in os.environ.keys() & _STARTS_PYTHON}
     # The child must find this copy of xplearn, even one that is not installed.

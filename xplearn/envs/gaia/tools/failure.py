@@ -1,4 +1,4 @@
-"""The ways in which a tool fails. A failure that is surely the world's is `xplearn.core.errors.Unavailable`."""
+"""The errors that a tool raises. A failure with a surely outside cause is `xplearn.core.errors.Unavailable`."""
 
 from xplearn.core.errors import Unavailable
 

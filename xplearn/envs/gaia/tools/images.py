@@ -1,4 +1,4 @@
-"""An image in a form that every model that sees accepts."""
+"""Converting an image to a form that every vision model accepts."""
 
 import base64
 import io
@@ -17,7 +17,7 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")  # for some others, Pil
 
 
 def image_url(content: bytes) -> str:
-    """A data URL. Raises ToolError."""
+    """Return the image as a data URL, or raise ToolError if it cannot be read."""
     image, photograph = _load(content)
     # PNG keeps small print sharp, so JPEG is only for what is JPEG already or does not fit.
     if not photograph and len(url := _encode(image, "png")) <= URL_LIMIT:

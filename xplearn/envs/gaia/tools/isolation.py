@@ -1,4 +1,4 @@
-"""What sandboxed code may see of this machine, said in the words of bubblewrap and of macOS's sandbox-exec."""
+"""The rules for what sandboxed code may see of this machine, for bubblewrap and for macOS's sandbox-exec."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from xplearn.core.shipped import PACKAGE
 
 DISK_LIMIT = 256 * MB
 
-# Not all of /usr: containers keep projects and data in /usr/src and /usr/local/share.
+# This is not all of /usr, since containers keep projects and data in /usr/src and /usr/local/share.
 _LINUX = (
     *(f"{top}/{name}" for top in ("", "/usr") for name in ("bin", "lib", "lib64")),
     *(f"/usr/share/{name}" for name in ("fonts", "zoneinfo")),
@@ -33,7 +33,7 @@ _MACOS = (
 
 @dataclass(frozen=True)
 class SandboxLayout:
-    """How to start a command inside the walls."""
+    """The command prefix, folders and file descriptors with which to start a command inside the sandbox."""
 
     prefix: list[str]
     scratch: str  # the working folder, as the code sees it
@@ -43,7 +43,7 @@ class SandboxLayout:
 
 
 def interpreter() -> Path:
-    """The real one. A virtual environment's link, and the folder that holds it, stay outside."""
+    """Return the real path of Python. A virtual environment's link, and its folder, stay outside the sandbox."""
     return Path(sys.executable).resolve()
 
 
@@ -57,7 +57,7 @@ def packages() -> list[Path]:
 
 
 def view(system: Iterable[str], files: Iterable[Path]) -> list[tuple[Path, bool]]:
-    """Real paths, and whether each is shown, outermost first: a later entry overrules those that contain it."""
+    """Return real paths, and whether the sandbox shows each. Outer ones come first, and later entries overrule them."""
     python = [interpreter(), Path(sysconfig.get_path("stdlib")), python_home() / "lib", *packages()]
     if sysconfig.get_config_var("PYTHONFRAMEWORK"):
         python.append(python_home())
@@ -87,7 +87,7 @@ class Bubblewrap:
         ).stdout
 
     @contextmanager
-    def room(self, files: Mapping[str, Path]) -> Iterator[SandboxLayout]:
+    def layout(self, files: Mapping[str, Path]) -> Iterator[SandboxLayout]:
         words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
         words += ["--cap-drop", "ALL", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"]
         words += ["--disable-userns"] if "--disable-userns" in self._help else []
@@ -101,7 +101,7 @@ class Bubblewrap:
         for link in filter(Path.is_symlink, map(Path, _LINUX)):
             words += ["--symlink", str(link.resolve()), str(link)]
         with ExitStack() as stack:
-            # Copied from descriptors, since the code can read this command line and the table of mounts.
+            # The files are copied from descriptors, since the code can read this command line and the table of mounts.
             opened = {name: stack.enter_context(path.open("rb")).fileno() for name, path in files.items()}
             for name, descriptor in opened.items():
                 words += ["--file", str(descriptor), f"/scratch/{name}"]
@@ -120,7 +120,7 @@ class Seatbelt:
         self._program = program
 
     @contextmanager
-    def room(self, files: Mapping[str, Path]) -> Iterator[SandboxLayout]:
+    def layout(self, files: Mapping[str, Path]) -> Iterator[SandboxLayout]:
         with tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as made:
             top = Path(made).resolve()  # rules match real paths, and /var is a link
             scratch, temporary = top / "scratch", top / "tmp"
@@ -133,7 +133,10 @@ class Seatbelt:
 
 
 def profile(seen: Iterable[tuple[Path, bool]], writable: Path) -> str:
-    """The last rule that matches wins. What none allows is denied, such as the network and the keychain."""
+    """Return a profile for sandbox-exec, in which the last rule that matches wins.
+
+    Whatever no rule allows is denied, such as the network and the keychain.
+    """
 
     def under(path: Path) -> str:
         return f"(subpath {json.dumps(str(path), ensure_ascii=False)})"
@@ -145,7 +148,7 @@ def profile(seen: Iterable[tuple[Path, bool]], writable: Path) -> str:
         "(allow signal (target same-sandbox))",
         "(deny process-info*)",
         "(allow process-info* (target same-sandbox))",
-        # Not every name: kern.procargs2 gives the environment of the user's other processes.
+        # Only some names are allowed, since kern.procargs2 gives the environment of the user's other processes.
         '(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.")'
         ' (sysctl-name-prefix "kern.os") (sysctl-name "kern.hostname" "kern.version" "kern.argmax"'
         ' "kern.maxfilesperproc" "kern.usrstack64" "kern.secure_kernel" "sysctl.proc_translated"))',

@@ -1,4 +1,4 @@
-"""The tools of an MCP server, in the solver's terms."""
+"""Listing and calling the tools of an MCP server for the solver."""
 
 import base64
 import json

@@ -31,7 +31,10 @@ def _rewritten(schema: Any) -> Any:
 
 
 def _is_portable_choice(value: object) -> bool:
-    """Gemini takes only strings in an enum, and OpenAI's strict mode none with a newline or a double quote."""
+    """Return whether every provider accepts this value in an enum.
+
+    Gemini takes only strings, and OpenAI's strict mode takes none with a newline or a double quote.
+    """
     return isinstance(value, str) and "\n" not in value and '"' not in value
 
 

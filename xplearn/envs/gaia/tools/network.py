@@ -23,7 +23,7 @@ CONNECT_TIMEOUT = 10.0
 
 
 class NoAnswer(Exception):
-    """A request got no usable answer. It is not yet known whether the request or the world is to blame."""
+    """A request got no usable answer. It is not yet known whether the request or an outage is to blame."""
 
 
 def contact() -> str | None:
@@ -47,7 +47,7 @@ def get(
     url: httpx2.URL, deadline: float, *, proxy: str | None, address: str | None = None
 ) -> tuple[httpx2.Response, bytes]:
     """Send one GET, with no cookies. With `address`, it goes there and the URL's host is not looked up again."""
-    # A little past the deadline, so that running out of time always gives the one message of `within`.
+    # The timeout lies a little past the deadline, so that running out of time always gives the message of `within`.
     left = deadline + 1 - time.monotonic()
     if left <= 0:
         raise httpx2.ReadTimeout("late")

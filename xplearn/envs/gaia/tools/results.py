@@ -1,4 +1,4 @@
-"""A task's tools as the solver has them: every result goes through the recorder."""
+"""The solver's access to a task's tools, in which every result goes through the recorder."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ TRANSCRIPTION_LIMIT = 25 << 20
 
 
 class Passage(Data):
-    """A search has one for each hit, so that one hit can be withheld. Other tools have one in all."""
+    """A part of a tool's result. A search gives one per hit, so that a hit can be withheld. Other tools give one."""
 
     text: str
     source: str = ""
     quote: str | None = None
-    """Words of the question that stand anywhere in the source, also on a page that was not asked for."""
+    """These words of the question stand somewhere in the source, perhaps on a page that was not asked for."""
 
 
 class Recorded(Data):
@@ -45,7 +45,7 @@ class Quote(Data):
 class ToolUse:
     call: ToolCall
     text: str
-    """As the model is shown it."""
+    """The model is shown this text."""
     image: str | None = None
     failed: bool = False
 

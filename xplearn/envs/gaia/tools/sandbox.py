@@ -37,19 +37,22 @@ class Sandbox:
         self._kind = kind
 
     def run(self, code: str, files: Mapping[str, Path], *, seconds: float, memory_mb: int, output_chars: int) -> Ran:
-        """Raises Stopped or Unavailable if the sandbox or the machine fails, and ToolError for a bad file name."""
+        """Run the code in the sandbox, with copies of the files beside it.
+
+        Raises Stopped or Unavailable if the sandbox or the machine fails, and ToolError for a bad file name.
+        """
         for name, path in files.items():
             if name in ("", ".", "..") or "/" in name or "\0" in name:
                 raise ToolError("an attachment's name must be a plain file name")
             if not path.is_file():
                 raise Unavailable(f"the file {name} is missing")
         try:
-            with self._kind.room(files) as room:
-                # Four bytes to a character, and room for the paths that will be shortened.
-                ended = _start(room, code, seconds, memory_mb, keep=4 * output_chars + 65536)
+            with self._kind.layout(files) as layout:
+                # A character may take four bytes, and the rest is room for the paths that will be shortened.
+                ended = _start(layout, code, seconds, memory_mb, keep=4 * output_chars + 65536)
         except OSError as error:
             raise Unavailable(f"the sandbox ({self.name}) could not be set up: {error.strerror}") from None
-        before, started, output = _without_paths(ended.output.decode(errors="replace"), room).partition(_STARTED)
+        before, started, output = _without_paths(ended.output.decode(errors="replace"), layout).partition(_STARTED)
         killed = not ended.exceeded and _signal(ended) in (*INTERRUPTS, signal.SIGKILL)
         # bubblewrap reports the code's death by a signal as 128 and more, so a negative status is its own.
         if killed and (not started or (ended.status < 0 and isinstance(self._kind, isolation.Bubblewrap))):
@@ -70,7 +73,7 @@ class Sandbox:
 
 
 def find_sandbox(*, is_tried: bool = False) -> Sandbox:
-    """Return a sandbox that has just run some code, unless it `is_tried`. A ToolError gives the remedy."""
+    """Return a sandbox, after testing it on some code unless `is_tried`. A ToolError names the remedy if none works."""
     if sys.platform == "linux":
         program, remedy = shutil.which("bwrap"), _PERMIT
         kind: type[isolation.Bubblewrap | isolation.Seatbelt] = isolation.Bubblewrap
@@ -97,7 +100,7 @@ def find_sandbox(*, is_tried: bool = False) -> Sandbox:
     return sandbox
 
 
-def _start(room: isolation.SandboxLayout, code: str, seconds: float, memory_mb: int, keep: int) -> ChildResult:
+def _start(layout: isolation.SandboxLayout, code: str, seconds: float, memory_mb: int, keep: int) -> ChildResult:
     limits = {"RLIMIT_DATA": memory_mb * MB, "RLIMIT_FSIZE": isolation.DISK_LIMIT, "RLIMIT_CORE": 0}
     if sys.platform == "linux":  # macOS would count all of the user's processes
         limits["RLIMIT_NPROC"] = 512  # threads count too
@@ -107,8 +110,8 @@ def _start(room: isolation.SandboxLayout, code: str, seconds: float, memory_mb: 
         "LD_LIBRARY_PATH": str(
             isolation.python_home() / "lib"
         ),  # it may look for libpython through a link left outside
-        "HOME": room.temporary,
-        "TMPDIR": room.temporary,
+        "HOME": layout.temporary,
+        "TMPDIR": layout.temporary,
         "TZ": "UTC",
         "MPLBACKEND": "Agg",
         "PYTHONHASHSEED": "0",  # so that a set prints alike in both arms
@@ -120,16 +123,16 @@ def _start(room: isolation.SandboxLayout, code: str, seconds: float, memory_mb: 
         file.write(json.dumps(job).encode())
         file.seek(0)
         # -S leaves out the .pth files, through which an editable install points at its checkout.
-        command = [*room.prefix, str(isolation.interpreter()), "-S", "-P", "-B", "-c", program, str(file.fileno())]
-        descriptors = (*room.descriptors, file.fileno())
+        command = [*layout.prefix, str(isolation.interpreter()), "-S", "-P", "-B", "-c", program, str(file.fileno())]
+        descriptors = (*layout.descriptors, file.fileno())
         return run_child(
-            command, env=env, seconds=seconds, memory_mb=memory_mb, keep=keep, cwd=room.cwd, descriptors=descriptors
+            command, env=env, seconds=seconds, memory_mb=memory_mb, keep=keep, cwd=layout.cwd, descriptors=descriptors
         )
 
 
-def _without_paths(text: str, room: isolation.SandboxLayout) -> str:
+def _without_paths(text: str, layout: isolation.SandboxLayout) -> str:
     names = {str(folder): "<site-packages>" for folder in isolation.packages()}
-    names |= {room.scratch: "/scratch", room.temporary: "/tmp"}
+    names |= {layout.scratch: "/scratch", layout.temporary: "/tmp"}
     if len(isolation.python_home().parts) > 2:  # `/usr` says nothing of this machine, and may well be in the data
         names[str(isolation.python_home())] = "<python>"
     for path in sorted(names, key=len, reverse=True):
@@ -138,7 +141,7 @@ def _without_paths(text: str, room: isolation.SandboxLayout) -> str:
 
 
 def _cut(text: str, limit: int) -> str:
-    """Keeps the end too, where the result or the traceback is."""
+    """Cut out the middle of a long text. The end is kept, since the result or the traceback is there."""
     if len(text) <= limit:
         return text
     head, tail = text[: limit - limit // 3], text[len(text) - limit // 3 :]

@@ -83,7 +83,7 @@ def _ask_ddgs(query: str, seconds: float) -> list[SearchHit]:
 
 
 def _ask_searxng(query: str, base: str, seconds: float) -> list[SearchHit]:
-    """The user named this server, so it may be a private one, and its name stays out of the record."""
+    """Search with a SearXNG server. The user named it, so it may be private, and its name stays out of the record."""
     try:
         url = httpx2.URL(base)
         url = url.copy_with(path=url.path.rstrip("/").removesuffix("/search") + "/search")

@@ -15,24 +15,24 @@ READ_FILE, PYTHON, WEB_SEARCH, READ_PAGE = "read_file", "python", "web_search", 
 class ToolSettings(Data):
     python: bool = True
     web: bool | None = None
-    """By default on for GAIA, and off for the practice set."""
+    """This says whether the model may use the web. By default it may for GAIA, and may not for the practice set."""
     withhold_quotes: bool = True
-    """Keeps from the model any result from the web or an MCP server that quotes the task's question."""
+    """If true, any result from the web or an MCP server that quotes the task's question is kept from the model."""
     images: bool | None = None
-    """Whether the model sees. By default its name decides."""
+    """This says whether the model accepts images. By default its name decides."""
     transcriber: ModelName | None = None
-    """A model behind /audio/transcriptions. By default the provider's own, where one is known."""
+    """This names a model behind /audio/transcriptions. The default is the provider's own, where one is known."""
     seconds: float = Field(default=60.0, gt=0, le=3600)
     output_chars: int = Field(default=8000, ge=100, le=1_000_000)
-    """Of one result. Files and pages come in pages of this size."""
+    """A result has at most this many characters. Files and web pages come in pages of this size."""
     memory_mb: int = Field(default=2048, ge=64, le=1_000_000)
 
 
 class Offered(ToolSpec):
     server: Count | None = None
-    """Which of the `--mcp` servers has it."""
+    """This is the position, among the `--mcp` servers, of the one that has this tool."""
     named: str | None = None
-    """Its name on that server."""
+    """This is the tool's name on that server."""
 
     @property
     def from_outside(self) -> bool:
@@ -40,11 +40,11 @@ class Offered(ToolSpec):
 
 
 class ToolSet(Data):
-    """What was at hand when the run began."""
+    """The tools that were available when the run began."""
 
     tools: list[Offered] = Field(max_length=1000)
     withheld: list[str]
-    """What was wanted and is not there, with the reason."""
+    """These tools were wanted but are not available. Each entry gives the reason."""
     sandbox: str | None
     images: bool
     transcriber: ModelName | None
@@ -52,7 +52,7 @@ class ToolSet(Data):
 
 class Attachment(Data):
     name: str
-    """As the model knows it. The real name is the task's id, which could be searched for."""
+    """The model knows the file by this name. The real name is the task's id, which could be searched for."""
     kind: Literal["document", "image", "audio"]
     bytes: Count
     sha256: Sha256
@@ -60,7 +60,7 @@ class Attachment(Data):
 
 class Assigned(Task):
     position: Count
-    """In the data set."""
+    """This is the task's position in the data set."""
     attachment: Attachment | None
 
 

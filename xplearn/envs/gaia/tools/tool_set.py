@@ -25,7 +25,7 @@ from xplearn.providers.table import PROVIDERS, sees_images
 def choose_tools(
     settings: ToolSettings, tasks: Sequence[Assigned], model: Model, mcp: Sequence[str], *, web: bool
 ) -> ToolSet:
-    """`web` is the default, where the settings leave it open."""
+    """Return the tools that this run can offer. `web` applies where the settings leave web access open."""
     names, withheld, sandbox = [READ_FILE], [], None
     if settings.python:
         try:
@@ -48,7 +48,7 @@ def choose_tools(
 
 
 def mcp_tools(servers: Sequence[str], seconds: float) -> list[Offered]:
-    """Under names that providers accept, and that no other tool has."""
+    """Return the servers' tools, under names that providers accept and that no other tool has."""
     offered, taken = [], {*built_in(), FINISH}
     for number, server in enumerate(servers):
         with McpSession(server, seconds=seconds) as session:

@@ -29,15 +29,15 @@ from xplearn.envs.gaia.tools.specs import (
 )
 from xplearn.providers.structured import json_object
 
-Shown = tuple[list[Passage], str | None]  # with an image
+Shown = tuple[list[Passage], str | None]  # a result's passages, and its image if it has one
 
 TRIES = 3
-"""A request that fails so often while others work has failed by itself, and the model is told."""
+"""If a request fails this often while others work, the request itself is to blame, and the model is told."""
 
 
 @dataclass(frozen=True)
 class ToolPermissions:
-    """What the user allowed this command."""
+    """The sandbox, servers and network access that the user allowed this command."""
 
     sandbox: Sandbox | None
     searxng: str | None
@@ -47,14 +47,14 @@ class ToolPermissions:
 
 class Toolbox:
     def __init__(
-        self, task: Assigned, file: Path | None, kit: ToolSet, settings: ToolSettings, reach: ToolPermissions
+        self, task: Assigned, file: Path | None, kit: ToolSet, settings: ToolSettings, permissions: ToolPermissions
     ) -> None:
         self._files = {task.attachment.name: file} if task.attachment and file else {}
         self._kind = task.attachment.kind if task.attachment else None
         self._finder = QuoteFinder(task.question)
         self._kit = kit
         self._settings = settings
-        self._reach = reach
+        self._permissions = permissions
         self._texts: dict[str | None, str] = {}  # by URL, or None for the attachment
         self._sessions: dict[int, McpSession] = {}
         self._failures: Counter[tuple[str, str]] = Counter()  # by tool and arguments
@@ -71,7 +71,7 @@ class Toolbox:
             raise Stopped(f"this machine could not read the attachment: {error.strerror}") from None
 
     def run(self, tool: Offered, written: str, transcript: str | None) -> Recorded:
-        """Raises Unavailable where the world failed, so that the recorder waits and calls this again."""
+        """Run the tool. An outside failure raises Unavailable, so that the recorder waits and calls this again."""
         started, failed = time.perf_counter(), False
         try:
             passages, image = self._attempt(tool, written, transcript)
@@ -106,7 +106,7 @@ class Toolbox:
             return [Passage(text=self._python(arguments["code"]))], None
         if tool.name == WEB_SEARCH:
             return self._hits(
-                search.search(arguments["query"], self._reach.searxng, seconds=self._settings.seconds)
+                search.search(arguments["query"], self._permissions.searxng, seconds=self._settings.seconds)
             ), None
         return [self._read_page(arguments["url"], page)], None
 
@@ -125,7 +125,7 @@ class Toolbox:
         return [Passage(text=self._page(self._texts[None], page))], None
 
     def _python(self, code: str) -> str:
-        sandbox, limits = self._reach.sandbox, self._settings
+        sandbox, limits = self._permissions.sandbox, self._settings
         if sandbox is None:
             raise ToolError("there is no sandbox to run Python in")
         ran = sandbox.run(
@@ -145,13 +145,13 @@ class Toolbox:
     def _read_page(self, url: str, page: int) -> Passage:
         if url not in self._texts:
             self._texts[url] = web.read_page(
-                url, seconds=self._settings.seconds, allow_private=self._reach.allow_private
+                url, seconds=self._settings.seconds, allow_private=self._permissions.allow_private
             )
         return Passage(text=self._page(self._texts[url], page), source=url, quote=self._finder.find(self._texts[url]))
 
     def _mcp(self, server: int, name: str, arguments: dict[str, Any]) -> Shown:
         if server not in self._sessions:
-            self._sessions[server] = McpSession(self._reach.mcp[server], seconds=self._settings.seconds)
+            self._sessions[server] = McpSession(self._permissions.mcp[server], seconds=self._settings.seconds)
         output = self._sessions[server].call(name, arguments)
         passage = Passage(text=self._cut(output.text) or "Done.", quote=self._finder.find(output.text))
         return [passage], output.image if self._kit.images else None

@@ -69,7 +69,7 @@ class _Download:
 
     def __init__(self, deadline: float, allow_private: bool) -> None:
         self.is_local = False
-        """Whether the last request went straight to a private address, which needs no internet."""
+        """This says whether the last request went straight to a private address, which needs no internet."""
         self._deadline = deadline
         self._allow_private = allow_private
 
@@ -151,4 +151,4 @@ def _suffix(url: httpx2.URL, response: httpx2.Response) -> str:
         return ".txt"
     if kind.startswith(("image/", "audio/", "video/")):
         raise ToolError(f"the page is {kind[:50]}, which cannot be read as text")
-    return named if named in SUFFIXES else ".bin"  # which is read only if it is text
+    return named if named in SUFFIXES else ".bin"  # a .bin file is read only if it is text

@@ -1,1 +1,1 @@
-"""Working a deterministic world out in full: its states, and what they show."""
+"""Solving a deterministic world by listing its states and analysing them."""

@@ -16,11 +16,11 @@ class Edge(NamedTuple):
     action: str
     target: int
     reward: float
-    """With the victory's, and without that for running out of moves."""
+    """This is the move's reward, including that for a victory but not the penalty for running out of moves."""
 
 
 class Graph:
-    """States are numbered from the start, 0, in the order of their distance. They do not count the moves.
+    """A world's states, numbered by their distance from the start, which is 0. A state does not include the move count.
 
     With `ordered`, the order of items tells states apart, as it does for a learner that picks the n-th action.
     With `tidy`, what is dropped is picked up at once.
@@ -38,9 +38,9 @@ class Graph:
         self._number(None, None)
 
     def explore(self, allowed: Callable[[str], bool] = bool) -> Iterator[Edge]:
-        """Breadth first, and in the game's order of actions. Raises TooLarge."""
+        """Yield the edges breadth first, in the game's order of actions. Raise TooLarge past the limit of states."""
         game = self._game
-        for source, (snapshot, owed) in enumerate(self.states):  # it grows meanwhile
+        for source, (snapshot, owed) in enumerate(self.states):  # the list grows during the loop
             if self.won[source]:
                 continue
             game.restore(snapshot)

@@ -1,4 +1,4 @@
-"""The shortest win, which can be found in worlds that are far too large to list."""
+"""The search for the shortest win, which works even in worlds that are far too large to list."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,21 +9,25 @@ from xplearn.envs.treasure_hunt.world import World
 QUICK_LIMIT = 5000
 
 
-def purposeful(world: World) -> Callable[[str], bool]:
-    """Dropping a thing can shorten a win only by keeping it out of a recipe that comes before another."""
+def useful_action_filter(world: World) -> Callable[[str], bool]:
+    """Return a test for the actions that can be part of a shortest win.
+
+    Dropping a thing can shorten a win only by keeping it out of a recipe that comes before another.
+    """
     kept_out = {f"drop {name}" for recipe in world.recipes[:-1] for name in recipe.ingredients}
     return lambda action: not action.startswith(("drop ", "look ", "check ")) or action in kept_out
 
 
 def shortest_win(graph: Graph, world: World) -> list[Edge] | None:
-    """None if there is no win, in any number of moves. Raises TooLarge."""
+    """Return the moves of a shortest win, or None if no number of moves wins. This may raise TooLarge."""
     return next(
-        (graph.way_to(edge.target) for edge in graph.explore(purposeful(world)) if graph.won[edge.target]), None
+        (graph.way_to(edge.target) for edge in graph.explore(useful_action_filter(world)) if graph.won[edge.target]),
+        None,
     )
 
 
 def shortest_length(world: World) -> int | None:
-    """For evidence: None also where a quick search does not find it, or the moves do not suffice."""
+    """Return the shortest win's length for evidence, or None if a quick search finds none within the move limit."""
     return _shortest_length(world.model_dump_json())
 
 

@@ -36,12 +36,12 @@ class DeadEnd(Data):
 
 class Analysis(Data):
     tidy: bool
-    """It covers only play in which whatever is dropped is picked up at once."""
+    """This says whether the analysis covers only play in which whatever is dropped is picked up at once."""
     states: int
-    """Whatever the order of the items."""
+    """This counts the states, ignoring the order of items."""
     best_total: Play
     loops: list[Loop]
-    """The shortest loop through each move that pays, if the whole of it pays. The best rate comes first."""
+    """This lists the shortest loop through each rewarded move, if its total is positive, best reward per move first."""
     dead_states: int
     dead_ends: list[DeadEnd]
 
@@ -50,21 +50,21 @@ class Solution(Data):
     world: str
     max_moves: int
     shortest_win: Play | None
-    """It may take more moves than the world allows."""
+    """This is the shortest win, which may take more moves than the world allows."""
     analysis: Analysis | None
     refusal: str | None
-    """Why there is no analysis."""
+    """This says why there is no analysis."""
 
 
 def solve(world: World, tidy: bool = False) -> Solution:
-    sketch = Graph(world, STATE_LIMIT)
+    partial_graph = Graph(world, STATE_LIMIT)
     try:
-        way = shortest_win(sketch, world)
+        way = shortest_win(partial_graph, world)
     except TooLarge:
         size = f"more than {STATE_LIMIT:,} states lie before any win, perhaps {2 ** len(world.items):,} in all"
         raise BadInput(f"the world {world.name} is too large to solve: {size}") from None
     analysis = refusal = None
-    estimate = 0 if tidy else _estimate(sketch)
+    estimate = 0 if tidy else _estimate(partial_graph)
     try:
         if estimate > 2 * STATE_LIMIT:
             raise TooLarge
@@ -83,11 +83,11 @@ def _play(way: list[Edge], reward: float, wins: bool) -> Play:
     return Play(moves=len(way), reward=reward, wins=wins, actions=[edge.action for edge in way])
 
 
-def _estimate(sketch: Graph) -> int:
-    """On the way to the last state found: each thing held could instead lie in any room seen."""
-    way = sketch.way_to(len(sketch.states) - 1)
-    rooms = len({sketch.room(0), *(sketch.room(edge.target) for edge in way)})
-    held = max((len(sketch.states[edge.source][0].inventory) for edge in way), default=0)
+def _estimate(partial_graph: Graph) -> int:
+    """Estimate the number of states from the way to the last one found: each item held could lie in any room seen."""
+    way = partial_graph.way_to(len(partial_graph.states) - 1)
+    rooms = len({partial_graph.room(0), *(partial_graph.room(edge.target) for edge in way)})
+    held = max((len(partial_graph.states[edge.source][0].inventory) for edge in way), default=0)
     return int(rooms * (rooms + 1) ** held)
 
 
@@ -118,7 +118,10 @@ def _analyse(graph: Graph, world: World, tidy: bool) -> Analysis:
 
 
 def _best_total(graph: Graph, world: World) -> Play:
-    """Backward from the last move, at which a state that is not won is worth the penalty for running out."""
+    """Return the play with the highest total reward.
+
+    This works backward from the last move, at which a state that is not won is worth the penalty for running out.
+    """
     sources, _, targets, rewards = map(np.array, zip(*graph.edges, strict=True))
     open_states, starts = np.unique(sources, return_index=True)
     worth = [np.where(graph.won, 0.0, world.rewards.out_of_moves)]
@@ -129,7 +132,7 @@ def _best_total(graph: Graph, world: World) -> Play:
     for after in reversed(worth[:-1]):
         if not graph.won[state]:
             choices = np.flatnonzero(sources == state)
-            # Of equals, a win comes before a move that only fills the time.
+            # In a tie, a win comes before a move that only fills the time.
             best = max(choices, key=lambda at: (round(rewards[at] + after[targets[at]], 9), graph.won[targets[at]]))
             way.append(graph.edges[best])
             state = way[-1].target

@@ -1,1 +1,1 @@
-"""Turning the bytes of each format into text. This code runs in the child process that `convert.py` is."""
+"""Turning the bytes of each format into text. This code runs in the child process of `convert.py`."""

@@ -12,7 +12,7 @@ WORD_GAP, COLUMN_GAP = 0.15, 0.8  # as shares of the text's height
 LINE_WORDS, PARAGRAPH_WORDS = 6, 3.5
 """A line with so many words, or a paragraph with so many in its average line, is prose and no table's cell."""
 WRAPPED_LINES = 6
-"""The most lines of one cell that may stand between two rows of a table without rules."""
+"""At most this many lines of one cell may stand between two rows of a table without rules."""
 EDGE_LIMIT = 2000
 """A page with more lines than this holds a drawing, and looking for ruled tables in it would take minutes."""
 
@@ -141,7 +141,7 @@ def _text_and_tables(lines: list[_Line]) -> Iterator[str]:
 
 
 def _in_columns(rows: list[list[_Cell]]) -> list[list[str]]:
-    """The fullest rows fix the columns. In the other rows, each cell goes to the column that it overlaps most."""
+    """Return the rows as a grid. The fullest rows fix the columns, and other cells go where they overlap most."""
     width = max(map(len, rows))
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
     spans = [(min(cell.left for cell in column), max(cell.right for cell in column)) for column in columns]

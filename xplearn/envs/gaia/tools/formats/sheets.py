@@ -11,7 +11,7 @@ from typing import Any
 from xplearn.envs.gaia.tools.formats.tables import markdown_table
 
 Cells = dict[tuple[int, int], str]
-"""The text of each cell that has a value or a fill, by row and column, counted from 1."""
+"""This holds the text of each cell that has a value or a fill, by row and column, counted from 1."""
 
 # A cell names a theme's colour by its place in this order, which is not the order in the theme's file.
 _THEME = ("lt1", "dk1", "lt2", "dk2", *(f"accent{number}" for number in range(1, 7)), "hlink", "folHlink")
