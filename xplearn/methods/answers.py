@@ -14,7 +14,7 @@ _EMPHASIS = str.maketrans("", "", "*_`")
 _WRAPPING = " .。\"'“”‘<>[]"
 
 FailureCause = Cause | Literal["unusable_reply"]
-"""Why a call gave the agent nothing: it failed for good, or its reply could not be used."""
+"""This says why a call gave the agent nothing: it failed for good, or its reply could not be used."""
 
 
 class Answer(NamedTuple):
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
 
 
 def read_text_answer(content: str, legal: list[str]) -> Answer:
-    """The last `ACTION:` line decides. If it names no legal action, an earlier line does not stand in."""
+    """Return the action that the last `ACTION:` line names. If that is not legal, no earlier line is used instead."""
     visible = content.rpartition("</think>")[2]  # some servers leave the model's thinking in the content
     *before, named = _LABEL.split(visible.translate(_EMPHASIS))
     if not before:
@@ -33,7 +33,7 @@ def read_text_answer(content: str, legal: list[str]) -> Answer:
 
 
 def read_json_answer(content: str, legal: list[str], plain_json: bool = False) -> Answer:
-    """With `plain_json`, the server refused the schema, so the JSON may stand within other text."""
+    """Return the action in a JSON reply. With `plain_json`, the server refused the schema, so text may surround it."""
     try:
         answer = (json_object(content) if plain_json else None) or parse(content)
     except ValueError:

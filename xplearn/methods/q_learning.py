@@ -20,13 +20,13 @@ class QSettings(Data):
 
 
 class QTable(Data):
-    """A learner as it is saved."""
+    """The saved form of a Q-learner."""
 
     schema_version: Literal[1] = 1
     settings: QSettings
     epsilon: Share
     values: dict[str, dict[str, float]]
-    """By observation, then by action. What is not listed is worth 0."""
+    """These are the Q-values by observation, then by action. One that is not listed is 0."""
 
 
 class QLearner:
@@ -65,7 +65,7 @@ class QLearner:
             done = game.execute_action(action).done
 
     def study(self, game: Game, actions: Sequence[str | None]) -> None:
-        """Take each move of someone else's episode to be worth its target, from the last back to the first.
+        """Learn from someone else's episode, setting each move's value to its target, from the last to the first.
 
         It is the update of `train` at a rate of 1, which one sample justifies in a deterministic game.
         """
@@ -83,7 +83,7 @@ class QLearner:
             self.values.setdefault(state, {})[action] = reward + self.settings.discount * ahead
 
     def best_action(self, state: str, actions: list[str]) -> str:
-        """The first of the best, or any action where nothing is known."""
+        """Return the first action with the highest value, or a random one if all the values are 0."""
         values = self._values_of(state, actions)
         return actions[values.index(max(values))] if any(values) else self.random.choice(actions)
 
@@ -99,7 +99,7 @@ class QLearner:
         return QTable(settings=self.settings, epsilon=self.epsilon, values=values)
 
     def restore(self, table: QTable) -> None:
-        """Take up a table's values and its epsilon."""
+        """Replace the learner's values and epsilon with the table's."""
         self.epsilon = table.epsilon
         self.values = {state: dict(row) for state, row in table.values.items()}
 

@@ -20,9 +20,9 @@ ASKS_PER_MOVE = 2
 class InContextSettings(Data):
     prompt: PromptOrFile = Field(default="full", validate_default=True)
     replies: Literal["text", "schema"] = "text"
-    """Free text that ends in an ACTION line, or JSON under a schema of the legal actions."""
+    """A reply is either free text that ends in an ACTION line, or JSON under a schema of the legal actions."""
     reasoning_limit: int | None = Field(default=None, ge=0, le=1000)
-    """With schema replies, the most characters of reasoning. It keeps small models from rambling; 0 allows none."""
+    """A schema reply has at most this many characters of reasoning, or none with 0. It stops small models rambling."""
     recall: Recall = Field(default_factory=Recall)
 
 
@@ -36,7 +36,7 @@ class Ask:
     answer: Answer
     thinking: str = ""
     cause: FailureCause | None = None
-    """Why it gave no action."""
+    """This says why the call gave no action."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Turn:
     unrewarded: list[Transition]
     asks: list[Ask]
     action: str | None
-    """None where the move was lost."""
+    """This is the action that was played, or None if the move was lost."""
     step: Step
 
 

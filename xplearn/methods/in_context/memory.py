@@ -22,13 +22,13 @@ class Recall(Data):
     window: int = Field(default=50, ge=0, le=10_000)
     """The memory keeps this many of the latest moves."""
     rewarded: int = Field(default=10, ge=0, le=1000)
-    """A prompt shows this many of the latest with a positive reward,"""
+    """A prompt shows this many of the latest moves with a positive reward."""
     unrewarded: int = Field(default=5, ge=0, le=1000)
-    """and this many without."""
+    """A prompt shows this many of the latest moves without a positive reward."""
 
 
 class Memory(Data):
-    """Oldest first. A memory never changes: remembering gives a new one."""
+    """The agent's latest moves, oldest first. A memory never changes: `remember` returns a new one."""
 
     schema_version: Literal[1] = 1
     experiences: list[Transition]
@@ -38,7 +38,7 @@ class Memory(Data):
         return self.model_copy(update={"experiences": kept})
 
     def recall(self, recall: Recall) -> tuple[list[Transition], list[Transition]]:
-        """The rewarded and the unrewarded moves to show."""
+        """Return the rewarded and the unrewarded moves that a prompt shows."""
         window = _latest(self.experiences, recall.window)
         return (
             _latest([move for move in window if move.reward > 0], recall.rewarded),

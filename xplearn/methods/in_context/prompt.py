@@ -21,13 +21,13 @@ class InContextPrompt(Templates):
     system: Text
     turn: Text
     experience: Text
-    """One remembered move."""
+    """This template shows one remembered move."""
     no_experience: Text
     again: Text
-    """Added when a move is asked for a second time."""
+    """This text is added when a move is asked for a second time."""
     text_format: Text
     json_format: Text
-    """One of the two formats fills `$format`."""
+    """Either `text_format` or `json_format` fills `$format`."""
 
     def describe(self, experiences: list[Transition]) -> str:
         lines = [

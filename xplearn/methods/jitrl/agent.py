@@ -1,4 +1,4 @@
-"""The agent: take notes, propose, weigh by the memory, choose; and after the episode, score and remember."""
+"""The JitRL agent. It takes notes, proposes actions, weighs them by its memory, and learns after each episode."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ Purpose = Literal["proposal", "summary", "scoring"]
 class JitrlSettings(rule.RuleSettings, ModelSettings):
     memory: bool = True
     priors: Literal["confidence", "logprobs", "flat"] = "confidence"
-    """`logprobs` falls back to the confidence where a reply has none. `flat` asks no model for candidates."""
+    """This chooses the priors. `logprobs` falls back to confidence if a reply has none. `flat` asks no model."""
     rewards: Literal["model", "game"] = "model"
     neighbours: NeighbourSettings = Field(default_factory=NeighbourSettings)
 
@@ -32,24 +32,24 @@ class Choice(NamedTuple):
     proposal: Proposal | None
     weighed: rule.Weighed | None
     action: str | None
-    """None where no usable candidate came, and the move is lost. Nothing becomes a default action."""
+    """The action is None if no usable candidate came, and the move is then lost. There is no default action."""
     notes_failed: bool = False
     cause: FailureCause | None = None
-    """Why the move is lost."""
+    """This says why the move is lost."""
 
     def confidences(self) -> dict[str, float]:
         ranked = sorted(self.proposal.candidates, key=lambda one: one.confidence) if self.proposal else []
         return {candidate.action: candidate.confidence for candidate in ranked}
 
     def unaided(self) -> dict[str, float]:
-        """Each action's chance, had there been no memory."""
+        """Return the probability that each action would have had without the memory."""
         options = self.weighed.options if self.weighed else []
         priors = self.proposal.priors if self.proposal else {option.action: option.prior for option in options}
         return dict(zip(priors, rule.softmax(list(priors.values())), strict=True)) if priors else {}
 
     @property
     def is_turned(self) -> bool:
-        """The likeliest action is none of those that the model found likeliest."""
+        """Return whether the memory made an action the likeliest that was none of the model's favourites."""
         if self.proposal is None or self.weighed is None:
             return False
         likeliest = max(self.weighed.options, key=lambda option: option.probability).action
@@ -69,7 +69,7 @@ class JitrlAgent:
         self._memory = memory
         self._client = client
         self._on_failure = on_failure
-        # Two streams, so that a memory without weight leaves each choice as it would have been without one.
+        # With two random streams, a memory of zero weight leaves each choice as it would have been with no memory.
         self._choosing, self._exploring = random.Random(f"{seed}/choice"), random.Random(f"{seed}/bonus")
         self.begin()
 
@@ -102,7 +102,7 @@ class JitrlAgent:
         self.played.append(PlayedStep(len(self.played) + 1, action, after.observation, after.reward))
 
     def learn(self, end: State) -> list[float] | None:
-        """Gives the model's scores, if it was asked and gave them. Otherwise the game's rewards serve."""
+        """Remember the episode. Return the model's scores, or None if there are none and the game's rewards served."""
         scores = None
         if self._settings.rewards == "model":
             assert self._client is not None

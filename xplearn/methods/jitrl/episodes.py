@@ -1,4 +1,4 @@
-"""A memory as it is saved: whole episodes with their rewards. Returns follow from those and a run's own gamma."""
+"""The saved form of a memory: whole episodes with their rewards. Each run computes returns with its own gamma."""
 
 from typing import Annotated, Literal
 
@@ -15,26 +15,26 @@ class Situation(Data):
     inventory: str
     observation: str
     history: str
-    """The progress and the location that the summariser wrote."""
+    """The history is the progress and the location that the summariser wrote."""
 
 
 class RememberedStep(Situation):
     action: str | None
-    """Null where the move was lost."""
+    """This is the action that was played, or null if the move was lost."""
     reward: Points
-    """The game's."""
+    """The game gave this reward."""
 
 
 class RememberedEpisode(StoreEntry):
     schema_version: Literal[1] = 1
     game: str
     restricted: bool
-    """It holds the text of a story file."""
+    """This says whether the episode holds text from a story file."""
     source: str
-    """The run and its start, the unit, the seed and the episode."""
+    """The source names the run and its start time, the unit, the seed and the episode's number."""
     steps: list[RememberedStep]
     scores: list[Points] | None
-    """A model's, for each step."""
+    """These are a model's scores for the steps, if it gave any."""
 
     @property
     def id(self) -> str:

@@ -16,7 +16,7 @@ from xplearn.methods.jitrl.rule import ActionReturns
 VECTOR_BITS = 1024
 
 Recall = Callable[[object, Callable[[], Any]], Any]
-"""Runs a search for these inputs, or gives what it returned when the run was recorded."""
+"""Such a function runs a search for the given inputs, or returns the result that the run recorded for them."""
 
 
 class NeighbourSettings(Data):
@@ -25,9 +25,9 @@ class NeighbourSettings(Data):
     k: int = Field(default=10, ge=1, le=1_000_000)
     threshold: Share = 0.95
     state_weight: Share = 0.75
-    """The history has the rest."""
+    """This is the weight of the state in the similarity. The history has the rest."""
     shortlist: int = Field(default=100, ge=1, le=10_000)
-    """The distinct states that the index hands on to be ranked."""
+    """The index passes on this many distinct states to be ranked."""
 
 
 class Observation(NamedTuple):
@@ -64,7 +64,7 @@ class ExactMemory:
 
 
 class SimilarMemory:
-    """FAISS shortlists states by the Hamming distance of their hashed words. Jaccard similarity ranks their steps.
+    """A memory that shortlists states by the Hamming distance of hashed words (FAISS), then ranks steps by Jaccard.
 
     A set of words is an integer with one bit for each word, so that a state with thousands of steps is ranked at once.
     """
@@ -76,7 +76,7 @@ class SimilarMemory:
         self._bits: dict[str, int] = {}
         self._rows: dict[int, int] = {}
         self._states: list[int] = []
-        self._steps: list[dict[int, list[int]]] = []  # of each state, by their history
+        self._steps: list[dict[int, list[int]]] = []  # each state's steps, by their history
         self._outcomes: list[tuple[str, float]] = []
         self._unindexed = bytearray()
         self._index: Any = None
@@ -114,7 +114,7 @@ class SimilarMemory:
                 if (similarity := of_state + rest * _jaccard(history, past)) >= least:
                     ranked += [(similarity, step) for step in steps[-settings.k :]]
         tallies: dict[str, ActionReturns] = {}
-        for _, step in heapq.nlargest(settings.k, ranked):  # of equals, the latest
+        for _, step in heapq.nlargest(settings.k, ranked):  # in a tie, the latest step wins
             _count(tallies, *self._outcomes[step])
         return tallies
 
@@ -135,7 +135,7 @@ class SimilarMemory:
 
 
 def _state_words(seen: Observation) -> set[str]:
-    """A key in the hand is not a key on the floor."""
+    """Return a state's words. Those of the inventory are marked, so that a held key differs from one on the floor."""
     return {*tokens(f"{seen.description} {seen.observation}"), *(f"held {word}" for word in tokens(seen.inventory))}
 
 

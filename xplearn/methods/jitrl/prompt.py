@@ -48,15 +48,15 @@ class ModelSettings(Data):
     )
     candidates: int = Field(default=3, ge=1, le=9)
     replies: Literal["schema", "json"] = "schema"
-    """`json` only asks for it, for servers that take no schema."""
+    """With `json`, only the prompt asks for JSON. That suits servers that take no schema."""
     text_limit: int | None = Field(default=None, ge=10)
-    """For small models: the most characters in a reasoning or a note. The notes then come under a schema too."""
+    """For small models, this limits the characters in a reasoning or a note. Notes then come under a schema too."""
     summary_window: int = Field(default=10, ge=1, le=1000)
-    """The latest steps that the summariser is shown, beside its notes."""
+    """The summariser is shown this many of the latest steps beside its notes."""
     result_chars: int = Field(default=600, ge=10)
-    """Of each step's result, as the summariser and the scorer are shown it."""
+    """The summariser and the scorer are shown at most this many characters of each step's result."""
 
-    def retell(self, steps: Sequence[PlayedStep]) -> str:
+    def format_steps(self, steps: Sequence[PlayedStep]) -> str:
         return "\n".join(
             fill(
                 self.prompt.step,

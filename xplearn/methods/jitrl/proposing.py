@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
     priors: dict[str, float]
     source: Literal["confidence", "logprobs"]
     dropped: int
-    """Candidates that named no valid action, or no confidence."""
+    """This counts the candidates that named no valid action, or no confidence."""
 
 
 def propose(
@@ -89,7 +89,7 @@ def _option_logprobs(tokens: Any, count: int) -> dict[int, float] | None:
 
 
 def _among(likeliest: Any, count: int) -> dict[int, float] | None:
-    """An option that is not among the likeliest tokens gets the least of their log-probabilities."""
+    """Return each option's log-probability. An option missing from the likeliest tokens gets the least of theirs."""
     places = {str(place): place for place in range(1, count + 1)}
     found: dict[int, float] = {}
     least = 0.0
@@ -106,7 +106,10 @@ def _among(likeliest: Any, count: int) -> dict[int, float] | None:
 
 
 def _schema(valid: list[str], count: int, limit: int | None) -> dict[str, Any]:
-    """Servers refuse an enum of integers, a very long one, and one with a quote or a line break in a value."""
+    """Return the schema of a proposal, with only such enums as servers accept.
+
+    They refuse an enum of integers, a very long one, and one with a quote or a line break in a value.
+    """
     can_list = len(valid) <= MOST_ENUM_VALUES and all(action.isprintable() and '"' not in action for action in valid)
     candidate = {
         "reasoning": text_of(limit),

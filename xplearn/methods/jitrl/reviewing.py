@@ -28,8 +28,8 @@ class Notes(NamedTuple):
 def summarise(
     goal: str, notes: Notes, steps: Sequence[PlayedStep], settings: ModelSettings, client: Client
 ) -> Notes | UnusableReply:
-    told = settings.retell(steps[-settings.summary_window :])
-    user = fill(settings.prompt.summary, goal=goal, history=str(notes) or "none", steps=told)
+    shown = settings.format_steps(steps[-settings.summary_window :])
+    user = fill(settings.prompt.summary, goal=goal, history=str(notes) or "none", steps=shown)
     limit = settings.text_limit
     schema = ("notes", strict_object(dict.fromkeys(LABELS, text_of(limit)))) if limit else None
     # At temperature 0 the same history tends to get the same words, which is what the memory matches.
@@ -53,7 +53,7 @@ def score_steps(
     user = fill(
         settings.prompt.score,
         goal=end.goal,
-        steps=settings.retell(steps),
+        steps=settings.format_steps(steps),
         ending=f"{ending}, with a score of {end.score:g}.",
     )
     schema = ("scores", _scores_schema(len(steps), settings))
@@ -71,7 +71,10 @@ def score_steps(
 
 
 def _scores_schema(count: int, settings: ModelSettings) -> dict[str, Any]:
-    """Gemini refuses a long list of a fixed length. Numbered entries help a large model to keep count without one."""
+    """Return the schema of the scores for `count` steps.
+
+    Gemini refuses a long list of a fixed length. Numbered entries help a large model to keep count without one.
+    """
     score = {"score": {"type": "integer", "minimum": -MOST_POINTS, "maximum": MOST_POINTS}}
     if settings.text_limit:  # a small model cannot keep count
         return strict_object({"steps": list_of(strict_object(score), count)})

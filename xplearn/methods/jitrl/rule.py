@@ -1,4 +1,4 @@
-"""The rule: from the returns of similar states to advantages, and from those to a choice."""
+"""JitRL's decision rule, which turns the returns of similar states into advantages, and those into a choice."""
 
 import math
 import random
@@ -12,16 +12,16 @@ from xplearn.core.data import Data, Share
 
 class RuleSettings(Data):
     beta: float = Field(default=5.0, ge=0, le=1000)
-    """The weight of the advantage. The paper states none, so this value is ours."""
+    """This is the weight of the advantage. The paper states none, so this value is ours."""
     gamma: Share = 0.5
     explore: Share = 0.65
-    """λ: the chance that an untried action gets the bonus."""
+    """An untried action gets the bonus with this probability, λ."""
     bonus: float = Field(default=5.0, ge=0, le=1e6)
-    """The paper's alpha."""
+    """This is the size of the bonus for an untried action, which the paper calls alpha."""
 
 
 class ActionReturns(NamedTuple):
-    """Of one action among a state's neighbours."""
+    """The number of tries and the total return of one action among a state's neighbours."""
 
     tries: int
     total: float
@@ -30,7 +30,7 @@ class ActionReturns(NamedTuple):
 class Option(NamedTuple):
     action: str
     prior: float
-    """z"""
+    """This is the action's logit before the memory adjusts it, written z."""
     tries: int
     q: float | None
     advantage: float
@@ -44,7 +44,7 @@ class Weighed(NamedTuple):
 
 
 def returns(rewards: Sequence[float], gamma: float) -> list[float]:
-    """G(t) = r(t) + gamma G(t + 1)"""
+    """Return each step's discounted return, G(t) = r(t) + gamma G(t + 1)."""
     ahead, backwards = 0.0, []
     for reward in reversed(rewards):
         ahead = reward + gamma * ahead
@@ -59,10 +59,10 @@ def weigh(
     settings: RuleSettings,
     chance: random.Random,
 ) -> Weighed:
-    """z' = z + βA, and its softmax. `chance` decides only which untried actions get the bonus."""
+    """Return the options with the softmax of z' = z + βA. `chance` decides only which untried actions get the bonus."""
     size = sum(tally.tries for tally in tallies.values())
     value = math.fsum(tally.total for tally in tallies.values()) / size if size else None
-    # With β = 0 the memory has no say, and so no right to add candidates either.
+    # With β = 0 the memory must have no effect, so it adds no candidates either.
     z = dict(priors) | {a: 0.0 for a in valid if a in tallies and a not in priors and settings.beta}
     q: dict[str, float] = {}
     gaps = dict.fromkeys(z, 0.0)
@@ -87,7 +87,7 @@ def weigh(
 
 
 def softmax(logits: Sequence[float]) -> list[float]:
-    """Rounded, since exp() may differ in its last bit between machines, and a replay must choose alike."""
+    """Return the softmax, rounded, since exp() may differ in its last bit between machines and a replay must agree."""
     top = max(logits)
     weights = [math.exp(logit - top) for logit in logits]
     total = math.fsum(weights)
@@ -99,6 +99,6 @@ def choose(options: Sequence[Option], chance: random.Random) -> str:
 
 
 def centred(logits: Mapping[str, float]) -> dict[str, float]:
-    """Around 0, so that a remembered action, which joins with z = 0, stands as an average candidate."""
+    """Return the logits centred on 0, so that a remembered action, which joins with z = 0, is an average candidate."""
     centre = math.fsum(logits.values()) / len(logits)
     return {action: round(logit - centre, 6) + 0.0 for action, logit in logits.items()}

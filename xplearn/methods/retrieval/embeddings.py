@@ -23,7 +23,7 @@ _WEIGHTS = "onnx/model.onnx"
 
 
 class Embedder:
-    """`name` is a model that fastembed lists, or a Hugging Face repository with `onnx/model.onnx` and mean pooling."""
+    """An embedding model that fastembed lists, or a Hugging Face repository with `onnx/model.onnx` and mean pooling."""
 
     def __init__(self, name: str, cache_file: Path | None = None) -> None:
         self.name = name if "/" in name else f"sentence-transformers/{name}"
@@ -31,7 +31,7 @@ class Embedder:
         self._cache_file = cache_file
 
     def can_read(self, text: str) -> bool:
-        """To an English model all Chinese looks alike, and would all be retrieved."""
+        """Return whether the model can read the text. To an English one all Chinese is alike, and all would match."""
         return is_mostly_latin(text) or any(
             sign in self.name.lower() for sign in ("multilingual", "-zh", "m3", "labse")
         )
@@ -42,7 +42,7 @@ class Embedder:
         return unit
 
     def embed_kept(self, texts: Sequence[str]) -> Vectors:
-        """Through the cache, which goes by model and text, so that no model ever gets another's vectors."""
+        """Embed the texts through a cache. It is keyed by model and text, so no model gets another's vectors."""
         if self._cache_file is None:
             return self.embed(texts)
         keys = [hashlib.sha256(f"{self.name}\n{text}".encode()).digest() for text in texts]
@@ -84,6 +84,6 @@ def _load(name: str) -> Any:
             source = ModelSource(hf=repository)
             TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, source, dim=0)
             return TextEmbedding(repository, specific_model_path=folder)
-    except Exception as error:  # the hub, the tokenizer and the runtime each have their own
+    except Exception as error:  # the hub, the tokenizer and the runtime each have their own errors
         reason = str(error).strip().partition("\n")[0][:200]
         raise BadInput(f"cannot load the embedding model {brief(name)}: {reason}") from None

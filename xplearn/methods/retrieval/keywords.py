@@ -22,7 +22,7 @@ class KeywordIndex:
         self._lengths.append(math.sqrt(len(found)) or 1.0)
 
     def similar(self, text: str, threshold: float) -> Iterator[tuple[int, float]]:
-        """The rows that share a term with the text and score at least `threshold`, best first."""
+        """Yield each row that shares a term with the text and scores at least `threshold`, best first."""
         size = len(self._lengths)
         scores, weights = np.zeros(size), []
         for term in sorted(terms(text)):

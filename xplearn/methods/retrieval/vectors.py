@@ -23,7 +23,7 @@ class VectorIndex:
         self._index.add(vectors)
 
     def similar(self, vector: Vectors, threshold: float) -> Iterator[tuple[int, float]]:
-        """The rows with a cosine of at least `threshold`, best first. It searches deeper only if asked to."""
+        """Yield the rows with a cosine of at least `threshold`, best first. The search goes deeper only on demand."""
         given: set[int] = set()
         for depth in (_FIRST_BATCH, self._index.ntotal):
             if len(given) == self._index.ntotal:

@@ -1,4 +1,4 @@
-"""What one solved task taught."""
+"""The records of what solved tasks taught."""
 
 from typing import Annotated, Literal
 
@@ -20,7 +20,7 @@ OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
 
 
 class Lesson(Data):
-    """The part that a model writes."""
+    """The part of an experience that a model writes."""
 
     approach: OneLine
     key_insights: list[OneLine] = Field(max_length=100)
@@ -28,7 +28,7 @@ class Lesson(Data):
 
 
 class Experience(Lesson, StoreEntry):
-    """It holds no answer."""
+    """A lesson together with the task that taught it. It does not hold the task's answer."""
 
     schema_version: Literal[1] = 1
     data: DataKind
@@ -38,13 +38,13 @@ class Experience(Lesson, StoreEntry):
     tools: list[str]
     steps: Count
     run: RunId | None
-    """Null for one that was preloaded from the steps of a task's author."""
+    """This is the run that learned it, or null if it was preloaded from the steps of a task's author."""
     learned_at: Time | None
-    """When that run began."""
+    """This is the time at which that run began."""
 
     @property
     def id(self) -> str:
-        """The same for all that one task teaches, in whichever run."""
+        """Return an id that is the same for every experience from one task, in any run."""
         return digest([self.task, self.question])[:12]
 
     @property

@@ -18,23 +18,23 @@ if TYPE_CHECKING:
     from xplearn.methods.retrieval.vectors import VectorIndex
 
 Filter = Callable[[Experience], bool]
-_RANK_OFFSET = 60  # of reciprocal rank fusion
+_RANK_OFFSET = 60  # the constant of reciprocal rank fusion
 
 
 class RetrievalSettings(Data):
     mode: Literal["semantic", "keyword", "both"] = "both"
     embedding_model: str = Field(default="all-MiniLM-L6-v2", pattern=r"^[\w.-]+(/[\w.-]+)?$", max_length=200)
     top_k: int = Field(default=3, ge=1, le=1_000_000)
-    """From each of the two searches."""
+    """Each of the two searches gives at most this many experiences."""
     threshold: Share = 0.3
-    """The least cosine, in either search."""
+    """An experience needs at least this cosine, in either search."""
     per_prompt: int = Field(default=5, ge=1, le=1000)
     level: Literal["any", "same", "same_or_lower"] = "any"
-    """An experience's level, against the task's."""
+    """This is the level that an experience must have, compared with the task's."""
     tools: list[str] = Field(default=[], max_length=100)
     """If any are named, an experience must have used one of them."""
     max_age_days: float | None = Field(default=None, ge=0, le=100_000)
-    """At the start of the run. A preloaded experience has no age, and passes."""
+    """An experience may be at most this old at the start of the run. A preloaded one has no age, and passes."""
 
     def allows(self, experience: Experience, level: int | None, now: str) -> bool:
         above = 0 if level is None else experience.level - level
@@ -52,11 +52,11 @@ class Hit(Data):
     id: str
     semantic: float | None = None
     keyword: float | None = None
-    """Each is null where that search did not find it. An unrelated experience has neither."""
+    """Each score is null if its search did not find the experience. An unrelated experience has neither."""
 
 
 class Library:
-    """Indexes over experiences that only ever grow in number."""
+    """The search indexes over a list of experiences, which can only grow."""
 
     def __init__(self, settings: RetrievalSettings, embedder: "Embedder | None") -> None:
         from xplearn.methods.retrieval.keywords import KeywordIndex
@@ -80,7 +80,7 @@ class Library:
         return type(self)(self._settings, self._embedder)
 
     def catch_up(self, experiences: Iterable[Experience]) -> None:
-        """Takes in those past the number that it has."""
+        """Index the experiences that come after as many as the library already holds."""
         from xplearn.methods.retrieval.vectors import VectorIndex
 
         with self._lock:
@@ -108,7 +108,7 @@ class Library:
         return [Hit(id=self._experiences[row].id, **scores[row]) for row in best]
 
     def unrelated(self, question: str, keep: Filter, chance: random.Random) -> list[Hit]:
-        """As many as `related` gives, drawn from those below the threshold; fewer if there are not enough."""
+        """Return as many hits as `related` would, drawn from those below the threshold, or fewer if those run out."""
         with self._lock:
             count = len(self.related(question, keep))
             near = {row for ranking in self._rankings(question).values() for row, _ in ranking}

@@ -1,4 +1,4 @@
-"""Where experiences are kept between runs."""
+"""The file in which experiences are kept between runs."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ FILE_NAME = "experiences.jsonl"
 
 
 def default_folder(root: Path, data: DataKind) -> Path:
-    """Two, so that what the practice set taught never turns up in a measurement on GAIA."""
+    """Return the default store's folder. The practice set has its own, so that its lessons never reach a GAIA run."""
     return root / "knowledge" / data
 
 
