@@ -28,14 +28,14 @@ class Episode(NamedTuple):
 
 @dataclass(frozen=True)
 class EpisodesPlayed(Event):
-    """A unit's whole episodes, once it has no more to play."""
+    """The event that reports a unit's finished episodes, once it has no more to play."""
 
     phase: str
     episodes: Sequence[Episode]
 
 
 class Summary(Data):
-    """The means are null where there is no episode. Lengths count losses too."""
+    """Totals and means over some episodes. The means are null if there is none, and lengths count losses too."""
 
     episodes: int
     victories: int
@@ -58,7 +58,7 @@ class Summary(Data):
 
 
 class Milestone(Data):
-    """The training that it took to get there."""
+    """The amount of training that it took to reach a goal."""
 
     episodes: int
     steps: int
@@ -67,7 +67,7 @@ class Milestone(Data):
 class Size(Data):
     entries: int
     bytes: int
-    """As compact JSON."""
+    """This is the size of what was learned, as compact JSON."""
 
     @classmethod
     def of(cls, learned: Data, entries: int) -> Self:
@@ -88,23 +88,23 @@ class EpisodeResult(Result):
     training: Summary
     evaluation: Summary
     evaluation_is_one_episode: bool
-    """The game is deterministic, so a greedy policy plays all its evaluation episodes alike, but for ties."""
+    """If true, the game is deterministic, so a greedy policy plays all evaluation episodes alike, but for ties."""
     first_victory: Milestone | None
     mastery: Milestone | None
-    """When 90 of the last 100 training episodes were first won."""
+    """Mastery is the first point at which 90 of the last 100 training episodes had been won."""
     shortest_win: int | None
     moves_over_shortest: float | None
-    """The mean over its won evaluation episodes, or over its won training episodes if it has no evaluation."""
+    """This is the mean over the won evaluation episodes, or over the won training ones if there is no evaluation."""
     seconds: float
-    """For training and evaluation: the learner's own time, or the time in which a model's answers came."""
+    """This is the time for training and evaluation: the learner's own, or the time that a model took to answer."""
     memory: Size
     calls: int
     trend: list[Summary]
-    """The training in up to 100 equal parts."""
+    """The trend summarises the training in up to 100 equal parts."""
 
 
 def episodes_to_win(victories: ArrayLike, wins: int, of_last: int) -> int | None:
-    """How many episodes it took until that many of the last ones were won."""
+    """Return the number of episodes until `wins` of the last `of_last` had been won, or None if they never were."""
     so_far = np.concatenate([[0], np.cumsum(victories)])
     reached = np.flatnonzero(so_far[of_last:] - so_far[:-of_last] >= wins)
     return int(reached[0]) + of_last if len(reached) else None

@@ -18,7 +18,10 @@ def in_context_arm(small_model: bool) -> dict[str, Any]:
 def exploratory_campaign(
     name: str, arms: dict[str, dict[str, Any]], seed: int | None, settings: Sequence[str]
 ) -> Campaign:
-    """After an unusable reply the agent asks again, and then loses the move. Too many lost moves reject the run."""
+    """Return a lenient campaign of these arms.
+
+    After an unusable reply the agent asks again, and then loses the move. Too many lost moves reject the run.
+    """
     data: dict[str, Any] = {"name": name, "title": "An exploratory run", "seed": seed, "arms": arms}
     data["gates"] = ["episode_counts", "same_world"] if len(arms) > 1 else ["episode_counts"]
     if any(arm["kind"] == "in_context" for arm in arms.values()):

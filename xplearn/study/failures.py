@@ -18,7 +18,7 @@ class FailureCount(NamedTuple):
     tries: int = 0
     failures: int = 0
     in_opening: int = 0
-    """The failures in the opening. Of several seeds, it is the most that any one had."""
+    """This counts the failures in the opening. Of several seeds, it is the most that any one had."""
 
     def after(self, failed: bool) -> Self:
         return type(self)(self.tries + 1, self.failures + failed, self.in_opening + (failed and self.tries < OPENING))
@@ -32,13 +32,13 @@ class FailureCount(NamedTuple):
         return self.in_opening > round(at_most * OPENING, 6) + SLACK
 
     def is_too_many(self, kind: Kind, at_most: float) -> bool:
-        """One failure is excused in a run of any length, unless it is the run's only move or episode."""
+        """Return whether too many failed. One failure is excused, unless it is the run's only move or episode."""
         is_excused = self.failures == 1 and at_most > 0 and (self.tries > 1 or kind in ("summaries", "scorings"))
         return self.opens_badly(at_most) or (self.failures > round(at_most * self.tries, 6) and not is_excused)
 
 
 class FailureMonitor:
-    """Tells the runner when few_failures would fail even if all the tries to come went well.
+    """A monitor that tells the runner when few_failures would fail even if all the tries to come went well.
 
     The seeds of an arm share one. Its counts only grow, so the outcome does not depend on the order of the seeds.
     """

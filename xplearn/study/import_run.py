@@ -10,7 +10,10 @@ from xplearn.study.in_context import InContextResult
 
 
 def episodes_of(root: Path, name: str, world: object) -> dict[str, Any]:
-    """The whole episodes that models played in that world. The run is replayed first, so that they are its own."""
+    """Return the whole episodes that models played in that world in another run.
+
+    That run is replayed first, to make sure that the episodes are its own.
+    """
     folder = find_run(name, root, or_shipped=True)
     try:
         evidence = runner.replay(folder)

@@ -27,11 +27,11 @@ Phase = Literal["training", "evaluation"]
 
 class Move(Data):
     action: str | None
-    """Null where the move was lost."""
+    """This is the action that was played, or null if the move was lost."""
     reward: float
     calls: list[int]
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
-    """Why the move was lost: the cause of its last call's failure."""
+    """This says why the move was lost: the cause of its last call's failure."""
 
 
 class Attempt(Data):
@@ -46,7 +46,7 @@ class Attempt(Data):
 class Failure(Data):
     call: int
     answered: bool
-    """True for a reply that could not be used, false for a call that failed."""
+    """This is true for a reply that could not be used, and false for a call that failed."""
     problem: str
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
 
@@ -62,7 +62,7 @@ class Decision(Event):
 class InContextResult(EpisodeResult):
     kind: Literal["in_context"] = "in_context"
     first_attempt: Attempt | None
-    """The first training episode, once it has ended."""
+    """This is the first training episode, once it has ended."""
     starting_experiences: int
     unusable_replies: int
     failed_calls: int
@@ -87,7 +87,7 @@ class InContextArm(EpisodeArm, InContextSettings):
     protocol: int = 1
     episodes: EpisodeCount = 1
     eval_episodes: EpisodeCount = 0
-    """Each starts from the memory that training left, and what it adds is dropped."""
+    """Each evaluation episode starts from the memory that training left, and what it adds is dropped."""
     start_memory: Annotated[Memory | None, from_file(Memory)] = None
 
     def requirements(self) -> Requirements:
@@ -106,7 +106,7 @@ class InContextArm(EpisodeArm, InContextSettings):
         start = self.start_memory or Memory(experiences=[])
         attempts: list[Attempt] = []
         failures: list[Failure] = []
-        watch, count = FailureMonitor(context, {"moves": self.most_steps()}), FailureCount()
+        monitor, count = FailureMonitor(context, {"moves": self.most_steps()}), FailureCount()
 
         def on_failure(ask: Ask) -> None:
             failures.append(Failure(call=ask.call, answered=ask.answered, problem=ask.answer.problem, cause=ask.cause))
@@ -128,7 +128,7 @@ class InContextArm(EpisodeArm, InContextSettings):
                     moves.append(Move(action=turn.action, reward=reward, calls=calls, cause=turn.asks[-1].cause))
                     count = count.after(failed=turn.action is None)
                     if turn.action is None:
-                        watch.failed("moves", count)
+                        monitor.failed("moves", count)
                     context.emit(Decision(context.unit, phase, number, game.moves, turn))
             finally:
                 attempts.append(_attempt(phase, game, moves))

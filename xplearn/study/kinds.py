@@ -1,4 +1,4 @@
-"""Registers the shipped kinds of arm, and their gates."""
+"""The registration of the shipped kinds of arm and their gates."""
 
 from xplearn.campaign.kinds import register
 from xplearn.study import in_context, playing, q_learning

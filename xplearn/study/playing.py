@@ -35,19 +35,19 @@ class EpisodicArm(Arm):
     takes_seeds = True
 
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
-        """For each phase, the episodes played and those declared."""
+        """Return each phase's name, with the numbers of episodes played and declared."""
         raise NotImplementedError
 
 
 class EpisodeArm(EpisodicArm):
     world: WorldOrName = Field(default="book", validate_default=True)
     more_worlds: list[WorldOrName] = Field(default=[], max_length=100)
-    """Training takes `world` and these in turn."""
+    """Training takes `world` and these worlds in turn."""
     eval_worlds: list[WorldOrName] = Field(default=[], max_length=100)
-    """Evaluation takes these in turn, if there are any."""
+    """Evaluation takes these worlds in turn, if there are any."""
     stochastic: bool = False
     environment: EnvironmentOrName | None = None
-    """In place of a world."""
+    """This environment is played in place of a world."""
     episodes: EpisodeCount
     eval_episodes: EpisodeCount
 
@@ -73,7 +73,7 @@ class EpisodeArm(EpisodicArm):
         return (self.eval_worlds if phase == "evaluation" else []) or [self.world, *self.more_worlds]
 
     def games(self, phase: str) -> Iterator[Game]:
-        """One for each episode, without end."""
+        """Return an endless iterator that gives a game for each episode."""
         if self.environment:
             return cycle([self.environment.make()])
         return cycle([TreasureHuntGame(world, stochastic=self.stochastic) for world in self.worlds(phase)])
@@ -90,7 +90,7 @@ class EpisodeArm(EpisodicArm):
         return WorldId(name=self.world.name, sha256=digest(rules[0][0]), stochastic=self.stochastic)
 
     def shortest_win(self) -> int | None:
-        """Where there is one world."""
+        """Return the length of the shortest win, or None if it is unknown or the arm does not play just one world."""
         return None if self.environment or self.more_worlds or self.eval_worlds else shortest_length(self.world)
 
     def evaluation_is_one_episode(self) -> bool:
@@ -177,14 +177,14 @@ class SameWorld(ArmGate[EpisodeArm, EpisodeResult]):
     name: Literal["same_world"] = "same_world"
 
     def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
-        return _odd_one({name: arm.world_id() for name, arm in arms.items()})
+        return _world_mismatch({name: arm.world_id() for name, arm in arms.items()})
 
     def judge(self, arms: Mapping[str, EpisodeArm], results: Mapping[str, EpisodeResult]) -> Verdict:
         worlds = {name: result.world for name, result in results.items()}
-        odd = _odd_one(worlds)
+        odd = _world_mismatch(worlds)
         return self.verdict(odd is None, odd or f"every arm in {next(iter(worlds.values()))}")
 
 
-def _odd_one(worlds: Mapping[str, WorldId]) -> str | None:
+def _world_mismatch(worlds: Mapping[str, WorldId]) -> str | None:
     (first, world), *others = worlds.items()
     return next((f"{first} is in {world}, but {name} in {odd}" for name, odd in others if odd != world), None)

@@ -27,7 +27,7 @@ CHECKPOINT_LIMIT = 10_000
 class Checkpoint(Data):
     episodes: int
     victory_rate: float
-    """Since the checkpoint before."""
+    """This is the share of episodes won since the previous checkpoint."""
     states: int
     epsilon: float
 
@@ -42,7 +42,7 @@ class Demonstrations(Data):
 
     run: str
     journal: Sha256
-    """That run's last hash."""
+    """This is the last hash in that run's journal."""
     world: WorldId
     episodes: list[Annotated[list[str | None], Field(max_length=1000)]] = Field(max_length=1000)
 
@@ -61,11 +61,11 @@ class QLearningArm(EpisodeArm, QSettings):
     eval_episodes: EpisodeCount = 100
     checkpoint_interval: int = Field(default=1000, ge=1)
     start_table: Annotated[QTable | None, from_file(QTable)] = None
-    """A saved table to go on from, with its epsilon."""
+    """The learner goes on from this saved table, with its epsilon."""
     start_epsilon: Share | None = None
-    """In place of 1, or of the saved table's."""
+    """Training starts with this epsilon, in place of 1 or of the saved table's."""
     from_run: str | None = Field(default=None, max_length=1000)
-    """A run whose model's episodes the learner studies first."""
+    """The learner first studies the episodes that a model played in this run."""
     inputs: Demonstrations | None = None
 
     _beside = field_validator("from_run")(beside_the_campaign)
@@ -104,7 +104,7 @@ class QLearningArm(EpisodeArm, QSettings):
             learner.study(TreasureHuntGame(self.world), actions)
         return learner
 
-    def learn_plainly(self, learner: QLearner, on_hundred: Callable[[str, int, int], None]) -> TrainingLog:
+    def learn_uncompiled(self, learner: QLearner, on_hundred: Callable[[str, int, int], None]) -> TrainingLog:
         ended, states, epsilons = [], [], []
         for phase, total, play in (
             ("training", self.episodes, learner.train),
@@ -134,10 +134,10 @@ class QLearningArm(EpisodeArm, QSettings):
 
         def work(tables: Tables | None) -> object:
             counts = (self.episodes, self.eval_episodes)
-            course = tables.run(learner, *counts) if tables else self.learn_plainly(learner, on_hundred)
-            ended.extend(map(Episode, course.victories.tolist(), course.scores.tolist(), course.lengths.tolist()))
+            log = tables.run(learner, *counts) if tables else self.learn_uncompiled(learner, on_hundred)
+            ended.extend(map(Episode, log.victories.tolist(), log.scores.tolist(), log.lengths.tolist()))
             for since in range(0, self.episodes, self.checkpoint_interval):
-                curve.append(_checkpoint(course, since, min(since + self.checkpoint_interval, self.episodes)))
+                curve.append(_checkpoint(log, since, min(since + self.checkpoint_interval, self.episodes)))
                 context.emit(CheckpointReached(context.unit, curve[-1]))
             return [ended[: self.episodes], ended[self.episodes :], learner.values]
 
@@ -157,10 +157,10 @@ class QLearningArm(EpisodeArm, QSettings):
         return Outcome(result, {"table": table})
 
 
-def _checkpoint(course: TrainingLog, since: int, until: int) -> Checkpoint:
+def _checkpoint(log: TrainingLog, since: int, until: int) -> Checkpoint:
     return Checkpoint(
         episodes=until,
-        victory_rate=stats.rounded(int(course.victories[since:until].sum()) / (until - since)),
-        states=int(course.states[until - 1]),
-        epsilon=stats.rounded(float(course.epsilons[until - 1])),
+        victory_rate=stats.rounded(int(log.victories[since:until].sum()) / (until - since)),
+        states=int(log.states[until - 1]),
+        epsilon=stats.rounded(float(log.epsilons[until - 1])),
     )

@@ -24,14 +24,14 @@ RANGE_UNKNOWN = "the seeds won too rarely, or lost too rarely, for so small a ru
 
 class SeededArm(EpisodicArm):
     against: Slug | None = None
-    """Another arm with the same seeds, from which this one's differences are worked out."""
+    """This names another arm with the same seeds, from which this one's differences are worked out."""
 
     def pairing(self, seeds: Seeds | None) -> Pairing:
         return Pairing(self.against, seeds or self.seed)
 
 
 class SeedResult(NamedTuple):
-    """All that is kept of one seed."""
+    """The figures that are kept of one seed."""
 
     seed: int
     episodes: int
@@ -41,18 +41,18 @@ class SeedResult(NamedTuple):
     first_victory: int | None
     mastery: int | None
     winning_steps: float | None
-    """The mean length of its evaluation if it won all of that; without one, of its last episode if that was won."""
+    """This is the mean length of the evaluation episodes, if all were won. With none, the last episode stands in."""
     victory_rates: list[float]
     scores: list[float]
-    """These two in up to 100 equal parts of the training."""
+    """`victory_rates` and `scores` hold the means over up to 100 equal parts of the training."""
     lowest_score: float
     highest_score: float
-    """These two are of single training episodes."""
+    """`lowest_score` and `highest_score` are the scores of single training episodes."""
     longest_episode: int
 
     @classmethod
     def of(cls, seed: int, episodes: int, victories: ArrayLike, scores: ArrayLike, lengths: ArrayLike) -> Self:
-        """The lists hold that many training episodes, and then any of evaluation."""
+        """Summarise one seed. The arrays hold `episodes` training episodes, and then any evaluation episodes."""
 
         def mean(values: Sequence[float]) -> float:
             return stats.mean(values) or 0.0
@@ -80,25 +80,25 @@ class SeedResult(NamedTuple):
 
 
 class Band(Data):
-    """Curves over the training, each as a list."""
+    """The learning curves across seeds, each as a list of points over the training."""
 
     episodes: list[int]
     victory_rate: list[float]
     victory_rate_tenth: list[float]
     victory_rate_ninetieth: list[float]
-    """The mean over seeds, and two percentiles."""
+    """The three curves of the victory rate are its mean over seeds, and its 10th and 90th percentiles."""
     score: list[float]
     score_low: list[float | None]
     score_high: list[float | None]
-    """The 95% interval of each point on its own."""
+    """`score_low` and `score_high` bound the 95% interval of each point on its own."""
     detail: WhyNoInterval = None
-    """Why there are no intervals."""
+    """This says why there are no intervals."""
     marked_seed: int | None
     marked_victory_rate: list[float]
 
 
 class EachSeed(Data):
-    """Lists in the order of the seeds."""
+    """Each seed's figures, as lists in the order of the seeds."""
 
     seed: list[int]
     mean_score: list[float]
@@ -111,21 +111,21 @@ class EachSeed(Data):
 
 class Across(Data):
     seeds: int
-    """Those that were played to their end."""
+    """This counts the seeds that were played to their end."""
     episodes: int
-    """Of training, for each seed."""
+    """This counts the training episodes for each seed."""
     mean_score: Estimate
     final_score: Estimate
-    """Of the last training episode."""
+    """This is the score of the last training episode."""
     late_victory_rate: Estimate
-    """In the last ten."""
+    """This is the victory rate in the last ten training episodes."""
     succeeded: Successes
-    """Seeds that won their whole evaluation or, where there is none, their last episode."""
+    """A seed succeeded if it won its whole evaluation or, where there is none, its last episode."""
     winning_steps: Estimate | None
     shortest_win: int | None
     first_victory: MedianEpisodes
     mastery: MedianEpisodes
-    """90 wins in 100 episodes."""
+    """This is the median number of episodes until a seed had won 90 of the last 100."""
     band: Band
     each: EachSeed
 
@@ -205,9 +205,9 @@ def _band(runs: Sequence[SeedResult], marked: SeedResult | None, limits: Limits 
 
 class SeededResult(Result):
     across: Across | None
-    """Null until a seed has been played to its end."""
+    """These are the figures across seeds, or null until a seed has been played to its end."""
     usage: TotalUsage
-    """Of its answered calls."""
+    """This is the usage of the arm's answered calls."""
 
     def difference_from(self, other: Result, name: str) -> Difference | None:
         assert isinstance(other, SeededResult)

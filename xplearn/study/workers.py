@@ -1,4 +1,4 @@
-"""Where batches run: on this machine's cores, or on a Dask cluster."""
+"""The pools in which batches run: this machine's cores, or a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -24,7 +24,7 @@ worker = threading.local()
 class Workers(NamedTuple):
     executor: Executor
     width: int
-    """The batches to keep under way."""
+    """This many batches are kept under way."""
 
 
 def stop_if_unwanted(*_: object) -> None:
@@ -39,11 +39,11 @@ def cores() -> int:
 
 @contextmanager
 def local(processes: bool) -> Iterator[Workers]:
-    """Compiled code runs in threads, since it gives up the interpreter's lock. Plain code needs processes."""
+    """Open a pool on this machine. Compiled code releases the GIL and can use threads; plain code needs processes."""
     unwanted = threading.Event()
     pool: Executor = ThreadPoolExecutor(cores(), initializer=lambda: setattr(worker, "unwanted", unwanted))
     if processes:
-        pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _serve_the_parent)
+        pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _init_worker)
     try:
         yield Workers(pool, 2 * cores())
     finally:  # batches under way are given up, or Python would wait for them at its exit
@@ -54,21 +54,21 @@ def local(processes: bool) -> Iterator[Workers]:
             child.kill()
 
 
-def _serve_the_parent() -> None:
-    """Ctrl-C is the parent's to handle, and no worker outlives it."""
+def _init_worker() -> None:
+    """Set up a worker process to leave Ctrl-C to its parent, and to exit when the parent does."""
 
-    def follow() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @contextmanager
 def cluster(address: str) -> Iterator[Workers]:
-    """The scheduler gives a lost worker's batches to another."""
+    """Connect to a Dask cluster. Its scheduler gives a lost worker's batches to another."""
     with needs("cluster"):
         import distributed
     logging.getLogger("distributed").setLevel(logging.CRITICAL)

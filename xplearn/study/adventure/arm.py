@@ -1,4 +1,4 @@
-"""The arm: its seeds, and their sum."""
+"""The JitRL arm, which plays its seeds and sums up their results."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class JitrlArm(SeededArm, AdventureSettings):
 
     @classmethod
     def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
-        """The arm runs its own seeds, unless it is to be tuned."""
+        """Return the table as it is, since the arm runs its own seeds, or as a sweep's if the arm is to be tuned."""
         return as_sweep(table) if "tune" in table else table
 
     def requirements(self) -> Requirements:
@@ -74,7 +74,7 @@ class JitrlArm(SeededArm, AdventureSettings):
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[AdventureSession]:
         with closing(AdventureSession(self, resources)) as session:
             if is_new:
-                session.try_out()
+                session.check_game_starts()
             yield session
 
     def most_steps(self) -> int:
@@ -95,15 +95,15 @@ class JitrlArm(SeededArm, AdventureSettings):
             "scorings": episodes,
             "episodes": episodes,
         }
-        watch = FailureMonitor(context, most)
+        monitor = FailureMonitor(context, most)
 
         def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
-            log = collect_seed(elsewhere[seed], unit) if seed in elsewhere else SeedRun(self, seed, unit, watch).run()
+            log = collect_seed(futures[seed], unit) if seed in futures else SeedRun(self, seed, unit, monitor).run()
             unit.emit(EpisodesPlayed(unit.unit, "training", log.episodes))
             return seed, log, unit
 
         works = {f"{context.unit}-{seed}": partial(play, seed) for seed in (self.seeds.all if self.seeds else ())}
-        with submit_seeds(self, context) as elsewhere:
+        with submit_seeds(self, context) as futures:
             unit_runs = list(context.worker_pool.run(works).values()) if works else [play(context.seed, context)]
         logs = [log for _, log, _ in unit_runs]
         counts = sum((log.counts for log in logs), Counter[str]())

@@ -22,7 +22,7 @@ _COMPACT = Data.model_config | {"strict": False}
 class OptionFigures:
     action: str
     confidence: float | None
-    """Null for an action that only the memory brought in."""
+    """This is the model's confidence, or null for an action that only the memory brought in."""
     prior: float
     tries: int
     q: float | None
@@ -33,7 +33,7 @@ class OptionFigures:
 @dataclass(slots=True, config=_COMPACT)
 class StepFigures:
     call: int | None
-    """The one that gave the candidates, with their reasoning."""
+    """This is the number of the call that gave the candidates and their reasoning."""
     priors_from: Literal["confidence", "logprobs"] | None
     neighbours: int
     value: float | None
@@ -41,7 +41,7 @@ class StepFigures:
     action: str | None
     reward: float
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
-    """Why the move was lost: the cause of its last call's failure."""
+    """This says why the move was lost: the cause of its last call's failure."""
 
     @classmethod
     def of(cls, choice: Choice, reward: float) -> Self:
@@ -82,7 +82,7 @@ class EpisodeFigures(Data):
     victory: bool
     steps: list[StepFigures]
     scores: list[float] | None
-    """The model's, for each step."""
+    """These are the model's scores for the steps, if it gave any."""
 
 
 class FailedCall(Data):
@@ -111,25 +111,25 @@ class JitrlResult(SeededResult):
     steps: int
     steps_with_neighbours: int
     steps_turned: int
-    """Where the advantages made another action the likeliest than the model did."""
+    """In this many steps, the advantages made an action the likeliest that was not the model's favourite."""
     lost_moves: int
     dropped_candidates: int
     priors_from_logprobs: int
     priors_without_logprobs: int = 0
-    """The steps that asked for log-probabilities and got none, so that the stated confidence served."""
+    """This many steps asked for log-probabilities and got none, so that the stated confidence served."""
     summaries: int
     failed_summaries: int
-    """The notes from the step before then stay."""
+    """This counts the summaries that failed. After each, the notes from the step before stayed."""
     scorings: int
     failed_scorings: int
-    """The game's own rewards then serve for that episode."""
+    """This counts the scorings that failed. For those episodes the game's own rewards were used."""
     opening_failures: dict[Kind, int] = Field(default={}, exclude_if=lambda found: not found)
-    """For each kind of try, the most failures that a seed had among its first ten."""
+    """For each kind of try, this holds the most failures that a seed had among its first ten."""
     seconds: float
     failures: list[FailedCall]
     faults: list[Fault]
     played: list[EpisodeFigures]
-    """Only where a model proposes."""
+    """The episodes are kept here step by step, but only if a model proposes the actions."""
 
     def failure_counts(self) -> dict[Kind, FailureCount]:
         counts: dict[Kind, tuple[int, int]] = {

@@ -58,7 +58,7 @@ class OnlyMemoryDiffers(ArmGate[JitrlArm, JitrlResult]):
     def foresee(self, arms: Arms) -> str | None:
         pairs = [(name, arm.against) for name, arm in arms.items() if arm.against in arms]
         for name, other in pairs:
-            left, right = (_but_the_memory(arms[str(side)]) for side in (name, other))
+            left, right = (_settings_without_memory(arms[str(side)]) for side in (name, other))
             if first := next(differences(left, right), None):
                 field, ours, theirs = first
                 return f"{field} is {ours} in {name}, but {theirs} in {other}"
@@ -70,6 +70,6 @@ class OnlyMemoryDiffers(ArmGate[JitrlArm, JitrlResult]):
         return self.verdict(breach is None, breach or f"{pairs} differ in nothing but the memory")
 
 
-def _but_the_memory(arm: JitrlArm) -> dict[str, Any]:
+def _settings_without_memory(arm: JitrlArm) -> dict[str, Any]:
     of_the_memory = {"memory", "against", "beta", "gamma", "explore", "bonus", "rewards", "neighbours", "inputs"}
     return arm.model_dump(mode="json", exclude=of_the_memory) | {"game": arm.given.game.plain()}

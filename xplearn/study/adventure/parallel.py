@@ -18,7 +18,7 @@ WORTH_IT = 100_000  # steps, which take longer than starting the processes
 
 @contextmanager
 def submit_seeds(arm: AdventureSettings, context: Context) -> Iterator[dict[int, Future[Log]]]:
-    """All but the first seed, which stays here so that its steps can be shown."""
+    """Submit the seeds to workers if that pays. The first stays in this process, so that its steps can be shown."""
     cluster, seeds = context.live and context.live.cluster, arm.seeds.all[1:] if arm.seeds else range(0)
     if not arm.is_pure or not (cluster or len(seeds) * arm.episodes * arm.max_steps >= WORTH_IT):
         yield {}
@@ -33,7 +33,7 @@ def submit_seeds(arm: AdventureSettings, context: Context) -> Iterator[dict[int,
 
 
 def collect_seed(future: Future[Log], unit: Context) -> Log:
-    """It leaves the same record as a seed that is played here."""
+    """Wait for a seed that a worker plays, and record it just as if it had been played in this process."""
     with unit.until_stopped():
         unit.recorder.may_go_on()
         log = awaited(future, unit)

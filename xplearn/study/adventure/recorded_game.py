@@ -1,4 +1,4 @@
-"""The game as an agent meets it: played in replay too where it is pure, and otherwise recorded."""
+"""The game as the agent plays it. A replay plays a pure game again, and reads any other from the record."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +24,7 @@ class RecordedTurn(Data):
 
 
 class RecordedGame:
-    """Both methods raise GameFault. With a recorder, the game is opened only for a step that is not yet recorded."""
+    """A game whose `reset` and `play` may raise GameFault. With a recorder, it is opened only for unrecorded steps."""
 
     def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder | None) -> None:
         self._open_game = open_game
@@ -83,7 +83,7 @@ class RecordedGame:
         if self._last is None:
             game.reset(self._seed)
             return
-        with suppress(GameFault):  # these steps were played without one
+        with suppress(GameFault):  # these steps caused no fault when they were first played
             game.reset(self._seed)
             for action in self._actions[:-1]:
                 _act(game, action)

@@ -1,4 +1,4 @@
-"""One seed's episodes, from first to last."""
+"""Playing one seed's episodes, from first to last."""
 
 import time
 from collections import Counter, defaultdict
@@ -56,8 +56,8 @@ class Log:
 
 
 class SeedRun:
-    def __init__(self, arm: AdventureSettings, seed: int, context: Context, watch: FailureMonitor | None) -> None:
-        self._watch = watch
+    def __init__(self, arm: AdventureSettings, seed: int, context: Context, monitor: FailureMonitor | None) -> None:
+        self._monitor = monitor
         self._arm = arm
         self._seed = seed
         self._context = context
@@ -100,25 +100,25 @@ class SeedRun:
         def game() -> Adventure:
             return context.live.open_game() if arm.records_the_game else open_game(Found(arm.given.game))
 
-        with closing(RecordedGame(game, context.recorder if arm.records_the_game else None)) as table:
+        with closing(RecordedGame(game, context.recorder if arm.records_the_game else None)) as recorded_game:
             for number in range(1, arm.episodes + 1):
                 if self._is_pure:
                     context.recorder.may_go_on()
-                self._play(table, number)
+                self._play(recorded_game, number)
         return self.log.episodes
 
-    def _play(self, table: RecordedGame, number: int) -> None:
+    def _play(self, recorded_game: RecordedGame, number: int) -> None:
         arm, agent, context, log = self._arm, self._agent, self._context, self.log
         choices: list[Choice] = []
         state = fault = None
         agent.begin()
         try:
-            state = table.reset(self._seed)
+            state = recorded_game.reset(self._seed)
             while not state.done and len(choices) < arm.max_steps:
                 if not self._is_pure or not choices:
                     context.emit(Progress(context.unit, f"step {len(choices) + 1}", number - 1, arm.episodes))
                 before, choice = state, agent.choose(state)
-                state = table.play(choice.action)
+                state = recorded_game.play(choice.action)
                 agent.observe(choice.action, state)
                 choices.append(choice)
                 self._count(choice, is_first=len(choices) == 1)
@@ -173,5 +173,5 @@ class SeedRun:
 
     def _tally(self, kind: Kind, failed: bool) -> None:
         count = self.log.tries[kind] = self.log.tries[kind].after(failed)
-        if failed and self._watch:
-            self._watch.failed(kind, count)
+        if failed and self._monitor:
+            self._monitor.failed(kind, count)

@@ -15,7 +15,7 @@ from xplearn.study import workers
 from xplearn.study.adventure.settings import AdventureInputs, AdventureSettings, memory_key
 
 _STORIES: dict[str | None, str] = {}
-"""By hash, where this process found the story files that campaigns named. A run keeps no path."""
+"""This maps hashes to the paths at which this process found campaigns' story files. A run keeps no path."""
 
 
 def gather(arm: AdventureSettings, resources: LocalResources) -> AdventureInputs:
@@ -64,7 +64,7 @@ class AdventureSession:
     def close(self) -> None:
         self._stack.close()
 
-    def try_out(self) -> None:
+    def check_game_starts(self) -> None:
         try:
             with closing(self._open()) as game:
                 game.reset(0)

@@ -1,4 +1,4 @@
-"""What a campaign may say of a JitRL arm, and what a run adds to that."""
+"""The settings of a JitRL arm, and the inputs that a run adds to them."""
 
 from typing import Self
 
@@ -16,9 +16,9 @@ class AdventureInputs(Data):
     game: GameId
     through_mcp: bool
     memory: list[RememberedEpisode]
-    """What each seed starts from."""
+    """Each seed starts from these remembered episodes."""
     saves_memory: bool
-    """To the file that `--memory` names. A run never holds its path."""
+    """This says whether episodes are saved to the file that `--memory` names. A run never holds its path."""
 
     @model_validator(mode="after")
     def _has_a_score_for_each_step(self) -> Self:
@@ -29,7 +29,7 @@ class AdventureInputs(Data):
 
 
 def memory_key(game: GameId) -> str:
-    """Two worlds or releases of one name are two games."""
+    """Return the game's key in a saved memory. Two worlds or releases with one name get different keys."""
     return f"{game.name} {digest(game.model_dump(mode='json', exclude_defaults=True))[:12]}"
 
 
@@ -38,7 +38,7 @@ class AdventureSettings(JitrlSettings):
     episodes: int = Field(default=50, ge=1, le=1_000_000)
     max_steps: int = Field(default=60, ge=1, le=1000)
     seeds: Seeds | None = None
-    """Each has its own memory, and is its emulator's seed in every episode. By default the campaign's one seed."""
+    """Each seed has its own memory, and seeds its emulator in every episode. The default is the campaign's one seed."""
     inputs: AdventureInputs | None = None
 
     _beside = field_validator("game")(beside_the_campaign)
@@ -54,7 +54,7 @@ class AdventureSettings(JitrlSettings):
 
     @property
     def records_the_game(self) -> bool:
-        """The treasure hunt's rules are in the manifest, so a replay plays it again."""
+        """Return whether the game's replies are recorded. A local treasure hunt is replayed from the manifest."""
         return self.given.game.world is None or self.given.through_mcp
 
     @property
@@ -63,5 +63,5 @@ class AdventureSettings(JitrlSettings):
 
     @property
     def is_pure(self) -> bool:
-        """Its episodes follow from the manifest alone."""
+        """Return whether the arm's episodes follow from the manifest alone."""
         return not (self.asks_a_model or self.searches or self.records_the_game or self.given.saves_memory)

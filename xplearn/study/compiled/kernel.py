@@ -12,7 +12,7 @@ WORDS = 624
 
 @njit(cache=True, nogil=True)
 def _refill(state: Array, words: Array) -> None:
-    """The Mersenne Twister's next 624 words."""
+    """Advance the Mersenne Twister's state, and write its next 624 words into `words`."""
     for at in range(WORDS):
         mixed = (state[at] & 0x80000000) | (state[at + 1 if at < 623 else 0] & 0x7FFFFFFF)
         state[at] = state[at + 397 if at < 227 else at - 227] ^ (mixed >> 1) ^ (mixed & 1) * 0x9908B0DF
@@ -32,7 +32,7 @@ def play(
     twister: Array,
     learned: tuple[Array, Array, Array],
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """Trains, and then evaluates. `twister` is a freshly seeded generator's state; `learned` is changed in place."""
+    """Train, and then evaluate. `twister` is a freshly seeded generator's state; `learned` is changed in place."""
     first, shift, row_of, slot, target, pay = tables
     max_moves, out_of_moves = ending
     rate, discount, decay, floor, epsilon = settings
@@ -55,7 +55,7 @@ def play(
                 return word >> bits_to_drop, at
 
     def best(state: int) -> tuple[int, float, bool]:
-        """The first of the best moves, its value, and whether any value is not 0."""
+        """Return the first of the best moves, its value, and whether any value is not 0."""
         move, top, known = first[state], -np.inf, False
         for other in range(first[state], first[state + 1]):
             value = values[slot[other]]
@@ -65,7 +65,7 @@ def play(
         return move, top, known
 
     for episode in range(total):
-        _, at = below(10001, 18, at)  # the game's seed, which a deterministic game passes over
+        _, at = below(10001, 18, at)  # the game's seed, which a deterministic game ignores
         learning, state, score, moves = episode < training, 0, 0.0, 0
         greedy, _, known = best(state)
         while True:

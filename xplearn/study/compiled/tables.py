@@ -11,14 +11,14 @@ from xplearn.envs.treasure_hunt.world import World
 from xplearn.methods.q_learning import QLearner
 
 WORTH_IT = 50_000
-"""Moves. The plain learner has played fewer before numba is even imported."""
+"""Compiling pays from this many moves. The plain learner plays fewer before numba is even imported."""
 MOVES_A_STATE = 100
 """Listing a state takes about 25 plain moves, so a world that proves too large costs a quarter more at most."""
 STATE_LIMIT = 30_000
 
 
 class TrainingLog(NamedTuple):
-    """A value for each episode: the first three for training and then evaluation, the others for training."""
+    """Arrays with a value for each episode. The first three cover training and evaluation, the others training only."""
 
     victories: NDArray[np.bool_]
     scores: NDArray[np.float64]
@@ -29,11 +29,11 @@ class TrainingLog(NamedTuple):
 
 class Tables:
     def __init__(self, world: World, limit: int) -> None:
-        """Raises TooLarge."""
+        """List the world's states, or raise TooLarge if there are more than `limit`."""
         graph = Graph(world, limit, ordered=True).whole()
         rows: dict[str, int] = {}
         self._slots: dict[tuple[str, str], int] = {}
-        """A place in the array of values for each observation and action."""
+        """Each observation and action has a place in the array of values."""
         row_of = [rows.setdefault(seen, len(rows)) for seen in graph.observations]
         slot = [self._slots.setdefault((graph.observations[e.source], e.action), len(self._slots)) for e in graph.edges]
         counts = np.bincount([edge.source for edge in graph.edges], minlength=len(graph.states))
@@ -49,7 +49,7 @@ class Tables:
         )
 
     def run(self, learner: QLearner, episodes: int, eval_episodes: int, *, keep: bool = True) -> TrainingLog:
-        """As `train` and `evaluate` would, for a learner that has drawn nothing. Only `keep` changes the learner."""
+        """Play as `train` and `evaluate` would. The learner must have drawn nothing, and changes only with `keep`."""
         from xplearn.study.compiled.kernel import WORDS, play
 
         *twister, position = learner.random.getstate()[1]
@@ -65,20 +65,20 @@ class Tables:
         numbers: Any = (given.learning_rate, given.discount, given.epsilon_decay, given.epsilon_min, learner.epsilon)
         settings: Any = tuple(map(float, numbers))
         learned = (values, slot_used, row_used)
-        course = TrainingLog(
+        log = TrainingLog(
             *play(self._arrays, self._ending, settings, (episodes, eval_episodes), np.array(twister), learned)
         )
-        course.states[:] += len(learner.values)
+        log.states[:] += len(learner.values)
         if keep:
-            learner.epsilon = float(course.epsilons[-1]) if episodes else learner.epsilon
+            learner.epsilon = float(log.epsilons[-1]) if episodes else learner.epsilon
             for (state, action), slot in self._slots.items():
                 if slot_used[slot]:
                     learner.values.setdefault(state, {})[action] = float(values[slot])
-        return course
+        return log
 
 
 def tables_for(world: World, moves: int) -> Tables | None:
-    """If they can be had, and would pay for that many moves."""
+    """Return the world's tables, or None if the world is too large or they would not pay for that many moves."""
     return _tables(world.model_dump_json(), min(moves // MOVES_A_STATE, STATE_LIMIT)) if moves >= WORTH_IT else None
 
 

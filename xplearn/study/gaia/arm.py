@@ -1,4 +1,4 @@
-"""The order of a GAIA arm's work."""
+"""The GAIA arm, which plans its trials and runs them in order."""
 
 import itertools
 import threading
@@ -80,7 +80,7 @@ class GaiaArm(Arm, GaiaSettings):
         return [TrialPlan(task, "learning", 1, learns=True) for task in self.given.learn]
 
     def _evaluation(self) -> list[TrialPlan]:
-        """Task by task, with the conditions taking turns to go first: a drift or a cache favours none."""
+        """Return the evaluation trials by task. Conditions take turns to go first, so no drift or cache helps one."""
         jobs = []
         for turn, (task, repeat) in enumerate(itertools.product(self.given.evaluate, range(1, self.repeats + 1))):
             first = turn % len(self.conditions)
@@ -89,7 +89,7 @@ class GaiaArm(Arm, GaiaSettings):
         return jobs
 
     def overlaps(self, learned: Iterable[Task]) -> list[Overlap]:
-        """The evaluated tasks that the store would give away, if it had learned from these."""
+        """Return the evaluated tasks that the store would give away, if it had learned from the given tasks."""
         inputs = self.given
         order = {task.id: number for number, task in enumerate(inputs.evaluate)}
         before = [(experience.task, experience.question) for experience in inputs.store]
@@ -122,8 +122,8 @@ class GaiaArm(Arm, GaiaSettings):
                 context.emit(Progress(context.unit, job.condition, next(count), total, "trials"))
             return done
 
-        def together(jobs: list[TrialPlan]) -> None:
-            """The store takes what they learned once all are done, and in their order, whichever ended first."""
+        def run_trials(jobs: list[TrialPlan]) -> None:
+            """Run the trials. Once all are done, store what they learned in planned order, whichever ended first."""
             if not context.stopped:
                 for done in context.worker_pool.run(
                     {job.unit(context.unit): partial(work, job) for job in jobs}
@@ -132,11 +132,11 @@ class GaiaArm(Arm, GaiaSettings):
                     if done.experience:
                         run_store.add(done.experience)
 
-        together(learning)
+        run_trials(learning)
         frozen, unreached = run_store.digest, self._halt_if_unreached(run_store, context)
         by_task = [list(jobs) for _, jobs in itertools.groupby(evaluation, lambda job: job.task.position)]
         for jobs in by_task if self.keep_learning else [evaluation]:
-            together(jobs)
+            run_trials(jobs)
 
         assert context.client is not None
         result = self._result([done.trial for done in ended], context.client.model, at_start, frozen, unreached)

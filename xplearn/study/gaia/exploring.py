@@ -65,7 +65,7 @@ def listed_ids(path: Path) -> list[str]:
 class EarlierWork(NamedTuple):
     tasks: set[str]
     unreadable_runs: list[str]
-    """Runs of an older protocol that left no evidence, so that nothing says which tasks they did."""
+    """These runs of an older protocol left no evidence, so nothing says which tasks they did."""
 
 
 def earlier_work(root: Path, conditions: Sequence[str], learns: bool) -> EarlierWork:

@@ -33,33 +33,36 @@ class Trial(Data):
     repeat: int
     ending: Ending
     cause: FailureCause | None = None
-    """Why a call failed, or `unusable_replies` if no reply held a tool call or an answer. Such a trial is wrong."""
+    """This says why a call failed, or is `unusable_replies` if no reply held a tool call or an answer.
+
+    Such a trial counts as wrong.
+    """
     problem: str
     answer: str | None
     correct: bool | None
-    """Null if the trial has not ended, and in the test split."""
+    """This says whether the answer is right. It is null if the trial has not ended, and in the test split."""
     steps: int
     tools: list[str]
     seconds: float
     tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """The answered calls that `tokens` lacks."""
+    """This counts the answered calls that `tokens` leaves out."""
     calls_without_cost: int = 0
-    """The answered calls that `cost_usd` lacks."""
+    """This counts the answered calls that `cost_usd` leaves out."""
     experiences: list[Hit]
     store: Sha256 | None
-    """Of the store that it retrieved from."""
+    """This is the hash of the store that the trial retrieved from."""
     setup: Sha256 | None
-    """Of what the model was first given, less the experiences."""
+    """This is the hash of what the model was first given, without the experiences."""
     answered_as: list[str]
     quotes: list[Quote]
     filter: Sha256 | None = Field(default=None, exclude_if=lambda sha256: sha256 is None)
-    """Of the user's filter."""
+    """This is the hash of the user's filter."""
     learned: str | None = None
-    """The experience's id."""
+    """This is the id of the experience that the trial taught."""
     not_learned: str | None = None
-    """Why a correct trajectory taught nothing."""
+    """This says why a correct trajectory taught nothing."""
 
     @property
     def ended(self) -> bool:
@@ -80,7 +83,7 @@ class Score(Data):
     scored: int
     correct: int
     accuracy: float | None
-    """Null until every trial of the condition has ended, since the trials that end first are no fair sample."""
+    """The accuracy is null until all the condition's trials have ended, since the first to end are no fair sample."""
 
     @staticmethod
     def fields(trials: Sequence[Trial], complete: bool) -> dict[str, int | float | None]:
@@ -91,23 +94,23 @@ class Score(Data):
 class Outcomes(Score):
     trials: int
     ran: int
-    """The trials that ended without a failed call."""
+    """This counts the trials that ended without a failed call."""
     unfinished: int = 0
     causes: dict[FailureCause, int] = Field(default={})
-    """The number of trials that each cause made wrong."""
+    """This counts the trials that each cause made wrong."""
     provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
     """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
     unanswered: int
-    """Out of steps or time. These count as wrong."""
+    """This counts the trials that ran out of steps or time. They count as wrong."""
     tasks: int
     tasks_with_experience: int
     mean_steps: float | None
     tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """The answered calls that `tokens` lacks."""
+    """This counts the answered calls that `tokens` leaves out."""
     calls_without_cost: int = 0
-    """The answered calls that `cost_usd` lacks."""
+    """This counts the answered calls that `cost_usd` leaves out."""
     levels: dict[str, Score]
 
     @classmethod
@@ -150,7 +153,7 @@ class Needed(Data):
 
 
 class Comparison(Data):
-    """The experience condition against another, on every evaluated task. The task is the unit."""
+    """A comparison of the experience condition with another, on every evaluated task. The task is the unit."""
 
     tasks: int
     accuracy: float
@@ -161,9 +164,9 @@ class Comparison(Data):
     p: float
     shows_a_difference: bool
     detectable_difference: float | None = None
-    """The smallest true difference that the run had an 80% chance to show. Null if it has too few tasks for any."""
+    """This is the smallest true difference that the run had an 80% chance to show, or null with too few tasks."""
     needed: list[Needed] = Field(default=[], exclude_if=lambda estimates: not estimates)
-    """Only protocol 1 wrote this."""
+    """Only protocol 1 wrote these estimates."""
     helped: list[str]
     hurt: list[str]
 
@@ -199,23 +202,23 @@ class Comparison(Data):
 
 class StoreFigures(Data):
     at_start: int
-    """With what was preloaded."""
+    """This counts the experiences at the start, including those that were preloaded."""
     preloaded: int
     not_preloaded: list[str]
     learned: int
     not_learned: int
-    """Correct trajectories whose summary failed, or that had seen their question quoted."""
+    """This counts the correct trajectories whose summary failed, or that had seen their question quoted."""
     frozen: Sha256
-    """Of the store once the learning slice was done."""
+    """This is the hash of the store once the learning slice was done."""
     overlaps: list[str]
 
 
 class GaiaResult(Result):
     kind: Literal["gaia"] = "gaia"
     protocol: int = 1
-    """The arm's protocol. Protocol 1 left a trial with a failed call out of every score, along with its partners."""
+    """This is the arm's protocol. Protocol 1 left a trial with a failed call, and its partners, out of every score."""
     aliases: list[str] = Field(default=[])
-    """The other names under which the campaign allows the model to answer."""
+    """The campaign allows the model to answer under these other names."""
     data: DataKind
     label: str
     split: Split
@@ -224,13 +227,13 @@ class GaiaResult(Result):
     withheld_tools: list[str]
     store: StoreFigures
     unreached: Condition | None = None
-    """The condition in which no task would have been given any experience, if the run ended for that reason."""
+    """This is the condition in which no task would have been given any experience, if the run ended for that reason."""
     learning: Outcomes | None
     baseline: Outcomes | None
     experience: Outcomes | None
     unrelated: Outcomes | None
     gain: Comparison | None
-    """Over the baseline. Both comparisons are null until every trial has ended."""
+    """This is the gain over the baseline. Both comparisons are null until every trial has ended."""
     gain_over_unrelated: Comparison | None
     trials: list[Trial]
 

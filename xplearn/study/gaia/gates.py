@@ -1,4 +1,4 @@
-"""The gates of a fair A/B."""
+"""The gates that check that a GAIA arm's comparison is fair."""
 
 import itertools
 from collections import defaultdict

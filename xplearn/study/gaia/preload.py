@@ -8,7 +8,7 @@ MOST_STEPS = 100
 
 
 def preloaded(task: Task, annotation: Annotation, data: DataKind) -> Experience:
-    """Return an experience that retells the author's steps, with the answer masked wherever they give it."""
+    """Return an experience that lists the author's steps, with the answer masked wherever they give it."""
     steps = mask_answer(annotation.steps[:MOST_STEPS], task)
     return Experience(
         data=data,

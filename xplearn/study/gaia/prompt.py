@@ -24,11 +24,11 @@ class SolverPrompt(Templates):
     system: Text
     tools_format: Text
     schema_format: Text
-    """One of the two formats fills `$format`."""
+    """Either `tools_format` or `schema_format` fills `$format`."""
     task: Text
     attachment: Text
     experiences: Text
-    """Stands before the task, if any were retrieved."""
+    """This text goes before the task, if any experiences were retrieved."""
     experience: Text
     again: Text
     last_step: Text

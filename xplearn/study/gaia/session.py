@@ -62,7 +62,7 @@ class GaiaSession:
         recorded_tools = [tool for tool in inputs.kit.tools if tool.server is not None]
         if not is_new and mcp_tools(resources.mcp, arm.tools.seconds) != recorded_tools:
             raise BadInput("this run began with other MCP tools; name the same servers with --mcp, in the same order")
-        self._reach = ToolPermissions(sandbox, resources.searxng, resources.allow_private_web, resources.mcp)
+        self._permissions = ToolPermissions(sandbox, resources.searxng, resources.allow_private_web, resources.mcp)
 
         if inputs.saves_to == "named" and not (resources.experience_db or resources.kb_path):
             raise BadInput("this run adds to a store that a flag named; give --experience-db or --kb-path again")
@@ -84,7 +84,7 @@ class GaiaSession:
         self._library = Library.open(arm.retrieval, cache) if arm.retrieves else None
 
     def toolbox(self, task: Assigned) -> closing[Toolbox]:
-        return closing(Toolbox(task, self._files.get(task.id), self._arm.given.kit, self._arm.tools, self._reach))
+        return closing(Toolbox(task, self._files.get(task.id), self._arm.given.kit, self._arm.tools, self._permissions))
 
     def retrieve(
         self,

@@ -1,4 +1,4 @@
-"""What a campaign may say of a GAIA arm, and what a run adds to that."""
+"""The settings of a GAIA arm, and the inputs that a run adds to them."""
 
 import re
 from typing import Literal, Self
@@ -19,7 +19,7 @@ TASK_LIMIT = 5000
 
 
 class Slice(Data):
-    """Tasks by their place in the data set, counted from 0 and without `end`; or else by their ids."""
+    """A choice of tasks, by their ids or by their positions from `start` up to but not `end`, counted from 0."""
 
     start: Count = 0
     end: Count | None = None
@@ -32,7 +32,10 @@ class Slice(Data):
         return self
 
     def holds(self, tasks: list[Assigned], leave_out: list[str]) -> bool:
-        """Whether these can be its tasks, with none dropped. Only the data set could show a cut at the end."""
+        """Return whether these can be the slice's tasks, with none dropped.
+
+        Only the data set could show that tasks are missing at the end.
+        """
         ids, places = {task.id for task in tasks}, [task.position for task in tasks]
         if not tasks or len(ids) < len(tasks) or ids.intersection(leave_out) or places != sorted(set(places)):
             return False
@@ -43,23 +46,23 @@ class Slice(Data):
 
 
 class GaiaInputs(Data):
-    """Copied in when the run begins, so that replay needs no data set, store or tool."""
+    """The inputs that are copied in when the run begins, so that a replay needs no data set, store or tool."""
 
     data: DataKind
     split: Split
     learn: list[Assigned] = Field(max_length=TASK_LIMIT)
     evaluate: list[Assigned] = Field(max_length=TASK_LIMIT)
     missing: list[str]
-    """Attachments. Only a dry run gets this far without them."""
+    """These attachments are missing. Only a dry run gets this far without them."""
     all_ids: list[str]
-    """Of the test split, for the leaderboard."""
+    """These are the ids of all the test split's tasks, for the leaderboard."""
     store: list[Experience]
     not_preloaded: list[str]
-    """The tasks that preloading left out, since they are evaluated."""
+    """Preloading left these tasks out, since they are evaluated."""
     saves_to: Literal["nowhere", "default", "named"]
-    """The store on disk that learning adds to. A run never holds its path."""
+    """Learning adds to this store on disk. A run never holds its path."""
     filter: Sha256 | None
-    """Of the user's file and function."""
+    """This is the hash of the user's filter, which covers its file and function."""
     dialect: Dialect
     kit: ToolSet
 
@@ -73,21 +76,21 @@ class GaiaInputs(Data):
 
 class GaiaSettings(Data):
     split: Split | None = None
-    """By default the one whose folder was given, or else validation."""
+    """By default the split is the one whose folder was given, or else validation."""
     learn: Slice | None = None
     evaluate: Slice | None = None
     leave_out: list[str] = Field(default=[], max_length=100_000)
-    """Task ids, dropped from both slices. Each must be in the data set."""
+    """The tasks with these ids are dropped from both slices. Each must be in the data set."""
     already_done: list[str] = Field(default=[], max_length=100_000, exclude_if=lambda ids: not ids)
-    """The ids that `--skip` found in earlier runs. They are dropped too, and may be from another data set."""
+    """`--skip` found these ids in earlier runs. They are dropped too, and may be from another data set."""
     conditions: list[Condition] = Field(default=["baseline", "experience"], min_length=1)
     repeats: int = Field(default=1, ge=1, le=10)
     keep_learning: bool = False
-    """The experience condition learns as it goes, so the tasks run in order."""
+    """If true, the experience condition learns as it goes, so the tasks run in order."""
     start_from_store: bool = False
-    """Begin with what the default store holds. A store that a flag names is always begun with."""
+    """If true, the run begins with what the default store holds. A store that a flag names is always used."""
     preload: Literal["no", "others", "all"] = "no"
-    """Make experiences from the authors' steps: for all tasks, or for those that are not evaluated."""
+    """Authors' steps become experiences for no task, for the tasks that are not evaluated, or for all."""
     solver: SolverSettings = Field(default={}, validate_default=True)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)

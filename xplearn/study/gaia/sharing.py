@@ -10,7 +10,7 @@ from xplearn.core.errors import BadInput
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.figures import GaiaResult, Trial
 
-# By allow-list. A provider's error, a gate's detail or a page's URL can quote a question.
+# Only listed fields are shared, since a provider's error, a gate's detail or a page's URL can quote a question.
 _OF_A_TRIAL = {
     "task",
     "level",
@@ -65,7 +65,7 @@ def settled_trials(result: GaiaResult, evidence: Evidence) -> list[Trial]:
 
 
 def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int]:
-    """A row for every id of the test split, as the leaderboard demands, and the number that have no answer."""
+    """Return the leaderboard's file, which must have a row for every test id, and the number of unanswered rows."""
     answers: dict[str, str] = {}
     for definition, evidence in runs:
         arms = [(arm, evidence.arms[name]) for name, arm in definition.arms.items() if isinstance(arm, GaiaArm)]

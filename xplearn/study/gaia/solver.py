@@ -30,10 +30,10 @@ FailureCause = Literal[Cause, "unusable_replies"]
 class SolverSettings(SchemaLimits):
     prompt: SolverPromptOrFile = Field(default="full", validate_default=True)
     replies: Literal["tools", "chat", "responses", "schema"] = "tools"
-    """`tools` is native tool calls, through whichever of the next two APIs the model needs."""
+    """`tools` means native tool calls, through `chat` or `responses`, whichever API the model needs."""
     max_steps: int = Field(default=30, ge=1, le=500)
     seconds: float = Field(default=1200.0, gt=0, le=86_400)
-    """The limit on time in tools, plus a second for each 100 tokens that the model writes.
+    """This limits the time in tools, plus a second for each 100 tokens that the model writes.
 
     Once it is reached, the model gets one more call to answer in.
     """
@@ -44,14 +44,14 @@ class SolverStep:
     call: int
     thinking: str
     text: str
-    """Without the final answer."""
+    """This is the reply's text, without the final answer."""
     uses: list[ToolUse] = field(default_factory=list)
     problem: str = ""
 
 
 @dataclass
 class Trajectory:
-    """It fills as the solver works, so that a stop leaves what there is."""
+    """The solver's steps and outcome. It is filled in as the solver works, so that a stop keeps the work so far."""
 
     steps: list[SolverStep] = field(default_factory=list)
     ending: Ending = "unfinished"
@@ -59,7 +59,7 @@ class Trajectory:
     cause: FailureCause | None = None
     problem: str = ""
     setup: str | None = None
-    """A hash of what the model was first given, less the experiences."""
+    """This is a hash of what the model was first given, less the experiences."""
 
     @property
     def tools(self) -> list[str]:

@@ -16,24 +16,24 @@ from xplearn.study.gaia.solver import SolverStep
 
 class SummarySettings(Data):
     model: ModelName | None = None
-    """By default the solver's."""
+    """This model writes the lessons. By default it is the solver's."""
     prompt: SummaryPromptOrFile = Field(default="full", validate_default=True)
     temperature: float = Field(default=0.3, ge=0, lt=2)
     max_steps: int = Field(default=100, ge=1)
-    """The last steps, which led to the answer, are the ones shown."""
+    """The summariser is shown at most this many steps. It gets the last ones, which led to the answer."""
     result_chars: int = Field(default=2000, ge=20)
-    """Of each thought, call and result that the summariser is shown."""
+    """The summariser is shown at most this many characters of each thought, call and result."""
     text_limit: int | None = Field(default=None, ge=20)
-    """For small models: the most characters in each part of the lesson, and at most two insights."""
+    """For small models, this limits the characters in each part of the lesson, and allows at most two insights."""
 
 
 def summarise(question: str, steps: list[SolverStep], settings: SummarySettings, client: Client) -> Lesson | str:
-    """The lesson, or why there is none."""
+    """Return the lesson, or a message that says why there is none."""
     numbered = list(enumerate(steps, 1))[-settings.max_steps :]
-    told = "\n".join(line for number, step in numbered for line in _retell(number, step, settings.result_chars))
+    shown = "\n".join(line for number, step in numbered for line in _format_step(number, step, settings.result_chars))
     messages = [
         {"role": "system", "content": settings.prompt.system.strip()},
-        {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=told)},
+        {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=shown)},
     ]
     form = schema_format("lesson", _schema(settings.text_limit))
     exchange = client.chat(messages, model=settings.model, temperature=settings.temperature, response_format=form)
@@ -48,7 +48,7 @@ def summarise(question: str, steps: list[SolverStep], settings: SummarySettings,
     return lesson if lesson.approach or lesson.general_strategy else f"call {exchange.call}: the lesson is empty"
 
 
-def _retell(number: int, step: SolverStep, limit: int) -> list[str]:
+def _format_step(number: int, step: SolverStep, limit: int) -> list[str]:
     def cut(text: str) -> str:
         return text if len(text) <= limit else f"{text[:limit]} [cut]"
 

@@ -1,4 +1,4 @@
-"""One task under one condition: retrieve, solve, score, and perhaps learn."""
+"""Running one task under one condition: retrieving, solving, scoring, and perhaps learning."""
 
 import random
 from contextlib import ExitStack
@@ -46,7 +46,7 @@ class Hits(Data):
 
 
 class RunStore:
-    """The store as the run has it in memory. No change on disk can reach it."""
+    """The run's copy of the store, in memory. No change on disk affects it."""
 
     def __init__(self) -> None:
         self.experiences: dict[str, Experience] = {}

@@ -1,4 +1,4 @@
-"""The arm: its settings, its run and its result."""
+"""The sweep arm's settings, run and result."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -41,7 +41,7 @@ ONLY_THESE_ARE_TUNED = (
 
 class SweepInputs(Data):
     compiled: bool
-    """For the estimate of its work."""
+    """This says whether the learner will run compiled, which the estimate of the work needs to know."""
 
 
 class SweepResult(SeededResult):
@@ -49,16 +49,16 @@ class SweepResult(SeededResult):
     of: str
     world: WorldId
     episodes: int
-    """Of training and evaluation, under all the seeds."""
+    """This counts the training and evaluation episodes under all the seeds."""
     evaluation_is_one_episode: bool
-    """The game is deterministic, so a greedy policy plays all its evaluation episodes alike, but for ties."""
+    """If true, the game is deterministic, so a greedy policy plays all evaluation episodes alike, but for ties."""
     seconds: float
     candidates: list[TuningCandidate]
     tuned: dict[str, float] | None
     tuned_on_edge: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
-    """The settings whose chosen value lies on the edge of the grid, so that a better one may lie outside."""
+    """These settings' chosen values lie on the edge of the grid, so better ones may lie outside."""
     runs: dict[str, InContextResult]
-    """Each seed's own result, where a model played."""
+    """This holds each seed's own result, where a model played."""
 
     def members(self) -> dict[str, Result]:
         return dict(self.runs)
@@ -231,7 +231,7 @@ class SweepArm(SeededArm):
 
 
 class _Tally:
-    """It fills as the sweep goes, so that a stop leaves what there is."""
+    """A sweep's results. They are filled in as it goes, so that a stop keeps the work so far."""
 
     def __init__(self) -> None:
         self.runs: list[SeedResult] = []

@@ -10,10 +10,10 @@ from xplearn.study.workers import stop_if_unwanted
 
 class Batch(NamedTuple):
     arm: str
-    """As JSON, which any process can read."""
+    """The arm's settings are sent as JSON, which any process can read."""
     seeds: range
     moves: int
-    """Of the whole sweep, which decides whether compiling pays."""
+    """This counts the moves in the whole sweep, which decides whether compiling pays."""
 
 
 def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
@@ -23,8 +23,8 @@ def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
     for seed in batch.seeds:
         learner = arm.new_learner(seed)
         if tables:
-            course = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
+            log = tables.run(learner, arm.episodes, arm.eval_episodes, keep=False)
         else:
-            course = arm.learn_plainly(learner, stop_if_unwanted)
-        runs.append(SeedResult.of(seed, arm.episodes, course.victories, course.scores, course.lengths))
+            log = arm.learn_uncompiled(learner, stop_if_unwanted)
+        runs.append(SeedResult.of(seed, arm.episodes, log.victories, log.scores, log.lengths))
     return runs, round(time.perf_counter() - started, 4)

@@ -1,4 +1,4 @@
-"""Seeing batches through in order. The record takes only a hash of each, and a replay computes them again."""
+"""Running batches and collecting them in order. The record holds only their hashes; a replay computes them again."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,10 @@ Done = tuple[list[SeedResult], float]
 def run_batches(
     run: Callable[[Batch], Done], batches: Sequence[Batch], workers: Workers, context: Context, keep_in: Path | None
 ) -> Iterator[Done]:
-    """A live run keeps results in `keep_in`, to spare `resume` the work. Only their hashes vouch for them."""
+    """Yield each batch's results and seconds, in order.
+
+    A live run saves results in `keep_in`, to spare `resume` the work. They are trusted only if their hashes match.
+    """
     recorder = context.recorder
     recorded = recorder.hashes_ahead()
     batches = batches if keep_in else batches[: len(recorded)]

@@ -15,7 +15,9 @@ from xplearn.stats.estimates import MedianEpisodes
 from xplearn.study.seeds import SeedResult
 
 CANDIDATE_LIMIT = 1000
-Knob = Literal["learning_rate", "discount", "epsilon_decay", "epsilon_min", "beta", "gamma", "explore", "bonus"]
+TunableSetting = Literal[
+    "learning_rate", "discount", "epsilon_decay", "epsilon_min", "beta", "gamma", "explore", "bonus"
+]
 
 
 class _Tunable(QSettings, RuleSettings):
@@ -28,7 +30,7 @@ class TuningCandidate(Data):
     settings: dict[str, float]
     succeeded: int
     mastery: int | None
-    """The median episodes."""
+    """This is the median number of episodes until mastery."""
 
     @classmethod
     def of(cls, settings: dict[str, float], runs: Sequence[SeedResult]) -> Self:
@@ -42,9 +44,9 @@ class Tuning(Data):
     """A grid of settings, and the seeds on which the best of them is chosen."""
 
     seeds: Seeds
-    grid: dict[Knob, Annotated[list[float], Field(min_length=1)]] = Field(min_length=1)
+    grid: dict[TunableSetting, Annotated[list[float], Field(min_length=1)]] = Field(min_length=1)
     by: Literal["succeeded", "mastery"] = "succeeded"
-    """What decides: the most seeds that end winning, or the lowest median to mastery. The other breaks ties."""
+    """The winner has the most seeds that end winning, or the lowest median to mastery. The other breaks ties."""
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
