@@ -67,3 +67,9 @@ def test_a_call_that_is_lost_for_good_raises_the_sdks_own_error(own, cli, is_par
     body = "try:\n    ask(run)\nexcept openai.APIError:\n    return {'failed': 1}\nreturn {'failed': 0}"
     assert own(body, model, head="import openai", options="gates=['unique_replies']").code == 3
     assert cli("resume", only_run(), "--code", "mine.py", "--json").json["arms"]["mine"]["figures"] == {"failed": 1}
+
+
+def test_a_key_in_a_header_is_not_recorded_even_if_the_server_echoes_it(own):
+    body = "ask(run, extra_headers={'Gateway-Auth': 'Bearer a-gateway-secret'})\nreturn {}"
+    assert own(body, lambda request: completion("You sent a-gateway-secret.")).code == 0
+    assert "You sent [redacted]." in (only_run() / "mine.jsonl").read_text()

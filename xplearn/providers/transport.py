@@ -1,6 +1,7 @@
 """This module sends HTTP requests to providers. No other code in this package touches the network."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
 REPLY_LIMIT = 8 * MB
 CONNECT_TIMEOUT = 10.0
+_KEY_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 TRANSPORT: httpx2.BaseTransport | None = None  # the network, unless a test stands in for it
 
 
@@ -51,12 +53,14 @@ class Transport:
         An upload goes in place of its description in the body, and `headers` in place of the recorded ones.
         """
         host, deadline = host_of(request.uri), Deadline(self._timeout)
-        secrets = [*self._secrets, *(word for value in headers.values() for word in value.split()[-1:])]
+        # A user's own header may hold a key, perhaps after a word such as Bearer.
+        keys = [value.split()[-1] for name, value in headers.items() if value.strip() and _KEY_HEADER.search(name)]
+        secrets = [*self._secrets, *keys]
         try:
             with deadline:
                 response, content = self._fetch(request, upload, headers, deadline)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            reason = scrub_error(str(error), self._secrets)
+            reason = scrub_error(str(error), secrets)
             raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
         except (httpx2.RequestError, TimeoutError) as error:
             if deadline.has_passed or isinstance(error, httpx2.TimeoutException):
@@ -65,8 +69,8 @@ class Transport:
         text = content.decode(errors="replace")
         recorded = HttpResponse(
             status=Status(code=response.status_code, message=httpx2.codes.get_reason_phrase(response.status_code)),
-            headers=kept_headers(response.headers.multi_items(), self._secrets),
-            body=Body(string=scrub_answer(text, self._secrets)),
+            headers=kept_headers(response.headers.multi_items(), secrets),
+            body=Body(string=scrub_answer(text, secrets)),
         )
         if isinstance(form_of(request).read(recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
