@@ -32,7 +32,7 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
             "Accepted.",
             "llm won 0 of 1 training episode",
             "not held",
-            "tokens: 18,969",
+            "tokens: 21,560",
             "xplearn audit 7-2-local-",
         ):
             box = page.get_by_text(text).first.bounding_box()

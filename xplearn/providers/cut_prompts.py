@@ -90,15 +90,14 @@ class CutDetector:
         """Return a sign if the count is one that a cut would leave, and the text may be too long for the context."""
         assert reply.usage is not None
         read = reply.usage.prompt
-        is_round = min(read % 512, -read % 512) <= MESSAGE_TOKENS
-        is_asked = read >= SMALLEST_CONTEXT // 2 and (reply.from_ollama or is_round)
-        context = self._context_length(str(request.get("model"))) if is_asked else None
         sizes = [_most_tokens(text) + MESSAGE_TOKENS for _, text in messages]
         most = sum(sizes) + sum(len(canonical(one)) // 2 for one in _other_parts(request))
-        if context is None:  # the usual sizes of a context are powers of two, and a cut to half leaves two tokens more
+        # The usual sizes of a context are powers of two, and a cut to half leaves two tokens more.
+        is_a_size = read >= 1024 and most > read and 1 in (read.bit_count(), (read - 2).bit_count())
+        context = self._context_length(str(request.get("model"))) if reply.from_ollama or is_a_size else None
+        if context is None:
             is_ollama = reply.from_ollama or _OLLAMA_ID.fullmatch(reply.id)
-            is_a_size = read >= 2048 and (read.bit_count() == 1 or (read - 2).bit_count() == 1)
-            is_cut = is_ollama and is_a_size and most > read and read >= max(self._counts)
+            is_cut = is_ollama and is_a_size and read >= max(2048, *self._counts)
             return f"the server read just {read:,} tokens, as a cut to its context leaves" if is_cut else None
         if reply.usage.total >= context:
             return f"the prompt and the reply fill the server's context of {context:,} tokens"
