@@ -10,7 +10,7 @@ from tests.support.runs import only_run
 
 @pytest.fixture
 def old_run():
-    shutil.copytree(Path(__file__).with_name("recorded-by-0.1.0"), ".", dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[2] / "released" / "0.1.0" / "gaia-failed-call", ".", dirs_exist_ok=True)
     return only_run().name
 
 
