@@ -21,7 +21,7 @@ campaign-gymnasium: .venv/extra-gym
 setup: .venv/dev
 
 models: .venv/dev
-	$(BIN)/python -c 'from xplearn.retrieval.embeddings import Embedder; Embedder("all-MiniLM-L6-v2")'
+	$(BIN)/python -c 'from xplearn.methods.retrieval.embeddings import Embedder; Embedder("all-MiniLM-L6-v2")'
 
 test: .venv/dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
