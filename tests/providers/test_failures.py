@@ -141,6 +141,11 @@ def test_while_other_calls_fail_too_a_few_answered_probes_blame_no_request():
     assert retries.cause_to_give_up(failed) == "kept_failing"
 
 
+def test_the_waits_before_a_request_is_blamed_last_over_a_minute_whatever_other_calls_get():
+    waits = [Retries(False, failures=count, others_were_answered=True).own_wait() for count in range(1, 7)]
+    assert sum(waits) > 60
+
+
 def test_a_limit_on_replies_that_fills_the_context_is_the_set_ups_failure(night):
     said = "maximum context length is 8192 tokens. However, you requested (200 in the messages, 8192 in the completion)"
     done = night(lambda request: error(400, message=said))

@@ -40,7 +40,7 @@ class Retries:
     """This counts the probes that were answered in a row, each just after a failure of the request."""
     probe_was_refused: bool = False
     others_were_answered: bool = False
-    """This is true if another real call of the run has been answered since this one first failed."""
+    """Another real call of the run has been answered since this one last failed."""
     others_are_failing: bool = False
 
     def count(self, exchange: Exchange) -> None:
@@ -74,5 +74,5 @@ class Retries:
         return "kept_failing" if is_to_blame and failure in ("outage", "lost") else None
 
     def own_wait(self) -> float:
-        """Return the least wait after a server error. Until real calls are answered, it doubles past a minute."""
-        return min(2.0 ** min(self.failures - 1, 6), 4.0 if self.others_were_answered else 64.0)
+        """Return the least wait after a server error. It doubles, so that no request is blamed within a minute."""
+        return 2.0 ** min(self.failures - 1, 6)

@@ -82,7 +82,7 @@ class Sender:
             if exchange.reply or exchange.gave_up:
                 connection.answers += exchange.reply is not None
                 return exchange
-            answers_before = connection.answers if answers_before is None else answers_before
+            answers_before = connection.answers
             connection.failing.add(self._unit)
             self._recorder.may_go_on()
             retries.count(exchange)
