@@ -9,6 +9,9 @@ class Step(NamedTuple):
     done: bool
 
 
+GAME_OVER = Step("The game is over.", 0.0, True)
+
+
 class Game(Protocol):
     moves: int
     score: float

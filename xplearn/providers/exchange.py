@@ -82,9 +82,16 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     request = intent.request
     seconds = outcome.seconds if outcome else 0.0
     exchange = Exchange(
-        unit, intent.call, sys.intern(request.uri), form_of(request), demand_of(request), seconds, "lost"
+        unit,
+        intent.call,
+        sys.intern(request.uri),
+        form_of(request),
+        demand_of(request),
+        seconds,
+        "lost",
+        plain_json=PLAIN_JSON in request.body,
+        version=intent.schema_version,
     )
-    exchange = replace(exchange, plain_json=PLAIN_JSON in request.body, version=intent.schema_version)
     if outcome is None:
         exchange = replace(exchange, problem="the process ended before the reply was on disk")
     elif isinstance(outcome, ResponseRecord):

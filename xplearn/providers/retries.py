@@ -22,6 +22,11 @@ def failure_of(exchange: Exchange) -> Failure:
     return kinds.get(kind, "setup")
 
 
+def _may_be_due_to_the_request(exchange: Exchange) -> bool:
+    """Return whether the try was sent, and then met a server error or was lost."""
+    return exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost")
+
+
 @dataclass
 class Retries:
     """This holds the history of one call's failures and probes.
@@ -44,12 +49,11 @@ class Retries:
     others_are_failing: bool = False
 
     def count(self, exchange: Exchange) -> None:
-        self.failures += exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost")
+        self.failures += _may_be_due_to_the_request(exchange)
 
     def wants_a_probe(self, exchange: Exchange) -> bool:
-        failure = failure_of(exchange)
-        is_persistent = self.failures >= FAILURES_BEFORE_PROBING and exchange.outcome != "unsent"
-        return failure == "refusal" or (is_persistent and failure in ("outage", "lost"))
+        is_persistent = self.failures >= FAILURES_BEFORE_PROBING and _may_be_due_to_the_request(exchange)
+        return failure_of(exchange) == "refusal" or is_persistent
 
     def note_probe(self, probe: Exchange) -> None:
         is_answered = probe.outcome == "probe"
@@ -58,8 +62,7 @@ class Retries:
 
     def cause_to_give_up(self, exchange: Exchange) -> Cause | None:
         """Return why the call fails for good with this try, or None if it does not."""
-        failure = failure_of(exchange)
-        if failure == "refusal":
+        if failure_of(exchange) == "refusal":
             assert exchange.error is not None
             cause = exchange.error.cause
             if cause in ("context_length", "content_filter"):
@@ -70,8 +73,8 @@ class Retries:
         # A provider in trouble may answer short probes and nothing else.
         is_suspect = self.others_are_failing and not self.others_were_answered
         needed = PROBES_WHILE_OTHERS_FAIL_TOO if is_suspect else PROBES_TO_BLAME_THE_REQUEST
-        is_to_blame = self.answered_probes >= needed and exchange.outcome != "unsent"
-        return "kept_failing" if is_to_blame and failure in ("outage", "lost") else None
+        is_to_blame = self.answered_probes >= needed and _may_be_due_to_the_request(exchange)
+        return "kept_failing" if is_to_blame else None
 
     def own_wait(self) -> float:
         """Return the least wait after a server error. It doubles, so that no request is blamed within a minute."""

@@ -4,9 +4,7 @@ from typing import Protocol
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
-from xplearn.envs.protocol import Game, Step
-
-GAME_OVER = Step("The game is over.", 0.0, True)
+from xplearn.envs.protocol import Game
 
 
 class State(Data):

@@ -9,12 +9,10 @@ import random
 from typing import NamedTuple
 
 from xplearn.core.text import tidy
-from xplearn.envs.protocol import Step
+from xplearn.envs.protocol import GAME_OVER, Step
 from xplearn.envs.treasure_hunt.world import Exit, Guard, World
 
 Outcome = tuple[str, float]  # the feedback, and the action's part of the reward
-
-_GAME_OVER = Step("The game is over.", 0.0, True)
 
 
 class Snapshot(NamedTuple):
@@ -95,7 +93,7 @@ class TreasureHunt:
     def execute_action(self, action: str) -> Step:
         """Play any text as a move, whether or not it is a listed action, and return `(feedback, reward, done)`."""
         if self.done:
-            return _GAME_OVER
+            return GAME_OVER
         base = self._pay.move + self._noise(-0.1, 0.1)
         if self.stochastic and self._random.random() < 0.03:
             last = self.moves + 1 == self.world.max_moves
@@ -105,7 +103,7 @@ class TreasureHunt:
 
     def forfeit_move(self) -> Step:
         """Spend a move without acting. It costs what every move costs, and draws no random number."""
-        return _GAME_OVER if self.done else self._end_move("The move is lost.", self._pay.move)
+        return GAME_OVER if self.done else self._end_move("The move is lost.", self._pay.move)
 
     def snapshot(self, ordered: bool = True) -> Snapshot:
         order = list if ordered else sorted
