@@ -77,5 +77,5 @@ class Retries:
         return "kept_failing" if is_to_blame else None
 
     def own_wait(self) -> float:
-        """Return the least wait after a server error. It doubles, so that no request is blamed within a minute."""
+        """Return the least wait after a server error. It doubles, so that such errors blame no request for a minute."""
         return 2.0 ** min(self.failures - 1, 6)
