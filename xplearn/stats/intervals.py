@@ -4,7 +4,7 @@ They use only arithmetic, exact sums and square roots, which give the same bits 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from xplearn.stats import ALPHA, Z_95, rounded
@@ -16,12 +16,29 @@ def mean_interval(values: Sequence[float], least: float, most: float) -> tuple[f
     A small sample often lacks the rare seed that is far from the rest, and Student's interval is then too narrow.
     Here each bound allows for one more value, at the limit on its side. With many values the two intervals agree.
     """
-    centre = math.fsum(values) / len(values)
+    low, high = _mean_bounds(values, least, most)(Z_95)
+    return rounded(max(low, least)), rounded(min(high, most))
+
+
+def mean_p(values: Sequence[float], least: float, most: float) -> float:
+    """Return the two-sided p for a mean of 0. It is below 0.05 just where `mean_interval` excludes 0."""
+    bounds, near, far = _mean_bounds(values, least, most), 0.0, 40.0
+    for _ in range(45):
+        z = (near + far) / 2
+        low, high = bounds(z)
+        near, far = (near, z) if rounded(low) <= 0 <= rounded(high) else (z, far)
+    return float(f"{math.erfc(near / math.sqrt(2)):.6g}")
+
+
+def _mean_bounds(values: Sequence[float], least: float, most: float) -> Callable[[float], tuple[float, float]]:
+    """Return the function that gives Gaffke's bounds at a quantile `z` of the normal distribution."""
+    count, centre = len(values), math.fsum(values) / len(values)
     gaps = [value - centre for value in values]
     squares, cubes = math.fsum(gap * gap for gap in gaps), math.fsum(gap * gap * gap for gap in gaps)
-    low = centre + _quantile(len(values), squares, cubes, least - centre, -Z_95)
-    high = centre + _quantile(len(values), squares, cubes, most - centre, Z_95)
-    return rounded(max(low, least)), rounded(min(high, most))
+    return lambda z: (
+        centre + _quantile(count, squares, cubes, least - centre, -z),
+        centre + _quantile(count, squares, cubes, most - centre, z),
+    )
 
 
 def _quantile(count: int, squares: float, cubes: float, extra: float, z: float) -> float:

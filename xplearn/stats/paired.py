@@ -13,25 +13,33 @@ FEWEST_TASKS = 6
 """With fewer tasks, p is above 0.05 even if they all go one way."""
 MISSED_ALTOGETHER = Decimal("0.06")
 """The interval allows for any kind of task that a sample would miss altogether with at least this chance."""
+FEWEST_GRADES = 10
+MOST_ADDITIONS = 30_000_000
+"""The exact test tells at least this many sizes of difference apart, and more while it needs no more additions."""
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """Return the exact two-sided chance of a sum this far from 0 if each difference's sign were a coin toss.
 
-    Where all differences are -1, 0 or 1, this is the exact McNemar test.
+    Where all differences are -1, 0 or 1, this is the exact McNemar test. Differences that are too finely graded to
+    count quickly are rounded first. The test stays exact, since rounding treats both signs alike.
     """
-    scale = _scale(differences)
-    sizes = [abs(int(difference * scale)) for difference in differences if difference]
-    if not sum(differences):
+    import numpy as np
+
+    scale, largest = _scale(differences), max(map(abs, differences))
+    grades = max(FEWEST_GRADES, MOST_ADDITIONS // max(len(differences), 100) ** 2)
+    factor = scale if largest * scale <= grades else grades / largest
+    steps = [round(difference * factor) for difference in differences]
+    if not sum(steps):
         return 1.0
-    # One long integer holds the polynomial whose coefficient k counts the sign patterns with minuses that sum to k.
-    width, counts = len(sizes) + 1, 1
-    tail = (sum(sizes) - abs(int(sum(differences) * scale))) // 2
-    mask = (1 << width * (tail + 1)) - 1
+    sizes = sorted(abs(step) for step in steps if step)
+    # Entry k is the chance that the sizes with a minus sum to k. Adding and halving give the same bits everywhere.
+    chances = np.zeros((sum(sizes) - abs(sum(steps))) // 2 + 1)
+    chances[0] = 1.0
     for size in sizes:
-        counts = (counts + (counts << width * size)) & mask
-    as_extreme = counts % ((1 << width) - 1)  # the sum of the coefficients, as with nines in base ten
-    return float(f"{2 * as_extreme / 2 ** len(sizes):.6g}")
+        chances[size:] += chances[:-size].copy()
+        chances *= 0.5
+    return float(f"{2 * math.fsum(chances):.6g}")
 
 
 def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
