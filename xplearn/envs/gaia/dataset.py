@@ -1,17 +1,17 @@
 """Loading GAIA in any of the shapes in which people have it, or the practice set."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from xplearn.core.data import brief, parse
 from xplearn.core.errors import BadInput
 from xplearn.core.extras import needs
 from xplearn.core.files import JSON_LIMIT, check_file, read_text, validate
+from xplearn.core.tables import Row, jsonl_rows
 from xplearn.envs.gaia.task import Annotation, Task
 
 Split = Literal["validation", "test"]
@@ -44,29 +44,6 @@ class Dataset:
         The file may not exist. In a Hugging Face cache it is a link to a file with no extension.
         """
         return self.folder / task.file_name if task.file_name else None
-
-
-@dataclass(frozen=True)
-class _Row:
-    place: str
-    fields: dict[str, Any]
-
-    def bad(self, problem: str) -> BadInput:
-        return BadInput(f"{self.place}: {problem}")
-
-    def text(self, name: str) -> str:
-        """Return a field as text, empty if absent. A data frame or a spreadsheet may have turned "17" into a number."""
-        value = self.fields.get(name)
-        if value is None or isinstance(value, str):
-            return value or ""
-        if type(value) is int or (type(value) is float and math.isfinite(value)):
-            return str(value).removesuffix(".0")
-        raise self.bad(f"{brief(name)} should be text, not {brief(value)}")
-
-    def required(self, name: str) -> str:
-        if not (text := self.text(name)).strip():
-            raise self.bad(f"{brief(name)} is {'empty' if name in self.fields else 'missing'}")
-        return text
 
 
 def load_dataset(path: Path | None, split: Split | None) -> Dataset:
@@ -113,32 +90,18 @@ def _find(path: Path, split: Split | None) -> list[Path]:
     raise BadInput(f"{path}: no metadata.jsonl or metadata.parquet here, in {wanted} or in {EDITION}/{wanted}")
 
 
-def _read(file: Path) -> Iterator[_Row]:
+def _read(file: Path) -> Iterator[Row]:
     check_file(file, JSON_LIMIT)
     with file.open("rb") as stream:
         start = stream.read(100)
     if start.startswith(LFS_POINTER):
         raise BadInput(f"{file}: a git-lfs pointer, not the data; run `git lfs pull` there, or use --download")
-    return _parquet_rows(file) if start.startswith(b"PAR1") or file.suffix == ".parquet" else _jsonl_rows(file)
+    if start.startswith(b"PAR1") or file.suffix == ".parquet":
+        return _parquet_rows(file)
+    return jsonl_rows(read_text(file, JSON_LIMIT), file)
 
 
-def _jsonl_rows(file: Path) -> Iterator[_Row]:
-    # Not splitlines(), which also breaks at the U+2028 that JSON allows inside a string.
-    for number, line in enumerate(read_text(file, JSON_LIMIT).split("\n"), 1):
-        if not line.strip():
-            continue
-        place = f"{file}, line {number}"
-        try:
-            fields = parse(line.strip())
-        except ValueError as error:
-            reason = str(error).replace("at line 1 column", "at column")
-            raise BadInput(f"{place}: not valid JSON: {reason}; each line should hold one whole task") from None
-        if not isinstance(fields, dict):
-            raise BadInput(f"{place}: should be one task as a JSON object, not {brief(fields, 30)}")
-        yield _Row(place, fields)
-
-
-def _parquet_rows(file: Path) -> Iterator[_Row]:
+def _parquet_rows(file: Path) -> Iterator[Row]:
     with needs("gaia"):
         import pyarrow
         import pyarrow.parquet
@@ -148,16 +111,13 @@ def _parquet_rows(file: Path) -> Iterator[_Row]:
     except (pyarrow.ArrowException, OSError, ValueError):
         raise BadInput(f"{file}: not a whole parquet file; download it again") from None
     for number, fields in enumerate(records, 1):
-        yield _Row(f"{file}, row {number}", fields)
+        yield Row(f"{file}, row {number}", fields)
 
 
-def _by_id(rows: list[_Row]) -> dict[str, _Row]:
-    found: dict[str, _Row] = {}
+def _by_id(rows: list[Row]) -> dict[str, Row]:
+    found: dict[str, Row] = {}
     for row in rows:
-        task_id = row.required("task_id").strip()
-        if task_id in found:
-            raise row.bad(f"the task_id {brief(task_id)} is also that of {found[task_id].place}")
-        found[task_id] = row
+        row.claim_id("task_id", found)
     return found
 
 
@@ -174,7 +134,7 @@ def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:
     return asked or named or "validation"
 
 
-def _task(task_id: str, row: _Row, split: Split, metadata: Path) -> Task:
+def _task(task_id: str, row: Row, split: Split, metadata: Path) -> Task:
     question = row.required("Question")
     level = row.required("Level").strip()
     if level not in ("1", "2", "3"):
@@ -191,7 +151,7 @@ def _task(task_id: str, row: _Row, split: Split, metadata: Path) -> Task:
     return validate(Task, fields, row.place)
 
 
-def _annotation(row: _Row) -> Annotation | None:
+def _annotation(row: Row) -> Annotation | None:
     notes = row.fields.get("Annotator Metadata")
     if isinstance(notes, str):
         try:
@@ -202,7 +162,7 @@ def _annotation(row: _Row) -> Annotation | None:
         return None
     if not isinstance(notes, dict):
         raise row.bad(f'"Annotator Metadata" should be a JSON object, not {brief(notes, 30)}')
-    inner = _Row(row.place, notes)
+    inner = Row(row.place, notes)
     steps = _items(inner.text("Steps"))
     tools = [tool for tool in _items(inner.text("Tools")) if tool.rstrip(".").lower() != "none"]
     return Annotation(steps=steps, tools=tools) if steps else None
