@@ -1,0 +1,128 @@
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from xplearn.core import shipped
+from xplearn.core.errors import BadInput
+from xplearn.envs.gaia.scorer import is_correct
+from xplearn.envs.task_file import TASK_LIMIT, Columns, read_tasks
+
+ROUTING = shipped.ROOT / "examples" / "routing"
+TASKS = [("1", "Who is Bond, again?", "007"), ("2", "Name two colours.", "red, green")]
+
+
+def read(text, **columns):
+    Path("tasks").write_bytes(text.encode())
+    return [(task.id, task.question, task.answer) for task in read_tasks(Path("tasks"), Columns(**columns))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'question,answer\n"Who is Bond, again?",007\nName two colours.,"red, green"\n',
+        "\ufeff Answer ;QUESTION;Notes;\r\n007;Who is Bond, again?;x;\r\n;;;\r\nred, green;Name two colours.;;\r\n",
+        '{"Question ": "Who is Bond, again? ", "answer": "007", "ID": 1}\n'
+        '{"question": "Name two colours.", "answer": " red, green", "id": "2", "tags": []}\n',
+    ],
+    ids=["csv", "excel", "jsonl"],
+)
+def test_the_same_tasks_come_from_each_kind_of_file(text):
+    assert read(text) == TASKS
+
+
+def test_flags_name_other_columns():
+    text = "Ticket,Text,Queue,question,answer,id\nt-9,Hello,billing,a,b,c\n"
+    assert read(text, id="ticket", question="TEXT", answer=" queue") == [("t-9", "Hello", "billing")]
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [("17", "17"), ("17.0", "17"), ("0", "0"), ("-3.5", "-3.5"), ("true", "true"), ("false", "false"), ("9" * 30,) * 2],
+)
+def test_a_json_number_or_boolean_becomes_text(written, answer):
+    assert read(f'{{"question": "q", "answer": {written}}}') == [("1", "q", answer)]
+
+
+@pytest.mark.parametrize("answer", ["007", "3.50", "1e3", "NA", "null", "TRUE", "=1+1", "3, 5", "1,2,3"])
+def test_an_answer_in_a_csv_file_is_kept_as_written(answer):
+    assert read(f"question;answer\nq;{answer}\n") == [("1", "q", answer)]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "answer"),
+    [
+        *[(";", answer) for answer in ("3,5", "-0,25", "1.234,5", "1\u00a0234,50 €", "12,5%", "1,5E+10")],
+        ("\t", "3,5"),
+        *[(",", answer) for answer in ("1,000", "1,234.5", "$1,234,567")],
+    ],
+)
+def test_a_number_that_would_be_scored_as_a_list_is_refused(delimiter, answer):
+    with pytest.raises(BadInput, match=re.escape(f'line 2: the answer "{answer}" could be a number or a list')):
+        read(f'question{delimiter}answer\nq{delimiter}"{answer}"\n')
+
+
+@pytest.mark.parametrize(
+    "text", ["question;answer\nq;3, 5", 'question,answer\nq,"3,5"', '{"question": "q", "answer": "3,5"}']
+)
+def test_a_list_of_two_numbers_can_be_written_in_each_kind_of_file(text):
+    ((_, _, answer),) = read(text)
+    assert is_correct("3,5", answer)
+    assert not is_correct("3.5", answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "said"),
+    [
+        ("question,answer\nq,a\n ,b\n", {}, ', line 3: "question" is empty'),
+        ("question,Answer\nq,\n", {}, ', line 2: "Answer" is empty'),
+        ("id,question,answer\n,q,a\n", {}, ', line 2: "id" is empty'),
+        ("id,question,answer\n7,q,a\n7 ,r,b\n", {}, ', line 3: the id "7" is also that of tasks, line 2'),
+        ("question,answer,Answer\nq,a,b\n", {}, ', line 1: the columns ["answer", "Answer"] each match "answer"'),
+        ("question,answer\nq,a\n", {"question": "Answer"}, ", line 2: --question-column and --answer-column both"),
+        ("question,answer\nq," + "a" * 10_001, {}, ", line 2: answer: String should have at most 10000 characters"),
+        ('{"question": "q", "answer": null}', {}, ', line 1: "answer" is empty'),
+        ('{"question": "q", "answer": ["a"]}', {}, ', line 1: "answer" should be text'),
+        (
+            '{"question": "q", "answer": 1}\n{"question": "r", "answer": 2, "id": 1}',
+            {},
+            ', line 1: no column is named "id"',
+        ),
+        ("question,answer\n,\n", {}, ": holds no tasks"),
+        ("", {}, ": holds no tasks"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_file_is_refused_with_the_line_and_the_cause(text, columns, said):
+    with pytest.raises(BadInput, match="^tasks" + re.escape(said)):
+        read(text, **columns)
+
+
+@pytest.mark.parametrize("part", ["question", "answer", "id"])
+def test_a_missing_column_is_reported_with_its_flag_and_the_columns_found(part):
+    said = f'line 1: no column is named "x"; the columns are \\["question", "answer"\\].* --{part}-column'
+    with pytest.raises(BadInput, match=said):
+        read("question,answer\nq,a\n", **{part: "x"})
+
+
+def test_a_title_above_the_header_is_named_as_a_possible_cause():
+    with pytest.raises(BadInput, match=r'line 1: .* \["Our tasks"\].* delete any title'):
+        read("Our tasks\n\nquestion;answer\nq;a\n")
+
+
+def test_reading_stops_at_the_first_task_past_the_limit():
+    full = "question,answer\n" + "q,a\n" * TASK_LIMIT
+    assert len(read(full)) == TASK_LIMIT
+    with pytest.raises(BadInput, match="line 10002: more tasks than the limit of 10,000"):
+        read(full + "q,a\na ragged row that is never reached\n")
+
+
+def test_the_routing_set_is_balanced_and_gives_no_answer_away():
+    tasks, tuning = (read_tasks(ROUTING / name, Columns()) for name in ("tasks.csv", "tuning.csv"))
+    queues = {task.answer for task in tasks}
+    assert Counter(task.answer for task in tasks) == dict.fromkeys(queues, 15)
+    assert Counter(task.answer for task in tuning) == dict.fromkeys(queues, 10)
+    assert len({task.question for task in tasks + tuning}) == 200
+    assert not [task for task in tasks + tuning if task.answer in task.question.lower()]
+    assert all(queue in (ROUTING / "instructions.txt").read_text(encoding="utf-8") for queue in queues)

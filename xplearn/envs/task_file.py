@@ -1,0 +1,80 @@
+"""This module reads a user's own tasks from a CSV or JSONL file."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+from pydantic import Field
+
+from xplearn.core.data import Data, brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import validate
+from xplearn.core.tables import Header, Row, read_rows
+
+TASK_LIMIT = 10_000
+
+# A spreadsheet saves a number as it shows it, which may be with a sign, a currency or a percent sign.
+_SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
+_THOUSANDS_COMMA = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"))
+_DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
+
+
+class FileTask(Data):
+    id: str = Field(min_length=1, max_length=200)
+    question: str = Field(min_length=1, max_length=100_000)
+    answer: str = Field(min_length=1, max_length=10_000)
+
+
+class Columns(Data):
+    """The columns that hold each part of a task. None stands for the column that has the part's own name."""
+
+    question: str | None = None
+    answer: str | None = None
+    id: str | None = None
+
+
+def read_tasks(path: Path, columns: Columns) -> list[FileTask]:
+    """Return the tasks in the file's order. If the file has no ids, the tasks are numbered from 1."""
+    rows = list(islice(read_rows(path), TASK_LIMIT + 1))
+    if not rows:
+        raise BadInput(f"{path}: holds no tasks; it needs rows with a question and an answer, below a header if CSV")
+    if len(rows) > TASK_LIMIT:
+        raise rows[-1].bad(f"more tasks than the limit of {TASK_LIMIT:,}; use a part of the file")
+    has_ids = columns.id is not None or any(row.columns_named("id") for row in rows)
+    taken: dict[str, Row] = {}
+    tasks = []
+    for number, row in enumerate(rows, 1):
+        question, answer = _column(row, "question", columns.question), _column(row, "answer", columns.answer)
+        if question == answer:
+            raise row.bad(f"--question-column and --answer-column both lead to the column {brief(answer)}")
+        fields = {
+            "id": row.claim_id(_column(row, "id", columns.id), taken) if has_ids else str(number),
+            "question": row.required(question).strip(),
+            "answer": _answer(row, answer),
+        }
+        tasks.append(validate(FileTask, fields, row.place))
+    return tasks
+
+
+def _column(row: Row, part: str, chosen: str | None) -> str:
+    """Return the one column of the row that holds this part of the task."""
+    return row.column(part if chosen is None else chosen, f"name the one that holds the {part} with --{part}-column")
+
+
+def _answer(row: Row, column: str) -> str:
+    if isinstance(value := row.fields[column], bool):
+        return str(value).lower()
+    answer = row.required(column).strip()
+    if _may_be_number_with_comma(answer, row.header):
+        raise row.bad(
+            f"the answer {brief(answer)} could be a number or a list, and would be scored as a list; write a number"
+            " with no comma, as in 1234.5, and a list with a space after each comma, as in 3, 5"
+        )
+    return answer
+
+
+def _may_be_number_with_comma(answer: str, header: Header | None) -> bool:
+    """Return whether a spreadsheet could have put the comma there. JSON tells numbers from text, so it is exempt."""
+    if header is None:
+        return False
+    return bool(_THOUSANDS_COMMA.fullmatch(answer) or (header.delimiter != "," and _DECIMAL_COMMA.fullmatch(answer)))
