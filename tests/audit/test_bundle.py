@@ -45,7 +45,7 @@ def test_a_bundle_is_audited_on_its_own_and_leaves_nothing_behind(packed, cli, m
     shutil.rmtree("evidence")
     Path("scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").resolve()))
-    monkeypatch.setattr("socket.socket", lambda *arguments: pytest.fail("a socket was opened"))
+    monkeypatch.setattr("socket.socket.connect", lambda *arguments: pytest.fail("a connection was opened"))
     done = cli("audit", packed, "--json")
     assert (done.code, statuses(done)["signature"], statuses(done)["replay"]) == (0, "not checked", "passed")
     assert "scratch" not in done.out

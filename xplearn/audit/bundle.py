@@ -75,8 +75,8 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
                 " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
             )
         ignore_file(target)
-    evidence, _ = replayed_or_stored(folder, emit)
-    paths = [folder.manifest, folder.journal, folder.evidence]
+    evidence = replayed_or_stored(folder, emit).evidence
+    paths = [folder.manifest, folder.journal, folder.evidence, folder.episodes]
     paths += [folder.cassette(unit) for unit in evidence.hashes.cassettes]
     paths += [folder.derived / Path(name).name for name in evidence.hashes.files]
     files = {

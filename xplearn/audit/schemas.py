@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from xplearn.campaign.definition import Campaign
+from xplearn.campaign.episodes import Episode
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunManifest
 from xplearn.core.data import pretty
@@ -25,6 +26,7 @@ FORMATS: dict[str, Any] = {
     "cassette": CassetteRecord,
     "journal": JournalRecord,
     "evidence": Evidence,
+    "episode": Episode,
     "q-table": QTable,
     "memory": Memory,
     "experience": Experience,

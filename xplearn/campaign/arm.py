@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
+from xplearn.campaign.episodes import EpisodeLog
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core.data import Count, Data
@@ -14,6 +15,7 @@ from xplearn.gates.verdict import Verdict
 from xplearn.providers.client import Client
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.recorder import Recorder
+from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Difference
 
 
@@ -37,6 +39,8 @@ class Context:
     live: Any
     """This is what the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
     stopped: bool = False
+    episodes: EpisodeLog = field(default_factory=EpisodeLog)
+    """The episodes that the unit adds here are written beside the evidence."""
 
     @contextmanager
     def until_stopped(self) -> Iterator[None]:
@@ -60,6 +64,14 @@ class Result(Data):
     def difference_from(self, other: "Result", name: str) -> Difference | None:
         """Return this result less that of the arm `name`, or None if they have nothing to pair."""
         return None
+
+    def comparison_with(self, other: "Result", names: tuple[str, str]) -> Comparison | None:
+        """Return the comparison of this arm with the one that it names, or None if they have nothing to pair."""
+        return None
+
+    def comparisons(self) -> list[Comparison]:
+        """Return the comparisons within this arm, corrected for their number."""
+        return []
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,11 @@ class _Plan(Data):
         """Return every arm and every inner arm, each with the name of the outer one."""
         return [(name, part) for name, arm in self.arms.items() for part in (arm, arm.requirements().inner) if part]
 
+    def other_protocols(self) -> list[tuple[str, int, int]]:
+        """Return each arm whose protocol is not the one that this release runs: its name, its own, and ours."""
+        found = [(name, arm.protocol, type(arm).model_fields["protocol"].default) for name, arm in self.parts()]
+        return [(name, protocol, current) for name, protocol, current in found if protocol != current]
+
     def code(self) -> list[str]:
         """Return the keys of the plugins that its gates and arms run."""
         of_gates = [key for gate in self.arm_gates for key in gate.code()]
@@ -143,7 +148,8 @@ class _Plan(Data):
         """Check that a claim names a real figure, so that a typo shows before the run is paid for."""
         known: dict[str, Any] = {name: arm.result_type for name, arm in self.arms.items()}
         types: list[Any] = []
-        for key in claim.figure.split("."):
+        keys = claim.figure.split(".")
+        for key in keys:
             if key not in known:
                 raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{suggest(key, list(known))}")
             if key == "figures":  # an experiment's own, which only its code knows
@@ -151,7 +157,10 @@ class _Plan(Data):
             types = [known[key], *get_args(known[key])]
             parts = [part for part in types[:2] if isinstance(part, type) and issubclass(part, BaseModel)]
             is_list = getattr(known[key], "__origin__", None) is list
-            known = {} if is_list or not parts else {k: f.annotation for k, f in parts[0].model_fields.items()}
+            if key == "methods":  # a study's, by the names in its settings
+                known = dict.fromkeys(getattr(self.arms[keys[0]], key, ()), types[-1])
+            else:
+                known = {} if is_list or not parts else {k: f.annotation for k, f in parts[0].model_fields.items()}
         if is_list or not {bool, int, float}.intersection(types):
             raise ValueError(f"claims[{brief(claim.name)}]: {claim.figure} is not a number, nor true or false")
 

@@ -18,6 +18,7 @@ from xplearn.providers.table import COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.manifest import EarlierAttempt, Software
+from xplearn.stats.comparison import Comparison, corrected
 from xplearn.stats.estimates import Difference
 
 SCHEMA_VERSION = 2
@@ -101,6 +102,8 @@ class Evidence(Data):
     budget: Budget
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]
+    comparisons: list[Comparison] = Field(default=[])
+    """This lists every paired comparison of the run. Release 0.1.0 wrote none."""
     differences: dict[Slug, Difference] = Field(default={}, exclude_if=lambda found: not found)
     """This holds the paired difference for each arm that names another with `against`."""
     labels: dict[Slug, str] = Field(default={}, exclude_if=lambda found: not found)
@@ -116,11 +119,21 @@ class Evidence(Data):
         return "accepted" if self.accepted else "rejected"
 
 
-def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[str, Difference]:
+def _pairs(definition: Definition) -> dict[str, str]:
     pairings = {name: needs.pairing for name, needs in definition.requirements.items() if needs.pairing}
-    pairs = {name: pairing.against for name, pairing in pairings.items() if pairing.against}
-    found = {name: results[name].difference_from(results[other], other) for name, other in pairs.items()}
+    return {name: pairing.against for name, pairing in pairings.items() if pairing.against}
+
+
+def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[str, Difference]:
+    found = {name: results[name].difference_from(results[other], other) for name, other in _pairs(definition).items()}
     return {name: difference for name, difference in found.items() if difference}
+
+
+def all_comparisons(definition: Definition, results: dict[str, Any]) -> list[Comparison]:
+    """Return the comparisons between arms, corrected for their number, and then those within each arm."""
+    between = [results[a].comparison_with(results[b], (a, b)) for a, b in _pairs(definition).items()]
+    within = [comparison for result in results.values() for comparison in result.comparisons()]
+    return corrected([comparison for comparison in between if comparison]) + within
 
 
 def judge_claims(definition: Definition, results: dict[str, Any]) -> list[Verdict]:

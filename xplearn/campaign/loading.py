@@ -113,9 +113,8 @@ def plan(
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
     plugins.hashes(definition.code())  # a module that cannot be read should leave no run behind
-    for name, arm in definition.parts():
-        if arm.protocol != (current := type(arm).model_fields["protocol"].default):
-            raise BadInput(f"arms.{name}.protocol is {arm.protocol}, but this xplearn runs protocol {current}")
+    if others := definition.other_protocols():
+        raise BadInput("arms.{}.protocol is {}, but this xplearn runs protocol {}".format(*others[0]))
     for gate in definition.gates:
         if isinstance(gate, ArmGate):
             breach = gate.foresee(definition.judged_by(gate))

@@ -1,16 +1,20 @@
 """This module writes the files in `evidence/RUN/`, and compares them with what the record gives."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from xplearn.campaign.episodes import Episode, check_episodes, read_episodes
 from xplearn.campaign.evidence import SCHEMA_VERSION, Evidence
 from xplearn.campaign.matching import Matcher
+from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.core.files import check_version, read_json, write_json
+from xplearn.core.files import check_version, read_json, write_json, write_whole
 from xplearn.core.private import ignore_folder
-from xplearn.record.folder import KEPT, RunFolder
+from xplearn.record.folder import EPISODES, KEPT, RunFolder
 from xplearn.record.manifest import version_order
 from xplearn.record.schema import check_schema, load, load_checked
 
@@ -21,15 +25,24 @@ class RunOutput:
     files: dict[str, dict[str, Any]]
     stop_reason: str | None
     """This says why the run ended early. It is in the journal, and is no part of the evidence."""
-    private: bool
+    record: RunRecord
+    episode_lines: Sequence[Iterable[bytes]]
+    """This holds each unit's episodes, as lines of JSON."""
+    not_replayed: str | None = None
+    """If the evidence and the episodes are only the stored ones, this says why."""
+
+    def episodes(self) -> Iterator[Episode]:
+        return read_episodes(chain(*self.episode_lines), Path(EPISODES))
 
     def write(self, folder: RunFolder) -> None:
         evidence = self.evidence.plain()
         check_schema(Evidence, evidence, folder.evidence)
-        if self.private:
+        if self.record.definition.private:
             ignore_folder(folder.derived)
         for name, content in self.files.items():
             write_json(folder.derived / name, content)
+        if any(chain(*self.episode_lines)):
+            write_whole(folder.episodes, chain(*self.episode_lines))
         write_json(folder.evidence, evidence)
         if self.evidence.status != "unfinished":
             for path in folder.derived.glob(f"{KEPT}*"):
@@ -38,7 +51,7 @@ class RunOutput:
     def compare(self, stored: Any, path: Path, files_in: Path) -> list[str]:
         """Raise Mismatch at the first figure or verdict that differs, and return the fields that differ only in form.
 
-        What the agents learned is compared too, if its files are there.
+        The episodes and what the agents learned are compared too, if their files are there.
         """
         evidence = self.evidence
         release = stored.get("release", Evidence.model_fields["release"].default)
@@ -54,6 +67,8 @@ class RunOutput:
         for name, content in self.files.items():
             if (files_in / name).exists():
                 Matcher(files_in / name, matcher.is_older).match(read_json(files_in / name, Mismatch), content)
+        if (files_in / EPISODES).exists():
+            check_episodes(files_in / EPISODES, chain(*self.episode_lines), matcher.is_older)
         return matcher.passed_over
 
 

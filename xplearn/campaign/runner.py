@@ -21,6 +21,7 @@ from xplearn.campaign.evidence import (
     Hashes,
     ModelUsed,
     Status,
+    all_comparisons,
     failed_tries,
     judge_claims,
     judge_gates,
@@ -109,14 +110,15 @@ def finalize(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
         return output
 
 
-def replay(folder: RunFolder, emit: Listener = ignore) -> Evidence:
-    """Return the replayed evidence, or raise Mismatch if the stored evidence differs from it. Write nothing."""
+def replay(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
+    """Return the replayed output, or raise Mismatch if what is stored differs from it. Write nothing."""
     record = RunRecord.open(folder)
-    record.check_replayable()
-    require_evidence(folder)
+    if not folder.evidence.exists():
+        record.check_replayable()  # `finalize` could not help a run of another release
+        require_evidence(folder)
     output = execute(record, None, emit)
     output.compare(read_evidence(folder.evidence), folder.evidence, folder.derived)
-    return output.evidence
+    return output
 
 
 def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> RunOutput:
@@ -229,6 +231,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         budget=record.budget,
         failed_tries=failed_tries(exchanges),
         arms=results,
+        comparisons=all_comparisons(definition, results),
         differences=paired_differences(definition, results),
         labels=dict(sorted(definition.labels.items())),
         code=distinct_versions(journal),
@@ -239,7 +242,8 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
             files=file_hashes,
         ),
     )
-    return RunOutput(evidence, files, stop_reason, definition.private)
+    episodes = [context.episodes for context in worker_pool.contexts.values()]
+    return RunOutput(evidence, files, stop_reason, record, episodes)
 
 
 def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:
@@ -247,7 +251,8 @@ def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> No
 
 
 def _note_start(record: RunRecord, live: Live) -> None:
-    record.folder.evidence.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed
+    for path in (record.folder.evidence, record.folder.episodes):
+        path.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed
     software = this_software()
     record.journal.append(
         Start(

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from xplearn.campaign import runner
+from xplearn.campaign.episodes import stored_lines
 from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, failed_tries
 from xplearn.campaign.matching import Matcher
-from xplearn.campaign.output import read_evidence
+from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
-from xplearn.core.errors import BadInput, Mismatch, OtherRelease
+from xplearn.core.errors import BadInput, Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
 from xplearn.providers.client import Tried
@@ -17,22 +18,20 @@ from xplearn.record.folder import RunFolder
 from xplearn.record.schema import load
 
 
-def replayed_or_stored(folder: RunFolder, emit: Listener = ignore) -> tuple[Evidence, str | None]:
-    """Return the replayed evidence; or the stored evidence, with the reason why it was not replayed."""
+def replayed_or_stored(
+    folder: RunFolder, emit: Listener = ignore, falls_back_on: type[NotReplayable] = OtherRelease
+) -> RunOutput:
+    """Return the replayed output. Failing that, return the stored one once it fits the record, and emit each try."""
     try:
-        return runner.replay(folder, emit), None
-    except OtherRelease as reason:
-        emit(Notice("", f"The figures are as stored, and were not worked out again: {reason}"))
-        return stored_with_calls(folder, emit), str(reason)
-
-
-def stored_with_calls(folder: RunFolder, emit: Listener) -> Evidence:
-    """Return the stored evidence once it fits the record, and emit each recorded try."""
+        return runner.replay(folder, emit)
+    except falls_back_on as error:
+        emit(Notice("", f"The figures are as stored, and were not worked out again: {error}"))
+        reason = str(error) if isinstance(error, OtherRelease) else "its author's code was not given"
     record = RunRecord.open(folder)
     evidence = check_fits_record(record, folder.evidence)
     for attempt, exchange in record.tries():
         emit(Tried(exchange.unit, attempt.intent.request.body, exchange))
-    return evidence
+    return RunOutput(evidence, {}, None, record, [list(stored_lines(folder.episodes))], reason)
 
 
 def check_fits_record(record: RunRecord, path: Path) -> Evidence:
@@ -73,7 +72,7 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
     )
     if record.has_understated_cost():
         expected = expected.model_copy(update={"usage": evidence.usage})
-    plain = expected.model_dump(mode="json", exclude={"arms", "differences"})
+    plain = expected.model_dump(mode="json", exclude={"arms", "comparisons", "differences"})
     for key in plain:
         Matcher(path, is_older=True).match_key(key, stored, plain, expected)
     return evidence

@@ -91,8 +91,7 @@ def report(
     root: options.Root = Path(),
 ) -> int:
     """Replay a run, and write it as one HTML file that opens with no network."""
-    from xplearn.campaign.run_record import RunRecord
-    from xplearn.campaign.stored import replayed_or_stored, stored_with_calls
+    from xplearn.campaign.stored import replayed_or_stored
     from xplearn.cli.screen import Screen
     from xplearn.core.events import to_all
     from xplearn.core.files import write_whole
@@ -107,14 +106,10 @@ def report(
     if target.exists() and not (target.is_file() and target.read_bytes().startswith(html.OPENING)):
         raise BadInput(f"{target}: exists, and is no report; it is left as it is")
     trajectories = Trajectories()
-    try:
-        evidence, not_replayed = replayed_or_stored(folder, to_all(trajectories, Screen(note, curve=False)))
-    except NotReplayable as reason:
-        note(f"The figures are as stored, and were not worked out again: {reason}")
-        evidence, not_replayed = stored_with_calls(folder, trajectories), "its author's code was not given"
-    if RunRecord.open(folder).definition.private:
+    found = replayed_or_stored(folder, to_all(trajectories, Screen(note, curve=False)), NotReplayable)
+    if found.record.definition.private:
         ignore_file(target)
-    write_whole(target, html.page(evidence, trajectories, plots.draw(evidence), not_replayed))
+    write_whole(target, html.page(found.evidence, trajectories, plots.draw(found.evidence), found.not_replayed))
     say(str(target))
     return 0
 

@@ -62,7 +62,7 @@ def demo(
         note("No key is set, so this is a shipped recording.")
     say(f"Replaying {folder.id}")
     events: list[Event] = []
-    evidence = runner.replay(folder, events.append)
+    evidence = runner.replay(folder, events.append).evidence
     scenes = [scene for event in events if (scene := scene_of(event))]
     for title, unit in chapters([event.trial for event in events if isinstance(event, TrialEnded)]).items() or [
         ("", "")

@@ -73,7 +73,7 @@ def export(
         played: list[EpisodesPlayed] = []
         screen = Screen(note, curve=False)
         keep = to_all(lambda event: played.append(event) if isinstance(event, EpisodesPlayed) else None, screen)
-        evidence, _ = replayed_or_stored(folder, keep)
+        evidence = replayed_or_stored(folder, keep).evidence
         if not evidence.accepted:
             note(f"This run is {evidence.verdict}.")
         if csv:
@@ -81,7 +81,7 @@ def export(
         if summary:
             files["summary.json"] = pretty(sharing.summary(evidence))
         if leaderboard:
-            parts = [(RunRecord.open(one).definition, replayed_or_stored(one, screen)[0]) for one in more]
+            parts = [(RunRecord.open(one).definition, replayed_or_stored(one, screen).evidence) for one in more]
             files["leaderboard.jsonl"], blank = sharing.leaderboard([(record.definition, evidence), *parts])
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:

@@ -45,7 +45,7 @@ def replay(
     detail: str
     for folder in folders:
         try:
-            verified, detail = True, runner.replay(folder, Screen(note, curve=False)).verdict
+            verified, detail = True, runner.replay(folder, Screen(note, curve=False)).evidence.verdict
             line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
         except (Mismatch, BadInput) as error:
             verified, detail = False, str(error)

@@ -21,6 +21,7 @@ from xplearn.core.private import ignore_folder
 from xplearn.record.manifest import SCHEMA_VERSION
 
 JOURNAL = "journal"
+EPISODES = "episodes.jsonl"
 KEPT = ".kept-"
 """Files with this prefix lie beside the evidence until the run ends, and spare `resume` some work."""
 
@@ -52,6 +53,10 @@ class RunFolder:
     @property
     def evidence(self) -> Path:
         return self.derived / "evidence.json"
+
+    @property
+    def episodes(self) -> Path:
+        return self.derived / EPISODES
 
     def read_manifest(self) -> Any:
         if not self.manifest.exists():

@@ -47,8 +47,9 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
     were_replayed = True
     for folder in (a, b):
         events: list[Event] = []
-        evidence, not_replayed = replayed_or_stored(folder, to_all(events.append, emit))
-        were_replayed &= not_replayed is None
+        output = replayed_or_stored(folder, to_all(events.append, emit))
+        evidence = output.evidence
+        were_replayed &= output.not_replayed is None
         definitions.append(RunRecord.open(folder).definition.plain())
         verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
         shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})

@@ -84,7 +84,7 @@ def blocks(result: GaiaResult) -> list[Block]:
     }
     table = [["", *conditions], *([label, *map(show, conditions.values())] for label, show in rows.items())]
     found: list[Block] = [f"Data: {result.label}", table, *findings(result)]
-    for against, comparison in result.comparisons.items():
+    for against, comparison in result.gains.items():
         found.append(f"Against {against}, helped: {_ids(comparison.helped)}; hurt: {_ids(comparison.hurt)}")
     if store.at_start or store.not_preloaded:
         found.append(_store(store.at_start, store.preloaded, store.not_preloaded))
@@ -98,7 +98,7 @@ def findings(result: GaiaResult) -> list[str]:
     if result.split == "test":
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
     lines = []
-    for against, found in result.comparisons.items():
+    for against, found in result.gains.items():
         lines.append(f"{_measured(found, _AGAINST[against])} {_meaning(found, result.protocol)}")
     if lines and (of := result.experience):
         same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)

@@ -147,7 +147,7 @@ def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, reservation: 
 @cache
 def _replayed(folder: RunFolder) -> tuple[list[Scene], str]:
     events: list[Event] = []
-    evidence = runner.replay(folder, events.append)
+    evidence = runner.replay(folder, events.append).evidence
     summary = (
         f"{evidence.title}. Replayed just now: the evidence follows from the record, and the run is {evidence.verdict}."
     )

@@ -16,7 +16,7 @@ def episodes_of(root: Path, name: str, world: object) -> dict[str, Any]:
     """
     folder = find_run(name, root, or_shipped=True)
     try:
-        evidence = runner.replay(folder)
+        evidence = runner.replay(folder).evidence
     except Mismatch as error:
         raise BadInput(f"{folder.id} does not replay, so nothing is taken from it: {error}") from None
     results = [member for result in evidence.arms.values() for member in (result, *result.members().values())]

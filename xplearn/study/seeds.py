@@ -11,6 +11,7 @@ from xplearn.campaign.arm import Pairing, Result
 from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data, Slug
 from xplearn.providers.usage import TotalUsage
+from xplearn.stats.comparison import Comparison, by_seed
 from xplearn.stats.estimates import Difference, Estimate, Limits, MedianEpisodes, Successes, WhyNoInterval
 from xplearn.study.episodes import episodes_to_win, part_width
 from xplearn.study.playing import EpisodicArm
@@ -213,13 +214,29 @@ class SeededResult(Result):
         assert isinstance(other, SeededResult)
         return paired_difference(self.across, other.across, name)
 
+    def comparison_with(self, other: Result, names: tuple[str, str]) -> Comparison | None:
+        assert isinstance(other, SeededResult)
+        return paired_comparison(self.across, other.across, names)
+
+
+def _paired_rows(ours: Across, theirs: Across) -> list[tuple[int, int]]:
+    """Return the rows, on each side, of the seeds that both have played to the end."""
+    rows = {seed: row for row, seed in enumerate(theirs.each.seed)}
+    return [(row, rows[seed]) for row, seed in enumerate(ours.each.seed) if seed in rows]
+
+
+def paired_comparison(ours: Across | None, theirs: Across | None, names: tuple[str, str]) -> Comparison | None:
+    if ours is None or theirs is None or not (pairs := _paired_rows(ours, theirs)):
+        return None
+    scores = [ours.each.mean_score[row] for row, _ in pairs], [theirs.each.mean_score[row] for _, row in pairs]
+    return by_seed(*names, "mean score", *scores, ours.mean_score.limits_against(theirs.mean_score))
+
 
 def paired_difference(ours: Across | None, theirs: Across | None, name: str) -> Difference | None:
-    """Return our figures less those of the arm `name`, over the seeds that both have played to the end."""
+    """Return our figures less those of the arm `name`, paired by seed."""
     if ours is None or theirs is None:
         return None
-    rows = {seed: row for row, seed in enumerate(theirs.each.seed)}
-    pairs = [(row, rows[seed]) for row, seed in enumerate(ours.each.seed) if seed in rows]
+    pairs = _paired_rows(ours, theirs)
 
     def less(key: str) -> list[float]:
         return [getattr(ours.each, key)[a] - getattr(theirs.each, key)[b] for a, b in pairs]

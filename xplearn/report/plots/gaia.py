@@ -9,7 +9,7 @@ from xplearn.study.gaia.figures import GaiaResult, Score
 
 def accuracy(result: GaiaResult) -> Figure:
     figure = Figure(figsize=(12, 4), layout="constrained")
-    if result.comparisons:
+    if result.gains:
         bars, differences = figure.subplots(1, 2, width_ratios=[3, 2])
         _differences(differences, result)
     else:
@@ -34,13 +34,13 @@ def accuracy(result: GaiaResult) -> Figure:
 
 
 def _differences(axes: Axes, result: GaiaResult) -> None:
-    for row, found in enumerate(result.comparisons.values()):
+    for row, found in enumerate(result.gains.values()):
         axes.hlines(row, 100 * found.low, 100 * found.high, color="C1", linewidth=2)
         axes.plot(100 * found.difference, row, "o", color="C1")
         label = f"{100 * found.difference:+.1f} on {found.tasks} tasks, p = {found.p:.3g}"
         axes.annotate(label, (100 * found.difference, row), (0, 10), textcoords="offset points", ha="center")
     axes.axvline(0, color="0.5", linestyle=":")
-    axes.set_yticks(range(len(result.comparisons)), [f"over\n{name}" for name in result.comparisons])
+    axes.set_yticks(range(len(result.gains)), [f"over\n{name}" for name in result.gains])
     axes.set(title="Gain from experience, with its 95% interval", xlabel="Points of accuracy")
-    axes.set_ylim(len(result.comparisons) - 0.4, -0.6)
+    axes.set_ylim(len(result.gains) - 0.4, -0.6)
     axes.margins(x=0.2)

@@ -243,6 +243,6 @@ class GaiaResult(Result):
         return {name: outcomes for name in names if (outcomes := getattr(self, name))}
 
     @property
-    def comparisons(self) -> dict[str, Comparison]:
+    def gains(self) -> dict[str, Comparison]:
         both = {"baseline": self.gain, "unrelated": self.gain_over_unrelated}
         return {against: comparison for against, comparison in both.items() if comparison}

@@ -1,0 +1,190 @@
+"""The one form of an episode, and the file beside the evidence that holds a run's episodes."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from xplearn.core.data import differences, parse
+from xplearn.core.errors import Mismatch
+from xplearn.core.events import Event
+from xplearn.core.files import MB, check_file
+
+FILE_LIMIT = 4096 * MB
+_COMPRESS_FROM = 1 << 17
+
+
+class Note(NamedTuple):
+    """A note explains a step or an episode to a reader. Its body is text, or a table whose first row is the header."""
+
+    label: str
+    body: str | list[list[str]] = ""
+
+
+def filled(*notes: Note) -> list[Note]:
+    return [note for note in notes if note.body]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A task as an agent or a method sees it, without its answer. In a game, the question is the game's opening."""
+
+    id: str
+    question: str
+
+    def __str__(self) -> str:
+        return self.question
+
+
+@dataclass(slots=True)
+class EpisodeStep:
+    observation: str
+    action: str | None
+    """This is null if the agent gave no usable action, and so lost the step."""
+    result: str
+    reward: float | None
+    calls: list[int] = field(default_factory=list)
+    """These are the numbers, in the unit's cassette, of the calls behind this step."""
+    cause: str | None = None
+    """This says why the step was lost."""
+    reasoning: str = ""
+    changed_by_memory: bool = False
+    notes: list[Note] = field(default_factory=list)
+
+
+@dataclass(slots=True, kw_only=True)
+class Episode:
+    """An episode is one play of a game, or one attempt at a task. It is filled in as the agent works."""
+
+    schema_version: Literal[1] = 1
+    unit: str
+    phase: Literal["training", "evaluation"] = "training"
+    number: int = 1
+    """This counts the unit's episodes of this phase, from 1. Further attempts at a task have the same number."""
+    attempt: int = 1
+    method: str = ""
+    """This names the method or the condition, where several are compared on the same task."""
+    task: Task | None = None
+    advice: str = ""
+    steps: list[EpisodeStep] = field(default_factory=list)
+    """The steps are kept where a model plays. `moves` always counts them."""
+    moves: int = 0
+    finished: bool = False
+    """This is false if the run stopped during the episode."""
+    score: float | None = None
+    victory: bool | None = None
+    """This says whether the game was won, or the answer was right."""
+    answer: str | None = None
+    expected: str | None = None
+    """This is the task's right answer."""
+    tools: list[str] = field(default_factory=list)
+    """The agent used these tools with success."""
+    cause: str | None = None
+    """This names the failure that ended the episode, if one did."""
+    problem: str = ""
+    calls: list[int] = field(default_factory=list)
+    """These are the episode's calls outside its steps, such as those with which a method learned from it."""
+    given: list[Note] = field(default_factory=list)
+    """These notes say where the advice came from."""
+    learned: list[Note] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> str:
+        """Return the outcome in a few words. It is empty where the episode holds no feedback."""
+        if self.score is None:
+            return ""
+        if self.answer is not None or self.score == self.victory:
+            return "success" if self.victory else f"partly right, {self.score:g} of 1" if self.score else "failure"
+        return f"{'success' if self.victory else 'failure'}, with a score of {self.score:g}"
+
+    def __str__(self) -> str:
+        """Return the episode as text for a prompt."""
+        lines = [f"Task: {self.task}"] if self.task else []
+        for number, step in enumerate(self.steps, 1):
+            lines += [f"Thought: {step.reasoning}"] * bool(step.reasoning)
+            if self.answer is None or number < len(self.steps):
+                reward = f" (reward {step.reward:+g})" if step.reward else ""
+                lines.append(f"Step {number}: {step.action or 'no usable action'} -> {step.result}{reward}")
+        ending = {"Answer given": self.answer, "Outcome": self.outcome, "Right answer": self.expected}
+        return "\n".join(lines + [f"{label}: {text}" for label, text in ending.items() if text])
+
+
+@dataclass(frozen=True)
+class EpisodeBegan(Event):
+    episode: Episode
+
+
+@dataclass(frozen=True)
+class StepTaken(Event):
+    episode: Episode
+    step: Callable[[], EpisodeStep]
+    """This builds the step on demand, during the event, since an agent with no model takes many steps a second."""
+
+
+@dataclass(frozen=True)
+class EpisodeEnded(Event):
+    episode: Episode
+
+
+@cache
+def adapter() -> TypeAdapter[Episode]:
+    return TypeAdapter(Episode)
+
+
+class EpisodeLog:
+    """The episodes of one unit. They are held as compressed lines of JSON, since a long run has very many steps."""
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._compressed: list[bytes] = []
+        self._latest = bytearray()
+
+    def add(self, episode: Episode) -> None:
+        fields = adapter().dump_json(episode, exclude_defaults=True)
+        self._latest += b'{"schema_version":%d,%s\n' % (episode.schema_version, fields[1:])
+        if len(self._latest) > _COMPRESS_FROM:
+            self._compressed.append(zlib.compress(self._latest, 1))
+            self._latest.clear()
+
+    def __iter__(self) -> Iterator[bytes]:
+        for block in self._compressed:
+            yield from zlib.decompress(block).splitlines(keepends=True)
+        yield from bytes(self._latest).splitlines(keepends=True)
+
+
+def stored_lines(path: Path) -> Iterator[bytes]:
+    """Yield the lines of a run's file of episodes. Release 0.1.0 wrote none."""
+    if path.exists():
+        check_file(path, FILE_LIMIT)
+        with path.open("rb") as file:
+            yield from file
+
+
+def read_episodes(lines: Iterable[bytes], source: Path) -> Iterator[Episode]:
+    for number, line in enumerate(lines, 1):
+        try:
+            yield adapter().validate_json(line)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ", ".join([f"line {number}", *map(str, first["loc"])])
+            raise Mismatch(f"{source}, {place}: not an episode that this xplearn can read: {first['msg']}") from None
+
+
+def check_episodes(path: Path, rebuilt: Iterable[bytes], is_older: bool) -> None:
+    """Raise Mismatch unless the file holds these episodes. An older release may word notes in its own way."""
+    for number, lines in enumerate(zip_longest(stored_lines(path), rebuilt, fillvalue=b"null"), 1):
+        try:
+            found = () if lines[0] == lines[1] else differences(parse(lines[0]), parse(lines[1]))
+        except ValueError as error:
+            raise Mismatch(f"{path}, line {number}: not valid JSON: {error}") from None
+        for place, stored, right in found:
+            is_wording = any(key in place for key in ("notes", "given", "learned", "problem"))
+            if not (is_older and (is_wording or stored == "absent")):
+                raise Mismatch(f"{path}, line {number}: {place}: stored {stored}, but the record gives {right}")
