@@ -4,7 +4,7 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, experiences, faults, games, learning, pages, recording
+from bench import commands, experiences, faults, games, learning, pages, recording, streams
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -26,6 +26,7 @@ BENCHMARKS = {
     "seeds": learning.seeds,
     "shipped": commands.replay_all,
     "report": pages.report,
+    "comparison": streams.speed,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

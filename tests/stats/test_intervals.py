@@ -37,7 +37,7 @@ def test_the_interval_of_a_mean_is_the_same_on_every_machine():
 
 
 def test_the_ranks_of_a_median_and_students_quantiles_match_the_tables():
-    assert [intervals.student_95(freedom) for freedom in (1, 2, 5, 1000)] == [12.706205, 4.302653, 2.570582, 1.962339]
+    assert [intervals.student(freedom) for freedom in (1, 2, 5, 1000)] == [12.706205, 4.302653, 2.570582, 1.962339]
     assert [intervals.median_rank(count) for count in (5, 6, 10, 20, 100)] == [None, 0, 1, 5, 39]
 
 

@@ -34,6 +34,14 @@ def test_the_p_value_counts_every_pattern_of_signs(differences):
     assert paired.sign_flip_p(differences) == pytest.approx(as_extreme / len(sums), rel=1e-5)
 
 
+def test_finely_graded_differences_keep_their_p_even_beside_one_that_is_far_larger():
+    chance = random.Random(0)
+    small = [Fraction(round(chance.gauss(1000, 10_000)), 10**6) for _ in range(2000)]
+    their_sum = statistics.NormalDist(0, math.hypot(*small))  # when their signs are tossed
+    expected = sum(their_sum.cdf(large - (sum(small) - 0.5)) for large in (-0.5, 0.5))
+    assert paired.sign_flip_p([*small, Fraction(-1, 2)]) == pytest.approx(expected, rel=0.25)  # rounding moves it
+
+
 def test_the_interval_excludes_zero_only_where_the_exact_test_sees_a_difference():
     for helped, hurt, same in itertools.product(range(25), range(12), (0, 1, 5, 30)):
         differences = pairs(helped, hurt, same + 1)

@@ -2,21 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Literal
 
 from xplearn import stats
 from xplearn.core.data import Data
-from xplearn.stats import ALPHA, intervals, paired
+from xplearn.stats import ALPHA, Z_95, intervals, paired
 from xplearn.stats.estimates import Estimate, Limits
+from xplearn.stats.orders import Scores, Table
 
-GRID = 2520 * 10_000
-"""Scores are counted in steps of 1 / GRID, so that sums are exact, and so is any mean of up to ten repeats."""
-FEWEST_SEEDS = 6
-ONE_ORDER = "one order cannot show how much orders differ, so the interval holds for this order alone"
-
-Scores = Sequence[Sequence[float]]
-"""These are scores between 0 and 1, as `scores[order][task]`. A task has the same place in every row."""
+FEW_SEEDS = f"fewer than {paired.FEWEST_PAIRS} seeds are never taken to show a difference"
 
 
 class Comparison(Data):
@@ -43,32 +37,26 @@ class Comparison(Data):
 
 def by_task(method: str, against: str, measure: str, ours: Scores, theirs: Scores) -> Comparison:
     """Compare two methods that ran the same tasks in the same orders."""
-    rows = [
-        [round(a * GRID) - round(b * GRID) for a, b in zip(our_row, their_row, strict=True)]
-        for our_row, their_row in zip(ours, theirs, strict=True)
-    ]
-    differences = [Fraction(sum(task), GRID * len(rows)) for task in zip(*rows, strict=True)]
-    difference = float(sum(differences) / len(differences))
+    table = Table.of(ours).less(Table.of(theirs))
+    differences = table.task_means()
     p, (low, high) = paired.sign_flip_p(differences), paired.paired_interval(differences)
-    if len(rows) > 1:
-        reach = _between_orders([[cell / GRID for cell in row] for row in rows])
-        low, high = (
-            max(-1.0, difference - math.hypot(difference - low, reach)),
-            min(1.0, difference + math.hypot(high - difference, reach)),
-        )
+    if table.orders > 1:
+        bounds = table.widened(low, high)
+        p, (low, high) = max(p, intervals.p_of(bounds)), bounds(Z_95)
+    low, high = stats.rounded(max(low, -1.0)), stats.rounded(min(high, 1.0))
     return Comparison(
         method=method,
         against=against,
         measure=measure,
         unit="task",
-        units=len(differences),
-        orders=len(rows),
-        difference=stats.rounded(difference),
-        low=stats.rounded(low),
-        high=stats.rounded(high),
+        units=table.tasks,
+        orders=table.orders,
+        difference=stats.rounded(table.mean()),
+        low=low,
+        high=high,
         p=p,
         shown=p < ALPHA and not low <= 0 <= high,
-        detail=ONE_ORDER if len(rows) == 1 else None,
+        detail=table.left_out(),
     )
 
 
@@ -77,10 +65,9 @@ def by_seed(
 ) -> Comparison:
     """Compare two methods that ran the same seeds. `limits` are those of the difference, or why they are unknown."""
     differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-    estimate, p, shown = Estimate.of(differences, limits), None, False
+    estimate, p, too_few = Estimate.of(differences, limits), None, len(differences) < paired.FEWEST_PAIRS
     if estimate.least is not None and estimate.most is not None:
         p = intervals.mean_p(differences, estimate.least, estimate.most)
-        shown = p < ALPHA and len(differences) >= FEWEST_SEEDS
     return Comparison(
         method=method,
         against=against,
@@ -91,13 +78,13 @@ def by_seed(
         low=estimate.low,
         high=estimate.high,
         p=p,
-        shown=shown,
-        detail=estimate.detail,
+        shown=p is not None and p < ALPHA and not too_few,
+        detail=estimate.detail or (FEW_SEEDS if too_few else None),
     )
 
 
 def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Return the comparisons, with `shown` taken from those that do not pass Holm's correction for their number."""
+    """Return the comparisons, with `shown` left true only where it passes Holm's correction for their number."""
     ordered = sorted(1.0 if comparison.p is None else comparison.p for comparison in comparisons)
     first_to_fail = next((p for rank, p in enumerate(ordered) if p * (len(ordered) - rank) >= ALPHA), math.inf)
     return [
@@ -108,13 +95,9 @@ def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 def mean_by_task(scores: Scores) -> Estimate:
     """Return one method's mean score, with its 95% interval."""
-    means = [math.fsum(task) / len(scores) for task in zip(*scores, strict=True)]
-    low, high = intervals.mean_interval(means, 0.0, 1.0)
-    return Estimate(mean=stats.mean(means) or 0.0, low=low, high=high)
-
-
-def _between_orders(rows: Scores) -> float:
-    means = [math.fsum(row) / len(row) for row in rows]
-    centre = math.fsum(means) / len(means)
-    squares = math.fsum((mean - centre) * (mean - centre) for mean in means)
-    return intervals.student_95(len(rows) - 1) * math.sqrt(squares / len(rows) / (len(rows) - 1))
+    table = Table.of(scores)
+    low, high = intervals.mean_interval([float(mean) for mean in table.task_means()], 0.0, 1.0)
+    if table.orders > 1:
+        low, high = table.widened(low, high)(Z_95)
+    low, high = stats.rounded(max(low, 0.0)), stats.rounded(min(high, 1.0))
+    return Estimate(mean=stats.rounded(table.mean()), low=low, high=high, least=0.0, most=1.0)

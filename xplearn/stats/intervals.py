@@ -1,13 +1,19 @@
 """This module computes intervals for a mean, a share and a median.
 
-They use only arithmetic, exact sums and square roots, which give the same bits on every machine.
+Arithmetic, exact sums and square roots give the same bits on every machine. Whatever needs more is rounded.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 
 from xplearn.stats import ALPHA, Z_95, rounded
+
+LEAST_P = 1e-6
+"""A p that is derived from an interval is never given as less than this."""
+
+Bounds = Callable[[float], tuple[float, float]]
+"""This gives an interval at any level, named by its normal quantile z. `Z_95` gives the 95% interval."""
 
 
 def mean_interval(values: Sequence[float], least: float, most: float) -> tuple[float, float]:
@@ -22,16 +28,25 @@ def mean_interval(values: Sequence[float], least: float, most: float) -> tuple[f
 
 def mean_p(values: Sequence[float], least: float, most: float) -> float:
     """Return the two-sided p for a mean of 0. It is below 0.05 just where `mean_interval` excludes 0."""
-    bounds, near, far = _mean_bounds(values, least, most), 0.0, 40.0
-    for _ in range(45):
-        z = (near + far) / 2
+    return p_of(_mean_bounds(values, least, most))
+
+
+def p_of(bounds: Bounds) -> float:
+    """Return the p at which an interval just reaches 0. It is rounded, so all machines agree."""
+
+    def excludes_zero(z: float) -> bool:
         low, high = bounds(z)
-        near, far = (near, z) if rounded(low) <= 0 <= rounded(high) else (z, far)
-    return float(f"{math.erfc(near / math.sqrt(2)):.6g}")
+        return rounded(low) > 0 or rounded(high) < 0
+
+    return max(rounded(normal_p(_bisect(excludes_zero, 5.0))), LEAST_P)
 
 
-def _mean_bounds(values: Sequence[float], least: float, most: float) -> Callable[[float], tuple[float, float]]:
-    """Return the function that gives Gaffke's bounds at a quantile `z` of the normal distribution."""
+def normal_p(z: float) -> float:
+    """Return the chance that a normal variable lies more than `z` standard deviations from its mean."""
+    return math.erfc(z / math.sqrt(2))
+
+
+def _mean_bounds(values: Sequence[float], least: float, most: float) -> Bounds:
     count, centre = len(values), math.fsum(values) / len(values)
     gaps = [value - centre for value in values]
     squares, cubes = math.fsum(gap * gap for gap in gaps), math.fsum(gap * gap * gap for gap in gaps)
@@ -74,17 +89,25 @@ def median_rank(count: int) -> int | None:
     return rank if rank >= 0 else None
 
 
-@cache
-def student_95(freedom: int) -> float:
-    """Return Student's 97.5% quantile, by bisection on its closed form. It is rounded, so all machines agree."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(45):
-        angle = (low + high) / 2
+@lru_cache(maxsize=1024)
+def student(freedom: int, alpha: float = ALPHA) -> float:
+    """Return Student's two-sided critical value, from its closed form. It is rounded, so all machines agree."""
+
+    def too_narrow(angle: float) -> bool:
         terms, term = [], math.cos(angle) if freedom % 2 else 1.0
         for power in range(freedom % 2, freedom - 1, 2):
             terms.append(term)
             term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
         within = math.sin(angle) * math.fsum(terms)
-        within = (angle + within) * 2 / math.pi if freedom % 2 else within
-        low, high = (angle, high) if within < 1 - ALPHA else (low, angle)
-    return round(math.sqrt(freedom) * math.tan(low), 6)
+        return ((angle + within) * 2 / math.pi if freedom % 2 else within) < 1 - alpha
+
+    return round(math.sqrt(freedom) * math.tan(_bisect(too_narrow, math.pi / 2)), 6)
+
+
+def _bisect(holds: Callable[[float], bool], high: float) -> float:
+    """Return the point between 0 and `high` up to which a condition holds."""
+    low = 0.0
+    for _ in range(45):
+        middle = (low + high) / 2
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low

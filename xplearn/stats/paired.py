@@ -6,16 +6,17 @@ from decimal import Context, Decimal
 from fractions import Fraction
 
 from xplearn.stats import ALPHA, Z_95, rounded
-from xplearn.stats.intervals import student_95
+from xplearn.stats.intervals import student
 
 Z_POWER_80 = 0.841621
-FEWEST_TASKS = 6
-"""With fewer tasks, p is above 0.05 even if they all go one way."""
+FEWEST_PAIRS = 6
+"""With fewer tasks or seeds, the exact p is above 0.05 even if they all go one way."""
 MISSED_ALTOGETHER = Decimal("0.06")
 """The interval allows for any kind of task that a sample would miss altogether with at least this chance."""
-FEWEST_GRADES = 10
 MOST_ADDITIONS = 30_000_000
-"""The exact test tells at least this many sizes of difference apart, and more while it needs no more additions."""
+"""The exact test rounds the differences where it would otherwise need more additions than this."""
+MEAN_SIZE = 10
+"""Rounding leaves the mean difference at least this many steps, so it never touches means of up to ten repeats."""
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
@@ -26,10 +27,11 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """
     import numpy as np
 
-    scale, largest = _scale(differences), max(map(abs, differences))
-    grades = max(FEWEST_GRADES, MOST_ADDITIONS // max(len(differences), 100) ** 2)
-    factor = scale if largest * scale <= grades else grades / largest
-    steps = [round(difference * factor) for difference in differences]
+    steps = [step for step in _whole(differences)[0] if step]
+    total = sum(map(abs, steps))
+    allowed = max(MEAN_SIZE * len(steps), MOST_ADDITIONS // max(len(steps), 100))
+    if total > allowed:
+        steps = [round(step * allowed / total) for step in steps]
     if not sum(steps):
         return 1.0
     sizes = sorted(abs(step) for step in steps if step)
@@ -52,12 +54,10 @@ def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
       That room is one standard error less, since noise often carries the mean part of the way.
     - It reaches 0 wherever the exact test sees no difference.
     """
-    count = len(differences)
-    mean = Fraction(sum(differences), count)
-    squares, cubes = (sum((difference - mean) ** power for difference in differences) for power in (2, 3))
-    student_squared = Fraction(student_95(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
+    count, (scale, mean, squares, cubes) = len(differences), _moments(differences)
+    student_squared = Fraction(student(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
     skew = Fraction(Z_95) ** 2 * cubes / squares / (2 * count) if squares else Fraction(0)
-    continuity = Fraction(1, 4 * count * _scale(differences))
+    continuity = Fraction(1, 4 * count * scale)
     decimal = Context(prec=12)  # unlike the power of a float, this is the same on every machine
     unseen_share = 1 - Fraction(decimal.power(MISSED_ALTOGETHER, decimal.divide(1, count)))
 
@@ -79,11 +79,11 @@ def detectable_difference(differences: Sequence[Fraction]) -> float | None:
     The tasks are taken to be as noisy as these, and the gain to come from tasks that go from always wrong to always
     right, which is the hardest kind to show. Return None if the tasks are too few to show any difference.
     """
-    count, scale = len(differences), _scale(differences)
-    if count < FEWEST_TASKS:
+    count = len(differences)
+    if count < FEWEST_PAIRS:
         return None
-    mean = Fraction(sum(differences), count)
-    noise = float(sum((difference - mean) ** 2 for difference in differences) / count)
+    scale, _, squares, _ = _moments(differences)
+    noise = float(squares / count)
     for thousandths in range(1, 1001):
         effect = thousandths / 1000
         square = min(noise + effect, 1.0)
@@ -93,6 +93,18 @@ def detectable_difference(differences: Sequence[Fraction]) -> float | None:
     return None
 
 
-def _scale(differences: Sequence[Fraction]) -> int:
-    """Return the least number that makes every difference whole. It is 1 if each task had one try."""
-    return math.lcm(*(difference.denominator for difference in differences))
+def _whole(differences: Sequence[Fraction]) -> tuple[list[int], int]:
+    """Return the differences times the least scale that makes all whole, and that scale. It is 1 for single tries."""
+    ratios = [difference.as_integer_ratio() for difference in differences]
+    scale = math.lcm(*{denominator for _, denominator in ratios})
+    return [numerator * (scale // denominator) for numerator, denominator in ratios], scale
+
+
+def _moments(differences: Sequence[Fraction]) -> tuple[int, Fraction, Fraction, Fraction]:
+    """Return the scale, the mean, and the sums of the squares and the cubes of the distances from the mean."""
+    steps, scale = _whole(differences)
+    count, total = len(steps), sum(steps)
+    squares, cubes = (
+        Fraction(sum((step * count - total) ** n for step in steps), (count * scale) ** n) for n in (2, 3)
+    )
+    return scale, Fraction(total, count * scale), squares, cubes

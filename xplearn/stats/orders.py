@@ -1,0 +1,96 @@
+"""This module analyses scores of the same tasks in several orders, as a table of orders crossed with tasks.
+
+The cells are not independent. A task is as hard in every order, and what a memory learns early affects a whole order.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+from xplearn.stats import Z_95
+from xplearn.stats.intervals import Bounds, normal_p, student
+
+GRID = 2520 * 10_000
+"""Scores are counted in steps of 1 / GRID. Sums are then exact, and so is any mean of up to ten repeats."""
+FEWEST_ORDERS = 3
+"""It takes this many orders to estimate how much orders differ."""
+
+Scores = Sequence[Sequence[float]]
+"""These are scores between 0 and 1, as `scores[order][task]`. A task has the same place in every row."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table holds scores, or differences of scores, with a row for each order and a column for each task."""
+
+    rows: list[list[int]]
+
+    @classmethod
+    def of(cls, scores: Scores) -> Self:
+        if len({len(row) for row in scores}) != 1 or not scores[0]:
+            raise ValueError("Every order needs a score for each task, and there must be at least one of each.")
+        if not all(0 <= score <= 1 for row in scores for score in row):
+            raise ValueError("Every score must lie between 0 and 1.")
+        return cls([[round(score * GRID) for score in row] for row in scores])
+
+    @property
+    def orders(self) -> int:
+        return len(self.rows)
+
+    @property
+    def tasks(self) -> int:
+        return len(self.rows[0])
+
+    def less(self, other: Self) -> Self:
+        rows = zip(self.rows, other.rows, strict=True)
+        return type(self)([[a - b for a, b in zip(ours, theirs, strict=True)] for ours, theirs in rows])
+
+    def mean(self) -> float:
+        return sum(map(sum, self.rows)) / (GRID * self.orders * self.tasks)
+
+    def task_means(self) -> list[Fraction]:
+        return [Fraction(sum(column), GRID * self.orders) for column in zip(*self.rows, strict=True)]
+
+    def widened(self, low: float, high: float) -> Bounds:
+        """Return the interval that allows for both tasks and orders, given the 95% interval over the task means.
+
+        The variance of the mean is that between tasks, plus that between orders, less the residual that both contain.
+        Each part has its own quantile, as in Banerjee's interval, and the result is never narrower than the one given.
+        """
+        mean, (between_orders, residual) = self.mean(), self._variances()
+
+        def bounds(z: float) -> tuple[float, float]:
+            # With two orders Student's quantile is 12.7, and two orders would show far less than one does.
+            t = student(self.orders - 1, normal_p(z)) if self.orders >= FEWEST_ORDERS else z
+            added = max(t * t * between_orders - z * z * residual, 0.0)
+            below, above = (mean - low) * z / Z_95, (high - mean) * z / Z_95
+            return mean - math.sqrt(below * below + added), mean + math.sqrt(above * above + added)
+
+        return bounds
+
+    def left_out(self) -> str:
+        """Return a clause that says what an interval from this many orders does not allow for."""
+        if self.orders == 1:
+            return "one order cannot show how much orders differ, so the interval holds only for what this order taught"
+        if self.orders < FEWEST_ORDERS:
+            return "two orders cannot show how much orders differ, so the interval holds only for what these two taught"
+        return (
+            f"the interval allows for how these {self.orders} orders differ, but not for a kind of order that none of "
+            "them showed, such as one that an early wrong lesson spoils"
+        )
+
+    def _variances(self) -> tuple[float, float]:
+        """Return the mean squares between orders and of the residual, each divided by the number of cells."""
+        cells, total = self.orders * self.tasks, sum(map(sum, self.rows))
+
+        def squares(sums: list[int]) -> int:
+            """Return the sum of squares between groups of equal size with these sums, times the number of cells."""
+            return len(sums) * sum(each * each for each in sums) - total * total
+
+        orders = squares([sum(row) for row in self.rows])
+        tasks = squares([sum(column) for column in zip(*self.rows, strict=True)])
+        residual = squares([cell for row in self.rows for cell in row]) - orders - tasks
+        divisor = (GRID * cells) ** 2 * (self.orders - 1)
+        return orders / divisor, residual / (divisor * max(self.tasks - 1, 1))
