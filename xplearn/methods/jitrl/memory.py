@@ -23,7 +23,11 @@ class NeighbourSettings(Data):
     match: Literal["similar", "exact"] = "similar"
     """`exact` takes every step from the same place with the same inventory, and ignores the settings below."""
     k: int = Field(default=10, ge=1, le=1_000_000)
-    threshold: Share = 0.95
+    threshold: Share = 0.75
+    """The default equals the state's weight, so the same state matches however a model words its notes.
+
+    The paper's 0.95 needs the notes to share 80% of their words as well, and a small model's seldom do.
+    """
     state_weight: Share = 0.75
     """This is the weight of the state in the similarity. The history has the rest."""
     shortlist: int = Field(default=100, ge=1, le=10_000)
