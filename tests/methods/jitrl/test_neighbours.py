@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from xplearn.campaign.loading import load_campaign
 from xplearn.methods.jitrl.memory import ExactMemory, NeighbourSettings, Observation, SimilarMemory
 from xplearn.methods.jitrl.rule import ActionReturns
 
@@ -62,3 +63,15 @@ def test_it_finds_what_a_plain_ranking_finds(steps, state, history, threshold):
         :4
     ]
     assert list(remembered.neighbours(seen(" ".join(state), " ".join(history)))) == [str(number) for _, number in best]
+
+
+def test_by_default_the_same_state_matches_however_the_notes_are_worded():
+    remembered = memory()
+    remembered.add(seen("A dark, damp cellar.", "No progress yet. Cellar"), "go up", 2)
+    assert remembered.neighbours(seen("A dark, damp cellar.", "Lamp lit. Basement")) == {"go up": ActionReturns(1, 2)}
+    assert remembered.neighbours(seen("A bright, dry attic.", "No progress yet. Cellar")) == {}
+
+
+def test_the_campaign_that_follows_the_paper_keeps_its_similarity():
+    arms = load_campaign("jitrl").arms.values()
+    assert {(arm.neighbours.threshold, arm.neighbours.state_weight) for arm in arms} == {(0.95, 0.75)}

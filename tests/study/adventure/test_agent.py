@@ -100,7 +100,8 @@ def test_only_valid_actions_are_played_and_no_failure_becomes_a_default(adventur
 
 @pytest.mark.parametrize("said", ['{"steps": [{"score": 1}]}', '{"steps": [{"score": 11}, {"score": 0}]}', "Good."])
 def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli, said):
-    done = adventure("-n", 2, "--episodes", 2, model=but_for("scores", lambda request: reply(request, said)))
+    strict = "--set=arms.agent.neighbours.threshold=1"  # so that the first step is its own only neighbour
+    done = adventure("-n", 2, "--episodes", 2, strict, model=but_for("scores", lambda request: reply(request, said)))
     first, second = agent(done)["played"]
     assert (agent(done)["failed_scorings"], first["scores"]) == (2, None)
     assert second["steps"][0]["value"] == first["steps"][0]["reward"] + 0.5 * first["steps"][1]["reward"]
