@@ -12,7 +12,7 @@ from bench.measuring import Figure, timed
 from tests.support import streams
 from xplearn.stats.comparison import by_task
 
-RUNS = 1000
+RUNS = 500
 TASKS = (20, 120, 1000)
 ORDERS = (1, 2, 3, 5, 10)
 

@@ -30,7 +30,7 @@ class World(NamedTuple):
     noisy: bool = True
     """Every answer is drawn afresh. Otherwise the baseline always answers alike, and advice redraws three in ten."""
     graded: bool = False
-    """Scores are any number between 0 and 1."""
+    """Answers earn partial credit, in hundredths."""
     frozen: bool = False
     """The memory learns on other tasks, and is then evaluated without learning."""
 
@@ -75,8 +75,9 @@ def studies(chance, world, tasks, orders, methods=1):
 
     def scores(success, redrawn):
         draw = np.where(chance.random(success.shape) < redrawn, chance.random(success.shape), luck)
-        # This power of a uniform draw has the mean `success`.
-        return (draw ** (1 / success.clip(1e-9) - 1) if world.graded else 1.0 * (draw < success)).tolist()
+        if world.graded:  # this power of a uniform draw has the mean `success`
+            return (draw ** (1 / success.clip(1e-9) - 1)).round(2).tolist()
+        return (1.0 * (draw < success)).tolist()
 
     theirs, found = scores(np.tile(ease, (orders, 1)), redrawn=world.noisy), []
     for _ in range(methods):
