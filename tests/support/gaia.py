@@ -78,7 +78,7 @@ def number_of(request):
 
 
 def is_advised(request):
-    return "Notes from other tasks" in request["messages"][1]["content"]
+    return "Notes from other tasks" in request["messages"][0]["content"]
 
 
 def solver(is_right=lambda number, advised: True):

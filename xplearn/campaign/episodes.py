@@ -18,6 +18,8 @@ from xplearn.core.files import MB, check_file
 FILE_LIMIT = 4096 * MB
 _COMPRESS_FROM = 1 << 17
 
+Phase = Literal["training", "evaluation"]
+
 
 class Note(NamedTuple):
     """A note explains a step or an episode to a reader. Its body is text, or a table whose first row is the header."""
@@ -63,7 +65,7 @@ class Episode:
 
     schema_version: Literal[1] = 1
     unit: str
-    phase: Literal["training", "evaluation"] = "training"
+    phase: Phase = "training"
     number: int = 1
     """This counts the unit's episodes of this phase, from 1. Further attempts at a task have the same number."""
     attempt: int = 1

@@ -12,7 +12,6 @@ from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
-from xplearn.providers.client import Tried
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.folder import RunFolder
 from xplearn.record.schema import load
@@ -21,7 +20,7 @@ from xplearn.record.schema import load
 def replayed_or_stored(
     folder: RunFolder, emit: Listener = ignore, falls_back_on: type[NotReplayable] = OtherRelease
 ) -> RunOutput:
-    """Return the replayed output. Failing that, return the stored one once it fits the record, and emit each try."""
+    """Return the replayed output. Failing that, return the stored one once it fits the record."""
     try:
         return runner.replay(folder, emit)
     except falls_back_on as error:
@@ -29,8 +28,6 @@ def replayed_or_stored(
         reason = str(error) if isinstance(error, OtherRelease) else "its author's code was not given"
     record = RunRecord.open(folder)
     evidence = check_fits_record(record, folder.evidence)
-    for attempt, exchange in record.tries():
-        emit(Tried(exchange.unit, attempt.intent.request.body, exchange))
     return RunOutput(evidence, {}, None, record, [list(stored_lines(folder.episodes))], reason)
 
 

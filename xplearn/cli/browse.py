@@ -93,23 +93,20 @@ def report(
     """Replay a run, and write it as one HTML file that opens with no network."""
     from xplearn.campaign.stored import replayed_or_stored
     from xplearn.cli.screen import Screen
-    from xplearn.core.events import to_all
     from xplearn.core.files import write_whole
     from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
     from xplearn.report import html, plots
-    from xplearn.report.trajectories import Trajectories
 
     folder = find_run(run, root, or_shipped=True)
     is_borrowed = folder.root != root and not Path(run).exists()
     target = output or (Path(f"{folder.id}.html") if is_borrowed else folder.derived / html.FILE_NAME)
     if target.exists() and not (target.is_file() and target.read_bytes().startswith(html.OPENING)):
         raise BadInput(f"{target}: exists, and is no report; it is left as it is")
-    trajectories = Trajectories()
-    found = replayed_or_stored(folder, to_all(trajectories, Screen(note, curve=False)), NotReplayable)
+    found = replayed_or_stored(folder, Screen(note, curve=False), NotReplayable)
     if found.record.definition.private:
         ignore_file(target)
-    write_whole(target, html.page(found.evidence, trajectories, plots.draw(found.evidence), found.not_replayed))
+    write_whole(target, html.page(found, plots.draw(found.evidence)))
     say(str(target))
     return 0
 

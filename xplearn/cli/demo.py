@@ -9,7 +9,6 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say
 from xplearn.core.errors import BadInput
-from xplearn.core.events import Event
 
 SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local", "adventure": "jitrl-local"}
 
@@ -41,10 +40,11 @@ def demo(
     from xplearn.providers.resolve import Flags
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.report import circumstances
-    from xplearn.report.scenes import scene_of
-    from xplearn.report.scenes.gaia import chapters
+    from xplearn.report.figures import arms_of
+    from xplearn.report.gaia import chapters
+    from xplearn.report.scenes import scenes_of
     from xplearn.study.exploring import exploratory_campaign, in_context_arm
-    from xplearn.study.gaia.trials import TrialEnded
+    from xplearn.study.gaia.figures import GaiaResult
 
     flags, game = Flags(provider, base_url, model), (episodes, small_model, world, seed, settings)
     wants_live = flags != Flags() or game != (1, False, "book", None, None)
@@ -61,12 +61,11 @@ def demo(
         folder = shipped_run(SHOWN["treasure-hunt"])
         note("No key is set, so this is a shipped recording.")
     say(f"Replaying {folder.id}")
-    events: list[Event] = []
-    evidence = runner.replay(folder, events.append).evidence
-    scenes = [scene for event in events if (scene := scene_of(event))]
-    for title, unit in chapters([event.trial for event in events if isinstance(event, TrialEnded)]).items() or [
-        ("", "")
-    ]:
+    output = runner.replay(folder)
+    evidence = output.evidence
+    scenes = [scene for episode in output.episodes() if episode.steps for scene in scenes_of(episode)]
+    trials = [trial for result in arms_of(evidence, GaiaResult).values() for trial in result.trials]
+    for title, unit in (chapters(trials) or {"": ""}).items():
         say(*["", f"== {title}"] * bool(title))
         say(*(line for scene in scenes if unit in ("", scene.unit) for line in describe(scene)))
     say("", "== The whole run", *describe_figures(evidence))

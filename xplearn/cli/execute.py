@@ -10,9 +10,8 @@ from pathlib import Path
 from xplearn.campaign import runner
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.estimate import estimate_cost
-from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.loading import Plan
-from xplearn.campaign.output import read_evidence
+from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.unused import resources_taken
@@ -27,7 +26,6 @@ from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
-from xplearn.report.trajectories import Trajectories
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 
@@ -83,27 +81,27 @@ def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], 
     def how_to_resume() -> str:
         return f"Go on with: {command_line(*resume)}"
 
-    trajectories = Trajectories()
     try:
         with _interrupts(stop_signal, how_to_resume):
             screen = Screen(output.show, decisions=output.verbose)
-            result = runner.advance(folder, with_stop_signal, to_all(trajectories, screen, _show_traceback))
+            result = runner.advance(folder, with_stop_signal, to_all(screen, _show_traceback))
     except (Stopped, CodeFailed) as stop:
         note_traceback(stop)
         note(f"xplearn: stopped: {stop}", how_to_resume())
         return EXIT_CODES["unfinished"]
-    code = conclude(folder, result.evidence, trajectories, output)
+    code = conclude(result, output)
     if result.evidence.status == "unfinished":
         note(f"xplearn: stopped: {result.stop_reason}", how_to_resume())
     return code
 
 
-def conclude(folder: RunFolder, evidence: Evidence, trajectories: Trajectories, output: Output) -> int:
+def conclude(result: RunOutput, output: Output) -> int:
     from xplearn.report import html, plots
 
+    folder, evidence = result.record.folder, result.evidence
     try:
         pictures = plots.write_plots(evidence, folder.derived)
-        write_whole(folder.derived / html.FILE_NAME, html.page(evidence, trajectories, pictures))
+        write_whole(folder.derived / html.FILE_NAME, html.page(result, pictures))
     except OSError as error:
         note(f"xplearn: the report was not written: {error.strerror}; `xplearn finalize` makes it again")
     if output.as_json:

@@ -55,37 +55,31 @@ def export(
     from xplearn.campaign.stored import replayed_or_stored
     from xplearn.cli.screen import Screen
     from xplearn.core.data import pretty
-    from xplearn.core.events import to_all
     from xplearn.core.files import write_new
     from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
     from xplearn.report.tables import tables
-    from xplearn.study.episodes import EpisodesPlayed
     from xplearn.study.gaia import sharing
 
     if others and not leaderboard:
         raise BadInput("--with joins runs for --leaderboard; give both")
     folder, more = find_run(run, root, or_shipped=True), [find_run(name, root) for name in others or []]
-    record = RunRecord.open(folder)
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
         options.refuse(context, ["form"], "only cassettes have a format")
-        played: list[EpisodesPlayed] = []
-        screen = Screen(note, curve=False)
-        keep = to_all(lambda event: played.append(event) if isinstance(event, EpisodesPlayed) else None, screen)
-        evidence = replayed_or_stored(folder, keep).evidence
+        found = [replayed_or_stored(one, Screen(note, curve=False)) for one in (folder, *more)]
+        record, evidence = found[0].record, found[0].evidence
         if not evidence.accepted:
             note(f"This run is {evidence.verdict}.")
         if csv:
-            files |= tables(evidence, played, (exchange for _, exchange in record.tries()), record.definition.model)
+            files |= tables(found[0])
         if summary:
             files["summary.json"] = pretty(sharing.summary(evidence))
         if leaderboard:
-            parts = [(RunRecord.open(one).definition, replayed_or_stored(one, screen).evidence) for one in more]
-            files["leaderboard.jsonl"], blank = sharing.leaderboard([(record.definition, evidence), *parts])
+            files["leaderboard.jsonl"], blank = sharing.leaderboard([(f.record.definition, f.evidence) for f in found])
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:
-        files = cassettes(record, form)
+        files = cassettes(record := RunRecord.open(folder), form)
     target = output or Path("exports", folder.id)
     for name in files:
         if record.definition.private and name != "summary.json":

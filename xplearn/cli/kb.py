@@ -44,9 +44,8 @@ def show(
     as_json: options.Json = False,
 ) -> int:
     """One experience, whole."""
-    from xplearn.cli.screen import describe_parts
+    from xplearn.cli.screen import describe_notes
     from xplearn.core.data import brief
-    from xplearn.report.scenes.gaia import parts_of
 
     stored = _open(root, kb_path, experience_db, run)
     found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
@@ -55,7 +54,7 @@ def show(
     if as_json:
         say_json({"id": found[0].id} | found[0].plain())
     else:
-        say(*describe_parts(parts_of(found[0]), limit=100_000))
+        say(*describe_notes(found[0].notes(), limit=100_000))
     return 0
 
 
@@ -80,7 +79,6 @@ def search(
     from xplearn.methods.summaries.library import Library, RetrievalSettings
     from xplearn.methods.summaries.store import default_folder
     from xplearn.record.chain import now
-    from xplearn.report.scenes.gaia import describe_hit
 
     asked = {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold}
     asked |= {
@@ -104,7 +102,7 @@ def search(
     if as_json:
         say_json([hit.plain() | stored[hit.id].plain() for hit in hits])
     else:
-        say(*(f"{_line(stored[hit.id])}  ({describe_hit(hit)})" for hit in hits))
+        say(*(f"{_line(stored[hit.id])}  ({hit})" for hit in hits))
     return 0
 
 

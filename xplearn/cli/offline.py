@@ -17,14 +17,9 @@ def finalize(
     from xplearn.campaign import runner
     from xplearn.cli.execute import Output, conclude
     from xplearn.cli.screen import Screen
-    from xplearn.core.events import to_all
     from xplearn.record.folder import find_run
-    from xplearn.report.trajectories import Trajectories
 
-    folder = find_run(run, root)
-    trajectories = Trajectories()
-    evidence = runner.finalize(folder, to_all(trajectories, Screen(note, curve=False))).evidence
-    return conclude(folder, evidence, trajectories, Output(as_json))
+    return conclude(runner.finalize(find_run(run, root), Screen(note, curve=False)), Output(as_json))
 
 
 def replay(

@@ -4,16 +4,16 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
+from xplearn.campaign.episodes import EpisodeEnded, Note
 from xplearn.cli.terminal import note, quoted, status, table
 from xplearn.core.events import Event, Notice, Progress, Waiting
-from xplearn.report.scenes import gaia, jitrl, scene_of
-from xplearn.report.scenes.scene import Part, Scene
-from xplearn.study.adventure.seed_run import EpisodeEnded
-from xplearn.study.gaia.trials import TrialEnded
+from xplearn.report.scenes import Scene, name_of, outcome, scene_of
 from xplearn.study.q_learning import CheckpointReached
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
-MOST_OF_A_PART = 2000
+MOST_OF_A_NOTE = 2000
+FIRST_EPISODES = 100
+BAR_WIDTH = 20
 
 
 class Screen:
@@ -21,13 +21,14 @@ class Screen:
         self._show = show
         self._curve = curve
         self._decisions = decisions
+        self._episodes = 0
         self._curve_of: str | None = None
         self._logged = self._episode_shown = time.monotonic()
 
     def __call__(self, event: Event) -> None:
         match event:
             case Progress():
-                self._progress(f"{event.unit}: {event.done:,} of {event.total:,} {event.of} done; {event.phase}")
+                self._progress(event)
             case Notice():
                 note(event.text)
             case Waiting():
@@ -40,28 +41,29 @@ class Screen:
                 self._show(f"{point.episodes:>7} {rate:>5} {point.states:>4}  {point.epsilon:.3f}")
             case _ if self._decisions and (scene := scene_of(event)):
                 self._show(*describe(scene))
-            case TrialEnded(trial=trial) if self._curve:
-                self._show(f"{trial.task}, {trial.condition}: {gaia.outcome(trial)}")
-            case EpisodeEnded() if self._curve:
-                if time.monotonic() - self._episode_shown > 1:  # a memory alone plays hundreds a second
-                    self._show(f"{event.unit}, episode {event.number}: {jitrl.outcome(event)}")
+            case EpisodeEnded(episode=episode) if self._curve:
+                # A memory alone plays hundreds of episodes a second, and a study may have thousands.
+                self._episodes += 1
+                if (self._episodes <= FIRST_EPISODES and episode.steps) or time.monotonic() - self._episode_shown > 1:
+                    self._show(f"{event.unit}, {name_of(episode)}: {outcome(episode)}")
                 self._episode_shown = time.monotonic()
 
-    def _progress(self, text: str) -> None:
+    def _progress(self, event: Progress) -> None:
+        text = f"{event.unit}: {event.done:,} of {event.total:,} {event.of} done; {event.phase}"
         if sys.stderr.isatty():
-            status(text)
+            status(f"[{'#' * (BAR_WIDTH * event.done // max(event.total, 1)):.<{BAR_WIDTH}}] {text}")
         elif time.monotonic() - self._logged >= LOG_SECONDS:
             self._logged = time.monotonic()
             note(text)
 
 
 def describe(scene: Scene) -> list[str]:
-    return ["", scene.heading, *describe_parts(scene.parts)]
+    return ["", scene.heading, *describe_notes(scene.notes)]
 
 
-def describe_parts(parts: Iterable[Part], limit: int = MOST_OF_A_PART) -> list[str]:
+def describe_notes(notes: Iterable[Note], limit: int = MOST_OF_A_NOTE) -> list[str]:
     lines = []
-    for label, body in parts:
+    for label, body in notes:
         lines.append(f"  {label}")
         if isinstance(body, str):
             lines += quoted(body[:limit] + " [...]" * (len(body) > limit))

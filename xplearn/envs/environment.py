@@ -18,7 +18,7 @@ from xplearn.envs.protocol import Game, Step
 GYM = "gym:"
 
 
-class Environment(Data):
+class NamedEnvironment(Data):
     # With a second colon, Gymnasium would import the module that a stranger's campaign names.
     name: str = Field(pattern=r"^(gym:)?[\w./-]{1,100}$")
     options: dict[str, bool | int | float | str | list[str]] = Field(default={}, max_length=50)
@@ -59,8 +59,8 @@ class Environment(Data):
 
 
 EnvironmentOrName = Annotated[
-    Environment,
-    BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given, Environment | str),
+    NamedEnvironment,
+    BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given, NamedEnvironment | str),
 ]
 
 
@@ -83,7 +83,7 @@ class _GuardedGame:
 class GymGame:
     """A Gymnasium environment as a `Game`. An episode is a victory if it terminates with a positive reward."""
 
-    def __init__(self, env: Any, named: Environment) -> None:
+    def __init__(self, env: Any, named: NamedEnvironment) -> None:
         from gymnasium import spaces
 
         seen, acting = env.observation_space, env.action_space

@@ -1,6 +1,12 @@
-"""The interface through which an agent plays a game."""
+"""The interfaces through which an agent acts: in any environment, in a game, and on a task."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+from xplearn.providers.conversation import ToolResult, ToolSpec
+from xplearn.providers.reply import ToolCall
+
+Action = TypeVar("Action", contravariant=True)
 
 
 class Step(NamedTuple):
@@ -12,7 +18,9 @@ class Step(NamedTuple):
 GAME_OVER = Step("The game is over.", 0.0, True)
 
 
-class Game(Protocol):
+class Environment(Protocol[Action]):
+    """An environment is all that the episode loop needs."""
+
     moves: int
     score: float
     victory: bool
@@ -20,6 +28,15 @@ class Game(Protocol):
 
     def reset(self, seed: int | None = None) -> str:
         """Start again, and describe the first state."""
+
+    def execute_action(self, action: Action) -> Step: ...
+
+    def forfeit_move(self) -> Step:
+        """Spend a move without acting."""
+
+
+class Game(Environment[str], Protocol):
+    """A game is an environment that lists its actions."""
 
     def get_state_description(self) -> str:
         """Return the state in prose, for people and language models."""
@@ -29,7 +46,24 @@ class Game(Protocol):
 
     def get_available_actions(self) -> list[str]: ...
 
-    def execute_action(self, action: str) -> Step: ...
 
-    def forfeit_move(self) -> Step:
-        """Spend a move without acting."""
+class ToolCalls(NamedTuple):
+    calls: Sequence[ToolCall]
+    seconds: float
+    """No call is started once the task's tools have run for this long in all."""
+
+
+class TaskEnvironment(Environment[ToolCalls | str], Protocol):
+    """In a task, an action is either some tool calls, or the answer, which ends the episode."""
+
+    question: str
+    attachment: str | None
+    tools: Sequence[ToolSpec]
+    is_plain: bool
+    """This is true if tasks of this kind never have tools."""
+    tool_seconds: float
+    results: list[ToolResult]
+    """These are the results of the latest tool calls."""
+
+    def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
+        """Return a reply's reasoning and its answer. A bare text is an answer with no `FINAL ANSWER:` before it."""

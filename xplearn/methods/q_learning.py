@@ -9,7 +9,8 @@ from pydantic import Field
 
 from xplearn.core.data import Data, Share, pretty
 from xplearn.core.files import read_model, write_whole
-from xplearn.envs.protocol import Game
+from xplearn.envs.protocol import Game, Step
+from xplearn.methods.agent import Agent, play
 
 
 class QSettings(Data):
@@ -29,40 +30,45 @@ class QTable(Data):
     """These are the Q-values by observation, then by action. One that is not listed is 0."""
 
 
-class QLearner:
+class QLearner(Agent[Game, str]):
     def __init__(self, settings: QSettings | None = None, seed: int | None = None) -> None:
         self.settings = settings or QSettings()
         self.random = random.Random(seed)
         self.epsilon = 1.0
         self.values: dict[str, dict[str, float]] = {}
+        self.is_learning = True
+        """While this is false, the learner plays greedily and changes no value."""
+
+    def begin(self, game: Game) -> None:
+        self._state, self._actions = game.get_observation(), game.get_available_actions()
+
+    def choose(self, game: Game) -> str:
+        explore = self.is_learning and self.random.random() < self.epsilon
+        return self.random.choice(self._actions) if explore else self.best_action(self._state, self._actions)
+
+    def observe(self, action: str | None, step: Step, game: Game) -> None:
+        state = self._state
+        self.begin(game)
+        if self.is_learning and action is not None:
+            # The treasure hunt counts running out of moves as an end, as the book does. Gymnasium does not.
+            target = step.reward
+            if not step.done or getattr(game, "truncated", False):
+                target += self.settings.discount * max(self._values_of(self._state, self._actions))
+            row = self.values.setdefault(state, {})
+            q = row.get(action, 0.0)
+            row[action] = q + self.settings.learning_rate * (target - q)
+
+    def decay_epsilon(self) -> None:
+        self.epsilon = max(self.settings.epsilon_min, self.epsilon * self.settings.epsilon_decay)
 
     def train(self, game: Game) -> None:
         """Play one episode, exploring and learning. The game keeps its outcome."""
-        rate, discount = self.settings.learning_rate, self.settings.discount
-        self._begin(game)
-        state, actions = game.get_observation(), game.get_available_actions()
-        done = False
-        while not done:
-            explore = self.random.random() < self.epsilon
-            action = self.random.choice(actions) if explore else self.best_action(state, actions)
-            _, reward, done = game.execute_action(action)
-            next_state, actions = game.get_observation(), game.get_available_actions()
-            # The treasure hunt counts running out of moves as an end, as the book does. Gymnasium does not.
-            ended = done and not getattr(game, "truncated", False)
-            target = reward if ended else reward + discount * max(self._values_of(next_state, actions))
-            row = self.values.setdefault(state, {})
-            q = row.get(action, 0.0)
-            row[action] = q + rate * (target - q)
-            state = next_state
-        self.epsilon = max(self.settings.epsilon_min, self.epsilon * self.settings.epsilon_decay)
+        self._play(game, is_learning=True)
+        self.decay_epsilon()
 
     def evaluate(self, game: Game) -> None:
         """Play one episode greedily, learning nothing."""
-        self._begin(game)
-        done = False
-        while not done:
-            action = self.best_action(game.get_observation(), game.get_available_actions())
-            done = game.execute_action(action).done
+        self._play(game, is_learning=False)
 
     def study(self, game: Game, actions: Sequence[str | None]) -> None:
         """Learn from someone else's episode, setting each move's value to its target, from the last to the first.
@@ -91,8 +97,11 @@ class QLearner:
         row = self.values.get(state, {})
         return [row.get(action, 0.0) for action in actions]
 
-    def _begin(self, game: Game) -> None:
+    def _play(self, game: Game, is_learning: bool) -> None:
+        self.is_learning = is_learning
         game.reset(seed=self.random.randint(0, 10000))  # drawn for deterministic games too
+        for _ in play(game, self):
+            pass
 
     def table(self) -> QTable:
         values = {state: dict(sorted(row.items())) for state, row in sorted(self.values.items())}

@@ -2,11 +2,10 @@
 
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from xplearn.core.data import canonical, parse
-from xplearn.core.events import Event, Listener, Waiting
+from xplearn.core.events import Listener, Waiting
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.formats import CHAT, RESPONSES, TRANSCRIPTIONS
@@ -17,12 +16,6 @@ from xplearn.providers.sending import Call, Sender
 from xplearn.providers.structured import FORMS_OF_JSON, asking_for_json
 from xplearn.providers.table import PROVIDERS
 from xplearn.record.recorder import Recorder
-
-
-@dataclass(frozen=True)
-class Tried(Event):
-    body: str
-    exchange: Exchange
 
 
 class Client:
@@ -103,7 +96,7 @@ class Client:
         retries = Retries(asks_for_json="response_format" in request)
         while recorded := self._recorder.recorded_try(call.number, form.path, call.body):
             exchange = read_try(self._unit, recorded, self._provider)
-            self._note(recorded.intent.request.body, exchange)
+            self._note(exchange)
             if exchange.reply or exchange.gave_up:
                 return exchange
             if not recorded.intent.probe:
@@ -112,10 +105,9 @@ class Client:
         assert self._sender is not None, "an offline recorder has stopped by now"
         return self._sender.send(call, retries)
 
-    def _note(self, body: str, exchange: Exchange) -> None:
+    def _note(self, exchange: Exchange) -> None:
         self.tries.append(exchange.without_text())
         self.seconds += exchange.seconds if exchange.reply else 0.0
-        self._emit(Tried(self._unit, body, exchange))
 
     def _note_wait(self, seconds: float, reason: str) -> None:
         self._emit(Waiting(self._unit, seconds, reason))

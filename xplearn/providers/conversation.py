@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from xplearn.core.data import Data, canonical, parse
+from xplearn.core.data import Data, canonical, field_of, parse
 from xplearn.providers.client import Client
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import Reply, ToolCall
-from xplearn.providers.structured import json_object, strict_object, text_of
+from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 
 Dialect = Literal["chat", "responses", "schema"]
 FINISH = "final_answer"
@@ -178,13 +178,28 @@ class SchemaConversation(Conversation):
         thought, arguments = str(step.get("thought", "")), step.get("arguments", {})
         if step["tool"] != FINISH:
             return ParsedReply(thought, (ToolCall("", step["tool"], json.dumps(arguments, ensure_ascii=False), {}),))
-        answer = arguments.get("answer") if isinstance(arguments, dict) else None
-        parts = answer if isinstance(answer, list) else [answer]  # a server may not hold the reply to the schema
-        is_plain = all(isinstance(part, str | int | float) for part in parts)
-        return ParsedReply(thought, answer=", ".join(map(str, parts)) if is_plain else None)
+        return ParsedReply(thought, answer=_answer_in(arguments))
 
     def _result(self, result: ToolResult) -> dict[str, Any]:
         return {"role": "user", "content": f"Result of {result.call.name}:\n{result.text}"}
+
+
+class AnswerConversation(Conversation):
+    """This suits small models on tasks with no tools: each reply is JSON that holds the answer."""
+
+    def __init__(self, *arguments: Any, choices: Sequence[str]) -> None:
+        super().__init__(*arguments)
+        self._answer = {"type": "string"} | ({"enum": list(choices)} if choices else {})
+
+    def ask(self, *, must_answer: bool) -> Exchange:
+        thought = {"thought": text_of(limit)} if (limit := self._limits.thought_limit) else {}
+        form = schema_format("answer", strict_object(thought | {"answer": self._answer}))
+        return self._client.chat(self.messages, response_format=form)
+
+    def hear(self, reply: Reply) -> ParsedReply:
+        self.messages.append({"role": "assistant", "content": reply.content})
+        said = json_object(reply.content) or {"thought": reply.content}
+        return ParsedReply(str(said.get("thought", "")), answer=_answer_in(said))
 
 
 DIALECTS: dict[Dialect, type[Conversation]] = {
@@ -192,6 +207,12 @@ DIALECTS: dict[Dialect, type[Conversation]] = {
     "responses": ResponsesConversation,
     "schema": SchemaConversation,
 }
+
+
+def _answer_in(fields: Any) -> str | None:
+    answer = field_of(fields, "answer")
+    parts = answer if isinstance(answer, list) else [answer]  # a server may not hold the reply to the schema
+    return ", ".join(map(str, parts)) if all(isinstance(part, str | int | float) for part in parts) else None
 
 
 def _offer(tools: list[dict[str, Any]], must_answer: bool) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Sender:
         provider: Provider,
         recorder: Recorder,
         connection: LiveConnection,
-        on_try: Callable[[str, Exchange], None],
+        on_try: Callable[[Exchange], None],
         on_wait: Callable[[float, str], None],
     ) -> None:
         self._unit = unit
@@ -143,7 +143,7 @@ class Sender:
         connection.was_reached |= exchange.outcome != "unsent"
         if exchange.outcome in ("answered", "probe"):
             connection.throttle.answered()
-        self._on_try(call.body, exchange)
+        self._on_try(exchange)
         return exchange, _retry_after(attempt)
 
     def _rule(self, call: Call, retries: Retries, attempt: Try) -> Ruling:

@@ -1,18 +1,18 @@
 """This module finds what differs between two runs."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from itertools import zip_longest
 from typing import Any
 
-from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.output import RunOutput
 from xplearn.campaign.stored import replayed_or_stored
 from xplearn.core.data import Data, differences, parse
-from xplearn.core.events import Event, Listener, ignore, to_all
-from xplearn.providers.client import Tried
+from xplearn.core.events import Listener, ignore
 from xplearn.record.folder import RunFolder
-from xplearn.report.scenes import scene_of
-from xplearn.study.episodes import EpisodesPlayed
+from xplearn.report.scenes import scenes_of
 
+ByUnit = defaultdict[str, list[tuple[str, Any]]]
+"""This holds each unit's calls or steps in order, each with the name of its place."""
 _NO_FIGURES = {"seconds", "sha256", "frozen"}
 
 
@@ -43,25 +43,15 @@ class RunComparison(Data):
 
 def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunComparison:
     """Replay both runs and compare them. Stored figures serve only where another release must execute a run."""
-    definitions, figures, unit_runs = [], [], []
-    were_replayed = True
-    for folder in (a, b):
-        events: list[Event] = []
-        output = replayed_or_stored(folder, to_all(events.append, emit))
-        evidence = output.evidence
-        were_replayed &= output.not_replayed is None
-        definitions.append(RunRecord.open(folder).definition.plain())
-        verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
-        shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})
-        figures.append(_without_lists(shown | verdicts))
-        by_unit: dict[str, list[Event]] = {}
-        for event in events:
-            by_unit.setdefault(event.unit, []).append(event)
-        unit_runs.append(by_unit)
-    shared = [unit for unit in unit_runs[0] if unit and unit in unit_runs[1]]
+    outputs = [replayed_or_stored(folder, emit) for folder in (a, b)]
+    definitions, figures = [output.record.definition.plain() for output in outputs], list(map(_figures, outputs))
+    calls, steps = list(map(_calls, outputs)), list(map(_steps, outputs))
+    were_replayed = all(output.not_replayed is None for output in outputs)
+    active = [set(of_calls) | set(of_steps) for of_calls, of_steps in zip(calls, steps, strict=True)]
+    shared = [unit for unit in outputs[0].record.cassettes if unit in active[0] and unit in active[1]]
 
-    def divergences(items_of: Any) -> list[Divergence]:
-        found = (_first_divergence(unit, items_of(unit_runs[0][unit]), items_of(unit_runs[1][unit])) for unit in shared)
+    def divergences(sides: list[ByUnit]) -> list[Divergence]:
+        found = (_first_divergence(unit, sides[0][unit], sides[1][unit]) for unit in shared)
         return [divergence for divergence in found if divergence]
 
     return RunComparison(
@@ -71,8 +61,8 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
             FieldChange(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
         ],
         figures=[FieldChange(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
-        calls=divergences(_calls),
-        trajectories=divergences(_steps) if were_replayed else [],
+        calls=divergences(calls),
+        trajectories=divergences(steps) if were_replayed else [],
         trajectories_compared=were_replayed,
         shared_units=len(shared),
     )
@@ -88,26 +78,31 @@ def _without_lists(value: Any) -> Any:
     }
 
 
-def _calls(events: list[Event]) -> Iterator[tuple[str, Any]]:
-    for event in events:
-        if isinstance(event, Tried) and (reply := event.exchange.reply):
-            yield f"call {event.exchange.call}, request", parse(event.body)
-            tools = [f"{call.name} {call.arguments}" for call in reply.tool_calls]
-            yield f"call {event.exchange.call}, reply", {"content": reply.content, "tool_calls": tools}
+def _figures(output: RunOutput) -> Any:
+    evidence = output.evidence
+    verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
+    shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})
+    return _without_lists(shown | verdicts)
 
 
-def _steps(events: list[Event]) -> Iterator[tuple[str, Any]]:
-    for event in events:
-        if scene := scene_of(event):
-            yield scene.episode or "step", scene.title
-        elif isinstance(event, EpisodesPlayed):
-            for number, episode in enumerate(event.episodes, 1):
-                yield f"{event.phase} episode {number}", episode._asdict()
+def _calls(output: RunOutput) -> ByUnit:
+    found: ByUnit = defaultdict(list)
+    for attempt, exchange in output.record.tries():
+        if reply := exchange.reply:
+            said = {"content": reply.content, "tool_calls": [f"{c.name} {c.arguments}" for c in reply.tool_calls]}
+            found[exchange.unit].append((f"call {exchange.call}, request", parse(attempt.intent.request.body)))
+            found[exchange.unit].append((f"call {exchange.call}, reply", said))
+    return found
 
 
-def _first_divergence(
-    unit: str, ours: Iterator[tuple[str, Any]], theirs: Iterator[tuple[str, Any]]
-) -> Divergence | None:
+def _steps(output: RunOutput) -> ByUnit:
+    found: ByUnit = defaultdict(list)
+    for episode in output.episodes():
+        found[episode.unit] += [(scene.episode, scene.title) for scene in scenes_of(episode)]
+    return found
+
+
+def _first_divergence(unit: str, ours: list[tuple[str, Any]], theirs: list[tuple[str, Any]]) -> Divergence | None:
     for (place, left), (other_place, right) in zip_longest(ours, theirs, fillvalue=("", "it has ended")):
         if first := next(differences(left, right), None):
             field, a, b = first

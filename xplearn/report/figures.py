@@ -7,7 +7,7 @@ from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
 from xplearn.report import gaia, measures, seeds
 from xplearn.report.blocks import Block
-from xplearn.study.episodes import EpisodeResult
+from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 

@@ -5,7 +5,7 @@ from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
 from xplearn.report import gaia, seeds
 from xplearn.report.blocks import share
-from xplearn.study.episodes import EpisodeResult, Summary
+from xplearn.study.figures import EpisodeResult, Summary
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 

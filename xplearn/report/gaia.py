@@ -1,13 +1,13 @@
 """This module describes a GAIA arm in words and tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from xplearn.methods.solver.agent import TrialCause
 from xplearn.report.blocks import Block, count, dollars, share, tenths
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import count_causes
-from xplearn.study.gaia.figures import Comparison, GaiaResult, Outcomes
-from xplearn.study.gaia.solver import FailureCause
+from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, Trial
 
 _AGAINST = {"baseline": "without", "unrelated": "with unrelated experience"}
 _FLAGS = {
@@ -17,6 +17,24 @@ _FLAGS = {
     "retrieval.threshold": "--threshold",
 }
 MOST_IDS = 12
+
+
+def chapters(trials: Sequence[Trial]) -> dict[str, str]:
+    """Return the units for a demo to show, by title.
+
+    They are the first trial that retrieved anything, whatever came of it, the source of that, and its baseline.
+    """
+    advised = [trial for trial in trials if trial.experiences and trial.condition == "experience"][:1]
+    source = [trial for trial in trials if trial.learned and all(trial.learned == t.experiences[0].id for t in advised)]
+    found = {
+        "Solving a task, and summarising what worked": source,
+        "Retrieving that for another task": advised,
+        "The same task without it": [
+            t for t in trials for a in advised if (t.task, t.condition) == (a.task, "baseline")
+        ],
+    }
+    shown = {title: of[0].unit for title, of in found.items() if of}
+    return shown or ({"Solving a task": trials[0].unit} if trials else {})
 
 
 def plan_notes(arm: GaiaArm, every_task: bool) -> list[str]:
@@ -115,7 +133,7 @@ def _score(name: str, outcomes: Outcomes) -> str:
     return f"{name.capitalize()}: {outcomes.correct:,} of {outcomes.scored:,} correct."
 
 
-def _measured(found: Comparison, against: str) -> str:
+def _measured(found: Gain, against: str) -> str:
     return (
         f"On {found.tasks:,} tasks, accuracy was {share(found.accuracy)} with experience and"
         f" {share(found.accuracy_against)} {against}: {100 * found.difference:+.1f} points"
@@ -123,7 +141,7 @@ def _measured(found: Comparison, against: str) -> str:
     )
 
 
-def _meaning(found: Comparison, protocol: int) -> str:
+def _meaning(found: Gain, protocol: int) -> str:
     if found.shows_a_difference and found.low <= 0 <= found.high:
         return "These tasks differ at the 5% level, but are too few for the interval of the mean to exclude 0."
     if found.shows_a_difference:
@@ -175,7 +193,7 @@ def _so_far(outcomes: Outcomes) -> str:
     return " so far" if outcomes.unfinished else ""
 
 
-def _with_cause(cause: FailureCause, outcomes: Outcomes) -> str:
+def _with_cause(cause: TrialCause, outcomes: Outcomes) -> str:
     return count(outcomes.causes.get(cause, 0))
 
 

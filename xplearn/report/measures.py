@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from xplearn.report.blocks import Block, side_by_side
-from xplearn.study.episodes import EpisodeResult
+from xplearn.study.figures import EpisodeResult
 from xplearn.study.in_context import InContextResult
 
 

@@ -3,16 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
 from typing import Any
 
-from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.episodes import Episode
+from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.report.figures import arms_of
-from xplearn.study.episodes import EpisodesPlayed
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 
@@ -36,16 +35,11 @@ _OF_A_TRIAL = (
 )
 
 
-def tables(
-    evidence: Evidence, played: Iterable[EpisodesPlayed], exchanges: Iterable[Exchange], model: Model | None
-) -> dict[str, bytes]:
-    """Return each table that has a row, by its file name. `played` comes from a replay."""
+def tables(output: RunOutput) -> dict[str, bytes]:
+    """Return each table that has a row, by its file name."""
+    evidence, model = output.evidence, output.record.definition.model
     found = {
-        "episodes": [
-            {"unit": event.unit, "phase": event.phase, "episode": number, **episode._asdict()}
-            for event in played
-            for number, episode in enumerate(event.episodes, 1)
-        ],
+        "episodes": [_episode(episode) for episode in output.episodes() if episode.finished],
         "seeds": [
             {"arm": name, **dict(zip(columns, row, strict=True))}
             for name, result in arms_of(evidence, SeededResult).items()
@@ -58,9 +52,23 @@ def tables(
             for result in arms_of(evidence, GaiaResult).values()
             for trial in result.trials
         ],
-        "calls": [_call(exchange, model) for exchange in exchanges if model],
+        "calls": [_call(exchange, model) for _, exchange in output.record.tries() if model],
     }
     return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}
+
+
+def _episode(episode: Episode) -> Row:
+    return {
+        "unit": episode.unit,
+        "phase": episode.phase,
+        "episode": episode.number,
+        "victory": episode.victory,
+        "reward": episode.score,
+        "steps": episode.moves,
+        "task": episode.task and episode.task.id,
+        **{key: getattr(episode, key) for key in ("method", "attempt", "answer", "expected", "cause")},
+        "had_advice": bool(episode.advice),
+    }
 
 
 def _call(exchange: Exchange, model: Model) -> Row:

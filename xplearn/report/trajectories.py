@@ -1,20 +1,20 @@
-"""This module gathers a run's events into trajectories, each step with the calls behind it."""
+"""A run's episodes as scenes, each with the calls behind it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from xplearn.campaign.episodes import Episode, Note
+from xplearn.campaign.output import RunOutput
+from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, digest, parse
-from xplearn.core.events import Event
-from xplearn.providers.client import Tried
 from xplearn.providers.exchange import Exchange
-from xplearn.report.scenes import SCENE_EVENTS, scene_of
-from xplearn.report.scenes.scene import Part, Scene
-from xplearn.study.adventure.seed_run import Chose
+from xplearn.report.scenes import Scene, scenes_of
 
 MOST_CALLS = 10_000
+FEWEST_CALLS_A_UNIT = 100
 MOST_CHARACTERS = 20_000
 """The report shows at most this much of one message. The cassette has all of it."""
 
@@ -24,7 +24,7 @@ class ShownCall(NamedTuple):
     repeated: int
     """This counts the leading messages that repeat those of the call `repeated_from`. They are not shown again."""
     repeated_from: int
-    messages: list[Part]
+    messages: list[Note]
     is_first_try: bool
 
 
@@ -34,72 +34,66 @@ class ShownStep(NamedTuple):
     anchor: str
 
 
-@dataclass
-class Trajectories:
-    """This listener keeps the first calls of a long run, and the last episode of a unit that calls no model."""
+class Trajectory(NamedTuple):
+    episode: Episode | None
+    """This is None for calls that belong to no episode, such as those of a user's own function."""
+    steps: list[ShownStep]
 
-    events: defaultdict[str, list[Event | ShownCall]] = field(default_factory=lambda: defaultdict(list))
-    calls: int = 0
-    _last_call: dict[str, int] = field(default_factory=dict)
-    _earlier: dict[tuple[str, str], tuple[int, list[str]]] = field(default_factory=dict)
-    """This maps a unit and a first message to the last call that began so, with the hashes of its messages."""
 
-    def __call__(self, event: Event) -> None:
-        if isinstance(event, Tried):
-            self.calls += 1
-            if self.calls <= MOST_CALLS:
-                self.events[event.unit].append(self._shortened(event))
-            self._last_call[event.unit] = event.exchange.call
-        elif self.calls <= MOST_CALLS and isinstance(event, SCENE_EVENTS):
-            if isinstance(event, Chose) and event.after.moves == 1 and self.calls_no_model(event.unit):
-                self.events[event.unit].clear()
-            self.events[event.unit].append(event)
+def trajectories(output: RunOutput) -> tuple[dict[str, list[Trajectory]], int]:
+    """Return each unit's trajectories, and the number of calls that they leave out, since a page has room for few."""
+    calls, left_out = _shown_calls(output.record)
+    found: defaultdict[str, list[Trajectory]] = defaultdict(list)
+    counts: defaultdict[str, int] = defaultdict(int)
 
-    def _shortened(self, event: Tried) -> ShownCall:
-        """Keep only what the page shows, since a request repeats its whole conversation, images included."""
+    def shown(scene: Scene) -> ShownStep:
+        counts[scene.unit] += 1
+        tries = [made for number in scene.calls for made in calls[scene.unit].pop(number, [])]
+        return ShownStep(scene, tries, f"{scene.unit}.step-{counts[scene.unit]}")
+
+    for episode in output.episodes():
+        numbers = [*episode.calls, *(number for step in episode.steps for number in step.calls)]
+        has_room = min(numbers) in calls[episode.unit] if numbers else counts[episode.unit] < 10 * FEWEST_CALLS_A_UNIT
+        if episode.steps and has_room:
+            found[episode.unit].append(Trajectory(episode, list(map(shown, scenes_of(episode)))))
+    for unit, rest in calls.items():
+        if steps := [shown(Scene(unit, "", f"call {number}", [], [number])) for number in list(rest)]:
+            found[unit].append(Trajectory(None, steps))
+    return {unit: found[unit] for unit in output.record.cassettes if unit in found}, left_out
+
+
+def _shown_calls(record: RunRecord) -> tuple[defaultdict[str, dict[int, list[ShownCall]]], int]:
+    """Return each unit's first calls with their tries, and the number of tries that are left out."""
+    calls: defaultdict[str, dict[int, list[ShownCall]]] = defaultdict(dict)
+    earlier: dict[tuple[str, str], tuple[int, list[str]]] = {}  # the last call that began with a message
+    share = max(MOST_CALLS // max(sum(bool(one.count) for one in record.cassettes.values()), 1), FEWEST_CALLS_A_UNIT)
+    kept = left_out = 0
+    for attempt, exchange in record.tries():
+        if exchange.call > share or kept == MOST_CALLS:
+            left_out += 1
+            continue
         try:
-            request = parse(event.body)
+            request = parse(attempt.intent.request.body)
         except ValueError:
-            request = event.body
-        messages = (event.exchange.form.messages(request) if isinstance(request, dict) else []) or [request]
-        hashes, exchange = list(map(digest, messages)), event.exchange
-        call, before = self._earlier.get((event.unit, hashes[0]), (0, []))
-        self._earlier[event.unit, hashes[0]] = (exchange.call, hashes)
+            request = attempt.intent.request.body
+        # A request repeats its whole conversation, images included, so only its new messages are kept.
+        messages = (exchange.form.messages(request) if isinstance(request, dict) else []) or [request]
+        hashes = list(map(digest, messages))
+        call, before = earlier.get((exchange.unit, hashes[0]), (0, []))
+        earlier[exchange.unit, hashes[0]] = (exchange.call, hashes)
         same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(hashes, before, strict=False)))
-        shown = replace(exchange, body="", reply=exchange.reply and replace(exchange.reply, items=(), logprobs=None))
-        is_first_try = exchange.call != self._last_call.get(event.unit)
-        return ShownCall(shown, same, call, [_message(message) for message in messages[same:]], is_first_try)
-
-    def calls_no_model(self, unit: str) -> bool:
-        return unit not in self._last_call
-
-    def steps(self, unit: str) -> list[ShownStep]:
-        steps: list[ShownStep] = []
-        calls: list[ShownCall] = []
-
-        def add(scene: Scene) -> None:
-            steps.append(ShownStep(scene, calls[:], f"{unit}.step-{len(steps) + 1}"))
-            calls.clear()
-
-        events = self.events.get(unit, [])
-        has_scenes = not all(isinstance(event, ShownCall) for event in events)
-        for event in events:
-            if isinstance(event, ShownCall):
-                calls.append(event)
-                if not has_scenes:
-                    add(Scene(unit, "", f"call {event.exchange.call}", []))
-            elif scene := scene_of(event):
-                add(scene)
-        if calls:
-            add(Scene(unit, steps[-1].scene.episode if steps else "", "the calls before it stopped", []))
-        return steps
+        light = replace(exchange, body="", reply=exchange.reply and replace(exchange.reply, items=(), logprobs=None))
+        tries = calls[exchange.unit].setdefault(exchange.call, [])
+        tries.append(ShownCall(light, same, call, list(map(_message, messages[same:])), not tries))
+        kept += 1
+    return calls, left_out
 
 
-def _message(message: Any) -> Part:
+def _message(message: Any) -> Note:
     fields = message if isinstance(message, dict) else {"content": message}
     text = "\n".join(_texts(fields))
     cut = f"\n[{len(text) - MOST_CHARACTERS:,} more characters are in the cassette]" * (len(text) > MOST_CHARACTERS)
-    return Part(str(fields.get("role") or fields.get("type") or "request"), text[:MOST_CHARACTERS] + cut)
+    return Note(str(fields.get("role") or fields.get("type") or "request"), text[:MOST_CHARACTERS] + cut)
 
 
 def _texts(fields: dict[str, Any]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.extras import needs
 from xplearn.envs.adventure.protocol import GameFault, State
 from xplearn.report.html import SCENE_STYLE, scene_html
-from xplearn.report.scenes.scene import Scene
+from xplearn.report.scenes import Scene
 from xplearn.serve.visits import MOST_EPISODES, Host, Player
 
 with needs("app"):
@@ -128,7 +128,7 @@ def _watch(host: Host) -> None:
         drawn = monotonic()
         with _show_errors(), closing(host.watch(name, kind == WITH_MODEL, *(int(n or 0) for n in numbers))) as playing:  # type: ignore[type-var]
             for scene in playing:
-                if scene.parts:
+                if scene.notes:
                     scenes.append(scene)
                 else:
                     ended.insert(0, f"{scene.episode}: {scene.title}")

@@ -20,8 +20,7 @@ from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, State
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
-from xplearn.report.scenes import scene_of
-from xplearn.report.scenes.scene import Scene
+from xplearn.report.scenes import Scene, scene_of, scenes_of
 from xplearn.study.adventure.exploring import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
 
 MOST_GAMES = 32
@@ -146,12 +145,12 @@ def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, reservation: 
 
 @cache
 def _replayed(folder: RunFolder) -> tuple[list[Scene], str]:
-    events: list[Event] = []
-    evidence = runner.replay(folder, events.append).evidence
+    output = runner.replay(folder)
+    evidence = output.evidence
     summary = (
         f"{evidence.title}. Replayed just now: the evidence follows from the record, and the run is {evidence.verdict}."
     )
-    return [scene for event in events if (scene := scene_of(event))], summary
+    return [scene for episode in output.episodes() if episode.steps for scene in scenes_of(episode)], summary
 
 
 class Player:

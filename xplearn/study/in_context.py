@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Literal, get_args
 
@@ -10,19 +10,19 @@ from pydantic import Field
 
 from xplearn import stats
 from xplearn.campaign.arm import ArmGate, Context, Outcome, Requirements
+from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core.data import Data
-from xplearn.core.events import Event, Progress
+from xplearn.core.events import Progress
 from xplearn.core.files import from_file
 from xplearn.envs.protocol import Game
 from xplearn.gates.verdict import Verdict
 from xplearn.methods.answers import FailureCause
-from xplearn.methods.in_context.agent import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings, Turn
+from xplearn.methods.in_context.agent import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings
 from xplearn.methods.in_context.memory import Memory
-from xplearn.study.episodes import Episode, EpisodeResult, Size
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
+from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size
+from xplearn.study.loop import logged, play_episode
 from xplearn.study.playing import EpisodeArm, EpisodeCount
-
-Phase = Literal["training", "evaluation"]
 
 
 class Move(Data):
@@ -49,14 +49,6 @@ class Failure(Data):
     """This is true for a reply that could not be used, and false for a call that failed."""
     problem: str
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
-
-
-@dataclass(frozen=True)
-class Decision(Event):
-    phase: Phase
-    episode: int
-    move: int
-    turn: Turn
 
 
 class InContextResult(EpisodeResult):
@@ -116,40 +108,33 @@ class InContextArm(EpisodeArm, InContextSettings):
                 context.broken(OneReplyPerAction().name)
 
         def play(agent: InContextAgent, phase: Phase, number: int, total: int) -> None:
-            nonlocal count
-            game = next(games[phase])
-            game.reset(seed=game_seeds.randint(0, 10000))
-            moves: list[Move] = []
+            game, episode = next(games[phase]), Episode(unit=context.unit, phase=phase, number=number)
+
+            def on_step() -> None:
+                nonlocal count
+                count = count.after(failed=episode.steps[-1].action is None)
+                if episode.steps[-1].action is None:
+                    monitor.failed("moves", count)
+                context.emit(Progress(context.unit, f"{phase}, move {episode.moves}", number - 1, total))
+
             try:
-                while not game.done:
-                    context.emit(Progress(context.unit, f"{phase}, move {game.moves + 1}", number - 1, total))
-                    turn = agent.move(game)
-                    calls, reward = [ask.call for ask in turn.asks], stats.rounded(turn.step.reward)
-                    moves.append(Move(action=turn.action, reward=reward, calls=calls, cause=turn.asks[-1].cause))
-                    count = count.after(failed=turn.action is None)
-                    if turn.action is None:
-                        monitor.failed("moves", count)
-                    context.emit(Decision(context.unit, phase, number, game.moves, turn))
+                with logged(episode, context):
+                    play_episode(game, agent, episode, context, seed=game_seeds.randint(0, 10000), on_step=on_step)
             finally:
-                attempts.append(_attempt(phase, game, moves))
-            context.emit(Progress(context.unit, phase, number, total))
+                attempts.append(_attempt(episode, game))
 
         learner = InContextAgent(self, client, start, on_failure)
         with context.until_stopped():
             for number in range(1, self.episodes + 1):
                 play(learner, "training", number, self.episodes)
             for number in range(1, self.eval_episodes + 1):
-                play(
-                    InContextAgent(self, client, learner.memory, on_failure),
-                    "evaluation",
-                    number,
-                    self.eval_episodes,
-                )
+                tester = InContextAgent(self, client, learner.memory, on_failure)
+                play(tester, "evaluation", number, self.eval_episodes)
 
         training, evaluation = _ended(attempts, "training"), _ended(attempts, "evaluation")
         moves = [move for attempt in attempts for move in attempt.moves]
         result = InContextResult(
-            **self.figures(training, evaluation, context),
+            **self.figures(training, evaluation),
             seconds=stats.rounded(client.seconds),
             memory=Size.of(learner.memory, len(learner.memory.experiences)),
             calls=len(client.answered),
@@ -165,13 +150,14 @@ class InContextArm(EpisodeArm, InContextSettings):
         return Outcome(result, {"memory": learner.memory})
 
 
-def _attempt(phase: Phase, game: Game, moves: list[Move]) -> Attempt:
-    reward = stats.rounded(game.score)
-    return Attempt(phase=phase, finished=game.done, victory=game.victory, steps=game.moves, reward=reward, moves=moves)
+def _attempt(episode: Episode, game: Game) -> Attempt:
+    moves = [Move.model_validate(step, from_attributes=True) for step in episode.steps]
+    totals = {"victory": game.victory, "steps": game.moves, "reward": stats.rounded(game.score)}
+    return Attempt.model_validate({"phase": episode.phase, "finished": game.done, "moves": moves} | totals)
 
 
-def _ended(attempts: list[Attempt], phase: Phase) -> list[Episode]:
-    return [Episode(a.victory, a.reward, a.steps) for a in attempts if a.phase == phase and a.finished]
+def _ended(attempts: list[Attempt], phase: Phase) -> list[EpisodeTotals]:
+    return [EpisodeTotals(a.victory, a.reward, a.steps) for a in attempts if a.phase == phase and a.finished]
 
 
 Arms = Mapping[str, InContextArm]

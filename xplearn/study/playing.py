@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from xplearn import stats
-from xplearn.campaign.arm import Arm, ArmGate, Context, Preparation, Requirements, Result
+from xplearn.campaign.arm import Arm, ArmGate, Preparation, Requirements, Result
 from xplearn.core.data import digest
 from xplearn.envs.environment import EnvironmentOrName
 from xplearn.envs.protocol import Game
@@ -16,7 +16,7 @@ from xplearn.envs.treasure_hunt.naming import WorldOrName
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.envs.treasure_hunt.world import World
 from xplearn.gates.verdict import Verdict
-from xplearn.study.episodes import Episode, EpisodeResult, EpisodesPlayed, Summary, WorldId, milestone, part_width
+from xplearn.study.figures import EpisodeResult, EpisodeTotals, Summary, WorldId, milestone, part_width
 
 EpisodeCount = Annotated[int, Field(ge=0, le=1_000_000)]
 
@@ -97,9 +97,7 @@ class EpisodeArm(EpisodicArm):
         is_one_game = not (self.stochastic or self.environment) and len(self.worlds("evaluation")) == 1
         return is_one_game and self.eval_episodes > 1 and not self.requirements().calls_a_model
 
-    def figures(self, training: Sequence[Episode], evaluation: Sequence[Episode], context: Context) -> dict[str, Any]:
-        context.emit(EpisodesPlayed(context.unit, "training", training))
-        context.emit(EpisodesPlayed(context.unit, "evaluation", evaluation))
+    def figures(self, training: Sequence[EpisodeTotals], evaluation: Sequence[EpisodeTotals]) -> dict[str, Any]:
         width, shortest = part_width(len(training)), self.shortest_win()
         won = [episode.steps - shortest for episode in evaluation or training if episode.victory and shortest]
         return {

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from xplearn import stats
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements
+from xplearn.campaign.episodes import Phase
 from xplearn.core.data import Data, Sha256, Share
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Event, Progress
@@ -16,7 +17,7 @@ from xplearn.core.files import beside_the_campaign, from_file
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 from xplearn.methods.q_learning import QLearner, QSettings, QTable
 from xplearn.study.compiled.tables import Tables, TrainingLog, tables_for
-from xplearn.study.episodes import Episode, EpisodeResult, Size, WorldId
+from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size, WorldId
 from xplearn.study.import_run import episodes_of
 from xplearn.study.playing import EpisodeArm, EpisodeCount
 
@@ -112,7 +113,7 @@ class QLearningArm(EpisodeArm, QSettings):
         ):
             for number, game in zip(range(1, total + 1), self.games(phase), strict=False):
                 play(game)
-                ended.append(Episode.of(game))
+                ended.append(EpisodeTotals.of(game))
                 if phase == "training":
                     states.append(len(learner.values))
                     epsilons.append(learner.epsilon)
@@ -125,7 +126,7 @@ class QLearningArm(EpisodeArm, QSettings):
 
     def run(self, context: Context) -> Outcome:
         learner = self.new_learner(context.seed)
-        ended: list[Episode] = []
+        ended: list[EpisodeTotals] = []
         curve: list[Checkpoint] = []
 
         def on_hundred(phase: str, number: int, total: int) -> None:
@@ -135,7 +136,7 @@ class QLearningArm(EpisodeArm, QSettings):
         def work(tables: Tables | None) -> object:
             counts = (self.episodes, self.eval_episodes)
             log = tables.run(learner, *counts) if tables else self.learn_uncompiled(learner, on_hundred)
-            ended.extend(map(Episode, log.victories.tolist(), log.scores.tolist(), log.lengths.tolist()))
+            ended.extend(map(EpisodeTotals, log.victories.tolist(), log.scores.tolist(), log.lengths.tolist()))
             for since in range(0, self.episodes, self.checkpoint_interval):
                 curve.append(_checkpoint(log, since, min(since + self.checkpoint_interval, self.episodes)))
                 context.emit(CheckpointReached(context.unit, curve[-1]))
@@ -151,7 +152,11 @@ class QLearningArm(EpisodeArm, QSettings):
             learner, ended, curve = self.new_learner(context.seed), [], []
 
         table = learner.table()
-        figures = self.figures(ended[: self.episodes], ended[self.episodes :], context)
+        training, evaluation = ended[: self.episodes], ended[self.episodes :]
+        for phase, of_phase in zip(get_args(Phase), (training, evaluation), strict=True):
+            for number, totals in enumerate(of_phase, 1):
+                context.episodes.add(totals.episode(context.unit, phase, number))
+        figures = self.figures(training, evaluation)
         memory = Size.of(table, len(table.values))
         result = QLearningResult(**figures, seconds=seconds, memory=memory, calls=0, curve=curve)
         return Outcome(result, {"table": table})

@@ -13,7 +13,7 @@ from xplearn.core.data import Data, Slug
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison, by_seed
 from xplearn.stats.estimates import Difference, Estimate, Limits, MedianEpisodes, Successes, WhyNoInterval
-from xplearn.study.episodes import episodes_to_win, part_width
+from xplearn.study.figures import episodes_to_win, part_width
 from xplearn.study.playing import EpisodicArm
 
 LATE_EPISODES = 10

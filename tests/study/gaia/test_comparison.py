@@ -142,14 +142,15 @@ def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(c
 
 
 def test_a_prompt_that_differs_beyond_the_experience_rejects_the_run(campaign, monkeypatch):
-    from xplearn.study.gaia.solver import Solver
+    from xplearn.methods.solver.agent import Solver
 
-    solve = Solver.solve
+    begin = Solver.begin
 
-    def with_a_hint(self, task, experiences):
-        solve(self, task.model_copy(update={"question": task.question + " Hint!" * len(experiences)}), experiences)
+    def with_a_hint(self, task):
+        task.question += " Hint!" * bool(self.advice)
+        begin(self, task)
 
-    monkeypatch.setattr(Solver, "solve", with_a_hint)
+    monkeypatch.setattr(Solver, "begin", with_a_hint)
     assert "beyond the experience" in failed_gates(campaign().json)["only_experience_differs"]
 
 

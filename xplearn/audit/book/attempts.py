@@ -8,7 +8,7 @@ from xplearn.core.errors import Mismatch
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 from xplearn.methods.answers import read_text_answer
 from xplearn.methods.in_context.memory import Memory, Recall, Transition
-from xplearn.study.episodes import Episode
+from xplearn.study.figures import EpisodeTotals
 
 _STATE_SHOWN = 100  # the book's prompt cuts a remembered state somewhere past this
 
@@ -28,11 +28,11 @@ def check_replies(record: BookRecord, llm: BookExperiences) -> str:
     return f"each of the {len(moves):,} raw replies names the action that was played"
 
 
-def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[Episode]]:
+def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTotals]]:
     """Return the episodes by phase, as our game scores them. Raise Mismatch where the record disagrees."""
     stored, game = record.stored[EXPERIENCES], TreasureHuntGame()
     calls = iter(enumerate(llm.api_records))
-    episodes: dict[str, list[Episode]] = {"training": [], "evaluation": []}
+    episodes: dict[str, list[EpisodeTotals]] = {"training": [], "evaluation": []}
     memory, learned = Memory(experiences=[]), []
     for number, episode in enumerate(llm.episode_trajectories):
         path, training = f"episode_trajectories[{number}]", episode.phase == "training"
@@ -61,7 +61,7 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[Episode]]:
                 memory = memory.remember(experience, Recall())
                 learned.append(_as_stored(experience))
         played = episodes["training" if training else "evaluation"]
-        played.append(Episode.of(game))
+        played.append(EpisodeTotals.of(game))
         outcome: dict[str, Any] = {"victory": game.victory, "total_reward": game.score, "steps": game.moves}
         outcome |= {"phase": "training", "episode": len(played)} if training else {"phase": "evaluation"}
         record.expect(EXPERIENCES, path, episode.model_dump(), outcome, "the game gives")

@@ -14,7 +14,7 @@ from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.usage import TotalUsage
-from xplearn.study.episodes import Episode
+from xplearn.study.figures import EpisodeTotals
 
 CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
@@ -54,7 +54,7 @@ def audit_book(folder: Path, seed: int | None, aliases: Sequence[str], emit: Lis
 def _audit_model(
     findings: Findings, record: BookRecord, llm: BookExperiences, aliases: Sequence[str], learner_holds: bool
 ) -> None:
-    episodes: dict[str, list[Episode]] = {}
+    episodes: dict[str, list[EpisodeTotals]] = {}
 
     def check_game() -> str:
         episodes.update(play(record, llm))

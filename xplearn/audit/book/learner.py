@@ -7,7 +7,7 @@ from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener, Progress
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 from xplearn.methods.q_learning import QLearner
-from xplearn.study.episodes import Episode
+from xplearn.study.figures import EpisodeTotals
 
 USUAL_SEED = 42
 USUAL_EVALUATIONS = 100
@@ -54,7 +54,7 @@ def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Lis
     curve: list[dict[str, float]] = []
     for number in range(1, episodes + 1):
         learner.train(game)
-        training.append(Episode.of(game))
+        training.append(EpisodeTotals.of(game))
         if number % interval == 0 or (number == episodes and curve):
             since = training[(number - 1) // interval * interval :]
             curve.append(
@@ -68,11 +68,11 @@ def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Lis
             emit(Progress("q_learning", "training", number, episodes))
     for _ in range(evaluations):
         learner.evaluate(game)
-        greedy.append(Episode.of(game))
+        greedy.append(EpisodeTotals.of(game))
     return episode_figures(training, greedy) | {"q_table_size": len(learner.values), "learning_curve": curve}
 
 
-def episode_figures(training: list[Episode], evaluation: list[Episode]) -> dict[str, Any]:
+def episode_figures(training: list[EpisodeTotals], evaluation: list[EpisodeTotals]) -> dict[str, Any]:
     """Return the figures that the book reports for either arm."""
     return {
         "episode_rewards": [episode.reward for episode in training],

@@ -10,7 +10,7 @@ from xplearn.audit.findings import NotChecked
 from xplearn.core.errors import Mismatch
 from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.table import MOONSHOT, provider_at
-from xplearn.study.episodes import Episode
+from xplearn.study.figures import EpisodeTotals
 
 ARTIFACTS = {
     "experiment_results": RESULTS,
@@ -39,7 +39,7 @@ def check_hashes(record: BookRecord) -> str:
     return f"{', '.join(names)} match {EVIDENCE}"
 
 
-def check_summary(record: BookRecord, llm: BookExperiences, episodes: dict[str, list[Episode]]) -> str:
+def check_summary(record: BookRecord, llm: BookExperiences, episodes: dict[str, list[EpisodeTotals]]) -> str:
     training, evaluation = episodes["training"], episodes["evaluation"]
     answers = [call.response for call in llm.api_records if call.response and not call.error]
     backend = llm.backend.model_dump()
@@ -89,7 +89,7 @@ def protocol_gates(record: BookRecord, llm: BookExperiences) -> dict[str, bool]:
     }
 
 
-def _evidence(record: BookRecord, llm: BookExperiences, training: list[Episode]) -> dict[str, Any]:
+def _evidence(record: BookRecord, llm: BookExperiences, training: list[EpisodeTotals]) -> dict[str, Any]:
     rl, arm, first = record.stored[RESULTS]["rl"], record.stored[RESULTS]["llm"], training[0]
     gates = protocol_gates(record, llm)
     summed_up = ["provider", "model", "using_openrouter", "training_time", "api_calls", "api_attempts"]

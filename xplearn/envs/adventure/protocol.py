@@ -4,7 +4,7 @@ from typing import Protocol
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
-from xplearn.envs.protocol import Game
+from xplearn.envs.protocol import Game, Step
 
 
 class State(Data):
@@ -41,6 +41,27 @@ class Adventure(Game, Protocol):
         """Return the current state. This changes nothing in the game, and draws nothing from its random stream."""
 
     def close(self) -> None: ...
+
+
+class GameOfStates:
+    """A base for an adventure that is given whole states from elsewhere. It derives the rest of `Game` from them."""
+
+    def state(self) -> State:
+        raise NotImplementedError
+
+    def get_available_actions(self) -> list[str]:
+        return self.state().actions
+
+    def get_observation(self) -> str:
+        state = self.state()
+        return paragraphs(state.description, state.inventory)
+
+    def get_state_description(self) -> str:
+        return paragraphs(self.state().goal, self.get_observation())
+
+    def _arrive_at(self, state: State) -> Step:
+        self.moves, self.score, self.victory, self.done = state.moves, state.score, state.victory, state.done
+        return Step(state.observation, state.reward, state.done)
 
 
 def check_seed(seed: int | None) -> None:

@@ -9,13 +9,13 @@ from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.mcp_client import McpConnection, McpFailure
 from xplearn.envs.adventure.child import WALL_TIME_FACTOR
 from xplearn.envs.adventure.emulated import SEARCH_DEADLINE
-from xplearn.envs.adventure.protocol import GameFault, State, check_seed, paragraphs
+from xplearn.envs.adventure.protocol import GameFault, GameOfStates, State, check_seed
 from xplearn.envs.protocol import Step
 
 FAULT = "Game fault, call reset_game: "  # how the server's error begins when a GameFault caused it
 
 
-class RemoteGame:
+class RemoteGame(GameOfStates):
     """A game on an MCP server. `server` is a command line or a URL, and `game` is a name that it serves.
 
     If either is wrong, opening raises BadInput. Later, a failure of the server raises Unavailable, unless it is a fault
@@ -51,26 +51,15 @@ class RemoteGame:
             raise GameFault(self._state)
         return self._state.model_copy(deep=True)
 
-    def get_available_actions(self) -> list[str]:
-        return self.state().actions
-
-    def get_observation(self) -> str:
-        state = self.state()
-        return paragraphs(state.description, state.inventory)
-
-    def get_state_description(self) -> str:
-        return paragraphs(self.state().goal, self.get_observation())
-
     def close(self) -> None:
         self._stack.close()
         self._end("the game is closed")
 
     def _play(self, action: str | None) -> Step:
         self.state()  # raises after a fault
-        state = self._call("play_action", action=action)
-        return Step(state.observation, state.reward, state.done)
+        return self._call("play_action", action=action)
 
-    def _call(self, tool: str, **arguments: Any) -> State:
+    def _call(self, tool: str, **arguments: Any) -> Step:
         try:
             state = State.model_validate(self._connection.call_tool(tool, arguments).structured_content)
         except McpFailure as failure:
@@ -82,8 +71,7 @@ class RemoteGame:
         except ValidationError:
             raise Stopped(f"the MCP server's {tool} gave no state of a game; is it `xplearn mcp`?") from None
         self._state: State | str = state
-        self.moves, self.score, self.victory, self.done = state.moves, state.score, state.victory, state.done
-        return state
+        return self._arrive_at(state)
 
     def _end(self, reason: str) -> None:
         self._state, self.done = reason, True

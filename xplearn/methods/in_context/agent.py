@@ -6,9 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from xplearn.campaign.episodes import EpisodeStep, Note, filled
 from xplearn.core.data import Data
 from xplearn.core.templates import fill
 from xplearn.envs.protocol import Game, Step
+from xplearn.methods.agent import AdvisedAgent
 from xplearn.methods.answers import Answer, FailureCause, answer_schema, read_json_answer, read_text_answer
 from xplearn.methods.in_context.memory import Memory, Recall, Transition
 from xplearn.methods.in_context.prompt import PromptOrFile
@@ -39,54 +41,70 @@ class Ask:
     """This says why the call gave no action."""
 
 
-@dataclass(frozen=True)
-class Turn:
-    state: str
-    rewarded: list[Transition]
-    unrewarded: list[Transition]
-    asks: list[Ask]
-    action: str | None
-    """This is the action that was played, or None if the move was lost."""
-    step: Step
-
-
-class InContextAgent:
+class InContextAgent(AdvisedAgent[Game, str]):
     def __init__(
-        self, settings: InContextSettings, client: Client, memory: Memory, on_failure: Callable[[Ask], None]
+        self,
+        settings: InContextSettings,
+        client: Client,
+        memory: Memory,
+        on_failure: Callable[[Ask], None] = lambda ask: None,
     ) -> None:
         self.settings = settings
         self.client = client
         self.memory = memory
         self.on_failure = on_failure
+        self.asks: list[Ask] = []
+        """These are the calls for the latest move."""
 
-    def move(self, game: Game) -> Turn:
-        """Ask for an action, once more if need be, and play it. With no action, the move is lost."""
-        state, legal = game.get_state_description(), game.get_available_actions()
-        rewarded, unrewarded = self.memory.recall(self.settings.recall)
+    def choose(self, game: Game) -> str | None:
+        """Ask for an action, and once more if need be."""
+        self._state, legal = game.get_state_description(), game.get_available_actions()
+        self._recalled = rewarded, unrewarded = self.memory.recall(self.settings.recall)
         prompt = self.settings.prompt
         how = prompt.text_format if self.settings.replies == "text" else prompt.json_format
-        system = fill(prompt.system, format=how)
+        system = self.system_prompt(fill(prompt.system, format=how))
         question = fill(
             prompt.turn,
             rewarded=prompt.describe(rewarded),
             unrewarded=prompt.describe(unrewarded),
-            state=state,
+            state=self._state,
             actions="\n".join(f"- {action}" for action in legal),
             format=how,
         )
-        asks: list[Ask] = []
+        self.asks = []
         for _ in range(ASKS_PER_MOVE):
-            ask = self._ask(system, question, legal, again=bool(asks))
-            asks.append(ask)
-            if (action := ask.answer.action) is not None:
-                step = game.execute_action(action)
-                experience = Transition(state=state, action=action, feedback=step.feedback, reward=step.reward)
-                self.memory = self.memory.remember(experience, self.settings.recall)
-                return Turn(state, rewarded, unrewarded, asks, action, step)
+            ask = self._ask(system, question, legal, again=bool(self.asks))
+            self.asks.append(ask)
+            if ask.answer.action is not None:
+                return ask.answer.action
             self.on_failure(ask)
             if ask.answered:
                 question += "\n\n" + fill(prompt.again, problem=ask.answer.problem, format=how)
-        return Turn(state, rewarded, unrewarded, asks, None, game.forfeit_move())
+        return None
+
+    def observe(self, action: str | None, step: Step, game: Game) -> None:
+        if action is not None:
+            move = Transition(state=self._state, action=action, feedback=step.feedback, reward=step.reward)
+            self.memory = self.memory.remember(move, self.settings.recall)
+
+    def describe(self, action: str | None, step: Step) -> EpisodeStep:
+        notes = []
+        for kind, moves in zip(("rewarded", "unrewarded"), self._recalled, strict=True):
+            shown = "\n".join(f"{move.reward:+.1f}  {move.action}: {move.feedback}" for move in moves)
+            notes.append(Note(f"Memory of {kind} moves{'' if moves else ': none'}", shown))
+        for ask in self.asks:
+            thinking = Note(f"Thinking (call {ask.call})", ask.thinking)
+            notes += filled(thinking, Note(f"Call {ask.call} gave no action", ask.answer.problem))
+        last = self.asks[-1]
+        return EpisodeStep(
+            self._state,
+            action,
+            step.feedback,
+            step.reward,
+            cause=last.cause,
+            reasoning=last.answer.reasoning,
+            notes=notes,
+        )
 
     def _ask(self, system: str, question: str, legal: list[str], again: bool) -> Ask:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]

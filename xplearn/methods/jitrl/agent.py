@@ -2,18 +2,23 @@
 
 import random
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from xplearn.envs.adventure.protocol import State
+from xplearn.campaign.episodes import EpisodeStep, Note, filled
+from xplearn.envs.adventure.protocol import Adventure, State
+from xplearn.envs.protocol import Step
+from xplearn.methods.agent import Agent
 from xplearn.methods.answers import FailureCause
 from xplearn.methods.jitrl import rule
-from xplearn.methods.jitrl.memory import NeighbourSettings, Observation, ReturnMemory
+from xplearn.methods.jitrl.memory import ExactMemory, NeighbourSettings, Observation, ReturnMemory, SimilarMemory
 from xplearn.methods.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply
 from xplearn.methods.jitrl.proposing import Proposal, propose
 from xplearn.methods.jitrl.reviewing import Notes, score_steps, summarise
 from xplearn.providers.client import Client
+from xplearn.record.recorder import Recorder
 
 ASKS_PER_MOVE = 2
 Purpose = Literal["proposal", "summary", "scoring"]
@@ -25,6 +30,14 @@ class JitrlSettings(rule.RuleSettings, ModelSettings):
     """This chooses the priors. `logprobs` falls back to confidence if a reply has none. `flat` asks no model."""
     rewards: Literal["model", "game"] = "model"
     neighbours: NeighbourSettings = Field(default_factory=NeighbourSettings)
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.priors != "flat" or (self.memory and self.rewards == "model")
+
+    @property
+    def searches(self) -> bool:
+        return self.memory and self.neighbours.match == "similar"
 
 
 class Choice(NamedTuple):
@@ -55,30 +68,59 @@ class Choice(NamedTuple):
         likeliest = max(self.weighed.options, key=lambda option: option.probability).action
         return self.proposal.priors.get(likeliest) != max(self.proposal.priors.values())
 
+    def options_note(self) -> Note:
+        """Return a table of the candidates, with what the model and the memory each said of them."""
+        if (weighed := self.weighed) is None:
+            return Note("")
+        rows = [["Action", "Confidence", "z", "Tries", "Q", "A", "Chance before", "After"]]
+        before, confidences = self.unaided(), self.confidences()
+        for option in weighed.options:
+            rows.append(
+                [
+                    option.action + " (chosen)" * (option.action == self.action),
+                    f"{confidences[option.action]:g}" if option.action in confidences else "-",
+                    f"{option.prior:+.2f}",
+                    str(option.tries),
+                    "-" if option.q is None else f"{option.q:+.2f}",
+                    f"{option.advantage:+.2f}",
+                    f"{before[option.action]:.1%}" if option.action in before else "-",
+                    f"{option.probability:.1%}",
+                ]
+            )
+        if weighed.value is None:
+            return Note("Candidates, with no similar step in memory", rows)
+        return Note(f"Candidates and advantages; neighbours: {weighed.neighbours:,}, V = {weighed.value:+.2f}", rows)
 
-class JitrlAgent:
+
+class JitrlAgent(Agent[Adventure, str]):
     def __init__(
         self,
         settings: JitrlSettings,
-        memory: ReturnMemory,
         seed: int,
         client: Client | None,
+        recorder: Recorder,
         on_failure: Callable[[Purpose, UnusableReply], None],
     ) -> None:
         self._settings = settings
-        self._memory = memory
+        self.memory: ReturnMemory = ExactMemory()
+        if settings.searches:
+            self.memory = SimilarMemory(settings.neighbours, partial(recorder.value, "shortlist"))
         self._client = client
         self._on_failure = on_failure
         # With two random streams, a memory of zero weight leaves each choice as it would have been with no memory.
         self._choosing, self._exploring = random.Random(f"{seed}/choice"), random.Random(f"{seed}/bonus")
-        self.begin()
 
-    def begin(self) -> None:
+    def begin(self, game: Adventure) -> None:
         self.seen: list[Observation] = []
         self.played: list[PlayedStep] = []
+        self.state = game.state()
         self._notes = Notes()
 
-    def choose(self, state: State) -> Choice:
+    def choose(self, game: Adventure) -> str | None:
+        self.choice = self._decide(self.state)
+        return self.choice.action
+
+    def _decide(self, state: State) -> Choice:
         settings, notes_failed = self._settings, False
         proposal: Proposal | UnusableReply | None = None
         if settings.priors == "flat":
@@ -93,20 +135,35 @@ class JitrlAgent:
             return Choice(self._notes, None, None, None, notes_failed, proposal.cause)
         if not priors:
             return Choice(self._notes, None, None, None)
-        tallies = self._memory.neighbours(self._now)
+        tallies = self.memory.neighbours(self._now)
         weighed = rule.weigh(priors, tallies, state.actions, settings, self._exploring)
         return Choice(self._notes, proposal, weighed, rule.choose(weighed.options, self._choosing), notes_failed)
 
-    def observe(self, action: str | None, after: State) -> None:
+    def observe(self, action: str | None, step: Step, game: Adventure) -> None:
+        self.state = game.state()
         self.seen.append(self._now)
-        self.played.append(PlayedStep(len(self.played) + 1, action, after.observation, after.reward))
+        self.played.append(PlayedStep(len(self.played) + 1, action, step.feedback, step.reward))
 
-    def learn(self, end: State) -> list[float] | None:
+    def describe(self, action: str | None, step: Step) -> EpisodeStep:
+        choice, goal = self.choice, self.state.goal if len(self.played) == 1 else ""
+        candidates = choice.proposal.candidates if choice.proposal else []
+        return EpisodeStep(
+            f"{self._now.description}\n{self._now.inventory}".strip(),
+            action,
+            step.feedback,
+            step.reward,
+            cause=choice.cause,
+            reasoning="\n".join(f"{candidate.action}: {candidate.reasoning}" for candidate in candidates),
+            changed_by_memory=choice.is_turned,
+            notes=filled(Note("Goal", goal), Note("Notes", str(choice.notes)), choice.options_note()),
+        )
+
+    def learn(self) -> list[float] | None:
         """Remember the episode. Return the model's scores, or None if there are none and the game's rewards served."""
         scores = None
         if self._settings.rewards == "model":
             assert self._client is not None
-            scored = score_steps(self.played, end, self._settings, self._client)
+            scored = score_steps(self.played, self.state, self._settings, self._client)
             if isinstance(scored, UnusableReply):
                 self._on_failure("scoring", scored)
             else:
@@ -117,7 +174,7 @@ class JitrlAgent:
     def remember(self, seen: Sequence[Observation], actions: Sequence[str | None], rewards: Sequence[float]) -> None:
         for situation, action, gain in zip(seen, actions, rule.returns(rewards, self._settings.gamma), strict=True):
             if action is not None:
-                self._memory.add(situation, action, gain)
+                self.memory.add(situation, action, gain)
 
     def _take_notes(self, state: State) -> bool:
         """Return whether the notes were brought up to date. If not, those from before stay."""

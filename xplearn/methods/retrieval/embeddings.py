@@ -2,10 +2,11 @@
 
 import hashlib
 import sqlite3
+import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from xplearn.methods.retrieval.vectors import Vectors
 # The maker's own repository is the usual name for this model; this one holds its ONNX export.
 _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
 _WEIGHTS = "onnx/model.onnx"
+_loading = threading.Lock()
 
 
 class Embedder:
@@ -27,7 +29,8 @@ class Embedder:
 
     def __init__(self, name: str, cache_file: Path | None = None) -> None:
         self.name = name if "/" in name else f"sentence-transformers/{name}"
-        self._model = _load(self.name)
+        with _loading:
+            self._model = _load(self.name)
         self._cache_file = cache_file
 
     def can_read(self, text: str) -> bool:
@@ -37,9 +40,7 @@ class Embedder:
         )
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors = np.array(list(self._model.embed(list(texts), batch_size=32)), dtype=np.float32)
-        unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        return unit
+        return _embed_one(self._model, texts[0]) if len(texts) == 1 else _embed(self._model, texts)
 
     def embed_kept(self, texts: Sequence[str]) -> Vectors:
         """Embed the texts through a cache. It is keyed by model and text, so no model gets another's vectors."""
@@ -60,9 +61,21 @@ class Embedder:
         return np.frombuffer(b"".join(vector for (vector,) in found), dtype=np.float32).reshape(len(texts), -1)
 
 
+def _embed(model: Any, texts: Sequence[str]) -> Vectors:
+    vectors = np.array(list(model.embed(list(texts), batch_size=32)), dtype=np.float32)
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return unit
+
+
+@lru_cache(10_000)
+def _embed_one(model: Any, text: str) -> Vectors:
+    """Embed one text, and remember the result, since every method and seed of a study asks for the same tasks."""
+    return _embed(model, [text])
+
+
 @cache
 def _load(name: str) -> Any:
-    with needs("gaia"):
+    with needs("retrieval"):
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
         from huggingface_hub import snapshot_download, try_to_load_from_cache

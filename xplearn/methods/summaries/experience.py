@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from xplearn.campaign.episodes import Note, filled
 from xplearn.core.data import Count, Data, digest
 from xplearn.core.line_store import StoreEntry
 from xplearn.record.manifest import RunId, Time
@@ -50,6 +51,19 @@ class Experience(Lesson, StoreEntry):
     @property
     def private(self) -> bool:
         return self.data == "gaia"
+
+    def notes(self) -> list[Note]:
+        source = f"learned in {self.run}" if self.run else "preloaded"
+        return [
+            Note(f"Experience {self.id}, from task {self.task} ({self.data}), {source}"),
+            *filled(
+                Note("Question", self.question),
+                Note("Approach", self.approach),
+                Note("Key insights", "\n".join(f"- {insight}" for insight in self.key_insights)),
+                Note("General strategy", self.general_strategy),
+            ),
+            Note(f"Tools: {', '.join(self.tools) or 'none'}; steps: {self.steps}"),
+        ]
 
 
 class Experiences(Data):

@@ -11,7 +11,7 @@ from xplearn.core.files import write_whole
 from xplearn.report.figures import arms_of
 from xplearn.report.plots import episodes, gaia, seeds
 from xplearn.study.adventure.figures import JitrlResult
-from xplearn.study.episodes import EpisodeResult
+from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 

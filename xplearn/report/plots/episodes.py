@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
 from xplearn.report.measures import MEASURES
-from xplearn.study.episodes import EpisodeResult
+from xplearn.study.figures import EpisodeResult
 
 
 def learning(arms: dict[str, EpisodeResult]) -> Figure:

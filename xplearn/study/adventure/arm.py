@@ -18,7 +18,6 @@ from xplearn.study.adventure.parallel import collect_seed, submit_seeds
 from xplearn.study.adventure.seed_run import Log, SeedRun
 from xplearn.study.adventure.session import AdventureSession, gather
 from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.episodes import EpisodesPlayed
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
 from xplearn.study.playing import as_sweep
 from xplearn.study.seeds import Across, SeededArm, SeedResult
@@ -99,7 +98,6 @@ class JitrlArm(SeededArm, AdventureSettings):
 
         def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
             log = collect_seed(futures[seed], unit) if seed in futures else SeedRun(self, seed, unit, monitor).run()
-            unit.emit(EpisodesPlayed(unit.unit, "training", log.episodes))
             return seed, log, unit
 
         works = {f"{context.unit}-{seed}": partial(play, seed) for seed in (self.seeds.all if self.seeds else ())}

@@ -38,10 +38,13 @@ def collect_seed(future: Future[Log], unit: Context) -> Log:
         unit.recorder.may_go_on()
         log = awaited(future, unit)
         log.seconds = unit.recorder.duration("playing", log.episodes, log.seconds)
+        for number, totals in enumerate(log.episodes, 1):
+            unit.episodes.add(totals.episode(unit.unit, "training", number))
         return log
     return Log()
 
 
 def play_alone(rules: str, seed: int) -> Log:
-    alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=SimpleNamespace(may_go_on=lambda: None))
+    recorder, episodes = SimpleNamespace(may_go_on=lambda: None), SimpleNamespace(add=ignore)
+    alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=recorder, episodes=episodes)
     return SeedRun(AdventureSettings.model_validate_json(rules), seed, alone, None).play_unrecorded()

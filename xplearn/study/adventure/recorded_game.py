@@ -1,4 +1,4 @@
-"""The game as the agent plays it. A replay plays a pure game again, and reads any other from the record."""
+"""An adventure whose states are recorded, so that a replay needs no emulator."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +8,8 @@ from pydantic import model_validator
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
-from xplearn.envs.adventure.protocol import Adventure, GameFault, State
+from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State
+from xplearn.envs.protocol import Step
 from xplearn.record.recorder import Recorder
 
 
@@ -23,41 +24,47 @@ class RecordedTurn(Data):
         return self
 
 
-class RecordedGame:
-    """A game whose `reset` and `play` may raise GameFault. With a recorder, it is opened only for unrecorded steps."""
+class RecordedGame(GameOfStates):
+    """The real game is opened only for steps that are not yet recorded. Any move may raise GameFault."""
 
-    def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder | None) -> None:
+    def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder) -> None:
         self._open_game = open_game
         self._game: Adventure | None = None
         self._recorder = recorder
-        self._seed = 0
+        self._seed: int | None = None
         self._actions: list[str | None] = []
         self._last: State | None = None
         self._is_in_step = False
 
-    def reset(self, seed: int) -> State:
+    def reset(self, seed: int | None = None) -> str:
         self._seed, self._actions, self._last, self._is_in_step = seed, [], None, False
-        return self._turn()
+        self._turn()
+        return self.get_state_description()
 
-    def play(self, action: str | None) -> State:
+    def execute_action(self, action: str | None) -> Step:
         self._actions.append(action)
         return self._turn()
+
+    def forfeit_move(self) -> Step:
+        return self.execute_action(None)
+
+    def state(self) -> State:
+        assert self._last is not None, "the game has been reset"
+        return self._last
 
     def close(self) -> None:
         if self._game:
             self._game.close()
         self._game, self._is_in_step = None, False
 
-    def _turn(self) -> State:
-        if self._recorder is None:
-            return self._advance()
+    def _turn(self) -> Step:
         turn = self._recorder.model(
             RecordedTurn, "game", [self._seed, len(self._actions), self._actions[-1:]], self._attempt
         )
         if turn.state is None:
             raise GameFault(turn.fault)
         self._last = turn.state
-        return turn.state
+        return self._arrive_at(turn.state)
 
     def _attempt(self) -> RecordedTurn:
         try:

@@ -5,44 +5,32 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from xplearn import stats
 from xplearn.campaign.arm import Context
-from xplearn.core.events import Event, Progress
+from xplearn.campaign.episodes import Episode
+from xplearn.core.events import Progress
 from xplearn.envs.adventure.catalog import open_game
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import Adventure, GameFault, State
+from xplearn.envs.adventure.protocol import Adventure
 from xplearn.methods.jitrl.agent import Choice, JitrlAgent, Purpose
 from xplearn.methods.jitrl.episodes import RememberedEpisode, RememberedStep
-from xplearn.methods.jitrl.memory import ExactMemory, Observation, ReturnMemory, SimilarMemory
+from xplearn.methods.jitrl.memory import Observation
 from xplearn.methods.jitrl.prompt import UnusableReply
 from xplearn.study.adventure.figures import EpisodeFigures, FailedCall, Fault, StepFigures
 from xplearn.study.adventure.recorded_game import RecordedGame
 from xplearn.study.adventure.settings import AdventureSettings, memory_key
-from xplearn.study.episodes import Episode
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
-
-
-@dataclass(frozen=True)
-class Chose(Event):
-    episode: int
-    before: State
-    choice: Choice
-    after: State
-
-
-@dataclass(frozen=True)
-class EpisodeEnded(Event):
-    number: int
-    episode: Episode
-    fault: str | None
+from xplearn.study.figures import EpisodeTotals
+from xplearn.study.loop import logged, play_episode
 
 
 @dataclass
 class Log:
     """What a seed has done. `episodes` and `played` leave out an episode that a stop cut short; the counts do not."""
 
-    episodes: list[Episode] = field(default_factory=list)
+    episodes: list[EpisodeTotals] = field(default_factory=list)
     played: list[EpisodeFigures] = field(default_factory=list)
     failures: list[FailedCall] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
@@ -63,11 +51,10 @@ class SeedRun:
         self._context = context
         self.log = Log()
         self._is_pure = arm.is_pure
-        memory: ReturnMemory = ExactMemory()
-        if arm.searches:
-            memory = SimilarMemory(arm.neighbours, partial(context.recorder.value, "shortlist"))
         # The agent does not refer back to this object, so its memory is freed as soon as the seed ends.
-        self._agent = JitrlAgent(arm, memory, seed, context.client, partial(self.log.add_failure, context.unit))
+        self._agent = JitrlAgent(
+            arm, seed, context.client, context.recorder, partial(self.log.add_failure, context.unit)
+        )
         for episode in arm.given.memory:
             seen = [
                 Observation(step.description, step.inventory, step.observation, step.history) for step in episode.steps
@@ -83,8 +70,11 @@ class SeedRun:
                 self.log.seconds = context.recorder.timed("playing", self._play_all)
             else:
                 self._play_all()
+        if self._is_pure and context.stopped:  # where it stopped is not on the record
+            context.episodes.clear()
+            return Log()
         if self._is_pure:
-            return Log() if context.stopped else self.log  # where it stopped is not on the record
+            return self.log
         self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
         return self.log
 
@@ -94,58 +84,55 @@ class SeedRun:
         self.log.seconds = round(time.perf_counter() - started, 4)
         return self.log
 
-    def _play_all(self) -> list[Episode]:
+    def _play_all(self) -> list[EpisodeTotals]:
         arm, context = self._arm, self._context
-
-        def game() -> Adventure:
-            return context.live.open_game() if arm.records_the_game else open_game(Found(arm.given.game))
-
-        with closing(RecordedGame(game, context.recorder if arm.records_the_game else None)) as recorded_game:
+        game: Adventure
+        if arm.records_the_game:
+            game = RecordedGame(lambda: context.live.open_game(), context.recorder)
+        else:
+            game = open_game(Found(arm.given.game))
+        with closing(game):
             for number in range(1, arm.episodes + 1):
                 if self._is_pure:
                     context.recorder.may_go_on()
-                self._play(recorded_game, number)
+                context.emit(Progress(context.unit, "playing", number - 1, arm.episodes))
+                with logged(Episode(unit=context.unit, number=number), context) as episode:
+                    self._play(game, episode)
         return self.log.episodes
 
-    def _play(self, recorded_game: RecordedGame, number: int) -> None:
+    def _play(self, game: Adventure, episode: Episode) -> None:
         arm, agent, context, log = self._arm, self._agent, self._context, self.log
-        choices: list[Choice] = []
-        state = fault = None
-        agent.begin()
-        try:
-            state = recorded_game.reset(self._seed)
-            while not state.done and len(choices) < arm.max_steps:
-                if not self._is_pure or not choices:
-                    context.emit(Progress(context.unit, f"step {len(choices) + 1}", number - 1, arm.episodes))
-                before, choice = state, agent.choose(state)
-                state = recorded_game.play(choice.action)
-                agent.observe(choice.action, state)
-                choices.append(choice)
-                self._count(choice, is_first=len(choices) == 1)
-                context.emit(Chose(context.unit, number, before, choice, state))
-        except GameFault as error:
-            fault = str(error)
-        scores = self._learn(state, number) if arm.memory and state and choices else None
+        steps: list[StepFigures] = []
 
-        episode = Episode(bool(state and state.victory), stats.rounded(state.score) if state else 0.0, len(choices))
-        log.episodes.append(episode)
-        log.max_score = state.max_score if state else log.max_score
-        if arm.memory and choices and arm.rewards == "model":
+        def on_start(opening: str) -> None:
+            log.max_score = game.state().max_score
+
+        def on_step() -> None:
+            self._count(agent.choice, is_first=episode.moves == 1)
+            if arm.priors != "flat":
+                steps.append(StepFigures.of(agent.choice, agent.played[-1].reward))
+
+        # With no model there may be millions of steps, so only those of the first seed's last episode are kept.
+        is_first_seed = arm.seeds is None or self._seed == arm.seeds.start
+        keeps_steps = arm.asks_a_model or (is_first_seed and episode.number == arm.episodes)
+        options: dict[str, Any] = {"seed": self._seed, "most_steps": arm.max_steps, "keeps_steps": keeps_steps}
+        play_episode(game, agent, episode, context, on_start=on_start, on_step=on_step, **options)
+        scores = self._learn(episode.number) if arm.memory and episode.moves else None
+
+        log.episodes.append(EpisodeTotals(bool(episode.victory), episode.score or 0.0, episode.moves))
+        if arm.memory and episode.moves and arm.rewards == "model":
             self._tally("scorings", failed=scores is None)
-        if fault is not None:
-            log.faults.append(Fault(unit=context.unit, episode=number, problem=fault))
+        place: dict[str, Any] = {"unit": context.unit, "episode": episode.number}
+        if episode.cause:
+            log.faults.append(Fault(**place, problem=episode.problem))
         if arm.priors != "flat":
-            steps = [StepFigures.of(choice, step.reward) for choice, step in zip(choices, agent.played, strict=True)]
-            won, score, _ = episode
-            log.played.append(
-                EpisodeFigures(unit=context.unit, episode=number, steps=steps, scores=scores, score=score, victory=won)
-            )
-        self._tally("episodes", failed=fault is not None)
-        context.emit(EpisodeEnded(context.unit, number, episode, fault))
+            won, score, _ = log.episodes[-1]
+            log.played.append(EpisodeFigures(**place, steps=steps, scores=scores, score=score, victory=won))
+        self._tally("episodes", failed=episode.cause is not None)
 
-    def _learn(self, end: State, number: int) -> list[float] | None:
+    def _learn(self, number: int) -> list[float] | None:
         agent, context, inputs = self._agent, self._context, self._arm.given
-        scores = agent.learn(end)
+        scores = agent.learn()
         if inputs.saves_memory:  # on the record, since a file that cannot be written stops the run
             pairs = zip(agent.seen, agent.played, strict=True)
             steps = [RememberedStep(**seen._asdict(), action=step.action, reward=step.reward) for seen, step in pairs]

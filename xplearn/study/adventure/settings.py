@@ -49,17 +49,9 @@ class AdventureSettings(JitrlSettings):
         return self.inputs
 
     @property
-    def asks_a_model(self) -> bool:
-        return self.priors != "flat" or (self.memory and self.rewards == "model")
-
-    @property
     def records_the_game(self) -> bool:
         """Return whether the game's replies are recorded. A local treasure hunt is replayed from the manifest."""
         return self.given.game.world is None or self.given.through_mcp
-
-    @property
-    def searches(self) -> bool:
-        return self.memory and self.neighbours.match == "similar"
 
     @property
     def is_pure(self) -> bool:

@@ -18,9 +18,9 @@ from xplearn.methods.summaries.experience import Experiences
 from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.study.gaia.failures import TrialTally, phase_problem, summary_problem
-from xplearn.study.gaia.figures import Comparison, GaiaResult, Outcomes, StoreFigures, Trial
+from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, StoreFigures, Trial
 from xplearn.study.gaia.settings import Condition, GaiaSettings
-from xplearn.study.gaia.trials import RunStore, TrialEnded, TrialPlan
+from xplearn.study.gaia.trials import RunStore, TrialOutcome, TrialPlan
 
 
 class RetrievalCheck(Data):
@@ -107,10 +107,10 @@ class GaiaArm(Arm, GaiaSettings):
         for experience in self.given.store:
             run_store.add(experience)
         at_start, learning, evaluation = len(run_store.experiences), self._learning(), self._evaluation()
-        ended: list[TrialEnded] = []
+        ended: list[TrialOutcome] = []
         tally, count, lock = self.tally(context.unit), itertools.count(1), threading.Lock()
 
-        def work(job: TrialPlan, unit: Context) -> TrialEnded:
+        def work(job: TrialPlan, unit: Context) -> TrialOutcome:
             done = job.run(self, run_store, unit)
             with lock:
                 tally.add(done.trial)
@@ -188,8 +188,8 @@ class GaiaArm(Arm, GaiaSettings):
             baseline=Outcomes.of(trials, "baseline", planned["baseline"]),
             experience=Outcomes.of(trials, "experience", planned["experience"]),
             unrelated=Outcomes.of(trials, "unrelated", planned["unrelated"]),
-            gain=Comparison.of(trials, "baseline") if complete else None,
-            gain_over_unrelated=Comparison.of(trials, "unrelated") if complete else None,
+            gain=Gain.of(trials, "baseline") if complete else None,
+            gain_over_unrelated=Gain.of(trials, "unrelated") if complete else None,
             trials=trials,
         )
 

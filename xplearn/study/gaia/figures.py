@@ -12,11 +12,12 @@ from xplearn.campaign.arm import Result
 from xplearn.core.data import Data, Sha256
 from xplearn.envs.gaia.dataset import Split
 from xplearn.envs.gaia.tools.results import Quote
+from xplearn.methods.solver.agent import Ending, TrialCause
 from xplearn.methods.summaries.experience import DataKind
 from xplearn.methods.summaries.library import Hit
 from xplearn.stats import paired
+from xplearn.stats.comparison import Comparison, by_task
 from xplearn.study.gaia.settings import Condition
-from xplearn.study.gaia.solver import Ending, FailureCause
 
 SAW_ITS_QUESTION = "it saw its question quoted"
 
@@ -32,7 +33,7 @@ class Trial(Data):
     condition: Phase
     repeat: int
     ending: Ending
-    cause: FailureCause | None = None
+    cause: TrialCause | None = None
     """This says why a call failed, or is `unusable_replies` if no reply held a tool call or an answer.
 
     Such a trial counts as wrong.
@@ -96,7 +97,7 @@ class Outcomes(Score):
     ran: int
     """This counts the trials that ended without a failed call."""
     unfinished: int = 0
-    causes: dict[FailureCause, int] = Field(default={})
+    causes: dict[TrialCause, int] = Field(default={})
     """This counts the trials that each cause made wrong."""
     provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
     """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
@@ -152,7 +153,7 @@ class Needed(Data):
     tasks: int
 
 
-class Comparison(Data):
+class Gain(Data):
     """A comparison of the experience condition with another, on every evaluated task. The task is the unit."""
 
     tasks: int
@@ -172,32 +173,37 @@ class Comparison(Data):
 
     @classmethod
     def of(cls, trials: Sequence[Trial], against: Condition) -> Self | None:
-        """Return the comparison, or None if a side was not run. Every trial must have ended."""
-        marks: dict[Phase, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-        for trial in trials:
-            marks[trial.condition][trial.task].append(bool(trial.correct))
-        tasks = list(marks["experience"])
-        if not tasks or not marks[against]:
+        """Return the gain, or None if a side was not run. Every trial must have ended."""
+        ours, theirs = _shares_correct(trials, "experience"), _shares_correct(trials, against)
+        if not (ours and theirs):
             return None
-        ours, theirs = (
-            [Fraction(sum(side[task]), len(side[task])) for task in tasks]
-            for side in (marks["experience"], marks[against])
+        found, differences = _compare(trials, against), {task: ours[task] - theirs[task] for task in ours}
+        return cls.model_validate(
+            {
+                "tasks": len(ours),
+                "accuracy": stats.rounded(float(sum(ours.values()) / len(ours))),
+                "accuracy_against": stats.rounded(float(sum(theirs.values()) / len(ours))),
+                "shows_a_difference": found.p is not None and found.p < stats.ALPHA,
+                "detectable_difference": paired.detectable_difference(list(differences.values())),
+                "helped": [task for task, gain in differences.items() if gain > 0],
+                "hurt": [task for task, gain in differences.items() if gain < 0],
+            }
+            | found.model_dump(include={"difference", "low", "high", "p"})
         )
-        differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-        p, (low, high) = paired.sign_flip_p(differences), paired.paired_interval(differences)
-        return cls(
-            tasks=len(tasks),
-            accuracy=stats.rounded(float(sum(ours) / len(tasks))),
-            accuracy_against=stats.rounded(float(sum(theirs) / len(tasks))),
-            difference=stats.rounded(float(sum(differences) / len(tasks))),
-            low=low,
-            high=high,
-            p=p,
-            shows_a_difference=p < stats.ALPHA,
-            detectable_difference=paired.detectable_difference(differences),
-            helped=[task for task, gain in zip(tasks, differences, strict=True) if gain > 0],
-            hurt=[task for task, gain in zip(tasks, differences, strict=True) if gain < 0],
-        )
+
+
+def _shares_correct(trials: Sequence[Trial], condition: Condition) -> dict[str, Fraction]:
+    marks = defaultdict(list)
+    for trial in trials:
+        if trial.condition == condition:
+            marks[trial.task].append(bool(trial.correct))
+    return {task: Fraction(sum(of_task), len(of_task)) for task, of_task in marks.items()}
+
+
+def _compare(trials: Sequence[Trial], against: Condition) -> Comparison:
+    ours, theirs = _shares_correct(trials, "experience"), _shares_correct(trials, against)
+    scores = ([[float(side[task]) for task in ours]] for side in (ours, theirs))
+    return by_task("experience", against, "accuracy", *scores)
 
 
 class StoreFigures(Data):
@@ -232,9 +238,9 @@ class GaiaResult(Result):
     baseline: Outcomes | None
     experience: Outcomes | None
     unrelated: Outcomes | None
-    gain: Comparison | None
+    gain: Gain | None
     """This is the gain over the baseline. Both comparisons are null until every trial has ended."""
-    gain_over_unrelated: Comparison | None
+    gain_over_unrelated: Gain | None
     trials: list[Trial]
 
     @property
@@ -243,6 +249,9 @@ class GaiaResult(Result):
         return {name: outcomes for name in names if (outcomes := getattr(self, name))}
 
     @property
-    def gains(self) -> dict[str, Comparison]:
-        both = {"baseline": self.gain, "unrelated": self.gain_over_unrelated}
-        return {against: comparison for against, comparison in both.items() if comparison}
+    def gains(self) -> dict[Condition, Gain]:
+        both: dict[Condition, Gain | None] = {"baseline": self.gain, "unrelated": self.gain_over_unrelated}
+        return {against: gain for against, gain in both.items() if gain}
+
+    def comparisons(self) -> list[Comparison]:
+        return [_compare(self.trials, against) for against in self.gains]

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 from xplearn.core.data import Count, Data, Sha256
 from xplearn.envs.gaia.dataset import Split
 from xplearn.envs.gaia.tools.specs import Assigned, ToolSet, ToolSettings
+from xplearn.methods.solver.agent import SolverSettings
 from xplearn.methods.summaries.experience import DataKind, Experience
 from xplearn.methods.summaries.library import RetrievalSettings
+from xplearn.methods.summaries.summariser import SummarySettings
 from xplearn.providers.conversation import Dialect
-from xplearn.study.gaia.solver import SolverSettings
-from xplearn.study.gaia.summariser import SummarySettings
 
 Condition = Literal["baseline", "experience", "unrelated"]
 TASK_LIMIT = 5000

@@ -1,48 +1,39 @@
 """Running one task under one condition: retrieving, solving, scoring, and perhaps learning."""
 
 import random
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from xplearn import stats
 from xplearn.campaign.arm import Context
+from xplearn.campaign.episodes import Episode, Note, Task
 from xplearn.core.data import Data, Sha256, brief, digest
 from xplearn.core.errors import Mismatch
-from xplearn.core.events import Event
-from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.gaia.tools.results import Tools
 from xplearn.envs.gaia.tools.specs import Assigned
-from xplearn.methods.summaries.experience import Experience
+from xplearn.envs.task import QuestionTask
+from xplearn.methods.method import MethodContext
+from xplearn.methods.solver.agent import Solver
+from xplearn.methods.summaries.experience import Experience, Lesson
 from xplearn.methods.summaries.library import Hit
+from xplearn.methods.summaries.method import Summaries, experience_of
 from xplearn.providers.usage import TotalUsage
 from xplearn.study.gaia.figures import SAW_ITS_QUESTION, Phase, Trial
 from xplearn.study.gaia.settings import GaiaSettings
-from xplearn.study.gaia.solver import Solver, SolverStep
-from xplearn.study.gaia.summariser import summarise
-
-
-@dataclass(frozen=True)
-class TrialBegan(Event):
-    task: Assigned
-    condition: Phase
-    given: list[tuple[Hit, Experience]]
-
-
-@dataclass(frozen=True)
-class StepTaken(Event):
-    step: SolverStep
-
-
-@dataclass(frozen=True)
-class TrialEnded(Event):
-    trial: Trial
-    experience: Experience | None
+from xplearn.study.loop import logged, play_episode
 
 
 class Hits(Data):
     hits: list[Hit]
     filter: Sha256 | None = None
+
+
+class TrialOutcome(NamedTuple):
+    trial: Trial
+    experience: Experience | None
 
 
 class RunStore:
@@ -72,100 +63,126 @@ class TrialPlan:
     def unit(self, arm: str) -> str:
         return f"{arm}-{self.name}"
 
-    def run(self, settings: GaiaSettings, run_store: RunStore, context: Context) -> TrialEnded:
-        task, inputs, client = self.task, settings.given, context.client
+    def run(self, settings: GaiaSettings, run_store: RunStore, context: Context) -> TrialOutcome:
+        task, client = self.task, context.client
         assert client is not None
-        found, seen = Hits(hits=[]), None
-
-        def on_step(step: SolverStep) -> None:
-            context.emit(StepTaken(context.unit, step))
-
-        with ExitStack() as stack:
-            toolbox = cache(lambda: stack.enter_context(context.live.toolbox(task)))
-            tools = Tools(task, inputs.kit, settings.tools, client, context.recorder, toolbox)
-            solver = Solver(settings.solver, inputs.dialect, client, tools, on_step)
-            with context.until_stopped():
-                context.recorder.may_go_on()
+        solver = Solver(settings.solver, settings.given.dialect, client)
+        method = SharedSummaries(self, settings, run_store, context)
+        episode = Episode(
+            unit=context.unit,
+            phase="training" if self.condition == "learning" else "evaluation",
+            method=self.condition + f", repeat {self.repeat}" * (self.repeat > 1),
+            task=(asked := Task(task.id, task.question)),
+        )
+        calls = None
+        with opened_task(task, settings, context) as (environment, tools), context.until_stopped():
+            context.recorder.may_go_on()
+            with logged(episode, context):
                 if self.condition in ("experience", "unrelated"):
-                    found, seen = self._retrieve(settings, run_store, context), run_store.digest
-                given = [(hit, run_store.experiences[hit.id]) for hit in found.hits]
-                context.emit(TrialBegan(context.unit, task, self.condition, given))
-                solver.solve(task, [experience for _, experience in given])
+                    solver.advice = episode.advice = method.advice(asked)
+                    episode.given = method.sources()
+                play_episode(environment, solver, episode, context)
+                calls = client.answered  # a trial's figures leave out the summariser's call
+                if self.learns and episode.victory and any(not quote.withheld for quote in tools.quotes):
+                    method.not_learned = SAW_ITS_QUESTION
+                elif self.learns:
+                    method.learn(episode)
+                episode.learned = method.learned.notes() if method.learned else []
+                episode.learned += [Note("Not learned", method.not_learned)] if method.not_learned else []
 
-        trajectory, usage = solver.trajectory, TotalUsage.of(client.answered, client.model)
+        calls = client.answered if calls is None else calls
+        usage = TotalUsage.of(calls, client.model)
         trial = Trial(
             unit=context.unit,
             task=task.id,
             level=task.level,
             condition=self.condition,
             repeat=self.repeat,
-            ending=trajectory.ending,
-            cause=trajectory.cause,
-            problem=trajectory.problem,
-            answer=trajectory.answer,
-            correct=None,
-            steps=len(trajectory.steps),
-            tools=trajectory.tools,
-            seconds=stats.rounded(client.seconds + tools.seconds),
+            ending=solver.ending,
+            cause=episode.cause,  # type: ignore[arg-type]
+            problem=episode.problem,
+            answer=episode.answer,
+            correct=episode.victory,
+            steps=solver.replies,
+            tools=environment.tools_used,
+            seconds=stats.total([*(exchange.seconds for exchange in calls), tools.seconds]),
             tokens=usage.total_tokens,
             cost_usd=usage.cost_usd,
             calls_without_usage=usage.calls_without_usage,
             calls_without_cost=usage.calls_without_cost,
-            experiences=found.hits,
-            filter=found.filter,
-            store=seen,
-            setup=None if context.stopped else trajectory.setup,  # whether it got that far is not on the record
-            answered_as=sorted({exchange.completion.model for exchange in client.answered if exchange.completion}),
+            experiences=method.found.hits,
+            filter=method.found.filter,
+            store=method.store_seen,
+            setup=solver.setup if episode.finished else None,  # whether a stopped one got that far is not on the record
+            answered_as=sorted({exchange.completion.model for exchange in calls if exchange.completion}),
             quotes=tools.quotes,
+            learned=method.learned.id if method.learned else None,
+            not_learned=method.not_learned,
         )
-        if trial.ended and task.answer is not None:
-            # The scorer reads a missing answer as the word None, which can be a task's answer.
-            correct = trial.answer is not None and is_correct(trial.answer, task.answer)
-            trial = trial.model_copy(update={"correct": correct})
-        ended = TrialEnded(context.unit, trial, None)
-        if self.learns and trial.correct:
-            with context.until_stopped():
-                ended = self._learn(settings, trial, trajectory.steps, context)
-        if not context.stopped:
-            context.emit(ended)
-        return ended
+        return TrialOutcome(trial, method.learned)
 
-    def _retrieve(self, settings: GaiaSettings, run_store: RunStore, context: Context) -> Hits:
+
+@contextmanager
+def opened_task(task: Assigned, settings: GaiaSettings, context: Context) -> Iterator[tuple[QuestionTask, Tools]]:
+    """Yield the task as an environment, with its tools. They are started only for a result that is not recorded."""
+    assert context.client is not None
+    with ExitStack() as stack:
+        toolbox = cache(lambda: stack.enter_context(context.live.toolbox(task)))
+        tools = Tools(task, settings.given.kit, settings.tools, context.client, context.recorder, toolbox)
+        yield (
+            QuestionTask(
+                task.question, task.answer, tools=tools, attachment=task.attachment.name if task.attachment else None
+            ),
+            tools,
+        )
+
+
+class SharedSummaries(Summaries):
+    """The method `summaries` for one trial. Its store is the whole run's, has filters, and may be saved to disk."""
+
+    def __init__(self, plan: TrialPlan, arm: GaiaSettings, run_store: RunStore, unit: Context) -> None:
+        self.context = MethodContext(unit.client, unit.recorder, unit.seed, on_reply=self._note_problem)
+        self.summary, self.prompt = arm.summary, arm.solver.prompt
+        self.found = Hits(hits=[])
+        self.store_seen: str | None = None
+        self.learned: Experience | None = None
+        self.not_learned: str | None = None
+        self._plan, self._arm, self._run_store, self._unit = plan, arm, run_store, unit
+
+    def retrieve(self, task: Task) -> list[Experience]:
+        plan, unit, stored, rules = self._plan, self._unit, self._run_store.experiences, self._arm.retrieval
+        is_unrelated = plan.condition == "unrelated"
+
         def search() -> Hits:
-            chance = random.Random(f"{context.seed}/{context.unit}") if self.condition == "unrelated" else None
-            hits = context.live.retrieve(self.task, run_store.experiences.values(), context.started_at, chance)
-            return Hits(hits=hits, filter=context.live.filter_digest)
+            chance = random.Random(f"{unit.seed}/{unit.unit}") if is_unrelated else None
+            hits = unit.live.retrieve(plan.task, stored.values(), unit.started_at, chance)
+            return Hits(hits=hits, filter=unit.live.filter_digest)
 
-        inputs = [self.task.question, self.condition, run_store.digest]
-        found, rules = context.recorder.model(Hits, "retrieval", inputs, search), settings.retrieval
+        found = unit.recorder.model(Hits, "retrieval", [task.question, plan.condition, self._run_store.digest], search)
         for number, hit in enumerate(found.hits, 1):
-            experience = run_store.experiences.get(hit.id)
+            experience = stored.get(hit.id)
             scores = [score for score in (hit.semantic, hit.keyword) if score is not None]
             is_near = bool(scores) and min(scores) >= rules.threshold
-            allowed = experience and rules.allows(experience, self.task.level, context.started_at)
-            if not allowed or number > rules.per_prompt or (is_near if self.condition == "unrelated" else not is_near):
+            allowed = experience and rules.allows(experience, plan.task.level, unit.started_at)
+            if not allowed or number > rules.per_prompt or is_near == is_unrelated:
                 problem = "is not one that the settings allow" if experience else "is not in the store"
-                raise Mismatch(f"{context.recorder.cassette.path}, the retrieval: {brief(hit.id)} {problem}")
-        return found
+                raise Mismatch(f"{unit.recorder.cassette.path}, the retrieval: {brief(hit.id)} {problem}")
+        self.found, self.store_seen = found, self._run_store.digest
+        return [stored[hit.id] for hit in found.hits]
 
-    def _learn(self, settings: GaiaSettings, trial: Trial, steps: list[SolverStep], context: Context) -> TrialEnded:
-        assert context.client is not None
-        if any(not quote.withheld for quote in trial.quotes):
-            return TrialEnded(context.unit, trial.model_copy(update={"not_learned": SAW_ITS_QUESTION}), None)
-        lesson = summarise(self.task.question, steps, settings.summary, context.client)
-        if isinstance(lesson, str):
-            return TrialEnded(context.unit, trial.model_copy(update={"not_learned": lesson}), None)
-        experience = Experience(
-            **dict(lesson),
-            data=settings.given.data,
-            task=trial.task,
-            question=self.task.question,
-            level=trial.level,
-            tools=trial.tools,
-            steps=trial.steps,
-            run=context.run,
-            learned_at=context.started_at,
+    def sources(self) -> list[Note]:
+        stored = self._run_store.experiences
+        notes = [Note(f"Retrieved {hit.id}, from task {stored[hit.id].task} ({hit})") for hit in self.found.hits]
+        return notes or [Note("Retrieved nothing")]
+
+    def keep(self, lesson: Lesson, episode: Episode) -> None:
+        inputs, unit, level = self._arm.given, self._unit, self._plan.task.level
+        experience = experience_of(
+            lesson, episode, data=inputs.data, level=level, run=unit.run, learned_at=unit.started_at
         )
-        if settings.given.saves_to != "nowhere":  # on the record, since a store that cannot be written stops the run
-            context.recorder.value("saved", experience.id, lambda: context.live.save(experience))
-        return TrialEnded(context.unit, trial.model_copy(update={"learned": experience.id}), experience)
+        if inputs.saves_to != "nowhere":  # on the record, since a store that cannot be written stops the run
+            unit.recorder.value("saved", experience.id, lambda: unit.live.save(experience))
+        self.learned = experience
+
+    def _note_problem(self, problem: str) -> None:
+        self.not_learned = problem or None

@@ -20,7 +20,7 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.study import workers
 from xplearn.study.adventure.arm import JitrlArm
 from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.episodes import Episode, WorldId
+from xplearn.study.figures import WorldId
 from xplearn.study.in_context import InContextArm, InContextResult
 from xplearn.study.playing import EpisodeArm
 from xplearn.study.q_learning import QLearningArm
@@ -192,7 +192,7 @@ class SweepArm(SeededArm):
             tally.answered += unit.client.answered
             tally.seconds.append(result.seconds)
             if not unit.stopped:
-                episodes = [Episode(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
+                episodes = [(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
                 tally.runs.append(SeedResult.of(seed, inner.episodes, *zip(*episodes, strict=True)))
 
     def _learn(self, inner: QLearningArm | JitrlArm, context: Context, tally: "_Tally") -> None:

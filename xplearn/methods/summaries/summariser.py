@@ -1,17 +1,28 @@
 """Turning a solved trajectory into a lesson."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, ValidationError
 
+from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Data
-from xplearn.core.templates import fill
+from xplearn.core.files import from_file
+from xplearn.core.templates import Templates, Text, fill
 from xplearn.methods.summaries.experience import Lesson
 from xplearn.providers.client import Client
 from xplearn.providers.model import ModelName
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
-from xplearn.study.gaia.prompt import SummaryPromptOrFile
-from xplearn.study.gaia.solver import SolverStep
+
+
+class SummaryPrompt(Templates):
+    placeholders: ClassVar = {"trajectory": {"question", "steps"}}
+
+    system: Text
+    trajectory: Text
+
+
+SummaryPromptOrFile = Annotated[SummaryPrompt, from_file(SummaryPrompt, Path(__file__).parent / "prompts", "prompt")]
 
 
 class SummarySettings(Data):
@@ -27,10 +38,9 @@ class SummarySettings(Data):
     """For small models, this limits the characters in each part of the lesson, and allows at most two insights."""
 
 
-def summarise(question: str, steps: list[SolverStep], settings: SummarySettings, client: Client) -> Lesson | str:
+def summarise(episode: Episode, settings: SummarySettings, client: Client) -> Lesson | str:
     """Return the lesson, or a message that says why there is none."""
-    numbered = list(enumerate(steps, 1))[-settings.max_steps :]
-    shown = "\n".join(line for number, step in numbered for line in _format_step(number, step, settings.result_chars))
+    question, shown = episode.task, "\n".join(_format_steps(episode, settings))
     messages = [
         {"role": "system", "content": settings.prompt.system.strip()},
         {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=shown)},
@@ -48,13 +58,17 @@ def summarise(question: str, steps: list[SolverStep], settings: SummarySettings,
     return lesson if lesson.approach or lesson.general_strategy else f"call {exchange.call}: the lesson is empty"
 
 
-def _format_step(number: int, step: SolverStep, limit: int) -> list[str]:
-    def cut(text: str) -> str:
-        return text if len(text) <= limit else f"{text[:limit]} [cut]"
+def _format_steps(episode: Episode, settings: SummarySettings) -> list[str]:
+    """Return the lines that show the latest steps. A task's answer is left out."""
 
-    lines = [f"Step {number}: {cut(step.text.strip())}".strip()]
-    for use in step.uses:
-        lines += [f"Called {use.call.name}: {cut(use.call.arguments)}", f"Result: {cut(use.text)}"]
+    def cut(text: str) -> str:
+        return text if len(text) <= settings.result_chars else f"{text[: settings.result_chars]} [cut]"
+
+    lines = []
+    for number, step in list(enumerate(episode.steps, 1))[-settings.max_steps :]:
+        lines.append(f"Step {number}: {cut(step.reasoning.strip())}".strip())
+        if step.action and (episode.answer is None or number < len(episode.steps)):
+            lines += [f"Action: {cut(step.action)}", f"Result: {cut(step.result)}"]
     return lines
 
 

@@ -1,7 +1,6 @@
-"""Episodes, and the figures that the evidence gives of them."""
+"""The figures that the evidence gives of an arm's episodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from xplearn import stats
 from xplearn.campaign.arm import Result
+from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core.data import Data, Sha256, canonical
-from xplearn.core.events import Event
 from xplearn.envs.protocol import Game
 
 TREND_POINTS = 100
 
 
-class Episode(NamedTuple):
+class EpisodeTotals(NamedTuple):
     victory: bool
     reward: float
     steps: int
@@ -25,13 +24,10 @@ class Episode(NamedTuple):
     def of(cls, game: Game) -> Self:
         return cls(game.victory, game.score, game.moves)
 
-
-@dataclass(frozen=True)
-class EpisodesPlayed(Event):
-    """The event that reports a unit's finished episodes, once it has no more to play."""
-
-    phase: str
-    episodes: Sequence[Episode]
+    def episode(self, unit: str, phase: Phase, number: int) -> Episode:
+        """Return an episode without steps, for an agent that plays too many to keep them."""
+        score, won = stats.rounded(float(self.reward)), bool(self.victory)
+        return Episode(unit=unit, phase=phase, number=number, moves=self.steps, finished=True, score=score, victory=won)
 
 
 class Summary(Data):
@@ -45,7 +41,7 @@ class Summary(Data):
     mean_steps: float | None
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode]) -> Self:
+    def of(cls, episodes: Sequence[EpisodeTotals]) -> Self:
         victories, steps = [episode.victory for episode in episodes], [episode.steps for episode in episodes]
         return cls(
             episodes=len(episodes),
@@ -110,7 +106,7 @@ def episodes_to_win(victories: ArrayLike, wins: int, of_last: int) -> int | None
     return int(reached[0]) + of_last if len(reached) else None
 
 
-def milestone(episodes: Sequence[Episode], wins: int, of_last: int) -> Milestone | None:
+def milestone(episodes: Sequence[EpisodeTotals], wins: int, of_last: int) -> Milestone | None:
     count = episodes_to_win([episode.victory for episode in episodes], wins, of_last)
     return Milestone(episodes=count, steps=sum(episode.steps for episode in episodes[:count])) if count else None
 

@@ -1,0 +1,59 @@
+"""What every agent does, and the one loop in which it plays an episode."""
+
+from collections.abc import Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from xplearn.campaign.episodes import EpisodeStep
+from xplearn.envs.protocol import Environment, Step
+
+E = TypeVar("E", bound=Environment[Any])
+Action = TypeVar("Action")
+
+
+class Failure(NamedTuple):
+    cause: str | None
+    """This is None where the agent only reached a limit."""
+    problem: str
+
+
+class Agent(Generic[E, Action]):
+    """An agent chooses an action, and sees what followed."""
+
+    failure: Failure | None = None
+    """The agent sets this to end the episode, at a limit of its own or after a call that failed."""
+
+    def begin(self, environment: E) -> None:
+        """Start an episode. The environment has just been reset."""
+
+    def choose(self, environment: E) -> Action | None:
+        """Return the next action, or None to lose the move. There is no default action."""
+        raise NotImplementedError
+
+    def observe(self, action: Action | None, step: Step, environment: E) -> None:
+        """See what followed the action."""
+
+    def describe(self, action: Action | None, step: Step) -> EpisodeStep:
+        """Return the latest step as a reader or a method sees it."""
+        return EpisodeStep("", None if action is None else str(action), step.feedback, step.reward)
+
+
+class AdvisedAgent(Agent[E, Action]):
+    """A plain model agent. Its system prompt ends with the user's instructions, and then a method's advice."""
+
+    instructions = ""
+    advice = ""
+
+    def system_prompt(self, own: str) -> str:
+        return "\n\n".join(filter(None, (own, self.instructions, self.advice)))
+
+
+def play(environment: E, agent: Agent[E, Action]) -> Iterator[tuple[Action | None, Step]]:
+    """Let the agent play until the episode ends, and yield each action with what followed it."""
+    agent.begin(environment)
+    done = environment.done
+    while not (done or agent.failure):
+        action = agent.choose(environment)
+        step = environment.forfeit_move() if action is None else environment.execute_action(action)
+        agent.observe(action, step, environment)
+        done = step.done
+        yield action, step

@@ -1,0 +1,156 @@
+"""The base class of every way of learning from experience, and what a study gives to each."""
+
+import copy
+import json
+import random
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.core.data import Data
+from xplearn.methods.agent import Agent
+from xplearn.methods.retrieval.embeddings import Embedder
+from xplearn.methods.retrieval.search import SearchSettings, TextSearch
+from xplearn.methods.retrieval.store import Store
+from xplearn.providers.client import Client
+from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
+from xplearn.record.recorder import Recorder
+
+Feedback = Literal["none", "score", "answer"]
+"""This says what a method may see after a task: nothing, its score, or the right answer too."""
+
+
+@dataclass
+class MethodContext:
+    """This is all that a method can reach. It holds no task and no answer."""
+
+    client: Client | None
+    recorder: Recorder
+    seed: int
+    feedback: Feedback = "score"
+    instructions: str = ""
+    is_game: bool = False
+    """In a game, every episode has the same task."""
+    episodes: int = 0
+    """The method will learn from this many episodes."""
+    text_limit: int | None = None
+    """For a small model, each line that a method asks for is held to this many characters."""
+    search: SearchSettings = field(default_factory=SearchSettings)
+    on_reply: Callable[[str], None] = lambda problem: None
+    """This is told of each of the method's own calls: why its reply was of no use, or else an empty text."""
+    take_turn: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """Whatever is recorded happens within this, so that a user's code cannot catch a stop."""
+    searches: int = 0
+    """This counts the searches and embeddings, which run on this machine."""
+
+
+class Method:
+    """A method gives the agent advice before a task, and learns from the episode after it.
+
+    Each seed gets a new instance, which must use nothing that can vary but its own methods and `self.random`.
+    """
+
+    Settings: ClassVar[type[Data]] = Data
+    needs_feedback: ClassVar[Feedback] = "none"
+    """The method is refused in a study that gives less feedback than this."""
+    retries: ClassVar[bool] = False
+    """If true, a failed task is tried again, the last attempt is scored, and the method is held against `retry`."""
+    retries_to_learn: ClassVar[bool] = False
+    """If true, a failed task is tried again so that the method can learn more. The first attempt is scored."""
+    own_calls: ClassVar[int | None] = None
+    """The method itself makes at most this many calls after an attempt. None leaves the bound to the budget."""
+
+    context: MethodContext
+    settings: Any
+    random: random.Random
+
+    @classmethod
+    def create(cls, context: MethodContext, settings: Data) -> Self:
+        """Return a new instance. It gets its own copy of the class's lists, sets and dictionaries."""
+        method = cls.__new__(cls)
+        for owner in reversed(cls.__mro__):
+            for name, value in vars(owner).items():
+                if isinstance(value, list | dict | set) and not name.startswith("__"):
+                    setattr(method, name, copy.deepcopy(value))
+        method.context, method.settings, method.random = context, settings, random.Random(f"{context.seed}/method")
+        method.__init__()  # type: ignore[misc]
+        return method
+
+    def advice(self, task: Task) -> str:
+        """Return the text that goes into the agent's system prompt for this task."""
+        return ""
+
+    def reflect(self, episode: Episode) -> None:
+        """See a failed attempt, before the same task is tried again. The episode never holds the right answer."""
+
+    def learn(self, episode: Episode) -> None:
+        """See the last attempt at a task, with the feedback that the study allows."""
+
+    def memory(self) -> list[str]:
+        """Return what the method holds, for the report. By default that is each attribute that JSON can hold."""
+        lines = []
+        for name, value in vars(self).items():
+            with suppress(TypeError, ValueError):
+                lines.append(f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
+        return lines
+
+    def ask(self, prompt: str, *, system: str = "", lines: int | None = None) -> str:
+        """Return the model's reply, or an empty text if it was cut off, was refused, or failed through the prompt.
+
+        With `lines`, a small model is held to at most that many short lines.
+        """
+        context, fields = self.context, {}
+        assert context.client is not None
+        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": str(prompt)}]
+        if lines and context.text_limit:
+            listed = {"type": "array", "items": text_of(context.text_limit), "minItems": 1, "maxItems": lines}
+            fields["response_format"] = schema_format("lines", strict_object({"lines": listed}))
+        with context.take_turn():
+            exchange = context.client.chat(messages, **fields)  # type: ignore[arg-type]
+        reply = exchange.reply
+        text = reply.content.rpartition("</think>")[2].strip() if reply and not reply.flaw else ""
+        if fields and isinstance(said := (json_object(text) or {}).get("lines"), list):
+            text = "\n".join(map(str, said)).strip()
+        problem = (reply.flaw or "it is empty") if reply else exchange.problem
+        context.on_reply("" if text else f"call {exchange.call}: {problem}")
+        return text
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Return a unit vector for each text. They are recorded, so that a replay needs no embedding model."""
+        name, listed = self.context.search.embedding_model, [str(text) for text in texts]
+        if not listed:
+            return []
+        vectors = self._record(
+            "embeddings", listed, lambda: Embedder(name).embed(listed).astype(float).round(5).tolist()
+        )
+        return [list(vector) for vector in vectors]
+
+    def new_store(self, limit: int = 1000) -> Store[Any]:
+        """Return an empty memory of at most `limit` items, which is searched as the study's `retrieval` says."""
+        search = self.context.search
+        return Store(limit, lambda: TextSearch(search.mode, search.embedder()), self._record)
+
+    def _record(self, name: str, inputs: object, compute: Callable[[], Any]) -> Any:
+        self.context.searches += 1
+        with self.context.take_turn():
+            return self.context.recorder.value(name, inputs, compute)
+
+
+class ActingMethod(Method):
+    """This kind of method brings its own agent, in place of giving advice to the plain one."""
+
+    needs_feedback = "score"
+    own_calls = 0
+    plays_games: ClassVar[bool] = True
+    """The agent needs a game, which lists its actions. Otherwise it needs tasks."""
+
+    @classmethod
+    def calls_a_step(cls, settings: Any) -> int:
+        """Return the most calls that its agent makes for one step."""
+        return 0
+
+    def agent(self, is_learning: bool) -> Agent[Any, Any]:
+        """Return the agent for the next episode."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The plain model agent for tasks. It may call tools, and ends with an answer."""

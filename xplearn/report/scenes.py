@@ -1,0 +1,94 @@
+"""Episodes as scenes: the titled groups of notes that the terminal, the report and the web app show."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from xplearn.campaign.episodes import Episode, EpisodeBegan, EpisodeEnded, EpisodeStep, Note, StepTaken, filled
+from xplearn.core.events import Event
+
+LONGEST_TITLE = 200
+
+
+class Scene(NamedTuple):
+    unit: str
+    episode: str
+    title: str
+    notes: list[Note]
+    calls: Sequence[int] = ()
+    changed_by_memory: bool = False
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(filter(None, (self.unit, self.episode, self.title)))
+
+
+def scene_of(event: Event) -> Scene | None:
+    """Return the scene for an event of a run that is under way."""
+    match event:
+        case EpisodeBegan(episode=episode):
+            return _opening(episode)
+        case StepTaken(episode=episode):
+            return _step(episode, episode.moves, event.step())
+        case EpisodeEnded(episode=episode):
+            return _ending(episode)
+    return None
+
+
+def scenes_of(episode: Episode) -> Iterator[Scene]:
+    if opening := _opening(episode):
+        yield opening
+    yield from (_step(episode, number, step) for number, step in enumerate(episode.steps, 1))
+    yield _ending(episode)
+
+
+def is_task(episode: Episode) -> bool:
+    """Return whether the episode is an attempt at a task, and not a play of a game."""
+    return bool(episode.task and episode.task.id)
+
+
+def name_of(episode: Episode) -> str:
+    name = "evaluation " * (episode.phase == "evaluation") + f"episode {episode.number}"
+    name = f"task {episode.task.id}" if episode.task and is_task(episode) else name
+    return name + f", attempt {episode.attempt}" * (episode.attempt > 1)
+
+
+def mark(episode: Episode) -> str:
+    """Return whether an attempt at a task was right, in a word or two."""
+    if episode.score is None:
+        return "not scored"
+    return "correct" if episode.victory else f"score {episode.score:g}" if episode.score else "wrong"
+
+
+def outcome(episode: Episode) -> str:
+    if not episode.finished:
+        return "unfinished, and not scored"
+    why = ": ".join(filter(None, (episode.cause, episode.problem)))
+    if is_task(episode):
+        answer = f"no answer, {why}" if episode.answer is None else f"answer: {episode.answer[:LONGEST_TITLE]}"
+        return f"{answer} ({mark(episode)})"
+    return f"score {episode.score:g} in {episode.moves} steps" + (
+        f"; {why}" if why else "; won" * bool(episode.victory)
+    )
+
+
+def _opening(episode: Episode) -> Scene | None:
+    question = episode.task.question if episode.task and is_task(episode) else ""
+    notes = [*filled(Note("Question", question)), *episode.given, *filled(Note("Advice", episode.advice))]
+    return Scene(episode.unit, name_of(episode), "what the agent was given", notes) if notes else None
+
+
+def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
+    action = step.action or f"lost ({step.cause})"
+    is_long = len(action) > LONGEST_TITLE or "\n" in action
+    result = "Result" if is_task(episode) or step.reward is None else f"Result (reward {step.reward:+g})"
+    notes = [*filled(Note("State", step.observation)), *step.notes]
+    notes += filled(Note("Reasoning", step.reasoning), Note("Action", action * is_long), Note(result, step.result))
+    title = f"step {number}: {action.splitlines()[0][:LONGEST_TITLE]}" + " ..." * is_long
+    title += " (the memory changed this choice)" * step.changed_by_memory
+    return Scene(episode.unit, name_of(episode), title, notes, step.calls, step.changed_by_memory)
+
+
+def _ending(episode: Episode) -> Scene:
+    expected = "" if episode.victory or not episode.finished else episode.expected or ""
+    notes = [*filled(Note("Right answer", expected)), *episode.learned]
+    return Scene(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)
