@@ -6,37 +6,46 @@ from typing import TYPE_CHECKING
 from xplearn.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from xplearn.campaign.episodes import Episode, Task
     from xplearn.core.errors import BadInput
     from xplearn.custom.arm import Judged
-    from xplearn.custom.decorators import CALL_GATES, environment, experiment, gate
+    from xplearn.custom.decorators import CALL_GATES, environment, experiment, gate, method, scorer
     from xplearn.custom.run import Run
     from xplearn.envs.protocol import Game, Step
     from xplearn.envs.treasure_hunt.game import TreasureHuntGame
     from xplearn.gates.claims import Claim
     from xplearn.methods.in_context.memory import Memory
+    from xplearn.methods.method import Method
     from xplearn.methods.q_learning import QLearner, QSettings
 
 __all__ = [
     "CALL_GATES",
     "BadInput",
     "Claim",
+    "Episode",
     "Game",
     "Judged",
     "Memory",
+    "Method",
     "QLearner",
     "QSettings",
     "Run",
     "Step",
+    "Task",
     "TreasureHuntGame",
     "environment",
     "experiment",
     "gate",
+    "method",
+    "scorer",
 ]
 
 _HOMES = {
     "methods.in_context.memory": ["Memory"],
     "methods.q_learning": ["QLearner", "QSettings"],
-    "custom.decorators": ["CALL_GATES", "environment", "experiment", "gate"],
+    "custom.decorators": ["CALL_GATES", "environment", "experiment", "gate", "method", "scorer"],
+    "methods.method": ["Method"],
+    "campaign.episodes": ["Episode", "Task"],
     "custom.arm": ["Judged"],
     "custom.run": ["Run"],
     "envs.protocol": ["Game", "Step"],

@@ -71,7 +71,7 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
     if RunRecord.open(folder).definition.private:
         if not private:
             raise BadInput(
-                f"{folder.id} holds GAIA's tasks or a game's text, which may not be passed on; share what"
+                f"{folder.id} holds your own tasks, GAIA's, or a game's text, which may not be passed on; share what"
                 " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
             )
         ignore_file(target)

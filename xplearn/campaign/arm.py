@@ -190,6 +190,10 @@ class ArmGate(Data, Generic[A, R]):
     def can_judge(self, arm: Arm) -> bool:
         return isinstance(arm, self.judges)
 
+    def suits(self, arm: A) -> bool:
+        """Return whether a command that chooses its own gates should give this arm the gate."""
+        return True
+
     def foresee(self, arms: Mapping[str, A]) -> str | None:
         """Return why this gate is bound to fail, where the definition alone shows that."""
         return None

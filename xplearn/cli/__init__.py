@@ -25,6 +25,7 @@ from xplearn.cli import (
     runs,
     serving,
     solve,
+    study,
 )
 from xplearn.cli.terminal import json_alone, note, note_traceback, prepare_streams, say
 from xplearn.core.errors import BadInput, Mismatch, Stopped
@@ -32,6 +33,7 @@ from xplearn.core.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
+    study.study,
     runs.run,
     runs.resume,
     offline.finalize,

@@ -54,14 +54,15 @@ def adventure(
     from xplearn.cli.terminal import note
     from xplearn.envs.adventure.catalog import is_looked_up
     from xplearn.providers.resolve import Flags
-    from xplearn.study.adventure.exploring import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
+    from xplearn.study.exploring import MEMORY_ONLY, SMALL_JITRL, exploratory_campaign, jitrl_arms
 
     _refuse_idle_flags(context)
     arm: dict[str, Any] = {"game": game, "episodes": episodes, "max_steps": max_steps, "memory": not no_memory}
     arm |= {"priors": priors, "rewards": rewards, "beta": beta}
     arm |= {"seeds": {"start": seed or 0, "end": (seed or 0) + seeds}} if seeds else {}
-    arm |= MEMORY_ONLY if memory_only else SMALL_MODEL if small_model else {}
-    campaign, flags = adventure_campaign(arm, compare, seed, settings or []), Flags(provider, base_url, model)
+    arm |= MEMORY_ONLY if memory_only else SMALL_JITRL if small_model else {}
+    campaign = exploratory_campaign("adventure", jitrl_arms(arm, compare), seed, settings or [])
+    flags = Flags(provider, base_url, model)
     planned = plan(campaign, flags, settings or [], options.resources(context), fallback=True, need_key=False)
     if games and not is_looked_up(game):
         note(f"--games has no effect, since {game} is not looked for in a folder")

@@ -43,7 +43,7 @@ def demo(
     from xplearn.report.figures import arms_of
     from xplearn.report.gaia import chapters
     from xplearn.report.scenes import scenes_of
-    from xplearn.study.exploring import exploratory_campaign, in_context_arm
+    from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
     from xplearn.study.gaia.figures import GaiaResult
 
     flags, game = Flags(provider, base_url, model), (episodes, small_model, world, seed, settings)
@@ -53,7 +53,7 @@ def demo(
     if run:
         folder = shipped_run(SHOWN[run]) if run in SHOWN else find_run(run, root)
     else:
-        arm = in_context_arm(small_model) | {"episodes": episodes, "world": world}
+        arm = {"kind": "in_context", **(SMALL_PLAYER if small_model else {})} | {"episodes": episodes, "world": world}
         campaign = exploratory_campaign("demo", {"llm": arm}, seed, settings or [])
         planned = plan(campaign, flags, settings or [], LocalResources(root=root), fallback=True, need_key=wants_live)
         if planned.access and not planned.access.lacks_key:

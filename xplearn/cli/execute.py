@@ -16,7 +16,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.unused import resources_taken
 from xplearn.cli.screen import Screen
-from xplearn.cli.summary import describe_evidence, describe_plan
+from xplearn.cli.summary import describe_evidence, describe_plan, describe_reach
 from xplearn.cli.terminal import command_line, note, note_traceback, say, say_json
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.events import Event, to_all
@@ -26,6 +26,7 @@ from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
+from xplearn.study.reach import reach_of
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 
@@ -127,8 +128,14 @@ def _show_traceback(event: Event) -> None:
 
 def _show_dry_run(plan: Plan, output: Output) -> int:
     definition = plan.definition
+    try:
+        reaches = {name: reach for name, arm in definition.arms.items() if (reach := reach_of(arm))}
+    except BadInput as problem:  # the cost can be bounded without the embedding model
+        reaches = {}
+        note(f"The reach of retrieval cannot be shown: {problem}")
     if output.as_json:
-        say_json({"definition": definition.plain(), "at_most": estimate_cost(definition).plain()})
+        bounds = {"definition": definition.plain(), "at_most": estimate_cost(definition).plain()}
+        say_json(bounds | {"reach": {name: reach.plain() for name, reach in reaches.items()}})
     else:
         say(*describe_plan(definition, every_task=True))
         if not definition.model:
@@ -138,6 +145,7 @@ def _show_dry_run(plan: Plan, output: Output) -> int:
         say(
             f"Arms: {', '.join(definition.order)}",
             f"Gates: {', '.join(gate.name for gate in definition.gates)}",
+            *(line for reach in reaches.values() for line in describe_reach(reach)),
         )
     if plan.access and plan.access.lacks_key:
         note(f"A real run needs {provider_at(plan.access.base_url).key_variable}, which is not set")

@@ -66,7 +66,7 @@ def experiment(
     from xplearn.campaign.loading import plan
     from xplearn.cli.execute import Output, start
     from xplearn.providers.resolve import Flags
-    from xplearn.study.exploring import exploratory_campaign, in_context_arm
+    from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
 
     arms: dict[str, dict[str, Any]] = {}
     game = {"world": world, "stochastic": stochastic}
@@ -86,7 +86,7 @@ def experiment(
         llm_eval_episodes = min(eval_episodes, LLM_EVAL_EPISODES) if llm_episodes or load_memory else 0
     if mode in ("both", "llm") and not skip_llm and (llm_episodes or llm_eval_episodes or not arms):
         counts = {"episodes": llm_episodes, "eval_episodes": llm_eval_episodes, "start_memory": load_memory}
-        arms["llm"] = game | in_context_arm(small_model) | counts
+        arms["llm"] = game | {"kind": "in_context", **(SMALL_PLAYER if small_model else {})} | counts
     if not arms:
         raise BadInput("--mode llm with --skip-llm leaves nothing to run")
     _check_flags(context, arms, settings or [])

@@ -16,7 +16,7 @@ def pack(
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="RUN.zip, if absent.")] = None,
     private: Annotated[
         bool,
-        Option("--private", help="Pack a run that holds GAIA's tasks or a game's text, for one who may have them."),
+        Option("--private", help="Pack a run that holds private tasks or a game's text, for one who may have them."),
     ] = False,
     code: options.Code = None,
     root: options.Root = Path(),

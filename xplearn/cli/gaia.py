@@ -68,7 +68,8 @@ def gaia(
     from xplearn.campaign.loading import plan
     from xplearn.cli import execute
     from xplearn.providers.resolve import Flags
-    from xplearn.study.gaia.exploring import SMALL_MODEL, earlier_work, gaia_campaign, listed_ids
+    from xplearn.study.exploring import SMALL_GAIA, exploratory_campaign
+    from xplearn.study.gaia.earlier_work import NAME, earlier_work, listed_ids
 
     if unrelated and not compare:
         raise BadInput("--unrelated is a third condition of --compare; give both")
@@ -99,7 +100,7 @@ def gaia(
     conditions += ["unrelated"] * unrelated
     only_learns = learns and not apply_experience
     chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
-    small = SMALL_MODEL if small_model else {}
+    small = SMALL_GAIA if small_model else {}
     summary = {key: value for key, value in (("model", summary_model), ("prompt", summary_prompt)) if value}
     arm: dict[str, Any] = small | {
         "kind": "gaia",
@@ -124,7 +125,9 @@ def gaia(
         for run in earlier.unreadable_runs:
             notes.append(f"--skip passes over {run}, which an older release left without evidence.")
     resources = replace(options.resources(context), root=root)
-    campaign, flags = gaia_campaign(arm, seed, settings or []), Flags(provider, base_url, model)
+    limit = {"max_tokens": 1024} if small_model else {}
+    campaign = exploratory_campaign(NAME, {"gaia": arm}, seed, settings or [], **limit)
+    flags = Flags(provider, base_url, model)
     planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)
     for line in notes:
         note(line)

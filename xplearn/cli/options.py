@@ -68,7 +68,7 @@ def _load(context: Context, paths: list[Path] | None) -> list[Path] | None:
         from xplearn.core import plugins
 
         plugins.load_file(Path(path))
-    if context.command.name not in ("run", "resume"):  # these two refuse an unused file before they start
+    if context.command.name not in ("run", "resume", "study"):  # these refuse an unused file before they start
         note_unused_code(context)
     return paths
 
@@ -88,7 +88,11 @@ def note_unused_code(context: Context) -> None:
 
 Code = Annotated[
     list[Path] | None,
-    Option(metavar="FILE", callback=_load, help="Run this Python file, for its experiments or gates."),
+    Option(
+        metavar="FILE",
+        callback=_load,
+        help="Run this Python file, for the methods, scorers, experiments or gates in it.",
+    ),
 ]
 
 

@@ -66,7 +66,7 @@ def app(
     from xplearn.serve.app import launch
     from xplearn.serve.space import write_space
     from xplearn.serve.visits import Host, Sponsor
-    from xplearn.study.adventure.exploring import adventure_campaign
+    from xplearn.study.exploring import exploratory_campaign, jitrl_arms
 
     shipped, flags = [shipped_run(campaign) for campaign in reversed(SHOWN.values())], Flags(provider, base_url, model)
     if space:
@@ -74,7 +74,8 @@ def app(
         say(f"Push the files in {space} to a Gradio Space.")
         return 0
     if allow_calls:
-        plan(adventure_campaign({}, False, 0, []), flags, fallback=True)  # a missing key should show now
+        # A missing key should show now.
+        plan(exploratory_campaign("adventure", jitrl_arms({}), 0, []), flags, fallback=True)
     sponsor = Sponsor(allow_calls, flags, small_model, root) if allow_calls else None
     runs = [*(find_run(name, root) for name in run or []), *shipped]
     running, url = launch(Host(offered(names or [], games), runs, sponsor), host, port)

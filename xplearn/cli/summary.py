@@ -4,11 +4,14 @@ from xplearn.campaign.definition import Definition
 from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.evidence import Evidence
 from xplearn.cli.terminal import table
+from xplearn.core.data import brief
 from xplearn.providers.table import host_of
-from xplearn.report import circumstances, gaia
+from xplearn.report import circumstances, gaia, study
 from xplearn.report.blocks import dollars
 from xplearn.report.figures import blocks
+from xplearn.study.compare.arm import StudyArm
 from xplearn.study.gaia.arm import GaiaArm
+from xplearn.study.reach import Reach
 
 MOST_FAILED_TRIES = 10
 
@@ -17,6 +20,7 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
     lines = [f"{definition.title or definition.name}; seed {definition.seed}"]
     for arm in definition.arms.values():
         lines += gaia.plan_notes(arm, every_task) if isinstance(arm, GaiaArm) else []
+        lines += study.plan_notes(arm) if isinstance(arm, StudyArm) else []
     if definition.private:
         lines.append("This run holds text that may not be passed on: git will ignore it, and `pack` will refuse it")
     if model := definition.model:
@@ -28,6 +32,20 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
         unknown = "no limit on the cost" if model.price else "no price is known"
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
+    return lines
+
+
+def describe_reach(reach: Reach) -> list[str]:
+    """Return how many tasks retrieval could reach at each threshold, and pairs from which to judge the similarities."""
+    way = {"keyword": "words", "semantic": "meaning", "both": "meaning or words"}[reach.mode]
+    in_use = f"{reach.threshold:g}" if reach.threshold is not None else None
+    header = ["Threshold", *(least + " (in use)" * (least == in_use) for least in reach.reached)]
+    lines = ["", f"Of {len(reach.tasks):,} tasks, retrieval by {way} could reach at most:"]
+    lines += table([header, ["Tasks", *(f"{count:,}" for count in reach.reached.values())]])
+    ranked = sorted((one for one in reach.tasks if one.nearest), key=lambda one: -one.similarity)
+    lines += ["Some tasks with their nearest source, from the most similar to the least:"] * bool(ranked)
+    for one in (ranked[at] for at in sorted({(len(ranked) - 1) * quarter // 4 for quarter in range(5)}) if ranked):
+        lines += [f"  {one.similarity:.2f}  {brief(one.question, 100)}", f"        {brief(one.nearest_question, 100)}"]
     return lines
 
 

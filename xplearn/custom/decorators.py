@@ -1,4 +1,4 @@
-"""The decorators that register a user's experiment, gate or environment. See `docs/your-experiment.md`."""
+"""The decorators that register a user's experiment, gate, environment, scorer or method."""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
@@ -8,11 +8,15 @@ from xplearn.core.errors import BadInput
 from xplearn.custom.arm import Judged
 from xplearn.custom.run import Run
 from xplearn.gates.claims import Claim
+from xplearn.methods.catalog import plugin_key, shipped_name
+from xplearn.methods.method import Method
 
 Figures = Mapping[str, Any]
 Experiment = TypeVar("Experiment", bound=Callable[[Run], Figures | Coroutine[Any, Any, Figures]])
 Gate = TypeVar("Gate", bound=Callable[[Judged], tuple[bool, str]])
 Factory = TypeVar("Factory", bound=Callable[..., Any])
+Scorer = TypeVar("Scorer", bound=Callable[[str, str], float])
+MethodClass = TypeVar("MethodClass", bound=type[Method])
 
 CALL_GATES = ("requested_model", "whole_replies", "unique_replies", {"name": "no_api_error", "retry": True})
 
@@ -70,3 +74,19 @@ def environment(function: Factory) -> Factory:
     """Let an arm's `environment` name this function, which returns a `Game` or a Gymnasium environment."""
     plugins.register(f"environment {function.__name__}", function)
     return function
+
+
+def scorer(function: Scorer) -> Scorer:
+    """Mark a study's scorer, which takes the given answer and the right one, and returns a score from 0 to 1."""
+    plugins.register(f"scorer {function.__name__}", function)
+    return function
+
+
+def method(kind: MethodClass) -> MethodClass:
+    """Mark a subclass of `Method`, so that `xplearn study --methods` can name it."""
+    if not (isinstance(kind, type) and issubclass(kind, Method)):
+        raise BadInput("@xplearn.method goes on a class that derives from xplearn.Method")
+    if known := shipped_name(kind.__name__):
+        raise BadInput(f"{kind.__name__} has the name of the shipped method {known}; give the class another")
+    plugins.register(plugin_key(kind.__name__), kind)
+    return kind

@@ -10,8 +10,8 @@ from xplearn.core.data import canonical, parse
 from xplearn.core.errors import BadInput
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard
+from xplearn.core.user_code.turns import Turns
 from xplearn.custom.requests import CustomInputs
-from xplearn.custom.turns import Turns
 from xplearn.record.redaction import scrub_answer
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import openai
 from xplearn.core.data import parse
 from xplearn.core.errors import BadInput
 from xplearn.core.user_code.guard import unguarded
+from xplearn.core.user_code.turns import Turns
 from xplearn.custom.requests import CustomInputs, complete
-from xplearn.custom.turns import Turns
 from xplearn.providers.client import Client
 from xplearn.providers.formats import FORMATS
 from xplearn.providers.formats.base import WireFormat

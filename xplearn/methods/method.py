@@ -3,10 +3,12 @@
 import copy
 import json
 import random
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
@@ -20,6 +22,7 @@ from xplearn.record.recorder import Recorder
 
 Feedback = Literal["none", "score", "answer"]
 """This says what a method may see after a task: nothing, its score, or the right answer too."""
+FEEDBACK: tuple[Feedback, ...] = get_args(Feedback)
 
 
 @dataclass
@@ -53,12 +56,14 @@ class Method:
     """
 
     Settings: ClassVar[type[Data]] = Data
+    for_small_models: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    """These settings replace the defaults in a study of a small model."""
     needs_feedback: ClassVar[Feedback] = "none"
     """The method is refused in a study that gives less feedback than this."""
     retries: ClassVar[bool] = False
     """If true, a failed task is tried again, the last attempt is scored, and the method is held against `retry`."""
-    retries_to_learn: ClassVar[bool] = False
-    """If true, a failed task is tried again so that the method can learn more. The first attempt is scored."""
+    retries_to_learn: ClassVar[tuple[Feedback, ...]] = ()
+    """With these kinds of feedback, a failed task is tried again only to learn more. The first attempt is scored."""
     own_calls: ClassVar[int | None] = None
     """The method itself makes at most this many calls after an attempt. None leaves the bound to the budget."""
 
@@ -72,7 +77,7 @@ class Method:
         method = cls.__new__(cls)
         for owner in reversed(cls.__mro__):
             for name, value in vars(owner).items():
-                if isinstance(value, list | dict | set) and not name.startswith("__"):
+                if isinstance(value, list | dict | set) and not hasattr(Method, name):
                     setattr(method, name, copy.deepcopy(value))
         method.context, method.settings, method.random = context, settings, random.Random(f"{context.seed}/method")
         method.__init__()  # type: ignore[misc]
@@ -141,16 +146,21 @@ class Method:
 class ActingMethod(Method):
     """This kind of method brings its own agent, in place of giving advice to the plain one."""
 
-    needs_feedback = "score"
+    needs_feedback: ClassVar[Feedback] = "score"
     own_calls = 0
     plays_games: ClassVar[bool] = True
     """The agent needs a game, which lists its actions. Otherwise it needs tasks."""
-
-    @classmethod
-    def calls_a_step(cls, settings: Any) -> int:
-        """Return the most calls that its agent makes for one step."""
-        return 0
+    calls_a_step: ClassVar[int] = 0
+    """The agent makes at most this many calls for one step."""
 
     def agent(self, is_learning: bool) -> Agent[Any, Any]:
         """Return the agent for the next episode."""
         raise NotImplementedError
+
+
+def items_of(reply: str) -> list[str]:
+    """Return the lines of a reply that hold words, without the marks of a list and without any that introduce one."""
+    lines = (
+        re.sub(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*", "", line).strip() for line in reply.splitlines()
+    )
+    return [line for line in lines if re.search(r"\w", line) and not line.rstrip("*").endswith(":")]

@@ -7,10 +7,15 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Data, Share, pretty
+from xplearn.core.errors import BadInput
 from xplearn.core.files import read_model, write_whole
 from xplearn.envs.protocol import Game, Step
 from xplearn.methods.agent import Agent, play
+from xplearn.methods.method import ActingMethod
+
+STATE_LIMIT = 300_000
 
 
 class QSettings(Data):
@@ -53,13 +58,17 @@ class QLearner(Agent[Game, str]):
             # The treasure hunt counts running out of moves as an end, as the book does. Gymnasium does not.
             target = step.reward
             if not step.done or getattr(game, "truncated", False):
-                target += self.settings.discount * max(self._values_of(self._state, self._actions))
+                target += self.settings.discount * max(self._values_of(self._state, self._actions), default=0.0)
             row = self.values.setdefault(state, {})
             q = row.get(action, 0.0)
             row[action] = q + self.settings.learning_rate * (target - q)
 
     def decay_epsilon(self) -> None:
         self.epsilon = max(self.settings.epsilon_min, self.epsilon * self.settings.epsilon_decay)
+
+    def check_size(self) -> None:
+        if len(self.values) > STATE_LIMIT:
+            raise BadInput(f"the Q-table grew past the limit of {STATE_LIMIT:,} states")
 
     def train(self, game: Game) -> None:
         """Play one episode, exploring and learning. The game keeps its outcome."""
@@ -121,3 +130,33 @@ class QLearner(Agent[Game, str]):
         learner = cls(table.settings, seed)
         learner.restore(table)
         return learner
+
+
+class StudiedQSettings(QSettings):
+    epsilon_decay: Share | None = None  # type: ignore[assignment]
+    """By default epsilon falls to its floor within the first half of the episodes, however few they are."""
+
+
+class QLearning(ActingMethod):
+    """Q-learning as a method of a study."""
+
+    Settings = StudiedQSettings
+
+    def __init__(self) -> None:
+        settings = self.settings.plain()
+        if settings["epsilon_decay"] is None:
+            floor = max(settings["epsilon_min"], 0.01)
+            settings["epsilon_decay"] = round(floor ** (2 / max(self.context.episodes, 1)), 6)
+        self.learner = QLearner(QSettings(**settings), self.context.seed)
+
+    def agent(self, is_learning: bool) -> QLearner:
+        self.learner.is_learning = is_learning
+        return self.learner
+
+    def learn(self, episode: Episode) -> None:
+        self.learner.decay_epsilon()
+        self.learner.check_size()
+
+    def memory(self) -> list[str]:
+        best = {state: max(row, key=row.__getitem__) for state, row in self.learner.values.items()}
+        return [f"{state}: {action} ({self.learner.values[state][action]:+.2f})" for state, action in best.items()]

@@ -5,8 +5,9 @@ from typing import TypeVar
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
-from xplearn.report import gaia, measures, seeds
+from xplearn.report import gaia, measures, seeds, study
 from xplearn.report.blocks import Block
+from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
@@ -23,7 +24,13 @@ def blocks(evidence: Evidence) -> list[Block]:
     found += seeds.blocks(arms_of(evidence, SeededResult), evidence.differences)
     for name, result in arms_of(evidence, GaiaResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)
+    for name, of in arms_of(evidence, StudyResult).items():
+        found += [f"Arm {name}"] * (len(evidence.arms) > 1) + study.blocks(of)
     for name, own in arms_of(evidence, CustomResult).items():
         rows = [[key, brief(value, 200)] for key, value in (own.figures or {}).items()]
         found.append([["", name], *rows] if rows else f"{name} has returned no figures.")
     return found + [f"{name}: {label}" for name, label in sorted(evidence.labels.items())]
+
+
+def memories(evidence: Evidence) -> dict[str, list[str]]:
+    return {title: held for of in arms_of(evidence, StudyResult).values() for title, held in study.memories(of).items()}

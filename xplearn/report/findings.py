@@ -3,8 +3,9 @@
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
-from xplearn.report import gaia, seeds
+from xplearn.report import gaia, seeds, study
 from xplearn.report.blocks import share
+from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult, Summary
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
@@ -18,6 +19,8 @@ def findings(evidence: Evidence) -> list[str]:
     for name, result in evidence.arms.items():
         if isinstance(result, GaiaResult):
             lines += [*gaia.findings(result), f"The data: {result.label}."]
+        elif isinstance(result, StudyResult):
+            lines += [*study.findings(result), f"The data: {result.label}."]
         elif isinstance(result, EpisodeResult):
             lines.append(_episodes(name, result))
         elif isinstance(result, SeededResult) and (name not in paired or len(paired) == 2):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from xplearn.methods.solver.agent import TrialCause
-from xplearn.report.blocks import Block, count, dollars, share, tenths
+from xplearn.report.blocks import Block, count, dollars, listed, share, tenths
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import count_causes
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, Trial
@@ -16,7 +16,6 @@ _FLAGS = {
     "retrieval.top_k": "--top-k",
     "retrieval.threshold": "--threshold",
 }
-MOST_IDS = 12
 
 
 def chapters(trials: Sequence[Trial]) -> dict[str, str]:
@@ -203,7 +202,7 @@ def _level(level: str, outcomes: Outcomes) -> str:
 
 
 def _ids(ids: list[str]) -> str:
-    return f"{len(ids)} ({', '.join(ids[:MOST_IDS])}{', ...' * (len(ids) > MOST_IDS)})" if ids else "0"
+    return f"{len(ids)} ({listed(ids)})" if ids else "0"
 
 
 def _store(size: int, preloaded: int, left_out: list[str]) -> str:

@@ -50,6 +50,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
             pictures={name: base64.b64encode(picture).decode() for name, picture in pictures.items()},
+            memories=figures.memories(evidence),
             units=units,
             tasks=tasks,
             turned=turned[:MOST_TURNS],

@@ -21,7 +21,7 @@ from xplearn.envs.adventure.protocol import Adventure, State
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 from xplearn.report.scenes import Scene, scene_of, scenes_of
-from xplearn.study.adventure.exploring import MEMORY_ONLY, SMALL_MODEL, adventure_campaign
+from xplearn.study.exploring import MEMORY_ONLY, SMALL_JITRL, exploratory_campaign, jitrl_arms
 
 MOST_GAMES = 32
 MOST_EPISODES, MOST_STEPS = 50, 60
@@ -74,7 +74,7 @@ class Host:
         arm: dict[str, Any] = {"game": found.asked_as, "episodes": episodes, "max_steps": steps}
         if with_model:
             with self._reserve_calls(most=episodes * steps * 3) as (sponsor, reservation):
-                arm |= SMALL_MODEL if sponsor.small_model else {}
+                arm |= SMALL_JITRL if sponsor.small_model else {}
                 yield from _run(arm, seed, sponsor.flags, sponsor.root, reservation)
         else:
             with tempfile.TemporaryDirectory(prefix="xplearn-") as root:
@@ -109,7 +109,8 @@ class _Reservation:
 def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, reservation: _Reservation | None) -> Iterator[Scene]:
     allowed = reservation.calls if reservation else 0
     settings = [f"budget.calls={allowed}"] if reservation else []
-    planned = plan(adventure_campaign(arm, False, seed, settings), flags, [], LocalResources(root=root), fallback=True)
+    campaign = exploratory_campaign("adventure", jitrl_arms(arm), seed, settings)
+    planned = plan(campaign, flags, [], LocalResources(root=root), fallback=True)
     folder, live = runner.create(planned.definition, root), runner.Live(planned.access, resources=planned.resources)
     scenes: queue.SimpleQueue[Scene | Exception | None] = queue.SimpleQueue()
 

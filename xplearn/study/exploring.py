@@ -1,35 +1,79 @@
-"""The campaign behind `xplearn experiment` and `xplearn demo`."""
+"""The one way in which `study`, `experiment`, `gaia`, `adventure`, `demo` and the web app build their campaigns."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from xplearn.campaign.arm import ArmGate
 from xplearn.campaign.definition import Campaign
-from xplearn.campaign.loading import build_campaign
+from xplearn.campaign.expanding import expand
+from xplearn.campaign.kinds import AnyArm, AnyGate
+from xplearn.campaign.loading import apply_setting, build_campaign
+from xplearn.core.data import Data, Slug
+from xplearn.core.files import validate
+from xplearn.methods.jitrl.agent import SMALL_MODEL
 
 TOKEN_LIMIT = 10_000_000
+LENIENT_CALLS = ["requested_model", "unique_replies", {"name": "no_api_error", "retry": True, "tolerate": 10}]
+
+SMALL_PLAYER: dict[str, Any] = {"prompt": "short", "replies": "schema", "reasoning_limit": 200}
+SMALL_JITRL = SMALL_MODEL
+SMALL_GAIA: dict[str, Any] = {
+    "solver": {"prompt": "short", "replies": "schema", "thought_limit": 150, "tool_first": True, "max_steps": 4},
+    "tools": {"output_chars": 1000},
+    "summary": {"prompt": "short", "result_chars": 200, "text_limit": 200},
+}
+MEMORY_ONLY = {"priors": "flat", "rewards": "game", "neighbours": {"match": "exact"}}
+
+# Each command's campaign has those of its gates that can judge its arms, and this model if they call one.
+_EPISODES: tuple[list[Any], dict[str, Any]] = (["episode_counts", "same_world", *LENIENT_CALLS, "few_failures"], {})
+_GATES_AND_MODELS: dict[str, tuple[list[Any], dict[str, Any]]] = {
+    "experiment": _EPISODES,
+    "demo": _EPISODES,
+    "adventure": (["episode_counts", "only_memory_differs", *LENIENT_CALLS, "few_failures"], {"temperature": 0.8}),
+    # A local server's IDs repeat, and so do short answers, so a study's replies need not be unique.
+    "study": (["requested_model", "usable_replies", "advice_reaches_tasks"], {}),
+    "gaia-explore": (
+        [
+            *("requested_model", "unique_replies", "trials_ran", "no_task_in_store", "only_experience_differs"),
+            *("store_unchanged", "no_question_from_web", "summaries_usable", "experience_reaches_tasks"),
+        ],
+        {"name": "gpt-5.6-luna", "temperature": 0, "max_tokens": 16_384},
+    ),
+}
 
 
-def in_context_arm(small_model: bool) -> dict[str, Any]:
-    small = {"prompt": "short", "replies": "schema", "reasoning_limit": 200}
-    return {"kind": "in_context", **(small if small_model else {})}
+class _Draft(Data):
+    arms: dict[Slug, AnyArm]
+    gates: list[AnyGate]
 
 
 def exploratory_campaign(
-    name: str, arms: dict[str, dict[str, Any]], seed: int | None, settings: Sequence[str]
+    name: str, arms: dict[str, dict[str, Any]], seed: int | None, settings: Sequence[str], **changes: Any
 ) -> Campaign:
-    """Return a lenient campaign of these arms.
-
-    After an unusable reply the agent asks again, and then loses the move. Too many lost moves reject the run.
-    """
+    """Return a command's lenient campaign of these arms. `changes` are to its model, and `settings` the user's."""
+    gates, model = _GATES_AND_MODELS[name]
     data: dict[str, Any] = {"name": name, "title": "An exploratory run", "seed": seed, "arms": arms}
-    data["gates"] = ["episode_counts", "same_world"] if len(arms) > 1 else ["episode_counts"]
-    if any(arm["kind"] == "in_context" for arm in arms.values()):
-        data["gates"] += [
-            "requested_model",
-            "unique_replies",
-            {"name": "no_api_error", "retry": True, "tolerate": 10},
-            "few_failures",
-        ]
-        data["budget"] = {"tokens": TOKEN_LIMIT}
-    return build_campaign(data, settings, name, Path())
+    changed = copy.deepcopy(data)
+    for setting in settings:  # they may change the arms, and with them the gates that apply
+        apply_setting(changed, setting)
+    source = f"{name} with --set" if settings else name
+    draft = validate(_Draft, {"arms": expand(changed, source)["arms"], "gates": gates}, source, Path())
+    campaign = Campaign.model_construct(arms=draft.arms)
+
+    def applies(gate: AnyGate) -> bool:
+        if not isinstance(gate, ArmGate):
+            return campaign.calls_a_model
+        judged = campaign.judged_by(gate)
+        return len(judged) >= gate.needs and all(map(gate.suits, judged.values()))
+
+    data["gates"] = [gate.plain() for gate in draft.gates if applies(gate)]
+    if campaign.calls_a_model:
+        data |= {"model": model | changes, "budget": {"tokens": TOKEN_LIMIT}}
+    return build_campaign(copy.deepcopy(data), settings, name, Path())
+
+
+def jitrl_arms(arm: dict[str, Any], compare: bool = False) -> dict[str, dict[str, Any]]:
+    arm = arm | {"kind": "jitrl"}
+    return {"memory": arm | {"against": "static"}, "static": arm | {"memory": False}} if compare else {"agent": arm}

@@ -4,6 +4,7 @@ from xplearn.campaign.kinds import register
 from xplearn.study import in_context, playing, q_learning
 from xplearn.study.adventure import arm as adventure_arm
 from xplearn.study.adventure import gates as adventure_gates
+from xplearn.study.compare import arm as study_arm
 from xplearn.study.gaia import arm as gaia_arm
 from xplearn.study.gaia import gates as gaia_gates
 from xplearn.study.sweep import arm as sweep_arm
@@ -13,6 +14,7 @@ register(in_context.InContextArm)
 register(adventure_arm.JitrlArm)
 register(gaia_arm.GaiaArm)
 register(sweep_arm.SweepArm)
+register(study_arm.StudyArm)
 
 register(playing.EpisodeCounts)
 register(playing.SameWorld)
@@ -29,3 +31,5 @@ register(gaia_gates.OnlyExperienceDiffers)
 register(gaia_gates.StoreUnchanged)
 register(gaia_gates.SummariesUsable)
 register(gaia_gates.TrialsRan)
+register(study_arm.AdviceReachesTasks)
+register(study_arm.UsableReplies)

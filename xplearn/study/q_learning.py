@@ -11,7 +11,6 @@ from xplearn import stats
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements
 from xplearn.campaign.episodes import Phase
 from xplearn.core.data import Data, Sha256, Share
-from xplearn.core.errors import BadInput
 from xplearn.core.events import Event, Progress
 from xplearn.core.files import beside_the_campaign, from_file
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
@@ -21,7 +20,6 @@ from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size, WorldId
 from xplearn.study.import_run import episodes_of
 from xplearn.study.playing import EpisodeArm, EpisodeCount
 
-STATE_LIMIT = 300_000
 CHECKPOINT_LIMIT = 10_000
 
 
@@ -117,8 +115,7 @@ class QLearningArm(EpisodeArm, QSettings):
                 if phase == "training":
                     states.append(len(learner.values))
                     epsilons.append(learner.epsilon)
-                if len(learner.values) > STATE_LIMIT:
-                    raise BadInput(f"the Q-table grew past the limit of {STATE_LIMIT:,} states")
+                learner.check_size()
                 if number % 100 == 0 or number == total:
                     on_hundred(phase, number, total)
         victories, scores, lengths = (np.array([episode[field] for episode in ended]) for field in range(3))

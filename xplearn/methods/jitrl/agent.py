@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -21,6 +21,7 @@ from xplearn.providers.client import Client
 from xplearn.record.recorder import Recorder
 
 ASKS_PER_MOVE = 2
+SMALL_MODEL: dict[str, Any] = {"prompt": "short", "text_limit": 60, "summary_window": 3, "result_chars": 80}
 Purpose = Literal["proposal", "summary", "scoring"]
 
 

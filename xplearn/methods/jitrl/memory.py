@@ -9,7 +9,6 @@ from pydantic import Field
 
 from xplearn.core.data import Data, Share
 from xplearn.core.errors import Mismatch
-from xplearn.core.extras import needs
 from xplearn.core.words import tokens
 from xplearn.methods.jitrl.rule import ActionReturns
 
@@ -123,8 +122,7 @@ class SimilarMemory:
         return tallies
 
     def _shortlist(self, words: set[str]) -> list[int]:
-        with needs("retrieval"):
-            import faiss
+        import faiss
         import numpy as np
 
         if self._index is None:

@@ -14,7 +14,6 @@ import numpy as np
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
-from xplearn.core.extras import needs
 from xplearn.core.words import is_mostly_latin
 from xplearn.methods.retrieval.vectors import Vectors
 
@@ -75,11 +74,10 @@ def _embed_one(model: Any, text: str) -> Vectors:
 
 @cache
 def _load(name: str) -> Any:
-    with needs("retrieval"):
-        from fastembed import TextEmbedding
-        from fastembed.common.model_description import ModelSource, PoolingType
-        from huggingface_hub import snapshot_download, try_to_load_from_cache
-        from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     repository = _EXPORTS.get(name, name)
     try:
@@ -99,4 +97,6 @@ def _load(name: str) -> Any:
             return TextEmbedding(repository, specific_model_path=folder)
     except Exception as error:  # the hub, the tokenizer and the runtime each have their own errors
         reason = str(error).strip().partition("\n")[0][:200]
-        raise BadInput(f"cannot load the embedding model {brief(name)}: {reason}") from None
+        raise BadInput(
+            f"cannot load the embedding model {brief(name)}: {reason}; --retrieval keyword needs none"
+        ) from None

@@ -40,6 +40,8 @@ class Store(Generic[T]):
         """Return up to `count` items whose texts are most like this one, nearest first, and latest first in a tie."""
         if not self._order:
             return []
+        if len(self._rows) == 1 and text in self._rows:  # as in most games, so there is nothing to search
+            return self._items[0][: -count - 1 : -1]
 
         def search() -> list[int]:
             self._search().add(self._unindexed)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from xplearn.core.extras import needs
-
 Vectors = NDArray[np.float32]
 
 _FIRST_BATCH = 32
@@ -14,8 +12,8 @@ _FIRST_BATCH = 32
 
 class VectorIndex:
     def __init__(self, dimensions: int) -> None:
-        with needs("retrieval"):
-            import faiss
+        import faiss
+
         # Half precision halves the memory that each search reads, and moves a cosine by less than 0.001.
         self._index = faiss.IndexScalarQuantizer(dimensions, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT)
 

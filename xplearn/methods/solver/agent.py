@@ -13,7 +13,9 @@ from xplearn.methods.agent import AdvisedAgent, Failure
 from xplearn.methods.solver.prompt import SolverPromptOrFile
 from xplearn.providers.client import Client
 from xplearn.providers.conversation import DIALECTS, AnswerConversation, Conversation, Dialect, SchemaLimits
+from xplearn.providers.model import Model
 from xplearn.providers.reply import FILTERED, Reply
+from xplearn.providers.table import needs_responses
 from xplearn.record.cassette import Cause
 
 TOKENS_A_SECOND = 100
@@ -34,6 +36,12 @@ class SolverSettings(SchemaLimits):
 
     Once it is reached, the model gets one more call to answer in.
     """
+
+
+def dialect_for(settings: SolverSettings, model: Model) -> Dialect:
+    if settings.replies != "tools":
+        return settings.replies
+    return "responses" if needs_responses(model.provider, model.name) else "chat"
 
 
 class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.files import write_whole
 from xplearn.report.figures import arms_of
-from xplearn.report.plots import episodes, gaia, seeds
+from xplearn.report.plots import episodes, gaia, seeds, study
 from xplearn.study.adventure.figures import JitrlResult
+from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
@@ -52,3 +53,6 @@ def _figures(evidence: Evidence) -> Iterator[tuple[str, Figure]]:
     for name, result in arms_of(evidence, GaiaResult).items():
         if any(outcomes.scored for outcomes in result.conditions.values()):
             yield f"{name}.accuracy", gaia.accuracy(result)
+    for name, of in arms_of(evidence, StudyResult).items():
+        if any(method.score for method in of.methods.values()):
+            yield f"{name}.methods", study.curves_and_costs(of)

@@ -61,7 +61,7 @@ class JitrlArm(SeededArm, AdventureSettings):
         return [name for name, is_taken in taken.items() if is_taken]
 
     def prepare(self, preparation: Preparation) -> Self:
-        inputs = gather(self, preparation.resources)
+        inputs = gather(self.game, preparation.resources, remembers=self.memory)
         if self.against and self.memory and self.episodes == 1 and not inputs.memory:
             raise BadInput(
                 "the memory learns only after an episode, so with one episode it could change nothing in the"
@@ -71,9 +71,9 @@ class JitrlArm(SeededArm, AdventureSettings):
 
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[AdventureSession]:
-        with closing(AdventureSession(self, resources)) as session:
-            if is_new:
-                session.check_game_starts()
+        if resources.scheduler and not self.is_pure:
+            raise BadInput("--scheduler: of JitRL arms, only a memory alone, with exact matches in a world, can use it")
+        with closing(AdventureSession(self.given, resources, is_new=is_new)) as session:
             yield session
 
     def most_steps(self) -> int:

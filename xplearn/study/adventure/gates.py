@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from xplearn.campaign.arm import Arm, ArmGate
 from xplearn.core.data import Share, differences
+from xplearn.envs.adventure.catalog import is_a_world
 from xplearn.gates.verdict import Verdict
 from xplearn.study.adventure.arm import JitrlArm
 from xplearn.study.adventure.figures import JitrlResult
@@ -33,6 +34,10 @@ class FewFailures(ArmGate[Arm, JitrlResult | InContextResult]):
         if isinstance(arm, JitrlArm):
             return arm.asks_a_model or arm.inputs is None or arm.records_the_game
         return isinstance(arm, InContextArm)
+
+    def suits(self, arm: Arm) -> bool:
+        """Return false for a memory alone in a world, which has neither a model nor an emulator that could fail."""
+        return not isinstance(arm, JitrlArm) or arm.asks_a_model or not is_a_world(arm.game)
 
     def judge(self, arms: Mapping[str, Arm], results: Mapping[str, JitrlResult | InContextResult]) -> Verdict:
         totals: Counter[str] = Counter()

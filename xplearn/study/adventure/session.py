@@ -5,25 +5,24 @@ from pathlib import Path
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped, Unavailable
-from xplearn.core.extras import needs
 from xplearn.core.line_store import LineStore
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault
 from xplearn.methods.jitrl.episodes import RememberedEpisode
 from xplearn.study import workers
-from xplearn.study.adventure.settings import AdventureInputs, AdventureSettings, memory_key
+from xplearn.study.adventure.settings import AdventureInputs, memory_key
 
 _STORIES: dict[str | None, str] = {}
 """This maps hashes to the paths at which this process found campaigns' story files. A run keeps no path."""
 
 
-def gather(arm: AdventureSettings, resources: LocalResources) -> AdventureInputs:
+def gather(name: str, resources: LocalResources, *, remembers: bool) -> AdventureInputs:
     if len(resources.mcp) > 1:
         raise BadInput("a game is played through one MCP server; give --mcp once")
-    found = identify(arm.game, resources.games)
+    found = identify(name, resources.games)
     game, _STORIES[found.id.sha256] = found.id, str(found.path)
-    saved = _open_memory(resources.memory) if resources.memory and arm.memory else None
+    saved = _open_memory(resources.memory) if resources.memory and remembers else None
     memory = [episode for episode in saved.lines.values() if episode.game == memory_key(game)] if saved else []
     fields = {"game": game, "through_mcp": bool(resources.mcp), "memory": memory, "saves_memory": saved is not None}
     try:
@@ -37,8 +36,7 @@ def _open_memory(path: Path) -> LineStore[RememberedEpisode]:
 
 
 class AdventureSession:
-    def __init__(self, arm: AdventureSettings, resources: LocalResources) -> None:
-        inputs = arm.given
+    def __init__(self, inputs: AdventureInputs, resources: LocalResources, *, is_new: bool) -> None:
         self._name = inputs.game.name
         self._server = resources.mcp[0] if inputs.through_mcp and resources.mcp else None
         if inputs.through_mcp and not self._server:
@@ -53,18 +51,15 @@ class AdventureSession:
         if inputs.saves_memory and not resources.memory:
             raise BadInput("this run adds to a memory; name it with --memory again")
         self._memory = _open_memory(resources.memory) if resources.memory and inputs.saves_memory else None
-        if arm.searches:
-            with needs("retrieval"):
-                import faiss  # noqa: F401 (its absence should show now, and not after a paid episode)
-        if resources.scheduler and not arm.is_pure:
-            raise BadInput("--scheduler: of JitRL arms, only a memory alone, with exact matches in a world, can use it")
+        if is_new:
+            self._check_game_starts()
         self._stack = ExitStack()
         self.cluster = self._stack.enter_context(workers.cluster(resources.scheduler)) if resources.scheduler else None
 
     def close(self) -> None:
         self._stack.close()
 
-    def check_game_starts(self) -> None:
+    def _check_game_starts(self) -> None:
         try:
             with closing(self._open()) as game:
                 game.reset(0)

@@ -128,6 +128,9 @@ class StoreUnchanged(_OnRetrieval):
 
     name: Literal["store_unchanged"] = "store_unchanged"
 
+    def suits(self, arm: GaiaArm) -> bool:
+        return not arm.keep_learning
+
     def foresee(self, arms: Arms) -> str | None:
         return "keep_learning changes the store" if any(arm.keep_learning for arm in arms.values()) else None
 

@@ -12,10 +12,10 @@ from xplearn.envs.gaia.leaks import overlaps
 from xplearn.envs.gaia.tools.documents import kind_of
 from xplearn.envs.gaia.tools.specs import WEB_SEARCH, Assigned, Attachment
 from xplearn.envs.gaia.tools.tool_set import choose_tools
+from xplearn.methods.solver.agent import dialect_for
 from xplearn.methods.summaries.experience import Experience
 from xplearn.methods.summaries.store import open_store
 from xplearn.providers.model import Model
-from xplearn.providers.table import needs_responses
 from xplearn.record.chain import now
 from xplearn.study.gaia.failures import why_unreached
 from xplearn.study.gaia.preload import preloaded
@@ -51,9 +51,6 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         where = f"{path}: the store is empty or missing" if path else "no store is named"
         raise BadInput(f"{where}, so nothing could be retrieved; learn first, or give --experience-db or --preload-kb")
 
-    dialect = arm.solver.replies
-    if dialect == "tools":
-        dialect = "responses" if needs_responses(model.provider, model.name) else "chat"
     inputs = GaiaInputs(
         data=dataset.kind,
         split=dataset.split,
@@ -65,7 +62,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         not_preloaded=not_preloaded,
         saves_to="nowhere" if path is None or not arm.learns else "named" if named else "default",
         filter=filter_digest(resources.filter) if arm.retrieves else None,
-        dialect=dialect,
+        dialect=dialect_for(arm.solver, model),
         kit=choose_tools(
             arm.tools, tasks, model, () if resources.dry_run else resources.mcp, web=dataset.kind == "gaia"
         ),

@@ -1,0 +1,100 @@
+"""The mechanisms of the methods, with a list of replies in place of a model."""
+
+from types import SimpleNamespace
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.methods.catalog import METHODS
+from xplearn.methods.method import MethodContext
+from xplearn.methods.retrieval.search import SearchSettings
+
+
+def made(name, *replies, is_game=False, **settings):
+    recorder = SimpleNamespace(value=lambda name, inputs, compute: compute())
+    context = MethodContext(None, recorder, 0, is_game=is_game, search=SearchSettings(mode="keyword"))
+    method, ahead = METHODS[name].create(context, METHODS[name].Settings(**settings)), list(replies)
+    method.prompts = []
+    method.ask = lambda prompt, **_: method.prompts.append(prompt) or ahead.pop(0)
+    return method
+
+
+def task(question="tide table"):
+    return Task("id", question)
+
+
+def episode(question="tide table", won=True):
+    return Episode(unit="u", task=task(question), answer="a", victory=won, score=None if won is None else float(won))
+
+
+def test_history_keeps_the_latest_whole_episodes_that_fit():
+    history = made("history", tokens=25)
+    for question in ("one", "two", "three", "long " * 50):
+        history.learn(episode(question))
+    assert history.memory() == [f"Task: {word}\nAnswer given: a\nOutcome: success" for word in ("two", "three")]
+
+
+def test_examples_gives_the_nearest_last_and_forgets_the_oldest():
+    examples = made("examples", count=2, limit=3)
+    for question in ("tide table height", "tide chart", "chess", "tide table"):
+        examples.learn(episode(question))
+    advice = examples.advice(task("tide table height"))
+    assert [line for line in advice.splitlines() if "Task:" in line] == ["Task: tide chart", "Task: tide table"]
+
+
+def test_reflexion_keeps_three_plans_and_passes_none_to_another_task():
+    for is_game, kept in ((False, []), (True, ["c", "d", "e"])):
+        reflexion = made("reflexion", *"abcde", is_game=is_game)
+        for _ in range(4):
+            reflexion.reflect(episode(won=False))
+        assert reflexion.advice(task()).endswith(":\nb\n\nc\n\nd")
+        reflexion.learn(episode(won=False))
+        assert reflexion.memory() == kept
+
+
+def votes(expel):
+    return [(rule.text, rule.votes) for rule in expel.rules]
+
+
+def test_expel_counts_votes_with_four_changes_a_call_and_one_a_rule():
+    expel = made(
+        "expel",
+        "ADD: one\nADD: 2 dice beat one\n- **ADD**: three\nADD: one\nADD: a fifth change",
+        "AGREE 3\nREMOVE 3\nEDIT 2: better\nREMOVE 1",
+        "1. REMOVE 3\nAGREE 99\nNothing more.",
+        batch=1,
+    )
+    expel.learn(episode())
+    assert votes(expel) == [("one", 2), ("2 dice beat one", 2), ("three", 2)]
+    expel.learn(episode())
+    assert votes(expel) == [("better", 3), ("three", 3), ("one", 1)]
+    expel.learn(episode())
+    assert expel.advice(task("chess")) == "Rules from experience:\n1. better\n2. three"
+
+
+def test_expel_contrasts_a_failure_with_the_success_and_bounds_its_rules():
+    added = ["\n".join(f"ADD: rule {call}.{line}" for line in range(4)) for call in range(2)]
+    expel = made("expel", "A plan.", added[0], "A plan.", added[1], "A plan.", "REMOVE 1", rules=1)
+    for size in (4, 6, 5):
+        expel.reflect(episode(won=False))
+        expel.learn(episode())
+        assert len(expel.rules) == size
+    assert all(part in expel.prompts[-1] for part in ("Outcome: failure", "Outcome: success", "The list is full"))
+    assert "A plan." not in expel.advice(task())
+
+
+def test_reasoning_bank_recalls_all_lessons_of_the_one_nearest_task():
+    bank = made("reasoning-bank", "Lessons:\n1. a\n2. b\n3. c\n4. d", "**Yes**, it did.", "e")
+    bank.learn(episode("tide table", won=False))
+    bank.learn(episode("tide chess", won=None))
+    assert ["attempt failed" in prompt for prompt in bank.prompts] == [True, False, False]
+    assert bank.advice(task()).splitlines()[1:] == ["- a", "- b", "- c"]
+
+
+def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its_limit():
+    replies = ["First.", "a\nb", "Second.\nHELPFUL: 1, 1, 7\n**Harmful**: [2]", "NONE", "Third.", "- a\n- c"]
+    ace = made("ace", *replies, limit=2)
+    ace.learn(episode())
+    ace.learn(episode())
+    assert ace.memory() == ["a (helpful 1, harmful 0)", "b (helpful 0, harmful 1)"]
+    assert ace.prompts[-1].startswith("A new lesson: Second.\n")
+    ace.learn(episode())
+    assert ace.advice(task()) == "Your playbook:\n[1] a\n[3] c"

@@ -1,0 +1,33 @@
+"""The method `examples`: the nearest past tasks with their outcomes, raw."""
+
+from pydantic import Field
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.methods.history import HistorySettings, as_section, within
+from xplearn.methods.method import Method
+from xplearn.methods.retrieval.store import Store
+
+
+class ExamplesSettings(HistorySettings):
+    count: int = Field(default=4, ge=1, le=1000)
+    limit: int = Field(default=1000, ge=1)
+    """The memory keeps this many of the latest episodes."""
+
+
+class Examples(Method):
+    Settings = ExamplesSettings
+    for_small_models = {"tokens": 1000}  # noqa: RUF012 (it is only read)
+    own_calls = 0
+
+    def __init__(self) -> None:
+        self.episodes: Store[str] = self.new_store(self.settings.limit)
+
+    def advice(self, task: Task) -> str:
+        nearest = within(self.episodes.nearest(task.question, self.settings.count), self.settings.tokens)
+        return as_section("Earlier tasks like this one, the most similar last", nearest[::-1])
+
+    def learn(self, episode: Episode) -> None:
+        self.episodes.add(str(episode.task), str(episode))
+
+    def memory(self) -> list[str]:
+        return list(self.episodes)

@@ -1,0 +1,99 @@
+"""ExpeL (Zhao et al., arXiv 2308.10144): keep the successes as examples, and vote on a list of rules."""
+
+import re
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.methods.examples import ExamplesSettings
+from xplearn.methods.history import as_section, within
+from xplearn.methods.reflexion import Reflexion, ReflexionSettings
+from xplearn.methods.retrieval.store import Store
+
+CHANGES_A_CALL = 4
+OVER_THE_CAP = 5
+"""With this many rules over the cap, a vote to remove counts three times. No more rules than that are kept."""
+
+REVISE = """\
+{rules}
+
+{evidence}
+
+Revise the rules so that they help with other tasks. Write up to {changes} changes, one a line, in these forms:
+ADD: a new rule
+AGREE n
+EDIT n: the better rule
+REMOVE n{urge}"""
+_CHANGE = re.compile(r"^\W*(ADD|AGREE|EDIT|REMOVE)\b\W*?(?:(\d{1,4})\b)?[\s:*.]*(.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+class ExpelSettings(ExamplesSettings, ReflexionSettings):
+    count: int = Field(default=2, ge=0, le=1000)
+    rules: int = Field(default=20, ge=1, le=1000)
+    """From this many rules on, the model is urged to remove some."""
+    batch: int = Field(default=8, ge=1, le=100)
+    """The rules are revised once for this many successes."""
+
+
+@dataclass
+class Rule:
+    text: str
+    votes: int = 2
+
+
+class Expel(Reflexion):
+    Settings = ExpelSettings
+    for_small_models = {"tokens": 1000, "rules": 10}  # noqa: RUF012 (it is only read)
+    retries = False
+    retries_to_learn = ("score", "answer")
+    own_calls = 2
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rules: list[Rule] = []
+        self.successes: Store[str] = self.new_store(self.settings.limit)
+        self.batch: list[str] = []
+        self.failure = ""
+
+    def advice(self, task: Task) -> str:
+        nearest = within(self.successes.nearest(task.question, self.settings.count), self.settings.tokens)
+        examples = as_section("Similar tasks that were solved", nearest[::-1])
+        return "\n\n".join(filter(None, (examples, self._listed_rules(), super().advice(task))))
+
+    def reflect(self, episode: Episode) -> None:
+        self.failure = str(episode)
+        super().reflect(episode)
+
+    def learn(self, episode: Episode) -> None:
+        if episode.victory:
+            self.successes.add(str(episode.task), str(episode))
+            self.batch.append(str(episode))
+            if self.failure:
+                self._revise(f"A failed attempt:\n{self.failure}\n\nA successful one at the same task:\n{episode}")
+            if len(self.batch) == self.settings.batch:
+                self._revise(as_section("Successful attempts", within(self.batch, self.settings.tokens)))
+                self.batch = []
+        self.failure, self.plans = "", []
+
+    def memory(self) -> list[str]:
+        return [*self.successes, *(f"Rule, with {rule.votes} votes: {rule.text}" for rule in self.rules)]
+
+    def _revise(self, evidence: str) -> None:
+        over = len(self.rules) - self.settings.rules
+        urge = "\nThe list is full, so remove rules before you add any." * (over >= 0)
+        rules = self._listed_rules() or "There are no rules yet."
+        prompt = REVISE.format(rules=rules, evidence=evidence, changes=CHANGES_A_CALL, urge=urge)
+        unchanged = dict(enumerate(self.rules, 1))
+        for verb, number, text in _CHANGE.findall(self.ask(prompt, lines=CHANGES_A_CALL))[:CHANGES_A_CALL]:
+            if (verb := verb.upper()) == "ADD":
+                self.rules += [Rule(text)] if text and all(rule.text != text for rule in self.rules) else []
+            elif rule := unchanged.pop(int(number or 0), None):
+                rule.votes += 1 if verb != "REMOVE" else -3 if over >= OVER_THE_CAP else -1
+                rule.text = text if verb == "EDIT" and text else rule.text
+        ranked = sorted((rule for rule in self.rules if rule.votes > 0), key=lambda rule: -rule.votes)
+        self.rules = ranked[: self.settings.rules + OVER_THE_CAP]
+
+    def _listed_rules(self) -> str:
+        numbered = [f"{number}. {rule.text}" for number, rule in enumerate(self.rules, 1)]
+        return as_section("Rules from experience", numbered, "\n")

@@ -1,0 +1,57 @@
+"""ReasoningBank (Ouyang et al., arXiv 2509.25140): distil lessons from each task, and recall those of the nearest."""
+
+from pydantic import Field
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.core.data import Data
+from xplearn.methods.history import as_section
+from xplearn.methods.method import Method, items_of
+from xplearn.methods.retrieval.store import Store
+
+JUDGE = """\
+{episode}
+
+Did this attempt succeed? Begin your reply with YES or NO, and then give the reason in one sentence."""
+FROM_SUCCESS = "This attempt succeeded. Work out what made it succeed."
+FROM_FAILURE = "This attempt failed. Work out what should have been done."
+DISTIL = """\
+{episode}
+
+{verdict} Write {lessons} for later tasks, one a line. A lesson names the kind of task that it applies to, and says \
+what to do then. Leave out details that hold only for this task."""
+
+
+class ReasoningBankSettings(Data):
+    lessons: int = Field(default=3, ge=1, le=100)
+    """A task gives at most this many lessons."""
+    count: int = Field(default=1, ge=1, le=100)
+    """A prompt holds all the lessons of this many past tasks."""
+    limit: int = Field(default=1000, ge=1)
+    """The memory keeps the lessons of this many of the latest tasks."""
+
+
+class ReasoningBank(Method):
+    Settings = ReasoningBankSettings
+    for_small_models = {"lessons": 1}  # noqa: RUF012 (it is only read)
+    own_calls = 2
+
+    def __init__(self) -> None:
+        self.bank: Store[list[str]] = self.new_store(self.settings.limit)
+
+    def advice(self, task: Task) -> str:
+        recalled = [f"- {lesson}" for of in self.bank.nearest(task.question, self.settings.count) for lesson in of]
+        return as_section("Lessons from a similar task. Follow those that apply", recalled, "\n")
+
+    def learn(self, episode: Episode) -> None:
+        succeeded, system, most = episode.victory, self.context.instructions, self.settings.lessons
+        if succeeded is None:  # with no feedback, the model judges for itself
+            judged = self.ask(JUDGE.format(episode=episode), system=system, lines=1)
+            succeeded = judged.lstrip("*#\"' ").upper().startswith("YES")
+        verdict = FROM_SUCCESS if succeeded else FROM_FAILURE
+        wanted = "one lesson" if most == 1 else f"up to {most} lessons"
+        reply = self.ask(DISTIL.format(episode=episode, verdict=verdict, lessons=wanted), system=system, lines=most)
+        if lessons := items_of(reply)[:most]:
+            self.bank.add(str(episode.task), lessons)
+
+    def memory(self) -> list[str]:
+        return [lesson for lessons in self.bank for lesson in lessons]

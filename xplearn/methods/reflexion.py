@@ -1,0 +1,50 @@
+"""Reflexion (Shinn et al., 2023): after a failure, write a plan, and try the same task again with it."""
+
+from pydantic import Field
+
+from xplearn.campaign.episodes import Episode, Task
+from xplearn.core.data import Data
+from xplearn.methods.history import as_section
+from xplearn.methods.method import Method
+
+REFLECT = """\
+This attempt failed:
+{episode}
+
+{plans}
+
+Say briefly what went wrong, and give a plan for the next attempt that avoids the mistake."""
+
+
+class ReflexionSettings(Data):
+    plans: int = Field(default=3, ge=1, le=100)
+    """A new attempt is given this many of the task's latest plans."""
+
+
+class Reflexion(Method):
+    Settings = ReflexionSettings
+    needs_feedback = "score"
+    retries = True
+    own_calls = 1
+
+    def __init__(self) -> None:
+        self.plans: list[str] = []
+
+    def advice(self, task: Task) -> str:
+        return self._listed_plans()
+
+    def reflect(self, episode: Episode) -> None:
+        if plan := self.ask(REFLECT.format(episode=episode, plans=self._listed_plans()), lines=2):
+            self.plans = [*self.plans, plan][-self.settings.plans :]
+
+    def learn(self, episode: Episode) -> None:
+        if not self.context.is_game:
+            self.plans = []  # nothing passes between tasks
+        elif not episode.victory:
+            self.reflect(episode)  # the next episode is the same task
+
+    def memory(self) -> list[str]:
+        return self.plans
+
+    def _listed_plans(self) -> str:
+        return as_section("Your earlier attempts at this task failed, and you planned", self.plans)

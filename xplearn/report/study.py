@@ -1,0 +1,164 @@
+"""A study in words and tables."""
+
+from collections.abc import Callable
+
+from xplearn.report import circumstances
+from xplearn.report.blocks import Block, count, dollars, listed
+from xplearn.report.seeds import estimate
+from xplearn.stats.comparison import Comparison
+from xplearn.study.compare.arm import StudyArm
+from xplearn.study.compare.figures import MethodResult, StudyResult
+
+_FEEDBACK = {
+    "none": "no feedback",
+    "score": "its score, but not the right answer",
+    "answer": "its score and the right answer",
+}
+
+
+def plan_notes(arm: StudyArm) -> list[str]:
+    inputs = arm.given
+    lines = [_design(inputs.label, not inputs.tasks, inputs.episodes, arm.learn, len(arm.seeds.all), arm.feedback)]
+    lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
+    if len(inputs.methods) > len(arm.methods):
+        lines.append("retry was added, since a method that tries a task again is held against it.")
+    return lines + _duplicates(inputs.duplicates)
+
+
+def blocks(result: StudyResult) -> list[Block]:
+    methods, pattern = result.methods, _pattern(result)
+    scores: dict[str, Callable[[MethodResult], str]] = {
+        f"{result.measure.capitalize()} (95% interval)": lambda of: estimate(of.score, pattern),
+        "First attempts": lambda of: estimate(of.first_attempts, pattern),
+        "Against": lambda of: of.comparison.against if of.comparison else "-",
+        "Difference (95% interval)": lambda of: _difference(of.comparison, result) if of.comparison else "-",
+        "Shown": lambda of: ("yes" if of.comparison.shown else "no") if of.comparison else "-",
+    }
+    costs: dict[str, Callable[[MethodResult], str]] = {
+        "Given advice": lambda of: "-" if of.advised is None else f"{of.advised:,} of {of.scored:,}",
+        "Calls": lambda of: count(of.usage.calls),
+        "to learn": lambda of: count(of.own_usage.calls),
+        "Tokens": lambda of: circumstances.tokens(of.usage),
+        "Cost": lambda of: circumstances.cost(of.usage),
+        "Memory": lambda of: f"{of.memory_entries:,} entries" if of.memory_entries else "-",
+    }
+    found: list[Block] = [
+        _design(result.label, result.is_game, result.episodes, result.learn, result.seeds, result.feedback)
+    ]
+    for columns in (scores, costs):
+        shown = {label: show for label, show in columns.items() if {*map(show, methods.values())} != {"-"}}
+        rows = [[name, *(show(of) for show in shown.values())] for name, of in methods.items()]
+        found += [[["Method", *shown], *rows]] if shown else []
+    if (number := len(result.comparisons())) > 1:
+        found.append(
+            f"A difference is shown if it passes the 5% level after Holm's correction for {number} comparisons."
+        )
+    for name, of in methods.items():
+        failures = {f"ended by {cause}": times for cause, times in of.causes.items()}
+        failures |= {
+            "steps with no usable reply": of.lost_steps,
+            "unusable replies to the method": of.unusable_own_replies,
+        }
+        if parts := [f"{what}: {times:,}" for what, times in failures.items() if times]:
+            found.append(f"{name}: {'; '.join(parts)}")
+    return [*found, *_duplicates(result.duplicates), *findings(result)]
+
+
+def findings(result: StudyResult) -> list[str]:
+    """Return which method to use, how sure that is, and what else a reader must know."""
+    methods, comparisons = result.methods, result.comparisons()
+    if unfinished := [name for name, of in methods.items() if of.score is None]:
+        return [f"There is no verdict, since these methods did not finish: {listed(unfinished)}."]
+    if not comparisons:
+        ((name, of),) = methods.items()
+        return [f"{name} had {_score(of, result)}. Name more methods to compare them."]
+    first = next(iter(methods))
+    # More attempts are no way of learning, so only methods with as many attempts as the first compete with it.
+    rivals = [one for one in comparisons if one.against == first and (one.method != "retry" or first == "retry")]
+    lines = [_recommendation(result, rivals)] if rivals else []
+    for one in (one for one in comparisons if one not in rivals and one.method != "retry"):
+        lines.append(f"{one.method} against retry, with as many attempts: {_measured(one, result)}. {_meaning(one)}")
+    if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
+        lines.append(f"Shown to do worse than {first}: {listed(worse)}.")
+    if silent := [name for name, of in methods.items() if of.advised == 0]:
+        lines.append(f"No task got any advice from {listed(silent)}, so any difference there is chance.")
+    for detail in dict.fromkeys(one.detail for one in comparisons if one.detail):
+        lines.append(f"A limit: {detail.rstrip('.')}." + " More --seeds would tell." * (result.seeds < 6))
+    return lines
+
+
+def memories(result: StudyResult) -> dict[str, list[str]]:
+    """Return what each method held at the end, under a title."""
+    seed = ", under the first seed" * (result.seeds > 1)
+    return {
+        f"{name}{seed}: {of.memory_entries:,} entries"
+        + f", of which the last {len(of.memory)}" * (of.memory_entries > len(of.memory)): of.memory
+        for name, of in result.methods.items()
+        if of.memory
+    }
+
+
+def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
+    methods, first = result.methods, rivals[0].against
+    better = sorted((one for one in rivals if one.shown and one.difference > 0), key=lambda one: -one.difference)
+    if not better:
+        best = max(rivals, key=lambda one: one.difference)
+        return (
+            f"Keep {first}: no method is shown to beat it. It had {_score(methods[first], result)}, and the"
+            f" best of the others, {best.method}, differed by {_measured(best, result)}."
+        )
+    best, ours, theirs = better[0], methods[better[0].method], methods[first]
+    tokens = ours.usage.total_tokens, theirs.usage.total_tokens
+    price = f", for {tokens[0] / tokens[1]:.1f} times the tokens" if tokens[0] and tokens[1] else ""
+    price += f" ({dollars(ours.usage.cost_usd)} in all)" * bool(price and ours.usage.cost_usd)
+    line = (
+        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for {first}:"
+        f" {_measured(best, result)}{price}."
+    )
+    if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
+        line += f" Also shown to beat {first}: {listed(others)}. The study does not test these against each other."
+    return line
+
+
+def _design(label: str, is_game: bool, episodes: int, learn: int | None, seeds: int, feedback: str) -> str:
+    what = "episodes" if is_game else "tasks"
+    plan = f"{episodes:,} {what}, each scored before it is learned from"
+    plan = f"{learn:,} {what} to learn from, then {episodes - learn:,} with the memory frozen" if learn else plan
+    repeats = f"under {seeds:,} seed" if is_game else f"in {seeds:,} order"
+    seen = "its score" if is_game and feedback == "score" else _FEEDBACK[feedback]
+    return f"On {label}: {plan}, {repeats}{'s' * (seeds > 1)}. After each, a method sees {seen}."
+
+
+def _duplicates(duplicates: dict[str, str]) -> list[str]:
+    pairs = [f"{task} (as {earlier})" for task, earlier in duplicates.items()]
+    return [f"Tasks left out as duplicates, since each repeats an earlier question: {listed(pairs)}"] * bool(pairs)
+
+
+def _pattern(result: StudyResult) -> str:
+    return "{:.1%}" if result.measure == "accuracy" else "{:,.2f}"
+
+
+def _mean(of: MethodResult, result: StudyResult) -> str:
+    return _pattern(result).format(of.score.mean) if of.score else "-"
+
+
+def _score(of: MethodResult, result: StudyResult) -> str:
+    return f"{'an' if result.measure == 'accuracy' else 'a'} {result.measure} of {_mean(of, result)}"
+
+
+def _difference(found: Comparison, result: StudyResult, unit: str = "", interval: str = "") -> str:
+    def signed(value: float) -> str:
+        return f"{100 * value:+.1f}" if result.measure == "accuracy" else f"{value:+,.2f}"
+
+    bounds = (
+        "" if found.low is None or found.high is None else f" ({interval}{signed(found.low)} to {signed(found.high)})"
+    )
+    return signed(found.difference) + unit + bounds
+
+
+def _measured(found: Comparison, result: StudyResult) -> str:
+    return _difference(found, result, " points" * (result.measure == "accuracy"), "95% interval ")
+
+
+def _meaning(found: Comparison) -> str:
+    return f"That shows a {'gain' if found.difference > 0 else 'loss'}." if found.shown else "No difference is shown."

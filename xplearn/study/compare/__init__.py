@@ -1,0 +1,1 @@
+"""The arm behind `xplearn study`, which compares methods on one environment."""

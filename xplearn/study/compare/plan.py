@@ -1,0 +1,195 @@
+"""Taking one method through one seed's tasks: as a stream, or learning on a part and then frozen on the rest."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from xplearn.campaign.arm import Context
+from xplearn.campaign.episodes import Episode, Phase
+from xplearn.core import plugins
+from xplearn.core.files import validate
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.core.user_code.guard import Guard
+from xplearn.core.user_code.turns import Turns
+from xplearn.methods.agent import AdvisedAgent
+from xplearn.methods.catalog import find_method, plugin_key, shipped_name
+from xplearn.methods.method import ActingMethod, Feedback, Method, MethodContext
+from xplearn.study.compare.settings import TEXT_LIMIT, MethodPlan, StudySettings
+from xplearn.study.compare.sources import Source, open_source
+from xplearn.study.figures import EpisodeTotals
+from xplearn.study.loop import logged, play_episode
+
+T = TypeVar("T")
+GATE = "usable_replies"
+OPENING = 10
+"""A run stops once this many replies of one kind could not be used, and none could."""
+
+
+def as_seen(episode: Episode, feedback: Feedback) -> Episode:
+    """Return a copy of the episode that holds only what this feedback allows a method to see."""
+    has_score = feedback != "none"
+    return replace(
+        episode,
+        steps=[replace(step, reward=step.reward if has_score else None, calls=[], notes=[]) for step in episode.steps],
+        score=episode.score if has_score else None,
+        victory=episode.victory if has_score else None,
+        expected=episode.expected if feedback == "answer" else None,
+        tools=list(episode.tools),
+        calls=[],
+        given=[],
+        learned=[],
+    )
+
+
+@dataclass
+class Replies:
+    """This counts one kind of reply: the agent's, or those to a method's own calls."""
+
+    usable: int = 0
+    unusable: int = 0
+    first_problem: str = ""
+    bad_opening: bool = False
+
+
+@dataclass
+class SeedLog:
+    """What one method did under one seed. The scored attempts are keyed by the position of their task."""
+
+    scored: dict[int, EpisodeTotals] = field(default_factory=dict)
+    first_attempts: dict[int, EpisodeTotals] = field(default_factory=dict)
+    learning_scores: list[float] = field(default_factory=list)
+    attempts: int = 0
+    advised: int = 0
+    causes: Counter[str] = field(default_factory=Counter)
+    step_calls: set[int] = field(default_factory=set)
+    of_the_agent: Replies = field(default_factory=Replies)
+    of_the_method: Replies = field(default_factory=Replies)
+    searches: int = 0
+    memory: list[str] = field(default_factory=list)
+
+
+class MethodRun:
+    def __init__(
+        self, study: StudySettings, plan: MethodPlan, seed: int, context: Context, on_task: Callable[[], None]
+    ) -> None:
+        self.log = SeedLog()
+        self._study, self._plan, self._seed, self._context, self._on_task = study, plan, seed, context, on_task
+        # Where steps may leave no record, a replay cannot tell at which one a run stopped, so none of them counts.
+        self._is_unrecorded = not plan.calls_a_step or plan.settings.get("priors") == "flat"
+        self._guard: Guard | None = None
+        if not shipped_name(plan.name):
+            self._guard = plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
+
+    def run(self) -> SeedLog:
+        context = self._context
+        with context.until_stopped():
+            if self._is_unrecorded:
+                context.recorder.timed("playing", self._run_all)
+            else:
+                self._run_all()
+        if self._is_unrecorded and context.stopped:
+            context.episodes.clear()
+            return SeedLog()
+        return self.log
+
+    def _run_all(self) -> object:
+        learning, frozen = self._study.order(self._seed)
+        if frozen and self._plan.name == "none":
+            learning = []  # it would learn nothing from them
+        method = self._new_method(len(learning))
+        with open_source(self._study, self._seed, self._context) as source:
+            for number, position in enumerate(learning, 1):
+                self._run_task(method, source, position, "training", number)
+            for number, position in enumerate(frozen, 1):
+                self._run_task(method, source, position, "evaluation", number)
+        self.log.memory = self._call(lambda: [str(entry) for entry in method.memory()])
+        self.log.searches = method.context.searches
+        return list(self.log.scored.items())
+
+    def _new_method(self, episodes: int) -> Method:
+        study, context = self._study, self._context
+        allowed = MethodContext(
+            client=context.client,
+            recorder=context.recorder,
+            seed=self._seed,
+            feedback=study.feedback,
+            instructions=study.given.instructions,
+            is_game=not study.given.tasks,
+            episodes=episodes,
+            text_limit=TEXT_LIMIT if study.small_model else None,
+            search=study.retrieval,
+            on_reply=lambda problem: self._count(self.log.of_the_method, problem),
+        )
+        if self._guard:
+            allowed.take_turn = Turns(self._guard).take
+        kind = find_method(self._plan.name)
+        settings = validate(kind.Settings, self._plan.settings, f"settings.{self._plan.name}")
+        return self._call(lambda: kind.create(allowed, settings))
+
+    def _run_task(self, method: Method, source: Source, position: int, phase: Phase, number: int) -> None:
+        """Score the task, and only then let the method learn from it."""
+        context, log, feedback = self._context, self.log, self._study.feedback
+        if self._is_unrecorded:
+            context.recorder.may_go_on()
+        attempts: list[Episode] = []
+        most = self._plan.attempts if phase == "training" else 1
+        while len(attempts) < most and not (attempts and attempts[-1].victory):
+            episode = Episode(
+                unit=context.unit, phase=phase, number=number, attempt=len(attempts) + 1, method=self._plan.name
+            )
+            attempts.append(episode)
+            with logged(episode, context):
+                self._attempt(method, source, position, episode)
+                if episode.task is None or phase == "evaluation":  # an emulator may fail before it gives a task
+                    continue
+                if episode.victory or episode.attempt == most:
+                    self._call(method.learn, as_seen(episode, feedback))
+                else:  # the next attempt's prompt must not be able to hold the answer
+                    self._call(method.reflect, as_seen(episode, "score"))
+
+        counted = attempts if self._plan.scores_last_attempt else attempts[:1]
+        first, last = (EpisodeTotals(bool(e.victory), e.score or 0.0, e.moves) for e in (counted[0], counted[-1]))
+        log.attempts += len(attempts)
+        log.learning_scores += [last.reward] * (phase == "training")
+        if phase == "evaluation" or not self._study.learn:
+            log.first_attempts[position], log.scored[position] = first, last
+            log.advised += any(episode.advice for episode in counted)
+            log.causes.update(filter(None, [counted[-1].cause]))
+        self._on_task()
+
+    def _attempt(self, method: Method, source: Source, position: int, episode: Episode) -> None:
+        is_learning = episode.phase == "training"
+        agent = method.agent(is_learning) if isinstance(method, ActingMethod) else source.plain_agent()
+
+        def on_start(opening: str) -> None:
+            episode.task = source.task_at(position, opening)
+            if isinstance(agent, AdvisedAgent):
+                advice = self._call(method.advice, episode.task) or ""
+                if not isinstance(advice, str):
+                    raise CodeFailed(f"{self._plan.name}: advice should return text, not {type(advice).__name__}")
+                agent.instructions = self._study.given.instructions
+                agent.advice = episode.advice = advice.encode(errors="replace").decode().strip()
+
+        def on_step() -> None:
+            if episode.steps and (step := episode.steps[-1]).calls:
+                self.log.step_calls.update(step.calls)
+                self._count(self.log.of_the_agent, f"call {step.calls[-1]}: {step.cause}" * (step.action is None))
+
+        options: dict[str, Any] = {"on_start": on_start, "on_step": on_step, "seed": source.seed_of(position)}
+        options |= {"most_steps": self._study.given.max_steps}
+        options |= {"keeps_steps": bool(self._plan.calls_a_step or self._study.given.tasks)}
+        with source.open(position) as environment:
+            play_episode(environment, agent, episode, self._context, **options)
+
+    def _count(self, replies: Replies, problem: str) -> None:
+        replies.usable += not problem
+        replies.unusable += bool(problem)
+        replies.first_problem = replies.first_problem or (problem and f"{self._context.unit} {problem}")
+        if replies.unusable == OPENING and not replies.usable:
+            replies.bad_opening = True
+            self._context.broken(GATE)
+
+    def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call one of the method's functions, under the guard if the code is a user's."""
+        return self._guard.call(function, *arguments) if self._guard else function(*arguments)

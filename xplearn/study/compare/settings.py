@@ -1,0 +1,166 @@
+"""The settings of a study, and the inputs that a run adds to them."""
+
+import random
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from xplearn.campaign.seeds import Seeds
+from xplearn.core import plugins
+from xplearn.core.data import Data
+from xplearn.core.files import beside_the_campaign
+from xplearn.envs.environment import GYM, NamedEnvironment
+from xplearn.envs.gaia.tools.specs import ToolSettings
+from xplearn.envs.task_file import TASK_LIMIT, Columns, FileTask
+from xplearn.methods.catalog import SEARCHING, shipped_name, spelling
+from xplearn.methods.in_context.agent import InContextSettings
+from xplearn.methods.method import Feedback
+from xplearn.methods.retrieval.search import SearchMode, SearchSettings
+from xplearn.methods.solver.agent import SolverSettings
+from xplearn.providers.conversation import Dialect
+from xplearn.study.adventure.settings import AdventureInputs
+from xplearn.study.gaia.settings import GaiaSettings
+
+ROUTING = "routing"
+TEXT_LIMIT = 160
+"""A small model's lessons are held to this many characters a line."""
+_TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xls")
+
+MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+EnvironmentKind = Literal["tasks", "gaia", "named", "adventure"]
+
+
+class StudyRetrieval(SearchSettings):
+    mode: SearchMode = "semantic"
+
+
+class MethodPlan(Data):
+    """This holds all that the study must know of a method without its code."""
+
+    name: MethodName
+    settings: dict[str, JsonValue]
+    attempts: int = Field(ge=1, le=100)
+    scores_last_attempt: bool
+    gives_advice: bool
+    calls_a_step: int
+    own_calls: int | None
+
+
+class StudyInputs(Data):
+    """The inputs that are copied in when the run begins, so that a replay needs no file, data set or emulator."""
+
+    label: str
+    private: bool
+    methods: list[MethodPlan]
+    episodes: int = Field(ge=1, le=1_000_000)
+    max_steps: int = Field(ge=1, le=100_000)
+    instructions: str = ""
+    choices: list[str] = Field(default=[])
+    tasks: list[FileTask] = Field(default=[], max_length=TASK_LIMIT)
+    duplicates: dict[str, str] = Field(default={})
+    """Each of these tasks was left out, since it repeats the question of the earlier one that it maps to."""
+    solver: SolverSettings | None = None
+    dialect: Dialect | None = None
+    gaia: GaiaSettings | None = None
+    player: InContextSettings | None = None
+    adventure: AdventureInputs | None = None
+    named: NamedEnvironment | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        is_tasks = len(self.tasks) == self.episodes and self.solver and self.dialect
+        if not (is_tasks if self.tasks else self.player and (self.adventure or self.named)):
+            raise ValueError("should hold either the tasks and a solver, or a game and a player")
+        return self
+
+    @property
+    def kind(self) -> EnvironmentKind:
+        return "gaia" if self.gaia else "tasks" if self.tasks else "named" if self.named else "adventure"
+
+
+class StudySettings(Data):
+    environment: str = Field(min_length=1, max_length=1000)
+    """This is a file of tasks, `routing`, `gaia`, a world, a story file, `textworld`, `gym:ID`, or a user's game."""
+    methods: list[MethodName] = Field(default=["none", "examples"], min_length=1, max_length=50)
+    """Each method is compared with the first."""
+    settings: dict[MethodName, dict[str, JsonValue]] = Field(default={})
+    """These are the methods' own settings, by their names."""
+    episodes: int | None = Field(default=None, ge=1, le=1_000_000)
+    """A study takes the first so many tasks, or all. It plays this many episodes of a game, or 10."""
+    learn: int | None = Field(default=None, ge=1)
+    """If this is set, the methods learn on so many tasks or episodes, and are scored on the rest, frozen."""
+    seeds: Seeds = Field(default=Seeds(end=1))
+    """Each seed has its own memories, and its own order of the tasks."""
+    shuffle: bool = True
+    """If this is false, the tasks come in the order of their file."""
+    feedback: Feedback = "score"
+    attempts: int = Field(default=3, ge=2, le=100)
+    """A method that retries makes at most this many attempts at a task."""
+    retrieval: StudyRetrieval = Field(default_factory=StudyRetrieval)
+    instructions: str = Field(default="", max_length=100_000)
+    choices: list[Annotated[str, Field(min_length=1)]] = Field(default=[], max_length=500)
+    """If any are listed, the answer to each task is one of them."""
+    columns: Columns = Field(default_factory=Columns)
+    scorer: str | None = Field(default=None, pattern=r"^\w{1,64}$")
+    """This names a function that is marked with `@xplearn.scorer`. By default GAIA's rule scores the answers."""
+    public: bool = False
+    """If this is true, the tasks of a file may be passed on, so git does not ignore the run and `pack` takes it."""
+    small_model: bool = False
+    max_steps: int | None = Field(default=None, ge=1, le=100_000)
+    """An attempt has at most this many steps: by default 50 in a game, 30 in GAIA, and 2 on a task from a file."""
+    agent: dict[str, JsonValue] = Field(default={})
+    """These change the plain agent's settings: those of GAIA's `solver` on tasks, or of `in_context` in a game."""
+    options: dict[str, JsonValue] = Field(default={})
+    """These go to a Gymnasium environment, or to a user's game."""
+    tools: ToolSettings = Field(default_factory=ToolSettings)
+    inputs: StudyInputs | None = None
+
+    _beside = field_validator("environment")(beside_the_campaign)
+
+    @field_validator("methods")
+    @classmethod
+    def _in_shipped_spelling(cls, names: list[str]) -> list[str]:
+        if len(set(map(spelling, names))) < len(names):
+            raise ValueError("one is listed twice")
+        return [shipped_name(name) or name for name in names]
+
+    @model_validator(mode="after")
+    def _leaves_some_to_score(self) -> Self:
+        if self.learn and self.inputs and self.learn >= self.inputs.episodes:
+            raise ValueError(f"learn: leaves none of the {self.inputs.episodes:,} tasks or episodes to be scored")
+        return self
+
+    @property
+    def given(self) -> StudyInputs:
+        assert self.inputs is not None, "a definition holds only prepared arms"
+        return self.inputs
+
+    @property
+    def environment_kind(self) -> EnvironmentKind:
+        name = self.environment
+        if self.inputs:
+            return self.inputs.kind
+        if name == ROUTING or Path(name).suffix.lower() in _TASK_FILES:
+            return "tasks"
+        if name.startswith(GYM) or f"environment {name}" in plugins.registered:
+            return "named"
+        return "gaia" if name.lower() == "gaia" else "adventure"
+
+    @property
+    def searches(self) -> bool:
+        """Return whether a shipped method searches among the tasks."""
+        return bool(self.given.tasks) and any(name in SEARCHING for name in self.methods)
+
+    def order(self, seed: int) -> tuple[list[int], list[int]]:
+        """Return the positions of the tasks that this seed learns from, and of those on which it is then frozen.
+
+        All seeds split the tasks alike, so that they are scored on the same ones.
+        """
+        positions, shuffles = list(range(self.given.episodes)), self.shuffle and self.given.tasks
+        if shuffles and self.learn:
+            random.Random(f"{self.seeds.start}/split").shuffle(positions)
+        learning, frozen = positions[: self.learn], positions[self.learn :] if self.learn else []
+        if shuffles:
+            random.Random(f"{seed}/order").shuffle(learning)
+        return learning, frozen
