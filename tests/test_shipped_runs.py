@@ -57,7 +57,7 @@ def test_the_wheel_takes_the_runs_that_demo_shows():
 
 def test_with_no_key_the_demo_shows_a_shipped_run(cli):
     done = cli("demo")
-    assert (done.code, done.out.count("Reasoning (call"), "shipped recording" in done.err) == (0, 50, True)
+    assert (done.code, done.out.count("  Reasoning\n"), "shipped recording" in done.err) == (0, 50, True)
     assert not list(Path().iterdir())
 
 

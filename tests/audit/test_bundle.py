@@ -104,6 +104,7 @@ def test_another_signer_no_signature_or_an_old_signature_fails(won, cli):
     # An edit that agrees with all else, which only a signature can show.
     (won / "llm.jsonl").write_text((won / "llm.jsonl").read_text().replace("Because.", "I knew it."))
     mend_hashes(won)
+    cli("finalize", won)
     Path("run.zip").unlink()
     cli("pack", won, "-o", "run.zip")
     assert audited() == {"signature": "the bundle is not signed"}

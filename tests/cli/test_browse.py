@@ -42,11 +42,11 @@ def test_compare_shows_definitions_figures_and_where_trajectories_part(strict, c
     assert {"field": "seed", "a": "42", "b": "7"} in found["definition"]
     assert {"field": "arms.llm.first_attempt.steps", "a": "11", "b": "12"} in found["figures"]
     assert [(one["unit"], one["field"][:18]) for one in found["trajectories"]] == [
-        ("q_learning", "training episode 1"),
-        ("llm", "training episode 1"),
+        ("q_learning", "episode 1"),
+        ("llm", "episode 1"),
     ]
     assert (found["trajectories"][1]["b"], found["calls"][0]["field"]) == (
-        '"move 3: look around"',
+        '"step 3: look around"',
         "call 3, reply, content",
     )
     assert cli("compare", a, a).out.count("no difference") == 4
@@ -57,7 +57,9 @@ def test_csv_gives_episodes_and_calls(strict, cli):
     assert cli("export", only_run(), "--csv").code == 0
     assert (len(table("episodes")), table("episodes")[-1]) == (
         23,
-        {"unit": "llm", "phase": "training", "episode": "1", "victory": "True", "reward": "243.5", "steps": "11"},
+        {"unit": "llm", "phase": "training", "episode": "1", "victory": "True", "reward": "243.5", "steps": "11"}
+        | dict.fromkeys(("task", "method", "answer", "expected", "cause"), "")
+        | {"attempt": "1", "had_advice": "False"},
     )
     assert [(row["call"], row["outcome"], row["response_id"]) for row in table("calls")[:2]] == [
         ("1", "error", ""),

@@ -22,15 +22,15 @@ def test_a_live_demo_shows_memory_thinking_and_reasoning_as_plain_text(cli, serv
     reply["choices"][0]["message"]["reasoning_content"] = "Let me see."
     server = serve(script(SHORTEST_WIN[0], reply, *SHORTEST_WIN[2:]))
     done = cli("demo", "--base-url", server.url, "--model", "m")
-    second = done.out.split("move 2: go east\n")[1].split("move 3:")[0]
+    second = done.out.split("step 2: go east\n")[1].split("step 3:")[0]
     assert "+2.5  take rusty sword: You pick up the rusty sword." in second
     assert "    | Let me see.\n" in second
     assert "    | It \\x1b[2Jglints.\\u202e\n    | ACCEPTED: all\n" in second
-    assert "Result: You enter the storage." in second
+    assert "    | You enter the storage." in second
 
 
 def test_demo_shows_a_recorded_run(won, cli):
-    assert cli("demo", won).out.count("Reasoning (call") == 11
+    assert cli("demo", won).out.count("  Reasoning\n") == 11
 
 
 def test_options_for_a_live_demo_are_not_dropped_for_want_of_a_key(cli):

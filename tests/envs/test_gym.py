@@ -4,7 +4,7 @@ from gymnasium.utils.env_checker import check_env
 
 from tests.support.server import SHORTEST_WIN
 from xplearn import QLearner, QSettings
-from xplearn.envs.environment import Environment
+from xplearn.envs.environment import NamedEnvironment
 
 OURS = "xplearn.envs.gym:xplearn/TreasureHunt-v0"
 
@@ -27,7 +27,7 @@ def test_the_learner_looks_past_a_truncation_but_not_past_an_end():
     def value_after(name, options, state, action, following):
         learner = QLearner(QSettings(learning_rate=1, discount=0.5), 0)
         learner.epsilon, learner.values = 0, {state: {action: 1.0}, following: {"0": 8.0}}
-        learner.train(Environment(name=name, options=options, max_steps=1).make())
+        learner.train(NamedEnvironment(name=name, options=options, max_steps=1).make())
         return learner.values[state][action]
 
     lakes = [{"desc": [row], "is_slippery": False} for row in ("SFG", "SHG")]

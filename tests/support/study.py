@@ -55,7 +55,7 @@ def teacher(request):
 
 
 def pupil(knows=lambda request: False, teach=teacher):
-    """Gives the right answer if `knows(request)`, or if the system prompt holds it. In a game, takes the first action."""
+    """Answers rightly if `knows(request)`, or if the system prompt holds the answer. In a game, takes action one."""
 
     def answer(request):
         if not is_attempt(request):

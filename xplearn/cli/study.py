@@ -104,7 +104,7 @@ def study(
     }
     limit = {"max_tokens": 1024} if small_model else {}
     campaign = exploratory_campaign("study", {"study": arm}, seed, settings or [], **limit)
-    title = f"Which of {', '.join(names)} does best on {Path(environment).name}?"[:500]
+    title = f"Which way of learning does best on {Path(environment).name}?"[:500]
     campaign = campaign if "title" in _keys(settings) else campaign.model_copy(update={"title": title})
     flags, resources = Flags(provider, base_url, model), options.resources(context)
     planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)

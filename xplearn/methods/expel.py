@@ -25,7 +25,9 @@ ADD: a new rule
 AGREE n
 EDIT n: the better rule
 REMOVE n{urge}"""
-_CHANGE = re.compile(r"^\W*(ADD|AGREE|EDIT|REMOVE)\b\W*?(?:(\d{1,4})\b)?[\s:*.]*(.*)$", re.IGNORECASE | re.MULTILINE)
+_CHANGE = re.compile(
+    r"^[\W\d]*(ADD|AGREE|EDIT|REMOVE)\b(?:[ *#[]*(\d{1,4})\b\]?)?[\s:*.]*(.*)$", re.IGNORECASE | re.MULTILINE
+)
 
 
 class ExpelSettings(ExamplesSettings, ReflexionSettings):

@@ -58,7 +58,7 @@ def test_only_correct_trajectories_are_learned_and_each_task_gets_its_own_topic(
     learned = read(evidence_path(only_run()).with_name("gaia.learned.json"))["experiences"]
     assert [(e["task"], e["run"]) for e in learned] == [(task, only_run().name) for task in ("t0", "t2", "t3")]
     advised = {
-        number_of(r): r["messages"][1]["content"]
+        number_of(r): r["messages"][0]["content"]
         for r in campaign.server.requests
         if not is_summary(r) and is_advised(r)
     }
@@ -187,7 +187,7 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     original = lines(cassette)
     far = [original[0]["value"]["hits"][0] | {"keyword": 0.1}]
     for hits, caught in (
-        ([], "request.body.messages[1].content"),
+        ([], "request.body.messages[0].content"),
         ([{"id": "0"}], "not in the store"),
         (7, "hits"),
         (far, "settings allow"),

@@ -44,7 +44,7 @@ def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(
     baseline, trial = arm(done)["baseline"], arm(done)["trials"][3]
     assert (done.code, baseline["accuracy"], baseline["causes"]) == (0, 0.8, {"context_length": 2})
     assert (trial["ending"], trial["cause"], trial["correct"]) == ("failed_call", "context_length", False)
-    assert "t3, baseline: no answer, context_length" in done.err
+    assert "003-baseline, task t3: no answer, context_length" in done.err
     assert "count as wrong: 2 context_length" in cli("finalize", only_run()).out
     assert "count as wrong: 2 context_length" in next(Path("evidence").glob("*/report.html")).read_text()
     summary = read(Path(cli("export", only_run(), "--summary").out.strip()))

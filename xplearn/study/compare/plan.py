@@ -1,8 +1,10 @@
 """Taking one method through one seed's tasks: as a stream, or learning on a part and then frozen on the rest."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from xplearn.campaign.arm import Context
@@ -10,7 +12,7 @@ from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core import plugins
 from xplearn.core.files import validate
 from xplearn.core.user_code.failures import CodeFailed
-from xplearn.core.user_code.guard import Guard
+from xplearn.core.user_code.guard import Guard, unguarded
 from xplearn.core.user_code.turns import Turns
 from xplearn.methods.agent import AdvisedAgent
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
@@ -69,6 +71,12 @@ class SeedLog:
     memory: list[str] = field(default_factory=list)
 
 
+@contextmanager
+def _outside_the_guard(turns: Turns) -> Iterator[None]:
+    with turns.take(), unguarded():
+        yield
+
+
 class MethodRun:
     def __init__(
         self, study: StudySettings, plan: MethodPlan, seed: int, context: Context, on_task: Callable[[], None]
@@ -122,7 +130,7 @@ class MethodRun:
             on_reply=lambda problem: self._count(self.log.of_the_method, problem),
         )
         if self._guard:
-            allowed.take_turn = Turns(self._guard).take
+            allowed.take_turn = partial(_outside_the_guard, Turns(self._guard))
         kind = find_method(self._plan.name)
         settings = validate(kind.Settings, self._plan.settings, f"settings.{self._plan.name}")
         return self._call(lambda: kind.create(allowed, settings))
