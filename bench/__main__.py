@@ -4,7 +4,7 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, experiences, faults, games, learning, pages, recording, streams
+from bench import commands, experiences, faults, games, learning, neighbours, pages, recording, streams, study
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -26,6 +26,8 @@ BENCHMARKS = {
     "seeds": learning.seeds,
     "shipped": commands.replay_all,
     "report": pages.report,
+    "threshold": neighbours.threshold,
+    "study": study.nine_methods,
     "comparison": streams.speed,
 }
 

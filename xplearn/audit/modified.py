@@ -3,7 +3,7 @@
 from typing import Any
 
 from xplearn.audit.findings import NotChecked
-from xplearn.audit.releases import releases
+from xplearn.audit.releases import releases, study_inputs
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.core.data import brief, differences, digest
 from xplearn.core.errors import Mismatch
@@ -44,6 +44,8 @@ def check_as_shipped(definition: Definition, version: str) -> str:
     for name, arm in definition.arms.items():
         if isinstance(arm, GaiaArm) and name in campaign.arms:
             ours["tasks"], theirs["tasks"] = _tasks(arm, release.practice)
+    inputs = "the hash of the study's tasks and of its methods' settings"
+    ours[inputs], theirs[inputs] = release.studies.get(definition.name), study_inputs(definition)
     changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
     if changes:
         more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""

@@ -7,11 +7,17 @@ A run is audited against its own release's copy, so a later edit to a campaign c
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
+from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.loading import CAMPAIGNS, load_campaign
+from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data, Sha256, canonical, digest
 from xplearn.core.files import read_json, validate
 from xplearn.core.version import __version__
 from xplearn.envs.gaia.dataset import load_dataset
+from xplearn.study.compare.arm import StudyArm
+from xplearn.study.compare.preparing import gather
 
 FOLDER = CAMPAIGNS / "released"
 
@@ -20,6 +26,15 @@ class Release(Data):
     campaigns: dict[str, dict[str, Any]]
     practice: list[Sha256]
     """This holds the hash of each task of the practice set, in order."""
+    studies: dict[str, Sha256] = Field(default={})
+    """For each campaign with a study, this holds the hash of its tasks and of its methods' settings."""
+
+
+def study_inputs(plan: Campaign | Definition) -> str | None:
+    """Return the hash of what a run copies into its studies, or None if it has none."""
+    studies = {name: arm for name, arm in plan.arms.items() if isinstance(arm, StudyArm)}
+    inputs = {name: (arm.inputs or gather(arm, LocalResources(), None)).plain() for name, arm in studies.items()}
+    return digest(inputs) if inputs else None
 
 
 def releases() -> dict[str, Release]:
@@ -32,7 +47,8 @@ def current_release() -> bytes:
     names = sorted(path.stem for path in CAMPAIGNS.glob("*.toml"))
     campaigns = b",\n".join(canonical(name) + b":" + canonical(load_campaign(name).plain()) for name in names)
     practice = canonical([digest(task.plain()) for task in load_dataset(None, None).tasks])
-    return b'{"campaigns":{\n%s\n},\n"practice":%s}\n' % (campaigns, practice)
+    studies = canonical({name: found for name in names if (found := study_inputs(load_campaign(name)))})
+    return b'{"campaigns":{\n%s\n},\n"practice":%s,\n"studies":%s}\n' % (campaigns, practice, studies)
 
 
 if __name__ == "__main__":

@@ -38,10 +38,10 @@ class SolverSettings(SchemaLimits):
     """
 
 
-def dialect_for(settings: SolverSettings, model: Model) -> Dialect:
+def dialect_for(settings: SolverSettings, model: Model | None) -> Dialect:
     if settings.replies != "tools":
         return settings.replies
-    return "responses" if needs_responses(model.provider, model.name) else "chat"
+    return "responses" if model and needs_responses(model.provider, model.name) else "chat"
 
 
 class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):

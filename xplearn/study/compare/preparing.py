@@ -123,7 +123,7 @@ def _tasks(study: StudySettings, resources: LocalResources, model: Model | None)
             duplicates[task.id] = earlier.id
     solver: SolverSettings = found["solver"]
     found |= {"tasks": list(first.values()), "episodes": len(first), "duplicates": duplicates}
-    return found | {"max_steps": solver.max_steps, "dialect": dialect_for(solver, model) if model else "chat"}
+    return found | {"max_steps": solver.max_steps, "dialect": dialect_for(solver, model)}
 
 
 def _plain(question: str) -> str:
