@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.gaia import reply
 from tests.support.server import wanderer
+from tests.support.study import pupil, write_tasks
 from xplearn import TreasureHuntGame
 from xplearn.core import shipped
 
@@ -82,6 +83,18 @@ def test_the_example_experiment_runs_and_passes_its_audit(serve):
         lambda request: reply(request, str(2 * int(re.search(r"\d+", request["messages"][0]["content"])[0])))
     )
     assert "held      it doubles well" in run_commands(DOCS / "your-experiment.md", server.url)
+
+
+def test_the_example_method_runs_and_replays(serve):
+    Path("mine.py").write_text(example("methods.md", "python"))
+    assert "verified" in run_commands(DOCS / "methods.md", serve(pupil()).url)
+
+
+def test_the_example_scorer_runs(cli, serve):
+    Path("mine.py").write_text(example("study.md", "python"))
+    flags = ["--code", "mine.py", "--base-url", serve(pupil(knows=bool)).url, "--model", "m", "--json"]
+    done = cli("study", write_tasks([{"question": "About bees", "answer": "BEES"}]), "--methods", "none", *flags)
+    assert done.json["arms"]["study"]["methods"]["none"]["score"]["mean"] == 1
 
 
 def test_the_example_sweep_runs(cli):

@@ -65,7 +65,7 @@ def test_the_gaia_demo_walks_through_solving_summarising_and_retrieving(cli):
     out = cli("demo", "gaia").out
     marks = [
         "== Solving",
-        "(correct; learned)",
+        "(correct)",
         "General strategy",
         "== Retrieving",
         "from task practice-004 (0.",

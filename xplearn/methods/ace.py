@@ -39,7 +39,7 @@ class Bullet:
 
 class Ace(Method):
     Settings = AceSettings
-    for_small_models = {"bullets": 1, "limit": 60}  # noqa: RUF012 (it is only read)
+    for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
 

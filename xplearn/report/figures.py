@@ -21,7 +21,7 @@ def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
 
 def blocks(evidence: Evidence) -> list[Block]:
     found = measures.blocks(arms_of(evidence, EpisodeResult))
-    found += seeds.blocks(arms_of(evidence, SeededResult), evidence.differences)
+    found += seeds.blocks(arms_of(evidence, SeededResult), evidence)
     for name, result in arms_of(evidence, GaiaResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)
     for name, of in arms_of(evidence, StudyResult).items():

@@ -14,7 +14,7 @@ MOST_FINDINGS = 6
 
 
 def findings(evidence: Evidence) -> list[str]:
-    lines = seeds.findings(evidence.differences)
+    lines = seeds.findings(evidence)
     paired = {name for ours, found in evidence.differences.items() for name in (ours, found.against)}
     for name, result in evidence.arms.items():
         if isinstance(result, GaiaResult):

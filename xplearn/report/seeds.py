@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
+from xplearn.campaign.evidence import Evidence
 from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
-from xplearn.stats.estimates import Difference, Estimate, MedianEpisodes
+from xplearn.stats.estimates import Estimate, MedianEpisodes
+from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.seeds import Across, SeededResult
 from xplearn.study.sweep.arm import SweepResult
-
-FEWEST_SEEDS = 6  # with fewer, even all pointing one way is not unlikely by chance
 
 
 def estimate(found: Estimate | None, pattern: str = "{:,.1f}") -> str:
@@ -47,7 +47,7 @@ _JITRL: dict[str, Callable[[JitrlResult], str]] = {
     "Game": lambda of: of.game,
     "Steps": lambda of: count(of.steps),
     "  with neighbours": lambda of: count(of.steps_with_neighbours),
-    "  turned by the memory": lambda of: count(of.steps_turned) if of.played else "-",
+    "  changed by the memory": lambda of: count(of.steps_turned) if of.played else "-",
 }
 _COSTS: dict[str, Callable[[SeededResult], str]] = {
     "Model calls": lambda of: count(of.usage.calls),
@@ -56,7 +56,7 @@ _COSTS: dict[str, Callable[[SeededResult], str]] = {
 }
 
 
-def blocks(results: dict[str, SeededResult], differences: dict[str, Difference]) -> list[Block]:
+def blocks(results: dict[str, SeededResult], evidence: Evidence) -> list[Block]:
     across = [result.across for result in results.values()]
     rows = _ACROSS | (_MASTERY if any(of and of.episodes >= 100 for of in across) else {})
     cells = {label: [show(of) if of else "-" for of in across] for label, show in rows.items()}
@@ -68,7 +68,7 @@ def blocks(results: dict[str, SeededResult], differences: dict[str, Difference])
     tables = side_by_side(list(results), cells, columns=2 if len(results) == 4 else 3)
     found: list[Block] = [[row for row in table if set(row[1:]) != {"-"}] for table in tables]
     found += _about_intervals({name: result.across for name, result in results.items() if result.across})
-    found += findings(differences)
+    found += findings(evidence)
     sweeps = {name: result for name, result in results.items() if isinstance(result, SweepResult)}
     found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in sweeps.values())
     for name, sweep in sweeps.items():
@@ -116,16 +116,18 @@ def _tuning(name: str, sweep: SweepResult) -> list[str]:
     return lines
 
 
-def findings(differences: dict[str, Difference]) -> list[str]:
-    lines = []
-    for name, found in differences.items():
+def findings(evidence: Evidence) -> list[str]:
+    lines, not_shown = [], {one.method for one in evidence.comparisons if not one.shown}
+    for name, found in evidence.differences.items():
         score = found.mean_score
-        if found.seeds < FEWEST_SEEDS:
-            verdict = f"Fewer than {FEWEST_SEEDS} seeds cannot show a difference."
+        if found.seeds < FEWEST_PAIRS:
+            verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference."
         elif score.low is None or score.high is None:
             verdict = f"The mean score has no interval, since {score.detail or 'every seed gave the same'}."
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
+        elif name in not_shown:
+            verdict = "That is no difference after the correction for several comparisons."
         else:
             verdict = f"Its mean score is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
         lines.append(

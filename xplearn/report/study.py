@@ -82,8 +82,9 @@ def findings(result: StudyResult) -> list[str]:
         lines.append(f"Shown to do worse than {first}: {listed(worse)}.")
     if silent := [name for name, of in methods.items() if of.advised == 0]:
         lines.append(f"No task got any advice from {listed(silent)}, so any difference there is chance.")
+    advice = f" Run --seeds {enough} or more." if result.seeds < (enough := 6 if result.is_game else 5) else ""
     for detail in dict.fromkeys(one.detail for one in comparisons if one.detail):
-        lines.append(f"A limit: {detail.rstrip('.')}." + " More --seeds would tell." * (result.seeds < 6))
+        lines.append(f"A limit: {detail.rstrip('.')}." + advice)
     return lines
 
 
