@@ -95,6 +95,6 @@ def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its
     ace.learn(episode())
     ace.learn(episode())
     assert ace.memory() == ["a (helpful 1, harmful 0)", "b (helpful 0, harmful 1)"]
-    assert ace.prompts[-1].startswith("A new lesson: Second.\n")
+    assert ace.prompts[-1].endswith("The new lesson: Second.")
     ace.learn(episode())
     assert ace.advice(task()) == "Your playbook:\n[1] a\n[3] c"

@@ -13,13 +13,13 @@ from xplearn.methods.method import Method, items_of
 REFLECT = """\
 {episode}
 
-In one line, give the lesson of this attempt: what kind of task it was, and what to do with that kind. If bullets of \
-the playbook helped or misled, add a line "HELPFUL:" or "HARMFUL:" with their numbers."""
+Write the lesson of this attempt in one short sentence, in the form "When <kind of task>, <what to do>.\""""
+TAG = '\nIf bullets of the playbook helped or misled, add a line "HELPFUL:" or "HARMFUL:" with their numbers.'
 CURATE = """\
-A new lesson: {lesson}
+Write {bullets} for the playbook from the new lesson below, one a line. A bullet is a short rule. If the playbook \
+already has the lesson, reply NONE.
 
-If the playbook already says this, reply NONE. Otherwise write {bullets} to add, one a line. A bullet is a short rule \
-for a kind of task."""
+The new lesson: {lesson}"""
 _TAGS = re.compile(r"\b(HELPFUL|HARMFUL)\W*?:(.*)", re.IGNORECASE)
 
 
@@ -54,7 +54,10 @@ class Ace(Method):
 
     def reflect(self, episode: Episode) -> None:
         """Ask the reflector for a lesson, and count its verdicts on the bullets."""
-        reply = self.ask(REFLECT.format(episode=episode), system=self._system(), lines=3)
+        if self.playbook and not self.context.text_limit:
+            reply = self.ask(REFLECT.format(episode=episode) + TAG, system=self._system())
+        else:  # a small model would copy a bullet in place of writing the lesson
+            reply = self.ask(REFLECT.format(episode=episode), system=self.context.instructions, lines=1)
         for tag, numbers in _TAGS.findall(reply):
             for bullet in filter(None, (self.playbook.get(int(n)) for n in set(re.findall(r"\d{1,9}", numbers)))):
                 bullet.helpful += tag.upper() == "HELPFUL"

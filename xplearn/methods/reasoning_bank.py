@@ -12,13 +12,13 @@ JUDGE = """\
 {episode}
 
 Did this attempt succeed? Begin your reply with YES or NO, and then give the reason in one sentence."""
-FROM_SUCCESS = "This attempt succeeded. Work out what made it succeed."
-FROM_FAILURE = "This attempt failed. Work out what should have been done."
+FROM_SUCCESS = "This attempt succeeded, so say what to do again."
+FROM_FAILURE = "This attempt failed, so say what should have been done."
 DISTIL = """\
 {episode}
 
-{verdict} Write {lessons} for later tasks, one a line. A lesson names the kind of task that it applies to, and says \
-what to do then. Leave out details that hold only for this task."""
+{verdict} Write {lessons} for later tasks on the same topic, one a line. A lesson is one short sentence in the form \
+"When <topic>, <what exactly to do>.\""""
 
 
 class ReasoningBankSettings(Data):
