@@ -13,7 +13,7 @@ from xplearn.core.extras import needs
 from xplearn.core.version import __version__
 from xplearn.envs.adventure.catalog import TREASURE_HUNT, identify, open_game
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import Adventure, GameFault, State, check_seed
+from xplearn.envs.adventure.protocol import Adventure, GameFault, State, act, check_seed
 from xplearn.envs.adventure.remote import FAULT
 
 with needs("mcp"):
@@ -158,10 +158,7 @@ def build_server(games: Mapping[str, Found]) -> FastMCP:
         """Play one command, such as "go north", and get the game's state. A null action only spends a move."""
         with pool.session(context) as session:
             game = pool.game(session)
-            if action is None:
-                game.forfeit_move()
-            else:
-                game.execute_action(action)
+            act(game, action)
             return game.state()
 
     @server.tool(description=f"Start a game, by default the current one again. Games: {', '.join(pool.games)}.")

@@ -43,7 +43,7 @@ class Attempt(Data):
     moves: list[Move]
 
 
-class Failure(Data):
+class FailedAsk(Data):
     call: int
     answered: bool
     """This is true for a reply that could not be used, and false for a call that failed."""
@@ -60,7 +60,7 @@ class InContextResult(EpisodeResult):
     failed_calls: int
     asked_again: int
     lost_moves: int
-    failures: list[Failure]
+    failures: list[FailedAsk]
     attempts: list[Attempt]
 
     def failure_counts(self) -> dict[Kind, FailureCount]:
@@ -84,12 +84,8 @@ class InContextArm(EpisodeArm, InContextSettings):
 
     def requirements(self) -> Requirements:
         moves = self.most_steps()
-        return replace(
-            super().requirements(),
-            calls_a_model=True,
-            most_calls=moves,
-            most_repeated_calls=moves * (ASKS_PER_MOVE - 1),
-        )
+        again = moves * (ASKS_PER_MOVE - 1)
+        return replace(super().requirements(), calls_a_model=True, most_calls=moves, most_repeated_calls=again)
 
     def run(self, context: Context) -> Outcome:
         client = context.client
@@ -97,11 +93,12 @@ class InContextArm(EpisodeArm, InContextSettings):
         games, game_seeds = {phase: self.games(phase) for phase in get_args(Phase)}, random.Random(context.seed)
         start = self.start_memory or Memory(experiences=[])
         attempts: list[Attempt] = []
-        failures: list[Failure] = []
+        failures: list[FailedAsk] = []
         monitor, count = FailureMonitor(context, {"moves": self.most_steps()}), FailureCount()
 
         def on_failure(ask: Ask) -> None:
-            failures.append(Failure(call=ask.call, answered=ask.answered, problem=ask.answer.problem, cause=ask.cause))
+            problem = ask.answer.problem
+            failures.append(FailedAsk(call=ask.call, answered=ask.answered, problem=problem, cause=ask.cause))
             if ask.answered:
                 context.broken(NoParserFallback().name)
             if ask.answered or ask.again:

@@ -84,9 +84,8 @@ class EpisodeArm(EpisodicArm):
         # Without the defaults, so that a key added to worlds later leaves this hash as it is.
         rules = [[_rules(world) for world in self.worlds(phase)] for phase in ("training", "evaluation")]
         if others := len(self.more_worlds) + len(self.eval_worlds):
-            return WorldId(
-                name=f"{self.world.name} and {others} more", sha256=digest(rules), stochastic=self.stochastic
-            )
+            name = f"{self.world.name} and {others} more"
+            return WorldId(name=name, sha256=digest(rules), stochastic=self.stochastic)
         return WorldId(name=self.world.name, sha256=digest(rules[0][0]), stochastic=self.stochastic)
 
     def shortest_win(self) -> int | None:
@@ -136,12 +135,8 @@ class UnseenWorlds(ArmGate[EpisodeArm, EpisodeResult]):
     def foresee(self, arms: Mapping[str, EpisodeArm]) -> str | None:
         for name, arm in arms.items():
             known = [_rules(world) | {"name": ""} for world in arm.worlds("training") if arm.episodes]
-            if (
-                world := next(
-                    (world for world in arm.worlds("evaluation") if _rules(world) | {"name": ""} in known), None
-                )
-            ) is not None:
-                return f"{name} trains in {world.name}, and is evaluated there"
+            if seen := [world for world in arm.worlds("evaluation") if _rules(world) | {"name": ""} in known]:
+                return f"{name} trains in {seen[0].name}, and is evaluated there"
         return None
 
     def judge(self, arms: Mapping[str, EpisodeArm], results: Mapping[str, EpisodeResult]) -> Verdict:

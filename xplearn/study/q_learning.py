@@ -99,8 +99,9 @@ class QLearningArm(EpisodeArm, QSettings):
             learner.restore(self.start_table)
         if self.start_epsilon is not None:
             learner.epsilon = self.start_epsilon
-        for actions in self.inputs.episodes if self.inputs else []:
-            learner.study(TreasureHuntGame(self.world), actions)
+        if self.inputs:
+            for actions in self.inputs.episodes:
+                learner.study(TreasureHuntGame(self.world), actions)
         return learner
 
     def learn_uncompiled(self, learner: QLearner, on_hundred: Callable[[str, int, int], None]) -> TrainingLog:

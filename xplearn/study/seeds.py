@@ -234,15 +234,12 @@ def paired_comparison(ours: Across | None, theirs: Across | None, names: tuple[s
 
 def paired_difference(ours: Across | None, theirs: Across | None, name: str) -> Difference | None:
     """Return our figures less those of the arm `name`, paired by seed."""
-    if ours is None or theirs is None:
+    if ours is None or theirs is None or not (pairs := _paired_rows(ours, theirs)):
         return None
-    pairs = _paired_rows(ours, theirs)
 
     def less(key: str) -> list[float]:
         return [getattr(ours.each, key)[a] - getattr(theirs.each, key)[b] for a, b in pairs]
 
-    if not pairs:
-        return None
     return Difference(
         against=name,
         seeds=len(pairs),

@@ -1,6 +1,6 @@
 """Any game as a text adventure, for an agent that wants whole states."""
 
-from xplearn.envs.adventure.protocol import GameOfStates, State
+from xplearn.envs.adventure.protocol import GameOfStates, State, act
 from xplearn.envs.protocol import Game, Step
 
 
@@ -11,11 +11,8 @@ class DescribedGame(GameOfStates):
     def reset(self, seed: int | None = None) -> str:
         return self._after(Step(self._game.reset(seed), 0.0, False)).feedback
 
-    def execute_action(self, action: str) -> Step:
-        return self._after(self._game.execute_action(action))
-
-    def forfeit_move(self) -> Step:
-        return self._after(self._game.forfeit_move())
+    def execute_action(self, action: str | None) -> Step:
+        return self._after(act(self._game, action))
 
     def get_observation(self) -> str:
         return self._game.get_observation()

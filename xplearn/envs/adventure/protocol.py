@@ -49,6 +49,13 @@ class GameOfStates:
     def state(self) -> State:
         raise NotImplementedError
 
+    def execute_action(self, action: str | None) -> Step:
+        """Play the action, or with None spend a move without acting."""
+        raise NotImplementedError
+
+    def forfeit_move(self) -> Step:
+        return self.execute_action(None)
+
     def get_available_actions(self) -> list[str]:
         return self.state().actions
 
@@ -62,6 +69,10 @@ class GameOfStates:
     def _arrive_at(self, state: State) -> Step:
         self.moves, self.score, self.victory, self.done = state.moves, state.score, state.victory, state.done
         return Step(state.observation, state.reward, state.done)
+
+
+def act(game: Game, action: str | None) -> Step:
+    return game.forfeit_move() if action is None else game.execute_action(action)
 
 
 def check_seed(seed: int | None) -> None:

@@ -26,9 +26,8 @@ class RemoteGame(GameOfStates):
         self._name = game
         with ExitStack() as stack:
             # Long enough for a server to see its emulator hang twice, so that this comes back as a fault.
-            self._connection = stack.enter_context(
-                McpConnection(server, seconds=2 * WALL_TIME_FACTOR * SEARCH_DEADLINE)
-            )
+            seconds = 2 * WALL_TIME_FACTOR * SEARCH_DEADLINE
+            self._connection = stack.enter_context(McpConnection(server, seconds=seconds))
             try:
                 self.reset()
             except Stopped as error:
@@ -40,11 +39,10 @@ class RemoteGame(GameOfStates):
         self._call("reset_game", game=self._name, seed=seed)
         return self.get_state_description()
 
-    def execute_action(self, action: str) -> Step:
-        return self._play(action.encode(errors="replace").decode())  # JSON cannot carry half a surrogate pair
-
-    def forfeit_move(self) -> Step:
-        return self._play(None)
+    def execute_action(self, action: str | None) -> Step:
+        self.state()  # raises after a fault
+        # JSON cannot carry half a surrogate pair.
+        return self._call("play_action", action=action and action.encode(errors="replace").decode())
 
     def state(self) -> State:
         if isinstance(self._state, str):
@@ -54,10 +52,6 @@ class RemoteGame(GameOfStates):
     def close(self) -> None:
         self._stack.close()
         self._end("the game is closed")
-
-    def _play(self, action: str | None) -> Step:
-        self.state()  # raises after a fault
-        return self._call("play_action", action=action)
 
     def _call(self, tool: str, **arguments: Any) -> Step:
         try:

@@ -13,7 +13,7 @@ from xplearn.envs.protocol import Step
 from xplearn.methods.agent import Agent
 from xplearn.methods.answers import FailureCause
 from xplearn.methods.jitrl import rule
-from xplearn.methods.jitrl.memory import ExactMemory, NeighbourSettings, Observation, ReturnMemory, SimilarMemory
+from xplearn.methods.jitrl.memory import ExactMemory, NeighbourSettings, Observation, SimilarMemory
 from xplearn.methods.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply
 from xplearn.methods.jitrl.proposing import Proposal, propose
 from xplearn.methods.jitrl.reviewing import Notes, score_steps, summarise
@@ -103,7 +103,7 @@ class JitrlAgent(Agent[Adventure, str]):
         on_failure: Callable[[Purpose, UnusableReply], None],
     ) -> None:
         self._settings = settings
-        self.memory: ReturnMemory = ExactMemory()
+        self.memory: ExactMemory | SimilarMemory = ExactMemory()
         if settings.searches:
             self.memory = SimilarMemory(settings.neighbours, partial(recorder.value, "shortlist"))
         self._client = client

@@ -10,15 +10,12 @@ from xplearn.core.line_store import StoreEntry
 Points = Annotated[float, Field(ge=-1e12, le=1e12)]
 
 
-class Situation(Data):
+class RememberedStep(Data):
     description: str
     inventory: str
     observation: str
     history: str
     """The history is the progress and the location that the summariser wrote."""
-
-
-class RememberedStep(Situation):
     action: str | None
     """This is the action that was played, or null if the move was lost."""
     reward: Points

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from pydantic import Field
@@ -14,7 +14,7 @@ from xplearn.methods.jitrl.rule import ActionReturns
 
 VECTOR_BITS = 1024
 
-Recall = Callable[[object, Callable[[], Any]], Any]
+RecordedSearch = Callable[[object, Callable[[], Any]], Any]
 """Such a function runs a search for the given inputs, or returns the result that the run recorded for them."""
 
 
@@ -38,14 +38,6 @@ class Observation(NamedTuple):
     inventory: str
     observation: str
     history: str
-
-
-class ReturnMemory(Protocol):
-    size: int
-
-    def add(self, seen: Observation, action: str, gain: float) -> None: ...
-
-    def neighbours(self, seen: Observation) -> dict[str, ActionReturns]: ...
 
 
 def _count(tallies: dict[str, ActionReturns], action: str, gain: float) -> None:
@@ -72,7 +64,7 @@ class SimilarMemory:
     A set of words is an integer with one bit for each word, so that a state with thousands of steps is ranked at once.
     """
 
-    def __init__(self, settings: NeighbourSettings, recall: Recall) -> None:
+    def __init__(self, settings: NeighbourSettings, recall: RecordedSearch) -> None:
         self.size = 0
         self._settings = settings
         self._recall = recall
@@ -103,9 +95,8 @@ class SimilarMemory:
         weight, rest, least = settings.state_weight, 1 - settings.state_weight, settings.threshold - 1e-9
 
         def within_reach() -> list[int]:
-            return [
-                row for row in self._shortlist(words) if weight * _jaccard(state, self._states[row]) + rest >= least
-            ]
+            listed = self._shortlist(words)
+            return [row for row in listed if weight * _jaccard(state, self._states[row]) + rest >= least]
 
         rows = self._recall([self.size, seen], within_reach)
         if not isinstance(rows, list) or not all(type(row) is int and 0 <= row < len(self._states) for row in rows):

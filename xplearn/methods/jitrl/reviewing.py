@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from xplearn.core.data import objects
 from xplearn.core.templates import fill
 from xplearn.envs.adventure.protocol import State
 from xplearn.methods.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply, failure_of
@@ -39,30 +40,24 @@ def summarise(
     assert exchange.reply is not None
     _, *parts = _LABEL.split(exchange.reply.content.rpartition("</think>")[2])
     written = json_object(exchange.reply.content) or dict(zip(map(str.upper, parts[::2]), parts[1::2], strict=True))
-    if (label := next((label for label in LABELS if not isinstance(written.get(label), str)), None)) is not None:
-        return UnusableReply(exchange.call, f"the notes have no [{label}]")
+    if missing := [label for label in LABELS if not isinstance(written.get(label), str)]:
+        return UnusableReply(exchange.call, f"the notes have no [{missing[0]}]")
     return Notes(*(" ".join(written[label].split()) for label in LABELS))
 
 
 def score_steps(
     steps: Sequence[PlayedStep], end: State, settings: ModelSettings, client: Client
 ) -> list[float] | UnusableReply:
-    ending = (
-        "The player won" if end.victory else "The game ended without a win" if end.done else "The episode was cut off"
-    )
-    user = fill(
-        settings.prompt.score,
-        goal=end.goal,
-        steps=settings.format_steps(steps),
-        ending=f"{ending}, with a score of {end.score:g}.",
-    )
+    outcome = "The game ended without a win" if end.done else "The episode was cut off"
+    ending = f"{'The player won' if end.victory else outcome}, with a score of {end.score:g}."
+    user = fill(settings.prompt.score, goal=end.goal, steps=settings.format_steps(steps), ending=ending)
     schema = ("scores", _scores_schema(len(steps), settings))
     exchange = settings.ask(client, settings.prompt.score_system, user, schema, temperature=0)
     if failure := failure_of(exchange):
         return failure
     assert exchange.reply is not None
     listed = (json_object(exchange.reply.content) or {}).get("steps")
-    scores: list[Any] = [e.get("score") for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
+    scores: list[Any] = [entry.get("score") for entry in objects(listed)]
     if len(scores) != len(steps):
         return UnusableReply(exchange.call, f"it scores {len(scores)} steps of {len(steps)}")
     if not all(type(score) in (int, float) and abs(score) <= MOST_POINTS for score in scores):

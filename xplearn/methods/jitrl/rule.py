@@ -76,12 +76,10 @@ def weigh(
     widest = max(map(abs, gaps.values()))
     # Equal returns can leave a gap of 1e-16, which the division would blow up to 1.
     advantages = [gap / widest if widest > 1e-9 else 0.0 for gap in gaps.values()]
-    shares = softmax(
-        [prior + settings.beta * advantage for prior, advantage in zip(z.values(), advantages, strict=True)]
-    )
+    logits = [prior + settings.beta * advantage for prior, advantage in zip(z.values(), advantages, strict=True)]
     options = [
         Option(action, z[action], tallies[action].tries if action in tallies else 0, q.get(action), advantage, share)
-        for action, advantage, share in zip(z, advantages, shares, strict=True)
+        for action, advantage, share in zip(z, advantages, softmax(logits), strict=True)
     ]
     return Weighed(size, value, options)
 

@@ -51,13 +51,8 @@ class JitrlArm(SeededArm, AdventureSettings):
     def _resources(self) -> list[str]:
         taken = {"games": True, "game": True, "mcp": True, "memory": self.memory, "scheduler": bool(self.seeds)}
         if inputs := self.inputs:  # a resumed run takes only what it began with
-            reads_story = bool(inputs.game.sha256) and not inputs.through_mcp
-            taken |= {
-                "game": reads_story,
-                "games": reads_story,
-                "mcp": inputs.through_mcp,
-                "memory": inputs.saves_memory,
-            }
+            taken["game"] = taken["games"] = bool(inputs.game.sha256) and not inputs.through_mcp
+            taken["mcp"], taken["memory"] = inputs.through_mcp, inputs.saves_memory
         return [name for name, is_taken in taken.items() if is_taken]
 
     def prepare(self, preparation: Preparation) -> Self:

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
-from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State
+from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State, act
 from xplearn.envs.protocol import Step
 from xplearn.record.recorder import Recorder
 
@@ -45,9 +45,6 @@ class RecordedGame(GameOfStates):
         self._actions.append(action)
         return self._turn()
 
-    def forfeit_move(self) -> Step:
-        return self.execute_action(None)
-
     def state(self) -> State:
         assert self._last is not None, "the game has been reset"
         return self._last
@@ -58,9 +55,8 @@ class RecordedGame(GameOfStates):
         self._game, self._is_in_step = None, False
 
     def _turn(self) -> Step:
-        turn = self._recorder.model(
-            RecordedTurn, "game", [self._seed, len(self._actions), self._actions[-1:]], self._attempt
-        )
+        position = [self._seed, len(self._actions), self._actions[-1:]]
+        turn = self._recorder.model(RecordedTurn, "game", position, self._attempt)
         if turn.state is None:
             raise GameFault(turn.fault)
         self._last = turn.state
@@ -83,7 +79,7 @@ class RecordedGame(GameOfStates):
             self._catch_up(game)
             self._is_in_step = True
         if self._actions:
-            _act(game, self._actions[-1])
+            act(game, self._actions[-1])
         return game.state()
 
     def _catch_up(self, game: Adventure) -> None:
@@ -93,14 +89,7 @@ class RecordedGame(GameOfStates):
         with suppress(GameFault):  # these steps caused no fault when they were first played
             game.reset(self._seed)
             for action in self._actions[:-1]:
-                _act(game, action)
+                act(game, action)
             if game.state() == self._last:
                 return
         raise Stopped("the game does not come back to the recorded state; is it the same game and version?")
-
-
-def _act(game: Adventure, action: str | None) -> None:
-    if action is None:
-        game.forfeit_move()
-    else:
-        game.execute_action(action)

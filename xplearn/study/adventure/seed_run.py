@@ -50,32 +50,26 @@ class SeedRun:
         self._seed = seed
         self._context = context
         self.log = Log()
-        self._is_pure = arm.is_pure
         # The agent does not refer back to this object, so its memory is freed as soon as the seed ends.
-        self._agent = JitrlAgent(
-            arm, seed, context.client, context.recorder, partial(self.log.add_failure, context.unit)
-        )
+        on_failure = partial(self.log.add_failure, context.unit)
+        self._agent = JitrlAgent(arm, seed, context.client, context.recorder, on_failure)
         for episode in arm.given.memory:
-            seen = [
-                Observation(step.description, step.inventory, step.observation, step.history) for step in episode.steps
-            ]
-            scores = episode.scores if arm.rewards == "model" else None
-            rewards = scores or [step.reward for step in episode.steps]
-            self._agent.remember(seen, [step.action for step in episode.steps], rewards)
+            steps, scores = episode.steps, episode.scores if arm.rewards == "model" else None
+            seen = [Observation(step.description, step.inventory, step.observation, step.history) for step in steps]
+            self._agent.remember(seen, [step.action for step in steps], scores or [step.reward for step in steps])
 
     def run(self) -> Log:
         context = self._context
-        with context.until_stopped():
-            if self._is_pure:
-                self.log.seconds = context.recorder.timed("playing", self._play_all)
-            else:
+        if not self._arm.is_pure:
+            with context.until_stopped():
                 self._play_all()
-        if self._is_pure and context.stopped:  # where it stopped is not on the record
+            self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
+            return self.log
+        with context.until_stopped():
+            self.log.seconds = context.recorder.timed("playing", self._play_all)
+        if context.stopped:  # where it stopped is not on the record
             context.episodes.clear()
             return Log()
-        if self._is_pure:
-            return self.log
-        self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
         return self.log
 
     def play_unrecorded(self) -> Log:
@@ -93,7 +87,7 @@ class SeedRun:
             game = open_game(Found(arm.given.game))
         with closing(game):
             for number in range(1, arm.episodes + 1):
-                if self._is_pure:
+                if arm.is_pure:
                     context.recorder.may_go_on()
                 context.emit(Progress(context.unit, "playing", number - 1, arm.episodes))
                 with logged(Episode(unit=context.unit, number=number), context) as episode:
@@ -136,11 +130,8 @@ class SeedRun:
         if inputs.saves_memory:  # on the record, since a file that cannot be written stops the run
             pairs = zip(agent.seen, agent.played, strict=True)
             steps = [RememberedStep(**seen._asdict(), action=step.action, reward=step.reward) for seen, step in pairs]
-            source, restricted = (
-                f"{context.run} {context.started_at} {context.unit} {self._seed} {number}",
-                inputs.game.kind == "jericho",
-            )
-            game = memory_key(inputs.game)
+            source = f"{context.run} {context.started_at} {context.unit} {self._seed} {number}"
+            game, restricted = memory_key(inputs.game), inputs.game.kind == "jericho"
             episode = RememberedEpisode(game=game, restricted=restricted, source=source, steps=steps, scores=scores)
             context.recorder.value("saved", number, lambda: context.live.save(episode))
         return scores

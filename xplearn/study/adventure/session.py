@@ -1,7 +1,6 @@
 """What a JitRL arm's live steps use: the game itself, and the memory on disk."""
 
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped, Unavailable
@@ -22,17 +21,13 @@ def gather(name: str, resources: LocalResources, *, remembers: bool) -> Adventur
         raise BadInput("a game is played through one MCP server; give --mcp once")
     found = identify(name, resources.games)
     game, _STORIES[found.id.sha256] = found.id, str(found.path)
-    saved = _open_memory(resources.memory) if resources.memory and remembers else None
+    saved = LineStore(resources.memory, RememberedEpisode) if resources.memory and remembers else None
     memory = [episode for episode in saved.lines.values() if episode.game == memory_key(game)] if saved else []
     fields = {"game": game, "through_mcp": bool(resources.mcp), "memory": memory, "saves_memory": saved is not None}
     try:
         return AdventureInputs.model_validate(fields)
     except ValueError:
         raise BadInput(f"{resources.memory}: an episode has not as many scores as steps") from None
-
-
-def _open_memory(path: Path) -> LineStore[RememberedEpisode]:
-    return LineStore(path, RememberedEpisode)
 
 
 class AdventureSession:
@@ -43,14 +38,14 @@ class AdventureSession:
             raise BadInput("this run plays through an MCP server; name it with --mcp again")
         self._found = Found(inputs.game)
         if inputs.game.sha256 and not self._server:
-            self._found = identify(
-                _STORIES.get(inputs.game.sha256) or resources.game or inputs.game.name, resources.games
-            )
+            story = _STORIES.get(inputs.game.sha256) or resources.game or inputs.game.name
+            self._found = identify(story, resources.games)
             if self._found.id != inputs.game:
                 raise BadInput(f"{self._found.path}: not the story file that this run began with")
-        if inputs.saves_memory and not resources.memory:
-            raise BadInput("this run adds to a memory; name it with --memory again")
-        self._memory = _open_memory(resources.memory) if resources.memory and inputs.saves_memory else None
+        if inputs.saves_memory:
+            if not resources.memory:
+                raise BadInput("this run adds to a memory; name it with --memory again")
+            self._memory = LineStore(resources.memory, RememberedEpisode)
         if is_new:
             self._check_game_starts()
         self._stack = ExitStack()
@@ -76,7 +71,6 @@ class AdventureSession:
             raise (Unavailable if self._server else Stopped)(str(error)) from None
 
     def save(self, episode: RememberedEpisode) -> None:
-        assert self._memory is not None
         self._memory.add_or_stop(episode)
 
     def _open(self) -> Adventure:

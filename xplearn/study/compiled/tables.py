@@ -59,15 +59,14 @@ class Tables:
         for state, row in learner.values.items():
             if state in self._rows:
                 row_used[self._rows[state]] = True
-                for action in (action for action in row if (state, action) in self._slots):
-                    values[self._slots[state, action]] = row[action]
+                for action, value in row.items():
+                    if (state, action) in self._slots:
+                        values[self._slots[state, action]] = value
         given = learner.settings
         numbers: Any = (given.learning_rate, given.discount, given.epsilon_decay, given.epsilon_min, learner.epsilon)
         settings: Any = tuple(map(float, numbers))
-        learned = (values, slot_used, row_used)
-        log = TrainingLog(
-            *play(self._arrays, self._ending, settings, (episodes, eval_episodes), np.array(twister), learned)
-        )
+        counts, learned = (episodes, eval_episodes), (values, slot_used, row_used)
+        log = TrainingLog(*play(self._arrays, self._ending, settings, counts, np.array(twister), learned))
         log.states[:] += len(learner.values)
         if keep:
             learner.epsilon = float(log.epsilons[-1]) if episodes else learner.epsilon

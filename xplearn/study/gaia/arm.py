@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Literal, Self
@@ -17,7 +17,7 @@ from xplearn.envs.gaia.task import Task
 from xplearn.methods.summaries.experience import Experiences
 from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON
-from xplearn.study.gaia.failures import TrialTally, phase_problem, summary_problem
+from xplearn.study.gaia.failures import by_phase, phase_problem, summary_problem
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, StoreFigures, Trial
 from xplearn.study.gaia.settings import Condition, GaiaSettings
 from xplearn.study.gaia.trials import RunStore, TrialOutcome, TrialPlan
@@ -44,16 +44,13 @@ class GaiaArm(Arm, GaiaSettings):
             return Requirements(calls_a_model=True, resources=resources, lacks_inputs=True)
         jobs = self._learning() + self._evaluation()
         steps, summaries = len(jobs) * self.solver.max_steps, sum(job.learns for job in jobs)
-        audio = sum(
-            job.task.attachment.kind == "audio" for job in jobs if job.task.attachment and inputs.kit.transcriber
-        )
+        attached = [job.task.attachment.kind for job in jobs if job.task.attachment]
+        audio = attached.count("audio") if inputs.kit.transcriber else 0
         # Where a server refuses a schema, each trial's client finds out which other form of JSON it accepts.
         fallbacks = (FORMS_OF_JSON - 1) * (summaries + (len(jobs) if inputs.dialect == "schema" else 0))
         return Requirements(
             calls_a_model=True,
-            other_models=[
-                name for name in (self.summary.model if self.learns else None, inputs.kit.transcriber) if name
-            ],
+            other_models=list(filter(None, [self.summary.model if self.learns else None, inputs.kit.transcriber])),
             resources=resources,
             units=[job.name for job in jobs],
             private=inputs.data == "gaia" or any(experience.private for experience in inputs.store),
@@ -99,38 +96,36 @@ class GaiaArm(Arm, GaiaSettings):
         later = [found for found in overlaps(inputs.evaluate, meanwhile) if order[found.source] < order[found.task]]
         return [*overlaps(inputs.evaluate, before), *later] if self.retrieves else []
 
-    def tally(self, name: str, trials: Iterable[Trial] = ()) -> TrialTally:
-        return TrialTally({job.unit(name): job for job in self._learning() + self._evaluation()}, trials)
+    def plans(self, name: str) -> dict[str, TrialPlan]:
+        """Return the plans of the trials by unit, given the arm's name."""
+        return {job.unit(name): job for job in self._learning() + self._evaluation()}
 
     def run(self, context: Context) -> Outcome:
-        run_store = RunStore()
-        for experience in self.given.store:
-            run_store.add(experience)
+        run_store = RunStore(self.given.store)
         at_start, learning, evaluation = len(run_store.experiences), self._learning(), self._evaluation()
         ended: list[TrialOutcome] = []
-        tally, count, lock = self.tally(context.unit), itertools.count(1), threading.Lock()
+        so_far: list[Trial] = []
+        plans, count, lock = self.plans(context.unit), itertools.count(1), threading.Lock()
 
         def work(job: TrialPlan, unit: Context) -> TrialOutcome:
             done = job.run(self, run_store, unit)
             with lock:
-                tally.add(done.trial)
-                _report_broken_gates(job, done.trial, tally, context)
+                so_far.append(done.trial)
+                _report_broken_gates(plans, so_far, context)
             if unit.stopped:
                 context.stopped = True
             else:
-                total = len(learning) + len(evaluation)
-                context.emit(Progress(context.unit, job.condition, next(count), total, "trials"))
+                context.emit(Progress(context.unit, job.condition, next(count), len(plans), "trials"))
             return done
 
         def run_trials(jobs: list[TrialPlan]) -> None:
             """Run the trials. Once all are done, store what they learned in planned order, whichever ended first."""
-            if not context.stopped:
-                for done in context.worker_pool.run(
-                    {job.unit(context.unit): partial(work, job) for job in jobs}
-                ).values():
-                    ended.append(done)
-                    if done.experience:
-                        run_store.add(done.experience)
+            if context.stopped:
+                return
+            for done in context.worker_pool.run({job.unit(context.unit): partial(work, job) for job in jobs}).values():
+                ended.append(done)
+                if done.experience:
+                    run_store.add(done.experience)
 
         run_trials(learning)
         frozen, unreached = run_store.digest, self._halt_if_unreached(run_store, context)
@@ -194,13 +189,14 @@ class GaiaArm(Arm, GaiaSettings):
         )
 
 
-def _report_broken_gates(job: TrialPlan, trial: Trial, tally: TrialTally, context: Context) -> None:
-    """Tell the runner of each gate that can no longer pass, now that this trial has ended."""
+def _report_broken_gates(plans: Mapping[str, TrialPlan], trials: list[Trial], context: Context) -> None:
+    """Tell the runner of each gate that can no longer pass, now that the last of these trials has ended."""
+    trial = trials[-1]
     if any(not quote.withheld for quote in trial.quotes):
         context.broken("no_question_from_web")
     gate = context.gates.get("trials_ran")
-    if gate and trial.cause and any(phase_problem(name, of, gate.at_least) for name, of in tally.phases.items()):
+    if gate and trial.cause and any(phase_problem(*phase, gate.at_least) for phase in by_phase(plans, trials).items()):
         context.broken(gate.name)
     gate = context.gates.get("summaries_usable")
-    if gate and job.learns and summary_problem(tally.learning, gate.failures_in_a_row):
+    if gate and plans[trial.unit].learns and summary_problem(plans, trials, gate.failures_in_a_row):
         context.broken(gate.name)

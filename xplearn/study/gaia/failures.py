@@ -6,6 +6,7 @@ however the other trials end, so a run that was halted with several jobs is halt
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from xplearn.methods.summaries.library import RetrievalSettings
 from xplearn.study.gaia.figures import Trial
@@ -16,32 +17,13 @@ FIRST_TASKS = 5
 """A model that gives no usable reply to this many tasks at the start of a phase is given no more."""
 
 
-class TrialTally:
-    """An arm's trials in their planned order, with None for each that has not ended."""
-
-    def __init__(self, jobs: Mapping[str, TrialPlan], trials: Iterable[Trial]) -> None:
-        self._phases: dict[str, dict[str, Trial | None]] = {}
-        for unit, job in jobs.items():
-            self._phases.setdefault("learning" if job.condition == "learning" else "evaluation", {})[unit] = None
-        self._learning: dict[str, Trial | None] = {unit: None for unit, job in jobs.items() if job.learns}
-        for trial in trials:
-            self.add(trial)
-
-    def add(self, trial: Trial) -> None:
-        for planned in self._phases.values():
-            if trial.ended and trial.unit in planned:
-                planned[trial.unit] = trial
-        if trial.ended and trial.unit in self._learning and not trial.awaits_summary:
-            self._learning[trial.unit] = trial
-
-    @property
-    def phases(self) -> dict[str, list[Trial | None]]:
-        return {phase: list(planned.values()) for phase, planned in self._phases.items()}
-
-    @property
-    def learning(self) -> list[Trial | None]:
-        """Return the trials that may teach something, in either phase."""
-        return list(self._learning.values())
+def by_phase(plans: Mapping[str, TrialPlan], trials: Iterable[Trial]) -> dict[str, list[Trial | None]]:
+    """Return each phase's trials in their planned order, with None for each that has not ended."""
+    ended = {trial.unit: trial for trial in trials if trial.ended}
+    phases: dict[str, list[Trial | None]] = {}
+    for unit, plan in plans.items():
+        phases.setdefault("learning" if plan.condition == "learning" else "evaluation", []).append(ended.get(unit))
+    return phases
 
 
 def failed_calls(trials: Sequence[Trial | None]) -> list[Trial]:
@@ -60,7 +42,7 @@ def phase_problem(phase: str, trials: Sequence[Trial | None], at_least: float) -
             f"{len(failed):,} of {len(trials):,} {phase} trials ended in a failed call ({count_causes(failed)}),"
             f" and at least {100 * at_least:g}% must end without one"
         )
-    first = _failures_at_the_start(trials)
+    first = [trial for trial in takewhile(lambda trial: trial and trial.cause, trials) if trial]
     unusable = [trial for trial in first if trial.cause == "unusable_replies"]
     if len(first) == len(trials) or (unusable and len({trial.task for trial in first}) >= FIRST_TASKS):
         example = (unusable or first)[0]
@@ -71,17 +53,10 @@ def phase_problem(phase: str, trials: Sequence[Trial | None], at_least: float) -
     return None
 
 
-def _failures_at_the_start(trials: Sequence[Trial | None]) -> list[Trial]:
-    failures = []
-    for trial in trials:
-        if trial is None or trial.cause is None:
-            break
-        failures.append(trial)
-    return failures
-
-
-def summary_problem(trials: Sequence[Trial | None], failures_in_a_row: int) -> str | None:
-    """Return why the summaries of these learning trials are of no use, or None if they may be."""
+def summary_problem(plans: Mapping[str, TrialPlan], so_far: Iterable[Trial], failures_in_a_row: int) -> str | None:
+    """Return why the summaries of the trials that learn, in either phase, are of no use, or None if they may be."""
+    ended = {trial.unit: trial for trial in so_far if trial.ended and not trial.awaits_summary}
+    trials = [ended.get(unit) for unit, plan in plans.items() if plan.learns]
     row: list[Trial] = []
     for trial in trials:
         if trial is None or trial.learned:

@@ -21,7 +21,7 @@ from xplearn.study.gaia.settings import Condition
 
 SAW_ITS_QUESTION = "it saw its question quoted"
 
-Phase = Condition | Literal["learning"]
+TrialKind = Condition | Literal["learning"]
 
 
 class Trial(Data):
@@ -30,7 +30,7 @@ class Trial(Data):
     unit: str
     task: str
     level: int
-    condition: Phase
+    condition: TrialKind
     repeat: int
     ending: Ending
     cause: TrialCause | None = None
@@ -115,7 +115,7 @@ class Outcomes(Score):
     levels: dict[str, Score]
 
     @classmethod
-    def of(cls, everyone: Sequence[Trial], condition: Phase, planned: int) -> Self | None:
+    def of(cls, everyone: Sequence[Trial], condition: TrialKind, planned: int) -> Self | None:
         """Return the figures of a condition that is to have `planned` trials, or None if it has not begun."""
         trials = [trial for trial in everyone if trial.condition == condition]
         if not trials:

@@ -11,7 +11,7 @@ from xplearn.campaign.arm import Arm, ArmGate
 from xplearn.core.data import Share
 from xplearn.gates.verdict import Verdict
 from xplearn.study.gaia.arm import GaiaArm
-from xplearn.study.gaia.failures import failed_calls, phase_problem, summary_problem, why_unreached
+from xplearn.study.gaia.failures import by_phase, failed_calls, phase_problem, summary_problem, why_unreached
 from xplearn.study.gaia.figures import GaiaResult, Trial
 
 Arms = Mapping[str, GaiaArm]
@@ -40,7 +40,7 @@ class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         problems, counts = [], []
         for name, arm in arms.items():
-            for phase, trials in arm.tally(name, results[name].trials).phases.items():
+            for phase, trials in by_phase(arm.plans(name), results[name].trials).items():
                 if problem := phase_problem(phase, trials, self.at_least):
                     problems.append(problem)
                 ended = sum(trial is not None for trial in trials)
@@ -66,7 +66,7 @@ class SummariesUsable(ArmGate[GaiaArm, GaiaResult]):
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
         for name, arm in arms.items():
-            if problem := summary_problem(arm.tally(name, results[name].trials).learning, self.failures_in_a_row):
+            if problem := summary_problem(arm.plans(name), results[name].trials, self.failures_in_a_row):
                 return self.verdict(False, problem)
         usable = sum(trial.learned is not None for trial in _trials(results))
         failed = sum(trial.summary_failed for trial in _trials(results))

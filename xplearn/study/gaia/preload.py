@@ -10,16 +10,22 @@ MOST_STEPS = 100
 def preloaded(task: Task, annotation: Annotation, data: DataKind) -> Experience:
     """Return an experience that lists the author's steps, with the answer masked wherever they give it."""
     steps = mask_answer(annotation.steps[:MOST_STEPS], task)
+    approach = " ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))[:4000]
+    return unlearned(task, data, mask_answer(annotation.tools, task), approach, len(annotation.steps))
+
+
+def unlearned(task: Task, data: DataKind, tools: list[str], approach: str = "", steps: int = 0) -> Experience:
+    """Return an experience of the task that comes from no run."""
     return Experience(
         data=data,
         task=task.id,
         question=task.question,
         level=task.level,
-        approach=" ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))[:4000],
+        approach=approach,
         key_insights=[],
         general_strategy="",
-        tools=mask_answer(annotation.tools, task),
-        steps=len(annotation.steps),
+        tools=tools,
+        steps=steps,
         run=None,
         learned_at=None,
     )

@@ -18,7 +18,7 @@ from xplearn.methods.summaries.store import open_store
 from xplearn.providers.model import Model
 from xplearn.record.chain import now
 from xplearn.study.gaia.failures import why_unreached
-from xplearn.study.gaia.preload import preloaded
+from xplearn.study.gaia.preload import preloaded, unlearned
 from xplearn.study.gaia.session import GaiaSession, filter_digest, open_dataset, store_path
 from xplearn.study.gaia.settings import TASK_LIMIT, GaiaInputs, GaiaSettings, Slice
 
@@ -51,6 +51,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         where = f"{path}: the store is empty or missing" if path else "no store is named"
         raise BadInput(f"{where}, so nothing could be retrieved; learn first, or give --experience-db or --preload-kb")
 
+    servers = () if resources.dry_run else resources.mcp
     inputs = GaiaInputs(
         data=dataset.kind,
         split=dataset.split,
@@ -63,9 +64,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         saves_to="nowhere" if path is None or not arm.learns else "named" if named else "default",
         filter=filter_digest(resources.filter) if arm.retrieves else None,
         dialect=dialect_for(arm.solver, model),
-        kit=choose_tools(
-            arm.tools, tasks, model, () if resources.dry_run else resources.mcp, web=dataset.kind == "gaia"
-        ),
+        kit=choose_tools(arm.tools, tasks, model, servers, web=dataset.kind == "gaia"),
     )
     if (resources.searxng or resources.allow_private_web) and not any(t.name == WEB_SEARCH for t in inputs.kit.tools):
         flag = "--searxng" if resources.searxng else "--allow-private-web"
@@ -79,7 +78,9 @@ def check_reach(arm: GaiaSettings, session: GaiaSession) -> None:
     if not arm.needs_reach or (arm.learns and inputs.filter):  # a filter may read lessons that are not yet written
         return
     teachers = inputs.learn + (inputs.evaluate if arm.keep_learning else [])
-    best_case = {e.id: e for e in [*(_as_if_learned(task, arm) for task in teachers), *inputs.store]}
+    # Retrieval compares questions, so an experience without a lesson can stand in for what a task may teach.
+    stand_ins = [unlearned(task, inputs.data, arm.retrieval.tools) for task in teachers]
+    best_case = {experience.id: experience for experience in stand_ins + inputs.store}
     try:
         unreached = session.unreached(best_case.values(), now())
     except Stopped as problem:
@@ -90,29 +91,12 @@ def check_reach(arm: GaiaSettings, session: GaiaSession) -> None:
         raise BadInput(even_if + why_unreached(unreached, len(best_case), arm.retrieval))
 
 
-def _as_if_learned(task: Assigned, arm: GaiaSettings) -> Experience:
-    """Return a stand-in for what a task may teach. Retrieval compares questions, so it needs no lesson."""
-    return Experience(
-        data=arm.given.data,
-        task=task.id,
-        question=task.question,
-        level=task.level,
-        approach="",
-        key_insights=[],
-        general_strategy="",
-        tools=arm.retrieval.tools,
-        steps=0,
-        run=None,
-        learned_at=None,
-    )
-
-
 def _choose(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list[Assigned]:
     if chosen is None:
         return []
     count, ids = len(dataset.tasks), {task.id: position for position, task in enumerate(dataset.tasks)}
-    if (unknown := next((name for name in chosen.ids if name not in ids), None)) is not None:
-        raise BadInput(f"no task {brief(unknown)} in {dataset.folder}{suggest(unknown, list(ids))}")
+    if unknown := [name for name in chosen.ids if name not in ids]:
+        raise BadInput(f"no task {brief(unknown[0])} in {dataset.folder}{suggest(unknown[0], list(ids))}")
     positions = sorted({ids[name] for name in chosen.ids}) or list(range(count)[chosen.start : chosen.end])
     if not positions:
         end = "the end" if chosen.end is None else chosen.end
@@ -131,10 +115,8 @@ def _attachment(path: Path | None) -> Attachment | None:
         if file.read(len(LFS_POINTER)) == LFS_POINTER:
             return None
         file.seek(0)
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        return Attachment(
-            name=f"attachment{path.suffix.lower()}", kind=kind_of(path.name), bytes=file.tell(), sha256=sha256
-        )
+        sha256, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
+    return Attachment(name=f"attachment{path.suffix.lower()}", kind=kind_of(path.name), bytes=size, sha256=sha256)
 
 
 def _preload(

@@ -140,11 +140,8 @@ def _attachments(arm: GaiaSettings, resources: LocalResources) -> dict[str, Path
         return {}
     with needs("gaia"):
         import markitdown  # noqa: F401 (its absence should show now, and not in the middle of a task)
-    dataset = (
-        open_dataset(resources, inputs.split)
-        if inputs.data == "gaia" or resources.dataset
-        else load_dataset(None, None)
-    )
+    is_practice = inputs.data == "practice" and not resources.dataset
+    dataset = load_dataset(None, None) if is_practice else open_dataset(resources, inputs.split)
     # Names come from the data set, since a stranger's run could name any file.
     paths = {task.id: dataset.attachment(task) for task in dataset.tasks}
     for task, attachment in attached:

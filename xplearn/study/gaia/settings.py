@@ -129,27 +129,25 @@ class GaiaSettings(Data):
 
     @model_validator(mode="after")
     def _all_has_an_effect(self) -> Self:
-        problems = {
-            "give the slice learn, the slice evaluate, or both": not (self.learn or self.evaluate),
-            "conditions: one is listed twice": len(set(self.conditions)) < len(self.conditions),
-            "conditions: a comparison needs experience among them": self.retrieves
-            and "experience" not in self.conditions,
-            "keep_learning: needs the slice evaluate, with the condition experience": self.keep_learning
-            and not self.retrieves,
-            "keep_learning: with repeats, a task would be given its own experience": self.keep_learning
-            and self.repeats > 1,
-            "repeats: only the slice evaluate is repeated": self.repeats > 1 and not self.evaluate,
-            "preload: nothing would retrieve what is preloaded": self.preload != "no" and not self.retrieves,
-            'solver: thought_limit and tool_first hold only for replies = "schema"': (
-                self.solver.thought_limit or self.solver.tool_first
-            )
-            and self.solver.replies != "schema",
-        }
-        for name, chosen in (("learn", self.learn), ("evaluate", self.evaluate)) if self.inputs else ():
-            tasks = getattr(self.inputs, name)
-            problems[f"inputs.{name}: these are not the tasks of the slice {name}"] = (
-                not chosen.holds(tasks, self.dropped) if chosen else bool(tasks)
-            )
-        if (problem := next((problem for problem, found in problems.items() if found), None)) is not None:
-            raise ValueError(problem)
+        if not (self.learn or self.evaluate):
+            raise ValueError("give the slice learn, the slice evaluate, or both")
+        if len(set(self.conditions)) < len(self.conditions):
+            raise ValueError("conditions: one is listed twice")
+        if self.retrieves and "experience" not in self.conditions:
+            raise ValueError("conditions: a comparison needs experience among them")
+        if self.keep_learning and not self.retrieves:
+            raise ValueError("keep_learning: needs the slice evaluate, with the condition experience")
+        if self.keep_learning and self.repeats > 1:
+            raise ValueError("keep_learning: with repeats, a task would be given its own experience")
+        if self.repeats > 1 and not self.evaluate:
+            raise ValueError("repeats: only the slice evaluate is repeated")
+        if self.preload != "no" and not self.retrieves:
+            raise ValueError("preload: nothing would retrieve what is preloaded")
+        if (self.solver.thought_limit or self.solver.tool_first) and self.solver.replies != "schema":
+            raise ValueError('solver: thought_limit and tool_first hold only for replies = "schema"')
+        if self.inputs:
+            for name, chosen in (("learn", self.learn), ("evaluate", self.evaluate)):
+                tasks = getattr(self.inputs, name)
+                if not (chosen.holds(tasks, self.dropped) if chosen else tasks == []):
+                    raise ValueError(f"inputs.{name}: these are not the tasks of the slice {name}")
         return self

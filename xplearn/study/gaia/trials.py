@@ -1,7 +1,7 @@
 """Running one task under one condition: retrieving, solving, scoring, and perhaps learning."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -21,7 +21,7 @@ from xplearn.methods.summaries.experience import Experience, Lesson
 from xplearn.methods.summaries.library import Hit
 from xplearn.methods.summaries.method import Summaries, experience_of
 from xplearn.providers.usage import TotalUsage
-from xplearn.study.gaia.figures import SAW_ITS_QUESTION, Phase, Trial
+from xplearn.study.gaia.figures import SAW_ITS_QUESTION, Trial, TrialKind
 from xplearn.study.gaia.settings import GaiaSettings
 from xplearn.study.loop import logged, play_episode
 
@@ -39,9 +39,11 @@ class TrialOutcome(NamedTuple):
 class RunStore:
     """The run's copy of the store, in memory. No change on disk affects it."""
 
-    def __init__(self) -> None:
+    def __init__(self, experiences: Iterable[Experience]) -> None:
         self.experiences: dict[str, Experience] = {}
         self.digest = digest([])
+        for experience in experiences:
+            self.add(experience)
 
     def add(self, experience: Experience) -> None:
         if experience.id not in self.experiences:
@@ -52,7 +54,7 @@ class RunStore:
 @dataclass(frozen=True)
 class TrialPlan:
     task: Assigned
-    condition: Phase
+    condition: TrialKind
     repeat: int
     learns: bool
 
@@ -129,12 +131,8 @@ def opened_task(task: Assigned, settings: GaiaSettings, context: Context) -> Ite
     with ExitStack() as stack:
         toolbox = cache(lambda: stack.enter_context(context.live.toolbox(task)))
         tools = Tools(task, settings.given.kit, settings.tools, context.client, context.recorder, toolbox)
-        yield (
-            QuestionTask(
-                task.question, task.answer, tools=tools, attachment=task.attachment.name if task.attachment else None
-            ),
-            tools,
-        )
+        attachment = task.attachment.name if task.attachment else None
+        yield QuestionTask(task.question, task.answer, tools=tools, attachment=attachment), tools
 
 
 class SharedSummaries(Summaries):

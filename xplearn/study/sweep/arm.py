@@ -87,12 +87,8 @@ class SweepArm(SeededArm):
             raise ValueError(ONLY_THESE_ARE_TUNED)
         if isinstance(self.of, JitrlArm) and (self.of.seeds or not self.tune):
             raise ValueError("a jitrl arm takes its own seeds, and is part of a sweep only to be tuned")
-        if (
-            key := next(
-                (key for key in (self.tune.grid if self.tune else ()) if key not in type(self.of).model_fields), None
-            )
-        ) is not None:
-            raise ValueError(f"tune.grid.{key}: is no setting of an arm of the kind {self.of.kind}")
+        if self.tune and (unknown := [key for key in self.tune.grid if key not in type(self.of).model_fields]):
+            raise ValueError(f"tune.grid.{unknown[0]}: is no setting of an arm of the kind {self.of.kind}")
         if self.tune and self.tune.by == "mastery" and self.of.episodes < 100:
             raise ValueError("tune.by: mastery is 90 wins in 100 episodes, so it needs at least 100 episodes")
         if self.tune and max(self.tune.seeds.start, self.seeds.start) < min(self.tune.seeds.end, self.seeds.end):

@@ -35,9 +35,8 @@ class TuningCandidate(Data):
     @classmethod
     def of(cls, settings: dict[str, float], runs: Sequence[SeedResult]) -> Self:
         succeeded = sum(run.winning_steps is not None for run in runs)
-        return cls(
-            settings=settings, succeeded=succeeded, mastery=MedianEpisodes.of([run.mastery for run in runs]).median
-        )
+        mastery = MedianEpisodes.of([run.mastery for run in runs]).median
+        return cls(settings=settings, succeeded=succeeded, mastery=mastery)
 
 
 class Tuning(Data):
