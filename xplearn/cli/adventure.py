@@ -1,5 +1,3 @@
-"""This module holds the command `xplearn adventure`."""
-
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,15 +6,9 @@ from typer import Context, Option
 from xplearn.cli import options
 from xplearn.core.errors import BadInput
 
-# Each of these flags leaves the listed ones without effect.
-_RULES_OUT = {
-    "no_memory": ("memory", "memory_only", "compare", "beta", "rewards"),
-    "memory_only": ("provider", "base_url", "model", "small_model", "priors", "rewards"),
-}
 # This maps each key of the campaign, or of its arms, to the flag that sets it.
-_FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")} | {
-    "memory": "no_memory"
-}
+_FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")}
+_FLAG_OF_KEY["memory"] = "no_memory"
 
 
 def adventure(
@@ -76,19 +68,15 @@ def adventure(
 def _refuse_idle_flags(context: Context) -> None:
     """Raise BadInput for a flag that another flag, or a --set, would leave without effect."""
     values = context.params
-    typed = {name for name in values if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
-    if values["memory_only"] and values["rewards"] == "game":  # --memory-only uses the game's rewards anyway
-        typed.discard("rewards")
-    for flag, others in _RULES_OUT.items():
-        if (idle := next((other for other in others if flag in typed and other in typed), None)) is not None:
-            raise BadInput(f"{_flag_of(idle)} would have no effect with {_flag_of(flag)}; leave one of them out")
+    if values["no_memory"]:
+        idle = ["memory", "memory_only", "compare", "beta", "rewards"]
+        options.refuse(context, idle, "--no-memory leaves the memory out")
+    if values["memory_only"]:  # it uses the game's rewards anyway
+        idle = [*options.MODEL_OPTIONS, "priors"] + ["rewards"] * (values["rewards"] != "game")
+        options.refuse(context, idle, "--memory-only asks no model")
     for setting in values["settings"] or ():
         path = setting.partition("=")[0].strip()
         if values["memory_only"] and path.startswith(("model.", "budget.")):
             raise BadInput(f"--set {path} would have no effect, since --memory-only asks no model")
-        if (overruled := _FLAG_OF_KEY.get(path.removeprefix("arms.agent."))) in typed:
-            raise BadInput(f"{_flag_of(str(overruled))} would have no effect with --set {path}; leave one of them out")
-
-
-def _flag_of(parameter: str) -> str:
-    return f"--{parameter.replace('_', '-')}"
+        if flag := _FLAG_OF_KEY.get(path.removeprefix("arms.agent.")):
+            options.refuse(context, [flag], f"--set {path} takes its place")

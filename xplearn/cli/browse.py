@@ -1,4 +1,4 @@
-"""This module holds the commands `xplearn list`, `report` and `compare`."""
+"""The commands `xplearn list`, `report` and `compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from xplearn.record.folder import RunFolder
 
 MOST_CHANGES = 25
+_SPENT = ("calls", "tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
 
 
 def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
@@ -74,11 +75,8 @@ def _row(folder: "RunFolder") -> dict[str, Any]:
             status, claims = "not finalized" if record.journal.end else "unfinished", "-"
             usage = TotalUsage.of(record.exchanges(), record.definition.model)
     except (BadInput, Mismatch):
-        return {"run": folder.id, "status": "unreadable", "claims": "-"} | dict.fromkeys(
-            ("calls", "tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
-        )
-    spent = {"calls": usage.calls, "tokens": usage.total_tokens, "cost_usd": usage.cost_usd}
-    spent |= usage.model_dump(include={"calls_without_usage", "calls_without_cost"})
+        return {"run": folder.id, "status": "unreadable", "claims": "-"} | dict.fromkeys(_SPENT)
+    spent = {column: getattr(usage, "total_tokens" if column == "tokens" else column) for column in _SPENT}
     return {"run": folder.id, "status": status, "claims": claims} | spent
 
 

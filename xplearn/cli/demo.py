@@ -1,5 +1,3 @@
-"""This module holds the command `xplearn demo`, which shows an agent's decisions step by step."""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""This module holds the command `xplearn experiment`, which turns the book's flags into a campaign."""
+"""The command `xplearn experiment`, which turns the book's flags into a campaign."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -71,17 +71,9 @@ def experiment(
     arms: dict[str, dict[str, Any]] = {}
     game = {"world": world, "stochastic": stochastic}
     if mode != "llm":
-        arms["q_learning"] = game | {
-            "kind": "q_learning",
-            "episodes": rl_episodes,
-            "eval_episodes": eval_episodes,
-            "checkpoint_interval": checkpoint_interval,
-            "learning_rate": learning_rate,
-            "discount": discount,
-            "epsilon_decay": epsilon_decay,
-            "epsilon_min": epsilon_min,
-            "start_table": load_table,
-        }
+        learner = {"kind": "q_learning", "episodes": rl_episodes, "eval_episodes": eval_episodes}
+        learner |= {name: context.params[name] for name in _Q_OPTIONS}
+        arms["q_learning"] = game | learner | {"start_table": load_table}
     if llm_eval_episodes is None:  # an agent that neither trains nor brings a memory has nothing to evaluate
         llm_eval_episodes = min(eval_episodes, LLM_EVAL_EPISODES) if llm_episodes or load_memory else 0
     if mode in ("both", "llm") and not skip_llm and (llm_episodes or llm_eval_episodes or not arms):
@@ -117,5 +109,6 @@ def _check_flags(context: Context, arms: dict[str, dict[str, Any]], settings: li
     elif not arms["q_learning"]["episodes"] and (unused := options.given(context, *_Q_OPTIONS)):
         note(f"The Q-learner does not train, so these have no effect on its result: {', '.join(unused)}")
     changed = {setting.partition("=")[0].strip() for setting in settings}
-    for name in (name for name, key in _KEYS.items() if key in changed):
-        options.refuse(context, [name], f"--set {_KEYS[name]} takes its place")
+    for name, key in _KEYS.items():
+        if key in changed:
+            options.refuse(context, [name], f"--set {key} takes its place")

@@ -1,4 +1,4 @@
-"""This module holds the commands `xplearn pack` and `xplearn export`."""
+"""The commands `xplearn pack` and `xplearn export`."""
 
 from pathlib import Path
 from typing import Annotated, Literal

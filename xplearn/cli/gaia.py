@@ -1,4 +1,4 @@
-"""This module holds the command `xplearn gaia`, which turns the book's flags into a campaign."""
+"""The command `xplearn gaia`, which turns the book's flags into a campaign."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This module holds the commands of `xplearn kb`, which browse an experience store."""
+"""The commands of `xplearn kb`, which browse an experience store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -130,6 +130,5 @@ def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) 
 
 def _line(experience: "Experience") -> str:
     question = " ".join(experience.question.split())
-    return (
-        f"{experience.id}  {experience.task}  level {experience.level}  {question[:70]}{'...' * (len(question) > 70)}"
-    )
+    opening = question[:70] + "..." * (len(question) > 70)
+    return f"{experience.id}  {experience.task}  level {experience.level}  {opening}"

@@ -1,5 +1,3 @@
-"""This module holds the command `xplearn play`, for playing the treasure hunt by hand."""
-
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say
 

@@ -1,4 +1,4 @@
-"""This module shows a run's events as they happen."""
+"""Showing a run's events as they happen."""
 
 import sys
 import time

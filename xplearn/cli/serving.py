@@ -1,4 +1,4 @@
-"""This module holds the commands `xplearn mcp` and `xplearn app`."""
+"""The commands `xplearn mcp` and `xplearn app`."""
 
 from pathlib import Path
 from typing import Annotated

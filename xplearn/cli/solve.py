@@ -1,5 +1,3 @@
-"""This module holds the command `xplearn solve`."""
-
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -36,21 +34,16 @@ def solve(
     else:
         lines += ["", "It cannot be won."]
     if analysis := found.analysis:
-        best = analysis.best_total
+        best, loops, ends = analysis.best_total, analysis.loops, analysis.dead_ends
         lines[0] += f" and {analysis.states:,} states" + ", if what is dropped is picked up at once" * tidy
         ending = f"winning on move {best.moves}" if best.wins else "without winning"
         lines += ["", f"Best total reward: {best.reward:g}, {ending}", *_describe_actions(best.actions)]
-        lines += ["", f"Loops that pay: {len(analysis.loops)}"]
-        lines += [
-            f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in analysis.loops[:MOST_SHOWN]
-        ]
-        lines += [
-            "",
-            f"Dead ends: {len(analysis.dead_ends)}; states from which no win is left: {analysis.dead_states:,}",
-        ]
-        for end in analysis.dead_ends[:MOST_SHOWN]:
+        lines += ["", f"Loops that pay: {len(loops)}"]
+        lines += [f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in loops[:MOST_SHOWN]]
+        lines += ["", f"Dead ends: {len(ends)}; states from which no win is left: {analysis.dead_states:,}"]
+        for end in ends[:MOST_SHOWN]:
             lines += [f"  {end.action}, from {end.room}, as in", *_describe_actions(end.actions)]
-        if max(len(analysis.loops), len(analysis.dead_ends)) > MOST_SHOWN:
+        if max(len(loops), len(ends)) > MOST_SHOWN:
             lines += ["", "--json lists them all."]
     if as_json:
         say_json(found.plain())

@@ -1,4 +1,4 @@
-"""This module does all printing. It escapes untrusted text, so that no control code reaches the terminal."""
+"""All printing. Untrusted text is escaped, so that no control code reaches the terminal."""
 
 import io
 import json

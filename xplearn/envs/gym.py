@@ -13,10 +13,10 @@ with needs("gym"):
     import gymnasium
     from gymnasium import spaces
 
-Observation = NDArray[np.int64]
+Features = NDArray[np.int64]
 
 
-class TreasureHuntEnv(gymnasium.Env[Observation, np.int64]):
+class TreasureHuntEnv(gymnasium.Env[Features, np.int64]):
     """The treasure hunt. An action is an index into `commands`; `info["action_mask"]` marks those that the game lists.
 
     An observation holds the room; for each item 0, or 1 if it lies here, or 2 if it is held; for each direction
@@ -45,11 +45,11 @@ class TreasureHuntEnv(gymnasium.Env[Observation, np.int64]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[Features, dict[str, Any]]:
         super().reset(seed=seed)
         return self._seen(self.game.reset(seed=int(self.np_random.integers(2**63))))
 
-    def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: np.int64) -> tuple[Features, float, bool, bool, dict[str, Any]]:
         feedback, reward, done = self.game.execute_action(self.commands[action])
         observation, info = self._seen(feedback)
         return observation, reward, self.game.victory, done and not self.game.victory, info
@@ -57,7 +57,7 @@ class TreasureHuntEnv(gymnasium.Env[Observation, np.int64]):
     def render(self) -> Any:
         return self.game.get_state_description() if self.render_mode else None
 
-    def _seen(self, feedback: str) -> tuple[Observation, dict[str, Any]]:
+    def _seen(self, feedback: str) -> tuple[Features, dict[str, Any]]:
         game, listed = self.game, set(self.game.get_available_actions())
         now, locked = game.snapshot(), {way.direction for way in game.room.exits if game.is_locked(way)}
         observation = [

@@ -1,1 +1,1 @@
-"""This package presents evidence as text, tables, plots and an HTML report."""
+"""Evidence as text, tables, plots and an HTML report."""

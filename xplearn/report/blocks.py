@@ -1,4 +1,4 @@
-"""This module formats figures as words and tables, for both the terminal and the HTML report."""
+"""Figures as words and tables, for both the terminal and the HTML report."""
 
 Table = list[list[str]]
 """The first row is the header, and the first column holds the labels."""

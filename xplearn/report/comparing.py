@@ -1,4 +1,4 @@
-"""This module finds what differs between two runs."""
+"""Finding what differs between two runs."""
 
 from collections import defaultdict
 from itertools import zip_longest
@@ -44,7 +44,6 @@ class RunComparison(Data):
 def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunComparison:
     """Replay both runs and compare them. Stored figures serve only where another release must execute a run."""
     outputs = [replayed_or_stored(folder, emit) for folder in (a, b)]
-    definitions, figures = [output.record.definition.plain() for output in outputs], list(map(_figures, outputs))
     calls, steps = list(map(_calls, outputs)), list(map(_steps, outputs))
     were_replayed = all(output.not_replayed is None for output in outputs)
     active = [set(of_calls) | set(of_steps) for of_calls, of_steps in zip(calls, steps, strict=True)]
@@ -57,10 +56,8 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
     return RunComparison(
         a=a.id,
         b=b.id,
-        definition=[
-            FieldChange(field=field, a=was, b=now) for field, was, now in differences(definitions[0], definitions[1])
-        ],
-        figures=[FieldChange(field=field, a=was, b=now) for field, was, now in differences(figures[0], figures[1])],
+        definition=_changes(*(output.record.definition.plain() for output in outputs)),
+        figures=_changes(*map(_figures, outputs)),
         calls=divergences(calls),
         trajectories=divergences(steps) if were_replayed else [],
         trajectories_compared=were_replayed,
@@ -68,14 +65,15 @@ def compare(a: RunFolder, b: RunFolder, emit: Listener = ignore) -> RunCompariso
     )
 
 
+def _changes(left: Any, right: Any) -> list[FieldChange]:
+    return [FieldChange(field=field, a=a, b=b) for field, a, b in differences(left, right)]
+
+
 def _without_lists(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    return {
-        key: _without_lists(part)
-        for key, part in value.items()
-        if key not in _NO_FIGURES and not isinstance(part, list)
-    }
+    kept = [key for key, part in value.items() if key not in _NO_FIGURES and not isinstance(part, list)]
+    return {key: _without_lists(value[key]) for key in kept}
 
 
 def _figures(output: RunOutput) -> Any:

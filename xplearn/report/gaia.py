@@ -1,4 +1,4 @@
-"""This module describes a GAIA arm in words and tables."""
+"""A GAIA arm in words and tables."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,12 +25,11 @@ def chapters(trials: Sequence[Trial]) -> dict[str, str]:
     """
     advised = [trial for trial in trials if trial.experiences and trial.condition == "experience"][:1]
     source = [trial for trial in trials if trial.learned and all(trial.learned == t.experiences[0].id for t in advised)]
+    unaided = [t for t in trials for a in advised if (t.task, t.condition) == (a.task, "baseline")]
     found = {
         "Solving a task, and summarising what worked": source,
         "Retrieving that for another task": advised,
-        "The same task without it": [
-            t for t in trials for a in advised if (t.task, t.condition) == (a.task, "baseline")
-        ],
+        "The same task without it": unaided,
     }
     shown = {title: of[0].unit for title, of in found.items() if of}
     return shown or ({"Solving a task": trials[0].unit} if trials else {})
@@ -114,9 +113,7 @@ def findings(result: GaiaResult) -> list[str]:
     """Return what was found, in a few sentences."""
     if result.split == "test":
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
-    lines = []
-    for against, found in result.gains.items():
-        lines.append(f"{_measured(found, _AGAINST[against])} {_meaning(found, result.protocol)}")
+    lines = [f"{_measured(gain, against)} {_meaning(gain, result.protocol)}" for against, gain in result.gains.items()]
     if lines and (of := result.experience):
         same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)
         lines.append(f"Of {of.tasks:,} tasks, {of.tasks_with_experience:,} received any experience{same}.")
@@ -124,18 +121,16 @@ def findings(result: GaiaResult) -> list[str]:
     return lines + _caveats(result)
 
 
-def _score(name: str, outcomes: Outcomes) -> str:
-    if outcomes.unfinished:
-        return (
-            f"{name.capitalize()}: no score, since {outcomes.unfinished:,} of {outcomes.trials:,} trials did not end."
-        )
-    return f"{name.capitalize()}: {outcomes.correct:,} of {outcomes.scored:,} correct."
+def _score(name: str, of: Outcomes) -> str:
+    if of.unfinished:
+        return f"{name.capitalize()}: no score, since {of.unfinished:,} of {of.trials:,} trials did not end."
+    return f"{name.capitalize()}: {of.correct:,} of {of.scored:,} correct."
 
 
 def _measured(found: Gain, against: str) -> str:
     return (
         f"On {found.tasks:,} tasks, accuracy was {share(found.accuracy)} with experience and"
-        f" {share(found.accuracy_against)} {against}: {100 * found.difference:+.1f} points"
+        f" {share(found.accuracy_against)} {_AGAINST[against]}: {100 * found.difference:+.1f} points"
         f" (95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f}; exact p = {found.p:.3g})."
     )
 
@@ -206,12 +201,8 @@ def _ids(ids: list[str]) -> str:
 
 
 def _store(size: int, preloaded: int, left_out: list[str]) -> str:
-    line = f"Experiences at the start: {size:,}"
-    if preloaded or left_out:
-        line += (
-            f", of which preloaded: {preloaded:,}; left out of preloading, since they are evaluated: {_ids(left_out)}"
-        )
-    return line
+    more = f", of which preloaded: {preloaded:,}; left out of preloading, since they are evaluated: {_ids(left_out)}"
+    return f"Experiences at the start: {size:,}{more if preloaded or left_out else ''}"
 
 
 def _tools(names: list[str], sandbox: str | None, withheld: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""This module lists the measures on which arms are compared, for both tables and plots."""
+"""The measures on which arms are compared, for both tables and plots."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -58,8 +58,6 @@ def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
             why = ", ".join(f"{cause}: {moves}" for cause, moves in sorted(causes.items()))
             found.append(
                 f"{name}: unusable replies: {result.unusable_replies}; failed calls: {result.failed_calls};"
-                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}"
-                + f" ({why})"
-                * bool(why)
+                f" moves asked for twice: {result.asked_again}; moves lost: {result.lost_moves}{why and f' ({why})'}"
             )
     return found

@@ -1,4 +1,4 @@
-"""This module describes arms with seeds, in words and tables."""
+"""Arms with seeds, in words and tables."""
 
 from collections.abc import Callable
 
@@ -98,9 +98,8 @@ def _about_intervals(arms: dict[str, Across]) -> list[str]:
         for reason in dict.fromkeys(reasons.values()):
             labels = " or ".join(label for label in reasons if reasons[label] == reason)
             lacking.setdefault((labels, reason), []).append(name)
-    return lines + [
-        f"{', '.join(names)}: no interval for {what}, since {why}." for (what, why), names in lacking.items()
-    ]
+    lines += [f"{', '.join(names)}: no interval for {what}, since {why}." for (what, why), names in lacking.items()]
+    return lines
 
 
 def _tuning(name: str, sweep: SweepResult) -> list[str]:
@@ -110,9 +109,8 @@ def _tuning(name: str, sweep: SweepResult) -> list[str]:
     settings = ", ".join(f"{key} = {value:g}" for key, value in sweep.tuned.items())
     lines = [f"{name}: of {len(sweep.candidates)} settings, other seeds chose {settings}."]
     if edge := " and ".join(sweep.tuned_on_edge):
-        lines.append(
-            f"{name}: the choice of {edge} lies on the edge of the grid. Widen it: a better one may lie outside."
-        )
+        advice = "Widen it: a better one may lie outside."
+        lines.append(f"{name}: the choice of {edge} lies on the edge of the grid. {advice}")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""This module exports a run's episodes, tasks, seeds and calls as CSV."""
+"""A run's episodes, tasks, seeds and calls as CSV."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from xplearn.report.figures import arms_of
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 
-Row = dict[str, Any]
+CsvRow = dict[str, Any]
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+\-@＝＋－＠])""")
 _OF_A_TRIAL = (
     "unit",
@@ -57,7 +57,7 @@ def tables(output: RunOutput) -> dict[str, bytes]:
     return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}
 
 
-def _episode(episode: Episode) -> Row:
+def _episode(episode: Episode) -> CsvRow:
     return {
         "unit": episode.unit,
         "phase": episode.phase,
@@ -71,7 +71,7 @@ def _episode(episode: Episode) -> Row:
     }
 
 
-def _call(exchange: Exchange, model: Model) -> Row:
+def _call(exchange: Exchange, model: Model) -> CsvRow:
     reply = exchange.reply
     usage = exchange.usage
     return {
@@ -88,7 +88,7 @@ def _call(exchange: Exchange, model: Model) -> Row:
     }
 
 
-def _as_csv(rows: list[Row]) -> bytes:
+def _as_csv(rows: list[CsvRow]) -> bytes:
     text = io.StringIO()
     # Text is quoted, or else a spreadsheet that expects semicolons would start a new cell at one.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

@@ -1,1 +1,1 @@
-"""This package serves games and runs to other programs and to people."""
+"""Serving games and runs to other programs and to people."""

@@ -1,4 +1,4 @@
-"""This module holds the web app, in which visitors play by hand, watch the agent and step through a recorded run."""
+"""The web app, in which visitors play by hand, watch the agent and step through a recorded run."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

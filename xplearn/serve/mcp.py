@@ -1,4 +1,4 @@
-"""This module serves the games over MCP, with one game for each client."""
+"""Serving the games over MCP, with one game for each client."""
 
 import socket
 import threading
@@ -30,7 +30,7 @@ IDLE_SECONDS = 3600.0
 
 
 class _Session:
-    """This holds one client's game. It outlives a game that is closed for idleness, so that the client can be told."""
+    """One client's game. It outlives a game that is closed for idleness, so that the client can be told."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()  # tools run on worker threads
@@ -41,7 +41,7 @@ class _Session:
 
 
 class _SessionPool:
-    """This holds the sessions of all clients, and limits how many games are open."""
+    """The sessions of all clients, with a limit on the games that are open."""
 
     def __init__(self, games: Mapping[str, Found]) -> None:
         self.games = {TREASURE_HUNT: identify(TREASURE_HUNT), **games}

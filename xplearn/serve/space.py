@@ -1,4 +1,4 @@
-"""This module writes a folder to push to a Hugging Face Space. It holds a copy of xplearn, which is not on PyPI."""
+"""Writing a folder to push to a Hugging Face Space. It holds a copy of xplearn, which is not on PyPI."""
 
 import shutil
 from importlib import metadata

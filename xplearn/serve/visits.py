@@ -1,4 +1,4 @@
-"""This module holds the logic of the web app, apart from its layout. Nothing here trusts what the browser sent."""
+"""The logic of the web app, apart from its layout. Nothing here trusts what the browser sent."""
 
 import queue
 import tempfile

@@ -134,7 +134,7 @@ class QLearningArm(EpisodeArm, QSettings):
         def work(tables: Tables | None) -> object:
             counts = (self.episodes, self.eval_episodes)
             log = tables.run(learner, *counts) if tables else self.learn_uncompiled(learner, on_hundred)
-            ended.extend(map(EpisodeTotals, log.victories.tolist(), log.scores.tolist(), log.lengths.tolist()))
+            ended.extend(log.totals())
             for since in range(0, self.episodes, self.checkpoint_interval):
                 curve.append(_checkpoint(log, since, min(since + self.checkpoint_interval, self.episodes)))
                 context.emit(CheckpointReached(context.unit, curve[-1]))

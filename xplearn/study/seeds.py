@@ -32,8 +32,6 @@ class SeededArm(EpisodicArm):
 
 
 class SeedResult(NamedTuple):
-    """The figures that are kept of one seed."""
-
     seed: int
     episodes: int
     mean_score: float

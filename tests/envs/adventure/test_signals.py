@@ -15,8 +15,7 @@ from xplearn.envs.adventure.protocol import GameFault
 FROM_OUTSIDE = [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL]
 FORKS = """
 import os, signal, time
-from xplearn.envs.adventure.forks import in_forks
-from xplearn.envs.adventure.processes import limit_processor_time
+from xplearn.envs.adventure.processes import in_forks, limit_processor_time
 
 def spin():
     limit_processor_time(0.02)

@@ -1,1 +1,1 @@
-"""This package audits the record that the book's own program writes for Experiment 7-2."""
+"""The audit of the record that the book's own program writes for Experiment 7-2."""

@@ -1,4 +1,4 @@
-"""This module plays the model's recorded moves in our game, and checks each prompt and reply against them."""
+"""Playing the model's recorded moves in our game, to check each prompt and reply against them."""
 
 import re
 from typing import Any
@@ -55,11 +55,9 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTota
             if lacks := _prompt_lacks(prompt, move.state_before, legal, memory if training else None):
                 raise Mismatch(f"{record.folder / EXPERIENCES}: {asked}.request.messages: the prompt {lacks}")
             if training:
-                experience = Transition(
-                    state=move.state_before, action=move.action, feedback=move.feedback, reward=reward
-                )
-                memory = memory.remember(experience, Recall())
-                learned.append(_as_stored(experience))
+                taken: dict[str, Any] = {"action": move.action, "feedback": move.feedback, "reward": reward}
+                memory = memory.remember(Transition(state=move.state_before, **taken), Recall())
+                learned.append({"state_description": move.state_before, **taken, "success": reward > 0})
         played = episodes["training" if training else "evaluation"]
         played.append(EpisodeTotals.of(game))
         outcome: dict[str, Any] = {"victory": game.victory, "total_reward": game.score, "steps": game.moves}
@@ -72,11 +70,6 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTota
         kept = kept[: len(learned)]
     record.expect(EXPERIENCES, "experiences", kept, learned, "the moves give")
     return episodes
-
-
-def _as_stored(experience: Transition) -> dict[str, Any]:
-    fields = experience.plain()
-    return {"state_description": fields.pop("state"), **fields, "success": experience.reward > 0}
 
 
 def _facts_of(game: TreasureHuntGame) -> dict[str, Any]:
@@ -110,10 +103,8 @@ def _prompt_lacks(prompt: str, state: str, legal: list[str], memory: Memory | No
     if memory is not None:
         rewarded, unrewarded = memory.recall(Recall())
         for move in rewarded + unrewarded:
-            for text in (
-                move.state[:_STATE_SHOWN],
-                f"Action: {move.action}\nResult: {move.feedback}\nReward: {move.reward}\n",
-            ):
+            result = f"Action: {move.action}\nResult: {move.feedback}\nReward: {move.reward}\n"
+            for text in (move.state[:_STATE_SHOWN], result):
                 position = prompt.find(text, position) + 1
                 if not position:
                     return f"does not show the remembered move {move.action!r} as it happened"

@@ -1,4 +1,4 @@
-"""This module converts the book's API records for our gates, and checks that their numbers agree with each other."""
+"""The book's API records: their form for our gates, and the check that their numbers agree with each other."""
 
 import json
 from datetime import datetime

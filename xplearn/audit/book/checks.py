@@ -1,4 +1,4 @@
-"""This module audits a record in the book's format."""
+"""The checks of a record in the book's format, in the order in which they run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,11 +58,11 @@ def _audit_model(
 
     def check_game() -> str:
         episodes.update(play(record, llm))
-        first = [
-            f"; the first: {e.steps} moves for {e.reward}, {'won' if e.victory else 'lost'}"
-            for e in episodes["training"][:1]
-        ]
-        return "the states, legal actions, rewards and prompts of every episode are the game's" + "".join(first)
+        found = "the states, legal actions, rewards and prompts of every episode are the game's"
+        if episodes["training"]:
+            won, reward, steps = episodes["training"][0]
+            found += f"; the first: {steps} moves for {reward}, {'won' if won else 'lost'}"
+        return found
 
     def check_accepted() -> str:
         if failed := [name for name, passed in protocol_gates(record, llm).items() if not passed]:
@@ -75,9 +75,8 @@ def _audit_model(
     game_holds = findings.check("game", check_game)
     findings.check("calls", lambda: check_calls(record, llm, seconds))
     exchanges = exchanges_of(llm)
-    judge_calls(
-        findings, exchanges, OfficialProvider(provider="moonshot", model="kimi-k3") if is_7_2 else None, aliases
-    )
+    official = OfficialProvider(provider="moonshot", model="kimi-k3") if is_7_2 else None
+    judge_calls(findings, exchanges, official, aliases)
     findings.figures = TotalUsage.of(exchanges, None)
     if not (game_holds and learner_holds):
         findings.skip(["summary"], "the figures that it sums up do not hold")

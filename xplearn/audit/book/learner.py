@@ -1,13 +1,14 @@
-"""This module trains the Q-learner again, and compares every episode with the book's record."""
+"""Training the Q-learner again, to compare every episode with the book's record."""
 
 from typing import Any
 
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener, Progress
-from xplearn.envs.treasure_hunt.game import TreasureHuntGame
+from xplearn.envs.treasure_hunt.naming import load_world
 from xplearn.methods.q_learning import QLearner
 from xplearn.study.figures import EpisodeTotals
+from xplearn.study.q_learning import QLearningArm
 
 USUAL_SEED = 42
 USUAL_EVALUATIONS = 100
@@ -49,27 +50,16 @@ def check_learner(record: BookRecord, stored: Learner, seed: int, emit: Listener
 
 def retrain(seed: int, episodes: int, interval: int, evaluations: int, emit: Listener) -> dict[str, Any]:
     """Train and evaluate a Q-learner, and return its figures under the book's field names."""
-    game, learner = TreasureHuntGame(), QLearner(seed=seed)
-    training, greedy = [], []
-    curve: list[dict[str, float]] = []
-    for number in range(1, episodes + 1):
-        learner.train(game)
-        training.append(EpisodeTotals.of(game))
-        if number % interval == 0 or (number == episodes and curve):
-            since = training[(number - 1) // interval * interval :]
-            curve.append(
-                {
-                    "episode": number,
-                    "victory_rate": mean([episode.victory for episode in since]),
-                    "q_table_size": len(learner.values),
-                    "epsilon": learner.epsilon,
-                }
-            )
-            emit(Progress("q_learning", "training", number, episodes))
-    for _ in range(evaluations):
-        learner.evaluate(game)
-        greedy.append(EpisodeTotals.of(game))
-    return episode_figures(training, greedy) | {"q_table_size": len(learner.values), "learning_curve": curve}
+    arm = QLearningArm(world=load_world("book"), episodes=episodes, eval_episodes=evaluations)
+    learner = QLearner(seed=seed)
+    log = arm.learn_uncompiled(learner, lambda *progress: emit(Progress("q_learning", *progress)))
+    ended, curve = log.totals(), []
+    for since in range(0, episodes, interval):
+        until = min(since + interval, episodes)
+        point = {"episode": until, "victory_rate": mean([episode.victory for episode in ended[since:until]])}
+        curve.append(point | {"q_table_size": int(log.states[until - 1]), "epsilon": float(log.epsilons[until - 1])})
+    learned = {"q_table_size": len(learner.values), "learning_curve": curve if episodes >= interval else []}
+    return episode_figures(ended[:episodes], ended[episodes:]) | learned
 
 
 def episode_figures(training: list[EpisodeTotals], evaluation: list[EpisodeTotals]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""This module reads the book's files, as far as the checks need their shape. The pickle is hashed, never loaded."""
+"""The book's files, as far as the checks need their shape. The pickle is hashed, never loaded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,7 @@ class ModelArm(_Part):
     training_time: Figure
 
 
-class Results(_Part):
+class BookResults(_Part):
     rl: Learner | None = None
     llm: ModelArm | None = None
 
@@ -117,7 +117,7 @@ class BookRecord:
     folder: Path
     stored: dict[str, dict[str, Any]]
     """This holds the content of each JSON file that exists, by file name."""
-    results: Results
+    results: BookResults
     experiences: BookExperiences | None
 
     @classmethod
@@ -134,7 +134,7 @@ class BookRecord:
                 raise Mismatch(f"{folder / name}: missing")
             return load(model, stored[name], folder / name)
 
-        results = shaped(Results, RESULTS)
+        results = shaped(BookResults, RESULTS)
         if EVIDENCE in stored and not (results.rl and results.llm):
             raise Mismatch(f"{folder / RESULTS}: lacks one of the two arms that {EVIDENCE} sums up")
         if not (results.rl or results.llm) or (EXPERIENCES in stored and not results.llm):
@@ -142,9 +142,7 @@ class BookRecord:
         return cls(folder, stored, results, shaped(BookExperiences, EXPERIENCES) if results.llm else None)
 
     def expect(self, name: str, path: str, stored: Any, follows: Any, source: str) -> None:
-        """Raise Mismatch at the first field of `stored` that differs from `follows`, ignoring keys that `follows`
-        lacks.
-        """
+        """Raise Mismatch at the first field of `follows` in which `stored` differs."""
         if first := next(differences(_view(stored, follows), _view(follows, follows), path), None):
             field, was, due = first
             raise Mismatch(f"{self.folder / name}: {field}: stored {was}, but {source} {due}")

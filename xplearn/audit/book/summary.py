@@ -1,4 +1,4 @@
-"""This module recomputes the book's totals and verdicts from what the other checks have confirmed."""
+"""Recomputing the book's totals and verdicts from what the other checks have confirmed."""
 
 import hashlib
 import re

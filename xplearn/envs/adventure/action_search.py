@@ -13,7 +13,7 @@ import jericho
 
 from xplearn.envs.adventure.commands import objection
 from xplearn.envs.adventure.engine import prose
-from xplearn.envs.adventure.forks import in_forks
+from xplearn.envs.adventure.processes import in_forks
 
 # Past this many commands, two things are tried together only if the player holds one. Lost Pig would take 20 s a step.
 FULL_SEARCH = 10_000
@@ -34,8 +34,6 @@ _PARENTHESES = re.compile(r"\([^)]*\)")
 
 
 class StateChange(NamedTuple):
-    """What a command did to the world."""
-
     moved: tuple[object, ...]
     flags: tuple[object, ...]
     points: int

@@ -12,7 +12,7 @@ from xplearn.core.files import read_bytes, suggest, validate
 from xplearn.envs.adventure.identity import STORY_LIMIT, Found, GameId, Quest
 from xplearn.envs.adventure.protocol import Adventure
 from xplearn.envs.treasure_hunt.naming import MADE, load_world
-from xplearn.envs.treasure_hunt.world import WORLDS, World
+from xplearn.envs.treasure_hunt.world import WORLDS
 
 TREASURE_HUNT = "treasure-hunt"
 
@@ -39,7 +39,8 @@ def identify(name: str, games: Path | None = None) -> Found:
     if _spelling(name) == "treasurehunt" or word == "book":
         return Found(GameId(kind="treasure_hunt", name=TREASURE_HUNT, world=load_world("book")))
     if is_a_world(name):
-        return _hunt(load_world(name if word.endswith(".toml") or word.startswith(MADE) else word))
+        world = load_world(name if word.endswith(".toml") or word.startswith(MADE) else word)
+        return Found(GameId(kind="treasure_hunt", name=world.name, world=world))
     if _is_generated(name):
         return _generated(word)
     if path := _file_at(name):
@@ -86,10 +87,6 @@ def _is_generated(name: str) -> bool:
 def _file_at(name: str) -> Path | None:
     path = os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises for unknown users)
     return Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (Path.is_file raises for very long names)
-
-
-def _hunt(world: World) -> Found:
-    return Found(GameId(kind="treasure_hunt", name=world.name, world=world))
 
 
 def _generated(name: str) -> Found:

@@ -29,10 +29,11 @@ class Hunt(TreasureHuntGame):
         return [] if self.done else super().get_available_actions()
 
     def state(self) -> State:
+        effects = [f"Effect: {name}." for name in sorted(self._active_effects())]
         return State(
             observation=self._last.feedback,
             goal=f"Find the treasure and take it within {self.world.max_moves} moves.",
-            description=self._surroundings(),
+            description="\n".join([*self._describe_room(sorted(self._floor)), *effects]),
             inventory=f"You hold: {', '.join(sorted(self.inventory)) or 'nothing'}.",
             actions=self.get_available_actions(),
             reward=self._last.reward,
@@ -45,12 +46,3 @@ class Hunt(TreasureHuntGame):
 
     def close(self) -> None:
         """Do nothing, since the game holds no resource but memory."""
-
-    def _surroundings(self) -> str:
-        lines = [f"Room: {self.room.name}. {self.room.description}".strip()]
-        if guard := self._guard():
-            lines.append(f"A guard ({guard.kind}) blocks every exit. {guard.description}".strip())
-        lines.append(f"You see: {'; '.join(map(self._describe_item, sorted(self._floor))) or 'nothing to take'}.")
-        lines.append(f"Exits: {', '.join(map(self._describe_exit, self.room.exits)) or 'none'}.")
-        lines += [f"Effect: {name}." for name in sorted(self._active_effects())]
-        return "\n".join(lines)

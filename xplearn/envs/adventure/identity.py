@@ -21,8 +21,6 @@ class Quest(Data):
 
 
 class GameId(Data):
-    """The identity of a game, which is the same on any machine."""
-
     kind: Literal["treasure_hunt", "jericho", "textworld"]
     name: str
     sha256: Sha256 | None = None

@@ -10,7 +10,7 @@ from xplearn.core.data import canonical
 from xplearn.envs.adventure.action_search import ActionSearch
 from xplearn.envs.adventure.commands import stops_in
 from xplearn.envs.adventure.engine import EngineReply, prose
-from xplearn.envs.adventure.forks import in_forks
+from xplearn.envs.adventure.processes import in_forks
 from xplearn.envs.adventure.protocol import GameFault
 
 # The search tries every action with one fixed random state, so that its answer cannot reveal the game's next draws.

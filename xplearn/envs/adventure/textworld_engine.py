@@ -43,9 +43,8 @@ class TextWorldEngine:
         return prose(self._seen["description"]), prose(self._seen["inventory"])
 
     def actions(self) -> list[str]:
-        return [
-            command for command in self._seen["admissible_commands"] if changes_state(command) or not self._only_deeds
-        ]
+        commands = self._seen["admissible_commands"]
+        return list(filter(changes_state, commands) if self._only_deeds else commands)
 
     def _turn(self, seen: Any, text: str) -> EngineReply:
         self._seen = seen

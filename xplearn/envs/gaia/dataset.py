@@ -53,10 +53,12 @@ def load_dataset(path: Path | None, split: Split | None) -> Dataset:
     """
     if path is None and split == "test":
         raise BadInput("the practice set has no test split; name a copy of GAIA with --dataset")
+    rows: dict[str, Row] = {}
     try:
         # The path is not resolved, since in a Hugging Face cache that would lead away from the attachments.
         files = _find(Path(os.path.abspath(os.path.expanduser(path or PRACTICE))), split)  # noqa: PTH100, PTH111
-        rows = _by_id([row for file in files for row in _read(file)])
+        for row in [row for file in files for row in _read(file)]:
+            row.claim_id("task_id", rows)
     except OSError as error:
         raise BadInput(f"{error.filename or path}: {error.strerror}") from None
     real = {task_id: row for task_id, row in rows.items() if task_id != PLACEHOLDER}
@@ -65,12 +67,8 @@ def load_dataset(path: Path | None, split: Split | None) -> Dataset:
     split = _settle_split(files[0], split, {row.text("Final answer").strip() for row in real.values()})
     tasks = [_task(task_id, row, split, files[0]) for task_id, row in real.items()]
     annotations = {task_id: found for task_id, row in real.items() if (found := _annotation(row))}
-    kind: Literal["gaia", "practice"] = "practice" if path is None or set(tasks) <= set(_practice_tasks()) else "gaia"
-    return Dataset(kind, split, files[0].parent, tasks, annotations, list(rows))
-
-
-def _practice_tasks() -> list[Task]:
-    return load_dataset(None, None).tasks
+    is_practice = path is None or set(tasks) <= set(load_dataset(None, None).tasks)
+    return Dataset("practice" if is_practice else "gaia", split, files[0].parent, tasks, annotations, list(rows))
 
 
 def _find(path: Path, split: Split | None) -> list[Path]:
@@ -112,13 +110,6 @@ def _parquet_rows(file: Path) -> Iterator[Row]:
         raise BadInput(f"{file}: not a whole parquet file; download it again") from None
     for number, fields in enumerate(records, 1):
         yield Row(f"{file}, row {number}", fields)
-
-
-def _by_id(rows: list[Row]) -> dict[str, Row]:
-    found: dict[str, Row] = {}
-    for row in rows:
-        row.claim_id("task_id", found)
-    return found
 
 
 def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:

@@ -19,10 +19,8 @@ _TREASURES = "chalice crown jewel sceptre"
 
 
 def generate(difficulty: int, seed: int) -> World:
-    """Return a world with `difficulty` obstacles. It is proved winnable, and allows four times the shortest win's
-    moves.
-    """
-    draft = _Draft(random.Random(f"{difficulty}/{seed}"))
+    """Return a world with `difficulty` obstacles. It is proved winnable, and allows four times the moves needed."""
+    draft = _WorldBuilder(random.Random(f"{difficulty}/{seed}"))
     here, sides = draft.start, draft.chance.sample(range(difficulty), difficulty, counts=[2] * difficulty)
     kinds = ["lock", *draft.chance.sample(["lock", "guard", "craft", "potion"], difficulty - 1)]
     for number, kind in enumerate(kinds):
@@ -43,7 +41,7 @@ def generate(difficulty: int, seed: int) -> World:
     return world.model_copy(update={"max_moves": 4 * shortest})
 
 
-class _Draft:
+class _WorldBuilder:
     def __init__(self, chance: random.Random) -> None:
         self.chance = chance
         self.rooms: list[dict[str, Any]] = []

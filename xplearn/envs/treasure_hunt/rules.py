@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from xplearn.core.text import tidy
 from xplearn.envs.protocol import GAME_OVER, Step
-from xplearn.envs.treasure_hunt.world import Exit, Guard, World
+from xplearn.envs.treasure_hunt.world import Exit, RoomGuard, World
 
-Outcome = tuple[str, float]  # the feedback, and the action's part of the reward
+Consequence = tuple[str, float]  # the feedback, and the action's part of the reward
 
 
 class Snapshot(NamedTuple):
@@ -28,8 +28,6 @@ class Snapshot(NamedTuple):
 
 
 class TreasureHunt:
-    """The rules of the game, in which the player must find the treasure before the moves run out."""
-
     def __init__(self, world: World, *, stochastic: bool = False, seed: int | None = None) -> None:
         self.world = world
         self.stochastic = stochastic
@@ -58,12 +56,7 @@ class TreasureHunt:
         return self.get_state_description()
 
     def get_state_description(self) -> str:
-        lines = [f"Room: {self.room.name}. {self.room.description}".strip()]
-        if guard := self._guard():
-            lines.append(f"A guard ({guard.kind}) blocks every exit. {guard.description}".strip())
-        lines.append(f"You see: {'; '.join(map(self._describe_item, self._floor)) or 'nothing to take'}.")
-        lines.append(f"Exits: {', '.join(map(self._describe_exit, self.room.exits)) or 'none'}.")
-        lines.append(self._describe_inventory())
+        lines = [*self._describe_room(self._floor), self._describe_inventory()]
         lines += [f"Effect: {name}, for {left} more moves." for name, left in self._active_effects().items()]
         return "\n".join(lines)
 
@@ -126,11 +119,9 @@ class TreasureHunt:
         self.room, self.inventory = self._rooms[snapshot.room], list(snapshot.inventory)
         self.moves, self.score, self.victory, self.done = 0, 0.0, False, False
         self._floors = {room: list(floor) for room, floor in snapshot.floors}
-        self._unlocked, self._beaten, self._effects = (
-            set(snapshot.unlocked),
-            set(snapshot.beaten),
-            dict(snapshot.effects),
-        )
+        self._unlocked = set(snapshot.unlocked)
+        self._beaten = set(snapshot.beaten)
+        self._effects = dict(snapshot.effects)
         self._floor = self._floor_here()
 
     def _end_move(self, feedback: str, reward: float) -> Step:
@@ -146,7 +137,7 @@ class TreasureHunt:
         self.score += reward
         return Step(feedback, reward, self.done)
 
-    def _act(self, command: str) -> Outcome:
+    def _act(self, command: str) -> Consequence:
         match command.partition(" "):
             case "go", " ", direction:
                 return self._go(direction)
@@ -166,7 +157,7 @@ class TreasureHunt:
                 return self._describe_inventory(), 0.0
         return "That is not a command.", -1.0
 
-    def _go(self, direction: str) -> Outcome:
+    def _go(self, direction: str) -> Consequence:
         way = next((way for way in self.room.exits if way.direction == direction), None)
         if way is None:
             return "There is no such exit.", -1.0
@@ -185,7 +176,7 @@ class TreasureHunt:
             return f"Your key opens the {way.lock} lock, and you enter the {way.to}.", self._pay.unlock
         return f"You enter the {way.to}.", self._pay.go
 
-    def _take(self, name: str) -> Outcome:
+    def _take(self, name: str) -> Consequence:
         if name not in self._floor:
             return "There is no such item here.", -0.5 + self._noise(-0.1, 0.1)
         self._floor.remove(name)
@@ -195,7 +186,7 @@ class TreasureHunt:
         part = by_kind.get(self._items[name].kind, pay.take_other)
         return f"You pick up the {name}.", part + self._noise(-0.5, 0.5)
 
-    def _use(self, name: str) -> Outcome:
+    def _use(self, name: str) -> Consequence:
         if name not in self.inventory:
             return "You do not hold that.", -0.5
         item = self._items[name]
@@ -207,14 +198,14 @@ class TreasureHunt:
             return "A key works by itself when you walk through its lock.", 0.0
         return f"You find no use for the {name}.", -0.5
 
-    def _drop(self, name: str) -> Outcome:
+    def _drop(self, name: str) -> Consequence:
         if name not in self.inventory:
             return "You do not hold that.", 0.0
         self.inventory.remove(name)
         self._floor.append(name)
         return f"You put down the {name}.", 0.0
 
-    def _attack(self, name: str) -> Outcome:
+    def _attack(self, name: str) -> Consequence:
         guard = self._guard()
         if guard is None:
             return "There is nobody to attack.", -1.0
@@ -232,7 +223,7 @@ class TreasureHunt:
             return f"One perfect blow of the {name} beats the guard.", 1.5 * self._pay.beat_guard
         return f"You beat the guard with the {name}.", self._pay.beat_guard
 
-    def _craft(self) -> Outcome:
+    def _craft(self) -> Consequence:
         if len(self.inventory) < 2:
             return "Crafting takes at least two items.", -0.5
         held = set(self.inventory)
@@ -251,7 +242,7 @@ class TreasureHunt:
     def _floor_here(self) -> list[str]:
         return self._floors.setdefault(self.room.name, list(self.room.items))
 
-    def _guard(self) -> Guard | None:
+    def _guard(self) -> RoomGuard | None:
         return None if self.room.name in self._beaten else self.room.guard
 
     def is_locked(self, way: Exit) -> bool:
@@ -260,6 +251,14 @@ class TreasureHunt:
     def _active_effects(self) -> dict[str, int]:
         """Return the effects that hold for the coming move, with the moves that each has left."""
         return {name: last - self.moves for name, last in self._effects.items() if last > self.moves}
+
+    def _describe_room(self, floor: list[str]) -> list[str]:
+        lines = [f"Room: {self.room.name}. {self.room.description}".strip()]
+        if guard := self._guard():
+            lines.append(f"A guard ({guard.kind}) blocks every exit. {guard.description}".strip())
+        lines.append(f"You see: {'; '.join(map(self._describe_item, floor)) or 'nothing to take'}.")
+        lines.append(f"Exits: {', '.join(map(self._describe_exit, self.room.exits)) or 'none'}.")
+        return lines
 
     def _describe_item(self, name: str) -> str:
         description = self._items[name].description

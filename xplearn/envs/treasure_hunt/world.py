@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -63,7 +63,7 @@ class Exit(Data):
     """The player cannot pass without this effect of a potion."""
 
 
-class Guard(Data):
+class RoomGuard(Data):
     kind: Name
     description: Prose = ""
     needs: Name | None = None
@@ -75,7 +75,7 @@ class Room(Data):
     description: Prose = ""
     exits: list[Exit] = Field(default=[], max_length=20)
     items: list[Name] = Field(default=[], max_length=100)
-    guard: Guard | None = None
+    guard: RoomGuard | None = None
 
 
 class Recipe(Data):
@@ -174,5 +174,4 @@ def _once(names: Iterable[str], complaint: str) -> None:
 
 def _known(name: str | None, known: Iterable[str], complaint: str, hint: bool = True) -> None:
     if name is not None and name not in known:
-        candidates: Sequence[str] = sorted(known) if hint else []
-        raise ValueError(complaint.format(brief(name)) + suggest(name, candidates))
+        raise ValueError(complaint.format(brief(name)) + suggest(name, sorted(known) if hint else []))

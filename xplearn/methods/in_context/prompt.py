@@ -1,5 +1,3 @@
-"""The in-context agent's prompt."""
-
 from pathlib import Path
 from typing import Annotated, ClassVar
 

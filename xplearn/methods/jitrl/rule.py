@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from pydantic import Field
@@ -45,10 +46,7 @@ class Weighed(NamedTuple):
 
 def returns(rewards: Sequence[float], gamma: float) -> list[float]:
     """Return each step's discounted return, G(t) = r(t) + gamma G(t + 1)."""
-    ahead, backwards = 0.0, []
-    for reward in reversed(rewards):
-        ahead = reward + gamma * ahead
-        backwards.append(ahead)
+    _, *backwards = accumulate(reversed(rewards), lambda ahead, reward: reward + gamma * ahead, initial=0.0)
     return backwards[::-1]
 
 

@@ -1,4 +1,4 @@
-"""This package draws the plots of a run. They come from its evidence alone, and are not hashed."""
+"""The plots of a run. They come from its evidence alone, and are not hashed."""
 
 import io
 from collections.abc import Iterator

@@ -1,12 +1,25 @@
-"""This module plots learning curves, and the arms' measures side by side."""
+"""Learning curves, and the arms' measures side by side."""
 
 from itertools import accumulate
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
 from xplearn.report.measures import MEASURES
 from xplearn.study.figures import EpisodeResult
+
+
+def along_training(axes: Axes, lengths: list[int]) -> None:
+    """Set up the axis of training episodes. It is logarithmic if the arms trained for very different lengths."""
+    if lengths and max(lengths) >= 10 * min(lengths):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set_xlabel("Training episodes")
+    axes.grid(alpha=0.3)
 
 
 def learning(arms: dict[str, EpisodeResult]) -> Figure:
@@ -19,14 +32,8 @@ def learning(arms: dict[str, EpisodeResult]) -> Figure:
             episodes = list(accumulate(part.episodes for part in result.trend))
             values = [getattr(part, field) for part in result.trend]
             axes.plot(episodes, values, marker="o" if len(values) <= 30 else None, label=name)
-        if counts and max(counts) > 20 * min(counts):
-            axes.set_xscale("log")
-            axes.xaxis.set_minor_formatter(NullFormatter())
-        else:
-            axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.set(title=title, xlabel="Training episodes")
-        axes.grid(alpha=0.3)
+        axes.set_title(title)
+        along_training(axes, counts)
     panels[0].set_ylim(-0.03, 1.03)
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     panels[0].legend()

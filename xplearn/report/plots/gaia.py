@@ -1,4 +1,4 @@
-"""This module plots a GAIA arm's accuracy by condition and level, and its paired differences."""
+"""A GAIA arm's accuracy by condition and level, and its paired differences."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure

@@ -1,9 +1,10 @@
-"""This module plots learning curves across seeds, with bands for their spread."""
+"""Learning curves across seeds, with bands for their spread."""
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
+from xplearn.report.plots.episodes import along_training
 from xplearn.study.seeds import Across
 
 
@@ -14,13 +15,10 @@ def attempts(arms: dict[str, Across]) -> Figure:
     for row, across in enumerate(arms.values()):
         score, won, colour = across.mean_score, across.succeeded, f"C{row}"
         scores.plot(across.each.mean_score, [row + 0.2] * across.seeds, "|", color=colour)
-        for axes, middle, low, high in (
-            (scores, score.mean, score.low, score.high),
-            (victories, won.share, won.low, won.high),
-        ):
+        for axes, middle, found in ((scores, score.mean, score), (victories, won.share, won)):
             axes.plot(middle, row, "o", color=colour)
-            if low is not None and high is not None:
-                axes.hlines(row, low, high, color=colour)
+            if found.low is not None and found.high is not None:
+                axes.hlines(row, found.low, found.high, color=colour)
     scores.set_yticks(range(len(arms)), list(arms))
     scores.set(title="Score: each attempt, and the mean with any 95% interval", ylim=(len(arms) - 0.4, -0.6))
     victories.set(title="Attempts won, with the 95% interval", xlim=(-0.03, 1.03))
@@ -36,9 +34,8 @@ def bands(arms: dict[str, Across]) -> Figure:
     for number, (name, across) in enumerate(arms.items()):
         band, colour = across.band, f"C{number}"
         style = {"color": colour, "marker": "o" if len(band.episodes) <= 20 else None}
-        scores.plot(
-            band.episodes, band.score, label=f"{name}, {across.seeds:,} seed{'s' * (across.seeds > 1)}", **style
-        )
+        label = f"{name}, {across.seeds:,} seed{'s' * (across.seeds > 1)}"
+        scores.plot(band.episodes, band.score, label=label, **style)
         victories.plot(band.episodes, band.victory_rate, **style)
         if across.seeds > 1:
             low, high = (np.array(bound, dtype=float) for bound in (band.score_low, band.score_high))  # null is a gap
@@ -55,15 +52,7 @@ def bands(arms: dict[str, Across]) -> Figure:
     scores.set_title("Score: the mean over seeds" + ", with its 95% interval" * has_band)
     victories.set(title=victories.get_title() or "Victories: the mean over seeds", ylim=(-0.03, 1.03))
     victories.yaxis.set_major_formatter(PercentFormatter(1))
-    lengths = [across.episodes for across in arms.values()]
     for axes in (scores, victories):
-        if max(lengths) >= 10 * min(lengths):
-            axes.set_xscale("log")
-            axes.xaxis.set_minor_formatter(NullFormatter())
-        else:
-            axes.locator_params(axis="x", integer=True, nbins=6, min_n_ticks=1)
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.set_xlabel("Training episodes")
-        axes.grid(alpha=0.3)
+        along_training(axes, [across.episodes for across in arms.values()])
     figure.legend(loc="outside lower center", ncols=min(len(arms) + 1, 5), frameon=False)
     return figure

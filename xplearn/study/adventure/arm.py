@@ -1,5 +1,3 @@
-"""The JitRL arm, which plays its seeds and sums up their results."""
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from xplearn.envs.treasure_hunt.solving.graph import Graph, TooLarge
 from xplearn.envs.treasure_hunt.world import World
 from xplearn.methods.q_learning import QLearner
+from xplearn.study.figures import EpisodeTotals
 
 WORTH_IT = 50_000
 """Compiling pays from this many moves. The plain learner plays fewer before numba is even imported."""
@@ -25,6 +26,9 @@ class TrainingLog(NamedTuple):
     lengths: NDArray[np.int64]
     states: NDArray[np.int64]
     epsilons: NDArray[np.float64]
+
+    def totals(self) -> list[EpisodeTotals]:
+        return list(map(EpisodeTotals, self.victories.tolist(), self.scores.tolist(), self.lengths.tolist()))
 
 
 class Tables:

@@ -1,5 +1,3 @@
-"""The GAIA arm, which plans its trials and runs them in order."""
-
 import itertools
 import threading
 from collections import Counter

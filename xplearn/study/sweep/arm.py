@@ -1,5 +1,3 @@
-"""The sweep arm's settings, run and result."""
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace

@@ -61,7 +61,9 @@ def get(
     target = url.copy_with(host=address) if address else url
     content = bytearray()
     with client, client.stream("GET", target, extensions={"sni_hostname": url.raw_host.decode("ascii")}) as response:
-        for chunk in response.iter_bytes() if response.is_success else ():
+        if not response.is_success:
+            return response, b""
+        for chunk in response.iter_bytes():
             content += chunk
             if len(content) > PAGE_LIMIT:
                 raise ToolError(f"the page is larger than the limit of {PAGE_LIMIT // MB} MB")

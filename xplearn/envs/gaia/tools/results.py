@@ -91,10 +91,7 @@ class Tools:
                 return ToolUse(call, f"Error: the audio could not be transcribed: {exchange.problem}", failed=True)
             transcript = exchange.reply.content
         result = self._recorder.model(
-            Recorded,
-            "tool",
-            [call.name, call.arguments],
-            lambda: self._toolbox().run(tool, call.arguments, transcript),
+            Recorded, "tool", [call.name, call.arguments], lambda: self._toolbox().run(tool, call.arguments, transcript)
         )
         self.seconds += result.seconds
         texts, image = [], result.image

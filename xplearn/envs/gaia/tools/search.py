@@ -46,9 +46,9 @@ def search(query: str, searxng: str | None, *, seconds: float) -> list[SearchHit
         raise ToolError("the query is empty")
 
     def ask(words: str) -> list[SearchHit]:
-        return network.within(
-            seconds, lambda: _ask_searxng(words, searxng, seconds) if searxng else _ask_ddgs(words, seconds)
-        )
+        if searxng:
+            return network.within(seconds, lambda: _ask_searxng(words, searxng, seconds))
+        return network.within(seconds, lambda: _ask_ddgs(words, seconds))
 
     try:
         return ask(query)[:HIT_LIMIT]
@@ -94,9 +94,8 @@ def _ask_searxng(query: str, base: str, seconds: float) -> list[SearchHit]:
         raise NoAnswer(f"the search server could not be reached ({type(error).__name__})") from None
     if not response.is_success:
         hints = {403: "; its settings must list json under search.formats", 429: "; its limiter may be on"}
-        raise NoAnswer(
-            f"the search server answered with HTTP {response.status_code}{hints.get(response.status_code, '')}"
-        )
+        status = response.status_code
+        raise NoAnswer(f"the search server answered with HTTP {status}{hints.get(status, '')}")
     try:
         answer = json.loads(content)
         hits = _hits(answer["results"], "url", "content")

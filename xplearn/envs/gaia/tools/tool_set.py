@@ -3,20 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from xplearn.envs.gaia.tools import specs
 from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.envs.gaia.tools.mcp import McpSession
 from xplearn.envs.gaia.tools.sandbox import find_sandbox
-from xplearn.envs.gaia.tools.specs import (
-    PYTHON,
-    READ_FILE,
-    READ_PAGE,
-    WEB_SEARCH,
-    Assigned,
-    Offered,
-    ToolSet,
-    ToolSettings,
-    built_in,
-)
+from xplearn.envs.gaia.tools.specs import Assigned, Offered, ToolSet, ToolSettings, built_in
 from xplearn.providers.conversation import FINISH
 from xplearn.providers.model import Model
 from xplearn.providers.table import PROVIDERS, sees_images
@@ -26,15 +17,15 @@ def choose_tools(
     settings: ToolSettings, tasks: Sequence[Assigned], model: Model, mcp: Sequence[str], *, web: bool
 ) -> ToolSet:
     """Return the tools that this run can offer. `web` applies where the settings leave web access open."""
-    names, withheld, sandbox = [READ_FILE], [], None
+    names, withheld, sandbox = [specs.READ_FILE], [], None
     if settings.python:
         try:
             sandbox = find_sandbox().name
-            names.append(PYTHON)
+            names.append(specs.PYTHON)
         except ToolError as error:
             withheld.append(f"python: {error}")
     if web if settings.web is None else settings.web:
-        names += [WEB_SEARCH, READ_PAGE]
+        names += [specs.WEB_SEARCH, specs.READ_PAGE]
 
     kinds = {task.attachment.kind for task in tasks if task.attachment}
     images = sees_images(model.name) if settings.images is None else settings.images

@@ -12,21 +12,12 @@ from jsonschema.exceptions import best_match
 
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.envs.gaia.leaks import QuoteFinder
-from xplearn.envs.gaia.tools import documents, search, web
+from xplearn.envs.gaia.tools import documents, search, specs, web
 from xplearn.envs.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.envs.gaia.tools.mcp import McpSession
 from xplearn.envs.gaia.tools.results import Passage, Recorded
 from xplearn.envs.gaia.tools.sandbox import Sandbox
-from xplearn.envs.gaia.tools.specs import (
-    PYTHON,
-    READ_FILE,
-    WEB_SEARCH,
-    Assigned,
-    Offered,
-    ToolSet,
-    ToolSettings,
-    built_in,
-)
+from xplearn.envs.gaia.tools.specs import Assigned, Offered, ToolSet, ToolSettings, built_in
 from xplearn.providers.structured import json_object
 
 Shown = tuple[list[Passage], str | None]  # a result's passages, and its image if it has one
@@ -97,17 +88,16 @@ class Toolbox:
         return shown
 
     def _dispatch(self, tool: Offered, arguments: dict[str, Any], transcript: str | None) -> Shown:
-        page = int(arguments.get("page", 1)) if tool.server is None else 1
         if tool.server is not None:
             return self._mcp(tool.server, tool.named or tool.name, arguments)
-        if tool.name == READ_FILE:
+        page = int(arguments.get("page", 1))
+        if tool.name == specs.READ_FILE:
             return self._read_file(page, transcript)
-        if tool.name == PYTHON:
+        if tool.name == specs.PYTHON:
             return [Passage(text=self._python(arguments["code"]))], None
-        if tool.name == WEB_SEARCH:
-            return self._hits(
-                search.search(arguments["query"], self._permissions.searxng, seconds=self._settings.seconds)
-            ), None
+        if tool.name == specs.WEB_SEARCH:
+            hits = search.search(arguments["query"], self._permissions.searxng, seconds=self._settings.seconds)
+            return self._hits(hits), None
         return [self._read_page(arguments["url"], page)], None
 
     def _read_file(self, page: int, transcript: str | None) -> Shown:
@@ -136,17 +126,16 @@ class Toolbox:
         return ran.output.strip() or "It printed nothing."
 
     def _hits(self, hits: list[search.SearchHit]) -> list[Passage]:
-        texts = [(hit.url, f"{hit.title}\n{hit.url}\n{hit.snippet}") for hit in hits]
-        passages = [
-            Passage(text=self._cut(text, len(hits)), source=url, quote=self._finder.find(text)) for url, text in texts
-        ]
+        passages = []
+        for hit in hits:
+            text = f"{hit.title}\n{hit.url}\n{hit.snippet}"
+            passages.append(Passage(text=self._cut(text, len(hits)), source=hit.url, quote=self._finder.find(text)))
         return passages or [Passage(text="Nothing was found.")]
 
     def _read_page(self, url: str, page: int) -> Passage:
         if url not in self._texts:
-            self._texts[url] = web.read_page(
-                url, seconds=self._settings.seconds, allow_private=self._permissions.allow_private
-            )
+            allow_private = self._permissions.allow_private
+            self._texts[url] = web.read_page(url, seconds=self._settings.seconds, allow_private=allow_private)
         return Passage(text=self._page(self._texts[url], page), source=url, quote=self._finder.find(self._texts[url]))
 
     def _mcp(self, server: int, name: str, arguments: dict[str, Any]) -> Shown:

@@ -20,10 +20,8 @@ def useful_action_filter(world: World) -> Callable[[str], bool]:
 
 def shortest_win(graph: Graph, world: World) -> list[Edge] | None:
     """Return the moves of a shortest win, or None if no number of moves wins. This may raise TooLarge."""
-    return next(
-        (graph.way_to(edge.target) for edge in graph.explore(useful_action_filter(world)) if graph.won[edge.target]),
-        None,
-    )
+    wins = (edge.target for edge in graph.explore(useful_action_filter(world)) if graph.won[edge.target])
+    return next(map(graph.way_to, wins), None)
 
 
 def shortest_length(world: World) -> int | None:

@@ -157,7 +157,6 @@ def _loops(graph: Graph, moves: csr_array) -> list[Loop]:
         loop = [*back[::-1], edge]
         if (reward := stats.total(step.reward for step in loop)) > 0:
             key = tuple(sorted(f"{graph.room(step.source)}: {step.action}" for step in loop))
-            loops.setdefault(
-                key, Loop(room=graph.room(edge.target), reward=reward, actions=[step.action for step in loop])
-            )
+            actions = [step.action for step in loop]
+            loops.setdefault(key, Loop(room=graph.room(edge.target), reward=reward, actions=actions))
     return sorted(loops.values(), key=lambda loop: -loop.reward / len(loop.actions))

@@ -64,8 +64,6 @@ def _xlsx_value(cell: Any, written: Any) -> str:
 
 
 class _Palette:
-    """The colours of one xlsx workbook."""
-
     def __init__(self, book: Any) -> None:
         from openpyxl.writer.theme import theme_xml  # type: ignore[import-untyped]
         from openpyxl.xml.functions import fromstring  # type: ignore[import-untyped]
