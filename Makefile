@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: replay setup models test lint live kills wheel bench schemas
+.PHONY: replay setup models test lint live frameworks kills wheel bench schemas
 .PRECIOUS: .venv/extra-%
 
 replay: .venv/core
@@ -35,6 +35,9 @@ lint: .venv/dev
 live: .venv/dev
 	$(BIN)/pytest -q -m live
 
+frameworks: .venv/dev .venv/frameworks/installed
+	XPLEARN_FRAMEWORKS=.venv/frameworks $(BIN)/pytest -q -m frameworks -n 2 tests/frameworks $(ARGS)
+
 kills: .venv/dev
 	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -k killed_at_random
 
@@ -52,6 +55,13 @@ schemas: .venv/core
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "xplearn needs Python 3.11 or newer: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
+	touch $@
+
+# The frameworks have an environment of their own, as a user's program has.
+.venv/frameworks/installed: tests/frameworks/requirements.txt | .venv/core
+	$(PYTHON) -m venv .venv/frameworks
+	.venv/frameworks/bin/python -m pip install --quiet --requirement $<
+	npm install --silent --no-audit --no-fund --prefix .venv/frameworks openai@6.49.0
 	touch $@
 
 .venv/extra-%: .venv/core

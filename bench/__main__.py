@@ -4,7 +4,7 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, experiences, faults, games, learning, neighbours, pages, recording, streams, study
+from bench import commands, experiences, faults, games, learning, neighbours, pages, proxy, recording, streams, study
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -14,6 +14,10 @@ BENCHMARKS = {
     "scale": recording.scaling,
     "overhead": recording.overhead,
     "jobs": recording.jobs,
+    "proxy-time": proxy.added_time,
+    "proxy-in-flight": proxy.in_flight,
+    "proxy-scale": proxy.scaling,
+    "proxy-kills": proxy.kills,
     "bad-night": faults.bad_night,
     "image": faults.image,
     "search": experiences.search,

@@ -7,7 +7,8 @@ from xplearn.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from xplearn.campaign.episodes import Episode, Task
-    from xplearn.core.errors import BadInput
+    from xplearn.campaign.loaded import LoadedRun, load
+    from xplearn.core.errors import BadInput, Mismatch
     from xplearn.custom.arm import Judged
     from xplearn.custom.decorators import CALL_GATES, environment, experiment, gate, method, scorer
     from xplearn.custom.run import Run
@@ -25,8 +26,10 @@ __all__ = [
     "Episode",
     "Game",
     "Judged",
+    "LoadedRun",
     "Memory",
     "Method",
+    "Mismatch",
     "QLearner",
     "QSettings",
     "Run",
@@ -36,6 +39,7 @@ __all__ = [
     "environment",
     "experiment",
     "gate",
+    "load",
     "method",
     "scorer",
 ]
@@ -50,7 +54,8 @@ _HOMES = {
     "custom.run": ["Run"],
     "envs.protocol": ["Game", "Step"],
     "envs.treasure_hunt.game": ["TreasureHuntGame"],
-    "core.errors": ["BadInput"],
+    "core.errors": ["BadInput", "Mismatch"],
+    "campaign.loaded": ["LoadedRun", "load"],
     "gates.claims": ["Claim"],
 }
 

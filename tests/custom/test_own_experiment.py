@@ -110,7 +110,7 @@ def test_a_call_that_fails_for_good_raises_the_sdks_own_error(own, cli):
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ("ask(run, stream=True)", "one whole reply"),
+        ("ask(run, n=2)", "one reply"),
         ("ask(run, model='dearer')", "other_models"),
         ("run.client.models.list()", "run.record"),
         ("return [1]", "as a dict"),

@@ -1,5 +1,6 @@
 """This module audits one of our runs. No stored verdict is trusted: the run is executed again from its record."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from xplearn.audit.findings import Findings, NotChecked
@@ -11,6 +12,7 @@ from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import check_fits_record
 from xplearn.core.errors import Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener
+from xplearn.custom.program import planning
 from xplearn.record.folder import RunFolder
 
 CANNOT_PROVE = [
@@ -19,9 +21,15 @@ CANNOT_PROVE = [
     "That the recorded times, hosts and prices are true.",
     "That the pictures and the report beside the evidence show its figures; `xplearn finalize` makes them again.",
 ]
+OF_A_PROGRAM = (
+    "That the program scores the replies fairly, or uses them at all; read its code. Its data files and installed"
+    " packages are not pinned."
+)
 
 
-def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Listener) -> RunRecord | None:
+def audit_run(
+    findings: Findings, folder: RunFolder, evidence: Path, emit: Listener, command: Sequence[str] = ()
+) -> RunRecord | None:
     """Add the checks of a run to `findings`. Return the run's record if it is intact, or else None."""
     later = ["campaign", "replay", "evidence", "accepted"]
     if not folder.record.is_dir():
@@ -33,6 +41,7 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
         findings.add("record", "failed", str(error))
         findings.skip(later, "the record is not intact")
         return None
+    planning.check_takes(record, command)
     lines = record.journal.count + sum(cassette.count for cassette in record.cassettes.values())
     seal = "and the journal seals them" if record.journal.end else "but the run is not sealed"
     findings.add("record", "passed", f"the manifest and {lines:,} records pass their schemas and hash chains, {seal}")
@@ -47,11 +56,32 @@ def audit_run(findings: Findings, folder: RunFolder, evidence: Path, emit: Liste
         findings.skip(later[2:], "the run was not replayed")
         return record
     findings.figures = rebuilt = output.evidence
-    findings.add("replay", "passed", f"the run makes just the recorded calls: {rebuilt.usage.calls:,} answered")
+    if record.is_of_a_program:
+        _audit_program(findings, output, command, emit)
+    else:
+        findings.add("replay", "passed", f"the run makes just the recorded calls: {rebuilt.usage.calls:,} answered")
     findings.check("evidence", lambda: _check_evidence(output, folder, evidence))
     findings.add_gates(rebuilt.gates)
     findings.check("accepted", lambda: _check_accepted(rebuilt))
     return record
+
+
+def _audit_program(findings: Findings, output: RunOutput, command: Sequence[str], emit: Listener) -> None:
+    """The evidence follows from the recorded rows. Only the program itself shows that they follow from the calls."""
+    findings.cannot_prove = [*findings.cannot_prove, OF_A_PROGRAM]
+    try:
+        if not findings.check("code", lambda: planning.check_code(output.record, command)):
+            raise NotReplayable("the code is not the run's")
+        caveat = planning.replay_program(output.record, output.evidence, command, emit)
+    except (Mismatch, NotReplayable) as error:
+        findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
+        return
+    rows = sum(len(result.table()) for result in output.evidence.arms.values())
+    written = f"and writes the recorded rows: {rows:,}" if rows else "and has no rows to compare"
+    calls = f"the program makes just the recorded calls: {output.evidence.usage.calls:,} answered"
+    findings.add("replay", "passed", f"{calls}; {written}")
+    sure = "the program had no network and only dummy keys, and whatever it wrote was discarded"
+    findings.add("isolation", "not checked" if caveat else "passed", caveat or sure)
 
 
 def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:

@@ -33,6 +33,7 @@ class AuditOptions:
     seed: int | None = None
     provider: Provider | None = None
     aliases: Sequence[str] = ()
+    command: Sequence[str] = ()
     emit: Listener = ignore
 
     def allow_only(self, subject: str, *allowed: str) -> None:
@@ -43,6 +44,7 @@ class AuditOptions:
             "--seed": self.seed is not None,
             "--provider": self.provider is not None,
             "--alias": bool(self.aliases),
+            "-- COMMAND": bool(self.command),
         }
         if (
             flag := next((flag for flag, is_given in given.items() if is_given and flag not in allowed), None)
@@ -86,16 +88,16 @@ def _book(folder: Path, request: AuditOptions) -> Findings:
 
 
 def _run(folder: RunFolder, evidence: Path | None, request: AuditOptions) -> Findings:
-    request.allow_only("a run that is not in a bundle", "--online")
+    request.allow_only("a run that is not in a bundle", "--online", "-- COMMAND")
     findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
-    record = run.audit_run(findings, folder, evidence or folder.evidence, request.emit)
+    record = run.audit_run(findings, folder, evidence or folder.evidence, request.emit, request.command)
     findings.add("signature", "not checked", "only a bundle is signed")
     _ask_provider(findings, record, request)
     return findings
 
 
 def _bundle(path: Path, request: AuditOptions) -> Findings:
-    request.allow_only("a bundle", "--signers", "--online")
+    request.allow_only("a bundle", "--signers", "--online", "-- COMMAND")
     findings = Findings(f"the bundle {path}", run.CANNOT_PROVE[:-1])
     with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
         try:
@@ -118,7 +120,7 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Au
     statement = (unpacked / bundle.STATEMENT).read_bytes()
     findings.check("signature", lambda: check_signature(statement, unpacked / bundle.SIGNATURE, request.signers))
     folder = RunFolder(unpacked, predicate.run)
-    record = run.audit_run(findings, folder, folder.evidence, request.emit)
+    record = run.audit_run(findings, folder, folder.evidence, request.emit, request.command)
     if evidence := findings.figures:
         due = {"campaign": evidence.campaign, "accepted": evidence.accepted}
         for field, stated, follows in differences(predicate.model_dump(include=set(due)), due, "predicate"):

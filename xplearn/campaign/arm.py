@@ -15,6 +15,7 @@ from xplearn.gates.verdict import Verdict
 from xplearn.providers.client import Client
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.recorder import Recorder
+from xplearn.record.stop_signal import StopSignal
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Difference
 
@@ -41,6 +42,10 @@ class Context:
     stopped: bool = False
     episodes: EpisodeLog = field(default_factory=EpisodeLog)
     """The episodes that the unit adds here are written beside the evidence."""
+
+    @property
+    def stop_signal(self) -> StopSignal:
+        return self.worker_pool.stop_signal
 
     @contextmanager
     def until_stopped(self) -> Iterator[None]:
@@ -71,6 +76,10 @@ class Result(Data):
 
     def comparisons(self) -> list[Comparison]:
         """Return the comparisons within this arm, corrected for their number."""
+        return []
+
+    def table(self) -> list[dict[str, Any]]:
+        """Return the rows of results that the user's own code gave, if it gave any."""
         return []
 
 
@@ -128,6 +137,13 @@ class Preparation(NamedTuple):
     model: Model | None
 
 
+class Pinned(NamedTuple):
+    """This is what the journal notes about a program each time that it is started."""
+
+    code: dict[str, str]
+    endpoints: dict[str, str]
+
+
 class Arm(Data):
     """An arm holds one condition's settings and the code that runs it. Register a subclass with `kinds.register`."""
 
@@ -156,6 +172,10 @@ class Arm(Data):
     def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         """Open what its live steps need. `is_new` means that it was just prepared, and that no run exists yet."""
         return nullcontext()
+
+    def pinned(self, session: Any) -> Pinned | None:
+        """Return the source files and endpoints of the program that `connect` made ready, if the arm runs one."""
+        return None
 
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError

@@ -19,7 +19,7 @@ def changed_code(record: RunRecord, version: CodeVersion | None = None, *, has_r
     """
     at_hand = plugins.hashes(record.definition.code())
     version = version or next(reversed(record.journal.code_versions), None)
-    if version is None:
+    if version is None or record.is_of_a_program:  # a program's files are compared where it is run
         return None
     for key, sha256 in version.hashes.items():
         path = plugins.file_of(key) if key in at_hand or key.startswith(plugins.MODULE) else None

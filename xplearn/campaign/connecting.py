@@ -10,13 +10,19 @@ from xplearn.providers.access import Access
 from xplearn.providers.budget import Meter
 from xplearn.providers.connection import LiveConnection, ModelVersions
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
 from xplearn.record.stop_signal import StopSignal
 
 
 @contextmanager
 def open_connection(
-    record: RunRecord, access: Access, earlier: Sequence[Exchange], monitor: GateMonitor, stop_signal: StopSignal
+    record: RunRecord,
+    access: Access,
+    earlier: Sequence[Exchange],
+    monitor: GateMonitor,
+    stop_signal: StopSignal,
+    reusable: ReusableAnswers | None,
 ) -> Iterator[LiveConnection]:
     """Open the connection. `earlier` holds the recorded tries, from which the budget and model version carry on."""
     from xplearn.providers.transport import Transport
@@ -35,4 +41,5 @@ def open_connection(
             would_reject=lambda exchange: any(check(exchange) for check in model_checks),
             is_strict=any(isinstance(gate, NoApiError) and not gate.retry for gate in gates),
             required_fields=frozenset(name for kind, name in fields.items() if kind in map(type, gates)),
+            reusable=reusable,
         )

@@ -14,9 +14,10 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
-from xplearn.providers.table import COMPATIBLE, host_of, provider_at
+from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
+from xplearn.record.journal import SourceRun
 from xplearn.record.manifest import EarlierAttempt, Software
 from xplearn.stats.comparison import Comparison, corrected
 from xplearn.stats.estimates import Difference
@@ -29,6 +30,7 @@ Status = Literal["complete", "halted", "unfinished"]
 class ModelUsed(Data):
     provider: str
     name: str
+    """For a program, this and `provider` list all that it asked for, with commas."""
     hosts: list[str]
     """These are the hosts that were really called."""
     official_hosts: bool
@@ -42,16 +44,35 @@ class ModelUsed(Data):
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
         urls = {exchange.url for exchange in exchanges}
+        provider, name, further = model.provider, model.name, [ANTHROPIC] * model.chosen_by_program
+        if model.chosen_by_program and exchanges:
+            provider = ", ".join(sorted({provider_at(url, *further).name for url in urls}))
+            name = ", ".join(sorted({exchange.asked for exchange in exchanges}))
         return cls(
-            provider=model.provider,
-            name=model.name,
+            provider=provider,
+            name=name,
             hosts=sorted({host_of(url) for url in urls}),
-            official_hosts=bool(urls) and all(provider_at(url) is not COMPATIBLE for url in urls),
+            official_hosts=bool(urls) and all(provider_at(url, *further) is not COMPATIBLE for url in urls),
             answered_as=sorted({exchange.completion.model for exchange in exchanges if exchange.completion}),
             fallback_from=model.fallback_from,
             price=model.price,
             plain_json_calls=sum(exchange.plain_json for exchange in exchanges if exchange.reply),
         )
+
+
+class Reuse(SourceRun):
+    """This divides the evidence's `usage` into what was copied from another run and what this run paid for."""
+
+    reused: TotalUsage
+    paid: TotalUsage
+
+    @classmethod
+    def of(cls, source: SourceRun | None, exchanges: Sequence[Exchange], model: Model | None) -> Self | None:
+        if source is None:
+            return None
+        reused = TotalUsage.of([exchange for exchange in exchanges if exchange.reused], model)
+        paid = TotalUsage.of([exchange for exchange in exchanges if not exchange.reused], model)
+        return cls(**dict(source), reused=reused, paid=paid)
 
 
 class FailedTry(Data):
@@ -99,6 +120,7 @@ class Evidence(Data):
     gates: list[Verdict]
     claims: list[Verdict]
     usage: TotalUsage
+    reuse: Reuse | None = Field(default=None, exclude_if=lambda reuse: reuse is None)
     budget: Budget
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]

@@ -17,7 +17,7 @@ from xplearn.gates.calls import CALL_GATES, CallGate
 
 GROUP = "xplearn.kinds"
 """A package lists its modules that call `register` in this group of entry points."""
-SHIPPED = ("xplearn.study.kinds", "xplearn.custom.arm")
+SHIPPED = ("xplearn.study.kinds", "xplearn.custom.arm", "xplearn.custom.program.arm")
 
 Kind = TypeVar("Kind", bound=type[Arm] | type[ArmGate[Any, Any]])
 _arms: dict[str, type[Arm]] = {}

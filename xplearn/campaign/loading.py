@@ -13,6 +13,7 @@ from xplearn.campaign.arm import ArmGate, Preparation
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand
 from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.reusing import open_source, with_source
 from xplearn.campaign.unused import check_model_flags, check_resources
 from xplearn.core import plugins, shipped
 from xplearn.core.data import brief, canonical
@@ -87,11 +88,15 @@ def plan(
     *,
     fallback: bool = False,
     need_key: bool = True,
+    resolved: tuple[Model, Access] | None = None,
 ) -> Plan:
-    """Fix the seed and the model, prepare the arms, and refuse whatever can already be seen to fail."""
-    model = access = None
+    """Fix the seed and the model, prepare the arms, and refuse whatever can already be seen to fail.
+
+    For a program, which chooses its own, `resolved` gives the model and the access.
+    """
+    model, access = resolved or (None, None)
     choice = _model_choice(campaign)
-    if campaign.calls_a_model:
+    if campaign.calls_a_model and not resolved:
         variables = Variables.load()
         model, access = resolve(choice, flags, variables, fallback=fallback)
     if access and need_key:
@@ -100,13 +105,17 @@ def plan(
     overrides = sorted({setting.partition("=")[0].strip() for setting in settings})
     check_model_flags(campaign, model, flags, overrides)
     check_resources(campaign, resources)
+    seed = secrets.randbelow(2**32)
+    if resources.reuse:  # with another seed, few of the requests would be the same
+        source = open_source(resources.reuse, resources.root)
+        seed, resources = source.definition.seed, with_source(resources, source)
     if name := next((name for name, part in campaign.parts() if getattr(part, "inputs", None) is not None), None):
         raise BadInput(f"arms.{name}.inputs: xplearn fills these in; a campaign cannot")
     arms = {name: arm.prepare(Preparation(resources, choice, model)) for name, arm in campaign.arms.items()}
-    if model:
+    if model and not resolved:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
     settled = {
-        "seed": secrets.randbelow(2**32) if campaign.seed is None else campaign.seed,
+        "seed": seed if campaign.seed is None else campaign.seed,
         "arms": arms,
         "model": model,
         "overrides": overrides,
@@ -151,7 +160,7 @@ def _model_choice(campaign: Campaign) -> ModelChoice:
 
 
 def _check_priced(budget: Budget, model: Model | None) -> None:
-    if budget.usd is None or model is None:
+    if budget.usd is None or model is None or model.chosen_by_program:  # a program's are checked call by call
         return
     for name in (model.name, *model.others):
         if model.named(name).price is None:

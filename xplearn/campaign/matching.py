@@ -55,7 +55,7 @@ class Matcher:
         if key not in stored:
             # The field was added later, unless this release leaves it out only where it is empty.
             declared = type(model).model_fields.get(key)
-            is_new = key not in ("differences", "labels", "code")
+            is_new = key not in ("differences", "labels", "code", "reuse")
             return is_new and (self.is_older or declared is None or declared.exclude_if is None)
         if key in SENTENCES and isinstance(stored[key], str) and isinstance(rebuilt, str):
             # New words may not bring in a figure of their own.

@@ -1,15 +1,10 @@
 """This module is the process that `replay_check.py` starts. It replays an unsealed run as if on a later day."""
 
-import ctypes
 import gc
 import os
 import sys
-import time
-from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from xplearn.campaign.replay_check import Replayed, comparable
 from xplearn.campaign.run_record import RunRecord
@@ -19,10 +14,9 @@ from xplearn.core.data import canonical
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
 from xplearn.core.events import Event
 from xplearn.core.files import write_whole
+from xplearn.core.later_clock import set_clock_ahead
 from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.record.folder import RunFolder
-
-LATER = ((400 * 24 + 5) * 60 + 7) * 60 + 11  # seconds: another year, month, day, weekday, hour, minute and second
 
 
 def replay(folder: RunFolder, files: list[Path], version: str) -> Replayed:
@@ -49,26 +43,6 @@ def replay(folder: RunFolder, files: list[Path], version: str) -> Replayed:
         return failed("stopped", output.stop_reason)
     evidence = output.evidence
     return Replayed(kind="complete", figures=comparable(evidence.arms, evidence.gates, evidence.hashes.files))
-
-
-def set_clock_ahead() -> None:
-    """Make the date and the time differ now, as they will when someone replays the run."""
-    real_ns, real_strftime = time.time_ns, time.strftime
-
-    def of_now(convert: Callable[[float], Any], seconds: float | None = None) -> Any:
-        return convert(time.time() if seconds is None else seconds)
-
-    vars(time).update(
-        {name: partial(of_now, getattr(time, name)) for name in ("localtime", "gmtime", "ctime")},
-        time_ns=lambda: real_ns() + LATER * 10**9,
-        time=lambda: real_ns() / 10**9 + LATER,
-        strftime=lambda form, moment=None: real_strftime(form, moment or time.localtime()),
-    )
-    # `datetime` reads the clock in C. A subclass in its place would break libraries that check for the class itself.
-    (methods,) = gc.get_referents(vars(datetime))
-    methods["now"] = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))
-    methods["utcnow"] = classmethod(lambda cls: cls.now(UTC).replace(tzinfo=None))
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
 
 
 if __name__ == "__main__":

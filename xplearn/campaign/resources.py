@@ -32,6 +32,11 @@ class LocalResources:
     code: tuple[Path, ...] = ()
     """These are the Python files that were loaded."""
     from_run: str | None = None
+    reuse: str | None = None
+    redirect: tuple[str, ...] = ()
+    """Each is `VARIABLE` or `VARIABLE=URL`, and leads a program's calls to a further provider through the proxy."""
+    command: tuple[str, ...] = ()
+    """This starts the program of a run that `record` made."""
 
     def given(self) -> list[str]:
         """Return the names of the resources that differ from their defaults."""
@@ -39,13 +44,15 @@ class LocalResources:
 
     def flags(self, taken: Collection[str]) -> list[str]:
         """Return the command-line arguments that give `resume` the same resources, among those named in `taken`."""
-        words = []
+        words: list[str] = []
         for name in (name for name in self.given() if name in taken and name not in _ONLY_FOR_PLANNING):
             value = getattr(self, name)
+            if name == "command":  # the last field, so that nothing follows it
+                return [*words, "--", *value]
             for one in value if isinstance(value, tuple) else [value]:
                 words += [flag_of(name)] if one is True else [flag_of(name), str(one)]
         return words
 
 
 def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return "-- COMMAND" if name == "command" else f"--{name.replace('_', '-')}"

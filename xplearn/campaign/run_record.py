@@ -70,7 +70,17 @@ class RunRecord:
     def base_urls(self) -> list[str]:
         """Return the base URLs that the run declared, the latest last."""
         first = [self.definition.model.base_url] if self.definition.model else []
-        return first + [start.base_url for start in self.journal.starts if start.base_url]
+        starts = self.journal.starts
+        return first + [url for start in starts for url in (*start.endpoints.values(), start.base_url) if url]
+
+    @property
+    def is_of_a_program(self) -> bool:
+        return bool(self.definition.model and self.definition.model.chosen_by_program)
+
+    @property
+    def overlaps(self) -> bool:
+        """Return whether calls of one unit overlap, so that only the cassette says in which order they ended."""
+        return any(cassette.overlaps for cassette in self.cassettes.values())
 
     def heads(self) -> dict[str, str]:
         return {unit: cassette.head for unit, cassette in self.cassettes.items()}
@@ -84,9 +94,15 @@ class RunRecord:
         for unit, cassette in self.cassettes.items():
             for attempt in cassette.tries():
                 exchange = read_try(unit, attempt, PROVIDERS[model.provider])
-                if not exchange.url.startswith(declared):
-                    where = f"{cassette.path}, call {exchange.call}"
-                    raise Mismatch(f"{where}: request.uri: not under a URL that the run declared")
+                problem = None
+                if bool(exchange.route) != model.chosen_by_program:
+                    problem = "route: the calls of a program have one, and no others"
+                elif exchange.reused and self.journal.reuses is None:
+                    problem = "reused: the journal names no run that was reused"
+                elif not (exchange.reused or exchange.url.startswith(declared)):
+                    problem = "request.uri: not under a URL that the run declared"
+                if problem:
+                    raise Mismatch(f"{cassette.path}, call {exchange.call}: {problem}")
                 yield attempt, exchange
 
     def exchanges(self) -> list[Exchange]:
@@ -98,7 +114,7 @@ class RunRecord:
         model, place = self.definition.model, self.folder.manifest
         if model is None:
             return
-        if len({provider_at(url).name for url in self.base_urls}) > 1:
+        if len({provider_at(url).name for url in self.base_urls}) > 1 and not model.chosen_by_program:
             raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
         if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
@@ -110,6 +126,8 @@ class RunRecord:
             "tokens": sum(spend.tokens for spend, is_last in charges if not is_last),
             "usd": sum(spend.usd for spend, is_last in charges if not is_last) - 1e-9,
         }
+        if self.overlaps:  # any of the calls in flight may overshoot, and a program's may state no limit
+            spent = {"calls": spent["calls"]}
         for name, amount in spent.items():
             if all(getattr(budget, name) is not None and amount > getattr(budget, name) for budget in budgets):
                 raise Mismatch(f"{place}: budget.{name}: the record holds more than any of the run's budgets allowed")

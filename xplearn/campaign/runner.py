@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xplearn.campaign.arm import Context
+from xplearn.campaign.arm import Context, Pinned
 from xplearn.campaign.attempts import earlier_attempts
 from xplearn.campaign.code_versions import distinct_versions, note_imports, replaying_code
 from xplearn.campaign.connecting import open_connection
@@ -20,6 +20,7 @@ from xplearn.campaign.evidence import (
     Evidence,
     Hashes,
     ModelUsed,
+    Reuse,
     Status,
     all_comparisons,
     failed_tries,
@@ -30,6 +31,7 @@ from xplearn.campaign.evidence import (
 from xplearn.campaign.output import RunOutput, check_replaceable, read_evidence, require_evidence
 from xplearn.campaign.replay_check import check_record_fits, check_replay, comparable, refuse_known_failure
 from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.reusing import answers_of, reference_to, source_of
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core import plugins
@@ -44,10 +46,12 @@ from xplearn.providers.client import Client
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
-from xplearn.record.journal import End, NewBudget, Start, Stop
+from xplearn.record.journal import End, NewBudget, SourceRun, Start, Stop
 from xplearn.record.manifest import this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
+
+PROGRAM_NOT_RUN = "its program was not run, so the rows are the recorded ones"
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Ru
     # The whole record, and any mended code, must fit before anything more is paid for.
     if record.journal.starts and has_code:
         check_record_fits(record, live.stop_signal)
-    elif record.journal.starts and record.definition.model:
+    elif record.journal.starts and record.definition.model and not record.is_of_a_program:
         carry_out(record, None, ignore)
     return carry_out(record, live, emit)
 
@@ -154,10 +158,14 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         sessions: Mapping[str, Any] = {}
         if live:
             sessions = live.sessions or stack.enter_context(connect(definition, live.resources, is_new=False))
-            _note_start(record, live)
+            source = source_of(record, live.resources.reuse)
+            _note_start(record, live, sessions, reference_to(source) if source else None)
             if live.access:
-                connection = stack.enter_context(open_connection(record, live.access, earlier, monitor, stop_signal))
-        del earlier  # the clients gather the tries again, and a long run has many
+                reusable = answers_of(source, record) if source else None
+                opened = open_connection(record, live.access, earlier, monitor, stop_signal, reusable)
+                connection = stack.enter_context(opened)
+        if live or not record.overlaps:
+            earlier = []  # the tries are gathered again, and a long run has many
         worker_pool = WorkerPool[Context](live.jobs if live else 1, stop_signal)
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
@@ -183,8 +191,11 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         outcomes = worker_pool.run({name: definition.arms[name].run for name in definition.order})
     for context in worker_pool.contexts.values():
         context.recorder.check_used_up()
+        context.recorder.cassette.sync()
 
     exchanges = [one for context in worker_pool.contexts.values() if context.client for one in context.client.tries]
+    if record.overlaps:
+        exchanges = record.exchanges() if live else earlier
     results = {unit: outcome.result for unit, outcome in outcomes.items()}
     gates = judge_gates(definition, results, exchanges)
     complete = not any(context.stopped for context in worker_pool.contexts.values())
@@ -228,6 +239,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         gates=gates,
         claims=judge_claims(definition, results),
         usage=TotalUsage.of(exchanges, model),
+        reuse=Reuse.of(journal.reuses, exchanges, model),
         budget=record.budget,
         failed_tries=failed_tries(exchanges),
         arms=results,
@@ -243,24 +255,29 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         ),
     )
     episodes = [context.episodes for context in worker_pool.contexts.values()]
-    return RunOutput(evidence, files, stop_reason, record, episodes)
+    not_replayed = PROGRAM_NOT_RUN if record.is_of_a_program and not live else None
+    return RunOutput(evidence, files, stop_reason, record, episodes, not_replayed)
 
 
 def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:
     emit(Waiting(unit, seconds, reason))
 
 
-def _note_start(record: RunRecord, live: Live) -> None:
+def _note_start(record: RunRecord, live: Live, sessions: Mapping[str, Any], reuses: SourceRun | None) -> None:
     for path in (record.folder.evidence, record.folder.episodes):
         path.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed
     software = this_software()
+    programs = (arm.pinned(sessions.get(name)) for name, arm in record.definition.arms.items())
+    program = next(filter(None, programs), Pinned({}, {}))
     record.journal.append(
         Start(
             at=now(),
             package_version=software.package_version,
             source_commit=software.source_commit,
             base_url=live.access.base_url if live.access else None,
-            code=plugins.hashes(record.definition.code()),
+            code=plugins.hashes(record.definition.code()) | program.code,
+            endpoints=program.endpoints,
+            reuses=reuses,
             hashes_modules=bool(record.definition.code()),
         )
     )

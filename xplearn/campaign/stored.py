@@ -4,7 +4,7 @@ from pathlib import Path
 
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import stored_lines
-from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, failed_tries
+from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, Reuse, failed_tries
 from xplearn.campaign.matching import Matcher
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
@@ -57,6 +57,7 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
             "earlier_attempts": manifest.earlier_attempts,
             "model": ModelUsed.of(model, exchanges) if model else None,
             "usage": TotalUsage.of(exchanges, model),
+            "reuse": Reuse.of(record.journal.reuses, exchanges, model),
             "budget": record.budget,
             "failed_tries": failed_tries(exchanges),
             "hashes": Hashes(

@@ -16,7 +16,7 @@ class WorkerPool(Generic[C]):
     def __init__(self, jobs: int, stop_signal: StopSignal) -> None:
         self.contexts: dict[str, C] = {}
         self.jobs = jobs
-        self._stop_signal = stop_signal
+        self.stop_signal = stop_signal
         self._slots = threading.Semaphore(jobs)
         self._thread = threading.local()
 
@@ -30,14 +30,14 @@ class WorkerPool(Generic[C]):
                 while wait(futures.values(), timeout=0.5).not_done:  # the timeout lets Ctrl-C through on Windows too
                     pass
             except KeyboardInterrupt:
-                self._stop_signal.request("interrupted")
+                self.stop_signal.request("interrupted")
         return {unit: future.result() for unit, future in futures.items()}
 
     def _run_unit(self, unit: str, work: Callable[[C], T]) -> T:
         try:
             return work(self.contexts[unit])
         except BaseException:
-            self._stop_signal.request("another unit failed")
+            self.stop_signal.request("another unit failed")
             raise
 
     def _run_in_slot(self, unit: str, work: Callable[[C], T]) -> T:

@@ -22,6 +22,7 @@ from xplearn.cli import (
     kb,
     offline,
     play,
+    record,
     runs,
     serving,
     solve,
@@ -35,6 +36,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 for command in (
     study.study,
     runs.run,
+    record.record,
     runs.resume,
     offline.finalize,
     offline.replay,
@@ -75,9 +77,10 @@ def _top(
 
 
 def invoke(arguments: Sequence[str]) -> int:
+    arguments, program = record.split_command(arguments)
     try:
         with json_alone() if "--json" in arguments else nullcontext():
-            return int(app(list(arguments), prog_name="xplearn", standalone_mode=False) or 0)
+            return int(app(list(arguments), prog_name="xplearn", standalone_mode=False, obj=program) or 0)
     except typer.TyperException as error:
         message, code = " ".join(getattr(error, "format_message", error.__str__)().split()), 2
     except BadInput as error:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.terminal import note, say, say_json
@@ -12,6 +12,7 @@ from xplearn.core.errors import BadInput
 
 
 def audit(
+    context: Context,
     path: Annotated[
         str,
         Argument(metavar="PATH", help="A run, an evidence.json, a bundle, a vcrpy cassette, or the book's record."),
@@ -34,7 +35,10 @@ def audit(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Make every check that can be made, trusting no stored verdict."""
+    """Make every check that can be made, trusting no stored verdict.
+
+    For a run that `record` made, end with -- and the program's command.
+    """
     from xplearn.audit import subjects
     from xplearn.audit.signature import read_signers
     from xplearn.campaign.evidence import Evidence
@@ -54,6 +58,7 @@ def audit(
         seed=seed,
         provider=provider_named(provider, "--provider") if provider else None,
         aliases=alias or [],
+        command=context.obj or (),
         emit=Screen(note, curve=False),
     )
     findings = subjects.audit(path, request)

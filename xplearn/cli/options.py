@@ -57,6 +57,13 @@ Game = Annotated[str | None, Option(metavar="FILE", help="The run's story file, 
 Memory = Annotated[Path | None, _path("PATH", "A file that keeps the JitRL memory of each game between commands.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run sweeps on this Dask cluster.")]
 FromRun = Annotated[str | None, Option(metavar="RUN", help="The run whose episodes an arm with from_run studies.")]
+Reuse = Annotated[
+    str | None, Option(metavar="RUN", help="Take this run's answers to identical requests, and pay only for the rest.")
+]
+Redirect = Annotated[
+    list[str] | None,
+    Option(metavar="VARIABLE[=URL]", help="Also record the calls to the base URL that the program reads from here."),
+]
 RetrievalMode = Annotated[Literal["semantic", "keyword", "both"], Option(help="How experiences are found.")]
 EmbeddingModel = Annotated[str, Option(metavar="NAME", help="For semantic retrieval.")]
 TopK = Annotated[int, Option(min=1, metavar="N", help="The most experiences from each search.")]
@@ -102,7 +109,8 @@ def resources(context: Context) -> LocalResources:
     paths = {field.name for field in fields(LocalResources) if field.type in (Path, Path | None)}
     typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}
     typed["code"] = tuple(map(Path, typed.get("code", ())))
-    typed["mcp"] = tuple(typed.get("mcp", ()))
+    typed |= {name: tuple(typed.get(name, ())) for name in ("mcp", "redirect")}
+    typed["command"] = context.obj or ()
     return LocalResources(**typed)
 
 

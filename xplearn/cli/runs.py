@@ -37,6 +37,7 @@ def run(
     code: options.Code = None,
     validation_file: options.ValidationFile = None,
     from_run: options.FromRun = None,
+    reuse: options.Reuse = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -77,11 +78,16 @@ def resume(
     memory: options.Memory = None,
     scheduler: options.Scheduler = None,
     code: options.Code = None,
+    reuse: options.Reuse = None,
+    redirect: options.Redirect = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> int:
-    """Go on with a stopped run. No answered call is sent again."""
+    """Go on with a stopped run. No answered call is sent again.
+
+    For a run that `record` made, end with -- and the program's command.
+    """
     from xplearn.campaign.loading import changed_budget
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.runner import Live
@@ -89,6 +95,7 @@ def resume(
     from xplearn.cli.execute import Output, execute_run, note_idle_options
     from xplearn.cli.summary import describe_plan
     from xplearn.core.data import digest
+    from xplearn.custom.program import planning
     from xplearn.providers.resolve import reconnect
     from xplearn.providers.variables import Variables
     from xplearn.record.folder import find_run
@@ -101,8 +108,13 @@ def resume(
             options.refuse(context, ["base_url"], "this run calls no model")
         note_idle_options(record.definition, output, jobs)
         budget = changed_budget(record.budget, settings or [], model)
-        access = reconnect(model, record.base_urls[-1], base_url, Variables.load()) if model else None
-        if model and access:
+        access = None
+        if record.is_of_a_program:
+            options.refuse(context, ["base_url", "jobs"], "the program decides that itself")
+            access, endpoints = planning.reconnect(record, resources)
+            note(endpoints)
+        elif model:
+            access = reconnect(model, record.base_urls[-1], base_url, Variables.load())
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
         return Live(access, jobs, budget, replace(resources, root=folder.root))
@@ -116,7 +128,7 @@ def resume(
     if has_ended:
         options.refuse(context, ["settings"], "this run has ended; start a new run with that setting")
         # A script that repeats the printed command until it succeeds may find that the run has just ended.
-        live_only = [name for name in resources.given() if name not in ("code", "root")]
+        live_only = [name for name in resources.given() if name not in ("code", "root", "command")]
         if idle := options.given(context, "base_url", "jobs", *live_only):
             note(f"This run has ended, so these have no effect: {', '.join(idle)}")
         options.note_unused_code(context)

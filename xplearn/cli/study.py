@@ -68,6 +68,7 @@ def study(
     allow_private_web: options.AllowPrivateWeb = False,
     mcp: options.Mcp = None,
     games: options.Games = None,
+    reuse: options.Reuse = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,

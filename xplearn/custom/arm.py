@@ -1,9 +1,8 @@
 """The arm that runs a user's function, and the gate that runs a user's check."""
 
-import asyncio
-import inspect
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue
@@ -14,10 +13,12 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core import plugins
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.files import validate
+from xplearn.core.tables import Row
 from xplearn.core.user_code import guarded
 from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.custom.requests import CustomInputs
-from xplearn.custom.run import Run, as_json
+from xplearn.custom.rows import ResultTable, WithRows, checked_rows
+from xplearn.custom.run import Run, as_json, work
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.model import ModelName
 from xplearn.providers.usage import TotalUsage
@@ -26,7 +27,7 @@ from xplearn.providers.variables import Variables
 FunctionName = Annotated[str, Field(pattern=r"^\w{1,64}$")]
 
 
-class CustomResult(Result):
+class CustomResult(WithRows):
     kind: Literal["custom"] = "custom"
     function: str
     figures: dict[str, JsonValue] | None
@@ -68,26 +69,24 @@ class CustomArm(Arm):
         return nullcontext(Variables.load().secrets())
 
     def run(self, context: Context) -> Outcome:
-        figures = None
+        figures = results = None
         with context.until_stopped():
-            figures = self._figures(context)
+            figures, results = self._call(context)
         client = context.client
         usage = TotalUsage.of(client.answered, client.model) if client else TotalUsage.of([], None)
-        return Outcome(CustomResult(function=self.function, figures=figures, usage=usage))
+        return Outcome(CustomResult(function=self.function, figures=figures, results=results, usage=usage))
 
-    def _figures(self, context: Context) -> dict[str, Any]:
+    def _call(self, context: Context) -> tuple[dict[str, Any], ResultTable | None]:
         plugin = plugins.find(self.requirements().code[0])
         guard = plugin.new_guard(allow_programs=self.inputs is None)
         run = Run(context, self.settings, guard, self.inputs)
 
-        def work() -> object:
-            with closing(run._turns):
-                returned = plugin.function(run)
-                return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
-
         # A failure only stops the run, so the paid calls stay recorded and are reused once the code is mended.
         try:
-            returned = guarded(guard, work)
+            returned = guarded(guard, partial(work, run._main, partial(plugin.function, run)))
+            added = enumerate(run._main.rows, 1)
+            rows = checked_rows(Row(f"run.add_row, row {number}", fields) for number, fields in added)
+            returned = {} if returned is None and rows else returned
             if not isinstance(returned, Mapping):
                 raise BadInput(f"{plugin.path.name}: {self.function} should return its figures as a dict")
             figures: dict[str, Any] = as_json(dict(returned), f"what {self.function} returned")
@@ -100,7 +99,7 @@ class CustomArm(Arm):
             raise Stopped(failure.summary if context.live is not None else str(failure)) from None
         except BadInput as error:
             raise Stopped(str(error)) from None
-        return figures
+        return figures, ResultTable.of(rows) if rows else None
 
 
 class Judged(NamedTuple):

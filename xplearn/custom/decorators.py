@@ -11,7 +11,7 @@ from xplearn.gates.claims import Claim
 from xplearn.methods.catalog import plugin_key, shipped_name
 from xplearn.methods.method import Method
 
-Figures = Mapping[str, Any]
+Figures = Mapping[str, Any] | None
 Experiment = TypeVar("Experiment", bound=Callable[[Run], Figures | Coroutine[Any, Any, Figures]])
 Gate = TypeVar("Gate", bound=Callable[[Judged], tuple[bool, str]])
 Factory = TypeVar("Factory", bound=Callable[..., Any])

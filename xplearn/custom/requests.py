@@ -20,8 +20,8 @@ def complete(asked: dict[str, Any], form: WireFormat, client: Client, inputs: Cu
     model, name = client.model, asked.get("model")
     if name not in (model.name, *model.others):  # a budget can be kept only for models that the run has priced
         raise BadInput(f"the function asked for the model {brief(name)}; use run.model, or list it in other_models")
-    if asked.get("stream") or asked.get("n") not in (None, 1) or asked.get("background"):
-        raise BadInput("a recorded call has one whole reply: leave out stream, n and background")
+    if asked.get("n") not in (None, 1) or asked.get("background"):
+        raise BadInput("a recorded call has one reply, which is waited for: leave out n and background")
     if not form.is_completion:
         return asked
     limits = [limit for key in LIMIT_PARAMETERS if (limit := asked.pop(key, None)) is not None]

@@ -1,6 +1,6 @@
 """An ordinary `openai` client whose every request goes through the recorder."""
 
-import json
+from collections.abc import Callable
 from typing import Any
 
 import httpx2
@@ -9,11 +9,11 @@ import openai
 from xplearn.core.data import parse
 from xplearn.core.errors import BadInput
 from xplearn.core.user_code.guard import unguarded
-from xplearn.core.user_code.turns import Turns
 from xplearn.custom.requests import CustomInputs, complete
-from xplearn.providers.client import Client
-from xplearn.providers.formats import FORMATS
+from xplearn.custom.worker import Worker
+from xplearn.providers.formats import CHAT, EMBEDDINGS, RESPONSES
 from xplearn.providers.formats.base import WireFormat
+from xplearn.providers.formats.streams import EVENT_STREAM, is_stream
 
 _HOST = "recorded.invalid"
 _URL = f"http://{_HOST}/"
@@ -40,24 +40,23 @@ class AsyncOpenAI(openai.AsyncOpenAI):
 
 
 class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, client: Client, turns: Turns, inputs: CustomInputs | None) -> None:
-        self._client = client
-        self._turns = turns
+    def __init__(self, worker: Callable[[], Worker], inputs: CustomInputs | None) -> None:
+        self._worker = worker
         self._inputs = inputs
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        with self._turns.take():
+        worker = self._worker()
+        assert worker.client is not None
+        with worker.turns.take():
             form = _format_of(request)
             headers = _written_headers(request) if self._inputs else {}
-            body = complete(parse(request.read()), form, self._client, self._inputs)
+            body = complete(parse(request.read()), form, worker.client, self._inputs)
             with unguarded():
-                exchange = self._client.post(form, body, headers=headers)
-        headers = {"content-type": "application/json", "x-should-retry": "false"}
-        if exchange.reply or (exchange.error and exchange.status != 200):
-            return httpx2.Response(exchange.status or 200, headers=headers, text=exchange.body)
-        # The call failed for good with no response, or with a 200, which the SDK would take for an answer.
-        error = exchange.body if exchange.error else json.dumps({"error": {"message": exchange.problem}})
-        return httpx2.Response(502, headers=headers, text=error)
+                exchange = worker.client.post(form, body, headers=headers)
+        response = exchange.for_an_sdk()
+        kind = EVENT_STREAM if is_stream(response.body.string) else "application/json"
+        headers = {"content-type": kind, "x-should-retry": "false"}
+        return httpx2.Response(response.status.code, headers=headers, text=response.body.string)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
@@ -68,7 +67,7 @@ def _format_of(request: httpx2.Request) -> WireFormat:
     path = request.url.path.removeprefix("/")
     if request.url.host != _HOST:
         raise BadInput("the client cannot take another base_url, since a run has one server; give --base-url")
-    served = {form.path: form for form in FORMATS if not form.takes_an_upload}
+    served = {form.path: form for form in (CHAT, RESPONSES, EMBEDDINGS)}
     if request.method != "POST" or path not in served:
         raise BadInput(f"the client serves only /{', /'.join(served)}; use run.record for {path[:80]}")
     if request.url.query:
@@ -90,9 +89,9 @@ def _written_headers(request: httpx2.Request) -> dict[str, str]:
     return written
 
 
-def clients(client: Client, turns: Turns, inputs: CustomInputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+def clients(worker: Callable[[], Worker], inputs: CustomInputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
     """Return a plain client and an async one. Neither holds a key, and neither can open a connection."""
-    transport = _Transport(client, turns, inputs)
+    transport = _Transport(worker, inputs)
     shared: dict[str, Any] = {"base_url": _URL, "api_key": _KEY, "max_retries": 0}
     shared |= {"organization": "", "project": ""}  # from variables, they would name the user's account to any provider
     return (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from xplearn.core.data import Data
+from xplearn.core.data import Data, brief
 from xplearn.core.errors import Stopped
 from xplearn.providers.exchange import Demand, Exchange
 from xplearn.providers.model import Model
@@ -39,16 +39,22 @@ def cost_of(usage: Usage | None, price: Price | None) -> float | None:
     return price.of(usage) if usage and price else None
 
 
+def price_of(demand: Demand, model: Model | None) -> Price | None:
+    return demand.price or (model.named(demand.model).price if model else None)
+
+
 def worst_case(demand: Demand, model: Model) -> Spend:
-    model = model.named(demand.model)
+    price = price_of(demand, model)
     prompt, reply = demand.prompt_bytes + TEMPLATE_TOKENS, demand.reply_limit or model.max_tokens
-    return Spend(1, prompt + reply, model.price.at_most(prompt, reply) if model.price else 0.0)
+    return Spend(1, prompt + reply, price.at_most(prompt, reply) if price else 0.0)
 
 
 def charge(exchange: Exchange, model: Model) -> Spend:
     """Return what a try takes from the budget. What may have been billed without a count stays at its worst case."""
+    if exchange.reused:
+        return Spend()
     if usage := exchange.usage:
-        cost = cost_of(usage, model.named(exchange.asked).price)
+        cost = cost_of(usage, price_of(exchange.demand, model))
         return Spend(1, usage.total, worst_case(exchange.demand, model).usd if cost is None else cost)
     billable = exchange.outcome == "lost" or exchange.status == 200
     return worst_case(exchange.demand, model) if billable else Spend()
@@ -76,6 +82,11 @@ class Meter:
 
         If the budget has no room, wait for the calls in flight, which may leave enough. With none left, raise Stopped.
         """
+        if self._budget.usd is not None and price_of(demand, self._model) is None:
+            raise Stopped(
+                f"budget.usd cannot be kept, since no price is known for {brief(demand.model)}; start a run that"
+                " states it in model.other_prices, or that limits the tokens"
+            )
         wanted = worst_case(demand, self._model)
         with self._changed:
             while limit := self._limit_passed_by(wanted):

@@ -33,15 +33,23 @@ class Client:
         self.seconds = 0.0
         """This is the time spent in answered calls. Waits and restarts do not count."""
         self.model = model
+        self.connection = connection
         self._unit = unit
+        self._seed = seed
         self._provider = PROVIDERS[model.provider]
-        self._seeds = random.Random(f"{seed}/{unit}")
+        self._seeds = random.Random(f"{seed}/{unit}{recorder.tag and '/'}{recorder.tag}")
         self._recorder = recorder
         self._emit = emit
         self._sender = (
             Sender(unit, self._provider, recorder, connection, self._note, self._note_wait) if connection else None
         )
         self._refused_forms: dict[tuple[str, str], int] = {}
+
+    def beside(self, recorder: Recorder) -> "Client":
+        """Return a client for work that goes on beside this one's, with a tagged recorder. They share `tries`."""
+        other = Client(self._unit, self.model, self._seed, recorder, self.connection, self._emit)
+        other.tries = self.tries
+        return other
 
     @property
     def answered(self) -> list[Exchange]:
@@ -92,7 +100,7 @@ class Client:
     ) -> Exchange:
         """Send this very request. Of `headers`, only the names are recorded."""
         self.calls += 1
-        call = Call(self.calls, form, request, headers or {}, upload)
+        call = Call(self._recorder.number_call(self.calls), form, request, headers or {}, upload)
         retries = Retries(asks_for_json="response_format" in request)
         while recorded := self._recorder.recorded_try(call.number, form.path, call.body):
             exchange = read_try(self._unit, recorded, self._provider)

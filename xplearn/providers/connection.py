@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from xplearn.core.data import brief
 from xplearn.providers.budget import Meter
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class ModelVersions:
 
     def __init__(self, aliases: Iterable[str], earlier: Iterable[Exchange]) -> None:
         self._aliases = {alias.lower() for alias in aliases}
-        self._first: dict[str, str] = {}
+        self._first: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
         for exchange in earlier:
             self.change_in(exchange)
@@ -30,7 +31,7 @@ class ModelVersions:
         if not name or name.lower() in self._aliases:
             return None
         with self._lock:
-            first = self._first.setdefault(exchange.asked, name)
+            first = self._first.setdefault((exchange.route, exchange.asked), name)
         if name == first:
             return None
         return (
@@ -53,9 +54,10 @@ class LiveConnection:
     """If this is true, the campaign rejects a bad reply, so none is set aside to be asked for again."""
     required_fields: frozenset[str]
     """These are the fields of a reply, `model` or `id`, that the campaign's gates must see."""
+    reusable: ReusableAnswers | None = None
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
     answers: int = field(default=0, init=False)
     """This counts the calls, other than probes, that have been answered since this start of the run."""
-    failing: set[str] = field(default_factory=set, init=False)
-    """These are the units whose current call has failed, and is being tried again."""
+    failing: set[object] = field(default_factory=set, init=False)
+    """These are the senders whose current call has failed, and is being tried again."""

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import Any, Self
 
@@ -14,17 +15,25 @@ class Deadline:
 
     def __init__(self, seconds: float) -> None:
         self.has_passed = False
+        self._seconds = seconds
+        self._started = time.monotonic()
         self._socket: socket.socket | None = None
-        self._timer = threading.Timer(seconds, self._cut_off)
-        self._timer.daemon = True
+        self._timer: threading.Timer | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
+        if self._timer:
+            self._timer.cancel()
         if self._socket:
             self._socket.close()
+
+    def check(self) -> None:
+        """Raise TimeoutError if the time is up on a connection that was already open, for which no timer runs."""
+        if self._timer is None and time.monotonic() - self._started > self._seconds:
+            self.has_passed = True
+            raise TimeoutError
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
         """Start the clock once the connection is made. This is httpx's `trace` extension."""
@@ -35,6 +44,8 @@ class Deadline:
             for name, value in _KEEPALIVE.items():
                 if hasattr(socket, name):  # the names differ between systems
                     self._socket.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+            self._timer = threading.Timer(self._seconds, self._cut_off)
+            self._timer.daemon = True
             self._timer.start()
 
     def _cut_off(self) -> None:

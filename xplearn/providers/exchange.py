@@ -1,19 +1,24 @@
 """This module holds `Exchange`, a try as gates, budgets and evidence see it. All of it follows from the cassette."""
 
+import json
 import re
 import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from xplearn.core.data import parse
+from xplearn.core.data import canonical, parse
 from xplearn.providers import version_1
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.formats import CHAT, format_at
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat, parse_reply
+from xplearn.providers.formats.streams import is_stream, join
+from xplearn.providers.prices import Price
 from xplearn.providers.reply import Reply, Usage
 from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import Cause, HttpRequest, ResponseRecord, Try
+from xplearn.record.cassette import Body, Cause, Headers, HttpRequest, HttpResponse, ResponseRecord, Status, Try
+from xplearn.record.schema import load
 
 MOST_TOKENS_AN_IMAGE = 50_000
 _IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
@@ -26,6 +31,9 @@ class Demand(NamedTuple):
     prompt_bytes: int
     """No tokenizer makes more tokens than this. Audio and images count as the most tokens that they can come to."""
     reply_limit: int | None
+    streams: bool = False
+    price: Price | None = None
+    """This is set where the price was recorded with the request, and not in the manifest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +61,11 @@ class Exchange:
     """This is the version of the cassette's format."""
     body: str = ""
     """This is the body of the response."""
+    headers: Headers | None = None
+    route: str = ""
+    """This is set for the calls of a program."""
+    reused: bool = False
+    """This is true if the try was copied from another run, and so cost this one nothing."""
 
     @property
     def asked(self) -> str:
@@ -74,25 +87,40 @@ class Exchange:
     def without_text(self) -> "Exchange":
         """Return a copy with only what gates and totals need, which is small enough to keep for every call."""
         reply = self.reply and replace(self.reply, content="", reasoning="", tool_calls=(), items=(), logprobs=None)
-        return replace(self, reply=reply, body="")
+        return replace(self, reply=reply, body="", headers=None)
+
+    def for_an_sdk(self) -> HttpResponse:
+        """Return the response for a user's SDK, which must take a call that has failed for good for an error."""
+        status, headers, body = self.status or 200, self.headers or {}, self.body
+        was_streamed = self.demand.streams and is_stream(body)
+        if not (self.reply or (self.error and (status != 200 or (was_streamed and self.error.kind != "junk")))):
+            status, headers = 502, {}
+            body = body if self.error and not was_streamed else json.dumps({"error": {"message": self.problem}})
+        headers = {"content-type": ["application/json"]} | headers
+        return HttpResponse(status=Status(code=status, message=""), headers=headers, body=Body(string=body))
 
 
 def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     intent, outcome = attempt.intent, attempt.outcome
     request = intent.request
     seconds = outcome.seconds if outcome else 0.0
+    demand = demand_of(request)
     exchange = Exchange(
         unit,
         intent.call,
         sys.intern(request.uri),
         form_of(request),
-        demand_of(request),
+        demand._replace(price=_price_in(canonical(intent.price))) if intent.price else demand,
         seconds,
         "lost",
         plain_json=PLAIN_JSON in request.body,
         version=intent.schema_version,
+        route=sys.intern(intent.route),
+        reused=bool(intent.reused),
     )
-    if outcome is None:
+    if outcome is None and intent.reused:
+        exchange = replace(exchange, outcome="unsent", problem="the process ended while the reply was being copied")
+    elif outcome is None:
         exchange = replace(exchange, problem="the process ended before the reply was on disk")
     elif isinstance(outcome, ResponseRecord):
         exchange = _with_response(exchange, attempt, outcome, provider)
@@ -111,15 +139,31 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
     status, body = received.response.status.code, received.response.body.string
     if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
         return replace(exchange, status=status, problem="the connection closed before the reply came")
-    parsed, cause = exchange.form.read(received.response, provider), None
+    response = unstreamed(received.response, exchange.form, exchange.demand)
+    if response is None:
+        return replace(exchange, status=status, problem="the stream ended before the reply was whole")
+    parsed, cause = exchange.form.read(response, provider), None
     if exchange.version == 1:
         parsed, cause = version_1.migrated(parsed, received.response, attempt.position, provider)
-    exchange = replace(exchange, status=status, body=body, cause=cause)
+    exchange = replace(exchange, status=status, body=body, headers=response.headers, cause=cause)
     if isinstance(parsed, ApiError):
         return replace(exchange, outcome="error", error=parsed, problem=parsed.message)
     if received.set_aside:
         return replace(exchange, outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
     return replace(exchange, outcome="answered", reply=parsed, usage=parsed.usage)
+
+
+def unstreamed(response: HttpResponse, form: WireFormat, demand: Demand) -> HttpResponse | None:
+    """Return the response with any stream joined into one body, or None if that stream was cut off."""
+    if not (demand.streams and response.status.code == 200 and is_stream(response.body.string)):
+        return response
+    joined = join(response.body.string, form)
+    return None if joined.is_cut else joined.in_place_of(response)
+
+
+@lru_cache
+def _price_in(recorded: bytes) -> Price:
+    return load(Price, parse(recorded), "the price of a request")
 
 
 def form_of(request: HttpRequest) -> WireFormat:
@@ -128,12 +172,19 @@ def form_of(request: HttpRequest) -> WireFormat:
 
 
 def demand_of(request: HttpRequest) -> Demand:
-    size = len(request.body.encode())
-    size -= sum(max(image.end() - image.start() - MOST_TOKENS_AN_IMAGE, 0) for image in _IMAGE.finditer(request.body))
+    return _demand_of(request.body, form_of(request))
+
+
+@lru_cache(maxsize=4)  # a live try is read several times in a row
+def _demand_of(body: str, form: WireFormat) -> Demand:
+    size = len(body.encode())
+    size -= sum(max(image.end() - image.start() - MOST_TOKENS_AN_IMAGE, 0) for image in _IMAGE.finditer(body))
     try:
-        fields = parse(request.body)
-        size += form_of(request).unsent_bytes(fields)
+        fields = parse_reply(body)
+        size += form.unsent_bytes(fields)
         limits = [limit for key in LIMIT_PARAMETERS if type(limit := fields.get(key)) is int and limit > 0]
-        return Demand(sys.intern(str(fields["model"])), size, max(limits, default=None))
+        choices = count if type(count := fields.get("n")) is int and count > 0 else 1
+        limit = max(limits) * choices if limits else None
+        return Demand(sys.intern(str(fields["model"])), size, limit, fields.get("stream") is True)
     except (ValueError, LookupError, TypeError, AttributeError):
         return Demand("", size, None)

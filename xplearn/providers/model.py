@@ -100,6 +100,8 @@ class Model(_Common):
     fallback_from: ProviderName | None = None
     """If OpenRouter stands in for a provider that had no key, this names that provider."""
     others: dict[ModelName, OtherModel] = Field(default={})
+    chosen_by_program: bool = Field(default=False, exclude_if=lambda chosen: not chosen)
+    """A recorded program chooses its own models and providers. Then only the limits, aliases and prices here apply."""
 
     def named(self, name: str | None) -> "Model":
         """Return the other model of this name, or this model itself if there is none."""

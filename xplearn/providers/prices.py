@@ -6,7 +6,7 @@ from pydantic import Field
 
 from xplearn.core.data import Count, Data
 from xplearn.providers.reply import Usage
-from xplearn.providers.table import host_of, provider_at
+from xplearn.providers.table import Provider, host_of, provider_at
 
 PerMillion = Annotated[float, Field(ge=0, le=1e6)]
 _AUDIO_TOKENS_AN_HOUR = 50 * 3600  # the rate by which a request's size is estimated
@@ -54,9 +54,9 @@ class Price(Rates):
         return [self, *sorted((tier for tier in self.tiers if prompt > tier.above), key=lambda t: t.above)]
 
 
-def look_up(base_url: str, model: str) -> Price | None:
+def look_up(base_url: str, model: str, *further: Provider) -> Price | None:
     """Return a model's price from genai-prices' offline list, or None. It holds only at the provider's own host."""
-    price_list = provider_at(base_url).price_list
+    price_list = provider_at(base_url, *further).price_list
     if price_list is None or host_of(base_url).endswith(".cn"):  # billed in yuan
         return None
     import genai_prices

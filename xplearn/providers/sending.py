@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,14 +12,16 @@ from xplearn.providers import cut_prompts
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, demand_of, read_try
 from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
+from xplearn.providers.prices import Price
 from xplearn.providers.reply import INCOMPLETE
 from xplearn.providers.retries import RESEND_WAITS, Retries, failure_of
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
-from xplearn.record.cassette import HttpRequest, ResponseRecord, Ruling, Try
+from xplearn.record.cassette import Headers, HttpRequest, ResponseRecord, Ruling, Try
 from xplearn.record.recorder import Recorder
 
 PROBE_TEXT, PROBE_TOKENS = "Reply with a word, or with an empty JSON object.", 16
 NOT_RECORDED = "[not recorded]"
+_API_VERSIONS = ("anthropic-beta", "anthropic-version", "openai-beta")
 
 
 @dataclass
@@ -31,18 +33,34 @@ class Call:
     """These further headers may hold a key, so only their names are recorded."""
     upload: Callable[[], bytes] | None = None
     is_probe: bool = False
+    body: str = ""
+    """This is the body as it is recorded. By default it is the JSON of the request."""
+    route: str = ""
+    """For a program's call, this is the redirected variable, a slash, and the path that the program asked for."""
+    price: Price | None = None
+    on_chunk: Callable[[bytes], None] | None = None
+    """This passes a stream on as it arrives. Once it has begun, the call cannot be sent again unseen."""
+    has_streamed: bool = False
 
     def __post_init__(self) -> None:
-        self.body = json.dumps(self.request, ensure_ascii=False, separators=(",", ":"))
+        self.body = self.body or json.dumps(self.request, ensure_ascii=False, separators=(",", ":"))
 
     def probe(self) -> "Call | None":
         """Return the same request with a short message, or None for audio, which has no such form."""
         request = self.form.with_prompt(self.request, PROBE_TEXT)
-        return None if request is None else Call(self.number, self.form, request, self.headers, is_probe=True)
+        return None if request is None else replace(self._asking(request), is_probe=True)
 
     def with_short_reply(self) -> "Call":
         limits = {key: PROBE_TOKENS for key in LIMIT_PARAMETERS if key in self.request}
-        return Call(self.number, self.form, self.request | limits, self.headers, is_probe=self.is_probe)
+        return self._asking(self.request | limits)
+
+    def _asking(self, request: dict[str, Any]) -> "Call":
+        return replace(self, request=request, body="", upload=None, on_chunk=None)
+
+    def pass_on(self, chunk: bytes) -> None:
+        assert self.on_chunk is not None
+        self.has_streamed = True
+        self.on_chunk(chunk)
 
 
 class Sender:
@@ -67,29 +85,50 @@ class Sender:
         self._must_stop = False
 
     def send(self, call: Call, retries: Retries) -> Exchange:
-        """Return the try that was answered, or the one with which the call failed for good, or raise Stopped."""
+        """Return the try that was answered, or the one with which the call failed for good, or raise Stopped.
+
+        A try that failed after a part of its stream was passed on is returned too.
+        """
         try:
-            return self._send_with_retries(call, retries)
+            return self._reused(call) or self._send_with_retries(call, retries)
         finally:
-            self._connection.failing.discard(self._unit)
+            self._connection.failing.discard(self)
+
+    def _url(self, call: Call) -> str:
+        return f"{self._connection.transport.base_url}/{call.route.partition('/')[2] or call.form.path}"
+
+    def _reused(self, call: Call) -> Exchange | None:
+        """Copy the answer from the run that is reused, if that has one left for this request."""
+        connection, recorder = self._connection, self._recorder
+        answers = connection.reusable
+        if not (found := answers and answers.take(self._unit, recorder.tag, self._url(call), call.route, call.body)):
+            return None
+        label, original = found
+        exchange = read_try(self._unit, recorder.record_copy(call.number, original, reused=label), self._provider)
+        connection.versions.change_in(exchange)  # so that the calls which are paid for keep to the same version
+        connection.observe(exchange)
+        self._on_try(exchange)
+        return exchange
 
     def _send_with_retries(self, call: Call, retries: Retries) -> Exchange:
         connection, answers_before = self._connection, None
         while True:
             retries.others_were_answered = answers_before not in (None, connection.answers)
-            retries.others_are_failing = bool(connection.failing - {self._unit})
+            retries.others_are_failing = bool(connection.failing - {self})
             exchange, advised = self._try(call, retries)
             if exchange.reply or exchange.gave_up:
                 connection.answers += exchange.reply is not None
                 return exchange
             answers_before = connection.answers
-            connection.failing.add(self._unit)
+            connection.failing.add(self)
             self._recorder.may_go_on()
             retries.count(exchange)
             failure = failure_of(exchange)
             is_unreached = exchange.outcome == "unsent" and not self._connection.was_reached
             if self._must_stop or is_unreached or failure == "setup":
                 raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
+            if call.has_streamed:
+                return exchange
             if failure == "lost" and retries.resent == len(RESEND_WAITS):
                 raise Stopped(f"{exchange.label}: {exchange.problem}, in {retries.resent + 1} tries")
             if retries.wants_a_probe(exchange):
@@ -125,18 +164,15 @@ class Sender:
         """Make one try, and return it with the seconds that the provider advises to wait."""
         connection = self._connection
         self._recorder.may_go_on()
-        headers = {name.lower(): [NOT_RECORDED] for name in call.headers}
-        headers |= {} if call.upload else {"content-type": ["application/json"]}
-        if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
-            headers[self._provider.nonce_header] = [str(uuid.uuid4())]
-        uri = f"{connection.transport.base_url}/{call.form.path}"
-        request = HttpRequest(method="POST", uri=uri, headers=headers, body=call.body)
+        request = HttpRequest(method="POST", uri=self._url(call), headers=self._recorded_headers(call), body=call.body)
         send = partial(connection.transport.send, upload=call.upload() if call.upload else None, headers=call.headers)
-        with connection.meter.reserve(demand_of(request)):
+        send = partial(send, on_chunk=call.pass_on) if call.on_chunk else send
+        fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
+        with connection.meter.reserve(demand_of(request)._replace(price=call.price)):
             connection.throttle.wait_for_turn()
             self._recorder.may_go_on()
             rule = partial(self._rule, call, retries)
-            attempt = self._recorder.record_try(call.number, request, send, rule, probe=call.is_probe)
+            attempt = self._recorder.record_try(call.number, request, send, rule, **fields)
             exchange = read_try(self._unit, attempt, self._provider)
             connection.meter.add(exchange)
             connection.observe(exchange)
@@ -145,6 +181,16 @@ class Sender:
             connection.throttle.answered()
         self._on_try(exchange)
         return exchange, _retry_after(attempt)
+
+    def _recorded_headers(self, call: Call) -> Headers:
+        if call.route:  # an SDK sends many headers, of which only these bear on the reply
+            headers = {name: [call.headers[name]] for name in _API_VERSIONS if name in call.headers}
+        else:
+            headers = {name.lower(): [NOT_RECORDED] for name in call.headers}
+        headers |= {} if call.form.takes_an_upload else {"content-type": ["application/json"]}
+        if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
+            headers[self._provider.nonce_header] = [str(uuid.uuid4())]
+        return headers
 
     def _rule(self, call: Call, retries: Retries, attempt: Try) -> Ruling:
         """Decide about a try before it is written, so that no crash can come between a reply and this decision."""
@@ -173,7 +219,9 @@ class Sender:
         reply = exchange.completion
         if reply is None or self._connection.would_reject(exchange):
             return None
-        if provider_at(exchange.url) is COMPATIBLE and (sign := self._cuts.check(call.form, call.request, reply)):
+        # A program's calls are no one conversation, so only the server that is known to cut prompts is checked.
+        may_cut = reply.from_ollama if call.route else provider_at(exchange.url) is COMPATIBLE
+        if may_cut and (sign := self._cuts.check(call.form, call.request, reply)):
             return f"the server cuts prompts: {sign}; {cut_prompts.ADVICE}"
         return self._connection.versions.change_in(exchange)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import suggest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Provider:
     name: str
     urls: dict[str, str]
@@ -97,6 +98,14 @@ COMPATIBLE = Provider(
 )
 
 PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, COMPATIBLE)}
+# Only a recorded program calls this provider, with its own SDK, so a campaign cannot name it.
+ANTHROPIC = Provider(
+    "anthropic",
+    urls={"anthropic": "https://api.anthropic.com"},
+    hosts=r"api\.anthropic\.com",
+    key_variable="ANTHROPIC_API_KEY",
+    price_list="anthropic",
+)
 KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 
 # These refuse any temperature but their own, whoever serves them.
@@ -129,10 +138,11 @@ def provider_named(name: str, source: str) -> Provider:
     return names[name.lower()]
 
 
-def provider_at(url: str) -> Provider:
+@lru_cache
+def provider_at(url: str, *further: Provider) -> Provider:
     """Return the provider that owns the URL's host, or COMPATIBLE. Only HTTPS on its usual port proves ownership."""
     found = re.match(r"https://([^/?#]*?)(:443)?(/|$)", url.lower())
-    own = (provider for provider in PROVIDERS.values() if found and re.fullmatch(provider.hosts, found[1]))
+    own = (one for one in (*PROVIDERS.values(), *further) if found and re.fullmatch(one.hosts, found[1]))
     return next(own, COMPATIBLE)
 
 

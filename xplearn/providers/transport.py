@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,20 +15,31 @@ from xplearn.core.version import __version__
 from xplearn.providers.access import Access
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.deadline import Deadline
-from xplearn.providers.exchange import form_of
+from xplearn.providers.exchange import demand_of, form_of, unstreamed
+from xplearn.providers.formats import EMBEDDINGS
+from xplearn.providers.formats.streams import EVENT_STREAM
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
 from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
 REPLY_LIMIT = 8 * MB
+LONG_REPLY_LIMIT = 40 * MB
+"""This holds for streams and for embeddings, which take many bytes for each token."""
+KEEP_ALIVE_SECONDS = 1.5  # less than any common server keeps an idle connection
 CONNECT_TIMEOUT = 10.0
 _KEY_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 TRANSPORT: httpx2.BaseTransport | None = None  # the network, unless a test stands in for it
 
 
+def keys_in(headers: Mapping[str, str]) -> list[str]:
+    """Return what may be keys among a user's own headers. One may follow a word such as Bearer."""
+    return [value.split()[-1] for name, value in headers.items() if value.strip() and _KEY_HEADER.search(name)]
+
+
 class Transport:
-    def __init__(self, access: Access, timeout: float) -> None:
+    def __init__(self, access: Access, timeout: float, *, keep_alive: bool = False) -> None:
+        """With `keep_alive`, calls that follow each other closely share a connection, as an SDK's own calls do."""
         self.base_url = base_url = access.base_url
         self._timeout = timeout
         self._secrets = access.secrets
@@ -41,24 +52,33 @@ class Transport:
                 # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.
                 trust_env=base_url.lower().startswith("https:") and not is_loopback(base_url),
                 # A kept connection that the server has closed meanwhile would look like a lost call.
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+                limits=httpx2.Limits(
+                    max_connections=None,
+                    max_keepalive_connections=None if keep_alive else 0,
+                    keepalive_expiry=KEEP_ALIVE_SECONDS,
+                ),
                 transport=TRANSPORT,
             )
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
             raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
 
-    def send(self, request: HttpRequest, upload: bytes | None = None, headers: Mapping[str, str] = {}) -> HttpResponse:
+    def send(
+        self,
+        request: HttpRequest,
+        upload: bytes | None = None,
+        headers: Mapping[str, str] = {},
+        on_chunk: Callable[[bytes], None] | None = None,
+    ) -> HttpResponse:
         """Return the response with its secrets removed, or raise NoResponse.
 
-        An upload goes in place of its description in the body, and `headers` in place of the recorded ones.
+        `upload` goes in place of a file's description in the body, or else of the whole body. `headers` go in place of
+        the recorded ones. `on_chunk` gets the parts of a stream of events as they arrive.
         """
         host, deadline = host_of(request.uri), Deadline(self._timeout)
-        # A user's own header may hold a key, perhaps after a word such as Bearer.
-        keys = [value.split()[-1] for name, value in headers.items() if value.strip() and _KEY_HEADER.search(name)]
-        secrets = [*self._secrets, *keys]
+        secrets = [*self._secrets, *keys_in(headers)]
         try:
             with deadline:
-                response, content = self._fetch(request, upload, headers, deadline)
+                response, content = self._fetch(request, upload, headers, deadline, on_chunk)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             reason = scrub_error(str(error), secrets)
             raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
@@ -72,25 +92,37 @@ class Transport:
             headers=kept_headers(response.headers.multi_items(), secrets),
             body=Body(string=scrub_answer(text, secrets)),
         )
-        if isinstance(form_of(request).read(recorded, COMPATIBLE), ApiError):
+        form = form_of(request)
+        if isinstance(form.read(unstreamed(recorded, form, demand_of(request)) or recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 
     def _fetch(
-        self, request: HttpRequest, upload: bytes | None, further: Mapping[str, str], deadline: Deadline
+        self,
+        request: HttpRequest,
+        upload: bytes | None,
+        further: Mapping[str, str],
+        deadline: Deadline,
+        on_chunk: Callable[[bytes], None] | None,
     ) -> tuple[httpx2.Response, bytearray]:
         headers = httpx2.Headers([(name, value) for name, values in request.headers.items() for value in values])
         headers.update(further)
-        payload: dict[str, Any] = {"content": request.body}
-        if upload is not None:
+        form = form_of(request)
+        payload: dict[str, Any] = {"content": upload or request.body}
+        if upload is not None and form.takes_an_upload:
             fields = parse(request.body)
             payload = {"files": {"file": (fields.pop("file")["name"], upload)}, "data": fields}
         content, payload["extensions"] = bytearray(), {"trace": deadline.trace}
         with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
+            streams = response.status_code == 200 and EVENT_STREAM in response.headers.get("content-type", "")
+            limit = LONG_REPLY_LIMIT if streams or form is EMBEDDINGS else REPLY_LIMIT
             for chunk in response.iter_bytes():
+                deadline.check()
                 content += chunk
-                if len(content) > REPLY_LIMIT:
-                    raise NoResponse(f"the reply is larger than the limit of {REPLY_LIMIT // MB} MB", sent=True)
+                if len(content) > limit:
+                    raise NoResponse(f"the reply is larger than the limit of {limit // MB} MB", sent=True)
+                if streams and on_chunk:
+                    on_chunk(chunk)
         if deadline.has_passed:  # a body with no stated length ends quietly where it is cut off
             raise TimeoutError
         return response, content

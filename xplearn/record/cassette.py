@@ -3,6 +3,8 @@
 Requests and responses have the shape that vcrpy gives them.
 """
 
+import threading
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +68,14 @@ class RequestRecord(Record):
     """A long body is stored here, and not in `request`."""
     probe: bool = Field(default=False, exclude_if=_is_empty)
     """A probe only tests whether the provider answers at all, and its reply is not used."""
+    route: str = Field(default="", exclude_if=_is_empty)
+    """For a program's call, this is the variable that led it to the proxy, and then the path that it asked for."""
+    tag: str = Field(default="", exclude_if=_is_empty)
+    """This names the item of `run.map` that made the call, or holds the tag that a program gave it."""
+    price: dict[str, JsonValue] | None = Field(default=None, exclude_if=_is_empty)
+    """A program chooses its models as it goes, so their prices are recorded here and not in the manifest."""
+    reused: str = Field(default="", exclude_if=_is_empty)
+    """This try was not sent, but copied from the run that the journal names, where it is this unit and call."""
 
 
 class ResponseRecord(Record):
@@ -99,6 +109,8 @@ class ValueRecord(Record):
     value: JsonValue
     pieces: Pieces = Field(default=[], exclude_if=_is_empty)
     """The JSON of a long value is stored here, and not in `value`."""
+    tag: str = Field(default="", exclude_if=_is_empty)
+    """This names the item of `run.map` that recorded the value."""
 
 
 CassetteRecord = RequestRecord | ResponseRecord | NoResponseRecord | ValueRecord
@@ -128,12 +140,21 @@ class Try:
     intent: RequestRecord
     outcome: ResponseRecord | NoResponseRecord | None
     position: Position = Position()  # noqa: RUF009 (it is immutable)
+    offsets: tuple[int, int] = (0, 0)
+    """These say where the request and the outcome stand in the file, if the try was read from one."""
 
 
 class Cassette(Chain[CassetteRecord]):
+    """A cassette holds one try after another, except that tries with a route or a tag may overlap."""
+
     def __init__(self, path: Path, manifest_hash: str, locate: Collection[str] = ()) -> None:
         self._pieces = PieceIndex()
-        self._open_call: int | None = None
+        self._open_calls: set[int] = set()
+        self._last_call = 0
+        self._lock = threading.Lock()
+        self.overlaps = False
+        self.entries_by_tag: Counter[str] = Counter()
+        """This counts the values and the tries that have no route."""
         super().__init__(path, manifest_hash, KINDS, locate)
 
     def _on_record(self, record: CassetteRecord, source: str) -> None:
@@ -141,18 +162,38 @@ class Cassette(Chain[CassetteRecord]):
             if problem := record.pieces and self._pieces.problem_with(record.pieces):
                 raise Mismatch(f"{source}: {problem}")
             self._pieces.add(record.pieces)
-        elif record.call != self._open_call:
+            has_route = isinstance(record, RequestRecord) and bool(record.route)
+            self.overlaps |= has_route or bool(record.tag)
+            if not has_route:
+                self.entries_by_tag[record.tag] += 1
+            if not self.overlaps:
+                self._open_calls.clear()
+            if isinstance(record, RequestRecord):
+                self._open_calls.add(record.call)
+                self._last_call = max(self._last_call, record.call)
+        elif record.call in self._open_calls:
+            self._open_calls.remove(record.call)
+        else:
             raise Mismatch(f"{source}: a response to no request")
-        self._open_call = record.call if isinstance(record, RequestRecord) else None
 
-    def add(self, record: CassetteRecord) -> None:
-        """Append a record, with any long text as pieces."""
+    def new_call(self) -> int:
+        """Return a number that no other call of this cassette has."""
+        with self._lock:
+            self._last_call += 1
+            return self._last_call
+
+    def add(self, record: CassetteRecord, *, sync: bool = True) -> None:
+        """Append a record, with any long text as pieces. Several threads may do so."""
+        with self._lock:
+            self.append(self._with_pieces(record), room_for_next=isinstance(record, RequestRecord), sync=sync)
+
+    def _with_pieces(self, record: CassetteRecord) -> CassetteRecord:
         if isinstance(record, RequestRecord) and len(record.request.body) >= LONG_TEXT:
             request = record.request.model_copy(update={"body": ""})
             record = record.model_copy(update={"request": request, "pieces": self._shortened(record.request.body)})
         elif isinstance(record, ValueRecord) and len(text := self._readable_json(record)) >= LONG_TEXT:
             record = record.model_copy(update={"value": None, "pieces": self._shortened(text)})
-        self.append(record, room_for_next=isinstance(record, RequestRecord))
+        return record
 
     def _readable_json(self, record: ValueRecord) -> str:
         try:
@@ -168,26 +209,44 @@ class Cassette(Chain[CassetteRecord]):
         return pieces
 
     def entries(self) -> Iterator[Try | ValueRecord]:
-        """Return the tries and values that the file has now, with their texts whole. They are read as needed."""
-        return self._entries(iter(self))
+        """Return the tries and values that the file has now, with their texts whole. They are read as needed.
 
-    def _entries(self, records: Iterator[CassetteRecord]) -> Iterator[Try | ValueRecord]:
-        reader, number = self._pieces.reader(), 0
-        record = next(records, None)
+        Tries that overlap come in the order in which they ended.
+        """
+        return (self._overlapping if self.overlaps else self._in_sequence)(self.located())
+
+    def _in_sequence(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[Try | ValueRecord]:
+        reader, number, end = self._pieces.reader(), 0, (0, None)
+        offset, record = next(records, end)
         while record is not None:
-            following = next(records, None)
+            next_offset, following = next(records, end)
             if isinstance(record, ValueRecord):
                 yield self._whole_value(record, reader)
             elif isinstance(record, RequestRecord):
                 outcome = following if isinstance(following, ResponseRecord | NoResponseRecord) else None
-                following = next(records, None) if outcome else following
+                offsets = offset, next_offset
+                if outcome:
+                    next_offset, following = next(records, end)
                 ends_the_call = not (isinstance(following, RequestRecord) and following.call == record.call)
-                if record.pieces:
-                    request = record.request.model_copy(update={"body": reader.join(record.pieces)})
-                    record = record.model_copy(update={"request": request, "pieces": []})
-                yield Try(record, outcome, Position(number + 1, ends_the_call, following is None))
+                position = Position(number + 1, ends_the_call, following is None)
+                yield Try(_whole_request(record, reader), outcome, position, offsets)
                 number = 0 if ends_the_call else number + 1
-            record = following
+            offset, record = next_offset, following
+
+    def _overlapping(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[Try | ValueRecord]:
+        reader = self._pieces.reader()
+        in_flight: dict[int, tuple[int, RequestRecord]] = {}
+        for offset, record in records:
+            if isinstance(record, ValueRecord):
+                yield self._whole_value(record, reader)
+            elif isinstance(record, RequestRecord):
+                if record.call in in_flight:
+                    yield Try(in_flight.pop(record.call)[1], None)
+                in_flight[record.call] = offset, _whole_request(record, reader)
+            else:
+                start, intent = in_flight.pop(record.call)
+                yield Try(intent, record, offsets=(start, offset))
+        yield from (Try(intent, None) for _, intent in in_flight.values())
 
     def _whole_value(self, record: ValueRecord, reader: PieceReader) -> ValueRecord:
         if not record.pieces:
@@ -199,3 +258,17 @@ class Cassette(Chain[CassetteRecord]):
 
     def tries(self) -> Iterator[Try]:
         return (entry for entry in self.entries() if isinstance(entry, Try))
+
+    def try_at(self, offsets: tuple[int, int], body: str) -> Try:
+        """Return a try that has an outcome again, with this body in its request."""
+        intent, outcome = map(self.record_at, offsets)
+        assert isinstance(intent, RequestRecord) and isinstance(outcome, ResponseRecord | NoResponseRecord)
+        return Try(_with_body(intent, body), outcome)
+
+
+def _whole_request(record: RequestRecord, reader: PieceReader) -> RequestRecord:
+    return _with_body(record, reader.join(record.pieces)) if record.pieces else record
+
+
+def _with_body(record: RequestRecord, body: str) -> RequestRecord:
+    return record.model_copy(update={"request": record.request.model_copy(update={"body": body}), "pieces": []})

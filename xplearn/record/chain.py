@@ -61,20 +61,35 @@ class Chain(Generic[R]):
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0
         self._line_is_open = False
+        self._is_unsynced = False
         if path.exists():
             self._check(locate)
 
     def __iter__(self) -> Iterator[R]:
         """Return the records that the file has now. They are read one by one, as they are needed."""
+        return (record for _, record in self.located())
+
+    def located(self) -> Iterator[tuple[int, R]]:
+        """Return the records that the file has now, each after its offset, at which `record_at` finds it again."""
         return self._read_again(self.count)
 
-    def _read_again(self, count: int) -> Iterator[R]:
+    def record_at(self, offset: int) -> R:
+        with self._place.open("rb") as file:
+            file.seek(offset)
+            return self._record_in(file.readline())
+
+    def _read_again(self, count: int) -> Iterator[tuple[int, R]]:
         if count:
+            offset = 0
             with self._place.open("rb") as file:
                 for line in islice(file, count):
-                    fields = parse(line)
-                    del fields["hash"]
-                    yield load(self._kinds[fields["type"]], fields, self.path)
+                    yield offset, self._record_in(line)
+                    offset += len(line)
+
+    def _record_in(self, line: bytes) -> R:
+        fields = parse(line)
+        del fields["hash"]
+        return load(self._kinds[fields["type"]], fields, self.path)
 
     def _check(self, locate: Collection[str]) -> None:
         check_file(self.path, FILE_LIMIT)
@@ -114,9 +129,17 @@ class Chain(Generic[R]):
     def _on_record(self, record: R, source: str) -> None:
         """Let a subclass see each record once, whether it was read or appended."""
 
-    def append(self, record: R, *, room_for_next: bool = False) -> None:
+    def sync(self) -> None:
+        """Make the records that were appended without `sync` survive a power cut too."""
+        if self._is_unsynced:
+            self._is_unsynced = False
+            with self._place.open("ab") as file:
+                os.fsync(file.fileno())
+
+    def append(self, record: R, *, room_for_next: bool = False, sync: bool = True) -> None:
         """Return once the record is on disk. After an error the file is as good as it was before.
 
+        Without `sync`, the record survives the death of this process at once, and a power cut after the next sync.
         Raise Stopped for a record that could not be read back, or that leaves no room for a next one if asked to.
         """
         try:
@@ -135,10 +158,12 @@ class Chain(Generic[R]):
                 file.truncate(self._size)
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         if not self._size:
             sync_folder(self._place.parent)
         self._size += len(line)
+        self._is_unsynced = not sync
         self._line_is_open = self.torn = False
         self._on_record(record, str(self.path))
         self.head, self.count = head, self.count + 1

@@ -6,8 +6,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from xplearn.core.data import Sha256, Slug
+from xplearn.core.data import Data, Sha256, Slug
 from xplearn.record.chain import Chain, Record
+from xplearn.record.manifest import RunId
+
+
+class SourceRun(Data):
+    """This names the run from which `--reuse` takes answers, with the hashes that its own evidence gives it."""
+
+    run: RunId
+    manifest: Sha256
+    journal: Sha256
 
 
 class Start(Record):
@@ -17,9 +26,15 @@ class Start(Record):
     source_commit: str | None
     base_url: str | None
     code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
-    """This holds the hash of each plugin's file, and of each local module that those files import."""
+    """This holds the hash of each plugin's file, and of each local module that those files import.
+
+    For a program, it holds the hash of each source file.
+    """
     hashes_modules: bool = Field(default=False, exclude_if=lambda hashes: not hashes)
     """This says whether `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
+    endpoints: dict[str, str] = Field(default={}, exclude_if=lambda endpoints: not endpoints)
+    """For a program, this holds the base URL that each redirected variable stood for."""
+    reuses: SourceRun | None = Field(default=None, exclude_if=lambda source: source is None)
 
 
 class Imported(Record):
@@ -86,6 +101,10 @@ class Journal(Chain[JournalRecord]):
     @property
     def starts(self) -> list[Start]:
         return [record for record in self.records if isinstance(record, Start)]
+
+    @property
+    def reuses(self) -> SourceRun | None:
+        return next((start.reuses for start in reversed(self.starts) if start.reuses), None)
 
     @property
     def code_versions(self) -> list[CodeVersion]:

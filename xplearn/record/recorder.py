@@ -3,11 +3,13 @@
 The recorder first replays the unit's cassette. In a live run it then appends to it.
 """
 
+import copy
+import math
+import threading
 import time
-from collections import deque
-from collections.abc import Callable
-from itertools import islice
-from typing import Any, TypeVar
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeVar
 
 from pydantic import JsonValue
 
@@ -38,6 +40,30 @@ class NoResponse(Exception):
         self.sent = sent
 
 
+class _Unread:
+    """This holds what is left to replay of a cassette, by tag. It reads the file only as far as it must."""
+
+    def __init__(self, cassette: Cassette) -> None:
+        self._entries = cassette.entries()
+        self._in_the_file = cassette.entries_by_tag.copy()
+        self._read_ahead: defaultdict[str, deque[Try | ValueRecord]] = defaultdict(deque)
+        self._lock = threading.Lock()
+
+    def of(self, tag: str, at_least: float = 1) -> deque[Try | ValueRecord]:
+        """Return the next entries with this tag. Take one by removing it."""
+        with self._lock:
+            while len(self._read_ahead[tag]) < at_least and self._in_the_file[tag]:
+                entry = next(self._entries)
+                if isinstance(entry, ValueRecord) or not entry.intent.route:  # the proxy serves the others
+                    its_tag = entry.tag if isinstance(entry, ValueRecord) else entry.intent.tag
+                    self._in_the_file[its_tag] -= 1
+                    self._read_ahead[its_tag].append(entry)
+            return self._read_ahead[tag] or self._read_ahead.pop(tag)
+
+    def tags(self) -> list[str]:
+        return list(self._in_the_file)
+
+
 class Recorder:
     def __init__(
         self,
@@ -49,19 +75,34 @@ class Recorder:
         self.cassette = cassette
         self._stop_signal = stop_signal
         self._on_wait = on_wait
-        self._unread = cassette.entries()
-        self._read_ahead: deque[Try | ValueRecord] = deque()
+        self._unread = _Unread(cassette)
         self._last = "nothing"
+        self.tag = ""
+        self.syncs = True
+        """If this is false, the caller must sync the cassette, and tries do not wait for the disk."""
+
+    def tagged(self, tag: str) -> Self:
+        """Return a recorder for work that goes on beside this one's. It sees only the entries with this tag."""
+        other = copy.copy(self)
+        other.tag, other._last = tag, "nothing"
+        return other
+
+    def number_call(self, due: int) -> int:
+        """Return the number of the next call. That is `due`, unless calls overlap and so take numbers as they come."""
+        if not (self.tag or self.cassette.overlaps):
+            return due
+        entry = self._peek()
+        return entry.intent.call if isinstance(entry, Try) else self.cassette.new_call()
 
     def _peek(self) -> Try | ValueRecord | None:
-        if not self._read_ahead:
-            self._read_ahead.extend(islice(self._unread, 1))
-        return self._read_ahead[0] if self._read_ahead else None
+        ahead = self._unread.of(self.tag)
+        return ahead[0] if ahead else None
 
     def _next(self) -> Try | ValueRecord | None:
-        if entry := self._peek():
-            self._last = _name(self._read_ahead.popleft())
-        return entry
+        if not (ahead := self._unread.of(self.tag)):
+            return None
+        self._last = _name(ahead[0])
+        return ahead.popleft()
 
     def may_go_on(self) -> None:
         """Raise Stopped if the work must stop, but never in the recorded part, so a replay stops at the same point."""
@@ -91,12 +132,14 @@ class Recorder:
         request: HttpRequest,
         send: Callable[[HttpRequest], HttpResponse],
         rule: Callable[[Try], Ruling] = lambda _: Ruling(),
-        *,
-        probe: bool = False,
+        **fields: Any,
     ) -> Try:
-        """Send and record a try. The request is on disk before it is sent, and the response before an agent sees it."""
-        intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, probe=probe)
-        self.cassette.add(intent)
+        """Send and record a try. The request is on disk before it is sent, and the response before an agent sees it.
+
+        `fields` are further fields of the request's record.
+        """
+        intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, tag=self.tag, **fields)
+        self.cassette.add(intent, sync=self.syncs)
         started = time.perf_counter()
         outcome: ResponseRecord | NoResponseRecord
         try:
@@ -106,7 +149,16 @@ class Recorder:
             outcome = NoResponseRecord(call=call, seconds=_since(started), sent=error.sent, reason=str(error))
         decided = {key: value for key, value in rule(Try(intent, outcome))._asdict().items() if value}
         outcome = outcome.model_copy(update=decided)
-        self.cassette.add(outcome)
+        self.cassette.add(outcome, sync=self.syncs)
+        return Try(intent, outcome)
+
+    def record_copy(self, call: int, original: Try, **fields: Any) -> Try:
+        """Record another run's try as this call. It cost nothing, so nothing waits for the disk."""
+        assert original.outcome is not None
+        intent = original.intent.model_copy(update={"schema_version": 2, "call": call, "tag": self.tag, **fields})
+        outcome = original.outcome.model_copy(update={"call": call})
+        self.cassette.add(intent, sync=False)
+        self.cassette.add(outcome, sync=False)
         return Try(intent, outcome)
 
     def value(self, name: str, inputs: object, compute: Callable[[], JsonValue]) -> Any:
@@ -114,7 +166,7 @@ class Recorder:
         if (entry := self._next()) is None:
             self.may_go_on()
             value = self._once_available(compute)
-            self.cassette.add(ValueRecord(name=name, inputs=digest(inputs), value=value))
+            self.cassette.add(ValueRecord(name=name, inputs=digest(inputs), value=value, tag=self.tag))
             return value
         if not isinstance(entry, ValueRecord) or entry.name != name:
             raise Mismatch(f"{self.cassette.path}: {brief(name)} is due, but the record has {_name(entry)}")
@@ -156,12 +208,19 @@ class Recorder:
 
     def hashes_ahead(self) -> list[str]:
         """Return the input hashes of the recorded values that have not been replayed yet."""
-        self._read_ahead.extend(self._unread)
-        return [entry.inputs for entry in self._read_ahead if isinstance(entry, ValueRecord)]
+        return [entry.inputs for entry in self._unread.of(self.tag, math.inf) if isinstance(entry, ValueRecord)]
+
+    def remaining_values(self) -> Iterator[ValueRecord]:
+        """Replay the values that come next, whatever their names."""
+        while isinstance(entry := self._peek(), ValueRecord):
+            self._next()
+            yield entry
 
     def check_used_up(self) -> None:
-        if entry := self._peek():
-            raise Mismatch(f"{self.cassette.path}: {_name(entry)} is recorded, but never used")
+        """Raise Mismatch if an entry with any tag is left."""
+        for tag in self._unread.tags():
+            if ahead := self._unread.of(tag):
+                raise Mismatch(f"{self.cassette.path}: {_name(ahead[0])} is recorded, but never used")
 
 
 def _since(started: float) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from xplearn.record.cassette import Headers
 
@@ -14,6 +15,7 @@ _KEPT_HEADERS = {
     "msh-request-id",
     "msh-request-signature",
     "msh-request-timestamp",
+    "request-id",
     "retry-after",
     "retry-after-ms",
     "x-dashscope-partialresponse",
@@ -54,6 +56,7 @@ def scrub_answer(text: str, keys: Iterable[str]) -> str:
     return text
 
 
+@lru_cache(maxsize=256)
 def _key_pattern(key: str) -> re.Pattern[str]:
     """Return a pattern that matches the key, also where a server escapes its punctuation for JSON, a URL or HTML."""
 

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from xplearn.campaign.evidence import Evidence, FailedTry
+from xplearn.custom.program.arm import ProgramResult
 from xplearn.providers.usage import TotalUsage
-from xplearn.report.blocks import count, dollars
+from xplearn.report.blocks import count, dollars, listed
 
 
 def lines(evidence: Evidence) -> list[str]:
@@ -18,6 +19,12 @@ def lines(evidence: Evidence) -> list[str]:
             )
         if plain := model.plain_json_calls:
             notes.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
+    if reuse := evidence.reuse:
+        parts = [f"{of.calls:,} (tokens: {tokens(of)}; cost: {cost(of)})" for of in (reuse.reused, reuse.paid)]
+        notes.append(f"Calls reused from {reuse.run}: {parts[0]}; paid for by this run: {parts[1]}")
+    notes += [
+        line for result in evidence.arms.values() if isinstance(result, ProgramResult) for line in _program(result)
+    ]
     if evidence.overrides:
         notes.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
@@ -26,6 +33,16 @@ def lines(evidence: Evidence) -> list[str]:
     if len(evidence.code) > 1:
         notes.append(f"The author's code changed after the run began; versions: {len(evidence.code)}")
     return notes
+
+
+def _program(result: ProgramResult) -> list[str]:
+    reason = result.not_replayed
+    notes = {
+        f"Not checked: that the program replays, and made no call around the proxy; {reason}": reason,
+        f"Earlier starts of this run that did not replay: {result.failed_replays:,}": result.failed_replays,
+        f"The program got an error for what cannot be recorded: {listed(result.refused_routes)}": result.refused_routes,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def failed_try(tried: FailedTry) -> str:

@@ -5,7 +5,8 @@ from typing import TypeVar
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
-from xplearn.report import gaia, measures, seeds, study
+from xplearn.custom.rows import WithRows
+from xplearn.report import gaia, measures, rows, seeds, study
 from xplearn.report.blocks import Block
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
@@ -27,8 +28,12 @@ def blocks(evidence: Evidence) -> list[Block]:
     for name, of in arms_of(evidence, StudyResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + study.blocks(of)
     for name, own in arms_of(evidence, CustomResult).items():
-        rows = [[key, brief(value, 200)] for key, value in (own.figures or {}).items()]
-        found.append([["", name], *rows] if rows else f"{name} has returned no figures.")
+        if figures := [[key, brief(value, 200)] for key, value in (own.figures or {}).items()]:
+            found.append([["", name], *figures])
+        elif not own.results:
+            found.append(f"{name} has returned no figures.")
+    for name, table in ((name, of.results) for name, of in arms_of(evidence, WithRows).items() if of.results):
+        found += [f"Arm {name}"] * (len(evidence.arms) > 1) + rows.blocks(table)
     return found + [f"{name}: {label}" for name, label in sorted(evidence.labels.items())]
 
 

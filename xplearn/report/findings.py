@@ -3,7 +3,8 @@
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
-from xplearn.report import gaia, seeds, study
+from xplearn.custom.rows import WithRows
+from xplearn.report import gaia, rows, seeds, study
 from xplearn.report.blocks import share
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult, Summary
@@ -25,6 +26,8 @@ def findings(evidence: Evidence) -> list[str]:
             lines.append(_episodes(name, result))
         elif isinstance(result, SeededResult) and (name not in paired or len(paired) == 2):
             lines.append(_seeds(name, result))
+        elif isinstance(result, WithRows) and result.results:
+            lines += rows.findings(result.results)
         elif isinstance(result, CustomResult):
             lines.append(
                 f"{name} returned {brief(result.figures, 300)}."

@@ -13,10 +13,10 @@ from xplearn.core.errors import Mismatch
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.exchange import Exchange, form_of, read_try
 from xplearn.providers.formats import format_at
-from xplearn.providers.formats.streams import assemble, is_stream
+from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
-from xplearn.record.cassette import Body, RequestRecord, ResponseRecord, Try
+from xplearn.record.cassette import RequestRecord, ResponseRecord, Try
 from xplearn.record.redaction import scrub_error
 
 CANNOT_PROVE = [
@@ -33,7 +33,7 @@ def audit_cassette(path: Path, document: Any, provider: Provider | None, aliases
     calls = [interaction for interaction in everything if _is_model_call(interaction)]
     findings.check("secrets", lambda: _check_secrets(everything, path))
     if not calls:
-        findings.skip(["gates"], "the cassette holds no call to /chat/completions or /responses")
+        findings.skip(["gates"], "the cassette holds no call to /chat/completions, /responses or /messages")
         return findings
     exchanges = _exchanges(calls, path.name, provider)
     unknown = sorted({host_of(exchange.url) for exchange in exchanges if provider_at(exchange.url) is COMPATIBLE})
@@ -63,9 +63,7 @@ def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -
     for interaction in calls:
         request, response = interaction.request, interaction.response
         if is_stream(response.body.string):
-            response = response.model_copy(
-                update={"body": Body(string=assemble(response.body.string, form_of(request)))}
-            )
+            response = join(response.body.string, form_of(request)).in_place_of(response)
         call = unanswered.pop((request.uri, request.body), interaction.number)
         attempt = Try(
             RequestRecord(schema_version=2, call=call, at="", request=request),

@@ -22,7 +22,7 @@ from traceback import walk_stack
 from types import CodeType, ModuleType
 
 from xplearn.core.errors import BadInput
-from xplearn.core.files import MB, read_bytes
+from xplearn.core.files import JSON_LIMIT, MB, read_bytes
 from xplearn.core.user_code.guard import current_guard
 from xplearn.core.user_code.locations import is_local
 
@@ -36,6 +36,11 @@ _added_folders: list[str] = []
 
 def sha256_of(path: Path) -> str:
     return hashlib.sha256(_source(path)).hexdigest()
+
+
+def sha256_on_disk(path: Path) -> str:
+    """Return the hash of a source file of another process, as it is now."""
+    return hashlib.sha256(_read(path, JSON_LIMIT)).hexdigest()
 
 
 def imported_from(path: Path, package: str = "") -> dict[str, Path]:
@@ -97,9 +102,9 @@ def _source(path: Path) -> bytes:
     return _sources[path]
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, limit: int = SOURCE_LIMIT) -> bytes:
     """Return a file's source without a byte order mark or CRLF line ends, which depend on the editor and on git."""
-    return read_bytes(path, SOURCE_LIMIT).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+    return read_bytes(path, limit).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 @cache

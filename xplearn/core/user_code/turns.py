@@ -24,7 +24,7 @@ class Turns:
             guard.stop(guard.cause)
         if os.getpid() != guard.process or not self._lock.acquire(blocking=False):
             problem = "calls from several threads or processes, or within run.record, have no order to replay"
-            guard.stop(CodeFailed.here(f"{problem}; make them one by one", guard.path))
+            guard.stop(CodeFailed.here(f"{problem}; make them one by one, or in an experiment use run.map", guard.path))
         try:
             yield
         except (BadInput, Mismatch, Stopped, OSError) as error:

@@ -43,6 +43,10 @@ class WireFormat:
         """Return the body that a streamed call would have had without streaming."""
         return {}
 
+    def ends_the_reply(self, event: dict[str, Any]) -> bool:
+        """Return whether this event of a stream shows that the reply has come to its end."""
+        return False
+
     def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
         """Return a model's parameters, which a manifest holds in the form of a chat completion, in this format."""
         return {}
@@ -71,10 +75,14 @@ def number_in(value: Any) -> float | None:
     return value if type(value) in (int, float) and 0 <= value < 1e12 else None
 
 
+def parse_reply(text: str) -> Any:
+    """Parse JSON as servers write it. Some put -Infinity among the logprobs, though JSON has no such number."""
+    return from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
+
+
 def _parsed(text: str) -> Any:
     try:
-        # Some servers write -Infinity among the logprobs, though JSON has no such number.
-        body = from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
+        body = parse_reply(text)
     except ValueError:
         return None
     return body[0] if isinstance(body, list) and len(body) == 1 else body  # Gemini puts an error in a list

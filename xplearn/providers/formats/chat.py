@@ -32,13 +32,16 @@ class ChatCompletions(WireFormat):
         """Join a stream into one body. A stream that breaks off has no finish reason, and so counts as incomplete."""
         whole: dict[str, Any] = {}
         choice: dict[str, Any] = {}
-        texts: dict[str, list[str]] = {"content": [], "refusal": []}
+        texts: dict[str, list[str]] = {"content": [], "refusal": [], "reasoning": [], "reasoning_content": []}
         tool_calls: dict[str, Any] = {}
         for chunk in events:
             for key in ("id", "model"):  # one that changes within the stream should fail its gate, so both are kept
                 if isinstance(value := chunk.get(key), str) and value and whole.setdefault(key, value) != value:
                     whole[key] = f"{whole[key].partition(' then ')[0]} then {value}"
-            whole["usage"] = chunk.get("usage") or whole.get("usage")
+            whole |= {key: chunk[key] for key in ("created", "system_fingerprint") if key in chunk}
+            whole["usage"] = chunk.get("usage") or field_of(chunk.get("x_groq"), "usage") or whole.get("usage")
+            if stopped := field_of(chunk.get("x_groq"), "error"):
+                whole["error"] = stopped
             for part in objects(chunk.get("choices")):
                 if part.get("index"):
                     continue
@@ -48,11 +51,15 @@ class ChatCompletions(WireFormat):
                 for delta in objects([part.get("delta")]):
                     for key, pieces in texts.items():
                         pieces += [delta[key]] if isinstance(delta.get(key), str) else []
-                    tool_calls |= {str(call.get("index")): call for call in objects(delta.get("tool_calls"))}
+                    for call in objects(delta.get("tool_calls")):
+                        _add_to_tool_call(tool_calls.setdefault(str(call.get("index")), {"function": {}}), call)
         choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {
             "tool_calls": [*tool_calls.values()]
         }
         return whole
+
+    def ends_the_reply(self, event: dict[str, Any]) -> bool:
+        return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
 
     def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
         return of_chat
@@ -62,6 +69,13 @@ class ChatCompletions(WireFormat):
 
     def messages(self, request: dict[str, Any]) -> list[Any]:
         return objects(request.get("messages"))
+
+
+def _add_to_tool_call(call: dict[str, Any], delta: dict[str, Any]) -> None:
+    function, more = call["function"], delta.get("function")
+    call["id"] = call.get("id") or delta.get("id")
+    function["name"] = function.get("name") or field_of(more, "name")
+    function["arguments"] = function.get("arguments", "") + text_in(field_of(more, "arguments"))
 
 
 def _choice(body: Any) -> Any:

@@ -25,6 +25,9 @@ class Responses(WireFormat):
         copies = objects([event.get("response") for event in events])
         return copies[-1] if copies else {}
 
+    def ends_the_reply(self, event: dict[str, Any]) -> bool:
+        return field_of(event.get("response"), "status") in ("completed", "incomplete", "failed", "cancelled")
+
     def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
         kept = {key: value for key, value in of_chat.items() if key not in (*LIMIT_PARAMETERS, "reasoning_effort")}
         limit = next((of_chat[key] for key in LIMIT_PARAMETERS if key in of_chat), None)

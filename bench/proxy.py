@@ -1,0 +1,139 @@
+"""The recording proxy, against a scripted provider on loopback. One program makes direct and proxied calls in turn."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from bench.measuring import Figure, whole_process
+from tests.support.kills import kill_and_resume
+from tests.support.programs import environment_for
+from tests.support.provider import Provider
+
+# A replay has no direct route, so there the program makes only its proxied calls.
+HEAD = """
+import http.client, json, os, sys, time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+IS_LIVE = "dummy" not in os.environ["OPENAI_API_KEY"]
+URLS = {"direct": sys.argv[1], "proxied": os.environ["OPENAI_BASE_URL"]}
+WAYS = list(URLS) if IS_LIVE else ["proxied"]
+
+def caller(way):
+    url = urlsplit(URLS[way])
+    connection = http.client.HTTPConnection(url.netloc)
+    def call(number, stream=False, size=2000):
+        messages = [{"role": "system", "content": "word " * (size // 5)}, {"role": "user", "content": str(number)}]
+        body = json.dumps({"model": "m", "messages": messages, "stream": stream}).encode()
+        headers = {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "content-type": "application/json"}
+        started = time.perf_counter()
+        connection.request("POST", url.path + "/chat/completions", body, headers)
+        response = connection.getresponse()
+        response.readline()
+        first = time.perf_counter() - started
+        response.read()
+        assert response.status == 200
+        return first
+    return call
+
+times = {way: [] for way in WAYS}
+"""
+ONE_BY_ONE = """
+calls = {way: caller(way) for way in WAYS}
+for number in range(2000):
+    for way in WAYS:
+        times[way].append(calls[way](number, stream=number % 2 == 1))
+"""
+SIDE_BY_SIDE = """
+def five_calls(way, first):
+    call = caller(way)
+    for number in range(first, first + 5):
+        call(number)
+
+for repeat in range(3):
+    for way in WAYS:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(64) as pool:
+            list(pool.map(five_calls, [way] * 64, range(1000 * repeat, 1000 * repeat + 320, 5)))
+        times[way].append(time.perf_counter() - started)
+"""
+MANY = """
+def share(first):
+    call = caller("proxied")
+    for number in range(first, int(sys.argv[2]), 32):
+        call(number, size=500)
+
+list(ThreadPoolExecutor(32).map(share, range(32)))
+with open("rows.jsonl", "w") as rows:
+    for number in range(int(sys.argv[2])):
+        print(json.dumps({"task": number // 2, "arm": number % 2, "score": number % 3 == 0}), file=rows)
+"""
+
+
+@contextmanager
+def _provider(body: str, latency: float = 0.0) -> Iterator[list[str]]:
+    """Write the program, and yield its command, with the variables set that lead to a new provider."""
+    Path("exp.py").write_text(f"{HEAD}{body}\njson.dump(times, open('times.json', 'w'))\n")
+    with closing(Provider(latency=latency)) as server, mock.patch.dict(os.environ, environment_for(server), clear=True):
+        yield ["--", sys.executable, "exp.py", server.url]
+
+
+def _record(*arguments: str) -> Any:
+    subprocess.run([sys.executable, "-m", "xplearn", "record", *arguments], check=True, capture_output=True)
+    return json.loads(Path("times.json").read_text())
+
+
+def _load() -> str:
+    return f"load {os.getloadavg()[0]:.1f}"
+
+
+def added_time() -> Iterator[Figure]:
+    with _provider(ONE_BY_ONE) as command:
+        times = _record(*command)
+    for first, what in enumerate(("a call of 2 KB", "the first streamed token")):
+        direct, proxied = (statistics.median(times[way][first::2]) * 1000 for way in ("direct", "proxied"))
+        what = f"the proxy's time added to {what}, {direct:.2f} ms direct ({_load()})"
+        yield Figure(what, proxied - direct, "ms", at_most=3)
+
+
+def in_flight() -> Iterator[Figure]:
+    with _provider(SIDE_BY_SIDE, latency=1.0) as command:
+        times = _record(*command)
+    direct, proxied = (320 / statistics.median(times[way]) for way in ("direct", "proxied"))
+    what = f"64 calls in flight at 1 s latency: {direct:.1f} a second direct, {proxied:.1f} proxied ({_load()})"
+    yield Figure(what, 100 * proxied / direct, "% of the direct rate", at_least=95)
+
+
+def scaling() -> Iterator[Figure]:
+    """The whole `xplearn audit RUN -- COMMAND`, with a row for each call.
+
+    Processor time is compared, since that holds on a busy machine too. The time of 20 calls, which would flatter the
+    ratio, is taken off.
+    """
+    seconds, peak = {}, 0.0
+    with _provider(MANY) as command:
+        for calls in (20, 10_000, 100_000):
+            _record("--results", "rows.jsonl", *command, str(calls))
+            before = os.times()
+            peak = whole_process("audit", "program", *command, calls, repeats=1)[1]
+            seconds[calls] = sum(os.times()[2:4]) - sum(before[2:4])
+            for side in ("cassettes", "evidence"):
+                shutil.rmtree(side)
+    ratio = (seconds[100_000] - seconds[20]) / (seconds[10_000] - seconds[20])
+    what = f"audit of a program's 100,000 calls in {seconds[100_000]:.0f} s of processor time ({_load()})"
+    yield Figure(what, ratio, "times that of 10,000", at_most=12)
+    yield Figure("its peak memory", peak, "MB", at_most=400)
+
+
+def kills() -> Iterator[Figure]:
+    found = kill_and_resume(100)
+    what = f"100 kills of a recorded program, {found.lost} calls lost in flight; answered calls that were sent again"
+    yield Figure(what, found.repeated, "calls", at_most=0)

@@ -1,0 +1,81 @@
+"""Sends a program's calls on to their providers, under the same retries, budget and gates as any other call."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import cache
+
+from xplearn.campaign.arm import Context
+from xplearn.core.events import Waiting
+from xplearn.providers import prices
+from xplearn.providers.access import Access
+from xplearn.providers.connection import LiveConnection
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.retries import Retries
+from xplearn.providers.sending import Call, Sender
+from xplearn.providers.table import ANTHROPIC, provider_at
+from xplearn.providers.throttle import Throttle
+from xplearn.providers.transport import Transport
+
+SYNC_SECONDS = 0.2
+
+
+class Forwarder:
+    def __init__(self, context: Context, connections: Mapping[str, LiveConnection]) -> None:
+        assert context.client is not None
+        self._context = context
+        self._model = context.client.model
+        self._connections = connections
+        self._look_up = cache(prices.look_up)
+
+    def send(self, call: Call, tag: str, failures: int) -> Exchange:
+        """Send and record a call, as `Sender.send` does. `failures` counts the tries of it that have failed before."""
+        unit, emit = self._context.unit, self._context.emit
+        connection = self._connections[call.route.partition("/")[0]]
+        url, name = connection.transport.base_url, str(call.request.get("model"))
+        if self._model.named(name).price is None:
+            call.price = self._look_up(url, name, ANTHROPIC)
+        recorder = self._context.recorder.tagged(tag)
+        recorder.syncs = False
+        sender = Sender(
+            unit, provider_at(url), recorder, connection, lambda *_: None, lambda *why: emit(Waiting(unit, *why))
+        )
+        recorder.may_go_on()
+        return sender.send(call, Retries("response_format" in call.request, failures))
+
+
+@contextmanager
+def forwarder(context: Context, endpoints: Mapping[str, str], secrets: Sequence[str]) -> Iterator[Forwarder]:
+    """Give each endpoint its own connections and rate limit. All share the run's budget."""
+    assert context.client is not None and context.client.connection is not None
+    model, shared = context.client.model, context.client.connection
+    with ExitStack() as stack:
+        connections = {}
+        for name, url in endpoints.items():
+            transport = Transport(Access(url, None, list(secrets)), model.timeout, keep_alive=True)
+            throttle = Throttle(context.stop_signal, model.requests_per_minute)
+            connections[name] = replace(shared, transport=stack.enter_context(closing(transport)), throttle=throttle)
+        stack.enter_context(_syncing(context))
+        yield Forwarder(context, connections)
+
+
+@contextmanager
+def _syncing(context: Context) -> Iterator[None]:
+    """Sync the cassette in the background, since two waits for the disk would take longer than the rest of a call."""
+    is_done = threading.Event()
+
+    def keep_syncing() -> None:
+        try:
+            while not is_done.wait(SYNC_SECONDS):
+                context.recorder.cassette.sync()
+        except OSError as error:
+            context.stop(f"cannot write to the cassette: {error.strerror}")
+
+    thread = threading.Thread(target=keep_syncing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        thread.join()

@@ -1,0 +1,73 @@
+"""Runs a program behind the proxy, past the end of its record."""
+
+import socket
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from xplearn.campaign.arm import Context
+from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.events import Notice
+from xplearn.custom.program.draws import Draws
+from xplearn.custom.program.environment import behind_the_proxy
+from xplearn.custom.program.forwarding import forwarder
+from xplearn.custom.program.process import ending, started, wait
+from xplearn.custom.program.proxy import Proxy
+from xplearn.custom.program.results import Rows, read_results, set_aside
+from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings
+
+
+@dataclass(frozen=True)
+class Finished:
+    has_calls: bool
+    rows: Rows | None
+    refused: list[str]
+
+
+def record(settings: ProgramSettings, launch: Launch, context: Context) -> Finished:
+    """Run the program to its end, or raise Stopped."""
+    unit, results = context.unit, Path(settings.results) if settings.results else None
+    draws = Draws(context.recorder.cassette)
+    context.stop_signal.check()
+    if results and (backup := set_aside(results)):
+        context.emit(Notice(unit, f"{results} was already there, and is kept as {backup}."))
+
+    def check() -> None:
+        context.stop_signal.check()
+        if proxy.error:
+            context.stop(str(proxy.error) if isinstance(proxy.error, Stopped) else "the proxy failed")
+            raise proxy.error
+
+    with (
+        tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as scratch,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        forwarder(context, launch.pinned.endpoints, launch.secrets) as forwarding,
+    ):
+        proxy = Proxy(draws, settings.endpoints, launch.secrets, forwarding)
+        environment = behind_the_proxy(settings.variables, proxy.url(listener.getsockname()[1]), Path(scratch))
+        output = 2 if sys.stdout is sys.stderr else None  # with --json, standard output is kept for the evidence
+        with proxy.serving(listener), started(launch.command, env=environment, stdout=output) as process:
+            status = wait(process, check)
+    check()
+
+    for route, reason in proxy.refused.items():
+        context.emit(Notice(unit, f"The program's {route} was refused, since {reason}."))
+    has_calls = context.recorder.cassette.overlaps
+    if proxy.undelivered:
+        call, reason = min(proxy.undelivered.items())
+        raise Stopped(
+            f"{unit} call {call}: {reason}, and the program went on without an answer, which must not enter a score"
+        )
+    if status:
+        raise Stopped(f"the program {ending(status)}" + ("" if has_calls else f", and {NO_CALL}"))
+    if unused := draws.unused():
+        raise Stopped(
+            f"the program did not make {len(unused):,} of the recorded calls, such as call {unused[0]}."
+            f" Resume with the same command. If its requests changed, record a new run with --reuse {context.run}"
+        )
+    try:
+        rows = read_results(results, str(results), proxy.secrets) if results and has_calls else None
+    except BadInput as error:
+        raise Stopped(str(error)) from None
+    return Finished(has_calls, rows, sorted(proxy.refused))

@@ -1,0 +1,61 @@
+"""What a run fixes about its program. It holds no command, which always comes from the user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from xplearn.campaign.arm import Pinned
+from xplearn.core.data import Data, Sha256
+from xplearn.custom.program.environment import KeyVariable, UrlVariable
+from xplearn.custom.rows import KEYS
+
+NO_CALL = (
+    "no call was recorded. Usually the program has a base URL in its code, loads a .env file that overrules the"
+    " environment, answers from a cache of its own, or calls another provider, whose variable --redirect must name"
+)
+
+
+def _under_the_current_folder(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not name.isprintable() or {"\\", ":"} & set(name):
+        raise ValueError("should lie under the current folder")
+    if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv"):
+        raise ValueError("should be a .jsonl, .csv or .tsv file")
+    return name
+
+
+def _no_key(column: str) -> str:
+    if column.casefold() in KEYS:
+        raise ValueError(f"{column} says which row it is, so it cannot differ")
+    return column
+
+
+class ProgramSettings(Data):
+    results: Annotated[str, AfterValidator(_under_the_current_folder)] | None = None
+    """The program writes its rows to this file."""
+    may_differ: list[Annotated[str, AfterValidator(_no_key)]] = Field(default=[], max_length=100)
+    """A replay does not compare these columns."""
+    against: str | None = None
+    """The other arms in the rows are compared with this one. If it is null, they are compared with the first."""
+    variables: dict[UrlVariable, UrlVariable] = Field(max_length=100)
+    """This maps each variable that leads to the proxy to its endpoint, which is named after a variable too."""
+    keys: list[KeyVariable] = Field(default=[], max_length=200)
+    """These variables held keys, and hold dummies in a replay."""
+    fingerprint: Sha256
+    """This hashes the code and the command's arguments, so that a later run can name its earlier attempts."""
+
+    @property
+    def endpoints(self) -> list[str]:
+        return sorted(set(self.variables.values()))
+
+
+@dataclass(frozen=True)
+class Launch:
+    """This is what one start of the program needs. It all comes from the user's command line and environment."""
+
+    command: Sequence[str]
+    pinned: Pinned
+    secrets: Sequence[str] = field(repr=False)

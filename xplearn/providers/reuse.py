@@ -1,0 +1,95 @@
+"""This module holds the answers of an earlier run, which `--reuse` gives to identical requests, each once."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats import format_at
+from xplearn.providers.formats.base import parse_reply
+from xplearn.providers.reply import INCOMPLETE
+from xplearn.providers.table import ANTHROPIC, COMPATIBLE, provider_at
+from xplearn.record.cassette import Cassette, Try
+
+
+def request_hash(place: str, body: str) -> bytes:
+    """Return what identifies a request to this place.
+
+    White space and the order of its own fields depend on the SDK, and do not count. The order within a field does,
+    since a model sees the properties of a schema in that order.
+    """
+    try:
+        fields = parse_reply(body)
+        body = json.dumps(sorted(fields.items()))
+    except (ValueError, AttributeError):
+        pass  # a forged record may hold anything, which then matches only itself
+    return hashlib.sha256(f"{place}\n{body}".encode()).digest()
+
+
+@lru_cache
+def _place(url: str, route: str) -> str:
+    """Return who answers a request, and in which format. A server's port may change between runs."""
+    provider, form = provider_at(url, ANTHROPIC), format_at(url)
+    host = (urlsplit(url).hostname or "").replace("localhost", "127.0.0.1")
+    return f"{host if provider is COMPATIBLE else provider.name} {route or (form and form.path)}"
+
+
+class _Answer(NamedTuple):
+    call: int
+    offsets: tuple[int, int]
+
+
+class ReusableAnswers:
+    """Equal requests are separate draws. A unit gets its own draws again, in their order, and takes no other's.
+
+    The answers of a unit that the new run lacks go to whichever asks first.
+    """
+
+    def __init__(
+        self,
+        cassettes: Mapping[str, Cassette],
+        tries: Iterable[tuple[Try, Exchange]],
+        units: Collection[str],
+        taken: Collection[str],
+    ) -> None:
+        """`units` are those of the new run, and `taken` labels the calls that it has already copied."""
+        self._cassettes = cassettes
+        self._dropped = [unit for unit in cassettes if unit not in units]
+        self._lock = threading.Lock()
+        self._answers: dict[bytes, dict[tuple[str, str], list[_Answer]]] = {}
+        for attempt, exchange in tries:
+            if exchange.reply and not exchange.reply.flaw.startswith(INCOMPLETE):
+                intent = attempt.intent
+                key = request_hash(_place(exchange.url, intent.route), intent.request.body)
+                owners = self._answers.setdefault(key, {})
+                answers = owners.setdefault((exchange.unit, intent.tag), [])
+                answers += [_Answer(intent.call, attempt.offsets)] * (exchange.label not in taken)
+        for owners in self._answers.values():
+            for answers in owners.values():
+                answers.sort(reverse=True)
+
+    def take(self, unit: str, tag: str, url: str, route: str, body: str) -> tuple[str, Try] | None:
+        """Return the label and the try of an answer to this request, or None if none is left."""
+        with self._lock:
+            owners = self._answers.get(request_hash(_place(url, route), body), {})
+            owner = (unit, tag) if owners.get((unit, tag)) else self._other_owner(owners, unit, tag, bool(route))
+            if owner is None:
+                return None
+            answer = owners[owner].pop()
+        return f"{owner[0]} call {answer.call}", self._cassettes[owner[0]].try_at(answer.offsets, body)
+
+    def _other_owner(
+        self, owners: Mapping[tuple[str, str], list[_Answer]], unit: str, tag: str, is_program: bool
+    ) -> tuple[str, str] | None:
+        """Return the unit and tag of an answer that nothing else in this run has a better claim to.
+
+        A program's tag says which draw it wants. An item of `run.map` may have moved, if no other made its request.
+        """
+        may_have_moved = not is_program and len(owners) == 1
+        tags = [its_tag for _, its_tag in owners] if may_have_moved else [tag, ""]
+        return next((owner for owner in product([unit, *self._dropped], tags) if owners.get(owner)), None)

@@ -1,0 +1,49 @@
+"""This module lays out the means and comparisons of a user's own rows."""
+
+from xplearn.custom.rows import Mean, ResultTable
+from xplearn.report.blocks import Block, listed
+from xplearn.stats.comparison import Comparison
+
+
+def blocks(table: ResultTable) -> list[Block]:
+    if not table.means:
+        return [f"The rows have no column of numbers. Rows: {len(table.rows):,}"]
+    means = [[f"{one.measure}, {one.arm}", f"{one.tasks:,}", _number(one.mean), _interval(one)] for one in table.means]
+    found: list[Block] = [[["Column and arm", "Tasks", "Mean", "95% interval"], *means]]
+    if table.comparisons:
+        header = ["Paired comparison", "Difference", "95% interval", "p", "Shown"]
+        found.append([header, *map(_comparison, table.comparisons)])
+    if (tested := sum(one.p is not None for one in table.comparisons)) > 1:
+        found.append(
+            f"A difference is shown if it passes the 5% level after Holm's correction for {tested} comparisons."
+        )
+    remarks: list[Mean | Comparison] = [*table.means, *table.comparisons]
+    return found + list(dict.fromkeys(f"{one.measure}: {one.detail}." for one in remarks if one.detail))
+
+
+def findings(table: ResultTable) -> list[str]:
+    """Return sentences on the column `score`, or else on the first column of numbers."""
+    measures = [one.measure for one in table.means]
+    if not (measure := "score" if "score" in measures else next(iter(measures), None)):
+        return []
+    means = [f"{one.arm} {_number(one.mean)} ({_interval(one)})" for one in table.means if one.measure == measure]
+    return [f"The mean {measure} is: {listed(means)}."] + [
+        f"{one.method} differs from {one.against} by {_number(one.difference, '+')} ({_interval(one)}), which"
+        f" {'shows' if one.shown else 'does not show'} a difference."
+        for one in table.comparisons
+        if one.measure == measure
+    ]
+
+
+def _comparison(one: Comparison) -> list[str]:
+    name = f"{one.measure}, {one.method} less {one.against}, on {one.units:,} {one.unit}{'s' * (one.units != 1)}"
+    p = "-" if one.p is None else f"{one.p:.2g}"
+    return [name, _number(one.difference, "+"), _interval(one), p, "yes" if one.shown else "no"]
+
+
+def _number(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if abs(value) >= 999.5 else f"{value:{sign}.3g}"
+
+
+def _interval(one: Mean | Comparison) -> str:
+    return "no interval" if one.low is None or one.high is None else f"{_number(one.low)} to {_number(one.high)}"
