@@ -36,7 +36,7 @@ live: .venv/dev
 	$(BIN)/pytest -q -m live
 
 frameworks: .venv/dev .venv/frameworks/installed
-	XPLEARN_FRAMEWORKS=.venv/frameworks $(BIN)/pytest -q -m frameworks -n 2 tests/frameworks $(ARGS)
+	XPLEARN_FRAMEWORKS=.venv/frameworks $(BIN)/pytest -q -m frameworks -n 2 $(ARGS)
 
 kills: .venv/dev
 	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -k killed_at_random
