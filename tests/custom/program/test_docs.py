@@ -19,7 +19,9 @@ def test_the_three_commands_work_on_the_example_program(provider):
     Path("exp.py").write_text(example("recording.md", "python"))
     Path("page.md").write_text((DOCS / "recording.md").read_text(encoding="utf-8").replace("00", ""), encoding="utf-8")
     printed = run_commands(Path("page.md"))
-    assert all(part in printed for part in ("score, careful less plain, on 3 tasks", "PASSED", "Calls reused from mine"))
+    assert all(
+        part in printed for part in ("score, careful less plain, on 3 tasks", "PASSED", "Calls reused from mine")
+    )
     assert len(provider.requests) == 6
 
 
