@@ -16,6 +16,15 @@ from bench.measuring import Figure, whole_process
 from tests.support.kills import kill_and_resume
 from tests.support.programs import environment_for
 from tests.support.provider import Provider
+from tests.support.server import completion
+from xplearn.campaign import runner
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.data import digest
+from xplearn.custom.program.arm import ENDED, Ending
+from xplearn.record.cassette import Body, ResponseRecord, ValueRecord
+from xplearn.record.chain import now
+from xplearn.record.folder import find_run
+from xplearn.record.journal import End, NewBudget
 
 # A replay has no direct route, so there the program makes only its proxied calls.
 HEAD = """
@@ -112,22 +121,46 @@ def in_flight() -> Iterator[Figure]:
     yield Figure(what, 100 * proxied / direct, "% of the direct rate", at_least=95)
 
 
+def _written_run(command: list[str], calls: int) -> None:
+    """Write the run that MANY would give. Only its first call is really recorded, which is three times as quick."""
+    limit = ["--set", "budget.calls=1", "--results", "rows.jsonl"]
+    subprocess.run([sys.executable, "-m", "xplearn", "record", *limit, *command, "100"], capture_output=True)
+    record = RunRecord.open(folder := find_run("program", Path()))
+    cassette = record.cassettes["program"]
+    (first,) = cassette.tries()
+    request, body = first.intent.request, json.loads(first.intent.request.body)
+    assert isinstance(first.outcome, ResponseRecord)
+    response, made = first.outcome.response, int(body["messages"][1]["content"])
+    for number in (number for number in range(calls) if number != made):
+        call, body["messages"][1]["content"] = cassette.new_call(), str(number)
+        asked = request.model_copy(update={"body": json.dumps(body)})
+        reply = response.model_copy(update={"body": Body(string=json.dumps(completion("An answer.", id=f"id-{call}")))})
+        cassette.add(first.intent.model_copy(update={"call": call, "request": asked}), sync=False)
+        cassette.add(first.outcome.model_copy(update={"call": call, "response": reply}), sync=False)
+    rows = [{"task": str(number // 2), "arm": str(number % 2), "score": number % 3 == 0} for number in range(calls)]
+    ending = Ending(rows=rows, refused_routes=[], not_replayed=None)
+    cassette.add(ValueRecord(name=ENDED, inputs=digest(None), value=ending.plain()))
+    record.journal.append(NewBudget(at=now(), limits={}))
+    record.journal.append(End(at=now(), accepted=True, cassettes=record.heads()))
+    runner.execute(record, None).write(folder)
+
+
 def scaling() -> Iterator[Figure]:
     """The whole `xplearn audit RUN -- COMMAND`, with a row for each call.
 
-    Processor time is compared, since that holds on a busy machine too. The time of 20 calls, which would flatter the
+    Processor time is compared, since that holds on a busy machine too. The time of 100 calls, which would flatter the
     ratio, is taken off.
     """
     seconds, peak = {}, 0.0
     with _provider(MANY) as command:
-        for calls in (20, 10_000, 100_000):
-            _record("--results", "rows.jsonl", *command, str(calls))
+        for calls in (100, 10_000, 100_000):
+            _written_run(command, calls)
             before = os.times()
             peak = whole_process("audit", "program", *command, calls, repeats=1)[1]
             seconds[calls] = sum(os.times()[2:4]) - sum(before[2:4])
             for side in ("cassettes", "evidence"):
                 shutil.rmtree(side)
-    ratio = (seconds[100_000] - seconds[20]) / (seconds[10_000] - seconds[20])
+    ratio = (seconds[100_000] - seconds[100]) / (seconds[10_000] - seconds[100])
     what = f"audit of a program's 100,000 calls in {seconds[100_000]:.0f} s of processor time ({_load()})"
     yield Figure(what, ratio, "times that of 10,000", at_most=12)
     yield Figure("its peak memory", peak, "MB", at_most=400)

@@ -68,8 +68,9 @@ def test_one_task_is_compared_by_its_seeds():
 
 
 def test_other_scales_keep_their_units_and_say_what_they_assume():
-    shares = ResultTable.of(rows_of(base=BASE, better=BETTER))
-    tokens = ResultTable.of(rows_of("tokens", base=[50 + 100 * v for v in BASE], better=[50 + 100 * v for v in BETTER]))
+    base, better = BASE * 3, BETTER * 3
+    shares = ResultTable.of(rows_of(base=base, better=better))
+    tokens = ResultTable.of(rows_of("tokens", base=[50 + 100 * v for v in base], better=[50 + 100 * v for v in better]))
     assert tokens.means[0].low == pytest.approx(50 + 100 * shares.means[0].low)
     assert tokens.comparisons[0].high == pytest.approx(100 * shares.comparisons[0].high)
     assert (tokens.comparisons[0].difference, "from 50 to 150" in tokens.comparisons[0].detail) == (37.5, True)
@@ -78,7 +79,7 @@ def test_other_scales_keep_their_units_and_say_what_they_assume():
 @pytest.mark.parametrize(
     ("base", "better", "reason"),
     [
-        ([1, 2, 3], [7, 8, 9], "needs 30 tasks"),
+        ([1, 2, 3], [7, 8, 9], "needs 100 tasks"),
         (BASE, [*BETTER[:25], *[None] * 15], "no value"),
         ([0], [1], "one task"),
     ],

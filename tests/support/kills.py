@@ -1,9 +1,9 @@
 """Kills `xplearn record` and `xplearn resume` at random points, against a provider that counts."""
 
 import json
+import multiprocessing
+import os
 import random
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tests.support.programs import command, environment_for, write_program
 from tests.support.provider import Provider, prompt_of, unique
 from tests.support.runs import only_run
+from xplearn.cli import invoke
 
 # Each task's second call depends on the reply to its first, which no second draw would repeat.
 PROGRAM = """
@@ -25,7 +26,7 @@ def solve(task):
 for task in ThreadPoolExecutor(4).map(solve, range(int(sys.argv[1]))):
     row(task, score=1)
 """
-MOST_CALLS_A_START = 12
+MOST_CALLS_A_START = 8
 
 
 class Found(NamedTuple):
@@ -45,9 +46,28 @@ def answered_prompts():
     return answered
 
 
+def _xplearn(arguments, environment, pipe):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(pipe.fileno(), 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    os._exit(invoke(arguments))
+
+
+def _start(arguments, provider):
+    """Return the process and its output. It is forked from one that has done the imports, which take seconds."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "xplearn.cli.execute", "xplearn.custom.program.replaying"])
+    reader, writer = context.Pipe(duplex=False)
+    process = context.Process(target=_xplearn, args=(arguments, environment_for(provider), writer))
+    with reader, writer:
+        process.start()
+        return process, os.fdopen(os.dup(reader.fileno()), "rb")
+
+
 def kill_and_resume(kills):
     """Each kill comes up to 10 ms after a random one of that start's requests has reached the provider."""
-    chance, is_due, tasks = random.Random(kills), threading.Event(), kills * MOST_CALLS_A_START
+    chance, is_due, tasks = random.Random(kills), threading.Event(), (kills + 5) * MOST_CALLS_A_START
     answered, repeated, last = set(), [], 0
 
     def answer(request):
@@ -59,21 +79,25 @@ def kill_and_resume(kills):
 
     write_program(PROGRAM)
     with closing(Provider(answer)) as provider:
-        options = {"env": environment_for(provider), "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         verb = ["record", "--results", "rows.jsonl"]
         for _ in range(kills):
             last = len(provider.requests) + chance.randint(1, MOST_CALLS_A_START)
             is_due.clear()
-            with subprocess.Popen([sys.executable, "-m", "xplearn", *verb, *command(tasks)], **options) as process:
-                is_reached = is_due.wait(120)
-                time.sleep(chance.random() / 100)
-                process.kill()
-                assert is_reached and process.wait() == -9
-                process.stdout.read()  # this ends once the program, which shares the pipe, has been stopped too
+            process, output = _start([*verb, *command(tasks)], provider)
+            is_reached = is_due.wait(300)
+            time.sleep(chance.random() / 100)
+            process.kill()
+            process.join()
+            assert is_reached and process.exitcode == -9
+            with output:
+                output.read()  # this ends once the program, which shares the pipe, has been stopped too
             answered |= answered_prompts()
             verb = ["resume", "program"]
-        done = subprocess.run([sys.executable, "-m", "xplearn", *verb, "--json", *command(tasks)], **options)
-    usage = json.loads(done.stdout)["usage"]
-    assert (done.returncode, usage["calls"], len(Path("rows.jsonl").read_text().splitlines())) == (0, 2 * tasks, tasks)
+        process, output = _start([*verb, "--json", *command(tasks)], provider)
+        with output:
+            usage = json.load(output)["usage"]
+        process.join()
+    rows = len(Path("rows.jsonl").read_text().splitlines())
+    assert (process.exitcode, usage["calls"], rows) == (0, 2 * tasks, tasks)
     assert len(provider.requests) <= usage["calls"] + usage["lost_calls"]
     return Found(len(repeated), usage["lost_calls"])

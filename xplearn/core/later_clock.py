@@ -6,7 +6,7 @@ import ctypes
 import gc
 import time
 from collections.abc import Callable
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from functools import partial
 from typing import Any
 
@@ -30,4 +30,6 @@ def set_clock_ahead() -> None:
     (methods,) = gc.get_referents(vars(datetime))
     methods["now"] = classmethod(lambda cls, tz=None: cls.fromtimestamp(time.time(), tz))
     methods["utcnow"] = classmethod(lambda cls: cls.now(timezone.utc).replace(tzinfo=None))  # noqa: UP017
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime))
+    gc.get_referents(vars(date))[0]["today"] = classmethod(lambda cls: cls.fromtimestamp(time.time()))
+    for changed in (date, datetime):
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(changed))

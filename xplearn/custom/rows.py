@@ -18,7 +18,8 @@ from xplearn.stats.estimates import Limits
 
 KEYS = TASK, ARM, SEED = "task", "arm", "seed"
 ONLY_ARM = "all"
-FEWEST_WITHOUT_LIMITS = 30
+FEWEST_WITHOUT_LIMITS = 100
+"""With fewer tasks, the range that was seen gives too narrow an interval for values as skewed as counts of tokens."""
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d{0,17})(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 _WORDS = {"true": True, "false": False, "": None, "nan": None, "na": None}
 _LARGEST = 1e100

@@ -64,6 +64,11 @@ def test_a_call_around_the_proxy_is_found_with_its_address(record, provider, iso
     assert "ConnectionRefusedError" in done.err
 
 
+def test_a_connection_on_which_nothing_depends_is_named(record, provider, isolated):
+    done = record(f"row(1, a=ask('Hi'))\ntry: ask('Unseen', variable={provider.url!r})\nexcept OSError: pass")
+    assert (done.code, f"also connects to 127.0.0.1:{provider.server_port}" in done.err) == (0, True)
+
+
 @pytest.mark.parametrize(
     "today", ["__import__('datetime').datetime.utcnow().date()", "time.strftime('%Y')", "os.popen('date +%F').read()"]
 )

@@ -25,7 +25,10 @@ from xplearn.record.stop_signal import StopSignal
 
 MOST_LINES = 15
 MOST_HOSTS = 3
-_VARIES = "Nothing in a request may vary between runs, such as the date, a random number or the order of a set"
+_VARIES = (
+    "The program needs the same arguments, and its requests may hold nothing that varies, such as the date, a random"
+    " number or the order of a set"
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,14 @@ def replay(recorded: Recorded, command: Sequence[str], emit: Listener, stop_sign
                     raise Mismatch(f"in a replay, the program {ending(status)}")
                 _compare(recorded, draws, running.results)
             except Mismatch as error:
-                raise Mismatch(_around_the_proxy(scratch, port) + str(error)) from None
+                if not (tried := _around_the_proxy(scratch, port)):
+                    raise
+                raise Mismatch(
+                    f"{error}. It connects to {tried} around the proxy, which a replay cannot; take a model's base URL"
+                    " from a variable, and keep any other data in files"
+                ) from None
+            if tried := _around_the_proxy(scratch, port):
+                emit(Notice(unit, f"The program also connects to {tried}, unrecorded. It replays all the same."))
 
 
 def _compare(recorded: Recorded, draws: Draws, results: Path | None) -> None:
@@ -117,12 +127,8 @@ def _environment(settings: ProgramSettings, proxy: Proxy, scratch: Path, port: i
 
 
 def _around_the_proxy(scratch: Path, port: int) -> str:
-    """Return a sentence that names the other addresses which a Python or Node program tried to reach, if any."""
+    """Return the other addresses that a Python or Node program tried to reach, as a list in words."""
     noted = scratch / "connections"
     tried = noted.read_text(errors="replace").split() if noted.exists() else []
-    if not (others := list(dict.fromkeys(address for address in tried if address != f"127.0.0.1:{port}"))):
-        return ""
-    return (
-        f"the program connects to {', '.join(address[:100] for address in others[:MOST_HOSTS])} around the proxy, which"
-        " a replay cannot. Take a model's base URL from a variable, and keep any other data in files. So "
-    )
+    others = dict.fromkeys(address[:100] for address in tried if address != f"127.0.0.1:{port}")
+    return ", ".join(list(others)[:MOST_HOSTS])

@@ -22,7 +22,7 @@ def _under_the_current_folder(name: str) -> str:
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not name.isprintable() or {"\\", ":"} & set(name):
         raise ValueError("should lie under the current folder")
-    if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv"):
+    if path.suffix.lower() not in (".jsonl", ".csv", ".tsv"):
         raise ValueError("should be a .jsonl, .csv or .tsv file")
     return name
 
