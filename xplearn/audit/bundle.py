@@ -21,8 +21,9 @@ from xplearn.core.files import MB, check_version, read_json, write_whole
 from xplearn.core.private import ignore_file
 from xplearn.record.chain import FILE_LIMIT
 from xplearn.record.folder import RunFolder
-from xplearn.record.manifest import RunId
+from xplearn.record.manifest import RelatedRun, RunId
 from xplearn.record.schema import load_checked
+from xplearn.report.related import later_runs
 
 STATEMENT, SIGNATURE = "statement.json", "statement.json.sig"
 SIZE_LIMIT = FILE_LIMIT
@@ -49,6 +50,8 @@ class Predicate(Data):
     run: RunId
     campaign: str
     accepted: bool
+    later_runs: list[RelatedRun] = Field(default=[], exclude_if=lambda runs: not runs)
+    """When the bundle was made, the author's folder held these related runs, which the manifest does not list."""
 
 
 class Statement(Data):
@@ -75,7 +78,8 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
                 " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
             )
         ignore_file(target)
-    evidence = replayed_or_stored(folder, emit).evidence
+    output = replayed_or_stored(folder, emit)
+    evidence, later = output.evidence, later_runs(output.record)
     paths = [folder.manifest, folder.journal, folder.evidence, folder.episodes]
     paths += [folder.cassette(unit) for unit in evidence.hashes.cassettes]
     paths += [folder.derived / Path(name).name for name in evidence.hashes.files]
@@ -92,7 +96,9 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
             {"name": name, "digest": {"sha256": hashlib.sha256(files[name]).hexdigest()}} for name in sorted(files)
         ],
         "predicateType": "urn:xplearn:run",
-        "predicate": Predicate(run=folder.id, campaign=evidence.campaign, accepted=evidence.accepted).plain(),
+        "predicate": Predicate(
+            run=folder.id, campaign=evidence.campaign, accepted=evidence.accepted, later_runs=later
+        ).plain(),
     }
     files[STATEMENT] = pretty(statement)
     if key:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from xplearn.core.errors import Mismatch
 from xplearn.gates.verdict import Verdict
+from xplearn.report.notes import ReviewNote
 
 Status = Literal["passed", "failed", "not checked"]
 
@@ -28,6 +29,7 @@ class Findings:
     subject: str
     cannot_prove: list[str]
     checks: list[Check] = field(default_factory=list)
+    notes: list[ReviewNote] = field(default_factory=list)
     figures: Any = None
     """These figures are recomputed, and never taken from a stored summary."""
 

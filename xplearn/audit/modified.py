@@ -4,6 +4,7 @@ from typing import Any
 
 from xplearn.audit.findings import NotChecked
 from xplearn.audit.releases import releases, study_inputs
+from xplearn.campaign.arm import Arm
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.core.data import brief, differences, digest
 from xplearn.core.errors import Mismatch
@@ -11,6 +12,8 @@ from xplearn.core.files import validate
 from xplearn.envs.gaia.task import Task
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
+from xplearn.study.adventure.arm import JitrlArm
+from xplearn.study.copied_in import copied_in
 from xplearn.study.gaia.arm import GaiaArm
 
 MOST_SHOWN = 20
@@ -46,11 +49,24 @@ def check_as_shipped(definition: Definition, version: str) -> str:
             ours["tasks"], theirs["tasks"] = _tasks(arm, release.practice)
     inputs = "the hash of the study's tasks and of its methods' settings"
     ours[inputs], theirs[inputs] = release.studies.get(definition.name), study_inputs(definition)
+    for name, arm in definition.parts():
+        ours[name], theirs[name] = {}, _brought_along(arm)
     changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
     if changes:
         more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""
         raise Mismatch(f"modified from the shipped {definition.name}: {'; '.join(changes[:MOST_SHOWN])}{more}")
     return f"the gates, claims and protocol are those of the shipped {definition.name}, as of xplearn {version}"
+
+
+def _brought_along(arm: Arm) -> dict[str, Any]:
+    """Return what flags gave the arm beyond its campaign. Only demonstrations from another run are expected."""
+    found: dict[str, Any] = {}
+    if isinstance(arm, GaiaArm | JitrlArm):
+        found |= {f"the number of {what} at its start": len(entries) for what, entries in copied_in(arm).items()}
+    if isinstance(arm, GaiaArm):
+        servers = [tool.name for tool in arm.given.kit.tools if tool.server is not None]
+        found |= {"the author's filter": arm.given.filter, "the tools from the author's MCP servers": servers}
+    return {key: value for key, value in found.items() if value}
 
 
 def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +93,7 @@ def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str,
 
 
 def _as_asked(arm: dict[str, Any]) -> dict[str, Any]:
-    """Return an arm's settings without what a run copies in. The author may choose the store or other run."""
+    """Return an arm's settings without what a run copies in. The author may choose the other run."""
     inner = {"of": _as_asked(arm["of"])} if "of" in arm else {}
     return arm | inner | {"inputs": None, "from_run": bool(arm.get("from_run"))}
 

@@ -1,26 +1,31 @@
 """This module audits one of our runs. No stored verdict is trusted: the run is executed again from its record."""
 
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from xplearn.audit.findings import Findings, NotChecked
 from xplearn.audit.modified import check_as_shipped
+from xplearn.audit.options import AuditOptions
+from xplearn.audit.review import open_game_check, review
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import check_fits_record
 from xplearn.core.errors import Mismatch, NotReplayable, OtherRelease
-from xplearn.core.events import Listener
+from xplearn.core.events import Listener, ignore, to_all
 from xplearn.custom.program import planning
 from xplearn.record.folder import RunFolder
+from xplearn.record.manifest import RelatedRun
+from xplearn.report.related import later_runs
 
 CANNOT_PROVE = [
     "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
-    "That the author deleted no attempt, and never cut a cassette to draw again.",
+    "That the author made no other attempt in another folder, and deleted none.",
     "That the recorded times, hosts and prices are true.",
-    "That the pictures and the report beside the evidence show its figures; `xplearn finalize` makes them again.",
 ]
+_AFTER_THE_REPLAY = ("evidence", "accepted")
 OF_A_PROGRAM = (
     "That the program scores the replies fairly, or uses them at all; read its code. Its data files and installed"
     " packages are not pinned."
@@ -28,42 +33,63 @@ OF_A_PROGRAM = (
 
 
 def audit_run(
-    findings: Findings, folder: RunFolder, evidence: Path, emit: Listener, command: Sequence[str] = ()
+    findings: Findings,
+    folder: RunFolder,
+    options: AuditOptions,
+    *,
+    evidence: Path | None = None,
+    page: Path | None = None,
+    later: Sequence[RelatedRun] | None = None,
 ) -> RunRecord | None:
-    """Add the checks of a run to `findings`. Return the run's record if it is intact, or else None."""
-    later = ["campaign", "replay", "evidence", "accepted"]
+    """Add the checks of a run to `findings`. Return the run's record if it is intact, or else None.
+
+    `evidence` may be a copy from elsewhere. A bundle has no `page`, and states its `later` runs itself.
+    """
     if not folder.record.is_dir():
-        findings.skip(["record", *later], f"the cassettes are not at {folder.record}; without them nothing is proved")
+        findings.skip(
+            ["record", "campaign", "replay", *_AFTER_THE_REPLAY],
+            f"the cassettes are not at {folder.record}; without them nothing is proved",
+        )
         return None
     try:
         record = RunRecord.open(folder)
     except Mismatch as error:
         findings.add("record", "failed", str(error))
-        findings.skip(later, "the record is not intact")
+        findings.skip(["campaign", "replay", *_AFTER_THE_REPLAY], "the record is not intact")
         return None
-    planning.check_takes(record, command)
+    planning.check_takes(record, options.command)
     lines = record.journal.count + sum(cassette.count for cassette in record.cassettes.values())
     seal = "and the journal seals them" if record.journal.end else "but the run is not sealed"
     findings.add("record", "passed", f"the manifest and {lines:,} records pass their schemas and hash chains, {seal}")
     findings.check("campaign", lambda: check_as_shipped(record.definition, record.release))
+    game_check = open_game_check(record, options)
+    with closing(game_check) if game_check else nullcontext():
+        emit = to_all(options.emit, game_check or ignore)
+        output = _replay(findings, record, evidence or folder.evidence, emit, options.command)
+    review(findings, record, output, options, game_check, later_runs(record) if later is None else later, page)
+    return record
 
+
+def _replay(
+    findings: Findings, record: RunRecord, evidence: Path, emit: Listener, command: Sequence[str]
+) -> RunOutput | None:
     try:
         output = execute(record, None, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
         if isinstance(error, OtherRelease):
             findings.check("integrity", lambda: _check_integrity(record, evidence))
-        findings.skip(later[2:], "the run was not replayed")
-        return record
+        findings.skip(_AFTER_THE_REPLAY, "the run was not replayed")
+        return None
     findings.figures = rebuilt = output.evidence
     if record.is_of_a_program:
         _audit_program(findings, output, command, emit)
     else:
         findings.add("replay", "passed", f"the run makes just the recorded calls: {rebuilt.usage.calls:,} answered")
-    findings.check("evidence", lambda: _check_evidence(output, folder, evidence))
+    findings.check("evidence", lambda: _check_evidence(output, record.folder, evidence))
     findings.add_gates(rebuilt.gates)
     findings.check("accepted", lambda: _check_accepted(rebuilt))
-    return record
+    return output
 
 
 def _audit_program(findings: Findings, output: RunOutput, command: Sequence[str], emit: Listener) -> None:

@@ -2,8 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from xplearn.audit import bundle, run
@@ -11,6 +10,7 @@ from xplearn.audit.book.checks import audit_book, is_book_record
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS
 from xplearn.audit.findings import Findings, NotChecked
 from xplearn.audit.online import ask_provider
+from xplearn.audit.options import AuditOptions
 from xplearn.audit.signature import check_signature
 from xplearn.audit.vcr.checks import audit_cassette
 from xplearn.audit.vcr.reading import read_document
@@ -18,38 +18,10 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import differences
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.core.events import Listener, ignore
-from xplearn.providers.table import Provider
+from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.variables import Variables
 from xplearn.record.folder import RunFolder, all_runs, find_run
-
-
-@dataclass(frozen=True)
-class AuditOptions:
-    root: Path = Path()
-    signers: str | None = None
-    online: bool = False
-    base_url: str | None = None
-    seed: int | None = None
-    provider: Provider | None = None
-    aliases: Sequence[str] = ()
-    command: Sequence[str] = ()
-    emit: Listener = ignore
-
-    def allow_only(self, subject: str, *allowed: str) -> None:
-        """Raise BadInput for a flag that cannot apply: a check that was asked for must not be dropped silently."""
-        given = {
-            "--signers": self.signers is not None,
-            "--online": self.online,
-            "--seed": self.seed is not None,
-            "--provider": self.provider is not None,
-            "--alias": bool(self.aliases),
-            "-- COMMAND": bool(self.command),
-        }
-        if (
-            flag := next((flag for flag, is_given in given.items() if is_given and flag not in allowed), None)
-        ) is not None:
-            raise BadInput(f"{flag} does not apply to {subject}")
+from xplearn.report import html
 
 
 def audit(name: str, request: AuditOptions) -> Findings:
@@ -61,11 +33,15 @@ def audit(name: str, request: AuditOptions) -> Findings:
     if path.name in (EVIDENCE, RESULTS, EXPERIENCES, EXECUTION, PICKLE) and is_book_record(path.parent):
         return _book(path.parent, request)
     with path.open("rb") as file:
-        if file.read(2) == b"PK" or path.suffix == ".zip":
-            return _bundle(path, request)
+        opening = file.read(len(html.OPENING))
+    if opening.startswith(b"PK") or path.suffix == ".zip":
+        return _bundle(path, request)
     in_a_run = path.absolute().parent.parent.name in ("cassettes", "evidence")
     if in_a_run and (path.name in ("manifest.json", EVIDENCE) or path.suffix in (".jsonl", ".png", ".html")):
         return _run(find_run(name, request.root), None, request)
+
+    if opening == html.OPENING and (named := html.run_of(read_bytes(path, JSON_LIMIT))):
+        return _run(_named_run(named, request), None, request, page=path)
 
     document = read_document(path)
     if isinstance(document, dict) and "interactions" in document:
@@ -73,13 +49,17 @@ def audit(name: str, request: AuditOptions) -> Findings:
         return audit_cassette(path, document, request.provider, request.aliases)
     if isinstance(document, dict) and "gates" in document and "run" in document:
         # A copy of the evidence, wherever it lies, is compared with the run that it names.
-        runs = [
-            folder for root in (request.root, shipped.ROOT) for folder in all_runs(root) if folder.id == document["run"]
-        ]
-        return _run(runs[0] if runs else RunFolder(request.root, Path(str(document["run"])).name[:100]), path, request)
+        return _run(_named_run(str(document["run"]), request), path, request)
     if in_a_run:
         return _run(find_run(name, request.root), None, request)
-    raise BadInput(f"{path}: not a run, its evidence, a bundle, a vcrpy cassette or a record of the book's program")
+    raise BadInput(
+        f"{path}: not a run, its evidence or report, a bundle, a vcrpy cassette or a record of the book's program"
+    )
+
+
+def _named_run(name: str, request: AuditOptions) -> RunFolder:
+    runs = (folder for root in (request.root, shipped.ROOT) for folder in all_runs(root) if folder.id == name)
+    return next(runs, RunFolder(request.root, Path(name).name[:100]))
 
 
 def _book(folder: Path, request: AuditOptions) -> Findings:
@@ -87,18 +67,18 @@ def _book(folder: Path, request: AuditOptions) -> Findings:
     return audit_book(folder, request.seed, request.aliases, request.emit)
 
 
-def _run(folder: RunFolder, evidence: Path | None, request: AuditOptions) -> Findings:
-    request.allow_only("a run that is not in a bundle", "--online", "-- COMMAND")
+def _run(folder: RunFolder, evidence: Path | None, request: AuditOptions, page: Path | None = None) -> Findings:
+    request.allow_only("a run that is not in a bundle", "--online", "--dataset", "--reask", "-- COMMAND")
     findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
-    record = run.audit_run(findings, folder, evidence or folder.evidence, request.emit, request.command)
+    record = run.audit_run(findings, folder, request, evidence=evidence, page=page or folder.derived / html.FILE_NAME)
     findings.add("signature", "not checked", "only a bundle is signed")
     _ask_provider(findings, record, request)
     return findings
 
 
 def _bundle(path: Path, request: AuditOptions) -> Findings:
-    request.allow_only("a bundle", "--signers", "--online", "-- COMMAND")
-    findings = Findings(f"the bundle {path}", run.CANNOT_PROVE[:-1])
+    request.allow_only("a bundle", "--signers", "--online", "--dataset", "--reask", "-- COMMAND")
+    findings = Findings(f"the bundle {path}", run.CANNOT_PROVE)
     with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
         try:
             _unpacked_bundle(findings, path, Path(temporary), request)
@@ -120,7 +100,7 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Au
     statement = (unpacked / bundle.STATEMENT).read_bytes()
     findings.check("signature", lambda: check_signature(statement, unpacked / bundle.SIGNATURE, request.signers))
     folder = RunFolder(unpacked, predicate.run)
-    record = run.audit_run(findings, folder, folder.evidence, request.emit, request.command)
+    record = run.audit_run(findings, folder, request, later=predicate.later_runs)
     if evidence := findings.figures:
         due = {"campaign": evidence.campaign, "accepted": evidence.accepted}
         for field, stated, follows in differences(predicate.model_dump(include=set(due)), due, "predicate"):

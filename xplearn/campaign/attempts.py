@@ -6,9 +6,9 @@ from typing import Any
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.record.folder import all_runs
+from xplearn.record.folder import RunFolder, all_runs
 from xplearn.record.journal import Journal
-from xplearn.record.manifest import EarlierAttempt
+from xplearn.record.manifest import EarlierAttempt, RunOutcome
 from xplearn.record.schema import load
 
 
@@ -27,14 +27,16 @@ def earlier_attempts(root: Path, definition: Definition) -> list[EarlierAttempt]
                 continue
         except (BadInput, Mismatch, LookupError, TypeError):
             continue  # nothing says what it was an attempt at
-        outcome: Any
-        try:
-            end = Journal(folder.journal, digest(stored)).end
-            outcome = "unfinished" if end is None else "accepted" if end.accepted else "rejected"
-        except (BadInput, Mismatch):
-            outcome = "damaged"
-        attempts.append(EarlierAttempt(run=folder.id, outcome=outcome))
+        attempts.append(EarlierAttempt(run=folder.id, outcome=outcome_of(folder)))
     return attempts
+
+
+def outcome_of(folder: RunFolder) -> RunOutcome:
+    try:
+        end = Journal(folder.journal, digest(folder.read_manifest())).end
+    except (BadInput, Mismatch):
+        return "damaged"
+    return "unfinished" if end is None else "accepted" if end.accepted else "rejected"
 
 
 def _fingerprint(definition: dict[str, Any]) -> str:

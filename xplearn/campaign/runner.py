@@ -4,7 +4,7 @@ Every command therefore starts at step zero. They differ only in what happens pa
 becomes of the evidence.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -47,7 +47,7 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
 from xplearn.record.journal import End, NewBudget, SourceRun, Start, Stop
-from xplearn.record.manifest import this_software
+from xplearn.record.manifest import RelatedRun, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
 
@@ -77,7 +77,7 @@ def connect(definition: Definition, resources: LocalResources, *, is_new: bool) 
         }
 
 
-def create(definition: Definition, root: Path) -> RunFolder:
+def create(definition: Definition, root: Path, related: Sequence[RelatedRun] = ()) -> RunFolder:
     """Write the manifest of a new run, which `advance` then carries out."""
     earlier = earlier_attempts(root, definition)
 
@@ -87,6 +87,7 @@ def create(definition: Definition, root: Path) -> RunFolder:
             started_at=now(),
             software=this_software(),
             earlier_attempts=earlier,
+            related_runs=list(related),
             definition=definition,
         )
 

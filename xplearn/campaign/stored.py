@@ -16,6 +16,8 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.record.folder import RunFolder
 from xplearn.record.schema import load
 
+NO_CODE = "its author's code was not given"
+
 
 def replayed_or_stored(
     folder: RunFolder, emit: Listener = ignore, falls_back_on: type[NotReplayable] = OtherRelease
@@ -25,7 +27,7 @@ def replayed_or_stored(
         return runner.replay(folder, emit)
     except falls_back_on as error:
         emit(Notice("", f"The figures are as stored, and were not worked out again: {error}"))
-        reason = str(error) if isinstance(error, OtherRelease) else "its author's code was not given"
+        reason = str(error) if isinstance(error, OtherRelease) else NO_CODE
     record = RunRecord.open(folder)
     evidence = check_fits_record(record, folder.evidence)
     return RunOutput(evidence, {}, None, record, [list(stored_lines(folder.episodes))], reason)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json
+from xplearn.cli.terminal import note, quoted, say, say_json
 from xplearn.core.errors import BadInput
 
 
@@ -15,13 +15,23 @@ def audit(
     context: Context,
     path: Annotated[
         str,
-        Argument(metavar="PATH", help="A run, an evidence.json, a bundle, a vcrpy cassette, or the book's record."),
+        Argument(
+            metavar="PATH", help="A run, its evidence or report, a bundle, a vcrpy cassette, or the book's record."
+        ),
     ],
     signers: Annotated[
         Path | None, Option(metavar="FILE", help="For a bundle: an SSH allowed-signers file. One must have signed.")
     ] = None,
     online: Annotated[bool, Option("--online", help="Also ask the provider to vouch for each call.")] = False,
-    base_url: Annotated[str | None, Option(metavar="URL", help="With --online: ask at this URL instead.")] = None,
+    dataset: Annotated[
+        Path | None,
+        Option("--dataset", "--games", metavar="PATH", help="Compare with your own GAIA, file of tasks or story file."),
+    ] = None,
+    reask: Annotated[
+        int | None, Option(min=1, metavar="N", help="Send N of the recorded requests to your own server, and compare.")
+    ] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="Where --reask asks, or --online instead.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="For --reask: your server's name for the model.")] = None,
     seed: Annotated[
         int | None, Option(min=0, metavar="N", help="For the book's record: its seed, if not stated and not 42.")
     ] = None,
@@ -40,6 +50,7 @@ def audit(
     For a run that `record` made, end with -- and the program's command.
     """
     from xplearn.audit import subjects
+    from xplearn.audit.options import AuditOptions
     from xplearn.audit.signature import read_signers
     from xplearn.campaign.evidence import Evidence
     from xplearn.cli.screen import Screen
@@ -48,9 +59,16 @@ def audit(
     from xplearn.providers.table import provider_named
     from xplearn.report import circumstances
 
-    if base_url and not online:
-        raise BadInput("--base-url says where --online asks; give both or neither")
-    request = subjects.AuditOptions(
+    if base_url and not (online or reask):
+        raise BadInput("--base-url says where --online or --reask asks; give one of them too")
+    if reask and not base_url:
+        raise BadInput("--reask needs your own server, such as --base-url http://localhost:11434/v1")
+    options.refuse(context, [] if reask else ["model"], "only --reask asks a model")
+    options.refuse(context, ["online"] if reask else [], "--base-url names the server for --reask; audit twice")
+    request = AuditOptions(
+        dataset=dataset,
+        reask=reask,
+        model=model,
         root=root,
         signers=read_signers(signers) if signers else None,
         online=online,
@@ -78,4 +96,7 @@ def audit(
     missing = [check.name for check in findings.checks if check.status == "not checked"]
     verdict = "PASSED" if findings.passed else f"FAILED: {', '.join(failed)}" if failed else "NOT VERIFIED"
     say(verdict + (f" (not checked: {', '.join(missing)})" if missing else ""))
+    say(*["", "What a reviewer should know:"] * bool(findings.notes))
+    for one in findings.notes:
+        say(f"  {one.kind}", *quoted(one.detail, "    "))
     return 0 if findings.passed else 1

@@ -26,6 +26,7 @@ from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
+from xplearn.report.related import related_runs
 from xplearn.study.reach import reach_of
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
@@ -54,7 +55,7 @@ def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
         except Mismatch:
             raise BadInput(f"{output.copy}: exists, and holds no evidence to replace; it is left as it is") from None
     with runner.connect(definition, plan.resources, is_new=True) as sessions:
-        folder = runner.create(definition, plan.resources.root)
+        folder = runner.create(definition, plan.resources.root, related_runs(plan.resources.root, definition))
         note(f"Run {folder.id}", *describe_plan(definition), "")
         live = runner.Live(plan.access, jobs, resources=plan.resources, sessions=sessions)
         code = execute_run(folder, lambda _: live, output)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import pairwise
 
 # Scripts that are written without spaces: Han, kana, Thai, Lao, Burmese, Khmer. Hangul glues particles to its words.
@@ -48,3 +49,19 @@ def is_mostly_latin(text: str) -> bool:
     """Return whether the text is mostly in Latin script. A character of an unspaced script counts as three letters."""
     others = sum(3 if is_unspaced(c) else 1 for c in text if c > "\u024f" and c.isalpha() and not "Ḁ" <= c <= "ỿ")
     return others * 3 <= sum(c.isalpha() for c in text if c <= "\u024f") if others else True
+
+
+def holds_phrase(text: str, phrase: str) -> bool:
+    """Return whether the text has the words of the phrase in a row, whatever their case and punctuation."""
+    return bool(_spaced(phrase).strip()) and _spaced(phrase) in _spaced(text)
+
+
+@lru_cache(64)
+def _spaced(text: str) -> str:
+    return f" {' '.join(tokens(text))} "
+
+
+def is_distinctive(phrase: str) -> bool:
+    """Return whether a phrase is long enough that a text will seldom hold it by chance."""
+    letters = "".join(word for word in tokens(phrase) if word not in _COMMON)
+    return len(letters) >= (3 if letters.isdigit() else 2 if is_unspaced(letters or " ") else 4)

@@ -20,6 +20,7 @@ SCHEMA_VERSION = 2
 
 D = TypeVar("D")
 RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+RunOutcome = Literal["accepted", "rejected", "unfinished", "damaged"]
 
 
 def version_order(version: str) -> list[int]:
@@ -46,7 +47,19 @@ class Software(Data):
 
 class EarlierAttempt(Data):
     run: str
-    outcome: Literal["accepted", "rejected", "unfinished", "damaged"]
+    outcome: RunOutcome
+
+
+class RelatedRun(EarlierAttempt):
+    """This describes another run in the author's folder that shares an environment or a task with this one."""
+
+    differences: list[str]
+    headline: str
+    """This is its first finding, as its stored evidence gave it."""
+    had_other_claims: bool
+    tasks_not_here: int
+    their_scores: dict[str, str]
+    """This says how it did on each task that this run leaves out."""
 
 
 class Manifest(Data, Generic[D]):
@@ -55,6 +68,7 @@ class Manifest(Data, Generic[D]):
     started_at: Time
     software: Software
     earlier_attempts: list[EarlierAttempt]
+    related_runs: list[RelatedRun] = Field(default=[], exclude_if=lambda runs: not runs)
     definition: D
 
 

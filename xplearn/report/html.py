@@ -14,8 +14,10 @@ from markupsafe import Markup
 
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
+from xplearn.core.version import __version__
 from xplearn.report import blocks, circumstances, figures, scenes
 from xplearn.report.findings import findings
+from xplearn.report.notes import notes_on
 from xplearn.report.scenes import Scene
 from xplearn.report.trajectories import Trajectory, trajectories
 
@@ -46,6 +48,8 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
         .generate(
             evidence=evidence,
             not_replayed=output.not_replayed,
+            release=__version__,
+            notes=notes_on(output.record, evidence),
             findings=findings(evidence),
             blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
@@ -67,6 +71,12 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
     page = BytesIO()
     page.writelines(chain([OPENING], (part.encode(errors="replace") for part in parts)))
     return page.getvalue()
+
+
+def run_of(report: bytes) -> str | None:
+    """Return the id of the run that a report names."""
+    found = re.search(rb"<title>([\w-]{1,100}): ", report)
+    return found[1].decode() if found else None
 
 
 def scene_html(scene: Scene) -> str:

@@ -101,7 +101,8 @@ def memories(result: StudyResult) -> dict[str, list[str]]:
 
 def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     methods, first = result.methods, rivals[0].against
-    better = sorted((one for one in rivals if one.shown and one.difference > 0), key=lambda one: -one.difference)
+    better = [one for one in rivals if one.shown and one.difference > 0]
+    better.sort(key=lambda one: (-one.difference, methods[one.method].usage.total_tokens or 0))
     if not better:
         best = max(rivals, key=lambda one: one.difference)
         return (

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from xplearn.campaign.evidence import Evidence
@@ -27,6 +28,11 @@ def write_plots(evidence: Evidence, folder: Path) -> dict[str, bytes]:
 
 
 def draw(evidence: Evidence) -> dict[str, bytes]:
+    with style.context("default"):  # an audit draws them again, perhaps under another matplotlibrc
+        return _draw(evidence)
+
+
+def _draw(evidence: Evidence) -> dict[str, bytes]:
     pictures = {}
     for name, figure in _figures(evidence):
         # A picture gets passed around without its evidence, so it carries the verdict.

@@ -1,16 +1,18 @@
 """An adventure whose states are recorded, so that a replay needs no emulator."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Self
 
 from pydantic import model_validator
 
+from xplearn.campaign.arm import Context
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State, act
+from xplearn.core.events import Event
 from xplearn.envs.protocol import Step
-from xplearn.record.recorder import Recorder
 
 
 class RecordedTurn(Data):
@@ -24,13 +26,21 @@ class RecordedTurn(Data):
         return self
 
 
+@dataclass(frozen=True)
+class GameTurn(Event):
+    """The game gave this turn after the episode's actions so far. An audit plays them again on its own copy."""
+
+    seed: int | None
+    actions: Sequence[str | None]
+    turn: RecordedTurn
+
+
 class RecordedGame(GameOfStates):
     """The real game is opened only for steps that are not yet recorded. Any move may raise GameFault."""
 
-    def __init__(self, open_game: Callable[[], Adventure], recorder: Recorder) -> None:
-        self._open_game = open_game
+    def __init__(self, context: Context) -> None:
         self._game: Adventure | None = None
-        self._recorder = recorder
+        self._context = context
         self._seed: int | None = None
         self._actions: list[str | None] = []
         self._last: State | None = None
@@ -56,7 +66,8 @@ class RecordedGame(GameOfStates):
 
     def _turn(self) -> Step:
         position = [self._seed, len(self._actions), self._actions[-1:]]
-        turn = self._recorder.model(RecordedTurn, "game", position, self._attempt)
+        turn = self._context.recorder.model(RecordedTurn, "game", position, self._attempt)
+        self._context.emit(GameTurn(self._context.unit, self._seed, self._actions, turn))
         if turn.state is None:
             raise GameFault(turn.fault)
         self._last = turn.state
@@ -74,7 +85,7 @@ class RecordedGame(GameOfStates):
             raise Stopped(str(error)) from None
 
     def _advance(self) -> State:
-        game = self._game = self._game or self._open_game()
+        game = self._game = self._game or self._context.live.open_game()
         if not self._is_in_step:  # a new episode, or one that was recorded up to here by another process
             self._catch_up(game)
             self._is_in_step = True

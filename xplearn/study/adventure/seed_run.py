@@ -80,11 +80,7 @@ class SeedRun:
 
     def _play_all(self) -> list[EpisodeTotals]:
         arm, context = self._arm, self._context
-        game: Adventure
-        if arm.records_the_game:
-            game = RecordedGame(lambda: context.live.open_game(), context.recorder)
-        else:
-            game = open_game(Found(arm.given.game))
+        game: Adventure = RecordedGame(context) if arm.records_the_game else open_game(Found(arm.given.game))
         with closing(game):
             for number in range(1, arm.episodes + 1):
                 if arm.is_pure:

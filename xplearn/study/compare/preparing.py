@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -116,14 +117,22 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
 def _tasks(study: StudySettings, resources: LocalResources, model: Model | None) -> dict[str, Any]:
     found = _from_gaia(study, resources, model) if study.environment_kind == "gaia" else _from_file(study)
     attachments = {task.id: task.attachment for task in found["gaia"].given.evaluate} if "gaia" in found else {}
+    tasks, duplicates = without_duplicates(found["tasks"], attachments)
+    solver: SolverSettings = found["solver"]
+    found |= {"tasks": tasks, "episodes": len(tasks), "duplicates": duplicates}
+    return found | {"max_steps": solver.max_steps, "dialect": dialect_for(solver, model)}
+
+
+def without_duplicates(
+    tasks: list[FileTask], attachments: Mapping[str, object]
+) -> tuple[list[FileTask], dict[str, str]]:
+    """Return the first task with each question and attachment, and the id of that task for each of the others."""
     first: dict[tuple[str, object], FileTask] = {}
     duplicates = {}
-    for task in found["tasks"]:
+    for task in tasks:
         if (earlier := first.setdefault((_plain(task.question), attachments.get(task.id)), task)) is not task:
             duplicates[task.id] = earlier.id
-    solver: SolverSettings = found["solver"]
-    found |= {"tasks": list(first.values()), "episodes": len(first), "duplicates": duplicates}
-    return found | {"max_steps": solver.max_steps, "dialect": dialect_for(solver, model)}
+    return list(first.values()), duplicates
 
 
 def _plain(question: str) -> str:
@@ -133,7 +142,7 @@ def _plain(question: str) -> str:
 
 def _from_file(study: StudySettings) -> dict[str, Any]:
     path, found = Path(study.environment).expanduser(), dict[str, Any]()
-    found |= {"label": path.name, "private": not study.public, "choices": study.choices}
+    found |= {"label": f"the file {path.name}", "private": not study.public, "choices": study.choices}
     if study.environment == ROUTING:
         path = ROUTING_FOLDER / "tasks.csv"
         instructions = study.instructions or read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()

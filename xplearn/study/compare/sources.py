@@ -88,7 +88,7 @@ class GameSource(Source):
         elif adventure and adventure.game.world:
             self._game = open_game(Found(adventure.game))
         else:
-            self._game = RecordedGame(lambda: context.live.open_game(), context.recorder)
+            self._game = RecordedGame(context)
 
     @contextmanager
     def open(self, position: int) -> Iterator[Environment[Any]]:

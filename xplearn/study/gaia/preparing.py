@@ -34,7 +34,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         )
     if dataset.split == "test" and (arm.learns or arm.compares):
         raise BadInput("the test split has no answers, so nothing can be learned or compared on it")
-    learn, evaluate = (_choose(dataset, chosen, set(arm.dropped)) for chosen in (arm.learn, arm.evaluate))
+    learn, evaluate = (tasks_of_slice(dataset, chosen, set(arm.dropped)) for chosen in (arm.learn, arm.evaluate))
     tasks = learn + evaluate
     missing = list(dict.fromkeys(task.file_name for task in tasks if task.file_name and not task.attachment))
     if missing and not resources.dry_run:
@@ -91,7 +91,7 @@ def check_reach(arm: GaiaSettings, session: GaiaSession) -> None:
         raise BadInput(even_if + why_unreached(unreached, len(best_case), arm.retrieval))
 
 
-def _choose(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list[Assigned]:
+def tasks_of_slice(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) -> list[Assigned]:
     if chosen is None:
         return []
     count, ids = len(dataset.tasks), {task.id: position for position, task in enumerate(dataset.tasks)}

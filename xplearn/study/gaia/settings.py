@@ -71,7 +71,11 @@ class GaiaInputs(Data):
         if self.data == "practice":
             return "the practice set, which is model-written and not GAIA"
         is_gaia = all(re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", task.id) for task in self.learn + self.evaluate)
-        return "GAIA" if is_gaia else "a data set in GAIA's format, whose ids are not GAIA's"
+        return (
+            "the author's own copy of a data set with GAIA's ids"
+            if is_gaia
+            else "a data set in GAIA's format, whose ids are not GAIA's"
+        )
 
 
 class GaiaSettings(Data):

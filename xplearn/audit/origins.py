@@ -1,0 +1,74 @@
+"""Tracing the memory with which a run began to the runs that learned it, among those that the reviewer has."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.output import RunOutput, stored_evidence
+from xplearn.campaign.runner import replay
+from xplearn.core.data import Data, digest
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.methods.jitrl.episodes import RememberedEpisode
+from xplearn.methods.summaries.experience import Experience
+from xplearn.record.folder import all_runs
+from xplearn.study.copied_in import copied_in
+from xplearn.study.q_learning import Demonstrations
+
+
+class Origins:
+    """A source counts only if it replays here, and if what it began with can be traced in turn."""
+
+    def __init__(self, roots: Iterable[Path], trusted: Iterable[Data] = ()) -> None:
+        self._runs = {folder.id: folder for root in roots for folder in all_runs(root)}
+        self._trusted = {digest(entry.plain()) for entry in trusted}
+        self._learned_in = cache(self._replay_source)
+        self._under_way: set[str] = set()
+
+    def untraced(self, definition: Definition) -> list[Data]:
+        entries = (entry for _, arm in definition.parts() for found in copied_in(arm).values() for entry in found)
+        return [entry for entry in entries if not self._is_traced(entry)]
+
+    def _is_traced(self, entry: Data) -> bool:
+        mark = digest(entry.plain())
+        match entry:
+            case _ if mark in self._trusted:
+                return True
+            case Experience():
+                return mark in self._learned_in(entry.run or "")
+            case RememberedEpisode():
+                run, *_, unit, _, number = [*entry.source.split(" "), *[""] * 5][:5]
+                rewards = round(sum(step.reward for step in entry.steps), 3)
+                actions = [step.action for step in entry.steps]
+                known = self._learned_in(run)
+                return any(digest([unit, number, rewards, steps]) in known for steps in (actions, len(actions)))
+            case Demonstrations():
+                return all(digest(episode) in self._learned_in(entry.run) for episode in entry.episodes)
+        return any(mark in self._learned_in(run) for run in self._runs if mark in self._stated_files(run))
+
+    def _stated_files(self, run: str) -> Iterable[str]:
+        try:
+            return stored_evidence(self._runs[run]).hashes.files.values()
+        except (BadInput, Mismatch):
+            return ()
+
+    def _replay_source(self, run: str) -> set[str]:
+        """Return the hashes of all that this run learned or played, or none if it cannot be vouched for."""
+        if run not in self._runs or run in self._under_way:
+            return set()
+        self._under_way.add(run)
+        try:
+            output = replay(self._runs[run])
+        except (BadInput, Mismatch):
+            return set()
+        return set() if self.untraced(output.record.definition) else _hashes_of(output)
+
+
+def _hashes_of(output: RunOutput) -> set[str]:
+    found = set(output.evidence.hashes.files.values())
+    found.update(digest(entry) for content in output.files.values() for entry in content.get("experiences", ()))
+    for episode in output.episodes():
+        actions = [step.action for step in episode.steps]
+        place = [episode.unit, str(episode.number), round(episode.score or 0.0, 3)]
+        found |= {digest(actions), digest([*place, actions or episode.moves])}
+    return found

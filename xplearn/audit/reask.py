@@ -1,0 +1,104 @@
+"""Asking the reviewer's own server some of a run's requests again, and comparing the replies with the recorded ones."""
+
+import json
+import random
+from contextlib import closing
+from typing import NamedTuple
+
+from xplearn.audit.findings import NotChecked
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.data import brief, parse
+from xplearn.core.errors import Mismatch
+from xplearn.core.events import Listener, Progress
+from xplearn.providers.access import Access
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats.base import LIMIT_PARAMETERS
+from xplearn.providers.reply import Reply
+from xplearn.providers.table import provider_at
+from xplearn.providers.transport import Transport
+from xplearn.record.cassette import HttpRequest
+from xplearn.record.recorder import NoResponse
+from xplearn.report.blocks import listed
+
+TIMEOUT = 960.0
+SHORT_REPLY = 16
+"""Where the text cannot be compared, only the prompt's tokens matter, so no more than this many are asked for."""
+OPENING = 40
+"""Two servers round differently, and a long reply then parts ways. This many characters at its start rarely differ."""
+FEWEST_ALIKE = 0.75
+
+
+class Reasked(NamedTuple):
+    label: str
+    tokens: tuple[int, int] | None
+    """These are the prompt's recorded tokens, and those that the reviewer's server counts."""
+    texts: tuple[str, str] | None
+    """These are the recorded reply and the new one, without spaces, if the request was made at temperature 0."""
+
+
+def ask_again(record: RunRecord, count: int, access: Access, model: str | None, emit: Listener) -> list[Reasked]:
+    """Send `count` recorded requests, drawn here so that the author cannot know which."""
+    total = sum(exchange.completion is not None for _, exchange in record.tries())
+    drawn = set(random.SystemRandom().sample(range(total), min(count, total)))
+    answered = ((attempt, exchange) for attempt, exchange in record.tries() if exchange.completion)
+    found: list[Reasked] = []
+    with closing(Transport(access, TIMEOUT)) as transport:
+        for number, (attempt, exchange) in enumerate(answered):
+            if number in drawn:
+                emit(Progress("", "asking again", len(found), len(drawn), "requests"))
+                found.append(_ask(transport, attempt.intent.request.body, exchange, model))
+    return found
+
+
+def _ask(transport: Transport, body: str, exchange: Exchange, model: str | None) -> Reasked:
+    request = {key: value for key, value in parse(body).items() if key not in ("stream", "stream_options", "store")}
+    request["model"] = model or request.get("model")
+    if not (is_greedy := request.get("temperature") == 0):
+        request |= {key: SHORT_REPLY for key in LIMIT_PARAMETERS if key in request}
+    # The path is that of our own wire format, and never one from the record.
+    uri, headers = f"{transport.base_url}/{exchange.form.path}", {"content-type": ["application/json"]}
+    try:
+        response = transport.send(HttpRequest(method="POST", uri=uri, headers=headers, body=json.dumps(request)))
+    except NoResponse as error:
+        raise NotChecked(f"your server did not answer {exchange.label}: {error}") from None
+    recorded, new = exchange.completion, exchange.form.read(response, provider_at(uri))
+    if not isinstance(new, Reply):
+        raise NotChecked(f"your server did not answer {exchange.label}: {new.message}")
+    assert recorded is not None
+    tokens = (recorded.usage.prompt, new.usage.prompt) if recorded.usage and new.usage else None
+    return Reasked(exchange.label, tokens, (_text(recorded), _text(new)) if is_greedy else None)
+
+
+def _text(reply: Reply) -> str:
+    return "".join("".join([reply.content, *(call.name + call.arguments for call in reply.tool_calls)]).split())
+
+
+def judge(found: list[Reasked]) -> str:
+    """Return how the replies compare. Raise Mismatch if they differ more than those of two honest servers do."""
+    counted = [(one.label, *one.tokens) for one in found if one.tokens]
+    worded = [(one.label, *one.texts) for one in found if one.texts]
+    if not (counted or worded):
+        raise NotChecked("no request has a count of its tokens on both sides, or was made at temperature 0")
+    miscounted = [(label, was, now) for label, was, now in counted if was != now]
+    changed = [label for label, was, now in worded if was != now]
+    unlike = [(label, was, now) for label, was, now in worded if was[:OPENING] != now[:OPENING]]
+    summary = f"the prompt has the recorded number of tokens in {len(counted) - len(miscounted)} of {len(counted)}"
+    summary += " requests that were asked again; "
+    if worded:
+        summary += f"the reply is the recorded one in {len(worded) - len(changed)} of {len(worded)}"
+        summary += f", and begins alike in {len(worded) - len(unlike)} (differing: {listed(changed)})" * bool(changed)
+    else:
+        summary += "none was made at temperature 0, so nothing is shown about the replies"
+    if miscounted:
+        label, was, now = miscounted[0]
+        raise Mismatch(
+            f"{summary}. {label} was recorded with {was:,} tokens, and your server counts {now:,}. Either the record is"
+            " not this model's, or your server has another chat template"
+        )
+    if len(unlike) > max((1 - FEWEST_ALIKE) * len(worded), 1):
+        label, said, says = unlike[0]
+        raise Mismatch(
+            f"{summary}. {label} was recorded as {brief(said)}, and your server says {brief(says)}. Either the replies"
+            " are not this model's, or your server has other weights"
+        )
+    return summary

@@ -1,0 +1,177 @@
+"""Notes for a reviewer: true things about how a run was made, which fail no check. An ordinary run has none.
+
+These follow from the record alone, so the report shows them too. An audit drops those that it can settle.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain, pairwise
+
+from xplearn.campaign.arm import Arm
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.words import holds_phrase, is_distinctive
+from xplearn.methods.catalog import shipped_name
+from xplearn.record.journal import Start, Stop
+from xplearn.record.manifest import RelatedRun
+from xplearn.report.blocks import listed
+from xplearn.study.compare.arm import StudyArm
+from xplearn.study.copied_in import copied_in, gaia_settings_of, games_of
+from xplearn.study.gaia.arm import GaiaArm
+
+DATA_UNCHECKED, UNKNOWN_STORE = "data_unchecked", "store_of_unknown_origin"
+MOST_RUNS = 20
+LATE_START = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class ReviewNote:
+    kind: str
+    detail: str
+
+
+def notes_on(record: RunRecord, evidence: Evidence | None, later: Sequence[RelatedRun] = ()) -> list[ReviewNote]:
+    """Return the notes. `later` are the related runs that the manifest does not list."""
+    definition, earlier = record.definition, record.manifest.related_runs
+    details = {
+        "tasks_left_out": _left_out(definition, earlier),
+        "related_runs": chain(_related(earlier, "When this run began"), _later_claims(earlier)),
+        "later_runs": _related(later, "Later"),
+        DATA_UNCHECKED: _unchecked_data(definition),
+        UNKNOWN_STORE: _starting_memories(definition),
+        "unexplained_restart": _restarts(record),
+        "reused_calls": _reused(record, evidence),
+        "code_changed": _changed_code(evidence),
+        "answers_in_prompt": _answers_in_prompts(definition),
+        "authors_choice": _choices(definition),
+    }
+    return [ReviewNote(kind, detail) for kind, found in details.items() if (detail := "\n".join(found))]
+
+
+def _left_out(definition: Definition, related: Sequence[RelatedRun]) -> Iterator[str]:
+    for arm in definition.arms.values():
+        if isinstance(arm, GaiaArm) and arm.dropped:
+            yield f"The author left out {_counted(len(arm.dropped), 'task')} by name: {listed(arm.dropped)}."
+        if isinstance(arm, GaiaArm) and arm.evaluate and arm.evaluate.ids:
+            yield f"The author picked the evaluated tasks by name: {listed(arm.evaluate.ids)}."
+    for other in (other for other in related if other.tasks_not_here):
+        scores = listed([f"{task} ({marks})" for task, marks in other.their_scores.items()])
+        yield f"The run {other.run} had {_counted(other.tasks_not_here, 'task')} that this one lacks: {scores}."
+
+
+def _related(related: Sequence[RelatedRun], when: str) -> Iterator[str]:
+    if related:
+        others = _counted(len(related), "other run")
+        yield f"{when}, the author's folder held {others} on the same environment or tasks."
+    for other in related[-MOST_RUNS:]:
+        differed = f"differed: {'; '.join(other.differences)}" if other.differences else "had the same settings"
+        yield f"{other.run} ({other.outcome}) {differed}. {other.headline}"
+    if related[:-MOST_RUNS]:
+        yield f"The others are {', '.join(other.run for other in related[:-MOST_RUNS])}."
+
+
+def _later_claims(related: Sequence[RelatedRun]) -> Iterator[str]:
+    if before := [other.run for other in related if other.had_other_claims]:
+        yield f"This run's claims were written or changed after the start of {listed(before)}."
+
+
+def _unchecked_data(definition: Definition) -> Iterator[str]:
+    if any(arm.given.data != "practice" for arm in gaia_settings_of(definition)):
+        yield (
+            "The tasks and their answers came from the author's own copy of the data, which nothing here shows to be"
+            " GAIA. `xplearn audit RUN --dataset PATH` compares them with your copy."
+        )
+    if names := {
+        inputs.game.name for inputs in games_of(definition).values() if inputs.game.sha256 or inputs.through_mcp
+    }:
+        yield (
+            f"What the game {listed(sorted(names))} replied is as the author recorded it."
+            " `xplearn audit RUN --dataset PATH` plays the same commands on your own story file."
+        )
+
+
+def _starting_memories(definition: Definition) -> Iterator[str]:
+    for name, arm in definition.parts():
+        for what, entries in copied_in(arm).items():
+            yield f"{name} began with {what} that this run did not learn itself: {len(entries):,}."
+    if any(copied_in(arm) for _, arm in definition.parts()):
+        yield "Anyone can write such a memory by hand. An audit traces it, if you have the runs that learned it."
+
+
+def _restarts(record: RunRecord) -> Iterator[str]:
+    """Yield a sentence for each start that follows no recorded stop."""
+    steps = [step for step in record.journal.records if isinstance(step, Start | Stop)]
+    restarts = [after.at for before, after in pairwise(steps) if isinstance(before, Start) and isinstance(after, Start)]
+    if steps and _time(steps[0].at) - _time(record.manifest.started_at) > LATE_START:
+        restarts.insert(0, steps[0].at)
+    if not restarts:
+        return
+    tries = [(one.intent.at, unit, one.intent.call) for unit, kept in record.cassettes.items() for one in kept.tries()]
+    for at in restarts[:MOST_RUNS]:
+        last = {unit: call for sent, unit, call in tries if sent < at}
+        goes_on = {unit for sent, unit, _ in tries if sent >= at}
+        latest = max(((sent, unit) for sent, unit, _ in tries if sent < at), default=("", ""))[1]
+        places = [f"{unit} call {call}" for unit, call in last.items() if unit in goes_on or unit == latest]
+        yield f"The run was started again at {at}, with no stop on record, after {listed(places) or 'no call'}."
+    yield (
+        "A crash or a power cut looks like this. So does cutting off replies that one did not like, and asking again."
+    )
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=None)
+    except ValueError:
+        return datetime.max  # noqa: DTZ901 (the other times have no zone either)
+
+
+def _reused(record: RunRecord, evidence: Evidence | None) -> Iterator[str]:
+    if source := record.journal.reuses:
+        calls = (
+            evidence.reuse.reused.calls if evidence and evidence.reuse else sum(e.reused for e in record.exchanges())
+        )
+        yield (
+            f"{_counted(calls, 'answer')} of this run came from the run {source.run}, and not from the provider anew."
+            " The author could read them before deciding on this run."
+        )
+
+
+def _changed_code(evidence: Evidence | None) -> Iterator[str]:
+    if evidence and len(evidence.code) > 1:
+        changed = [key for a, b in pairwise(evidence.code) for key in a.keys() & b.keys() if a[key] != b[key]]
+        yield f"The author's code changed when the first replies could already be read: {listed(sorted({*changed}))}."
+
+
+def _answers_in_prompts(definition: Definition) -> Iterator[str]:
+    for name, arm in definition.arms.items():
+        tasks, common = _tasks_and_common_text(arm)
+        counts = Counter(answer for _, answer in tasks)  # labels that repeat may well be listed
+        own = [(task, answer) for task, answer in tasks if counts[answer] == 1 and is_distinctive(answer)]
+        if len(named := [task for task, answer in own if holds_phrase(common, answer)]) >= max(2, len(own) / 10):
+            yield f"The text that {name} puts before every task holds the answers of {listed(named)}."
+
+
+def _tasks_and_common_text(arm: Arm) -> tuple[list[tuple[str, str]], str]:
+    """Return each scored task's id and answer, and the part of the prompts that the author wrote."""
+    if isinstance(arm, GaiaArm):
+        prompts = [*arm.solver.prompt.plain().values(), *arm.summary.prompt.plain().values()]
+        return [(task.id, task.answer or "") for task in arm.given.evaluate], "\n".join(prompts)
+    if isinstance(arm, StudyArm) and (solver := arm.given.solver):
+        prompts = [arm.given.instructions, *solver.prompt.plain().values()]
+        return [(task.id, task.answer) for task in arm.given.tasks], "\n".join(prompts)
+    return [], ""
+
+
+def _choices(definition: Definition) -> Iterator[str]:
+    for arm in definition.arms.values():
+        if isinstance(arm, StudyArm) and len(arm.methods) > 1 and not arm.shuffle:
+            yield "The tasks ran in the order of the author's file, and an order can favour a method."
+        if isinstance(arm, StudyArm) and len(arm.methods) > 1 and not shipped_name(arm.methods[0]):
+            yield f"The control, {arm.methods[0]}, is the author's own code, and not the plain agent with no advice."
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

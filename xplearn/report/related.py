@@ -1,0 +1,141 @@
+"""Finding other runs on the same environment or tasks, so that the best of many cannot pass for the only one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from xplearn.campaign.arm import Arm
+from xplearn.campaign.attempts import outcome_of
+from xplearn.campaign.definition import Definition
+from xplearn.campaign.episodes import read_episodes, stored_lines
+from xplearn.campaign.loading import CAMPAIGNS
+from xplearn.campaign.output import stored_evidence
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core import shipped
+from xplearn.core.data import differences
+from xplearn.core.errors import BadInput, Mismatch
+from xplearn.custom.arm import CustomArm
+from xplearn.envs.adventure.identity import GameId
+from xplearn.record.folder import RunFolder, all_runs
+from xplearn.record.manifest import RelatedRun
+from xplearn.record.schema import load
+from xplearn.report import scenes
+from xplearn.report.findings import findings
+from xplearn.study.adventure.arm import JitrlArm
+from xplearn.study.compare.arm import StudyArm
+from xplearn.study.gaia.arm import GaiaArm
+from xplearn.study.playing import EpisodeArm
+
+MOST_DIFFERENCES, MOST_TASKS, LONGEST_HEADLINE = 6, 500, 600
+_NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
+
+
+def related_runs(root: Path, definition: Definition, except_for: Collection[str] = ()) -> list[RelatedRun]:
+    """Return the runs under this root that share an environment or a task with the definition."""
+    ours, found = _subjects(definition), []
+    for folder in all_runs(root):
+        try:
+            theirs = None if folder.id in except_for else load(Definition, folder.read_manifest()["definition"], "")
+        except (BadInput, Mismatch, LookupError, TypeError):
+            continue  # nothing says what it was a run of
+        if theirs and not ours.isdisjoint(_subjects(theirs)):
+            found.append(_describe(folder, theirs, definition))
+    return found
+
+
+def later_runs(record: RunRecord) -> list[RelatedRun]:
+    """Return the related runs beside this one that its manifest does not list. Our findings list the shipped ones."""
+    folder, listed = record.folder, [other.run for other in record.manifest.related_runs]
+    is_shipped = folder.root.resolve() == shipped.ROOT and (CAMPAIGNS / f"{record.definition.name}.toml").exists()
+    return [] if is_shipped else related_runs(folder.root, record.definition, [folder.id, *listed])
+
+
+def _subjects(definition: Definition) -> set[tuple[str, str]]:
+    return {subject for _, arm in definition.parts() for subject in _subjects_of(arm)}
+
+
+def _subjects_of(arm: Arm) -> Iterator[tuple[str, str]]:
+    """Yield what an arm is scored on. Generated games of one family count as one."""
+
+    def game(named: GameId | str) -> tuple[str, str]:
+        name = named if isinstance(named, str) else named.world.name if named.world else named.name
+        return "game", name if name.startswith("gym:") else name.replace("-", ":").partition(":")[0]
+
+    yield from (("question", question) for question in _questions(arm))
+    match arm:
+        case GaiaArm():  # a run that only learns has no figure to choose by
+            yield from [("gaia", arm.given.data)] * bool(arm.evaluate)
+        case StudyArm(inputs=inputs) if inputs:
+            yield from [("gaia", inputs.gaia.given.data)] if inputs.gaia else []
+            yield game(inputs.adventure.game if inputs.adventure else arm.environment)
+        case JitrlArm():
+            yield game(arm.given.game)
+        case EpisodeArm():
+            yield game(arm.environment.name if arm.environment else arm.world.name)
+        case CustomArm():
+            yield "function", arm.function
+        case _ if arm.requirements().inner is None:
+            yield "kind", arm.kind
+
+
+def _questions(arm: Arm) -> list[str]:
+    if isinstance(arm, GaiaArm):
+        return [task.question for task in arm.given.evaluate]
+    return [task.question for task in arm.given.tasks] if isinstance(arm, StudyArm) else []
+
+
+def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> RelatedRun:
+    may_quote = ours.private or not theirs.private  # what is private must not travel in a public run's manifest
+    headline, left_out = "It has no evidence that can be read.", dict[str, str]()
+    with suppress(BadInput, Mismatch):
+        headline = "".join(f"It found: {line}" for line in findings(stored_evidence(folder))[:1])[:LONGEST_HEADLINE]
+        left_out = _scores_left_out(folder, ours)
+    changes = [
+        f"{place} was {there}, and here is {here}" if may_quote else place
+        for place, there, here in differences(_protocol(theirs), _protocol(ours))
+    ]
+    more = len(changes) - MOST_DIFFERENCES
+    return RelatedRun(
+        run=folder.id,
+        outcome=outcome_of(folder),
+        differences=changes[:MOST_DIFFERENCES] + [f"{more:,} more settings"] * (more > 0),
+        headline=headline,
+        had_other_claims=bool(ours.claims) and ours.claims != theirs.claims,
+        tasks_not_here=len(left_out),
+        their_scores=dict(list(left_out.items())[:MOST_TASKS]),
+    )
+
+
+def _protocol(definition: Definition) -> dict[str, Any]:
+    """Return what can change a figure. The tasks and memories that a run copies in are given by their number."""
+    data = definition.model_dump(mode="json", exclude=_NOT_OF_THE_PROTOCOL)
+    data["model"] = data["model"] and {key: data["model"][key] for key in ("name", "parameters")}
+    data["gates"] = {gate["name"]: gate for gate in data["gates"]}
+    for arm in data["arms"].values():
+        copied = arm.pop("inputs", None) or {}
+        arm |= {f"number of {key}": len(part) for key, part in copied.items() if isinstance(part, list)}
+        arm |= {key: ", ".join(arm[key]) for key in ("methods", "conditions", "leave_out") if key in arm}
+        if isinstance(seeds := arm.get("seeds"), dict):
+            arm["seeds"] = f"{seeds['start']} to {seeds['end'] - 1}"
+    return data
+
+
+def _scores_left_out(folder: RunFolder, ours: Definition) -> dict[str, str]:
+    """Return how the other run did on each of its tasks that we lack, if we run a part of its tasks or drop some."""
+    questions = {question for arm in ours.arms.values() for question in _questions(arm)}
+    dropped = {task for arm in ours.arms.values() if isinstance(arm, GaiaArm) for task in arm.dropped}
+    marks: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    shares_a_task = False
+    for episode in read_episodes(stored_lines(folder.episodes), folder.episodes) if questions else ():
+        if episode.task and scenes.is_task(episode) and episode.method != "learning":
+            if episode.task.question in questions and episode.task.id not in dropped:
+                shares_a_task = True
+            else:
+                marks[episode.task.id].setdefault(episode.method, scenes.mark(episode))
+    return {
+        task: ", ".join(f"{method} {mark}" for method, mark in sorted(of_task.items()))
+        for task, of_task in marks.items()
+        if shares_a_task or task in dropped
+    }
