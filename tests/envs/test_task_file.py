@@ -9,7 +9,7 @@ from xplearn.core.errors import BadInput
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.task_file import TASK_LIMIT, Columns, read_tasks
 
-ROUTING = shipped.ROOT / "examples" / "routing"
+ROUTING = shipped.PACKAGE / "envs" / "routing"
 TASKS = [("1", "Who is Bond, again?", "007"), ("2", "Name two colours.", "red, green")]
 
 
@@ -61,6 +61,11 @@ def test_an_answer_in_a_csv_file_is_kept_as_written(answer):
 def test_a_number_that_would_be_scored_as_a_list_is_refused(delimiter, answer):
     with pytest.raises(BadInput, match=re.escape(f'line 2: the answer "{answer}" could be a number or a list')):
         read(f'question{delimiter}answer\nq{delimiter}"{answer}"\n')
+
+
+def test_thousands_are_refused_in_jsonl_too():
+    with pytest.raises(BadInput, match="could be a number or a list"):
+        read('{"question": "q", "answer": "1,000"}')
 
 
 @pytest.mark.parametrize(

@@ -135,3 +135,13 @@ def test_lessons_that_cancel_over_orders_are_covered_and_seldom_shown(count, ord
 
 def test_among_eight_methods_with_no_effect_one_is_seldom_shown():
     assert streams.shown_after_correction(streams.NO_EFFECT["no effect"], 60, 1, runs=150)[0] <= 0.05
+
+
+def test_seeds_that_all_favour_one_method_show_it_even_with_no_interval():
+    def compared(seeds):
+        return by_seed("a", "b", "score", [0.9] * seeds, [0.0] * seeds, "the range is unknown")
+
+    assert [(one.low, one.p, one.shown) for one in map(compared, (5, 6))] == [
+        (None, None, False),
+        (None, 0.03125, True),
+    ]

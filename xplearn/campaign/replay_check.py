@@ -25,7 +25,8 @@ from xplearn.record.stop_signal import StopSignal
 
 ADVICE = (
     "Whatever can vary must come through `run`: take chance from run.random, put a clock or a file inside run.record,"
-    " and sort a set. Mend the code and resume, or start a new run if its requests change"
+    " and sort a set. A study's method must keep its state in `self`. Mend the code and resume, or start a new run if"
+    " its requests change"
 )
 
 

@@ -121,12 +121,13 @@ def _listed(text: str) -> list[str]:
 
 
 def _text_or_file(given: str) -> str:
-    """Return the text of the named file, or the text itself. One word with a text file's ending is a file's name."""
+    """Return the text of the named file, or the text itself. One word that looks like a path is taken for one."""
     import os
+    import re
 
     from xplearn.core.files import MB, read_text
 
-    is_file = os.path.isfile(given) or (len(given.split()) == 1 and given.lower().endswith((".txt", ".md")))  # noqa: PTH113
+    is_file = os.path.isfile(given) or re.fullmatch(r"[!-~]*[/\\][!-~]*|\S+\.[A-Za-z]{1,5}", given)  # noqa: PTH113
     return read_text(Path(given), MB).replace("\r\n", "\n").strip() if is_file else given
 
 

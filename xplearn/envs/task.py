@@ -1,9 +1,10 @@
 """A task as an environment: a question, perhaps with tools, and a rule that scores the answer."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from xplearn.envs.gaia.answers import split_answer, unwrap
-from xplearn.envs.gaia.scorer import is_correct
+from xplearn.envs.gaia.scorer import is_correct, is_number, without_marks
 from xplearn.envs.gaia.tools.results import Tools, ToolUse
 from xplearn.envs.protocol import Step, ToolCalls
 from xplearn.providers.conversation import ToolResult, ToolSpec
@@ -13,6 +14,23 @@ CALLS_A_STEP = 16
 
 Scorer = Callable[[str, str], float]
 """A scorer takes the given answer and the right one, and returns a score from 0 to 1."""
+
+
+def default_scorer(answers: Iterable[str]) -> Scorer:
+    """Return GAIA's rule, but with punctuation kept wherever it alone tells two of these answers apart, as in A+."""
+
+    def with_marks(text: str) -> str:
+        return "".join(text.lower().split()).rstrip(".")
+
+    alike = defaultdict[str, set[str]](set)
+    for answer in answers:
+        alike[without_marks(answer)].add(with_marks(answer))
+
+    def score(answer: str, truth: str) -> bool:
+        needs_marks = len(alike[without_marks(truth)]) > 1 and not is_number(truth)
+        return is_correct(answer, truth) and (not needs_marks or with_marks(answer) == with_marks(truth))
+
+    return score
 
 
 class QuestionTask:

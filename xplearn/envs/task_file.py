@@ -74,7 +74,6 @@ def _answer(row: Row, column: str) -> str:
 
 
 def _may_be_number_with_comma(answer: str, header: Header | None) -> bool:
-    """Return whether a spreadsheet could have put the comma there. JSON tells numbers from text, so it is exempt."""
-    if header is None:
-        return False
-    return bool(_THOUSANDS_COMMA.fullmatch(answer) or (header.delimiter != "," and _DECIMAL_COMMA.fullmatch(answer)))
+    """Return whether the comma could separate thousands, or could be a decimal comma from a spreadsheet."""
+    has_decimal_commas = header is not None and header.delimiter != ","
+    return bool(_THOUSANDS_COMMA.fullmatch(answer) or (has_decimal_commas and _DECIMAL_COMMA.fullmatch(answer)))

@@ -43,4 +43,4 @@ class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
         self.answers.add(str(episode.task), episode.expected or "")
 
     def memory(self) -> list[str]:
-        return [f"The answers of {len(self.answers):,} tasks."]
+        return list(self.answers)

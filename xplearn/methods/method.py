@@ -1,9 +1,11 @@
 """The base class of every way of learning from experience, and what a study gives to each."""
 
 import copy
+import inspect
 import json
 import random
 import re
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -73,12 +75,14 @@ class Method:
 
     @classmethod
     def create(cls, context: MethodContext, settings: Data) -> Self:
-        """Return a new instance. It gets its own copy of the class's lists, sets and dictionaries."""
+        """Return a new instance. It gets its own copy of each attribute of the class that can be changed."""
         method = cls.__new__(cls)
-        for owner in reversed(cls.__mro__):
-            for name, value in vars(owner).items():
-                if isinstance(value, list | dict | set) and not hasattr(Method, name):
-                    setattr(method, name, copy.deepcopy(value))
+        for name in sorted(set(dir(cls)) - set(dir(Method))):
+            value = inspect.getattr_static(cls, name)
+            if not (name.startswith("__") or callable(value) or hasattr(value, "__get__")):
+                with suppress(TypeError):  # a lock or a module cannot be copied, and the replay finds any shared state
+                    if (own := copy.deepcopy(value)) is not value:
+                        setattr(method, name, own)
         method.context, method.settings, method.random = context, settings, random.Random(f"{context.seed}/method")
         method.__init__()  # type: ignore[misc]
         return method
@@ -94,11 +98,13 @@ class Method:
         """See the last attempt at a task, with the feedback that the study allows."""
 
     def memory(self) -> list[str]:
-        """Return what the method holds, for the report. By default that is each attribute that JSON can hold."""
+        """Return the memory's entries, for the report. By default these are the values that JSON can hold."""
         lines = []
         for name, value in vars(self).items():
-            with suppress(TypeError, ValueError):
-                lines.append(f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
+            items = value.items() if isinstance(value, dict) else value
+            for item in items if isinstance(value, list | dict | deque | Store) else [value]:
+                with suppress(TypeError, ValueError):
+                    lines.append(f"{name}: {item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)}")
         return lines
 
     def ask(self, prompt: str, *, system: str = "", lines: int | None = None) -> str:

@@ -104,6 +104,10 @@ class Recorder:
         self._last = _name(ahead[0])
         return ahead.popleft()
 
+    @property
+    def is_live(self) -> bool:
+        return self._stop_signal is not None
+
     def may_go_on(self) -> None:
         """Raise Stopped if the work must stop, but never in the recorded part, so a replay stops at the same point."""
         if self._peek():

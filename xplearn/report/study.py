@@ -6,9 +6,12 @@ from xplearn.report import circumstances
 from xplearn.report.blocks import Block, count, dollars, listed
 from xplearn.report.seeds import estimate
 from xplearn.stats.comparison import Comparison
+from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.compare.figures import MethodResult, StudyResult
+from xplearn.study.seeds import ENOUGH_SEEDS
 
+MANY_FAILURES = 0.05
 _FEEDBACK = {
     "none": "no feedback",
     "score": "its score, but not the right answer",
@@ -69,20 +72,24 @@ def findings(result: StudyResult) -> list[str]:
     methods, comparisons = result.methods, result.comparisons()
     if unfinished := [name for name, of in methods.items() if of.score is None]:
         return [f"There is no verdict, since these methods did not finish: {listed(unfinished)}."]
+    if unusable := [name for name, of in methods.items() if of.problem]:
+        return [f"There is no verdict, since the model's replies could not be used under {listed(unusable)}."]
     if not comparisons:
         ((name, of),) = methods.items()
         return [f"{name} had {_score(of, result)}. Name more methods to compare them."]
     first = next(iter(methods))
     # More attempts are no way of learning, so only methods with as many attempts as the first compete with it.
     rivals = [one for one in comparisons if one.against == first and (one.method != "retry" or first == "retry")]
-    lines = [_recommendation(result, rivals)] if rivals else []
+    lines = [_recommendation(result, rivals) + _failures(result)] if rivals else []
     for one in (one for one in comparisons if one not in rivals and one.method != "retry"):
         lines.append(f"{one.method} against retry, with as many attempts: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
         lines.append(f"Shown to do worse than {first}: {listed(worse)}.")
     if silent := [name for name, of in methods.items() if of.advised == 0]:
         lines.append(f"No task got any advice from {listed(silent)}, so any difference there is chance.")
-    advice = f" Run --seeds {enough} or more." if result.seeds < (enough := 6 if result.is_game else 5) else ""
+    advice = (
+        f" Run --seeds {enough} or more." if result.seeds < (enough := ENOUGH_SEEDS if result.is_game else 5) else ""
+    )
     for detail in dict.fromkeys(one.detail for one in comparisons if one.detail):
         lines.append(f"A limit: {detail.rstrip('.')}." + advice)
     return lines
@@ -105,8 +112,11 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     better.sort(key=lambda one: (-one.difference, methods[one.method].usage.total_tokens or 0))
     if not better:
         best = max(rivals, key=lambda one: one.difference)
+        verdict = f"No method is shown to beat {first}"
+        if result.is_game and result.seeds < FEWEST_PAIRS:
+            verdict = f"There are too few seeds to show that any method beats {first}"
         return (
-            f"Keep {first}: no method is shown to beat it. It had {_score(methods[first], result)}, and the"
+            f"{verdict}. It had {_score(methods[first], result)}, and the"
             f" best of the others, {best.method}, differed by {_measured(best, result)}."
         )
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
@@ -120,6 +130,19 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
         line += f" Also shown to beat {first}: {listed(others)}. The study does not test these against each other."
     return line
+
+
+def _failures(result: StudyResult) -> str:
+    """Return a sentence on the methods whose score owes much to failures, and not to wrong answers."""
+    failed = [
+        f"{name} on {count:,} of {of.scored:,}"
+        for name, of in result.methods.items()
+        if (count := sum(of.causes.values())) >= max(2, MANY_FAILURES * of.scored)
+    ]
+    return (
+        f" Part of any difference may not be learning: an unusable reply or another failure ended the attempt for"
+        f" {listed(failed)}."
+    ) * bool(failed)
 
 
 def _design(label: str, is_game: bool, episodes: int, learn: int | None, seeds: int, feedback: str) -> str:

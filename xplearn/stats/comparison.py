@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Literal
 
 from xplearn import stats
@@ -68,6 +69,8 @@ def by_seed(
     estimate, p, too_few = Estimate.of(differences, limits), None, len(differences) < paired.FEWEST_PAIRS
     if estimate.least is not None and estimate.most is not None:
         p = intervals.mean_p(differences, estimate.least, estimate.most)
+    elif not too_few:  # with no interval, the seeds can still favour one method too often for chance
+        p = paired.sign_flip_p([Fraction(difference).limit_denominator() for difference in differences])
     return Comparison(
         method=method,
         against=against,

@@ -66,6 +66,24 @@ def test_an_episode_holds_only_the_feedback_that_is_allowed_and_each_seed_starts
     assert counts == list("0101")
 
 
+RECENT = """
+import collections
+recent = collections.deque(maxlen=9)
+def advice(self, task):
+    return " ".join({0}.recent)
+def learn(self, episode):
+    {0}.recent.append(episode.expected)
+"""
+
+
+def test_no_state_passes_from_one_seed_to_the_next(study):
+    flags = ["--episodes", 2, "--seeds", 2, "--feedback", "answer"]
+    own = study("mine", *method(RECENT.format("self")), *flags)
+    assert (own.code, own.methods["mine"]["advised"], own.methods["mine"]["memory_entries"]) == (0, 2, 2)
+    shared = study("mine", *method(RECENT.format("Mine")), *flags)
+    assert (shared.code, "does not replay" in shared.err) == (3, True)
+
+
 def test_a_method_cannot_catch_a_stop(study):
     swallows = "def learn(self, episode):\n    try:\n        self.ask('Why?')\n    except Exception:\n        pass"
     done = study("mine", *method(swallows), "--set", "budget.calls=1")

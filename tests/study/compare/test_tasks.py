@@ -8,6 +8,9 @@ import pytest
 from tests.support.gaia import overflow, reply
 from tests.support.runs import evidence_path, failed_gates, lines, only_run, write_lines
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, told, write_tasks
+from xplearn.envs.task import default_scorer
+from xplearn.envs.task_file import FileTask
+from xplearn.study.compare.preparing import without_duplicates
 
 ALL = "none,retry,history,examples,summaries,reflexion,expel,reasoning-bank,ace"
 
@@ -31,7 +34,7 @@ def test_one_command_says_which_method_to_use_and_replays(study, cli):
     assert calls == {"none": (24, 0, None), "examples": (24, 0, 23), "ace": (72, 48, 23), "copy-nearest": (0, 0, None)}
     assert sorted(done.methods["ace"]["memory"])[0] == "Use desk-bees. (helpful 0, harmful 0)"
     page = evidence_path(only_run()).with_name("report.html").read_text(encoding="utf-8")
-    assert "Use examples. It had an accuracy of 83.3%, against 0.0% for none" in page
+    assert "Use copy-nearest. It had an accuracy of 83.3%, against 0.0% for none" in page  # it is the cheapest
     assert "What each method held at the end" in page
     Path("tasks.csv").unlink()
     assert cli("audit", only_run()).code == 0
@@ -108,6 +111,45 @@ def test_duplicates_are_left_out_beforehand_and_named(study):
     done = study("none,examples")
     assert (done.json["arms"]["study"]["duplicates"], done.methods["none"]["scored"]) == ({"again": "t1"}, 6)
     assert "again (as t1)" in done.err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_duplicate"),
+    [
+        (('Is it "so"?', "yes"), ("Is it “so”?\u200b", "Yes"), True),
+        (("你好，北京在哪里？", "中国"), ("你好北京在哪里", "中国"), True),
+        (("The value of 5!", "120"), ("The value of 5?", "5"), False),
+        (("Name Co", "cobalt"), ("Name CO", "carbon monoxide"), False),
+        (("Same?", "yes"), ("Same?", "no"), True),
+    ],
+)
+def test_which_tasks_are_duplicates(first, second, is_duplicate):
+    tasks = [FileTask(id=id, question=q, answer=a) for id, (q, a) in zip("ab", (first, second), strict=True)]
+    assert without_duplicates(tasks, {})[1] == ({"b": "a"} if is_duplicate else {})
+
+
+def test_punctuation_counts_where_it_alone_tells_answers_apart(study):
+    answers = ["A+", "A-", "a.", "St. Louis"]
+    write_tasks([{"question": f"Case n{number}", "answer": answer} for number, answer in enumerate(answers)])
+    done = study("none", model=lambda r: reply(r, f"FINAL ANSWER: {'St Louis' if task_of(r) == 3 else 'A'}"))
+    assert done.methods["none"]["score"]["mean"] == 0.5
+    assert [default_scorer(["1/2", "12"])(*pair) for pair in (("12", "1/2"), ("12.0", "12"))] == [False, True]
+
+
+def test_the_verdict_says_when_a_gain_may_come_from_unusable_replies(study):
+    def model(request):
+        return (
+            pupil(lambda _: True)(request) if task_of(request) == 0 or "desk" in str(request) else reply(request, "Hm")
+        )
+
+    done = study("none,examples", "--in-order", "--feedback", "answer", model=model)
+    report = Path("evidence", done.json["run"], "report.html").read_text()
+    assert "ended the attempt for none on 23 of 24" in report.partition("Figures</h2>")[0]
+    assert done.methods["none"]["curve_episodes"] == [12, 24]
+
+
+def test_a_path_to_no_file_is_not_taken_for_the_instructions(study):
+    assert "prompts/rules" in study("none", "--instructions", "prompts/rules").refusal()
 
 
 def test_the_figures_do_not_depend_on_jobs_or_stops(study, cli):

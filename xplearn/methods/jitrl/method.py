@@ -14,13 +14,18 @@ class Jitrl(ActingMethod):
     def __init__(self) -> None:
         context = self.context
         self.player = JitrlAgent(self.settings, context.seed, context.client, context.recorder, lambda *failure: None)
+        self.steps: list[str] = []
 
     def agent(self, is_learning: bool) -> JitrlAgent:
         return self.player
 
     def learn(self, episode: Episode) -> None:
         if episode.moves and self.settings.memory:
-            self.player.learn()
+            scores, played = self.player.learn(), self.player.played
+            if self.settings.rewards == "model":
+                self.context.on_reply("" if scores else "the model's scores of the steps could not be used")
+            rewards = zip(played, scores or [step.reward for step in played], strict=True)
+            self.steps += [f"{step.action} ({reward:+g})" for step, reward in rewards if step.action is not None]
 
     def memory(self) -> list[str]:
-        return [f"The returns of {self.player.memory.size:,} steps."]
+        return self.steps

@@ -24,7 +24,11 @@ def curves_and_costs(result: StudyResult) -> Figure:
             if score.low is not None and score.high is not None:
                 costs.vlines(spent, score.low, score.high, color=style["color"])
     what = "Episodes" if result.is_game else "Tasks"
-    _label(curves, f"{result.measure.capitalize()} while learning", f"{what} so far")
+    _label(
+        curves,
+        f"{result.measure.capitalize()} while learning",
+        f"{what} so far (each point is the mean since the last)",
+    )
     _label(
         costs,
         f"{result.measure.capitalize()}, with any 95% interval, against cost",

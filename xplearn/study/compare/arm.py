@@ -98,7 +98,8 @@ class StudyArm(Arm, StudySettings):
             return FinishedUnit(MethodRun(self, plan, seed, unit, on_task).run(), unit)
 
         works = {f"{context.unit}-{_unit(plan, seed)}": partial(work, plan, seed) for seed in seeds for plan in plans}
-        done = context.worker_pool.run(works)
+        # A replay takes the units in reverse, so it fails if a user's code carries anything from one to the next.
+        done = context.worker_pool.run(works if context.recorder.is_live else dict(reversed(works.items())))
         runs = {plan.name: [done[f"{context.unit}-{_unit(plan, seed)}"] for seed in seeds] for plan in plans}
         return Outcome(StudyResult.of(self, runs))
 

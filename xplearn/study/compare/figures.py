@@ -141,8 +141,8 @@ def _method_result(
     model = client.model if (client := units[0].context.client) else None
     tries = [(one, unit.log) for unit in units if unit.context.client for one in unit.context.client.tries]
     length = len(logs[0].learning_scores) if has_ended else 0
-    width = max(-(-length // 10), 10) if study.given.tasks else part_width(length)
-    starts = range(0, length, width)
+    count = min(max(length // 10, 1), 10) if study.given.tasks else -(-length // part_width(length))
+    parts = [slice(length * part // count, length * (part + 1) // count) for part in range(count if length else 0)]
     problems = [
         _problem(log.of_the_agent, 1, has_ended) or _problem(log.of_the_method, FEWEST_TO_BLAME, has_ended)
         for log in logs
@@ -164,8 +164,8 @@ def _method_result(
         lost_steps=sum(log.of_the_agent.unusable for log in logs),
         unusable_own_replies=sum(log.of_the_method.unusable for log in logs),
         problem=next(filter(None, problems), ""),
-        curve_episodes=[min(start + width, length) for start in starts],
-        curve=[stats.mean([s for log in logs for s in log.learning_scores[at : at + width]]) or 0.0 for at in starts],
+        curve_episodes=[part.stop for part in parts],
+        curve=[stats.mean([s for log in logs for s in log.learning_scores[part]]) or 0.0 for part in parts],
         memory_entries=len(logs[0].memory),
         memory=[entry[:LONGEST_ENTRY] for entry in logs[0].memory[-MOST_ENTRIES:]],
     )

@@ -27,6 +27,7 @@ from xplearn.study.gaia.settings import GaiaSettings
 
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
 GAME_EPISODES, GAME_STEPS = 10, 50
+GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[str, tuple[EnvironmentKind, ...]] = {
     "columns": ("tasks",),
     "choices": ("tasks",),
@@ -103,12 +104,14 @@ def _plan_method(name: str, settings: dict[str, Any], study: StudySettings, is_g
 def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
     agent = (SMALL_PLAYER if study.small_model else {}) | {"prompt": "plain"} | study.agent
     steps = study.max_steps or GAME_STEPS
-    found = {"episodes": study.episodes or GAME_EPISODES, "max_steps": steps}
-    found |= {"player": validate(InContextSettings, agent, "agent", Path())}  # type: ignore[dict-item]
+    found: dict[str, Any] = {"episodes": study.episodes or GAME_EPISODES, "max_steps": steps}
+    found |= {"player": validate(InContextSettings, agent, "agent", Path())}
     if study.environment_kind == "named":
         table = {"name": study.environment, "options": study.options, "max_steps": steps}
         named = validate(NamedEnvironment, table, "environment")
         named.make()  # an environment that cannot be made should leave no run behind
+        if named.name.startswith("gym:") and not study.instructions:
+            found["instructions"] = GYM_INSTRUCTIONS.format(named.name.removeprefix("gym:"))
         return found | {"named": named, "label": named.name, "private": False}
     inputs = adventure.gather(study.environment, resources, remembers=False)
     return found | {"adventure": inputs, "label": inputs.game.name, "private": inputs.game.kind == "jericho"}
@@ -126,18 +129,24 @@ def _tasks(study: StudySettings, resources: LocalResources, model: Model | None)
 def without_duplicates(
     tasks: list[FileTask], attachments: Mapping[str, object]
 ) -> tuple[list[FileTask], dict[str, str]]:
-    """Return the first task with each question and attachment, and the id of that task for each of the others."""
-    first: dict[tuple[str, object], FileTask] = {}
-    duplicates = {}
+    """Return the tasks that repeat no earlier one, and for each of the others the id of the task that it repeats."""
+    first: dict[tuple[object, ...], FileTask] = {}
+    kept, duplicates = [], {}
     for task in tasks:
-        if (earlier := first.setdefault((_plain(task.question), attachments.get(task.id)), task)) is not task:
+        attachment = attachments.get(task.id)
+        keys = [(attachment, task.question), (attachment, _plain(task.question), _plain(task.answer))]
+        if earlier := next((first[key] for key in keys if key in first), None):
             duplicates[task.id] = earlier.id
-    return list(first.values()), duplicates
+        else:
+            kept.append(task)
+            first |= dict.fromkeys(keys, task)
+    return kept, duplicates
 
 
-def _plain(question: str) -> str:
-    """Return a question without what does not change it: its case, its spacing, and the marks that end a clause."""
-    return " ".join(re.sub(r"[.,;:!?。](?!\S)", "", unicodedata.normalize("NFKC", question).casefold()).split())
+def _plain(text: str) -> str:
+    """Return a text without its case, its spaces, its invisible characters and the punctuation of prose."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub(r"""[\s\u00ad\u200b-\u200f\u2060\ufeff.,;:!?。、'"‘’“”«»「」]""", "", folded)
 
 
 def _from_file(study: StudySettings) -> dict[str, Any]:

@@ -16,9 +16,8 @@ from xplearn.envs.adventure.catalog import open_game
 from xplearn.envs.adventure.described import DescribedGame
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure
-from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.protocol import Environment
-from xplearn.envs.task import QuestionTask, Scorer
+from xplearn.envs.task import QuestionTask, Scorer, default_scorer
 from xplearn.methods.agent import AdvisedAgent
 from xplearn.methods.in_context.agent import InContextAgent
 from xplearn.methods.in_context.memory import Memory
@@ -58,7 +57,8 @@ class TaskSource(Source):
         super().__init__(study, seed, context)
         gaia = self._inputs.gaia
         self._assigned = {task.id: task for task in gaia.given.evaluate} if gaia else {}
-        self._scorer: Scorer = partial(_users_score, study.scorer) if study.scorer else is_correct
+        answers = [*self._inputs.choices, *(task.answer for task in self._inputs.tasks)]
+        self._scorer: Scorer = partial(_users_score, study.scorer) if study.scorer else default_scorer(answers)
 
     @contextmanager
     def open(self, position: int) -> Iterator[Environment[Any]]:
