@@ -68,7 +68,7 @@ def test_the_gaia_demo_walks_through_solving_summarising_and_retrieving(cli):
         "(correct)",
         "General strategy",
         "== Retrieving",
-        "from task practice-004 (0.",
+        "from task practice-002 (0.",
         "not GAIA",
     ]
     assert sorted(marks, key=out.index) == marks

@@ -10,12 +10,11 @@ from xplearn.core.errors import Mismatch
 from xplearn.core.events import Event
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found, GameId
-from xplearn.envs.adventure.protocol import Adventure, GameFault
+from xplearn.envs.adventure.protocol import Adventure, GameFault, act
 from xplearn.envs.gaia.dataset import load_dataset
 from xplearn.envs.task_file import read_tasks
 from xplearn.report.blocks import listed
 from xplearn.study.adventure.recorded_game import GameTurn, RecordedTurn
-from xplearn.envs.adventure.protocol import act
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.compare.preparing import without_duplicates
 from xplearn.study.copied_in import gaia_settings_of, games_of

@@ -59,7 +59,7 @@ class RelatedRun(EarlierAttempt):
     had_other_claims: bool
     tasks_not_here: int
     their_scores: dict[str, str]
-    """This says how it did on each task that this run leaves out."""
+    """This says how it did on each task that this run leaves out. If it has rows, this holds all of their tasks."""
 
 
 class Manifest(Data, Generic[D]):

@@ -14,10 +14,14 @@ from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.words import holds_phrase, is_distinctive
+from xplearn.custom.program.arm import ProgramArm
+from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.methods.catalog import shipped_name
 from xplearn.record.journal import Start, Stop
 from xplearn.record.manifest import RelatedRun
 from xplearn.report.blocks import listed
+from xplearn.report.figures import arms_of
+from xplearn.report.related import scores_in_rows
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.copied_in import copied_in, gaia_settings_of, games_of
 from xplearn.study.gaia.arm import GaiaArm
@@ -37,7 +41,7 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Sequence[Relat
     """Return the notes. `later` are the related runs that the manifest does not list."""
     definition, earlier = record.definition, record.manifest.related_runs
     details = {
-        "tasks_left_out": _left_out(definition, earlier),
+        "tasks_left_out": chain(_left_out(definition, earlier), _rows_left_out(evidence, earlier)),
         "related_runs": chain(_related(earlier, "When this run began"), _later_claims(earlier)),
         "later_runs": _related(later, "Later"),
         DATA_UNCHECKED: _unchecked_data(definition),
@@ -58,8 +62,27 @@ def _left_out(definition: Definition, related: Sequence[RelatedRun]) -> Iterator
         if isinstance(arm, GaiaArm) and arm.evaluate and arm.evaluate.ids:
             yield f"The author picked the evaluated tasks by name: {listed(arm.evaluate.ids)}."
     for other in (other for other in related if other.tasks_not_here):
-        scores = listed([f"{task} ({marks})" for task, marks in other.their_scores.items()])
-        yield f"The run {other.run} had {_counted(other.tasks_not_here, 'task')} that this one lacks: {scores}."
+        yield _had_tasks(other.run, other.tasks_not_here, other.their_scores)
+
+
+def _rows_left_out(evidence: Evidence | None, related: Sequence[RelatedRun]) -> Iterator[str]:
+    """The tasks of a user's own experiment are known only from its rows, once it has ended."""
+    if not (evidence and (ours := scores_in_rows(evidence))):
+        return
+    for other in related:
+        lacking = {task: marks for task, marks in other.their_scores.items() if task not in ours}
+        if 0 < len(lacking) < len(other.their_scores):
+            yield _had_tasks(other.run, len(lacking), lacking)
+    for result in arms_of(evidence, WithRows).values():
+        pairs = {(row[TASK], row.get(ARM)) for row in result.table()}
+        arms, counts = {arm for _, arm in pairs}, Counter(task for task, _ in pairs)
+        if unpaired := sorted(task for task, count in counts.items() if count < len(arms)):
+            yield f"Some arm has no row for {_counted(len(unpaired), 'task')}: {listed(unpaired)}."
+
+
+def _had_tasks(run: str, count: int, scores: dict[str, str]) -> str:
+    marks = listed([f"{task} ({mark})" for task, mark in scores.items()])
+    return f"The run {run} had {_counted(count, 'task')} that this one lacks: {marks}."
 
 
 def _related(related: Sequence[RelatedRun], when: str) -> Iterator[str]:
@@ -171,6 +194,8 @@ def _choices(definition: Definition) -> Iterator[str]:
             yield "The tasks ran in the order of the author's file, and an order can favour a method."
         if isinstance(arm, StudyArm) and len(arm.methods) > 1 and not shipped_name(arm.methods[0]):
             yield f"The control, {arm.methods[0]}, is the author's own code, and not the plain agent with no advice."
+        if isinstance(arm, ProgramArm) and "score" in map(str.casefold, arm.program.may_differ):
+            yield "The author let the column score differ in a replay, so nothing ties the scores to the replies."
 
 
 def _counted(number: int, noun: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from xplearn.campaign.arm import Arm
 from xplearn.campaign.attempts import outcome_of
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.episodes import read_episodes, stored_lines
+from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.loading import CAMPAIGNS
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
@@ -17,18 +19,20 @@ from xplearn.core import shipped
 from xplearn.core.data import differences
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.custom.arm import CustomArm
+from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.envs.adventure.identity import GameId
 from xplearn.record.folder import RunFolder, all_runs
 from xplearn.record.manifest import RelatedRun
 from xplearn.record.schema import load
 from xplearn.report import scenes
+from xplearn.report.figures import arms_of
 from xplearn.report.findings import findings
 from xplearn.study.adventure.arm import JitrlArm
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.playing import EpisodeArm
 
-MOST_DIFFERENCES, MOST_TASKS, LONGEST_HEADLINE = 6, 500, 600
+MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
 
 
@@ -88,14 +92,12 @@ def _questions(arm: Arm) -> list[str]:
 
 def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> RelatedRun:
     may_quote = ours.private or not theirs.private  # what is private must not travel in a public run's manifest
-    headline, left_out = "It has no evidence that can be read.", dict[str, str]()
+    headline, left_out, of_rows = "It has no evidence that can be read.", dict[str, str](), dict[str, str]()
     with suppress(BadInput, Mismatch):
-        headline = "".join(f"It found: {line}" for line in findings(stored_evidence(folder))[:1])[:LONGEST_HEADLINE]
-        left_out = _scores_left_out(folder, ours)
-    changes = [
-        f"{place} was {there}, and here is {here}" if may_quote else place
-        for place, there, here in differences(_protocol(theirs), _protocol(ours))
-    ]
+        evidence = stored_evidence(folder)
+        headline = "".join(f"It found: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
+        left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
+    changes = [_change(*one, may_quote) for one in differences(_protocol(theirs), _protocol(ours))]
     more = len(changes) - MOST_DIFFERENCES
     return RelatedRun(
         run=folder.id,
@@ -104,8 +106,23 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         headline=headline,
         had_other_claims=bool(ours.claims) and ours.claims != theirs.claims,
         tasks_not_here=len(left_out),
-        their_scores=dict(list(left_out.items())[:MOST_TASKS]),
+        their_scores=dict(islice((left_out or of_rows).items(), MOST_TASKS)),
     )
+
+
+def _change(place: str, there: str, here: str, may_quote: bool) -> str:
+    if place.endswith(".fingerprint"):
+        return "the program's code or arguments"
+    return f"{place} was {there}, and here is {here}" if may_quote else place
+
+
+def scores_in_rows(evidence: Evidence) -> dict[str, str]:
+    """Return each task in the rows of a user's own experiment, with its score in each arm."""
+    scores: defaultdict[str, dict[str, object]] = defaultdict(dict)
+    for result in arms_of(evidence, WithRows).values():
+        for row in result.table():
+            scores[row[TASK][:LONGEST_TASK]].setdefault(row.get(ARM, "score"), row.get("score", "ran"))
+    return {task: ", ".join(f"{arm} {score}" for arm, score in of.items()) for task, of in scores.items()}
 
 
 def _protocol(definition: Definition) -> dict[str, Any]:

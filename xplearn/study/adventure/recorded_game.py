@@ -10,8 +10,8 @@ from pydantic import model_validator
 from xplearn.campaign.arm import Context
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
-from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State, act
 from xplearn.core.events import Event
+from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State, act
 from xplearn.envs.protocol import Step
 
 
