@@ -74,7 +74,7 @@ def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
     server = serve(wanderer)
     printed = run_commands(DOCS / "tutorial.md", server.url)
     assert all(part in printed for part in ("stored 9510", "\ncaught\n", "\nstopped\n", "passed       signature"))
-    assert (printed.splitlines()[-1].split()[0], len(server.requests)) == ("PASSED", 50)
+    assert ("\nPASSED" in printed, "  related_runs\n" in printed, len(server.requests)) == (True, True, 50)
 
 
 def test_the_example_experiment_runs_and_passes_its_audit(serve):

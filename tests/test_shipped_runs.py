@@ -14,6 +14,7 @@ from xplearn.cli.demo import SHOWN
 from xplearn.cli.summary import describe_evidence
 from xplearn.core import shipped
 from xplearn.record.folder import RunFolder
+from xplearn.report.related import related_runs
 
 FINDINGS = (shipped.ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
 LINK = r"\]\(\.\./evidence/([^/]+)/evidence.json\)"
@@ -34,6 +35,12 @@ def test_it_comes_from_a_clean_commit_and_the_campaign_that_ships(run):
     assert check_as_shipped(record.definition, record.release)
     assert not read(folder.evidence)["software"]["source_commit"].endswith("-dirty")
     assert (folder.derived / "report.html").exists()
+
+
+def test_the_runs_that_ship_are_listed_and_are_not_taken_for_a_users_earlier_attempts():
+    assert sorted(RUNS) == shipped.runs_under(shipped.ROOT)
+    definition = RunRecord.open(RunFolder(shipped.ROOT, RUNS[0])).definition
+    assert not {other.run for other in related_runs(shipped.ROOT, definition)} & set(RUNS)
 
 
 def test_each_figure_of_the_findings_is_one_that_its_evidence_gives():

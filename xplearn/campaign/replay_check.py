@@ -38,7 +38,7 @@ class Replayed(Data):
     kind: Literal["complete", "stopped", "mismatch", "not run"]
 
 
-class Failure(NamedTuple):
+class ReplayFailure(NamedTuple):
     reason: str
     does_not_replay: bool
     """This is true if the code is at fault. Otherwise the check could not be made, and `resume` tries it again."""
@@ -50,19 +50,19 @@ def comparable(results: Mapping[str, Result], gates: Sequence[Verdict], files: M
     return {"arms": arms, "gates": {gate.name: gate.passed for gate in gates}, "files": dict(files)}
 
 
-def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSignal) -> Failure | None:
+def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSignal) -> ReplayFailure | None:
     """Return why a replay does not give these figures, or None if it does."""
     try:
         replayed = _replay_in_new_process(record, stop_signal, "recorded")
     except Stopped as stop:
-        return Failure(str(stop), False)
+        return ReplayFailure(str(stop), False)
     if replayed.kind == "not run":
-        return Failure(f"the replay before the seal could not be made: {replayed.problem}", False)
+        return ReplayFailure(f"the replay before the seal could not be made: {replayed.problem}", False)
     found = (
         f"{field} is {was}, but a replay gives {now}" for field, was, now in differences(figures, replayed.figures)
     )
     problem = replayed.problem or next(found, "")
-    return Failure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
+    return ReplayFailure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
 
 
 def check_record_fits(record: RunRecord, stop_signal: StopSignal) -> None:

@@ -12,7 +12,6 @@ from xplearn.campaign.attempts import outcome_of
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.episodes import read_episodes, stored_lines
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.loading import CAMPAIGNS
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
@@ -37,8 +36,8 @@ _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "label
 
 
 def related_runs(root: Path, definition: Definition, except_for: Collection[str] = ()) -> list[RelatedRun]:
-    """Return the runs under this root that share an environment or a task with the definition."""
-    ours, found = _subjects(definition), []
+    """Return the runs under this root that share an environment or a task with the definition, but for our own."""
+    ours, found, except_for = _subjects(definition), [], {*except_for, *shipped.runs_under(root)}
     for folder in all_runs(root):
         try:
             theirs = None if folder.id in except_for else load(Definition, folder.read_manifest()["definition"], "")
@@ -50,9 +49,9 @@ def related_runs(root: Path, definition: Definition, except_for: Collection[str]
 
 
 def later_runs(record: RunRecord) -> list[RelatedRun]:
-    """Return the related runs beside this one that its manifest does not list. Our findings list the shipped ones."""
+    """Return the related runs beside this one that its manifest does not list."""
     folder, listed = record.folder, [other.run for other in record.manifest.related_runs]
-    is_shipped = folder.root.resolve() == shipped.ROOT and (CAMPAIGNS / f"{record.definition.name}.toml").exists()
+    is_shipped = folder.id in shipped.runs_under(folder.root)
     return [] if is_shipped else related_runs(folder.root, record.definition, [folder.id, *listed])
 
 
