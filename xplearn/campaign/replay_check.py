@@ -62,7 +62,9 @@ def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSi
         f"{field} is {was}, but a replay gives {now}" for field, was, now in differences(figures, replayed.figures)
     )
     problem = replayed.problem or next(found, "")
-    return ReplayFailure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
+    return (
+        ReplayFailure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
+    )
 
 
 def check_record_fits(record: RunRecord, stop_signal: StopSignal) -> None:
