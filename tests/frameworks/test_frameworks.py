@@ -46,7 +46,7 @@ def record_and_audit(cli, interpreter, program, *arguments):
 def test_a_program_is_recorded_and_replayed_unchanged(cli, provider, env, interpreter, program, calls):  # noqa: F811
     env(OPENROUTER_API_KEY="a-key-for-openrouter")
     if program == "with_dspy.py":
-        provider.answer = lambda request: json.dumps({"answer": unique(request)[-11:]})
+        provider.answer = lambda request: f"<answer>\n{unique(request)[-11:]}\n</answer>"
     if interpreter == "node":
         Path("node_modules").symlink_to(INSTALLED / "node_modules")
     evidence = record_and_audit(cli, interpreter, program, "m", "--embeddings")
