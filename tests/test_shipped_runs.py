@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.runs import read
+from tests.support.runs import read, statuses
 from xplearn.audit.modified import check_as_shipped
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
@@ -23,9 +23,10 @@ LONG = ("7-1-seeds", "why-slow", "jitrl-memory-only")  # `make replay` covers th
 
 
 @pytest.mark.parametrize("run", [run for run in RUNS if not run.startswith(LONG)])
-def test_it_replays_with_no_network(cli, monkeypatch, run):
+def test_it_replays_with_no_network_and_its_report_is_up_to_date(cli, monkeypatch, run):
     monkeypatch.setattr("socket.socket", lambda *arguments: pytest.fail("a socket was opened"))
-    assert cli("replay", shipped.ROOT / "cassettes" / run).code == 0
+    found = statuses(cli("audit", shipped.ROOT / "cassettes" / run, "--json"))
+    assert (found["replay"], found["evidence"], found["report"] == "failed") == ("passed", "passed", False)
 
 
 @pytest.mark.parametrize("run", RUNS)

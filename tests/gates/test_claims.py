@@ -13,6 +13,7 @@ ARMS = {
         "gain": {"accuracy": 0.5, "difference": 0.1, "low": -0.05, "high": 0.25},
         "figures": {"mean": 0.75, "low": 0.6, "high": 0.9, "nested": {"share": 0.75, "low": 0, "high": 1}},
         "absent": None,
+        "mastery": None,
     }
 }
 
@@ -41,6 +42,7 @@ ARMS = {
         ("gain.accuracy", {"at_least": 0.5}, True, "is 0.5; claimed"),
         ("figures.mean", {"at_least": 0.7}, True, "is 0.75; claimed"),
         ("figures.nested.share", {"equals": 0.75}, True, "is 0.75; claimed"),
+        ("mastery.episodes", {"at_most": 9}, False, "was never reached"),
         ("absent.mean", {"at_least": 0}, False, "was not measured"),
     ],
 )

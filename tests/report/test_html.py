@@ -6,9 +6,10 @@ from tests.support import adventure
 from tests.support.gaia import solver, write_dataset
 from tests.support.runs import evidence_path, only_run, read, write
 from tests.support.server import SHORTEST_WIN, completion
+from xplearn.core import shipped
 
 HOSTILE = "</pre><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} \u202e"
-PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 720}
+PHONE, LAPTOP = {"width": 375, "height": 844}, {"width": 1280, "height": 720}
 
 
 @pytest.fixture
@@ -29,6 +30,7 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
     for viewport in (PHONE, LAPTOP):
         page = opened(report, viewport)
         for text in (
+            "Which wins a game sooner",
             "Accepted.",
             "llm won 0 of 1 training episode",
             "not held",
@@ -42,6 +44,32 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1200, 1200]
         assert [url for url in page.asked if not url.startswith("data:")] == [report.resolve().as_uri()]
     assert page.pdf().startswith(b"%PDF")
+
+
+CUT_OFF = """() => {
+    document.querySelectorAll('details').forEach(one => one.open = true);
+    return [...document.querySelectorAll('body *')]
+        .filter(one => one.getBoundingClientRect().right > innerWidth
+            || (one.clientWidth && one.scrollWidth > one.clientWidth + 1))
+        .slice(0, 3).map(one => one.outerHTML.slice(0, 200));
+}"""
+
+
+@pytest.mark.parametrize("run", ["7-2-local", "gaia-local", "jitrl-local", "priors-local", "why-slow"])
+def test_nothing_is_cut_off_on_a_phone_and_every_link_leads_somewhere(opened, run):
+    (report,) = shipped.ROOT.glob(f"evidence/{run}-2*/report.html")
+    page = opened(report, PHONE)
+    assert page.evaluate(CUT_OFF) == []
+    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+    assert {"Figures", "Gates", "Top"} <= set(page.locator("nav a, .to-top").all_inner_texts())
+
+
+def test_key_findings_compare_the_two_agents_and_the_system_prompt_is_one_click_away(won, opened):
+    page = opened()
+    assert "The model first won in episode 1, after 11 moves in all." in page.inner_text("#key-findings + div")
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.locator("[id='llm.call-11']").get_by_role("link", name="call 1", exact=True).click()
+    assert "system" in page.locator(":target pre b").all_inner_texts()
 
 
 def test_a_failed_gate_links_to_its_call_and_a_models_text_stays_text(strict, opened):
@@ -79,9 +107,10 @@ def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, 
     )
     cli("adventure", "--base-url", server.url, "--model", "m", "--seed", 1, "-n", 1, "--episodes", 5)
     page = opened()
-    turned = page.locator("h2:text('How the advantages changed the choice') ~ .scene").first
+    turned = page.locator("h2:text('How the memory changed the choice') ~ .scene").first
     rows = [row.inner_text().split("\t") for row in turned.locator("tbody tr").all()]
     assert [row[-2] for row in rows] == ["80.0%", "20.0%"]
+    assert 'The model preferred "look around". The memory knew' in turned.inner_text()
     assert float(rows[1][-1].rstrip("%")) > 50
 
 

@@ -10,6 +10,7 @@ from xplearn.core.data import Data, brief
 from xplearn.gates.verdict import Verdict
 
 _TESTS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
+_MILESTONES = {"first_victory", "mastery"}
 _ESTIMATES = ("mean", "share", "median", "difference")
 """These are the keys of the figures whose 95% interval stands beside them, as `low` and `high`."""
 
@@ -39,7 +40,9 @@ class Claim(Data):
             table = table.get(parent) if isinstance(table.get(parent), dict) else {}
         value = table.get(key)
         held = isinstance(value, int | float) and self._is_met_by(value)
-        found = "was not measured" if value is None else f"is {brief(value)}"
+        found = f"is {brief(value)}" if value is not None else "was not measured"
+        if value is None and key in ("episodes", "steps") and parents[-1] in _MILESTONES and parents[0] in arms:
+            found = "was never reached"
         claimed = " and ".join(
             f"{test.replace('_', ' ')} {brief(bound)}".removeprefix("equals ")
             for test, bound in self._expectations().items()

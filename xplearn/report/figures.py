@@ -7,13 +7,15 @@ from xplearn.core.data import brief
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.rows import WithRows
 from xplearn.report import gaia, measures, rows, seeds, study
-from xplearn.report.blocks import Block
+from xplearn.report.blocks import Block, listed
+from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 
 R = TypeVar("R")
+OTHER_SCALES = "Rewards and scores cannot be compared between games, each of which has its own scale. These were played"
 
 
 def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
@@ -21,7 +23,10 @@ def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
 
 
 def blocks(evidence: Evidence) -> list[Block]:
-    found = measures.blocks(arms_of(evidence, EpisodeResult))
+    games = {of.world.name for of in arms_of(evidence, EpisodeResult).values()}
+    games |= {of.game for of in arms_of(evidence, JitrlResult).values()}
+    found: list[Block] = [f"{OTHER_SCALES}: {listed(sorted(games))}."] if len(games) > 1 else []
+    found += measures.blocks(arms_of(evidence, EpisodeResult))
     found += seeds.blocks(arms_of(evidence, SeededResult), evidence)
     for name, result in arms_of(evidence, GaiaResult).items():
         found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)

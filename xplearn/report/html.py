@@ -1,4 +1,4 @@
-"""This module renders a run as one HTML file. It has no script, and its policy lets the browser fetch nothing."""
+"""A run as one HTML file. It has no script, and its policy lets the browser fetch nothing."""
 
 import base64
 import re
@@ -15,7 +15,7 @@ from markupsafe import Markup
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
-from xplearn.report import blocks, circumstances, figures, scenes
+from xplearn.report import blocks, circumstances, figures, questions, scenes
 from xplearn.report.findings import findings
 from xplearn.report.notes import notes_on
 from xplearn.report.scenes import Scene
@@ -24,7 +24,7 @@ from xplearn.report.trajectories import Trajectory, trajectories
 FILE_NAME, OPENING = "report.html", b"<!doctype html><!-- an xplearn report -->"
 TEMPLATES = Path(__file__).parent / "templates"
 SCENE_STYLE = (TEMPLATES / "scene.css").read_text(encoding="utf-8")
-MOST_TURNS = 3
+MOST_CHANGES = 3
 
 
 def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
@@ -41,7 +41,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
                 units.setdefault(unit, []).append(trajectory)
     anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
     anchors |= {f"{step.scene.unit}.unit" for step in shown}
-    turned = [step for step in shown if step.scene.changed_by_memory]
+    changed = [step for step in shown if step.scene.changed_by_memory]
     parts = (
         _environment()
         .get_template("report.html")
@@ -50,14 +50,18 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             not_replayed=output.not_replayed,
             release=__version__,
             notes=notes_on(output.record, evidence),
+            question=questions.question(evidence),
             findings=findings(evidence),
+            how_sure=questions.how_sure(evidence),
+            key_findings=questions.key_findings(evidence),
+            needs_command=output.record.is_of_a_program,
             blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
             pictures={name: base64.b64encode(picture).decode() for name, picture in pictures.items()},
             memories=figures.memories(evidence),
             units=units,
             tasks=tasks,
-            turned=turned[:MOST_TURNS],
+            changed=changed[:MOST_CHANGES],
             calls_left_out=calls_left_out,
             linked=lambda text: _linked(text, anchors),
             scenes=scenes,

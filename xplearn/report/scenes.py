@@ -84,11 +84,11 @@ def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
     notes = [*filled(Note("State", step.observation)), *step.notes]
     notes += filled(Note("Reasoning", step.reasoning), Note("Action", action * is_long), Note(result, step.result))
     title = f"step {number}: {action.splitlines()[0][:LONGEST_TITLE]}" + " ..." * is_long
-    title += " (the memory changed this choice)" * step.changed_by_memory
+    title += " (the memory overruled the model's favourite)" * step.changed_by_memory
     return Scene(episode.unit, name_of(episode), title, notes, step.calls, step.changed_by_memory)
 
 
 def _ending(episode: Episode) -> Scene:
-    expected = "" if episode.victory or not episode.finished else episode.expected or ""
+    expected = episode.expected or "" if episode.finished else ""
     notes = [*filled(Note("Right answer", expected)), *episode.learned]
     return Scene(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)

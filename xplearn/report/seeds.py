@@ -82,7 +82,7 @@ def blocks(results: dict[str, SeededResult], evidence: Evidence) -> list[Block]:
 
 def _about_intervals(arms: dict[str, Across]) -> list[str]:
     """Return what the brackets hold, and why a figure has none."""
-    lines = ["In brackets are 95% intervals, with the seed as the unit."] if arms else []
+    lines = ["Where a figure has brackets, they hold its 95% interval over the seeds."] if arms else []
     if any(of.mean_score.low is not None and of.mean_score.least is None for of in arms.values()):
         lines.append("Release 0.1.0 worked out these intervals. With few seeds, they are too narrow.")
     lacking: dict[tuple[str, str], list[str]] = {}
@@ -115,13 +115,15 @@ def _tuning(name: str, sweep: SweepResult) -> list[str]:
 
 
 def findings(evidence: Evidence) -> list[str]:
-    lines, not_shown = [], {one.method for one in evidence.comparisons if not one.shown}
+    lines, shown = [], {one.method for one in evidence.comparisons if one.shown}
+    not_shown = {one.method for one in evidence.comparisons} - shown
     for name, found in evidence.differences.items():
         score = found.mean_score
         if found.seeds < FEWEST_PAIRS:
             verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference."
         elif score.low is None or score.high is None:
             verdict = f"The mean score has no interval, since {score.detail or 'every seed gave the same'}."
+            verdict += " Yet the seeds favour one arm too often for chance." * (name in shown)
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
         elif name in not_shown:

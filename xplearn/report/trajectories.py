@@ -24,6 +24,8 @@ class ShownCall(NamedTuple):
     repeated: int
     """This counts the leading messages that repeat those of the call `repeated_from`. They are not shown again."""
     repeated_from: int
+    opened_by: int
+    """This is the call under which the first message is shown."""
     messages: list[Note]
     is_first_try: bool
 
@@ -66,6 +68,7 @@ def _shown_calls(record: RunRecord) -> tuple[defaultdict[str, dict[int, list[Sho
     """Return each unit's first calls with their tries, and the number of tries that are left out."""
     calls: defaultdict[str, dict[int, list[ShownCall]]] = defaultdict(dict)
     earlier: dict[tuple[str, str], tuple[int, list[str]]] = {}  # the last call that began with a message
+    openers: dict[tuple[str, str], int] = {}
     share = max(MOST_CALLS // max(sum(bool(one.count) for one in record.cassettes.values()), 1), FEWEST_CALLS_A_UNIT)
     kept = left_out = 0
     for attempt, exchange in record.tries():
@@ -84,7 +87,8 @@ def _shown_calls(record: RunRecord) -> tuple[defaultdict[str, dict[int, list[Sho
         same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(hashes, before, strict=False)))
         light = replace(exchange, body="", reply=exchange.reply and replace(exchange.reply, items=(), logprobs=None))
         tries = calls[exchange.unit].setdefault(exchange.call, [])
-        tries.append(ShownCall(light, same, call, list(map(_message, messages[same:])), not tries))
+        opener = openers.setdefault((exchange.unit, hashes[0]), exchange.call)
+        tries.append(ShownCall(light, same, call, opener, list(map(_message, messages[same:])), not tries))
         kept += 1
     return calls, left_out
 

@@ -144,7 +144,7 @@ def test_the_verdict_says_when_a_gain_may_come_from_unusable_replies(study):
 
     done = study("none,examples", "--in-order", "--feedback", "answer", model=model)
     report = Path("evidence", done.json["run"], "report.html").read_text()
-    assert "ended the attempt for none on 23 of 24" in report.partition("Figures</h2>")[0]
+    assert "ended the attempt for none on 23 of 24" in report.partition("<nav")[0]
     assert done.methods["none"]["curve_episodes"] == [12, 24]
 
 

@@ -69,28 +69,34 @@ class Choice(NamedTuple):
         likeliest = max(self.weighed.options, key=lambda option: option.probability).action
         return self.proposal.priors.get(likeliest) != max(self.proposal.priors.values())
 
-    def options_note(self) -> Note:
-        """Return a table of the candidates, with what the model and the memory each said of them."""
+    def explanation(self) -> list[Note]:
+        """Return in words, and as a table of the candidates, what the model and the memory each said."""
         if (weighed := self.weighed) is None:
-            return Note("")
-        rows = [["Action", "Confidence", "z", "Tries", "Q", "A", "Chance before", "After"]]
+            return []
+        rows = [["Action", "Confidence", "Tried before", "Mean return", "Advantage", "Chance before", "With memory"]]
         before, confidences = self.unaided(), self.confidences()
         for option in weighed.options:
             rows.append(
                 [
                     option.action + " (chosen)" * (option.action == self.action),
                     f"{confidences[option.action]:g}" if option.action in confidences else "-",
-                    f"{option.prior:+.2f}",
                     str(option.tries),
-                    "-" if option.q is None else f"{option.q:+.2f}",
+                    f"{option.q:+.2f}" if option.tries and option.q is not None else "-",
                     f"{option.advantage:+.2f}",
                     f"{before[option.action]:.1%}" if option.action in before else "-",
                     f"{option.probability:.1%}",
                 ]
             )
-        if weighed.value is None:
-            return Note("Candidates, with no similar step in memory", rows)
-        return Note(f"Candidates and advantages; neighbours: {weighed.neighbours:,}, V = {weighed.value:+.2f}", rows)
+        preferred = (
+            f'The model preferred "{max(before, key=before.__getitem__)}".' if self.proposal else "No model plays."
+        )
+        known = "The memory knew no similar step."
+        if weighed.value is not None:
+            best = max(weighed.options, key=lambda option: option.advantage)
+            known = f"The memory knew {weighed.neighbours:,} similar step{'s' * (weighed.neighbours > 1)}"
+            known += f", whose mean return, or later reward, was {weighed.value:+.2f}."
+            known += f' It favoured "{best.action}"{", as yet untried" * (not best.tries)}.' * (best.advantage > 0)
+        return [Note("Choice", f'{preferred} {known} The agent drew "{self.action}".'), Note("Candidates", rows)]
 
 
 class JitrlAgent(Agent[Adventure, str]):
@@ -156,7 +162,7 @@ class JitrlAgent(Agent[Adventure, str]):
             cause=choice.cause,
             reasoning="\n".join(f"{candidate.action}: {candidate.reasoning}" for candidate in candidates),
             changed_by_memory=choice.is_turned,
-            notes=filled(Note("Goal", goal), Note("Notes", str(choice.notes)), choice.options_note()),
+            notes=filled(Note("Goal", goal), Note("Notes", str(choice.notes)), *choice.explanation()),
         )
 
     def learn(self) -> list[float] | None:

@@ -27,6 +27,8 @@ def learning(arms: dict[str, EpisodeResult]) -> Figure:
     panels = figure.subplots(1, 3)
     counts = [result.training.episodes for result in arms.values() if result.training.episodes]
     titles = {"victory_rate": "Victories", "mean_reward": "Mean reward", "mean_steps": "Mean length, moves"}
+    if len({result.world.name for result in arms.values()}) > 1:
+        titles["mean_reward"] += ", on each game's own scale"
     for axes, (field, title) in zip(panels, titles.items(), strict=True):
         for name, result in arms.items():
             episodes = list(accumulate(part.episodes for part in result.trend))

@@ -1,0 +1,69 @@
+"""The question that a run asks, and the words that a first-time reader needs in order to follow its answer."""
+
+from collections.abc import Callable
+
+from xplearn.campaign.evidence import Evidence
+from xplearn.custom.rows import WithRows
+from xplearn.report.figures import arms_of
+from xplearn.study.adventure.figures import JitrlResult
+from xplearn.study.compare.figures import StudyResult
+from xplearn.study.figures import EpisodeResult
+from xplearn.study.gaia.figures import GaiaResult
+from xplearn.study.in_context import InContextResult
+from xplearn.study.seeds import SeededResult
+
+
+def question(evidence: Evidence) -> str:
+    gaia = arms_of(evidence, GaiaResult).values()
+    questions = {
+        "Which way of learning from experience does best, and at what cost?": arms_of(evidence, StudyResult),
+        "Does a model solve more tasks when it is given what it learned on others?": any(of.gain for of in gaia),
+        "How many of the tasks does the model solve?": gaia,
+        "How well does an agent play with a memory of what its past moves earned?": arms_of(evidence, JitrlResult),
+        "Which wins a game sooner: a language model, or Q-learning by trial and error?": _rivals(evidence),
+        "How quickly and how reliably does each agent learn to win?": arms_of(evidence, SeededResult),
+        "How well does each agent learn to play?": arms_of(evidence, EpisodeResult),
+        "What does the author's own experiment find?": arms_of(evidence, WithRows),
+    }
+    return next((asked for asked, applies in questions.items() if applies), "What did this run find?")
+
+
+def how_sure(evidence: Evidence) -> str:
+    if len(arms_of(evidence, EpisodeResult)) == len(evidence.arms):
+        return "Each arm, or agent, ran under one seed, which fixes all chance. Another seed may end differently."
+    return (
+        "A 95% interval is the range in which the true value plausibly lies. An arm is one agent or setting under"
+        " test, and a seed fixes all chance in one repeat of it."
+    )
+
+
+def key_findings(evidence: Evidence) -> dict[str, str]:
+    """Return how the Q-learner and the language model compare, if the run has one of each."""
+    if not (rivals := _rivals(evidence)):
+        return {}
+    arms = dict(zip(("Q-learning", "The model"), rivals, strict=True))
+
+    def experience(of: EpisodeResult) -> str:
+        if first := of.first_victory:
+            return f"first won in episode {first.episodes:,}, after {first.steps:,} moves in all"
+        return f"won none of its {of.training.episodes:,} training episode{'s' * (of.training.episodes != 1)}"
+
+    def in_the_end(of: EpisodeResult) -> str:
+        played, phase = (of.evaluation, "evaluation") if of.evaluation.episodes else (of.training, "training")
+        return f"won {played.victories:,} of {played.episodes:,} in {phase}"
+
+    facts: dict[str, Callable[[EpisodeResult], str]] = {
+        "Experience needed": experience,
+        "Episodes won": in_the_end,
+        "Time and calls": lambda of: f"took {of.seconds:,.2f} seconds and {of.calls:,} calls to a model",
+        "Memory": lambda of: f"holds {of.memory.entries:,} entries, in {of.memory.bytes:,} bytes",
+    }
+    return {label: " ".join(f"{name} {say(of)}." for name, of in arms.items()) for label, say in facts.items()}
+
+
+def _rivals(evidence: Evidence) -> tuple[EpisodeResult, EpisodeResult] | None:
+    results = arms_of(evidence, EpisodeResult).values()
+    learners = [of for of in results if of.kind == "q_learning" and of.training.episodes]
+    models = [of for of in results if isinstance(of, InContextResult) and of.training.episodes]
+    is_a_pair = len(learners) == len(models) == 1 and learners[0].world == models[0].world
+    return (learners[0], models[0]) if is_a_pair else None
