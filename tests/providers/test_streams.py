@@ -73,3 +73,33 @@ def test_the_parts_of_tool_calls_are_joined():
             ("a", "add", '{"x": 1}')
         ]
     assert of_chat.usage.total == 7
+
+
+def fragment(index=None, id=None, name=None, arguments=None):
+    return {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+
+
+@pytest.mark.parametrize(
+    "fragments",
+    [
+        [fragment(0, "a", "add", '{"x"'), fragment(1, "b", "now"), fragment(0, arguments=":1}")],
+        [fragment(0, "a", "add", '{"x"'), fragment(0, arguments=":1}"), fragment(0, "b", "now", "{}")],
+        [fragment(None, "a", "add", '{"x"'), fragment(arguments=":1}"), fragment(None, "b", "now", "{}")],
+        [fragment(0, "a", "add", '{"x"'), fragment(0, "a", "add", ":1}"), fragment(1, "b", "now")],
+        [fragment(0, "a", "a"), fragment(0, None, "dd", '{"x"'), fragment(0, "z", "", ":1}"), fragment(1, "b", "now")],
+        [fragment(0, "a", "add", {"x": 1}), fragment(1, "b", "now", {})],
+    ],
+    ids=["interleaved", "one index", "no index", "repeated name", "name in parts", "objects"],
+)
+def test_tool_calls_stay_apart_however_a_server_splits_them(fragments):
+    chunks = [{"choices": [{"delta": {"tool_calls": [one]}}]} for one in fragments]
+    reply = read("chat/completions", [*chunks, {"choices": [{"finish_reason": "tool_calls"}]}]).reply
+    found = [(call.id, call.name, call.arguments) for call in reply.tool_calls]
+    assert found == [("a", "add", '{"x":1}'), ("b", "now", "{}")]
+
+
+def test_text_in_parts_and_the_older_form_of_a_tool_call_are_joined():
+    deltas = [{"content": [{"type": "text", "text": "Hel"}], "function_call": {"name": "add", "arguments": "{"}}]
+    deltas += [{"content": "lo", "function_call": {"arguments": "}"}}]
+    reply = read("chat/completions", [{"choices": [{"delta": one, "finish_reason": "stop"}]} for one in deltas]).reply
+    assert (reply.content, reply.items[0]["function_call"]) == ("Hello", {"name": "add", "arguments": "{}"})

@@ -26,7 +26,7 @@ class WireFormat:
     takes_an_upload: ClassVar[bool] = False
 
     def read(self, response: HttpResponse, provider: Provider) -> Reply | ApiError:
-        body = _parsed(response.body.string)
+        body = parsed(response.body.string)
         error = self.error_in(body)
         reply = self.reply_in(body, response) if response.status.code == 200 and not error else None
         return reply or api_error(response.status.code, error, response.body.string, provider)
@@ -80,7 +80,8 @@ def parse_reply(text: str) -> Any:
     return from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
+    """Return the JSON in a body, or None if it is not JSON."""
     try:
         body = parse_reply(text)
     except ValueError:

@@ -1,6 +1,7 @@
 """This module holds the wire format of /chat/completions."""
 
 import sys
+from dataclasses import dataclass, field
 from typing import Any
 
 from xplearn.core.data import brief, canonical, digest, field_of, objects
@@ -33,7 +34,7 @@ class ChatCompletions(WireFormat):
         whole: dict[str, Any] = {}
         choice: dict[str, Any] = {}
         texts: dict[str, list[str]] = {"content": [], "refusal": [], "reasoning": [], "reasoning_content": []}
-        tool_calls: dict[str, Any] = {}
+        tool_calls, function_call = _StreamedToolCalls(), _StreamedToolCalls()
         for chunk in events:
             for key in ("id", "model"):  # one that changes within the stream should fail its gate, so both are kept
                 if isinstance(value := chunk.get(key), str) and value and whole.setdefault(key, value) != value:
@@ -50,12 +51,14 @@ class ChatCompletions(WireFormat):
                 choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
                 for delta in objects([part.get("delta")]):
                     for key, pieces in texts.items():
-                        pieces += [delta[key]] if isinstance(delta.get(key), str) else []
+                        pieces.append(text_in(delta.get(key)))
                     for call in objects(delta.get("tool_calls")):
-                        _add_to_tool_call(tool_calls.setdefault(str(call.get("index")), {"function": {}}), call)
-        choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {
-            "tool_calls": [*tool_calls.values()]
-        }
+                        tool_calls.add(call)
+                    for function in objects([delta.get("function_call")]):  # the older form of a tool call
+                        function_call.add({"function": function})
+        choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {"tool_calls": tool_calls.whole()}
+        if older := function_call.whole():
+            choice["message"]["function_call"] = older[0]["function"]
         return whole
 
     def ends_the_reply(self, event: dict[str, Any]) -> bool:
@@ -71,11 +74,40 @@ class ChatCompletions(WireFormat):
         return objects(request.get("messages"))
 
 
-def _add_to_tool_call(call: dict[str, Any], delta: dict[str, Any]) -> None:
-    function, more = call["function"], delta.get("function")
-    call["id"] = call.get("id") or delta.get("id")
-    function["name"] = function.get("name") or field_of(more, "name")
-    function["arguments"] = function.get("arguments", "") + text_in(field_of(more, "arguments"))
+@dataclass
+class _Fragments:
+    id: str = ""
+    name: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+
+
+class _StreamedToolCalls:
+    """This joins the fragments of a stream's tool calls. A fragment belongs to the latest call with its index."""
+
+    def __init__(self) -> None:
+        self._calls: list[_Fragments] = []
+        self._latest: dict[str, _Fragments] = {}
+
+    def add(self, fragment: dict[str, Any]) -> None:
+        index, call_id, function = str(fragment.get("index")), text_in(fragment.get("id")), fragment.get("function")
+        name, arguments = text_in(field_of(function, "name")), field_of(function, "arguments")
+        call = self._latest.get(index)
+        # Some servers give every call the same index, or none, so that only a new ID with a name starts the next.
+        if call is None or (name and call_id and call.id and call_id != call.id):
+            call = self._latest[index] = _Fragments()
+            self._calls.append(call)
+        call.id = call.id or call_id
+        if name and call.name != [name]:  # some repeat the whole name in every fragment
+            call.name.append(name)
+        call.arguments.append(
+            canonical(arguments).decode() if arguments and isinstance(arguments, dict) else text_in(arguments)
+        )
+
+    def whole(self) -> list[dict[str, Any]]:
+        return [
+            {"id": call.id, "function": {"name": "".join(call.name), "arguments": "".join(call.arguments)}}
+            for call in self._calls
+        ]
 
 
 def _choice(body: Any) -> Any:
