@@ -6,17 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.audit.findings import Findings
-from xplearn.audit.foreign import judge_calls
-from xplearn.audit.vcr.reading import Interaction, interactions
+from xplearn.audit.vcr.calls import model_calls
+from xplearn.audit.vcr.gates import judge
+from xplearn.audit.vcr.reading import Interaction, OtherEntry, interactions
 from xplearn.audit.vcr.secrets import account_headers, leaked_keys
+from xplearn.audit.vcr.words import counted, some_of
 from xplearn.core.errors import Mismatch
-from xplearn.gates.calls import OfficialProvider
-from xplearn.providers.exchange import Exchange, form_of, read_try
-from xplearn.providers.formats import format_at
-from xplearn.providers.formats.streams import is_stream, join
-from xplearn.providers.table import COMPATIBLE, Provider, host_of, provider_at
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.table import Provider, host_of
 from xplearn.providers.usage import TotalUsage
-from xplearn.record.cassette import RequestRecord, ResponseRecord, Try
 from xplearn.record.redaction import scrub_error
 
 CANNOT_PROVE = [
@@ -24,64 +22,46 @@ CANNOT_PROVE = [
     "That these are all the calls: vcrpy records no timeout and no dropped connection.",
     "That any result follows from these calls: the cassette does not say what was done with them.",
 ]
-MOST_LEAKS_SHOWN = 5
+READABLE_CALL = "call in a format that xplearn reads (OpenAI's Chat Completions or Responses, or Anthropic's Messages)"
 
 
 def audit_cassette(path: Path, document: Any, provider: Provider | None, aliases: Sequence[str]) -> Findings:
+    return check_cassette(path, path.name, document, provider, aliases)[0]
+
+
+def check_cassette(
+    path: Path, name: str, document: Any, provider: Provider | None, aliases: Sequence[str]
+) -> tuple[Findings, list[Exchange]]:
+    """Return the findings, which call the file by `name`, and the tries that their figures total."""
     findings = Findings(f"the vcrpy cassette {path}", CANNOT_PROVE)
     everything = list(interactions(document, path))
-    calls = [interaction for interaction in everything if _is_model_call(interaction)]
-    findings.check("secrets", lambda: _check_secrets(everything, path))
-    if not calls:
-        findings.skip(["gates"], "the cassette holds no call to /chat/completions, /responses or /messages")
-        return findings
-    exchanges = _exchanges(calls, path.name, provider)
-    unknown = sorted({host_of(exchange.url) for exchange in exchanges if provider_at(exchange.url) is COMPATIBLE})
-    if provider is None and unknown:
-        detail = f"{', '.join(unknown[:5])}: not a provider's host that xplearn knows; --provider demands one"
-        findings.add("gate official_provider", "not checked", detail)
-    elif provider is None:
-        hosts = ", ".join(sorted({host_of(exchange.url) for exchange in exchanges}))
-        findings.add("gate official_provider", "passed", f"every request went to {hosts}")
-    judge_calls(findings, exchanges, OfficialProvider(provider=provider.name) if provider else None, aliases)
-    if others := len(everything) - len(calls):
-        findings.add("other interactions", "not checked", f"{others:,} that ask no model for a reply, except for keys")
-    findings.figures = TotalUsage.of(exchanges, None)
+    over_http = [entry for entry in everything if isinstance(entry, Interaction)]
+    calls = model_calls(over_http, name, provider)
+    exchanges = [call.exchange.without_text() for call in calls]
+    findings.check("secrets", lambda: _check_secrets(everything, name))
+    if calls:
+        judge(findings, calls, provider, aliases)
+        findings.figures = TotalUsage.of(exchanges, None)
+    else:
+        findings.skip(["gates"], f"the cassette holds no {READABLE_CALL}")
+    read = {interaction.number for call in calls for interaction in (call.interaction, *call.polls)}
+    if others := [entry for entry in everything if entry.number not in read]:
+        findings.add("other interactions", "not checked", _describe_others(others))
     findings.checks = [replace(check, detail=scrub_error(check.detail, [])) for check in findings.checks]
-    return findings
+    return findings, exchanges
 
 
-def _is_model_call(interaction: Interaction) -> bool:
-    form = format_at(interaction.request.uri)
-    return interaction.request.method == "POST" and form is not None and form.is_completion
+def _describe_others(others: Sequence[Interaction | OtherEntry]) -> str:
+    hosts = {host_of(one.request.uri) if isinstance(one, Interaction) else "not over HTTP" for one in others}
+    return (
+        f"{counted(len(others), 'interaction')} of another kind ({some_of(sorted(hosts))}); "
+        "these are only searched for keys, and any tokens in them are not counted"
+    )
 
 
-def _exchanges(calls: list[Interaction], name: str, provider: Provider | None) -> list[Exchange]:
-    """Return the tries, each call numbered by its first interaction. The same request after an error is a new try."""
-    exchanges = []
-    unanswered: dict[tuple[str, str], int] = {}
-    for interaction in calls:
-        request, response = interaction.request, interaction.response
-        if is_stream(response.body.string):
-            response = join(response.body.string, form_of(request)).in_place_of(response)
-        call = unanswered.pop((request.uri, request.body), interaction.number)
-        attempt = Try(
-            RequestRecord(schema_version=2, call=call, at="", request=request),
-            ResponseRecord(call=call, seconds=0.0, response=response),
-        )
-        exchanges.append(read_try(name, attempt, provider or provider_at(request.uri)))
-        if exchanges[-1].reply is None:
-            unanswered[request.uri, request.body] = call
-    return exchanges
-
-
-def _check_secrets(everything: list[Interaction], path: Path) -> str:
-    leaks = [f"interaction {found.number}, {place}" for found in everything for place in leaked_keys(found)]
-    if leaks:
-        more = f"; and {len(leaks) - MOST_LEAKS_SHOWN:,} more" if len(leaks) > MOST_LEAKS_SHOWN else ""
-        raise Mismatch(
-            f"{path} holds what looks like a key, to be revoked: {'; '.join(leaks[:MOST_LEAKS_SHOWN])}{more}"
-        )
-    accounts = sorted({name for interaction in everything for name in account_headers(interaction)})
+def _check_secrets(everything: Sequence[Interaction | OtherEntry], name: str) -> str:
+    if leaks := [f"interaction {entry.number}, {place}" for entry in everything for place in leaked_keys(entry)]:
+        raise Mismatch(f"{name} holds what looks like a key; if it is one, revoke it: {some_of(leaks, '; ')}")
+    accounts = sorted({header for one in everything if isinstance(one, Interaction) for header in account_headers(one)})
     caveat = f", but these headers can identify an account: {', '.join(accounts)}" if accounts else ""
-    return f"nothing that looks like a key in {len(everything):,} interactions{caveat}"
+    return f"nothing that looks like a key in {counted(len(everything), 'interaction')}{caveat}"

@@ -26,6 +26,14 @@ class Interaction:
     response: HttpResponse
 
 
+@dataclass(frozen=True)
+class OtherEntry:
+    """Some test suites keep other traffic in the same form of file, such as the messages of a WebSocket."""
+
+    number: int
+    text: str
+
+
 def read_document(path: Path) -> Any:
     """Return the content of a JSON or YAML file."""
     text = read_text(path, JSON_LIMIT)
@@ -63,12 +71,15 @@ def _check_yaml_limits(text: str, path: Path) -> None:
             raise BadInput(f"{path}: past the limit of {DEPTH_LIMIT} levels, or of {JSON_LIMIT // MB} MB with aliases")
 
 
-def interactions(document: Any, path: Path) -> Iterator[Interaction]:
+def interactions(document: Any, path: Path) -> Iterator[Interaction | OtherEntry]:
     if document.get("version", 1) != 1 or not isinstance(document["interactions"], list):
         raise BadInput(f"{path}: not a vcrpy cassette of version 1")
     room = JSON_LIMIT
     for number, entry in enumerate(document["interactions"], 1):
         try:
+            if not entry.keys() & {"request", "response"}:
+                yield OtherEntry(number, _text(entry, {}, 0))
+                continue
             interaction = _interaction(number, entry["request"], entry["response"], room)
         except urllib3.exceptions.HTTPError:
             raise BadInput(f"{path}, interaction {number}: the compressed body is damaged") from None
@@ -83,6 +94,9 @@ def interactions(document: Any, path: Path) -> Iterator[Interaction]:
 def _interaction(number: int, request: Any, response: Any, room: int) -> Interaction:
     if "status_code" in response:  # how vcrpy stored httpx's responses before version 6
         response = response | {"status": {"code": response["status_code"]}, "body": {"string": response["content"]}}
+    # Some projects' serializers store a JSON body as data, so that its changes can be read.
+    sent = request["parsed_body" if "parsed_body" in request else "body"]
+    received = response["parsed_body"] if "parsed_body" in response else response["body"]["string"]
     asked, answered = _headers(request["headers"]), _headers(response["headers"])
     return Interaction(
         number,
@@ -90,12 +104,12 @@ def _interaction(number: int, request: Any, response: Any, room: int) -> Interac
             method=request["method"].upper(),
             uri=request["uri"],
             headers=asked,
-            body=_text(request["body"], asked, room),
+            body=_text(sent, asked, room),
         ),
         HttpResponse(
             status=Status(code=response["status"]["code"], message=""),
             headers=answered,
-            body=Body(string=_text(response["body"]["string"], answered, room)),
+            body=Body(string=_text(received, answered, room)),
         ),
     )
 

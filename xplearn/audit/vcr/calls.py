@@ -1,0 +1,95 @@
+"""This module finds the calls to models among a cassette's interactions, and pairs each with its final reply."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xplearn.audit.vcr.reading import Interaction
+from xplearn.core.data import field_of
+from xplearn.providers.exchange import Exchange, demand_of, form_of, read_try
+from xplearn.providers.formats import CHAT, RESPONSES, format_at
+from xplearn.providers.formats.base import WireFormat, parsed, text_in
+from xplearn.providers.formats.streams import is_stream, join
+from xplearn.providers.reply import Reply
+from xplearn.providers.table import ANTHROPIC, COMPATIBLE, Provider, host_of, provider_at
+from xplearn.record.cassette import HttpResponse, RequestRecord, ResponseRecord, Try
+
+_POLL = re.compile(r"/responses/([\w-]+)(?:/cancel)?/?(?:\?|$)")
+_UNFINISHED = ("queued", "in_progress")
+
+
+@dataclass(frozen=True)
+class Call:
+    interaction: Interaction
+    exchange: Exchange
+    polls: Sequence[Interaction]
+    """These later interactions asked how a call in background mode was getting on."""
+    is_pending: bool
+    """This is true if the call ran in the background, and the cassette ends before it did."""
+
+    @property
+    def provider(self) -> Provider:
+        return provider_at(self.exchange.url, ANTHROPIC)
+
+
+def model_calls(everything: Sequence[Interaction], name: str, provider: Provider | None) -> list[Call]:
+    """Return the tries, each call numbered by its first interaction. The same request after an error is a new try."""
+    polls: dict[tuple[str, str], list[Interaction]] = {}
+    for interaction in everything:
+        if poll := _POLL.search(interaction.request.uri):
+            polls.setdefault((host_of(interaction.request.uri), poll[1]), []).append(interaction)
+    calls = []
+    unanswered: dict[tuple[str, str], int] = {}
+    for interaction in filter(_is_model_call, everything):
+        request = interaction.request
+        response = _joined(interaction.response, form_of(request))
+        own_polls, is_pending = [], False
+        if form_of(request) is RESPONSES and _is_in_background(request.body, body := parsed(response.body.string)):
+            response_id = text_in(body.get("id"))
+            own_polls = polls.pop((host_of(request.uri), response_id), [])
+            final = _first_finished(response_id, [response, *(poll.response for poll in own_polls)])
+            response, is_pending = final or response, final is None
+        number = unanswered.pop((request.uri, request.body), interaction.number)
+        attempt = Try(
+            RequestRecord(schema_version=2, call=number, at="", request=request),
+            ResponseRecord(call=number, seconds=0.0, response=response),
+        )
+        exchange = read_try(name, attempt, provider or provider_at(request.uri, ANTHROPIC))
+        if exchange.reply is None:
+            unanswered[request.uri, request.body] = number
+        calls.append(Call(interaction, exchange, own_polls, is_pending))
+    return calls
+
+
+def _is_model_call(interaction: Interaction) -> bool:
+    request, response = interaction.request, interaction.response
+    form = format_at(request.uri)
+    is_redirect = response.status.code in (307, 308)  # the client sends the request again, as the next interaction
+    if request.method != "POST" or form is None or not form.is_completion or is_redirect:
+        return False
+    # Mail, chat and survey services have a /messages or a /responses too.
+    return (
+        form is CHAT
+        or provider_at(request.uri, ANTHROPIC) is not COMPATIBLE
+        or bool(demand_of(request).model)
+        or isinstance(form.read(_joined(response, form), COMPATIBLE), Reply)
+    )
+
+
+def _joined(response: HttpResponse, form: WireFormat) -> HttpResponse:
+    body = response.body.string
+    return join(body, form).in_place_of(response) if is_stream(body) else response
+
+
+def _is_in_background(request: str, body: Any) -> bool:
+    is_response = field_of(body, "object") == "response"
+    return is_response and (body.get("background") is True or field_of(parsed(request), "background") is True)
+
+
+def _first_finished(response_id: str, responses: Sequence[HttpResponse]) -> HttpResponse | None:
+    for response in (_joined(one, RESPONSES) for one in responses):
+        body = parsed(response.body.string)
+        if field_of(body, "id") == response_id and body.get("status") not in _UNFINISHED:
+            return response
+    return None
