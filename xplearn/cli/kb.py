@@ -11,6 +11,7 @@ from xplearn.core.errors import BadInput
 
 if TYPE_CHECKING:
     from xplearn.methods.summaries.experience import Experience
+    from xplearn.record.folder import RunFolder
 
 app = Typer(help="Browse an experience store.", rich_markup_mode=None, no_args_is_help=True)
 
@@ -106,23 +107,32 @@ def search(
     return 0
 
 
-def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
+def learned_in(folder: "RunFolder") -> "list[Experience]":
     from xplearn.core.files import read_model
     from xplearn.methods.summaries.experience import Experiences
-    from xplearn.methods.summaries.store import FILE_NAME, default_folder, open_store
+
+    paths = sorted(folder.derived.glob("*.learned.json"))
+    return [experience for path in paths for experience in read_model(Experiences, path).experiences]
+
+
+def read_stores(root: Path, kb_path: Path | None, file: Path | None) -> "list[Experience]":
+    """Return the experiences of the store that the flags name, or else of both default stores."""
+    from xplearn.methods.summaries.store import FILE_NAME, default_folder, name_existing, open_store
+
+    named = file or (kb_path and kb_path / FILE_NAME)
+    defaults = [default_folder(root, data) for data in ("gaia", "practice")]
+    if named and not named.exists():
+        raise BadInput(f"{named}: no such store; {name_existing([kb_path, *defaults])}")
+    paths = [named] if named else [folder / FILE_NAME for folder in defaults]
+    return [experience for path in paths for experience in open_store(path).lines.values()]
+
+
+def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
     from xplearn.record.folder import find_run
 
     if run and (file or kb_path):
         raise BadInput("--run takes the place of a store; leave out either it, or --experience-db and --kb-path")
-    if run:
-        paths = sorted(find_run(run, root).derived.glob("*.learned.json"))
-        found = [experience for path in paths for experience in read_model(Experiences, path).experiences]
-    else:
-        named = file or (kb_path and kb_path / FILE_NAME)
-        if named and not named.exists():
-            raise BadInput(f"{named}: no such store")
-        paths = [named] if named else [default_folder(root, data) / FILE_NAME for data in ("gaia", "practice")]
-        found = [experience for path in paths for experience in open_store(path).lines.values()]
+    found = learned_in(find_run(run, root)) if run else read_stores(root, kb_path, file)
     if not found:
         note("The store is empty. `xplearn gaia --learning-mode` fills it.")
     return found

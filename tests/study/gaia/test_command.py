@@ -224,3 +224,16 @@ def test_a_store_that_cannot_be_added_to_stops_a_run_that_still_replays(gaia, cl
     assert (done.code, cli("replay").code, Path("copy.json").exists()) == (3, 0, False)
     STORE.write_bytes(STORE.read_bytes().removeprefix(b"damaged\n"))
     assert (cli("resume", only_run()).code, len(lines(STORE)), len(gaia.server.requests)) == (0, 3, 6)
+
+
+def test_the_error_for_a_missing_store_names_the_one_that_exists(gaia, cli):
+    named = ["--experience-db", "./learned_experiences.json"]
+    assert "--learning-mode` fills a store" in gaia("--compare", *named).refusal()
+    gaia("--learning-mode", "--end", 4)
+    for done in (
+        gaia("--compare", "--start", 4, *named),
+        gaia("--apply-experience", "--preload-kb", "--start", 4, *named),
+        gaia("--compare", "--start", 4, "--kb-path", "kb_index"),
+        cli("kb", "list", *named),
+    ):
+        assert f"there is a store at {STORE}, so give that as --experience-db" in done.refusal()

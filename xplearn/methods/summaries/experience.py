@@ -23,6 +23,8 @@ OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
 class Lesson(Data):
     """The part of an experience that a model writes."""
 
+    summary: OneLine = Field(default="", exclude_if=lambda text: not text)
+    """This tells in brief what the task was and how it was solved. It is absent unless the prompt asked for it."""
     approach: OneLine
     key_insights: list[OneLine] = Field(max_length=100)
     general_strategy: OneLine
@@ -58,6 +60,7 @@ class Experience(Lesson, StoreEntry):
             Note(f"Experience {self.id}, from task {self.task} ({self.data}), {source}"),
             *filled(
                 Note("Question", self.question),
+                Note("Summary", self.summary),
                 Note("Approach", self.approach),
                 Note("Key insights", "\n".join(f"- {insight}" for insight in self.key_insights)),
                 Note("General strategy", self.general_strategy),

@@ -63,7 +63,7 @@ class Summaries(Method):
         return fill(
             self.prompt.experience,
             question=" ".join(experience.question.split()),
-            approach=experience.approach,
+            approach=f"{experience.summary} {experience.approach}".strip(),
             key_insights="; ".join(experience.key_insights) or "none",
             general_strategy=experience.general_strategy or experience.approach,
             tools=", ".join(experience.tools) or "none",

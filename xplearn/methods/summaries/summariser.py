@@ -20,6 +20,8 @@ class SummaryPrompt(Templates):
 
     system: Text
     trajectory: Text
+    asks_for_summary: bool = Field(default=False, exclude_if=lambda asks: not asks)
+    """If true, the reply's schema also has the field `summary`, which `system` should then describe."""
 
 
 SummaryPromptOrFile = Annotated[SummaryPrompt, from_file(SummaryPrompt, Path(__file__).parent / "prompts", "prompt")]
@@ -45,14 +47,15 @@ def summarise(episode: Episode, settings: SummarySettings, client: Client) -> Le
         {"role": "system", "content": settings.prompt.system.strip()},
         {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=shown)},
     ]
-    form = schema_format("lesson", _schema(settings.text_limit))
+    parts = _parts(settings)
+    form = schema_format("lesson", strict_object(parts))
     exchange = client.chat(messages, model=settings.model, temperature=settings.temperature, response_format=form)
     reply = exchange.reply
     if reply is None or reply.flaw:
         return f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
     fields = json_object(reply.content) or {}
     try:
-        lesson = Lesson.model_validate({key: fields.get(key) for key in Lesson.model_fields})
+        lesson = Lesson.model_validate({key: fields[key] for key in parts if fields.get(key) is not None})
     except ValidationError:
         return f"call {exchange.call}: the reply is not JSON with the three parts of a lesson"
     return lesson if lesson.approach or lesson.general_strategy else f"call {exchange.call}: the lesson is empty"
@@ -72,6 +75,9 @@ def _format_steps(episode: Episode, settings: SummarySettings) -> list[str]:
     return lines
 
 
-def _schema(limit: int | None) -> dict[str, Any]:
+def _parts(settings: SummarySettings) -> dict[str, Any]:
+    """Return the schema of each part of the lesson that the prompt asks for."""
+    limit = settings.text_limit
+    summary = {"summary": text_of(limit)} if settings.prompt.asks_for_summary else {}
     insights = {"type": "array", "items": text_of(limit)} | ({"maxItems": 2} if limit else {})
-    return strict_object({"approach": text_of(limit), "key_insights": insights, "general_strategy": text_of(limit)})
+    return summary | {"approach": text_of(limit), "key_insights": insights, "general_strategy": text_of(limit)}

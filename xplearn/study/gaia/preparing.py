@@ -14,7 +14,7 @@ from xplearn.envs.gaia.tools.specs import WEB_SEARCH, Assigned, Attachment
 from xplearn.envs.gaia.tools.tool_set import choose_tools
 from xplearn.methods.solver.agent import dialect_for
 from xplearn.methods.summaries.experience import Experience
-from xplearn.methods.summaries.store import open_store
+from xplearn.methods.summaries.store import default_folder, name_existing, open_store
 from xplearn.providers.model import Model
 from xplearn.record.chain import now
 from xplearn.study.gaia.failures import why_unreached
@@ -47,9 +47,11 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
     stored = list(open_store(path).lines.values()) if path else []
     extra, not_preloaded = _preload(arm, dataset, evaluate, resources.validation_file)
     store = list({experience.id: experience for experience in extra + stored}.values()) if arm.retrieves else []
-    if arm.retrieves and not (store or arm.learns or resources.dry_run):
-        where = f"{path}: the store is empty or missing" if path else "no store is named"
-        raise BadInput(f"{where}, so nothing could be retrieved; learn first, or give --experience-db or --preload-kb")
+    # What is preloaded must not hide that the user's own store was not found.
+    is_missing = resources.experience_db and not resources.experience_db.exists()
+    if arm.retrieves and (is_missing or not store) and not (arm.learns or resources.dry_run):
+        where = f"{path}: the store is empty or missing" if path else "no store is named to retrieve from"
+        raise BadInput(f"{where}; {name_existing([resources.kb_path, default_folder(resources.root, dataset.kind)])}")
 
     servers = () if resources.dry_run else resources.mcp
     inputs = GaiaInputs(
