@@ -11,6 +11,7 @@ from xplearn.cli.execute import EXIT_CODES
 from xplearn.cli.kb import learned_in, read_stores
 from xplearn.cli.screen import Screen, describe, describe_notes
 from xplearn.cli.terminal import command_line, note, quoted, say
+from xplearn.core.errors import Stopped
 from xplearn.methods.summaries.experience import Experience
 from xplearn.report import circumstances
 from xplearn.report.figures import arms_of
@@ -90,12 +91,17 @@ def _answer(plan: Plan) -> int:
         folder = runner.create(plan.definition, plan.resources.root)
         note(f"Run {folder.id}")
         live = runner.Live(plan.access, resources=plan.resources, sessions=sessions)
-        output = runner.advance(folder, lambda _: live, Screen(say, decisions=True))
-    evidence, where = output.evidence, [folder.id, *plan.resources.flags(["root"])]
+        where = [folder.id, *plan.resources.flags(["root"])]
+        try:
+            output = runner.advance(folder, lambda _: live, Screen(say, decisions=True))
+            if output.evidence.status == "unfinished":
+                raise Stopped(output.stop_reason)
+        except (Stopped, KeyboardInterrupt) as stop:
+            note(f"xplearn: stopped: {str(stop) or 'interrupted'}")
+            note(f"Go on with: {command_line('xplearn', 'resume', *where)}")
+            return EXIT_CODES["unfinished"]
+    evidence = output.evidence
     say("", *circumstances.lines(evidence))
-    if evidence.status == "unfinished":
-        note(f"xplearn: stopped: {output.stop_reason}", f"Go on with: {command_line('xplearn', 'resume', *where)}")
-    else:
-        say(*(f"FAILED  {gate.name}: {gate.detail}" for gate in evidence.gates if not gate.passed))
-        say(f"The run is {evidence.verdict}. To see it again: {command_line('xplearn', 'demo', *where)}")
+    say(*(f"FAILED  {gate.name}: {gate.detail}" for gate in evidence.gates if not gate.passed))
+    say(f"The run is {evidence.verdict}. To see it again: {command_line('xplearn', 'demo', *where)}")
     return EXIT_CODES[evidence.verdict]

@@ -10,7 +10,9 @@ from xplearn.campaign.definition import Campaign
 from xplearn.campaign.loading import Plan, plan
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import canonical
+from xplearn.core.files import validate
 from xplearn.envs.gaia.dataset import HIDDEN
+from xplearn.envs.gaia.task import Task
 from xplearn.methods.summaries.experience import Experience
 from xplearn.methods.summaries.library import Library
 from xplearn.providers.resolve import Flags, resolve
@@ -44,16 +46,17 @@ def plan_question(question: str, stored: list[Experience], asking: QuestionSetti
 
     No answer is known, so the question is the only task of a test split, which is never scored.
     """
-    campaign = _campaign(asking, "experience")
+    fields = {"id": "question", "question": question, "level": LEVEL, "answer": None, "file_name": None}
+    task, campaign = validate(Task, fields, "your input"), _campaign(asking, "experience")
     arm = campaign.arms["gaia"]
     assert isinstance(arm, GaiaArm)
     library, today = Library.open(arm.retrieval), now()
     library.catch_up(stored)
     is_reached = bool(library.related(question, lambda experience: arm.retrieval.allows(experience, LEVEL, today)))
-    task = {"task_id": "question", "Question": question, "Level": LEVEL, "Final answer": HIDDEN}
+    row = {"task_id": task.id, "Question": task.question, "Level": task.level, "Final answer": HIDDEN}
     with TemporaryDirectory() as folder:  # the plan copies both files in, so the run does not need them
         dataset, store = Path(folder, "question.jsonl"), Path(folder, "store.jsonl")
-        dataset.write_bytes(canonical(task))
+        dataset.write_bytes(canonical(row))
         store.write_bytes(b"\n".join(canonical(experience.plain()) for experience in stored))
         files = LocalResources(root=asking.root, dataset=dataset, experience_db=store if is_reached else None)
         campaign = campaign if is_reached else _campaign(asking, "baseline")
