@@ -5,7 +5,7 @@ Each command imports its work when it runs, so that `--help` is quick.
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -19,6 +19,7 @@ from xplearn.cli import (
     experiment,
     export,
     gaia,
+    help_pages,
     kb,
     offline,
     play,
@@ -32,31 +33,23 @@ from xplearn.cli.terminal import json_alone, note, note_traceback, prepare_strea
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.version import __version__
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    study.study,
-    runs.run,
-    record.record,
-    runs.resume,
-    offline.finalize,
-    offline.replay,
-    audit.audit,
-    browse.report,
-    browse.compare,
-    export.pack,
-    export.export,
-    experiment.experiment,
-    gaia.gaia,
-    adventure.adventure,
-    serving.mcp,
-    serving.app,
-    demo.demo,
-    play.play,
-    solve.solve,
-):
-    app.command()(command)
-app.command("list")(browse.list_all)
-app.add_typer(kb.app, name="kb")
+_GROUPS: dict[str, list[Callable[..., int]]] = {
+    "Verify a result": [offline.replay, audit.audit],
+    "Run your own experiment": [study.study, record.record, runs.run, runs.resume, offline.finalize],
+    "Run the book's experiments": [demo.demo, experiment.experiment, gaia.gaia, adventure.adventure],
+    "Play and serve the games": [play.play, solve.solve, serving.app, serving.mcp],
+}
+_RESULTS = "Read and share results"
+
+app = typer.Typer(cls=help_pages.Group, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for title, commands in _GROUPS.items():
+    for command in commands:
+        page = help_pages.Command if command.__name__ in help_pages.EXAMPLES else None
+        app.command(cls=page, rich_help_panel=title)(command)
+app.command("list", rich_help_panel=_RESULTS)(browse.list_all)
+for command in (browse.report, browse.compare, export.pack, export.export):
+    app.command(rich_help_panel=_RESULTS)(command)
+app.add_typer(kb.app, name="kb", rich_help_panel=_RESULTS)
 
 
 @app.callback(invoke_without_command=True)

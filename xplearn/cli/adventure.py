@@ -17,16 +17,24 @@ def adventure(
         str, Option(metavar="NAME|FILE", help="A story file or its name, such as lostpig; textworld; or a world.")
     ] = "treasure-hunt",
     games: options.Games = None,
-    max_steps: Annotated[int, Option("--max-steps", "-n", min=1, metavar="N", help="In each episode.")] = 60,
-    episodes: Annotated[int, Option(min=1, metavar="N", help="The memory grows after each.")] = 1,
+    max_steps: Annotated[
+        int, Option("--max-steps", "-n", min=1, metavar="N", help="The most steps in each episode.")
+    ] = 60,
+    episodes: Annotated[
+        int, Option(min=1, metavar="N", help="How many episodes to play. The memory grows after each.")
+    ] = 1,
     memory: options.Memory = None,
-    no_memory: Annotated[bool, Option("--no-memory", help="The model alone.")] = False,
-    memory_only: Annotated[bool, Option("--memory-only", help="The memory alone, which needs no key.")] = False,
+    no_memory: Annotated[bool, Option("--no-memory", help="Let the model play without a memory.")] = False,
+    memory_only: Annotated[
+        bool, Option("--memory-only", help="Let the memory play without a model. This needs no key.")
+    ] = False,
     compare: Annotated[bool, Option("--compare", help="Play with the memory and without it.")] = False,
     seeds: Annotated[int | None, Option(min=1, metavar="N", help="Play under N seeds, from --seed or 0 up.")] = None,
-    priors: Annotated[Literal["confidence", "logprobs"], Option(help="What the model's z comes from.")] = "confidence",
+    priors: Annotated[
+        Literal["confidence", "logprobs"], Option(help="How the model's preference among actions is measured.")
+    ] = "confidence",
     rewards: Annotated[Literal["model", "game"], Option(help="Who scores the steps for the memory.")] = "model",
-    beta: Annotated[float, Option(min=0, metavar="X", help="The weight of the advantage.")] = 5.0,
+    beta: Annotated[float, Option(min=0, metavar="X", help="How strongly the memory corrects the model.")] = 5.0,
     mcp: Annotated[list[str] | None, Option(metavar="COMMAND|URL", help="Play through this `xplearn mcp`.")] = None,
     provider: options.Provider = None,
     base_url: options.BaseUrl = None,
@@ -40,7 +48,10 @@ def adventure(
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> int:
-    """Play a text adventure with a model whose choices a JitRL memory corrects."""
+    """Play a text adventure with a model whose choices a JitRL memory corrects.
+
+    The memory holds what each action led to in earlier episodes. The model's weights never change.
+    """
     from xplearn.campaign.loading import plan
     from xplearn.cli.execute import Output, start
     from xplearn.cli.terminal import note

@@ -33,26 +33,30 @@ def _share(text: str) -> Any:
 
 def experiment(
     context: Context,
-    mode: Annotated[Literal["both", "qlearning", "rl", "llm"], Option(help="rl means qlearning.")] = "both",
+    mode: Annotated[
+        Literal["both", "qlearning", "rl", "llm"], Option(help="Which agents play. rl means qlearning.")
+    ] = "both",
     rl_episodes: Annotated[int, _count("Training episodes of the Q-learner.")] = 10_000,
     llm_episodes: Annotated[int, _count("Training episodes of the model.")] = 20,
     eval_episodes: Annotated[int, _count("Evaluation episodes. The model plays at most 10 of them.")] = 100,
-    llm_eval_episodes: Annotated[int | None, _count("The model's evaluation episodes, to have more.")] = None,
-    checkpoint_interval: Annotated[int, _count("Episodes between the rows of the curve.", least=1)] = 1000,
+    llm_eval_episodes: Annotated[int | None, _count("The model's evaluation episodes, if not those.")] = None,
+    checkpoint_interval: Annotated[int, _count("Episodes between the learning curve's rows.", least=1)] = 1000,
     learning_rate: Annotated[float, _share("How far a value moves toward its target.")] = 0.2,
     discount: Annotated[float, _share("The weight of the next state's value.")] = 0.99,
-    epsilon_decay: Annotated[float, _share("Multiplies epsilon after each episode.")] = 0.9995,
-    epsilon_min: Annotated[float, _share("The floor of epsilon.")] = 0.1,
+    epsilon_decay: Annotated[
+        float, _share("Multiplies epsilon, the chance of a random move, after each episode.")
+    ] = 0.9995,
+    epsilon_min: Annotated[float, _share("Epsilon never falls below this.")] = 0.1,
     seed: options.Seed = None,
     world: options.World = "book",
     stochastic: options.Stochastic = False,
-    skip_llm: Annotated[bool, Option("--skip-llm", help="The Q-learner alone, which needs no key.")] = False,
+    skip_llm: Annotated[bool, Option("--skip-llm", help="Run only the Q-learner, which needs no key.")] = False,
     provider: options.Provider = None,
     base_url: options.BaseUrl = None,
     model: options.Model = None,
     small_model: options.SmallModel = False,
-    load_table: Annotated[str | None, Option(metavar="FILE", help="A saved Q-table to go on from.")] = None,
-    load_memory: Annotated[str | None, Option(metavar="FILE", help="A saved memory to go on from.")] = None,
+    load_table: Annotated[str | None, Option(metavar="FILE", help="Start from this saved Q-table.")] = None,
+    load_memory: Annotated[str | None, Option(metavar="FILE", help="Start the model from this saved memory.")] = None,
     settings: options.Settings = None,
     output: Annotated[
         Path, Option("--output", "--root", metavar="DIR", help="The folder for cassettes/ and evidence/.")
@@ -62,7 +66,10 @@ def experiment(
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> int:
-    """Compare Q-learning with a language model on the treasure hunt."""
+    """Compare Q-learning with a language model on the treasure hunt.
+
+    These are the book's Experiments 7-1 and 7-2. Neither agent is told the game's rules.
+    """
     from xplearn.campaign.loading import plan
     from xplearn.cli.execute import Output, start
     from xplearn.providers.resolve import Flags

@@ -20,19 +20,24 @@ def gaia(
     learning_mode: Annotated[bool, _switch("--learning-mode", "Learn from each task that is solved.")] = False,
     apply_experience: Annotated[bool, _switch("--apply-experience", "Retrieve experiences for each task.")] = False,
     compare: Annotated[bool, _switch("--compare", "Run each task with and without experience.")] = False,
-    unrelated: Annotated[bool, _switch("--unrelated", "With --compare: also with unrelated experiences.")] = False,
-    repeats: Annotated[int, Option(min=1, max=10, metavar="N", help="Tries of each task and condition.")] = 1,
-    start: Annotated[int | None, Option(min=0, metavar="N", help="The first task. 0, if absent.")] = None,
-    end: Annotated[int | None, Option(min=0, metavar="N", help="The task after the last. 20, if absent.")] = None,
-    task_ids: Annotated[list[str] | None, Option("--q", metavar="ID", help="Only this task.")] = None,
+    unrelated: Annotated[bool, _switch("--unrelated", "With --compare, also try unrelated experiences.")] = False,
+    repeats: Annotated[int, Option(min=1, max=10, metavar="N", help="Try each task N times under each condition.")] = 1,
+    start: Annotated[int | None, Option(min=0, metavar="N", help="The first task's position. By default 0.")] = None,
+    end: Annotated[int | None, Option(min=0, metavar="N", help="Stop before this position. By default 20.")] = None,
+    task_ids: Annotated[list[str] | None, Option("--q", metavar="ID", help="Run only the task with this id.")] = None,
     skip: Annotated[bool, _switch("--skip", "Leave out tasks that earlier runs did in the same mode.")] = False,
     blacklist: Annotated[
-        Path | None, Option("--blacklist_file_path", metavar="FILE", help="Ids to leave out, one a line.")
+        Path | None,
+        Option("--blacklist_file_path", metavar="FILE", help="Leave out the task ids in this file, one a line."),
     ] = None,
-    split: Annotated[Literal["validation", "test"] | None, Option(help="validation, if absent.")] = None,
+    split: Annotated[
+        Literal["validation", "test"] | None, Option(help="The data set's split. By default validation.")
+    ] = None,
     dataset: options.Dataset = None,
     download: options.Download = False,
-    preload_kb: Annotated[bool, _switch("--preload-kb", "Add the authors' steps for tasks that are not run.")] = False,
+    preload_kb: Annotated[
+        bool, _switch("--preload-kb", "Make experiences of the authors' steps for other tasks.")
+    ] = False,
     validation_file: options.ValidationFile = None,
     kb_path: options.KbPath = None,
     experience_db: options.ExperienceDb = None,
@@ -41,7 +46,9 @@ def gaia(
     top_k: options.TopK = 3,
     threshold: options.Threshold = 0.3,
     filter: options.Filter = None,
-    summary_model: Annotated[str | None, Option(metavar="NAME", help="The solver's, if absent.")] = None,
+    summary_model: Annotated[
+        str | None, Option(metavar="NAME", help="The model that writes experiences. By default --model.")
+    ] = None,
     summary_prompt: Annotated[str | None, Option(metavar="FILE", help="The summariser's prompt, as TOML.")] = None,
     searxng: options.Searxng = None,
     allow_private_web: options.AllowPrivateWeb = False,
@@ -63,7 +70,7 @@ def gaia(
 ) -> int:
     """Solve GAIA tasks, learn from the solved ones, and measure the gain.
 
-    With no data set, it runs on a practice set that is not GAIA.
+    This is the book's Experiment 8-1. With no data set, it runs on a practice set that is not GAIA.
     """
     from xplearn.campaign.loading import plan
     from xplearn.cli import execute
