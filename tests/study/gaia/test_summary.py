@@ -21,6 +21,7 @@ def parts_asked(server):
 def test_the_summary_is_asked_for_stored_shown_and_given_as_advice(gaia, cli):
     gaia("--learning-mode", "--end", 1, model=summariser)
     assert (parts_asked(gaia.server), lines(STORE)[0]["summary"]) == (list(LESSON), "Found a tide.")
+    assert '"summary"' in gaia.server.requests[-1]["messages"][0]["content"]
     assert "  Summary\n    | Found a tide.\n" in cli("kb", "show", "t0").out
     gaia("--apply-experience", "--q", "t4")
     assert "Approach: Found a tide. Looked.\n" in gaia.server.requests[0]["messages"][0]["content"]

@@ -20,8 +20,8 @@ class SummaryPrompt(Templates):
 
     system: Text
     trajectory: Text
-    asks_for_summary: bool = Field(default=False, exclude_if=lambda asks: not asks)
-    """If true, the reply's schema also has the field `summary`, which `system` should then describe."""
+    summary: Text = Field(default="", exclude_if=lambda text: not text)
+    """This follows `system`, and asks for the lesson's `summary`. Without it, the reply's schema has no such field."""
 
 
 SummaryPromptOrFile = Annotated[SummaryPrompt, from_file(SummaryPrompt, Path(__file__).parent / "prompts", "prompt")]
@@ -44,7 +44,7 @@ def summarise(episode: Episode, settings: SummarySettings, client: Client) -> Le
     """Return the lesson, or a message that says why there is none."""
     question, shown = episode.task, "\n".join(_format_steps(episode, settings))
     messages = [
-        {"role": "system", "content": settings.prompt.system.strip()},
+        {"role": "system", "content": f"{settings.prompt.system.strip()}\n{settings.prompt.summary}".strip()},
         {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=shown)},
     ]
     parts = _parts(settings)
@@ -78,6 +78,6 @@ def _format_steps(episode: Episode, settings: SummarySettings) -> list[str]:
 def _parts(settings: SummarySettings) -> dict[str, Any]:
     """Return the schema of each part of the lesson that the prompt asks for."""
     limit = settings.text_limit
-    summary = {"summary": text_of(limit)} if settings.prompt.asks_for_summary else {}
+    summary = {"summary": text_of(limit)} if settings.prompt.summary else {}
     insights = {"type": "array", "items": text_of(limit)} | ({"maxItems": 2} if limit else {})
     return summary | {"approach": text_of(limit), "key_insights": insights, "general_strategy": text_of(limit)}
