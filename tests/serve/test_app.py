@@ -1,114 +1,186 @@
+"""What only a browser shows. These tests share one app, one browser and one page, since each takes seconds to start."""
+
 import re
-import subprocess
-import sys
-from contextlib import closing
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.adventure import but_for, player
+from tests.support.adventure import but_for
+from tests.support.app import PATIENCE, running_app, wait_until
+from tests.support.browser import chromium
 from tests.support.gaia import reply
-from xplearn.core.errors import BadInput, Stopped
-from xplearn.envs.adventure.catalog import offered
-from xplearn.providers.resolve import Flags
-from xplearn.serve.visits import Host, Sponsor
+from tests.support.server import Server
+from tests.support.study import pupil, write_tasks
 
-expect.set_options(timeout=60_000)
 HOSTILE = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
+ALLOWED = 8
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with ExitStack() as stack:
+        yield SimpleNamespace(stack=stack, page=None, elsewhere=[], may_answer=threading.Event())
 
 
 @pytest.fixture
-def app():
-    processes = []
+def app(shared, cli, serve):
+    """The first test starts everything, so that the app sees none of the developer's variables."""
 
-    def start(*command):
-        processes.append(subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE, text=True))
-        return processes[-1].stdout.readline().split()[-1]
+    def notes(request):
+        return reply(request, f"[SUMMARY] {HOSTILE} [PROGRESS] p [LOCATION] l")
 
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
+    def moves(request):
+        shared.may_answer.wait(PATIENCE)
+        return but_for("notes", notes)(request)
 
-
-def test_visitors_play_their_own_games_watch_the_agent_and_step_through_a_run(app, browser, serve):
-    server = serve(but_for("notes", lambda request: reply(request, f"[SUMMARY] {HOSTILE} [PROGRESS] p [LOCATION] l")))
-    url = app("-m", "xplearn", "app", "treasure-hunt", "--allow-calls", 4, "--base-url", server.url, "--model", "m")
-    assert url.startswith("http://127.0.0.1:")
-    ann, bob, elsewhere = browser.new_page(), browser.new_page(), []
-    for page in (ann, bob):
-        page.route(
-            lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route.request.url), route.abort())
+    if shared.page is None:
+        shared.root, shared.model = Path.cwd(), shared.stack.enter_context(closing(Server(moves)))
+        study = ["--methods", "none,examples", "--retrieval", "keyword", "--base-url", serve(pupil()).url]
+        assert cli("study", write_tasks(), *study, "--model", "m").code == 0
+        (shared.study,) = (path.name for path in Path("evidence").iterdir())
+        flags = ["--run", shared.study, "--allow-calls", ALLOWED, "--base-url", shared.model.url, "--model", "m"]
+        shared.url = shared.stack.enter_context(running_app("-m", "xplearn", "app", "treasure-hunt", *flags))
+        shared.context = shared.stack.enter_context(chromium()).new_context(viewport={"width": 375, "height": 800})
+        shared.context.set_default_timeout(PATIENCE * 1000)
+        shared.context.route(
+            lambda asked: not asked.startswith(shared.url),
+            lambda route: (shared.elsewhere.append(route.request.url), route.abort()),
         )
-        page.goto(url)
-        page.get_by_role("button", name="New game").click()
-    ann.get_by_label("take rusty sword").click()
-    expect(ann.get_by_label("Where you stand")).to_have_value(re.compile("You hold: rusty sword"))
-    expect(bob.get_by_label("Where you stand")).to_have_value(re.compile("Score 0 at move 0"))
-    bob.get_by_label("Command").fill("take rusty sword")
-    bob.keyboard.press("Enter")
-    expect(bob.get_by_label("Story")).to_have_value(re.compile("You pick up the rusty sword"))
-
-    ann.get_by_role("tab", name="Watch the agent").click()
-    ann.get_by_role("button", name="Let it play").click()
-    expect(ann.get_by_label("Episodes so far")).to_have_value(re.compile("episode 3: score"))
-    expect(ann.locator(".scene:visible")).to_contain_text("Chance before")
-    assert server.requests == []
-    ann.get_by_label("A model, with the memory").click()
-    ann.get_by_label("Episodes", exact=True).fill("1")
-    ann.get_by_label("Steps each").fill("2")
-    ann.get_by_role("button", name="Let it play").click()
-    expect(ann.locator(".scene:visible")).to_contain_text(HOSTILE)
-    expect(ann.get_by_label("Episodes so far")).to_have_value(re.compile(r"^episode 1: score \S+ in 2 steps$"))
-    ann.get_by_role("button", name="Let it play").click()
-    expect(ann.get_by_text("has not allowed visitors any more")).to_be_visible()
-    assert (len(server.requests), ann.title()) == (4, "xplearn")
-
-    bob.get_by_role("tab", name="Recorded runs").click()
-    bob.get_by_role("button", name="Replay it").click()
-    expect(bob.get_by_label("Verdict")).to_have_value(re.compile("the evidence follows from the record"))
-    bob.locator("button:visible", has_text="Next").click()
-    expect(bob.locator(".scene:visible h3")).to_contain_text("step 2")
-    assert elsewhere == []
+        shared.page = visit(shared)
+    yield shared
+    assert (shared.elsewhere, shared.page.title()) == ([], "xplearn")
+    assert shared.page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_a_key_is_not_spent_unless_the_host_allows_it_whatever_the_browser_sends(env, hosted):
-    env(MOONSHOT_API_KEY="sk-a-long-enough-key")
-    provider, host = hosted(player), Host(offered(["book"], None), [], None)
-    for work, named in (
-        (lambda: next(host.watch("treasure-hunt", True, 1, 1, 0)), "not allowed"),
-        (lambda: next(host.watch("treasure-hunt", False, 10**6, 1, 0)), "1 to 50"),
-        (lambda: host.open("citadel"), "listed games"),
-        (lambda: host.recorded("../x"), "listed runs"),
-    ):
-        with pytest.raises(BadInput, match=named):
-            work()
-    assert provider.sent == []
+def visit(app):
+    page = app.context.new_page()
+    page.goto(app.url)
+    return page
 
 
-def test_the_allowance_covers_all_visitors_and_those_who_leave_early(serve):
-    server = serve(player)
-    host = Host(offered(["book"], None), [], Sponsor(10, Flags(None, server.url, "m"), False, Path()))
-    assert len(list(host.watch("treasure-hunt", True, 1, 1, 0))) == 2
-    with closing(host.watch("treasure-hunt", True, 1, 2, 0)) as watching:
-        next(watching)
-    assert host.calls_left == 10 - len(server.requests)
-    with pytest.raises(Stopped):
-        list(host.watch("treasure-hunt", True, 5, 5, 0))
-    assert (len(server.requests), host.calls_left) == (10, 0)
+def tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+    return page
 
 
-def test_a_space_runs_from_its_own_folder(cli, app, monkeypatch):
-    assert cli("app", "--space", "space").code == 0
-    assert "not empty" in cli("app", "--space", "space").refusal()
-    monkeypatch.chdir("space")
-    assert "sdk: gradio" in Path("README.md").read_text()
-    assert "xplearn" not in Path("requirements.txt").read_text()
-    Path("app.py").write_text(
-        Path("app.py")
-        .read_text()
-        .replace("0.0.0.0", "127.0.0.1")
-        .replace("import sys", "import sys, xplearn\nassert 'space' in xplearn.__file__")
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def shows(page, label, pattern):
+    expect(page.get_by_label(label, exact=True)).to_have_value(re.compile(pattern, re.DOTALL))
+
+
+def watch_the_model(page):
+    tab(page, "Watch").get_by_label("A language model").click()
+    expect(page.get_by_label("Steps each")).to_have_value("20")
+    press(page, "Let it play")
+
+
+def test_commands_typed_ahead_are_kept_and_played_in_order_and_the_latest_text_is_in_view(app):
+    page, held = tab(app.page, "Play"), []
+    command = page.get_by_label("Command", exact=True)
+    page.route(
+        "**/queue/join*",
+        lambda route: route.continue_(post_data=route.request.post_data.replace("treasure-hunt", "no such game")),
+        times=1,
     )
-    assert app("app.py").startswith("http://127.0.0.1:")
+    for typed in ("this one fails", "help"):
+        command.fill(typed)
+        command.press("Enter")
+    shows(page, "Story", "> help")
+    press(page, "New game")
+    shows(page, "Story", r"You hold: nothing\.$")
+    page.get_by_label("take rusty sword").click()
+    shows(page, "Where you stand", "You hold: rusty sword")
+    page.route("**/queue/join*", lambda route: held.append(route), times=1)
+    for typed in ("help", "e", "take key", "i"):
+        command.fill(typed)
+        command.press("Enter")
+    command.fill("half a comm")
+    wait_until(lambda: page.evaluate("0") or held)
+    held[0].continue_()
+    shows(page, "Story", r"> help\nFind the.*> go east.*> take red key.*\nYou hold: rusty sword, red key\.$")
+    shows(page, "Where you stand", "at move 4")
+    expect(command).to_have_value("half a comm")
+    page.wait_for_function(
+        "box => box.scrollTop > 0 && box.scrollTop + box.clientHeight > box.scrollHeight - 2",
+        arg=page.get_by_label("Story").element_handle(),
+    )
+
+
+def test_watching_charts_the_score_of_each_episode(app):
+    tab(app.page, "Watch").get_by_label("Episodes").fill("4")
+    app.page.get_by_label("Steps each").fill("5")
+    press(app.page, "Let it play")
+    shows(app.page, "Status", "Finished. The agent won 0 of 4 episodes")
+    expect(app.page.locator("#watched-step")).to_contain_text("episode 4, step 1:")
+    expect(app.page.locator("#scores [aria-roledescription=bar]")).to_have_count(4)
+
+
+def test_no_call_follows_stop_or_leaving_and_the_limit_is_explained(app):
+    def stop_reasons():
+        return "".join(path.read_text() for path in app.root.glob("cassettes/adventure-*/journal*"))
+
+    page, requests, leaver = app.page, app.model.requests, visit(app)
+    watch_the_model(leaver)
+    wait_until(lambda: leaver.evaluate("0") or requests)
+    leaver.close()
+    watch_the_model(page)
+    shows(page, "Status", "Another visitor's run is using the model calls")
+    app.may_answer.set()
+    app.may_answer.clear()
+    wait_until(lambda: page.evaluate("0") or len(requests) == 2)
+    assert "the page was closed" in stop_reasons()
+
+    press(page, "Stop")
+    shows(page, "Status", "No new model call will be made")
+    app.may_answer.set()
+    shows(page, "Status", f"since you pressed Stop. It made 1 model call. 6 of the {ALLOWED} model calls")
+    assert len(requests) == 2
+
+    press(page, "Let it play")
+    shows(page, "Status", f"allows its visitors {ALLOWED} model calls in all, and they are used up. You can still play")
+    press(page, "Next")
+    expect(page.locator("#watched-step")).to_contain_text(HOSTILE)
+    assert len(requests) == ALLOWED
+    page.get_by_label("Random moves").click()
+    expect(page.get_by_label("Steps each")).to_have_value("50")
+
+
+def test_the_slider_of_a_recorded_run_shows_the_step_with_its_number(app):
+    page = tab(app.page, "Replay")
+    page.get_by_label("Recorded run").click()
+    page.get_by_role("option", name="The treasure hunt").click()
+    press(page, "Replay it")
+    shows(page, "What the replay showed", "gave the same results")
+    slider, step = page.locator("#recorded-controls input[type=range]"), page.locator("#recorded-step")
+    slider.scroll_into_view_if_needed()
+    box, last = slider.bounding_box(), int(slider.get_attribute("max"))
+    page.mouse.move(box["x"] + 5, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    for share in (0.9, 0.5):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=6)
+    page.mouse.up()
+    number = int(slider.input_value())
+    assert abs(number - (last + 1) / 2) <= 1
+    expect(step).to_contain_text(f"episode 1, step {number}:")
+    expect(slider).to_have_value(str(number))
+    slider.press("End")
+    expect(step).to_contain_text(f"episode 1, step {last}:")
+    press(page, "Previous")
+    expect(slider).to_have_value(str(last - 1))
+    expect(step).to_contain_text(f"episode 1, step {last - 1}:")
+
+
+def test_a_study_shows_its_findings_tables_and_plot_within_a_phone(app):
+    results = tab(app.page, "Results").locator(".results")
+    expect(results).to_contain_text(f"xplearn replay {app.study}")
+    expect(results.locator("tbody th", has_text="examples").first).to_be_visible()
+    assert results.locator("img").first.evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 0
+    assert results.locator("td").evaluate_all("cells => cells.every(cell => cell.getBoundingClientRect().right <= 375)")

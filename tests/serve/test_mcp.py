@@ -1,4 +1,5 @@
 import asyncio
+import json
 import shlex
 import socket
 import subprocess
@@ -122,23 +123,32 @@ def test_a_port_in_use_is_bad_input():
         mcp.serve({}, taken.getsockname()[1])
 
 
-def test_a_full_server_makes_room_only_when_a_client_idles_or_leaves(monkeypatch):
-    now = [0.0]
-    monkeypatch.setattr(mcp, "MAX_GAMES", 1)
-    monkeypatch.setattr(mcp, "monotonic", lambda: now[0])
-    server = mcp.build_server({})
+def test_clients_that_never_say_goodbye_lock_nobody_out_and_keep_their_games(http):
+    headers = {"Accept": "application/json, text/event-stream"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
+    def post(client, session, method, **fields):
+        return client.post(http[0], json={"jsonrpc": "2.0", "method": method} | fields, headers=headers | session)
+
+    def move(client, session, action):
+        params = {"name": "play_action", "arguments": {"action": action}}
+        answer = post(client, session, "tools/call", id=2, params=params).text
+        return json.loads(answer.partition("data:")[2])["result"]["structuredContent"]
+
+    sessions = []
+    with httpx2.Client(timeout=120) as client:
+        for _ in range(mcp.MAX_GAMES + 1):
+            answer = post(client, {}, "initialize", id=1, params=hello)
+            sessions.append({"mcp-session-id": answer.headers["mcp-session-id"]})
+            post(client, sessions[-1], "notifications/initialized")
+            assert move(client, sessions[-1], "take rusty sword")["moves"] == 1
+        assert move(client, sessions[0], "check inventory")["observation"] == "You hold: rusty sword."
+
+
+def test_a_client_gets_no_short_commands_and_can_spend_a_move():
     async def visit():
-        async with Client(server) as one:
-            await call(one, "play_action", action="look around")
-            assert (await call(one, "play_action", action=None))["moves"] == 2
-            async with Client(server, mode="legacy") as other:
-                with pytest.raises(ToolError, match="full"):
-                    await call(other, "reset_game")
-                now[0] += mcp.IDLE_SECONDS + 1
-                await call(other, "reset_game")
-                with pytest.raises(ToolError, match="idle"):
-                    await call(one, "play_action", action="look around")
-            assert (await call(one, "reset_game"))["moves"] == 0
+        async with Client(mcp.build_server({})) as client:
+            assert (await call(client, "play_action", action="n"))["observation"] == "That is not a command."
+            assert (await call(client, "play_action", action=None))["moves"] == 2
 
     asyncio.run(visit())

@@ -9,7 +9,7 @@ def play(world: options.World = "book", stochastic: options.Stochastic = False, 
     if seed is not None and not stochastic:
         note("--seed has no effect, since nothing is left to chance without --stochastic.")
     game = TreasureHuntGame(world, stochastic=stochastic, seed=seed)
-    say(f"Find the treasure within {game.world.max_moves} moves. Type an action or its number, or quit.")
+    say(f"Find the treasure within {game.world.max_moves} moves. Type an action, its number, help or quit.")
     while not game.done:
         actions = {str(number): action for number, action in enumerate(game.get_available_actions(), 1)}
         say("", *game.get_state_description().splitlines())
@@ -26,6 +26,8 @@ def play(world: options.World = "book", stochastic: options.Stochastic = False, 
 
 def _ask(prompt: str, actions: dict[str, str]) -> str | None:
     """Return the player's next command, or None to quit. An empty line, `help` or an unlisted number costs no move."""
+    from xplearn.serve.by_hand import HUNT_HELP, asks_for_help, hunt_action
+
     while True:
         try:
             typed = input(prompt).strip()
@@ -33,6 +35,10 @@ def _ask(prompt: str, actions: dict[str, str]) -> str | None:
             return None
         if typed.lower() in ("quit", "exit", "q"):
             return None
-        if typed in actions or not (typed.isdigit() or typed.lower() in ("", "help", "?")):
-            return actions.get(typed, typed)
-        say(f"Type an action, a number from 1 to {len(actions)}, or quit.")
+        if typed in actions:
+            return actions[typed]
+        if asks_for_help(typed):
+            say(*HUNT_HELP.splitlines())
+        elif typed and not typed.isdigit():
+            return hunt_action(typed, list(actions.values()))
+        say(f"Type an action, a number from 1 to {len(actions)}, help or quit.")

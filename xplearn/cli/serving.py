@@ -49,7 +49,7 @@ def app(
     space: Annotated[Path | None, Option(metavar="DIR", help="Write a Hugging Face Space there, and stop.")] = None,
     root: options.Root = Path(),
 ) -> int:
-    """Open the web app: play, watch the agent, and step through recorded runs."""
+    """Open the web app: play, watch the agent learn, and browse results and recorded runs."""
     if space:
         others = [name for name in context.params if name != "space"]
         options.refuse(context, others, "--space only writes a Space, with the shipped games and runs")
@@ -59,16 +59,19 @@ def app(
 
     from xplearn.campaign.loading import plan
     from xplearn.cli.demo import SHOWN
-    from xplearn.cli.terminal import say
+    from xplearn.cli.terminal import note, say
     from xplearn.envs.adventure.catalog import offered
     from xplearn.providers.resolve import Flags
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.serve.app import launch
+    from xplearn.serve.runs import shipped_studies
     from xplearn.serve.space import write_space
-    from xplearn.serve.visits import Host, Sponsor
+    from xplearn.serve.visits import Host
+    from xplearn.serve.watching import Allowance
     from xplearn.study.exploring import exploratory_campaign, jitrl_arms
 
-    shipped, flags = [shipped_run(campaign) for campaign in reversed(SHOWN.values())], Flags(provider, base_url, model)
+    shipped = [*map(shipped_run, reversed(SHOWN.values())), *shipped_studies()]
+    flags = Flags(provider, base_url, model)
     if space:
         write_space(space, shipped)
         say(f"Push the files in {space} to a Gradio Space.")
@@ -76,9 +79,9 @@ def app(
     if allow_calls:
         # A missing key should show now.
         plan(exploratory_campaign("adventure", jitrl_arms({}), 0, []), flags, fallback=True)
-    sponsor = Sponsor(allow_calls, flags, small_model, root) if allow_calls else None
+    allowance = Allowance(allow_calls, flags, small_model, root) if allow_calls else None
     runs = [*(find_run(name, root) for name in run or []), *shipped]
-    running, url = launch(Host(offered(names or [], games), runs, sponsor), host, port)
+    running, url = launch(Host(offered(names or [], games), runs, allowance, note), host, port)
     say(f"The app is at {url}")
     running.block_thread()
     return 0

@@ -1,20 +1,19 @@
 """Serving the games over MCP, with one game for each client."""
 
 import socket
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from time import monotonic
 from typing import Any
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.extras import needs
 from xplearn.core.version import __version__
-from xplearn.envs.adventure.catalog import TREASURE_HUNT, identify, open_game
+from xplearn.envs.adventure.catalog import TREASURE_HUNT, identify
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import Adventure, GameFault, State, act, check_seed
+from xplearn.envs.adventure.protocol import GameFault, State
 from xplearn.envs.adventure.remote import FAULT
+from xplearn.serve.seats import ResumableGame, Seats
 
 with needs("mcp"):
     import anyio
@@ -26,82 +25,40 @@ with needs("mcp"):
     from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 MAX_GAMES = 16
-IDLE_SECONDS = 3600.0
 
 
-class _Session:
-    """One client's game. It outlives a game that is closed for idleness, so that the client can be told."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()  # tools run on worker threads
-        self.name = TREASURE_HUNT
-        self.game: Adventure | None = None
-        self.has_begun = False
-        self.used = monotonic()
-
-
-class _SessionPool:
-    """The sessions of all clients, with a limit on the games that are open."""
+class _ClientGames:
+    """The game of each client. A client that has not chosen one plays the treasure hunt."""
 
     def __init__(self, games: Mapping[str, Found]) -> None:
-        self.games = {TREASURE_HUNT: identify(TREASURE_HUNT), **games}
-        self.sessions: dict[object, _Session] = {}
-        self._slots = threading.BoundedSemaphore(MAX_GAMES)
+        self.offered = {TREASURE_HUNT: identify(TREASURE_HUNT), **games}
+        self.games: dict[object, ResumableGame] = {}
+        self._seats = Seats(MAX_GAMES)
 
     @contextmanager
-    def session(self, context: Context) -> Iterator[_Session]:
-        session = self.sessions.setdefault(_client(context), _Session())
-        with session.lock:
-            self._close_idle_games()
-            try:
-                yield session
-            except GameFault as fault:
-                raise ToolError(f"{FAULT}{fault}") from None
-            except (BadInput, Stopped) as error:
-                raise ToolError(str(error)) from None
-            finally:
-                session.used = monotonic()
-
-    def game(self, session: _Session) -> Adventure:
-        if session.game is None and session.has_begun:
-            raise BadInput("your game was closed after lying idle; call reset_game")
-        return session.game or self.open(session, session.name)
-
-    def open(self, session: _Session, name: str) -> Adventure:
-        if name not in self.games:
-            raise BadInput(f"no game {brief(name)} on this server; it has {', '.join(self.games)}")
-        if session.game and name == session.name:
-            return session.game
-        if session.game is None and not self._slots.acquire(blocking=False):
-            raise BadInput(f"the server is full, with {MAX_GAMES} games open; try again when a client has left")
+    def game(self, context: Context) -> Iterator[ResumableGame]:
         try:
-            game = open_game(self.games[name])
-        except BaseException:
-            if session.game is None:
-                self._slots.release()
-            raise
-        if session.game:
-            session.game.close()
-        session.game, session.name, session.has_begun = game, name, True
-        return game
+            yield self.games.setdefault(_client(context), ResumableGame(self.offered[TREASURE_HUNT], self._seats))
+        except GameFault as fault:
+            raise ToolError(f"{FAULT}{fault}") from None
+        except (BadInput, Stopped) as error:
+            raise ToolError(str(error)) from None
+
+    def reset(self, context: Context, name: str | None, seed: int | None) -> State:
+        with self.game(context) as current:
+            if name and name not in self.offered:
+                raise BadInput(f"no game {brief(name)} on this server; it has {', '.join(self.offered)}")
+            if not name or self.offered[name] is current.found:
+                return current.reset(seed)
+            game = ResumableGame(self.offered[name], self._seats)
+            state = game.reset(seed)  # a game that does not start leaves the client with the one that it had
+            self.games[_client(context)] = game
+            current.free_seat()
+            return state
 
     def leave(self, client: object) -> None:
-        if session := self.sessions.pop(client, None):
-            with session.lock:
-                self._close(session)
-
-    def _close_idle_games(self) -> None:
-        for session in list(self.sessions.values()):
-            if session.lock.acquire(blocking=False):
-                if monotonic() - session.used > IDLE_SECONDS:
-                    self._close(session)
-                session.lock.release()
-
-    def _close(self, session: _Session) -> None:
-        if session.game:
-            session.game.close()
-            session.game = None
-            self._slots.release()
+        if game := self.games.pop(client, None):
+            game.free_seat()
 
 
 def _client(context: Context) -> object:
@@ -126,8 +83,8 @@ class _SessionMiddleware(Middleware):
     `server/discover` is refused falls back to the handshake, which gives it a session.
     """
 
-    def __init__(self, pool: _SessionPool) -> None:
-        self._pool = pool
+    def __init__(self, clients: _ClientGames) -> None:
+        self._clients = clients
 
     async def on_discover(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         if context.fastmcp_context and _is_http(context.fastmcp_context):
@@ -136,44 +93,39 @@ class _SessionMiddleware(Middleware):
 
     async def on_call_tool(self, context: MiddlewareContext[Any], call_next: CallNext[Any, Any]) -> Any:
         caller = context.fastmcp_context
-        if caller and _has_session(caller) and (client := _client(caller)) not in self._pool.sessions:
+        if caller and _has_session(caller) and (client := _client(caller)) not in self._clients.games:
             # FastMCP has no public hook for the end of a session.
             on_exit = caller.session._connection.exit_stack
-            on_exit.push_async_callback(anyio.to_thread.run_sync, self._pool.leave, client)
+            on_exit.push_async_callback(anyio.to_thread.run_sync, self._clients.leave, client)
         return await call_next(context)
 
 
 def build_server(games: Mapping[str, Found]) -> FastMCP:
     """Return a server for these named games, and for the book's treasure hunt, on which every client starts."""
-    pool = _SessionPool(games)
+    clients = _ClientGames(games)
+    names = ", ".join(clients.offered)
     server = FastMCP(
         "xplearn",
         version=__version__,
-        instructions=f"Text adventures: {', '.join(pool.games)}. Call reset_game to see the start, then play_action.",
-        middleware=[_SessionMiddleware(pool)],
+        instructions=f"Text adventures: {names}. Call reset_game to see the start, then play_action.",
+        middleware=[_SessionMiddleware(clients)],
     )
 
     @server.tool
     def play_action(action: str | None, context: Context) -> State:
         """Play one command, such as "go north", and get the game's state. A null action only spends a move."""
-        with pool.session(context) as session:
-            game = pool.game(session)
-            act(game, action)
-            return game.state()
+        with clients.game(context) as game:
+            return game.play(action)
 
-    @server.tool(description=f"Start a game, by default the current one again. Games: {', '.join(pool.games)}.")
+    @server.tool(description=f"Start a game, by default the current one again. Games: {names}.")
     def reset_game(context: Context, game: str | None = None, seed: int | None = None) -> State:
-        with pool.session(context) as session:
-            check_seed(seed)
-            opened = pool.open(session, game or session.name)
-            opened.reset(seed)
-            return opened.state()
+        return clients.reset(context, game, seed)
 
     @server.tool(annotations={"readOnlyHint": True})
     def get_valid_actions(context: Context) -> list[str]:
         """The commands that do something now. None are left once the game is over."""
-        with pool.session(context) as session:
-            return pool.game(session).get_available_actions()
+        with clients.game(context) as game:
+            return game.state().actions
 
     return server
 

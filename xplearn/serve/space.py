@@ -31,11 +31,13 @@ def write_space(folder: Path, runs: list[RunFolder]) -> None:
     if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise BadInput(f"{folder}: is not empty, and is left as it is")
     # A Space takes binary files only through LFS, and the app needs none.
-    binary = shutil.ignore_patterns("__pycache__", "bundled", "practice", ".lock", "*.png", "*.html")
-    shutil.copytree(shipped.PACKAGE, folder / "xplearn", ignore=binary)
+    unneeded = shutil.ignore_patterns("__pycache__", "bundled", "practice", ".lock", "*.png", "report.html")
+    shutil.copytree(shipped.PACKAGE, folder / "xplearn", ignore=unneeded)
+    bundled = folder / "xplearn" / "bundled"
+    shutil.copytree(shipped.ROOT / "campaigns", bundled / "campaigns")  # this holds the list of the shipped runs
     for run in runs:
         for part in (run.record, run.derived):
-            shutil.copytree(part, folder / part.relative_to(run.root), ignore=binary)
+            shutil.copytree(part, bundled / part.relative_to(run.root), ignore=unneeded)
     (folder / "README.md").write_text(_CARD.format(gradio=metadata.version("gradio")), encoding="utf-8")
     (folder / "app.py").write_text(_APP, encoding="utf-8")
     needed = [*requirements(None), *requirements("adventure")]

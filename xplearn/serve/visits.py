@@ -1,182 +1,132 @@
 """The logic of the web app, apart from its layout. Nothing here trusts what the browser sent."""
 
-import queue
-import tempfile
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
 
-from xplearn.campaign import runner
-from xplearn.campaign.loading import plan
-from xplearn.campaign.resources import LocalResources
-from xplearn.core.errors import BadInput, Stopped
-from xplearn.core.events import Event
-from xplearn.envs.adventure.catalog import open_game
+from xplearn.core.errors import BadInput
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import Adventure, State
-from xplearn.providers.resolve import Flags
+from xplearn.envs.adventure.protocol import State
 from xplearn.record.folder import RunFolder
-from xplearn.report.scenes import Scene, scene_of, scenes_of
-from xplearn.study.exploring import MEMORY_ONLY, SMALL_JITRL, exploratory_campaign, jitrl_arms
+from xplearn.serve.by_hand import HUNT_HELP, STORY_HELP, asks_for_help, hunt_action
+from xplearn.serve.runs import ShownEpisode
+from xplearn.serve.seats import ResumableGame, Seats
+from xplearn.serve.watching import PAGE_CLOSED, STOP_PRESSED, Allowance, WatchedRun, WatchSettings
 
-MOST_GAMES = 32
-MOST_EPISODES, MOST_STEPS = 50, 60
-
-
-@dataclass(frozen=True)
-class Sponsor:
-    """The host lets visitors make this many model calls in all. Their runs are recorded under `root`."""
-
-    calls: int
-    flags: Flags
-    small_model: bool
-    root: Path
+MOST_GAMES, MOST_RUNS, MOST_VISITS = 32, 8, 200
+LONGEST_COMMAND, LONGEST_STORY = 200, 200
 
 
 class Host:
-    def __init__(self, games: Mapping[str, Found], runs: list[RunFolder], sponsor: Sponsor | None) -> None:
+    """A host holds what all visitors share, and a visit for each page that is in use."""
+
+    def __init__(
+        self,
+        games: Mapping[str, Found],
+        runs: list[RunFolder],
+        allowance: Allowance | None,
+        tell_host: Callable[[str], None],
+    ) -> None:
         self.games = games
         self.runs = {folder.id: folder for folder in runs}
-        self.sponsor = sponsor
-        self.calls_left = sponsor.calls if sponsor else 0
-        self._calls_lock = threading.Lock()
-        self._game_slots = threading.BoundedSemaphore(MOST_GAMES)
+        self.allowance = allowance
+        self._tell_host = tell_host
+        self.seats = Seats(MOST_GAMES)
+        self._visits: dict[str, Visit] = {}  # the longest idle comes first
+        self._running: list[WatchedRun] = []
+        self._lock = threading.Lock()
 
-    def open(self, name: str) -> Adventure:
-        """Open a game, which the caller must give back with `close`."""
-        found = self._game(name)
-        if not self._game_slots.acquire(blocking=False):
-            raise BadInput("too many games are open here; try again later")
-        try:
-            return open_game(found)
-        except BaseException:
-            self._game_slots.release()
-            raise
+    def visit(self, page: str) -> "Visit":
+        with self._lock:
+            visit = self._visits[page] = self._visits.pop(page) if page in self._visits else Visit(self)
+            forgotten = self._visits.pop(next(iter(self._visits))) if len(self._visits) > MOST_VISITS else None
+        if forgotten:
+            forgotten.leave()
+        return visit
 
-    def close(self, game: Adventure) -> None:
-        game.close()
-        self._game_slots.release()
+    def leave(self, page: str) -> None:
+        if visit := self._visits.get(page):
+            visit.leave()
 
-    def recorded(self, run: str) -> tuple[list[Scene], str]:
-        if run not in self.runs:
-            raise BadInput("choose one of the listed runs")
-        return _replayed(self.runs[run])
-
-    def watch(self, game: str, with_model: bool, episodes: int, steps: int, seed: int) -> Iterator[Scene]:
-        """Start a real run and yield its scenes. The run stops when the generator is closed."""
-        found = self._game(game)
-        if not (1 <= episodes <= MOST_EPISODES and 1 <= steps <= MOST_STEPS and seed >= 0):
-            raise BadInput(f"choose 1 to {MOST_EPISODES} episodes of 1 to {MOST_STEPS} steps, and a seed from 0 up")
-        arm: dict[str, Any] = {"game": found.asked_as, "episodes": episodes, "max_steps": steps}
-        if with_model:
-            with self._reserve_calls(most=episodes * steps * 3) as (sponsor, reservation):
-                arm |= SMALL_JITRL if sponsor.small_model else {}
-                yield from _run(arm, seed, sponsor.flags, sponsor.root, reservation)
-        else:
-            with tempfile.TemporaryDirectory(prefix="xplearn-") as root:
-                yield from _run(arm | MEMORY_ONLY, seed, Flags(), Path(root), None)
-
-    @contextmanager
-    def _reserve_calls(self, most: int) -> Iterator[tuple[Sponsor, "_Reservation"]]:
-        """Reserve model calls before a run, so that concurrent visitors cannot exceed the host's limit."""
-        with self._calls_lock:
-            if self.sponsor is None or self.calls_left <= 0:
-                raise BadInput("the host has not allowed visitors any more model calls")
-            reservation = _Reservation(min(most, self.calls_left))
-            self.calls_left -= reservation.calls
-        try:
-            yield self.sponsor, reservation
-        finally:
-            with self._calls_lock:
-                self.calls_left += reservation.calls
-
-    def _game(self, name: str) -> Found:
+    def game(self, name: str) -> Found:
         if name not in self.games:
-            raise BadInput("choose one of the listed games")
+            raise BadInput("Choose one of the listed games.")
         return self.games[name]
 
+    def run(self, name: str) -> RunFolder:
+        if name not in self.runs:
+            raise BadInput("Choose one of the listed runs.")
+        return self.runs[name]
 
-@dataclass
-class _Reservation:
-    calls: int
-    """This counts the reserved calls that are known to be unspent."""
-
-
-def _run(arm: dict[str, Any], seed: int, flags: Flags, root: Path, reservation: _Reservation | None) -> Iterator[Scene]:
-    allowed = reservation.calls if reservation else 0
-    settings = [f"budget.calls={allowed}"] if reservation else []
-    campaign = exploratory_campaign("adventure", jitrl_arms(arm), seed, settings)
-    planned = plan(campaign, flags, [], LocalResources(root=root), fallback=True)
-    folder, live = runner.create(planned.definition, root), runner.Live(planned.access, resources=planned.resources)
-    scenes: queue.SimpleQueue[Scene | Exception | None] = queue.SimpleQueue()
-
-    def on_event(event: Event) -> None:
-        if scene := scene_of(event):
-            scenes.put(scene)
-
-    def work() -> None:
-        try:
-            output = runner.advance(folder, lambda _: live, on_event)
-            if reservation:
-                usage, failed = output.evidence.usage, output.evidence.failed_tries
-                billable = sum(one.outcome == "lost" or one.status == 200 for one in failed)
-                reservation.calls = allowed - usage.calls - usage.probes - billable
-            # The reason may quote the provider's error, which is the host's business.
-            scenes.put(Stopped("the run stopped early; the host has the reason") if output.stop_reason else None)
-        except Exception as error:
-            scenes.put(error)
-
-    if reservation:
-        reservation.calls = 0
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    try:
-        while (scene := scenes.get()) is not None:
-            if isinstance(scene, Exception):
-                raise scene
-            yield scene
-    finally:
-        live.stop_signal.request("the visitor left")
-        worker.join()
+    def start_run(self, settings: WatchSettings, with_model: bool) -> WatchedRun:
+        if with_model and self.allowance is None:
+            raise BadInput("This app allows its visitors no model calls.")
+        with self._lock:
+            self._running = [run for run in self._running if not run.has_ended]
+            if len(self._running) >= MOST_RUNS:
+                raise BadInput(f"The agent is playing for {MOST_RUNS} visitors already. Try again in two minutes.")
+            self._running.append(WatchedRun(settings, self.allowance if with_model else None, self._tell_host))
+            return self._running[-1]
 
 
-@cache
-def _replayed(folder: RunFolder) -> tuple[list[Scene], str]:
-    output = runner.replay(folder)
-    evidence = output.evidence
-    summary = (
-        f"{evidence.title}. Replayed just now: the evidence follows from the record, and the run is {evidence.verdict}."
-    )
-    return [scene for episode in output.episodes() if episode.steps for scene in scenes_of(episode)], summary
+class Visit:
+    """A visit holds one page's game, the run that it watches, and the recorded episodes that it steps through."""
+
+    def __init__(self, host: Host) -> None:
+        self.player: Player | None = None
+        self.watched: WatchedRun | None = None
+        self.recorded: list[ShownEpisode] = []
+        self._host = host
+        self._lock = threading.Lock()
+        self._started_at = self._stopped_at = float("-inf")
+
+    def new_game(self, name: str) -> "Player":
+        player = Player(ResumableGame(self._host.game(name), self._host.seats))
+        before, self.player = self.player, player
+        if before:
+            before.game.free_seat()
+        return player
+
+    def watch(self, settings: WatchSettings, with_model: bool, pressed_at: float) -> None:
+        """Start a run in place of the last one. `pressed_at` is by the page's clock, since Stop may arrive first."""
+        with self._lock:
+            if self.watched:
+                self.watched.stop(STOP_PRESSED)
+            self.watched, self._started_at = self._host.start_run(settings, with_model), pressed_at
+            if pressed_at <= self._stopped_at:
+                self.watched.stop(STOP_PRESSED)
+
+    def stop(self, pressed_at: float) -> None:
+        with self._lock:
+            self._stopped_at = max(self._stopped_at, pressed_at)
+            if self.watched and self._started_at <= pressed_at:
+                self.watched.stop(STOP_PRESSED)
+
+    def leave(self) -> None:
+        """Stop the run and free the seat. The game is kept, since a page that only lost its connection comes back."""
+        with self._lock:
+            if self.watched:
+                self.watched.stop(PAGE_CLOSED)
+            self.watched = None
+        if self.player:
+            self.player.game.free_seat()
 
 
 class Player:
-    """A player holds one visitor's own game."""
+    """A player holds a game that is played by hand, and its story so far."""
 
-    def __init__(self, host: Host, name: str) -> None:
-        self._host = host
-        self._game: Adventure | None = host.open(name)
+    def __init__(self, game: ResumableGame) -> None:
+        self.game = game
+        self.state: State = game.state()
+        self.story = [*filter(None, (self.state.goal, self.state.observation.strip()))]
         self._lock = threading.Lock()
-        self.lines: list[str] = []
 
-    def act(self, command: str | None) -> State:
-        """Play a command and return the game's state. With None, return the state without playing."""
+    def play(self, typed: str) -> None:
+        command, is_hunt = typed.strip()[:LONGEST_COMMAND], self.game.found.id.kind == "treasure_hunt"
         with self._lock:
-            if self._game is None:
-                raise BadInput("this game was closed; start a new one")
-            if command is not None:
-                self._game.execute_action(command[:200])
-            state = self._game.state()
-            heading = [state.goal] if command is None else [f"> {command[:200]}"]
-            self.lines = [*self.lines, *heading, state.observation][-200:]
-            return state
-
-    def close(self) -> None:
-        with self._lock:
-            if self._game:
-                self._host.close(self._game)
-            self._game = None
+            if asks_for_help(command):
+                reply = HUNT_HELP if is_hunt else STORY_HELP
+            else:
+                command = hunt_action(command, self.state.actions) if is_hunt else command
+                self.state = self.game.play(command)
+                reply = self.state.observation.strip()
+            self.story = [*self.story, f"> {command}\n{reply}"][-LONGEST_STORY:]

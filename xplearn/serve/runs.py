@@ -1,0 +1,103 @@
+"""The recorded runs that the web app shows: which they are, their episodes and their results."""
+
+import base64
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader
+
+from xplearn.campaign import runner
+from xplearn.campaign.episodes import Episode
+from xplearn.campaign.output import stored_evidence
+from xplearn.core import shipped
+from xplearn.core.text import visible
+from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
+from xplearn.report import figures, plots, questions
+from xplearn.report.findings import findings
+from xplearn.report.html import TEMPLATES
+from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
+
+_SHIPPED_LABELS = {
+    "jitrl-local": "A text adventure, with and without a memory",
+    "gaia-local": "Questions, with and without experience",
+    "7-2-local": "The treasure hunt: Q-learning and a model",
+}
+
+
+@dataclass
+class ShownEpisode:
+    label: str
+    steps: list[list[Scene]]
+    """This holds the scenes of each step. The first step also has the opening, and the last has the ending."""
+
+
+def next_step(episodes: list[ShownEpisode], episode: int, step: int) -> tuple[int, int]:
+    """Return the episode's index and the step's number that come next, going on into the next episode."""
+    is_at_end = 0 <= episode < len(episodes) - 1 and step >= len(episodes[episode].steps)
+    return (episode + 1, 1) if is_at_end else (episode, step + 1)
+
+
+def previous_step(episodes: list[ShownEpisode], episode: int, step: int) -> tuple[int, int]:
+    is_at_start = 0 < episode < len(episodes) and step <= 1
+    return (episode - 1, len(episodes[episode - 1].steps)) if is_at_start else (episode, step - 1)
+
+
+def shipped_studies() -> list[RunFolder]:
+    """Return the shipped studies. A checkout also holds its owner's runs, which visitors must not see."""
+    listed = shipped.runs_under(shipped.ROOT)
+    return [run for run in all_runs(shipped.ROOT) if run.id in listed and is_study(run)]
+
+
+def is_study(run: RunFolder) -> bool:
+    return any(arm["kind"] == "study" for arm in run.read_manifest()["definition"]["arms"].values())
+
+
+def label_of(run: RunFolder) -> str:
+    name = campaign_of(run)
+    if name in _SHIPPED_LABELS and run.root == shipped.ROOT and run == shipped_run(name):
+        return _SHIPPED_LABELS[name]
+    return f"{'Study' if is_study(run) else 'Run'}: {run.id}"
+
+
+@cache
+def replayed(run: RunFolder) -> tuple[list[ShownEpisode], str]:
+    """Replay a run, and return its episodes with a sentence on what the replay showed."""
+    output = runner.replay(run)
+    evidence = output.evidence
+    episodes = [episode for episode in output.episodes() if episode.steps]
+    has_many_units = len({episode.unit for episode in episodes}) > 1
+    checked = "The run was replayed from its record, with no model, and gave the same results."
+    if output.not_replayed:
+        checked = f"The run was not replayed: {output.not_replayed}."
+    verdict = "It passed every check of its protocol." if evidence.accepted else f"The run is {evidence.verdict}."
+    return [_shown(episode, has_many_units) for episode in episodes], f"{checked} {verdict}"
+
+
+@cache
+def results_html(run: RunFolder) -> str:
+    evidence = stored_evidence(run)
+    pictures = {name: base64.b64encode(picture).decode() for name, picture in plots.draw(evidence).items()}
+    template = Environment(
+        loader=FileSystemLoader([Path(__file__).parent, TEMPLATES]),
+        autoescape=True,
+        finalize=lambda value: visible(value, keep="\n\t") if type(value) is str else value,
+    ).get_template("results.html")
+    return template.render(
+        evidence=evidence,
+        question=questions.question(evidence),
+        how_sure=questions.how_sure(evidence),
+        findings=findings(evidence),
+        blocks=figures.blocks(evidence),
+        pictures=pictures,
+        memories=figures.memories(evidence),
+    )
+
+
+def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
+    *scenes, ending = scenes_of(episode)
+    steps = [[scene] for scene in scenes[-len(episode.steps) :]]
+    steps[0][:0] = scenes[: -len(episode.steps)]
+    steps[-1].append(ending)
+    name = f"{episode.unit}, {name_of(episode)}" if with_unit else name_of(episode).capitalize()
+    return ShownEpisode(f"{name}: {outcome(episode)}", steps)
