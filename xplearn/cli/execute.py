@@ -71,10 +71,12 @@ def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
 def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output: Output) -> int:
     stop_signal = StopSignal()
     resume = ["xplearn", "resume", folder.id, *LocalResources(root=folder.root).flags(["root"])]
+    audit = ["xplearn", "audit", *resume[2:]]
 
     def with_stop_signal(record: RunRecord) -> runner.Live:
         live = go_live(record)
         resume.extend(live.resources.flags(resources_taken(record.definition) - {"root"}))
+        audit.extend(live.resources.flags(resources_taken(record.definition) & {"code", "command"}))
         resume.extend(["--jobs", str(live.jobs)] if live.jobs > 1 else [])
         if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
             resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
@@ -94,6 +96,8 @@ def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], 
     code = conclude(result, output)
     if result.evidence.status == "unfinished":
         note(f"xplearn: stopped: {result.stop_reason}", how_to_resume())
+    elif not output.as_json:
+        note(f"To check it as a reviewer would: {command_line(*audit)}")
     return code
 
 

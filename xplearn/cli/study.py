@@ -1,5 +1,6 @@
 """The command `xplearn study`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -108,6 +109,8 @@ def study(
     title = f"Which way of learning does best on {Path(environment).name}?"[:500]
     campaign = campaign if "title" in _keys(settings) else campaign.model_copy(update={"title": title})
     flags, resources = Flags(provider, base_url, model), options.resources(context)
+    if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
+        resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
     planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)
     return start(planned, Output(as_json, verbose), jobs=jobs)
 

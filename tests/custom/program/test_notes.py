@@ -1,6 +1,8 @@
 """What the audit tells a reviewer about a recorded program."""
 
-from tests.support.programs import TASKS
+import shlex
+
+from tests.support.programs import TASKS, command, write_program
 
 TWO_ARMS = """
 for task in range(4):
@@ -27,3 +29,10 @@ def test_a_task_that_one_arm_lacks_and_scores_that_may_differ_are_pointed_out(re
     found = notes(cli, record(TWO_ARMS, flags=["--may-differ", "score"]))
     assert found["tasks_left_out"] == "Some arm has no row for 1 task: 2."
     assert "nothing ties the scores to the replies" in found["authors_choice"]
+
+
+def test_a_run_ends_with_the_command_that_audits_it(cli, provider, isolated):
+    write_program(TASKS)
+    done = cli("record", "--results", "rows.jsonl", *command(1))
+    _, _, *arguments = shlex.split(done.err.splitlines()[-1].partition("as a reviewer would: ")[2])
+    assert cli("audit", *arguments).code == 0

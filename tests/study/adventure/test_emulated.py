@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.adventure import player
 from tests.support.runs import failures, lines, mend_hashes, only_run, write_lines
+from tests.support.study import pupil
 from xplearn.envs.adventure.child import Child
 
 GAMES = os.environ.get("XPLEARN_GAMES") and Path(os.environ["XPLEARN_GAMES"]).resolve()
@@ -113,3 +114,10 @@ def test_a_campaign_may_name_a_story_file_beside_it_and_the_run_keeps_no_path(cl
     arm = 'kind = "jitrl"\ngame = "story.z5"\npriors = "flat"\nmemory = false\nepisodes = 1\nmax_steps = 1'
     Path("plans/c.toml").write_text(f'name = "c"\ngates = ["episode_counts"]\n[arms.a]\n{arm}')
     assert (cli("run", "plans/c.toml").code, "plans" in (only_run() / "manifest.json").read_text()) == (0, False)
+
+
+@pytest.mark.skipif(not GAMES, reason="XPLEARN_GAMES does not name a folder of story files")
+def test_a_study_of_a_story_file_says_how_to_resume_it(cli, serve):
+    story = next(GAMES.rglob("zork1.z5"))
+    flags = ["--base-url", serve(pupil()).url, "--model", "m", "--set", "budget.calls=1"]
+    assert f"--game {story}" in cli("study", story, "--methods", "none", *flags).err
