@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import urllib3  # noqa: F401 (its import opens a socket, to see whether there is IPv6)
 
 from tests.support.runs import read, statuses
 from xplearn.audit.modified import check_as_shipped

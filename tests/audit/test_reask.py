@@ -1,8 +1,12 @@
+from contextlib import nullcontext
+
 import pytest
 
 from tests.support.runs import failures, statuses
 from tests.support.server import error
 from tests.support.study import pupil, rows, write_tasks
+from xplearn.audit.reask import Reasked, judge
+from xplearn.core.errors import Mismatch
 
 honest = pupil(knows=lambda request: True)
 
@@ -54,3 +58,10 @@ def test_a_server_that_fails_leaves_the_run_unverified_and_not_failed(reask):
 )
 def test_flags_that_cannot_work_are_refused(cli, flags, said):
     assert said in cli("audit", "7-1", *flags).refusal()
+
+
+@pytest.mark.parametrize(("length", "differing", "fails"), [(40, 7, False), (40, 8, True), (41, 23, False)])
+def test_only_many_differing_short_replies_fail(length, differing, fails):
+    found = [Reasked(f"call {n}", (9, 9), ("a" * length, "ab"[n < differing] * length)) for n in range(23)]
+    with pytest.raises(Mismatch) if fails else nullcontext():
+        assert ("differing: call 0" in judge(found)) == (length == 40)

@@ -221,3 +221,12 @@ def test_reused_calls_are_counted_with_their_source(study, audit):
     first = study("none").json["run"]
     notes = audit(study("none,examples", "--reuse", first)).notes
     assert notes["reused_calls"].startswith(f"24 answers of this run came from the run {first}")
+
+
+def test_a_folder_of_cassettes_is_audited_file_by_file(won, cli):
+    assert cli("export", won).code == 0
+    shutil.copytree("exports", "cassettes/theirs")
+    assert "cassettes: 1 read, of which 1 passed" in cli("audit", "cassettes/theirs").out
+    assert (
+        "--reask does not apply" in cli("audit", "exports", "--reask", 1, "--base-url", "http://localhost:1").refusal()
+    )

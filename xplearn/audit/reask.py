@@ -19,13 +19,15 @@ from xplearn.providers.transport import Transport
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
 from xplearn.report.blocks import listed
+from xplearn.stats import intervals
 
 TIMEOUT = 960.0
 SHORT_REPLY = 16
 """Where the text cannot be compared, only the prompt's tokens matter, so no more than this many are asked for."""
-OPENING = 40
-"""Two servers round differently, and a long reply then parts ways. This many characters at its start rarely differ."""
-FEWEST_ALIKE = 0.75
+LONGEST_JUDGED = 40
+"""Two honest servers round differently, so replies of more characters than this usually part ways."""
+HONEST_DIFFERENCES = 0.15
+"""The check fails if the share of short replies that differ is shown to be greater than this."""
 
 
 class Reasked(NamedTuple):
@@ -80,22 +82,24 @@ def judge(found: list[Reasked]) -> str:
     if not (counted or worded):
         raise NotChecked("no request has a count of its tokens on both sides, or was made at temperature 0")
     miscounted = [(label, was, now) for label, was, now in counted if was != now]
-    changed = [label for label, was, now in worded if was != now]
-    unlike = [(label, was, now) for label, was, now in worded if was[:OPENING] != now[:OPENING]]
+    short = [(label, was, now) for label, was, now in worded if len(was) <= LONGEST_JUDGED]
+    unlike = [(label, was, now) for label, was, now in short if was != now]
     summary = f"the prompt has the recorded number of tokens in {len(counted) - len(miscounted)} of {len(counted)}"
-    summary += " requests that were asked again; "
-    if worded:
-        summary += f"the reply is the recorded one in {len(worded) - len(changed)} of {len(worded)}"
-        summary += f", and begins alike in {len(worded) - len(unlike)} (differing: {listed(changed)})" * bool(changed)
-    else:
-        summary += "none was made at temperature 0, so nothing is shown about the replies"
+    summary += " requests that were asked again"
+    if short:
+        summary += f"; the reply is the recorded one for {len(short) - len(unlike)} of {len(short)} short replies"
+        summary += f" (differing: {listed([label for label, _, _ in unlike])})" * bool(unlike)
+    if longer := [was == now for _, was, now in worded if len(was) > LONGEST_JUDGED]:
+        summary += f"; of {len(longer)} longer replies, which honest servers word differently, {sum(longer)} are equal"
+    if not short:
+        summary += "; no short reply was made at temperature 0, so nothing is shown about the replies"
     if miscounted:
         label, was, now = miscounted[0]
         raise Mismatch(
             f"{summary}. {label} was recorded with {was:,} tokens, and your server counts {now:,}. Either the record is"
             " not this model's, or your server has another chat template"
         )
-    if len(unlike) > max((1 - FEWEST_ALIKE) * len(worded), 1):
+    if unlike and intervals.share_interval(len(unlike), len(short))[0] > HONEST_DIFFERENCES:
         label, said, says = unlike[0]
         raise Mismatch(
             f"{summary}. {label} was recorded as {brief(said)}, and your server says {brief(says)}. Either the replies"

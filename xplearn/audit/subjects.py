@@ -13,6 +13,7 @@ from xplearn.audit.online import ask_provider
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.signature import check_signature
 from xplearn.audit.vcr.checks import audit_cassette
+from xplearn.audit.vcr.folder import audit_cassettes
 from xplearn.audit.vcr.reading import read_document
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
@@ -28,6 +29,8 @@ def audit(name: str, request: AuditOptions) -> Findings:
     path = Path(name)
     if os.path.isdir(name) and is_book_record(path):  # noqa: PTH112 (pathlib raises for names that are too long)
         return _book(path, request)
+    if os.path.isdir(name) and not _is_of_a_run(path) and (found := _cassettes(path, request)):  # noqa: PTH112
+        return found
     if not os.path.isfile(name):  # noqa: PTH113
         return _run(find_run(name, request.root, or_shipped=True), None, request)
     if path.name in (EVIDENCE, RESULTS, EXPERIENCES, EXECUTION, PICKLE) and is_book_record(path.parent):
@@ -55,6 +58,16 @@ def audit(name: str, request: AuditOptions) -> Findings:
     raise BadInput(
         f"{path}: not a run, its evidence or report, a bundle, a vcrpy cassette or a record of the book's program"
     )
+
+
+def _is_of_a_run(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("manifest.json", EVIDENCE))
+
+
+def _cassettes(folder: Path, request: AuditOptions) -> Findings | None:
+    if found := audit_cassettes(folder, request.provider, request.aliases):
+        request.allow_only("a folder of vcrpy cassettes", "--provider", "--alias")
+    return found
 
 
 def _named_run(name: str, request: AuditOptions) -> RunFolder:

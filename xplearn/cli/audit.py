@@ -16,7 +16,7 @@ def audit(
     path: Annotated[
         str,
         Argument(
-            metavar="PATH", help="A run, its evidence or report, a bundle, a vcrpy cassette, or the book's record."
+            metavar="PATH", help="A run, its evidence or report, a bundle, vcrpy cassettes, or the book's record."
         ),
     ],
     signers: Annotated[
@@ -92,8 +92,8 @@ def audit(
     elif figures:
         say("", circumstances.usage(figures))
     say("", "What this cannot prove:", *(f"  {line}" for line in findings.cannot_prove), "")
-    failed = [check.name for check in findings.checks if check.status == "failed"]
-    missing = [check.name for check in findings.checks if check.status == "not checked"]
+    failed = dict.fromkeys(check.name for check in findings.checks if check.status == "failed")
+    missing = dict.fromkeys(check.name for check in findings.checks if check.status == "not checked")
     verdict = "PASSED" if findings.passed else f"FAILED: {', '.join(failed)}" if failed else "NOT VERIFIED"
     say(verdict + (f" (not checked: {', '.join(missing)})" if missing else ""))
     say(*["", "What a reviewer should know:"] * bool(findings.notes))

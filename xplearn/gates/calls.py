@@ -11,7 +11,7 @@ from xplearn.gates.verdict import Verdict
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model, ModelName, ProviderName
 from xplearn.providers.sending import advice
-from xplearn.providers.table import PROVIDERS, host_of, provider_at
+from xplearn.providers.table import ANTHROPIC, PROVIDERS, host_of, provider_at
 
 Check = Callable[[Exchange], str | None]
 """A check returns what is wrong with a try, if no later try can mend it, or else None."""
@@ -136,7 +136,7 @@ class UniqueReplies(CallGate):
 
 
 def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
-    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url).unique_ids
+    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url, ANTHROPIC).unique_ids
 
 
 class NoApiError(CallGate):

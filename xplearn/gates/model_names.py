@@ -5,7 +5,14 @@ import re
 _DATE = re.compile(r"[-@](20\d\d-\d\d-\d\d|20\d{6}|(0[1-9]|1[0-2])[0-3]\d|2[4-9](0[1-9]|1[0-2]))$")
 _ROUTE = re.compile(r":(latest|free|nitro|floor)$")  # says how a model is reached, not which it is
 _TERM = re.compile(r"\d+(?:\.\d+)?b\b|\d+[a-z]*|[a-z]+")  # a size such as 1.7b is one term
-_ANSWERS_AS = {"gpt-5.6": "gpt-5.6-sol", "deepseek-reasoner": "deepseek-v4-flash"}
+_ANSWERS_AS = {
+    "gpt-5.6": "gpt-5.6-sol",
+    "deepseek-reasoner": "deepseek-v4-flash",
+    "claude-sonnet-4-0": "claude-sonnet-4",
+    "claude-opus-4-0": "claude-opus-4",
+    "compound-beta": "groq/compound",
+    "compound-beta-mini": "groq/compound-mini",
+}
 
 
 def same_model(asked: str, answered: str) -> bool:

@@ -20,24 +20,16 @@ from xplearn.providers.formats.base import parsed
 from xplearn.providers.formats.streams import is_stream
 from xplearn.providers.model import Model
 from xplearn.providers.reply import EMPTY, INCOMPLETE, Reply
-from xplearn.providers.table import COMPATIBLE, OPENAI, OPENROUTER, Provider, host_of
+from xplearn.providers.table import COMPATIBLE, OPENROUTER, Provider, host_of
 
 _DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)/")
 _AZURE = re.compile(r".*\.(openai|cognitiveservices|ai)\.azure\.(com|us|cn)")
 _ROUTER = re.compile(r"openrouter/(auto|free)|@preset/.*")
-_ALSO_CALLED = {
-    "claude-sonnet-4-0": "claude-sonnet-4",
-    "claude-opus-4-0": "claude-opus-4",
-    "compound-beta": "groq/compound",
-    "compound-beta-mini": "groq/compound-mini",
-}
 
 
 def judge(findings: Findings, calls: Sequence[Call], provider: Provider | None, aliases: Sequence[str]) -> None:
-    # Nothing was declared, so the gates go by each call's own host and model. They do not know Anthropic's host,
-    # whose IDs are as unique as OpenAI's.
-    stand_in = OPENAI if all(call.provider.unique_ids for call in calls) else COMPATIBLE
-    model = Model.model_construct(provider=stand_in.name, aliases=list(aliases))
+    # Nothing was declared, so the gates go by each call's own host and model.
+    model = Model.model_construct(provider=COMPATIBLE.name, aliases=list(aliases))
     exchanges = [call.exchange for call in calls]
     hosts = sorted({host_of(exchange.url) for exchange in exchanges})
     if provider:
@@ -91,7 +83,7 @@ def _with_the_name_asked(call: Call, reply: Reply, aliases: Sequence[str]) -> Ex
     fallbacks = field_of(parsed(call.interaction.request.body), "models")  # OpenRouter may answer with any of these
     given = [*deployments, exchange.asked, *(fallbacks if isinstance(fallbacks, list) else [])]
     names = [name for name in given if isinstance(name, str) and name]
-    for name in (*names, *(_ALSO_CALLED[name] for name in names if name in _ALSO_CALLED)):
+    for name in names:
         if same_model(name, reply.model) or is_providers_alias(name, reply.model):
             return replace(exchange, demand=exchange.demand._replace(model=name))
     if any(same_model(alias, reply.model) for alias in aliases):
