@@ -14,6 +14,8 @@ from xplearn.study.seeds import SeededResult
 
 
 def question(evidence: Evidence) -> str:
+    if evidence.title.endswith("?"):
+        return evidence.title
     gaia = arms_of(evidence, GaiaResult).values()
     questions = {
         "Which way of learning from experience does best, and at what cost?": arms_of(evidence, StudyResult),
