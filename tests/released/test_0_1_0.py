@@ -24,6 +24,7 @@ REPLAYED = {
     "refused": "rejected",
     "eos": "rejected",
     "alias": "rejected",
+    "shipped": "rejected",
 }
 OF_ANOTHER_PROTOCOL = ["gaia", "adventure", "sweep"]
 
@@ -128,7 +129,7 @@ def test_a_sentence_cannot_bring_in_a_figure_of_its_own(won, cli):
 
 
 def test_a_run_is_audited_against_the_campaign_that_its_release_shipped(cli, monkeypatch):
-    run = Path(__file__).parents[2] / "cassettes" / "7-2-any-20261231T082645Z"
+    run = copy_of("shipped")
     known = releases.releases()
     known[__version__].campaigns["7-2-any"]["seed"] = 7
     monkeypatch.setattr("xplearn.audit.modified.releases", lambda: known)
