@@ -9,7 +9,7 @@ from xplearn.campaign.definition import Campaign, Definition
 from xplearn.core.data import brief, differences, digest
 from xplearn.core.errors import Mismatch
 from xplearn.core.files import validate
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
 from xplearn.study.adventure.arm import JitrlArm
@@ -85,7 +85,7 @@ def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str,
         wanted = whole[chosen.start : chosen.end] if chosen else []
         due[name] = wanted if given.data == "practice" else len(wanted)
         found[name] = (
-            [digest(t.model_dump(include=set(Task.model_fields))) for t in tasks]
+            [digest(t.model_dump(include=set(GaiaTask.model_fields))) for t in tasks]
             if given.data == "practice"
             else len(tasks)
         )

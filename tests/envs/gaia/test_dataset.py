@@ -9,10 +9,10 @@ import pytest
 
 from xplearn.core.errors import BadInput
 from xplearn.envs.gaia.dataset import PLACEHOLDER, PRACTICE, load_dataset
-from xplearn.envs.gaia.task import Annotation, Task
+from xplearn.envs.gaia.task import Annotation, GaiaTask
 
 NOTES = {"Steps": "1. Open it.\r\n\r\n2) Weigh it.\n3.5 kg is too much.", "Tools": "1. Scales\n2.Python"}
-TASKS = [Task(id=name, question="Which gate?", level=2, answer="17", file_name=None) for name in "ba"]
+TASKS = [GaiaTask(id=name, question="Which gate?", level=2, answer="17", file_name=None) for name in "ba"]
 
 
 def row(task_id, **changes):

@@ -1,7 +1,7 @@
 import pytest
 
 from xplearn.envs.gaia.leaks import QuoteFinder, overlaps
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 
 TITLE = "On the slow drift of sand banks along the northern coast between two great storms"
 QUESTION = f'In the paper "{TITLE}", how many of the measuring posts that stood in 1950 were still upright in 1960?'
@@ -34,7 +34,7 @@ def test_a_quote_is_a_long_run_of_the_questions_own_words(question, text, quotes
 
 
 def task(question):
-    return Task(id="t", question=question, level=1, answer="x", file_name=None)
+    return GaiaTask(id="t", question=question, level=1, answer="x", file_name=None)
 
 
 def test_a_question_with_more_added_is_near_identical_but_a_short_one_within_another_is_not():

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xplearn.envs.gaia.task import Annotation, Task
+from xplearn.envs.gaia.task import Annotation, GaiaTask
 from xplearn.study.gaia.preload import preloaded
 
 
 def experience(answer, steps, tools=(), question="Which harbour is it?"):
-    task = Task(id="t", question=question, level=1, answer=answer, file_name=None)
+    task = GaiaTask(id="t", question=question, level=1, answer=answer, file_name=None)
     return preloaded(task, Annotation(steps=steps, tools=list(tools)), "gaia")
 
 

@@ -20,7 +20,7 @@ _UNFINISHED = ("queued", "in_progress")
 
 
 @dataclass(frozen=True)
-class Call:
+class ForeignCall:
     interaction: Interaction
     exchange: Exchange
     polls: Sequence[Interaction]
@@ -33,7 +33,7 @@ class Call:
         return provider_at(self.exchange.url, ANTHROPIC)
 
 
-def model_calls(everything: Sequence[Interaction], name: str, provider: Provider | None) -> list[Call]:
+def model_calls(everything: Sequence[Interaction], name: str, provider: Provider | None) -> list[ForeignCall]:
     """Return the tries, each call numbered by its first interaction. The same request after an error is a new try."""
     polls: dict[tuple[str, str], list[Interaction]] = {}
     for interaction in everything:
@@ -58,7 +58,7 @@ def model_calls(everything: Sequence[Interaction], name: str, provider: Provider
         exchange = read_try(name, attempt, provider or provider_at(request.uri, ANTHROPIC))
         if exchange.reply is None:
             unanswered[request.uri, request.body] = number
-        calls.append(Call(interaction, exchange, own_polls, is_pending))
+        calls.append(ForeignCall(interaction, exchange, own_polls, is_pending))
     return calls
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from xplearn.audit.findings import Findings, NotChecked
-from xplearn.audit.vcr.calls import Call
+from xplearn.audit.vcr.calls import ForeignCall
 from xplearn.audit.vcr.words import counted, some_of
 from xplearn.core.data import brief, field_of
 from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
@@ -27,7 +27,7 @@ _AZURE = re.compile(r".*\.(openai|cognitiveservices|ai)\.azure\.(com|us|cn)")
 _ROUTER = re.compile(r"openrouter/(auto|free)|@preset/.*")
 
 
-def judge(findings: Findings, calls: Sequence[Call], provider: Provider | None, aliases: Sequence[str]) -> None:
+def judge(findings: Findings, calls: Sequence[ForeignCall], provider: Provider | None, aliases: Sequence[str]) -> None:
     # Nothing was declared, so the gates go by each call's own host and model.
     model = Model.model_construct(provider=COMPATIBLE.name, aliases=list(aliases))
     exchanges = [call.exchange for call in calls]
@@ -39,7 +39,7 @@ def judge(findings: Findings, calls: Sequence[Call], provider: Provider | None, 
         findings.add("gate official_provider", "not checked", detail)
     else:
         findings.add("gate official_provider", "passed", f"every call went to {some_of(hosts)}")
-    gates: list[tuple[CallGate, Callable[[Call, Reply], Exchange]]] = [
+    gates: list[tuple[CallGate, Callable[[ForeignCall, Reply], Exchange]]] = [
         (RequestedModel(), lambda call, reply: _with_the_name_asked(call, reply, aliases)),
         (WholeReplies(), _with_its_flaw),
         (UniqueReplies(), lambda call, reply: call.exchange),
@@ -50,7 +50,11 @@ def judge(findings: Findings, calls: Sequence[Call], provider: Provider | None, 
 
 
 def _judge_replies(
-    findings: Findings, gate: CallGate, calls: Iterable[Call], prepare: Callable[[Call, Reply], Exchange], model: Model
+    findings: Findings,
+    gate: CallGate,
+    calls: Iterable[ForeignCall],
+    prepare: Callable[[ForeignCall, Reply], Exchange],
+    model: Model,
 ) -> None:
     """Judge each reply for which `prepare` does not raise NotChecked. One failure outweighs any number of doubts."""
     exchanges, doubts, has_replies = [], [], False
@@ -76,7 +80,7 @@ def _judge_replies(
         findings.add_gates([verdict])
 
 
-def _with_the_name_asked(call: Call, reply: Reply, aliases: Sequence[str]) -> Exchange:
+def _with_the_name_asked(call: ForeignCall, reply: Reply, aliases: Sequence[str]) -> Exchange:
     """Return the try as if it had asked by the one name, of those that its request gives, which the reply bears."""
     exchange = call.exchange
     deployments = [unquote(name) for name in _DEPLOYMENT.findall(exchange.url)]
@@ -103,7 +107,7 @@ def _with_the_name_asked(call: Call, reply: Reply, aliases: Sequence[str]) -> Ex
     return exchange
 
 
-def _with_its_flaw(call: Call, reply: Reply) -> Exchange:
+def _with_its_flaw(call: ForeignCall, reply: Reply) -> Exchange:
     """Return the try with only a flaw that its record really shows."""
     if call.is_pending:
         raise NotChecked("the call ran in the background, and the cassette ends before it finished")
@@ -126,7 +130,7 @@ def _holds_other_output(message: dict[str, object]) -> bool:
     return bool(field_of(function_call, "name") or field_of(audio, "data") or message.get("images"))
 
 
-def _may_omit_its_ending(call: Call, reply: Reply) -> bool:
+def _may_omit_its_ending(call: ForeignCall, reply: Reply) -> bool:
     """Return whether all of the reply arrived, from a server that is not known always to give a finish reason."""
     body = call.interaction.response.body.string
     arrived = not is_stream(body) or (reply.usage is not None and body.rstrip().endswith("[DONE]"))

@@ -12,7 +12,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.extras import needs
 from xplearn.core.files import JSON_LIMIT, check_file, read_text, validate
 from xplearn.core.tables import Row, jsonl_rows
-from xplearn.envs.gaia.task import Annotation, Task
+from xplearn.envs.gaia.task import Annotation, GaiaTask
 
 Split = Literal["validation", "test"]
 
@@ -33,12 +33,12 @@ class Dataset:
     kind: Literal["gaia", "practice"]
     split: Split
     folder: Path
-    tasks: list[Task]
+    tasks: list[GaiaTask]
     annotations: dict[str, Annotation]
     all_ids: list[str]
     """These are the ids of all rows, including the placeholder, which is never run but which the leaderboard counts."""
 
-    def attachment(self, task: Task) -> Path | None:
+    def attachment(self, task: GaiaTask) -> Path | None:
         """Return the path of the task's attachment, or None if the task has none.
 
         The file may not exist. In a Hugging Face cache it is a link to a file with no extension.
@@ -125,7 +125,7 @@ def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:
     return asked or named or "validation"
 
 
-def _task(task_id: str, row: Row, split: Split, metadata: Path) -> Task:
+def _task(task_id: str, row: Row, split: Split, metadata: Path) -> GaiaTask:
     question = row.required("Question")
     level = row.required("Level").strip()
     if level not in ("1", "2", "3"):
@@ -139,7 +139,7 @@ def _task(task_id: str, row: Row, split: Split, metadata: Path) -> Task:
     if name.casefold() == metadata.name.casefold() or _METADATA.fullmatch(name):
         raise row.bad('"file_name" names the metadata, which would show the solver the answers')
     fields = {"id": task_id, "question": question, "level": int(level), "answer": answer, "file_name": name or None}
-    return validate(Task, fields, row.place)
+    return validate(GaiaTask, fields, row.place)
 
 
 def _annotation(row: Row) -> Annotation | None:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from xplearn.core.words import is_unspaced
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 
 MASK = "[answer]"
 SHORTEST_WORD = 4
@@ -32,7 +32,7 @@ _NUMBER = re.compile(
 _PLAIN_NUMBER = re.compile(r"[-−+$€£]{0,2}(\d[\d,]*(?:\.\d+)?|\.\d+)(e[+-]?\d{1,3})? ?%?", re.IGNORECASE)
 
 
-def mask_answer(texts: Sequence[str], task: Task) -> list[str]:
+def mask_answer(texts: Sequence[str], task: GaiaTask) -> list[str]:
     """Return the texts with the answer and its parts masked, also where the answer runs from one text into the next."""
     joined = "\n".join(texts)
     hidden = bytearray(len(joined))
@@ -49,7 +49,7 @@ def mask_answer(texts: Sequence[str], task: Task) -> list[str]:
     return masked
 
 
-def _parts(task: Task) -> set[str]:
+def _parts(task: GaiaTask) -> set[str]:
     """Return the answer, the elements of a list, and the longer words that the question does not give anyway."""
     answer = (task.answer or "").strip()
     is_one_number = _PLAIN_NUMBER.fullmatch(answer) and re.fullmatch(r"\D*\d{1,3}(,000)+\D*", answer)

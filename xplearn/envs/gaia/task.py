@@ -7,7 +7,7 @@ from pydantic import Field
 from xplearn.core.data import Data
 
 
-class Task(Data):
+class GaiaTask(Data):
     id: str = Field(min_length=1, max_length=200)
     question: str = Field(min_length=1, max_length=100_000)
     level: int = Field(ge=1, le=9)

@@ -11,7 +11,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data
 from xplearn.core.events import Progress
 from xplearn.envs.gaia.leaks import Overlap, overlaps
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 from xplearn.methods.summaries.experience import Experiences
 from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON
@@ -83,7 +83,7 @@ class GaiaArm(Arm, GaiaSettings):
                 jobs.append(TrialPlan(task, condition, repeat, learns=self.keep_learning and condition == "experience"))
         return jobs
 
-    def overlaps(self, learned: Iterable[Task]) -> list[Overlap]:
+    def overlaps(self, learned: Iterable[GaiaTask]) -> list[Overlap]:
         """Return the evaluated tasks that the store would give away, if it had learned from the given tasks."""
         inputs = self.given
         order = {task.id: number for number, task in enumerate(inputs.evaluate)}

@@ -12,7 +12,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import canonical
 from xplearn.core.files import validate
 from xplearn.envs.gaia.dataset import HIDDEN
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 from xplearn.methods.summaries.experience import Experience
 from xplearn.methods.summaries.library import Library
 from xplearn.providers.resolve import Flags, resolve
@@ -47,7 +47,7 @@ def plan_question(question: str, stored: list[Experience], asking: QuestionSetti
     No answer is known, so the question is the only task of a test split, which is never scored.
     """
     fields = {"id": "question", "question": question, "level": LEVEL, "answer": None, "file_name": None}
-    task, campaign = validate(Task, fields, "your input"), _campaign(asking, "experience")
+    task, campaign = validate(GaiaTask, fields, "your input"), _campaign(asking, "experience")
     arm = campaign.arms["gaia"]
     assert isinstance(arm, GaiaArm)
     library, today = Library.open(arm.retrieval), now()

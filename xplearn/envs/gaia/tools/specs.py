@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from xplearn.core.data import Count, Data, Sha256
-from xplearn.envs.gaia.task import Task
+from xplearn.envs.gaia.task import GaiaTask
 from xplearn.providers.conversation import ToolSpec
 from xplearn.providers.model import ModelName
 
@@ -58,7 +58,7 @@ class Attachment(Data):
     sha256: Sha256
 
 
-class Assigned(Task):
+class Assigned(GaiaTask):
     position: Count
     """This is the task's position in the data set."""
     attachment: Attachment | None
