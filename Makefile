@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: replay setup models test lint live frameworks kills wheel bench schemas
+.PHONY: replay setup models test lint live frameworks slow kills wheel bench schemas
 .PRECIOUS: .venv/extra-%
 
 replay: .venv/core
@@ -38,8 +38,11 @@ live: .venv/dev
 frameworks: .venv/dev .venv/frameworks/installed
 	XPLEARN_FRAMEWORKS=.venv/frameworks $(BIN)/pytest -q -m frameworks -n 2 $(ARGS)
 
+slow: .venv/dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow $(ARGS)
+
 kills: .venv/dev
-	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -k killed_at_random
+	XPLEARN_KILLS=100 $(BIN)/pytest -q -s -m slow -k killed_at_random
 
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel

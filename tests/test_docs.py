@@ -70,6 +70,7 @@ def test_the_commands_of_the_readme_work():
     assert all(part in printed for part in ("PASSED", "== Retrieving", "ACCEPTED", "It can spend at most"))
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
     server = serve(wanderer)
     printed = run_commands(DOCS / "tutorial.md", server.url)
@@ -85,6 +86,7 @@ def test_the_example_experiment_runs_and_passes_its_audit(serve):
     assert "held      it doubles well" in run_commands(DOCS / "your-experiment.md", server.url)
 
 
+@pytest.mark.slow
 def test_the_example_method_runs_and_replays(serve):
     Path("mine.py").write_text(example("methods.md", "python"))
     assert "verified" in run_commands(DOCS / "methods.md", serve(pupil()).url)

@@ -88,6 +88,7 @@ FREE = re.compile(
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.slow
 def test_an_edit_to_any_field_fails_even_with_the_hashes_mended(book, cli, name):
     original = {file: (book / file).read_bytes() for file in FILES}
     missed = []

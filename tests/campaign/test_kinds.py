@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.study import pupil, system_of, write_tasks
 from xplearn.core import shipped
 from xplearn.methods.catalog import METHODS
@@ -31,6 +33,7 @@ def test_importing_the_runner_loads_no_experiment():
     assert packages == {"campaign", "core", "gates", "providers", "record", "stats"}
 
 
+@pytest.mark.slow
 def test_the_manuals_own_kind_of_arm_runs_and_replays_once_its_package_is_installed():
     Path("dice.py").write_text(recipe("A kind of arm"))
     Path("dice-1.dist-info").mkdir()

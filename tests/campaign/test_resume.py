@@ -46,6 +46,7 @@ def answered_on_disk(root):
     return bodies
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_points_repeats_no_answered_call_and_ends_as_if_undisturbed(cli, serve, spawn):
     chance, arrived = random.Random(0), threading.Semaphore(0)
 

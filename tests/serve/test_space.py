@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.support.app import running_app
 
 CHECKS = """import sys, xplearn
@@ -10,6 +12,7 @@ from xplearn.serve.runs import replayed
 assert 'step' in scene_html(replayed(shipped_run('7-2-local'))[0][0].steps[1][0])"""
 
 
+@pytest.mark.slow
 def test_a_space_runs_from_its_own_folder_and_can_show_a_step(cli, monkeypatch):
     assert cli("app", "--space", "space").code == 0
     assert "not empty" in cli("app", "--space", "space").refusal()

@@ -59,6 +59,7 @@ def at_call(number, deed):
     return model
 
 
+@pytest.mark.slow
 def test_a_sigterm_to_the_whole_job_leaves_no_mark_on_the_result(adventure, cli, serve):
     whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
 
@@ -86,6 +87,7 @@ def test_a_fault_of_the_game_ends_the_episode_and_not_the_run(adventure, cli, mo
     assert (done.code, [fault["episode"] for fault in untimed(done)["faults"]], cli("replay").code) == (0, [1], 0)
 
 
+@pytest.mark.slow
 def test_the_agent_plays_through_an_mcp_server_with_the_same_results_even_if_it_is_killed(adventure):
     server, others = f"{sys.executable} -m xplearn mcp treasure-hunt", set(psutil.Process().children())
 

@@ -146,6 +146,7 @@ def cluster():
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_evidence_though_a_worker_is_killed(cli, cluster):
     address, workers, client = cluster
     small = changed("seeds.end=16", "stochastic=true", "episodes=400", "eval_episodes=2")
@@ -212,7 +213,7 @@ def test_a_learner_that_studies_a_recorded_win_wins_at_once_and_replays_without_
     assert (done.json["usage"]["calls"], done.json["differences"]["studied"]["mean_score"]["low"] > 0) == (0, True)
     won.rename("gone")
     assert cli("replay", "--root", "hybrid").code == 0
-    shipped_run = min(shipped.ROOT.glob("cassettes/7-2-any-*"))
+    shipped_run = min(shipped.ROOT.glob("tests/released/0.1.0/shipped/cassettes/7-2-any-*"))
     assert "no model played a whole episode" in cli("run", "hybrid", "--from-run", shipped_run).refusal()
 
 
@@ -252,6 +253,7 @@ def test_a_flag_that_no_arm_takes_is_refused(cli):
     assert "--scheduler would have no effect" in cli("run", "7-1", "--scheduler", "x").refusal()
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_long_plain_sweep_with_its_workers():
     import psutil
 
