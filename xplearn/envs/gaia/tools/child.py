@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xplearn.core.errors import Stopped, Unavailable
-from xplearn.core.extras import needs
 from xplearn.core.files import MB
 
 PROCESS_LIMIT = 64
@@ -104,8 +103,7 @@ def _exceeded_limit(pid: int, memory_mb: int) -> str | None:
 
     The kernel's limits are not enough: that on memory is per process and void on macOS, and root has none on processes.
     """
-    with needs("gaia"):
-        import psutil
+    import psutil
 
     family, memory = [], 0
     with suppress(psutil.Error):
