@@ -8,10 +8,10 @@ from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import RunOutput
 from xplearn.core.data import Data, brief
 from xplearn.core.errors import Mismatch
+from xplearn.core.text import listed
 from xplearn.core.words import holds_phrase, is_distinctive
 from xplearn.methods.catalog import shipped_name
 from xplearn.methods.summaries.experience import Experience
-from xplearn.report.blocks import listed
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.compare.plan import as_seen
 from xplearn.study.gaia.arm import GaiaArm

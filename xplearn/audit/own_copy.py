@@ -8,12 +8,12 @@ from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data, brief, differences
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Event
+from xplearn.core.text import listed
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found, GameId
 from xplearn.envs.adventure.protocol import Adventure, GameFault, act
 from xplearn.envs.gaia.dataset import load_dataset
 from xplearn.envs.task_file import read_tasks
-from xplearn.report.blocks import listed
 from xplearn.study.adventure.recorded_game import GameTurn, RecordedTurn
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.compare.preparing import without_duplicates

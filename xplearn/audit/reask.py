@@ -10,6 +10,7 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, parse
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener, Progress
+from xplearn.core.text import listed
 from xplearn.providers.access import Access
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
@@ -18,7 +19,6 @@ from xplearn.providers.table import provider_at
 from xplearn.providers.transport import Transport
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
-from xplearn.report.blocks import listed
 from xplearn.stats import intervals
 
 TIMEOUT = 960.0

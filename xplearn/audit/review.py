@@ -14,10 +14,10 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.text import listed
 from xplearn.providers.access import access_to
 from xplearn.providers.variables import Variables
 from xplearn.record.manifest import RelatedRun
-from xplearn.report.blocks import listed
 from xplearn.report.notes import DATA_UNCHECKED, UNKNOWN_STORE, ReviewNote, notes_on
 from xplearn.study.copied_in import games_of
 

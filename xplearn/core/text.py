@@ -1,6 +1,7 @@
-"""This module escapes untrusted text for display, and normalises commands and names for comparison."""
+"""These functions escape untrusted text, normalise commands, and word the counts and lists in messages."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -13,3 +14,14 @@ def visible(text: str, keep: str = "") -> str:
 def tidy(text: str) -> str:
     """Return a command or a name in the form in which games compare them."""
     return " ".join(text.lower().replace("’", "'").split())
+
+
+def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 call" or "1,200 calls"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listed(items: Sequence[str], most: int = 12, separator: str = ", ") -> str:
+    """Return the first few items as one text, with the number of those left out."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return separator.join(items[:most]) + rest

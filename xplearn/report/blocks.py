@@ -3,7 +3,6 @@
 Table = list[list[str]]
 """The first row is the header, and the first column holds the labels."""
 Block = Table | str
-MOST_LISTED = 12
 
 
 def dollars(amount: float | None) -> str:
@@ -22,11 +21,6 @@ def share(value: float | None) -> str:
 
 def tenths(value: float | None) -> str:
     return "-" if value is None else f"{value:,.1f}"
-
-
-def listed(items: list[str]) -> str:
-    """Return the first items with commas between them, and the number of the rest."""
-    return ", ".join(items[:MOST_LISTED]) + f" and {len(items) - MOST_LISTED:,} more" * (len(items) > MOST_LISTED)
 
 
 def side_by_side(names: list[str], cells: dict[str, list[str]], columns: int) -> list[Table]:

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from xplearn.campaign.evidence import Evidence, FailedTry
+from xplearn.core.text import listed
 from xplearn.custom.program.arm import ProgramResult
 from xplearn.providers.usage import TotalUsage
-from xplearn.report.blocks import count, dollars, listed
+from xplearn.report.blocks import count, dollars
 
 
 def lines(evidence: Evidence) -> list[str]:

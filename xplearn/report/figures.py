@@ -4,10 +4,11 @@ from typing import TypeVar
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
+from xplearn.core.text import listed
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.rows import WithRows
 from xplearn.report import gaia, measures, rows, seeds, study
-from xplearn.report.blocks import Block, listed
+from xplearn.report.blocks import Block
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from xplearn.core.text import listed
 from xplearn.methods.solver.agent import TrialCause
-from xplearn.report.blocks import Block, count, dollars, listed, share, tenths
+from xplearn.report.blocks import Block, count, dollars, share, tenths
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import count_causes
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, Trial

@@ -13,13 +13,13 @@ from xplearn.campaign.arm import Arm
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunRecord
+from xplearn.core.text import counted, listed
 from xplearn.core.words import holds_phrase, is_distinctive
 from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.methods.catalog import shipped_name
 from xplearn.record.journal import Start, Stop
 from xplearn.record.manifest import RelatedRun
-from xplearn.report.blocks import listed
 from xplearn.report.figures import arms_of
 from xplearn.report.related import scores_in_rows
 from xplearn.study.compare.arm import StudyArm
@@ -58,7 +58,7 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Sequence[Relat
 def _left_out(definition: Definition, related: Sequence[RelatedRun]) -> Iterator[str]:
     for arm in definition.arms.values():
         if isinstance(arm, GaiaArm) and arm.dropped:
-            yield f"The author left out {_counted(len(arm.dropped), 'task')} by name: {listed(arm.dropped)}."
+            yield f"The author left out {counted(len(arm.dropped), 'task')} by name: {listed(arm.dropped)}."
         if isinstance(arm, GaiaArm) and arm.evaluate and arm.evaluate.ids:
             yield f"The author picked the evaluated tasks by name: {listed(arm.evaluate.ids)}."
     for other in (other for other in related if other.tasks_not_here):
@@ -77,17 +77,17 @@ def _rows_left_out(evidence: Evidence | None, related: Sequence[RelatedRun]) -> 
         pairs = {(row[TASK], row.get(ARM)) for row in result.table()}
         arms, counts = {arm for _, arm in pairs}, Counter(task for task, _ in pairs)
         if unpaired := sorted(task for task, count in counts.items() if count < len(arms)):
-            yield f"Some arm has no row for {_counted(len(unpaired), 'task')}: {listed(unpaired)}."
+            yield f"Some arm has no row for {counted(len(unpaired), 'task')}: {listed(unpaired)}."
 
 
 def _had_tasks(run: str, count: int, scores: dict[str, str]) -> str:
     marks = listed([f"{task} ({mark})" for task, mark in scores.items()])
-    return f"The run {run} had {_counted(count, 'task')} that this one lacks: {marks}."
+    return f"The run {run} had {counted(count, 'task')} that this one lacks: {marks}."
 
 
 def _related(related: Sequence[RelatedRun], when: str) -> Iterator[str]:
     if related:
-        others = _counted(len(related), "other run")
+        others = counted(len(related), "other run")
         yield f"{when}, the author's folder held {others} on the same environment or tasks."
     for other in related[-MOST_RUNS:]:
         differed = f"differed: {'; '.join(other.differences)}" if other.differences else "had the same settings"
@@ -157,7 +157,7 @@ def _reused(record: RunRecord, evidence: Evidence | None) -> Iterator[str]:
             evidence.reuse.reused.calls if evidence and evidence.reuse else sum(e.reused for e in record.exchanges())
         )
         yield (
-            f"{_counted(calls, 'answer')} of this run came from the run {source.run}, and not from the provider anew."
+            f"{counted(calls, 'answer')} of this run came from the run {source.run}, and not from the provider anew."
             " The author could read them before deciding on this run."
         )
 
@@ -196,7 +196,3 @@ def _choices(definition: Definition) -> Iterator[str]:
             yield f"The control, {arm.methods[0]}, is the author's own code, and not the plain agent with no advice."
         if isinstance(arm, ProgramArm) and "score" in map(str.casefold, arm.program.may_differ):
             yield "The author let the column score differ in a replay, so nothing ties the scores to the replies."
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,7 +1,8 @@
 """This module lays out the means and comparisons of a user's own rows."""
 
+from xplearn.core.text import listed
 from xplearn.custom.rows import Mean, ResultTable
-from xplearn.report.blocks import Block, listed
+from xplearn.report.blocks import Block
 from xplearn.stats.comparison import Comparison
 
 

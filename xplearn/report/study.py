@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from xplearn.core.text import listed
 from xplearn.report import circumstances
-from xplearn.report.blocks import Block, count, dollars, listed
+from xplearn.report.blocks import Block, count, dollars
 from xplearn.report.seeds import estimate
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
