@@ -15,6 +15,7 @@ from xplearn import TreasureHuntGame
 from xplearn.core import shipped
 
 DOCS = shipped.ROOT / "docs"
+PAGES = [*sorted(shipped.ROOT.glob("*.md")), *sorted(DOCS.glob("*.md"))]
 
 
 def example(page, language):
@@ -49,18 +50,52 @@ def test_the_python_examples_run(page, printed, capsys):
     assert printed in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", [shipped.ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def shell(script, **options):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(["bash", "-ec", script], env=os.environ | {"PATH": path}, text=True, **options)
+
+
+def transcripts(page):
+    """Return each command that a page shows after a prompt, with the output below it."""
+    blocks = re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return [pair for block in blocks for pair in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block)]
+
+
+def pattern_of(shown):
+    """A line of three dots stands for any lines, and three dots at the end of a line stand for the rest of it."""
+    lines = [
+        r"(?:.*\n)*?" if line.strip() == "..." else re.sub(r"\\ \\.\\.\\.$", ".*", re.escape(line)) + r" *\n"
+        for line in shown.splitlines()
+    ]
+    return re.sub(r"\d{8}T\d{6}Z", r"\\d{8}T\\d{6}Z(?:-\\d+)?", "".join(lines))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if transcripts(page)], ids=lambda page: page.name)
+def test_the_output_that_a_page_shows_is_what_its_commands_print(page):
+    for command, shown in transcripts(page):
+        printed = shell(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+        assert re.fullmatch(rf"\n*{pattern_of(shown)}\n*", printed), f"$ {command}\n{printed}"
 
 
 def run_commands(page, url=""):
-    """Its shell blocks as one script, but for make, which CI itself runs."""
+    """Run a page's shell blocks as one script. Lines with make are left out, since CI itself runs them."""
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     script = re.sub(r"(?m)^make .*", "", "".join(blocks)).replace("http://localhost:11434/v1", url)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    done = shell(script, capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
     return done.stdout
 
