@@ -129,7 +129,7 @@ def test_a_reply_without_usage_leaves_the_known_total_and_is_counted(strict, cli
     done, _ = strict(completion("ACTION: take rusty sword", usage=None), *SHORTEST_WIN[1:], flags=price)
     keys = ("total_tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
     assert [done.json["usage"][key] for key in keys] == [1100, 1.0, 1, 1]
-    assert "tokens: 1,100, without 1 call that gave none" in cli("audit", only_run()).out
+    assert "tokens: 1,100 (1 call not counted)" in cli("audit", only_run()).out
     assert "1,100+" in cli("list").out
 
 

@@ -41,7 +41,8 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
             assert box["y"] + box["height"] <= viewport["height"]
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1200, 1200]
+        scales = page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")
+        assert (len(scales), min(scales) > 0.55) == (7, True)  # the plots' labels are then at least 10 pixels high
         assert [url for url in page.asked if not url.startswith("data:")] == [report.resolve().as_uri()]
     assert page.pdf().startswith(b"%PDF")
 

@@ -1,1 +1,1 @@
-"""Evidence as text, tables, plots and an HTML report."""
+"""The report package turns evidence into sentences, tables, plots and an HTML page."""

@@ -1,4 +1,4 @@
-"""Figures as words and tables, for both the terminal and the HTML report."""
+"""A block is a sentence or a table. The terminal and the HTML report show the same blocks."""
 
 Table = list[list[str]]
 """The first row is the header, and the first column holds the labels."""
@@ -21,6 +21,19 @@ def share(value: float | None) -> str:
 
 def tenths(value: float | None) -> str:
     return "-" if value is None else f"{value:,.1f}"
+
+
+def what_shown_means(comparisons: int) -> str:
+    correction = f", after Holm's correction for {comparisons} comparisons" if comparisons > 1 else ""
+    return (
+        f"A difference counts as shown if luck is unlikely to explain it: it passes a test at the 5% level{correction}."
+    )
+
+
+def nonzero_counts(name: str, counts: dict[str, int]) -> list[str]:
+    """Return a line with the counts that are not 0, or no line."""
+    parts = [f"{what}: {number:,}" for what, number in counts.items() if number]
+    return [f"{name}: {'; '.join(parts)}"] if parts else []
 
 
 def side_by_side(names: list[str], cells: dict[str, list[str]], columns: int) -> list[Table]:

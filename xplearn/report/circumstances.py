@@ -1,9 +1,9 @@
-"""This module describes what a reader must know beside a run's verdict, such as its model, cost and overrides."""
+"""A run's circumstances are what a reader must know beside its verdict, such as its model, cost and overrides."""
 
 from collections import Counter
 
 from xplearn.campaign.evidence import Evidence, FailedTry
-from xplearn.core.text import listed
+from xplearn.core.text import counted, listed
 from xplearn.custom.program.arm import ProgramResult
 from xplearn.providers.usage import TotalUsage
 from xplearn.report.blocks import count, dollars
@@ -37,13 +37,14 @@ def lines(evidence: Evidence) -> list[str]:
 
 
 def _program(result: ProgramResult) -> list[str]:
-    reason = result.not_replayed
-    notes = {
-        f"Not checked: that the program replays, and made no call around the proxy; {reason}": reason,
-        f"Earlier starts of this run that did not replay: {result.failed_replays:,}": result.failed_replays,
-        f"The program got an error for what cannot be recorded: {listed(result.refused_routes)}": result.refused_routes,
-    }
-    return [note for note, applies in notes.items() if applies]
+    notes = []
+    if reason := result.not_replayed:
+        notes.append(f"Not checked: that the program replays, and made no call around the proxy; {reason}")
+    if result.failed_replays:
+        notes.append(f"Earlier starts of this run that did not replay: {result.failed_replays:,}")
+    if result.refused_routes:
+        notes.append(f"The program got an error for what cannot be recorded: {listed(result.refused_routes)}")
+    return notes
 
 
 def failed_try(tried: FailedTry) -> str:
@@ -60,15 +61,16 @@ def usage(total: TotalUsage) -> str:
 
 
 def tokens(total: TotalUsage) -> str:
-    return count(total.total_tokens) + _lacking(total.total_tokens, total.calls_without_usage)
+    return count(total.total_tokens) + uncounted(total.total_tokens, total.calls_without_usage)
 
 
 def cost(total: TotalUsage) -> str:
-    return dollars(total.cost_usd) + _lacking(total.cost_usd, total.calls_without_cost)
+    return dollars(total.cost_usd) + uncounted(total.cost_usd, total.calls_without_cost)
 
 
-def _lacking(known: float | None, calls: int) -> str:
-    return f", without {calls:,} call{'s' * (calls > 1)} that gave none" if calls and known is not None else ""
+def uncounted(known: float | None, calls: int) -> str:
+    """Return the words to put after a total for which some calls reported nothing."""
+    return f" ({counted(calls, 'call')} not counted)" if calls and known is not None else ""
 
 
 def fallback(wanted: str | None) -> list[str]:

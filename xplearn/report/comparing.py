@@ -1,4 +1,4 @@
-"""Finding what differs between two runs."""
+"""Two runs are compared by their definitions, figures, calls and steps."""
 
 from collections import defaultdict
 from itertools import zip_longest
@@ -12,7 +12,7 @@ from xplearn.record.folder import RunFolder
 from xplearn.report.scenes import scenes_of
 
 ByUnit = defaultdict[str, list[tuple[str, Any]]]
-"""This holds each unit's calls or steps in order, each with the name of its place."""
+"""A value of this type holds each unit's calls or steps in order, each with the name of its place."""
 _NO_FIGURES = {"seconds", "sha256", "frozen"}
 
 
@@ -37,7 +37,7 @@ class RunComparison(Data):
     trajectories: list[Divergence]
     """For each unit that both runs have, this holds the first step or episode that differs."""
     trajectories_compared: bool
-    """This is false if only an earlier release can replay one of the runs."""
+    """The trajectories are not compared if only an earlier release can replay one of the runs."""
     shared_units: int
 
 

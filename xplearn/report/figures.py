@@ -1,7 +1,8 @@
-"""This module lays out the figures of a whole run, whatever its kinds of arm."""
+"""The figures of a whole run are laid out here as blocks, for every kind of arm."""
 
 from typing import TypeVar
 
+from xplearn.campaign.arm import Result
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
 from xplearn.core.text import listed
@@ -16,7 +17,7 @@ from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 
 R = TypeVar("R")
-OTHER_SCALES = "Rewards and scores cannot be compared between games, each of which has its own scale. These were played"
+OTHER_SCALES = "Rewards and scores cannot be compared between games, since each has its own scale. This run played"
 
 
 def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
@@ -29,18 +30,27 @@ def blocks(evidence: Evidence) -> list[Block]:
     found: list[Block] = [f"{OTHER_SCALES}: {listed(sorted(games))}."] if len(games) > 1 else []
     found += measures.blocks(arms_of(evidence, EpisodeResult))
     found += seeds.blocks(arms_of(evidence, SeededResult), evidence)
-    for name, result in arms_of(evidence, GaiaResult).items():
-        found += [f"Arm {name}"] * (len(evidence.arms) > 1) + gaia.blocks(result)
-    for name, of in arms_of(evidence, StudyResult).items():
-        found += [f"Arm {name}"] * (len(evidence.arms) > 1) + study.blocks(of)
-    for name, own in arms_of(evidence, CustomResult).items():
-        if figures := [[key, brief(value, 200)] for key, value in (own.figures or {}).items()]:
-            found.append([["", name], *figures])
-        elif not own.results:
-            found.append(f"{name} has returned no figures.")
-    for name, table in ((name, of.results) for name, of in arms_of(evidence, WithRows).items() if of.results):
-        found += [f"Arm {name}"] * (len(evidence.arms) > 1) + rows.blocks(table)
+    for name, result in evidence.arms.items():
+        if (of_arm := _blocks_of(name, result)) and len(evidence.arms) > 1:
+            found.append(f"Arm {name}")
+        found += of_arm
     return found + [f"{name}: {label}" for name, label in sorted(evidence.labels.items())]
+
+
+def _blocks_of(name: str, result: Result) -> list[Block]:
+    """Return the figures of an arm that shares no table with other arms."""
+    if isinstance(result, GaiaResult):
+        return gaia.blocks(result)
+    if isinstance(result, StudyResult):
+        return study.blocks(result)
+    found: list[Block] = []
+    if isinstance(result, CustomResult) and result.figures:
+        found.append([["", name], *([key, brief(value, 200)] for key, value in result.figures.items())])
+    elif isinstance(result, CustomResult) and not result.results:
+        found.append(f"{name} has returned no figures.")
+    if isinstance(result, WithRows) and result.results:
+        found += rows.blocks(result.results)
+    return found
 
 
 def memories(evidence: Evidence) -> dict[str, list[str]]:

@@ -1,13 +1,14 @@
-"""This module states what a run found, in a few sentences."""
+"""A run's findings are the few sentences with which its report opens."""
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.data import brief
+from xplearn.core.text import counted
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.rows import WithRows
 from xplearn.report import gaia, rows, seeds, study
 from xplearn.report.blocks import share
 from xplearn.study.compare.figures import StudyResult
-from xplearn.study.figures import EpisodeResult, Summary
+from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
 
@@ -34,19 +35,14 @@ def findings(evidence: Evidence) -> list[str]:
                 if result.figures is not None
                 else f"{name} has not returned."
             )
-    more = len(lines) - MOST_FINDINGS
-    return lines[:MOST_FINDINGS] + [f"{more} more stand under Figures."] * (more > 0)
+    if len(lines) > MOST_FINDINGS:
+        lines[MOST_FINDINGS:] = [f"The section Figures has {len(lines) - MOST_FINDINGS} more results."]
+    return lines
 
 
 def _episodes(name: str, result: EpisodeResult) -> str:
-    def won(summary: Summary, phase: str) -> str:
-        return f"{summary.victories:,} of {summary.episodes:,} {phase} episode{'s' * (summary.episodes != 1)}"
-
-    parts = [
-        won(of, phase)
-        for phase, of in (("training", result.training), ("evaluation", result.evaluation))
-        if of.episodes
-    ]
+    phases = {"training episode": result.training, "evaluation episode": result.evaluation}
+    parts = [f"{of.victories:,} of {counted(of.episodes, noun)}" for noun, of in phases.items() if of.episodes]
     if not parts:
         return f"{name} ended no episode."
     over, shortest = result.moves_over_shortest, result.shortest_win

@@ -1,4 +1,4 @@
-"""A GAIA arm in words and tables."""
+"""These functions describe a GAIA arm in sentences and tables."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from xplearn.core.text import listed
 from xplearn.methods.solver.agent import TrialCause
 from xplearn.report.blocks import Block, count, dollars, share, tenths
+from xplearn.report.circumstances import uncounted
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import count_causes
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, Trial
@@ -96,8 +97,8 @@ def blocks(result: GaiaResult) -> list[Block]:
     rows |= {
         "Tasks given any experience": lambda of: f"{of.tasks_with_experience:,} of {of.tasks:,}{_so_far(of)}",
         "Mean steps": lambda of: tenths(of.mean_steps),
-        "Tokens": lambda of: count(of.tokens) + _lacking(of.tokens, of.calls_without_usage),
-        "Cost": lambda of: dollars(of.cost_usd) + _lacking(of.cost_usd, of.calls_without_cost),
+        "Tokens": lambda of: count(of.tokens) + uncounted(of.tokens, of.calls_without_usage),
+        "Cost": lambda of: dollars(of.cost_usd) + uncounted(of.cost_usd, of.calls_without_cost),
     }
     table = [["", *conditions], *([label, *map(show, conditions.values())] for label, show in rows.items())]
     found: list[Block] = [f"Data: {result.label}", table, *findings(result)]
@@ -116,7 +117,7 @@ def findings(result: GaiaResult) -> list[str]:
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
     lines = [f"{_measured(gain, against)} {_meaning(gain, result.protocol)}" for against, gain in result.gains.items()]
     if lines and (of := result.experience):
-        same = ", so the conditions were the same, and any difference is chance" * (not of.tasks_with_experience)
+        same = "" if of.tasks_with_experience else ", so the conditions were the same, and any difference is chance"
         lines.append(f"Of {of.tasks:,} tasks, {of.tasks_with_experience:,} received any experience{same}.")
     lines = lines or [_score(name, of) for name, of in result.conditions.items()]
     return lines + _caveats(result)
@@ -178,10 +179,6 @@ def _caveats(result: GaiaResult) -> list[str]:
 
 def _ended(outcomes: Outcomes, result: GaiaResult) -> int:
     return outcomes.ran + outcomes.provider_failures if result.protocol == 1 else outcomes.trials - outcomes.unfinished
-
-
-def _lacking(total: float | None, calls: int) -> str:
-    return f" (calls not counted: {calls:,})" if calls and total is not None else ""
 
 
 def _so_far(outcomes: Outcomes) -> str:

@@ -1,4 +1,4 @@
-"""A run as one HTML file. It has no script, and its policy lets the browser fetch nothing."""
+"""A run's report is one HTML file. It has no script, and its policy lets the browser fetch nothing."""
 
 import base64
 import re
@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
@@ -46,19 +47,13 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
         _environment()
         .get_template("report.html")
         .generate(
-            evidence=evidence,
+            _results(evidence, pictures),
             not_replayed=output.not_replayed,
             release=__version__,
             notes=notes_on(output.record, evidence),
-            question=questions.question(evidence),
-            findings=findings(evidence),
-            how_sure=questions.how_sure(evidence),
             key_findings=questions.key_findings(evidence),
             needs_command=output.record.is_of_a_program,
-            blocks=figures.blocks(evidence),
             circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
-            pictures={name: base64.b64encode(picture).decode() for name, picture in pictures.items()},
-            memories=figures.memories(evidence),
             units=units,
             tasks=tasks,
             changed=changed[:MOST_CHANGES],
@@ -75,6 +70,23 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
     page = BytesIO()
     page.writelines(chain([OPENING], (part.encode(errors="replace") for part in parts)))
     return page.getvalue()
+
+
+def results(evidence: Evidence, pictures: dict[str, bytes]) -> str:
+    """Return a run's findings, plots and tables as a piece of HTML, for the web app."""
+    return _environment().get_template("results.html").render(_results(evidence, pictures))
+
+
+def _results(evidence: Evidence, pictures: dict[str, bytes]) -> dict[str, Any]:
+    return {
+        "evidence": evidence,
+        "question": questions.question(evidence),
+        "findings": findings(evidence),
+        "how_sure": questions.how_sure(evidence),
+        "blocks": figures.blocks(evidence),
+        "pictures": pictures,
+        "memories": figures.memories(evidence),
+    }
 
 
 def run_of(report: bytes) -> str | None:
@@ -102,7 +114,7 @@ def _linked(text: str, anchors: set[str]) -> Iterator[tuple[str, str | None]]:
 
 @cache
 def _environment() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
@@ -110,3 +122,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: visible(value, keep="\n\t") if type(value) is str else value,
     )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    return environment

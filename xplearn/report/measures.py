@@ -1,4 +1,4 @@
-"""The measures on which arms are compared, for both tables and plots."""
+"""These measures compare arms that ran under one seed, in both tables and plots."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ class Measure(NamedTuple):
         return self.absent if value is None else self.pattern.format(value)
 
 
-ONE_EPISODE = "The game is deterministic, so a greedy policy's evaluation episodes are in effect one."
+ONE_EPISODE = "The game has no chance, and evaluation always takes the best move, so its episodes are in effect one."
 SHARE, TENTHS = "{:.1%}", "{:,.1f}"
 
 MEASURES = [
@@ -51,7 +51,8 @@ MEASURES = [
 def blocks(results: dict[str, EpisodeResult]) -> list[Block]:
     cells = {measure.label: list(map(measure.show, results.values())) for measure in MEASURES}
     found: list[Block] = [*side_by_side(list(results), cells, columns=6)]
-    found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in results.values())
+    if any(result.evaluation_is_one_episode for result in results.values()):
+        found.append(ONE_EPISODE)
     for name, result in results.items():
         if isinstance(result, InContextResult) and result.failures:
             causes = Counter(move.cause for attempt in result.attempts for move in attempt.moves if move.cause)

@@ -1,4 +1,4 @@
-"""Notes for a reviewer: true things about how a run was made, which fail no check. An ordinary run has none.
+"""A note tells a reviewer something true about how a run was made, and fails no check. An ordinary run has none.
 
 These follow from the record alone, so the report shows them too. An audit drops those that it can settle.
 """

@@ -1,8 +1,9 @@
-"""The question that a run asks, and the words that a first-time reader needs in order to follow its answer."""
+"""A report opens with the question that its run asks, and with the terms that a newcomer needs for the answer."""
 
 from collections.abc import Callable
 
 from xplearn.campaign.evidence import Evidence
+from xplearn.core.text import counted
 from xplearn.custom.rows import WithRows
 from xplearn.report.figures import arms_of
 from xplearn.study.adventure.figures import JitrlResult
@@ -48,7 +49,7 @@ def key_findings(evidence: Evidence) -> dict[str, str]:
     def experience(of: EpisodeResult) -> str:
         if first := of.first_victory:
             return f"first won in episode {first.episodes:,}, after {first.steps:,} moves in all"
-        return f"won none of its {of.training.episodes:,} training episode{'s' * (of.training.episodes != 1)}"
+        return f"won none of its {counted(of.training.episodes, 'training episode')}"
 
     def in_the_end(of: EpisodeResult) -> str:
         played, phase = (of.evaluation, "evaluation") if of.evaluation.episodes else (of.training, "training")

@@ -1,4 +1,4 @@
-"""Finding other runs on the same environment or tasks, so that the best of many cannot pass for the only one."""
+"""A run lists others on the same environment or tasks, so that the best of many cannot pass for the only one."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -68,10 +68,12 @@ def _subjects_of(arm: Arm) -> Iterator[tuple[str, str]]:
 
     yield from (("question", question) for question in _questions(arm))
     match arm:
-        case GaiaArm():  # a run that only learns has no figure to choose by
-            yield from [("gaia", arm.given.data)] * bool(arm.evaluate)
+        case GaiaArm():
+            if arm.evaluate:  # a run that only learns has no figure to choose by
+                yield "gaia", arm.given.data
         case StudyArm(inputs=inputs) if inputs:
-            yield from [("gaia", inputs.gaia.given.data)] if inputs.gaia else []
+            if inputs.gaia:
+                yield "gaia", inputs.gaia.given.data
             yield game(inputs.adventure.game if inputs.adventure else arm.environment)
         case JitrlArm():
             yield game(arm.given.game)
@@ -97,11 +99,12 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         headline = "".join(f"It found: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
         left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
     changes = [_change(*one, may_quote) for one in differences(_protocol(theirs), _protocol(ours))]
-    more = len(changes) - MOST_DIFFERENCES
+    if len(changes) > MOST_DIFFERENCES:
+        changes[MOST_DIFFERENCES:] = [f"{len(changes) - MOST_DIFFERENCES:,} more settings"]
     return RelatedRun(
         run=folder.id,
         outcome=outcome_of(folder),
-        differences=changes[:MOST_DIFFERENCES] + [f"{more:,} more settings"] * (more > 0),
+        differences=changes,
         headline=headline,
         had_other_claims=bool(ours.claims) and ours.claims != theirs.claims,
         tasks_not_here=len(left_out),

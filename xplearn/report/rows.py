@@ -1,8 +1,8 @@
-"""This module lays out the means and comparisons of a user's own rows."""
+"""These functions describe the means and comparisons of a user's own rows."""
 
-from xplearn.core.text import listed
+from xplearn.core.text import counted, listed
 from xplearn.custom.rows import Mean, ResultTable
-from xplearn.report.blocks import Block
+from xplearn.report.blocks import Block, what_shown_means
 from xplearn.stats.comparison import Comparison
 
 
@@ -14,10 +14,8 @@ def blocks(table: ResultTable) -> list[Block]:
     if table.comparisons:
         header = ["Paired comparison", "Difference", "95% interval", "p", "Shown"]
         found.append([header, *map(_comparison, table.comparisons)])
-    if (tested := sum(one.p is not None for one in table.comparisons)) > 1:
-        found.append(
-            f"A difference is shown if it passes the 5% level after Holm's correction for {tested} comparisons."
-        )
+    if tested := sum(one.p is not None for one in table.comparisons):
+        found.append(what_shown_means(tested))
     remarks: list[Mean | Comparison] = [*table.means, *table.comparisons]
     return found + list(dict.fromkeys(f"{one.measure}: {one.detail}." for one in remarks if one.detail))
 
@@ -37,7 +35,7 @@ def findings(table: ResultTable) -> list[str]:
 
 
 def _comparison(one: Comparison) -> list[str]:
-    name = f"{one.measure}, {one.method} less {one.against}, on {one.units:,} {one.unit}{'s' * (one.units != 1)}"
+    name = f"{one.measure}, {one.method} minus {one.against}, on {counted(one.units, one.unit)}"
     p = "-" if one.p is None else f"{one.p:.2g}"
     return [name, _number(one.difference, "+"), _interval(one), p, "yes" if one.shown else "no"]
 

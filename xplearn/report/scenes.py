@@ -1,4 +1,4 @@
-"""Episodes as scenes: the titled groups of notes that the terminal, the report and the web app show."""
+"""A scene is a titled group of notes. The terminal, the report and the web app show episodes as scenes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -47,9 +47,11 @@ def is_task(episode: Episode) -> bool:
 
 
 def name_of(episode: Episode) -> str:
-    name = "evaluation " * (episode.phase == "evaluation") + f"episode {episode.number}"
-    name = f"task {episode.task.id}" if episode.task and is_task(episode) else name
-    return name + f", attempt {episode.attempt}" * (episode.attempt > 1)
+    if episode.task and is_task(episode):
+        name = f"task {episode.task.id}"
+    else:
+        name = f"evaluation episode {episode.number}" if episode.phase == "evaluation" else f"episode {episode.number}"
+    return f"{name}, attempt {episode.attempt}" if episode.attempt > 1 else name
 
 
 def mark(episode: Episode) -> str:
@@ -66,9 +68,8 @@ def outcome(episode: Episode) -> str:
     if is_task(episode):
         answer = f"no answer, {why}" if episode.answer is None else f"answer: {episode.answer[:LONGEST_TITLE]}"
         return f"{answer} ({mark(episode)})"
-    return f"score {episode.score:g} in {episode.moves} steps" + (
-        f"; {why}" if why else "; won" * bool(episode.victory)
-    )
+    ending = why or ("won" if episode.victory else "")
+    return "; ".join(filter(None, (f"score {episode.score:g} in {episode.moves} steps", ending)))
 
 
 def _opening(episode: Episode) -> Scene | None:
@@ -82,9 +83,12 @@ def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
     is_long = len(action) > LONGEST_TITLE or "\n" in action
     result = "Result" if is_task(episode) or step.reward is None else f"Result (reward {step.reward:+g})"
     notes = [*filled(Note("State", step.observation)), *step.notes]
-    notes += filled(Note("Reasoning", step.reasoning), Note("Action", action * is_long), Note(result, step.result))
-    title = f"step {number}: {action.splitlines()[0][:LONGEST_TITLE]}" + " ..." * is_long
-    title += " (the memory overruled the model's favourite)" * step.changed_by_memory
+    notes += filled(
+        Note("Reasoning", step.reasoning), Note("Action", action if is_long else ""), Note(result, step.result)
+    )
+    title = f"step {number}: {action.splitlines()[0][:LONGEST_TITLE]}{' ...' if is_long else ''}"
+    if step.changed_by_memory:
+        title += " (the memory overruled the model's favourite)"
     return Scene(episode.unit, name_of(episode), title, notes, step.calls, step.changed_by_memory)
 
 

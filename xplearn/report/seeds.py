@@ -1,9 +1,9 @@
-"""Arms with seeds, in words and tables."""
+"""These functions describe arms that ran under several seeds, in sentences and tables."""
 
 from collections.abc import Callable
 
 from xplearn.campaign.evidence import Evidence
-from xplearn.report.blocks import Block, count, dollars, share, side_by_side, tenths
+from xplearn.report.blocks import Block, count, dollars, nonzero_counts, share, side_by_side, tenths
 from xplearn.report.measures import ONE_EPISODE
 from xplearn.stats.estimates import Estimate, MedianEpisodes
 from xplearn.stats.paired import FEWEST_PAIRS
@@ -27,26 +27,27 @@ def median_episodes(found: MedianEpisodes) -> str:
 
 
 _ACROSS: dict[str, Callable[[Across], str]] = {
-    "Seeds; episodes each": lambda of: f"{of.seeds:,}; {of.episodes:,}",
+    "Seeds": lambda of: count(of.seeds),
+    "Episodes for each seed": lambda of: count(of.episodes),
     "Mean score": lambda of: estimate(of.mean_score),
     "Final score": lambda of: estimate(of.final_score),
-    "Victories in the last ten": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
+    "Wins in the last 10 episodes": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
     "Seeds that end winning": lambda of: count(of.succeeded.count),
     "  as a share": lambda of: f"{share(of.succeeded.share)} ({share(of.succeeded.low)} to {share(of.succeeded.high)})",
-    "  their moves": lambda of: estimate(of.winning_steps),
-    "  over the shortest win": lambda of: tenths(
+    "  moves in their wins": lambda of: estimate(of.winning_steps),
+    "  moves over the shortest win": lambda of: tenths(
         of.winning_steps.mean - of.shortest_win if of.winning_steps and of.shortest_win else None
     ),
-    "Median episodes to a victory": lambda of: median_episodes(of.first_victory),
+    "Median episodes to first win": lambda of: median_episodes(of.first_victory),
 }
 _MASTERY: dict[str, Callable[[Across], str]] = {
-    "Median episodes to 90 in 100": lambda of: median_episodes(of.mastery) if of.episodes >= 100 else "-",
+    "Median episodes to 90 wins in 100": lambda of: median_episodes(of.mastery) if of.episodes >= 100 else "-",
     "  seeds that never get there": lambda of: count(of.mastery.never) if of.episodes >= 100 else "-",
 }
 _JITRL: dict[str, Callable[[JitrlResult], str]] = {
     "Game": lambda of: of.game,
     "Steps": lambda of: count(of.steps),
-    "  with neighbours": lambda of: count(of.steps_with_neighbours),
+    "  with similar past steps": lambda of: count(of.steps_with_neighbours),
     "  changed by the memory": lambda of: count(of.steps_turned) if of.played else "-",
 }
 _COSTS: dict[str, Callable[[SeededResult], str]] = {
@@ -70,11 +71,11 @@ def blocks(results: dict[str, SeededResult], evidence: Evidence) -> list[Block]:
     found += _about_intervals({name: result.across for name, result in results.items() if result.across})
     found += findings(evidence)
     sweeps = {name: result for name, result in results.items() if isinstance(result, SweepResult)}
-    found += [ONE_EPISODE] * any(result.evaluation_is_one_episode for result in sweeps.values())
+    if any(result.evaluation_is_one_episode for result in sweeps.values()):
+        found.append(ONE_EPISODE)
     for name, sweep in sweeps.items():
         found += _tuning(name, sweep)
-        if lost := sum(run.lost_moves for run in sweep.runs.values()):
-            found.append(f"{name}: moves lost: {lost:,}")
+        found += nonzero_counts(name, {"moves lost": sum(run.lost_moves for run in sweep.runs.values())})
     for name, result in results.items():
         found += _event_counts(name, result) if isinstance(result, JitrlResult) else []
     return found
@@ -90,7 +91,7 @@ def _about_intervals(arms: dict[str, Across]) -> list[str]:
         figures: dict[str, Estimate | MedianEpisodes | None] = {
             "the mean score": of.mean_score,
             "the final score": of.final_score,
-            "the victories in the last ten": of.late_victory_rate,
+            "the wins in the last 10 episodes": of.late_victory_rate,
             "the winners' moves": of.winning_steps,
             "the medians": of.first_victory,
         }
@@ -107,7 +108,7 @@ def _tuning(name: str, sweep: SweepResult) -> list[str]:
     if not sweep.tuned:
         return []
     settings = ", ".join(f"{key} = {value:g}" for key, value in sweep.tuned.items())
-    lines = [f"{name}: of {len(sweep.candidates)} settings, other seeds chose {settings}."]
+    lines = [f"{name}: tuning on other seeds tried {len(sweep.candidates)} settings, and chose {settings}."]
     if edge := " and ".join(sweep.tuned_on_edge):
         advice = "Widen it: a better one may lie outside."
         lines.append(f"{name}: the choice of {edge} lies on the edge of the grid. {advice}")
@@ -123,7 +124,8 @@ def findings(evidence: Evidence) -> list[str]:
             verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference."
         elif score.low is None or score.high is None:
             verdict = f"The mean score has no interval, since {score.detail or 'every seed gave the same'}."
-            verdict += " Yet the seeds favour one arm too often for chance." * (name in shown)
+            if name in shown:
+                verdict += " Yet the seeds favour one arm too often for chance."
         elif score.low <= 0 <= score.high:
             verdict = "These data cannot show a difference in the mean score."
         elif name in not_shown:
@@ -133,7 +135,7 @@ def findings(evidence: Evidence) -> list[str]:
         lines.append(
             f"{name} against {found.against}, paired by seed: mean score {estimate(score, '{:+,.1f}')},"
             f" final score {estimate(found.final_score, '{:+,.1f}')},"
-            f" victories in the last ten {estimate(found.late_victory_rate, '{:+.1%}')}. {verdict}"
+            f" wins in the last 10 episodes {estimate(found.late_victory_rate, '{:+.1%}')}. {verdict}"
         )
     return lines
 
@@ -149,5 +151,4 @@ def _event_counts(name: str, result: JitrlResult) -> list[str]:
         "steps that got no log-probabilities, so that the confidence served": result.priors_without_logprobs,
         "steps in the memory at the start": result.starting_steps,
     }
-    parts = [f"{what}: {number:,}" for what, number in counts.items() if number]
-    return [f"{name}: {'; '.join(parts)}"] if parts else []
+    return nonzero_counts(name, counts)

@@ -1,10 +1,10 @@
-"""A study in words and tables."""
+"""These functions describe a study in sentences and tables."""
 
 from collections.abc import Callable
 
-from xplearn.core.text import listed
+from xplearn.core.text import counted, listed
 from xplearn.report import circumstances
-from xplearn.report.blocks import Block, count, dollars
+from xplearn.report.blocks import Block, count, dollars, nonzero_counts, what_shown_means
 from xplearn.report.seeds import estimate
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
@@ -25,7 +25,7 @@ def plan_notes(arm: StudyArm) -> list[str]:
     lines = [_design(inputs.label, not inputs.tasks, inputs.episodes, arm.learn, len(arm.seeds.all), arm.feedback)]
     lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
     if len(inputs.methods) > len(arm.methods):
-        lines.append("retry was added, since a method that tries a task again is held against it.")
+        lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
     return lines + _duplicates(inputs.duplicates)
 
 
@@ -41,7 +41,7 @@ def blocks(result: StudyResult) -> list[Block]:
     costs: dict[str, Callable[[MethodResult], str]] = {
         "Given advice": lambda of: "-" if of.advised is None else f"{of.advised:,} of {of.scored:,}",
         "Calls": lambda of: count(of.usage.calls),
-        "to learn": lambda of: count(of.own_usage.calls),
+        "Calls to learn": lambda of: count(of.own_usage.calls),
         "Tokens": lambda of: circumstances.tokens(of.usage),
         "Cost": lambda of: circumstances.cost(of.usage),
         "Memory": lambda of: f"{of.memory_entries:,} entries" if of.memory_entries else "-",
@@ -53,18 +53,15 @@ def blocks(result: StudyResult) -> list[Block]:
         shown = {label: show for label, show in columns.items() if {*map(show, methods.values())} != {"-"}}
         rows = [[name, *(show(of) for show in shown.values())] for name, of in methods.items()]
         found += [[["Method", *shown], *rows]] if shown else []
-    if (number := len(result.comparisons())) > 1:
-        found.append(
-            f"A difference is shown if it passes the 5% level after Holm's correction for {number} comparisons."
-        )
+    if comparisons := result.comparisons():
+        found.append(what_shown_means(len(comparisons)))
     for name, of in methods.items():
         failures = {f"ended by {cause}": times for cause, times in of.causes.items()}
         failures |= {
             "steps with no usable reply": of.lost_steps,
             "unusable replies to the method": of.unusable_own_replies,
         }
-        if parts := [f"{what}: {times:,}" for what, times in failures.items() if times]:
-            found.append(f"{name}: {'; '.join(parts)}")
+        found += nonzero_counts(name, failures)
     return [*found, *_duplicates(result.duplicates), *findings(result)]
 
 
@@ -98,13 +95,13 @@ def findings(result: StudyResult) -> list[str]:
 
 def memories(result: StudyResult) -> dict[str, list[str]]:
     """Return what each method held at the end, under a title."""
-    seed = ", under the first seed" * (result.seeds > 1)
-    return {
-        f"{name}{seed}: {of.memory_entries:,} entries"
-        + f", of which the last {len(of.memory)}" * (of.memory_entries > len(of.memory)): of.memory
-        for name, of in result.methods.items()
-        if of.memory
-    }
+    found = {}
+    for name, of in result.methods.items():
+        seed = ", under the first seed" if result.seeds > 1 else ""
+        part = f", of which the last {len(of.memory)}" if of.memory_entries > len(of.memory) else ""
+        if of.memory:
+            found[f"{name}{seed}: {of.memory_entries:,} entries{part}"] = of.memory
+    return found
 
 
 def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
@@ -123,7 +120,8 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
     tokens = ours.usage.total_tokens, theirs.usage.total_tokens
     price = f", for {tokens[0] / tokens[1]:.1f} times the tokens" if tokens[0] and tokens[1] else ""
-    price += f" ({dollars(ours.usage.cost_usd)} in all)" * bool(price and ours.usage.cost_usd)
+    if price and ours.usage.cost_usd:
+        price += f" ({dollars(ours.usage.cost_usd)} in all)"
     line = (
         f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for {first}:"
         f" {_measured(best, result)}{price}."
@@ -140,24 +138,22 @@ def _failures(result: StudyResult) -> str:
         for name, of in result.methods.items()
         if (count := sum(of.causes.values())) >= max(2, MANY_FAILURES * of.scored)
     ]
-    return (
-        f" Part of any difference may not be learning: an unusable reply or another failure ended the attempt for"
-        f" {listed(failed)}."
-    ) * bool(failed)
+    cause = f"an unusable reply or another failure ended the attempt for {listed(failed)}"
+    return f" Part of any difference may not be learning: {cause}." if failed else ""
 
 
 def _design(label: str, is_game: bool, episodes: int, learn: int | None, seeds: int, feedback: str) -> str:
     what = "episodes" if is_game else "tasks"
     plan = f"{episodes:,} {what}, each scored before it is learned from"
     plan = f"{learn:,} {what} to learn from, then {episodes - learn:,} with the memory frozen" if learn else plan
-    repeats = f"under {seeds:,} seed" if is_game else f"in {seeds:,} order"
+    repeats = f"under {counted(seeds, 'seed')}" if is_game else f"in {counted(seeds, 'order')}"
     seen = "its score" if is_game and feedback == "score" else _FEEDBACK[feedback]
-    return f"On {label}: {plan}, {repeats}{'s' * (seeds > 1)}. After each, a method sees {seen}."
+    return f"On {label}: {plan}, {repeats}. After each, a method sees {seen}."
 
 
 def _duplicates(duplicates: dict[str, str]) -> list[str]:
     pairs = [f"{task} (as {earlier})" for task, earlier in duplicates.items()]
-    return [f"Tasks left out as duplicates, since each repeats an earlier question: {listed(pairs)}"] * bool(pairs)
+    return [f"Tasks left out as duplicates, since each repeats an earlier question: {listed(pairs)}"] if pairs else []
 
 
 def _pattern(result: StudyResult) -> str:
@@ -183,7 +179,7 @@ def _difference(found: Comparison, result: StudyResult, unit: str = "", interval
 
 
 def _measured(found: Comparison, result: StudyResult) -> str:
-    return _difference(found, result, " points" * (result.measure == "accuracy"), "95% interval ")
+    return _difference(found, result, " points" if result.measure == "accuracy" else "", "95% interval ")
 
 
 def _meaning(found: Comparison) -> str:

@@ -1,4 +1,4 @@
-"""A run's episodes, tasks, seeds and calls as CSV."""
+"""A run's episodes, tasks, seeds and calls are exported here as CSV."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""A run's episodes as scenes, each with the calls behind it."""
+"""A trajectory holds an episode's scenes, each with the calls behind it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,10 +22,10 @@ MOST_CHARACTERS = 20_000
 class ShownCall(NamedTuple):
     exchange: Exchange
     repeated: int
-    """This counts the leading messages that repeat those of the call `repeated_from`. They are not shown again."""
+    """So many leading messages repeat those of the call `repeated_from`. They are not shown again."""
     repeated_from: int
     opened_by: int
-    """This is the call under which the first message is shown."""
+    """The first message is shown under this call."""
     messages: list[Note]
     is_first_try: bool
 
@@ -38,7 +38,7 @@ class ShownStep(NamedTuple):
 
 class Trajectory(NamedTuple):
     episode: Episode | None
-    """This is None for calls that belong to no episode, such as those of a user's own function."""
+    """Some calls have no episode, such as those of a user's own function."""
     steps: list[ShownStep]
 
 
@@ -96,8 +96,9 @@ def _shown_calls(record: RunRecord) -> tuple[defaultdict[str, dict[int, list[Sho
 def _message(message: Any) -> Note:
     fields = message if isinstance(message, dict) else {"content": message}
     text = "\n".join(_texts(fields))
-    cut = f"\n[{len(text) - MOST_CHARACTERS:,} more characters are in the cassette]" * (len(text) > MOST_CHARACTERS)
-    return Note(str(fields.get("role") or fields.get("type") or "request"), text[:MOST_CHARACTERS] + cut)
+    if len(text) > MOST_CHARACTERS:
+        text = f"{text[:MOST_CHARACTERS]}\n[{len(text) - MOST_CHARACTERS:,} more characters are in the cassette]"
+    return Note(str(fields.get("role") or fields.get("type") or "request"), text)
 
 
 def _texts(fields: dict[str, Any]) -> Iterator[str]:

@@ -1,21 +1,14 @@
 """The recorded runs that the web app shows: which they are, their episodes and their results."""
 
-import base64
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader
 
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import stored_evidence
 from xplearn.core import shipped
-from xplearn.core.text import visible
 from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
-from xplearn.report import figures, plots, questions
-from xplearn.report.findings import findings
-from xplearn.report.html import TEMPLATES
+from xplearn.report import html, plots
 from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
 
 _SHIPPED_LABELS = {
@@ -77,21 +70,7 @@ def replayed(run: RunFolder) -> tuple[list[ShownEpisode], str]:
 @cache
 def results_html(run: RunFolder) -> str:
     evidence = stored_evidence(run)
-    pictures = {name: base64.b64encode(picture).decode() for name, picture in plots.draw(evidence).items()}
-    template = Environment(
-        loader=FileSystemLoader([Path(__file__).parent, TEMPLATES]),
-        autoescape=True,
-        finalize=lambda value: visible(value, keep="\n\t") if type(value) is str else value,
-    ).get_template("results.html")
-    return template.render(
-        evidence=evidence,
-        question=questions.question(evidence),
-        how_sure=questions.how_sure(evidence),
-        findings=findings(evidence),
-        blocks=figures.blocks(evidence),
-        pictures=pictures,
-        memories=figures.memories(evidence),
-    )
+    return html.results(evidence, plots.draw(evidence))
 
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:

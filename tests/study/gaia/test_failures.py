@@ -189,7 +189,7 @@ def test_an_outage_and_a_reply_without_usage_change_no_score(campaign, cli):
     baseline = arm(done)["baseline"]
     assert (done.code, baseline["accuracy"], arm(done)["experience"]["accuracy"]) == (0, 1, 1)
     assert (baseline["tokens"], baseline["calls_without_usage"], baseline["cost_usd"]) == (770, 1, None)
-    assert "770 (calls not counted: 1)" in cli("finalize", only_run()).out
+    assert "770 (1 call not counted)" in cli("finalize", only_run()).out
 
 
 def test_a_server_that_refuses_schemas_still_teaches_within_the_calls_that_were_foreseen(gaia):

@@ -1,16 +1,19 @@
-"""The plots of a run. They come from its evidence alone, and are not hashed."""
+"""A run's plots are drawn from its evidence alone, and are not hashed."""
 
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.files import write_whole
 from xplearn.report.figures import arms_of
 from xplearn.report.plots import episodes, gaia, seeds, study
+from xplearn.report.plots.panel import add_legend
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
@@ -28,22 +31,25 @@ def write_plots(evidence: Evidence, folder: Path) -> dict[str, bytes]:
 
 
 def draw(evidence: Evidence) -> dict[str, bytes]:
+    """Return each picture by its file name. The panels of one plot are numbered: learning.png, learning.2.png."""
     with style.context("default"):  # an audit draws them again, perhaps under another matplotlibrc
-        return _draw(evidence)
+        return {
+            f"{name}.{number}.png" if number > 1 else f"{name}.png": _picture(cast(Figure, axes.figure), evidence)
+            for name, panels in _plots(evidence)
+            for number, axes in enumerate(panels, 1)
+        }
 
 
-def _draw(evidence: Evidence) -> dict[str, bytes]:
-    pictures = {}
-    for name, figure in _figures(evidence):
-        # A picture gets passed around without its evidence, so it carries the verdict.
-        figure.suptitle(f"{evidence.run} ({evidence.verdict})")
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=100)
-        pictures[f"{name}.png"] = picture.getvalue()
-    return pictures
+def _picture(figure: Figure, evidence: Evidence) -> bytes:
+    add_legend(figure)
+    # A picture gets passed around without its evidence, so it carries the verdict.
+    figure.suptitle(f"{evidence.run} ({evidence.verdict})", fontsize=8, color="0.35", wrap=True)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=130)
+    return picture.getvalue()
 
 
-def _figures(evidence: Evidence) -> Iterator[tuple[str, Figure]]:
+def _plots(evidence: Evidence) -> Iterator[tuple[str, Iterator[Axes]]]:
     played = arms_of(evidence, EpisodeResult)
     if 0 < len(played) <= MOST_ARMS:
         yield "learning", episodes.learning(played)
@@ -55,10 +61,10 @@ def _figures(evidence: Evidence) -> Iterator[tuple[str, Figure]]:
     for number, game in enumerate(dict.fromkeys(map(games.get, seeded)), 1):  # scores of two games share no scale
         arms = {name: across for name, across in seeded.items() if games.get(name) == game}
         if len(arms) <= MOST_ARMS:
-            yield f"seeds-{number}".removesuffix("-1"), seeds.bands(arms)
+            yield f"seeds-{number}".removesuffix("-1"), seeds.scores_and_victories(arms)
     for name, result in arms_of(evidence, GaiaResult).items():
         if any(outcomes.scored for outcomes in result.conditions.values()):
-            yield f"{name}.accuracy", gaia.accuracy(result)
+            yield f"{name}.accuracy", gaia.accuracy_and_gains(result)
     for name, of in arms_of(evidence, StudyResult).items():
         if any(method.score for method in of.methods.values()):
             yield f"{name}.methods", study.curves_and_costs(of)
