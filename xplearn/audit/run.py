@@ -9,7 +9,7 @@ from xplearn.audit.modified import check_as_shipped
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.review import open_game_check, review
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.output import RunOutput, read_evidence
+from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import check_fits_record
@@ -113,7 +113,7 @@ def _audit_program(findings: Findings, output: RunOutput, command: Sequence[str]
 def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:
     if not path.exists():
         raise NotChecked(f"there is no {path} to compare; the figures here come from the record")
-    if passed_over := output.compare(read_evidence(path), path, folder.derived):
+    if passed_over := output.compare(path, folder.derived):
         return (
             f"every figure and verdict of {path} follows from the record; fields that it lacks or words differently,"
             f" which this audit shows as rebuilt: {len(passed_over):,}, such as {passed_over[0]}"

@@ -12,7 +12,7 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.stored import replayed_or_stored
 from xplearn.core.data import canonical
 from xplearn.core.errors import NotReplayable
-from xplearn.providers.budget import cost_of, price_of
+from xplearn.providers.budget import cost_of
 from xplearn.record.folder import find_run
 
 Table = list[dict[str, Any]]
@@ -87,7 +87,7 @@ class LoadedRun:
                 "seconds": one.seconds,
                 "prompt_tokens": one.usage.prompt if one.usage else None,
                 "completion_tokens": one.usage.completion if one.usage else None,
-                "cost_usd": cost_of(one.usage, price_of(one.demand, record.definition.model)),
+                "cost_usd": cost_of(one, record.definition.model),
                 "request": attempt.intent.request.body,
                 "reply": one.reply.content if one.reply else None,
                 "response": one.body,

@@ -16,7 +16,7 @@ from xplearn.core.files import check_version, read_json, write_json, write_whole
 from xplearn.core.private import ignore_folder
 from xplearn.record.folder import EPISODES, KEPT, RunFolder
 from xplearn.record.manifest import version_order
-from xplearn.record.schema import check_schema, load, load_checked
+from xplearn.record.schema import check_schema, load_checked
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class RunOutput:
             for path in folder.derived.glob(f"{KEPT}*"):
                 path.unlink()
 
-    def compare(self, stored: Any, path: Path, files_in: Path) -> list[str]:
-        """Raise Mismatch at the first figure or verdict that differs, and return the fields that differ only in form.
+    def compare(self, path: Path, files_in: Path) -> list[str]:
+        """Raise Mismatch unless the evidence in this file means the same. Return the fields that differ only in form.
 
         The episodes and what the agents learned are compared too, if their files are there.
         """
-        evidence = self.evidence
-        release = stored.get("release", Evidence.model_fields["release"].default)
+        stored, loaded = read_evidence(path)
+        evidence, release = self.evidence, loaded.release
         if version_order(release) < version_order(evidence.software.package_version):
             raise Mismatch(f"{path}: release: {brief(release)} is older than the release that began the run")
         matcher = Matcher(path, is_older=version_order(release) < version_order(evidence.release))
@@ -72,12 +72,11 @@ class RunOutput:
         return matcher.passed_over
 
 
-def read_evidence(path: Path) -> Any:
-    """Return the JSON of the stored evidence, after checking it against its schema."""
+def read_evidence(path: Path) -> tuple[Any, Evidence]:
+    """Return the stored evidence, both as JSON and as a model, after checking it against its schema."""
     stored = read_json(path, Mismatch)
     check_version(stored, SCHEMA_VERSION, path)
-    load_checked(Evidence, stored, path)
-    return stored
+    return stored, load_checked(Evidence, stored, path)
 
 
 def require_evidence(folder: RunFolder) -> None:
@@ -88,7 +87,8 @@ def require_evidence(folder: RunFolder) -> None:
 def stored_evidence(folder: RunFolder) -> Evidence:
     """Return the evidence as its author left it. Only a replay shows that it is true."""
     require_evidence(folder)
-    return load(Evidence, read_evidence(folder.evidence), folder.evidence)
+    _, evidence = read_evidence(folder.evidence)
+    return evidence
 
 
 def check_replaceable(folder: RunFolder) -> None:

@@ -9,14 +9,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from xplearn.campaign.arm import Result
 from xplearn.campaign.code_versions import changed_code
 from xplearn.campaign.run_record import RunRecord
-from xplearn.core import plugins
+from xplearn.core import plugins, processes
 from xplearn.core.data import Data, differences
 from xplearn.core.errors import Mismatch, Stopped
 from xplearn.core.files import read_json
@@ -93,18 +92,9 @@ def _replay_in_new_process(record: RunRecord, stop_signal: StopSignal, version: 
         report, folder = Path(temporary, "report.json"), record.folder
         arguments = [report, version, folder.root.absolute(), folder.id, *plugins.loaded_files()]
         command = [sys.executable, "-P", "-m", "xplearn.campaign.replay_process", *map(str, arguments)]
-        nowhere = subprocess.DEVNULL
-        with subprocess.Popen(
-            command, env=os.environ | variables, stdin=nowhere, stdout=nowhere, stderr=nowhere
-        ) as process:
-            try:
-                while process.poll() is None:
-                    stop_signal.check()
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(0.2)
-            finally:
-                process.kill()
-        stop_signal.check()  # Ctrl-C reaches both processes
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        with processes.started(command, env=os.environ | variables, **streams) as process:
+            status = processes.wait(process, stop_signal.check)
         if not report.exists():
-            return Replayed(problem=f"its process ended with status {process.returncode}", kind="not run")
+            return Replayed(problem=f"its process {processes.ending(status)}", kind="not run")
         return Replayed.model_validate(read_json(report))

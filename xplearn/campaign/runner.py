@@ -28,7 +28,7 @@ from xplearn.campaign.evidence import (
     judge_gates,
     paired_differences,
 )
-from xplearn.campaign.output import RunOutput, check_replaceable, read_evidence, require_evidence
+from xplearn.campaign.output import RunOutput, check_replaceable, require_evidence
 from xplearn.campaign.replay_check import check_record_fits, check_replay, comparable, refuse_known_failure
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.reusing import answers_of, reference_to, source_of
@@ -122,7 +122,7 @@ def replay(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
         record.check_replayable()  # `finalize` could not help a run of another release
         require_evidence(folder)
     output = execute(record, None, emit)
-    output.compare(read_evidence(folder.evidence), folder.evidence, folder.derived)
+    output.compare(folder.evidence, folder.derived)
     return output
 
 
@@ -174,7 +174,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
             recorder = Recorder(
                 record.cassettes[unit], stop_signal if live else None, partial(_announce_wait, emit, unit)
             )
-            client = Client(unit, definition.model, seed, recorder, connection, emit) if definition.model else None
+            client = Client(unit, definition.model, seed, recorder, connection) if definition.model else None
             worker_pool.contexts[unit] = Context(
                 unit=unit,
                 seed=seed,

@@ -14,7 +14,6 @@ from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.folder import RunFolder
-from xplearn.record.schema import load
 
 NO_CODE = "its author's code was not given"
 
@@ -37,8 +36,7 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
     """Check every field that needs no execution. The arms' figures, and the verdicts on them, stay unchecked."""
     if not path.exists():
         raise BadInput(f"{path}: missing; xplearn {record.release} rebuilds it with `xplearn finalize`")
-    stored = read_evidence(path)
-    evidence = load(Evidence, stored, path)
+    stored, evidence = read_evidence(path)
     manifest, definition, end = record.manifest, record.definition, record.journal.end
     exchanges, model = record.exchanges(), definition.model
     record.check_declared(exchanges)

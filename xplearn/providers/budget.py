@@ -12,7 +12,6 @@ from xplearn.core.errors import Stopped
 from xplearn.providers.exchange import Demand, Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
-from xplearn.providers.reply import Usage
 
 # No tokenizer makes more tokens than bytes. This covers what a chat template adds.
 TEMPLATE_TOKENS = 256
@@ -33,18 +32,22 @@ class Spend(NamedTuple):
         return Spend(self.calls + other.calls, self.tokens + other.tokens, self.usd + other.usd)
 
 
-def cost_of(usage: Usage | None, price: Price | None) -> float | None:
-    if usage is not None and usage.billed is not None:
+def cost_of(exchange: Exchange, model: Model | None) -> float | None:
+    """Return what a try cost in dollars, as the provider states it or else by the price, or None if that is unknown."""
+    if (usage := exchange.usage) is None:
+        return None
+    if usage.billed is not None:
         return usage.billed
-    return price.of(usage) if usage and price else None
+    price = _price_of(exchange.demand, model)
+    return price.of(usage) if price else None
 
 
-def price_of(demand: Demand, model: Model | None) -> Price | None:
+def _price_of(demand: Demand, model: Model | None) -> Price | None:
     return demand.price or (model.named(demand.model).price if model else None)
 
 
 def worst_case(demand: Demand, model: Model) -> Spend:
-    price = price_of(demand, model)
+    price = _price_of(demand, model)
     prompt, reply = demand.prompt_bytes + TEMPLATE_TOKENS, demand.reply_limit or model.max_tokens
     return Spend(1, prompt + reply, price.at_most(prompt, reply) if price else 0.0)
 
@@ -54,7 +57,7 @@ def charge(exchange: Exchange, model: Model) -> Spend:
     if exchange.reused:
         return Spend()
     if usage := exchange.usage:
-        cost = cost_of(usage, price_of(exchange.demand, model))
+        cost = cost_of(exchange, model)
         return Spend(1, usage.total, worst_case(exchange.demand, model).usd if cost is None else cost)
     billable = exchange.outcome == "lost" or exchange.status == 200
     return worst_case(exchange.demand, model) if billable else Spend()
@@ -82,7 +85,7 @@ class Meter:
 
         If the budget has no room, wait for the calls in flight, which may leave enough. With none left, raise Stopped.
         """
-        if self._budget.usd is not None and price_of(demand, self._model) is None:
+        if self._budget.usd is not None and _price_of(demand, self._model) is None:
             raise Stopped(
                 f"budget.usd cannot be kept, since no price is known for {brief(demand.model)}; start a run that"
                 " states it in model.other_prices, or that limits the tokens"

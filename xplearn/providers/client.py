@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from xplearn.core.data import canonical, parse
-from xplearn.core.events import Listener, Waiting
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.formats import CHAT, RESPONSES, TRANSCRIPTIONS
@@ -25,7 +24,7 @@ class Client:
     """
 
     def __init__(
-        self, unit: str, model: Model, seed: int, recorder: Recorder, connection: LiveConnection | None, emit: Listener
+        self, unit: str, model: Model, seed: int, recorder: Recorder, connection: LiveConnection | None
     ) -> None:
         self.calls = 0
         self.tries: list[Exchange] = []
@@ -39,15 +38,12 @@ class Client:
         self._provider = PROVIDERS[model.provider]
         self._seeds = random.Random(f"{seed}/{unit}{recorder.tag and '/'}{recorder.tag}")
         self._recorder = recorder
-        self._emit = emit
-        self._sender = (
-            Sender(unit, self._provider, recorder, connection, self._note, self._note_wait) if connection else None
-        )
+        self._sender = Sender(unit, self._provider, recorder, connection, self._note) if connection else None
         self._refused_forms: dict[tuple[str, str], int] = {}
 
     def beside(self, recorder: Recorder) -> "Client":
         """Return a client for work that goes on beside this one's, with a tagged recorder. They share `tries`."""
-        other = Client(self._unit, self.model, self._seed, recorder, self.connection, self._emit)
+        other = Client(self._unit, self.model, self._seed, recorder, self.connection)
         other.tries = self.tries
         return other
 
@@ -116,6 +112,3 @@ class Client:
     def _note(self, exchange: Exchange) -> None:
         self.tries.append(exchange.without_text())
         self.seconds += exchange.seconds if exchange.reply else 0.0
-
-    def _note_wait(self, seconds: float, reason: str) -> None:
-        self._emit(Waiting(self._unit, seconds, reason))

@@ -72,15 +72,13 @@ class Sender:
         provider: Provider,
         recorder: Recorder,
         connection: LiveConnection,
-        on_try: Callable[[Exchange], None],
-        on_wait: Callable[[float, str], None],
+        on_try: Callable[[Exchange], None] = lambda _: None,
     ) -> None:
         self._unit = unit
         self._provider = provider
         self._recorder = recorder
         self._connection = connection
         self._on_try = on_try
-        self._on_wait = on_wait
         self._cuts = cut_prompts.CutDetector(connection.transport.context_length)
         self._must_stop = False
 
@@ -152,12 +150,12 @@ class Sender:
         failure, throttle = failure_of(exchange), self._connection.throttle
         if failure == "lost":
             seconds, retries.resent = RESEND_WAITS[retries.resent], retries.resent + 1
-            self._on_wait(seconds, exchange.problem)
+            self._recorder.on_wait(seconds, exchange.problem)
             throttle.pause(seconds)
         elif failure != "refusal" or not (retries.answered_probes or retries.probe_was_refused):
             shared = throttle.back_off(advised, exchange.problem)
             own = retries.own_wait() if failure == "outage" else 0.0
-            self._on_wait(max(shared, own), exchange.problem)
+            self._recorder.on_wait(max(shared, own), exchange.problem)
             throttle.pause(own if own > shared else 0.0)  # this holds back no other unit
 
     def _try(self, call: Call, retries: Retries) -> tuple[Exchange, float]:

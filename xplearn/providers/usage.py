@@ -5,7 +5,7 @@ from typing import Self
 
 from xplearn import stats
 from xplearn.core.data import Data
-from xplearn.providers.budget import cost_of, price_of
+from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 
@@ -33,7 +33,7 @@ class TotalUsage(Data):
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:
         answered = [exchange for exchange in exchanges if exchange.reply]
         counted = [exchange.usage for exchange in answered if exchange.usage]
-        priced = (cost_of(one.usage, price_of(one.demand, model)) for one in answered)
+        priced = (cost_of(exchange, model) for exchange in answered)
         costs = [cost for cost in priced if cost is not None]
         is_counted = bool(counted) or not answered
         return cls(

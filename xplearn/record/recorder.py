@@ -74,7 +74,8 @@ class Recorder:
         """Without a stop signal the recorder is offline, and stops where the cassette ends."""
         self.cassette = cassette
         self._stop_signal = stop_signal
-        self._on_wait = on_wait
+        self.on_wait = on_wait
+        """This callback is told the seconds and the reason whenever the unit is about to wait."""
         self._unread = _Unread(cassette)
         self._last = "nothing"
         self.tag = ""
@@ -184,7 +185,7 @@ class Recorder:
             try:
                 return compute()
             except Unavailable as problem:
-                self._on_wait(seconds, str(problem))
+                self.on_wait(seconds, str(problem))
                 self._stop_signal.sleep(seconds)
         return compute()
 

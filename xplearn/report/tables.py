@@ -8,7 +8,7 @@ from typing import Any
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
-from xplearn.providers.budget import cost_of, price_of
+from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.report.figures import arms_of
@@ -81,7 +81,7 @@ def _call(exchange: Exchange, model: Model) -> CsvRow:
         "response_id": reply and reply.id,
         "prompt_tokens": usage and usage.prompt,
         "completion_tokens": usage and usage.completion,
-        "cost_usd": cost_of(usage, price_of(exchange.demand, model)),
+        "cost_usd": cost_of(exchange, model),
         "problem": reply.flaw if reply else exchange.problem,
         "reply": reply and reply.content,
         "cause": exchange.cause,

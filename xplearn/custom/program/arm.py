@@ -16,10 +16,10 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data, brief, digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
 from xplearn.core.events import Notice
+from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
 from xplearn.custom.program import sources
 from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
-from xplearn.custom.program.process import check_command
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings
 from xplearn.custom.rows import ARM, ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict

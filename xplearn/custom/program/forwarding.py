@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 
 from xplearn.campaign.arm import Context
-from xplearn.core.events import Waiting
 from xplearn.providers import prices
 from xplearn.providers.access import Access
 from xplearn.providers.connection import LiveConnection
@@ -31,16 +30,13 @@ class Forwarder:
 
     def send(self, call: Call, tag: str, failures: int) -> Exchange:
         """Send and record a call, as `Sender.send` does. `failures` counts the tries of it that have failed before."""
-        unit, emit = self._context.unit, self._context.emit
         connection = self._connections[call.route.partition("/")[0]]
         url, name = connection.transport.base_url, str(call.request.get("model"))
         if self._model.named(name).price is None:
             call.price = self._look_up(url, name, ANTHROPIC)
         recorder = self._context.recorder.tagged(tag)
         recorder.syncs = False
-        sender = Sender(
-            unit, provider_at(url), recorder, connection, lambda *_: None, lambda *why: emit(Waiting(unit, *why))
-        )
+        sender = Sender(self._context.unit, provider_at(url), recorder, connection)
         recorder.may_go_on()
         return sender.send(call, Retries("response_format" in call.request, failures))
 

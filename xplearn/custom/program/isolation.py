@@ -19,7 +19,7 @@ from typing import IO, Any, NamedTuple
 
 from xplearn.core.errors import NotReplayable
 from xplearn.core.files import MB
-from xplearn.custom.program.process import started
+from xplearn.core.processes import started
 from xplearn.custom.program.sources import is_installed_or_hidden
 
 IN_REPLAY = Path(__file__).with_name("in_replay")

@@ -13,10 +13,10 @@ from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.files import validate
+from xplearn.core.processes import check_command
 from xplearn.custom.program import sources
 from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.program.environment import find_redirects, key_variables, secrets_in
-from xplearn.custom.program.process import check_command
 from xplearn.custom.program.settings import ProgramSettings
 from xplearn.providers.access import Access
 from xplearn.providers.model import Model, OtherModel

@@ -9,10 +9,10 @@ from pathlib import Path
 from xplearn.campaign.arm import Context
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Notice
+from xplearn.core.processes import ending, started, wait
 from xplearn.custom.program.draws import Draws
 from xplearn.custom.program.environment import behind_the_proxy
 from xplearn.custom.program.forwarding import forwarder
-from xplearn.custom.program.process import ending, started, wait
 from xplearn.custom.program.proxy import Proxy
 from xplearn.custom.program.results import Rows, read_results, set_aside
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings

@@ -1,4 +1,4 @@
-"""Starts a program, and stops it together with its children when the run stops or xplearn itself dies."""
+"""A program that is started here ends, together with its children, when the run stops or xplearn itself dies."""
 
 import os
 import shutil
