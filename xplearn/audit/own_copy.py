@@ -11,8 +11,9 @@ from xplearn.core.events import Event
 from xplearn.core.text import listed
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found, GameId
-from xplearn.envs.adventure.protocol import Adventure, GameFault, act
+from xplearn.envs.adventure.protocol import Adventure, GameFault
 from xplearn.envs.gaia.dataset import load_dataset
+from xplearn.envs.protocol import act
 from xplearn.envs.task_file import read_tasks
 from xplearn.study.adventure.recorded_game import GameTurn, RecordedTurn
 from xplearn.study.compare.arm import StudyArm

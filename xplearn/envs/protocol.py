@@ -47,6 +47,16 @@ class Game(Environment[str], Protocol):
     def get_available_actions(self) -> list[str]: ...
 
 
+def act(environment: Environment[Action], action: Action | None) -> Step:
+    """Play the action, or with None spend a move without acting."""
+    return environment.forfeit_move() if action is None else environment.execute_action(action)
+
+
+def paragraphs(*texts: str) -> str:
+    """Join the texts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, texts))
+
+
 class ToolCalls(NamedTuple):
     calls: Sequence[ToolCall]
     seconds: float

@@ -11,7 +11,8 @@ from time import monotonic
 
 from xplearn.envs.adventure.catalog import open_game
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import Adventure, GameFault, State, act, check_seed
+from xplearn.envs.adventure.protocol import Adventure, GameFault, State, check_seed
+from xplearn.envs.protocol import act
 
 IDLE_SECONDS = 3600.0
 

@@ -81,7 +81,7 @@ def test_where_no_sandbox_works_python_is_withheld_and_the_run_says_so(gaia, mon
     def none():
         raise ToolError("no sandbox here")
 
-    monkeypatch.setattr("xplearn.envs.gaia.tools.tool_set.find_sandbox", none)
+    monkeypatch.setattr("xplearn.envs.gaia.tools.discovery.find_sandbox", none)
     done = gaia(*ONE, model=user_of(("python", '{"code": "1"}')), python=True)
     assert done.json["arms"]["gaia"]["withheld_tools"] == ["python: no sandbox here"]
     assert ("Withheld, python" in done.err, "no such tool" in results_shown(gaia.server)[0]) == (True, True)

@@ -1,7 +1,7 @@
 """Any game as a text adventure, for an agent that wants whole states."""
 
-from xplearn.envs.adventure.protocol import GameOfStates, State, act
-from xplearn.envs.protocol import Game, Step
+from xplearn.envs.adventure.protocol import GameOfStates, State
+from xplearn.envs.protocol import Game, Step, act
 
 
 class DescribedGame(GameOfStates):

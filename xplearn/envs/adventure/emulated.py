@@ -10,8 +10,8 @@ from xplearn.envs.adventure.child import Child
 from xplearn.envs.adventure.commands import objection, tidy
 from xplearn.envs.adventure.engine import EngineReply
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import GameFault, State, check_seed, paragraphs
-from xplearn.envs.protocol import GAME_OVER, Step
+from xplearn.envs.adventure.protocol import GameFault, State, check_seed
+from xplearn.envs.protocol import GAME_OVER, Step, paragraphs
 
 # Seconds of processor time for each process, past which it counts as hung. A busy machine does not use them up.
 OPEN_DEADLINE = 120.0

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
-from xplearn.envs.protocol import Game, Step
+from xplearn.envs.protocol import Game, Step, paragraphs
 
 
 class State(Data):
@@ -71,14 +71,6 @@ class GameOfStates:
         return Step(state.observation, state.reward, state.done)
 
 
-def act(game: Game, action: str | None) -> Step:
-    return game.forfeit_move() if action is None else game.execute_action(action)
-
-
 def check_seed(seed: int | None) -> None:
     if seed is not None and seed < 0:
         raise BadInput(f"a seed is a whole number from 0 up, not {seed}")
-
-
-def paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))

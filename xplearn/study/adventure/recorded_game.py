@@ -11,8 +11,8 @@ from xplearn.campaign.arm import Context
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.events import Event
-from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State, act
-from xplearn.envs.protocol import Step
+from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State
+from xplearn.envs.protocol import Step, act
 
 
 class RecordedTurn(Data):

@@ -9,9 +9,9 @@ from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.files import suggest
 from xplearn.envs.gaia.dataset import LFS_POINTER, Dataset, load_dataset
 from xplearn.envs.gaia.leaks import overlaps
+from xplearn.envs.gaia.tools.discovery import choose_tools
 from xplearn.envs.gaia.tools.documents import kind_of
 from xplearn.envs.gaia.tools.specs import WEB_SEARCH, Assigned, Attachment
-from xplearn.envs.gaia.tools.tool_set import choose_tools
 from xplearn.methods.solver.agent import dialect_for
 from xplearn.methods.summaries.experience import Experience
 from xplearn.methods.summaries.store import default_folder, name_existing, open_store

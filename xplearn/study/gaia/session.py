@@ -15,10 +15,10 @@ from xplearn.core.user_code import load_function
 from xplearn.envs.gaia.dataset import Dataset, Split, load_dataset
 from xplearn.envs.gaia.download import download
 from xplearn.envs.gaia.task import Question
+from xplearn.envs.gaia.tools.discovery import mcp_tools
 from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.envs.gaia.tools.sandbox import find_sandbox
 from xplearn.envs.gaia.tools.specs import Assigned
-from xplearn.envs.gaia.tools.tool_set import mcp_tools
 from xplearn.envs.gaia.tools.toolbox import Toolbox, ToolPermissions
 from xplearn.methods.summaries.experience import DataKind, Experience
 from xplearn.methods.summaries.library import Hit, Library

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.server import DROP, Response
 from xplearn.envs.gaia.tools import web
-from xplearn.envs.gaia.tools.results import Recorded
+from xplearn.envs.gaia.tools.results import RecordedResult
 from xplearn.envs.gaia.tools.specs import Assigned, Attachment, ToolSet, ToolSettings, built_in
 from xplearn.envs.gaia.tools.toolbox import Toolbox, ToolPermissions
 from xplearn.record.cassette import Cassette
@@ -41,7 +41,7 @@ def trial(clock, tmp_path):
 
         def use(name, **arguments):
             written = json.dumps(arguments)
-            result = recorder.model(Recorded, "tool", written, lambda: toolbox.run(tools[name], written, None))
+            result = recorder.model(RecordedResult, "tool", written, lambda: toolbox.run(tools[name], written, None))
             return "\n\n".join(passage.text for passage in result.passages)
 
         use.recorded = lambda: list(cassette.entries())

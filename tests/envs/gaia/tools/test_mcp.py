@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.server import DROP, Response
 from xplearn.core.errors import BadInput, Unavailable
+from xplearn.envs.gaia.tools.discovery import mcp_tools
 from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.envs.gaia.tools.mcp import RESTARTED, McpOutput, McpSession
 from xplearn.envs.gaia.tools.mcp_schemas import portable
-from xplearn.envs.gaia.tools.tool_set import mcp_tools
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 

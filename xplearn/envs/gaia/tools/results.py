@@ -28,7 +28,7 @@ class Passage(Data):
     """These words of the question stand somewhere in the source, perhaps on a page that was not asked for."""
 
 
-class Recorded(Data):
+class RecordedResult(Data):
     passages: list[Passage]
     image: str | None = Field(default=None, pattern=r"^data:image/(png|jpeg|gif|webp);base64,")
     failed: bool
@@ -53,7 +53,7 @@ class ToolUse:
 class ToolRunner(Protocol):
     """Runs the tools for real. It is opened only for a result that is not yet recorded."""
 
-    def run(self, tool: Offered, written: str, transcript: str | None) -> Recorded: ...
+    def run(self, tool: Offered, written: str, transcript: str | None) -> RecordedResult: ...
 
     def attached_bytes(self) -> bytes: ...
 
@@ -91,7 +91,10 @@ class Tools:
                 return ToolUse(call, f"Error: the audio could not be transcribed: {exchange.problem}", failed=True)
             transcript = exchange.reply.content
         result = self._recorder.model(
-            Recorded, "tool", [call.name, call.arguments], lambda: self._toolbox().run(tool, call.arguments, transcript)
+            RecordedResult,
+            "tool",
+            [call.name, call.arguments],
+            lambda: self._toolbox().run(tool, call.arguments, transcript),
         )
         self.seconds += result.seconds
         texts, image = [], result.image

@@ -15,7 +15,7 @@ from xplearn.envs.gaia.leaks import QuoteFinder
 from xplearn.envs.gaia.tools import documents, search, specs, web
 from xplearn.envs.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.envs.gaia.tools.mcp import McpSession
-from xplearn.envs.gaia.tools.results import Passage, Recorded
+from xplearn.envs.gaia.tools.results import Passage, RecordedResult
 from xplearn.envs.gaia.tools.sandbox import Sandbox
 from xplearn.envs.gaia.tools.specs import Assigned, Offered, ToolSet, ToolSettings, built_in
 from xplearn.providers.structured import json_object
@@ -61,7 +61,7 @@ class Toolbox:
         except OSError as error:
             raise Stopped(f"this machine could not read the attachment: {error.strerror}") from None
 
-    def run(self, tool: Offered, written: str, transcript: str | None) -> Recorded:
+    def run(self, tool: Offered, written: str, transcript: str | None) -> RecordedResult:
         """Run the tool. An outside failure raises Unavailable, so that the recorder waits and calls this again."""
         started, failed = time.perf_counter(), False
         try:
@@ -70,7 +70,9 @@ class Toolbox:
             passages, image, failed = [Passage(text=self._cut(f"Error: {error}"))], None, True
         except BadInput as error:  # a missing package or server is no fault of the model's
             raise Stopped(str(error)) from None
-        return Recorded(passages=passages, image=image, failed=failed, seconds=round(time.perf_counter() - started, 4))
+        return RecordedResult(
+            passages=passages, image=image, failed=failed, seconds=round(time.perf_counter() - started, 4)
+        )
 
     def _attempt(self, tool: Offered, written: str, transcript: str | None) -> Shown:
         request = (tool.name, written)
