@@ -1,1 +1,1 @@
-"""This package holds campaign definitions, the one runner, and the evidence that it builds."""
+"""A campaign defines an experiment. The runner in this package executes it and builds its evidence."""

@@ -1,4 +1,4 @@
-"""This module holds the interface between the runner and an arm, which is one condition of an experiment."""
+"""An arm is one condition of an experiment. The runner knows it only through the classes here."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -36,9 +36,9 @@ class Context:
     run: str
     started_at: str
     gates: Mapping[str, Any]
-    """These are the campaign's gates by name, so that an arm can see when one of their limits is passed."""
+    """The campaign's gates are listed by name, so that an arm can see when one of their limits is passed."""
     live: Any
-    """This is what the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
+    """`live` is what the arm's `connect` gave. It is None offline, so use it only within what the recorder records."""
     stopped: bool = False
     episodes: EpisodeLog = field(default_factory=EpisodeLog)
     """The episodes that the unit adds here are written beside the evidence."""
@@ -87,7 +87,7 @@ class Result(Data):
 class Outcome:
     result: Result
     files: Mapping[str, Data] = field(default_factory=dict)
-    """These hold what was learned, keyed by the last part of the file name. They are saved beside the evidence."""
+    """The files hold what was learned, keyed by the last part of the file name. They are saved beside the evidence."""
 
 
 class Pairing(NamedTuple):
@@ -100,45 +100,45 @@ class Pairing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Requirements:
-    """This states what an arm needs from a run. The runner plans, limits and checks a campaign by this alone."""
+    """Requirements state what an arm needs from a run. A campaign is planned, limited and checked by them alone."""
 
     calls_a_model: bool = False
     other_models: Sequence[str] = ()
     default_temperature: bool = True
-    """This says whether the arm's requests get a temperature where the campaign states none."""
+    """If true, the arm's requests get the default temperature where the campaign states none."""
     code: Sequence[str] = ()
-    """These are the keys of the plugins that the arm runs."""
+    """The arm runs the plugins that have these keys."""
     resources: Collection[str] = ()
-    """These are the fields of `LocalResources` that affect the arm."""
+    """Only these fields of `LocalResources` affect the arm."""
     units: Sequence[str] = ()
     """The arm runs these further units in the worker pool. Each is named `ARM-UNIT`; the arm itself is a unit too."""
     inner: "Arm | None" = None
     """The arm runs this inner arm in each of its units. Gates judge the inner arm in its place."""
     pairing: Pairing | None = None
     lacks_inputs: bool = False
-    """This is true if the arm must still be prepared."""
+    """If true, the arm must still be prepared."""
     private: bool = False
-    """This is true if the arm's record holds text that may not be shared."""
+    """If true, the arm's record holds text that may not be shared."""
     most_steps: int = 0
     most_calls: int | None = 0
     """The arm makes at most this many calls if every reply is usable. None means that only the budget limits them."""
     most_repeated_calls: int = 0
     """The arm adds at most this many calls by asking again after an unusable reply."""
     core_seconds: float = 0
-    """This estimates any computation that `most_steps` leaves out."""
+    """The arm is expected to compute for this long, beyond what `most_steps` covers."""
 
 
 class Preparation(NamedTuple):
-    """This holds what an arm may use to fill in its inputs."""
+    """A preparation gives an arm what it may use to fill in its inputs."""
 
     resources: LocalResources
     choice: ModelChoice
-    """This is the campaign's `[model]` as it was written."""
+    """The choice is the campaign's `[model]` as it was written."""
     model: Model | None
 
 
 class Pinned(NamedTuple):
-    """This is what the journal notes about a program each time that it is started."""
+    """The journal notes a program's source files and endpoints each time that the program is started."""
 
     code: dict[str, str]
     endpoints: dict[str, str]
@@ -149,11 +149,11 @@ class Arm(Data):
 
     result_type: ClassVar[type[Result]]
     takes_seeds: ClassVar[bool] = False
-    """This says whether the arm runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
+    """If true, the arm runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
 
     kind: str
     protocol: int
-    """This is the version of this kind's logic. Its default rises with any change that alters a replay."""
+    """The protocol is the version of this kind's logic. Its default rises with any change that alters a replay."""
     seed: Count | None = None
     """If this is set, the arm uses it in place of the campaign's seed."""
 

@@ -1,4 +1,4 @@
-"""This module finds earlier attempts at a definition, so that a repeated run cannot pass for a first try."""
+"""A run lists the earlier attempts at its definition, so that a repeat cannot pass for a first try."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""This module compares the user's code at hand with the versions of it that a run's journal names."""
+"""A run replays only with the version of the user's code that its journal names."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""This module opens the connection that the units of a live run share."""
+"""The units of a live run share one connection, which is opened here with the run's budget and gates."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

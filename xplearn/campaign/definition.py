@@ -1,4 +1,4 @@
-"""This module describes a campaign: as its file states it, and as a manifest fixes it."""
+"""A `Campaign` is an experiment as its file states it, and a `Definition` is the same as a manifest fixes it."""
 
 from collections import Counter
 from typing import Any, Self, get_args
@@ -194,7 +194,7 @@ class Definition(_Plan):
     seed: Count
     model: Model | None
     overrides: list[str]
-    """These are the keys that `--set` changed."""
+    """`--set` changed these keys."""
 
     @model_validator(mode="after")
     def _leaves_nothing_open(self) -> Self:

@@ -1,4 +1,4 @@
-"""The one form of an episode, and the file beside the evidence that holds a run's episodes."""
+"""Every kind of arm describes its episodes in one form. They are stored in a file beside the evidence."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +34,7 @@ def filled(*notes: Note) -> list[Note]:
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """A task as an agent or a method sees it, without its answer. In a game, the question is the game's opening."""
+    """A task is what an agent or a method sees, without the answer. In a game, the question is the game's opening."""
 
     id: str
     question: str
@@ -47,13 +47,13 @@ class Task:
 class EpisodeStep:
     observation: str
     action: str | None
-    """This is null if the agent gave no usable action, and so lost the step."""
+    """The action is null if the agent gave no usable one, and so lost the step."""
     result: str
     reward: float | None
     calls: list[int] = field(default_factory=list)
-    """These are the numbers, in the unit's cassette, of the calls behind this step."""
+    """The calls behind this step have these numbers in the unit's cassette."""
     cause: str | None = None
-    """This says why the step was lost."""
+    """The cause says why the step was lost."""
     reasoning: str = ""
     changed_by_memory: bool = False
     notes: list[Note] = field(default_factory=list)
@@ -67,30 +67,30 @@ class Episode:
     unit: str
     phase: Phase = "training"
     number: int = 1
-    """This counts the unit's episodes of this phase, from 1. Further attempts at a task have the same number."""
+    """A unit's episodes of one phase are numbered from 1. Further attempts at a task have the same number."""
     attempt: int = 1
     method: str = ""
-    """This names the method or the condition, where several are compared on the same task."""
+    """The method or the condition is named where several are compared on the same task."""
     task: Task | None = None
     advice: str = ""
     steps: list[EpisodeStep] = field(default_factory=list)
     """The steps are kept where a model plays. `moves` always counts them."""
     moves: int = 0
     finished: bool = False
-    """This is false if the run stopped during the episode."""
+    """An episode is not finished if the run stopped during it."""
     score: float | None = None
     victory: bool | None = None
-    """This says whether the game was won, or the answer was right."""
+    """A victory means that the game was won, or that the answer was right."""
     answer: str | None = None
     expected: str | None = None
-    """This is the task's right answer."""
+    """A task expects this answer."""
     tools: list[str] = field(default_factory=list)
     """The agent used these tools with success."""
     cause: str | None = None
-    """This names the failure that ended the episode, if one did."""
+    """The cause names the failure that ended the episode, if one did."""
     problem: str = ""
     calls: list[int] = field(default_factory=list)
-    """These are the episode's calls outside its steps, such as those with which a method learned from it."""
+    """The episode made these calls outside its steps, for example so that a method could learn from it."""
     given: list[Note] = field(default_factory=list)
     """These notes say where the advice came from."""
     learned: list[Note] = field(default_factory=list)
@@ -125,7 +125,7 @@ class EpisodeBegan(Event):
 class StepTaken(Event):
     episode: Episode
     step: Callable[[], EpisodeStep]
-    """This builds the step on demand, during the event, since an agent with no model takes many steps a second."""
+    """The step is built on demand, during the event, since an agent with no model takes many steps a second."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def adapter() -> TypeAdapter[Episode]:
 
 
 class EpisodeLog:
-    """The episodes of one unit. They are held as compressed lines of JSON, since a long run has very many steps."""
+    """A log holds one unit's episodes as compressed lines of JSON, since a long run has very many steps."""
 
     def __init__(self) -> None:
         self.clear()

@@ -1,4 +1,4 @@
-"""This module estimates the most that a run can spend, for `--dry-run`."""
+"""`--dry-run` estimates the most that a run can spend."""
 
 from xplearn import stats
 from xplearn.campaign.definition import Definition

@@ -1,4 +1,4 @@
-"""This module holds the evidence, which is all that follows from a record. It uses no local time or path."""
+"""The evidence is all that follows from a run's record. It depends on no local time or path."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -32,14 +32,14 @@ class ModelUsed(Data):
     name: str
     """For a program, this and `provider` list all that it asked for, with commas."""
     hosts: list[str]
-    """These are the hosts that were really called."""
+    """Requests were really sent to these hosts."""
     official_hosts: bool
     answered_as: list[str]
     fallback_from: str | None
     """If OpenRouter stood in for a provider that had no key, this names that provider."""
     price: Price | None
     plain_json_calls: int = 0
-    """This counts the answered calls that asked for plain JSON, because the server refused a schema."""
+    """This many answered calls asked for plain JSON, because the server refused a schema."""
 
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
@@ -61,7 +61,7 @@ class ModelUsed(Data):
 
 
 class Reuse(SourceRun):
-    """This divides the evidence's `usage` into what was copied from another run and what this run paid for."""
+    """A run with `--reuse` divides its `usage` into what it copied from another run and what it paid for."""
 
     reused: TotalUsage
     paid: TotalUsage
@@ -82,7 +82,7 @@ class FailedTry(Data):
     status: int | None
     problem: str
     cause: Cause | None = None
-    """This says why the call failed for good with this try. Without a cause, it was sent again or the run stopped."""
+    """The cause says why the call failed for good with this try. Without a cause, it was sent again or the run stopped."""
 
 
 def failed_tries(exchanges: Sequence[Exchange]) -> list[FailedTry]:
@@ -98,7 +98,7 @@ class Hashes(Data):
     journal: Sha256
     cassettes: dict[Slug, Sha256]
     files: dict[str, Sha256]
-    """These hash the canonical JSON of what the agents learned, which is saved beside the evidence."""
+    """What the agents learned is saved beside the evidence. Each file's hash is that of its canonical JSON."""
 
 
 class Evidence(Data):
@@ -125,13 +125,13 @@ class Evidence(Data):
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]
     comparisons: list[Comparison] = Field(default=[])
-    """This lists every paired comparison of the run. Release 0.1.0 wrote none."""
+    """Every paired comparison of the run is listed. Release 0.1.0 wrote none."""
     differences: dict[Slug, Difference] = Field(default={}, exclude_if=lambda found: not found)
-    """This holds the paired difference for each arm that names another with `against`."""
+    """Each arm that names another with `against` has its paired difference here."""
     labels: dict[Slug, str] = Field(default={}, exclude_if=lambda found: not found)
     """Each label states the settings that a grid gave one of its arms."""
     code: list[dict[str, Sha256]] = Field(default=[], exclude_if=lambda found: not found)
-    """These hash the author's own code. There is one entry, and another for each change to it between starts."""
+    """The author's own code has one entry of hashes, and another for each change to it between starts."""
     hashes: Hashes
 
     @property

@@ -1,4 +1,4 @@
-"""This module expands the keys `grid` and `seeds`, which any arm of a campaign file takes, into plain arms."""
+"""Any arm of a campaign file may have the keys `grid` and `seeds`, which expand it into several plain arms."""
 
 import copy
 import itertools

@@ -1,4 +1,4 @@
-"""This module registers the kinds of arm and of gate that a campaign can name.
+"""A campaign can name only the kinds of arm and of gate that are registered here.
 
 The kit knows none of them. The shipped kinds register here as those of an installed package do, and all are loaded when
 a campaign or a run is first read.

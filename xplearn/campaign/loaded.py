@@ -1,4 +1,4 @@
-"""This module holds `xplearn.load`, which gives a run's evidence and tables to Python code."""
+"""`xplearn.load` gives a run's evidence and tables to Python code."""
 
 import math
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _NESTED_IN_AN_EPISODE = ("schema_version", "task", "steps", "given", "learned")
 
 
 class LoadedRun:
-    """A run's evidence and tables. Each table is a list of flat rows, for `pandas.DataFrame` or `polars.DataFrame`."""
+    """A loaded run has its evidence, and tables. Each table is a list of flat rows, for a pandas or polars DataFrame."""
 
     def __init__(self, output: RunOutput) -> None:
         self._output = output

@@ -1,4 +1,4 @@
-"""This module turns a campaign's file and the user's flags into a definition that may be run."""
+"""A campaign's file and the user's flags are turned into a definition that may be run."""
 
 import copy
 import re

@@ -1,4 +1,4 @@
-"""This module compares stored evidence with rebuilt evidence by meaning, so that a run survives a new release."""
+"""Stored evidence is compared with rebuilt evidence by meaning, so that a run survives a new release."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,9 +21,9 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 class Matcher:
     source: Path
     is_older: bool
-    """This says whether an earlier release wrote the stored evidence."""
+    """If true, an earlier release wrote the stored evidence."""
     passed_over: list[str] = field(default_factory=list)
-    """This lists the fields that differ without a difference in meaning."""
+    """The fields that differ without a difference in meaning are collected here."""
 
     def match(self, stored: Any, rebuilt: Any, typed: Any = None, path: str = "") -> None:
         """Raise Mismatch at the first difference in meaning.

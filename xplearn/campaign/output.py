@@ -1,4 +1,4 @@
-"""This module writes the files in `evidence/RUN/`, and compares them with what the record gives."""
+"""A run's output is written to `evidence/RUN/`. A replay compares those files with what the record gives."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ class RunOutput:
     evidence: Evidence
     files: dict[str, dict[str, Any]]
     stop_reason: str | None
-    """This says why the run ended early. It is in the journal, and is no part of the evidence."""
+    """The reason why a run ended early is in the journal, and is no part of the evidence."""
     record: RunRecord
     episode_lines: Sequence[Iterable[bytes]]
-    """This holds each unit's episodes, as lines of JSON."""
+    """Each unit's episodes are held as lines of JSON."""
     not_replayed: str | None = None
     """If the evidence and the episodes are only the stored ones, this says why."""
 

@@ -1,4 +1,4 @@
-"""This module replays a run with user code before it is resumed or sealed, since it must replay to be accepted.
+"""A run with user code must replay to be accepted, so it is replayed before it is resumed or sealed.
 
 The replay runs in a new process, as a reviewer's would, so no state passes between it and the live run.
 """
@@ -30,7 +30,7 @@ ADVICE = (
 
 
 class Replayed(Data):
-    """This is what the new process reports: the figures, or else the reason why it has none."""
+    """The new process reports the figures, or else the reason why it has none."""
 
     figures: dict[str, Any] | None = None
     problem: str = ""
@@ -40,7 +40,7 @@ class Replayed(Data):
 class ReplayFailure(NamedTuple):
     reason: str
     does_not_replay: bool
-    """This is true if the code is at fault. Otherwise the check could not be made, and `resume` tries it again."""
+    """If true, the code is at fault. Otherwise the check could not be made, and `resume` tries it again."""
 
 
 def comparable(results: Mapping[str, Result], gates: Sequence[Verdict], files: Mapping[str, str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""This module is the process that `replay_check.py` starts. It replays an unsealed run as if on a later day."""
+"""`replay_check.py` starts this program, which replays an unsealed run as if on a later day."""
 
 import gc
 import os

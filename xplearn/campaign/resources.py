@@ -1,4 +1,4 @@
-"""This module holds the local resources that a live run may read, write and start.
+"""Local resources are what a live run may read, write and start.
 
 They all come from this command's flags, never from a campaign or a run.
 """
@@ -26,17 +26,17 @@ class LocalResources:
     mcp: tuple[str, ...] = ()
     games: Path | None = None
     game: str | None = None
-    """This names a story file that is not in the games folder."""
+    """The game is a story file that is not in the games folder."""
     memory: Path | None = None
     scheduler: str | None = None
     code: tuple[Path, ...] = ()
-    """These are the Python files that were loaded."""
+    """These Python files were loaded."""
     from_run: str | None = None
     reuse: str | None = None
     redirect: tuple[str, ...] = ()
     """Each is `VARIABLE` or `VARIABLE=URL`, and leads a program's calls to a further provider through the proxy."""
     command: tuple[str, ...] = ()
-    """This starts the program of a run that `record` made."""
+    """The command starts the program of a run that `record` made."""
 
     def given(self) -> list[str]:
         """Return the names of the resources that differ from their defaults."""

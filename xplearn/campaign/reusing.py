@@ -1,4 +1,4 @@
-"""This module finds the run that `--reuse` names, and opens its answers."""
+"""`--reuse` names an earlier run, the source, whose answers a new run takes in place of paying for them again."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This module opens a run's files, and checks every schema, hash and seal."""
+"""A run's record is its manifest, journal and cassettes. Opening it checks every schema, hash and seal."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

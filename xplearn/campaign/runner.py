@@ -1,4 +1,4 @@
-"""This module holds the one runner, which executes a run as a pure function of its definition and cassettes.
+"""The runner executes a run as a pure function of its definition and cassettes.
 
 Every command therefore starts at step zero. They differ only in what happens past the end of a cassette, and in what
 becomes of the evidence.
@@ -56,7 +56,7 @@ PROGRAM_NOT_RUN = "its program was not run, so the rows are the recorded ones"
 
 @dataclass(frozen=True)
 class Live:
-    """This holds what a command needs in order to go past the end of the cassettes."""
+    """A live command needs these things in order to go past the end of the cassettes."""
 
     access: Access | None = None
     jobs: int = 1
@@ -65,7 +65,7 @@ class Live:
     resources: LocalResources = field(default_factory=LocalResources)
     stop_signal: StopSignal = field(default_factory=StopSignal)
     sessions: Mapping[str, Any] | None = None
-    """This is what `connect` gave, if the caller has already connected the arms."""
+    """A caller that has already connected the arms passes on what `connect` gave."""
 
 
 @contextmanager

@@ -1,5 +1,3 @@
-"""This module holds a range of seeds, as a campaign states it."""
-
 from typing import Self
 
 from pydantic import model_validator

@@ -1,4 +1,4 @@
-"""This module reads a run that only another release can execute, from its stored figures and its calls alone."""
+"""A run that cannot be executed here is read from its stored figures, and checked against its calls alone."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""This module refuses flags and settings that would have no effect on a run."""
+"""A flag or a setting that would have no effect on a run is refused."""
 
 from collections.abc import Iterable
 from dataclasses import fields

@@ -1,4 +1,4 @@
-"""This module runs units in parallel, never more than `jobs` at once."""
+"""A worker pool runs units in parallel, never more than `jobs` at once."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping

@@ -1,1 +1,1 @@
-"""This package holds what all others use: errors, events, files, canonical JSON and the loading of users' code."""
+"""All other packages use these basics: errors, events, files, canonical JSON and the loading of users' code."""

@@ -1,4 +1,4 @@
-"""This module holds the base class of every data model, and helpers for canonical JSON, hashes and differences."""
+"""Every data model derives from `Data`. The functions here parse, hash and compare JSON."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""This module holds the errors that end a command early. Each message is written for the user."""
+"""These errors end a command early. Each message is written for the user."""
 
 
 class BadInput(ValueError):

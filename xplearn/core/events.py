@@ -1,4 +1,4 @@
-"""This module holds the events that the library sends to a listener as it works. Only the command line prints."""
+"""The library sends events to a listener as it works. Only the command line prints."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Event:
-    """This is the base class of events. Higher layers add kinds, and a listener ignores those that it does not know."""
+    """Higher layers add kinds of event, and a listener ignores those that it does not know."""
 
     unit: str
 

@@ -1,4 +1,4 @@
-"""This module reports missing extras, which are the packages that only some commands need."""
+"""An extra is a group of packages that only some commands need. A missing one is reported with how to install it."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""This module reads the files that users write, with one-line errors, and writes files atomically."""
+"""Users' files are read with one-line errors, and xplearn's own are written atomically."""
 
 import difflib
 import json

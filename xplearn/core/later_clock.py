@@ -1,4 +1,4 @@
-"""This module sets a replay's clock ahead. A recorded program loads it too, so it imports nothing of xplearn."""
+"""A replay runs with its clock set ahead. A recorded program loads this file too, so it imports nothing of xplearn."""
 
 from __future__ import annotations
 

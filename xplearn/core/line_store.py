@@ -1,4 +1,4 @@
-"""This module stores what agents keep between runs, in an append-only file of JSON lines without duplicates."""
+"""A store keeps what agents learn between runs, in an append-only file of JSON lines without duplicates."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""This module holds a synchronous connection to an MCP server, which several threads may share."""
+"""An MCP server is used through a synchronous connection, which several threads may share."""
 
 import logging
 import shlex
@@ -34,7 +34,7 @@ class McpLost(McpFailure):
 
 
 class McpConnection:
-    """This connects to `server`, an http(s) URL or a command line that speaks MCP on stdio.
+    """The `server` of a connection is an http(s) URL, or a command line that speaks MCP on stdio.
 
     Entering the context raises BadInput if the server cannot be used.
     """

@@ -1,4 +1,4 @@
-"""This module registers and finds plugins, which are the experiments, gates and environments in users' code.
+"""Plugins are the experiments, gates and environments in users' code.
 
 Plugins come from installed entry points, and from files named on the command line. A run holds only names and hashes.
 """
@@ -27,10 +27,10 @@ class Plugin:
     function: Callable[..., Any]
     path: Path
     sha256: str
-    """This is the hash of the file that defines the plugin. Line ends do not affect it."""
+    """The hash is that of the file that defines the plugin. Line ends do not affect it."""
     details: dict[str, Any]
     loaded_by: Path | None
-    """This is the file on the command line that defined or imported the plugin."""
+    """The plugin was defined or imported by this file on the command line."""
     was_needed: bool = False
     has_run: bool = False
 

@@ -1,4 +1,4 @@
-"""This module keeps files out of git. GAIA's terms forbid resharing its tasks, and a commercial game is not ours."""
+"""Private files are kept out of git. GAIA's terms forbid resharing its tasks, and a commercial game is not ours."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This module locates the shipped campaigns and runs: inside an installed package, or at the top of a checkout."""
+"""The shipped campaigns and runs lie inside an installed package, or at the top of a checkout."""
 
 from pathlib import Path
 

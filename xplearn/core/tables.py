@@ -1,4 +1,4 @@
-"""This module reads the rows of a user's CSV or JSONL file, each with its place for error messages."""
+"""A user's CSV or JSONL file is read as rows, each with its place for error messages."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ _NOT_TEXT = {
 
 @dataclass(frozen=True)
 class Header:
-    """The first row of a CSV file that is not empty."""
+    """The header is the first row of a CSV file that is not empty."""
 
     place: str
     names: list[str]
@@ -37,11 +37,11 @@ class Header:
 @dataclass(frozen=True)
 class Row:
     place: str
-    """This names the file and the line on which the row starts."""
+    """The place names the file and the line on which the row starts."""
     fields: dict[str, Any]
-    """These are the values by column. Those of a CSV file are all text, without the spaces around it."""
+    """The values are keyed by column. Those of a CSV file are all text, without the spaces around it."""
     header: Header | None = None
-    """This is None unless the row comes from a CSV file."""
+    """Only a row of a CSV file has a header."""
 
     def bad(self, problem: str) -> BadInput:
         return BadInput(f"{self.place}: {problem}")

@@ -1,4 +1,4 @@
-"""This module holds prompt templates. A template only fills in `$names`, so an untrusted one cannot run code."""
+"""A prompt template only fills in `$names`, so an untrusted one cannot run code."""
 
 from string import Template
 from typing import Annotated, ClassVar, Self
@@ -12,7 +12,7 @@ Text = Annotated[str, Field(max_length=20_000)]
 
 class Templates(Data):
     placeholders: ClassVar[dict[str, set[str]]]
-    """This maps each template field to the names that it may use. The other fields are plain text."""
+    """Each field that is a template is listed with the names that it may use. The other fields are plain text."""
 
     @model_validator(mode="after")
     def _uses_known_placeholders(self) -> Self:

@@ -1,3 +1,1 @@
-"""This module holds the version of this release."""
-
 __version__ = "0.2.0"

@@ -1,4 +1,4 @@
-"""This module splits text into words, in any script."""
+"""Text in any script is split into words, for searching and comparing it."""
 
 import re
 import unicodedata

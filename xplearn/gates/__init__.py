@@ -1,1 +1,1 @@
-"""This package holds gates, which say whether a run followed its protocol, and claims, which state expectations."""
+"""A gate says whether a run followed its protocol. A claim states an outcome that its author expects."""

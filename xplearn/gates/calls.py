@@ -1,4 +1,4 @@
-"""This module holds the gates on provider calls. Each reads tries in order, so a run can stop at the first breach."""
+"""A call gate judges the calls to a provider. It reads tries in order, so a run can stop at the first breach."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""This module holds claims. A claim is an expected outcome that is fixed before a run and never decides acceptance."""
+"""A claim is an expected outcome that is fixed before a run. It never decides acceptance."""
 
 import math
 import operator
@@ -12,13 +12,13 @@ from xplearn.gates.verdict import Verdict
 _TESTS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
 _MILESTONES = {"first_victory", "mastery"}
 _ESTIMATES = ("mean", "share", "median", "difference")
-"""These are the keys of the figures whose 95% interval stands beside them, as `low` and `high`."""
+"""A figure with one of these keys has its 95% interval beside it, as `low` and `high`."""
 
 
 class Claim(Data):
     name: str = Field(min_length=1, max_length=200)
     figure: str = Field(max_length=200)
-    """This is a path into the evidence's arms, such as `q_learning.evaluation.victory_rate`."""
+    """The figure is a path into the evidence's arms, such as `q_learning.evaluation.victory_rate`."""
     equals: bool | int | float | None = None
     at_least: int | float | None = None
     at_most: int | float | None = None

@@ -1,4 +1,4 @@
-"""This module decides whether two names mean the same model."""
+"""A provider may answer under another name than the one asked for, and still mean the same model."""
 
 import re
 

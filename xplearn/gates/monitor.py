@@ -1,4 +1,4 @@
-"""This module stops a run's spending as soon as one of its gates can no longer pass."""
+"""The monitor stops a run's spending as soon as one of its gates can no longer pass."""
 
 import threading
 from collections.abc import Callable, Sequence

@@ -1,1 +1,1 @@
-"""This package talks to model providers, and handles their hosts, quirks, keys, retries, prices and budgets."""
+"""Every call to a model goes through this package, which handles hosts, keys, retries, prices and budgets."""

@@ -1,4 +1,4 @@
-"""This module decides which API key may be sent to which URL."""
+"""A provider's API key is sent only to its own hosts, and `LLM_API_KEY` only to a URL that the user chose."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Access:
     base_url: str
     key: str | None = field(repr=False)
     secrets: list[str] = field(repr=False)
-    """These are all the keys in the environment and in `.env`, which must be kept out of the record."""
+    """The secrets are all the keys in the environment and in `.env`, which must be kept out of the record."""
 
     @property
     def lacks_key(self) -> bool:

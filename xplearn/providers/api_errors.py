@@ -1,4 +1,4 @@
-"""This module classifies a provider's error replies by whose failure they are, which decides how each is handled."""
+"""A provider's error replies are classified by whose failure they are, which decides how each is handled."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class ApiError:
     kind: ErrorKind
     message: str
     cause: Cause | None = None
-    """This says what is wrong with a refused request, where the provider's message shows that."""
+    """The cause says what is wrong with a refused request, where the provider's message shows that."""
 
 
 _NO_CREDIT = re.compile(

@@ -1,4 +1,4 @@
-"""This module enforces the limits on a whole run. The most that a call can cost is reserved before it is sent."""
+"""A budget limits a whole run. The most that a call can cost is reserved before it is sent."""
 
 import threading
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""This module holds a unit's client, which answers calls from the cassette and sends those that it lacks."""
+"""Each unit has a client, which answers calls from the cassette and sends those that the cassette lacks."""
 
 import random
 from collections.abc import Callable, Mapping
@@ -28,9 +28,9 @@ class Client:
     ) -> None:
         self.calls = 0
         self.tries: list[Exchange] = []
-        """This lists every try so far, without its text."""
+        """Every try so far is kept here, without its text."""
         self.seconds = 0.0
-        """This is the time spent in answered calls. Waits and restarts do not count."""
+        """Only the time spent in answered calls is counted, and not waits or restarts."""
         self.model = model
         self.connection = connection
         self._unit = unit

@@ -1,4 +1,4 @@
-"""This module holds the connection and the state that all the units of a live run share."""
+"""All the units of a live run share one connection, and what it has learned about the provider."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class ModelVersions:
-    """This holds a run to the version of each model that answered first, since two versions are not comparable."""
+    """A run is held to the version of each model that answered first, since two versions are not comparable."""
 
     def __init__(self, aliases: Iterable[str], earlier: Iterable[Exchange]) -> None:
         self._aliases = {alias.lower() for alias in aliases}
@@ -53,11 +53,11 @@ class LiveConnection:
     is_strict: bool
     """If this is true, the campaign rejects a bad reply, so none is set aside to be asked for again."""
     required_fields: frozenset[str]
-    """These are the fields of a reply, `model` or `id`, that the campaign's gates must see."""
+    """The campaign's gates must see these fields of a reply: `model`, `id`, or both."""
     reusable: ReusableAnswers | None = None
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
     answers: int = field(default=0, init=False)
-    """This counts the calls, other than probes, that have been answered since this start of the run."""
+    """This many calls, other than probes, have been answered since this start of the run."""
     failing: set[object] = field(default_factory=set, init=False)
-    """These are the senders whose current call has failed, and is being tried again."""
+    """The current call of each of these senders has failed, and is being tried again."""

@@ -1,4 +1,4 @@
-"""This module holds a conversation in which a model calls tools, in each of three dialects."""
+"""In a conversation, a model calls tools and then answers. Each dialect asks for the calls in its own way."""
 
 import itertools
 import json
@@ -50,12 +50,10 @@ class SchemaLimits(Data):
 
 @dataclass(frozen=True)
 class ParsedReply:
-    """This holds the text, the tool calls and the answer that were read from a complete reply."""
-
     text: str
     calls: tuple[ToolCall, ...] = ()
     answer: str | None = None
-    """This is set only where the dialect has a field for the answer."""
+    """The answer is set only where the dialect has a field for it."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class ToolResult:
 
 
 class Conversation:
-    """This conversation uses native tool calls through /chat/completions."""
+    """The chat dialect uses native tool calls through /chat/completions."""
 
     image_note: ClassVar[str] = "The image that the tool returned:"
 
@@ -134,7 +132,7 @@ class Conversation:
 
 
 class ResponsesConversation(Conversation):
-    """This uses native tool calls through /responses. Only there can OpenAI's models reason between them."""
+    """The responses dialect uses native tool calls through /responses. Only there can OpenAI's models reason between them."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         tools = [{"type": "function", **tool, "strict": False} for tool in self.tools]
@@ -155,7 +153,7 @@ class ResponsesConversation(Conversation):
 
 
 class SchemaConversation(Conversation):
-    """This dialect suits small models: each reply is JSON under a schema that allows one tool call or the answer."""
+    """The schema dialect suits small models: each reply is JSON under a schema that allows one tool call or the answer."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
@@ -185,7 +183,7 @@ class SchemaConversation(Conversation):
 
 
 class AnswerConversation(Conversation):
-    """This suits small models on tasks with no tools: each reply is JSON that holds the answer."""
+    """On tasks with no tools, a small model replies with JSON that holds the answer."""
 
     def __init__(self, *arguments: Any, choices: Sequence[str]) -> None:
         super().__init__(*arguments)

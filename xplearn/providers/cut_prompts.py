@@ -1,4 +1,4 @@
-"""This module detects that a server has cut a prompt to fit its context, which Ollama does silently.
+"""A server may cut a prompt to fit its context, and Ollama does so silently. Such a cut must be detected.
 
 Ollama first drops whole old messages. If the rest is still too long, it cuts that to the context's size, or to half of
 it. The reply counts only the tokens that were left, so the count must be compared with what was sent.

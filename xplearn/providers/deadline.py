@@ -1,4 +1,4 @@
-"""This module limits the total time of one HTTP request, and turns on TCP keepalive while it waits."""
+"""A deadline limits the total time of one HTTP request, and turns on TCP keepalive while it waits."""
 
 import socket
 import threading

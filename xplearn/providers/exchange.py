@@ -1,4 +1,4 @@
-"""This module holds `Exchange`, a try as gates, budgets and evidence see it. All of it follows from the cassette."""
+"""An exchange is a try as gates, budgets and evidence see it. All of it follows from the cassette."""
 
 import json
 import re
@@ -33,7 +33,7 @@ class Demand(NamedTuple):
     reply_limit: int | None
     streams: bool = False
     price: Price | None = None
-    """This is set where the price was recorded with the request, and not in the manifest."""
+    """The price is set where it was recorded with the request, and not in the manifest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,22 +50,22 @@ class Exchange:
     reply: Reply | None = None
     """Only an answered try has one."""
     usage: Usage | None = None
-    """This is what was billed for the try, even if the reply was not used."""
+    """The usage is what was billed for the try, even if the reply was not used."""
     error: ApiError | None = None
     problem: str = ""
     cause: Cause | None = None
-    """This says why the call failed for good with this try. Such a failure counts as the agent's."""
+    """The cause says why the call failed for good with this try. Such a failure counts as the agent's."""
     plain_json: bool = False
-    """This is true if the request asks for JSON in words, because the server refused a schema."""
+    """If true, the request asks for JSON in words, because the server refused a schema."""
     version: int = 2
-    """This is the version of the cassette's format."""
+    """The version is that of the cassette's format."""
     body: str = ""
-    """This is the body of the response."""
+    """The body and the headers are those of the response."""
     headers: Headers | None = None
     route: str = ""
-    """This is set for the calls of a program."""
+    """Only the calls of a program have a route."""
     reused: bool = False
-    """This is true if the try was copied from another run, and so cost this one nothing."""
+    """If true, the try was copied from another run, and so cost this one nothing."""
 
     @property
     def asked(self) -> str:

@@ -1,4 +1,4 @@
-"""This module describes a campaign's model: as a file asks for it, and as a run fixes it."""
+"""A `ModelChoice` is the model that a campaign asks for, and a `Model` is the one that a run has fixed."""
 
 import re
 from typing import Annotated, Literal
@@ -54,15 +54,15 @@ class _Common(Data):
     aliases: list[ModelName] = Field(default=[], max_length=100)
     """The model may also answer under these names."""
     max_tokens: int = Field(default=8192, ge=1, le=10_000_000)
-    """This limits the tokens of one reply, reasoning included."""
+    """One reply may have at most this many tokens, reasoning included."""
     timeout: float = Field(default=960.0, gt=0, le=86_400)
-    """This is how many seconds to wait for one reply. Moonshot itself gives up after 900."""
+    """The client waits this many seconds for one reply. Moonshot itself gives up after 900."""
     requests_per_minute: float | None = Field(default=None, ge=0.01)
     price: Price | None = None
 
 
 class ModelChoice(_Common):
-    """This is a campaign's `[model]` table. Flags and variables fill in what it leaves open."""
+    """A model choice is a campaign's `[model]` table. Flags and variables fill in what it leaves open."""
 
     provider: str | None = None
     base_url: BaseUrl | None = None
@@ -72,7 +72,7 @@ class ModelChoice(_Common):
     parameters: dict[str, JsonValue] = Field(default={})
     """These fields are added to every request, such as `reasoning_effort`."""
     other_prices: dict[ModelName, Price] = Field(default={})
-    """These are the prices of the run's other models, such as a summariser or a transcriber."""
+    """The run's other models, such as a summariser or a transcriber, have these prices."""
 
     @field_validator("parameters")
     @classmethod
@@ -83,7 +83,7 @@ class ModelChoice(_Common):
 
 
 class OtherModel(Data):
-    """This describes a further model at the same URL."""
+    """A run may call other models at the same URL."""
 
     parameters: dict[str, JsonValue]
     price: Price | None
@@ -94,9 +94,9 @@ class Model(_Common):
     base_url: BaseUrl
     name: ModelName
     parameters: dict[str, JsonValue]
-    """These are the fields that each request holds besides the model's name and the messages."""
+    """Each request holds these fields besides the model's name and the messages."""
     keyed: bool
-    """This says whether an API key is sent."""
+    """If true, an API key is sent."""
     fallback_from: ProviderName | None = None
     """If OpenRouter stands in for a provider that had no key, this names that provider."""
     others: dict[ModelName, OtherModel] = Field(default={})

@@ -1,4 +1,4 @@
-"""This module holds prices, which are looked up once and recorded, so that a run's cost never changes afterwards."""
+"""A price is looked up once and recorded, so that a run's cost never changes afterwards."""
 
 from typing import Annotated, Any
 
@@ -33,7 +33,7 @@ class Tier(Rates):
 class Price(Rates):
     tiers: list[Tier] = Field(default=[], max_length=20)
     audio_hour: PerMillion | None = None
-    """This is the price in US dollars of transcribing an hour of audio."""
+    """Transcribing an hour of audio costs this many US dollars."""
 
     def of(self, usage: Usage) -> float | None:
         if usage.audio_seconds is not None and self.audio_hour is not None:

@@ -1,4 +1,4 @@
-"""This module holds a provider's reply, in one form for all wire formats."""
+"""A provider's reply has one form for all wire formats."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,11 +17,11 @@ class Usage:
     cache_read: int
     cache_write: int
     billed: float | None
-    """This is the cost in dollars, where the provider states it."""
+    """Some providers state the cost in dollars."""
     audio_seconds: float | None = None
-    """This is set where a transcription is billed by its length, and takes no tokens."""
+    """A transcription may be billed by its length, and then takes no tokens."""
     upstream: float = 0.0
-    """This is the part of `billed` that OpenRouter's upstream provider charged to the user's own key."""
+    """OpenRouter's upstream provider charged this part of `billed` to the user's own key."""
 
     @property
     def total(self) -> int:
@@ -45,12 +45,12 @@ class Reply:
     reasoning: str
     tool_calls: tuple[ToolCall, ...]
     flaw: str
-    """This says why the reply is not a complete answer. It is empty if the reply is one."""
+    """A flaw says why the reply is not a complete answer. It is empty if the reply is one."""
     usage: Usage | None
     digest: str
     items: tuple[dict[str, Any], ...] = ()
-    """This holds the model's message, or the Responses API's output, as it was received."""
+    """The items are the model's message, or the Responses API's output, as it was received."""
     logprobs: Any = None
     finish: str = ""
-    """This is the reply's finish reason, as JSON."""
+    """The finish reason is held as JSON."""
     from_ollama: bool = False

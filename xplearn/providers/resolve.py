@@ -1,4 +1,4 @@
-"""This module resolves flags, variables and a campaign's `[model]`, in that order, to one model at one URL."""
+"""Flags, variables and a campaign's `[model]` are resolved, in that order, to one model at one URL."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class Flags:
 
 @dataclass(frozen=True)
 class _EndpointSettings:
-    """This holds the provider and the URL that one source of settings names."""
+    """Each source of settings may name a provider and a URL."""
 
     name: Setting | None
     url: Setting | None

@@ -1,4 +1,4 @@
-"""This module decides what follows a failed try. A score must describe the agent, so only its failures end a call."""
+"""A failed try is usually sent again. A score must describe the agent, so only the agent's failures end a call."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from xplearn.providers.exchange import Exchange
 from xplearn.record.cassette import Cause
 
 RESEND_WAITS = (0.2, 3.0, 12.0)
-"""These are the waits in seconds before resending a call that may have been billed. After the last, the run stops."""
+"""A call that may have been billed is resent after each of these waits, in seconds. After the last, the run stops."""
 FAILURES_BEFORE_PROBING = 4
 PROBES_TO_BLAME_THE_REQUEST = 3
 PROBES_WHILE_OTHERS_FAIL_TOO = 10
@@ -29,20 +29,20 @@ def _may_be_due_to_the_request(exchange: Exchange) -> bool:
 
 @dataclass
 class Retries:
-    """This holds the history of one call's failures and probes.
+    """The history of one call's failures and probes decides what is tried next.
 
     To tell an outage from a request that the provider cannot serve, the client sends a probe: the same request with a
     short message in place of the real ones. If probes are answered while the request keeps failing, it is to blame.
     """
 
     asks_for_json: bool
-    """This is true if the request has a `response_format`."""
+    """If true, the request has a `response_format`."""
     failures: int = 0
-    """This counts the failures since the call began, in any start of the run. Rate limits do not count."""
+    """Failures are counted since the call began, in any start of the run. Rate limits do not count."""
     resent: int = 0
-    """This counts how often this start of the run has sent the request again after it was lost."""
+    """This start of the run has sent the request again this many times after it was lost."""
     answered_probes: int = 0
-    """This counts the probes that were answered in a row, each just after a failure of the request."""
+    """This many probes were answered in a row, each just after a failure of the request."""
     probe_was_refused: bool = False
     others_were_answered: bool = False
     """Another real call of the run has been answered since this one last failed."""

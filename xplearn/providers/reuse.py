@@ -1,4 +1,4 @@
-"""This module holds the answers of an earlier run, which `--reuse` gives to identical requests, each once."""
+"""`--reuse` gives the answers of an earlier run to identical requests, each answer once."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""This module sends one call until it is answered or has failed for good. Every try is recorded."""
+"""A call is sent until it is answered or has failed for good. Every try is recorded."""
 
 import json
 import uuid
@@ -34,12 +34,12 @@ class Call:
     upload: Callable[[], bytes] | None = None
     is_probe: bool = False
     body: str = ""
-    """This is the body as it is recorded. By default it is the JSON of the request."""
+    """The body is recorded exactly as it is here. By default it is the JSON of the request."""
     route: str = ""
     """For a program's call, this is the redirected variable, a slash, and the path that the program asked for."""
     price: Price | None = None
     on_chunk: Callable[[bytes], None] | None = None
-    """This passes a stream on as it arrives. Once it has begun, the call cannot be sent again unseen."""
+    """This callback passes a stream on as it arrives. Once it has begun, the call cannot be sent again unseen."""
     has_streamed: bool = False
 
     def __post_init__(self) -> None:

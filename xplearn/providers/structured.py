@@ -1,4 +1,4 @@
-"""This module builds requests for JSON under a schema, and reads the JSON in replies."""
+"""A request may ask for JSON under a schema. These functions build such requests, and read the JSON in replies."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""This module lists the known providers with their hosts, variables and quirks. A new provider is added here."""
+"""Each known provider is listed here with its hosts, variables and quirks."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from xplearn.core.files import suggest
 class Provider:
     name: str
     urls: dict[str, str]
-    """This maps each of the provider's names to the base URL that it means."""
+    """Each of the provider's names stands for one base URL."""
     hosts: str = "(?!)"
     """This pattern matches the provider's own hosts. Recorded runs are judged by it, so it may only grow."""
     key_variable: str = "LLM_API_KEY"
@@ -26,15 +26,15 @@ class Provider:
     limit_parameter: str = "max_completion_tokens"
     unique_ids: bool = True
     fixed_seed: bool = False
-    """This is true if equal prompts would get equal replies unless we send a seed."""
+    """If true, equal prompts would get equal replies unless we send a seed."""
     throttles_as_quota: bool = False
-    """This is true if the provider's `insufficient_quota` error means a rate limit."""
+    """If true, the provider's `insufficient_quota` error means a rate limit."""
     nonce_header: str | None = None
     price_list: str | None = None
-    """This is the provider's name in genai-prices."""
+    """The provider has this name in genai-prices."""
     openrouter_vendor: str | None = None
     transcriber: str | None = None
-    """This is the provider's model for /audio/transcriptions."""
+    """This model serves /audio/transcriptions."""
 
 
 MOONSHOT = Provider(

@@ -1,4 +1,4 @@
-"""This module holds the rate limit that all the units of a run share."""
+"""All the units of a run share one rate limit."""
 
 import threading
 from time import monotonic

@@ -1,4 +1,4 @@
-"""This module sends HTTP requests to providers. No other code in this package touches the network."""
+"""The transport sends HTTP requests to providers. No other code in this package touches the network."""
 
 import ipaddress
 import re
@@ -25,7 +25,7 @@ from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
 REPLY_LIMIT = 8 * MB
 LONG_REPLY_LIMIT = 40 * MB
-"""This holds for streams and for embeddings, which take many bytes for each token."""
+"""The longer limit holds for streams and for embeddings, which take many bytes for each token."""
 KEEP_ALIVE_SECONDS = 1.5  # less than any common server keeps an idle connection
 CONNECT_TIMEOUT = 10.0
 _KEY_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)

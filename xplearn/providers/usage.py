@@ -1,4 +1,4 @@
-"""This module totals the tokens and the cost of a set of calls."""
+"""The tokens and the cost of a set of calls are added up for the evidence."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -15,19 +15,19 @@ class TotalUsage(Data):
 
     calls: int
     failed_tries: int
-    """This counts error replies, replies that were set aside, and tries that made no connection."""
+    """Failed tries are error replies, replies that were set aside, and tries that made no connection."""
     lost_calls: int
-    """This counts the tries that were sent and never answered, and so were perhaps billed."""
+    """A lost call was sent and never answered, and so was perhaps billed."""
     prompt_tokens: int | None
     completion_tokens: int | None
     total_tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """This counts the answered calls that are missing from the totals of tokens."""
+    """This many answered calls are missing from the totals of tokens."""
     calls_without_cost: int = 0
-    """This counts the answered calls that are missing from the cost."""
+    """This many answered calls are missing from the cost."""
     probes: int = 0
-    """This counts the answered probes, which are short requests sent to tell an outage from a bad request."""
+    """A probe is a short request that tells an outage from a bad request. Only answered ones are counted."""
 
     @classmethod
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:

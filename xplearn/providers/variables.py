@@ -1,4 +1,4 @@
-"""This module reads settings from the environment and from `.env`, and notes where each came from."""
+"""Settings are read from the environment and from `.env`, each with a note of where it came from."""
 
 import io
 import os

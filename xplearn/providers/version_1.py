@@ -1,4 +1,4 @@
-"""This module migrates tries from version 1 of the cassette.
+"""Tries that were recorded in version 1 of the cassette are migrated as they are read.
 
 Version 2 records what the client decided about each try. Version 1 did not, so those decisions are worked out here.
 """

@@ -1,1 +1,1 @@
-"""This package records what happens in a run: its manifest, cassettes and journal. It knows no experiment."""
+"""What happens in a run is recorded in its manifest, cassettes and journal. This package knows no experiment."""

@@ -1,4 +1,4 @@
-"""This module holds the cassette, which is the log of one unit's calls and values, and the types of its records.
+"""A cassette is the log of one unit's calls and values.
 
 Requests and responses have the shape that vcrpy gives them.
 """
@@ -56,11 +56,11 @@ def _is_empty(value: object) -> bool:
 
 
 class RequestRecord(Record):
-    """This records a request that is about to be sent. If nothing follows it, the process died meanwhile."""
+    """A request is recorded just before it is sent. If nothing follows it, the process died meanwhile."""
 
     type: Literal["request"] = "request"
     schema_version: Literal[1, 2] = 1
-    """This is the format version of this try. A run that a later release resumed has tries of both versions."""
+    """Each try has its own format version. A run that a later release resumed has tries of both versions."""
     call: CallNumber
     at: str
     request: HttpRequest
@@ -71,11 +71,11 @@ class RequestRecord(Record):
     route: str = Field(default="", exclude_if=_is_empty)
     """For a program's call, this is the variable that led it to the proxy, and then the path that it asked for."""
     tag: str = Field(default="", exclude_if=_is_empty)
-    """This names the item of `run.map` that made the call, or holds the tag that a program gave it."""
+    """The tag names the item of `run.map` that made the call, or was given to the call by a program."""
     price: dict[str, JsonValue] | None = Field(default=None, exclude_if=_is_empty)
     """A program chooses its models as it goes, so their prices are recorded here and not in the manifest."""
     reused: str = Field(default="", exclude_if=_is_empty)
-    """This try was not sent, but copied from the run that the journal names, where it is this unit and call."""
+    """A reused try was not sent, but copied from this unit and call of the run that the journal names."""
 
 
 class ResponseRecord(Record):
@@ -84,24 +84,24 @@ class ResponseRecord(Record):
     seconds: Seconds
     response: HttpResponse
     set_aside: str | None = Field(default=None, exclude_if=_is_empty)
-    """This says why the reply was not used."""
+    """The reply was not used, for this reason."""
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class NoResponseRecord(Record):
-    """This records that a request got no response."""
+    """The request before this record got no response."""
 
     type: Literal["no_response"] = "no_response"
     call: CallNumber
     seconds: Seconds
     sent: bool
-    """This is false if no connection was made, so that nothing can have been billed."""
+    """A request was not sent if no connection was made, so nothing can have been billed."""
     reason: str
     gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
 
 
 class ValueRecord(Record):
-    """This records a result that is neither a provider's response nor reproducible, such as a duration."""
+    """A value is a result that is neither a provider's response nor reproducible, such as a duration."""
 
     type: Literal["value"] = "value"
     name: str
@@ -110,7 +110,7 @@ class ValueRecord(Record):
     pieces: Pieces = Field(default=[], exclude_if=_is_empty)
     """The JSON of a long value is stored here, and not in `value`."""
     tag: str = Field(default="", exclude_if=_is_empty)
-    """This names the item of `run.map` that recorded the value."""
+    """The tag names the item of `run.map` that recorded the value."""
 
 
 CassetteRecord = RequestRecord | ResponseRecord | NoResponseRecord | ValueRecord
@@ -128,7 +128,7 @@ class Position(NamedTuple):
     """A position says where a try stands in its cassette."""
 
     number: int = 1
-    """This is the try's number among the tries of its call, counted from 1."""
+    """The tries of a call are numbered from 1."""
     ends_the_call: bool = True
     ends_the_cassette: bool = True
 
@@ -141,7 +141,7 @@ class Try:
     outcome: ResponseRecord | NoResponseRecord | None
     position: Position = Position()  # noqa: RUF009 (it is immutable)
     offsets: tuple[int, int] = (0, 0)
-    """These say where the request and the outcome stand in the file, if the try was read from one."""
+    """The offsets say where the request and the outcome stand in the file, if the try was read from one."""
 
 
 class Cassette(Chain[CassetteRecord]):
@@ -154,7 +154,7 @@ class Cassette(Chain[CassetteRecord]):
         self._lock = threading.Lock()
         self.overlaps = False
         self.entries_by_tag: Counter[str] = Counter()
-        """This counts the values and the tries that have no route."""
+        """Values are counted, and so are the tries that have no route."""
         super().__init__(path, manifest_hash, KINDS, locate)
 
     def _on_record(self, record: CassetteRecord, source: str) -> None:

@@ -1,4 +1,4 @@
-"""This module holds an append-only file of JSON lines, in which each line's hash covers all that came before."""
+"""A chain is an append-only file of JSON lines, in which each line's hash covers all that came before."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -54,9 +54,9 @@ class Chain(Generic[R]):
         self.head = first_link(manifest_hash, path.name)
         self.count = 0
         self.lines_up_to = {self.head: 0}
-        """This maps each hash in `locate` that the chain has to the number of its line."""
+        """Each hash in `locate` that the chain has is listed with the number of its line."""
         self.torn = False
-        """This is true if a crash cut the last line short. The next `append` replaces that line."""
+        """A chain is torn if a crash cut the last line short. The next `append` replaces that line."""
         self._place = path.absolute()  # a user's experiment may change the working folder
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0

@@ -1,4 +1,4 @@
-"""This module creates, finds and locks a run's folders, `cassettes/RUN/` and `evidence/RUN/` under one root."""
+"""A run has two folders under one root, `cassettes/RUN/` and `evidence/RUN/`."""
 
 import itertools
 import os

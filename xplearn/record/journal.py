@@ -1,4 +1,4 @@
-"""This module holds a run's journal, which records each start and stop, and the seal at the end."""
+"""A run's journal records each start and stop, and the seal at the end."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from xplearn.record.manifest import RunId
 
 
 class SourceRun(Data):
-    """This names the run from which `--reuse` takes answers, with the hashes that its own evidence gives it."""
+    """`--reuse` takes answers from this run. The hashes are those that its own evidence gives it."""
 
     run: RunId
     manifest: Sha256
@@ -26,12 +26,12 @@ class Start(Record):
     source_commit: str | None
     base_url: str | None
     code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
-    """This holds the hash of each plugin's file, and of each local module that those files import.
+    """The code is given as the hash of each plugin's file, and of each local module that those files import.
 
     For a program, it holds the hash of each source file.
     """
     hashes_modules: bool = Field(default=False, exclude_if=lambda hashes: not hashes)
-    """This says whether `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
+    """If true, `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
     endpoints: dict[str, str] = Field(default={}, exclude_if=lambda endpoints: not endpoints)
     """For a program, this holds the base URL that each redirected variable stood for."""
     reuses: SourceRun | None = Field(default=None, exclude_if=lambda source: source is None)
@@ -46,7 +46,7 @@ class Imported(Record):
 
 
 class NewBudget(Record):
-    """This records that `resume` changed the limits. The new ones hold from here on."""
+    """`resume` changed the limits. The new ones hold from here on."""
 
     type: Literal["budget"] = "budget"
     at: str
@@ -58,13 +58,13 @@ class Stop(Record):
     at: str
     reason: str
     cassettes: dict[Slug, Sha256]
-    """This holds each cassette's last hash so far."""
+    """Each cassette is listed with its last hash so far."""
     does_not_replay: bool = Field(default=False, exclude_if=lambda failed: not failed)
     """The work was done, but a replay of the user's code gave something else, so the run was not sealed."""
 
 
 class End(Record):
-    """This record seals the run: nothing may follow it, in the journal or in a cassette."""
+    """The end seals the run: nothing may follow it, in the journal or in a cassette."""
 
     type: Literal["end"] = "end"
     at: str
@@ -78,7 +78,7 @@ KINDS = (Start, Imported, NewBudget, Stop, End)
 
 @dataclass
 class CodeVersion:
-    """This holds what the journal says about the user's code between one start and the next."""
+    """A version is what the journal says about the user's code between one start and the next."""
 
     hashes: dict[str, str]
     has_modules: bool

@@ -1,4 +1,4 @@
-"""This module holds the manifest, which states everything that was fixed before a run's first call."""
+"""A manifest states everything that was fixed before a run's first call."""
 
 import json
 import platform
@@ -16,7 +16,7 @@ from xplearn.core.shipped import PACKAGE
 from xplearn.core.version import __version__
 
 SCHEMA_VERSION = 2
-"""This is the format version of the manifest, and of the cassettes and the journal beside it."""
+"""The manifest, and the cassettes and the journal beside it, share one format version."""
 
 D = TypeVar("D")
 RunId = Annotated[str, Field(pattern=r"^[a-z0-9][A-Za-z0-9_-]*$", max_length=100)]
@@ -51,15 +51,15 @@ class EarlierAttempt(Data):
 
 
 class RelatedRun(EarlierAttempt):
-    """This describes another run in the author's folder that shares an environment or a task with this one."""
+    """A related run is another run in the author's folder that shares an environment or a task with this one."""
 
     differences: list[str]
     headline: str
-    """This is its first finding, as its stored evidence gave it."""
+    """The headline is its first finding, as its stored evidence gave it."""
     had_other_claims: bool
     tasks_not_here: int
     their_scores: dict[str, str]
-    """This says how it did on each task that this run leaves out. If it has rows, this holds all of their tasks."""
+    """Its score is given for each task that this run leaves out. If it has rows, all of their tasks are given."""
 
 
 class Manifest(Data, Generic[D]):

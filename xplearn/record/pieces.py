@@ -1,4 +1,4 @@
-"""This module stores each part of a cassette's long texts only once.
+"""Each part of a cassette's long texts is stored only once.
 
 A conversation sends its whole history, images included, with every call. A long text is therefore written as a list of
 pieces. A piece that is new to the cassette is written out, and takes the next number, counted from 0. Pieces that the
@@ -46,7 +46,7 @@ def split(text: str) -> Iterator[str]:
 
 
 class PieceIndex:
-    """This indexes a cassette's pieces by hash and size, without holding their text."""
+    """The index knows a cassette's pieces by hash and size, without holding their text."""
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
@@ -96,7 +96,7 @@ class PieceIndex:
 
 
 class PieceReader:
-    """This joins a cassette's texts again, in order. It keeps only the pieces that a later text refers to."""
+    """A reader joins a cassette's texts again, in order. It keeps only the pieces that a later text refers to."""
 
     def __init__(self, reused: set[int]) -> None:
         self._reused = reused

@@ -1,4 +1,4 @@
-"""This module holds the recorder, through which a unit of work does everything that is not a pure function.
+"""A unit of work does everything that is not a pure function through its recorder.
 
 The recorder first replays the unit's cassette. In a live run it then appends to it.
 """
@@ -41,7 +41,7 @@ class NoResponse(Exception):
 
 
 class _Unread:
-    """This holds what is left to replay of a cassette, by tag. It reads the file only as far as it must."""
+    """What is left to replay of a cassette is kept by tag. The file is read only as far as it must be."""
 
     def __init__(self, cassette: Cassette) -> None:
         self._entries = cassette.entries()

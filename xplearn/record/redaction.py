@@ -1,4 +1,4 @@
-"""This module keeps keys and account ids out of the record."""
+"""Keys and account ids are kept out of the record."""
 
 import re
 from collections.abc import Iterable

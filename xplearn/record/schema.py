@@ -1,4 +1,4 @@
-"""This module checks a file against the JSON Schema of its model, the one that `schemas/` publishes."""
+"""A stored file is checked against the JSON Schema of its model, the one that `schemas/` publishes."""
 
 from functools import cache
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""This module holds the one way to stop a run's live work. It takes no lock, so a signal handler may use it."""
+"""A stop signal is the one way to stop a run's live work. It takes no lock, so a signal handler may use it."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""This package computes statistics that come out the same on every machine."""
+"""These statistics come out the same on every machine."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""This module holds the one paired comparison: of two methods on the same tasks, or on the same seeds."""
+"""Two methods are compared in pairs: on the same tasks, or on the same seeds."""
 
 import math
 from collections.abc import Sequence
@@ -20,20 +20,20 @@ class Comparison(Data):
     method: str
     against: str
     measure: str
-    """This names what was measured, such as "accuracy"."""
+    """The measure names what was measured, such as "accuracy"."""
     unit: Literal["task", "seed"]
     units: int
     orders: int = 1
-    """This counts the orders in which the tasks were run."""
+    """The tasks were run in this many orders."""
     difference: float
     low: float | None
     high: float | None
     """`low` and `high` bound the 95% interval. Like `p`, it is not corrected for the number of comparisons."""
     p: float | None
     shown: bool
-    """This says whether the data show a difference, after correction for the number of comparisons."""
+    """If true, the data show a difference, after correction for the number of comparisons."""
     detail: str | None
-    """This says why there is no interval, or what the interval leaves out."""
+    """The detail says why there is no interval, or what the interval leaves out."""
 
 
 def by_task(method: str, against: str, measure: str, ours: Scores, theirs: Scores) -> Comparison:

@@ -1,4 +1,4 @@
-"""This module holds means, shares and medians over seeds, each with its 95% interval or the reason it has none."""
+"""A mean, a share or a median over seeds comes with its 95% interval, or with the reason why it has none."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self
@@ -17,7 +17,7 @@ WhyNoInterval = Annotated[str | None, Field(exclude_if=lambda reason: reason is 
 
 
 class Limits(NamedTuple):
-    """These are the least and the greatest value that a seed which was not run is assumed to be able to give."""
+    """A seed that was not run is assumed to give a value between these limits."""
 
     least: float
     most: float
@@ -33,7 +33,7 @@ class Estimate(Data):
     most: float | None = Field(default=None, exclude_if=lambda limit: limit is None)
     """The interval allows for seeds anywhere between these two limits. Release 0.1.0 had none."""
     detail: WhyNoInterval = None
-    """This says why there is no interval."""
+    """The detail says why there is no interval."""
 
     @classmethod
     def of(cls, values: Sequence[float], limits: Limits | str) -> Self:
@@ -58,7 +58,7 @@ class Estimate(Data):
 
 
 class Successes(Data):
-    """This holds the number of seeds that succeeded, and their share with its 95% interval."""
+    """Successes are the seeds that succeeded, given as a count and as a share with its 95% interval."""
 
     count: int
     share: float
@@ -72,7 +72,7 @@ class Successes(Data):
 
 
 class MedianEpisodes(Data):
-    """This is the median number of episodes that the seeds took to reach a goal.
+    """The median is taken over the number of episodes that each seed took to reach a goal.
 
     A seed that never got there counts as the slowest. A median or a bound that falls on such a seed is null.
     """
@@ -84,7 +84,7 @@ class MedianEpisodes(Data):
     high: int | None
     """`low` and `high` bound the 95% interval, which comes from the order of the values."""
     detail: WhyNoInterval = None
-    """This says why there is no interval. Both bounds are then null."""
+    """The detail says why there is no interval. Both bounds are then null."""
 
     @classmethod
     def of(cls, waits: Sequence[int | None]) -> Self:
@@ -96,7 +96,7 @@ class MedianEpisodes(Data):
 
 
 class Difference(Data):
-    """This holds one arm's figures minus another's, paired seed by seed."""
+    """A difference is one arm's figures minus another's, paired seed by seed."""
 
     against: str
     seeds: int

@@ -1,4 +1,4 @@
-"""This module computes intervals for a mean, a share and a median.
+"""These functions give 95% intervals for a mean, a share and a median.
 
 Arithmetic, exact sums and square roots give the same bits on every machine. Whatever needs more is rounded.
 """
@@ -13,7 +13,7 @@ LEAST_P = 1e-6
 """A p that is derived from an interval is never given as less than this."""
 
 Bounds = Callable[[float], tuple[float, float]]
-"""This gives an interval at any level, named by its normal quantile z. `Z_95` gives the 95% interval."""
+"""Bounds give an interval at any level, named by its normal quantile z. `Z_95` gives the 95% interval."""
 
 
 def mean_interval(values: Sequence[float], least: float, most: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""This module analyses scores of the same tasks in several orders, as a table of orders crossed with tasks.
+"""Scores of the same tasks in several orders are analysed as a table of orders crossed with tasks.
 
 The cells are not independent. A task is as hard in every order, and what a memory learns early affects a whole order.
 """
@@ -18,7 +18,7 @@ FEWEST_ORDERS = 3
 """It takes this many orders to estimate how much orders differ."""
 
 Scores = Sequence[Sequence[float]]
-"""These are scores between 0 and 1, as `scores[order][task]`. A task has the same place in every row."""
+"""Scores lie between 0 and 1, and are indexed as `scores[order][task]`. A task has the same place in every row."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""This module compares two conditions on the same tasks, pair by pair."""
+"""Two conditions on the same tasks are compared pair by pair."""
 
 import math
 from collections.abc import Sequence

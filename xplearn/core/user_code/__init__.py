@@ -1,4 +1,4 @@
-"""This package runs the user's own Python, from a file that the command line names and never because a run asks."""
+"""The user's own Python is run from a file that the command line names, and never because a run asks for it."""
 
 import sys
 from asyncio import CancelledError
@@ -19,11 +19,11 @@ from xplearn.core.user_code.guard import Guard, explained
 
 @dataclass(frozen=True)
 class Function:
-    """This is a user's function whose results are recorded, such as a filter. It may therefore open connections."""
+    """The results of this kind of user's function, such as a filter, are recorded. It may therefore open connections."""
 
     path: Path
     source: str
-    """This holds the function's name and the text of its file."""
+    """The source holds the function's name and the text of its file."""
     call: Callable[..., Any]
 
     def __call__(self, *arguments: object) -> Any:

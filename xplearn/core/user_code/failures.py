@@ -1,4 +1,4 @@
-"""This module describes a failure of the user's code in one line, and as a traceback of the user's own frames."""
+"""A failure of the user's code is described in one line, and by a traceback of the user's own frames."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

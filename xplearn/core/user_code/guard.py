@@ -1,4 +1,4 @@
-"""This module keeps the user's code from bypassing the recorder: it may open no connection outside `run.record`.
+"""A guard keeps the user's code from bypassing the recorder: it may open no connection outside `run.record`.
 
 Python's audit hooks report each connection and program before it starts. A hook cannot be removed and sees
 the whole process, so it acts only on code that runs under a `Guard`, and on the threads that such code started.
@@ -44,7 +44,7 @@ _LOCAL_MODULES = (
 
 
 class Escape(BaseException):
-    """This carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
+    """An escape carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
 
 
 class Guard:
@@ -95,7 +95,7 @@ _is_unguarded = ContextVar("is_unguarded", default=False)
 _running: set[Guard] = set()
 _threads: WeakKeyDictionary[threading.Thread, Guard] = WeakKeyDictionary()
 _recorded_ports: dict[int, int] = {}
-"""This maps each socket's file descriptor to the port that it was connected to within `run.record`."""
+"""Each socket that was connected within `run.record` has its port here, keyed by its file descriptor."""
 
 
 def explained(error: BaseException, path: Path) -> Exception:

@@ -1,5 +1,3 @@
-"""This module tells the user's own files from those of Python, of installed packages and of xplearn."""
-
 import sysconfig
 from functools import cache
 from pathlib import Path

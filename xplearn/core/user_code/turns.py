@@ -1,5 +1,3 @@
-"""The lock that puts an experiment's recorded calls and values into one order."""
-
 import os
 import threading
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from xplearn.core.user_code.guard import Guard
 
 
 class Turns:
-    """Lets one call or value be recorded at a time. Once the code must stop, nothing more is recorded or paid for."""
+    """Calls and values take turns to be recorded. Once the code must stop, nothing more is recorded or paid for."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard

@@ -1,4 +1,4 @@
-"""This package has one module for each wire format. The client, the proxy and the audit all use them."""
+"""Each wire format has one module here. The client, the proxy and the audit all use them."""
 
 from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.formats.chat import ChatCompletions

@@ -1,4 +1,4 @@
-"""This module holds `WireFormat`, the base class for reading and building the bodies of one API endpoint."""
+"""A wire format reads and builds the bodies of one API endpoint."""
 
 import re
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ from xplearn.providers.table import Provider
 from xplearn.record.cassette import HttpResponse
 
 LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-"""These are the parameters by which a request can limit the length of its reply."""
+"""A request can limit the length of its reply with any of these parameters."""
 
 # A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
@@ -20,9 +20,9 @@ _HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\
 
 class WireFormat:
     path: ClassVar[str]
-    """This is the end of the format's URL, after the provider's base URL."""
+    """The path is the end of the format's URL, after the provider's base URL."""
     is_completion: ClassVar[bool] = False
-    """This says whether a model writes the replies, which then have an ID for the gates to judge."""
+    """If true, a model writes the replies, which then have an ID for the gates to judge."""
     takes_an_upload: ClassVar[bool] = False
 
     def read(self, response: HttpResponse, provider: Provider) -> Reply | ApiError:

@@ -1,4 +1,4 @@
-"""This module holds the wire format of /chat/completions."""
+"""Chat completions are the wire format that every provider speaks. The other formats are read as this one."""
 
 import sys
 from dataclasses import dataclass, field
@@ -82,7 +82,7 @@ class _Fragments:
 
 
 class _StreamedToolCalls:
-    """This joins the fragments of a stream's tool calls. A fragment belongs to the latest call with its index."""
+    """A stream sends its tool calls in fragments. Each fragment belongs to the latest call with its index."""
 
     def __init__(self) -> None:
         self._calls: list[_Fragments] = []

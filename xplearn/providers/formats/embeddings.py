@@ -1,5 +1,3 @@
-"""This module holds the wire format of /embeddings."""
-
 from typing import Any
 
 from xplearn.core.data import digest, field_of, objects

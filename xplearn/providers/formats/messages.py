@@ -1,4 +1,4 @@
-"""This module holds the wire format of /messages, Anthropic's Messages API."""
+"""Anthropic's Messages API is read by turning each reply into a chat completion."""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""This module holds the wire format of /responses, OpenAI's Responses API."""
+"""OpenAI's Responses API is read by turning each reply into a chat completion."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""This module joins a streamed reply into the body that the same call would have had without streaming."""
+"""A streamed reply is joined into the body that the same call would have had without streaming."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ EVENT_STREAM = "text/event-stream"
 class Joined(NamedTuple):
     body: str
     is_cut: bool
-    """This is true if the stream holds neither the end of the reply nor an error."""
+    """A stream is cut if it holds neither the end of the reply nor an error."""
 
     def in_place_of(self, response: HttpResponse) -> HttpResponse:
         return response.model_copy(update={"body": Body(string=self.body)})

@@ -1,4 +1,4 @@
-"""This module holds the wire format of /audio/transcriptions. A transcript has no ID, and names no model."""
+"""A transcript of audio has no ID, and names no model."""
 
 from typing import Any
 
