@@ -36,7 +36,9 @@ def outcome_of(folder: RunFolder) -> RunOutcome:
         end = Journal(folder.journal, digest(folder.read_manifest())).end
     except (BadInput, Mismatch):
         return "damaged"
-    return "unfinished" if end is None else "accepted" if end.accepted else "rejected"
+    if end is None:
+        return "unfinished"
+    return "accepted" if end.accepted else "rejected"
 
 
 def _fingerprint(definition: dict[str, Any]) -> str:

@@ -16,6 +16,7 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
 from xplearn.record.folder import JOURNAL
 
+ARM_LIMIT = 256
 STEP_LIMIT = 100_000_000
 UNIT_LIMIT = 15_000
 HOUR_LIMIT = 10
@@ -26,7 +27,7 @@ class _Plan(Data):
     title: str = Field(default="", max_length=500)
     gates: list[AnyGate] = Field(min_length=1)
     budget: Budget = Field(default_factory=Budget)
-    arms: dict[Slug, AnyArm] = Field(min_length=1, max_length=256)
+    arms: dict[Slug, AnyArm] = Field(min_length=1, max_length=ARM_LIMIT)
     labels: dict[Slug, str] = Field(default={})
     """Each label states the settings that a grid gave one of its arms."""
     claims: list[Claim] = Field(default=[], max_length=100)
@@ -48,6 +49,12 @@ class _Plan(Data):
     @property
     def private(self) -> bool:
         return any(needs.private for needs in self.requirements.values())
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        """Return, for each arm that is compared with another, the name of that other arm."""
+        pairings = {name: needs.pairing for name, needs in self.requirements.items() if needs.pairing}
+        return {name: pairing.against for name, pairing in pairings.items() if pairing.against is not None}
 
     @property
     def units(self) -> dict[str, str]:
@@ -120,14 +127,12 @@ class _Plan(Data):
                 raise ValueError(f"arms: {unit} would be {problem}; rename the arm")
 
     def _check_pairs(self) -> None:
-        pairings = {name: needs.pairing for name, needs in self.requirements.items() if needs.pairing}
-        for name, (against, seeds) in pairings.items():
-            if against is None:
-                continue
-            if against == name or against not in pairings:
+        seeds = {name: needs.pairing.seeds for name, needs in self.requirements.items() if needs.pairing}
+        for name, against in self.pairs.items():
+            if against == name or against not in seeds:
                 hint = suggest(against, [known for known in self.arms if known not in (name, against)])
                 raise ValueError(f"arms.{name}.against: {against} is no other arm with seeds{hint}")
-            if pairings[against].seeds != seeds:
+            if seeds[against] != seeds[name]:
                 raise ValueError(f"arms.{name}.against: {against} has other seeds, so they cannot be paired")
 
     def _check_gates(self) -> None:
@@ -140,9 +145,9 @@ class _Plan(Data):
                 raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
             if isinstance(gate, ArmGate) and gate.speaks_of_all:
                 judged = {name for name, part in self.parts() if gate.can_judge(part)}
-                if name := next((name for name in self.arms if name not in judged), None):
-                    kind = self.arms[name].kind
-                    raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, which is of the kind {kind}")
+                for name, arm in self.arms.items():
+                    if name not in judged:
+                        raise ValueError(f"gates: {gate.name} cannot judge the arm {name}, of the kind {arm.kind}")
 
     def _check_figure(self, claim: Claim) -> None:
         """Check that a claim names a real figure, so that a typo shows before the run is paid for."""
@@ -198,8 +203,9 @@ class Definition(_Plan):
 
     @model_validator(mode="after")
     def _leaves_nothing_open(self) -> Self:
-        if name := next((name for name, needs in self.requirements.items() if needs.lacks_inputs), None):
-            raise ValueError(f"arms.{name}: lacks its inputs")
+        for name, needs in self.requirements.items():
+            if needs.lacks_inputs:
+                raise ValueError(f"arms.{name}: lacks its inputs")
         if self.calls_a_model != (self.model is not None):
             raise ValueError("model: must be given if an arm calls one, and only then")
         return self

@@ -101,14 +101,17 @@ class Episode:
         if self.score is None:
             return ""
         if self.answer is not None or self.score == self.victory:
-            return "success" if self.victory else f"partly right, {self.score:g} of 1" if self.score else "failure"
+            if self.victory:
+                return "success"
+            return f"partly right, {self.score:g} of 1" if self.score else "failure"
         return f"{'success' if self.victory else 'failure'}, with a score of {self.score:g}"
 
     def __str__(self) -> str:
         """Return the episode as text for a prompt."""
         lines = [f"Task: {self.task}"] if self.task else []
         for number, step in enumerate(self.steps, 1):
-            lines += [f"Thought: {step.reasoning}"] * bool(step.reasoning)
+            if step.reasoning:
+                lines.append(f"Thought: {step.reasoning}")
             if self.answer is None or number < len(self.steps):
                 reward = f" (reward {step.reward:+g})" if step.reward else ""
                 lines.append(f"Step {number}: {step.action or 'no usable action'} -> {step.result}{reward}")

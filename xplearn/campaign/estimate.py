@@ -21,7 +21,9 @@ def estimate_cost(definition: Definition) -> CostEstimate:
         return CostEstimate(calls_needed=0, calls=0, tokens=0, cost_usd=0.0)
     asks_again = not any(gate.forbids_asking_again for gate in definition.arm_gates)
     of_arms = definition.requirements.values()
-    total = sum((needs.most_calls or 0) + asks_again * needs.most_repeated_calls for needs in of_arms)
+    total = sum(needs.most_calls or 0 for needs in of_arms)
+    if asks_again:
+        total += sum(needs.most_repeated_calls for needs in of_arms)
     needed = None if any(needs.most_calls is None for needs in of_arms) else total
     calls = needed if budget.calls is None else budget.calls
     bounds = [] if budget.usd is None else [budget.usd]

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.kinds import AnyResult
-from xplearn.core.data import Data, Sha256, Slug
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.data import Data, Sha256, Slug, unless_empty
 from xplearn.gates.calls import CallGate
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.budget import Budget
@@ -44,7 +45,8 @@ class ModelUsed(Data):
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
         urls = {exchange.url for exchange in exchanges}
-        provider, name, further = model.provider, model.name, [ANTHROPIC] * model.chosen_by_program
+        provider, name = model.provider, model.name
+        further = [ANTHROPIC] if model.chosen_by_program else []
         if model.chosen_by_program and exchanges:
             provider = ", ".join(sorted({provider_at(url, *further).name for url in urls}))
             name = ", ".join(sorted({exchange.asked for exchange in exchanges}))
@@ -82,10 +84,10 @@ class FailedTry(Data):
     status: int | None
     problem: str
     cause: Cause | None = None
-    """The cause says why the call failed for good with this try. Without a cause, it was sent again or the run stopped."""
+    """The cause says why the call failed for good with this try. Without one, it was resent or the run stopped."""
 
 
-def failed_tries(exchanges: Sequence[Exchange]) -> list[FailedTry]:
+def _failed_tries(exchanges: Sequence[Exchange]) -> list[FailedTry]:
     return [
         FailedTry(unit=e.unit, call=e.call, outcome=e.outcome, status=e.status, problem=e.problem, cause=e.cause)
         for e in exchanges
@@ -120,17 +122,17 @@ class Evidence(Data):
     gates: list[Verdict]
     claims: list[Verdict]
     usage: TotalUsage
-    reuse: Reuse | None = Field(default=None, exclude_if=lambda reuse: reuse is None)
+    reuse: Reuse | None = unless_empty(None)
     budget: Budget
     failed_tries: list[FailedTry]
     arms: dict[Slug, AnyResult]
     comparisons: list[Comparison] = Field(default=[])
     """Every paired comparison of the run is listed. Release 0.1.0 wrote none."""
-    differences: dict[Slug, Difference] = Field(default={}, exclude_if=lambda found: not found)
+    differences: dict[Slug, Difference] = unless_empty({})
     """Each arm that names another with `against` has its paired difference here."""
-    labels: dict[Slug, str] = Field(default={}, exclude_if=lambda found: not found)
+    labels: dict[Slug, str] = unless_empty({})
     """Each label states the settings that a grid gave one of its arms."""
-    code: list[dict[str, Sha256]] = Field(default=[], exclude_if=lambda found: not found)
+    code: list[dict[str, Sha256]] = unless_empty([])
     """The author's own code has one entry of hashes, and another for each change to it between starts."""
     hashes: Hashes
 
@@ -141,19 +143,37 @@ class Evidence(Data):
         return "accepted" if self.accepted else "rejected"
 
 
-def _pairs(definition: Definition) -> dict[str, str]:
-    pairings = {name: needs.pairing for name, needs in definition.requirements.items() if needs.pairing}
-    return {name: pairing.against for name, pairing in pairings.items() if pairing.against}
+def from_the_record(record: RunRecord, exchanges: Sequence[Exchange], file_hashes: dict[str, str]) -> dict[str, Any]:
+    """Return the fields of the evidence that follow from the record without executing any arm."""
+    manifest, definition, model = record.manifest, record.definition, record.definition.model
+    return {
+        "run": manifest.run,
+        "campaign": definition.name,
+        "title": definition.title,
+        "started_at": manifest.started_at,
+        "software": manifest.software,
+        "seed": definition.seed,
+        "overrides": definition.overrides,
+        "earlier_attempts": manifest.earlier_attempts,
+        "model": ModelUsed.of(model, exchanges) if model else None,
+        "usage": TotalUsage.of(exchanges, model),
+        "reuse": Reuse.of(record.journal.reuses, exchanges, model),
+        "budget": record.budget,
+        "failed_tries": _failed_tries(exchanges),
+        "hashes": Hashes(
+            manifest=record.manifest_hash, journal=record.journal.head, cassettes=record.heads(), files=file_hashes
+        ),
+    }
 
 
 def paired_differences(definition: Definition, results: dict[str, Any]) -> dict[str, Difference]:
-    found = {name: results[name].difference_from(results[other], other) for name, other in _pairs(definition).items()}
+    found = {name: results[name].difference_from(results[other], other) for name, other in definition.pairs.items()}
     return {name: difference for name, difference in found.items() if difference}
 
 
 def all_comparisons(definition: Definition, results: dict[str, Any]) -> list[Comparison]:
     """Return the comparisons between arms, corrected for their number, and then those within each arm."""
-    between = [results[a].comparison_with(results[b], (a, b)) for a, b in _pairs(definition).items()]
+    between = [results[a].comparison_with(results[b], (a, b)) for a, b in definition.pairs.items()]
     within = [comparison for result in results.values() for comparison in result.comparisons()]
     return corrected([comparison for comparison in between if comparison]) + within
 

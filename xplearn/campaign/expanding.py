@@ -8,12 +8,11 @@ from typing import Any
 
 from xplearn.campaign import kinds
 from xplearn.campaign.arm import Arm
+from xplearn.campaign.definition import ARM_LIMIT
 from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
-
-ARM_LIMIT = 256
 
 
 def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
@@ -31,7 +30,8 @@ def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
                 arms[new_name] = _kind_of(variant).from_table(variant)
             except ValueError as problem:
                 raise BadInput(f"{source}: arms.{name}: {problem}") from None
-            labels |= {new_name: label} if label else {}
+            if label:
+                labels[new_name] = label
     return data | {"arms": arms} | ({"labels": labels} if labels else {})
 
 
@@ -41,19 +41,14 @@ def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[st
     if not isinstance(grid, dict):
         raise BadInput(f"{source}.grid: should be a table such as {{ learning_rate = [0.1, 0.5] }}")
     grid = _flat(grid)
-    if (
-        key := next((key for key, values in grid.items() if not (isinstance(values, list) and values)), None)
-    ) is not None:
-        raise BadInput(f"{source}.grid.{key}: should be a list of values, not {brief(grid[key])}")
-    tuned = arm["tune"].get("grid") if isinstance(arm.get("tune"), dict) else None
+    for key, values in grid.items():
+        if not (isinstance(values, list) and values):
+            raise BadInput(f"{source}.grid.{key}: should be a list of values, not {brief(values)}")
+    tuned = field_of(arm.get("tune"), "grid")
     stated = Counter([*_flat(arm), *grid, *(tuned if isinstance(tuned, dict) else ())])
-    if (
-        key := next(
-            (key for key, times in stated.items() if times > 1 or (key == "seed" and key in grid and "seeds" in arm)),
-            None,
-        )
-    ) is not None:
-        raise BadInput(f"{source}: {key} is given in two ways, and one of them would have no effect")
+    for key, times in stated.items():
+        if times > 1 or (key == "seed" and key in grid and "seeds" in arm):
+            raise BadInput(f"{source}: {key} is given in two ways, and one of them would have no effect")
     if "seeds" in arm and not _kind_of(arm).takes_seeds:
         grid["seed"] = validate(Seeds, arm.pop("seeds"), f"{source}.seeds").all
     if (count := math.prod(map(len, grid.values()))) > ARM_LIMIT:

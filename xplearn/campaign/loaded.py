@@ -21,7 +21,7 @@ _NESTED_IN_AN_EPISODE = ("schema_version", "task", "steps", "given", "learned")
 
 
 class LoadedRun:
-    """A loaded run has its evidence, and tables. Each table is a list of flat rows, for a pandas or polars DataFrame."""
+    """A loaded run has evidence and tables. Each table is a list of flat rows, for a pandas or polars DataFrame."""
 
     def __init__(self, output: RunOutput) -> None:
         self._output = output
@@ -117,8 +117,9 @@ def _of_one_type(values: list[Any]) -> list[Any]:
     types = {type(value) for value in values if value is not None}
     is_number = types <= {bool, int, float}
     if types and all(value is None for value in values[:_ROWS_THAT_POLARS_SAMPLES]):  # they would show it no type
-        values = [value if value is not None else math.nan if is_number else "" for value in values]
-        types.add(float if is_number else str)
+        blank = math.nan if is_number else ""
+        values = [blank if value is None else value for value in values]
+        types.add(type(blank))
     if len(types) <= 1 and types <= {bool, int, float, str}:
         return values
     if is_number:

@@ -97,8 +97,7 @@ def plan(
     model, access = resolved or (None, None)
     choice = _model_choice(campaign)
     if campaign.calls_a_model and not resolved:
-        variables = Variables.load()
-        model, access = resolve(choice, flags, variables, fallback=fallback)
+        model, access = resolve(choice, flags, Variables.load(), fallback=fallback)
     if access and need_key:
         access.require_key()
     resources = resources or LocalResources()
@@ -109,8 +108,9 @@ def plan(
     if resources.reuse:  # with another seed, few of the requests would be the same
         source = open_source(resources.reuse, resources.root)
         seed, resources = source.definition.seed, with_source(resources, source)
-    if name := next((name for name, part in campaign.parts() if getattr(part, "inputs", None) is not None), None):
-        raise BadInput(f"arms.{name}.inputs: xplearn fills these in; a campaign cannot")
+    for name, part in campaign.parts():
+        if getattr(part, "inputs", None) is not None:
+            raise BadInput(f"arms.{name}.inputs: xplearn fills these in; a campaign cannot")
     arms = {name: arm.prepare(Preparation(resources, choice, model)) for name, arm in campaign.arms.items()}
     if model and not resolved:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
@@ -121,6 +121,12 @@ def plan(
         "overrides": overrides,
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
+    _refuse_what_must_fail(definition, access)
+    return Plan(definition, access, resources)
+
+
+def _refuse_what_must_fail(definition: Definition, access: Access | None) -> None:
+    model = definition.model
     plugins.hashes(definition.code())  # a module that cannot be read should leave no run behind
     if others := definition.other_protocols():
         raise BadInput("arms.{}.protocol is {}, but this xplearn runs protocol {}".format(*others[0]))
@@ -130,11 +136,10 @@ def plan(
         else:
             breach = gate.foresee(model) if model else None
         if breach:
-            raise BadInput(f"{campaign.name} is refused, since its gate {gate.name} would fail: {breach}")
+            raise BadInput(f"{definition.name} is refused, since its gate {gate.name} would fail: {breach}")
     _check_priced(definition.budget, model)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
         raise BadInput("a key is part of the model's name, its URL or the campaign, and would be recorded with them")
-    return Plan(definition, access, resources)
 
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:

@@ -39,7 +39,7 @@ class Replayed(Data):
 
 class ReplayFailure(NamedTuple):
     reason: str
-    does_not_replay: bool
+    does_not_replay: bool = False
     """If true, the code is at fault. Otherwise the check could not be made, and `resume` tries it again."""
 
 
@@ -54,16 +54,15 @@ def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSi
     try:
         replayed = _replay_in_new_process(record, stop_signal, "recorded")
     except Stopped as stop:
-        return ReplayFailure(str(stop), False)
+        return ReplayFailure(str(stop))
     if replayed.kind == "not run":
-        return ReplayFailure(f"the replay before the seal could not be made: {replayed.problem}", False)
-    found = (
-        f"{field} is {was}, but a replay gives {now}" for field, was, now in differences(figures, replayed.figures)
-    )
-    problem = replayed.problem or next(found, "")
-    return (
-        ReplayFailure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", True) if problem else None
-    )
+        return ReplayFailure(f"the replay before the seal could not be made: {replayed.problem}")
+    problem = replayed.problem
+    if not problem and (first := next(differences(figures, replayed.figures), None)):
+        problem = "{} is {}, but a replay gives {}".format(*first)
+    if not problem:
+        return None
+    return ReplayFailure(f"the run does not replay, so it is not accepted: {problem}. {ADVICE}", does_not_replay=True)
 
 
 def check_record_fits(record: RunRecord, stop_signal: StopSignal) -> None:

@@ -33,7 +33,8 @@ def replay(folder: RunFolder, files: list[Path], version: str) -> Replayed:
     try:
         for path in files:
             plugins.load_file(path)
-        output = (carry_out if version == "any" else execute)(RunRecord.open(folder), None, listen)
+        run = carry_out if version == "any" else execute
+        output = run(RunRecord.open(folder), None, listen)
     except NotReplayable:
         return Replayed(kind="not run", problem="a file of the code has changed since this command started")
     except (BadInput, Mismatch, Stopped) as error:

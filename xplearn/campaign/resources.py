@@ -45,7 +45,9 @@ class LocalResources:
     def flags(self, taken: Collection[str]) -> list[str]:
         """Return the command-line arguments that give `resume` the same resources, among those named in `taken`."""
         words: list[str] = []
-        for name in (name for name in self.given() if name in taken and name not in _ONLY_FOR_PLANNING):
+        for name in self.given():
+            if name not in taken or name in _ONLY_FOR_PLANNING:
+                continue
             value = getattr(self, name)
             if name == "command":  # the last field, so that nothing follows it
                 return [*words, "--", *value]

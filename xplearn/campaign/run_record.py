@@ -118,7 +118,6 @@ class RunRecord:
             raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
         if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
-        budgets = self.budgets
         last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these
         charges = [(charge(exchange, model), last[exchange.unit] is exchange) for exchange in exchanges]
         spent = {
@@ -129,7 +128,8 @@ class RunRecord:
         if self.overlaps:  # any of the calls in flight may overshoot, and a program's may state no limit
             spent = {"calls": spent["calls"]}
         for name, amount in spent.items():
-            if all(getattr(budget, name) is not None and amount > getattr(budget, name) for budget in budgets):
+            limits = [getattr(budget, name) for budget in self.budgets]
+            if None not in limits and amount > max(limits):
                 raise Mismatch(f"{place}: budget.{name}: the record holds more than any of the run's budgets allowed")
 
     def check_replayable(self) -> None:

@@ -18,12 +18,9 @@ from xplearn.campaign.connecting import open_connection
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import (
     Evidence,
-    Hashes,
-    ModelUsed,
-    Reuse,
     Status,
     all_comparisons,
-    failed_tries,
+    from_the_record,
     judge_claims,
     judge_gates,
     paired_differences,
@@ -40,13 +37,13 @@ from xplearn.core.errors import Mismatch, Stopped
 from xplearn.core.events import Listener, Waiting, ignore
 from xplearn.core.version import __version__
 from xplearn.gates.monitor import GateMonitor
+from xplearn.gates.verdict import Verdict
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.client import Client
-from xplearn.providers.usage import TotalUsage
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
-from xplearn.record.journal import End, NewBudget, SourceRun, Start, Stop
+from xplearn.record.journal import End, Journal, NewBudget, SourceRun, Start, Stop
 from xplearn.record.manifest import RelatedRun, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
@@ -146,9 +143,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
     """Run every arm from its first step, with whatever version of the user's code is at hand."""
     definition, journal = record.definition, record.journal
     stop_signal = live.stop_signal if live else StopSignal()
-    monitor = GateMonitor(
-        [gate.name for gate in definition.gates], definition.call_gates, definition.model, stop_signal.request
-    )
+    monitor = GateMonitor(definition.gates, definition.model, stop_signal.request)
     earlier = record.exchanges()
     record.check_declared(earlier)
     for exchange in earlier:
@@ -171,15 +166,13 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         by_name: dict[str, Any] = {gate.name: gate for gate in definition.gates}
         for unit, name in definition.units.items():
             seed = definition.seed if (own := definition.arms[name].seed) is None else own
-            recorder = Recorder(
-                record.cassettes[unit], stop_signal if live else None, partial(_announce_wait, emit, unit)
-            )
-            client = Client(unit, definition.model, seed, recorder, connection) if definition.model else None
+            on_wait = partial(_announce_wait, emit, unit)
+            recorder = Recorder(record.cassettes[unit], stop_signal if live else None, on_wait)
             worker_pool.contexts[unit] = Context(
                 unit=unit,
                 seed=seed,
                 recorder=recorder,
-                client=client,
+                client=Client(unit, definition.model, seed, recorder, connection) if definition.model else None,
                 emit=emit,
                 broken=monitor.broken,
                 stop=stop_signal.request,
@@ -190,16 +183,17 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
                 live=sessions.get(name),
             )
         outcomes = worker_pool.run({name: definition.arms[name].run for name in definition.order})
-    for context in worker_pool.contexts.values():
+    contexts = worker_pool.contexts.values()
+    for context in contexts:
         context.recorder.check_used_up()
         context.recorder.cassette.sync()
 
-    exchanges = [one for context in worker_pool.contexts.values() if context.client for one in context.client.tries]
+    exchanges = [one for context in contexts if context.client for one in context.client.tries]
     if record.overlaps:
         exchanges = record.exchanges() if live else earlier
     results = {unit: outcome.result for unit, outcome in outcomes.items()}
     gates = judge_gates(definition, results, exchanges)
-    complete = not any(context.stopped for context in worker_pool.contexts.values())
+    complete = not any(context.stopped for context in contexts)
     accepted = complete and all(gate.passed for gate in gates)
     files = {f"{unit}.{name}.json": saved.plain() for unit, o in outcomes.items() for name, saved in o.files.items()}
     file_hashes = {name: digest(content) for name, content in files.items()}
@@ -209,55 +203,45 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         # A gate that failed on the last call has requested a stop, but the rejected run must still be sealed.
         signal = StopSignal() if monitor.has_failed else stop_signal
         failure = check_replay(record, comparable(results, gates, file_hashes), signal) if complete else None
-    stop_reason = failure.reason if failure else None if complete else stop_signal.reason
+    stop_reason = None if complete else stop_signal.reason
+    if failure:
+        stop_reason = failure.reason
     if live and not failure and (complete or monitor.has_failed):
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
     elif live:
         differs = bool(failure and failure.does_not_replay)
         journal.append(Stop(at=now(), reason=str(stop_reason), cassettes=record.heads(), does_not_replay=differs))
 
-    status: Status = "unfinished" if journal.end is None else "complete" if complete else "halted"
-    if status == "halted" and not monitor.has_failed:
-        raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {stop_signal.reason}")
-    if journal.end and journal.end.accepted != accepted:
-        failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
-        raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
-
-    model, manifest = definition.model, record.manifest
+    status = _checked_status(journal, gates, complete, monitor.has_failed, stop_signal.reason)
     evidence = Evidence(
+        **from_the_record(record, exchanges, file_hashes),
         release=__version__,
-        run=manifest.run,
-        campaign=definition.name,
-        title=definition.title,
         accepted=accepted and status == "complete",
         status=status,
-        started_at=manifest.started_at,
-        software=manifest.software,
-        seed=definition.seed,
-        overrides=definition.overrides,
-        earlier_attempts=manifest.earlier_attempts,
-        model=ModelUsed.of(model, exchanges) if model else None,
         gates=gates,
         claims=judge_claims(definition, results),
-        usage=TotalUsage.of(exchanges, model),
-        reuse=Reuse.of(journal.reuses, exchanges, model),
-        budget=record.budget,
-        failed_tries=failed_tries(exchanges),
         arms=results,
         comparisons=all_comparisons(definition, results),
         differences=paired_differences(definition, results),
         labels=dict(sorted(definition.labels.items())),
         code=distinct_versions(journal),
-        hashes=Hashes(
-            manifest=record.manifest_hash,
-            journal=journal.head,
-            cassettes=record.heads(),
-            files=file_hashes,
-        ),
     )
-    episodes = [context.episodes for context in worker_pool.contexts.values()]
     not_replayed = PROGRAM_NOT_RUN if record.is_of_a_program and not live else None
-    return RunOutput(evidence, files, stop_reason, record, episodes, not_replayed)
+    return RunOutput(evidence, files, stop_reason, record, [context.episodes for context in contexts], not_replayed)
+
+
+def _checked_status(
+    journal: Journal, gates: Sequence[Verdict], complete: bool, was_halted: bool, stop_reason: str | None
+) -> Status:
+    """Return the run's status. Raise Mismatch if the journal's seal does not agree with this execution."""
+    if journal.end is None:
+        return "unfinished"
+    if not (complete or was_halted):
+        raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {stop_reason}")
+    if journal.end.accepted != (complete and all(gate.passed for gate in gates)):
+        failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
+        raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
+    return "complete" if complete else "halted"
 
 
 def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> None:
@@ -282,6 +266,5 @@ def _note_start(record: RunRecord, live: Live, sessions: Mapping[str, Any], reus
             hashes_modules=bool(record.definition.code()),
         )
     )
-    if live.budget not in (None, record.budget):
-        assert live.budget is not None
+    if live.budget and live.budget != record.budget:
         record.journal.append(NewBudget(at=now(), limits=live.budget.plain()))

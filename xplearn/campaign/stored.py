@@ -4,7 +4,7 @@ from pathlib import Path
 
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import stored_lines
-from xplearn.campaign.evidence import Evidence, Hashes, ModelUsed, Reuse, failed_tries
+from xplearn.campaign.evidence import Evidence, from_the_record
 from xplearn.campaign.matching import Matcher
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
@@ -12,7 +12,6 @@ from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
-from xplearn.providers.usage import TotalUsage
 from xplearn.record.folder import RunFolder
 
 NO_CODE = "its author's code was not given"
@@ -37,39 +36,17 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
     if not path.exists():
         raise BadInput(f"{path}: missing; xplearn {record.release} rebuilds it with `xplearn finalize`")
     stored, evidence = read_evidence(path)
-    manifest, definition, end = record.manifest, record.definition, record.journal.end
-    exchanges, model = record.exchanges(), definition.model
+    exchanges, end = record.exchanges(), record.journal.end
     record.check_declared(exchanges)
     for name, sha256 in evidence.hashes.files.items():
         learned = record.folder.derived / Path(name).name
         if learned.exists() and digest(read_json(learned, Mismatch)) != sha256:
             raise Mismatch(f"{learned}: has not the hash that {path} gives it")
-    expected = evidence.model_copy(
-        update={
-            "run": manifest.run,
-            "campaign": definition.name,
-            "title": definition.title,
-            "accepted": bool(end and end.accepted and all(gate.passed for gate in evidence.gates)),
-            "started_at": manifest.started_at,
-            "software": manifest.software,
-            "seed": definition.seed,
-            "overrides": definition.overrides,
-            "earlier_attempts": manifest.earlier_attempts,
-            "model": ModelUsed.of(model, exchanges) if model else None,
-            "usage": TotalUsage.of(exchanges, model),
-            "reuse": Reuse.of(record.journal.reuses, exchanges, model),
-            "budget": record.budget,
-            "failed_tries": failed_tries(exchanges),
-            "hashes": Hashes(
-                manifest=record.manifest_hash,
-                journal=record.journal.head,
-                cassettes=record.heads(),
-                files=evidence.hashes.files,
-            ),
-        }
-    )
+    fields = from_the_record(record, exchanges, evidence.hashes.files)
+    fields["accepted"] = bool(end and end.accepted and all(gate.passed for gate in evidence.gates))
     if record.has_understated_cost():
-        expected = expected.model_copy(update={"usage": evidence.usage})
+        del fields["usage"]
+    expected = evidence.model_copy(update=fields)
     plain = expected.model_dump(mode="json", exclude={"arms", "comparisons", "differences"})
     for key in plain:
         Matcher(path, is_older=True).match_key(key, stored, plain, expected)

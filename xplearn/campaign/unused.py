@@ -19,24 +19,23 @@ def resources_taken(run: Campaign | Definition) -> set[str]:
 
 def check_resources(run: Campaign | Definition, resources: LocalResources) -> None:
     taken = resources_taken(run)
-    if (name := next((name for name in resources.given() if name not in taken), None)) is not None:
-        raise BadInput(f"{flag_of(name)} would have no effect on this run")
+    for name in resources.given():
+        if name not in taken:
+            raise BadInput(f"{flag_of(name)} would have no effect on this run")
     for key in run.code():  # code that is not at hand should leave no run behind
         plugins.find(key)
-    if (path := next((path for path in resources.code if not plugins.provides(path, run.code())), None)) is not None:
-        raise BadInput(f"--code {path} would have no effect, since this run needs nothing that it defines")
+    for path in resources.code:
+        if not plugins.provides(path, run.code()):
+            raise BadInput(f"--code {path} would have no effect, since this run needs nothing that it defines")
 
 
 def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, keys: Iterable[str]) -> None:
     """Raise BadInput for a model flag or a setting that would have no effect. `keys` are those that --set changed."""
-    given = [flag_of(field.name) for field in fields(flags) if getattr(flags, field.name) is not None]
     if model is None:
-        if (
-            flag := next(
-                iter([*given, *(f"--set {key}" for key in keys if key.partition(".")[0] in ("model", "budget"))]), None
-            )
-        ) is not None:
-            raise BadInput(f"{flag} would have no effect, since this run calls no model")
+        given = [flag_of(field.name) for field in fields(flags) if getattr(flags, field.name) is not None]
+        given += [f"--set {key}" for key in keys if key.partition(".")[0] in ("model", "budget")]
+        if given:
+            raise BadInput(f"{given[0]} would have no effect, since this run calls no model")
         return
     choice = campaign.model
     overruled = {
@@ -44,5 +43,6 @@ def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, key
         "model.base_url": choice.base_url != model.base_url,
         "model.provider": flags.provider not in (None, choice.provider),
     }
-    if (key := next((key for key in keys if overruled.get(key)), None)) is not None:
-        raise BadInput(f"--set {key} would have no effect, since a flag or a variable takes its place; give only one")
+    for key in keys:
+        if overruled.get(key):
+            raise BadInput(f"--set {key} would have no effect, since a flag or a variable overrides it; give only one")

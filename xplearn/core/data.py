@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
+from os.path import commonprefix
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -29,6 +31,11 @@ class Data(BaseModel):
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+def unless_empty(default: Any) -> Any:
+    """Return a field with this empty default, which is left out of the JSON while its value is empty or false."""
+    return Field(default=default, exclude_if=lambda value: not value)
 
 
 def parse(text: str | bytes) -> Any:
@@ -70,9 +77,8 @@ def differences(left: Any, right: Any, path: str = "") -> Iterator[tuple[str, st
         for key in left | right:
             yield from differences(left.get(key, _ABSENT), right.get(key, _ABSENT), f"{path}.{key}" if path else key)
     elif isinstance(left, list) and isinstance(right, list):
-        for index in range(max(len(left), len(right))):
-            pair = [side[index] if index < len(side) else _ABSENT for side in (left, right)]
-            yield from differences(pair[0], pair[1], f"{path}[{index}]")
+        for index, (ours, theirs) in enumerate(zip_longest(left, right, fillvalue=_ABSENT)):
+            yield from differences(ours, theirs, f"{path}[{index}]")
     elif left != right or isinstance(left, bool) != isinstance(right, bool):
         yield path, *_views(left, right)
 
@@ -82,8 +88,7 @@ _ABSENT = object()
 
 def _views(left: Any, right: Any) -> tuple[str, str]:
     if isinstance(left, str) and isinstance(right, str):  # long texts are shown from just before their first difference
-        pairs = enumerate(zip(left, right, strict=False))
-        same = next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
+        same = len(commonprefix([left, right]))  # noqa: RUF071 (these are no paths)
         if same > 40:
             left, right = "..." + left[same - 30 :], "..." + right[same - 30 :]
     return ("absent" if left is _ABSENT else brief(left), "absent" if right is _ABSENT else brief(right))

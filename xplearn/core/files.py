@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, ValidationInfo
 
-from xplearn.core.data import brief, parse
+from xplearn.core.data import brief, field_of, parse
 from xplearn.core.errors import BadInput
 
 M = TypeVar("M", bound=BaseModel)
@@ -64,7 +64,7 @@ def read_json(path: Path, damaged: type[Exception] = BadInput) -> Any:
 
 
 def check_version(data: Any, known: int, source: object) -> None:
-    version = data.get("schema_version") if isinstance(data, dict) else None
+    version = field_of(data, "schema_version")
     if isinstance(version, int) and version > known:
         raise BadInput(f"{source}: schema version {version} is newer than {known}; upgrade xplearn to read it")
 
@@ -91,10 +91,11 @@ def locate(name: str, shipped: Path, what: str, folder: Path = Path()) -> Path:
 
 
 def from_file(model: type[BaseModel], shipped: Path | None = None, what: str = "") -> BeforeValidator:
+    """Return a validator that lets a campaign give a field as a path, or as the name of a file in `shipped`."""
+
     def load(name: str, folder: Path) -> BaseModel:
-        return read_model(
-            model, locate(name, shipped, what or model.__name__.lower(), folder) if shipped else folder / name
-        )
+        path = locate(name, shipped, what or model.__name__.lower(), folder) if shipped else folder / name
+        return read_model(model, path)
 
     return by_name(model, load, optional=shipped is None)
 
@@ -139,8 +140,8 @@ def validate(model: type[M], data: Any, source: object, folder: Path | None = No
     except ValidationError as error:
         # A mistyped key also makes the right one missing. The typo is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        place = _place(data, first["loc"])
-        raise BadInput(f"{source}: {place}{': ' if place else ''}{_explain(model, first)}") from None
+        parts = [str(source), _place(data, first["loc"]), _explain(model, first)]
+        raise BadInput(": ".join(part for part in parts if part)) from None
 
 
 def suggest(word: object, known: Sequence[str]) -> str:
@@ -195,12 +196,12 @@ def _place(data: Any, steps: Sequence[str | int]) -> str:
     for position, step in enumerate(steps, 1):
         if isinstance(data, list) and isinstance(step, int):
             data = data[step]
-            name = data.get("name") if isinstance(data, dict) else None
+            name = field_of(data, "name")
             place += f"[{brief(name) if isinstance(name, str) else step}]"
         elif isinstance(data, dict) and step in data:
             data = data[step]
-            # the user wrote the keys of a sweep's inner arm beside the sweep's own
-            place += f".{step}" * (step != "of")
+            if step != "of":  # the user wrote the keys of a sweep's inner arm beside the sweep's own
+                place += f".{step}"
         elif position == len(steps) and step not in ("[key]", *_tags(data)):
             place += f".{step}"  # a missing key; other steps that the data lacks are pydantic's own labels
     return place.removeprefix(".")
@@ -250,6 +251,12 @@ def write_new(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     for name, content in files.items():
         write_whole(folder / name, content)
     return [folder / name for name in files]
+
+
+def appendable(line: bytes, after: bytes) -> bytes:
+    """Return a line with its line end. It also begins with one if the text that it comes after ends without one."""
+    is_open = after and not after.endswith(b"\n")
+    return b"\n" + line + b"\n" if is_open else line + b"\n"
 
 
 def sync_folder(folder: Path) -> None:

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from xplearn.core.data import Data, canonical, parse
 from xplearn.core.errors import BadInput, Stopped
-from xplearn.core.files import JSON_LIMIT, MB, check_version, read_bytes, sync_folder, validate
+from xplearn.core.files import JSON_LIMIT, MB, appendable, check_version, read_bytes, sync_folder, validate
 from xplearn.core.private import ignore_file
 
 
@@ -71,7 +71,7 @@ class LineStore(Generic[L]):
                     return
                 file.truncate(self._size)
                 file.seek(max(self._size - 1, 0))
-                line = b"\n" * (file.read(1) not in b"\n") + canonical(entry.plain()) + b"\n"
+                line = appendable(canonical(entry.plain()), after=file.read(1))
                 if self._size + len(line) > JSON_LIMIT:
                     raise BadInput(f"{self.path}: full, at the limit of {JSON_LIMIT // MB} MB; go on with another file")
                 file.write(line)

@@ -22,7 +22,6 @@ T = TypeVar("T")
 START_SECONDS = 60.0  # the shortest start-up timeout: `npx` and `uvx` download a server before they start it
 ALIVE_SECONDS = 10.0  # the time that a server gets to list its tools after a call has failed
 EVENT_LIMIT = 32 << 20  # the client's default of 1 MB is too small for a screenshot
-_NULL_HANDLER = logging.NullHandler()
 
 
 class McpFailure(Exception):
@@ -50,7 +49,7 @@ class McpConnection:
             import fastmcp  # noqa: F401 (first, so that it is the one named as missing)
             from anyio.from_thread import start_blocking_portal
         for name in ("mcp", "fastmcp"):  # they log tracebacks to the terminal, of failures that they also raise
-            logging.getLogger(name).handlers = [_NULL_HANDLER]
+            logging.getLogger(name).handlers = [logging.NullHandler()]
         with ExitStack() as stack:
             try:
                 stderr = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="xplearn-mcp-"))) / "stderr"

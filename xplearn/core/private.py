@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from xplearn.core.files import appendable
+
 
 def ignore_folder(folder: Path) -> None:
     _ignore(folder, "*")
@@ -21,4 +23,4 @@ def _ignore(folder: Path, pattern: str) -> None:
     before = rules.read_bytes() if rules.exists() else b""
     if line not in before.splitlines():
         with rules.open("ab") as file:
-            file.write(b"\n" * (before[-1:] not in b"\n") + line + b"\n")
+            file.write(appendable(line, after=before))

@@ -8,6 +8,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def visible(text: str, keep: str = "") -> str:
+    """Return the text with each character that could steer a terminal escaped, except for those in `keep`."""
     return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else found[0].encode("unicode_escape").decode(), text)
 
 

@@ -64,4 +64,6 @@ def _spaced(text: str) -> str:
 def is_distinctive(phrase: str) -> bool:
     """Return whether a phrase is long enough that a text will seldom hold it by chance."""
     letters = "".join(word for word in tokens(phrase) if word not in _COMMON)
-    return len(letters) >= (3 if letters.isdigit() else 2 if is_unspaced(letters or " ") else 4)
+    if letters.isdigit():
+        return len(letters) >= 3
+    return len(letters) >= (2 if is_unspaced(letters) else 4)

@@ -1,5 +1,6 @@
 """A call gate judges the calls to a provider. It reads tries in order, so a run can stop at the first breach."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -149,7 +150,7 @@ class NoApiError(CallGate):
     """With `retry`, this many calls in a row may fail for good."""
 
     def checker(self, model: Model) -> Check:
-        failed_in_a_row: dict[str, int] = {}
+        failed_in_a_row: Counter[str] = Counter()
 
         def check(exchange: Exchange) -> str | None:
             if not self.retry:
@@ -157,9 +158,11 @@ class NoApiError(CallGate):
                 return exchange.problem + advice(exchange) if counts else None
             if exchange.cause == "schema_refused":  # the next call asks for plain JSON
                 return None
-            row = 0 if exchange.reply else failed_in_a_row.get(exchange.unit, 0) + exchange.gave_up
-            failed_in_a_row[exchange.unit] = row
-            if row > self.tolerate:
+            if exchange.reply:
+                failed_in_a_row[exchange.unit] = 0
+            elif exchange.gave_up:
+                failed_in_a_row[exchange.unit] += 1
+            if (row := failed_in_a_row[exchange.unit]) > self.tolerate:
                 return exchange.problem + (f" ({row} calls in a row failed)" if row > 1 else "")
             return None
 

@@ -17,8 +17,12 @@ _ANSWERS_AS = {
 
 def same_model(asked: str, answered: str) -> bool:
     """Return whether both names mean one model. A dated snapshot counts, as does OpenRouter's reordering of words."""
-    asked, answered = (_ROUTE.sub("", name.lower()) for name in (asked, answered))
+    asked, answered = _without_route(asked), _without_route(answered)
     return bool(asked) and _parts(asked) in (_parts(answered), _parts(_DATE.sub("", answered)))
+
+
+def _without_route(name: str) -> str:
+    return _ROUTE.sub("", name.lower())
 
 
 def _parts(name: str) -> tuple[str, list[str], list[str]]:
@@ -33,7 +37,7 @@ def is_providers_alias(asked: str, answered: str) -> bool:
 
     That is the same terms with other punctuation, a snapshot of a name in `-latest`, or a documented alias.
     """
-    asked, answered = (_ROUTE.sub("", name.lower()) for name in (asked, answered))
+    asked, answered = _without_route(asked), _without_route(answered)
     vendor, slash, model = asked.rpartition("/")
     names = [asked, asked.removesuffix("-latest"), vendor + slash + _ANSWERS_AS.get(model, model)]
     return bool(asked) and any(_terms(name) in (_terms(answered), _terms(_DATE.sub("", answered))) for name in names)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from xplearn.gates.calls import CallGate
 from xplearn.providers.exchange import Exchange
@@ -9,16 +10,11 @@ from xplearn.providers.model import Model
 
 
 class GateMonitor:
-    def __init__(
-        self,
-        names: Sequence[str],
-        gates: Sequence[CallGate],
-        model: Model | None,
-        halt: Callable[[str], None],
-    ) -> None:
+    def __init__(self, gates: Sequence[Any], model: Model | None, halt: Callable[[str], None]) -> None:
+        """`gates` are all those of the campaign. The ones that judge arms are known here only by name."""
         self.has_failed = False
-        self._names = names
-        self._checks = [(gate.name, gate.checker(model)) for gate in gates] if model else []
+        self._names = {gate.name for gate in gates}
+        self._checks = [(gate.name, gate.checker(model)) for gate in gates if model and isinstance(gate, CallGate)]
         self._halt = halt
         self._lock = threading.Lock()
 

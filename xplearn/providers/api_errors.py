@@ -50,8 +50,10 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
         return ApiError("junk", message)
     signs = f"{field_of(error, 'type')} {code} {field_of(metadata, 'reason')} {detail}".lower()
     cause = _cause(status, signs)
-    if status == 200:  # an error after the headers were sent
-        status = code if isinstance(code, int) else 400 if cause else 502
+    if status == 200 and isinstance(code, int):  # an error after the headers were sent
+        status = code
+    elif status == 200:
+        status = 400 if cause else 502
 
     if _NO_CREDIT.search(signs) or ("insufficient_quota" in signs and not provider.throttles_as_quota):
         return ApiError("setup", message)

@@ -13,7 +13,7 @@ from xplearn.providers.exchange import Demand, Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
 
-# No tokenizer makes more tokens than bytes. This covers what a chat template adds.
+# A reservation counts a token for each byte of the request, and this many more for what a chat template adds.
 TEMPLATE_TOKENS = 256
 
 

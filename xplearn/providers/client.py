@@ -36,7 +36,7 @@ class Client:
         self._unit = unit
         self._seed = seed
         self._provider = PROVIDERS[model.provider]
-        self._seeds = random.Random(f"{seed}/{unit}{recorder.tag and '/'}{recorder.tag}")
+        self._seeds = random.Random(f"{seed}/{unit}/{recorder.tag}" if recorder.tag else f"{seed}/{unit}")
         self._recorder = recorder
         self._sender = Sender(unit, self._provider, recorder, connection, self._note) if connection else None
         self._refused_forms: dict[tuple[str, str], int] = {}
@@ -111,4 +111,5 @@ class Client:
 
     def _note(self, exchange: Exchange) -> None:
         self.tries.append(exchange.without_text())
-        self.seconds += exchange.seconds if exchange.reply else 0.0
+        if exchange.reply:
+            self.seconds += exchange.seconds

@@ -132,7 +132,7 @@ class Conversation:
 
 
 class ResponsesConversation(Conversation):
-    """The responses dialect uses native tool calls through /responses. Only there can OpenAI's models reason between them."""
+    """The responses dialect calls tools through /responses. Only there can OpenAI's models reason between calls."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         tools = [{"type": "function", **tool, "strict": False} for tool in self.tools]
@@ -153,7 +153,7 @@ class ResponsesConversation(Conversation):
 
 
 class SchemaConversation(Conversation):
-    """The schema dialect suits small models: each reply is JSON under a schema that allows one tool call or the answer."""
+    """The schema dialect suits small models: each reply is JSON that holds one tool call or the answer."""
 
     def ask(self, *, must_answer: bool) -> Exchange:
         choices = {} if must_answer else {tool["name"]: tool["parameters"] for tool in self.tools}
@@ -214,7 +214,9 @@ def _answer_in(fields: Any) -> str | None:
 
 
 def _offer(tools: list[dict[str, Any]], must_answer: bool) -> dict[str, Any]:
-    return {"tools": tools} | ({"tool_choice": "none"} if must_answer else {}) if tools else {}
+    if not tools:
+        return {}
+    return {"tools": tools, "tool_choice": "none"} if must_answer else {"tools": tools}
 
 
 def _valid_arguments(call: ToolCall) -> str:

@@ -19,7 +19,7 @@ ADVICE = (
 SMALLEST_CONTEXT = 512
 LARGE_HISTORY = 8192  # bytes
 MESSAGE_TOKENS = 8  # what a chat template adds to each message
-TEMPLATE_TOKENS = 512  # what a chat template adds to the whole prompt, with a system prompt of its own
+HIDDEN_PROMPT_TOKENS = 512  # the most that a server is taken to add to the whole prompt, with its own system prompt
 
 # No tokenizer in use joins two of these in one token.
 _AT_LEAST_A_TOKEN = re.compile(
@@ -109,7 +109,7 @@ class CutDetector:
         for (role, _), size in zip(messages[:-1], sizes, strict=False):
             if role != "system":
                 most -= size
-                if context - size < read <= most + TEMPLATE_TOKENS:
+                if context - size < read <= most + HIDDEN_PROMPT_TOKENS:
                     return f"the conversation may not fit the context of {context:,} tokens, so messages may be gone"
         return None
 
@@ -122,9 +122,8 @@ def _other_parts(request: dict[str, Any]) -> list[Any]:
 
 def _most_tokens(text: str) -> int:
     other = [len(character.encode()) for character in re.sub(r"[\x00-\x7f]+", "", text)]
-    return sum(1 for _ in _AT_MOST_A_TOKEN.finditer(text)) + int(
-        sum(0.8 if size == 2 else 0.6 * size for size in other)
-    )
+    other_tokens = sum(0.8 if size == 2 else 0.6 * size for size in other)
+    return sum(1 for _ in _AT_MOST_A_TOKEN.finditer(text)) + int(other_tokens)
 
 
 def _droppable_sizes(messages: list[tuple[str, str]]) -> list[int]:

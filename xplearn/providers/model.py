@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.providers.prices import Price
 from xplearn.providers.table import PROVIDERS
 
@@ -100,7 +100,7 @@ class Model(_Common):
     fallback_from: ProviderName | None = None
     """If OpenRouter stands in for a provider that had no key, this names that provider."""
     others: dict[ModelName, OtherModel] = Field(default={})
-    chosen_by_program: bool = Field(default=False, exclude_if=lambda chosen: not chosen)
+    chosen_by_program: bool = unless_empty(False)
     """A recorded program chooses its own models and providers. Then only the limits, aliases and prices here apply."""
 
     def named(self, name: str | None) -> "Model":

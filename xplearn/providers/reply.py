@@ -14,9 +14,9 @@ class Usage:
     prompt: int
     completion: int
     """This count includes the reasoning tokens."""
-    cache_read: int
-    cache_write: int
-    billed: float | None
+    cache_read: int = 0
+    cache_write: int = 0
+    billed: float | None = None
     """Some providers state the cost in dollars."""
     audio_seconds: float | None = None
     """A transcription may be billed by its length, and then takes no tokens."""
@@ -39,15 +39,15 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    id: str
-    model: str
-    content: str
-    reasoning: str
-    tool_calls: tuple[ToolCall, ...]
-    flaw: str
+    id: str = ""
+    model: str = ""
+    content: str = ""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    flaw: str = ""
     """A flaw says why the reply is not a complete answer. It is empty if the reply is one."""
-    usage: Usage | None
-    digest: str
+    usage: Usage | None = None
+    digest: str = ""
     items: tuple[dict[str, Any], ...] = ()
     """The items are the model's message, or the Responses API's output, as it was received."""
     logprobs: Any = None

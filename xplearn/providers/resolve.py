@@ -71,13 +71,13 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
 
     general = variables.get("LLM_MODEL_NAME") if meant(by_variable) else None
     maker = by_campaign.provider or provider_of_model(choice.name or "")
-    name = general.value if general else choice.name if named in (None, COMPATIBLE, maker or named) else None
+    stated = choice.name if named in (None, COMPATIBLE, maker or named) else None
+    name = general.value if general else stated
     provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
     own = variables.get(provider.model_variable)
     name = flags.model or (own.value if own else name) or provider.default_model
-    url = next(
-        (source.base_url for source in (by_flag, by_variable, by_campaign) if meant(source) and source.base_url), None
-    )
+    sources = (by_flag, by_variable, by_campaign)
+    url = next((source.base_url for source in sources if meant(source) and source.base_url), None)
     if url is None and provider is COMPATIBLE:
         raise BadInput("a compatible provider needs its URL: give --base-url or set LLM_BASE_URL")
     if name is None:
@@ -111,9 +111,9 @@ def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Mode
     for name in sorted(set(names) - {model.name}):
         maker = provider_of_model(name)
         if provider_at(model.base_url) is not COMPATIBLE and maker not in (None, provider):
-            hint = (
-                f"{maker.openrouter_vendor}/{name}" if maker and provider is OPENROUTER else f"one of {provider.name}"
-            )
+            hint = f"one of {provider.name}"
+            if maker and provider is OPENROUTER:
+                hint = f"{maker.openrouter_vendor}/{name}"
             raise BadInput(f"all of a run's models come from one provider: in place of {name}, name {hint}")
         stored = {key: value for key, value in choice.parameters.items() if key == "store"}
         others[name] = OtherModel(
@@ -149,9 +149,8 @@ def _unless_in_conflict(campaign: _EndpointSettings, variables: _EndpointSetting
 
     Variables never move a local campaign to a paid provider. If they conflict with a paid one, raise BadInput.
     """
-    if campaign.provider in (None, COMPATIBLE):
+    if campaign.provider is None or campaign.provider is COMPATIBLE:
         return campaign.provider or variables.provider
-    assert campaign.provider is not None
     if variables.provider not in (None, campaign.provider):
         wanted = campaign.provider.name
         raise BadInput(

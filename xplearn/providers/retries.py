@@ -13,13 +13,14 @@ PROBES_TO_BLAME_THE_REQUEST = 3
 PROBES_WHILE_OTHERS_FAIL_TOO = 10
 
 Failure = Literal["rate_limit", "outage", "lost", "refusal", "setup"]
+_FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
 
 
 def failure_of(exchange: Exchange) -> Failure:
     """Return the kind of a failed try. `lost` stands for every try that may have been billed and gave no answer."""
-    kind = exchange.error.kind if exchange.error else "outage" if exchange.outcome == "unsent" else "junk"
-    kinds: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
-    return kinds.get(kind, "setup")
+    if exchange.error is None:
+        return "outage" if exchange.outcome == "unsent" else "lost"
+    return _FAILURES.get(exchange.error.kind, "setup")
 
 
 def _may_be_due_to_the_request(exchange: Exchange) -> bool:
@@ -49,7 +50,8 @@ class Retries:
     others_are_failing: bool = False
 
     def count(self, exchange: Exchange) -> None:
-        self.failures += _may_be_due_to_the_request(exchange)
+        if _may_be_due_to_the_request(exchange):
+            self.failures += 1
 
     def wants_a_probe(self, exchange: Exchange) -> bool:
         is_persistent = self.failures >= FAILURES_BEFORE_PROBING and _may_be_due_to_the_request(exchange)

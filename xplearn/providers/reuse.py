@@ -68,7 +68,8 @@ class ReusableAnswers:
                 key = request_hash(_place(exchange.url, intent.route), intent.request.body)
                 owners = self._answers.setdefault(key, {})
                 answers = owners.setdefault((exchange.unit, intent.tag), [])
-                answers += [_Answer(intent.call, attempt.offsets)] * (exchange.label not in taken)
+                if exchange.label not in taken:
+                    answers.append(_Answer(intent.call, attempt.offsets))
         for owners in self._answers.values():
             for answers in owners.values():
                 answers.sort(reverse=True)

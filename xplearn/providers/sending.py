@@ -64,8 +64,6 @@ class Call:
 
 
 class Sender:
-    """A sender sends the calls of one unit."""
-
     def __init__(
         self,
         unit: str,
@@ -114,15 +112,16 @@ class Sender:
             retries.others_were_answered = answers_before not in (None, connection.answers)
             retries.others_are_failing = bool(connection.failing - {self})
             exchange, advised = self._try(call, retries)
+            if exchange.reply:
+                connection.answers += 1
             if exchange.reply or exchange.gave_up:
-                connection.answers += exchange.reply is not None
                 return exchange
             answers_before = connection.answers
             connection.failing.add(self)
             self._recorder.may_go_on()
             retries.count(exchange)
             failure = failure_of(exchange)
-            is_unreached = exchange.outcome == "unsent" and not self._connection.was_reached
+            is_unreached = exchange.outcome == "unsent" and not connection.was_reached
             if self._must_stop or is_unreached or failure == "setup":
                 raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
             if call.has_streamed:
@@ -136,7 +135,8 @@ class Sender:
     def _probe(self, call: Call, failed: Exchange, retries: Retries) -> None:
         probe, is_refusal = call.probe(), failure_of(failed) == "refusal"
         if probe is None:
-            retries.answered_probes += is_refusal  # a refused file is taken at the provider's word
+            if is_refusal:  # a refused file is taken at the provider's word
+                retries.answered_probes += 1
             return
         # What is refused may be the limit on the reply, so that probe keeps it.
         retries.note_probe(self._try(probe if is_refusal else probe.with_short_reply(), retries)[0])
@@ -163,8 +163,8 @@ class Sender:
         connection = self._connection
         self._recorder.may_go_on()
         request = HttpRequest(method="POST", uri=self._url(call), headers=self._recorded_headers(call), body=call.body)
-        send = partial(connection.transport.send, upload=call.upload() if call.upload else None, headers=call.headers)
-        send = partial(send, on_chunk=call.pass_on) if call.on_chunk else send
+        upload, on_chunk = call.upload() if call.upload else None, call.pass_on if call.on_chunk else None
+        send = partial(connection.transport.send, upload=upload, headers=call.headers, on_chunk=on_chunk)
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
         with connection.meter.reserve(demand_of(request)._replace(price=call.price)):
             connection.throttle.wait_for_turn()
@@ -185,7 +185,8 @@ class Sender:
             headers = {name: [call.headers[name]] for name in _API_VERSIONS if name in call.headers}
         else:
             headers = {name.lower(): [NOT_RECORDED] for name in call.headers}
-        headers |= {} if call.form.takes_an_upload else {"content-type": ["application/json"]}
+        if not call.form.takes_an_upload:
+            headers["content-type"] = ["application/json"]
         if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
         return headers

@@ -90,12 +90,7 @@ OPENROUTER = Provider(
     price_list="openrouter",
 )
 # This stands for any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
-COMPATIBLE = Provider(
-    "compatible",
-    urls={},
-    limit_parameter="max_tokens",
-    unique_ids=False,
-)
+COMPATIBLE = Provider("compatible", urls={}, limit_parameter="max_tokens", unique_ids=False)
 
 PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, COMPATIBLE)}
 # Only a recorded program calls this provider, with its own SDK, so a campaign cannot name it.

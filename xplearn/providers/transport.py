@@ -43,10 +43,12 @@ class Transport:
         self.base_url = base_url = access.base_url
         self._timeout = timeout
         self._secrets = access.secrets
+        headers = {"user-agent": f"xplearn/{__version__}"}
+        if access.key:
+            headers["authorization"] = f"Bearer {access.key}"
         try:
             self._client = httpx2.Client(
-                headers={"user-agent": f"xplearn/{__version__}"}
-                | ({"authorization": f"Bearer {access.key}"} if access.key else {}),
+                headers=headers,
                 timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
                 follow_redirects=False,
                 # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.

@@ -12,7 +12,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from xplearn.core.data import Data, Sha256, brief, canonical, parse
+from xplearn.core.data import Data, Sha256, brief, canonical, parse, unless_empty
 from xplearn.core.errors import Mismatch, Stopped
 from xplearn.record.chain import Chain, Record
 from xplearn.record.pieces import LONG_TEXT, PieceIndex, PieceReader, Pieces
@@ -51,10 +51,6 @@ Cause = Literal["context_length", "content_filter", "schema_refused", "refused",
 """A cause says why a call failed for good. `refused` and `kept_failing` need a probe to be answered meanwhile."""
 
 
-def _is_empty(value: object) -> bool:
-    return not value
-
-
 class RequestRecord(Record):
     """A request is recorded just before it is sent. If nothing follows it, the process died meanwhile."""
 
@@ -64,17 +60,17 @@ class RequestRecord(Record):
     call: CallNumber
     at: str
     request: HttpRequest
-    pieces: Pieces = Field(default=[], exclude_if=_is_empty)
+    pieces: Pieces = unless_empty([])
     """A long body is stored here, and not in `request`."""
-    probe: bool = Field(default=False, exclude_if=_is_empty)
+    probe: bool = unless_empty(False)
     """A probe only tests whether the provider answers at all, and its reply is not used."""
-    route: str = Field(default="", exclude_if=_is_empty)
+    route: str = unless_empty("")
     """For a program's call, this is the variable that led it to the proxy, and then the path that it asked for."""
-    tag: str = Field(default="", exclude_if=_is_empty)
+    tag: str = unless_empty("")
     """The tag names the item of `run.map` that made the call, or was given to the call by a program."""
-    price: dict[str, JsonValue] | None = Field(default=None, exclude_if=_is_empty)
+    price: dict[str, JsonValue] | None = unless_empty(None)
     """A program chooses its models as it goes, so their prices are recorded here and not in the manifest."""
-    reused: str = Field(default="", exclude_if=_is_empty)
+    reused: str = unless_empty("")
     """A reused try was not sent, but copied from this unit and call of the run that the journal names."""
 
 
@@ -83,9 +79,9 @@ class ResponseRecord(Record):
     call: CallNumber
     seconds: Seconds
     response: HttpResponse
-    set_aside: str | None = Field(default=None, exclude_if=_is_empty)
+    set_aside: str | None = unless_empty(None)
     """The reply was not used, for this reason."""
-    gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
+    gave_up: Cause | None = unless_empty(None)
 
 
 class NoResponseRecord(Record):
@@ -97,7 +93,7 @@ class NoResponseRecord(Record):
     sent: bool
     """A request was not sent if no connection was made, so nothing can have been billed."""
     reason: str
-    gave_up: Cause | None = Field(default=None, exclude_if=_is_empty)
+    gave_up: Cause | None = unless_empty(None)
 
 
 class ValueRecord(Record):
@@ -107,9 +103,9 @@ class ValueRecord(Record):
     name: str
     inputs: Sha256
     value: JsonValue
-    pieces: Pieces = Field(default=[], exclude_if=_is_empty)
+    pieces: Pieces = unless_empty([])
     """The JSON of a long value is stored here, and not in `value`."""
-    tag: str = Field(default="", exclude_if=_is_empty)
+    tag: str = unless_empty("")
     """The tag names the item of `run.map` that recorded the value."""
 
 
@@ -189,18 +185,10 @@ class Cassette(Chain[CassetteRecord]):
 
     def _with_pieces(self, record: CassetteRecord) -> CassetteRecord:
         if isinstance(record, RequestRecord) and len(record.request.body) >= LONG_TEXT:
-            request = record.request.model_copy(update={"body": ""})
-            record = record.model_copy(update={"request": request, "pieces": self._shortened(record.request.body)})
-        elif isinstance(record, ValueRecord) and len(text := self._readable_json(record)) >= LONG_TEXT:
-            record = record.model_copy(update={"value": None, "pieces": self._shortened(text)})
+            return _with_body(record, "", self._shortened(record.request.body))
+        if isinstance(record, ValueRecord) and len(text := _readable_json(record)) >= LONG_TEXT:
+            return record.model_copy(update={"value": None, "pieces": self._shortened(text)})
         return record
-
-    def _readable_json(self, record: ValueRecord) -> str:
-        try:
-            parse(written := canonical(record.value))
-        except ValueError as error:
-            raise Stopped(f"the value {brief(record.name)} could not be read back from a cassette: {error}") from None
-        return written.decode()
 
     def _shortened(self, text: str) -> Pieces:
         pieces = self._pieces.shorten(text)
@@ -213,7 +201,7 @@ class Cassette(Chain[CassetteRecord]):
 
         Tries that overlap come in the order in which they ended.
         """
-        return (self._overlapping if self.overlaps else self._in_sequence)(self.located())
+        return self._overlapping(self.located()) if self.overlaps else self._in_sequence(self.located())
 
     def _in_sequence(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[Try | ValueRecord]:
         reader, number, end = self._pieces.reader(), 0, (0, None)
@@ -266,9 +254,18 @@ class Cassette(Chain[CassetteRecord]):
         return Try(_with_body(intent, body), outcome)
 
 
+def _readable_json(record: ValueRecord) -> str:
+    try:
+        parse(written := canonical(record.value))
+    except ValueError as error:
+        raise Stopped(f"the value {brief(record.name)} could not be read back from a cassette: {error}") from None
+    return written.decode()
+
+
 def _whole_request(record: RequestRecord, reader: PieceReader) -> RequestRecord:
     return _with_body(record, reader.join(record.pieces)) if record.pieces else record
 
 
-def _with_body(record: RequestRecord, body: str) -> RequestRecord:
-    return record.model_copy(update={"request": record.request.model_copy(update={"body": body}), "pieces": []})
+def _with_body(record: RequestRecord, body: str, pieces: Pieces | None = None) -> RequestRecord:
+    request = record.request.model_copy(update={"body": body})
+    return record.model_copy(update={"request": request, "pieces": pieces or []})

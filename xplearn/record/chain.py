@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict
 
-from xplearn.core.data import Data, canonical, digest, parse
+from xplearn.core.data import Data, canonical, digest, field_of, parse
 from xplearn.core.errors import BadInput, Mismatch, Stopped
-from xplearn.core.files import MB, check_file, sync_folder
+from xplearn.core.files import MB, appendable, check_file, sync_folder
 from xplearn.record.schema import check_schema, load
 
 FILE_LIMIT = 1024 * MB
@@ -60,7 +60,7 @@ class Chain(Generic[R]):
         self._place = path.absolute()  # a user's experiment may change the working folder
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0
-        self._line_is_open = False
+        self._last_byte = b""
         self._is_unsynced = False
         if path.exists():
             self._check(locate)
@@ -98,11 +98,10 @@ class Chain(Generic[R]):
                 source = f"{self.path}, line {self.count + 1}"
                 if len(line) > LINE_LIMIT:
                     raise BadInput(f"{source}: longer than the limit of {LINE_LIMIT // MB} MB")
-                whole = line.endswith(b"\n")
                 try:
                     fields = parse(line)
                 except ValueError as error:
-                    if whole:
+                    if line.endswith(b"\n"):
                         raise Mismatch(f"{source}: not valid JSON: {error}") from None
                     self.torn = True
                     return
@@ -110,10 +109,10 @@ class Chain(Generic[R]):
                 if self.head in locate:
                     self.lines_up_to[self.head] = self.count
                 self._size += len(line)
-                self._line_is_open = not whole  # only the line end is missing, and a paid reply is worth keeping
+                self._last_byte = line[-1:]  # a line that lacks only its end is kept, since it may hold a paid reply
 
     def _accept(self, fields: Any, source: str) -> None:
-        kind = self._kinds.get(str(fields.get("type"))) if isinstance(fields, dict) else None
+        kind = self._kinds.get(str(field_of(fields, "type")))
         if kind is None:
             raise Mismatch(f"{source}: not a record of type {' or '.join(self._kinds)}")
         if "call" in fields:
@@ -145,13 +144,13 @@ class Chain(Generic[R]):
         try:
             fields = record.plain()
             head = link(self.head, fields)
-            line = b"\n" * self._line_is_open + canonical(fields | {"hash": head}) + b"\n"
+            line = appendable(canonical(fields | {"hash": head}), after=self._last_byte)
             parse(line)
         except ValueError as error:
             raise Stopped(f"{self.path}: this record could not be read back, so it is not written: {error}") from None
         if len(line) > LINE_LIMIT:
             raise Stopped(f"{self.path}: a record of {len(line) // MB:,} MB is past the limit of {LINE_LIMIT // MB} MB")
-        if self._size + len(line) + LINE_LIMIT * room_for_next > FILE_LIMIT:
+        if self._size + len(line) + (LINE_LIMIT if room_for_next else 0) > FILE_LIMIT:
             raise Stopped(f"{self.path}: full, at the limit of {FILE_LIMIT // MB:,} MB; divide the work among arms")
         with self._place.open("ab") as file:
             if file.tell() != self._size:
@@ -164,6 +163,6 @@ class Chain(Generic[R]):
             sync_folder(self._place.parent)
         self._size += len(line)
         self._is_unsynced = not sync
-        self._line_is_open = self.torn = False
+        self._last_byte, self.torn = b"\n", False
         self._on_record(record, str(self.path))
         self.head, self.count = head, self.count + 1

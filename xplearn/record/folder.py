@@ -125,10 +125,10 @@ def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
                     return RunFolder(folder.parent.parent, folder.name)
     runs = all_runs(root)
     found = [run for run in runs if run.id == name] or [run for run in runs if campaign_of(run) == name]
+    if not found and or_shipped:
+        found = [run for run in all_runs(shipped.ROOT) if name in (run.id, campaign_of(run))][:1]
     if len(found) > 1:
         raise BadInput(f"{name} has {len(found)} runs; name one, such as {found[-1].id}")
-    if not found and or_shipped and any(name in (run.id, campaign_of(run)) for run in all_runs(shipped.ROOT)):
-        return next(run for run in all_runs(shipped.ROOT) if name in (run.id, campaign_of(run)))
     if not found:
         raise BadInput(f"no run {brief(name, 200)} in {root / 'cassettes'}")
     return found[0]

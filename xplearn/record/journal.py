@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
-
-from xplearn.core.data import Data, Sha256, Slug
+from xplearn.core.data import Data, Sha256, Slug, unless_empty
 from xplearn.record.chain import Chain, Record
 from xplearn.record.manifest import RunId
 
@@ -25,16 +23,16 @@ class Start(Record):
     package_version: str
     source_commit: str | None
     base_url: str | None
-    code: dict[str, Sha256] = Field(default={}, exclude_if=lambda code: not code)
+    code: dict[str, Sha256] = unless_empty({})
     """The code is given as the hash of each plugin's file, and of each local module that those files import.
 
     For a program, it holds the hash of each source file.
     """
-    hashes_modules: bool = Field(default=False, exclude_if=lambda hashes: not hashes)
+    hashes_modules: bool = unless_empty(False)
     """If true, `code` covers the local modules. Release 0.1.0 hashed only the plugins' own files."""
-    endpoints: dict[str, str] = Field(default={}, exclude_if=lambda endpoints: not endpoints)
+    endpoints: dict[str, str] = unless_empty({})
     """For a program, this holds the base URL that each redirected variable stood for."""
-    reuses: SourceRun | None = Field(default=None, exclude_if=lambda source: source is None)
+    reuses: SourceRun | None = unless_empty(None)
 
 
 class Imported(Record):
@@ -59,7 +57,7 @@ class Stop(Record):
     reason: str
     cassettes: dict[Slug, Sha256]
     """Each cassette is listed with its last hash so far."""
-    does_not_replay: bool = Field(default=False, exclude_if=lambda failed: not failed)
+    does_not_replay: bool = unless_empty(False)
     """The work was done, but a replay of the user's code gave something else, so the run was not sealed."""
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.core.shipped import PACKAGE
 from xplearn.core.version import __version__
 
@@ -68,7 +68,7 @@ class Manifest(Data, Generic[D]):
     started_at: Time
     software: Software
     earlier_attempts: list[EarlierAttempt]
-    related_runs: list[RelatedRun] = Field(default=[], exclude_if=lambda runs: not runs)
+    related_runs: list[RelatedRun] = unless_empty([])
     definition: D
 
 

@@ -60,8 +60,9 @@ class _Unread:
                     self._read_ahead[its_tag].append(entry)
             return self._read_ahead[tag] or self._read_ahead.pop(tag)
 
-    def tags(self) -> list[str]:
-        return list(self._in_the_file)
+    def any_left(self) -> Try | ValueRecord | None:
+        """Return an entry with any tag that has not been replayed, or None."""
+        return next((ahead[0] for tag in list(self._in_the_file) if (ahead := self.of(tag))), None)
 
 
 class Recorder:
@@ -223,9 +224,8 @@ class Recorder:
 
     def check_used_up(self) -> None:
         """Raise Mismatch if an entry with any tag is left."""
-        for tag in self._unread.tags():
-            if ahead := self._unread.of(tag):
-                raise Mismatch(f"{self.cassette.path}: {_name(ahead[0])} is recorded, but never used")
+        if entry := self._unread.any_left():
+            raise Mismatch(f"{self.cassette.path}: {_name(entry)} is recorded, but never used")
 
 
 def _since(started: float) -> float:

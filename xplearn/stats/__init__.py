@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 
 DIGITS = 6
+ALPHA = 0.05
+Z_95 = 1.959964
 
 
 def rounded(value: float, digits: int = DIGITS) -> float:
@@ -18,7 +20,3 @@ def total(values: Iterable[float], digits: int = DIGITS) -> float:
 def mean(values: Sequence[float]) -> float | None:
     """Return the mean, or None if there are no values: an unmeasured figure is never zero."""
     return rounded(math.fsum(values) / len(values)) if values else None
-
-
-ALPHA = 0.05
-Z_95 = 1.959964

@@ -66,7 +66,8 @@ def by_seed(
 ) -> Comparison:
     """Compare two methods that ran the same seeds. `limits` are those of the difference, or why they are unknown."""
     differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-    estimate, p, too_few = Estimate.of(differences, limits), None, len(differences) < paired.FEWEST_PAIRS
+    estimate, too_few = Estimate.of(differences, limits), len(differences) < paired.FEWEST_PAIRS
+    p = None
     if estimate.least is not None and estimate.most is not None:
         p = intervals.mean_p(differences, estimate.least, estimate.most)
     elif not too_few:  # with no interval, the seeds can still favour one method too often for chance

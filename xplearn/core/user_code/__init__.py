@@ -19,7 +19,7 @@ from xplearn.core.user_code.guard import Guard, explained
 
 @dataclass(frozen=True)
 class Function:
-    """The results of this kind of user's function, such as a filter, are recorded. It may therefore open connections."""
+    """A user's function such as a filter has its results recorded, and may therefore open connections."""
 
     path: Path
     source: str
@@ -35,18 +35,19 @@ def load_function(named: str, flag: str) -> Function:
     if not file or not name.isidentifier():
         raise BadInput(f"{flag} takes FILE.py:FUNCTION")
     path = Path(file).absolute()
-    found = _run(path, source_of(path), is_guarded=False)
+    source = _source_of(path)
+    found = _run(path, source, is_guarded=False)
     if not callable(found.get(name)):
         raise BadInput(f"{file}: has no function {name}{suggest(name, list(found))}")
-    return Function(path, f"{name}\n{source_of(path)}", found[name])
+    return Function(path, f"{name}\n{source}", found[name])
 
 
-def source_of(path: Path) -> str:
+def _source_of(path: Path) -> str:
     return read_text(path, modules.SOURCE_LIMIT).replace("\r\n", "\n")
 
 
 def run_file(path: Path) -> None:
-    _run(path, source_of(path), is_guarded=True)
+    _run(path, _source_of(path), is_guarded=True)
 
 
 def guarded(guard: Guard, work: Callable[[], Any]) -> Any:

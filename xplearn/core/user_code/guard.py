@@ -44,7 +44,7 @@ _LOCAL_MODULES = (
 
 
 class Escape(BaseException):
-    """An escape carries a stop through the SDK and through agent libraries, which would catch an Exception and try again."""
+    """An escape carries a stop through the SDK and agent libraries, which would catch an Exception and try again."""
 
 
 class Guard:

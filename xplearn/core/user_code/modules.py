@@ -133,9 +133,10 @@ def _with_packages(name: str) -> Iterator[str]:
 def _spec_of(name: str) -> ModuleSpec | None:
     package, _, last = name.rpartition(".")
     if name in sys.modules or not package:
-        with suppress(ImportError, ValueError):
-            return find_spec(name) if name != "__main__" else None
-        return None
+        try:
+            return None if name == "__main__" else find_spec(name)
+        except (ImportError, ValueError):
+            return None
     parent = _spec_of(package)
     folders = list(parent.submodule_search_locations or []) if parent else []
     return PathFinder.find_spec(last, folders)

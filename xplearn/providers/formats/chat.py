@@ -49,13 +49,13 @@ class ChatCompletions(WireFormat):
                 whole["choices"] = [choice]
                 whole["usage"] = part.get("usage") or whole["usage"]  # where Moonshot puts it
                 choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
-                for delta in objects([part.get("delta")]):
-                    for key, pieces in texts.items():
-                        pieces.append(text_in(delta.get(key)))
-                    for call in objects(delta.get("tool_calls")):
-                        tool_calls.add(call)
-                    for function in objects([delta.get("function_call")]):  # the older form of a tool call
-                        function_call.add({"function": function})
+                delta = part.get("delta")
+                for key, pieces in texts.items():
+                    pieces.append(text_in(field_of(delta, key)))
+                for call in objects(field_of(delta, "tool_calls")):
+                    tool_calls.add(call)
+                if isinstance(function := field_of(delta, "function_call"), dict):  # the older form of a tool call
+                    function_call.add({"function": function})
         choice["message"] = {key: "".join(pieces) for key, pieces in texts.items()} | {"tool_calls": tool_calls.whole()}
         if older := function_call.whole():
             choice["message"]["function_call"] = older[0]["function"]

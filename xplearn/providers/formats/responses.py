@@ -9,6 +9,13 @@ from xplearn.providers.formats.chat import ChatCompletions
 from xplearn.providers.reply import Reply
 from xplearn.record.cassette import HttpResponse
 
+_USAGE_NAMES = {
+    "prompt_tokens": "input_tokens",
+    "prompt_tokens_details": "input_tokens_details",
+    "completion_tokens": "output_tokens",
+    **{name: name for name in ("total_tokens", "cost", "is_byok", "cost_details")},
+}
+
 
 class Responses(WireFormat):
     path = "responses"
@@ -59,8 +66,5 @@ def _as_chat_completion(response: Any) -> dict[str, Any]:
     }
     ending = text_in(field_of(response.get("incomplete_details"), "reason") or response.get("status"))
     finish = {"completed": "stop", "max_output_tokens": "length"}.get(ending, ending)
-    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
-    names |= {"prompt_tokens_details": "input_tokens_details", "total_tokens": "total_tokens", "cost": "cost"}
-    names |= {"is_byok": "is_byok", "cost_details": "cost_details"}
-    usage = {ours: field_of(response.get("usage"), theirs) for ours, theirs in names.items()}
+    usage = {ours: field_of(response.get("usage"), theirs) for ours, theirs in _USAGE_NAMES.items()}
     return {**response, "choices": [{"message": message, "finish_reason": finish}], "usage": usage}

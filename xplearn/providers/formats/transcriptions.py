@@ -22,8 +22,8 @@ class Transcriptions(WireFormat):
         prompt, completion = field_of(stated, "input_tokens"), field_of(stated, "output_tokens")
         usage = read_usage({"prompt_tokens": prompt, "completion_tokens": completion})
         if (seconds := number_in(field_of(stated, "seconds"))) is not None:
-            usage = Usage(0, 0, 0, 0, None, seconds)
-        return Reply("", "", body["text"], "", (), "", usage, digest(body))
+            usage = Usage(prompt=0, completion=0, audio_seconds=seconds)
+        return Reply(content=body["text"], usage=usage, digest=digest(body))
 
     def unsent_bytes(self, request: dict[str, Any]) -> int:
         return int(abs(request["file"]["bytes"])) // AUDIO_BYTES_A_TOKEN
