@@ -89,7 +89,7 @@ FORGERIES = {
     ),
     "another last action": (
         edit_text("llm.jsonl", "ACTION: take dragon's treasure", "ACTION: go west"),
-        "llm.jsonl: ends with call 11",
+        "llm.jsonl: the recording ends with call 11",
     ),
     "no action": (
         edit_text("llm.jsonl", "ACTION: go east", "Hm."),
@@ -112,20 +112,26 @@ FORGERIES = {
         edit_text("llm.jsonl", r"\"total_tokens\": 110", r"\"total_tokens\": 111"),
         "usage.completion_tokens",
     ),
-    "a dropped call": (edit_lines(lambda r: r.__delitem__(slice(4, 6))), "call 3 is due, but the record has call 4"),
-    "a dropped reply": (edit_lines(lambda r: r.pop(5)), "call 3 is due"),
-    "a dropped request": (edit_lines(lambda r: r.pop(4)), "line 5, call 3: a response to no request"),
+    "a dropped call": (
+        edit_lines(lambda r: r.__delitem__(slice(4, 6))),
+        "call 3 should come next, but the record has call 4",
+    ),
+    "a dropped reply": (edit_lines(lambda r: r.pop(5)), "call 3 should come next"),
+    "a dropped request": (edit_lines(lambda r: r.pop(4)), "line 5, call 3: a response with no request before it"),
     "a cut cassette": (edit_lines(lambda r: r.__delitem__(slice(-2, None))), "ends with call 10"),
-    "reordered calls": (edit_lines(reorder_calls), "call 2 is due, but the record has call 3"),
+    "reordered calls": (edit_lines(reorder_calls), "call 2 should come next, but the record has call 3"),
     "swapped replies": (edit_lines(swap_replies), "call 2: request.body.messages[1].content"),
     "a repeated call": (
         edit_lines(lambda r: r.__setitem__(slice(2, 2), r[:2])),
-        "call 2 is due, but the record has call 1",
+        "call 2 should come next, but the record has call 1",
     ),
     "an added call": (edit_lines(add_call), "call 12 is recorded, but never used"),
-    "swapped cassettes": (swap_cassettes, "is due, but the record has call 1"),
-    "an added cassette": (lambda run: shutil.copy(run / "llm.jsonl", run / "other.jsonl"), "a cassette of no unit"),
-    "a deleted cassette": (lambda run: (run / "llm.jsonl").unlink(), "llm.jsonl: ends with nothing"),
+    "swapped cassettes": (swap_cassettes, "should come next, but the record has call 1"),
+    "an added cassette": (
+        lambda run: shutil.copy(run / "llm.jsonl", run / "other.jsonl"),
+        "does not belong to the run",
+    ),
+    "a deleted cassette": (lambda run: (run / "llm.jsonl").unlink(), "llm.jsonl: the recording ends with nothing"),
     "another duration": (
         edit_lines(lambda r: r[0].update(value=0.00001), "q_learning.jsonl"),
         "arms.q_learning.seconds",

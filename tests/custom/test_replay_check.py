@@ -20,7 +20,7 @@ def test_a_run_that_does_not_replay_is_not_accepted_until_its_code_is_mended(pur
     assert "does not replay, so it is not accepted: arms.mine.figures.order[" in done.err
     checked.stop()  # as if a second replay passed by luck
     again = cli("resume", only_run(), *CODE)
-    assert (again.code, "still the same" in again.err, "figures.order" in again.err) == (3, True, True)
+    assert (again.code, "has not changed" in again.err, "figures.order" in again.err) == (3, True, True)
     assert cli("finalize", only_run(), *CODE, "--json").json["accepted"] is False
     Path("mine.py").write_text(Path("mine.py").read_text().replace("list(", "sorted("))
     assert cli("resume", only_run(), *CODE).code == 0

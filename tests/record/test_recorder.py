@@ -126,7 +126,7 @@ def test_a_value_is_computed_once_and_only_for_its_own_inputs():
     assert recorder.value("dice", [6], lambda: 5) == 4
     with pytest.raises(Stopped):
         recorder.value("dice", [6], lambda: 5)
-    with pytest.raises(Mismatch, match="other work"):
+    with pytest.raises(Mismatch, match="inputs: not the same"):
         offline(path).value("dice", [20], lambda: 5)
 
 

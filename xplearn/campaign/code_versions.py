@@ -24,7 +24,7 @@ def changed_code(record: RunRecord, version: CodeVersion | None = None, *, has_r
     for key, sha256 in version.hashes.items():
         path = plugins.file_of(key) if key in at_hand or key.startswith(plugins.MODULE) else None
         if path and (at_hand.get(key) or sha256_of(path)) != sha256:
-            return f"{path}: not the version of the {key} that this run used, {sha256}"
+            return f"{path}: not the version of the {key} that this run used, whose SHA-256 is {sha256}"
         if has_run and not path:
             return f"the {key}, which this run imported, cannot be found; put its file back beside the code"
     for key in at_hand.keys() - version.hashes.keys():

@@ -131,7 +131,7 @@ class _Plan(Data):
         for name, against in self.pairs.items():
             if against == name or against not in seeds:
                 hint = suggest(against, [known for known in self.arms if known not in (name, against)])
-                raise ValueError(f"arms.{name}.against: {against} is no other arm with seeds{hint}")
+                raise ValueError(f"arms.{name}.against: should name another arm that has seeds, not {against}{hint}")
             if seeds[against] != seeds[name]:
                 raise ValueError(f"arms.{name}.against: {against} has other seeds, so they cannot be paired")
 
@@ -142,7 +142,7 @@ class _Plan(Data):
             raise ValueError(f"gates: {title} is listed twice")
         for gate in self.gates:
             if not (self.calls_a_model if isinstance(gate, CallGate) else len(self.judged_by(gate)) >= gate.needs):
-                raise ValueError(f"gates: {gate.name} has nothing to judge among these arms, so it could not fail")
+                raise ValueError(f"gates: {gate.name} has nothing to judge among these arms; remove it")
             if isinstance(gate, ArmGate) and gate.speaks_of_all:
                 judged = {name for name, part in self.parts() if gate.can_judge(part)}
                 for name, arm in self.arms.items():

@@ -110,7 +110,7 @@ def plan(
         seed, resources = source.definition.seed, with_source(resources, source)
     for name, part in campaign.parts():
         if getattr(part, "inputs", None) is not None:
-            raise BadInput(f"arms.{name}.inputs: xplearn fills these in; a campaign cannot")
+            raise BadInput(f"arms.{name}.inputs: xplearn fills in this key itself; remove it")
     arms = {name: arm.prepare(Preparation(resources, choice, model)) for name, arm in campaign.arms.items()}
     if model and not resolved:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
@@ -139,7 +139,7 @@ def _refuse_what_must_fail(definition: Definition, access: Access | None) -> Non
             raise BadInput(f"{definition.name} is refused, since its gate {gate.name} would fail: {breach}")
     _check_priced(definition.budget, model)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
-        raise BadInput("a key is part of the model's name, its URL or the campaign, and would be recorded with them")
+        raise BadInput("an API key is in the model's name, its URL or the campaign, and would be recorded; remove it")
 
 
 def changed_budget(budget: Budget, settings: Sequence[str], model: Model | None) -> Budget:
@@ -171,6 +171,6 @@ def _check_priced(budget: Budget, model: Model | None) -> None:
         if model.named(name).price is None:
             key = "model.price" if name == model.name else f'model.other_prices."{name}"'
             raise BadInput(
-                f"budget.usd cannot be kept, since no price is known for {name} at this URL;"
+                f"budget.usd cannot be enforced, since no price is known for {name} at this URL;"
                 f" state {key}.input and {key}.output, or limit the tokens"
             )

@@ -23,9 +23,9 @@ from xplearn.gates.verdict import Verdict
 from xplearn.record.stop_signal import StopSignal
 
 ADVICE = (
-    "Whatever can vary must come through `run`: take chance from run.random, put a clock or a file inside run.record,"
-    " and sort a set. A study's method must keep its state in `self`. Mend the code and resume, or start a new run if"
-    " its requests change"
+    "Anything that can differ between executions must go through `run`: draw random numbers from run.random, read the"
+    " clock or a file inside run.record, and sort a set before you loop over it. A study's method must keep its state"
+    " in `self`. Fix the code and resume, or start a new run if the fix changes its requests"
 )
 
 
@@ -56,7 +56,7 @@ def check_replay(record: RunRecord, figures: dict[str, Any], stop_signal: StopSi
     except Stopped as stop:
         return ReplayFailure(str(stop))
     if replayed.kind == "not run":
-        return ReplayFailure(f"the replay before the seal could not be made: {replayed.problem}")
+        return ReplayFailure(f"the final check that the run replays could not be made: {replayed.problem}")
     problem = replayed.problem
     if not problem and (first := next(differences(figures, replayed.figures), None)):
         problem = "{} is {}, but a replay gives {}".format(*first)
@@ -78,7 +78,7 @@ def refuse_known_failure(record: RunRecord) -> None:
     """Raise Stopped if this very code has failed the check before, since a second try might pass by luck."""
     for version in record.journal.code_versions:
         if version.replay_failure and changed_code(record, version) is None:
-            raise Stopped(f"the code is still the same, and {version.replay_failure}")
+            raise Stopped(f"the code has not changed since the last try, and {version.replay_failure}")
 
 
 def _replay_in_new_process(record: RunRecord, stop_signal: StopSignal, version: Literal["recorded", "any"]) -> Replayed:

@@ -37,7 +37,7 @@ class RunRecord:
         units = manifest.definition.units
         for path in folder.record.glob("[!.]*.jsonl"):
             if path.stem not in (JOURNAL, *units):
-                raise Mismatch(f"{path}: a cassette of no unit of this run")
+                raise Mismatch(f"{path}: this cassette does not belong to the run")
         journal = Journal(folder.journal, manifest_hash)
         seals = [entry.cassettes for entry in journal.records if isinstance(entry, Stop | End)]
         vouched = {head for seal in seals for head in seal.values()}
@@ -96,7 +96,7 @@ class RunRecord:
                 exchange = read_try(unit, attempt, PROVIDERS[model.provider])
                 problem = None
                 if bool(exchange.route) != model.chosen_by_program:
-                    problem = "route: the calls of a program have one, and no others"
+                    problem = "route: only the calls of a program have one, and they all do"
                 elif exchange.reused and self.journal.reuses is None:
                     problem = "reused: the journal names no run that was reused"
                 elif not (exchange.reused or exchange.url.startswith(declared)):
@@ -115,7 +115,7 @@ class RunRecord:
         if model is None:
             return
         if len({provider_at(url).name for url in self.base_urls}) > 1 and not model.chosen_by_program:
-            raise Mismatch(f"{place}: model.base_url: is another provider's than the one that the journal names")
+            raise Mismatch(f"{place}: model.base_url: belongs to another provider than the URL in the journal")
         if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
         last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these

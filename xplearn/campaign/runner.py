@@ -240,7 +240,7 @@ def _checked_status(
         raise Mismatch(f"the journal says that the run came to its end, but its replay stops: {stop_reason}")
     if journal.end.accepted != (complete and all(gate.passed for gate in gates)):
         failed = next((f"; {gate.name}: {gate.detail}" for gate in gates if not gate.passed), "")
-        raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow{failed}")
+        raise Mismatch(f"{journal.path}, line {len(journal.records)}: accepted: does not follow from the gates{failed}")
     return "complete" if complete else "halted"
 
 

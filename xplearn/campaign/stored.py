@@ -41,7 +41,7 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
     for name, sha256 in evidence.hashes.files.items():
         learned = record.folder.derived / Path(name).name
         if learned.exists() and digest(read_json(learned, Mismatch)) != sha256:
-            raise Mismatch(f"{learned}: has not the hash that {path} gives it")
+            raise Mismatch(f"{learned}: was changed, since its hash is not the one in {path}")
     fields = from_the_record(record, exchanges, evidence.hashes.files)
     fields["accepted"] = bool(end and end.accepted and all(gate.passed for gate in evidence.gates))
     if record.has_understated_cost():

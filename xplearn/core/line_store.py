@@ -51,7 +51,7 @@ class LineStore(Generic[L]):
                     self._size -= len(line)  # a crash cut this line short; resuming its run writes it again
                     return
                 raise BadInput(
-                    f"{source}: not UTF-8 JSON Lines, as an xplearn store is ({error}); it is left as it is"
+                    f"{source}: not an xplearn store, which is JSON Lines in UTF-8 ({error}); it is left as it is"
                 ) from None
             if fields is not None:
                 check_version(fields, 1, source)

@@ -61,7 +61,7 @@ class McpConnection:
                 stack.enter_context(self._portal.wrap_async_context_manager(self._client))
             except Exception as error:
                 logged = stderr.read_text(errors="replace").strip().splitlines() if stderr.exists() else []
-                reason = _reason(error) + (f"; its last words: {logged[-1][:200]}" if logged else "")
+                reason = _reason(error) + (f"; its last line of output: {logged[-1][:200]}" if logged else "")
                 raise BadInput(f"cannot use the MCP server {self._label()!r}: {reason}") from None
             self._stack = stack.pop_all()
         return self

@@ -87,7 +87,7 @@ def find(key: str) -> Plugin:
         _load_installed()
     if key not in registered:
         raise NotReplayable(
-            f"this needs the {key}, which is its author's code; if you trust it, name it with --code FILE"
+            f"the {key} is its author's code, and is not loaded; if you trust it, name it with --code FILE"
         )
     registered[key].was_needed = True
     return registered[key]

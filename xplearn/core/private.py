@@ -19,7 +19,7 @@ def _ignore(folder: Path, pattern: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rules, line = folder / ".gitignore", pattern.encode()
     if rules.is_symlink():
-        raise OSError(0, "a symbolic link, and xplearn writes through none", str(rules))
+        raise OSError(0, "xplearn does not write through a symbolic link", str(rules))
     before = rules.read_bytes() if rules.exists() else b""
     if line not in before.splitlines():
         with rules.open("ab") as file:

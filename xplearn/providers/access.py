@@ -30,7 +30,7 @@ class Access:
 def access_to(url: str, named_by: Origin, variables: Variables) -> Access:
     key = _key_for(url, named_by, variables)
     if key and not re.fullmatch(r"[!-~]+", key.value):
-        raise BadInput(f"{key} holds a space or a character that no key has")
+        raise BadInput(f"{key} holds a space or a character that no key has; copy the key again")
     return Access(url, key.value if key else None, variables.secrets())
 
 

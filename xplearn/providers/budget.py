@@ -87,8 +87,8 @@ class Meter:
         """
         if self._budget.usd is not None and _price_of(demand, self._model) is None:
             raise Stopped(
-                f"budget.usd cannot be kept, since no price is known for {brief(demand.model)}; start a run that"
-                " states it in model.other_prices, or that limits the tokens"
+                f"budget.usd cannot be enforced, since no price is known for {brief(demand.model)}; start a run that"
+                " gives the price in model.other_prices, or that limits the tokens"
             )
         wanted = worst_case(demand, self._model)
         with self._changed:

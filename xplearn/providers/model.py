@@ -28,7 +28,7 @@ def clean_url(url: str) -> str:
     """Return a base URL that is safe to record, or raise ValueError. No error repeats the URL, which may hold a key."""
     url = url.strip().rstrip("/").removesuffix("/chat/completions")
     if re.search(r"[@?#]", url):
-        raise ValueError("a base URL may hold no credentials or query; put the key in LLM_API_KEY")
+        raise ValueError("a base URL must not hold credentials or a query; put the key in LLM_API_KEY")
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -111,10 +111,10 @@ def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Mode
     for name in sorted(set(names) - {model.name}):
         maker = provider_of_model(name)
         if provider_at(model.base_url) is not COMPATIBLE and maker not in (None, provider):
-            hint = f"one of {provider.name}"
+            hint = f"a model of {provider.name}"
             if maker and provider is OPENROUTER:
                 hint = f"{maker.openrouter_vendor}/{name}"
-            raise BadInput(f"all of a run's models come from one provider: in place of {name}, name {hint}")
+            raise BadInput(f"all of a run's models come from one provider: in place of {name}, use {hint}")
         stored = {key: value for key, value in choice.parameters.items() if key == "store"}
         others[name] = OtherModel(
             parameters=parameters_for(provider, name, choice.temperature, choice.max_tokens) | stored,
@@ -154,7 +154,7 @@ def _unless_in_conflict(campaign: _EndpointSettings, variables: _EndpointSetting
     if variables.provider not in (None, campaign.provider):
         wanted = campaign.provider.name
         raise BadInput(
-            f"this campaign runs on {wanted}, but {variables.name or variables.url} names a substitute;"
+            f"this campaign runs on {wanted}, but {variables.name or variables.url} names another provider;"
             f" unset it, or give --provider {wanted}"
         )
     return campaign.provider

@@ -170,7 +170,7 @@ class Cassette(Chain[CassetteRecord]):
         elif record.call in self._open_calls:
             self._open_calls.remove(record.call)
         else:
-            raise Mismatch(f"{source}: a response to no request")
+            raise Mismatch(f"{source}: a response with no request before it")
 
     def new_call(self) -> int:
         """Return a number that no other call of this cassette has."""

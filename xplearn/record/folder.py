@@ -72,11 +72,11 @@ class RunFolder:
             raise BadInput(f"{self.record}: missing, so there is no record of this run")
         for path in (self.derived, *self.record.iterdir()):
             if path.is_symlink():  # in an untrusted folder, a link could redirect our writes to any file
-                raise BadInput(f"{path}: a symbolic link, and xplearn writes through none")
+                raise BadInput(f"{path}: a symbolic link, which xplearn does not write through; use a copy")
         try:
             lock = FileLock(self.record / ".lock").acquire(blocking=False)
         except Timeout:
-            raise BadInput(f"{self.id} is being written by another process") from None
+            raise BadInput(f"{self.id} is being written by another process; wait for that to end") from None
         with lock:
             yield
 

@@ -115,7 +115,7 @@ class Recorder:
         if self._peek():
             return
         if self._stop_signal is None:
-            raise Stopped(f"{self.cassette.path}: ends with {self._last}, and the work does not end there")
+            raise Stopped(f"{self.cassette.path}: the recording ends with {self._last}, but the run is not finished")
         self._stop_signal.check()
 
     def recorded_try(self, call: int, path: str, body: str) -> Try | None:
@@ -123,10 +123,10 @@ class Recorder:
         if (entry := self._next()) is None:
             return None
         if not isinstance(entry, Try) or entry.intent.call != call:
-            raise Mismatch(f"{self.cassette.path}: call {call} is due, but the record has {_name(entry)}")
+            raise Mismatch(f"{self.cassette.path}: call {call} should come next, but the record has {_name(entry)}")
         request = entry.intent.request
         if request.method != "POST" or not request.uri.endswith(f"/{path}"):
-            raise Mismatch(f"{self.cassette.path}, call {call}: request.uri: this is no POST to /{path}")
+            raise Mismatch(f"{self.cassette.path}, call {call}: request.uri: should be a POST to /{path}")
         if request.body != body and not entry.intent.probe:
             cause = f"the reply to call {call - 1} leads" if call > 1 else "the manifest leads"
             raise Mismatch(f"{self.cassette.path}, call {call}: {_first_difference(request.body, body, cause)}")
@@ -175,9 +175,9 @@ class Recorder:
             self.cassette.add(ValueRecord(name=name, inputs=digest(inputs), value=value, tag=self.tag))
             return value
         if not isinstance(entry, ValueRecord) or entry.name != name:
-            raise Mismatch(f"{self.cassette.path}: {brief(name)} is due, but the record has {_name(entry)}")
+            raise Mismatch(f"{self.cassette.path}: {brief(name)} should come next, but the record has {_name(entry)}")
         if entry.inputs != digest(inputs):
-            raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: recorded for other work than this")
+            raise Mismatch(f"{self.cassette.path}, {_name(entry)}: inputs: not the same as when it was recorded")
         return entry.value
 
     def _once_available(self, compute: Callable[[], JsonValue]) -> JsonValue:

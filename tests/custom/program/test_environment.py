@@ -52,7 +52,7 @@ def test_a_url_in_a_file_does_not_get_the_key_of_the_environment():
 
 
 def test_a_url_with_credentials_is_refused_and_not_repeated():
-    with pytest.raises(BadInput, match=r"^OPENAI_BASE_URL: a base URL may hold no credentials or query$"):
+    with pytest.raises(BadInput, match=r"^OPENAI_BASE_URL: a base URL must not hold credentials or a query$"):
         targets({"OPENAI_BASE_URL": "http://me:secret@127.0.0.1:1"})
 
 

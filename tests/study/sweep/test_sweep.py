@@ -119,7 +119,7 @@ def test_an_interrupted_sweep_resumes_without_repeating_its_work_and_trusts_no_k
     records = lines(only_run() / "q_learning.jsonl")
     write_lines(only_run() / "q_learning.jsonl", [records[1], records[0], *records[2:]])
     mend_hashes(only_run())
-    assert "other work" in failures(cli("audit", only_run(), "--json"))["replay"]
+    assert "inputs: not the same" in failures(cli("audit", only_run(), "--json"))["replay"]
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ class Turns:
         if guard.cause:
             guard.stop(guard.cause)
         if os.getpid() != guard.process or not self._lock.acquire(blocking=False):
-            problem = "calls from several threads or processes, or within run.record, have no order to replay"
+            problem = "calls from several threads or processes, or within run.record, cannot be replayed in order"
             guard.stop(CodeFailed.here(f"{problem}; make them one by one, or in an experiment use run.map", guard.path))
         try:
             yield

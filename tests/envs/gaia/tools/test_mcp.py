@@ -67,7 +67,7 @@ def test_an_http_server_works_outlasts_a_timeout_and_is_unavailable_once_dead():
         (" ", "give a command line"),
         ("'open", "No closing quotation"),
         ("./none --key sk-secret", "No such file"),
-        ("sh -c 'echo no browser >&2'", "its last words: no browser"),
+        ("sh -c 'echo no browser >&2'", "its last line of output: no browser"),
     ],
 )
 def test_a_server_that_cannot_start_gives_one_line(server, reason, capfd):
