@@ -1,1 +1,1 @@
-"""Serving games and runs to other programs and to people."""
+"""The serve package offers games to other programs over MCP, and games and runs to people in a web app."""

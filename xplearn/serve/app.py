@@ -1,4 +1,4 @@
-"""The layout of the web app, in which visitors play, watch the agent, and browse results and recorded runs."""
+"""In the web app, visitors play, watch the agent, and browse results and recorded runs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

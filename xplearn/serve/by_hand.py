@@ -1,4 +1,4 @@
-"""Help and short commands for people who play by hand. An agent's commands never pass through here."""
+"""People who play by hand get help and short commands. An agent's commands never pass through here."""
 
 from collections.abc import Sequence
 

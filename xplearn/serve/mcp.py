@@ -1,4 +1,4 @@
-"""Serving the games over MCP, with one game for each client."""
+"""The MCP server offers the games as tools, and keeps one game for each client."""
 
 import socket
 from collections.abc import Iterator, Mapping

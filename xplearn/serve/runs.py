@@ -1,4 +1,4 @@
-"""The recorded runs that the web app shows: which they are, their episodes and their results."""
+"""These functions choose the recorded runs that the web app shows, and give their episodes and results."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,4 @@
-"""A limit on the games that a server keeps open, under which nobody is turned away and no game is lost.
+"""A server keeps a limited number of games open, yet it turns nobody away and loses no game.
 
 A server cannot always tell that a player has left. When it is full, it closes the game that has been idle longest. A
 game depends only on its seed and its commands, so it is played back to its position if its player returns.

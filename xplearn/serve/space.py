@@ -1,4 +1,4 @@
-"""Writing a folder to push to a Hugging Face Space. It holds a copy of xplearn, which is not on PyPI."""
+"""The folder for a Hugging Face Space holds a copy of xplearn, which is not on PyPI."""
 
 import shutil
 from importlib import metadata

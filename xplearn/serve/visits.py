@@ -1,4 +1,4 @@
-"""The logic of the web app, apart from its layout. Nothing here trusts what the browser sent."""
+"""These classes hold the state of the web app, apart from its layout. Nothing here trusts what the browser sent."""
 
 import threading
 from collections.abc import Callable, Mapping

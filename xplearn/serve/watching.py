@@ -1,4 +1,4 @@
-"""A run of the agent that a visitor watches, and the model calls that the host allows such runs."""
+"""A visitor can watch a run of the agent, within the model calls that the host allows."""
 
 import tempfile
 import threading
@@ -16,6 +16,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Event, Waiting
+from xplearn.core.text import counted
 from xplearn.envs.adventure.identity import Found
 from xplearn.providers.budget import charge
 from xplearn.providers.resolve import Flags
@@ -121,7 +122,7 @@ class WatchedRun:
         """Return what the run is doing, or how it ended. The run goes on only while this is asked for."""
         self._signal.seen_at = monotonic()
         if self._visitor_stopped_it and not self.has_ended:
-            return "Stopping." + " No new model call will be made." * bool(self._allowance)
+            return "Stopping. No new model call will be made." if self._allowance else "Stopping."
         return self._status
 
     def stop(self, reason: str) -> None:
@@ -166,7 +167,7 @@ class WatchedRun:
             allowance.settle(granted, made)
         if output.stop_reason and made == granted and not self._visitor_stopped_it:
             return f"The run stopped early, at its limit of {granted:,} model calls. {allowance}"
-        return f"{self._ending(output)} It made {made:,} model call{'s' * (made != 1)}. {allowance}"
+        return f"{self._ending(output)} It made {counted(made, 'model call')}. {allowance}"
 
     def _wait_for_calls(self) -> None:
         self._status = "Another visitor's run is using the model calls that are left. Yours starts when that one ends."
@@ -205,8 +206,7 @@ class WatchedRun:
 
     def _ending(self, output: RunOutput) -> str:
         if not output.stop_reason:
-            count = len(self.scores)
-            return f"Finished. The agent won {self._wins} of {count} episode{'s' * (count != 1)}."
+            return f"Finished. The agent won {self._wins} of {counted(len(self.scores), 'episode')}."
         if self._visitor_stopped_it:
             return self._stopped()
         # The reason may quote the provider's error, which is for the host alone.
