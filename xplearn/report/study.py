@@ -82,14 +82,14 @@ def findings(result: StudyResult) -> list[str]:
     for one in (one for one in comparisons if one not in rivals and one.method != "retry"):
         lines.append(f"{one.method} against retry, with as many attempts: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
-        lines.append(f"Shown to do worse than {first}: {listed(worse)}.")
+        lines.append(f"Shown to do worse than the baseline: {listed(worse)}.")
     if silent := [name for name, of in methods.items() if of.advised == 0]:
         lines.append(f"No task got any advice from {listed(silent)}, so any difference there is chance.")
     advice = (
         f" Run --seeds {enough} or more." if result.seeds < (enough := ENOUGH_SEEDS if result.is_game else 5) else ""
     )
     for detail in dict.fromkeys(one.detail for one in comparisons if one.detail):
-        lines.append(f"A limit: {detail.rstrip('.')}." + advice)
+        lines.append(f"Note that {detail.rstrip('.')}." + advice)
     return lines
 
 
@@ -110,11 +110,11 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     better.sort(key=lambda one: (-one.difference, methods[one.method].usage.total_tokens or 0))
     if not better:
         best = max(rivals, key=lambda one: one.difference)
-        verdict = f"No method is shown to beat {first}"
+        verdict = "No method is shown to beat the baseline"
         if result.is_game and result.seeds < FEWEST_PAIRS:
-            verdict = f"There are too few seeds to show that any method beats {first}"
+            verdict = "There are too few seeds to show that any method beats the baseline"
         return (
-            f"{verdict}. It had {_score(methods[first], result)}, and the"
+            f"{verdict}, {first}, which had {_score(methods[first], result)}. The"
             f" best of the others, {best.method}, differed by {_measured(best, result)}."
         )
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
@@ -123,11 +123,11 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     if price and ours.usage.cost_usd:
         price += f" ({dollars(ours.usage.cost_usd)} in all)"
     line = (
-        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for {first}:"
+        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for the baseline, {first}:"
         f" {_measured(best, result)}{price}."
     )
     if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
-        line += f" Also shown to beat {first}: {listed(others)}. The study does not test these against each other."
+        line += f" Also shown to beat the baseline: {listed(others)}. The study does not test these against each other."
     return line
 
 
