@@ -1,1 +1,1 @@
-"""The games that agents play."""
+"""Environments are the games and tasks in which agents act."""

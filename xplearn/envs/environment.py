@@ -1,4 +1,4 @@
-"""Adapters for outside games: Gymnasium's discrete environments, and those that a user's code adds."""
+"""Gymnasium's discrete environments, and those that a user's code adds, are adapted to the `Game` protocol."""
 
 import warnings
 from functools import partial
@@ -47,8 +47,8 @@ class NamedEnvironment(Data):
             import xplearn.envs.gym  # noqa: F401 (it registers ours)
         if name not in gymnasium.registry:
             raise BadInput(f"Gymnasium has no environment {brief(name)}{suggest(name, list(gymnasium.registry))}")
-        if reserved := {"render_mode", "world"}.intersection(self.options):  # these open a window or a file
-            raise BadInput(f"{self.name}: the option {min(reserved)} cannot be set in a campaign")
+        if reserved := {"render_mode", "world"}.intersection(self.options):
+            raise BadInput(f"{self.name}: remove the option {min(reserved)}, since it could open a window or a file")
         options: dict[str, Any] = self.options
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -65,7 +65,7 @@ EnvironmentOrName = Annotated[
 
 
 class _GuardedGame:
-    """A proxy for a user's game, which runs each of its methods and properties under the guard."""
+    """Each method and property of a user's game is run under the guard."""
 
     def __init__(self, game: object, guard: Guard) -> None:
         self._game = game
@@ -81,7 +81,7 @@ class _GuardedGame:
 
 
 class GymGame:
-    """A Gymnasium environment as a `Game`. An episode is a victory if it terminates with a positive reward."""
+    """A Gymnasium environment is played as a `Game`. An episode is won if it terminates with a positive reward."""
 
     def __init__(self, env: Any, named: NamedEnvironment) -> None:
         from gymnasium import spaces
@@ -91,7 +91,7 @@ class GymGame:
         countable = all(isinstance(part, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary) for part in parts)
         if not (countable and isinstance(acting, spaces.Discrete)):
             kinds = f"{type(seen).__name__} observations and {type(acting).__name__} actions"
-            raise BadInput(f"{named.name} has {kinds}; a table needs both to be discrete")
+            raise BadInput(f"{named.name} has {kinds}; xplearn needs both to be discrete")
         self._env = env
         self._limit = named.max_steps
         self._actions = [str(action) for action in range(int(acting.start), int(acting.start + acting.n))]

@@ -1,4 +1,4 @@
-"""The treasure hunt as a Gymnasium environment. Importing this module registers `xplearn/TreasureHunt-v0`."""
+"""Importing this module registers the treasure hunt with Gymnasium, as `xplearn/TreasureHunt-v0`."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ Features = NDArray[np.int64]
 
 
 class TreasureHuntEnv(gymnasium.Env[Features, np.int64]):
-    """The treasure hunt. An action is an index into `commands`; `info["action_mask"]` marks those that the game lists.
+    """An action is an index into `commands`; `info["action_mask"]` marks those that the game lists.
 
     An observation holds the room; for each item 0, or 1 if it lies here, or 2 if it is held; for each direction
     whether it is locked; whether a guard stands here; and each effect. Running out of moves is a truncation.

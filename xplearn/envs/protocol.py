@@ -1,4 +1,4 @@
-"""The interfaces through which an agent acts: in any environment, in a game, and on a task."""
+"""An agent acts through these interfaces: in any environment, in a game, and on a task."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, TypeVar
@@ -70,10 +70,10 @@ class TaskEnvironment(Environment[ToolCalls | str], Protocol):
     attachment: str | None
     tools: Sequence[ToolSpec]
     is_plain: bool
-    """This is true if tasks of this kind never have tools."""
+    """A task is plain if tasks of its kind never have tools."""
     tool_seconds: float
     results: list[ToolResult]
-    """These are the results of the latest tool calls."""
+    """The list holds only the results of the latest step's tool calls."""
 
     def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
         """Return a reply's reasoning and its answer. A bare text is an answer with no `FINAL ANSWER:` before it."""

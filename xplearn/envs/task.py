@@ -1,4 +1,4 @@
-"""A task as an environment: a question, perhaps with tools, and a rule that scores the answer."""
+"""A task is an environment too: a question, perhaps with tools, and a rule that scores the answer."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -63,7 +63,7 @@ class QuestionTask:
 
     def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
         reasoning, answer = ("", unwrap(text, self.expected)) if is_bare else split_answer(text, self.expected)
-        return reasoning, answer and (answer.strip() or None)
+        return reasoning, (answer or "").strip() or None
 
     def execute_action(self, action: ToolCalls | str) -> Step:
         self.moves += 1
@@ -73,7 +73,7 @@ class QuestionTask:
             self.victory = self.score == 1
             return Step("", self.score, True)
         uses = [self._use(call, number, action.seconds) for number, call in enumerate(action.calls)]
-        self.results = [ToolResult(use.call, use.text, use.image) for use in uses]
+        self.results = list(uses)
         self.tools_used = list(dict.fromkeys([*self.tools_used, *(use.call.name for use in uses if not use.failed)]))
         return Step("\n\n".join(use.text for use in uses), 0.0, False)
 

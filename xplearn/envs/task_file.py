@@ -1,4 +1,4 @@
-"""This module reads a user's own tasks from a CSV or JSONL file."""
+"""A user's own tasks are read from a CSV or JSONL file."""
 
 import re
 from itertools import islice
@@ -26,7 +26,7 @@ class FileTask(Data):
 
 
 class Columns(Data):
-    """The columns that hold each part of a task. None stands for the column that has the part's own name."""
+    """Each part of a task is in the column named here. None stands for the column that has the part's own name."""
 
     question: str | None = None
     answer: str | None = None
@@ -46,7 +46,7 @@ def read_tasks(path: Path, columns: Columns) -> list[FileTask]:
     for number, row in enumerate(rows, 1):
         question, answer = _column(row, "question", columns.question), _column(row, "answer", columns.answer)
         if question == answer:
-            raise row.bad(f"--question-column and --answer-column both lead to the column {brief(answer)}")
+            raise row.bad(f"--question-column and --answer-column both name the column {brief(answer)}")
         fields = {
             "id": row.claim_id(_column(row, "id", columns.id), taken) if has_ids else str(number),
             "question": row.required(question).strip(),

@@ -87,7 +87,7 @@ def test_a_game_that_cannot_be_played_gets_one_line_of_advice(shelve, name, advi
 
 
 def test_an_id_without_its_source_is_refused():
-    with pytest.raises(ValueError, match="given by sha256"):
+    with pytest.raises(ValueError, match="needs the key sha256, and no other"):
         GameId(kind="jericho", name="zork1", quest=Quest())
 
 

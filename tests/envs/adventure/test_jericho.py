@@ -92,5 +92,5 @@ def test_a_story_file_that_changed_is_refused(story, opened):
     shutil.copy(story("zork1").path, "mine.z5")
     found = identify("mine.z5")
     Path("mine.z5").write_bytes(b"other")
-    with pytest.raises(BadInput, match="not the story file of zork1"):
+    with pytest.raises(BadInput, match="has changed since zork1 was opened"):
         opened(found)

@@ -78,7 +78,7 @@ def test_the_test_split_has_no_answers_and_its_placeholder_is_no_task(given, spl
 
 def test_a_split_that_contradicts_the_data_is_refused():
     write("g/test/metadata.jsonl", hidden("a"))
-    assert "folder of the test split" in refusal("g/test", "validation")
+    assert "this folder holds the test split" in refusal("g/test", "validation")
     assert "use --split test" in refusal("g")
     assert "this is the test split" in refusal(write("hidden.jsonl", hidden("a")), "validation")
     assert "holds answers" in refusal(write("open.jsonl", row("a")), "test")

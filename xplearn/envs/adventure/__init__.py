@@ -1,1 +1,1 @@
-"""Text adventures behind one protocol: the treasure hunt, story files on Jericho, and TextWorld games."""
+"""The treasure hunt, story files on Jericho, and TextWorld games all have one protocol as text adventures."""

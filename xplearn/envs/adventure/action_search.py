@@ -1,9 +1,10 @@
-"""Jericho's search for valid actions, made the same in every process and free of spaCy. Runs in the child process.
+"""Jericho's search for valid actions is adapted here to give the same result in every process, and to need no spaCy.
 
-The search fills the story's templates with the names of the things at hand, tries each command, and keeps one for
-each change to the world or the score.
+The search runs in the child process. It fills the story's templates with the names of the things at hand, tries each
+command, and keeps one for each change to the world or the score.
 """
 
+import math
 import re
 from functools import partial
 from itertools import permutations
@@ -49,7 +50,7 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         # Of commands with the same effect, the first of the plainest is kept, so "give x to y" goes before "give y x".
         self._templates = sorted(dict.fromkeys(self.act_gen.templates), key=lambda template: "OBJ OBJ" in template)
         can_ask = {"ask", "about"} <= {entry.word for entry in dictionary}
-        nouns = [entry.word for entry in dictionary if can_ask and entry.is_noun and self._is_name(entry.word)]
+        nouns = [entry.word for entry in dictionary if entry.is_noun and self._is_name(entry.word)] if can_ask else []
         # Of topics with the same effect, the first is kept, so the last word of a name goes first: "gates" before
         # "broken".
         names = {word for thing in self.get_world_objects() for word in thing.name.lower().split()[-1:]}
@@ -72,7 +73,7 @@ class ActionSearch(jericho.FrotzEnv):  # type: ignore[misc]
         return sorted({max(alike, key=_plainness) for alike in changes.values()})
 
     def _try_in_forks(self, commands: list[str]) -> dict[StateChange, list[str]]:
-        size = max(-(-len(commands) // BATCHES), MIN_BATCH_SIZE)
+        size = max(math.ceil(len(commands) / BATCHES), MIN_BATCH_SIZE)
         batches = [partial(self._changes, commands[start : start + size]) for start in range(0, len(commands), size)]
         changes: dict[StateChange, list[str]] = {}
         for found in in_forks(batches):

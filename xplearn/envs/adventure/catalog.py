@@ -1,4 +1,4 @@
-"""Finding and opening a game by the name that a user gives it."""
+"""A game is found and opened by the name that a user gives it."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""The parent's handle on an emulator's process. A fault in the emulator's C code ends only that process."""
+"""An emulator runs in a child process, so that a fault in its C code ends only that process."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ from xplearn.envs.adventure.protocol import GameFault
 
 # If a request takes this many times its limit of processor time by the clock, the machine counts as overloaded.
 WALL_TIME_FACTOR = 10
-_ERRORS = {"refusal": BadInput, "fault": GameFault, "unavailable": Unavailable}
+_ERRORS = {kind.__name__: kind for kind in (BadInput, GameFault, Unavailable)}
 
 
 class Child:
@@ -69,7 +69,7 @@ class Child:
 
 def _environment(folder: str) -> dict[str, str]:
     """Return the child's environment variables. They are built from scratch, so that they hold no API key."""
-    return {
+    variables = {
         "PATH": os.defpath,
         "HOME": folder,
         "TMPDIR": folder,
@@ -77,7 +77,10 @@ def _environment(folder: str) -> dict[str, str]:
         "PYTHONHASHSEED": "0",  # TextWorld's generator walks through sets
         "PYTHONUTF8": "1",
         "OPENBLAS_NUM_THREADS": "1",  # the child forks, and does no algebra
-    } | {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    }
+    if "LD_LIBRARY_PATH" in os.environ:
+        variables["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+    return variables
 
 
 def _end(process: "subprocess.Popen[bytes]", pipe: Connection, folder: str) -> None:

@@ -1,4 +1,4 @@
-"""The rules for text that may reach an emulator: it must be one command, which acts inside the story."""
+"""Text may reach an emulator only if it is one command that acts inside the story."""
 
 import re
 
@@ -23,7 +23,8 @@ _MENUS = re.compile(r"\W*(help|hints?|clues?|about|info|menu|credits?|instructio
 _TEXTWORLD = re.compile(r"\btw-|print.state|\brestrict\b|(^|,)\W*(g|again|actions|rules|test)\W*($|,| (on|off|all)\b)")
 
 
-def tidy(text: str) -> str:
+def as_typed(text: str) -> str:
+    """Return the text with straight quotes and single spaces, as an emulator is sent it."""
     return " ".join(text.translate(_QUOTES).split())
 
 
@@ -36,12 +37,12 @@ def stops_in(story: bytes) -> str:
 
 def objection(text: str, textworld: bool = False, stops: str = STOPS) -> str | None:
     """Return why the text is not sent, as the player is told. An empty line is sent: some stories wait for one."""
-    command = tidy(text).lower()
+    command = as_typed(text).lower()
     if len(command) > MAX_LENGTH:
         return f"A command has at most {MAX_LENGTH} characters."
-    if not _PLAIN.fullmatch(command) or not tidy(text).isascii():
+    if not _PLAIN.fullmatch(command) or not as_typed(text).isascii():
         return "A command has only ASCII letters, digits and punctuation, and no backslash."
-    sentences = _SPEECH.sub("", command).translate(dict.fromkeys(map(ord, stops), "."))
+    sentences = _SPEECH.sub("", command).translate(str.maketrans(dict.fromkeys(stops, ".")))
     if len(text.strip().splitlines()) > 1 or _CHAIN.search(sentences):
         return "Give one command at a time."
     if _OUTSIDE.search(command) or _MENUS.fullmatch(command) or (textworld and _TEXTWORLD.search(command)):

@@ -1,10 +1,10 @@
-"""Any game as a text adventure, for an agent that wants whole states."""
-
-from xplearn.envs.adventure.protocol import GameOfStates, State
+from xplearn.envs.adventure.protocol import GameOfStates, State, state_after
 from xplearn.envs.protocol import Game, Step, act
 
 
 class DescribedGame(GameOfStates):
+    """Any game can be played as a text adventure, by an agent that wants whole states."""
+
     def __init__(self, game: Game) -> None:
         self._game = game
 
@@ -27,18 +27,6 @@ class DescribedGame(GameOfStates):
         """Do nothing, since a `Game` has nothing to close."""
 
     def _after(self, step: Step) -> Step:
-        game, (feedback, reward, done) = self._game, step
-        self.truncated = getattr(game, "truncated", False)
-        self._state = State(
-            observation=str(feedback),
-            description=str(game.get_state_description()),
-            inventory="",
-            actions=[] if done else list(game.get_available_actions()),
-            reward=float(reward),
-            score=float(game.score),
-            max_score=None,
-            moves=int(game.moves),
-            done=bool(done),
-            victory=bool(game.victory),
-        )
+        self.truncated = getattr(self._game, "truncated", False)
+        self._state = state_after(step, self._game, str(self._game.get_state_description()))
         return self._arrive_at(self._state)

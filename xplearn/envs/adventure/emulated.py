@@ -1,5 +1,3 @@
-"""A story file or a TextWorld game, played on an emulator in a child process."""
-
 import os
 from functools import lru_cache
 from pathlib import Path
@@ -7,13 +5,13 @@ from typing import Any
 
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.envs.adventure.child import Child
-from xplearn.envs.adventure.commands import objection, tidy
+from xplearn.envs.adventure.commands import as_typed, objection
 from xplearn.envs.adventure.engine import EngineReply
 from xplearn.envs.adventure.identity import Found
-from xplearn.envs.adventure.protocol import GameFault, State, check_seed
+from xplearn.envs.adventure.protocol import GameFault, State, check_seed, state_after
 from xplearn.envs.protocol import GAME_OVER, Step, paragraphs
 
-# Seconds of processor time for each process, past which it counts as hung. A busy machine does not use them up.
+# A process counts as hung after this many seconds of processor time, which a busy machine does not use up.
 OPEN_DEADLINE = 120.0
 COMMAND_DEADLINE = 10.0
 SEARCH_DEADLINE = 60.0
@@ -25,9 +23,10 @@ FALLBACK_ACTIONS = ["no", "wait", "yes"]
 
 
 class EmulatedGame:
-    """A game on an emulator. If the emulator is lost, a new one is started and brought to the same position.
+    """A story file or a TextWorld game is played on an emulator in a child process.
 
-    Only a fault that comes again on the new emulator is a GameFault. If no emulator lasts, a call raises Unavailable.
+    If the emulator is lost, a new one is started and brought to the same position. Only a fault that comes again on
+    the new emulator is a GameFault. If no emulator lasts, a call raises Unavailable.
     """
 
     def __init__(self, found: Found) -> None:
@@ -63,7 +62,7 @@ class EmulatedGame:
         if self._is_over():
             return self._pass("")
         before = self.score
-        self._advance("step", tidy(action))
+        self._advance("step", as_typed(action))
         self.moves += 1
         self._last = Step(self._turn.text, self.score - before, self.done)
         return self._last
@@ -83,19 +82,7 @@ class EmulatedGame:
 
     def state(self) -> State:
         description, inventory = self._view()
-        return State(
-            observation=self._last.feedback,
-            goal=self._goal,
-            description=description,
-            inventory=inventory,
-            actions=self.get_available_actions(),
-            reward=self._last.reward,
-            score=self.score,
-            max_score=self._max_score,
-            moves=self.moves,
-            done=self.done,
-            victory=self.victory,
-        )
+        return state_after(self._last, self, description, inventory, self._goal, self._max_score)
 
     def close(self) -> None:
         self._end("the game is closed")
@@ -155,7 +142,7 @@ class EmulatedGame:
             raise Unavailable(f"{self._found.id.name} does not start: {error}") from None
         if turns and turns[-1] != self._turn:
             child.close()
-            raise Stopped(f"{self._found.id.name} did not come back to its position on a new emulator")
+            raise Stopped(f"the emulator of {self._found.id.name} was restarted, and the same moves led elsewhere")
         self._goal, self._max_score, self._stops = about
         return child
 

@@ -1,4 +1,4 @@
-"""The interface of an emulator in the child process."""
+"""An engine drives one kind of emulator, in the child process."""
 
 import re
 from typing import NamedTuple, Protocol

@@ -1,15 +1,13 @@
-"""The treasure hunt as a text adventure."""
-
-from xplearn.envs.adventure.protocol import State, check_seed
+from xplearn.envs.adventure.protocol import State, check_seed, state_after
 from xplearn.envs.protocol import Step
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 
 
 class Hunt(TreasureHuntGame):
-    """A treasure hunt whose States match in description and inventory exactly when `get_observation()` matches.
+    """The treasure hunt is a text adventure too.
 
-    To that end the texts sort the items and leave out how long an effect lasts, so a memory can match them word for
-    word.
+    Its States sort the items and leave out how long an effect lasts. So a memory can match them word for word: they
+    have the same description and inventory exactly when `get_observation()` is the same.
     """
 
     def reset(self, seed: int | None = None) -> str:
@@ -30,18 +28,12 @@ class Hunt(TreasureHuntGame):
 
     def state(self) -> State:
         effects = [f"Effect: {name}." for name in sorted(self._active_effects())]
-        return State(
-            observation=self._last.feedback,
+        return state_after(
+            self._last,
+            self,
             goal=f"Find the treasure and take it within {self.world.max_moves} moves.",
             description="\n".join([*self._describe_room(sorted(self._floor)), *effects]),
             inventory=f"You hold: {', '.join(sorted(self.inventory)) or 'nothing'}.",
-            actions=self.get_available_actions(),
-            reward=self._last.reward,
-            score=self.score,
-            max_score=None,
-            moves=self.moves,
-            done=self.done,
-            victory=self.victory,
         )
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The records that identify a game on any machine."""
+"""A `GameId` identifies a game on any machine."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -13,7 +13,7 @@ STORY_LIMIT = 2 * MB
 
 
 class Quest(Data):
-    """What a TextWorld game is generated from."""
+    """A TextWorld game is generated from the length of its quest and a seed."""
 
     length: int = Field(default=3, ge=1, le=10)
     """It takes this many commands to win."""
@@ -24,7 +24,7 @@ class GameId(Data):
     kind: Literal["treasure_hunt", "jericho", "textworld"]
     name: str
     sha256: Sha256 | None = None
-    """This is the story file's hash. A generated game has none, since its compiler writes the date into the file."""
+    """A story file is known by its hash. A generated game has none, since its compiler writes the date into it."""
     world: World | None = None
     quest: Quest | None = None
 
@@ -33,13 +33,13 @@ class GameId(Data):
         allowed = {"treasure_hunt": ["world"], "jericho": ["sha256"], "textworld": ["sha256", "quest"]}[self.kind]
         given = [key for key in ("sha256", "world", "quest") if getattr(self, key) is not None]
         if len(given) != 1 or given[0] not in allowed:
-            raise ValueError(f"a game of the kind {self.kind} is given by {' or '.join(allowed)} alone")
+            raise ValueError(f"a {self.kind} game needs the key {' or '.join(allowed)}, and no other source")
         return self
 
 
 class Found(NamedTuple):
     id: GameId
     path: Path | None = None
-    """This is the story file. Other games need nothing but their id."""
+    """Only a story file has a path. Other games need nothing but their id."""
     asked_as: str = ""
     """`identify` finds the game again by this name."""

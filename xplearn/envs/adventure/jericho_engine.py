@@ -1,5 +1,3 @@
-"""The engine that plays story files on Jericho. It runs in the child process."""
-
 import hashlib
 from collections.abc import Callable
 from pathlib import Path

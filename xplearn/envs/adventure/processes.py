@@ -1,4 +1,4 @@
-"""Limiting and forking an emulator's process, and telling from the way it ended whether the game can be the cause."""
+"""An emulator's process is limited in time and can be forked. How it ended tells whether the game can be the cause."""
 
 import os
 import pickle

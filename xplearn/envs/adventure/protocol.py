@@ -1,4 +1,4 @@
-"""The interface of a text adventure, and the state that a player sees."""
+"""A text adventure is a game that can give its whole state, as a player sees it."""
 
 from typing import Protocol
 
@@ -9,20 +9,20 @@ from xplearn.envs.protocol import Game, Step, paragraphs
 
 class State(Data):
     observation: str
-    """This is the reply to the last command, or the opening text."""
+    """The observation is the reply to the last command, or the opening text."""
     goal: str = ""
     """The goal says what the player is to do. It is empty where the game leaves that to be found out."""
     description: str
     """The description is the text of `look`, which says where the player is."""
     inventory: str
     actions: list[str]
-    """These are the valid actions. The list is empty once the game is over, and only then."""
+    """The list of valid actions is empty once the game is over, and only then."""
     reward: float
-    """The last command added this to the score."""
+    """The reward is what the last command added to the score."""
     score: float
     max_score: float | None
     moves: int
-    """This counts the commands since the reset, whether or not the game understood them."""
+    """Every command since the reset counts as a move, whether or not the game understood it."""
     done: bool
     victory: bool
 
@@ -35,7 +35,7 @@ class GameFault(Exception):
 
 
 class Adventure(Game, Protocol):
-    """A text adventure. A newly opened one is at its start, as after `reset()`. It serves one thread at a time."""
+    """A newly opened adventure is at its start, as after `reset()`. It serves one thread at a time."""
 
     def state(self) -> State:
         """Return the current state. This changes nothing in the game, and draws nothing from its random stream."""
@@ -44,7 +44,7 @@ class Adventure(Game, Protocol):
 
 
 class GameOfStates:
-    """A base for an adventure that is given whole states from elsewhere. It derives the rest of `Game` from them."""
+    """An adventure with this base is given whole states from elsewhere, and derives the rest of `Game` from them."""
 
     def state(self) -> State:
         raise NotImplementedError
@@ -69,6 +69,26 @@ class GameOfStates:
     def _arrive_at(self, state: State) -> Step:
         self.moves, self.score, self.victory, self.done = state.moves, state.score, state.victory, state.done
         return Step(state.observation, state.reward, state.done)
+
+
+def state_after(
+    step: Step, game: Game, description: str, inventory: str = "", goal: str = "", max_score: float | None = None
+) -> State:
+    """Return the state of a game that has just made this step. A user's game may give NumPy's numbers, or a tuple."""
+    feedback, reward, done = step
+    return State(
+        observation=str(feedback),
+        goal=goal,
+        description=description,
+        inventory=inventory,
+        actions=[] if done else list(game.get_available_actions()),
+        reward=float(reward),
+        score=float(game.score),
+        max_score=max_score,
+        moves=int(game.moves),
+        done=bool(done),
+        victory=bool(game.victory),
+    )
 
 
 def check_seed(seed: int | None) -> None:

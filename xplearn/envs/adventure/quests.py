@@ -1,4 +1,4 @@
-"""Generating small TextWorld games that pay a point for each step of their quest. Runs in the child process."""
+"""The child process generates small TextWorld games, which pay a point for each step of their quest."""
 
 import random
 from collections.abc import Sequence

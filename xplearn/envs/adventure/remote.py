@@ -1,5 +1,3 @@
-"""A game played through `xplearn mcp`."""
-
 from contextlib import ExitStack
 from typing import Any
 
@@ -16,7 +14,7 @@ FAULT = "Game fault, call reset_game: "  # how the server's error begins when a 
 
 
 class RemoteGame(GameOfStates):
-    """A game on an MCP server. `server` is a command line or a URL, and `game` is a name that it serves.
+    """A game is played through `xplearn mcp`. `server` is a command line or a URL, and `game` a name that it serves.
 
     If either is wrong, opening raises BadInput. Later, a failure of the server raises Unavailable, unless it is a fault
     of the game.
@@ -45,8 +43,8 @@ class RemoteGame(GameOfStates):
         return self._call("play_action", action=action and action.encode(errors="replace").decode())
 
     def state(self) -> State:
-        if isinstance(self._state, str):
-            raise GameFault(self._state)
+        if self._fault is not None:
+            raise GameFault(self._fault)
         return self._state.model_copy(deep=True)
 
     def close(self) -> None:
@@ -55,17 +53,16 @@ class RemoteGame(GameOfStates):
 
     def _call(self, tool: str, **arguments: Any) -> Step:
         try:
-            state = State.model_validate(self._connection.call_tool(tool, arguments).structured_content)
+            self._state = State.model_validate(self._connection.call_tool(tool, arguments).structured_content)
         except McpFailure as failure:
             if not str(failure).startswith(FAULT):
                 raise Unavailable(f"cannot play {self._name} through MCP: {failure}") from None
-            reason = str(failure).removeprefix(FAULT)
-            self._end(reason)
-            raise GameFault(reason) from None
+            self._end(str(failure).removeprefix(FAULT))
+            raise GameFault(self._fault) from None
         except ValidationError:
-            raise Stopped(f"the MCP server's {tool} gave no state of a game; is it `xplearn mcp`?") from None
-        self._state: State | str = state
-        return self._arrive_at(state)
+            raise Stopped(f"the MCP server's tool {tool} returned no game state; it must be `xplearn mcp`") from None
+        self._fault: str | None = None
+        return self._arrive_at(self._state)
 
     def _end(self, reason: str) -> None:
-        self._state, self.done = reason, True
+        self._fault, self.done = reason, True

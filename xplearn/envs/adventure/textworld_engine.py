@@ -1,5 +1,3 @@
-"""The engine that plays TextWorld games. It runs in the child process."""
-
 import re
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,7 @@ def changes_state(command: str) -> bool:
 class TextWorldEngine:
     def __init__(self, story: Path, skip_looking: bool) -> None:
         """Open the game. `skip_looking` leaves out the actions that only look, where they add nothing to the State."""
-        self._only_deeds = skip_looking
+        self._skip_looking = skip_looking
         self._game = textworld.start(str(story), textworld.EnvInfos(**dict.fromkeys(_WANTED, True)))
         self.reset(None)
 
@@ -44,7 +42,7 @@ class TextWorldEngine:
 
     def actions(self) -> list[str]:
         commands = self._seen["admissible_commands"]
-        return list(filter(changes_state, commands) if self._only_deeds else commands)
+        return list(filter(changes_state, commands) if self._skip_looking else commands)
 
     def _turn(self, seen: Any, text: str) -> EngineReply:
         self._seen = seen

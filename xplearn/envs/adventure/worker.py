@@ -1,4 +1,4 @@
-"""The program of the child process, which opens one game and answers its parent's requests."""
+"""The child process runs this program, which opens one game and answers its parent's requests."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from xplearn.core.data import canonical, parse
 from xplearn.core.errors import BadInput, Unavailable
@@ -21,26 +21,25 @@ from xplearn.envs.adventure.processes import limit_processor_time
 from xplearn.envs.adventure.protocol import GameFault
 
 
-class Worker:
-    engine: Engine
-
-    def answer(self, seconds: float, method: str, *arguments: Any) -> tuple[str, object]:
+def _serve(pipe: Connection) -> NoReturn:
+    """Answer each request with a value, or with the name and message of an error. The first request is `open`."""
+    reply: tuple[str, object]
+    while True:
+        seconds, method, *arguments = parse(pipe.recv_bytes())
         limit_processor_time(seconds)
         try:
             if method == "open":
-                self.engine = _open(*arguments)
-                return "answer", self.engine.about()
-            return "answer", getattr(self.engine, method)(*arguments)
-        except BadInput as error:
-            return "refusal", str(error)
-        except GameFault as error:
-            return "fault", str(error)
-        except Unavailable as error:
-            return "unavailable", str(error)
+                engine = _open(*arguments)
+                reply = "answer", engine.about()
+            else:
+                reply = "answer", getattr(engine, method)(*arguments)
+        except (BadInput, GameFault, Unavailable) as error:
+            reply = type(error).__name__, str(error)
         except (MemoryError, OSError) as error:
-            return "unavailable", f"the machine cannot run the emulator now: {str(error) or 'it is out of memory'}"
+            reply = "Unavailable", f"the machine cannot run the emulator now: {str(error) or 'it is out of memory'}"
         except Exception as error:
-            return "fault", f"the emulator failed: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+            reply = "GameFault", f"the emulator failed: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        pipe.send_bytes(canonical(reply))
 
 
 def _open(fields: dict[str, Any], path: str | None, cache: str) -> Engine:
@@ -73,7 +72,7 @@ def _copy(game: GameId, path: str | None) -> Path:
         raise BadInput(f"{game.name} needs its story file; name its folder with --games")
     content = read_bytes(Path(path), STORY_LIMIT)
     if hashlib.sha256(content).hexdigest() != game.sha256:
-        raise BadInput(f"{path}: not the story file of {game.name} that play began with; put that one back")
+        raise BadInput(f"{path}: this story file has changed since {game.name} was opened; restore the original")
     story = Path("story.z8")
     story.write_bytes(content)
     return story
@@ -92,10 +91,8 @@ def main(descriptor: str, folder: str) -> None:
         signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, args=(os.dup(0), folder)).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # an emulator that asks its terminal must not wait
-    pipe, worker = Connection(int(descriptor)), Worker()
-    with pipe:
-        while True:
-            pipe.send_bytes(canonical(worker.answer(*parse(pipe.recv_bytes()))))
+    with Connection(int(descriptor)) as pipe:
+        _serve(pipe)
 
 
 if __name__ == "__main__":

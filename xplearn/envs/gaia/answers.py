@@ -1,4 +1,4 @@
-"""Finding the final answer in a model's reply, and removing the formatting that the model put around it."""
+"""The final answer is found in a model's reply, and freed of the formatting that the model put around it."""
 
 import re
 from collections.abc import Iterator

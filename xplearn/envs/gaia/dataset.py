@@ -1,4 +1,4 @@
-"""Loading GAIA in any of the shapes in which people have it, or the practice set."""
+"""A data set is the practice set, or a copy of GAIA in any of the layouts in which people have it."""
 
 import os
 import re
@@ -36,7 +36,7 @@ class Dataset:
     tasks: list[GaiaTask]
     annotations: dict[str, Annotation]
     all_ids: list[str]
-    """These are the ids of all rows, including the placeholder, which is never run but which the leaderboard counts."""
+    """The ids include that of the placeholder row, which is never run but which the leaderboard counts."""
 
     def attachment(self, task: GaiaTask) -> Path | None:
         """Return the path of the task's attachment, or None if the task has none.
@@ -57,8 +57,9 @@ def load_dataset(path: Path | None, split: Split | None) -> Dataset:
     try:
         # The path is not resolved, since in a Hugging Face cache that would lead away from the attachments.
         files = _find(Path(os.path.abspath(os.path.expanduser(path or PRACTICE))), split)  # noqa: PTH100, PTH111
-        for row in [row for file in files for row in _read(file)]:
-            row.claim_id("task_id", rows)
+        for file in files:
+            for row in _read(file):
+                row.claim_id("task_id", rows)
     except OSError as error:
         raise BadInput(f"{error.filename or path}: {error.strerror}") from None
     real = {task_id: row for task_id, row in rows.items() if task_id != PLACEHOLDER}
@@ -115,7 +116,7 @@ def _parquet_rows(file: Path) -> Iterator[Row]:
 def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:
     named = _SPLITS.get(file.parent.name.lower())
     if asked and named and asked != named:
-        raise BadInput(f"{file.parent}: the folder of the {named} split, but the {asked} split was asked for")
+        raise BadInput(f"{file.parent}: this folder holds the {named} split, but the {asked} split was asked for")
     if answers == {HIDDEN}:
         if asked == "validation":
             raise BadInput(f'{file}: every answer is "?", so this is the test split, not validation')

@@ -1,4 +1,4 @@
-"""Fetching one split of GAIA from Hugging Face, where it is gated."""
+"""GAIA is gated on Hugging Face, so downloading it needs a token."""
 
 import re
 from pathlib import Path

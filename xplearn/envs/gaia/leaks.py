@@ -1,4 +1,4 @@
-"""Checks for the two ways in which an answer can leak to the solver: through the store, and from the web."""
+"""An answer can leak to the solver in two ways: through the store of experiences, and from the web."""
 
 import html
 import re
@@ -49,7 +49,7 @@ def overlaps(tasks: Sequence[GaiaTask], sources: Iterable[tuple[str, str]]) -> I
 
 
 class QuoteFinder:
-    """Finds 12 words of a question in a row, or all of a shorter one, whatever the case and the punctuation."""
+    """A quote is 12 words of a question in a row, or all of a shorter one, whatever the case and the punctuation."""
 
     def __init__(self, question: str) -> None:
         words = tokens(question)

@@ -1,4 +1,4 @@
-"""Masking a task's answer in the text that its author wrote. In doubt, too much is masked rather than too little."""
+"""A task's answer is masked in the text that its author wrote. In doubt, too much is masked rather than too little."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""GAIA's official scoring rule. Its quirks are kept, so that a score here is the leaderboard's score."""
+"""Answers are scored by GAIA's official rule. Its quirks are kept, so that a score here is the leaderboard's."""
 
 import math
 import re

@@ -1,5 +1,3 @@
-"""One task of a data set in GAIA's format."""
-
 from typing import NamedTuple
 
 from pydantic import Field
@@ -12,13 +10,13 @@ class GaiaTask(Data):
     question: str = Field(min_length=1, max_length=100_000)
     level: int = Field(ge=1, le=9)
     answer: str | None = Field(max_length=10_000)
-    """This is the correct answer, which no prompt holds. It is null in the test split."""
+    """No prompt holds the correct answer. It is null in the test split."""
     file_name: str | None = Field(max_length=255)
-    """This is the name of the attachment, which lies beside the metadata."""
+    """The attachment lies beside the metadata, under this name."""
 
 
 class Question(NamedTuple):
-    """A task without its answer, for a user's filter."""
+    """A user's filter sees a task in this form, without its answer."""
 
     id: str
     question: str
@@ -26,7 +24,7 @@ class Question(NamedTuple):
 
 
 class Annotation(Data):
-    """How the task's author solved it."""
+    """An annotation says how the task's author solved it."""
 
     steps: list[str]
     tools: list[str]

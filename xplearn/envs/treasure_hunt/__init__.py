@@ -1,1 +1,1 @@
-"""The book's treasure hunt: its rules, its worlds, and a solver for them."""
+"""The treasure hunt is the book's game. This package has its rules, its worlds, and a solver for them."""

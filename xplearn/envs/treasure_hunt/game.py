@@ -1,5 +1,3 @@
-"""The treasure hunt as users open it, by the name of a world."""
-
 from pathlib import Path
 
 from xplearn.envs.treasure_hunt.naming import load_world
@@ -8,7 +6,7 @@ from xplearn.envs.treasure_hunt.world import World
 
 
 class TreasureHuntGame(TreasureHunt):
-    """A game of finding the treasure before the moves run out. `world` is a shipped name, a path or a loaded world."""
+    """The player must find the treasure before the moves run out. `world` is a shipped name, a path or a `World`."""
 
     def __init__(
         self, world: World | str | Path = "book", *, stochastic: bool = False, seed: int | None = None

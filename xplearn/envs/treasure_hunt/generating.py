@@ -1,4 +1,4 @@
-"""Generating a world from a seed: a row of rooms with obstacles between them, and side rooms for the items needed."""
+"""A generated world is a row of rooms with obstacles between them, and side rooms for the items needed."""
 
 import random
 from typing import Any
@@ -21,14 +21,19 @@ _TREASURES = "chalice crown jewel sceptre"
 def generate(difficulty: int, seed: int) -> World:
     """Return a world with `difficulty` obstacles. It is proved winnable, and allows four times the moves needed."""
     draft = _WorldBuilder(random.Random(f"{difficulty}/{seed}"))
-    here, sides = draft.start, draft.chance.sample(range(difficulty), difficulty, counts=[2] * difficulty)
+    here = draft.start
+    sides = draft.chance.sample(range(difficulty), difficulty, counts=[2] * difficulty)  # where the side rooms go
     kinds = ["lock", *draft.chance.sample(["lock", "guard", "craft", "potion"], difficulty - 1)]
     for number, kind in enumerate(kinds):
         if kind in ("guard", "craft"):  # a guard blocks every exit, so the weapon must lie before this room
             draft.guard(here, crafted=kind == "craft")
         draft.open += [here, *(draft.beside(here) for _ in range(sides.count(number)))]
-        bar = draft.lock() if kind == "lock" else draft.potion() if kind == "potion" else {}
-        here = draft.beside(here, **bar)
+        if kind == "lock":
+            here = draft.beside(here, lock=draft.place_key())
+        elif kind == "potion":
+            here = draft.beside(here, needs=draft.place_potion())
+        else:
+            here = draft.beside(here)
     for _ in range(difficulty // 2):
         draft.place(draft.word(_TOOLS), "tool")
     draft.open = [here]
@@ -57,10 +62,10 @@ class _WorldBuilder:
         self._used.add(word)
         return word
 
-    def beside(self, room: dict[str, Any], **bar: str) -> dict[str, Any]:
+    def beside(self, room: dict[str, Any], **obstacle: str) -> dict[str, Any]:
         taken, new = {way["direction"] for way in room["exits"]}, self._room()
         direction = self.chance.choice([direction for direction in _OPPOSITE if direction not in taken])
-        room["exits"].append({"direction": direction, "to": new["name"], **bar})
+        room["exits"].append({"direction": direction, "to": new["name"], **obstacle})
         new["exits"].append({"direction": _OPPOSITE[direction], "to": room["name"]})
         return new
 
@@ -69,15 +74,15 @@ class _WorldBuilder:
         self.chance.choice(self.open)["items"].append(name)
         return name
 
-    def lock(self) -> dict[str, str]:
+    def place_key(self) -> str:
         colour = self.word(_COLOURS)
         self.place(f"{colour} key", "key", colour=colour)
-        return {"lock": colour}
+        return colour
 
-    def potion(self) -> dict[str, str]:
+    def place_potion(self) -> str:
         effect = self.word(_EFFECTS)
         self.place(f"potion of {effect}", "potion", effect=effect, lasts=self.chance.randint(2, 5))
-        return {"needs": effect}
+        return effect
 
     def guard(self, room: dict[str, Any], crafted: bool) -> None:
         kind, weapon = self.word(_GUARDS), self.word(_WEAPONS)

@@ -1,5 +1,3 @@
-"""Loading a world by the name that a user gives it."""
-
 import re
 from pathlib import Path
 from typing import Annotated

@@ -1,8 +1,7 @@
-"""The rules of the treasure hunt.
+"""The rules of the treasure hunt follow the book's Experiments 7-1 and 7-2.
 
-Rewards, the order of actions and the order of random draws are those of the book's Experiments 7-1 and 7-2,
-and its figures depend on all three. The prose is part of every recorded prompt: changing a word changes the
-in-context arm's protocol.
+The book's figures depend on the rewards, the order of actions and the order of random draws. The prose is part of
+every recorded prompt: changing a word changes the in-context arm's protocol.
 """
 
 import random
@@ -16,12 +15,12 @@ Consequence = tuple[str, float]  # the feedback, and the action's part of the re
 
 
 class Snapshot(NamedTuple):
-    """All of a game's state but its moves and its score."""
+    """A snapshot holds all of a game's state but its moves and its score."""
 
     room: str
     inventory: tuple[str, ...]
     floors: frozenset[tuple[str, tuple[str, ...]]]
-    """These are the items on each room's floor, for the rooms in which they have changed since the start."""
+    """The items on a room's floor are listed only if they have changed since the start."""
     unlocked: frozenset[tuple[str, str]]
     beaten: frozenset[str]
     effects: frozenset[tuple[str, int]]
@@ -265,7 +264,9 @@ class TreasureHunt:
         return f"{name} ({description})" if description else name
 
     def _describe_exit(self, way: Exit) -> str:
-        notes = [f"{way.lock} lock"] * self.is_locked(way) + [f"needs {way.needs}"] * bool(way.needs)
+        notes = [f"{way.lock} lock"] if self.is_locked(way) else []
+        if way.needs:
+            notes.append(f"needs {way.needs}")
         return f"{way.direction} ({', '.join(notes)})" if notes else way.direction
 
     def _describe_inventory(self) -> str:

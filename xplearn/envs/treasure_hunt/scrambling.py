@@ -1,6 +1,7 @@
-"""Giving a world meaningless names, for a model that may know the world or guess its rules from its words."""
+"""A scrambled world has meaningless names, so that a model can neither recall it nor guess its rules from its words."""
 
 import random
+from functools import cache
 from typing import Any
 
 from xplearn.envs.treasure_hunt.world import World
@@ -8,7 +9,6 @@ from xplearn.envs.treasure_hunt.world import World
 
 def scramble(world: World, seed: int) -> World:
     chance = random.Random(f"scramble/{seed}")
-    renamed: dict[tuple[str, str], str] = {}
     used: set[str] = set()
 
     def word() -> str:
@@ -17,8 +17,10 @@ def scramble(world: World, seed: int) -> World:
         used.add(made)
         return made
 
+    @cache
     def new(kind: str, name: str) -> str:
-        return renamed.get((kind, name)) or renamed.setdefault((kind, name), word())
+        """Return the same new word for each use of a name."""
+        return word()
 
     def rename(table: dict[str, Any], **kinds: str) -> None:
         for key, kind in kinds.items():

@@ -1,4 +1,4 @@
-"""A treasure-hunt world as data. Whatever has an order is a list, so that hashes cover the order."""
+"""A world is the data of a treasure hunt. Whatever has an order is a list, so that hashes cover the order."""
 
 import re
 from collections import Counter
@@ -26,7 +26,7 @@ Name = Annotated[str, Field(max_length=60), AfterValidator(_name)]
 Prose = Annotated[str, Field(max_length=2000)]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
 
-# The keys that only one kind of item has, and must have.
+# An item of one of these kinds must have these keys, and no other item may.
 _KEYS_OF_KIND = {"key": ["colour"], "weapon": ["beats"], "potion": ["effect", "lasts"]}
 
 
@@ -84,7 +84,7 @@ class Recipe(Data):
 
 
 class Rewards(Data):
-    """The rewards for progress. The penalties for moves that fail are fixed by the rules."""
+    """A world sets the rewards for progress. The penalties for moves that fail are fixed by the rules."""
 
     move: Points = -0.5
     victory: Points = 100.0

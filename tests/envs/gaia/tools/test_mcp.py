@@ -21,7 +21,7 @@ SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 
 def check_tools(session):
     add = session.tools()[0]
-    assert (add.name, add.description, add.parameters["required"]) == ("add", "Adds two numbers.", ["a", "b"])
+    assert (add.name, add.description, add.input_schema["required"]) == ("add", "Adds two numbers.", ["a", "b"])
     with ThreadPoolExecutor(4) as pool:
         sums = list(pool.map(lambda n: session.call("add", {"a": n, "b": 1}), range(8)))
     assert sums == [McpOutput(str(n + 1), None) for n in range(8)]

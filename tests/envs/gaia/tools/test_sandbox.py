@@ -15,7 +15,7 @@ from xplearn.core.errors import Stopped, Unavailable
 from xplearn.envs.gaia.tools import child, isolation
 from xplearn.envs.gaia.tools import sandbox as sandbox_module
 from xplearn.envs.gaia.tools.failure import ToolError
-from xplearn.envs.gaia.tools.sandbox import Ran, Sandbox, find_sandbox
+from xplearn.envs.gaia.tools.sandbox import CodeResult, Sandbox, find_sandbox
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
 
@@ -50,7 +50,7 @@ def readable(run, paths, files=None):
     ],
 )
 def test_output_is_what_a_notebook_would_show(run, code, output, ok):
-    assert run(code) == Ran(output, ok)
+    assert run(code) == CodeResult(output, ok)
 
 
 def test_a_syntax_error_is_the_codes_failure(run):
@@ -75,7 +75,7 @@ def test_each_call_gets_fresh_copies_of_only_its_files(run, tmp_path):
     files = {"a b.txt": tmp_path / "link"}
     code = "import os\nprint(os.listdir(), open('a b.txt').read())\nfor n in 'a b.txt', 'c': open(n, 'w').write('new')"
     with ThreadPoolExecutor(3) as pool:
-        assert set(pool.map(lambda _: run(code, files), range(6))) == {Ran("['a b.txt'] old\n", True)}
+        assert set(pool.map(lambda _: run(code, files), range(6))) == {CodeResult("['a b.txt'] old\n", True)}
     assert (tmp_path / "blob").read_text() == "old"
 
 
@@ -153,7 +153,7 @@ def test_only_bounded_folders_are_writable(run, monkeypatch):
 
 def test_time_runs_out_and_what_was_printed_is_kept(run):
     ran = run("import time; print('so far'); time.sleep(60)", seconds=1)
-    assert ran == Ran("so far\n[stopped at the time limit of 1 s]", False)
+    assert ran == CodeResult("so far\n[stopped at the time limit of 1 s]", False)
 
 
 @linux
@@ -163,13 +163,13 @@ def test_too_much_memory_at_once_is_a_memory_error(run):
 
 def test_memory_is_counted_over_all_processes(run):
     ran = run("import os, time\nos.fork(); os.fork()\nx = b'x' * (40 << 20)\ntime.sleep(20)", memory_mb=120)
-    assert ran == Ran("[stopped at the memory limit of 120 MB]", False)
+    assert ran == CodeResult("[stopped at the memory limit of 120 MB]", False)
 
 
 def test_processes_are_counted(run, monkeypatch):
     monkeypatch.setattr(child, "PROCESS_LIMIT", 8)
     ran = run("import subprocess\nfor p in [subprocess.Popen(['sleep', '20']) for _ in range(9)]: p.wait()")
-    assert ran == Ran("[stopped at the limit of 8 processes]", False)
+    assert ran == CodeResult("[stopped at the limit of 8 processes]", False)
 
 
 def test_long_output_keeps_its_start_and_its_end(run):

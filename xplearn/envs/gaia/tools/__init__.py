@@ -1,1 +1,1 @@
-"""The solver's tools. They run only in a live run; a replay reads their recorded results."""
+"""The solver's tools run only in a live run. A replay reads their recorded results."""

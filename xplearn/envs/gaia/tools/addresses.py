@@ -1,4 +1,4 @@
-"""The check that a page is read only from a public address."""
+"""A page is read only from a public address, unless the user allows private ones."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network

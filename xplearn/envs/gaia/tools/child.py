@@ -1,4 +1,4 @@
-"""Running a child process within bounds of time, memory, processes and output."""
+"""A tool's child process runs within limits of time, memory, processes and output."""
 
 import os
 import selectors

@@ -1,4 +1,4 @@
-"""The program that turns one document into text. It runs as a child process, with a path and a suffix as arguments.
+"""A child process runs this program to turn one document into text. Its arguments are a path and a suffix.
 
 Each format goes straight to its own converter. The MarkItDown class would guess from the content, pass a damaged file
 off as plain text, and send audio, even from inside a zip, to a web service.
@@ -9,7 +9,6 @@ import io
 import os
 import sys
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from xplearn.envs.gaia.tools.formats.pdf import pdf_text
@@ -40,19 +39,13 @@ class Unreadable(Exception):
     """A file cannot be turned into text. The message completes the sentence "the file ..."."""
 
 
-class NotInstalled(Exception):
-    pass
-
-
 def convert(content: bytes, suffix: str, depth: int = 0) -> str:
     if not content:
         raise Unreadable("is empty")
     try:
-        text = _gather(_members(content, depth)) if suffix == ".zip" else _document(content, suffix)
-    except (Unreadable, NotInstalled):
+        text = _archive(content, depth) if suffix == ".zip" else _document(content, suffix)
+    except (Unreadable, ModuleNotFoundError):
         raise
-    except ModuleNotFoundError as error:
-        raise NotInstalled(error.name) from None
     except MemoryError:
         raise Unreadable("is too large to read") from None
     except Exception as error:  # each parser has errors of its own, and their words may hold paths
@@ -82,7 +75,7 @@ def _document(content: bytes, suffix: str) -> str:
         info = markitdown.StreamInfo(extension=suffix, charset="utf-8")
         return str(converter.convert(io.BytesIO(content), info).markdown)
     except markitdown.MissingDependencyException:
-        raise NotInstalled(f"markitdown's reader of {suffix}") from None
+        raise ModuleNotFoundError(name=f"markitdown's reader of {suffix}") from None
 
 
 def _decoded(content: bytes) -> str:
@@ -95,19 +88,23 @@ def _decoded(content: bytes) -> str:
     return text
 
 
-def _members(content: bytes, depth: int) -> Iterator[str]:
+def _archive(content: bytes, depth: int) -> str:
     if depth >= DEPTH_LIMIT:
         raise Unreadable("is an archive inside too many archives")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = [one for one in archive.infolist() if not one.is_dir() and not one.filename.startswith("__MACOSX/")]
         if len(members) > MEMBER_LIMIT or sum(member.file_size for member in members) > UNPACKED_LIMIT:
             raise Unreadable(f"unpacks to more than {MEMBER_LIMIT:,} files or {UNPACKED_LIMIT >> 20} MB")
+        whole = ""
         for member in members:
             try:
                 text = convert(_unpack(archive, member), PurePosixPath(member.filename).suffix.lower(), depth + 1)
             except Unreadable as error:
                 text = f"[not read: this file {error}]"
-            yield f"## File: {member.filename}\n\n{text.strip()}\n\n"
+            whole += f"## File: {member.filename}\n\n{text.strip()}\n\n"
+            if len(whole) > TEXT_LIMIT:
+                break
+    return whole
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
@@ -116,15 +113,6 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
             return file.read(member.file_size + 1)  # with no size, zipfile inflates first and checks afterwards
     except Exception:
         raise Unreadable("is corrupt or locked with a password") from None
-
-
-def _gather(parts: Iterator[str]) -> str:
-    text = ""
-    for part in parts:
-        text += part
-        if len(text) > TEXT_LIMIT:
-            break
-    return text
 
 
 def _offline(event: str, arguments: object) -> None:
@@ -143,8 +131,8 @@ def main(path: str, suffix: str) -> int:
             status, text = MACHINE_FAILED, str(error.strerror)
         except Unreadable as error:
             status, text = REFUSED, str(error)
-        except NotInstalled as error:
-            status, text = NOT_INSTALLED, str(error)
+        except ModuleNotFoundError as error:
+            status, text = NOT_INSTALLED, str(error.name)
         if len(text) > TEXT_LIMIT:
             text = f"{text[:TEXT_LIMIT]}\n[the rest is cut: the text is longer than {TEXT_LIMIT:,} characters]"
         result.write(text.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Finding out which tools a run can have."""
+"""The tools that a run can offer depend on its settings, its model, this machine, and the MCP servers."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from xplearn.envs.gaia.tools import specs
 from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.envs.gaia.tools.mcp import McpSession
+from xplearn.envs.gaia.tools.mcp_schemas import portable
 from xplearn.envs.gaia.tools.sandbox import find_sandbox
 from xplearn.envs.gaia.tools.specs import Assigned, Offered, ToolSet, ToolSettings, built_in
 from xplearn.providers.conversation import FINISH
@@ -24,14 +25,14 @@ def choose_tools(
             names.append(specs.PYTHON)
         except ToolError as error:
             withheld.append(f"python: {error}")
-    if web if settings.web is None else settings.web:
+    if settings.web or (settings.web is None and web):
         names += [specs.WEB_SEARCH, specs.READ_PAGE]
 
     kinds = {task.attachment.kind for task in tasks if task.attachment}
     images = sees_images(model.name) if settings.images is None else settings.images
-    transcriber = settings.transcriber or PROVIDERS[model.provider].transcriber if "audio" in kinds else None
+    transcriber = (settings.transcriber or PROVIDERS[model.provider].transcriber) if "audio" in kinds else None
     if "image" in kinds and not images and settings.images is None:
-        withheld.append(f"images: {model.name} is not known to see; set tools.images if it does")
+        withheld.append(f"images: {model.name} is not known to accept images; if it does, set tools.images = true")
     if "audio" in kinds and not transcriber:
         withheld.append("audio: no transcriber is known at this provider; set tools.transcriber if it has one")
     tools = [built_in()[name] for name in names] + mcp_tools(mcp, settings.seconds)
@@ -45,9 +46,11 @@ def mcp_tools(servers: Sequence[str], seconds: float) -> list[Offered]:
         with McpSession(server, seconds=seconds) as session:
             for tool in session.tools():
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:56]
-                name = name if re.match("[A-Za-z_]", name) else f"_{name[:55]}"
-                name = f"{name}_{len(taken)}" if name in taken else name
+                if not re.match("[A-Za-z_]", name):
+                    name = f"_{name[:55]}"
+                if name in taken:
+                    name = f"{name}_{len(taken)}"
                 taken.add(name)
-                described = {"description": tool.description, "parameters": tool.parameters}
-                offered.append(Offered.model_validate(described | {"name": name, "server": number, "named": tool.name}))
+                about, schema = tool.description or "", portable(tool.input_schema)
+                offered.append(Offered(name=name, description=about, parameters=schema, server=number, named=tool.name))
     return offered

@@ -1,4 +1,4 @@
-"""Turning an attachment into text, or into an image for a model that accepts images."""
+"""An attachment is turned into text, or into an image for a model that accepts images."""
 
 import os
 import signal
@@ -26,7 +26,9 @@ _AUDIO = {".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".mp
 
 def kind_of(name: str) -> Literal["image", "audio", "document"]:
     suffix = PurePath(name).suffix.lower()
-    return "image" if suffix in _IMAGES else "audio" if suffix in _AUDIO else "document"
+    if suffix in _IMAGES:
+        return "image"
+    return "audio" if suffix in _AUDIO else "document"
 
 
 def to_text(path: Path, *, seconds: float, suffix: str | None = None) -> str:

@@ -1,4 +1,4 @@
-"""The errors that a tool raises. A failure with a surely outside cause is `xplearn.core.errors.Unavailable`."""
+"""A tool raises these errors, or `xplearn.core.errors.Unavailable` where the cause surely lies outside."""
 
 from xplearn.core.errors import Unavailable
 

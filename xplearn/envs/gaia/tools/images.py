@@ -1,4 +1,4 @@
-"""Converting an image to a form that every vision model accepts."""
+"""An image is converted to a form that every vision model accepts."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""The rules for what sandboxed code may see of this machine, for bubblewrap and for macOS's sandbox-exec."""
+"""These rules say what sandboxed code may see of this machine, under bubblewrap and under macOS's sandbox-exec."""
 
 import json
 import os
@@ -33,7 +33,7 @@ _MACOS = (
 
 @dataclass(frozen=True)
 class SandboxLayout:
-    """The command prefix, folders and file descriptors with which to start a command inside the sandbox."""
+    """A command is started inside the sandbox with this prefix, these folders and these file descriptors."""
 
     prefix: list[str]
     scratch: str  # the working folder, as the code sees it
@@ -90,11 +90,14 @@ class Bubblewrap:
     def layout(self, files: Mapping[str, Path]) -> Iterator[SandboxLayout]:
         words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
         words += ["--cap-drop", "ALL", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"]
-        words += ["--disable-userns"] if "--disable-userns" in self._help else []
+        if "--disable-userns" in self._help:
+            words.append("--disable-userns")
         words += ["--proc", "/proc", "--dev", "/dev"]
         attached = sum(path.stat().st_size for path in files.values())
         for folder, size in (("/scratch", DISK_LIMIT + attached), ("/tmp", DISK_LIMIT), ("/dev/shm", DISK_LIMIT)):
-            words += [*(["--size", str(size)] if "--size" in self._help else []), "--tmpfs", folder]
+            if "--size" in self._help:
+                words += ["--size", str(size)]
+            words += ["--tmpfs", folder]
         seen = view(_LINUX, files.values())
         for path, shown in seen:
             words += ["--ro-bind", str(path), str(path)] if shown else ["--tmpfs", str(path)]

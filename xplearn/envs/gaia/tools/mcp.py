@@ -1,26 +1,19 @@
-"""Listing and calling the tools of an MCP server for the solver."""
-
 import base64
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from xplearn.core.errors import BadInput, Unavailable
 from xplearn.core.mcp_client import McpConnection, McpFailure, McpLost
 from xplearn.envs.gaia.tools.failure import MaybeTransient, ToolError
 from xplearn.envs.gaia.tools.images import image_url
-from xplearn.envs.gaia.tools.mcp_schemas import portable
+
+if TYPE_CHECKING:
+    from mcp.types import Tool
 
 RESTARTED = "[The session with this server had to be started again, so what earlier calls left in it may be gone.]"
-
-
-@dataclass(frozen=True)
-class McpTool:
-    name: str
-    description: str
-    parameters: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,7 @@ class McpOutput:
 
 
 class McpSession:
-    """A session with one server. A call connects if there is no connection, so a lost server is started again."""
+    """A session lists and calls one server's tools. A call connects if need be, so a lost server is started again."""
 
     def __init__(self, server: str, *, seconds: float) -> None:
         self._connection = McpConnection(server, seconds=seconds)
@@ -48,12 +41,11 @@ class McpSession:
         self._is_open = False
         self._connection.__exit__()
 
-    def tools(self) -> list[McpTool]:
+    def tools(self) -> "list[Tool]":
         try:
-            listed = self._connection.list_tools()
+            return self._connection.list_tools()
         except McpFailure as error:
             raise BadInput(f"the MCP server did not list its tools: {' '.join(str(error).split())[:200]}") from None
-        return [McpTool(tool.name, tool.description or "", portable(tool.input_schema)) for tool in listed]
 
     def call(self, name: str, arguments: dict[str, Any]) -> McpOutput:
         try:
@@ -61,7 +53,7 @@ class McpSession:
                 self.__enter__()
         except BadInput as error:  # the same server worked when the run began
             raise Unavailable(str(error)) from None
-        texts, image = [RESTARTED] if self._lost_state else [], None
+        texts = [RESTARTED] if self._lost_state else []
         try:
             result = self._connection.call_tool(name, arguments)
         except McpLost as error:  # this very call may be what kills the server
@@ -72,6 +64,7 @@ class McpSession:
             self._lost_state = False
             raise ToolError("\n".join([*texts, _without_paths(str(error))])) from None
         self._has_answered, self._lost_state = True, False
+        image = None
         for block in result.content:
             if block.type == "text":
                 texts.append(block.text)
@@ -79,10 +72,9 @@ class McpSession:
                 texts.append(block.resource.text)
             elif block.type == "resource_link":
                 texts.append(f"[a link to {block.uri}]")
+            elif block.type == "image" and image:
+                texts.append("[left out: a further image]")
             elif block.type == "image":
-                if image:
-                    texts.append("[left out: a further image]")
-                    continue
                 try:
                     image = image_url(base64.b64decode(block.data))
                 except (ToolError, ValueError):  # the tool has acted, so the call must not look as if it failed

@@ -1,4 +1,4 @@
-"""Rewriting an MCP tool's JSON Schema into one that providers accept. The server still checks each call by its own."""
+"""An MCP tool's JSON Schema is rewritten into one that providers accept. The server still checks calls by its own."""
 
 import json
 from typing import Any
@@ -41,7 +41,9 @@ def _is_portable_choice(value: object) -> bool:
 def _with_choices_in_words(schema: dict[str, Any], choices: list[Any]) -> dict[str, Any]:
     rest = {key: value for key, value in schema.items() if key not in ("enum", "const")}
     kinds = {_TYPES.get(type(choice)) for choice in choices}
-    if kind := "number" if kinds == {"integer", "number"} else kinds.pop() if len(kinds) == 1 else None:
-        rest.setdefault("type", kind)
+    if kinds == {"integer", "number"}:
+        rest.setdefault("type", "number")
+    elif len(kinds) == 1 and None not in kinds:
+        rest.setdefault("type", kinds.pop())
     listed = ", ".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
     return rest | {"description": f"{schema.get('description') or ''} Must be one of: {listed}.".lstrip()}

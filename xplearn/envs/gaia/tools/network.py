@@ -1,4 +1,4 @@
-"""What searching and reading pages share: the User-Agent, the proxy, and one GET within limits of time and size."""
+"""Searching and reading pages share the User-Agent, the proxy, and one GET within limits of time and size."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""The solver's access to a task's tools, in which every result goes through the recorder."""
+"""The solver uses a task's tools through the recorder, so that a replay runs none of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from xplearn.core.data import Data
 from xplearn.envs.gaia.leaks import QuoteFinder
 from xplearn.envs.gaia.tools.specs import READ_FILE, Assigned, Offered, ToolSet, ToolSettings
 from xplearn.providers.client import Client
+from xplearn.providers.conversation import ToolResult
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import ToolCall
 from xplearn.record.cassette import Seconds
@@ -20,7 +21,7 @@ TRANSCRIPTION_LIMIT = 25 << 20
 
 
 class Passage(Data):
-    """A part of a tool's result. A search gives one per hit, so that a hit can be withheld. Other tools give one."""
+    """A search's result has a passage for each hit, so that a hit can be withheld. Any other result has just one."""
 
     text: str
     source: str = ""
@@ -42,16 +43,13 @@ class Quote(Data):
 
 
 @dataclass(frozen=True)
-class ToolUse:
-    call: ToolCall
-    text: str
-    """The model is shown this text."""
+class ToolUse(ToolResult):
     image: str | None = None
     failed: bool = False
 
 
 class ToolRunner(Protocol):
-    """Runs the tools for real. It is opened only for a result that is not yet recorded."""
+    """A runner runs the tools for real. It is opened only for a result that is not yet recorded."""
 
     def run(self, tool: Offered, written: str, transcript: str | None) -> RecordedResult: ...
 
@@ -103,8 +101,9 @@ class Tools:
             withheld = quotes and self._settings.withhold_quotes
             if quotes:
                 self.quotes.append(Quote(tool=tool.name, source=passage.source, withheld=withheld))
+            if withheld:
+                image = None
             texts.append(WITHHELD if withheld else passage.text)
-            image = None if withheld else image
         return ToolUse(call, "\n\n".join(texts), image, result.failed)
 
     def _transcribe(self) -> Exchange | None:

@@ -1,4 +1,4 @@
-"""Running the model's Python code where it can reach neither the network, nor keys, nor answers."""
+"""The model's Python code runs where it can reach neither the network, nor keys, nor answers."""
 
 import errno
 import json
@@ -26,7 +26,7 @@ _PERMIT = (
 
 
 @dataclass(frozen=True)
-class Ran:
+class CodeResult:
     output: str
     ok: bool
 
@@ -36,7 +36,9 @@ class Sandbox:
         self.name: str = kind.name
         self._kind = kind
 
-    def run(self, code: str, files: Mapping[str, Path], *, seconds: float, memory_mb: int, output_chars: int) -> Ran:
+    def run(
+        self, code: str, files: Mapping[str, Path], *, seconds: float, memory_mb: int, output_chars: int
+    ) -> CodeResult:
         """Run the code in the sandbox, with copies of the files beside it.
 
         Raises Stopped or Unavailable if the sandbox or the machine fails, and ToolError for a bad file name.
@@ -58,7 +60,7 @@ class Sandbox:
         if killed and (not started or (ended.status < 0 and isinstance(self._kind, isolation.Bubblewrap))):
             raise Unavailable(f"the sandbox ({self.name}) was killed from outside, by signal {_signal(ended)}")
         if not started:
-            said = before.strip().splitlines() or [f"it met {ended.exceeded or f'exit status {ended.status}'}"]
+            said = before.strip().splitlines() or [_ending(ended, "") or "it gave no reason"]
             raise Stopped(f"the sandbox ({self.name}) did not start: {said[-1][:300]}")
         if ended.status < 0 and not ended.exceeded and isinstance(self._kind, isolation.Bubblewrap):
             raise Stopped(f"the sandbox ({self.name}) crashed, with signal {-ended.status}")
@@ -69,7 +71,7 @@ class Sandbox:
             output = f"{output.rstrip()}\n[{note}]".lstrip("\n")
         if killed:  # only another try can tell a signal from outside from one that the code sent to itself
             raise MaybeTransient(f"the model's code was killed by signal {_signal(ended)}", output)
-        return Ran(output, ok=ended.status == 0 and not ended.exceeded)
+        return CodeResult(output, ok=ended.status == 0 and not ended.exceeded)
 
 
 def find_sandbox(*, is_tried: bool = False) -> Sandbox:
@@ -95,7 +97,7 @@ def find_sandbox(*, is_tried: bool = False) -> Sandbox:
         raise
     except Stopped as error:
         raise ToolError(f"{error}; {remedy}") from None
-    if ran != Ran("42\n", ok=True):
+    if ran != CodeResult("42\n", ok=True):
         raise ToolError(f"no sandbox: Python does not work inside {kind.name}: {' '.join(ran.output.split())}")
     return sandbox
 
@@ -107,9 +109,7 @@ def _start(layout: isolation.SandboxLayout, code: str, seconds: float, memory_mb
     job = {"code": code, "limits": limits, "packages": list(map(str, isolation.packages())), "started": _STARTED}
     env = ONE_THREAD | {
         "PATH": f"{isolation.interpreter().parent}:/usr/bin:/bin",
-        "LD_LIBRARY_PATH": str(
-            isolation.python_home() / "lib"
-        ),  # it may look for libpython through a link left outside
+        "LD_LIBRARY_PATH": str(isolation.python_home() / "lib"),  # the usual link to libpython may lie outside
         "HOME": layout.temporary,
         "TMPDIR": layout.temporary,
         "TZ": "UTC",

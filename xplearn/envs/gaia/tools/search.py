@@ -1,4 +1,4 @@
-"""Searching the web, and telling a search that found nothing from one that was blocked.
+"""A web search that found nothing must be told from one that was blocked.
 
 ddgs gives no sign of a block: it takes any status but 200, and a page with a CAPTCHA, for an engine that found nothing.
 So after a doubtful search we send a control query, for which every working engine has results.

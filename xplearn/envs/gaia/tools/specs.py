@@ -1,4 +1,4 @@
-"""The tools as a run fixes them: what the model is offered, and within which limits."""
+"""A run fixes which tools the model is offered, and within which limits."""
 
 from typing import Any, Literal
 
@@ -15,13 +15,13 @@ READ_FILE, PYTHON, WEB_SEARCH, READ_PAGE = "read_file", "python", "web_search", 
 class ToolSettings(Data):
     python: bool = True
     web: bool | None = None
-    """This says whether the model may use the web. By default it may for GAIA, and may not for the practice set."""
+    """By default the model may use the web for GAIA, and may not for the practice set."""
     withhold_quotes: bool = True
     """If true, any result from the web or an MCP server that quotes the task's question is kept from the model."""
     images: bool | None = None
-    """This says whether the model accepts images. By default its name decides."""
+    """If true, the model is shown images. By default its name decides."""
     transcriber: ModelName | None = None
-    """This names a model behind /audio/transcriptions. The default is the provider's own, where one is known."""
+    """The transcriber is a model behind /audio/transcriptions. The default is the provider's own, if one is known."""
     seconds: float = Field(default=60.0, gt=0, le=3600)
     output_chars: int = Field(default=8000, ge=100, le=1_000_000)
     """A result has at most this many characters. Files and web pages come in pages of this size."""
@@ -30,9 +30,9 @@ class ToolSettings(Data):
 
 class Offered(ToolSpec):
     server: Count | None = None
-    """This is the position, among the `--mcp` servers, of the one that has this tool."""
+    """The server that has this tool stands at this position among the `--mcp` servers."""
     named: str | None = None
-    """This is the tool's name on that server."""
+    """The server knows the tool by this name."""
 
     @property
     def from_outside(self) -> bool:
@@ -40,7 +40,7 @@ class Offered(ToolSpec):
 
 
 class ToolSet(Data):
-    """The tools that were available when the run began."""
+    """These tools were available when the run began."""
 
     tools: list[Offered] = Field(max_length=1000)
     withheld: list[str]
@@ -60,21 +60,21 @@ class Attachment(Data):
 
 class Assigned(GaiaTask):
     position: Count
-    """This is the task's position in the data set."""
+    """The task stands at this position in the data set."""
     attachment: Attachment | None
 
 
-def _spec(name: str, description: str, required: str | None, paged: bool = False) -> Offered:
-    properties: dict[str, Any] = {required: {"type": "string"}} if required else {}
+def _spec(name: str, description: str, *required: str, paged: bool = False) -> Offered:
+    properties: dict[str, Any] = {argument: {"type": "string"} for argument in required}
     if paged:
         properties["page"] = {"type": "integer", "minimum": 1}
     schema: dict[str, Any] = {"type": "object", "properties": properties, "additionalProperties": False}
-    return Offered(name=name, description=description, parameters=schema | {"required": [required] * bool(required)})
+    return Offered(name=name, description=description, parameters=schema | {"required": list(required)})
 
 
 def built_in() -> dict[str, Offered]:
     specs = [
-        _spec(READ_FILE, "Shows the attached file. A long one comes in pages.", None, paged=True),
+        _spec(READ_FILE, "Shows the attached file. A long one comes in pages.", paged=True),
         _spec(PYTHON, "Runs a fresh Python script beside any attached file, offline. Shows what it prints.", "code"),
         _spec(WEB_SEARCH, "Searches the web.", "query"),
         _spec(READ_PAGE, "Shows a web page or a document as text. A long one comes in pages.", "url", paged=True),

@@ -1,5 +1,6 @@
-"""Running the tools for one trial. It has MCP sessions of its own, so that no trial finds what another left."""
+"""A toolbox runs the tools for one trial. It has MCP sessions of its own, so that no trial finds what another left."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ TRIES = 3
 
 @dataclass(frozen=True)
 class ToolPermissions:
-    """The sandbox, servers and network access that the user allowed this command."""
+    """The user allowed this command to use this sandbox, these servers and this access to the network."""
 
     sandbox: Sandbox | None
     searxng: str | None
@@ -149,7 +150,7 @@ class Toolbox:
 
     def _page(self, text: str, number: int) -> str:
         size = self._settings.output_chars
-        pages = max(-(-len(text) // size), 1)
+        pages = max(math.ceil(len(text) / size), 1)
         if number > pages:
             raise ToolError(f"the last page is {pages}")
         part = text[(number - 1) * size : number * size].strip()

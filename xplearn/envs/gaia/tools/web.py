@@ -1,4 +1,4 @@
-"""Reading a page, and telling a site that fails from a network that is down."""
+"""When a page cannot be read, a site that fails must be told from a network that is down."""
 
 import re
 import tempfile
@@ -65,11 +65,11 @@ def read_page(url: str, *, seconds: float, allow_private: bool = False) -> str:
 
 
 class _Download:
-    """The requests for one page. Each redirect is checked as the first URL is."""
+    """A download sends the requests for one page. Each redirect is checked as the first URL is."""
 
     def __init__(self, deadline: float, allow_private: bool) -> None:
         self.is_local = False
-        """This says whether the last request went straight to a private address, which needs no internet."""
+        """A request is local if it went straight to a private address, which needs no internet."""
         self._deadline = deadline
         self._allow_private = allow_private
 
@@ -118,7 +118,8 @@ def _check_status(url: httpx2.URL, response: httpx2.Response) -> None:
     if status in (403, 429) and _WIKIMEDIA.search(url.host) and not network.contact():
         raise Stopped(f"Wikimedia refuses programs that name no contact: set {network.CONTACT} to your email address")
     if not response.is_success:
-        raise (NoAnswer if status in _TRANSIENT_STATUSES else ToolError)(f"the page answered with HTTP {status}")
+        failure = NoAnswer if status in _TRANSIENT_STATUSES else ToolError
+        raise failure(f"the page answered with HTTP {status}")
 
 
 def _check_network(allow_private: bool) -> None:
@@ -127,7 +128,7 @@ def _check_network(allow_private: bool) -> None:
         return
     remedy = "to work without the web, start a run with tools.web = false"
     if any(network.proxy_for(httpx2.URL(page)) for page in CONTROL_PAGES):
-        remedy = "check the proxy; one that must look names up itself needs --allow-private-web"
+        remedy = "check the proxy variables, and add --allow-private-web if only the proxy can look up host names"
     raise Unavailable(f"this machine cannot reach the web; {remedy}")
 
 

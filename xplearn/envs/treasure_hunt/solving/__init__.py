@@ -1,1 +1,1 @@
-"""Solving a deterministic world by listing its states and analysing them."""
+"""A deterministic world is solved by listing its states and analysing them."""

@@ -1,4 +1,4 @@
-"""Every state of a world, found by playing the real game, so that no rule is written twice."""
+"""The states of a world are found by playing the real game, so that no rule is written twice."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -16,11 +16,11 @@ class Edge(NamedTuple):
     action: str
     target: int
     reward: float
-    """This is the move's reward, including that for a victory but not the penalty for running out of moves."""
+    """The reward includes that for a victory, but not the penalty for running out of moves."""
 
 
 class Graph:
-    """A world's states, numbered by their distance from the start, which is 0. A state does not include the move count.
+    """A graph numbers a world's states by their distance from the start, which is 0. A state has no move count.
 
     With `ordered`, the order of items tells states apart, as it does for a learner that picks the n-th action.
     With `tidy`, what is dropped is picked up at once.
@@ -47,7 +47,7 @@ class Graph:
             for action in filter(allowed, [owed] if owed else game.get_available_actions()):
                 game.restore(snapshot)
                 edge = Edge(source, action, len(self.states), game.execute_action(action).reward)
-                owes = f"take {action[5:]}" if self._tidy and action.startswith("drop ") else None
+                owes = action.replace("drop", "take", 1) if self._tidy and action.startswith("drop ") else None
                 self.edges.append(edge._replace(target=self._number(owes, edge)))
                 yield self.edges[-1]
 

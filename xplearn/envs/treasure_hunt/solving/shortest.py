@@ -1,4 +1,4 @@
-"""The search for the shortest win, which works even in worlds that are far too large to list."""
+"""The search for the shortest win works even in worlds that are far too large to list."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,7 +9,7 @@ from xplearn.envs.treasure_hunt.world import World
 QUICK_LIMIT = 5000
 
 
-def useful_action_filter(world: World) -> Callable[[str], bool]:
+def _useful_action_filter(world: World) -> Callable[[str], bool]:
     """Return a test for the actions that can be part of a shortest win.
 
     Dropping a thing can shorten a win only by keeping it out of a recipe that comes before another.
@@ -20,8 +20,10 @@ def useful_action_filter(world: World) -> Callable[[str], bool]:
 
 def shortest_win(graph: Graph, world: World) -> list[Edge] | None:
     """Return the moves of a shortest win, or None if no number of moves wins. This may raise TooLarge."""
-    wins = (edge.target for edge in graph.explore(useful_action_filter(world)) if graph.won[edge.target])
-    return next(map(graph.way_to, wins), None)
+    for edge in graph.explore(_useful_action_filter(world)):
+        if graph.won[edge.target]:
+            return graph.way_to(edge.target)
+    return None
 
 
 def shortest_length(world: World) -> int | None:

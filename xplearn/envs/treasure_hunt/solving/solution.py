@@ -1,4 +1,4 @@
-"""What `xplearn solve` reports: the shortest win, the best total, loops that pay, and dead ends."""
+"""`xplearn solve` reports the shortest win, the best total, the loops that pay, and the dead ends."""
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
@@ -27,7 +27,7 @@ class Loop(Data):
 
 
 class DeadEnd(Data):
-    """A move after which no win is left, and the shortest play that ends with it."""
+    """A dead end is a move after which no win is left. `actions` is the shortest play that ends with it."""
 
     room: str
     action: str
@@ -36,12 +36,12 @@ class DeadEnd(Data):
 
 class Analysis(Data):
     tidy: bool
-    """This says whether the analysis covers only play in which whatever is dropped is picked up at once."""
+    """A tidy analysis covers only play in which whatever is dropped is picked up at once."""
     states: int
-    """This counts the states, ignoring the order of items."""
+    """States that differ only in the order of items count as one."""
     best_total: Play
     loops: list[Loop]
-    """This lists the shortest loop through each rewarded move, if its total is positive, best reward per move first."""
+    """The shortest loop through each rewarded move is listed if its total is positive, best reward per move first."""
     dead_states: int
     dead_ends: list[DeadEnd]
 
@@ -50,10 +50,10 @@ class Solution(Data):
     world: str
     max_moves: int
     shortest_win: Play | None
-    """This is the shortest win, which may take more moves than the world allows."""
+    """The shortest win may take more moves than the world allows."""
     analysis: Analysis | None
     refusal: str | None
-    """This says why there is no analysis."""
+    """The refusal says why there is no analysis."""
 
 
 def solve(world: World, tidy: bool = False) -> Solution:
@@ -71,7 +71,7 @@ def solve(world: World, tidy: bool = False) -> Solution:
         analysis = _analyse(Graph(world, STATE_LIMIT, tidy=tidy).whole(), world, tidy)
     except TooLarge:
         size = f"roughly {estimate:.0e}" if estimate > STATE_LIMIT else f"more than {STATE_LIMIT:,}"
-        advice = "" if tidy else "; most come from leaving items about, which --tidy rules out"
+        advice = "" if tidy else "; try --tidy, which skips the states in which dropped items lie around"
         refusal = f"the world {world.name} has {size} states, and the limit for listing them is {STATE_LIMIT:,}{advice}"
     shortest = _play(way, stats.total(edge.reward for edge in way), wins=True) if way else None
     return Solution(
@@ -146,7 +146,8 @@ def _loops(graph: Graph, moves: csr_array) -> list[Loop]:
     for edge in graph.edges:
         if edge.reward > 0 and component[edge.source] == component[edge.target]:
             # Taking a thing is the same move in any room.
-            paying.setdefault((edge.action, edge.reward, graph.room(edge.source) * edge.action.startswith("go ")), edge)
+            room = graph.room(edge.source) if edge.action.startswith("go ") else ""
+            paying.setdefault((edge.action, edge.reward, room), edge)
     loops: dict[tuple[str, ...], Loop] = {}
     for edge in paying.values():
         _, before = csgraph.breadth_first_order(moves, edge.target)

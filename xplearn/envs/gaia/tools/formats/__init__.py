@@ -1,1 +1,1 @@
-"""Turning the bytes of each format into text. This code runs in the child process of `convert.py`."""
+"""These modules turn the bytes of each format into text. They run in the child process of `convert.py`."""

@@ -1,4 +1,4 @@
-"""Showing a PDF's text in the order in which it was written, with its tables as tables."""
+"""A PDF's text is shown in the order in which it was written, with its tables as tables."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Showing a workbook's cells with their addresses, fills, percentages and formulas."""
+"""A workbook's cells are shown with their addresses, fills, percentages and formulas."""
 
 import colorsys
 import datetime
@@ -11,7 +11,7 @@ from typing import Any
 from xplearn.envs.gaia.tools.formats.tables import markdown_table
 
 Cells = dict[tuple[int, int], str]
-"""This holds the text of each cell that has a value or a fill, by row and column, counted from 1."""
+"""Each cell that has a value or a fill is keyed by its row and column, counted from 1."""
 
 # A cell names a theme's colour by its place in this order, which is not the order in the theme's file.
 _THEME = ("lt1", "dk1", "lt2", "dk2", *(f"accent{number}" for number in range(1, 7)), "hlink", "folHlink")
@@ -110,8 +110,10 @@ def _xls_sheets(content: bytes) -> Iterator[tuple[str, Cells]]:
                 if cell.ctype == xlrd.XL_CELL_DATE:
                     moment = xlrd.xldate_as_datetime(value, book.datemode)
                     value = moment.time() if value < 1 else moment
-                elif cell.ctype in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
-                    value = bool(value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else xlrd.error_text_from_code[value]
+                elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+                    value = bool(value)
+                elif cell.ctype == xlrd.XL_CELL_ERROR:
+                    value = xlrd.error_text_from_code[value]
                 rgb = style.background.fill_pattern and book.colour_map.get(style.background.pattern_colour_index)
                 number_format = getattr(book.format_map.get(style.format_key), "format_str", None) or ""
                 if text := _with_fill(_value(value, number_format), f"#{bytes(rgb).hex().upper()}" if rgb else ""):
@@ -141,4 +143,6 @@ def _number(value: float, number_format: str) -> str:
     if re.fullmatch("0+", number_format):
         return text.zfill(len(number_format)) if text.isdigit() else text
     sign = re.search("[$€£¥₹%]", re.sub(r"\[\$|[_*].", "", number_format))
-    return text if not sign else f"{text}%" if sign[0] == "%" else f"{sign[0]}{text}"
+    if not sign:
+        return text
+    return f"{text}%" if sign[0] == "%" else f"{sign[0]}{text}"

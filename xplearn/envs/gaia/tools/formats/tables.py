@@ -1,4 +1,4 @@
-"""Showing rows as a Markdown table, and finding the columns of a CSV file."""
+"""Rows are shown to the model as a Markdown table. Unlike `core/tables.py`, this module refuses no CSV file."""
 
 import csv
 import io
