@@ -1,1 +1,1 @@
-"""The ways of learning from experience. They know environments only by their protocols."""
+"""A method is a way of learning from experience. It knows environments only by their protocols."""

@@ -1,4 +1,4 @@
-"""ACE (Zhang et al., arXiv 2510.04618): a reflector draws a lesson from each task, and a curator grows a playbook."""
+"""In ACE (Zhang et al., arXiv 2510.04618), a reflector draws lessons, and a curator grows a playbook from them."""
 
 import re
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.history import as_section
-from xplearn.methods.method import Method, items_of
+from xplearn.envs.protocol import paragraphs
+from xplearn.methods.method import Method, as_section, items_of
 
 REFLECT = """\
 {episode}
@@ -49,8 +49,8 @@ class Ace(Method):
         self.lesson = ""
 
     def advice(self, task: Task) -> str:
-        lesson = as_section("Your last attempt at this task failed, and taught", [self.lesson] * bool(self.lesson))
-        return "\n\n".join(filter(None, (self._listed(), lesson)))
+        lesson = f"Your last attempt at this task failed, and taught:\n{self.lesson}" if self.lesson else ""
+        return paragraphs(self._listed(), lesson)
 
     def reflect(self, episode: Episode) -> None:
         """Ask the reflector for a lesson, and count its verdicts on the bullets."""
@@ -59,9 +59,10 @@ class Ace(Method):
         else:  # a small model would copy a bullet in place of writing the lesson
             reply = self.ask(REFLECT.format(episode=episode), system=self.context.instructions, lines=1)
         for tag, numbers in _TAGS.findall(reply):
-            for bullet in filter(None, (self.playbook.get(int(n)) for n in set(re.findall(r"\d{1,9}", numbers)))):
-                bullet.helpful += tag.upper() == "HELPFUL"
-                bullet.harmful += tag.upper() == "HARMFUL"
+            for number in set(re.findall(r"\d{1,9}", numbers)):
+                if bullet := self.playbook.get(int(number)):
+                    bullet.helpful += tag.upper() == "HELPFUL"
+                    bullet.harmful += tag.upper() == "HARMFUL"
         self.lesson = " ".join(items_of(_TAGS.sub("", reply)))
 
     def learn(self, episode: Episode) -> None:
@@ -88,4 +89,4 @@ class Ace(Method):
         return as_section("Your playbook", [f"[{number}] {one.text}" for number, one in self.playbook.items()], "\n")
 
     def _system(self) -> str:
-        return "\n\n".join(filter(None, (self.context.instructions, self._listed())))
+        return paragraphs(self.context.instructions, self._listed())

@@ -1,10 +1,10 @@
-"""What every agent does, and the one loop in which it plays an episode."""
+"""Every agent plays its episodes in the one loop, `play`."""
 
 from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from xplearn.campaign.episodes import EpisodeStep
-from xplearn.envs.protocol import Environment, Step
+from xplearn.envs.protocol import Environment, Step, act, paragraphs
 
 E = TypeVar("E", bound=Environment[Any])
 Action = TypeVar("Action")
@@ -12,7 +12,7 @@ Action = TypeVar("Action")
 
 class Failure(NamedTuple):
     cause: str | None
-    """This is None where the agent only reached a limit."""
+    """The cause is None if the agent only reached a limit."""
     problem: str
 
 
@@ -38,13 +38,13 @@ class Agent(Generic[E, Action]):
 
 
 class AdvisedAgent(Agent[E, Action]):
-    """A plain model agent. Its system prompt ends with the user's instructions, and then a method's advice."""
+    """A plain model agent ends its system prompt with the user's instructions, and then a method's advice."""
 
     instructions = ""
     advice = ""
 
     def system_prompt(self, own: str) -> str:
-        return "\n\n".join(filter(None, (own, self.instructions, self.advice)))
+        return paragraphs(own, self.instructions, self.advice)
 
 
 def play(environment: E, agent: Agent[E, Action]) -> Iterator[tuple[Action | None, Step]]:
@@ -53,7 +53,7 @@ def play(environment: E, agent: Agent[E, Action]) -> Iterator[tuple[Action | Non
     done = environment.done
     while not (done or agent.failure):
         action = agent.choose(environment)
-        step = environment.forfeit_move() if action is None else environment.execute_action(action)
+        step = act(environment, action)
         agent.observe(action, step, environment)
         done = step.done
         yield action, step

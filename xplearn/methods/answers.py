@@ -1,4 +1,4 @@
-"""Reading the chosen action out of a model's text. Nothing here guesses: an unclear answer is no answer."""
+"""The chosen action is read out of a model's text. Nothing here guesses: an unclear answer is no answer."""
 
 import re
 from typing import Any, Literal, NamedTuple
@@ -14,7 +14,7 @@ _EMPHASIS = str.maketrans("", "", "*_`")
 _WRAPPING = " .。\"'“”‘<>[]"
 
 FailureCause = Cause | Literal["unusable_reply"]
-"""This says why a call gave the agent nothing: it failed for good, or its reply could not be used."""
+"""A call gives the agent nothing if it fails for good, or if its reply cannot be used."""
 
 
 class Answer(NamedTuple):

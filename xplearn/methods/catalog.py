@@ -1,4 +1,4 @@
-"""Finding a method by its name, among the shipped ones and those in a user's code."""
+"""A method is found by its name, among the shipped ones and those in a user's code."""
 
 import re
 
@@ -66,8 +66,8 @@ def find_method(name: str) -> type[Method]:
     except NotReplayable:
         own = [plugin.function.__name__ for key, plugin in plugins.registered.items() if key.startswith("method ")]
         raise BadInput(
-            f"no method {brief(name)}: the methods are {', '.join([*METHODS, *own])}, and those that --code FILE marks"
-            f" with @xplearn.method{suggest(name, [*METHODS, *own])}"
+            f"no method {brief(name)}: the methods are {', '.join([*METHODS, *own])}; for one of your own, mark its"
+            f" class with @xplearn.method and give --code FILE{suggest(name, [*METHODS, *own])}"
         ) from None
     assert isinstance(kind, type) and issubclass(kind, Method)
     return kind

@@ -1,4 +1,4 @@
-"""The controls, against which a method that learns is held."""
+"""A control shows what a method that learns has to beat."""
 
 from xplearn.campaign.episodes import Episode
 from xplearn.envs.protocol import TaskEnvironment

@@ -1,10 +1,10 @@
-"""The method `examples`: the nearest past tasks with their outcomes, raw."""
+"""The method `examples` shows the agent the nearest past tasks with their outcomes, unedited."""
 
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.methods.history import HistorySettings, as_section, within
-from xplearn.methods.method import Method
+from xplearn.methods.history import HistorySettings, within
+from xplearn.methods.method import Method, as_section
 from xplearn.methods.retrieval.store import Store
 
 

@@ -1,4 +1,4 @@
-"""ExpeL (Zhao et al., arXiv 2308.10144): keep the successes as examples, and vote on a list of rules."""
+"""ExpeL (Zhao et al., arXiv 2308.10144) keeps the successes as examples, and votes on a list of rules."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
+from xplearn.envs.protocol import paragraphs
 from xplearn.methods.examples import ExamplesSettings
-from xplearn.methods.history import as_section, within
+from xplearn.methods.history import within
+from xplearn.methods.method import as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.retrieval.store import Store
 
@@ -61,7 +63,7 @@ class Expel(Reflexion):
     def advice(self, task: Task) -> str:
         nearest = within(self.successes.nearest(task.question, self.settings.count), self.settings.tokens)
         examples = as_section("Similar tasks that were solved", nearest[::-1])
-        return "\n\n".join(filter(None, (examples, self._listed_rules(), super().advice(task))))
+        return paragraphs(examples, self._listed_rules(), super().advice(task))
 
     def reflect(self, episode: Episode) -> None:
         self.failure = str(episode)
@@ -83,16 +85,20 @@ class Expel(Reflexion):
 
     def _revise(self, evidence: str) -> None:
         over = len(self.rules) - self.settings.rules
-        urge = "\nThe list is full, so remove rules before you add any." * (over >= 0)
+        urge = "\nThe list is full, so remove rules before you add any." if over >= 0 else ""
         rules = self._listed_rules() or "There are no rules yet."
         prompt = REVISE.format(rules=rules, evidence=evidence, changes=CHANGES_A_CALL, urge=urge)
         unchanged = dict(enumerate(self.rules, 1))
+        votes_to_remove = 3 if over >= OVER_THE_CAP else 1
         for verb, number, text in _CHANGE.findall(self.ask(prompt, lines=CHANGES_A_CALL))[:CHANGES_A_CALL]:
-            if (verb := verb.upper()) == "ADD":
-                self.rules += [Rule(text)] if text and all(rule.text != text for rule in self.rules) else []
+            verb = verb.upper()
+            if verb == "ADD":
+                if text and all(rule.text != text for rule in self.rules):
+                    self.rules.append(Rule(text))
             elif rule := unchanged.pop(int(number or 0), None):
-                rule.votes += 1 if verb != "REMOVE" else -3 if over >= OVER_THE_CAP else -1
-                rule.text = text if verb == "EDIT" and text else rule.text
+                rule.votes += -votes_to_remove if verb == "REMOVE" else 1
+                if verb == "EDIT" and text:
+                    rule.text = text
         ranked = sorted((rule for rule in self.rules if rule.votes > 0), key=lambda rule: -rule.votes)
         self.rules = ranked[: self.settings.rules + OVER_THE_CAP]
 

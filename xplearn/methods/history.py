@@ -1,4 +1,4 @@
-"""The method `history`: the latest episodes, whole, within a token limit."""
+"""The method `history` shows the agent its latest episodes, whole, within a token limit."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.method import Method
+from xplearn.methods.method import Method, as_section
 
 BYTES_A_TOKEN = 4
 
@@ -38,13 +38,10 @@ def within(texts: Iterable[str], tokens: int) -> list[str]:
     """Return the first texts that fit the limit together. A text that would not fit even alone is passed over."""
     kept, room = [], tokens * BYTES_A_TOKEN
     for text in texts:
-        if (size := len(text.encode(errors="replace"))) <= tokens * BYTES_A_TOKEN:
-            if (room := room - size) < 0:
-                break
+        size = len(text.encode(errors="replace"))
+        if size <= room:
             kept.append(text)
+            room -= size
+        elif size <= tokens * BYTES_A_TOKEN:
+            break
     return kept
-
-
-def as_section(title: str, texts: list[str], between: str = "\n\n") -> str:
-    """Return the texts under a title, or an empty text if there are none."""
-    return f"{title}:\n{between.join(texts)}" if texts else ""

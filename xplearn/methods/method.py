@@ -1,4 +1,4 @@
-"""The base class of every way of learning from experience, and what a study gives to each."""
+"""Every way of learning from experience is a `Method`, and a study gives each a `MethodContext`."""
 
 import copy
 import inspect
@@ -23,13 +23,14 @@ from xplearn.providers.structured import json_object, schema_format, strict_obje
 from xplearn.record.recorder import Recorder
 
 Feedback = Literal["none", "score", "answer"]
-"""This says what a method may see after a task: nothing, its score, or the right answer too."""
+"""After a task, a method may see nothing, its score, or the right answer too."""
 FEEDBACK: tuple[Feedback, ...] = get_args(Feedback)
+_LIST_MARKS = re.compile(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*")
 
 
 @dataclass
 class MethodContext:
-    """This is all that a method can reach. It holds no task and no answer."""
+    """The context is all that a method can reach. It holds no task and no answer."""
 
     client: Client | None
     recorder: Recorder
@@ -44,11 +45,11 @@ class MethodContext:
     """For a small model, each line that a method asks for is held to this many characters."""
     search: SearchSettings = field(default_factory=SearchSettings)
     on_reply: Callable[[str], None] = lambda problem: None
-    """This is told of each of the method's own calls: why its reply was of no use, or else an empty text."""
+    """After each of the method's own calls, this gets the reason why the reply was of no use, or an empty text."""
     take_turn: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Whatever is recorded happens within this, so that a user's code cannot catch a stop."""
     searches: int = 0
-    """This counts the searches and embeddings, which run on this machine."""
+    """Searches and embeddings are counted apart from calls, since they run on this machine."""
 
 
 class Method:
@@ -114,7 +115,8 @@ class Method:
         """
         context, fields = self.context, {}
         assert context.client is not None
-        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": str(prompt)}]
+        messages = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": str(prompt)})
         if lines and context.text_limit:
             listed = {"type": "array", "items": text_of(context.text_limit), "minItems": 1, "maxItems": lines}
             fields["response_format"] = schema_format("lines", strict_object({"lines": listed}))
@@ -150,7 +152,7 @@ class Method:
 
 
 class ActingMethod(Method):
-    """This kind of method brings its own agent, in place of giving advice to the plain one."""
+    """An acting method brings its own agent, in place of giving advice to the plain one."""
 
     needs_feedback: ClassVar[Feedback] = "score"
     own_calls = 0
@@ -164,9 +166,12 @@ class ActingMethod(Method):
         raise NotImplementedError
 
 
+def as_section(title: str, texts: list[str], between: str = "\n\n") -> str:
+    """Return the texts under a title, or an empty text if there are none."""
+    return f"{title}:\n{between.join(texts)}" if texts else ""
+
+
 def items_of(reply: str) -> list[str]:
     """Return the lines of a reply that hold words, without the marks of a list and without any that introduce one."""
-    lines = (
-        re.sub(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*", "", line).strip() for line in reply.splitlines()
-    )
+    lines = (_LIST_MARKS.sub("", line).strip() for line in reply.splitlines())
     return [line for line in lines if re.search(r"\w", line) and not line.rstrip("*").endswith(":")]

@@ -1,4 +1,4 @@
-"""Tabular Q-learning. The order of the random draws is the book's, so its figures come out bit for bit."""
+"""Tabular Q-learning makes its random draws in the book's order, so the book's figures come out bit for bit."""
 
 import random
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Data, Share, pretty
 from xplearn.core.errors import BadInput
 from xplearn.core.files import read_model, write_whole
-from xplearn.envs.protocol import Game, Step
+from xplearn.envs.protocol import Game, Step, act
 from xplearn.methods.agent import Agent, play
 from xplearn.methods.method import ActingMethod
 
@@ -26,13 +26,13 @@ class QSettings(Data):
 
 
 class QTable(Data):
-    """The saved form of a Q-learner."""
+    """A Q-learner is saved in this form."""
 
     schema_version: Literal[1] = 1
     settings: QSettings
     epsilon: Share
     values: dict[str, dict[str, float]]
-    """These are the Q-values by observation, then by action. One that is not listed is 0."""
+    """The Q-values are keyed by observation, then by action. One that is not listed is 0."""
 
 
 class QLearner(Agent[Game, str]):
@@ -68,7 +68,9 @@ class QLearner(Agent[Game, str]):
 
     def check_size(self) -> None:
         if len(self.values) > STATE_LIMIT:
-            raise BadInput(f"the Q-table grew past the limit of {STATE_LIMIT:,} states")
+            raise BadInput(
+                f"the Q-table grew past the limit of {STATE_LIMIT:,} states; use fewer episodes or a smaller game"
+            )
 
     def train(self, game: Game) -> None:
         """Play one episode, exploring and learning. The game keeps its outcome."""
@@ -88,11 +90,10 @@ class QLearner(Agent[Game, str]):
         moves = []
         for action in actions:
             state = game.get_observation()
-            _, reward, done = game.forfeit_move() if action is None else game.execute_action(action)
+            _, reward, done = act(game, action)
             if action is not None:
-                moves.append(
-                    (state, action, reward, game.get_observation(), [] if done else game.get_available_actions())
-                )
+                next_actions = [] if done else game.get_available_actions()
+                moves.append((state, action, reward, game.get_observation(), next_actions))
         for state, action, reward, next_state, next_actions in reversed(moves):
             ahead = max(self._values_of(next_state, next_actions), default=0.0)
             self.values.setdefault(state, {})[action] = reward + self.settings.discount * ahead
@@ -138,8 +139,6 @@ class StudiedQSettings(QSettings):
 
 
 class QLearning(ActingMethod):
-    """Q-learning as a method of a study."""
-
     Settings = StudiedQSettings
 
     def __init__(self) -> None:

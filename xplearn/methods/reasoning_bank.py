@@ -1,11 +1,10 @@
-"""ReasoningBank (Ouyang et al., arXiv 2509.25140): distil lessons from each task, and recall those of the nearest."""
+"""ReasoningBank (Ouyang et al., arXiv 2509.25140) distils lessons from each task, and recalls those of the nearest."""
 
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.history import as_section
-from xplearn.methods.method import Method, items_of
+from xplearn.methods.method import Method, as_section, items_of
 from xplearn.methods.retrieval.store import Store
 
 JUDGE = """\
@@ -39,7 +38,8 @@ class ReasoningBank(Method):
         self.bank: Store[list[str]] = self.new_store(self.settings.limit)
 
     def advice(self, task: Task) -> str:
-        recalled = [f"- {lesson}" for of in self.bank.nearest(task.question, self.settings.count) for lesson in of]
+        nearest = self.bank.nearest(task.question, self.settings.count)
+        recalled = [f"- {lesson}" for lessons in nearest for lesson in lessons]
         return as_section("Lessons from a similar task. Follow those that apply", recalled, "\n")
 
     def learn(self, episode: Episode) -> None:

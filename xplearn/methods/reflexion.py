@@ -1,11 +1,10 @@
-"""Reflexion (Shinn et al., 2023): after a failure, write a plan, and try the same task again with it."""
+"""Reflexion (Shinn et al., 2023) writes a plan after a failure, and tries the same task again with it."""
 
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.history import as_section
-from xplearn.methods.method import Method
+from xplearn.methods.method import Method, as_section
 
 REFLECT = """\
 This attempt failed:

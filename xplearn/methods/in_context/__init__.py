@@ -1,1 +1,1 @@
-"""The book's in-context agent: a language model with a memory of its moves in its prompt."""
+"""The book's in-context agent is a language model whose weights never change, only the memory in its prompt."""

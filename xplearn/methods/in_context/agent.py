@@ -1,5 +1,3 @@
-"""A language model that learns in context: its weights never change, only the memory in its prompt."""
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -30,7 +28,7 @@ class InContextSettings(Data):
 
 @dataclass(frozen=True)
 class Ask:
-    """One call for a move, and what came of it."""
+    """An ask is one call for a move, with what came of it."""
 
     call: int
     again: bool
@@ -38,7 +36,7 @@ class Ask:
     answer: Answer
     thinking: str = ""
     cause: FailureCause | None = None
-    """This says why the call gave no action."""
+    """A call has a cause only if it gave no action."""
 
 
 class InContextAgent(AdvisedAgent[Game, str]):
@@ -54,7 +52,7 @@ class InContextAgent(AdvisedAgent[Game, str]):
         self.memory = memory
         self.on_failure = on_failure
         self.asks: list[Ask] = []
-        """These are the calls for the latest move."""
+        """Only the calls for the latest move are kept."""
 
     def choose(self, game: Game) -> str | None:
         """Ask for an action, and once more if need be."""

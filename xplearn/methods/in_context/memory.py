@@ -1,5 +1,3 @@
-"""The in-context agent's memory of its latest moves."""
-
 from pathlib import Path
 from typing import Literal, Self
 
@@ -17,7 +15,7 @@ class Transition(Data):
 
 
 class Recall(Data):
-    """How much is remembered, and how much of that a prompt shows."""
+    """These settings say how much is remembered, and how much of that a prompt shows."""
 
     window: int = Field(default=50, ge=0, le=10_000)
     """The memory keeps this many of the latest moves."""
@@ -28,7 +26,7 @@ class Recall(Data):
 
 
 class Memory(Data):
-    """The agent's latest moves, oldest first. A memory never changes: `remember` returns a new one."""
+    """A memory holds the agent's latest moves, oldest first. It never changes: `remember` returns a new one."""
 
     schema_version: Literal[1] = 1
     experiences: list[Transition]

@@ -1,1 +1,1 @@
-"""JitRL (arXiv 2601.18510): an agent that improves between episodes through a memory of returns, with no gradient."""
+"""JitRL (arXiv 2601.18510) improves between episodes through a memory of returns, with no gradient."""

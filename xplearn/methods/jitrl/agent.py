@@ -1,4 +1,4 @@
-"""The JitRL agent. It takes notes, proposes actions, weighs them by its memory, and learns after each episode."""
+"""The JitRL agent takes notes, proposes actions, weighs them by its memory, and learns after each episode."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from xplearn.campaign.episodes import EpisodeStep, Note, filled
+from xplearn.core.text import counted
 from xplearn.envs.adventure.protocol import Adventure, State
 from xplearn.envs.protocol import Step
 from xplearn.methods.agent import Agent
@@ -28,7 +29,7 @@ Purpose = Literal["proposal", "summary", "scoring"]
 class JitrlSettings(rule.RuleSettings, ModelSettings):
     memory: bool = True
     priors: Literal["confidence", "logprobs", "flat"] = "confidence"
-    """This chooses the priors. `logprobs` falls back to confidence if a reply has none. `flat` asks no model."""
+    """`logprobs` falls back to the model's stated confidence if a reply has none. `flat` asks no model."""
     rewards: Literal["model", "game"] = "model"
     neighbours: NeighbourSettings = Field(default_factory=NeighbourSettings)
 
@@ -49,17 +50,11 @@ class Choice(NamedTuple):
     """The action is None if no usable candidate came, and the move is then lost. There is no default action."""
     notes_failed: bool = False
     cause: FailureCause | None = None
-    """This says why the move is lost."""
+    """A choice has a cause only if the move is lost."""
 
     def confidences(self) -> dict[str, float]:
         ranked = sorted(self.proposal.candidates, key=lambda one: one.confidence) if self.proposal else []
         return {candidate.action: candidate.confidence for candidate in ranked}
-
-    def unaided(self) -> dict[str, float]:
-        """Return the probability that each action would have had without the memory."""
-        options = self.weighed.options if self.weighed else []
-        priors = self.proposal.priors if self.proposal else {option.action: option.prior for option in options}
-        return dict(zip(priors, rule.softmax(list(priors.values())), strict=True)) if priors else {}
 
     @property
     def is_turned(self) -> bool:
@@ -74,11 +69,13 @@ class Choice(NamedTuple):
         if (weighed := self.weighed) is None:
             return []
         rows = [["Action", "Confidence", "Tried before", "Mean return", "Advantage", "Chance before", "With memory"]]
-        before, confidences = self.unaided(), self.confidences()
+        priors = self.proposal.priors if self.proposal else {option.action: option.prior for option in weighed.options}
+        before = dict(zip(priors, rule.softmax(list(priors.values())), strict=True))  # the chances without the memory
+        confidences = self.confidences()
         for option in weighed.options:
             rows.append(
                 [
-                    option.action + " (chosen)" * (option.action == self.action),
+                    f"{option.action} (chosen)" if option.action == self.action else option.action,
                     f"{confidences[option.action]:g}" if option.action in confidences else "-",
                     str(option.tries),
                     f"{option.q:+.2f}" if option.tries and option.q is not None else "-",
@@ -87,16 +84,22 @@ class Choice(NamedTuple):
                     f"{option.probability:.1%}",
                 ]
             )
-        preferred = (
-            f'The model preferred "{max(before, key=before.__getitem__)}".' if self.proposal else "No model plays."
-        )
-        known = "The memory knew no similar step."
-        if weighed.value is not None:
-            best = max(weighed.options, key=lambda option: option.advantage)
-            known = f"The memory knew {weighed.neighbours:,} similar step{'s' * (weighed.neighbours > 1)}"
-            known += f", whose mean return, or later reward, was {weighed.value:+.2f}."
-            known += f' It favoured "{best.action}"{", as yet untried" * (not best.tries)}.' * (best.advantage > 0)
-        return [Note("Choice", f'{preferred} {known} The agent drew "{self.action}".'), Note("Candidates", rows)]
+        favourite = max(before, key=before.__getitem__)
+        preferred = f'The model preferred "{favourite}".' if self.proposal else "No model plays."
+        told = f'{preferred} {_what_the_memory_knew(weighed)} The agent drew "{self.action}".'
+        return [Note("Choice", told), Note("Candidates", rows)]
+
+
+def _what_the_memory_knew(weighed: rule.Weighed) -> str:
+    if weighed.value is None:
+        return "The memory knew no similar step."
+    steps = counted(weighed.neighbours, "similar step")
+    known = f"The memory knew {steps}, whose mean return, or later reward, was {weighed.value:+.2f}."
+    best = max(weighed.options, key=lambda option: option.advantage)
+    if best.advantage <= 0:
+        return known
+    untried = "" if best.tries else ", as yet untried"
+    return f'{known} It favoured "{best.action}"{untried}.'
 
 
 class JitrlAgent(Agent[Adventure, str]):
@@ -201,5 +204,6 @@ class JitrlAgent(Agent[Adventure, str]):
             proposal = propose(state, str(self._notes), failure, settings, settings.priors == "logprobs", client)
             if isinstance(proposal, Proposal):
                 break
-            self._on_failure("proposal", failure := proposal)
+            failure = proposal
+            self._on_failure("proposal", failure)
         return proposal

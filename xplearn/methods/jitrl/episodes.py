@@ -1,4 +1,4 @@
-"""The saved form of a memory: whole episodes with their rewards. Each run computes returns with its own gamma."""
+"""A memory is saved as whole episodes with their rewards, so that each run can compute returns with its own gamma."""
 
 from typing import Annotated, Literal
 
@@ -17,7 +17,7 @@ class RememberedStep(Data):
     history: str
     """The history is the progress and the location that the summariser wrote."""
     action: str | None
-    """This is the action that was played, or null if the move was lost."""
+    """The action is null if the move was lost."""
     reward: Points
     """The game gave this reward."""
 
@@ -26,12 +26,12 @@ class RememberedEpisode(StoreEntry):
     schema_version: Literal[1] = 1
     game: str
     restricted: bool
-    """This says whether the episode holds text from a story file."""
+    """An episode is restricted if it holds text from a story file."""
     source: str
     """The source names the run and its start time, the unit, the seed and the episode's number."""
     steps: list[RememberedStep]
     scores: list[Points] | None
-    """These are a model's scores for the steps, if it gave any."""
+    """A model gave the steps these scores. They are null if it gave none."""
 
     @property
     def id(self) -> str:

@@ -1,4 +1,4 @@
-"""Finding a state's neighbours among the remembered steps."""
+"""A memory finds a state's neighbours among the remembered steps."""
 
 import heapq
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class NeighbourSettings(Data):
     The paper's 0.95 needs the notes to share 80% of their words as well, and a small model's seldom do.
     """
     state_weight: Share = 0.75
-    """This is the weight of the state in the similarity. The history has the rest."""
+    """The state has this weight in the similarity, and the history has the rest."""
     shortlist: int = Field(default=100, ge=1, le=10_000)
     """The index passes on this many distinct states to be ranked."""
 
@@ -47,11 +47,9 @@ def _count(tallies: dict[str, ActionReturns], action: str, gain: float) -> None:
 
 class ExactMemory:
     def __init__(self) -> None:
-        self.size = 0
         self._tallies: dict[tuple[str, str], dict[str, ActionReturns]] = {}
 
     def add(self, seen: Observation, action: str, gain: float) -> None:
-        self.size += 1
         _count(self._tallies.setdefault((seen.description, seen.inventory), {}), action, gain)
 
     def neighbours(self, seen: Observation) -> dict[str, ActionReturns]:
@@ -59,13 +57,12 @@ class ExactMemory:
 
 
 class SimilarMemory:
-    """A memory that shortlists states by the Hamming distance of hashed words (FAISS), then ranks steps by Jaccard.
+    """States are shortlisted by the Hamming distance of hashed words (FAISS), and their steps ranked by Jaccard.
 
     A set of words is an integer with one bit for each word, so that a state with thousands of steps is ranked at once.
     """
 
     def __init__(self, settings: NeighbourSettings, recall: RecordedSearch) -> None:
-        self.size = 0
         self._settings = settings
         self._recall = recall
         self._bits: dict[str, int] = {}
@@ -79,16 +76,17 @@ class SimilarMemory:
     def add(self, seen: Observation, action: str, gain: float) -> None:
         words = _state_words(seen)
         state = self._as_bits(words)
-        if self._rows.setdefault(state, len(self._states)) == len(self._states):
+        if state not in self._rows:
+            self._rows[state] = len(self._states)
             self._states.append(state)
             self._steps.append({})
             self._unindexed += _vector(words)
-        self._steps[self._rows[state]].setdefault(self._as_bits(set(tokens(seen.history))), []).append(self.size)
+        history = self._as_bits(set(tokens(seen.history)))
+        self._steps[self._rows[state]].setdefault(history, []).append(len(self._outcomes))
         self._outcomes.append((action, gain))
-        self.size += 1
 
     def neighbours(self, seen: Observation) -> dict[str, ActionReturns]:
-        if not self.size:
+        if not self._outcomes:
             return {}
         settings, words = self._settings, _state_words(seen)
         state, history = self._as_bits(words), self._as_bits(set(tokens(seen.history)))
@@ -98,7 +96,7 @@ class SimilarMemory:
             listed = self._shortlist(words)
             return [row for row in listed if weight * _jaccard(state, self._states[row]) + rest >= least]
 
-        rows = self._recall([self.size, seen], within_reach)
+        rows = self._recall([len(self._outcomes), seen], within_reach)
         if not isinstance(rows, list) or not all(type(row) is int and 0 <= row < len(self._states) for row in rows):
             raise Mismatch("a recorded shortlist names a state that the memory does not have")
         ranked = []

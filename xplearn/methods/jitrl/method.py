@@ -1,5 +1,3 @@
-"""JitRL as a method of a study."""
-
 from xplearn.campaign.episodes import Episode
 from xplearn.methods.jitrl.agent import ASKS_PER_MOVE, SMALL_MODEL, JitrlAgent, JitrlSettings
 from xplearn.methods.method import ActingMethod

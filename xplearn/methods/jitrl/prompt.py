@@ -1,4 +1,4 @@
-"""The three prompts of the agent, and how its calls are made."""
+"""The agent makes three kinds of call: to propose actions, to take notes, and to score an episode's steps."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Asking the model for candidates, and turning its confidence into priors."""
+"""The model is asked for candidate actions, and its confidence in them becomes the priors."""
 
 import math
 from typing import Any, Literal, NamedTuple
@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
     priors: dict[str, float]
     source: Literal["confidence", "logprobs"]
     dropped: int
-    """This counts the candidates that named no valid action, or no confidence."""
+    """This many candidates named no valid action, or no confidence."""
 
 
 def propose(
@@ -38,7 +38,8 @@ def propose(
     prompt, count = settings.prompt, min(settings.candidates, len(state.actions))
     shown = {key: getattr(state, key) for key in ("goal", "observation", "description", "inventory")}
     user = fill(prompt.propose, **shown, history=history, actions="\n".join(f"- {a}" for a in state.actions))
-    user += f"\n\n{fill(prompt.again, problem=after.problem)}" if after else ""
+    if after:
+        user += f"\n\n{fill(prompt.again, problem=after.problem)}"
     wanted = {"logprobs": True, "top_logprobs": TOP_LOGPROBS} if logprobs else {}
     schema = ("candidates", _schema(state.actions, count, settings.text_limit))
     exchange = settings.ask(client, fill(prompt.propose_system, count=settings.candidates), user, schema, **wanted)

@@ -1,4 +1,4 @@
-"""The two calls that look back: notes on the history at each step, and scores after an episode."""
+"""Two calls look back: one takes notes on the history at each step, and one scores the steps after an episode."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""JitRL's decision rule, which turns the returns of similar states into advantages, and those into a choice."""
+"""JitRL's decision rule turns the returns of similar states into advantages, and those into a choice."""
 
 import math
 import random
@@ -13,16 +13,16 @@ from xplearn.core.data import Data, Share
 
 class RuleSettings(Data):
     beta: float = Field(default=5.0, ge=0, le=1000)
-    """This is the weight of the advantage. The paper states none, so this value is ours."""
+    """The advantage has this weight. The paper states none, so this value is ours."""
     gamma: Share = 0.5
     explore: Share = 0.65
     """An untried action gets the bonus with this probability, λ."""
     bonus: float = Field(default=5.0, ge=0, le=1e6)
-    """This is the size of the bonus for an untried action, which the paper calls alpha."""
+    """The paper calls this bonus for an untried action alpha."""
 
 
 class ActionReturns(NamedTuple):
-    """The number of tries and the total return of one action among a state's neighbours."""
+    """Among a state's neighbours, an action was tried this often, with this total return."""
 
     tries: int
     total: float
@@ -31,7 +31,7 @@ class ActionReturns(NamedTuple):
 class Option(NamedTuple):
     action: str
     prior: float
-    """This is the action's logit before the memory adjusts it, written z."""
+    """The prior, written z, is the action's logit before the memory adjusts it."""
     tries: int
     q: float | None
     advantage: float
@@ -68,8 +68,10 @@ def weigh(
         for action in z:
             if tally := tallies.get(action):
                 q[action] = tally.total / tally.tries
+            elif chance.random() < settings.explore:
+                q[action] = value + settings.bonus / size
             else:
-                q[action] = value + settings.bonus / size if chance.random() < settings.explore else 0.0
+                q[action] = 0.0
             gaps[action] = q[action] - value
     widest = max(map(abs, gaps.values()))
     # Equal returns can leave a gap of 1e-16, which the division would blow up to 1.
@@ -97,4 +99,4 @@ def choose(options: Sequence[Option], chance: random.Random) -> str:
 def centred(logits: Mapping[str, float]) -> dict[str, float]:
     """Return the logits centred on 0, so that a remembered action, which joins with z = 0, is an average candidate."""
     centre = math.fsum(logits.values()) / len(logits)
-    return {action: round(logit - centre, 6) + 0.0 for action, logit in logits.items()}
+    return {action: round(logit - centre, 6) + 0.0 for action, logit in logits.items()}  # + 0.0 turns -0.0 into 0.0

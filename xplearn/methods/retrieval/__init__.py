@@ -1,1 +1,1 @@
-"""Finding texts like a given one: by their meaning, or by their words."""
+"""Retrieval finds texts like a given one, by their meaning or by their words."""

@@ -1,4 +1,4 @@
-"""Sentence embeddings through fastembed, which needs no torch."""
+"""Sentence embeddings come from fastembed, which needs no torch."""
 
 import hashlib
 import sqlite3
@@ -20,11 +20,12 @@ from xplearn.methods.retrieval.vectors import Vectors
 # The maker's own repository is the usual name for this model; this one holds its ONNX export.
 _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
 _WEIGHTS = "onnx/model.onnx"
+_SIGNS_OF_MULTILINGUAL = ("multilingual", "-zh", "m3", "labse")
 _loading = threading.Lock()
 
 
 class Embedder:
-    """An embedding model that fastembed lists, or a Hugging Face repository with `onnx/model.onnx` and mean pooling."""
+    """The model is one that fastembed lists, or a Hugging Face repository with `onnx/model.onnx` and mean pooling."""
 
     def __init__(self, name: str, cache_file: Path | None = None) -> None:
         self.name = name if "/" in name else f"sentence-transformers/{name}"
@@ -34,9 +35,7 @@ class Embedder:
 
     def can_read(self, text: str) -> bool:
         """Return whether the model can read the text. To an English one all Chinese is alike, and all would match."""
-        return is_mostly_latin(text) or any(
-            sign in self.name.lower() for sign in ("multilingual", "-zh", "m3", "labse")
-        )
+        return is_mostly_latin(text) or any(sign in self.name.lower() for sign in _SIGNS_OF_MULTILINGUAL)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return _embed_one(self._model, texts[0]) if len(texts) == 1 else _embed(self._model, texts)
@@ -86,17 +85,14 @@ def _load(name: str) -> Any:
                 return TextEmbedding(repository)
             # The hub is asked only the first time, so that a run needs no network for this.
             kept = try_to_load_from_cache(repository, _WEIGHTS)
-            wanted = ["*.json", _WEIGHTS]
-            folder = (
-                str(Path(kept).parents[1])
-                if isinstance(kept, str)
-                else snapshot_download(repository, allow_patterns=wanted)
-            )
-            source = ModelSource(hf=repository)
-            TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, source, dim=0)
+            if isinstance(kept, str):
+                folder = str(Path(kept).parents[1])
+            else:
+                folder = snapshot_download(repository, allow_patterns=["*.json", _WEIGHTS])
+            TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, ModelSource(hf=repository), dim=0)
             return TextEmbedding(repository, specific_model_path=folder)
     except Exception as error:  # the hub, the tokenizer and the runtime each have their own errors
         reason = str(error).strip().partition("\n")[0][:200]
         raise BadInput(
-            f"cannot load the embedding model {brief(name)}: {reason}; --retrieval keyword needs none"
+            f"cannot load the embedding model {brief(name)}: {reason}; to search without one, give --retrieval keyword"
         ) from None

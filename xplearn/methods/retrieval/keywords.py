@@ -1,4 +1,4 @@
-"""Keyword search: the cosine of two sets of terms, with a query's rare terms weighing more (lnc.ltc)."""
+"""A keyword search scores the cosine of two sets of terms, with a query's rare terms weighing more (lnc.ltc)."""
 
 import math
 from array import array

@@ -1,4 +1,4 @@
-"""Searching a growing list of texts by meaning, by words, or by both."""
+"""A growing list of texts is searched by meaning, by words, or by both."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice

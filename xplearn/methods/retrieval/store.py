@@ -1,4 +1,4 @@
-"""A method's bounded memory, which is searched by the text of a task."""
+"""A store is a method's bounded memory, which is searched by the text of a task."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -28,20 +28,23 @@ class Store(Generic[T]):
         self._order: deque[tuple[int, T]] = deque()
 
     def add(self, text: str, item: T) -> None:
-        if (row := self._rows.setdefault(text, len(self._items))) == len(self._items):
+        if text not in self._rows:
+            self._rows[text] = len(self._items)
             self._items.append([])
             self._unindexed.append(text)
+        row = self._rows[text]
         self._items[row].append(item)
         self._order.append((row, item))
         if len(self._order) > self._limit:
-            del self._items[self._order.popleft()[0]][0]
+            oldest_row, _ = self._order.popleft()
+            del self._items[oldest_row][0]
 
     def nearest(self, text: str, count: int, threshold: float = 0.0) -> list[T]:
         """Return up to `count` items whose texts are most like this one, nearest first, and latest first in a tie."""
         if not self._order:
             return []
         if len(self._rows) == 1 and text in self._rows:  # as in most games, so there is nothing to search
-            return self._items[0][: -count - 1 : -1]
+            return list(islice(reversed(self._items[0]), count))
 
         def search() -> list[int]:
             self._search().add(self._unindexed)

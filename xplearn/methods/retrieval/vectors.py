@@ -1,4 +1,4 @@
-"""A FAISS index of unit vectors, searched exhaustively."""
+"""Unit vectors are kept in a FAISS index, which is searched exhaustively."""
 
 from collections.abc import Iterator
 

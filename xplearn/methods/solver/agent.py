@@ -1,4 +1,4 @@
-"""The solver: it asks the model, and has its tool calls run, until the model answers or reaches a limit."""
+"""The solver asks the model, and has its tool calls run, until the model answers or reaches a limit."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -32,7 +32,7 @@ class SolverSettings(SchemaLimits):
     """`tools` means native tool calls, through `chat` or `responses`, whichever API the model needs."""
     max_steps: int = Field(default=30, ge=1, le=500)
     seconds: float = Field(default=1200.0, gt=0, le=86_400)
-    """This limits the time in tools, plus a second for each 100 tokens that the model writes.
+    """The limit is on the time in tools, plus a second for each 100 tokens that the model writes.
 
     Once it is reached, the model gets one more call to answer in.
     """
@@ -51,7 +51,7 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         self.ending: Ending = "unfinished"
         self.replies = 0
         self.setup: str | None = None
-        """This is a hash of what the model was first given, less the advice."""
+        """The setup is a hash of what the model was first given, less the advice."""
         self._settings = settings
         self._dialect = dialect
         self._client = client
@@ -62,10 +62,10 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
     def begin(self, task: TaskEnvironment) -> None:
         prompt, is_schema = self._settings.prompt, self._dialect == "schema"
         listed = "\n".join(f"- {tool.signature}: {tool.description}" for tool in task.tools)
-        system = fill(
-            prompt.system, format=fill(prompt.schema_format, tools=listed) if is_schema else prompt.tools_format
-        )
-        system += f"\nThe answer is one of: {', '.join(self._choices)}." * bool(self._choices)
+        how = fill(prompt.schema_format, tools=listed) if is_schema else prompt.tools_format
+        system = fill(prompt.system, format=how)
+        if self._choices:
+            system += f"\nThe answer is one of: {', '.join(self._choices)}."
         attached = fill(prompt.attachment, name=task.attachment) if task.attachment else ""
         asked = fill(prompt.task, question=task.question, attachment=attached)
         opening = (self._client, self.system_prompt(system), asked, task.tools, self._settings)
@@ -87,7 +87,7 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         # One provider's filter answers with an error and another's with a marked reply. Both end the attempt.
         if reply is None or reply.flaw == FILTERED:
             problem = f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
-            self._give_up("failed_call", Failure("content_filter" if reply else exchange.cause, problem))
+            self.ending, self.failure = "failed_call", Failure("content_filter" if reply else exchange.cause, problem)
             return None
         self.replies += 1
         self._tokens_written += reply.usage.completion if reply.usage else 0
@@ -98,7 +98,7 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         elif is_last:
             problem = f"call {exchange.call}: the reply could not be used, since {self._problem}"
             cause = None if self._has_usable_reply else "unusable_replies"
-            self._give_up("out_of_time" if is_late else "out_of_steps", Failure(cause, problem))
+            self.ending, self.failure = "out_of_time" if is_late else "out_of_steps", Failure(cause, problem)
         return action
 
     def observe(self, action: ToolCalls | str | None, step: Step, task: TaskEnvironment) -> None:
@@ -130,10 +130,7 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         if not answer:
             has_tools = task.tools and not is_last
             self._problem = "it has neither a tool call nor a final answer" if has_tools else "it has no final answer"
-        return answer or None
-
-    def _give_up(self, ending: Ending, failure: Failure) -> None:
-        self.ending, self.failure = ending, failure
+        return answer
 
     def _seconds_for_tools(self) -> float:
         return self._settings.seconds - self._tokens_written / TOKENS_A_SECOND

@@ -1,5 +1,3 @@
-"""The solver's prompt."""
-
 from pathlib import Path
 from typing import Annotated, ClassVar
 

@@ -1,1 +1,1 @@
-"""The store of lessons from solved tasks, and their retrieval."""
+"""The book's method for GAIA summarises each success, and gives the summaries of similar tasks as advice."""

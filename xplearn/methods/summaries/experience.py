@@ -1,5 +1,3 @@
-"""The records of what solved tasks taught."""
-
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -21,17 +19,17 @@ OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
 
 
 class Lesson(Data):
-    """The part of an experience that a model writes."""
+    """A lesson is the part of an experience that a model writes."""
 
     summary: OneLine = Field(default="", exclude_if=lambda text: not text)
-    """This tells in brief what the task was and how it was solved. It is absent unless the prompt asked for it."""
+    """The summary says what the task was and how it was solved. It is absent unless the prompt asked for it."""
     approach: OneLine
     key_insights: list[OneLine] = Field(max_length=100)
     general_strategy: OneLine
 
 
 class Experience(Lesson, StoreEntry):
-    """A lesson together with the task that taught it. It does not hold the task's answer."""
+    """An experience is a lesson together with the task that taught it. It does not hold the task's answer."""
 
     schema_version: Literal[1] = 1
     data: DataKind
@@ -41,9 +39,9 @@ class Experience(Lesson, StoreEntry):
     tools: list[str]
     steps: Count
     run: RunId | None
-    """This is the run that learned it, or null if it was preloaded from the steps of a task's author."""
+    """The run is null if the experience was not learned, but preloaded from the steps of a task's author."""
     learned_at: Time | None
-    """This is the time at which that run began."""
+    """An experience is dated by the start of the run that learned it."""
 
     @property
     def id(self) -> str:
@@ -70,7 +68,7 @@ class Experience(Lesson, StoreEntry):
 
 
 class Experiences(Data):
-    """The store as a run left it. It is saved beside the evidence."""
+    """The store is saved beside the evidence, as the run left it."""
 
     schema_version: Literal[1] = 1
     experiences: list[Experience]

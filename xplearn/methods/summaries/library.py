@@ -1,5 +1,3 @@
-"""Retrieving the experiences that suit a task."""
-
 import random
 import threading
 from collections.abc import Callable, Iterable
@@ -25,7 +23,7 @@ class RetrievalSettings(SearchSettings):
     """An experience needs at least this cosine, in either search."""
     per_prompt: int = Field(default=5, ge=1, le=1000)
     level: Literal["any", "same", "same_or_lower"] = "any"
-    """This is the level that an experience must have, compared with the task's."""
+    """An experience must have this level, compared with the task's."""
     tools: list[str] = Field(default=[], max_length=100)
     """If any are named, an experience must have used one of them."""
     max_age_days: float | None = Field(default=None, ge=0, le=100_000)
@@ -33,7 +31,7 @@ class RetrievalSettings(SearchSettings):
 
     def allows(self, experience: Experience, level: int | None, now: str) -> bool:
         above = 0 if level is None else experience.level - level
-        if not {"any": True, "same": above == 0, "same_or_lower": above <= 0}[self.level]:
+        if (self.level == "same" and above != 0) or (self.level == "same_or_lower" and above > 0):
             return False
         if self.tools and not {tool.lower() for tool in self.tools} & {tool.lower() for tool in experience.tools}:
             return False
@@ -55,7 +53,7 @@ class Hit(Data):
 
 
 class Library:
-    """The search over a list of experiences, which can only grow."""
+    """A library retrieves the experiences that suit a task. It can only grow."""
 
     def __init__(self, settings: RetrievalSettings, embedder: Embedder | None) -> None:
         self._settings = settings

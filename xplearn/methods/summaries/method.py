@@ -1,5 +1,3 @@
-"""The book's method for GAIA: summarise each success, and give the summaries of similar tasks as advice."""
-
 from pathlib import Path
 
 from pydantic import Field

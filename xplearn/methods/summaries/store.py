@@ -1,4 +1,4 @@
-"""The file in which experiences are kept between runs."""
+"""Experiences are kept in a file between runs."""
 
 from collections.abc import Iterable
 from pathlib import Path

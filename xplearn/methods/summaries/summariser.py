@@ -1,4 +1,4 @@
-"""Turning a solved trajectory into a lesson."""
+"""The summariser turns a solved episode into a lesson."""
 
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -21,7 +21,7 @@ class SummaryPrompt(Templates):
     system: Text
     trajectory: Text
     summary: Text = Field(default="", exclude_if=lambda text: not text)
-    """This follows `system`, and asks for the lesson's `summary`. Without it, the reply's schema has no such field."""
+    """This text follows `system`, and asks for the lesson's `summary`. Without it, a reply has no such field."""
 
 
 SummaryPromptOrFile = Annotated[SummaryPrompt, from_file(SummaryPrompt, Path(__file__).parent / "prompts", "prompt")]
