@@ -20,7 +20,7 @@ def test_the_three_commands_work_on_the_example_program(provider):
     Path("page.md").write_text((DOCS / "recording.md").read_text(encoding="utf-8").replace("00", ""), encoding="utf-8")
     printed = run_commands(Path("page.md"))
     assert all(
-        part in printed for part in ("score, careful less plain, on 3 tasks", "PASSED", "Calls reused from mine")
+        part in printed for part in ("score, careful minus plain, on 3 tasks", "PASSED", "Calls reused from mine")
     )
     assert len(provider.requests) == 6
 
@@ -30,7 +30,7 @@ def test_the_example_with_rows_runs(cli, serve):
     Path("hints.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1])
     server = serve(lambda request: completion(doubled(request), id=str(request)))
     done = cli("run", "hints.py", "--base-url", server.url, "--model", "m")
-    assert (done.code, "score, careful less plain, on 40 tasks" in done.out) == (0, True)
+    assert (done.code, "score, careful minus plain, on 40 tasks" in done.out) == (0, True)
 
 
 def test_the_example_of_load_runs(capsys):
