@@ -33,8 +33,12 @@ def _serve(pipe: Connection) -> NoReturn:
                 reply = "answer", engine.about()
             else:
                 reply = "answer", getattr(engine, method)(*arguments)
-        except (BadInput, GameFault, Unavailable) as error:
-            reply = type(error).__name__, str(error)
+        except BadInput as error:
+            reply = "BadInput", str(error)
+        except GameFault as error:
+            reply = "GameFault", str(error)
+        except Unavailable as error:
+            reply = "Unavailable", str(error)
         except (MemoryError, OSError) as error:
             reply = "Unavailable", f"the machine cannot run the emulator now: {str(error) or 'it is out of memory'}"
         except Exception as error:
