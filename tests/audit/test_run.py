@@ -256,7 +256,7 @@ def test_a_shipped_campaign_passes_as_such_whatever_its_budget_and_region(cli, h
     ("setting", "difference"),
     [
         ('gates=["episode_counts"]', "gates.official_provider is absent"),
-        ("seed=0", "seed is 0, shipped 42"),
+        ("seed=0", "seed is 0, but was shipped as 42"),
         ("arms.llm.prompt=short", "arms.llm.prompt.system is"),
         ("claims=[]", "claims[0] is absent"),
         ('model.aliases=["kimi-k2"]', 'model.aliases[0] is "kimi-k2"'),

@@ -21,7 +21,8 @@ KEY = "sk-" + "a1B2c3D4" * 4
 
 
 def audit(*interactions, aliases=()):
-    return audit_cassette(Path("calls.yaml"), {"version": 1, "interactions": list(interactions)}, None, aliases)
+    document = {"version": 1, "interactions": list(interactions)}
+    return audit_cassette(Path("calls.yaml"), "calls.yaml", document, None, aliases)[0]
 
 
 def check(findings, name):

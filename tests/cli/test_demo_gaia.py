@@ -62,6 +62,7 @@ def test_each_question_is_answered_in_a_private_run_that_replays(ask, cli):
     )
     runs = sorted(Path("cassettes").glob("question-*"))
     assert [((run / ".gitignore").exists(), cli("audit", run).code) for run in runs] == [(True, 0)] * 2
+    assert all(Path("evidence", run.name, "report.html").exists() for run in runs)
     assert "answer: 42" in cli("demo", runs[0].name).out
     assert not Path("knowledge").exists()
 

@@ -1,1 +1,1 @@
-"""This package audits our runs and other programs' records, and packs runs into bundles for sharing."""
+"""An audit checks one of our runs, or another program's record. A bundle carries a run to its reviewer."""

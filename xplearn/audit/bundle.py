@@ -1,4 +1,4 @@
-"""This module packs and unpacks a bundle, which is a run as one zip with an in-toto statement of its files."""
+"""A bundle is a run as one zip, with an in-toto statement that lists its files."""
 
 import hashlib
 import io
@@ -7,7 +7,7 @@ import shutil
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -55,7 +55,7 @@ class Predicate(Data):
 
 
 class Statement(Data):
-    """This is an in-toto Statement, version 1."""
+    """A bundle lists its files in an in-toto Statement, version 1."""
 
     type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type")
     subject: list[Subject]
@@ -66,16 +66,17 @@ class Statement(Data):
 def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, private: bool = False) -> None:
     """Write a run as a bundle. It has the same bytes anywhere, so nothing is compressed and no picture is included."""
     if target.exists() and run_in(target) != folder.id:
-        raise BadInput(f"{target}: exists, and is no bundle of this run; it is left as it is")
+        raise BadInput(f"{target} is no bundle of this run, so it is left as it is; give another --output")
     if target.exists() and not key:
         with zipfile.ZipFile(target) as earlier:
             if SIGNATURE in earlier.namelist():
-                raise BadInput(f"{target}: is signed, and is left as it is; give --sign, or another name with --output")
+                raise BadInput(f"{target} is signed, so it is left as it is; give --sign, or another --output")
     if RunRecord.open(folder).definition.private:
         if not private:
             raise BadInput(
-                f"{folder.id} holds your own tasks, GAIA's, or a game's text, which may not be passed on; share what"
-                " `xplearn export --summary` writes of a GAIA run, or give --private to pack it for one who may have it"
+                f"{folder.id} is private, since it holds your own tasks, GAIA's, or a game's text; give --private to"
+                " pack it for someone who may have them, or share only a GAIA run's figures with `xplearn export"
+                " --summary`"
             )
         ignore_file(target)
     output = replayed_or_stored(folder, emit)
@@ -159,7 +160,7 @@ def check_statement(unpacked: Path, names: list[str]) -> Predicate:
     stored = read_json(path, Mismatch)
     check_version(stored.get("predicate") if isinstance(stored, dict) else None, 1, path)
     statement = load_checked(Statement, stored, path)
-    listed: dict[str, Any] = {subject.name: subject.digest.sha256 for subject in statement.subject}
+    listed = {subject.name: subject.digest.sha256 for subject in statement.subject}
     found = {}
     for name in sorted(set(names) - {STATEMENT, SIGNATURE}):
         if name.split("/")[1] != statement.predicate.run:

@@ -1,10 +1,11 @@
-"""This module holds an audit's findings. A check that could not be made is reported, and never counts as passed."""
+"""An audit's findings list its checks. A check that could not be made is reported, and never counts as passed."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from xplearn.core.errors import Mismatch
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.gates.verdict import Verdict
 from xplearn.report.notes import ReviewNote
 
@@ -32,6 +33,8 @@ class Findings:
     notes: list[ReviewNote] = field(default_factory=list)
     figures: Any = None
     """These figures are recomputed, and never taken from a stored summary."""
+    record: RunRecord | None = None
+    """This is the audited run, if it is intact and lies in a folder, and not in a bundle."""
 
     @property
     def passed(self) -> bool:
@@ -39,17 +42,28 @@ class Findings:
             check.status == "passed" or (check.status == "not checked" and not check.required) for check in self.checks
         )
 
+    def plain(self) -> dict[str, Any]:
+        return {
+            "subject": self.subject,
+            "cannot_prove": self.cannot_prove,
+            "checks": list(map(asdict, self.checks)),
+            "notes": list(map(asdict, self.notes)),
+            "figures": self.figures and self.figures.plain(),
+            "passed": self.passed,
+        }
+
     def add(self, name: str, status: Status, detail: str, *, required: bool = False) -> None:
         self.checks.append(Check(name, status, detail, required))
+
+    def add_error(self, name: str, error: Mismatch | NotChecked | NotReplayable, *, required: bool) -> None:
+        self.add(name, "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=required)
 
     def check(self, name: str, work: Callable[[], str], *, required: bool = False) -> bool:
         """Run a check; return True if it passes. `work` returns what it verified, or raises Mismatch or NotChecked."""
         try:
             self.add(name, "passed", work(), required=required)
-        except Mismatch as error:
-            self.add(name, "failed", str(error), required=required)
-        except NotChecked as reason:
-            self.add(name, "not checked", str(reason), required=required)
+        except (Mismatch, NotChecked) as error:
+            self.add_error(name, error, required=required)
         return self.checks[-1].status == "passed"
 
     def add_gates(self, verdicts: Iterable[Verdict]) -> None:

@@ -1,14 +1,14 @@
-"""Checking that no advice held its own task's answer by a route that the run's plan forbids."""
+"""An audit searches each piece of advice for its own task's answer, which the agent was not meant to know."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from xplearn.audit.findings import Findings
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import RunOutput
 from xplearn.core.data import Data, brief
-from xplearn.core.errors import Mismatch
-from xplearn.core.text import listed
+from xplearn.core.text import counted, listed
 from xplearn.core.words import holds_phrase, is_distinctive
 from xplearn.methods.catalog import shipped_name
 from xplearn.methods.summaries.experience import Experience
@@ -29,15 +29,15 @@ class Advised(NamedTuple):
     is_certain: bool = False
 
 
-def check_advice(output: RunOutput, untraced: Collection[Data]) -> tuple[str, list[str]] | None:
-    """Return what was checked, and the tasks whose advice held their answer, perhaps by chance.
+def check_advice(findings: Findings, output: RunOutput, untraced: Collection[Data]) -> list[str]:
+    """Add the check, if the run gave advice that can be searched. It fails if chance cannot explain what is found.
 
-    Raise Mismatch if chance cannot explain them. Return None if the run gave no advice that could be checked.
+    Return the tasks whose advice held their answer, perhaps by chance.
     """
     definition, by_unit = output.record.definition, defaultdict[str, list[Episode]](list)
     arms = {unit: definition.arms[name] for unit, name in definition.units.items()}
     if not any(isinstance(arm, GaiaArm) or _has_own_method(arm) for arm in definition.arms.values()):
-        return None
+        return []
     for episode in output.episodes():
         by_unit[episode.unit].append(episode)
     unknown = [str(list(entry.plain().values())) for entry in untraced if isinstance(entry, Experience)]
@@ -50,15 +50,18 @@ def check_advice(output: RunOutput, untraced: Collection[Data]) -> tuple[str, li
     for advised in groups.values():
         leaked = [one for one in advised if one.is_leaked]
         if any(one.is_certain for one in leaked) or len(leaked) >= max(2, BEYOND_CHANCE * len(advised)):
-            raise Mismatch(
+            detail = (
                 f"the advice held the task's own answer, which the agent was not meant to know, on {len(leaked):,} of"
                 f" {len(advised):,} tasks, such as {leaked[0].task}, whose answer is {brief(leaked[0].answer)}"
             )
-    if not (count := sum(map(len, groups.values()))):
-        return None
+            findings.add("advice", "failed", detail)
+            return []
     doubtful = sorted({one.task for advised in groups.values() for one in advised if one.is_leaked})
-    found = f"too few to rule out chance held it: {listed(doubtful)}" if doubtful else "none held it"
-    return f"{count:,} pieces of advice were searched for their own task's answer, and {found}", doubtful
+    if count := sum(map(len, groups.values())):
+        found = f"so few held it that chance may explain them: {listed(doubtful)}" if doubtful else "none held it"
+        searched = f"{counted(count, 'piece')} of advice searched for the answer to its own task"
+        findings.add("advice", "passed", f"of {searched}, {found}")
+    return doubtful
 
 
 def _has_own_method(arm: object) -> bool:
@@ -78,8 +81,9 @@ def _from_the_store(episode: Episode, unknown: list[str]) -> Iterator[Advised]:
 
 
 def _from_a_method(study: StudyArm, episodes: list[Episode], output: RunOutput) -> Iterator[Advised]:
-    """A method may know what the episodes showed it, and what the model told it. Labels that repeat say nothing."""
+    """A method may know what the episodes showed it, and what the model told it. Shared answers are skipped."""
     counts = Counter(task.answer for task in study.given.tasks)
+    attempts = {plan.name: plan.attempts for plan in study.given.methods}
     seen = [study.given.instructions, *study.given.choices]
     for episode in episodes:
         if episode.task and episode.expected and counts[episode.expected] == 1 and _can_be_searched(episode):
@@ -87,9 +91,7 @@ def _from_a_method(study: StudyArm, episodes: list[Episode], output: RunOutput) 
             is_new = holds_phrase(episode.advice, answer) and not any(holds_phrase(text, answer) for text in seen)
             yield Advised(episode.task.id, answer, is_new and not _model_said_it_first(episode, answer, output))
         if episode.phase == "training":
-            is_last = episode.victory or episode.attempt == next(
-                plan.attempts for plan in study.given.methods if plan.name == episode.method
-            )
+            is_last = episode.victory or episode.attempt == attempts[episode.method]
             seen.append(str(as_seen(episode, study.feedback if is_last else "score")))
 
 

@@ -1,5 +1,6 @@
-"""This module checks whether a run that bears a shipped campaign's name really is that campaign."""
+"""A run that bears a shipped campaign's name must really be that campaign."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from xplearn.audit.findings import NotChecked
@@ -9,6 +10,7 @@ from xplearn.campaign.definition import Campaign, Definition
 from xplearn.core.data import brief, differences, digest
 from xplearn.core.errors import Mismatch
 from xplearn.core.files import validate
+from xplearn.core.text import listed
 from xplearn.envs.gaia.task import GaiaTask
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
@@ -30,7 +32,7 @@ def check_as_shipped(definition: Definition, version: str) -> str:
             " upgrade xplearn to compare it with that release's campaign"
         )
     if release is None or definition.name not in release.campaigns:
-        raise NotChecked(f"{definition.name} is no shipped campaign: judge for yourself whether its gates are enough")
+        raise NotChecked(f"{definition.name} is not a shipped campaign, so judge for yourself if its gates suffice")
     campaign = validate(Campaign, release.campaigns[definition.name], f"{definition.name} of release {version}")
     ours, theirs = _protocol(campaign), _protocol(definition)
     if model := definition.model:
@@ -51,10 +53,9 @@ def check_as_shipped(definition: Definition, version: str) -> str:
     ours[inputs], theirs[inputs] = release.studies.get(definition.name), study_inputs(definition)
     for name, arm in definition.parts():
         ours[name], theirs[name] = {}, _brought_along(arm)
-    changes = [f"{path} is {now}, shipped {was}" for path, was, now in differences(ours, theirs)]
+    changes = [f"{path} is {now}, but was shipped as {was}" for path, was, now in differences(ours, theirs)]
     if changes:
-        more = f"; and {len(changes) - MOST_SHOWN} more" if len(changes) > MOST_SHOWN else ""
-        raise Mismatch(f"modified from the shipped {definition.name}: {'; '.join(changes[:MOST_SHOWN])}{more}")
+        raise Mismatch(f"modified from the shipped {definition.name}: {listed(changes, MOST_SHOWN, '; ')}")
     return f"the gates, claims and protocol are those of the shipped {definition.name}, as of xplearn {version}"
 
 
@@ -77,18 +78,17 @@ def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
 
 def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the expected and the actual tasks of the slices: as counts for GAIA, and as hashes for practice."""
-    given, due, found = arm.given, {}, {}
-    whole: list[Any] = [None] * GAIA_TASKS[given.split]
-    if given.data == "practice":
-        whole = practice
+    given = arm.given
+    whole: Sequence[object] = practice if given.data == "practice" else range(GAIA_TASKS[given.split])
+    due: dict[str, Any] = {}
+    found: dict[str, Any] = {}
     for name, chosen, tasks in (("learn", arm.learn, given.learn), ("evaluate", arm.evaluate, given.evaluate)):
         wanted = whole[chosen.start : chosen.end] if chosen else []
-        due[name] = wanted if given.data == "practice" else len(wanted)
-        found[name] = (
-            [digest(t.model_dump(include=set(GaiaTask.model_fields))) for t in tasks]
-            if given.data == "practice"
-            else len(tasks)
-        )
+        if given.data == "practice":
+            due[name] = wanted
+            found[name] = [digest(task.model_dump(include=set(GaiaTask.model_fields))) for task in tasks]
+        else:
+            due[name], found[name] = len(wanted), len(tasks)
     return due, found
 
 

@@ -1,4 +1,4 @@
-"""This module asks a provider to vouch for a run's calls. It is the only part of an audit that opens a connection."""
+"""`audit --online` asks a provider to vouch for a run's calls."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class _Unknown(Exception):
 
 
 class _ProviderQueries:
-    """This sends queries to one provider, and waits out its rate limit."""
+    """Queries go to one provider, and wait out its rate limit."""
 
     def __init__(self, transport: Transport, provider: Provider) -> None:
         self._transport = transport
@@ -148,7 +148,7 @@ _METHODS: dict[str, tuple[Callable[[_ProviderQueries, _Call], str], str]] = {
 
 def ask_provider(record: RunRecord, model: Model, base_url: str | None, variables: Variables) -> str:
     if model.provider not in _METHODS:
-        raise NotChecked(f"no way is known to ask the provider {model.provider} about a call")
+        raise NotChecked(f"only Moonshot, OpenRouter and OpenAI can be asked, and the provider is {model.provider}")
     provider, (vouch, covers) = PROVIDERS[model.provider], _METHODS[model.provider]
     access = _access(provider, record.base_urls[-1], base_url, variables)
     calls = _answered_calls(record)
@@ -166,8 +166,10 @@ def ask_provider(record: RunRecord, model: Model, base_url: str | None, variable
             except Mismatch as error:
                 raise Mismatch(f"{label}: {error}") from None
             if vouched.setdefault(mark, label) != label:
-                raise Mismatch(f"{label}: borrows the proof of {vouched[mark]}")
-    host = host_of(access.base_url) + ("" if provider_at(access.base_url) is provider else ", no official host,")
+                raise Mismatch(f"{label}: borrows the proof of {vouched[mark]}, and two real calls never share one")
+    host = host_of(access.base_url) + (
+        "" if provider_at(access.base_url) is provider else ", which is no official host,"
+    )
     summary = f"{host} vouches for {len(vouched)} of {len(calls)} calls"
     if unknown or not calls:
         raise NotChecked("; ".join([summary, *unknown[:1]]))

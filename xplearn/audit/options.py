@@ -1,4 +1,4 @@
-"""What a reviewer asks of an audit."""
+"""The options say what a reviewer asks of an audit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,6 @@ class AuditOptions:
             "--reask": self.reask is not None,
             "-- COMMAND": bool(self.command),
         }
-        if (
-            flag := next((flag for flag, is_given in given.items() if is_given and flag not in allowed), None)
-        ) is not None:
-            raise BadInput(f"{flag} does not apply to {subject}")
+        for flag, is_given in given.items():
+            if is_given and flag not in allowed:
+                raise BadInput(f"{flag} does not apply to {subject}")

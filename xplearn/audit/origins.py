@@ -1,4 +1,4 @@
-"""Tracing the memory with which a run began to the runs that learned it, among those that the reviewer has."""
+"""An audit traces the memory with which a run began to the runs that learned it, if the reviewer has them."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -37,7 +37,9 @@ class Origins:
             case Experience():
                 return mark in self._learned_in(entry.run or "")
             case RememberedEpisode():
-                run, *_, unit, _, number = [*entry.source.split(" "), *[""] * 5][:5]
+                if len(words := entry.source.split(" ")) != 5:
+                    return False
+                run, _started_at, unit, _seed, number = words
                 rewards = round(sum(step.reward for step in entry.steps), 3)
                 actions = [step.action for step in entry.steps]
                 known = self._learned_in(run)

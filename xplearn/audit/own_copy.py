@@ -1,4 +1,4 @@
-"""Comparing a run's tasks and games with the reviewer's own copy of them."""
+"""`audit --dataset` compares a run's tasks and games with the reviewer's own copy of them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -65,21 +65,18 @@ def preloadable(definition: Definition, path: Path | None) -> list[Data]:
 
 
 class GameCheck:
-    """A listener that plays each recorded command on the reviewer's own game, as the run is replayed."""
+    """This listener plays each recorded command on the reviewer's own game, as the run is replayed."""
 
     def __init__(self, definition: Definition, path: Path) -> None:
-        games = {name: _own_game(inputs.game, path) for name, inputs in games_of(definition).items()}
-        self._games = {unit: games[name] for unit, name in definition.units.items() if name in games}
+        self._games: dict[str, Found] = {}
         self._open: tuple[Found, Adventure] | None = None
         self._turns = 0
-        self._problem = next(
-            (
-                f"{found.path} is not the story file that the run names"
-                for name, found in games.items()
-                if found.id != games_of(definition)[name].game
-            ),
-            "",
-        )
+        self._problem = ""
+        for arm, inputs in games_of(definition).items():
+            found = _own_game(inputs.game, path)
+            self._games |= {unit: found for unit, name in definition.units.items() if name == arm}
+            if found.id != inputs.game:
+                self._problem = f"{found.path} is not the story file that the run names"
 
     def __call__(self, event: Event) -> None:
         if not isinstance(event, GameTurn) or self._problem:

@@ -1,4 +1,4 @@
-"""Asking the reviewer's own server some of a run's requests again, and comparing the replies with the recorded ones."""
+"""`audit --reask` sends some of a run's requests to the reviewer's own server, and compares the replies."""
 
 import json
 import random
@@ -6,17 +6,19 @@ from contextlib import closing
 from typing import NamedTuple
 
 from xplearn.audit.findings import NotChecked
+from xplearn.audit.options import AuditOptions
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, parse
 from xplearn.core.errors import Mismatch
-from xplearn.core.events import Listener, Progress
+from xplearn.core.events import Progress
 from xplearn.core.text import listed
-from xplearn.providers.access import Access
+from xplearn.providers.access import access_to
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import provider_at
 from xplearn.providers.transport import Transport
+from xplearn.providers.variables import Variables
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
 from xplearn.stats import intervals
@@ -38,17 +40,19 @@ class Reasked(NamedTuple):
     """These are the recorded reply and the new one, without spaces, if the request was made at temperature 0."""
 
 
-def ask_again(record: RunRecord, count: int, access: Access, model: str | None, emit: Listener) -> list[Reasked]:
-    """Send `count` recorded requests, drawn here so that the author cannot know which."""
+def ask_again(record: RunRecord, options: AuditOptions) -> list[Reasked]:
+    """Send some of the recorded requests, drawn here so that the author cannot know which."""
+    assert options.reask and options.base_url
+    access = access_to(options.base_url, "flag", Variables.load())
     total = sum(exchange.completion is not None for _, exchange in record.tries())
-    drawn = set(random.SystemRandom().sample(range(total), min(count, total)))
+    drawn = set(random.SystemRandom().sample(range(total), min(options.reask, total)))
     answered = ((attempt, exchange) for attempt, exchange in record.tries() if exchange.completion)
     found: list[Reasked] = []
     with closing(Transport(access, TIMEOUT)) as transport:
         for number, (attempt, exchange) in enumerate(answered):
             if number in drawn:
-                emit(Progress("", "asking again", len(found), len(drawn), "requests"))
-                found.append(_ask(transport, attempt.intent.request.body, exchange, model))
+                options.emit(Progress("--reask", "asking your server", len(found), len(drawn), "requests"))
+                found.append(_ask(transport, attempt.intent.request.body, exchange, options.model))
     return found
 
 
@@ -80,7 +84,7 @@ def judge(found: list[Reasked]) -> str:
     counted = [(one.label, *one.tokens) for one in found if one.tokens]
     worded = [(one.label, *one.texts) for one in found if one.texts]
     if not (counted or worded):
-        raise NotChecked("no request has a count of its tokens on both sides, or was made at temperature 0")
+        raise NotChecked("no request has a token count from both servers, or used temperature 0")
     miscounted = [(label, was, now) for label, was, now in counted if was != now]
     short = [(label, was, now) for label, was, now in worded if len(was) <= LONGEST_JUDGED]
     unlike = [(label, was, now) for label, was, now in short if was != now]
@@ -88,7 +92,8 @@ def judge(found: list[Reasked]) -> str:
     summary += " requests that were asked again"
     if short:
         summary += f"; the reply is the recorded one for {len(short) - len(unlike)} of {len(short)} short replies"
-        summary += f" (differing: {listed([label for label, _, _ in unlike])})" * bool(unlike)
+    if unlike:
+        summary += f" (differing: {listed([label for label, _, _ in unlike])})"
     if longer := [was == now for _, was, now in worded if len(was) > LONGEST_JUDGED]:
         summary += f"; of {len(longer)} longer replies, which honest servers word differently, {sum(longer)} are equal"
     if not short:

@@ -1,4 +1,4 @@
-"""This module holds the campaigns as each release shipped them, with their worlds and prompts filled in.
+"""Each release keeps its campaigns as it shipped them, with their worlds and prompts filled in.
 
 A run is audited against its own release's copy, so a later edit to a campaign cannot make an honest run fail.
 `make schemas` writes the current release's file, and a test fails if it drifts from `campaigns/`.

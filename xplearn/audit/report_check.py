@@ -1,4 +1,4 @@
-"""Checking that the report and the plots, which are what people read, follow from the record."""
+"""People read the report and the plots, so an audit checks that these too follow from the record."""
 
 import base64
 import io
@@ -37,23 +37,24 @@ def check_report(output: RunOutput, page: Path) -> str:
         raise NotChecked(f"xplearn {release} made the report, and this one words and draws it differently; {again}")
     if stored is not None:
         embedded = {name.decode(): base64.b64decode(data + b"==") for name, data in _PICTURE.findall(stored)}
-        _check_text(stored, output, embedded, f"{page} does not follow from the record: {{}}; {again}")
+        if difference := _difference_in_text(stored, output, embedded):
+            raise Mismatch(f"{page} does not follow from the record: {difference}; {again}")
         pictures += [(f"the plot {name} in {page}", name, picture) for name, picture in embedded.items()]
     if unchecked := _check_pictures(pictures, output, again):
         raise NotChecked(f"the report's text follows from the record, but {unchecked}; {again}")
     return "the report and its plots are those that the record gives"
 
 
-def _check_text(stored: bytes, output: RunOutput, pictures: dict[str, bytes], complaint: str) -> None:
-    """Raise Mismatch unless the page is one that we could have written, with or without the author's code at hand."""
+def _difference_in_text(stored: bytes, output: RunOutput, pictures: dict[str, bytes]) -> str | None:
+    """Return how the page differs from ours, or None if we could have written it, with the author's code or not."""
     first = None
     for reason in dict.fromkeys([output.not_replayed, None, NO_CODE]):
         if (rebuilt := html.page(replace(output, not_replayed=reason), pictures)) == stored:
-            return
+            return None
         first = first or rebuilt
     sides = (text.decode(errors="replace") for text in (stored, first or b""))
     _, says, due = next(differences(*sides), ("", "other bytes", "text"))
-    raise Mismatch(complaint.replace("{}", f"it says {says}, where the record gives {due}"))
+    return f"it says {says}, where the record gives {due}"
 
 
 def _check_pictures(pictures: list[tuple[str, str, bytes]], output: RunOutput, again: str) -> str:
@@ -77,8 +78,10 @@ def _check_pictures(pictures: list[tuple[str, str, bytes]], output: RunOutput, a
 def _looks_alike(stored: bytes, drawn: bytes) -> bool:
     from matplotlib.image import imread
 
-    if stored == drawn or stored[:24] != drawn[:24]:  # a PNG's header ends with its size
-        return stored == drawn
+    if stored == drawn:
+        return True
+    if stored[:24] != drawn[:24]:  # a PNG's header ends with its size
+        return False
     try:
         left, right = (imread(io.BytesIO(picture)) for picture in (stored, drawn))
     except (OSError, ValueError, SyntaxError):

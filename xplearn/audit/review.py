@@ -1,4 +1,4 @@
-"""The checks and notes that tell a reviewer what the author of a run did."""
+"""These checks and notes tell a reviewer what the author of a run did."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,10 +13,8 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import Data
-from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.errors import BadInput
 from xplearn.core.text import listed
-from xplearn.providers.access import access_to
-from xplearn.providers.variables import Variables
 from xplearn.record.manifest import RelatedRun
 from xplearn.report.notes import DATA_UNCHECKED, UNKNOWN_STORE, ReviewNote, notes_on
 from xplearn.study.copied_in import games_of
@@ -26,11 +24,9 @@ def open_game_check(record: RunRecord, options: AuditOptions) -> own_copy.GameCh
     """Return the check that follows a replay on the reviewer's own game, if one was asked for."""
     if options.dataset and not own_copy.has_data(record.definition):
         raise BadInput("--dataset does not apply to this run, which has no data set, file of tasks or story file")
-    return (
-        own_copy.GameCheck(record.definition, options.dataset)
-        if options.dataset and games_of(record.definition)
-        else None
-    )
+    if options.dataset and games_of(record.definition):
+        return own_copy.GameCheck(record.definition, options.dataset)
+    return None
 
 
 def review(
@@ -43,47 +39,41 @@ def review(
     page: Path | None,
 ) -> None:
     """Add the checks and the notes. `output` is None if the run was not replayed, and `page` if it is in a bundle."""
-    definition, dataset = record.definition, options.dataset
-    notes = {note.kind: note for note in notes_on(record, output.evidence if output else None, later_runs)}
-
-    def check_data() -> str:
-        if game_check and output is None:
-            raise NotChecked("the run was not replayed, so its commands are not known")
-        assert dataset is not None
-        return game_check.conclude() if game_check else own_copy.check_tasks(definition, dataset)
-
-    if dataset and findings.check("data", check_data, required=True):
+    notes = {note.kind: note.detail for note in notes_on(record, output.evidence if output else None, later_runs)}
+    if (dataset := options.dataset) and findings.check(
+        "data", lambda: _check_data(record, output, dataset, game_check), required=True
+    ):
         notes.pop(DATA_UNCHECKED, None)
 
     untraced: list[Data] = []
-    if UNKNOWN_STORE in notes:
-        origins = Origins([shipped.ROOT, options.root, record.folder.root], own_copy.preloadable(definition, dataset))
-        if untraced := origins.untraced(definition):
-            named = sorted({run for entry in untraced if (run := getattr(entry, "run", None))})
-            lacking = f" They name the runs {listed(named)}, which you lack, or which did not learn them." * bool(named)
-            detail = (
-                f"Entries of the memory with which the run began that trace to no run that you have: {len(untraced):,}."
-            )
-            notes[UNKNOWN_STORE] = ReviewNote(
-                UNKNOWN_STORE, f"{detail}{lacking} Anyone can write such entries by hand."
-            )
+    if UNKNOWN_STORE in notes:  # the record alone leaves this doubt, and the reviewer's other runs may settle it
+        trusted = own_copy.preloadable(record.definition, dataset)
+        untraced = Origins([shipped.ROOT, options.root, record.folder.root], trusted).untraced(record.definition)
+        if untraced:
+            notes[UNKNOWN_STORE] = _describe_untraced(untraced)
         else:
             del notes[UNKNOWN_STORE]
-            findings.add("memory", "passed", "all that the run knew at its start traces to data or runs that you have")
+            findings.add("memory", "passed", "all that the run knew at its start came from data or runs that you have")
 
-    if output:
-        try:
-            if checked := check_advice(output, untraced):
-                findings.add("advice", "passed", checked[0])
-                detail = f"The advice for {listed(checked[1])} held that task's own answer, which may be chance."
-                notes |= {"answer_in_advice": ReviewNote("answer_in_advice", detail)} if checked[1] else {}
-        except Mismatch as error:
-            findings.add("advice", "failed", str(error))
-        if page:
-            findings.check("report", lambda: check_report(output, page))
+    if output and (doubtful := check_advice(findings, output, untraced)):
+        notes["answer_in_advice"] = f"The advice for {listed(doubtful)} held that task's answer, perhaps by chance."
+    if output and page:
+        findings.check("report", lambda: check_report(output, page))
+    if options.reask:
+        findings.check("reask", lambda: reask.judge(reask.ask_again(record, options)), required=True)
+    findings.notes = [ReviewNote(kind, detail) for kind, detail in notes.items()]
 
-    if options.reask and options.base_url:
-        access = access_to(options.base_url, "flag", Variables.load())
-        count, model, emit = options.reask, options.model, options.emit
-        findings.check("reask", lambda: reask.judge(reask.ask_again(record, count, access, model, emit)), required=True)
-    findings.notes = list(notes.values())
+
+def _check_data(record: RunRecord, output: RunOutput | None, path: Path, game_check: own_copy.GameCheck | None) -> str:
+    if game_check is None:
+        return own_copy.check_tasks(record.definition, path)
+    if output is None:
+        raise NotChecked("the run was not replayed, so its commands are not known")
+    return game_check.conclude()
+
+
+def _describe_untraced(entries: Sequence[Data]) -> str:
+    detail = f"The run began with a memory, and {len(entries):,} of its entries came from no run that you have."
+    if named := sorted({run for entry in entries if (run := getattr(entry, "run", None))}):
+        detail += f" They name the runs {listed(named)}, which you lack, or which did not learn them."
+    return f"{detail} Anyone can write such entries by hand."

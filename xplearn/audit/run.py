@@ -1,4 +1,4 @@
-"""This module audits one of our runs. No stored verdict is trusted: the run is executed again from its record."""
+"""The audit of one of our runs trusts no stored verdict, and executes the run again from its record."""
 
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
@@ -15,13 +15,15 @@ from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import check_fits_record
 from xplearn.core.errors import Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, ignore, to_all
+from xplearn.core.text import counted, listed
 from xplearn.custom.program import planning
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun
 from xplearn.report.related import later_runs
 
+INVENTED_RECORD = "That a provider sent these replies. A wholly invented record would pass, if it agreed with itself."
 CANNOT_PROVE = [
-    "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
+    INVENTED_RECORD,
     "That the author made no other attempt in another folder, and deleted none.",
     "That the recorded times, hosts and prices are true.",
 ]
@@ -48,7 +50,7 @@ def audit_run(
     if not folder.record.is_dir():
         findings.skip(
             ["record", "campaign", "replay", *_AFTER_THE_REPLAY],
-            f"the cassettes are not at {folder.record}; without them nothing is proved",
+            f"the run's record is not at {folder.record}, and nothing can be checked without it",
         )
         return None
     try:
@@ -59,8 +61,8 @@ def audit_run(
         return None
     planning.check_takes(record, options.command)
     lines = record.journal.count + sum(cassette.count for cassette in record.cassettes.values())
-    seal = "and the journal seals them" if record.journal.end else "but the run is not sealed"
-    findings.add("record", "passed", f"the manifest and {lines:,} records pass their schemas and hash chains, {seal}")
+    seal = "and the run was sealed at its end" if record.journal.end else "but the run has not ended"
+    findings.add("record", "passed", f"the manifest and all {lines:,} recorded lines match their hashes, {seal}")
     findings.check("campaign", lambda: check_as_shipped(record.definition, record.release))
     game_check = open_game_check(record, options)
     with closing(game_check) if game_check else nullcontext():
@@ -76,7 +78,7 @@ def _replay(
     try:
         output = execute(record, None, emit)
     except (Mismatch, NotReplayable) as error:
-        findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
+        findings.add_error("replay", error, required=True)
         if isinstance(error, OtherRelease):
             findings.check("integrity", lambda: _check_integrity(record, evidence))
         findings.skip(_AFTER_THE_REPLAY, "the run was not replayed")
@@ -85,7 +87,7 @@ def _replay(
     if record.is_of_a_program:
         _audit_program(findings, output, command, emit)
     else:
-        findings.add("replay", "passed", f"the run makes just the recorded calls: {rebuilt.usage.calls:,} answered")
+        findings.add("replay", "passed", f"executed again, the run makes {_calls(rebuilt)}")
     findings.check("evidence", lambda: _check_evidence(output, record.folder, evidence))
     findings.add_gates(rebuilt.gates)
     findings.check("accepted", lambda: _check_accepted(rebuilt))
@@ -97,17 +99,20 @@ def _audit_program(findings: Findings, output: RunOutput, command: Sequence[str]
     findings.cannot_prove = [*findings.cannot_prove, OF_A_PROGRAM]
     try:
         if not findings.check("code", lambda: planning.check_code(output.record, command)):
-            raise NotReplayable("the code is not the run's")
+            raise NotReplayable("the program was not run, since its code is not the code that was recorded")
         caveat = planning.replay_program(output.record, output.evidence, command, emit)
     except (Mismatch, NotReplayable) as error:
-        findings.add("replay", "failed" if isinstance(error, Mismatch) else "not checked", str(error), required=True)
+        findings.add_error("replay", error, required=True)
         return
     rows = sum(len(result.table()) for result in output.evidence.arms.values())
-    written = f"and writes the recorded rows: {rows:,}" if rows else "and has no rows to compare"
-    calls = f"the program makes just the recorded calls: {output.evidence.usage.calls:,} answered"
-    findings.add("replay", "passed", f"{calls}; {written}")
+    written = f"writes the same {counted(rows, 'row')} of results" if rows else "has no results to compare"
+    findings.add("replay", "passed", f"executed again, the program makes {_calls(output.evidence)}, and {written}")
     sure = "the program had no network and only dummy keys, and whatever it wrote was discarded"
     findings.add("isolation", "not checked" if caveat else "passed", caveat or sure)
+
+
+def _calls(evidence: Evidence) -> str:
+    return f"exactly the recorded calls ({evidence.usage.calls:,} answered)" if evidence.model else "no call to a model"
 
 
 def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:
@@ -115,8 +120,8 @@ def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:
         raise NotChecked(f"there is no {path} to compare; the figures here come from the record")
     if passed_over := output.compare(path, folder.derived):
         return (
-            f"every figure and verdict of {path} follows from the record; fields that it lacks or words differently,"
-            f" which this audit shows as rebuilt: {len(passed_over):,}, such as {passed_over[0]}"
+            f"every figure and verdict of {path} follows from the record; the file only lacks, or words differently,"
+            f" {counted(len(passed_over), 'field')} that this version writes ({listed(passed_over, 3)})"
         )
     return f"every field of {path} follows from the record"
 

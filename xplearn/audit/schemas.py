@@ -1,4 +1,4 @@
-"""This module builds the published JSON Schemas. `make schemas` writes them, and a test fails if they drift."""
+"""The published JSON Schemas come from the models. `make schemas` writes them, and a test fails if they drift."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This module makes and checks SSH signatures with `ssh-keygen -Y`, so that nobody needs xplearn to check one."""
+"""Signatures are made and checked with `ssh-keygen -Y`, so that nobody needs xplearn to check one."""
 
 import subprocess
 import tempfile
@@ -49,15 +49,16 @@ def check_signature(statement: bytes, signature: Path, signers: str | None) -> s
             raise NotChecked(str(error)) from None
         raise
     if done.returncode:
-        raise Mismatch(f"{signature}: not a signature of this statement")
+        raise Mismatch(f"{signature}: not a signature of this statement, so one of the two was changed")
     key = _last_line(done.stdout).partition(" with ")[2]
     if signers is None:
-        raise NotChecked(f"signed with the {key}; give --signers to check whose that is")
+        raise NotChecked(f"signed with the {key}; give --signers FILE to check whose key that is")
     with tempfile.TemporaryDirectory() as folder:
         allowed = Path(folder, "signers")
         allowed.write_bytes(signers.encode())
         found = _keygen("find-principals", "-f", allowed, "-s", signature)
-        for name in found.stdout.decode(errors="replace").splitlines() if found.returncode == 0 else []:
+        names = found.stdout.decode(errors="replace").splitlines() if found.returncode == 0 else []
+        for name in names:
             arguments = ["-n", NAMESPACE, "-f", allowed, "-I", name, "-s", signature]
             if _keygen("verify", *arguments, message=statement).returncode == 0:
                 return f"sealed by {name}, with the {key}"

@@ -1,4 +1,4 @@
-"""This module finds out what kind of record a path holds, and runs the audit for that kind."""
+"""An audit begins by finding out what kind of record a path holds."""
 
 import os
 import tempfile
@@ -27,12 +27,15 @@ from xplearn.report import html
 
 def audit(name: str, request: AuditOptions) -> Findings:
     path = Path(name)
-    if os.path.isdir(name) and is_book_record(path):  # noqa: PTH112 (pathlib raises for names that are too long)
-        return _book(path, request)
-    if os.path.isdir(name) and not _is_of_a_run(path) and (found := _cassettes(path, request)):  # noqa: PTH112
-        return found
+    if os.path.isdir(name):  # noqa: PTH112 (pathlib raises for names that are too long)
+        if is_book_record(path):
+            return _book(path, request)
+        is_of_a_run = (path / "manifest.json").exists() or (path / EVIDENCE).exists()
+        if not is_of_a_run and (found := audit_cassettes(path, request.provider, request.aliases)):
+            request.allow_only("a folder of vcrpy cassettes", "--provider", "--alias")
+            return found
     if not os.path.isfile(name):  # noqa: PTH113
-        return _run(find_run(name, request.root, or_shipped=True), None, request)
+        return _run(find_run(name, request.root, or_shipped=True), request)
     if path.name in (EVIDENCE, RESULTS, EXPERIENCES, EXECUTION, PICKLE) and is_book_record(path.parent):
         return _book(path.parent, request)
     with path.open("rb") as file:
@@ -41,33 +44,23 @@ def audit(name: str, request: AuditOptions) -> Findings:
         return _bundle(path, request)
     in_a_run = path.absolute().parent.parent.name in ("cassettes", "evidence")
     if in_a_run and (path.name in ("manifest.json", EVIDENCE) or path.suffix in (".jsonl", ".png", ".html")):
-        return _run(find_run(name, request.root), None, request)
+        return _run(find_run(name, request.root), request)
 
     if opening == html.OPENING and (named := html.run_of(read_bytes(path, JSON_LIMIT))):
-        return _run(_named_run(named, request), None, request, page=path)
+        return _run(_named_run(named, request), request, page=path)
 
     document = read_document(path)
     if isinstance(document, dict) and "interactions" in document:
         request.allow_only("a vcrpy cassette", "--provider", "--alias")
-        return audit_cassette(path, document, request.provider, request.aliases)
+        return audit_cassette(path, path.name, document, request.provider, request.aliases)[0]
     if isinstance(document, dict) and "gates" in document and "run" in document:
         # A copy of the evidence, wherever it lies, is compared with the run that it names.
-        return _run(_named_run(str(document["run"]), request), path, request)
+        return _run(_named_run(str(document["run"]), request), request, evidence=path)
     if in_a_run:
-        return _run(find_run(name, request.root), None, request)
+        return _run(find_run(name, request.root), request)
     raise BadInput(
         f"{path}: not a run, its evidence or report, a bundle, a vcrpy cassette or a record of the book's program"
     )
-
-
-def _is_of_a_run(folder: Path) -> bool:
-    return any((folder / name).exists() for name in ("manifest.json", EVIDENCE))
-
-
-def _cassettes(folder: Path, request: AuditOptions) -> Findings | None:
-    if found := audit_cassettes(folder, request.provider, request.aliases):
-        request.allow_only("a folder of vcrpy cassettes", "--provider", "--alias")
-    return found
 
 
 def _named_run(name: str, request: AuditOptions) -> RunFolder:
@@ -80,12 +73,13 @@ def _book(folder: Path, request: AuditOptions) -> Findings:
     return audit_book(folder, request.seed, request.aliases, request.emit)
 
 
-def _run(folder: RunFolder, evidence: Path | None, request: AuditOptions, page: Path | None = None) -> Findings:
+def _run(folder: RunFolder, request: AuditOptions, evidence: Path | None = None, page: Path | None = None) -> Findings:
     request.allow_only("a run that is not in a bundle", "--online", "--dataset", "--reask", "-- COMMAND")
     findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
-    record = run.audit_run(findings, folder, request, evidence=evidence, page=page or folder.derived / html.FILE_NAME)
-    findings.add("signature", "not checked", "only a bundle is signed")
-    _ask_provider(findings, record, request)
+    page = page or folder.derived / html.FILE_NAME
+    findings.record = run.audit_run(findings, folder, request, evidence=evidence, page=page)
+    findings.add("signature", "not checked", "only a bundle from `xplearn pack --sign` has one")
+    _ask_provider(findings, findings.record, request)
     return findings
 
 
@@ -109,7 +103,7 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Au
         findings.add("bundle", "failed", str(error))
         findings.skip(["signature", "record", "replay", "evidence", "accepted"], "the bundle is not intact")
         return
-    findings.add("bundle", "passed", f"it holds the run {predicate.run}, in just the files that its statement lists")
+    findings.add("bundle", "passed", f"it holds the run {predicate.run}, and its files are exactly those that it lists")
     statement = (unpacked / bundle.STATEMENT).read_bytes()
     findings.check("signature", lambda: check_signature(statement, unpacked / bundle.SIGNATURE, request.signers))
     folder = RunFolder(unpacked, predicate.run)
@@ -129,7 +123,7 @@ def _ask_provider(findings: Findings, record: RunRecord | None, request: AuditOp
         if record.definition.model is None:
             raise NotChecked("the run calls no model")
         if not request.online:
-            raise NotChecked("nobody was asked; --online asks Moonshot, OpenRouter or OpenAI to vouch for the calls")
+            raise NotChecked("with --online, the audit asks Moonshot, OpenRouter or OpenAI to vouch for the calls")
         return ask_provider(record, record.definition.model, request.base_url, Variables.load())
 
     # Whoever asks for this check is not told "passed" while it has not been made.

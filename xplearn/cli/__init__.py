@@ -1,4 +1,4 @@
-"""This package holds the command line: its arguments, progress output and exit codes.
+"""The command line reads the arguments, shows progress, and turns each outcome into an exit code.
 
 Each command imports its work when it runs, so that `--help` is quick.
 """
@@ -22,6 +22,7 @@ from xplearn.cli import (
     help_pages,
     kb,
     offline,
+    options,
     play,
     record,
     runs,
@@ -40,6 +41,7 @@ _GROUPS: dict[str, list[Callable[..., int]]] = {
     "Play and serve the games": [play.play, solve.solve, serving.app, serving.mcp],
 }
 _RESULTS = "Read and share results"
+_TAKE_A_PROGRAM = ("record", "resume", "replay", "audit")
 
 app = typer.Typer(cls=help_pages.Group, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for title, commands in _GROUPS.items():
@@ -59,7 +61,10 @@ def _top(
 ) -> int | None:
     """Experiments on agents that learn from experience, with results anyone can verify offline.
 
-    Exit codes: 0 accepted or verified; 1 rejected or mismatched; 2 bad input; 3 stopped and resumable.
+    A run saves its record (every model call) in cassettes/, and its evidence (the figures and verdicts) in evidence/.
+    A campaign is a file that defines an experiment, and the checks, called gates, that a run of it must pass.
+
+    Exit codes: 0 accepted or verified; 1 rejected, or a check failed; 2 bad input; 3 stopped, and can be resumed.
     """
     if version:
         say(f"xplearn {__version__}")
@@ -70,17 +75,24 @@ def _top(
 
 
 def invoke(arguments: Sequence[str]) -> int:
-    arguments, program = record.split_command(arguments)
+    words = tuple(arguments)
+    program: tuple[str, ...] = ()
+    if "--" in words and words[0] in _TAKE_A_PROGRAM:
+        end = words.index("--")
+        arguments, program = words[:end], words[end + 1 :]
+    typed = options.Invocation(words, program)
     try:
         with json_alone() if "--json" in arguments else nullcontext():
-            return int(app(list(arguments), prog_name="xplearn", standalone_mode=False, obj=program) or 0)
+            return int(app(list(arguments), prog_name="xplearn", standalone_mode=False, obj=typed) or 0)
     except typer.TyperException as error:
         message, code = " ".join(getattr(error, "format_message", error.__str__)().split()), 2
+        if context := getattr(error, "ctx", None):
+            message = f"{message.removesuffix('.')} (see `{context.command_path} --help`)"
     except BadInput as error:
         note_traceback(error)
         message, code = str(error), 2
     except Mismatch as error:
-        message, code = f"mismatch: {error}", 1
+        message, code = f"a check of the run failed: {error}", 1
     except Stopped as error:
         message, code = f"stopped: {error}", 3
     except OSError as error:

@@ -1,12 +1,13 @@
-"""The commands `xplearn list`, `report` and `compare`."""
+"""`xplearn list`, `report` and `compare` show runs that are already made."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json, table
+from xplearn.cli.options import takes
+from xplearn.cli.terminal import note, say, say_json, suggest, table
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 
 if TYPE_CHECKING:
@@ -16,12 +17,11 @@ MOST_CHANGES = 25
 _SPENT = ("calls", "tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
 
 
-def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
-    """Show the campaigns, and the runs with their status and cost as stored."""
+def list_all(context: Context, root: options.Root = Path(), as_json: options.Json = False) -> int:
+    """List the campaigns that you can run, and your runs with their status and cost."""
     from xplearn.core import shipped
     from xplearn.core.files import read_toml
     from xplearn.record.folder import all_runs, campaign_of
-    from xplearn.report.blocks import count, dollars
 
     campaigns = []
     for folder in dict.fromkeys(place.resolve() / "campaigns" for place in (shipped.ROOT, root)):
@@ -35,27 +35,32 @@ def list_all(root: options.Root = Path(), as_json: options.Json = False) -> int:
     if as_json:
         say_json({"campaigns": campaigns, "runs": runs})
         return 0
+    flags = options.resources(context).flags(["root"])
     width = max(len(campaign["name"]) for campaign in campaigns)
-    say("Campaigns", *(f"  {campaign['name']:{width}}  {campaign['title']}" for campaign in campaigns), "")
-    rows = [
-        [
-            *(run[key] for key in ("run", "status", "claims")),
-            count(run["calls"]),
-            count(run["tokens"]) + "+" * bool(run["tokens"] is not None and run["calls_without_usage"]),
-            dollars(run["cost_usd"]) + "+" * bool(run["cost_usd"] is not None and run["calls_without_cost"]),
-        ]
-        for run in runs
-    ]
-    if rows:
-        say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
-        note("These are as stored. `xplearn replay` checks them.")
-        if any(row[4].endswith("+") or row[5].endswith("+") for row in rows):
-            note("A total with + lacks calls for which the provider gave no figure.")
-    else:
-        say(f"No run is in {root / 'cassettes'} yet.")
+    say("Campaigns, for `xplearn run`", *(f"  {one['name']:{width}}  {one['title']}" for one in campaigns), "")
     if root.resolve() != shipped.ROOT:
-        say("", f"Runs that ship with xplearn: {', '.join(map(campaign_of, all_runs(shipped.ROOT)))}")
+        say(f"Runs that ship with xplearn: {', '.join(map(campaign_of, all_runs(shipped.ROOT)))}", "")
+    if not runs:
+        say(f"No run is in {root / 'cassettes'} yet.")
+        suggest("To make one, with no key and in a few seconds", "run", "7-1", *flags)
+        return 0
+    rows = list(map(_cells, runs))
+    say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
+    if any(cell.endswith("+") for row in rows for cell in row[4:]):
+        note("A total that ends in + leaves out calls for which the provider gave no figure.")
+    suggest("These figures are as stored. To check them", "replay", *flags)
     return 0
+
+
+def _cells(run: dict[str, Any]) -> list[str]:
+    from xplearn.report.blocks import count, dollars
+
+    tokens, cost = count(run["tokens"]), dollars(run["cost_usd"])
+    if run["tokens"] is not None and run["calls_without_usage"]:
+        tokens += "+"
+    if run["cost_usd"] is not None and run["calls_without_cost"]:
+        cost += "+"
+    return [run["run"], run["status"], run["claims"], count(run["calls"]), tokens, cost]
 
 
 def _row(folder: "RunFolder") -> dict[str, Any]:
@@ -83,14 +88,14 @@ def _row(folder: "RunFolder") -> dict[str, Any]:
 def report(
     run: options.Run,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="report.html beside the evidence, if absent.")
+        Path | None, takes("FILE", "The file to write. By default report.html beside the evidence.", "--output", "-o")
     ] = None,
     code: options.Code = None,
     root: options.Root = Path(),
 ) -> int:
-    """Replay a run, and write it as one HTML file that opens with no network."""
+    """Write a run's report: one HTML file that opens with no network."""
     from xplearn.campaign.stored import replayed_or_stored
-    from xplearn.cli.screen import Screen
+    from xplearn.cli.screen import progress_only
     from xplearn.core.files import write_whole
     from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
@@ -100,8 +105,8 @@ def report(
     is_borrowed = folder.root != root and not Path(run).exists()
     target = output or (Path(f"{folder.id}.html") if is_borrowed else folder.derived / html.FILE_NAME)
     if target.exists() and not (target.is_file() and target.read_bytes().startswith(html.OPENING)):
-        raise BadInput(f"{target}: exists, and is no report; it is left as it is")
-    found = replayed_or_stored(folder, Screen(note, curve=False), NotReplayable)
+        raise BadInput(f"{target} exists, and is no report, so it is left as it is; give another name with --output")
+    found = replayed_or_stored(folder, progress_only(), NotReplayable)
     if found.record.definition.private:
         ignore_file(target)
     write_whole(target, html.page(found, plots.draw(found.evidence)))
@@ -110,35 +115,35 @@ def report(
 
 
 def compare(
-    a: Annotated[str, Argument(metavar="A", help="A run.")],
-    b: Annotated[str, Argument(metavar="B", help="Another.")],
+    a: Annotated[str, Argument(metavar="A", help="The first run: its id, its folder, or its campaign's name.")],
+    b: Annotated[str, Argument(metavar="B", help="The second run.")],
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Show what differs between two runs, and where their trajectories first part."""
-    from xplearn.cli.screen import Screen
+    """Show how two runs differ in their settings, figures, steps and calls."""
+    from xplearn.cli.screen import progress_only
     from xplearn.record.folder import find_run
     from xplearn.report import comparing
 
     first, second = (find_run(name, root, or_shipped=True) for name in (a, b))
-    found = comparing.compare(first, second, Screen(note, curve=False))
+    found = comparing.compare(first, second, progress_only())
     if as_json:
         say_json(found.plain())
         return 0
     say(f"A: {found.a}", f"B: {found.b}")
-    for title, changes in (
-        ("Definitions", found.definition),
-        ("Figures, timings aside", found.figures),
-        ("Where the trajectories first part", found.trajectories),
-        ("Where the calls first part", found.calls),
+    no_divergence = "no difference" if found.shared_units else "not compared, since the runs have no agent in common"
+    same_steps = no_divergence if found.trajectories_compared else "not compared, since a run was not replayed"
+    for title, changes, if_none in (
+        ("Settings", found.definition, "no difference"),
+        ("Figures, apart from timings", found.figures, "no difference"),
+        ("The first step that differs", found.trajectories, same_steps),
+        ("The first call that differs", found.calls, no_divergence),
     ):
-        same = "no unit is in both runs" if title.startswith("Where") and not found.shared_units else "no difference"
-        if "trajectories" in title and not found.trajectories_compared:
-            same = "not compared, since a run was not replayed"
-        say("", title + f": {same}" * (not changes))
+        say("", title if changes else f"{title}: {if_none}")
         for change in changes[:MOST_CHANGES]:
             place = f"{change.unit}, " if isinstance(change, comparing.Divergence) else ""
             say(f"  {place}{change.field}: {change.a} in A, {change.b} in B")
-        say(*[f"  and {len(changes) - MOST_CHANGES} more, which --json lists"] * (len(changes) > MOST_CHANGES))
+        if len(changes) > MOST_CHANGES:
+            say(f"  and {len(changes) - MOST_CHANGES} more, which --json lists")
     return 0

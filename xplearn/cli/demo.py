@@ -1,38 +1,39 @@
-"""The command `xplearn demo`, which shows a model's decisions step by step."""
+"""`xplearn demo` shows a model's decisions step by step."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say
+from xplearn.cli.options import switch, takes
+from xplearn.cli.terminal import note, say, suggest
 from xplearn.core.errors import BadInput
 
 SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local", "adventure": "jitrl-local"}
 _GAIA_PARTS = ("kb", "summarize", "agent")
 
 
+@options.shared(options.for_model)
 def demo(
     context: Context,
     run: Annotated[
         str | None,
-        Argument(metavar="[RUN]", help="A recorded run; or treasure-hunt, gaia or adventure, for a shipped one."),
+        Argument(metavar="[RUN]", help="The run to show, or treasure-hunt, gaia or adventure for a shipped one."),
     ] = None,
-    kb: Annotated[bool, Option("--kb", help="GAIA: show the store, and what each task retrieved from it.")] = False,
-    summarize: Annotated[bool, Option("--summarize", help="GAIA: show a solved task become an experience.")] = False,
-    agent: Annotated[bool, Option("--agent", help="GAIA: show one task with experience and without.")] = False,
+    kb: Annotated[bool, switch("--kb", "For GAIA: show the stored experiences, and what each task retrieved.")] = False,
+    summarize: Annotated[
+        bool, switch("--summarize", "For GAIA: show how a solved task becomes an experience.")
+    ] = False,
+    agent: Annotated[bool, switch("--agent", "For GAIA: show one task with experience and without.")] = False,
     interactive: Annotated[
-        bool, Option("--interactive", help="GAIA: ask questions of your own. This needs a model.")
+        bool, switch("--interactive", "For GAIA: ask the agent questions of your own. This needs a model.")
     ] = False,
     experience_db: Annotated[
-        Path | None, Option(metavar="FILE", help="With --interactive: retrieve from this store, not from the run's.")
+        Path | None, takes("FILE", "With --interactive: retrieve from this store, and not from the run's.")
     ] = None,
-    episodes: Annotated[int, Option(min=1, metavar="N", help="How many episodes to play live.")] = 1,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
+    episodes: Annotated[int, takes("N", "How many episodes to play live.", min=1)] = 1,
     small_model: options.SmallModel = False,
     world: options.World = "book",
     seed: options.Seed = None,
@@ -41,13 +42,13 @@ def demo(
 ) -> int:
     """Show each decision of the language model, with its memory and its reasoning.
 
-    With no RUN, it plays the treasure hunt live, and records that, if a key or a URL is set. Otherwise it shows a
-    shipped run.
+    With RUN, it shows that recorded run, and needs no key. With no RUN, a model plays the treasure hunt live if a
+    key or --base-url is set, and otherwise you see a shipped recording.
     """
     from xplearn.campaign import runner
     from xplearn.campaign.loading import plan
     from xplearn.cli import demo_gaia
-    from xplearn.cli.execute import Output, start
+    from xplearn.cli.execute import RunOptions, model_flags, start
     from xplearn.cli.screen import describe
     from xplearn.cli.summary import describe_figures
     from xplearn.providers.resolve import Flags
@@ -58,7 +59,7 @@ def demo(
     from xplearn.study.gaia.own_question import QuestionSettings
 
     parts = [part for part in _GAIA_PARTS if context.params[part]]
-    flags, game = Flags(provider, base_url, model), (episodes, small_model, world, seed, settings)
+    flags, game = model_flags(context), (episodes, small_model, world, seed, settings)
     wants_live = flags != Flags() or game != (1, False, "book", None, None)
     if interactive:
         options.refuse(context, [*_GAIA_PARTS, "episodes", "world"], "--interactive only answers your questions")
@@ -68,15 +69,15 @@ def demo(
     if run and wants_live and not interactive:
         raise BadInput("a recorded run is shown as it was; leave out either the run or the options for playing live")
     if run:
-        folder = shipped_run(SHOWN[run]) if run in SHOWN else find_run(run, root)
+        folder = shipped_run(SHOWN[run]) if run in SHOWN else find_run(run, root, or_shipped=True)
     else:
         arm = {"kind": "in_context", **(SMALL_PLAYER if small_model else {})} | {"episodes": episodes, "world": world}
         campaign = exploratory_campaign("demo", {"llm": arm}, seed, settings or [])
         planned = plan(campaign, flags, settings or [], LocalResources(root=root), fallback=True, need_key=wants_live)
         if planned.access and not planned.access.lacks_key:
-            return start(planned, Output(verbose=True))
+            return start(planned, RunOptions(verbose=True, typed=context.obj.words))
         folder = shipped_run(SHOWN["treasure-hunt"])
-        note("No key is set, so this is a shipped recording.")
+        note("No key is set, so this is a shipped recording. To watch a live game, give --provider or --base-url.")
     output = runner.replay(folder)
     evidence, trials = output.evidence, demo_gaia.trials_of(output)
     if (parts or interactive) and not trials:
@@ -93,4 +94,5 @@ def demo(
     if not parts:
         say("", "== The whole run", *describe_figures(evidence))
     say("", *circumstances.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
+    suggest("To get the whole run as a web page", "report", folder.id, *options.resources(context).flags(["root"]))
     return 0

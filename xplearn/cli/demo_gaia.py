@@ -1,19 +1,16 @@
-"""The parts of `xplearn demo gaia`: the store, the summariser, the agent, and the user's own questions."""
+"""`xplearn demo gaia` shows the store, the summariser and the agent, and answers the user's own questions."""
 
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from xplearn.campaign import runner
-from xplearn.campaign.loading import Plan
 from xplearn.campaign.output import RunOutput
-from xplearn.cli.execute import EXIT_CODES
+from xplearn.cli.execute import RunOptions, start
 from xplearn.cli.kb import learned_in, read_stores
-from xplearn.cli.screen import Screen, describe, describe_notes
-from xplearn.cli.terminal import command_line, note, quoted, say
-from xplearn.core.errors import Stopped
+from xplearn.cli.screen import describe, describe_notes
+from xplearn.cli.terminal import note, quoted, say
+from xplearn.core.text import counted
 from xplearn.methods.summaries.experience import Experience
-from xplearn.report import circumstances
 from xplearn.report.figures import arms_of
 from xplearn.report.gaia import chapters
 from xplearn.report.scenes import scenes_of
@@ -38,8 +35,9 @@ def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
     summarised = [unit for unit in titles if trials[unit].learned]
     evaluated = [unit for unit in titles if trials[unit].condition != "learning"] or list(titles)
     if "summarize" in parts and not summarised:
-        yield from ["", "No experience that this demo shows was summarised in this run."]
-    wanted = summarised * ("summarize" in parts) + evaluated * ("agent" in parts) if parts else list(titles)
+        yield from ["", "This run has no solved task with its summary to show."]
+    shown_by = {"summarize": summarised, "agent": evaluated}
+    wanted = [unit for part in parts for unit in shown_by.get(part, [])] if parts else list(titles)
     for unit, title in titles.items():
         if unit in wanted and unit in episodes:
             yield from ["", f"== {title}", *(line for scene in scenes_of(episodes[unit]) for line in describe(scene))]
@@ -51,7 +49,8 @@ def _describe_store(output: RunOutput, questions: dict[str, str]) -> Iterator[st
     for experience in stored.values():
         yield from ["", *describe_notes(experience.notes())]
     searches = [t for t in trials_of(output) if t.condition == "experience" and t.repeat == 1 and t.unit in questions]
-    yield from ["", "== What each task retrieved, and how similar the questions were"] if searches else []
+    if searches:
+        yield from ["", "== What each task retrieved, and how similar the questions were"]
     for trial in searches:
         yield from ["", f"task {trial.task}", *quoted(questions[trial.unit])]
         found = [f"  Retrieved {hit.id}, from task {stored[hit.id].task} ({hit})" for hit in trial.experiences]
@@ -67,7 +66,7 @@ def _store_of(output: RunOutput) -> dict[str, Experience]:
 
 def store_for_questions(output: RunOutput, file: Path | None, root: Path) -> list[Experience]:
     stored = read_stores(root, None, file) if file else list(_store_of(output).values())
-    note(f"Experiences to retrieve from: {len(stored):,}, of {file or output.record.folder.id}")
+    note(f"The agent can draw on {counted(len(stored), 'experience')} from {file or output.record.folder.id}.")
     return stored
 
 
@@ -79,29 +78,8 @@ def answer_questions(asking: QuestionSettings, stored: list[Experience]) -> int:
         note("", "Type a question, or an empty line to leave.")
         if (question := sys.stdin.readline().strip()).lower() in WORDS_TO_LEAVE:
             break
-        code = _answer(plan_question(question, stored, asking))
+        planned = plan_question(question, stored, asking)
+        if not any(isinstance(arm, GaiaArm) and arm.retrieves for arm in planned.definition.arms.values()):
+            say("No experience is similar enough to this question, so the agent works without one.")
+        code = start(planned, RunOptions(verbose=True, brief=True))  # with no known answer, there are no scores to show
     return code
-
-
-def _answer(plan: Plan) -> int:
-    """Carry out the run of one question. The usual table of scores is left out, since nothing can be scored."""
-    if not any(isinstance(arm, GaiaArm) and arm.retrieves for arm in plan.definition.arms.values()):
-        say("No experience is similar enough to this question, so the agent works without one.")
-    with runner.connect(plan.definition, plan.resources, is_new=True) as sessions:
-        folder = runner.create(plan.definition, plan.resources.root)
-        note(f"Run {folder.id}")
-        live = runner.Live(plan.access, resources=plan.resources, sessions=sessions)
-        where = [folder.id, *plan.resources.flags(["root"])]
-        try:
-            output = runner.advance(folder, lambda _: live, Screen(say, decisions=True))
-            if output.evidence.status == "unfinished":
-                raise Stopped(output.stop_reason)
-        except (Stopped, KeyboardInterrupt) as stop:
-            note(f"xplearn: stopped: {str(stop) or 'interrupted'}")
-            note(f"Go on with: {command_line('xplearn', 'resume', *where)}")
-            return EXIT_CODES["unfinished"]
-    evidence = output.evidence
-    say("", *circumstances.lines(evidence))
-    say(*(f"FAILED  {gate.name}: {gate.detail}" for gate in evidence.gates if not gate.passed))
-    say(f"The run is {evidence.verdict}. To see it again: {command_line('xplearn', 'demo', *where)}")
-    return EXIT_CODES[evidence.verdict]

@@ -1,4 +1,4 @@
-"""This module takes a run from its plan to its verdict on screen. Every command that runs anything uses it."""
+"""Every command that runs anything comes here, to take its run from the plan to the verdict on screen."""
 
 import os
 import signal
@@ -6,80 +6,124 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
+
+from typer import Context
 
 from xplearn.campaign import runner
-from xplearn.campaign.definition import Definition
+from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.estimate import estimate_cost
-from xplearn.campaign.loading import Plan
+from xplearn.campaign.loading import Plan, plan
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.unused import resources_taken
+from xplearn.cli import options
 from xplearn.cli.screen import Screen
-from xplearn.cli.summary import describe_evidence, describe_plan, describe_reach
-from xplearn.cli.terminal import command_line, note, note_traceback, say, say_json
+from xplearn.cli.summary import describe_evidence, describe_plan, describe_reach, describe_verdict
+from xplearn.cli.terminal import command_line, note, note_traceback, say, say_json, suggest
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.events import Event, to_all
 from xplearn.core.files import write_whole
 from xplearn.core.private import ignore_file
+from xplearn.core.text import counted
 from xplearn.core.user_code.failures import CodeFailed, Raised
+from xplearn.providers.resolve import Flags
 from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
+from xplearn.report import circumstances
 from xplearn.report.related import related_runs
 from xplearn.study.reach import reach_of
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
+OTHER_MODEL = "; to use another model, give --provider, or --base-url and --model"
 
 
 @dataclass(frozen=True)
-class Output:
+class RunOptions:
+    """These options say how a run is carried out and shown. None of them can change its result."""
+
+    jobs: int = 1
     as_json: bool = False
     verbose: bool = False
+    brief: bool = False
+    """A brief run shows neither its plan nor its figures."""
     copy: Path | None = None
     """This file gets a copy of the evidence."""
+    typed: tuple[str, ...] = ()
+    """These arguments started the run, and would start another like it."""
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        chosen = {name: context.params[name] for name in ("jobs", "as_json", "verbose") if name in context.params}
+        return cls(**chosen, typed=context.obj.words)
 
     @property
     def show(self) -> Callable[..., None]:
         return note if self.as_json else say
 
 
-def start(plan: Plan, output: Output, *, jobs: int = 1) -> int:
-    definition = plan.definition
-    note_idle_options(definition, output, jobs)
-    if plan.resources.dry_run:
-        return _show_dry_run(plan, output)
-    if output.copy and output.copy.exists():
+def model_flags(context: Context) -> Flags:
+    return Flags(context.params["provider"], context.params["base_url"], context.params["model"])
+
+
+def plan_run(
+    context: Context,
+    campaign: Campaign,
+    resources: LocalResources | None = None,
+    *,
+    fallback: bool = True,
+    without_key: str = OTHER_MODEL,
+) -> Plan:
+    """Plan a run from the command's options. `without_key` ends the message about a missing key, which comes last."""
+    resources = resources or options.resources(context)
+    settings = context.params["settings"] or []
+    planned = plan(campaign, model_flags(context), settings, resources, fallback=fallback, need_key=False)
+    if planned.access and not resources.dry_run:
+        planned.access.require_key(without_key)
+    return planned
+
+
+def start(planned: Plan, how: RunOptions) -> int:
+    definition, resources = planned.definition, planned.resources
+    note_idle_options(definition, how)
+    if resources.dry_run:
+        return _show_dry_run(planned, how)
+    if how.copy and how.copy.exists():
         try:
-            read_evidence(output.copy)
+            read_evidence(how.copy)
         except Mismatch:
-            raise BadInput(f"{output.copy}: exists, and holds no evidence to replace; it is left as it is") from None
-    with runner.connect(definition, plan.resources, is_new=True) as sessions:
-        folder = runner.create(definition, plan.resources.root, related_runs(plan.resources.root, definition))
-        note(f"Run {folder.id}", *describe_plan(definition), "")
-        live = runner.Live(plan.access, jobs, resources=plan.resources, sessions=sessions)
-        code = execute_run(folder, lambda _: live, output)
-    if output.copy and code == EXIT_CODES["unfinished"]:
-        note(f"{output.copy} is not written. Once the run has ended, its evidence is {folder.evidence}.")
-    elif output.copy:
+            raise BadInput(f"{how.copy} exists, and is no evidence file, so it is left as it is") from None
+    with runner.connect(definition, resources, is_new=True) as sessions:
+        folder = runner.create(definition, resources.root, related_runs(resources.root, definition))
+        note(f"Run {folder.id}")
+        if not how.brief:
+            note(*describe_plan(definition), "")
+        live = runner.Live(planned.access, how.jobs, resources=resources, sessions=sessions)
+        code = execute_run(folder, lambda _: live, how, resources)
+    if how.copy and code == EXIT_CODES["unfinished"]:
+        note(f"{how.copy} is not written. Once the run has ended, its evidence is {folder.evidence}.")
+    elif how.copy:
         if definition.private:
-            ignore_file(output.copy)
-        write_whole(output.copy, folder.evidence.read_bytes())
+            ignore_file(how.copy)
+        write_whole(how.copy, folder.evidence.read_bytes())
     return code
 
 
-def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], output: Output) -> int:
+def execute_run(
+    folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], how: RunOptions, resources: LocalResources
+) -> int:
     stop_signal = StopSignal()
     resume = ["xplearn", "resume", folder.id, *LocalResources(root=folder.root).flags(["root"])]
-    audit = ["xplearn", "audit", *resume[2:]]
 
     def with_stop_signal(record: RunRecord) -> runner.Live:
         live = go_live(record)
-        resume.extend(live.resources.flags(resources_taken(record.definition) - {"root"}))
-        audit.extend(live.resources.flags(resources_taken(record.definition) & {"code", "command"}))
-        resume.extend(["--jobs", str(live.jobs)] if live.jobs > 1 else [])
+        if live.jobs > 1:
+            resume.extend(["--jobs", str(live.jobs)])
         if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
             resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
+        resume.extend(live.resources.flags(resources_taken(record.definition) - {"root"}))
         return replace(live, stop_signal=stop_signal)
 
     def how_to_resume() -> str:
@@ -87,43 +131,51 @@ def execute_run(folder: RunFolder, go_live: Callable[[RunRecord], runner.Live], 
 
     try:
         with _interrupts(stop_signal, how_to_resume):
-            screen = Screen(output.show, decisions=output.verbose)
-            result = runner.advance(folder, with_stop_signal, to_all(screen, _show_traceback))
+            screen = Screen(how.show, decisions=how.verbose)
+            output = runner.advance(folder, with_stop_signal, to_all(screen, _show_traceback))
     except (Stopped, CodeFailed) as stop:
         note_traceback(stop)
         note(f"xplearn: stopped: {stop}", how_to_resume())
         return EXIT_CODES["unfinished"]
-    code = conclude(result, output)
-    if result.evidence.status == "unfinished":
-        note(f"xplearn: stopped: {result.stop_reason}", how_to_resume())
-    elif not output.as_json:
-        note(f"To check it as a reviewer would: {command_line(*audit)}")
+    code = conclude(output, how, resources)
+    if output.evidence.status == "unfinished":
+        note(f"xplearn: stopped: {output.stop_reason}", how_to_resume())
     return code
 
 
-def conclude(result: RunOutput, output: Output) -> int:
+def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> int:
+    """Write the report, and show the verdict. For a run that has ended, also say what comes next."""
     from xplearn.report import html, plots
 
-    folder, evidence = result.record.folder, result.evidence
+    folder, evidence = output.record.folder, output.evidence
+    report = folder.derived / html.FILE_NAME
     try:
-        pictures = plots.write_plots(evidence, folder.derived)
-        write_whole(folder.derived / html.FILE_NAME, html.page(result, pictures))
+        write_whole(report, html.page(output, plots.write_plots(evidence, folder.derived)))
     except OSError as error:
-        note(f"xplearn: the report was not written: {error.strerror}; `xplearn finalize` makes it again")
-    if output.as_json:
+        note(f"xplearn: the report could not be written: {error.strerror}; `xplearn finalize {folder.id}` tries again")
+    if how.as_json:
         say_json(evidence.plain())
+    elif how.brief:
+        say("", *circumstances.lines(evidence))
     else:
         say(*describe_evidence(evidence))
-    output.show(f"Report: {folder.derived / html.FILE_NAME}", f"{evidence.verdict.upper()}: {folder.evidence}")
+    how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
+    if evidence.accepted:
+        flags = replace(resources, root=folder.root).flags(["root", "code", "command"])
+        suggest("To check it as a reviewer would", "audit", folder.id, *flags)
+    elif evidence.verdict == "rejected" and how.typed:
+        suggest("A rejected run cannot be resumed. Fix the cause, then start a new one", *how.typed)
+    elif evidence.verdict == "rejected":
+        note("A rejected run cannot be resumed. Fix the cause, then start a new one.")
     return EXIT_CODES[evidence.verdict]
 
 
-def note_idle_options(definition: Definition, output: Output, jobs: int) -> None:
+def note_idle_options(definition: Definition, how: RunOptions) -> None:
     """Say where --jobs or --verbose does nothing. Neither can change a result, so the run goes on."""
-    if jobs > 1 and len(definition.units) == 1:
-        note("--jobs has no effect, since this run has only one unit.")
-    if output.verbose and all(part.kind in ("q_learning", "sweep", "custom") for _, part in definition.parts()):
-        note("--verbose has no effect, since no arm of this run has decisions to show.")
+    if how.jobs > 1 and len(definition.units) == 1:
+        note("--jobs has no effect, since nothing in this run can be done in parallel.")
+    if how.verbose and all(part.kind in ("q_learning", "sweep", "custom") for _, part in definition.parts()):
+        note("--verbose has no effect, since no agent of this run has decisions to show.")
 
 
 def _show_traceback(event: Event) -> None:
@@ -131,29 +183,31 @@ def _show_traceback(event: Event) -> None:
         note_traceback(event.failure)
 
 
-def _show_dry_run(plan: Plan, output: Output) -> int:
-    definition = plan.definition
+def _show_dry_run(planned: Plan, how: RunOptions) -> int:
+    definition, most = planned.definition, estimate_cost(planned.definition)
     try:
         reaches = {name: reach for name, arm in definition.arms.items() if (reach := reach_of(arm))}
     except BadInput as problem:  # the cost can be bounded without the embedding model
         reaches = {}
-        note(f"The reach of retrieval cannot be shown: {problem}")
-    if output.as_json:
-        bounds = {"definition": definition.plain(), "at_most": estimate_cost(definition).plain()}
-        say_json(bounds | {"reach": {name: reach.plain() for name, reach in reaches.items()}})
+        note(f"How many tasks could retrieve an experience cannot be shown: {problem}")
+    if how.as_json:
+        plain = {name: reach.plain() for name, reach in reaches.items()}
+        say_json({"definition": definition.plain(), "at_most": most.plain(), "reach": plain})
     else:
         say(*describe_plan(definition, every_task=True))
         if not definition.model:
             say("It calls no model, and spends nothing")
-        elif (needed := estimate_cost(definition).calls_needed) is not None:
-            say(f"The protocol needs at most {needed:,} calls")
+        elif most.calls_needed is not None:
+            say(f"If no call has to be sent again, it needs at most {counted(most.calls_needed, 'call')}")
         say(
-            f"Arms: {', '.join(definition.order)}",
-            f"Gates: {', '.join(gate.name for gate in definition.gates)}",
+            f"Arms (the parts of the experiment): {', '.join(definition.order)}",
+            f"Gates (the checks that it must pass): {', '.join(gate.name for gate in definition.gates)}",
             *(line for reach in reaches.values() for line in describe_reach(reach)),
         )
-    if plan.access and plan.access.lacks_key:
-        note(f"A real run needs {provider_at(plan.access.base_url).key_variable}, which is not set")
+    note("")
+    if planned.access and planned.access.lacks_key:
+        note(f"A real run needs {provider_at(planned.access.base_url).key_variable}, which is not set.")
+    suggest("Nothing was run. To start the run", *(word for word in how.typed if word != "--dry-run"))
     return 0
 
 
@@ -174,7 +228,7 @@ def _interrupts(stop_signal: StopSignal, how_to_resume: Callable[[], str]) -> It
         for number in signals:
             signal.signal(number, second)
         stop_signal.request("interrupted")
-        write_unbuffered("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
+        write_unbuffered("Stopping once the calls in flight are answered. Press Ctrl-C again to stop at once.")
 
     process, signals = os.getpid(), (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, first) for number in signals]

@@ -1,12 +1,12 @@
-"""The command `xplearn experiment`, which turns the book's flags into a campaign."""
+"""`xplearn experiment` turns the book's flags into a campaign."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
-from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
+from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
@@ -24,13 +24,14 @@ _KEYS = {name: f"arms.q_learning.{name}" for name in _Q_OPTIONS} | {
 
 
 def _count(text: str, least: int = 0) -> Any:
-    return Option(min=least, metavar="N", help=text)
+    return takes("N", text, min=least)
 
 
 def _share(text: str) -> Any:
-    return Option(min=0, max=1, metavar="X", help=text)
+    return takes("X", text, min=0, max=1)
 
 
+@options.shared(options.for_model, options.for_new_run)
 def experiment(
     context: Context,
     mode: Annotated[
@@ -39,7 +40,7 @@ def experiment(
     rl_episodes: Annotated[int, _count("Training episodes of the Q-learner.")] = 10_000,
     llm_episodes: Annotated[int, _count("Training episodes of the model.")] = 20,
     eval_episodes: Annotated[int, _count("Evaluation episodes. The model plays at most 10 of them.")] = 100,
-    llm_eval_episodes: Annotated[int | None, _count("The model's evaluation episodes, if not those.")] = None,
+    llm_eval_episodes: Annotated[int | None, _count("Evaluation episodes of the model alone.")] = None,
     checkpoint_interval: Annotated[int, _count("Episodes between the learning curve's rows.", least=1)] = 1000,
     learning_rate: Annotated[float, _share("How far a value moves toward its target.")] = 0.2,
     discount: Annotated[float, _share("The weight of the next state's value.")] = 0.99,
@@ -50,29 +51,20 @@ def experiment(
     seed: options.Seed = None,
     world: options.World = "book",
     stochastic: options.Stochastic = False,
-    skip_llm: Annotated[bool, Option("--skip-llm", help="Run only the Q-learner, which needs no key.")] = False,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
+    skip_llm: Annotated[bool, switch("--skip-llm", "Run only the Q-learner, which needs no key.")] = False,
     small_model: options.SmallModel = False,
-    load_table: Annotated[str | None, Option(metavar="FILE", help="Start from this saved Q-table.")] = None,
-    load_memory: Annotated[str | None, Option(metavar="FILE", help="Start the model from this saved memory.")] = None,
+    load_table: Annotated[str | None, takes("FILE", "Start from this saved Q-table.")] = None,
+    load_memory: Annotated[str | None, takes("FILE", "Start the model from this saved memory.")] = None,
     settings: options.Settings = None,
-    output: Annotated[
-        Path, Option("--output", "--root", metavar="DIR", help="The folder for cassettes/ and evidence/.")
+    root: Annotated[
+        Path, takes("DIR", "The folder that keeps the runs, in cassettes/ and evidence/.", "--output", "--root")
     ] = Path(),
-    jobs: options.Jobs = 1,
-    dry_run: options.DryRun = False,
-    verbose: options.Verbose = False,
-    as_json: options.Json = False,
 ) -> int:
     """Compare Q-learning with a language model on the treasure hunt.
 
     These are the book's Experiments 7-1 and 7-2. Neither agent is told the game's rules.
     """
-    from xplearn.campaign.loading import plan
-    from xplearn.cli.execute import Output, start
-    from xplearn.providers.resolve import Flags
+    from xplearn.cli.execute import OTHER_MODEL, RunOptions, plan_run, start
     from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
 
     arms: dict[str, dict[str, Any]] = {}
@@ -91,11 +83,8 @@ def experiment(
     _check_flags(context, arms, settings or [])
 
     campaign = exploratory_campaign("experiment", arms, seed, settings or [])
-    resources = LocalResources(root=output, dry_run=dry_run)
-    planned = plan(campaign, Flags(provider, base_url, model), settings or [], resources, fallback=True, need_key=False)
-    if planned.access and not dry_run:
-        planned.access.require_key("; or give --provider, --base-url, or --skip-llm for the Q-learner alone")
-    return start(planned, Output(as_json, verbose), jobs=jobs)
+    planned = plan_run(context, campaign, without_key=f"{OTHER_MODEL}; to run only the Q-learner, give --skip-llm")
+    return start(planned, RunOptions.of(context))
 
 
 def _check_flags(context: Context, arms: dict[str, dict[str, Any]], settings: list[str]) -> None:
@@ -115,7 +104,6 @@ def _check_flags(context: Context, arms: dict[str, dict[str, Any]], settings: li
             note(f"--eval-episodes: the model plays {played} of them. --llm-eval-episodes sets its number.")
     elif not arms["q_learning"]["episodes"] and (unused := options.given(context, *_Q_OPTIONS)):
         note(f"The Q-learner does not train, so these have no effect on its result: {', '.join(unused)}")
-    changed = {setting.partition("=")[0].strip() for setting in settings}
     for name, key in _KEYS.items():
-        if key in changed:
+        if key in options.keys_set(settings):
             options.refuse(context, [name], f"--set {key} takes its place")

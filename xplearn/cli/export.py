@@ -1,4 +1,4 @@
-"""The commands `xplearn pack` and `xplearn export`."""
+"""`xplearn pack` and `xplearn export` write a run in forms that others can take."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,54 +6,59 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json
+from xplearn.cli.options import switch, takes
+from xplearn.cli.terminal import note, say, say_json, suggest
 from xplearn.core.errors import BadInput
 
 
 def pack(
+    context: Context,
     run: options.Run,
-    sign: Annotated[Path | None, Option(metavar="KEY", help="Sign the bundle with this SSH key.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="RUN.zip, if absent.")] = None,
+    sign: Annotated[Path | None, takes("KEY", "Sign the bundle with this SSH private key file.")] = None,
+    output: Annotated[Path | None, takes("FILE", "The file to write. By default RUN.zip.", "--output", "-o")] = None,
     private: Annotated[
-        bool,
-        Option("--private", help="Pack a run that holds private tasks or a game's text, for one who may have them."),
+        bool, switch("--private", "Pack a run with private tasks or a game's text, for someone who may have them.")
     ] = False,
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Replay a run, and write it as one reproducible zip."""
+    """Pack a run into a bundle: one zip file that a reviewer can audit."""
     from xplearn.audit import bundle
-    from xplearn.cli.screen import Screen
+    from xplearn.cli.screen import progress_only
     from xplearn.record.folder import find_run
 
-    folder = find_run(run, root)
+    folder = find_run(run, root, or_shipped=True)
     target = output or Path()
     target = target / f"{folder.id}.zip" if target.is_dir() else target
-    bundle.pack(folder, target, sign, Screen(note, curve=False), private)
-    return _name_files([target], as_json)
+    bundle.pack(folder, target, sign, progress_only(), private)
+    _name_files([target], as_json)
+    suggest("A reviewer checks it with", "audit", str(target), *options.resources(context).flags(["code"]))
+    return 0
 
 
 def export(
     context: Context,
     run: options.Run,
-    form: Annotated[Literal["yaml", "json"], Option("--format", help="As vcrpy's serializers.")] = "yaml",
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="exports/RUN, if absent.")] = None,
-    csv: Annotated[bool, Option("--csv", help="Its episodes, seeds, tasks and calls, as tables.")] = False,
-    summary: Annotated[bool, Option("--summary", help="A GAIA run's figures, without questions or answers.")] = False,
-    leaderboard: Annotated[bool, Option("--leaderboard", help="The JSONL for GAIA's leaderboard.")] = False,
+    form: Annotated[Literal["yaml", "json"], Option("--format", help="The format of the cassettes.")] = "yaml",
+    output: Annotated[
+        Path | None, takes("DIR", "The folder to write. By default exports/RUN.", "--output", "-o")
+    ] = None,
+    csv: Annotated[bool, switch("--csv", "Write CSV tables of the episodes, seeds, tasks and calls.")] = False,
+    summary: Annotated[bool, switch("--summary", "Write a GAIA run's figures, without questions or answers.")] = False,
+    leaderboard: Annotated[bool, switch("--leaderboard", "Write the JSONL file for GAIA's leaderboard.")] = False,
     others: Annotated[
-        list[str] | None, Option("--with", metavar="RUN", help="For --leaderboard: a run on another part of the split.")
+        list[str] | None, takes("RUN", "With --leaderboard: add this run's answers to other tasks.", "--with")
     ] = None,
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Write a run's calls as standard vcrpy cassettes, or else what the options name."""
+    """Export a run's calls as standard vcrpy cassettes, or its results as CSV tables."""
     from xplearn.audit.vcr.export import cassettes
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.stored import replayed_or_stored
-    from xplearn.cli.screen import Screen
+    from xplearn.cli.screen import progress_only
     from xplearn.core.data import pretty
     from xplearn.core.files import write_new
     from xplearn.core.private import ignore_file
@@ -62,15 +67,15 @@ def export(
     from xplearn.study.gaia import sharing
 
     if others and not leaderboard:
-        raise BadInput("--with joins runs for --leaderboard; give both")
+        raise BadInput("--with works only with --leaderboard; give both")
     folder, more = find_run(run, root, or_shipped=True), [find_run(name, root) for name in others or []]
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
         options.refuse(context, ["form"], "only cassettes have a format")
-        found = [replayed_or_stored(one, Screen(note, curve=False)) for one in (folder, *more)]
+        found = [replayed_or_stored(one, progress_only()) for one in (folder, *more)]
         record, evidence = found[0].record, found[0].evidence
         if not evidence.accepted:
-            note(f"This run is {evidence.verdict}.")
+            note(f"This run is {evidence.verdict}, so its figures do not count.")
         if csv:
             files |= tables(found[0])
         if summary:
@@ -84,12 +89,12 @@ def export(
     for name in files:
         if record.definition.private and name != "summary.json":
             ignore_file(target / name)
-    return _name_files(write_new(target, files), as_json)
+    _name_files(write_new(target, files), as_json)
+    return 0
 
 
-def _name_files(paths: list[Path], as_json: bool) -> int:
+def _name_files(paths: list[Path], as_json: bool) -> None:
     if as_json:
         say_json({"files": list(map(str, paths))})
     else:
         say(*map(str, paths))
-    return 0

@@ -1,4 +1,4 @@
-"""The command `xplearn gaia`, which turns the book's flags into a campaign."""
+"""`xplearn gaia` turns the book's flags into a campaign."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,79 +7,59 @@ from typing import Annotated, Any, Literal
 from typer import Context, Option
 
 from xplearn.cli import options
+from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
 
-def _switch(name: str, text: str) -> Any:
-    return Option(name, help=text)
-
-
+@options.shared(options.for_gaia, options.for_store, options.for_model, options.for_new_run)
 def gaia(
     context: Context,
-    learning_mode: Annotated[bool, _switch("--learning-mode", "Learn from each task that is solved.")] = False,
-    apply_experience: Annotated[bool, _switch("--apply-experience", "Retrieve experiences for each task.")] = False,
-    compare: Annotated[bool, _switch("--compare", "Run each task with and without experience.")] = False,
-    unrelated: Annotated[bool, _switch("--unrelated", "With --compare, also try unrelated experiences.")] = False,
-    repeats: Annotated[int, Option(min=1, max=10, metavar="N", help="Try each task N times under each condition.")] = 1,
-    start: Annotated[int | None, Option(min=0, metavar="N", help="The first task's position. By default 0.")] = None,
-    end: Annotated[int | None, Option(min=0, metavar="N", help="Stop before this position. By default 20.")] = None,
-    task_ids: Annotated[list[str] | None, Option("--q", metavar="ID", help="Run only the task with this id.")] = None,
-    skip: Annotated[bool, _switch("--skip", "Leave out tasks that earlier runs did in the same mode.")] = False,
+    learning_mode: Annotated[bool, switch("--learning-mode", "Store an experience from each solved task.")] = False,
+    apply_experience: Annotated[bool, switch("--apply-experience", "Retrieve experiences for each task.")] = False,
+    compare: Annotated[bool, switch("--compare", "Run each task with and without experience.")] = False,
+    unrelated: Annotated[bool, switch("--unrelated", "With --compare, also try unrelated experiences.")] = False,
+    repeats: Annotated[int, takes("N", "Try each task N times under each condition.", min=1, max=10)] = 1,
+    start: Annotated[int | None, takes("N", "The first task's position. By default 0.", min=0)] = None,
+    end: Annotated[int | None, takes("N", "Stop before this position. By default 20.", min=0)] = None,
+    task_ids: Annotated[list[str] | None, takes("ID", "Run only the task with this id.", "--q")] = None,
+    skip: Annotated[bool, switch("--skip", "Leave out tasks that earlier runs did in the same mode.")] = False,
     blacklist: Annotated[
-        Path | None,
-        Option("--blacklist_file_path", metavar="FILE", help="Leave out the task ids in this file, one a line."),
+        Path | None, takes("FILE", "Leave out the task ids in this file, one a line.", "--blacklist_file_path")
     ] = None,
     split: Annotated[
         Literal["validation", "test"] | None, Option(help="The data set's split. By default validation.")
     ] = None,
-    dataset: options.Dataset = None,
-    download: options.Download = False,
     preload_kb: Annotated[
-        bool, _switch("--preload-kb", "Make experiences of the authors' steps for other tasks.")
+        bool, switch("--preload-kb", "Start with experiences made from GAIA's own solutions to other tasks.")
     ] = False,
     validation_file: options.ValidationFile = None,
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
     retrieval: options.RetrievalMode = "both",
     embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
     top_k: options.TopK = 3,
     threshold: options.Threshold = 0.3,
-    filter: options.Filter = None,
     summary_model: Annotated[
-        str | None, Option(metavar="NAME", help="The model that writes experiences. By default --model.")
+        str | None, takes("NAME", "The model that writes experiences. By default --model.")
     ] = None,
-    summary_prompt: Annotated[str | None, Option(metavar="FILE", help="The summariser's prompt, as TOML.")] = None,
-    searxng: options.Searxng = None,
-    allow_private_web: options.AllowPrivateWeb = False,
-    mcp: options.Mcp = None,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
+    summary_prompt: Annotated[str | None, takes("FILE", "The prompt for writing experiences, as TOML.")] = None,
     small_model: options.SmallModel = False,
     seed: options.Seed = None,
     settings: options.Settings = None,
     output: Annotated[
-        Path | None, Option(metavar="PATH", help="The root folder; or a .json file, which gets a copy of the evidence.")
+        Path | None, takes("PATH", "A .json file that gets a copy of the evidence, or a folder to use as --root.")
     ] = None,
     root: options.Root = Path(),
-    jobs: options.Jobs = 1,
-    dry_run: options.DryRun = False,
-    verbose: options.Verbose = False,
-    as_json: options.Json = False,
 ) -> int:
     """Solve GAIA tasks, learn from the solved ones, and measure the gain.
 
     This is the book's Experiment 8-1. With no data set, it runs on a practice set that is not GAIA.
     """
-    from xplearn.campaign.loading import plan
     from xplearn.cli import execute
-    from xplearn.providers.resolve import Flags
     from xplearn.study.exploring import SMALL_GAIA, exploratory_campaign
     from xplearn.study.gaia.earlier_work import NAME, earlier_work, listed_ids
 
     if unrelated and not compare:
-        raise BadInput("--unrelated is a third condition of --compare; give both")
+        raise BadInput("--unrelated works only with --compare; give both")
     if preload_kb and not (compare or apply_experience):
         raise BadInput("--preload-kb has no effect without --apply-experience or --compare")
     if validation_file and not preload_kb:
@@ -93,18 +73,21 @@ def gaia(
         if root not in (Path(), output):
             raise BadInput("--output and --root name two root folders; give one of them, or a .json file as --output")
         root = output
+    resources, how = replace(options.resources(context), root=root), replace(execute.RunOptions.of(context), copy=copy)
     notes = []
     if task_ids and (start is not None or end is not None):
-        notes.append("--q names the tasks, so --start and --end are passed over.")
+        notes.append("--q names the tasks, so --start and --end have no effect.")
     if compare and learning_mode:
         notes.append("Learning is off during a comparison: the store stays frozen.")
-    if kb_path and experience_db and (retrieval == "keyword" or not (compare or apply_experience)):
+    if resources.kb_path and resources.experience_db and (retrieval == "keyword" or not (compare or apply_experience)):
         notes.append("--kb-path has no effect, since --experience-db names the store and no vectors are needed.")
-    if learns and apply_experience and jobs > 1:
+    if learns and apply_experience and how.jobs > 1:
         notes.append("--jobs has no effect, since each task must wait for what the one before it teaches.")
 
-    conditions = ["baseline"] * (compare or not apply_experience) + ["experience"] * (compare or apply_experience)
-    conditions += ["unrelated"] * unrelated
+    if compare:
+        conditions = ["baseline", "experience", "unrelated"] if unrelated else ["baseline", "experience"]
+    else:
+        conditions = ["experience" if apply_experience else "baseline"]
     only_learns = learns and not apply_experience
     chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
     small = SMALL_GAIA if small_model else {}
@@ -130,12 +113,9 @@ def gaia(
         arm["already_done"] = sorted(earlier.tasks)
         notes.append(f"--skip: tasks that earlier runs in this folder did in the same mode: {len(earlier.tasks):,}.")
         for run in earlier.unreadable_runs:
-            notes.append(f"--skip passes over {run}, which an older release left without evidence.")
-    resources = replace(options.resources(context), root=root)
+            notes.append(f"--skip cannot tell which tasks {run} did, since an older release left it without evidence.")
     limit = {"max_tokens": 1024} if small_model else {}
     campaign = exploratory_campaign(NAME, {"gaia": arm}, seed, settings or [], **limit)
-    flags = Flags(provider, base_url, model)
-    planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)
-    for line in notes:
-        note(line)
-    return execute.start(planned, execute.Output(as_json, verbose, copy), jobs=jobs)
+    planned = execute.plan_run(context, campaign, resources)
+    note(*notes)
+    return execute.start(planned, how)

@@ -1,4 +1,4 @@
-"""The help pages that have examples and a Chinese translation: the top level's, and those of the book's experiments."""
+"""The help pages of the top level and of the book's experiments have examples, and a Chinese translation."""
 
 import gettext
 import inspect

@@ -1,37 +1,53 @@
-"""The commands of `xplearn kb`, which browse an experience store."""
+"""The commands of `xplearn kb` browse an experience store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Typer
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json
+from xplearn.cli.options import takes
+from xplearn.cli.terminal import note, say, say_json, shortened, suggest
 from xplearn.core.errors import BadInput
 
 if TYPE_CHECKING:
     from xplearn.methods.summaries.experience import Experience
     from xplearn.record.folder import RunFolder
 
-app = Typer(help="Browse an experience store.", rich_markup_mode=None, no_args_is_help=True)
+EMPTY_STORE = (
+    "The store is empty. `xplearn gaia --learning-mode` fills it, and `xplearn kb list --run gaia-local` shows what a"
+    " shipped run learned."
+)
 
-FromRun = Annotated[str | None, Option("--run", metavar="RUN", help="What this run learned, in place of a store.")]
+app = Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def _top(context: Context) -> None:
+    """Browse the experiences that `xplearn gaia` has stored."""
+    if context.invoked_subcommand is None:
+        say(*context.get_help().splitlines())
+
+
+FromRun = Annotated[str | None, takes("RUN", "Browse what this run learned, and not a store.", "--run")]
 
 
 @app.command("list")
 def list_experiences(
+    context: Context,
     kb_path: options.KbPath = None,
     experience_db: options.ExperienceDb = None,
     run: FromRun = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """One line for each experience."""
+    """List the experiences, each with its id and its task."""
     found = _open(root, kb_path, experience_db, run)
     if as_json:
         say_json([{"id": experience.id} | experience.plain() for experience in found])
-    else:
+    elif found:
         say(*map(_line, found))
+        suggest("To read one", "kb", "show", found[0].id, *context.obj.words[2:])
     return 0
 
 
@@ -44,14 +60,14 @@ def show(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """One experience, whole."""
+    """Show one experience in full."""
     from xplearn.cli.screen import describe_notes
     from xplearn.core.data import brief
 
     stored = _open(root, kb_path, experience_db, run)
     found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
     if len(found) != 1:
-        raise BadInput(f"{brief(name)} names {len(found)} experiences; `xplearn kb list` shows their ids")
+        raise BadInput(f"{brief(name)} matches {len(found) or 'no'} experiences; `xplearn kb list` shows their ids")
     if as_json:
         say_json({"id": found[0].id} | found[0].plain())
     else:
@@ -61,21 +77,21 @@ def show(
 
 @app.command()
 def search(
-    question: Annotated[str, Argument(metavar="QUESTION")],
+    question: Annotated[str, Argument(metavar="QUESTION", help="The question to find experiences for.")],
     retrieval: options.RetrievalMode = "both",
     embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
     top_k: options.TopK = 3,
     threshold: options.Threshold = 0.3,
-    level: Annotated[int | None, Option(min=1, metavar="N", help="Only from tasks of this level.")] = None,
-    tool: Annotated[list[str] | None, Option(metavar="NAME", help="Only those that used this tool.")] = None,
-    max_age_days: Annotated[float | None, Option(min=0, metavar="N", help="Only those as recent as this.")] = None,
+    level: Annotated[int | None, takes("N", "Find only experiences from GAIA tasks of this level.", min=1)] = None,
+    tool: Annotated[list[str] | None, takes("NAME", "Find only experiences in which this tool was used.")] = None,
+    max_age_days: Annotated[float | None, takes("N", "Find only experiences from the last N days.", min=0)] = None,
     kb_path: options.KbPath = None,
     experience_db: options.ExperienceDb = None,
     run: FromRun = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """What a task with this question would retrieve."""
+    """Show what a task with this question would retrieve."""
     from xplearn.core.files import validate
     from xplearn.methods.summaries.library import Library, RetrievalSettings
     from xplearn.methods.summaries.store import default_folder
@@ -132,13 +148,12 @@ def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) 
 
     if run and (file or kb_path):
         raise BadInput("--run takes the place of a store; leave out either it, or --experience-db and --kb-path")
-    found = learned_in(find_run(run, root)) if run else read_stores(root, kb_path, file)
+    found = learned_in(find_run(run, root, or_shipped=True)) if run else read_stores(root, kb_path, file)
     if not found:
-        note("The store is empty. `xplearn gaia --learning-mode` fills it.")
+        note(f"The run {run} learned no experience." if run else EMPTY_STORE)
     return found
 
 
 def _line(experience: "Experience") -> str:
-    question = " ".join(experience.question.split())
-    opening = question[:70] + "..." * (len(question) > 70)
-    return f"{experience.id}  {experience.task}  level {experience.level}  {opening}"
+    question = shortened(" ".join(experience.question.split()), 70)
+    return f"{experience.id}  {experience.task}  level {experience.level}  {question}"

@@ -1,4 +1,4 @@
-"""This module holds the commands `xplearn finalize` and `xplearn replay`, which need no key and no network."""
+"""`xplearn finalize` and `xplearn replay` work from a run's record alone, with no key and no network."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,44 +6,58 @@ from typing import Annotated
 from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json
+from xplearn.cli.terminal import note, say, say_json, suggest
 from xplearn.core.errors import BadInput, Mismatch, OtherRelease
 
 
 def finalize(
-    run: options.Run, code: options.Code = None, root: options.Root = Path(), as_json: options.Json = False
-) -> int:
-    """Rebuild a run's evidence from its record, offline."""
-    from xplearn.campaign import runner
-    from xplearn.cli.execute import Output, conclude
-    from xplearn.cli.screen import Screen
-    from xplearn.record.folder import find_run
-
-    return conclude(runner.finalize(find_run(run, root), Screen(note, curve=False)), Output(as_json))
-
-
-def replay(
     context: Context,
-    runs: Annotated[list[str] | None, Argument(metavar="[RUN]...", help="Every run, if none is named.")] = None,
+    run: options.Run,
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Check offline that the evidence follows from the record.
+    """Rebuild a run's evidence and report from its record, offline."""
+    from xplearn.campaign import runner
+    from xplearn.cli.execute import RunOptions, conclude
+    from xplearn.cli.screen import progress_only
+    from xplearn.record.folder import find_run
 
-    For a run that `record` made, end with -- and the program's command.
+    resources = options.resources(context)
+    output = runner.finalize(find_run(run, root), progress_only())
+    status = conclude(output, RunOptions(as_json=as_json), resources)
+    if output.evidence.status == "unfinished":
+        suggest("Go on with", "resume", run, *resources.flags(["root", "code"]))
+    return status
+
+
+def replay(
+    context: Context,
+    runs: Annotated[
+        list[str] | None, Argument(metavar="[RUN]...", help="The runs to check. By default every run in --root.")
+    ] = None,
+    code: options.Code = None,
+    root: options.Root = Path(),
+    as_json: options.Json = False,
+) -> int:
+    """Check offline that a run's results follow from its record.
+
+    It runs the experiment again on the recorded replies, and compares every figure and verdict with the stored ones.
+    For a run that `xplearn record` made, end with -- and the program's command.
     """
     from xplearn.campaign import runner
-    from xplearn.cli.screen import Screen
+    from xplearn.cli.screen import progress_only
     from xplearn.custom.program import planning
     from xplearn.record.folder import all_runs, find_run
 
     folders = [find_run(name, root, or_shipped=True) for name in runs] if runs else all_runs(root)
     if not folders:
-        raise BadInput(f"no run in {root / 'cassettes'}")
-    command, screen = context.obj or (), Screen(note, curve=False)
+        raise BadInput(f"no run in {root / 'cassettes'}; name a shipped one, as in: xplearn replay 7-2-local")
+    command, screen = context.obj.program, progress_only()
     if command and len(folders) > 1:
-        raise BadInput("a command belongs to one run; name that run, as in: xplearn replay RUN -- COMMAND")
+        raise BadInput(
+            "the command after -- can replay only one run; name that run, as in: xplearn replay RUN -- COMMAND"
+        )
     results, status = [], 0
     detail: str
     for folder in folders:
@@ -65,4 +79,7 @@ def replay(
         (note if as_json else say)(line)
     if as_json:
         say_json(results)
+    if status == 0:
+        flags = options.resources(context).flags(["root", "code", "command"])
+        suggest("For all the checks, and the figures", "audit", runs[-1] if runs else folders[-1].id, *flags)
     return status

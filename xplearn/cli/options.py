@@ -1,10 +1,12 @@
-"""This module holds the options that several commands share."""
+"""Several commands share these options, and these ways to read what the user typed."""
 
+import functools
+import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Context, Option
 
@@ -12,62 +14,25 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
-WORLD_NAMES = "book, citadel, a TOML file, generated:DIFFICULTY:SEED or scrambled:SEED:WORLD."
+WORLD_NAMES = "The game's world: book, citadel, a TOML file, generated:DIFFICULTY:SEED or scrambled:SEED:WORLD."
 MODEL_OPTIONS = ("provider", "base_url", "model", "small_model")
 
-Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or any of its paths.")]
-Root = Annotated[Path, Option(metavar="DIR", help="The folder that holds cassettes/ and evidence/.")]
-Json = Annotated[bool, Option("--json", help="Print only the result, as JSON, on standard output.")]
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Show each of the model's decisions.")]
-Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Run this many units side by side.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Show the most that the run can spend, and run nothing.")]
-Provider = Annotated[
-    str | None,
-    Option(metavar="NAME", help="moonshot, moonshot-cn, dashscope, dashscope-intl, openai or openrouter."),
-]
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible URL. It gets LLM_API_KEY.")]
-Model = Annotated[str | None, Option(metavar="NAME", help="The model to ask for.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a key of the campaign, such as budget.calls=100."),
-]
-World = Annotated[str, Option(metavar="NAME|FILE", help=WORLD_NAMES)]
-Stochastic = Annotated[bool, Option("--stochastic", help="Noisy rewards, and moves that can fail.")]
-Seed = Annotated[int | None, Option(min=0, metavar="N", help="Drawn at random if absent.")]
-SmallModel = Annotated[bool, Option("--small-model", help="Short prompts, and replies held to a schema.")]
+
+class Invocation(NamedTuple):
+    """What the user typed is the `obj` of every command's context."""
+
+    words: tuple[str, ...]
+    program: tuple[str, ...]
+    """These are the words after `--`, which start a recorded program."""
 
 
-def _path(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text)
+def takes(metavar: str, text: str, *flags: str, **limits: Any) -> Any:
+    """Return an option that takes a value."""
+    return Option(*flags, metavar=metavar, help=text, **limits)
 
 
-Dataset = Annotated[Path | None, _path("DIR", "GAIA's folder. Else GAIA_DATASET_PATH, else the practice set.")]
-Download = Annotated[bool, Option("--download", help="Fetch GAIA with your Hugging Face token.")]
-ValidationFile = Annotated[Path | None, _path("FILE", "The metadata to preload from, if not the data set's own.")]
-KbPath = Annotated[Path | None, _path("DIR", "The folder of the store and its vectors. By default in knowledge/.")]
-ExperienceDb = Annotated[Path | None, _path("FILE", "The store, if not experiences.jsonl in that folder.")]
-Filter = Annotated[
-    str | None, Option("--filter", metavar="FILE.py:NAME", help="keep(task, experience): may this be retrieved?")
-]
-Searxng = Annotated[str | None, Option(metavar="URL", help="Search the web through this SearXNG, not ddgs.")]
-AllowPrivateWeb = Annotated[bool, Option("--allow-private-web", help="Let the model read non-public addresses.")]
-Mcp = Annotated[list[str] | None, Option(metavar="COMMAND|URL", help="An MCP server for the agent to use.")]
-Games = Annotated[Path | None, _path("DIR", "The folder of story files. ./games, if absent.")]
-Game = Annotated[str | None, Option(metavar="FILE", help="The run's story file, if it is not in the games folder.")]
-Memory = Annotated[Path | None, _path("PATH", "A file that keeps the JitRL memory of each game between commands.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run sweeps on this Dask cluster.")]
-FromRun = Annotated[str | None, Option(metavar="RUN", help="The run whose episodes an arm with from_run studies.")]
-Reuse = Annotated[
-    str | None, Option(metavar="RUN", help="Take this run's answers to identical requests, and pay only for the rest.")
-]
-Redirect = Annotated[
-    list[str] | None,
-    Option(metavar="VARIABLE[=URL]", help="Also record the calls to the base URL that the program reads from here."),
-]
-RetrievalMode = Annotated[Literal["semantic", "keyword", "both"], Option(help="How experiences are found.")]
-EmbeddingModel = Annotated[str, Option(metavar="NAME", help="For semantic retrieval.")]
-TopK = Annotated[int, Option(min=1, metavar="N", help="The most experiences from each search.")]
-Threshold = Annotated[float, Option(min=0, max=1, metavar="X", help="The least similarity.")]
+def switch(flag: str, text: str) -> Any:
+    return Option(flag, help=text)
 
 
 def _load(context: Context, paths: list[Path] | None) -> list[Path] | None:
@@ -93,14 +58,118 @@ def note_unused_code(context: Context) -> None:
     context.call_on_close(check)
 
 
+Run = Annotated[
+    str, Argument(metavar="RUN", help="A run's id, its folder, or its campaign's name if that has only one run.")
+]
+Root = Annotated[Path, takes("DIR", "The folder that keeps the runs, in cassettes/ and evidence/.")]
+Json = Annotated[bool, switch("--json", "Print only the result, as JSON, on standard output.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Show each of the model's decisions.")]
+Jobs = Annotated[int, takes("N", "Work on up to N agents, seeds or tasks at once.", min=1, max=256)]
+BaseUrl = Annotated[
+    str | None, takes("URL", "Call this OpenAI-compatible server. Put its key, if any, in LLM_API_KEY.")
+]
+Settings = Annotated[
+    list[str] | None, takes("KEY=VALUE", "Change one setting of the run, such as budget.calls=100.", "--set")
+]
+World = Annotated[str, takes("NAME|FILE", WORLD_NAMES)]
+Stochastic = Annotated[bool, switch("--stochastic", "Add noise to the rewards, and let moves fail by chance.")]
+Seed = Annotated[int | None, takes("N", "The random seed. By default a new one is drawn.", min=0)]
+SmallModel = Annotated[bool, switch("--small-model", "Suit a small model: short prompts, and replies in fixed JSON.")]
 Code = Annotated[
     list[Path] | None,
-    Option(
-        metavar="FILE",
-        callback=_load,
-        help="Run this Python file, for the methods, scorers, experiments or gates in it.",
-    ),
+    takes("FILE", "Run this Python file, to load your own methods, scorers, experiments or gates.", callback=_load),
 ]
+ValidationFile = Annotated[Path | None, takes("FILE", "Preload experiences from this file of GAIA's metadata.")]
+KbPath = Annotated[Path | None, takes("DIR", "The folder of the experience store. By default it is in knowledge/.")]
+ExperienceDb = Annotated[Path | None, takes("FILE", "The store's file. By default experiences.jsonl in --kb-path.")]
+Games = Annotated[Path | None, takes("DIR", "The folder of story files. By default ./games.")]
+Memory = Annotated[Path | None, takes("PATH", "Keep each game's JitRL memory in this file, for later runs to use.")]
+Reuse = Annotated[
+    str | None, takes("RUN", "Reuse that run's replies to identical requests, and pay only for the rest.")
+]
+Redirect = Annotated[
+    list[str] | None, takes("VARIABLE[=URL]", "Also record calls to the base URL that the program reads from VARIABLE.")
+]
+RetrievalMode = Annotated[
+    Literal["semantic", "keyword", "both"], Option(help="Find similar past tasks by meaning, by words, or both ways.")
+]
+EmbeddingModel = Annotated[str, takes("NAME", "The model that measures similarity of meaning.")]
+TopK = Annotated[int, takes("N", "Take at most N experiences from each search.", min=1)]
+Threshold = Annotated[float, takes("X", "Retrieve only experiences that are at least this similar.", min=0, max=1)]
+
+
+def for_model(
+    provider: Annotated[
+        str | None,
+        takes("NAME", "Who serves the model: moonshot, moonshot-cn, dashscope, dashscope-intl, openai or openrouter."),
+    ] = None,
+    base_url: BaseUrl = None,
+    model: Annotated[str | None, takes("NAME", "The name of the model to call.")] = None,
+) -> None:
+    """These options choose the model."""
+
+
+def for_gaia(
+    dataset: Annotated[
+        Path | None, takes("DIR", "Your copy of GAIA. By default GAIA_DATASET_PATH, or else the practice set.")
+    ] = None,
+    download: Annotated[bool, switch("--download", "Download GAIA with your Hugging Face token.")] = False,
+    searxng: Annotated[str | None, takes("URL", "Let the agent search the web through this SearXNG server.")] = None,
+    allow_private_web: Annotated[
+        bool, switch("--allow-private-web", "Let the agent read pages on this machine and your private network.")
+    ] = False,
+    mcp: Annotated[list[str] | None, takes("COMMAND|URL", "Give the agent the tools of this MCP server.")] = None,
+) -> None:
+    """These options say where GAIA's tasks and the agent's tools come from."""
+
+
+def for_store(
+    kb_path: KbPath = None,
+    experience_db: ExperienceDb = None,
+    filter: Annotated[
+        str | None, takes("FILE.py:NAME", "Retrieve only what this function of (task, experience) allows.", "--filter")
+    ] = None,
+) -> None:
+    """These options name the experience store."""
+
+
+def for_any_campaign(
+    games: Games = None,
+    game: Annotated[str | None, takes("FILE", "With resume: the run's story file, if it is not in --games.")] = None,
+    memory: Memory = None,
+    scheduler: Annotated[
+        str | None, takes("ADDRESS", "Spread a sweep over many seeds across this Dask cluster.")
+    ] = None,
+    code: Code = None,
+    reuse: Reuse = None,
+) -> None:
+    """`run` and `resume` need these further options, since a campaign may have any kind of arm."""
+
+
+def for_new_run(
+    jobs: Jobs = 1,
+    dry_run: Annotated[bool, switch("--dry-run", "Show the plan and the most that it can cost. Run nothing.")] = False,
+    verbose: Verbose = False,
+    as_json: Json = False,
+) -> None:
+    """These options say how a new run is carried out and shown."""
+
+
+def shared(*groups: Callable[..., None]) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Give a command the options that these functions declare. Their values are in its context's `params`."""
+    added = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+
+    def extend(command: Callable[..., int]) -> Callable[..., int]:
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(command)
+        def extended(**values: Any) -> int:
+            return command(**{name: values[name] for name in own})
+
+        extended.__signature__ = inspect.Signature([*own.values(), *added])  # type: ignore[attr-defined]
+        return extended
+
+    return extend
 
 
 def resources(context: Context) -> LocalResources:
@@ -110,8 +179,13 @@ def resources(context: Context) -> LocalResources:
     typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}
     typed["code"] = tuple(map(Path, typed.get("code", ())))
     typed |= {name: tuple(typed.get(name, ())) for name in ("mcp", "redirect")}
-    typed["command"] = context.obj or ()
+    typed["command"] = context.obj.program
     return LocalResources(**typed)
+
+
+def keys_set(settings: Iterable[str] | None) -> list[str]:
+    """Return the keys that these values of --set change."""
+    return [setting.partition("=")[0].strip() for setting in settings or []]
 
 
 def given(context: Context, *names: str) -> list[str]:
@@ -124,5 +198,5 @@ def given(context: Context, *names: str) -> list[str]:
 
 def refuse(context: Context, names: Iterable[str], reason: str) -> None:
     """Raise BadInput if the user gave one of these parameters, which have no effect for this reason."""
-    if (flag := next(iter(given(context, *names)), None)) is not None:
-        raise BadInput(f"{flag} would have no effect, since {reason}")
+    if flags := given(context, *names):
+        raise BadInput(f"{flags[0]} would have no effect, since {reason}")

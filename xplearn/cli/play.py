@@ -1,5 +1,7 @@
+"""`xplearn play` lets a person play the treasure hunt."""
+
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say
+from xplearn.cli.terminal import note, say, suggest
 
 
 def play(world: options.World = "book", stochastic: options.Stochastic = False, seed: options.Seed = None) -> int:
@@ -19,8 +21,11 @@ def play(world: options.World = "book", stochastic: options.Stochastic = False, 
             break
         feedback, reward, _ = game.execute_action(command)
         say(f"{feedback} ({reward:+.1f})")
-    ending = "Victory" if game.victory else "Defeat" if game.done else "You left"
+    ending = "You left"
+    if game.done:
+        ending = "Victory" if game.victory else "Defeat"
     say("", f"{ending}. Moves: {game.moves}. Score: {game.score:.1f}.")
+    suggest("To see the shortest win", "solve", world)
     return 0
 
 

@@ -1,22 +1,14 @@
-"""This module holds the command `xplearn record`."""
+"""`xplearn record` runs a user's program behind the recording proxy."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context
 
 from xplearn.cli import options
+from xplearn.cli.options import takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
-
-
-def split_command(arguments: Sequence[str]) -> tuple[Sequence[str], tuple[str, ...]]:
-    """Return xplearn's own arguments, and the program's command that follows `--`, which is the context's `obj`."""
-    if "--" not in arguments or arguments[0] not in ("record", "resume", "replay", "audit"):
-        return arguments, ()
-    end = arguments.index("--")
-    return arguments[:end], tuple(arguments[end + 1 :])
 
 
 def record(
@@ -24,16 +16,20 @@ def record(
     misplaced: Annotated[
         list[str] | None, Argument(metavar="-- COMMAND", help="The program to run, such as: -- python exp.py 200")
     ] = None,
-    name: Annotated[str, Option("--name", metavar="NAME", help="The run's id begins with this.")] = "program",
+    name: Annotated[str, takes("NAME", "A name for the run, with which its id begins.", "--name")] = "program",
     results: Annotated[
         Path | None,
-        Option(metavar="FILE", help="The JSONL or CSV that it writes: task, numbers such as score, and arm and seed."),
+        takes(
+            "FILE",
+            "The JSONL or CSV file of results that the program writes. Each row has a task and numbers such as score,"
+            " and may have an arm (the variant that is compared) and a seed.",
+        ),
     ] = None,
     may_differ: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column that a replay need not give again, such as a timing.")
+        list[str] | None, takes("COLUMN", "A column of the results that may differ in a replay, such as a timing.")
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="ARM", help="Compare the other arms with this one, not with that of the first row.")
+        str | None, takes("ARM", "Compare the other arms with this one. By default the arm of the first row.")
     ] = None,
     reuse: options.Reuse = None,
     redirect: options.Redirect = None,
@@ -41,8 +37,11 @@ def record(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Run any program, unchanged, behind a proxy that records its calls to models."""
-    from xplearn.cli.execute import Output, start
+    """Run any program, unchanged, behind a proxy that records its calls to models.
+
+    Example: xplearn record --name mine --results out.jsonl -- python exp.py
+    """
+    from xplearn.cli.execute import RunOptions, start
     from xplearn.custom.program.planning import plan_program
 
     resources = options.resources(context)
@@ -55,4 +54,4 @@ def record(
         name, {"results": results, "may_differ": columns, "against": against}, settings or [], resources
     )
     note(*notes)
-    return start(planned, Output(as_json))
+    return start(planned, RunOptions.of(context))

@@ -1,84 +1,54 @@
-"""This module holds the commands `xplearn run` and `xplearn resume`."""
+"""`xplearn run` starts a run of a campaign, and `xplearn resume` continues one that stopped."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context
 
 from xplearn.cli import options
+from xplearn.cli.options import takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import Mismatch
 
 
+@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_any_campaign, options.for_new_run)
 def run(
     context: Context,
     campaign: Annotated[
-        str, Argument(metavar="CAMPAIGN", help="A shipped name, such as 7-1; a TOML file; or a Python file.")
+        str, Argument(metavar="CAMPAIGN", help="A name from `xplearn list`, such as 7-1, or your TOML or Python file.")
     ],
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
     settings: options.Settings = None,
-    jobs: options.Jobs = 1,
-    dry_run: options.DryRun = False,
-    dataset: options.Dataset = None,
-    download: options.Download = False,
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
-    filter: options.Filter = None,
-    searxng: options.Searxng = None,
-    allow_private_web: options.AllowPrivateWeb = False,
-    mcp: options.Mcp = None,
-    games: options.Games = None,
-    game: options.Game = None,
-    memory: options.Memory = None,
-    scheduler: options.Scheduler = None,
-    code: options.Code = None,
-    validation_file: options.ValidationFile = None,
-    from_run: options.FromRun = None,
-    reuse: options.Reuse = None,
     root: options.Root = Path(),
-    verbose: options.Verbose = False,
-    as_json: options.Json = False,
+    validation_file: options.ValidationFile = None,
+    from_run: Annotated[
+        str | None, takes("RUN", "For campaigns such as hybrid: the run whose episodes the Q-learner studies first.")
+    ] = None,
 ) -> int:
-    """Run a campaign, record it, and write its evidence."""
-    from xplearn.campaign.loading import load_campaign, plan
-    from xplearn.cli.execute import Output, start
-    from xplearn.providers.resolve import Flags
+    """Run a campaign, record it, and write its evidence.
+
+    Example: xplearn run 7-1 --set seed=7
+    """
+    from xplearn.campaign.loading import load_campaign
+    from xplearn.cli.execute import RunOptions, plan_run, start
 
     options.refuse(context, ["game"], "the campaign names the game; change it with --set arms.NAME.game=FILE")
     loaded = load_campaign(campaign, settings or [])
     resources = options.resources(context)
     if campaign.endswith(".py") and Path(campaign) not in resources.code:
         resources = replace(resources, code=(*resources.code, Path(campaign)))
-    planned = plan(loaded, Flags(provider, base_url, model), settings or [], resources, need_key=not dry_run)
-    return start(planned, Output(as_json, verbose), jobs=jobs)
+    return start(plan_run(context, loaded, resources, fallback=False, without_key=""), RunOptions.of(context))
 
 
+@options.shared(options.for_gaia, options.for_store, options.for_any_campaign)
 def resume(
     context: Context,
     run: options.Run,
-    base_url: options.BaseUrl = None,
     settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="budget.KEY=N", help="Change the limit on calls, tokens or usd, on the record."),
+        list[str] | None, takes("budget.KEY=N", "Change budget.calls, budget.tokens or budget.usd.", "--set")
     ] = None,
+    base_url: options.BaseUrl = None,
     jobs: options.Jobs = 1,
-    dataset: options.Dataset = None,
-    download: options.Download = False,
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
-    filter: options.Filter = None,
-    searxng: options.Searxng = None,
-    allow_private_web: options.AllowPrivateWeb = False,
-    mcp: options.Mcp = None,
-    games: options.Games = None,
-    game: options.Game = None,
-    memory: options.Memory = None,
-    scheduler: options.Scheduler = None,
-    code: options.Code = None,
-    reuse: options.Reuse = None,
     redirect: options.Redirect = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
@@ -86,13 +56,14 @@ def resume(
 ) -> int:
     """Go on with a stopped run. No answered call is sent again.
 
-    For a run that `record` made, end with -- and the program's command.
+    A run stores no path or command, so give options such as --dataset again. The command that the run printed when
+    it stopped has them all. For a run that `xplearn record` made, end with -- and the program's command.
     """
     from xplearn.campaign.loading import changed_budget
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.runner import Live
     from xplearn.campaign.unused import check_resources
-    from xplearn.cli.execute import Output, execute_run, note_idle_options
+    from xplearn.cli.execute import RunOptions, execute_run, note_idle_options
     from xplearn.cli.summary import describe_plan
     from xplearn.core.data import digest
     from xplearn.custom.program import planning
@@ -106,7 +77,7 @@ def resume(
         check_resources(record.definition, resources)
         if model is None:
             options.refuse(context, ["base_url"], "this run calls no model")
-        note_idle_options(record.definition, output, jobs)
+        note_idle_options(record.definition, how)
         budget = changed_budget(record.budget, settings or [], model)
         access = None
         if record.is_of_a_program:
@@ -120,7 +91,7 @@ def resume(
         return Live(access, jobs, budget, replace(resources, root=folder.root))
 
     folder = find_run(run, root)
-    resources, output = options.resources(context), Output(as_json, verbose)
+    resources, how = options.resources(context), RunOptions(jobs, as_json, verbose)
     try:
         has_ended = Journal(folder.journal, digest(folder.read_manifest())).end is not None
     except Mismatch:
@@ -132,4 +103,4 @@ def resume(
         if idle := options.given(context, "base_url", "jobs", *live_only):
             note(f"This run has ended, so these have no effect: {', '.join(idle)}")
         options.note_unused_code(context)
-    return execute_run(folder, go_live, output)
+    return execute_run(folder, go_live, how, resources)

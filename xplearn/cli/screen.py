@@ -1,11 +1,11 @@
-"""Showing a run's events as they happen."""
+"""A screen shows a run's events as they happen."""
 
 import sys
 import time
 from collections.abc import Callable, Iterable
 
 from xplearn.campaign.episodes import EpisodeEnded, Note
-from xplearn.cli.terminal import note, quoted, status, table
+from xplearn.cli.terminal import note, quoted, shortened, status, table
 from xplearn.core.events import Event, Notice, Progress, Waiting
 from xplearn.report.scenes import Scene, name_of, outcome, scene_of
 from xplearn.study.q_learning import CheckpointReached
@@ -14,6 +14,7 @@ LOG_SECONDS = 10  # between lines of progress, where there is no terminal to red
 MOST_OF_A_NOTE = 2000
 FIRST_EPISODES = 100
 BAR_WIDTH = 20
+CURVE_COLUMNS = "Columns: episodes played, recent victory rate, states known, epsilon"
 
 
 class Screen:
@@ -36,7 +37,7 @@ class Screen:
             case CheckpointReached(checkpoint=point) if self._curve:
                 if event.unit != self._curve_of:
                     self._curve_of = event.unit
-                    self._show(f"Learning curve of {event.unit}: episodes, victory rate, states, epsilon")
+                    self._show(f"Learning curve of {event.unit}. {CURVE_COLUMNS}")
                 rate = f"{point.victory_rate:.1%}".replace("100.0", "100")
                 self._show(f"{point.episodes:>7} {rate:>5} {point.states:>4}  {point.epsilon:.3f}")
             case _ if self._decisions and (scene := scene_of(event)):
@@ -44,17 +45,22 @@ class Screen:
             case EpisodeEnded(episode=episode) if self._curve:
                 # A memory alone plays hundreds of episodes a second, and a study may have thousands.
                 self._episodes += 1
-                if (self._episodes <= FIRST_EPISODES and episode.steps) or time.monotonic() - self._episode_shown > 1:
+                if self._episodes <= FIRST_EPISODES or time.monotonic() - self._episode_shown > 1:
                     self._show(f"{event.unit}, {name_of(episode)}: {outcome(episode)}")
                 self._episode_shown = time.monotonic()
 
     def _progress(self, event: Progress) -> None:
-        text = f"{event.unit}: {event.done:,} of {event.total:,} {event.of} done; {event.phase}"
+        text = f"{event.unit}: {event.done:,} of {event.total:,} {event.of} done ({event.phase})"
         if sys.stderr.isatty():
             status(f"[{'#' * (BAR_WIDTH * event.done // max(event.total, 1)):.<{BAR_WIDTH}}] {text}")
         elif time.monotonic() - self._logged >= LOG_SECONDS:
             self._logged = time.monotonic()
             note(text)
+
+
+def progress_only() -> Screen:
+    """Return a screen for a replay, which shows its progress and notices but none of its results."""
+    return Screen(note, curve=False)
 
 
 def describe(scene: Scene) -> list[str]:
@@ -66,7 +72,7 @@ def describe_notes(notes: Iterable[Note], limit: int = MOST_OF_A_NOTE) -> list[s
     for label, body in notes:
         lines.append(f"  {label}")
         if isinstance(body, str):
-            lines += quoted(body[:limit] + " [...]" * (len(body) > limit))
+            lines += quoted(shortened(body, limit))
         else:
             lines += [f"    {line}" for line in table(body)]
     return lines

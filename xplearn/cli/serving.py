@@ -1,25 +1,28 @@
-"""The commands `xplearn mcp` and `xplearn app`."""
+"""`xplearn mcp` serves the games to programs, and `xplearn app` serves them to a browser."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context
 
 from xplearn.cli import options
+from xplearn.cli.options import takes
+from xplearn.cli.terminal import note, say
 
 GameNames = Annotated[
     list[str] | None,
-    Argument(metavar="[GAME]...", help="By name or path. Else all in the games folder, and textworld."),
+    Argument(metavar="[GAME]...", help="The games to offer, by name or path. By default all that are at hand."),
 ]
 
 
 def mcp(
     names: GameNames = None,
     games: options.Games = None,
-    port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help="HTTP on 127.0.0.1, not stdio.")] = None,
+    port: Annotated[
+        int | None, takes("N", "Serve HTTP on this port of 127.0.0.1, and not stdio.", min=1, max=65535)
+    ] = None,
 ) -> int:
     """Serve games to MCP clients, one game for each client."""
-    from xplearn.cli.terminal import note
     from xplearn.envs.adventure.catalog import offered
     from xplearn.serve.mcp import serve
 
@@ -30,23 +33,21 @@ def mcp(
     return 0
 
 
+@options.shared(options.for_model)
 def app(
     context: Context,
     names: GameNames = None,
     games: options.Games = None,
-    run: Annotated[
-        list[str] | None, Option("--run", metavar="RUN", help="Show this run beside the shipped ones.")
-    ] = None,
-    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    run: Annotated[list[str] | None, takes("RUN", "Show this run beside the shipped ones.", "--run")] = None,
+    host: Annotated[str, takes("ADDRESS", "The address to listen on. 0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="The first free from 7860, if absent.")
+        int | None, takes("N", "The port. By default the first free one from 7860.", min=1, max=65535)
     ] = None,
-    allow_calls: Annotated[int, Option(min=0, metavar="N", help="Let visitors make N model calls on your key.")] = 0,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
+    allow_calls: Annotated[int, takes("N", "Let visitors make N model calls in all, on your key.", min=0)] = 0,
     small_model: options.SmallModel = False,
-    space: Annotated[Path | None, Option(metavar="DIR", help="Write a Hugging Face Space there, and stop.")] = None,
+    space: Annotated[
+        Path | None, takes("DIR", "Only write the files of a Hugging Face Space into this folder.")
+    ] = None,
     root: options.Root = Path(),
 ) -> int:
     """Open the web app: play, watch the agent learn, and browse results and recorded runs."""
@@ -55,13 +56,13 @@ def app(
         options.refuse(context, others, "--space only writes a Space, with the shipped games and runs")
     elif not allow_calls:
         options.refuse(context, options.MODEL_OPTIONS, "a model is used only with --allow-calls N")
-        options.refuse(context, [] if run else ["root"], "only --run and --allow-calls use it")
+        if not run:
+            options.refuse(context, ["root"], "only --run and --allow-calls use it")
 
     from xplearn.campaign.loading import plan
     from xplearn.cli.demo import SHOWN
-    from xplearn.cli.terminal import note, say
+    from xplearn.cli.execute import model_flags
     from xplearn.envs.adventure.catalog import offered
-    from xplearn.providers.resolve import Flags
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.serve.app import launch
     from xplearn.serve.runs import shipped_studies
@@ -71,7 +72,7 @@ def app(
     from xplearn.study.exploring import exploratory_campaign, jitrl_arms
 
     shipped = [*map(shipped_run, reversed(SHOWN.values())), *shipped_studies()]
-    flags = Flags(provider, base_url, model)
+    flags = model_flags(context)
     if space:
         write_space(space, shipped)
         say(f"Push the files in {space} to a Gradio Space.")

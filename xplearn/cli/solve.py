@@ -1,22 +1,27 @@
+"""`xplearn solve` searches a world of the treasure hunt, and describes what it finds."""
+
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, quoted, say, say_json
+from xplearn.cli.options import switch, takes
+from xplearn.cli.terminal import note, quoted, say, say_json, suggest
 
 MOST_SHOWN = 8
 
 
 def solve(
     world: Annotated[str, Argument(metavar="WORLD", help=options.WORLD_NAMES)] = "book",
-    tidy: Annotated[bool, Option("--tidy", help="For large worlds: what is dropped is picked up at once.")] = False,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Also write the world there, as TOML.")] = None,
+    tidy: Annotated[
+        bool, switch("--tidy", "Search a large world faster, by never leaving a dropped item behind.")
+    ] = False,
+    save: Annotated[Path | None, takes("FILE", "Also write the world to this TOML file.")] = None,
     as_json: options.Json = False,
 ) -> int:
-    """Find a world's shortest win, its best total reward, loops that pay, and dead ends."""
+    """Find a world's shortest win, its highest reward, its reward loops and its dead ends."""
     import tomli_w
 
     from xplearn.core.files import write_new
@@ -27,20 +32,27 @@ def solve(
     if save:
         write_new(save.parent, {save.name: tomli_w.dumps(rules.model_dump(exclude_defaults=True)).encode()})
     found = solution.solve(rules, tidy)
-    lines = [f"The world {found.world}, with {found.max_moves} moves"]
+    lines = [f"The world {found.world}, with a limit of {found.max_moves} moves"]
     if win := found.shortest_win:
-        beyond = ", which is more than the world allows" * (win.moves > found.max_moves)
-        lines += ["", f"Shortest win: {win.moves} moves{beyond}, for {win.reward:g}", *_describe_actions(win.actions)]
+        beyond = ", which is more than the world allows" if win.moves > found.max_moves else ""
+        lines += [
+            "",
+            f"Shortest win: {win.moves} moves{beyond}, for a reward of {win.reward:g}",
+            *_describe_actions(win.actions),
+        ]
     else:
         lines += ["", "It cannot be won."]
     if analysis := found.analysis:
         best, loops, ends = analysis.best_total, analysis.loops, analysis.dead_ends
-        lines[0] += f" and {analysis.states:,} states" + ", if what is dropped is picked up at once" * tidy
+        lines[0] += f" and {analysis.states:,} states"
+        if tidy:
+            lines[0] += ", if what is dropped is picked up at once"
         ending = f"winning on move {best.moves}" if best.wins else "without winning"
         lines += ["", f"Best total reward: {best.reward:g}, {ending}", *_describe_actions(best.actions)]
-        lines += ["", f"Loops that pay: {len(loops)}"]
+        lines += ["", f"Loops that pay a reward each time round: {len(loops)}"]
         lines += [f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in loops[:MOST_SHOWN]]
-        lines += ["", f"Dead ends: {len(ends)}; states from which no win is left: {analysis.dead_states:,}"]
+        lines += ["", f"Dead ends (moves after which no win is possible): {len(ends)}"]
+        lines += [f"States from which no win is possible: {analysis.dead_states:,}"]
         for end in ends[:MOST_SHOWN]:
             lines += [f"  {end.action}, from {end.room}, as in", *_describe_actions(end.actions)]
         if max(len(loops), len(ends)) > MOST_SHOWN:
@@ -50,8 +62,10 @@ def solve(
     else:
         say(*lines)
     if found.refusal:
-        note(f"xplearn: no best total, loops or dead ends: {found.refusal}")
-    return 2 if found.refusal else 0
+        note(f"xplearn: the best total, the loops and the dead ends could not be found: {found.refusal}")
+        return 2
+    suggest("To play this world yourself", "play", "--world", world)
+    return 0
 
 
 def _describe_actions(actions: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The command `xplearn study`."""
+"""`xplearn study` turns its flags into a campaign that compares ways of learning."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,78 +7,73 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from xplearn.cli import options
+from xplearn.cli.options import switch, takes
 from xplearn.core.errors import BadInput
 
 
 def _column(part: str) -> Any:
-    return Option(metavar="NAME", help=f"The column of the {part}s, if it is not named {part}.")
+    return takes("NAME", f"The file's column of {part}s, if it is not named {part}.")
 
 
+@options.shared(options.for_model, options.for_gaia, options.for_new_run)
 def study(
     context: Context,
     environment: Annotated[
         str,
         Argument(
             metavar="ENV",
-            help="A CSV or JSONL file of tasks; routing, gaia, textworld, gym:ID; a world such as book; a story file.",
+            help="What to learn on: your CSV or JSONL file with the columns question and answer; the shipped tasks"
+            " routing; gaia; or a game, which is textworld, gym:ID, a world such as book, or a story file.",
         ),
     ],
     methods: Annotated[
         str,
         Option(
             metavar="A,B,...",
-            help="Each is compared with the first. They are none, retry, copy-nearest, history, examples, summaries,"
-            " reflexion, expel, reasoning-bank, ace, jitrl, q-learning, and your own from --code.",
+            help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
+            " history, examples, summaries, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
+            " and your own from --code.",
         ),
     ] = "none,examples",
     episodes: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="The first N tasks, or N episodes of a game. All, or 10, if absent."),
+        int | None, takes("N", "Use the first N tasks (by default all), or play N episodes (by default 10).", min=1)
     ] = None,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Repeat it all under N seeds, each with its own order.")] = 1,
+    seeds: Annotated[int, takes("N", "Repeat the study N times, each with its own seed and order.", min=1)] = 1,
     feedback: Annotated[
-        Literal["none", "score", "answer"], Option(help="What a method may see after a task.")
+        Literal["none", "score", "answer"],
+        Option(help="What a method is told after each task: nothing, its score, or also the right answer."),
     ] = "score",
     learn: Annotated[
-        int | None, Option(min=1, metavar="N", help="Learn on N tasks, then score the rest with the memory frozen.")
+        int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=1)
     ] = None,
-    attempts: Annotated[int, Option(min=2, metavar="N", help="The most attempts of a method that retries.")] = 3,
-    instructions: Annotated[str, Option(metavar="TEXT|FILE", help="Text that is common to all tasks.")] = "",
-    choices: Annotated[str, Option(metavar="A,B,...", help="The answers that a task can have.")] = "",
+    attempts: Annotated[int, takes("N", "Give a method that retries at most N attempts at a task.", min=2)] = 3,
+    instructions: Annotated[str, takes("TEXT|FILE", "Instructions that the model gets with every task.")] = "",
+    choices: Annotated[str, takes("A,B,...", "Tell the model that every answer is one of these.")] = "",
     question_column: Annotated[str | None, _column("question")] = None,
     answer_column: Annotated[str | None, _column("answer")] = None,
     id_column: Annotated[str | None, _column("id")] = None,
-    scorer: Annotated[str | None, Option(metavar="NAME", help="Which scorer from --code, if it has several.")] = None,
-    in_order: Annotated[bool, Option("--in-order", help="Keep the order of the file, and do not shuffle.")] = False,
-    public: Annotated[bool, Option("--public", help="Your tasks may be committed and passed on.")] = False,
+    scorer: Annotated[str | None, takes("NAME", "The scorer to use, if --code defines several.")] = None,
+    in_order: Annotated[bool, switch("--in-order", "Keep the file's order of tasks, and do not shuffle them.")] = False,
+    public: Annotated[
+        bool, switch("--public", "Declare that your tasks may be shared. Otherwise git ignores the run.")
+    ] = False,
     retrieval: options.RetrievalMode = "semantic",
     embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
-    max_steps: Annotated[int | None, Option(min=1, metavar="N", help="The most steps in one attempt.")] = None,
+    max_steps: Annotated[int | None, takes("N", "End each attempt after at most N steps.", min=1)] = None,
     code: options.Code = None,
-    provider: options.Provider = None,
-    base_url: options.BaseUrl = None,
-    model: options.Model = None,
     small_model: options.SmallModel = False,
-    seed: Annotated[int, Option(min=0, metavar="N", help="The first seed.")] = 0,
+    seed: Annotated[int, takes("N", "The first random seed.", min=0)] = 0,
     settings: options.Settings = None,
-    jobs: options.Jobs = 1,
-    dry_run: options.DryRun = False,
-    dataset: options.Dataset = None,
-    download: options.Download = False,
-    searxng: options.Searxng = None,
-    allow_private_web: options.AllowPrivateWeb = False,
-    mcp: options.Mcp = None,
     games: options.Games = None,
     reuse: options.Reuse = None,
     root: options.Root = Path(),
-    verbose: options.Verbose = False,
-    as_json: options.Json = False,
 ) -> int:
-    """Compare ways of learning from experience on your own tasks, or in a game."""
-    from xplearn.campaign.loading import plan
-    from xplearn.cli.execute import Output, start
+    """Compare ways of learning from experience on your own tasks, or in a game.
+
+    Example: xplearn study routing --methods none,examples --dry-run
+    """
+    from xplearn.cli.execute import RunOptions, plan_run, start
     from xplearn.methods.catalog import find_method
-    from xplearn.providers.resolve import Flags
     from xplearn.study.exploring import exploratory_campaign
 
     names = _listed(methods)
@@ -106,17 +101,13 @@ def study(
     }
     limit = {"max_tokens": 1024} if small_model else {}
     campaign = exploratory_campaign("study", {"study": arm}, seed, settings or [], **limit)
-    title = f"Which way of learning does best on {Path(environment).name}?"[:500]
-    campaign = campaign if "title" in _keys(settings) else campaign.model_copy(update={"title": title})
-    flags, resources = Flags(provider, base_url, model), options.resources(context)
+    if "title" not in options.keys_set(settings):
+        title = f"Which way of learning does best on {Path(environment).name}?"[:500]
+        campaign = campaign.model_copy(update={"title": title})
+    resources = options.resources(context)
     if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
         resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
-    planned = plan(campaign, flags, settings or [], resources, fallback=True, need_key=not dry_run)
-    return start(planned, Output(as_json, verbose), jobs=jobs)
-
-
-def _keys(settings: list[str] | None) -> list[str]:
-    return [setting.partition("=")[0].strip() for setting in settings or []]
+    return start(plan_run(context, campaign, resources), RunOptions.of(context))
 
 
 def _listed(text: str) -> list[str]:

@@ -1,10 +1,11 @@
-"""This module describes definitions and evidence in words, for the terminal."""
+"""These functions describe a run's plan, figures and verdict as lines for the terminal."""
 
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.evidence import Evidence
 from xplearn.cli.terminal import table
 from xplearn.core.data import brief
+from xplearn.core.text import counted
 from xplearn.providers.table import host_of
 from xplearn.report import circumstances, gaia, study
 from xplearn.report.blocks import dollars
@@ -27,14 +28,16 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
         lines += gaia.plan_notes(arm, every_task) if isinstance(arm, GaiaArm) else []
         lines += study.plan_notes(arm) if isinstance(arm, StudyArm) else []
     if definition.private:
-        lines.append("This run holds text that may not be passed on: git will ignore it, and `pack` will refuse it")
+        lines.append(
+            "This run is private, since it holds tasks or a game's text: git ignores it, and `pack` needs --private"
+        )
     if model := definition.model:
         most = estimate_cost(definition)
         lines.append(f"Model: {model.name} at {host_of(model.base_url)} ({model.provider})")
         lines += circumstances.fallback(model.fallback_from)
-        calls = "no limit on calls" if most.calls is None else f"{most.calls:,} calls"
+        calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
-        unknown = "no limit on the cost" if model.price else "no price is known"
+        unknown = "no limit on the cost" if model.price else "no price is known for this model"
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
     return lines
@@ -44,38 +47,55 @@ def describe_reach(reach: Reach) -> list[str]:
     """Return how many tasks retrieval could reach at each threshold, and pairs from which to judge the similarities."""
     way = {"keyword": "words", "semantic": "meaning", "both": "meaning or words"}[reach.mode]
     in_use = f"{reach.threshold:g}" if reach.threshold is not None else None
-    header = ["Threshold", *(least + " (in use)" * (least == in_use) for least in reach.reached)]
-    lines = ["", f"Of {len(reach.tasks):,} tasks, retrieval by {way} could reach at most:"]
+    header = ["Similarity threshold", *(f"{least} (in use)" if least == in_use else least for least in reach.reached)]
+    lines = ["", f"Of {counted(len(reach.tasks), 'task')}, at most this many can retrieve an experience by {way}:"]
     lines += table([header, ["Tasks", *(f"{count:,}" for count in reach.reached.values())]])
-    ranked = sorted((one for one in reach.tasks if one.nearest), key=lambda one: -one.similarity)
-    lines += ["Some tasks with their nearest source, from the most similar to the least:"] * bool(ranked)
-    for one in (ranked[at] for at in sorted({(len(ranked) - 1) * quarter // 4 for quarter in range(5)}) if ranked):
-        lines += [f"  {one.similarity:.2f}  {brief(one.question, 100)}", f"        {brief(one.nearest_question, 100)}"]
+    if ranked := sorted((one for one in reach.tasks if one.nearest), key=lambda one: -one.similarity):
+        lines.append("To show what these similarities mean, here are some tasks, each with its most similar source:")
+        for at in sorted({(len(ranked) - 1) * quarter // 4 for quarter in range(5)}):
+            one = ranked[at]
+            lines.append(f"  {one.similarity:.2f}  {brief(one.question, 100)}")
+            lines.append(f"        {brief(one.nearest_question, 100)}")
     return lines
 
 
 def describe_figures(evidence: Evidence) -> list[str]:
+    """Return the tables and sentences, with an empty line around each table."""
     lines: list[str] = []
     after_text = False
     for block in blocks(evidence):
-        is_text = isinstance(block, str)
-        lines += [""] * (not (is_text and after_text)) + ([block] if isinstance(block, str) else table(block))
-        after_text = is_text
+        if not isinstance(block, str):
+            lines += ["", *table(block)]
+        else:
+            lines += [block] if after_text else ["", block]
+        after_text = isinstance(block, str)
     return lines
 
 
 def describe_claims(evidence: Evidence) -> list[str]:
     lines = [f"  {'held' if claim.passed else 'not held':8}  {claim.name}: {claim.detail}" for claim in evidence.claims]
-    return ["", "Claims, which do not decide acceptance", *lines] if lines else []
+    return ["", "Claims (outcomes expected beforehand, which do not decide acceptance)", *lines] if lines else []
 
 
 def describe_evidence(evidence: Evidence) -> list[str]:
-    lines = [*describe_figures(evidence), "", "Gates"]
+    lines = [*describe_figures(evidence), "", "Gates (checks that the run must pass to be accepted)"]
     lines += [f"  {'passed' if gate.passed else 'FAILED'}  {gate.name}: {gate.detail}" for gate in evidence.gates]
     lines += describe_claims(evidence)
     if tries := evidence.failed_tries:
-        lines += ["", "Failed tries"]
+        lines += ["", "Failed tries (requests that got an error, or no reply)"]
         lines += [f"  {t.unit} call {t.call}, {circumstances.failed_try(t)}" for t in tries[:MOST_FAILED_TRIES]]
         if len(tries) > MOST_FAILED_TRIES:
             lines.append(f"  and {len(tries) - MOST_FAILED_TRIES} more, in the evidence")
     return [*lines, "", *circumstances.lines(evidence)]
+
+
+def describe_verdict(evidence: Evidence, stop_reason: str | None) -> list[str]:
+    if evidence.verdict == "accepted":
+        return ["ACCEPTED: the run came to its end, and passed every gate."]
+    if evidence.verdict == "unfinished":
+        return ["UNFINISHED: the run stopped before its end. All that it has done so far is saved."]
+    failed = [f"  {gate.name}: {gate.detail}" for gate in evidence.gates if not gate.passed]
+    lines = [f"REJECTED: the run failed {counted(len(failed), 'gate')}, so its figures do not count.", *failed]
+    if evidence.status == "halted":
+        lines.append(f"The run ended early, since {stop_reason}.")
+    return lines

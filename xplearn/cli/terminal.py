@@ -1,4 +1,4 @@
-"""All printing. Untrusted text is escaped, so that no control code reaches the terminal."""
+"""These functions do all the printing. They escape untrusted text, so that no control code reaches the terminal."""
 
 import io
 import json
@@ -38,6 +38,11 @@ def note(*lines: str) -> None:
     _write_lines(sys.stderr, lines)
 
 
+def suggest(purpose: str, *arguments: str) -> None:
+    """Name the command that most likely comes next. It is no result, so it goes to standard error."""
+    note(f"{purpose}: {command_line('xplearn', *arguments)}")
+
+
 def note_traceback(error: BaseException) -> None:
     """Show the traceback of a failure in the user's code. It is set off, since its message may be a model's text."""
     note(*(f"  | {line}".rstrip() for line in getattr(error, "traceback", ())))
@@ -74,6 +79,10 @@ def quoted(text: str, indent: str = "    | ") -> list[str]:
     width = max(min(shutil.get_terminal_size().columns, 110), 40) - len(indent)
     wrapped = [line for paragraph in text.strip().splitlines() for line in textwrap.wrap(paragraph, width) or [""]]
     return [(indent + line).rstrip() for line in wrapped]
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]} [...]"
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -205,7 +205,7 @@ def test_kb_lists_searches_and_shows(gaia, cli):
     assert cli("kb", "search", "honey from hives", "--retrieval", "keyword", "--level", 1, "--json").json == []
     assert "Advice 2." in cli("kb", "show", found["id"][:6]).out
     assert "takes the place of a store" in cli("kb", "list", "--run", run, "--kb-path", "knowledge/gaia").refusal()
-    assert "names 0 experiences" in cli("kb", "show", "zzz").refusal()
+    assert "matches no experiences" in cli("kb", "show", "zzz").refusal()
 
 
 def test_the_default_model_does_not_follow_a_user_to_another_provider(cli, env):

@@ -32,4 +32,4 @@ def test_skip_reads_its_stored_evidence(old_run, gaia):
 def test_skip_says_so_where_it_has_no_evidence(old_run, gaia):
     shutil.rmtree("evidence")
     done = gaia("--skip", "--end", 2)
-    assert (tasks_run(done), f"--skip passes over {old_run}" in done.err) == (["t0", "t1"], True)
+    assert (tasks_run(done), f"--skip cannot tell which tasks {old_run}" in done.err) == (["t0", "t1"], True)

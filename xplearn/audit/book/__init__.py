@@ -1,1 +1,1 @@
-"""The audit of the record that the book's own program writes for Experiment 7-2."""
+"""The book's own program writes a record of Experiment 7-2, which these modules audit."""

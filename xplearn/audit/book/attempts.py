@@ -1,4 +1,4 @@
-"""Playing the model's recorded moves in our game, to check each prompt and reply against them."""
+"""The model's recorded moves are played again in our game, to check each prompt and reply against them."""
 
 import re
 from typing import Any
@@ -48,7 +48,7 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTota
             record.expect(EXPERIENCES, where, move.model_dump(), due, "the game gives")
             record.expect(EXPERIENCES, f"{where}.state_before", _facts_in(move.state_before), state, "the game gives")
             if ("VICTORY" in move.feedback) != game.victory:
-                raise Mismatch(f"{record.folder / EXPERIENCES}: {where}.feedback: and the game disagree on the victory")
+                raise Mismatch(f"{record.folder / EXPERIENCES}: {where}.feedback: disagrees with the game on who won")
             asked = f"api_records[{index}]"
             record.expect(EXPERIENCES, f"{asked}.available_actions", call.available_actions, legal, "the game gives")
             prompt = call.request.messages[-1].content
@@ -75,8 +75,10 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTota
 def _facts_of(game: TreasureHuntGame) -> dict[str, Any]:
     return {
         "room": game.room.name,
-        "items": [action[5:] for action in game.get_available_actions() if action.startswith("take ")],
-        "exits": [way.direction + " (locked)" * game.is_locked(way) for way in game.room.exits],
+        "items": [
+            action.removeprefix("take ") for action in game.get_available_actions() if action.startswith("take ")
+        ],
+        "exits": [f"{way.direction} (locked)" if game.is_locked(way) else way.direction for way in game.room.exits],
         "inventory": list(game.inventory),
         "moves": f"{game.moves}/{game.world.max_moves}",
     }

@@ -1,4 +1,4 @@
-"""The book's API records: their form for our gates, and the check that their numbers agree with each other."""
+"""The book's API records are put into the form that our gates read, and their numbers must agree."""
 
 import json
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The checks of a record in the book's format, in the order in which they run."""
+"""These are the checks of a record in the book's format, in the order in which they run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,15 +9,16 @@ from xplearn.audit.book.learner import check_learner, stated_seed
 from xplearn.audit.book.record import EVIDENCE, EXPERIENCES, RESULTS, BookExperiences, BookRecord
 from xplearn.audit.book.summary import check_hashes, check_summary, protocol_gates
 from xplearn.audit.findings import Findings
-from xplearn.audit.foreign import judge_calls
+from xplearn.audit.run import INVENTED_RECORD
+from xplearn.audit.vcr.gates import undeclared_model
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener
-from xplearn.gates.calls import OfficialProvider
+from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.providers.usage import TotalUsage
 from xplearn.study.figures import EpisodeTotals
 
 CANNOT_PROVE = [
-    "That a provider sent these replies. Whoever invents a whole record that agrees with itself passes.",
+    INVENTED_RECORD,
     "That this was the first attempt, and that the stated times, source hashes and platform are true.",
     "That the prompts held nothing more, such as a hint, and that the game's words were as recorded: only facts count.",
     "What the pickle holds: it is hashed and never loaded, since loading it would run its code.",
@@ -75,8 +76,10 @@ def _audit_model(
     game_holds = findings.check("game", check_game)
     findings.check("calls", lambda: check_calls(record, llm, seconds))
     exchanges = exchanges_of(llm)
-    official = OfficialProvider(provider="moonshot", model="kimi-k3") if is_7_2 else None
-    judge_calls(findings, exchanges, official, aliases)
+    gates: list[CallGate] = [RequestedModel(), WholeReplies(), UniqueReplies(), NoApiError()]
+    if is_7_2:
+        gates.insert(0, OfficialProvider(provider="moonshot", model="kimi-k3"))
+    findings.add_gates(gate.judge(exchanges, undeclared_model(aliases)) for gate in gates)
     findings.figures = TotalUsage.of(exchanges, None)
     if not (game_holds and learner_holds):
         findings.skip(["summary"], "the figures that it sums up do not hold")

@@ -1,5 +1,6 @@
-"""Training the Q-learner again, to compare every episode with the book's record."""
+"""The Q-learner is trained again, and every episode is compared with the book's record."""
 
+from itertools import pairwise
 from typing import Any
 
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
@@ -18,8 +19,7 @@ def stated_seed(record: BookRecord) -> int:
     stated = [content.get("seed") for content in record.stored.values()]
     command = record.stored.get(EXECUTION, {}).get("command")
     words = " ".join(map(str, command)).replace("=", " ").split() if isinstance(command, list) else []
-    after = words[words.index("--seed") + 1 :][:1] if "--seed" in words else []
-    stated += [int(word) for word in after if word.isdecimal() and len(word) < 100]
+    stated += [int(word) for flag, word in pairwise(words) if flag == "--seed" and word.isdecimal() and len(word) < 100]
     return next((seed for seed in stated if type(seed) is int), USUAL_SEED)
 
 

@@ -1,4 +1,4 @@
-"""The book's files, as far as the checks need their shape. The pickle is hashed, never loaded."""
+"""These models read the book's files, as far as the checks need. The pickle is hashed, and never loaded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,7 +116,7 @@ P = TypeVar("P", bound=_Part)
 class BookRecord:
     folder: Path
     stored: dict[str, dict[str, Any]]
-    """This holds the content of each JSON file that exists, by file name."""
+    """Each JSON file that exists has its content here, under its name."""
     results: BookResults
     experiences: BookExperiences | None
 

@@ -1,4 +1,4 @@
-"""Recomputing the book's totals and verdicts from what the other checks have confirmed."""
+"""The book's totals and verdicts are worked out again from what the other checks have confirmed."""
 
 import hashlib
 import re

@@ -1,1 +1,1 @@
-"""This package audits standard vcrpy cassettes from any source, and exports our runs in that format."""
+"""Standard vcrpy cassettes from any source can be audited, and our runs can be exported in that format."""

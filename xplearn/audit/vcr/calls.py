@@ -1,4 +1,4 @@
-"""This module finds the calls to models among a cassette's interactions, and pairs each with its final reply."""
+"""These functions find the calls to models among a cassette's interactions, and pair each with its final reply."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""This module exports a run's calls as cassettes that stock vcrpy replays."""
+"""A run's calls can be exported as cassettes that stock vcrpy replays."""
 
 from typing import Literal
 
@@ -25,5 +25,5 @@ def cassettes(record: RunRecord, form: Literal["yaml", "json"]) -> dict[str, byt
             content = {"requests": requests, "responses": [answered.plain() for _, answered in pairs]}
             files[f"{unit}.{form}"] = serialize(content, _SERIALIZERS[form]).encode()
     if not files:
-        raise BadInput(f"{record.folder.id} holds no reply of a provider, so there is nothing to export")
+        raise BadInput(f"{record.folder.id} holds no reply of a model, so there are no cassettes to export; try --csv")
     return files

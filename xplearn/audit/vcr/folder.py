@@ -1,4 +1,4 @@
-"""This module audits every vcrpy cassette in a folder, each by itself, and sums up the findings."""
+"""The audit of a folder checks each vcrpy cassette in it by itself, and sums up the findings."""
 
 import os
 import re
@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xplearn.audit.findings import Check, Findings, Status
-from xplearn.audit.vcr.checks import CANNOT_PROVE, READABLE_CALL, check_cassette
+from xplearn.audit.vcr.checks import CANNOT_PROVE, READABLE_CALL, audit_cassette
 from xplearn.audit.vcr.reading import read_document
-from xplearn.audit.vcr.words import counted
 from xplearn.core.errors import BadInput
+from xplearn.core.text import counted
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.table import Provider
 from xplearn.providers.usage import TotalUsage
@@ -35,7 +35,7 @@ def audit_cassettes(folder: Path, provider: Provider | None, aliases: Sequence[s
             if not (isinstance(document, dict) and "interactions" in document):
                 skipped += 1
                 continue
-            audit, tries = check_cassette(path, path.relative_to(folder).as_posix(), document, provider, aliases)
+            audit, tries = audit_cassette(path, path.relative_to(folder).as_posix(), document, provider, aliases)
         except BadInput as error:
             unreadable.append(str(error))
         except OSError as error:

@@ -1,4 +1,4 @@
-"""This module applies the provider gates to another program's calls, as far as the cassette allows.
+"""The gates on calls also judge another program's calls, as far as its cassette allows.
 
 Our own runs refuse a reply that leaves a doubt. Another program did not, so a doubt here means "not checked".
 """
@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from xplearn.audit.findings import Findings, NotChecked
 from xplearn.audit.vcr.calls import ForeignCall
-from xplearn.audit.vcr.words import counted, some_of
 from xplearn.core.data import brief, field_of
+from xplearn.core.text import counted, listed
 from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.providers.exchange import Exchange
@@ -27,18 +27,22 @@ _AZURE = re.compile(r".*\.(openai|cognitiveservices|ai)\.azure\.(com|us|cn)")
 _ROUTER = re.compile(r"openrouter/(auto|free)|@preset/.*")
 
 
+def undeclared_model(aliases: Sequence[str]) -> Model:
+    """Another program declares no model, so the gates go by each call's own host and model."""
+    return Model.model_construct(provider=COMPATIBLE.name, aliases=list(aliases))
+
+
 def judge(findings: Findings, calls: Sequence[ForeignCall], provider: Provider | None, aliases: Sequence[str]) -> None:
-    # Nothing was declared, so the gates go by each call's own host and model.
-    model = Model.model_construct(provider=COMPATIBLE.name, aliases=list(aliases))
+    model = undeclared_model(aliases)
     exchanges = [call.exchange for call in calls]
     hosts = sorted({host_of(exchange.url) for exchange in exchanges})
     if provider:
         findings.add_gates([OfficialProvider(provider=provider.name).judge(exchanges, model)])
     elif unknown := sorted({host_of(call.exchange.url) for call in calls if call.provider is COMPATIBLE}):
-        detail = f"xplearn does not know which provider owns {some_of(unknown)}"
+        detail = f"xplearn does not know which provider owns {listed(unknown)}"
         findings.add("gate official_provider", "not checked", detail)
     else:
-        findings.add("gate official_provider", "passed", f"every call went to {some_of(hosts)}")
+        findings.add("gate official_provider", "passed", f"every call went to {listed(hosts)}")
     gates: list[tuple[CallGate, Callable[[ForeignCall, Reply], Exchange]]] = [
         (RequestedModel(), lambda call, reply: _with_the_name_asked(call, reply, aliases)),
         (WholeReplies(), _with_its_flaw),

@@ -1,4 +1,4 @@
-"""This module reads a cassette that anyone's vcrpy wrote, within limits, and decodes its bodies to plain text."""
+"""These functions read a cassette that anyone's vcrpy wrote, within limits, and decode its bodies to text."""
 
 import io
 import json
@@ -46,10 +46,12 @@ def read_document(path: Path) -> Any:
     except BadInput:
         raise
     except (ValueError, yaml.YAMLError, TypeError, LookupError, AttributeError) as error:
+        if is_json:
+            raise BadInput(f"{path}: not valid JSON: {error}") from None
         # Report only the line number: the parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
-        why = f": {error}" if is_json else f" at line {mark.line + 1}" if mark else ""
-        raise BadInput(f"{path}: not valid {'JSON' if is_json else 'YAML, or not safe to load'}{why}") from None
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise BadInput(f"{path}: not valid YAML, or not safe to load{where}") from None
 
 
 def _check_yaml_limits(text: str, path: Path) -> None:
@@ -130,4 +132,6 @@ def _text(body: Any, headers: Headers, room: int) -> str:
             packed = urllib3.HTTPResponse(io.BytesIO(body), {"content-encoding": encodings[0]}, preload_content=False)
             body = packed.read(room + 1, decode_content=True)
         return str(body.decode(errors="replace"))
-    return body if isinstance(body, str) else "" if body is None else json.dumps(body, default=str)
+    if body is None:
+        return ""
+    return body if isinstance(body, str) else json.dumps(body, default=str)

@@ -1,4 +1,4 @@
-"""This module finds API keys in a cassette. It reports where they are, and never what they are."""
+"""The search for API keys in a cassette reports where they are, and never what they are."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,8 @@ _ACCOUNT_HEADERS = re.compile(r"(set-)?cookie|openai-(organization|project)|msh-
 def leaked_keys(interaction: Interaction | OtherEntry) -> Iterator[str]:
     """Yield the name of each field of the interaction that holds what looks like a key."""
     if isinstance(interaction, OtherEntry):
-        yield from ["its content"] if _body_holds_a_key(interaction.text) else []
+        if _body_holds_a_key(interaction.text):
+            yield "its content"
         return
     request, response = interaction.request, interaction.response
     uri = unquote(request.uri)
