@@ -111,6 +111,37 @@ def test_a_missing_column_is_reported_with_its_flag_and_the_columns_found(part):
         read("question,answer\nq,a\n", **{part: "x"})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question,answer\nq,4\nTotal,4\n",
+        "question,answer\nq,a\nTOTAL:,1 task\n",
+        "question,answer\nq,a\nTotal,\n",
+        "id,question,answer\n1,q,4\nGrand Total,1,4\n",
+        "topic;question;answer\nsums;q;4\nSumme;;1.234,50 €\n",
+        "question,answer\nq,4\n合计,4\n",
+        "question,answer\nq,4\nSubtotal,4\nr,5\n",
+    ],
+)
+def test_a_row_of_totals_is_refused_with_its_line(text):
+    with pytest.raises(BadInput, match=r"line 3: the row \[.*\] looks like a row of totals; delete it"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question,answer\nTotal of 2 and 2?,4\n",
+        "question,answer\ntotal,gesamt\n",
+        "question,answer\n17,17\n",
+        "topic,question,answer\nsum,2+2,4\n",
+        '{"question": "total", "answer": 2}',
+    ],
+)
+def test_a_task_that_resembles_a_row_of_totals_is_kept(text):
+    assert len(read(text)) == 1
+
+
 def test_a_title_above_the_header_is_named_as_a_possible_cause():
     with pytest.raises(BadInput, match=r'line 1: .* \["Our tasks"\].* delete any title'):
         read("Our tasks\n\nquestion;answer\nq;a\n")

@@ -17,6 +17,11 @@ TASK_LIMIT = 10_000
 _SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
 _THOUSANDS_COMMA = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"))
 _DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
+_FIGURE = re.compile(_SHOWN_NUMBER.format(r"\d(?:[\d.,]|\s\d)*") + r"(?: \w+)?")  # such as "1,234.5" or "24 tasks"
+_TOTALS_LABEL = re.compile(
+    r"(?:(?:grand |sub[- ]?)?totals?|sum|count|average|mean|summe|gesamt|ergebnis|合计|总计|小计|汇总) ?[:：]?",
+    re.IGNORECASE,
+)
 
 
 class FileTask(Data):
@@ -47,6 +52,7 @@ def read_tasks(path: Path, columns: Columns) -> list[FileTask]:
         question, answer = _column(row, "question", columns.question), _column(row, "answer", columns.answer)
         if question == answer:
             raise row.bad(f"--question-column and --answer-column both name the column {brief(answer)}")
+        _refuse_totals(row, answer)
         fields = {
             "id": row.claim_id(_column(row, "id", columns.id), taken) if has_ids else str(number),
             "question": row.required(question).strip(),
@@ -59,6 +65,21 @@ def read_tasks(path: Path, columns: Columns) -> list[FileTask]:
 def _column(row: Row, part: str, chosen: str | None) -> str:
     """Return the one column of the row that holds this part of the task."""
     return row.column(part if chosen is None else chosen, f"name the one that holds the {part} with --{part}-column")
+
+
+def _refuse_totals(row: Row, answer_column: str) -> None:
+    """Raise BadInput for a spreadsheet's row of totals, which has a label such as "Total" and otherwise only figures.
+
+    The row is not skipped, since a real task can look the same.
+    """
+    if row.header is None:
+        return
+    texts = {column: cell for column, cell in row.fields.items() if cell and not _FIGURE.fullmatch(cell)}
+    if texts and answer_column not in texts and all(map(_TOTALS_LABEL.fullmatch, texts.values())):
+        raise row.bad(
+            f"the row {brief(list(row.fields.values()))} looks like a row of totals; delete it, or, if it is a task,"
+            " save the tasks as JSONL"
+        )
 
 
 def _answer(row: Row, column: str) -> str:
