@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.adventure import player
+from tests.support.gaia import reply
+from tests.support.runs import failed_gates
 from tests.support.study import pupil, system_of
 
 SHORT = ["--episodes", 2, "--max-steps", 2]
@@ -27,6 +29,11 @@ def test_q_learning_learns_within_the_episodes_that_it_is_given(cli):
     learner = done.json["arms"]["study"]["methods"]["q-learning"]
     assert (done.code, done.json["model"], learner["score"]["mean"], learner["scored"]) == (0, None, 1, 10)
     assert learner["curve"][0] < 0.5
+
+
+def test_the_gate_says_why_a_move_was_lost(study):
+    done = study("none", *SHORT, model=lambda request: reply(request, "ACTION: fly"), on="book")
+    assert 'call 2: "fly" is not an available action' in failed_gates(done.json)["usable_replies"]
 
 
 def test_a_method_sees_no_reward_without_feedback(study):

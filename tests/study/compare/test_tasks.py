@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.gaia import overflow, reply
 from tests.support.runs import evidence_path, failed_gates, lines, only_run, write_lines
+from tests.support.server import completion
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, told, write_tasks
 from xplearn.envs.task import default_scorer
 from xplearn.envs.task_file import FileTask
@@ -189,6 +190,25 @@ def test_a_model_whose_replies_are_never_usable_is_stopped_early(study, cli, mod
     done = study("none,reasoning-bank", model=model)
     assert (done.code, list(failed_gates(done.json)), len(done.requests)) == (1, ["usable_replies"], calls)
     assert cli("replay").code == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "said"),
+    [
+        (
+            lambda request: reply(request, "Hm."),
+            [],
+            'call 1: it has no final answer, and reads "Hm."; try --small-model',
+        ),
+        (lambda request: reply(request, "Hm."), ["--small-model"], "; try a stronger model with --model"),
+        (lambda request: completion("So", model="m", finish="length"), [], "cut off .*--set model.max_tokens=N"),
+        (lambda request: overflow(), [], r"\(context_length\); shorten"),
+        (pupil(teach=lambda request: reply(request, "")), [], "the method's own .* call 2: it is empty; try"),
+    ],
+)
+def test_the_gate_says_what_was_wrong_with_the_replies_and_what_to_try(study, model, flags, said):
+    done = study("reasoning-bank", "--episodes", 3, *flags, model=model)
+    assert re.search(said, failed_gates(done.json)["usable_replies"])
 
 
 def test_a_study_in_which_no_advice_reaches_a_task_is_rejected(study):

@@ -17,6 +17,7 @@ from xplearn.study.adventure.session import AdventureSession
 from xplearn.study.compare.figures import FinishedUnit, StudyResult
 from xplearn.study.compare.plan import MethodRun
 from xplearn.study.compare.preparing import gather
+from xplearn.study.compare.replies import what_to_try
 from xplearn.study.compare.settings import EnvironmentKind, MethodPlan, StudySettings
 
 _RESOURCES: dict[EnvironmentKind, tuple[str, ...]] = {
@@ -119,10 +120,13 @@ class UsableReplies(ArmGate[StudyArm, StudyResult]):
     name: Literal["usable_replies"] = "usable_replies"
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, result in results.items():
+            for method in result.methods.values():
+                if method.problem:
+                    return self.verdict(
+                        False, f"{method.problem}; {what_to_try(method.problem, arms[name].small_model)}"
+                    )
         methods = [method for result in results.values() for method in result.methods.values()]
-        if problem := next((method.problem for method in methods if method.problem), None):
-            advice = "try another model, a higher model.max_tokens, or --small-model"
-            return self.verdict(False, f"no reply of its kind could be used, from {problem} on; {advice}")
         lost, own = sum(m.lost_steps for m in methods), sum(m.unusable_own_replies for m in methods)
         return self.verdict(True, f"steps with no usable reply: {lost:,}; unusable replies to the methods: {own:,}")
 

@@ -11,7 +11,7 @@ from xplearn.methods.method import Feedback
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Estimate
-from xplearn.study.compare.plan import Replies, SeedLog
+from xplearn.study.compare.plan import SeedLog
 from xplearn.study.compare.settings import MethodPlan, StudySettings
 from xplearn.study.figures import EpisodeTotals, part_width
 from xplearn.study.seeds import Across, SeedResult, paired_comparison
@@ -144,7 +144,8 @@ def _method_result(
     count = min(max(length // 10, 1), 10) if study.given.tasks else -(-length // part_width(length))
     parts = [slice(length * part // count, length * (part + 1) // count) for part in range(count if length else 0)]
     problems = [
-        _problem(log.of_the_agent, 1, has_ended) or _problem(log.of_the_method, FEWEST_TO_BLAME, has_ended)
+        log.of_the_agent.problem("the agent's", 1, has_ended)
+        or log.of_the_method.problem("the method's own", FEWEST_TO_BLAME, has_ended)
         for log in logs
     ]
     return MethodResult(
@@ -161,16 +162,11 @@ def _method_result(
         usage=TotalUsage.of([one for one, _ in tries], model),
         own_usage=TotalUsage.of([one for one, log in tries if one.call not in log.step_calls], model),
         searches=sum(log.searches for log in logs),
-        lost_steps=sum(log.of_the_agent.unusable for log in logs),
-        unusable_own_replies=sum(log.of_the_method.unusable for log in logs),
+        lost_steps=sum(log.of_the_agent.count.failures for log in logs),
+        unusable_own_replies=sum(log.of_the_method.count.failures for log in logs),
         problem=next(filter(None, problems), ""),
         curve_episodes=[part.stop for part in parts],
         curve=[stats.mean([s for log in logs for s in log.learning_scores[part]]) or 0.0 for part in parts],
         memory_entries=len(logs[0].memory),
         memory=[entry[:LONGEST_ENTRY] for entry in logs[0].memory[-MOST_ENTRIES:]],
     )
-
-
-def _problem(replies: Replies, fewest: int, has_ended: bool) -> str:
-    is_hopeless = replies.bad_opening or (has_ended and not replies.usable and replies.unusable >= fewest)
-    return replies.first_problem if is_hopeless else ""

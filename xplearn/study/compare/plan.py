@@ -17,15 +17,13 @@ from xplearn.core.user_code.turns import Turns
 from xplearn.methods.agent import AdvisedAgent
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.method import ActingMethod, Feedback, Method, MethodContext
+from xplearn.study.compare.replies import GATE, Replies, why_lost
 from xplearn.study.compare.settings import TEXT_LIMIT, MethodPlan, StudySettings
 from xplearn.study.compare.sources import Source, open_source
 from xplearn.study.figures import EpisodeTotals
 from xplearn.study.loop import logged, play_episode
 
 T = TypeVar("T")
-GATE = "usable_replies"
-OPENING = 10
-"""A run stops once this many replies of one kind could not be used, and none could."""
 
 
 def as_seen(episode: Episode, feedback: Feedback) -> Episode:
@@ -42,16 +40,6 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
         given=[],
         learned=[],
     )
-
-
-@dataclass
-class Replies:
-    """This counts one kind of reply: the agent's, or those to a method's own calls."""
-
-    usable: int = 0
-    unusable: int = 0
-    first_problem: str = ""
-    bad_opening: bool = False
 
 
 @dataclass
@@ -182,7 +170,7 @@ class MethodRun:
         def on_step() -> None:
             if episode.steps and (step := episode.steps[-1]).calls:
                 self.log.step_calls.update(step.calls)
-                self._count(self.log.of_the_agent, f"call {step.calls[-1]}: {step.cause}" * (step.action is None))
+                self._count(self.log.of_the_agent, why_lost(step, agent) if step.action is None else "")
 
         options: dict[str, Any] = {"on_start": on_start, "on_step": on_step, "seed": source.seed_of(position)}
         options |= {"most_steps": self._study.given.max_steps}
@@ -191,11 +179,8 @@ class MethodRun:
             play_episode(environment, agent, episode, self._context, **options)
 
     def _count(self, replies: Replies, problem: str) -> None:
-        replies.usable += not problem
-        replies.unusable += bool(problem)
-        replies.first_problem = replies.first_problem or (problem and f"{self._context.unit} {problem}")
-        if replies.unusable == OPENING and not replies.usable:
-            replies.bad_opening = True
+        replies.add(f"{self._context.unit} {problem}" if problem else "")
+        if replies.opened_badly:
             self._context.broken(GATE)
 
     def _call(self, function: Callable[..., T], *arguments: object) -> T:
