@@ -20,7 +20,8 @@ from tests.support.server import completion
 from xplearn.campaign import runner
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
-from xplearn.custom.program.arm import ENDED, Ending
+from xplearn.custom.program.arm import ENDED
+from xplearn.custom.program.settings import ProgramEnd
 from xplearn.record.cassette import Body, ResponseRecord, ValueRecord
 from xplearn.record.chain import now
 from xplearn.record.folder import find_run
@@ -138,7 +139,7 @@ def _written_run(command: list[str], calls: int) -> None:
         cassette.add(first.intent.model_copy(update={"call": call, "request": asked}), sync=False)
         cassette.add(first.outcome.model_copy(update={"call": call, "response": reply}), sync=False)
     rows = [{"task": str(number // 2), "arm": str(number % 2), "score": number % 3 == 0} for number in range(calls)]
-    ending = Ending(rows=rows, refused_routes=[], not_replayed=None)
+    ending = ProgramEnd(rows=rows, refused_routes=[], not_replayed=None)
     cassette.add(ValueRecord(name=ENDED, inputs=digest(None), value=ending.plain()))
     record.journal.append(NewBudget(at=now(), limits={}))
     record.journal.append(End(at=now(), accepted=True, cassettes=record.heads()))

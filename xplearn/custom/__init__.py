@@ -1,1 +1,1 @@
-"""The arm that runs a user's own function."""
+"""The arms in this package run a user's own function or program."""

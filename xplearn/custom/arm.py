@@ -1,9 +1,9 @@
-"""The arm that runs a user's function, and the gate that runs a user's check."""
+"""The custom arm runs a user's function, and the custom gate runs a user's check."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 
 from pydantic import Field, JsonValue
 
@@ -44,7 +44,7 @@ class CustomArm(Arm):
     function: FunctionName
     settings: dict[str, JsonValue] = Field(default={})
     model: bool = True
-    """This says whether the function calls a model."""
+    """If true, the function calls a model."""
     more_models: list[ModelName] = Field(default=[], max_length=20)
     inputs: CustomInputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
     """xplearn fills this in. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
@@ -103,17 +103,16 @@ class CustomArm(Arm):
 
 
 class Judged(NamedTuple):
-    """The results that a user's gate is given to judge."""
+    """A user's gate is given these results to judge."""
 
     arms: dict[str, dict[str, Any]]
-    """This holds each arm's part of the evidence, by name."""
+    """Each arm's part of the evidence stands under its name."""
 
     @property
     def figures(self) -> dict[str, Any]:
         """Return the figures that the run's one custom experiment returned."""
         (found,) = [arm["figures"] for arm in self.arms.values() if arm["kind"] == "custom"]
-        figures: dict[str, Any] = found
-        return figures
+        return cast("dict[str, Any]", found)
 
 
 @register

@@ -1,4 +1,4 @@
-"""The decorators that register a user's experiment, gate, environment, scorer or method."""
+"""These decorators register a user's experiment, gate, environment, scorer or method."""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
@@ -40,12 +40,9 @@ def experiment(
 
     def decorate(function: Experiment) -> Experiment:
         name = function.__name__
-        if (
-            one := next(
-                (one for one in gates if callable(one) and f"gate {one.__name__}" not in plugins.registered), None
-            )
-        ) is not None:
-            raise BadInput(f"{one.__name__} is listed among the gates of {name}; mark it with @xplearn.gate")
+        for own_gate in filter(callable, gates):
+            if f"gate {own_gate.__name__}" not in plugins.registered:
+                raise BadInput(f"{own_gate.__name__} is listed among the gates of {name}; mark it with @xplearn.gate")
         slug = name.lower().strip("_")
         arm = {"kind": "custom", "function": name, "model": calls_a_model, "more_models": list(other_models)}
         campaign = {

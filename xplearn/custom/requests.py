@@ -1,4 +1,4 @@
-"""Turns a request that the user's function wrote into the request that is sent."""
+"""A request that the user's function wrote is checked and completed before it is sent."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
 
 
 class CustomInputs(Data):
-    """What a run fixes about the function's requests when it is planned."""
+    """A run fixes these inputs to the function's requests when it is planned."""
 
     temperature: float | None
     """If the campaign states a temperature, it is kept here, and goes into requests that have none."""
@@ -31,7 +31,8 @@ def complete(asked: dict[str, Any], form: WireFormat, client: Client, inputs: Cu
     else:
         limit = _the_limit(limits) if limits else model.max_tokens
         usual.pop("temperature", None)
-        usual |= {} if inputs.temperature is None else {"temperature": inputs.temperature}
+        if inputs.temperature is not None:
+            usual["temperature"] = inputs.temperature
     return usual | asked | {key: limit for key in LIMIT_PARAMETERS if key in usual}
 
 

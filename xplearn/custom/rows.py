@@ -1,4 +1,4 @@
-"""A user's rows of results, and the means and paired comparisons that follow from them."""
+"""Means and paired comparisons follow from a user's rows of results."""
 
 import math
 import re
@@ -26,7 +26,7 @@ _LARGEST = 1e100
 
 
 class Mean(Data):
-    """This is one arm's mean of one column over its tasks, with its 95% interval. Repeats of a task count as one."""
+    """A mean covers one column of one arm, and has a 95% interval. Repeats of a task count as one."""
 
     arm: str
     measure: str
@@ -35,7 +35,7 @@ class Mean(Data):
     low: float | None = None
     high: float | None = None
     detail: str | None = None
-    """This says why there is no interval, or what the interval assumes."""
+    """The detail says why there is no interval, or what the interval assumes."""
 
 
 class ResultTable(Data):
@@ -60,7 +60,7 @@ class ResultTable(Data):
 
 class WithRows(Result):
     results: ResultTable | None = Field(default=None, exclude_if=lambda results: results is None)
-    """This is absent until the user's code has come to its end, and if that gives no rows."""
+    """The table is absent until the user's code has come to its end, and if that gives no rows."""
 
     def comparisons(self) -> list[Comparison]:
         return self.results.comparisons if self.results else []
@@ -79,8 +79,9 @@ def checked_rows(rows: Iterable[Row]) -> list[dict[str, Any]]:
         if found and (odd := fields.keys() ^ (found[0].keys() & set(KEYS))):
             raise row.bad(f"{brief(min(odd))} must be in every row, or in none")
         others = {name: _cell(v) if row.header else v for name, v in row.fields.items() if name not in columns}
-        if any(not (others[name] is None or _is_number(others[name])) for name in row.columns_named("score")):
-            raise row.bad(f"the score should be a number, not {brief(others[row.columns_named('score')[0]])}")
+        for name in row.columns_named("score"):
+            if not (others[name] is None or _is_number(others[name])):
+                raise row.bad(f"the score should be a number, not {brief(others[name])}")
         found.append(fields | others)
     return found
 
@@ -111,7 +112,7 @@ def _mean(values: Collection[float]) -> float:
 
 @dataclass
 class _Scores:
-    """These are one arm's values in one column, by task and then by seed. Rows that repeat both are averaged."""
+    """One arm's values in one column are kept by task and then by seed. Rows that repeat both are averaged."""
 
     by_task: dict[str, dict[str, float]]
     missing: int
@@ -138,7 +139,7 @@ class _Scores:
 
 
 class _Measure:
-    """This is one numeric column. An interval needs limits: 0 and 1, or else the least and greatest value seen."""
+    """A measure is a numeric column. Its intervals assume values from 0 to 1, or else within the range seen."""
 
     def __init__(self, name: str, by_arm: dict[str, list[dict[str, Any]]], is_checked: bool) -> None:
         self._name = name
@@ -149,6 +150,8 @@ class _Measure:
         self._least: float = 0 if self._is_share else min(values)
         self._most: float = 1 if self._is_share else max(values)
         self._span = self._most - self._least or 1
+        assumed = f"the interval assumes values from {self._least:g} to {self._most:g}, as seen"
+        self._assumed = [] if self._is_share else [assumed]
 
     def _why_no_interval(self, units: int, *arms: _Scores) -> str | None:
         if not self._is_checked:
@@ -162,12 +165,6 @@ class _Measure:
         if not self._is_share and units < FEWEST_WITHOUT_LIMITS:
             return f"an interval needs {FEWEST_WITHOUT_LIMITS} tasks, or values that are scaled to between 0 and 1"
         return None
-
-    @property
-    def _assumed(self) -> list[str]:
-        return (
-            [] if self._is_share else [f"the interval assumes values from {self._least:g} to {self._most:g}, as seen"]
-        )
 
     def _scaled(self, grid: list[list[float]]) -> list[list[float]]:
         return [[(value - self._least) / self._span for value in row] for row in grid]

@@ -1,4 +1,4 @@
-"""The `Run` object that a user's experiment function is given."""
+"""A user's experiment function is given a `Run`."""
 
 import asyncio
 import inspect
@@ -6,6 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -17,7 +18,8 @@ from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard, current_guard, unguarded
 from xplearn.core.user_code.turns import Turns
 from xplearn.custom.requests import CustomInputs
-from xplearn.custom.worker import Worker
+from xplearn.providers.client import Client
+from xplearn.record.recorder import Recorder
 from xplearn.record.redaction import scrub_answer
 
 if TYPE_CHECKING:
@@ -26,6 +28,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Item = TypeVar("Item")
 MOST_JOBS = 256
+
+
+@dataclass
+class Branch:
+    """A branch is the experiment's function, or one item of `run.map`. Its calls and values have one order."""
+
+    guard: Guard
+    turns: Turns
+    recorder: Recorder
+    client: Client | None
+    random: Random
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    maps: int = 0
 
 
 class Run:
@@ -37,7 +52,6 @@ class Run:
     model: str
     """Each request gives this name as its model."""
     settings: Mapping[str, Any]
-    """These are the arm's `settings`."""
 
     def __init__(
         self, context: Context, settings: Mapping[str, Any], guard: Guard, inputs: CustomInputs | None
@@ -45,25 +59,25 @@ class Run:
         self.model = context.client.model.name if context.client else ""
         self.settings = parse(canonical(settings))
         self._context = context
-        self._main = Worker(guard, Turns(guard), context.recorder, context.client, Random(context.seed))
-        self._items: dict[Guard | None, Worker] = {}
+        self._main = Branch(guard, Turns(guard), context.recorder, context.client, Random(context.seed))
+        self._items: dict[Guard | None, Branch] = {}
         self._clients = None
         if context.client:
             from xplearn.custom.sdk_client import clients
 
-            self._clients = clients(self._worker, inputs)
+            self._clients = clients(lambda: (self._branch().turns, self._branch().client), inputs)
 
-    def _worker(self) -> Worker:
+    def _branch(self) -> Branch:
         return self._items.get(current_guard(), self._main)
 
     @property
     def random(self) -> Random:
         """Return a random number generator that the run has seeded. Each item of `map` has its own."""
-        return self._worker().random
+        return self._branch().random
 
     @random.setter
     def random(self, generator: Random) -> None:
-        self._worker().random = generator
+        self._branch().random = generator
 
     @property
     def client(self) -> "openai.OpenAI":
@@ -80,21 +94,21 @@ class Run:
         Only `compute` may open connections and start programs.
         A replay fails if `inputs` then differ. An error in `compute` is not recorded, and stops the run.
         """
-        worker = self._worker()
+        branch = self._branch()
 
         def live() -> Any:
-            drawn = worker.random.getstate()
+            drawn = branch.random.getstate()
             try:
-                with worker.guard.recording():
+                with branch.guard.recording():
                     result = compute()
             except Exception as error:  # if the function caught it and went on, no replay could follow
-                raise CodeFailed.of(error, worker.guard.path, f"run.record({name!r}) failed: ") from None
-            if worker.random.getstate() != drawn:
+                raise CodeFailed.of(error, branch.guard.path, f"run.record({name!r}) failed: ") from None
+            if branch.random.getstate() != drawn:
                 raise BadInput(f"run.record({name!r}) drew from run.random, which a replay would not; draw before it")
             return parse(scrub_answer(json.dumps(as_json(result, f"the result of {name!r}")), self._context.live))
 
-        with worker.turns.take():
-            value = worker.recorder.value(name, as_json(inputs, f"the inputs of {name!r}"), live)
+        with branch.turns.take():
+            value = branch.recorder.value(name, as_json(inputs, f"the inputs of {name!r}"), live)
         copy: T = parse(canonical(value))  # the function may change it
         return copy
 
@@ -103,8 +117,8 @@ class Run:
 
         The evidence gives each arm's means with intervals, and compares each arm with that of the first row.
         """
-        worker = self._worker()
-        worker.rows.append(as_json({"task": task} | columns, f"the row of the task {brief(task)}", sort_keys=False))
+        branch = self._branch()
+        branch.rows.append(as_json({"task": task} | columns, f"the row of the task {brief(task)}", sort_keys=False))
 
     @overload
     def map(self, function: Callable[[Item], Awaitable[T]], items: Iterable[Item], *, jobs: int = 8) -> list[T]: ...
@@ -119,7 +133,7 @@ class Run:
         """
         if type(jobs) is not int or not 1 <= jobs <= MOST_JOBS:
             raise BadInput(f"run.map: jobs should be a whole number from 1 to {MOST_JOBS}, not {brief(jobs)}")
-        parent, listed = self._worker(), list(items)
+        parent, listed = self._branch(), list(items)
         with parent.turns.take(), unguarded():
             parent.maps += 1
             prefix = f"{parent.recorder.tag}/{parent.maps}".removeprefix("/")
@@ -127,24 +141,23 @@ class Run:
             with ThreadPoolExecutor(jobs) as pool:
                 outcomes = list(pool.map(partial(self._work_on, function, parent), tags, listed))
             if errors := [outcome for outcome in outcomes if isinstance(outcome, Exception)]:
-                raise min(
-                    errors, key=lambda error: isinstance(error, Stopped)
-                )  # the cause, not the stops that it led to
+                causes = [error for error in errors if not isinstance(error, Stopped)]  # the stops follow from these
+                raise (causes or errors)[0]
         done = [outcome for outcome in outcomes if not isinstance(outcome, Exception)]
         parent.rows += [row for _, rows in done for row in rows]
         return [result for result, _ in done]
 
     def _work_on(
-        self, function: Callable[[Item], Any], parent: Worker, tag: str, item: Item
+        self, function: Callable[[Item], Any], parent: Branch, tag: str, item: Item
     ) -> tuple[Any, list[dict[str, Any]]] | Exception:
         """Return an item's result and rows, or its error. After an error, other items still replay what they have."""
         guard = Guard(parent.guard.path, allow_programs=parent.guard.allow_programs)
         recorder = parent.recorder.tagged(tag)
         client = parent.client and parent.client.beside(recorder)
-        worker = Worker(guard, Turns(guard), recorder, client, Random(f"{self._context.seed}/{tag}"))
-        self._items[guard] = worker
+        branch = Branch(guard, Turns(guard), recorder, client, Random(f"{self._context.seed}/{tag}"))
+        self._items[guard] = branch
         try:
-            return guard.call(work, worker, partial(function, item)), worker.rows
+            return guard.call(work, branch, partial(function, item)), branch.rows
         except Exception as error:
             self._context.stop(error.summary if isinstance(error, CodeFailed) else str(error))
             return error
@@ -157,9 +170,9 @@ class Run:
         return self._clients
 
 
-def work(worker: Worker, function: Callable[[], Any]) -> Any:
-    """Call the user's function, which may be async. Once it has returned, the worker records nothing more."""
-    with closing(worker.turns):
+def work(branch: Branch, function: Callable[[], Any]) -> Any:
+    """Call the user's function, which may be async. Once it has returned, the branch records nothing more."""
+    with closing(branch.turns):
         returned = function()
         return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
 

@@ -1,4 +1,4 @@
-"""An ordinary `openai` client whose every request goes through the recorder."""
+"""An experiment gets an ordinary `openai` client, whose every request goes through the recorder."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +9,15 @@ import openai
 from xplearn.core.data import parse
 from xplearn.core.errors import BadInput
 from xplearn.core.user_code.guard import unguarded
+from xplearn.core.user_code.turns import Turns
 from xplearn.custom.requests import CustomInputs, complete
-from xplearn.custom.worker import Worker
+from xplearn.providers.client import Client
 from xplearn.providers.formats import CHAT, EMBEDDINGS, RESPONSES
 from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.formats.streams import EVENT_STREAM, is_stream
+
+Caller = Callable[[], tuple[Turns, Client | None]]
+"""A caller returns the turns and the client of the part of the experiment that makes the request."""
 
 _HOST = "recorded.invalid"
 _URL = f"http://{_HOST}/"
@@ -40,20 +44,19 @@ class AsyncOpenAI(openai.AsyncOpenAI):
 
 
 class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, worker: Callable[[], Worker], inputs: CustomInputs | None) -> None:
-        self._worker = worker
+    def __init__(self, caller: Caller, inputs: CustomInputs | None) -> None:
+        self._caller = caller
         self._inputs = inputs
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        worker = self._worker()
-        assert worker.client is not None
-        with worker.turns.take():
+        turns, client = self._caller()
+        assert client is not None
+        with turns.take():
             form = _format_of(request)
             headers = _written_headers(request) if self._inputs else {}
-            body = complete(parse(request.read()), form, worker.client, self._inputs)
+            body = complete(parse(request.read()), form, client, self._inputs)
             with unguarded():
-                exchange = worker.client.post(form, body, headers=headers)
-        response = exchange.for_an_sdk()
+                response = client.post(form, body, headers=headers).for_an_sdk()
         kind = EVENT_STREAM if is_stream(response.body.string) else "application/json"
         headers = {"content-type": kind, "x-should-retry": "false"}
         return httpx2.Response(response.status.code, headers=headers, text=response.body.string)
@@ -83,15 +86,15 @@ def _written_headers(request: httpx2.Request) -> dict[str, str]:
         and not value.startswith(_AUTOMATIC_HEADERS.get(name, ()))
         and (value or not name.startswith("openai-"))
     }
-    if (name := next(iter(sorted(written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}))), None)) is not None:
-        hint = "; it takes the key from the provider's variable or LLM_API_KEY" * (name == "authorization")
+    if name := min(written.keys() & (_AUTOMATIC_HEADERS.keys() - {"user-agent"}), default=None):
+        hint = "; it takes the key from the provider's variable or LLM_API_KEY" if name == "authorization" else ""
         raise BadInput(f"the client cannot send your own {name} header, since xplearn sets that one{hint}")
     return written
 
 
-def clients(worker: Callable[[], Worker], inputs: CustomInputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
+def clients(caller: Caller, inputs: CustomInputs | None) -> tuple[openai.OpenAI, openai.AsyncOpenAI]:
     """Return a plain client and an async one. Neither holds a key, and neither can open a connection."""
-    transport = _Transport(worker, inputs)
+    transport = _Transport(caller, inputs)
     shared: dict[str, Any] = {"base_url": _URL, "api_key": _KEY, "max_retries": 0}
     shared |= {"organization": "", "project": ""}  # from variables, they would name the user's account to any provider
     return (

@@ -1,1 +1,1 @@
-"""The arm that runs any program, unchanged, behind a recording proxy. See `docs/recording.md`."""
+"""The program arm runs any program, unchanged, behind a recording proxy. See `docs/recording.md`."""

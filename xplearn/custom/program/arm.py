@@ -1,4 +1,4 @@
-"""The arm that stands for a recorded program, and the gate that it made a call.
+"""The program arm stands for a recorded program, and its gate checks that the program made a call.
 
 The program's rows are recorded, so the evidence can be rebuilt without it. Only a replay with its command shows that
 those rows follow from the calls.
@@ -13,14 +13,14 @@ from pydantic import Field, JsonValue
 from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Pinned, Preparation, Requirements
 from xplearn.campaign.kinds import register
 from xplearn.campaign.resources import LocalResources
-from xplearn.core.data import Data, brief, digest
+from xplearn.core.data import brief, digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
 from xplearn.core.events import Notice
 from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
 from xplearn.custom.program import sources
 from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
-from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings
+from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 from xplearn.custom.rows import ARM, ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.variables import Variables
@@ -30,21 +30,13 @@ from xplearn.record.schema import load
 STARTED, DID_NOT_REPLAY, ENDED = "started", "did not replay", "ended"
 
 
-class Ending(Data):
-    """This is recorded once the program has come to its end, and has been replayed if the platform allows that."""
-
-    rows: list[dict[str, JsonValue]] | None
-    refused_routes: list[str]
-    not_replayed: str | None
-
-
 class ProgramResult(WithRows):
     kind: Literal["program"] = "program"
     has_calls: bool
     refused_routes: list[str] = Field(default=[])
     """The program asked for these, and got an error, since they cannot be recorded."""
     failed_replays: int = 0
-    """This counts the earlier starts of this run that came to their end, but did not reproduce."""
+    """An earlier start of this run counts if it came to its end, but did not reproduce."""
     not_replayed: str | None = None
     """If the run was sealed without a replay, this says why."""
 
@@ -67,13 +59,16 @@ class ProgramArm(Arm):
 
     def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         if not resources.command:
-            raise BadInput("this run is a program's, and holds no command; give it after --, as in -- python exp.py")
+            raise BadInput("this run records a program, and holds no command; give it after --, as in -- python exp.py")
         check_command(resources.command)
         variables, names = Variables.load(), self.program.endpoints
         found = find_redirects([*(name for name in names if name not in BUILT_IN), *resources.redirect], variables)
         if found.variables != self.program.variables:
             name = min(dict(found.variables.items() ^ self.program.variables.items()))
-            raise BadInput(f"{name} is not set or redirected as it was when this run began; do as you did then")
+            raise BadInput(
+                f"{name} is not set or redirected as it was when this run began;"
+                " use the same variables and --redirect flags as then"
+            )
         return nullcontext(
             Launch(resources.command, Pinned(sources.pin(resources.command), found.endpoints), secrets_in(variables))
         )
@@ -108,18 +103,17 @@ class ProgramArm(Arm):
         )
         if context.stopped:
             return Outcome(result)
-        ending = load(Ending, values[-1].value, f"{cassette.path}, the value {brief(ENDED)}")
+        ending = load(ProgramEnd, values[-1].value, f"{cassette.path}, the value {brief(ENDED)}")
         table = None if ending.rows is None else self._table(ending.rows, str(cassette.path))
         return Outcome(result.model_copy(update={"results": table, **ending.model_dump(exclude={"rows"})}))
 
-    def _record_and_replay(self, launch: Launch, context: Context) -> Ending:
+    def _record_and_replay(self, launch: Launch, context: Context) -> ProgramEnd:
         from xplearn.custom.program import isolation, recording, replaying  # these load the HTTP server
 
-        finished = recording.record(self.program, launch, context)
-        ending = Ending(rows=finished.rows, refused_routes=finished.refused, not_replayed=None)
-        if not finished.has_calls:
+        ending = recording.record(self.program, launch, context)
+        if not context.recorder.cassette.overlaps:  # it made no call
             return ending
-        self._check_names(finished.rows or [], context.run)
+        self._check_names(ending.rows or [], context.run)
         try:
             sources.check_pinned(launch.pinned.code, launch.command)
         except Mismatch as error:
@@ -129,7 +123,7 @@ class ProgramArm(Arm):
         if reason := isolation.why_not_isolated():
             return ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
         context.emit(Notice(context.unit, "The program has ended. It now runs again from the record, with no network."))
-        recorded = replaying.Recorded(self.program, context.recorder.cassette, launch.pinned.code, finished.rows)
+        recorded = replaying.Expected(self.program, context.recorder.cassette, launch.pinned.code, ending.rows)
         try:
             replaying.replay(recorded, launch.command, context.emit, context.stop_signal)
         except NotReplayable as error:
@@ -142,13 +136,12 @@ class ProgramArm(Arm):
         return ending
 
     def _check_names(self, rows: list[dict[str, Any]], run: str) -> None:
-        settings, arms = self.program, {row.get(ARM) for row in rows}
-        problems = [
-            f"--may-differ {name}: no column" for name in settings.may_differ if not any(name in r for r in rows)
-        ]
-        problems += [f"--against {settings.against}: no arm"] if settings.against not in (None, *arms) else []
-        if problems:
-            raise Stopped(f"{problems[0]} of {settings.results} has that name; record a new run with --reuse {run}")
+        settings, advice = self.program, f"record a new run with --reuse {run}"
+        for name in settings.may_differ:
+            if not any(name in row for row in rows):
+                raise Stopped(f"--may-differ {name}: no column of {settings.results} has that name; {advice}")
+        if settings.against is not None and all(row.get(ARM) != settings.against for row in rows):
+            raise Stopped(f"--against {settings.against}: no arm of {settings.results} has that name; {advice}")
 
     def _table(self, rows: list[dict[str, Any]], source: str) -> ResultTable:
         try:

@@ -1,4 +1,4 @@
-"""A program's recorded calls, found by their requests in any order."""
+"""A program's recorded calls are found by their requests, in any order."""
 
 import re
 from bisect import insort
@@ -27,14 +27,14 @@ class Draw:
 
     call: int
     offset: int | None = None
-    """This says where the outcome stands in the cassette, once the call is answered or has failed for good."""
+    """The outcome stands at this offset in the cassette, once the call is answered or has failed for good."""
     error: HttpResponse | None = None
     """The program gets this if the call has failed for good."""
     failures: int = 0
 
 
 class Draws:
-    """These are the draws that the program has not yet been given. They stay on disk until it asks for them."""
+    """The draws that the program has not yet been given stay on disk until it asks for them."""
 
     def __init__(self, cassette: Cassette) -> None:
         self.cassette = cassette

@@ -1,4 +1,4 @@
-"""The variables that lead a program's calls to the proxy, and the keys that a replay takes away."""
+"""Variables lead a program's calls to the proxy, and a replay replaces their keys with dummies."""
 
 import os
 import re
@@ -47,7 +47,7 @@ class Redirects:
     """An endpoint is a base URL that the program would have called. It is named after the variable that holds it."""
 
     variables: dict[str, str] = field(default_factory=dict)
-    """This maps each redirected variable to the name of its endpoint."""
+    """Each redirected variable maps to the name of its endpoint."""
     endpoints: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 

@@ -1,4 +1,4 @@
-"""Sends a program's calls on to their providers, under the same retries, budget and gates as any other call."""
+"""A program's calls go on to their providers under the same retries, budget and gates as any other call."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Keeps a replayed program from the network and from the user's files, as far as the platform allows.
+"""A replayed program is kept from the network and from the user's files, as far as the platform allows.
 
 This guards against a program's ordinary behaviour. It is no sandbox for a hostile one, which can still read files.
 """
@@ -33,7 +33,7 @@ _SYSTEM = ("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run")  # /run holds 
 class Job:
     command: Sequence[str]
     environment: Callable[[int], dict[str, str]]
-    """This gives the program's variables for the port of the proxy."""
+    """The function returns the program's variables, given the port of the proxy."""
     hidden: Sequence[Path]
     """The program must not find these files, which lie under the current folder."""
     results: Path | None

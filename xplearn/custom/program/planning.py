@@ -1,4 +1,4 @@
-"""Turns the flags of `xplearn record` into a definition, and finds what `resume` and `audit` need of such a run."""
+"""The flags of `xplearn record` become a definition here, and `resume` and `audit` find what they need of it."""
 
 import os
 from collections.abc import Sequence
@@ -75,13 +75,13 @@ def reconnect(record: RunRecord, resources: LocalResources) -> tuple[Access, str
     arm = _arm_of(record)[1]
     with arm.connect(resources, is_new=False) as launch:
         endpoints: dict[str, str] = launch.pinned.endpoints
-    for start in record.journal.starts[:1]:
-        for name, url in start.endpoints.items():
-            if provider_at(url, ANTHROPIC) is not provider_at(endpoints.get(name, url), ANTHROPIC):
-                raise BadInput(
-                    f"{name} led to {host_of(url)} when this run began, and now leads to {host_of(endpoints[name])};"
-                    " a run cannot go on with another provider"
-                )
+    at_first = record.journal.starts[0].endpoints if record.journal.starts else {}
+    for name, url in at_first.items():
+        if provider_at(url, ANTHROPIC) is not provider_at(endpoints.get(name, url), ANTHROPIC):
+            raise BadInput(
+                f"{name} led to {host_of(url)} when this run began, and now leads to {host_of(endpoints[name])};"
+                " a run cannot go on with another provider"
+            )
     return Access(next(iter(endpoints.values())), None, list(launch.secrets)), describe_endpoints(endpoints)
 
 
@@ -113,7 +113,7 @@ def check_code(record: RunRecord, command: Sequence[str]) -> str:
 
 
 def _pinned(record: RunRecord) -> dict[str, str]:
-    return next((start.code for start in reversed(record.journal.starts)), {})
+    return record.journal.starts[-1].code if record.journal.starts else {}
 
 
 def replay_program(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> str | None:
@@ -126,9 +126,10 @@ def replay_program(record: RunRecord, evidence: Evidence, command: Sequence[str]
         )
     name, arm = _arm_of(record)
     rows = evidence.arms[name].table() if arm.program.results else None
-    replaying.replay(replaying.Recorded(arm.program, record.cassettes[name], _pinned(record), rows), command, emit)
-    reason = isolation.why_not_isolated()
-    return reason and (
-        "the program ran in a copy of this folder with dummy keys, but the network was not cut and other files were not"
-        f" protected; {reason}"
-    )
+    replaying.replay(replaying.Expected(arm.program, record.cassettes[name], _pinned(record), rows), command, emit)
+    if reason := isolation.why_not_isolated():
+        return (
+            "the program ran in a copy of this folder with dummy keys, but the network was not cut and other files were"
+            f" not protected; {reason}"
+        )
+    return None

@@ -1,4 +1,4 @@
-"""The HTTP server that a program calls in place of its providers. It answers from the record, or else forwards."""
+"""A program calls the proxy in place of its providers. The proxy answers from the record, or else forwards."""
 
 import asyncio
 import json
@@ -59,22 +59,18 @@ class Proxy:
         self.error: Exception | None = None
         """Once this is set, the program must be stopped. Calls that it makes meanwhile get no response."""
         self.refused: dict[str, str] = {}
-        """This says why each route that was refused cannot be recorded."""
+        """Each refused route maps to the reason why it cannot be recorded."""
         self.undelivered: dict[int, str] = {}
-        """This says why the program has not had the answer to these calls, which it made."""
+        """Each call that the program made, but whose answer it has not had, maps to the reason."""
+        self.secrets = list(known_secrets)
+        """The keys that the program's requests show are added to the known secrets."""
         self._draws = draws
         self._endpoints = endpoints
-        self._secrets = list(known_secrets)
         self._forwarder = forwarder
         self._on_call = on_call
         self._served = 0
         self._in_flight: dict[int, asyncio.Queue[bytes | Exchange]] = {}
         self._senders = ThreadPoolExecutor(MOST_IN_FLIGHT, "xplearn-sender")
-
-    @property
-    def secrets(self) -> list[str]:
-        """Return the known secrets, with the keys that the program's requests have shown."""
-        return self._secrets
 
     def url(self, port: int) -> str:
         return f"http://127.0.0.1:{port}/{self.path}"
@@ -106,7 +102,7 @@ class Proxy:
         try:
             return await self._answer(request, await self._read(request, route))
         except _Refused as refusal:
-            shown = scrub_error(f"{request.method} /{route.partition('/')[2].partition('?')[0][:100]}", self._secrets)
+            shown = scrub_error(f"{request.method} /{route.partition('/')[2].partition('?')[0][:100]}", self.secrets)
             self.refused.setdefault(shown, str(refusal))
             return _error(400, f"{shown} was not sent, since {refusal}")
         except ConnectionError:
@@ -138,13 +134,13 @@ class Proxy:
         if not all(value.isascii() for value in headers.values()):
             raise _Refused("a header is not ASCII text")
         keys = keys_in({name: headers[name] for name in _KEY_HEADERS if name in headers})
-        self._secrets += [key for key in keys if key not in self._secrets]
-        body = scrub_answer(text, self._secrets)
+        self.secrets += [key for key in keys if key not in self.secrets]
+        body = scrub_answer(text, self.secrets)
         as_sent = None if body == text else lambda: content
         return Call(0, form, fields, headers, as_sent, body=body, route=f"{endpoint}/{path}")
 
     async def _answer(self, request: web.Request, call: Call) -> web.StreamResponse:
-        tag = scrub_answer(request.headers.get(TAG_HEADER, ""), self._secrets)
+        tag = scrub_answer(request.headers.get(TAG_HEADER, ""), self.secrets)
         if len(tag) > TAG_LIMIT or not tag.isprintable():
             raise _Refused(f"{TAG_HEADER} should be printable text of at most {TAG_LIMIT} characters")
         if self.error:

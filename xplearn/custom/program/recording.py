@@ -1,9 +1,8 @@
-"""Runs a program behind the proxy, past the end of its record."""
+"""Recording runs a program behind the proxy, past the end of its record."""
 
 import socket
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -14,18 +13,11 @@ from xplearn.custom.program.draws import Draws
 from xplearn.custom.program.environment import behind_the_proxy
 from xplearn.custom.program.forwarding import forwarder
 from xplearn.custom.program.proxy import Proxy
-from xplearn.custom.program.results import Rows, read_results, set_aside
-from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings
+from xplearn.custom.program.results import read_results, set_aside
+from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 
 
-@dataclass(frozen=True)
-class Finished:
-    has_calls: bool
-    rows: Rows | None
-    refused: list[str]
-
-
-def record(settings: ProgramSettings, launch: Launch, context: Context) -> Finished:
+def record(settings: ProgramSettings, launch: Launch, context: Context) -> ProgramEnd:
     """Run the program to its end, or raise Stopped."""
     unit, results = context.unit, Path(settings.results) if settings.results else None
     draws = Draws(context.recorder.cassette)
@@ -70,4 +62,4 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> Finis
         rows = read_results(results, str(results), proxy.secrets) if results and has_calls else None
     except BadInput as error:
         raise Stopped(str(error)) from None
-    return Finished(has_calls, rows, sorted(proxy.refused))
+    return ProgramEnd(rows=rows, refused_routes=sorted(proxy.refused), not_replayed=None)

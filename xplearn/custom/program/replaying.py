@@ -1,4 +1,4 @@
-"""Runs a program again against its record, with dummy keys and a later clock, and says why it differs if it does."""
+"""A replay runs a program against its record, with dummy keys and a later clock, and says how it differs."""
 
 import json
 import os
@@ -32,8 +32,8 @@ _VARIES = (
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """This is what a replay must give again."""
+class Expected:
+    """A replay must give these calls and rows again, from this code."""
 
     settings: ProgramSettings
     cassette: Cassette
@@ -41,7 +41,7 @@ class Recorded:
     rows: Rows | None
 
 
-def replay(recorded: Recorded, command: Sequence[str], emit: Listener, stop_signal: StopSignal | None = None) -> None:
+def replay(recorded: Expected, command: Sequence[str], emit: Listener, stop_signal: StopSignal | None = None) -> None:
     """Raise Mismatch unless the program makes just the recorded calls, and writes the recorded rows."""
     check_command(command)
     settings, draws, unit = recorded.settings, Draws(recorded.cassette), recorded.cassette.path.stem
@@ -82,14 +82,14 @@ def replay(recorded: Recorded, command: Sequence[str], emit: Listener, stop_sign
                 if not (tried := _around_the_proxy(scratch, port)):
                     raise
                 raise Mismatch(
-                    f"{error}. It connects to {tried} around the proxy, which a replay cannot; take a model's base URL"
-                    " from a variable, and keep any other data in files"
+                    f"{error}. It connects to {tried} around the proxy, and a replay has no network; take a model's"
+                    " base URL from a variable, and keep any other data in files"
                 ) from None
             if tried := _around_the_proxy(scratch, port):
                 emit(Notice(unit, f"The program also connects to {tried}, unrecorded. It replays all the same."))
 
 
-def _compare(recorded: Recorded, draws: Draws, results: Path | None) -> None:
+def _compare(recorded: Expected, draws: Draws, results: Path | None) -> None:
     if unused := draws.unused():
         raise Mismatch(
             f"in a replay, the program does not make {len(unused):,} of the recorded calls, such as call {unused[0]}."

@@ -1,4 +1,4 @@
-"""The file in which a program writes its rows of results."""
+"""A program writes its rows of results to a file, which a replay must reproduce."""
 
 import itertools
 import json

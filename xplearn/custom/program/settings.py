@@ -1,11 +1,11 @@
-"""What a run fixes about its program. It holds no command, which always comes from the user."""
+"""A run fixes these settings of its program. It holds no command, which always comes from the user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, JsonValue
 
 from xplearn.campaign.arm import Pinned
 from xplearn.core.data import Data, Sha256
@@ -41,20 +41,28 @@ class ProgramSettings(Data):
     against: str | None = None
     """The other arms in the rows are compared with this one. If it is null, they are compared with the first."""
     variables: dict[UrlVariable, UrlVariable] = Field(max_length=100)
-    """This maps each variable that leads to the proxy to its endpoint, which is named after a variable too."""
+    """Each variable that leads to the proxy maps to its endpoint, which is named after a variable too."""
     keys: list[KeyVariable] = Field(default=[], max_length=200)
     """These variables held keys, and hold dummies in a replay."""
     fingerprint: Sha256
-    """This hashes the code and the command's arguments, so that a later run can name its earlier attempts."""
+    """The hash covers the code and the command's arguments, so that a later run can name its earlier attempts."""
 
     @property
     def endpoints(self) -> list[str]:
         return sorted(set(self.variables.values()))
 
 
+class ProgramEnd(Data):
+    """The end is recorded once the program has finished, and has been replayed if the platform allows that."""
+
+    rows: list[dict[str, JsonValue]] | None
+    refused_routes: list[str]
+    not_replayed: str | None
+
+
 @dataclass(frozen=True)
 class Launch:
-    """This is what one start of the program needs. It all comes from the user's command line and environment."""
+    """A launch holds what one start of the program needs. It all comes from the user's command line and environment."""
 
     command: Sequence[str]
     pinned: Pinned

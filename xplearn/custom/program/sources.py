@@ -1,14 +1,15 @@
-"""The source files of a program, which are pinned by their hashes whether or not git knows them."""
+"""A program's source files are pinned by their hashes, whether or not git knows them."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.text import listed
 from xplearn.core.user_code.modules import sha256_on_disk
 
 FILE = "file "
-"""This prefix begins the key of a source file's hash, as in `file src/main.py`."""
+"""The key of a source file's hash begins with this prefix, as in `file src/main.py`."""
 SOURCE_LIMIT = 20_000
 ENTRY_LIMIT = 1_000_000
 MOST_NAMED = 5
@@ -88,8 +89,7 @@ def check_pinned(pinned: Mapping[str, str], command: Sequence[str]) -> None:
         if not path.is_absolute() and _key(path) not in pinned
     ]
     if problems:
-        more = f"; and {len(problems) - MOST_NAMED:,} more" * (len(problems) > MOST_NAMED)
-        raise Mismatch(f"this is not the code that the run used: {'; '.join(problems[:MOST_NAMED])}{more}")
+        raise Mismatch(f"this is not the code that the run used: {listed(problems, MOST_NAMED, '; ')}")
 
 
 def unpinned(pinned: Mapping[str, str]) -> list[Path]:

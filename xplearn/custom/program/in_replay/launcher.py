@@ -1,4 +1,4 @@
-"""The first process inside the namespaces of a replay. It runs as a script, with the standard library alone."""
+"""The launcher is the first process inside a replay's namespaces. It needs only the standard library."""
 
 import json
 import shutil
