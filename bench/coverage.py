@@ -17,8 +17,7 @@ from xplearn.stats.estimates import Estimate, Limits
 from xplearn.study import seeds
 from xplearn.study.adventure.settings import AdventureSettings
 from xplearn.study.seeds import Across, Band, SeedResult, paired_difference
-from xplearn.study.sweep.batches import Batch, run_batch
-from xplearn.study.sweep.memory import run_memory_batch
+from xplearn.study.sweep.batches import Batch, run_batch, run_memory_batch
 
 SHORTEST_WIN = 11
 SIZES = (2, 3, 6, 10, 20, 50, 200, 1000)

@@ -1,1 +1,1 @@
-"""The arms that let a method learn in an environment, and that compare the results."""
+"""The arms in this package let a method learn in an environment, and compare the results."""

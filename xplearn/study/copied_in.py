@@ -1,4 +1,4 @@
-"""What the arms of a run copied in from outside when it began: data sets, games and memories."""
+"""When a run begins, its arms copy in data sets, games and memories. Audits and reports look them up here."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def games_of(definition: Definition) -> dict[str, AdventureInputs]:
         for name, arm in definition.arms.items()
         if isinstance(arm, StudyArm | JitrlArm)
     }
-    return {name: inputs for name, inputs in found.items() if inputs and (inputs.through_mcp or not inputs.game.world)}
+    return {name: inputs for name, inputs in found.items() if inputs and inputs.is_recorded}
 
 
 def copied_in(arm: Arm) -> dict[str, Sequence[Data]]:

@@ -1,4 +1,4 @@
-"""The one way in which `study`, `experiment`, `gaia`, `adventure`, `demo` and the web app build their campaigns."""
+"""`study`, `experiment`, `gaia`, `adventure`, `demo` and the web app all build their campaigns here."""
 
 import copy
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Counting an agent's failures, and the rule of the gate few_failures, by which an arm stops early."""
+"""An arm counts its agent's failures, and stops early once the gate few_failures can no longer pass."""
 
 import threading
 from collections import Counter
@@ -18,7 +18,7 @@ class FailureCount(NamedTuple):
     tries: int = 0
     failures: int = 0
     in_opening: int = 0
-    """This counts the failures in the opening. Of several seeds, it is the most that any one had."""
+    """Of several seeds, the failures in the opening are the most that any one had."""
 
     def after(self, failed: bool) -> Self:
         return type(self)(self.tries + 1, self.failures + failed, self.in_opening + (failed and self.tries < OPENING))

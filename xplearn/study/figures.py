@@ -1,5 +1,4 @@
-"""The figures that the evidence gives of an arm's episodes."""
-
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -24,6 +23,10 @@ class EpisodeTotals(NamedTuple):
     def of(cls, game: Game) -> Self:
         return cls(game.victory, game.score, game.moves)
 
+    @classmethod
+    def of_episode(cls, episode: Episode) -> Self:
+        return cls(bool(episode.victory), episode.score or 0.0, episode.moves)
+
     def episode(self, unit: str, phase: Phase, number: int) -> Episode:
         """Return an episode without steps, for an agent that plays too many to keep them."""
         score, won = stats.rounded(float(self.reward)), bool(self.victory)
@@ -31,7 +34,7 @@ class EpisodeTotals(NamedTuple):
 
 
 class Summary(Data):
-    """Totals and means over some episodes. The means are null if there is none, and lengths count losses too."""
+    """The means are null if there is no episode, and lengths count losses too."""
 
     episodes: int
     victories: int
@@ -54,7 +57,7 @@ class Summary(Data):
 
 
 class Milestone(Data):
-    """The amount of training that it took to reach a goal."""
+    """A milestone is the amount of training that it took to reach a goal."""
 
     episodes: int
     steps: int
@@ -63,7 +66,7 @@ class Milestone(Data):
 class Size(Data):
     entries: int
     bytes: int
-    """This is the size of what was learned, as compact JSON."""
+    """What was learned takes this many bytes as compact JSON."""
 
     @classmethod
     def of(cls, learned: Data, entries: int) -> Self:
@@ -90,9 +93,9 @@ class EpisodeResult(Result):
     """Mastery is the first point at which 90 of the last 100 training episodes had been won."""
     shortest_win: int | None
     moves_over_shortest: float | None
-    """This is the mean over the won evaluation episodes, or over the won training ones if there is no evaluation."""
+    """The mean covers the won evaluation episodes, or the won training ones if there is no evaluation."""
     seconds: float
-    """This is the time for training and evaluation: the learner's own, or the time that a model took to answer."""
+    """The time covers training and evaluation. It is the learner's own, or the time that a model took to answer."""
     memory: Size
     calls: int
     trend: list[Summary]
@@ -112,4 +115,4 @@ def milestone(episodes: Sequence[EpisodeTotals], wins: int, of_last: int) -> Mil
 
 
 def part_width(episodes: int) -> int:
-    return -(-episodes // TREND_POINTS) or 1
+    return math.ceil(episodes / TREND_POINTS) or 1

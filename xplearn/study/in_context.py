@@ -1,4 +1,4 @@
-"""The in-context arm: a language model plays with a memory of its moves, one call a move."""
+"""In the in-context arm, a language model plays with a memory of its moves, one call a move."""
 
 import random
 from collections.abc import Mapping
@@ -27,11 +27,11 @@ from xplearn.study.playing import EpisodeArm, EpisodeCount
 
 class Move(Data):
     action: str | None
-    """This is the action that was played, or null if the move was lost."""
+    """The action is null if the move was lost."""
     reward: float
     calls: list[int]
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
-    """This says why the move was lost: the cause of its last call's failure."""
+    """The cause of a lost move is that of its last call's failure."""
 
 
 class Attempt(Data):
@@ -42,11 +42,14 @@ class Attempt(Data):
     reward: float
     moves: list[Move]
 
+    def totals(self) -> EpisodeTotals:
+        return EpisodeTotals(self.victory, self.reward, self.steps)
+
 
 class FailedAsk(Data):
     call: int
     answered: bool
-    """This is true for a reply that could not be used, and false for a call that failed."""
+    """A call is answered if its reply came but could not be used, and is not if the call failed."""
     problem: str
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
 
@@ -54,7 +57,7 @@ class FailedAsk(Data):
 class InContextResult(EpisodeResult):
     kind: Literal["in_context"] = "in_context"
     first_attempt: Attempt | None
-    """This is the first training episode, once it has ended."""
+    """The first attempt is the first training episode, and is null until that has ended."""
     starting_experiences: int
     unusable_replies: int
     failed_calls: int
@@ -154,7 +157,7 @@ def _attempt(episode: Episode, game: Game) -> Attempt:
 
 
 def _ended(attempts: list[Attempt], phase: Phase) -> list[EpisodeTotals]:
-    return [EpisodeTotals(a.victory, a.reward, a.steps) for a in attempts if a.phase == phase and a.finished]
+    return [attempt.totals() for attempt in attempts if attempt.phase == phase and attempt.finished]
 
 
 Arms = Mapping[str, InContextArm]

@@ -1,4 +1,4 @@
-"""The registration of the shipped kinds of arm and their gates."""
+"""Importing this module registers the shipped kinds of arm and their gates."""
 
 from xplearn.campaign.kinds import register
 from xplearn.study import in_context, playing, q_learning

@@ -1,4 +1,4 @@
-"""Playing an episode within a run, so that it is shown as it happens and is written beside the evidence."""
+"""Within a run, an episode is shown as it is played, and is written beside the evidence."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +30,17 @@ def logged(episode: Episode, context: Context) -> Iterator[Episode]:
     context.emit(EpisodeEnded(context.unit, episode))
 
 
+def timed_as_a_whole(context: Context, name: str, work: Callable[[], object]) -> float:
+    """Do work whose steps leave no record, and return its recorded seconds.
+
+    A replay could not tell where a stop cut such work short, so after a stop none of it counts.
+    """
+    with context.until_stopped():
+        return context.recorder.timed(name, work)
+    context.episodes.clear()
+    return 0.0
+
+
 def play_episode(
     environment: E,
     agent: Agent[E, Action],
@@ -56,7 +67,8 @@ def play_episode(
         context.emit(EpisodeBegan(context.unit, episode))
         calls_before = _calls_so_far(context)
         for action, step in islice(play(environment, agent), most_steps):
-            calls = range(calls_before + 1, (calls_before := _calls_so_far(context)) + 1)
+            calls = range(calls_before + 1, _calls_so_far(context) + 1)
+            calls_before += len(calls)
             score, victory = environment.score, environment.victory
             episode.moves += 1
             if keeps_steps:
@@ -68,11 +80,8 @@ def play_episode(
     episode.finished, episode.score, episode.victory = True, stats.rounded(float(score)), bool(victory)
     episode.cause, episode.problem = agent.failure or (episode.cause, episode.problem)
     if isinstance(environment, QuestionTask):
-        episode.answer, episode.expected, episode.tools = (
-            environment.answer,
-            environment.expected,
-            environment.tools_used,
-        )
+        episode.answer, episode.expected = environment.answer, environment.expected
+        episode.tools = environment.tools_used
         if episode.expected is None:
             episode.score = episode.victory = None
 

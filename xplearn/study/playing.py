@@ -1,4 +1,4 @@
-"""The arms that play episodes of a game: their common settings and gates."""
+"""The arms that play episodes of a game share these settings and gates."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
@@ -47,14 +47,14 @@ class EpisodeArm(EpisodicArm):
     """Evaluation takes these worlds in turn, if there are any."""
     stochastic: bool = False
     environment: EnvironmentOrName | None = None
-    """This environment is played in place of a world."""
+    """An environment is played in place of a world."""
     episodes: EpisodeCount
     eval_episodes: EpisodeCount
 
     @model_validator(mode="after")
     def _has_one_kind_of_game(self) -> Self:
         if self.environment and (self.world.name != "book" or self.more_worlds or self.eval_worlds or self.stochastic):
-            raise ValueError("environment: stands in place of the worlds, and of stochastic")
+            raise ValueError("environment: stands in place of the worlds, so leave out the worlds and stochastic")
         return self
 
     @classmethod
@@ -70,7 +70,7 @@ class EpisodeArm(EpisodicArm):
         return self
 
     def worlds(self, phase: str) -> list[World]:
-        return (self.eval_worlds if phase == "evaluation" else []) or [self.world, *self.more_worlds]
+        return self.eval_worlds if phase == "evaluation" and self.eval_worlds else [self.world, *self.more_worlds]
 
     def games(self, phase: str) -> Iterator[Game]:
         """Return an endless iterator that gives a game for each episode."""

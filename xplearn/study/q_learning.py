@@ -1,23 +1,27 @@
-"""The Q-learning arm: train, then play greedily."""
+"""The Q-learning arm trains, and then plays greedily."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from xplearn import stats
+from xplearn.campaign import runner
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements
 from xplearn.campaign.episodes import Phase
 from xplearn.core.data import Data, Sha256, Share
+from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.events import Event, Progress
 from xplearn.core.files import beside_the_campaign, from_file
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
 from xplearn.methods.q_learning import QLearner, QSettings, QTable
+from xplearn.record.folder import find_run
 from xplearn.study.compiled.tables import Tables, TrainingLog, tables_for
 from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size, WorldId
-from xplearn.study.import_run import episodes_of
+from xplearn.study.in_context import InContextResult
 from xplearn.study.playing import EpisodeArm, EpisodeCount
 
 CHECKPOINT_LIMIT = 10_000
@@ -26,7 +30,7 @@ CHECKPOINT_LIMIT = 10_000
 class Checkpoint(Data):
     episodes: int
     victory_rate: float
-    """This is the share of episodes won since the previous checkpoint."""
+    """The rate covers the episodes since the previous checkpoint."""
     states: int
     epsilon: float
 
@@ -37,13 +41,28 @@ class CheckpointReached(Event):
 
 
 class Demonstrations(Data):
-    """A model's episodes, copied from another run."""
+    """Demonstrations are a model's episodes, copied from another run."""
 
     run: str
     journal: Sha256
-    """This is the last hash in that run's journal."""
+    """The last hash in that run's journal identifies it."""
     world: WorldId
     episodes: list[Annotated[list[str | None], Field(max_length=1000)]] = Field(max_length=1000)
+
+    @classmethod
+    def of_run(cls, name: str, root: Path, world: WorldId) -> Self:
+        """Return the whole episodes that models played in that world, once a replay shows that they are the run's."""
+        folder = find_run(name, root, or_shipped=True)
+        try:
+            evidence = runner.replay(folder).evidence
+        except Mismatch as error:
+            raise BadInput(f"{folder.id} does not replay, so nothing is taken from it: {error}") from None
+        results = [member for result in evidence.arms.values() for member in (result, *result.members().values())]
+        played = [result for result in results if isinstance(result, InContextResult) and result.world == world]
+        episodes = [[move.action for move in one.moves] for result in played for one in result.attempts if one.finished]
+        if not episodes:
+            raise BadInput(f"in {folder.id} no model played a whole episode in the world {world}")
+        return cls(run=folder.id, journal=evidence.hashes.journal, world=world, episodes=episodes[:1000])
 
 
 class QLearningResult(EpisodeResult):
@@ -79,14 +98,14 @@ class QLearningArm(EpisodeArm, QSettings):
 
     def requirements(self) -> Requirements:
         lacks_inputs = (self.from_run is None) != (self.inputs is None)
-        return replace(super().requirements(), resources=["from_run"] * bool(self.from_run), lacks_inputs=lacks_inputs)
+        resources = ["from_run"] if self.from_run else []
+        return replace(super().requirements(), resources=resources, lacks_inputs=lacks_inputs)
 
     def prepare(self, preparation: Preparation) -> Self:
         arm, resources = super().prepare(preparation), preparation.resources
         if self.from_run is None:
             return arm
-        episodes = episodes_of(resources.root, resources.from_run or self.from_run, self.world_id())
-        shown = Demonstrations.model_validate(episodes)
+        shown = Demonstrations.of_run(resources.from_run or self.from_run, resources.root, self.world_id())
         return arm.model_copy(update={"inputs": shown, "from_run": shown.run})
 
     def tables(self, moves: int) -> Tables | None:

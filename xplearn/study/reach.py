@@ -1,6 +1,7 @@
-"""How far retrieval could reach, for `--dry-run`: the similarity of each task to its nearest source of experience."""
+"""`--dry-run` shows how far retrieval could reach: how similar each task is to its nearest source of experience."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from xplearn.campaign.arm import Arm
 from xplearn.core.data import Data
@@ -11,7 +12,7 @@ from xplearn.study.gaia.arm import GaiaArm
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6)
 
 Text = tuple[str, str]
-"""This is a task's id and its question."""
+"""A text is a task's id and its question."""
 
 
 class NearestTask(Data):
@@ -27,7 +28,7 @@ class Reach(Data):
 
     mode: str
     threshold: float | None
-    """This is the threshold that the run uses, if it has one."""
+    """The run uses this threshold, if it has one."""
     reached: dict[str, int]
     """For each threshold, this counts the tasks whose nearest source is at least so similar."""
     tasks: list[NearestTask]
@@ -41,11 +42,11 @@ def reach_of(arm: Arm) -> Reach | None:
         tasks = [(task.id, task.question) for task in inputs.evaluate]
         return _reach(arm.retrieval, arm.retrieval.threshold, sources, tasks, arm.keep_learning)
     if isinstance(arm, StudyArm) and arm.searches:
-        learning, frozen = (
-            [(t.id, t.question) for t in map(arm.given.tasks.__getitem__, part)] for part in arm.order(arm.seeds.start)
-        )
-        threshold = next((plan.settings["threshold"] for plan in arm.given.methods if plan.name == "summaries"), None)
-        return _reach(arm.retrieval, threshold, learning if frozen else [], frozen or learning, not frozen)  # type: ignore[arg-type]
+        texts = [(task.id, task.question) for task in arm.given.tasks]
+        learning, frozen = ([texts[position] for position in part] for part in arm.order(arm.seeds.start))
+        summaries: dict[str, Any] = next((plan.settings for plan in arm.given.methods if plan.name == "summaries"), {})
+        sources, tasks = (learning, frozen) if frozen else ([], learning)
+        return _reach(arm.retrieval, summaries.get("threshold"), sources, tasks, is_stream=not frozen)
     return None
 
 

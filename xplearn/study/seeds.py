@@ -1,21 +1,24 @@
-"""Figures across seeds. The seed is the unit: episodes of one seed are not independent."""
+"""An arm's figures across seeds take the seed as the unit, since one seed's episodes are not independent."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xplearn import stats
-from xplearn.campaign.arm import Pairing, Result
+from xplearn.campaign.arm import Context, Pairing, Result
 from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data, Slug
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison, by_seed
 from xplearn.stats.estimates import Difference, Estimate, Limits, MedianEpisodes, Successes, WhyNoInterval
-from xplearn.study.figures import episodes_to_win, part_width
+from xplearn.study.figures import EpisodeTotals, episodes_to_win, part_width
 from xplearn.study.playing import EpisodicArm
 
+T = TypeVar("T")
 LATE_EPISODES = 10
 ENOUGH_SEEDS = 10
 MANY_SEEDS = 20
@@ -25,10 +28,32 @@ RANGE_UNKNOWN = "the seeds won too rarely, or lost too rarely, for so small a ru
 
 class SeededArm(EpisodicArm):
     against: Slug | None = None
-    """This names another arm with the same seeds, from which this one's differences are worked out."""
+    """The arm is compared with the arm of this name, which must have the same seeds."""
 
     def pairing(self, seeds: Seeds | None) -> Pairing:
         return Pairing(self.against, seeds or self.seed)
+
+
+class SeedUnit(NamedTuple, Generic[T]):
+    """A seed's unit holds what the seed did, and the context in which it ran."""
+
+    seed: int
+    log: T
+    context: Context
+
+
+def run_seeds(context: Context, seeds: range, play: Callable[[int, Context], T]) -> list[SeedUnit[T]]:
+    """Play each seed as a unit of its own in the worker pool."""
+
+    def work(seed: int, unit: Context) -> SeedUnit[T]:
+        return SeedUnit(seed, play(seed, unit), unit)
+
+    return list(context.worker_pool.run({f"{context.unit}-{seed}": partial(work, seed) for seed in seeds}).values())
+
+
+def usage_of(units: Iterable[SeedUnit[T]]) -> TotalUsage:
+    clients = [unit.context.client for unit in units if unit.context.client]
+    return TotalUsage.of([one for client in clients for one in client.answered], clients[0].model if clients else None)
 
 
 class SeedResult(NamedTuple):
@@ -40,7 +65,7 @@ class SeedResult(NamedTuple):
     first_victory: int | None
     mastery: int | None
     winning_steps: float | None
-    """This is the mean length of the evaluation episodes, if all were won. With none, the last episode stands in."""
+    """The mean length of the evaluation episodes, or else of the last episode, is None unless all were won."""
     victory_rates: list[float]
     scores: list[float]
     """`victory_rates` and `scores` hold the means over up to 100 equal parts of the training."""
@@ -48,6 +73,11 @@ class SeedResult(NamedTuple):
     highest_score: float
     """`lowest_score` and `highest_score` are the scores of single training episodes."""
     longest_episode: int
+
+    @classmethod
+    def of_totals(cls, seed: int, totals: Sequence[EpisodeTotals], training: int | None = None) -> Self:
+        """Summarise a seed whose first `training` episodes, or else all of them, were for training."""
+        return cls.of(seed, training or len(totals), *zip(*totals, strict=True))
 
     @classmethod
     def of(cls, seed: int, episodes: int, victories: ArrayLike, scores: ArrayLike, lengths: ArrayLike) -> Self:
@@ -79,7 +109,7 @@ class SeedResult(NamedTuple):
 
 
 class Band(Data):
-    """The learning curves across seeds, each as a list of points over the training."""
+    """A band holds the learning curves across seeds, each as a list of points over the training."""
 
     episodes: list[int]
     victory_rate: list[float]
@@ -91,13 +121,13 @@ class Band(Data):
     score_high: list[float | None]
     """`score_low` and `score_high` bound the 95% interval of each point on its own."""
     detail: WhyNoInterval = None
-    """This says why there are no intervals."""
+    """The detail says why there are no intervals."""
     marked_seed: int | None
     marked_victory_rate: list[float]
 
 
 class EachSeed(Data):
-    """Each seed's figures, as lists in the order of the seeds."""
+    """Each seed's figures stand in lists, in the order of the seeds."""
 
     seed: list[int]
     mean_score: list[float]
@@ -110,21 +140,21 @@ class EachSeed(Data):
 
 class Across(Data):
     seeds: int
-    """This counts the seeds that were played to their end."""
+    """Only seeds that were played to their end count."""
     episodes: int
-    """This counts the training episodes for each seed."""
+    """Each seed had this many training episodes."""
     mean_score: Estimate
     final_score: Estimate
-    """This is the score of the last training episode."""
+    """The final score is that of the last training episode."""
     late_victory_rate: Estimate
-    """This is the victory rate in the last ten training episodes."""
+    """The late rate covers the last ten training episodes."""
     succeeded: Successes
     """A seed succeeded if it won its whole evaluation or, where there is none, its last episode."""
     winning_steps: Estimate | None
     shortest_win: int | None
     first_victory: MedianEpisodes
     mastery: MedianEpisodes
-    """This is the median number of episodes until a seed had won 90 of the last 100."""
+    """A seed reaches mastery once it has won 90 of its last 100 episodes."""
     band: Band
     each: EachSeed
 
@@ -161,7 +191,7 @@ def _span(values: Sequence[float]) -> Limits:
 
 def _stages(curve: Sequence[float], count: int) -> list[float]:
     """Return the means of a seed's curve over up to that many stages of its training."""
-    width = -(-len(curve) // count)
+    width = math.ceil(len(curve) / count)
     return [stats.mean(curve[start : start + width]) or 0.0 for start in range(0, len(curve), width)]
 
 
@@ -204,9 +234,9 @@ def _band(runs: Sequence[SeedResult], marked: SeedResult | None, limits: Limits 
 
 class SeededResult(Result):
     across: Across | None
-    """These are the figures across seeds, or null until a seed has been played to its end."""
+    """The figures across seeds are null until a seed has been played to its end."""
     usage: TotalUsage
-    """This is the usage of the arm's answered calls."""
+    """The usage covers only the answered calls."""
 
     def difference_from(self, other: Result, name: str) -> Difference | None:
         assert isinstance(other, SeededResult)

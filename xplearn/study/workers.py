@@ -1,4 +1,4 @@
-"""The pools in which batches run: this machine's cores, or a Dask cluster."""
+"""Batches run in a pool, which is this machine's cores or a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -24,7 +24,7 @@ worker = threading.local()
 class Workers(NamedTuple):
     executor: Executor
     width: int
-    """This many batches are kept under way."""
+    """The pool is kept busy with this many batches at once."""
 
 
 def stop_if_unwanted(*_: object) -> None:
@@ -41,9 +41,10 @@ def cores() -> int:
 def local(processes: bool) -> Iterator[Workers]:
     """Open a pool on this machine. Compiled code releases the GIL and can use threads; plain code needs processes."""
     unwanted = threading.Event()
-    pool: Executor = ThreadPoolExecutor(cores(), initializer=lambda: setattr(worker, "unwanted", unwanted))
     if processes:
-        pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _init_worker)
+        pool: Executor = ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn"), _init_worker)
+    else:
+        pool = ThreadPoolExecutor(cores(), initializer=lambda: setattr(worker, "unwanted", unwanted))
     try:
         yield Workers(pool, 2 * cores())
     finally:  # batches under way are given up, or Python would wait for them at its exit
@@ -67,8 +68,11 @@ def _init_worker() -> None:
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[Workers]:
-    """Connect to a Dask cluster. Its scheduler gives a lost worker's batches to another."""
+def cluster(address: str | None) -> Iterator[Workers | None]:
+    """Connect to a Dask cluster, if there is an address. Its scheduler gives a lost worker's batches to another."""
+    if not address:
+        yield None
+        return
     with needs("cluster"):
         import distributed
     logging.getLogger("distributed").setLevel(logging.CRITICAL)

@@ -48,7 +48,7 @@ def test_seeds_that_never_get_there_count_as_the_slowest():
 def test_a_stochastic_world_is_swept_in_processes_with_the_same_results(cli, monkeypatch):
     small = changed("seeds.end=4", "stochastic=true", "episodes=30", "eval_episodes=2")
     in_threads = untimed(cli(*SWEEP, *small).json)
-    monkeypatch.setattr("xplearn.study.sweep.arm.SECONDS_A_MOVE", {False: 0.01, True: 0})
+    monkeypatch.setattr("xplearn.study.sweep.arm.SECONDS_A_MOVE", {"plain": 0.01, "compiled": 0})
     assert untimed(cli(*SWEEP, *small).json) == in_threads
     assert not in_threads["evaluation_is_one_episode"]
 

@@ -1,1 +1,1 @@
-"""The JitRL arm: one game, played again and again under each of some seeds."""
+"""The JitRL arm plays one game again and again, under each of some seeds."""

@@ -1,7 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from xplearn import stats
@@ -10,7 +9,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.methods.jitrl.agent import ASKS_PER_MOVE
-from xplearn.providers.usage import TotalUsage
+from xplearn.study import workers
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.adventure.parallel import collect_seed, submit_seeds
 from xplearn.study.adventure.seed_run import Log, SeedRun
@@ -18,7 +17,12 @@ from xplearn.study.adventure.session import AdventureSession, gather
 from xplearn.study.adventure.settings import AdventureSettings
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
 from xplearn.study.playing import as_sweep
-from xplearn.study.seeds import Across, SeededArm, SeedResult
+from xplearn.study.seeds import Across, SeededArm, SeedResult, SeedUnit, run_seeds, usage_of
+
+MEMORY_ALONE = (
+    'the memory alone: priors = "flat", rewards = "game" and exact matches, in a treasure hunt,'
+    " with neither --memory nor --mcp"
+)
 
 
 class JitrlArm(SeededArm, AdventureSettings):
@@ -35,6 +39,7 @@ class JitrlArm(SeededArm, AdventureSettings):
     def requirements(self) -> Requirements:
         episodes = self._all_episodes()
         proposing = self.most_steps() * (ASKS_PER_MOVE + 1) - episodes if self.priors != "flat" else 0
+        scoring = episodes if self.memory and self.rewards == "model" else 0
         return Requirements(
             calls_a_model=self.asks_a_model,
             resources=self._resources(),
@@ -43,7 +48,7 @@ class JitrlArm(SeededArm, AdventureSettings):
             lacks_inputs=self.inputs is None,
             private=self.inputs is not None and self.inputs.game.kind == "jericho",
             most_steps=self.most_steps(),
-            most_calls=proposing + episodes * (self.memory and self.rewards == "model"),
+            most_calls=proposing + scoring,
         )
 
     def _resources(self) -> list[str]:
@@ -65,8 +70,9 @@ class JitrlArm(SeededArm, AdventureSettings):
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[AdventureSession]:
         if resources.scheduler and not self.is_pure:
-            raise BadInput("--scheduler: of JitRL arms, only a memory alone, with exact matches in a world, can use it")
-        with closing(AdventureSession(self.given, resources, is_new=is_new)) as session:
+            raise BadInput(f"--scheduler can run JitRL only as {MEMORY_ALONE}")
+        session = AdventureSession(self.given, resources, is_new=is_new)
+        with workers.cluster(resources.scheduler) as session.cluster:
             yield session
 
     def most_steps(self) -> int:
@@ -89,22 +95,18 @@ class JitrlArm(SeededArm, AdventureSettings):
         }
         monitor = FailureMonitor(context, most)
 
-        def play(seed: int, unit: Context) -> tuple[int, Log, Context]:
-            log = collect_seed(futures[seed], unit) if seed in futures else SeedRun(self, seed, unit, monitor).run()
-            return seed, log, unit
+        def play(seed: int, unit: Context) -> Log:
+            return collect_seed(futures[seed], unit) if seed in futures else SeedRun(self, seed, unit, monitor).run()
 
-        works = {f"{context.unit}-{seed}": partial(play, seed) for seed in (self.seeds.all if self.seeds else ())}
         with submit_seeds(self, context) as futures:
-            unit_runs = list(context.worker_pool.run(works).values()) if works else [play(context.seed, context)]
-        logs = [log for _, log, _ in unit_runs]
+            if self.seeds:
+                units = run_seeds(context, self.seeds.all, play)
+            else:
+                units = [SeedUnit(context.seed, play(context.seed, context), context)]
+        logs = [unit.log for unit in units]
         counts = sum((log.counts for log in logs), Counter[str]())
         tries = {kind: FailureCount.total(log.tries[kind] for log in logs) for kind in most}
-        answered = [exchange for _, _, unit in unit_runs if unit.client for exchange in unit.client.answered]
-        whole = [
-            SeedResult.of(seed, self.episodes, *zip(*log.episodes, strict=True))
-            for seed, log, unit in unit_runs
-            if not unit.stopped
-        ]
+        whole = [SeedResult.of_totals(seed, log.episodes) for seed, log, unit in units if not unit.stopped]
         result = JitrlResult(
             across=Across.of(whole, context.seed, shortest_length(world) if (world := self.given.game.world) else None),
             game=self.given.game.name,
@@ -125,7 +127,7 @@ class JitrlArm(SeededArm, AdventureSettings):
             failed_scorings=tries["scorings"].failures,
             opening_failures={kind: count.in_opening for kind, count in tries.items() if count.in_opening},
             seconds=stats.total(log.seconds for log in logs),
-            usage=TotalUsage.of(answered, context.client.model if context.client else None),
+            usage=usage_of(units),
             failures=[failure for log in logs for failure in log.failures],
             faults=[fault for log in logs for fault in log.faults],
             played=[episode for log in logs for episode in log.played],

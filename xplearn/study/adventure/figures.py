@@ -1,5 +1,3 @@
-"""What the evidence says of a JitRL arm."""
-
 import sys
 from typing import Literal, Self
 
@@ -22,7 +20,7 @@ _COMPACT = Data.model_config | {"strict": False}
 class OptionFigures:
     action: str
     confidence: float | None
-    """This is the model's confidence, or null for an action that only the memory brought in."""
+    """The model's confidence is null for an action that only the memory brought in."""
     prior: float
     tries: int
     q: float | None
@@ -33,7 +31,7 @@ class OptionFigures:
 @dataclass(slots=True, config=_COMPACT)
 class StepFigures:
     call: int | None
-    """This is the number of the call that gave the candidates and their reasoning."""
+    """The call with this number gave the candidates and their reasoning."""
     priors_from: Literal["confidence", "logprobs"] | None
     neighbours: int
     value: float | None
@@ -41,7 +39,7 @@ class StepFigures:
     action: str | None
     reward: float
     cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
-    """This says why the move was lost: the cause of its last call's failure."""
+    """The cause of a lost move is that of its last call's failure."""
 
     @classmethod
     def of(cls, choice: Choice, reward: float) -> Self:
@@ -82,7 +80,7 @@ class EpisodeFigures(Data):
     victory: bool
     steps: list[StepFigures]
     scores: list[float] | None
-    """These are the model's scores for the steps, if it gave any."""
+    """The model gave the steps these scores, if it gave any."""
 
 
 class FailedCall(Data):
@@ -111,18 +109,18 @@ class JitrlResult(SeededResult):
     steps: int
     steps_with_neighbours: int
     steps_turned: int
-    """In this many steps, the advantages made an action the likeliest that was not the model's favourite."""
+    """A step is turned if the advantages made an action the likeliest that was not the model's favourite."""
     lost_moves: int
     dropped_candidates: int
     priors_from_logprobs: int
     priors_without_logprobs: int = 0
-    """This many steps asked for log-probabilities and got none, so that the stated confidence served."""
+    """In these steps the server gave no log-probabilities, so the stated confidence served."""
     summaries: int
     failed_summaries: int
-    """This counts the summaries that failed. After each, the notes from the step before stayed."""
+    """After a failed summary, the notes from the step before stay."""
     scorings: int
     failed_scorings: int
-    """This counts the scorings that failed. For those episodes the game's own rewards were used."""
+    """After a failed scoring, the episode is remembered with the game's own rewards."""
     opening_failures: dict[Kind, int] = Field(default={}, exclude_if=lambda found: not found)
     """For each kind of try, this holds the most failures that a seed had among its first ten."""
     seconds: float

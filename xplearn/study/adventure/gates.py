@@ -1,4 +1,4 @@
-"""The gates on JitRL arms. One of them, few_failures, judges in-context arms too."""
+"""These gates judge JitRL arms. One of them, few_failures, judges in-context arms too."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ class FewFailures(ArmGate[Arm, JitrlResult | InContextResult]):
 
     def can_judge(self, arm: Arm) -> bool:
         if isinstance(arm, JitrlArm):
-            return arm.asks_a_model or arm.inputs is None or arm.records_the_game
+            return arm.asks_a_model or arm.inputs is None or arm.inputs.is_recorded
         return isinstance(arm, InContextArm)
 
     def suits(self, arm: Arm) -> bool:
@@ -61,13 +61,13 @@ class OnlyMemoryDiffers(ArmGate[JitrlArm, JitrlResult]):
     name: Literal["only_memory_differs"] = "only_memory_differs"
 
     def foresee(self, arms: Arms) -> str | None:
-        pairs = [(name, arm.against) for name, arm in arms.items() if arm.against in arms]
+        pairs = [(name, arm.against) for name, arm in arms.items() if arm.against and arm.against in arms]
         for name, other in pairs:
-            left, right = (_settings_without_memory(arms[str(side)]) for side in (name, other))
+            left, right = _settings_without_memory(arms[name]), _settings_without_memory(arms[other])
             if first := next(differences(left, right), None):
                 field, ours, theirs = first
                 return f"{field} is {ours} in {name}, but {theirs} in {other}"
-        return None if pairs else "no arm names another with the key against"
+        return None if pairs else 'no arm is compared with another; give one of them against = "OTHER_ARM"'
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
         breach = self.foresee(arms)

@@ -1,5 +1,6 @@
-"""Seeds that need nothing from the record, played on other cores or on a cluster."""
+"""Seeds that need nothing from the record can be played on other cores or on a cluster."""
 
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -19,7 +20,8 @@ WORTH_IT = 100_000  # steps, which take longer than starting the processes
 @contextmanager
 def submit_seeds(arm: AdventureSettings, context: Context) -> Iterator[dict[int, Future[Log]]]:
     """Submit the seeds to workers if that pays. The first stays in this process, so that its steps can be shown."""
-    cluster, seeds = context.live and context.live.cluster, arm.seeds.all[1:] if arm.seeds else range(0)
+    cluster = context.live.cluster if context.live else None
+    seeds = arm.seeds.all[1:] if arm.seeds else range(0)
     if not arm.is_pure or not (cluster or len(seeds) * arm.episodes * arm.max_steps >= WORTH_IT):
         yield {}
         return
@@ -45,6 +47,11 @@ def collect_seed(future: Future[Log], unit: Context) -> Log:
 
 
 def play_alone(rules: str, seed: int) -> Log:
+    """Play a seed outside any run, as a worker does. `rules` are the arm's settings as JSON."""
     recorder, episodes = SimpleNamespace(may_go_on=lambda: None), SimpleNamespace(add=ignore)
     alone: Any = SimpleNamespace(unit="", client=None, emit=ignore, recorder=recorder, episodes=episodes)
-    return SeedRun(AdventureSettings.model_validate_json(rules), seed, alone, None).play_unrecorded()
+    seed_run = SeedRun(AdventureSettings.model_validate_json(rules), seed, alone, None)
+    started = time.perf_counter()
+    seed_run.play_all()
+    seed_run.log.seconds = round(time.perf_counter() - started, 4)
+    return seed_run.log

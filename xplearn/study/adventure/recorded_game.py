@@ -1,4 +1,4 @@
-"""An adventure whose states are recorded, so that a replay needs no emulator."""
+"""An adventure's states are recorded, so that a replay needs no emulator."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,8 +11,11 @@ from xplearn.campaign.arm import Context
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.events import Event
+from xplearn.envs.adventure.catalog import open_game
+from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault, GameOfStates, State
 from xplearn.envs.protocol import Step, act
+from xplearn.study.adventure.settings import AdventureInputs
 
 
 class RecordedTurn(Data):
@@ -33,6 +36,11 @@ class GameTurn(Event):
     seed: int | None
     actions: Sequence[str | None]
     turn: RecordedTurn
+
+
+def game_to_play(inputs: AdventureInputs, context: Context) -> Adventure:
+    """Return the game for one seed, which the caller must close."""
+    return RecordedGame(context) if inputs.is_recorded else open_game(Found(inputs.game))
 
 
 class RecordedGame(GameOfStates):

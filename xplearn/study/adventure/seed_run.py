@@ -1,6 +1,5 @@
-"""Playing one seed's episodes, from first to last."""
+"""A seed run plays one seed's episodes, from first to last."""
 
-import time
 from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,24 +10,22 @@ from xplearn import stats
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode
 from xplearn.core.events import Progress
-from xplearn.envs.adventure.catalog import open_game
-from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure
 from xplearn.methods.jitrl.agent import Choice, JitrlAgent, Purpose
 from xplearn.methods.jitrl.episodes import RememberedEpisode, RememberedStep
 from xplearn.methods.jitrl.memory import Observation
 from xplearn.methods.jitrl.prompt import UnusableReply
 from xplearn.study.adventure.figures import EpisodeFigures, FailedCall, Fault, StepFigures
-from xplearn.study.adventure.recorded_game import RecordedGame
+from xplearn.study.adventure.recorded_game import game_to_play
 from xplearn.study.adventure.settings import AdventureSettings, memory_key
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
 from xplearn.study.figures import EpisodeTotals
-from xplearn.study.loop import logged, play_episode
+from xplearn.study.loop import logged, play_episode, timed_as_a_whole
 
 
 @dataclass
 class Log:
-    """What a seed has done. `episodes` and `played` leave out an episode that a stop cut short; the counts do not."""
+    """In a seed's log, `episodes` and `played` leave out an episode that a stop cut short; the counts do not."""
 
     episodes: list[EpisodeTotals] = field(default_factory=list)
     played: list[EpisodeFigures] = field(default_factory=list)
@@ -54,34 +51,24 @@ class SeedRun:
         on_failure = partial(self.log.add_failure, context.unit)
         self._agent = JitrlAgent(arm, seed, context.client, context.recorder, on_failure)
         for episode in arm.given.memory:
-            steps, scores = episode.steps, episode.scores if arm.rewards == "model" else None
+            steps = episode.steps
+            scores = episode.scores if arm.rewards == "model" else None
             seen = [Observation(step.description, step.inventory, step.observation, step.history) for step in steps]
             self._agent.remember(seen, [step.action for step in steps], scores or [step.reward for step in steps])
 
     def run(self) -> Log:
         context = self._context
-        if not self._arm.is_pure:
-            with context.until_stopped():
-                self._play_all()
-            self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
-            return self.log
+        if self._arm.is_pure:
+            self.log.seconds = timed_as_a_whole(context, "playing", self.play_all)
+            return Log() if context.stopped else self.log
         with context.until_stopped():
-            self.log.seconds = context.recorder.timed("playing", self._play_all)
-        if context.stopped:  # where it stopped is not on the record
-            context.episodes.clear()
-            return Log()
+            self.play_all()
+        self.log.seconds = stats.rounded(context.client.seconds) if context.client else 0.0
         return self.log
 
-    def play_unrecorded(self) -> Log:
-        started = time.perf_counter()
-        self._play_all()
-        self.log.seconds = round(time.perf_counter() - started, 4)
-        return self.log
-
-    def _play_all(self) -> list[EpisodeTotals]:
+    def play_all(self) -> list[EpisodeTotals]:
         arm, context = self._arm, self._context
-        game: Adventure = RecordedGame(context) if arm.records_the_game else open_game(Found(arm.given.game))
-        with closing(game):
+        with closing(game_to_play(arm.given, context)) as game:
             for number in range(1, arm.episodes + 1):
                 if arm.is_pure:
                     context.recorder.may_go_on()
@@ -109,7 +96,7 @@ class SeedRun:
         play_episode(game, agent, episode, context, on_start=on_start, on_step=on_step, **options)
         scores = self._learn(episode.number) if arm.memory and episode.moves else None
 
-        log.episodes.append(EpisodeTotals(bool(episode.victory), episode.score or 0.0, episode.moves))
+        log.episodes.append(EpisodeTotals.of_episode(episode))
         if arm.memory and episode.moves and arm.rewards == "model":
             self._tally("scorings", failed=scores is None)
         place: dict[str, Any] = {"unit": context.unit, "episode": episode.number}

@@ -1,6 +1,6 @@
-"""What a JitRL arm's live steps use: the game itself, and the memory on disk."""
+"""A session gives a JitRL arm's live steps the game itself, and the memory on disk."""
 
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped, Unavailable
@@ -13,7 +13,7 @@ from xplearn.study import workers
 from xplearn.study.adventure.settings import AdventureInputs, memory_key
 
 _STORIES: dict[str | None, str] = {}
-"""This maps hashes to the paths at which this process found campaigns' story files. A run keeps no path."""
+"""A run keeps no path, so the process remembers where it found each story file, by the file's hash."""
 
 
 def gather(name: str, resources: LocalResources, *, remembers: bool) -> AdventureInputs:
@@ -27,7 +27,7 @@ def gather(name: str, resources: LocalResources, *, remembers: bool) -> Adventur
     try:
         return AdventureInputs.model_validate(fields)
     except ValueError:
-        raise BadInput(f"{resources.memory}: an episode has not as many scores as steps") from None
+        raise BadInput(f"{resources.memory}: an episode should have one score for each of its steps") from None
 
 
 class AdventureSession:
@@ -48,11 +48,7 @@ class AdventureSession:
             self._memory = LineStore(resources.memory, RememberedEpisode)
         if is_new:
             self._check_game_starts()
-        self._stack = ExitStack()
-        self.cluster = self._stack.enter_context(workers.cluster(resources.scheduler)) if resources.scheduler else None
-
-    def close(self) -> None:
-        self._stack.close()
+        self.cluster: workers.Workers | None = None
 
     def _check_game_starts(self) -> None:
         try:

@@ -1,5 +1,3 @@
-"""The settings of a JitRL arm, and the inputs that a run adds to them."""
-
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
@@ -18,13 +16,18 @@ class AdventureInputs(Data):
     memory: list[RememberedEpisode]
     """Each seed starts from these remembered episodes."""
     saves_memory: bool
-    """This says whether episodes are saved to the file that `--memory` names. A run never holds its path."""
+    """If true, episodes are saved to the file that `--memory` names. A run never holds its path."""
+
+    @property
+    def is_recorded(self) -> bool:
+        """Return whether the game's replies are recorded. A local treasure hunt is replayed from the manifest."""
+        return self.game.world is None or self.through_mcp
 
     @model_validator(mode="after")
     def _has_a_score_for_each_step(self) -> Self:
         for episode in self.memory:
             if episode.scores is not None and len(episode.scores) != len(episode.steps):
-                raise ValueError(f"the memory's episode {episode.source} has not as many scores as steps")
+                raise ValueError(f"the memory's episode {episode.source} should have one score for each of its steps")
         return self
 
 
@@ -49,11 +52,6 @@ class AdventureSettings(JitrlSettings):
         return self.inputs
 
     @property
-    def records_the_game(self) -> bool:
-        """Return whether the game's replies are recorded. A local treasure hunt is replayed from the manifest."""
-        return self.given.game.world is None or self.given.through_mcp
-
-    @property
     def is_pure(self) -> bool:
         """Return whether the arm's episodes follow from the manifest alone."""
-        return not (self.asks_a_model or self.searches or self.records_the_game or self.given.saves_memory)
+        return not (self.asks_a_model or self.searches or self.given.is_recorded or self.given.saves_memory)

@@ -1,1 +1,1 @@
-"""The arm behind `xplearn study`, which compares methods on one environment."""
+"""The arm behind `xplearn study` compares methods on one environment."""

@@ -1,8 +1,9 @@
-"""The study arm, which runs each method under each seed, and its gates."""
+"""The study arm runs each method under each seed."""
 
 import itertools
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,16 +15,15 @@ from xplearn.gates.verdict import Verdict
 from xplearn.methods.catalog import advises, calls_a_model, plugin_key, shipped_name
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.study.adventure.session import AdventureSession
-from xplearn.study.compare.figures import FinishedUnit, StudyResult
-from xplearn.study.compare.plan import MethodRun
+from xplearn.study.compare.figures import StudyResult
+from xplearn.study.compare.plan import MethodRun, SeedLog
 from xplearn.study.compare.preparing import gather
 from xplearn.study.compare.replies import what_to_try
 from xplearn.study.compare.settings import EnvironmentKind, MethodPlan, StudySettings
+from xplearn.study.gaia.settings import GAIA_RESOURCES
+from xplearn.study.seeds import SeedUnit
 
-_RESOURCES: dict[EnvironmentKind, tuple[str, ...]] = {
-    "gaia": ("dataset", "download", "searxng", "allow_private_web", "mcp"),
-    "adventure": ("games", "game"),
-}
+_RESOURCES: dict[EnvironmentKind, tuple[str, ...]] = {"gaia": GAIA_RESOURCES, "adventure": ("games", "game")}
 
 
 class StudyArm(Arm, StudySettings):
@@ -36,26 +36,31 @@ class StudyArm(Arm, StudySettings):
     def requirements(self) -> Requirements:
         kind, inputs = self.environment_kind, self.inputs
         code = [plugin_key(name) for name in self.methods if not shipped_name(name)]
-        code += [f"scorer {self.scorer}"] * bool(self.scorer)
-        code += [f"environment {self.environment}"] * (kind == "named" and ":" not in self.environment)
-        needs: dict[str, Any] = {"code": code, "resources": _RESOURCES.get(kind, ())}
-        needs["calls_a_model"] = any(map(calls_a_model, self.methods))
+        if self.scorer:
+            code.append(f"scorer {self.scorer}")
+        if kind == "named" and ":" not in self.environment:
+            code.append(f"environment {self.environment}")
+        needs = Requirements(
+            code=code, resources=_RESOURCES.get(kind, ()), calls_a_model=any(map(calls_a_model, self.methods))
+        )
         if inputs is None:
-            return Requirements(**needs, lacks_inputs=True)
+            return replace(needs, lacks_inputs=True)
         seeds, bounds = len(self.seeds.all), [self._most_calls(plan) for plan in inputs.methods]
         attempts = sum(self._most_attempts(plan) for plan in inputs.methods)
         transcriber = inputs.gaia.given.kit.transcriber if inputs.gaia else None
-        return Requirements(
-            **needs,
+        transcriptions = attempts if transcriber else 0
+        return replace(
+            needs,
             other_models=[transcriber] if transcriber else [],
             units=[_unit(plan, seed) for plan in inputs.methods for seed in self.seeds.all],
             private=inputs.private,
             most_steps=seeds * attempts * inputs.max_steps,
-            most_calls=None if None in bounds else seeds * (sum(filter(None, bounds)) + attempts * bool(transcriber)),
+            most_calls=None if None in bounds else seeds * (sum(filter(None, bounds)) + transcriptions),
         )
 
     def _tasks_run_by(self, plan: MethodPlan) -> int:
-        return self.given.episodes - (self.learn or 0) * (plan.name == "none")
+        skipped = self.learn if self.learn and plan.name == "none" else 0
+        return self.given.episodes - skipped
 
     def _most_attempts(self, plan: MethodPlan) -> int:
         return self._tasks_run_by(plan) + (plan.attempts - 1) * (self.learn or self.given.episodes)
@@ -64,7 +69,7 @@ class StudyArm(Arm, StudySettings):
         if plan.own_calls is None:
             return None
         # Where a server refuses a schema, a unit's client finds out which other form of JSON it accepts.
-        fallbacks = 2 * (FORMS_OF_JSON - 1) * bool(plan.calls_a_step and (self.small_model or plan.own_calls))
+        fallbacks = 2 * (FORMS_OF_JSON - 1) if plan.calls_a_step and (self.small_model or plan.own_calls) else 0
         return self._most_attempts(plan) * (self.given.max_steps * plan.calls_a_step + plan.own_calls) + fallbacks
 
     def prepare(self, preparation: Preparation) -> Self:
@@ -73,30 +78,25 @@ class StudyArm(Arm, StudySettings):
         name = Path(name).name if inputs.kind == "tasks" else name  # a run holds no path
         return self.model_copy(update={"inputs": inputs, "environment": name})
 
-    @contextmanager
-    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Any]:
+    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         inputs = self.given
         if self.searches:
             self.retrieval.embedder()  # a model that cannot be loaded should show now
         if inputs.gaia:
             from xplearn.study.gaia.session import GaiaSession
 
-            yield GaiaSession(inputs.gaia, resources, is_new=is_new)
-        elif inputs.adventure:
-            with closing(AdventureSession(inputs.adventure, resources, is_new=is_new)) as session:
-                yield session
-        else:
-            yield None
+            return nullcontext(GaiaSession(inputs.gaia, resources, is_new=is_new))
+        return nullcontext(AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None)
 
     def run(self, context: Context) -> Outcome:
         plans, seeds, count = self.given.methods, self.seeds.all, itertools.count(1)
         total, what = len(seeds) * sum(map(self._tasks_run_by, plans)), "tasks" if self.given.tasks else "episodes"
 
-        def work(plan: MethodPlan, seed: int, unit: Context) -> FinishedUnit:
+        def work(plan: MethodPlan, seed: int, unit: Context) -> SeedUnit[SeedLog]:
             def on_task() -> None:
                 context.emit(Progress(context.unit, plan.name, next(count), total, what))
 
-            return FinishedUnit(MethodRun(self, plan, seed, unit, on_task).run(), unit)
+            return SeedUnit(seed, MethodRun(self, plan, seed, unit, on_task).run(), unit)
 
         works = {f"{context.unit}-{_unit(plan, seed)}": partial(work, plan, seed) for seed in seeds for plan in plans}
         # A replay takes the units in reverse, so it fails if a user's code carries anything from one to the next.

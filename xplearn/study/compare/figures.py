@@ -1,11 +1,10 @@
-"""What the evidence says of a study."""
-
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from xplearn import stats
-from xplearn.campaign.arm import Context, Result
+from xplearn.campaign.arm import Result
 from xplearn.core.data import Data
 from xplearn.methods.method import Feedback
 from xplearn.providers.usage import TotalUsage
@@ -14,32 +13,32 @@ from xplearn.stats.estimates import Estimate
 from xplearn.study.compare.plan import SeedLog
 from xplearn.study.compare.settings import MethodPlan, StudySettings
 from xplearn.study.figures import EpisodeTotals, part_width
-from xplearn.study.seeds import Across, SeedResult, paired_comparison
+from xplearn.study.seeds import Across, SeedResult, SeedUnit, paired_comparison
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
 FEWEST_TO_BLAME = 3
-"""So many of a method's own replies must have been unusable, with none usable, for the set-up to be at fault."""
+"""The gate fails once this many of a method's own replies were unusable, and none was usable."""
 
 
 class MethodResult(Data):
     score: Estimate | None
-    """This is the mean score, or null until every seed has ended, since the first tasks are no fair sample."""
+    """The mean score is null until every seed has ended, since the first tasks are no fair sample."""
     first_attempts: Estimate | None
-    """This is the mean score of the first attempts, for a method that is scored on its last."""
+    """A method that is scored on its last attempts also has the mean score of its first ones."""
     each_seed: list[float]
     comparison: Comparison | None = None
     scored: int
-    """This counts the scored tasks or episodes, under all seeds."""
+    """The count covers the tasks or episodes of all seeds."""
     attempts: int
     advised: int | None
-    """So many of the scored tasks were given advice. It is null for a method that gives none by design."""
+    """The count of scored tasks that were given advice is null for a method that gives none by design."""
     causes: dict[str, int]
-    """This counts the scored tasks that each kind of failure ended. They count with the score that they had."""
+    """Each kind of failure ended this many scored tasks. They count with the score that they had."""
     usage: TotalUsage
     own_usage: TotalUsage
-    """This is the part of `usage` that the method spent on learning, outside the agent's steps."""
+    """The method spent this part of `usage` on learning, outside the agent's steps."""
     searches: int
-    """This counts the searches and embeddings, which run on this machine and cost nothing."""
+    """Searches and embeddings run on the user's machine, and cost nothing."""
     lost_steps: int
     unusable_own_replies: int
     problem: str
@@ -49,7 +48,7 @@ class MethodResult(Data):
     """The curve holds the mean score over the seeds in each part of the learning, up to `curve_episodes`."""
     memory_entries: int
     memory: list[str]
-    """These are the last entries, cut to a length, that the first seed's memory held at the end."""
+    """The first seed's memory ended with these entries. Long ones are cut, and only the last are kept."""
 
 
 class StudyResult(Result):
@@ -59,7 +58,7 @@ class StudyResult(Result):
     measure: str
     feedback: Feedback
     episodes: int
-    """This counts the tasks or episodes for each seed."""
+    """Each seed has this many tasks or episodes."""
     learn: int | None
     seeds: int
     duplicates: dict[str, str]
@@ -69,7 +68,7 @@ class StudyResult(Result):
         return [method.comparison for method in self.methods.values() if method.comparison]
 
     @classmethod
-    def of(cls, study: StudySettings, runs: Mapping[str, Sequence["FinishedUnit"]]) -> Self:
+    def of(cls, study: StudySettings, runs: Mapping[str, Sequence[SeedUnit[SeedLog]]]) -> Self:
         inputs = study.given
         measure = "accuracy" if inputs.tasks and not study.scorer else "mean score"
         tables = {name: [unit.log.scored for unit in units] for name, units in runs.items() if _has_ended(units)}
@@ -78,7 +77,7 @@ class StudyResult(Result):
             against = "retry" if plan.scores_last_attempt and plan.name != "retry" else inputs.methods[0].name
             is_reversed = plan.name == "retry" and inputs.methods[0].scores_last_attempt
             if plan.name != against and not is_reversed and {plan.name, against} <= tables.keys():
-                what = measure + f" within {plan.attempts} attempts" * plan.scores_last_attempt
+                what = f"{measure} within {plan.attempts} attempts" if plan.scores_last_attempt else measure
                 found.append(_compare(study, (plan.name, against), what, tables[plan.name], tables[against]))
         comparisons = {comparison.method: comparison for comparison in corrected(found)}
         return cls(
@@ -97,16 +96,11 @@ class StudyResult(Result):
         )
 
 
-class FinishedUnit(NamedTuple):
-    log: SeedLog
-    context: Context
-
-
 Table = Sequence[Mapping[int, EpisodeTotals]]
 """A table holds each seed's scored attempts, by the position of their task."""
 
 
-def _has_ended(units: Sequence[FinishedUnit]) -> bool:
+def _has_ended(units: Sequence[SeedUnit[SeedLog]]) -> bool:
     return not any(unit.context.stopped for unit in units)
 
 
@@ -115,8 +109,7 @@ def _scores(table: Table) -> list[list[float]]:
 
 
 def _across(table: Table) -> Across:
-    runs = [SeedResult.of(seed, len(row), *zip(*row.values(), strict=True)) for seed, row in enumerate(table)]
-    across = Across.of(runs, 0, None)
+    across = Across.of([SeedResult.of_totals(seed, list(row.values())) for seed, row in enumerate(table)], 0, None)
     assert across is not None
     return across
 
@@ -134,28 +127,33 @@ def _compare(study: StudySettings, names: tuple[str, str], measure: str, ours: T
     return found.model_copy(update={"measure": measure})
 
 
+def _parts_of_curve(length: int, is_game: bool) -> list[slice]:
+    """Return the parts of the learning that each give a point. A part has at least ten tasks, where there are ten."""
+    if not length:
+        return []
+    count = math.ceil(length / part_width(length)) if is_game else min(max(length // 10, 1), 10)
+    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+
+
 def _method_result(
-    study: StudySettings, plan: MethodPlan, units: Sequence[FinishedUnit], comparison: Comparison | None
+    study: StudySettings, plan: MethodPlan, units: Sequence[SeedUnit[SeedLog]], comparison: Comparison | None
 ) -> MethodResult:
     logs, has_ended = [unit.log for unit in units], _has_ended(units)
+    scored, first_attempts = [log.scored for log in logs], [log.first_attempts for log in logs]
     model = client.model if (client := units[0].context.client) else None
     tries = [(one, unit.log) for unit in units if unit.context.client for one in unit.context.client.tries]
-    length = len(logs[0].learning_scores) if has_ended else 0
-    count = min(max(length // 10, 1), 10) if study.given.tasks else -(-length // part_width(length))
-    parts = [slice(length * part // count, length * (part + 1) // count) for part in range(count if length else 0)]
+    parts = _parts_of_curve(len(logs[0].learning_scores), is_game=not study.given.tasks) if has_ended else []
     problems = [
         log.of_the_agent.problem("the agent's", 1, has_ended)
         or log.of_the_method.problem("the method's own", FEWEST_TO_BLAME, has_ended)
         for log in logs
     ]
     return MethodResult(
-        score=_mean(study, [log.scored for log in logs]) if has_ended else None,
-        first_attempts=_mean(study, [log.first_attempts for log in logs])
-        if has_ended and plan.scores_last_attempt
-        else None,
-        each_seed=[stats.mean(row) or 0.0 for row in _scores([log.scored for log in logs])] if has_ended else [],
+        score=_mean(study, scored) if has_ended else None,
+        first_attempts=_mean(study, first_attempts) if has_ended and plan.scores_last_attempt else None,
+        each_seed=[stats.mean(row) or 0.0 for row in _scores(scored)] if has_ended else [],
         comparison=comparison,
-        scored=sum(len(log.scored) for log in logs),
+        scored=sum(map(len, scored)),
         attempts=sum(log.attempts for log in logs),
         advised=sum(log.advised for log in logs) if plan.gives_advice else None,
         causes=dict(sorted(sum((log.causes for log in logs), Counter[str]()).items())),

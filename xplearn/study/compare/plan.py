@@ -1,4 +1,4 @@
-"""Taking one method through one seed's tasks: as a stream, or learning on a part and then frozen on the rest."""
+"""A method goes through one seed's tasks as a stream, or learns on a part and is then frozen on the rest."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,20 +8,20 @@ from functools import partial
 from typing import Any, TypeVar
 
 from xplearn.campaign.arm import Context
-from xplearn.campaign.episodes import Episode, Phase
+from xplearn.campaign.episodes import Episode, Phase, Task
 from xplearn.core import plugins
 from xplearn.core.files import validate
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard, unguarded
 from xplearn.core.user_code.turns import Turns
-from xplearn.methods.agent import AdvisedAgent
+from xplearn.methods.agent import AdvisedAgent, Agent
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.method import ActingMethod, Feedback, Method, MethodContext
 from xplearn.study.compare.replies import GATE, Replies, why_lost
 from xplearn.study.compare.settings import TEXT_LIMIT, MethodPlan, StudySettings
-from xplearn.study.compare.sources import Source, open_source
+from xplearn.study.compare.sources import Assignment, Source, open_source
 from xplearn.study.figures import EpisodeTotals
-from xplearn.study.loop import logged, play_episode
+from xplearn.study.loop import logged, play_episode, timed_as_a_whole
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
 
 @dataclass
 class SeedLog:
-    """What one method did under one seed. The scored attempts are keyed by the position of their task."""
+    """A log holds what one method did under one seed. Scored attempts are keyed by the position of their task."""
 
     scored: dict[int, EpisodeTotals] = field(default_factory=dict)
     first_attempts: dict[int, EpisodeTotals] = field(default_factory=dict)
@@ -71,22 +71,17 @@ class MethodRun:
     ) -> None:
         self.log = SeedLog()
         self._study, self._plan, self._seed, self._context, self._on_task = study, plan, seed, context, on_task
-        # Where steps may leave no record, a replay cannot tell at which one a run stopped, so none of them counts.
         self._is_unrecorded = not plan.calls_a_step or plan.settings.get("priors") == "flat"
         self._guard: Guard | None = None
         if not shipped_name(plan.name):
             self._guard = plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
 
     def run(self) -> SeedLog:
-        context = self._context
-        with context.until_stopped():
-            if self._is_unrecorded:
-                context.recorder.timed("playing", self._run_all)
-            else:
-                self._run_all()
-        if self._is_unrecorded and context.stopped:
-            context.episodes.clear()
-            return SeedLog()
+        if self._is_unrecorded:
+            timed_as_a_whole(self._context, "playing", self._run_all)
+            return SeedLog() if self._context.stopped else self.log
+        with self._context.until_stopped():
+            self._run_all()
         return self.log
 
     def _run_all(self) -> object:
@@ -136,7 +131,8 @@ class MethodRun:
             )
             attempts.append(episode)
             with logged(episode, context):
-                self._attempt(method, source, position, episode)
+                with source.open(position) as assignment:
+                    self._attempt(method, source, assignment, episode)
                 if episode.task is None or phase == "evaluation":  # an emulator may fail before it gives a task
                     continue
                 if episode.victory or episode.attempt == most:
@@ -144,22 +140,24 @@ class MethodRun:
                 else:  # the next attempt's prompt must not be able to hold the answer
                     self._call(method.reflect, as_seen(episode, "score"))
 
-        counted = attempts if self._plan.scores_last_attempt else attempts[:1]
-        first, last = (EpisodeTotals(bool(e.victory), e.score or 0.0, e.moves) for e in (counted[0], counted[-1]))
+        scored = attempts if self._plan.scores_last_attempt else attempts[:1]
+        first, last = EpisodeTotals.of_episode(scored[0]), EpisodeTotals.of_episode(scored[-1])
         log.attempts += len(attempts)
-        log.learning_scores += [last.reward] * (phase == "training")
+        if phase == "training":
+            log.learning_scores.append(last.reward)
         if phase == "evaluation" or not self._study.learn:
             log.first_attempts[position], log.scored[position] = first, last
-            log.advised += any(episode.advice for episode in counted)
-            log.causes.update(filter(None, [counted[-1].cause]))
+            log.advised += any(episode.advice for episode in scored)
+            if cause := scored[-1].cause:
+                log.causes[cause] += 1
         self._on_task()
 
-    def _attempt(self, method: Method, source: Source, position: int, episode: Episode) -> None:
+    def _attempt(self, method: Method, source: Source, assignment: Assignment, episode: Episode) -> None:
         is_learning = episode.phase == "training"
-        agent = method.agent(is_learning) if isinstance(method, ActingMethod) else source.plain_agent()
+        agent: Agent[Any, Any] = method.agent(is_learning) if isinstance(method, ActingMethod) else source.plain_agent()
 
         def on_start(opening: str) -> None:
-            episode.task = source.task_at(position, opening)
+            episode.task = Task(assignment.task_id, opening)
             if isinstance(agent, AdvisedAgent):
                 advice = self._call(method.advice, episode.task) or ""
                 if not isinstance(advice, str):
@@ -172,11 +170,17 @@ class MethodRun:
                 self.log.step_calls.update(step.calls)
                 self._count(self.log.of_the_agent, why_lost(step, agent) if step.action is None else "")
 
-        options: dict[str, Any] = {"on_start": on_start, "on_step": on_step, "seed": source.seed_of(position)}
-        options |= {"most_steps": self._study.given.max_steps}
-        options |= {"keeps_steps": bool(self._plan.calls_a_step or self._study.given.tasks)}
-        with source.open(position) as environment:
-            play_episode(environment, agent, episode, self._context, **options)
+        play_episode(
+            assignment.environment,
+            agent,
+            episode,
+            self._context,
+            seed=assignment.seed,
+            most_steps=self._study.given.max_steps,
+            keeps_steps=bool(self._plan.calls_a_step or self._study.given.tasks),
+            on_start=on_start,
+            on_step=on_step,
+        )
 
     def _count(self, replies: Replies, problem: str) -> None:
         replies.add(f"{self._context.unit} {problem}" if problem else "")

@@ -1,4 +1,4 @@
-"""Gathering a study's inputs, and refusing what does not fit, before anything is paid for."""
+"""A study's inputs are gathered, and what does not fit is refused, before anything is paid for."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ from xplearn.study.gaia import preparing as gaia
 from xplearn.study.gaia.settings import GaiaSettings
 
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
-GAME_EPISODES, GAME_STEPS = 10, 50
+GAME_EPISODES, GAME_STEPS, FILE_TASK_STEPS = 10, 50, 2
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[str, tuple[EnvironmentKind, ...]] = {
     "columns": ("tasks",),
@@ -45,16 +45,17 @@ def gather(study: StudySettings, resources: LocalResources, model: Model | None)
     for key, kinds in _ONLY_FOR.items():
         default = StudySettings.model_fields[key].get_default(call_default_factory=True)
         if kind not in kinds and getattr(study, key) != default:
-            raise BadInput(
-                f"{key} would have no effect, since it is only for {' or '.join(map(_NAMES.__getitem__, kinds))}"
-            )
+            raise BadInput(f"{key} would have no effect, since it is only for {' or '.join(_NAMES[k] for k in kinds)}")
     is_game = kind in ("named", "adventure")
     if is_game and study.feedback == "answer":
         raise BadInput("a game has no right answer to give as feedback; use --feedback score")
     methods = _plan_methods(study, is_game)
     found = _game(study, resources) if is_game else _tasks(study, resources, model)
     if found["episodes"] == 1 and any(method.gives_advice and method.attempts == 1 for method in methods):
-        raise BadInput("a method learns only after a task or an episode, so with one it could change nothing")
+        raise BadInput(
+            "a method learns only after a task or an episode, so with just one it could change nothing;"
+            " give more tasks, or raise --episodes"
+        )
     if study.learn and study.learn >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     if not (study.shuffle or len(study.seeds.all) == 1):
@@ -68,7 +69,10 @@ def _plan_methods(study: StudySettings, is_game: bool) -> list[MethodPlan]:
         raise BadInput(f"settings.{unused[0]} would have no effect, since that is none of the study's methods")
     plans = [_plan_method(name, settings.get(spelling(name), {}), study, is_game) for name in study.methods]
     if plans[0].scores_last_attempt and (once := [plan.name for plan in plans if not plan.scores_last_attempt]):
-        raise BadInput(f"{once[0]} has one attempt at a task, so {plans[0].name} is no fair control; name none first")
+        raise BadInput(
+            f"{once[0]} has one attempt at a task and {plans[0].name} has several, so {plans[0].name} is no fair"
+            " control; start --methods with none"
+        )
     if any(plan.scores_last_attempt for plan in plans) and "retry" not in study.methods:
         plans.append(_plan_method("retry", {}, study, is_game))
     return plans
@@ -86,17 +90,18 @@ def _plan_method(name: str, settings: dict[str, Any], study: StudySettings, is_g
         raise BadInput(f"{name} must be told {what}; give --feedback {needed}")
     if kind.retries and study.learn:
         raise BadInput(
-            f"{name} tries a task again after feedback, and a frozen evaluation gives none; leave out --learn"
+            f"{name} tries a task again after feedback, but the tasks that --learn scores give none; leave out --learn"
         )
     small = dict(kind.for_small_models) if study.small_model else {}
     checked = validate(kind.Settings, small | settings, f"settings.{name}", Path())
+    plain_calls = ASKS_PER_MOVE if is_game else 1
     return MethodPlan(
         name=name,
         settings=checked.model_dump(mode="json"),
         attempts=study.attempts if kind.retries or study.feedback in kind.retries_to_learn else 1,
         scores_last_attempt=kind.retries,
         gives_advice=advises(name),
-        calls_a_step=acting.calls_a_step if acting else ASKS_PER_MOVE if is_game else 1,
+        calls_a_step=acting.calls_a_step if acting else plain_calls,
         own_calls=kind.own_calls,
     )
 
@@ -104,8 +109,8 @@ def _plan_method(name: str, settings: dict[str, Any], study: StudySettings, is_g
 def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
     agent = (SMALL_PLAYER if study.small_model else {}) | {"prompt": "plain"} | study.agent
     steps = study.max_steps or GAME_STEPS
-    found: dict[str, Any] = {"episodes": study.episodes or GAME_EPISODES, "max_steps": steps}
-    found |= {"player": validate(InContextSettings, agent, "agent", Path())}
+    player = validate(InContextSettings, agent, "agent", Path())
+    found: dict[str, Any] = {"episodes": study.episodes or GAME_EPISODES, "max_steps": steps, "player": player}
     if study.environment_kind == "named":
         table = {"name": study.environment, "options": study.options, "max_steps": steps}
         named = validate(NamedEnvironment, table, "environment")
@@ -150,8 +155,8 @@ def _plain(text: str) -> str:
 
 
 def _from_file(study: StudySettings) -> dict[str, Any]:
-    path, found = Path(study.environment).expanduser(), dict[str, Any]()
-    found |= {"label": f"the file {path.name}", "private": not study.public, "choices": study.choices}
+    path = Path(study.environment).expanduser()
+    found: dict[str, Any] = {"label": f"the file {path.name}", "private": not study.public, "choices": study.choices}
     if study.environment == ROUTING:
         path = ROUTING_FOLDER / "tasks.csv"
         instructions = study.instructions or read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()
@@ -161,11 +166,12 @@ def _from_file(study: StudySettings) -> dict[str, Any]:
     if study.environment == ROUTING and not study.choices:
         found["choices"] = sorted({task.answer for task in tasks})
     tasks = tasks[: study.episodes]
-    for answer, task in {task.answer: task for task in tasks}.items():
-        if study.choices and not study.scorer and not any(is_correct(choice, answer) for choice in study.choices):
-            raise BadInput(f"{path}: the answer of task {task.id}, {brief(answer)}, is none of the choices")
-    agent = {"prompt": "question", "replies": "schema" if study.small_model else "chat", "max_steps": 2}
-    agent |= {"max_steps": study.max_steps} if study.max_steps else {}
+    if study.choices and not study.scorer:
+        for answer, task in {task.answer: task for task in tasks}.items():
+            if not any(is_correct(choice, answer) for choice in study.choices):
+                raise BadInput(f"{path}: the answer of task {task.id}, {brief(answer)}, is none of the --choices")
+    replies = "schema" if study.small_model else "chat"
+    agent = {"prompt": "question", "replies": replies, "max_steps": study.max_steps or FILE_TASK_STEPS}
     return found | {"tasks": tasks, "solver": validate(SolverSettings, agent | study.agent, "agent", Path())}
 
 

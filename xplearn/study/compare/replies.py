@@ -1,4 +1,4 @@
-"""Counting the replies that a study could not use, and telling the user what was wrong with them."""
+"""A study counts the replies that it could not use, and tells the user what was wrong with them."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ GATE = "usable_replies"
 
 @dataclass
 class Replies:
-    """The replies of one kind under one seed: those to the agent, or those to a method's own calls."""
+    """A seed counts two kinds of reply apart: those to the agent, and those to a method's own calls."""
 
     count: FailureCount = field(default_factory=FailureCount)
     first_problem: str = ""

@@ -1,5 +1,3 @@
-"""The settings of a study, and the inputs that a run adds to them."""
-
 import random
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -36,7 +34,7 @@ class StudyRetrieval(SearchSettings):
 
 
 class MethodPlan(Data):
-    """This holds all that the study must know of a method without its code."""
+    """A plan holds all that the study must know of a method without its code."""
 
     name: MethodName
     settings: dict[str, JsonValue]
@@ -48,7 +46,7 @@ class MethodPlan(Data):
 
 
 class StudyInputs(Data):
-    """The inputs that are copied in when the run begins, so that a replay needs no file, data set or emulator."""
+    """The inputs are copied in when the run begins, so that a replay needs no file, data set or emulator."""
 
     label: str
     private: bool
@@ -69,23 +67,26 @@ class StudyInputs(Data):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        is_tasks = len(self.tasks) == self.episodes and self.solver and self.dialect
-        if not (is_tasks if self.tasks else self.player and (self.adventure or self.named)):
+        has_tasks = len(self.tasks) == self.episodes and self.solver and self.dialect
+        has_game = self.player and (self.adventure or self.named)
+        if not (has_tasks if self.tasks else has_game):
             raise ValueError("should hold either the tasks and a solver, or a game and a player")
         return self
 
     @property
     def kind(self) -> EnvironmentKind:
-        return "gaia" if self.gaia else "tasks" if self.tasks else "named" if self.named else "adventure"
+        if self.tasks:
+            return "gaia" if self.gaia else "tasks"
+        return "named" if self.named else "adventure"
 
 
 class StudySettings(Data):
     environment: str = Field(min_length=1, max_length=1000)
-    """This is a file of tasks, `routing`, `gaia`, a world, a story file, `textworld`, `gym:ID`, or a user's game."""
+    """It may be a file of tasks, `routing`, `gaia`, a world, a story file, `textworld`, `gym:ID`, or a user's game."""
     methods: list[MethodName] = Field(default=["none", "examples"], min_length=1, max_length=50)
     """Each method is compared with the first."""
     settings: dict[MethodName, dict[str, JsonValue]] = Field(default={})
-    """These are the methods' own settings, by their names."""
+    """Each method's own settings stand under its name."""
     episodes: int | None = Field(default=None, ge=1, le=1_000_000)
     """A study takes the first so many tasks, or all. It plays this many episodes of a game, or 10."""
     learn: int | None = Field(default=None, ge=1)
@@ -103,16 +104,16 @@ class StudySettings(Data):
     """If any are listed, the answer to each task is one of them."""
     columns: Columns = Field(default_factory=Columns)
     scorer: str | None = Field(default=None, pattern=r"^\w{1,64}$")
-    """This names a function that is marked with `@xplearn.scorer`. By default GAIA's rule scores the answers."""
+    """The scorer is a function marked with `@xplearn.scorer`. By default GAIA's rule scores the answers."""
     public: bool = False
     """If this is true, the tasks of a file may be passed on, so git does not ignore the run and `pack` takes it."""
     small_model: bool = False
     max_steps: int | None = Field(default=None, ge=1, le=100_000)
     """An attempt has at most this many steps: by default 50 in a game, 30 in GAIA, and 2 on a task from a file."""
     agent: dict[str, JsonValue] = Field(default={})
-    """These change the plain agent's settings: those of GAIA's `solver` on tasks, or of `in_context` in a game."""
+    """The plain agent takes the settings of GAIA's `solver` on tasks, and those of `in_context` in a game."""
     options: dict[str, JsonValue] = Field(default={})
-    """These go to a Gymnasium environment, or to a user's game."""
+    """The options go to a Gymnasium environment, or to a user's game."""
     tools: ToolSettings = Field(default_factory=ToolSettings)
     inputs: StudyInputs | None = None
 
@@ -160,7 +161,8 @@ class StudySettings(Data):
         positions, shuffles = list(range(self.given.episodes)), self.shuffle and self.given.tasks
         if shuffles and self.learn:
             random.Random(f"{self.seeds.start}/split").shuffle(positions)
-        learning, frozen = positions[: self.learn], positions[self.learn :] if self.learn else []
+        learning = positions[: self.learn]
+        frozen = positions[len(learning) :]
         if shuffles:
             random.Random(f"{seed}/order").shuffle(learning)
         return learning, frozen

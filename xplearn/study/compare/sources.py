@@ -1,76 +1,52 @@
-"""The environments of a study, each with the plain agent that suits it."""
+"""A source gives a study its environments, and the plain agent that suits them."""
 
 import random
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from xplearn.campaign.arm import Context
-from xplearn.campaign.episodes import Task
 from xplearn.core import plugins
 from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
-from xplearn.envs.adventure.catalog import open_game
 from xplearn.envs.adventure.described import DescribedGame
-from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure
 from xplearn.envs.protocol import Environment
 from xplearn.envs.task import QuestionTask, Scorer, default_scorer
-from xplearn.methods.agent import AdvisedAgent
 from xplearn.methods.in_context.agent import InContextAgent
 from xplearn.methods.in_context.memory import Memory
 from xplearn.methods.solver.agent import Solver
-from xplearn.study.adventure.recorded_game import RecordedGame
+from xplearn.study.adventure.recorded_game import game_to_play
 from xplearn.study.compare.settings import StudySettings
 from xplearn.study.gaia.trials import opened_task
 
 
-class Source:
-    """A source gives one seed of a study the environment for each position in its order."""
+class Assignment(NamedTuple):
+    """An assignment is what the agent faces at one position in a seed's order. It is the same for every method."""
 
-    def __init__(self, study: StudySettings, seed: int, context: Context) -> None:
-        self._study, self._inputs, self._seed, self._context = study, study.given, seed, context
-
-    @contextmanager
-    def open(self, position: int) -> Iterator[Environment[Any]]:
-        raise NotImplementedError
-        yield
-
-    def seed_of(self, position: int) -> int | None:
-        """Return the seed with which the environment is reset. It is the same for every method."""
-        return None
-
-    def task_at(self, position: int, opening: str) -> Task:
-        raise NotImplementedError
-
-    def plain_agent(self) -> AdvisedAgent[Any, Any]:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Free what the source holds."""
+    environment: Environment[Any]
+    task_id: str = ""
+    seed: int | None = None
 
 
-class TaskSource(Source):
-    def __init__(self, study: StudySettings, seed: int, context: Context) -> None:
-        super().__init__(study, seed, context)
-        gaia = self._inputs.gaia
-        self._assigned = {task.id: task for task in gaia.given.evaluate} if gaia else {}
-        answers = [*self._inputs.choices, *(task.answer for task in self._inputs.tasks)]
+class TaskSource:
+    def __init__(self, study: StudySettings, context: Context) -> None:
+        self._inputs = inputs = study.given
+        self._context = context
+        self._assigned = {task.id: task for task in inputs.gaia.given.evaluate} if inputs.gaia else {}
+        answers = [*inputs.choices, *(task.answer for task in inputs.tasks)]
         self._scorer: Scorer = partial(_users_score, study.scorer) if study.scorer else default_scorer(answers)
 
     @contextmanager
-    def open(self, position: int) -> Iterator[Environment[Any]]:
+    def open(self, position: int) -> Iterator[Assignment]:
         task = self._inputs.tasks[position]
         if gaia := self._inputs.gaia:
             with opened_task(self._assigned[task.id], gaia, self._context) as (environment, _):
-                yield environment
+                yield Assignment(environment, task.id)
         else:
-            yield QuestionTask(task.question, task.answer, self._scorer)
-
-    def task_at(self, position: int, opening: str) -> Task:
-        return Task(self._inputs.tasks[position].id, opening)
+            yield Assignment(QuestionTask(task.question, task.answer, self._scorer), task.id)
 
     def plain_agent(self) -> Solver:
         inputs, client = self._inputs, self._context.client
@@ -78,38 +54,35 @@ class TaskSource(Source):
         return Solver(inputs.solver, inputs.dialect, client, inputs.choices)
 
 
-class GameSource(Source):
-    def __init__(self, study: StudySettings, seed: int, context: Context) -> None:
-        super().__init__(study, seed, context)
-        named, adventure = self._inputs.named, self._inputs.adventure
-        self._game: Adventure
-        if named:
-            self._game = DescribedGame(named.make())
-        elif adventure and adventure.game.world:
-            self._game = open_game(Found(adventure.game))
-        else:
-            self._game = RecordedGame(context)
+class GameSource:
+    def __init__(self, game: Adventure, study: StudySettings, seed: int, context: Context) -> None:
+        self._game, self._player, self._seed, self._client = game, study.given.player, seed, context.client
 
     @contextmanager
-    def open(self, position: int) -> Iterator[Environment[Any]]:
-        yield self._game
-
-    def seed_of(self, position: int) -> int:
-        return random.Random(f"{self._seed}/{position}").randrange(1, 2**31)
-
-    def task_at(self, position: int, opening: str) -> Task:
-        return Task("", opening)
+    def open(self, position: int) -> Iterator[Assignment]:
+        yield Assignment(self._game, seed=random.Random(f"{self._seed}/{position}").randrange(1, 2**31))
 
     def plain_agent(self) -> InContextAgent:
-        assert self._inputs.player and self._context.client
-        return InContextAgent(self._inputs.player, self._context.client, Memory(experiences=[]))
-
-    def close(self) -> None:
-        self._game.close()
+        assert self._player and self._client
+        return InContextAgent(self._player, self._client, Memory(experiences=[]))
 
 
-def open_source(study: StudySettings, seed: int, context: Context) -> closing[Source]:
-    return closing((TaskSource if study.given.tasks else GameSource)(study, seed, context))
+Source = TaskSource | GameSource
+
+
+@contextmanager
+def open_source(study: StudySettings, seed: int, context: Context) -> Iterator[Source]:
+    inputs = study.given
+    if inputs.tasks:
+        yield TaskSource(study, context)
+        return
+    if inputs.named:
+        game: Adventure = DescribedGame(inputs.named.make())
+    else:
+        assert inputs.adventure
+        game = game_to_play(inputs.adventure, context)
+    with closing(game):
+        yield GameSource(game, study, seed, context)
 
 
 def _users_score(name: str, answer: str, expected: str) -> float:

@@ -1,1 +1,1 @@
-"""The Q-learner and the treasure hunt as compiled tables, which give the same results much faster."""
+"""Compiled tables give the same results as the Q-learner in a treasure hunt, much faster."""

@@ -1,4 +1,4 @@
-"""A deterministic world as transition tables, and the Q-learner on them."""
+"""A deterministic world becomes transition tables, on which the Q-learner runs compiled."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ STATE_LIMIT = 30_000
 
 
 class TrainingLog(NamedTuple):
-    """Arrays with a value for each episode. The first three cover training and evaluation, the others training only."""
+    """Each array has a value per episode. The first three cover training and evaluation, the others training only."""
 
     victories: NDArray[np.bool_]
     scores: NDArray[np.float64]

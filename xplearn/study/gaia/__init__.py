@@ -1,1 +1,1 @@
-"""The GAIA arm: learn from one slice of the tasks, then run another with and without what was learned."""
+"""The GAIA arm learns from one slice of the tasks, then runs another with and without what was learned."""

@@ -17,12 +17,12 @@ from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.study.gaia.failures import by_phase, phase_problem, summary_problem
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, StoreFigures, Trial
-from xplearn.study.gaia.settings import Condition, GaiaSettings
+from xplearn.study.gaia.settings import GAIA_RESOURCES, Condition, GaiaSettings
 from xplearn.study.gaia.trials import RunStore, TrialOutcome, TrialPlan
 
 
 class RetrievalCheck(Data):
-    """The recorded result of trying the store on every evaluated task."""
+    """A check records whether the store, tried on every evaluated task, reaches any."""
 
     unreached: Condition | None
 
@@ -34,13 +34,13 @@ class GaiaArm(Arm, GaiaSettings):
     protocol: int = 2
 
     def requirements(self) -> Requirements:
-        resources = {"dataset", "download", "searxng", "allow_private_web", "mcp"}
+        resources = set(GAIA_RESOURCES)
         resources |= {"kb_path", "experience_db"} if self.retrieves or self.learns else set()
         resources |= {"filter"} if self.retrieves else set()
         resources |= {"validation_file"} if self.preload != "no" else set()
         if (inputs := self.inputs) is None:
             return Requirements(calls_a_model=True, resources=resources, lacks_inputs=True)
-        jobs = self._learning() + self._evaluation()
+        jobs = self._trials()
         steps, summaries = len(jobs) * self.solver.max_steps, sum(job.learns for job in jobs)
         attached = [job.task.attachment.kind for job in jobs if job.task.attachment]
         audio = attached.count("audio") if inputs.kit.transcriber else 0
@@ -71,12 +71,9 @@ class GaiaArm(Arm, GaiaSettings):
             check_reach(self, session)
         return nullcontext(session)
 
-    def _learning(self) -> list[TrialPlan]:
-        return [TrialPlan(task, "learning", 1, learns=True) for task in self.given.learn]
-
-    def _evaluation(self) -> list[TrialPlan]:
-        """Return the evaluation trials by task. Conditions take turns to go first, so no drift or cache helps one."""
-        jobs = []
+    def _trials(self) -> list[TrialPlan]:
+        """Return the trials in order. The conditions take turns to go first, so that no drift or cache helps one."""
+        jobs = [TrialPlan(task, "learning", 1, learns=True) for task in self.given.learn]
         for turn, (task, repeat) in enumerate(itertools.product(self.given.evaluate, range(1, self.repeats + 1))):
             first = turn % len(self.conditions)
             for condition in self.conditions[first:] + self.conditions[:first]:
@@ -96,11 +93,12 @@ class GaiaArm(Arm, GaiaSettings):
 
     def plans(self, name: str) -> dict[str, TrialPlan]:
         """Return the plans of the trials by unit, given the arm's name."""
-        return {job.unit(name): job for job in self._learning() + self._evaluation()}
+        return {job.unit(name): job for job in self._trials()}
 
     def run(self, context: Context) -> Outcome:
         run_store = RunStore(self.given.store)
-        at_start, learning, evaluation = len(run_store.experiences), self._learning(), self._evaluation()
+        at_start, planned = len(run_store.experiences), self._trials()
+        learning, evaluation = planned[: len(self.given.learn)], planned[len(self.given.learn) :]
         ended: list[TrialOutcome] = []
         so_far: list[Trial] = []
         plans, count, lock = self.plans(context.unit), itertools.count(1), threading.Lock()
@@ -155,7 +153,7 @@ class GaiaArm(Arm, GaiaSettings):
     def _result(
         self, trials: list[Trial], model: Model, at_start: int, frozen: str, unreached: Condition | None
     ) -> GaiaResult:
-        inputs, planned = self.given, Counter(job.condition for job in self._learning() + self._evaluation())
+        inputs, planned = self.given, Counter(job.condition for job in self._trials())
         taught = {trial.task for trial in trials if trial.learned}
         complete = sum(trial.ended for trial in trials) == planned.total()
         return GaiaResult(

@@ -1,4 +1,4 @@
-"""The tasks that `xplearn gaia` leaves out: those in a list of ids, and those that earlier runs did."""
+"""`xplearn gaia` can leave out the tasks in a list of ids, and those that earlier runs did."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def listed_ids(path: Path) -> list[str]:
 class EarlierWork(NamedTuple):
     tasks: set[str]
     unreadable_runs: list[str]
-    """These runs of an older protocol left no evidence, so nothing says which tasks they did."""
+    """Runs of an older protocol that left no evidence do not say which tasks they did."""
 
 
 def earlier_work(root: Path, conditions: Sequence[str], learns: bool) -> EarlierWork:

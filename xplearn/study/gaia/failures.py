@@ -1,4 +1,4 @@
-"""The failures after which a run cannot be accepted, each in words that say what to change.
+"""After some failures a run cannot be accepted. Each is put in words that say what to change.
 
 The arm asks as its trials end, in order to halt early, and the gates ask at the end. A problem that is found stays one
 however the other trials end, so a run that was halted with several jobs is halted in replay too.

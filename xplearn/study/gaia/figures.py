@@ -1,5 +1,3 @@
-"""What the evidence says of a GAIA arm."""
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
@@ -25,7 +23,7 @@ TrialKind = Condition | Literal["learning"]
 
 
 class Trial(Data):
-    """One task, solved once. Its steps and costs leave out the summariser's call."""
+    """A trial is one task, solved once. Its steps and costs leave out the summariser's call."""
 
     unit: str
     task: str
@@ -34,36 +32,35 @@ class Trial(Data):
     repeat: int
     ending: Ending
     cause: TrialCause | None = None
-    """This says why a call failed, or is `unusable_replies` if no reply held a tool call or an answer.
+    """The cause is that of a failed call, or `unusable_replies` if no reply held a tool call or an answer.
 
     Such a trial counts as wrong.
     """
     problem: str
     answer: str | None
     correct: bool | None
-    """This says whether the answer is right. It is null if the trial has not ended, and in the test split."""
+    """An answer is not marked until the trial has ended, and never in the test split."""
     steps: int
     tools: list[str]
     seconds: float
     tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """This counts the answered calls that `tokens` leaves out."""
+    """`tokens` leaves out this many answered calls."""
     calls_without_cost: int = 0
-    """This counts the answered calls that `cost_usd` leaves out."""
+    """`cost_usd` leaves out this many answered calls."""
     experiences: list[Hit]
     store: Sha256 | None
-    """This is the hash of the store that the trial retrieved from."""
+    """The trial retrieved from the store with this hash."""
     setup: Sha256 | None
-    """This is the hash of what the model was first given, without the experiences."""
+    """The hash covers what the model was first given, without the experiences."""
     answered_as: list[str]
     quotes: list[Quote]
     filter: Sha256 | None = Field(default=None, exclude_if=lambda sha256: sha256 is None)
-    """This is the hash of the user's filter."""
     learned: str | None = None
-    """This is the id of the experience that the trial taught."""
+    """The trial taught the experience with this id."""
     not_learned: str | None = None
-    """This says why a correct trajectory taught nothing."""
+    """A correct trajectory taught nothing for this reason."""
 
     @property
     def ended(self) -> bool:
@@ -87,31 +84,31 @@ class Score(Data):
     """The accuracy is null until all the condition's trials have ended, since the first to end are no fair sample."""
 
     @staticmethod
-    def fields(trials: Sequence[Trial], complete: bool) -> dict[str, int | float | None]:
+    def of_trials(trials: Sequence[Trial], complete: bool) -> "Score":
         marks = [trial.correct for trial in trials if trial.correct is not None]
-        return {"scored": len(marks), "correct": sum(marks), "accuracy": stats.mean(marks) if complete else None}
+        return Score(scored=len(marks), correct=sum(marks), accuracy=stats.mean(marks) if complete else None)
 
 
 class Outcomes(Score):
     trials: int
     ran: int
-    """This counts the trials that ended without a failed call."""
+    """A trial ran if it ended without a failed call."""
     unfinished: int = 0
     causes: dict[TrialCause, int] = Field(default={})
-    """This counts the trials that each cause made wrong."""
+    """Each cause made this many trials wrong."""
     provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
     """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
     unanswered: int
-    """This counts the trials that ran out of steps or time. They count as wrong."""
+    """An unanswered trial ran out of steps or time, and counts as wrong."""
     tasks: int
     tasks_with_experience: int
     mean_steps: float | None
     tokens: int | None
     cost_usd: float | None
     calls_without_usage: int = 0
-    """This counts the answered calls that `tokens` leaves out."""
+    """`tokens` leaves out this many answered calls."""
     calls_without_cost: int = 0
-    """This counts the answered calls that `cost_usd` leaves out."""
+    """`cost_usd` leaves out this many answered calls."""
     levels: dict[str, Score]
 
     @classmethod
@@ -126,23 +123,21 @@ class Outcomes(Score):
         cost = stats.total((trial.cost_usd or 0 for trial in trials), digits=9)
         without_cost = sum(trial.calls_without_cost for trial in trials)
         levels = {level: [t for t in ended if t.level == level] for level in sorted({t.level for t in trials})}
-        return cls.model_validate(
-            Score.fields(ended, complete)
-            | {
-                "trials": planned,
-                "ran": len(ran),
-                "unfinished": planned - len(ended),
-                "causes": dict(sorted(Counter(trial.cause for trial in ended if trial.cause).items())),
-                "unanswered": sum(trial.answer is None for trial in ran),
-                "tasks": len({trial.task for trial in trials}),
-                "tasks_with_experience": len({trial.task for trial in trials if trial.experiences}),
-                "mean_steps": stats.mean([trial.steps for trial in ended]) if complete else None,
-                "tokens": tokens if tokens or not without_usage else None,
-                "cost_usd": cost if cost or not without_cost else None,
-                "calls_without_usage": without_usage,
-                "calls_without_cost": without_cost,
-                "levels": {str(level): Score.fields(of_level, complete) for level, of_level in levels.items()},
-            }
+        return cls(
+            **dict(Score.of_trials(ended, complete)),
+            trials=planned,
+            ran=len(ran),
+            unfinished=planned - len(ended),
+            causes=dict(sorted(Counter(trial.cause for trial in ended if trial.cause).items())),
+            unanswered=sum(trial.answer is None for trial in ran),
+            tasks=len({trial.task for trial in trials}),
+            tasks_with_experience=len({trial.task for trial in trials if trial.experiences}),
+            mean_steps=stats.mean([trial.steps for trial in ended]) if complete else None,
+            tokens=tokens if tokens or not without_usage else None,
+            cost_usd=cost if cost or not without_cost else None,
+            calls_without_usage=without_usage,
+            calls_without_cost=without_cost,
+            levels={str(level): Score.of_trials(of_level, complete) for level, of_level in levels.items()},
         )
 
 
@@ -154,7 +149,7 @@ class Needed(Data):
 
 
 class Gain(Data):
-    """A comparison of the experience condition with another, on every evaluated task. The task is the unit."""
+    """A gain compares the experience condition with another, on every evaluated task. The task is the unit."""
 
     tasks: int
     accuracy: float
@@ -165,7 +160,7 @@ class Gain(Data):
     p: float
     shows_a_difference: bool
     detectable_difference: float | None = None
-    """This is the smallest true difference that the run had an 80% chance to show, or null with too few tasks."""
+    """The run had an 80% chance to show a true difference of this size. It is null with too few tasks."""
     needed: list[Needed] = Field(default=[], exclude_if=lambda estimates: not estimates)
     """Only protocol 1 wrote these estimates."""
     helped: list[str]
@@ -178,17 +173,15 @@ class Gain(Data):
         if not (ours and theirs):
             return None
         found, differences = _compare(trials, against), {task: ours[task] - theirs[task] for task in ours}
-        return cls.model_validate(
-            {
-                "tasks": len(ours),
-                "accuracy": stats.rounded(float(sum(ours.values()) / len(ours))),
-                "accuracy_against": stats.rounded(float(sum(theirs.values()) / len(ours))),
-                "shows_a_difference": found.p is not None and found.p < stats.ALPHA,
-                "detectable_difference": paired.detectable_difference(list(differences.values())),
-                "helped": [task for task, gain in differences.items() if gain > 0],
-                "hurt": [task for task, gain in differences.items() if gain < 0],
-            }
-            | found.model_dump(include={"difference", "low", "high", "p"})
+        return cls(
+            **found.model_dump(include={"difference", "low", "high", "p"}),
+            tasks=len(ours),
+            accuracy=stats.rounded(float(sum(ours.values()) / len(ours))),
+            accuracy_against=stats.rounded(float(sum(theirs.values()) / len(ours))),
+            shows_a_difference=found.p is not None and found.p < stats.ALPHA,
+            detectable_difference=paired.detectable_difference(list(differences.values())),
+            helped=[task for task, gain in differences.items() if gain > 0],
+            hurt=[task for task, gain in differences.items() if gain < 0],
         )
 
 
@@ -208,21 +201,21 @@ def _compare(trials: Sequence[Trial], against: Condition) -> Comparison:
 
 class StoreFigures(Data):
     at_start: int
-    """This counts the experiences at the start, including those that were preloaded."""
+    """The count includes the experiences that were preloaded."""
     preloaded: int
     not_preloaded: list[str]
     learned: int
     not_learned: int
-    """This counts the correct trajectories whose summary failed, or that had seen their question quoted."""
+    """A correct trajectory is not learned if its summary failed, or if it saw its question quoted."""
     frozen: Sha256
-    """This is the hash of the store once the learning slice was done."""
+    """The store had this hash once the learning slice was done."""
     overlaps: list[str]
 
 
 class GaiaResult(Result):
     kind: Literal["gaia"] = "gaia"
     protocol: int = 1
-    """This is the arm's protocol. Protocol 1 left a trial with a failed call, and its partners, out of every score."""
+    """Protocol 1 left a trial with a failed call, and its partners, out of every score."""
     aliases: list[str] = Field(default=[])
     """The campaign allows the model to answer under these other names."""
     data: DataKind
@@ -233,13 +226,13 @@ class GaiaResult(Result):
     withheld_tools: list[str]
     store: StoreFigures
     unreached: Condition | None = None
-    """This is the condition in which no task would have been given any experience, if the run ended for that reason."""
+    """The run ended early if this condition would have given no task any experience."""
     learning: Outcomes | None
     baseline: Outcomes | None
     experience: Outcomes | None
     unrelated: Outcomes | None
     gain: Gain | None
-    """This is the gain over the baseline. Both comparisons are null until every trial has ended."""
+    """The gain is over the baseline. Both comparisons are null until every trial has ended."""
     gain_over_unrelated: Gain | None
     trials: list[Trial]
 

@@ -1,4 +1,4 @@
-"""The gates that check that a GAIA arm's comparison is fair."""
+"""These gates check that a GAIA arm's comparison is fair."""
 
 import itertools
 from collections import defaultdict
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from xplearn.campaign.arm import Arm, ArmGate
 from xplearn.core.data import Share
+from xplearn.core.text import listed
 from xplearn.gates.verdict import Verdict
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import by_phase, failed_calls, phase_problem, summary_problem, why_unreached
@@ -16,15 +17,10 @@ from xplearn.study.gaia.figures import GaiaResult, Trial
 
 Arms = Mapping[str, GaiaArm]
 Results = Mapping[str, GaiaResult]
-MOST_LISTED = 20
 
 
 def _trials(results: Results) -> Iterator[Trial]:
     return (trial for result in results.values() for trial in result.trials)
-
-
-def _listed(items: list[str]) -> str:
-    return "; ".join(items[:MOST_LISTED]) + (f"; and {len(items) - MOST_LISTED} more" if items[MOST_LISTED:] else "")
 
 
 class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
@@ -48,7 +44,7 @@ class TrialsRan(ArmGate[GaiaArm, GaiaResult]):
                 counts.append(f"{ended - len(failed_calls(trials)):,} of {ended:,} {phase} trials{so_far}")
         detail = "; ".join(problems) or f"{' and '.join(counts)} ended without a failed call"
         if failed := [f"{t.unit} {t.problem} ({t.cause})" for t in failed_calls(list(_trials(results)))]:
-            detail += f"; wrong after a failed call: {_listed(failed)}"
+            detail += f"; wrong after a failed call: {listed(failed, separator='; ')}"
         return self.verdict(not problems, detail)
 
 
@@ -111,13 +107,13 @@ class NoTaskInStore(_OnRetrieval):
     def foresee(self, arms: Arms) -> str | None:
         for arm in arms.values():
             if found := arm.overlaps(arm.given.learn + arm.given.evaluate):
-                more = f" (and {len(found) - 1} more)" * (len(found) > 1)
+                more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
                 return f"{found[0]} in the store or to be learned{more}; evaluate other tasks, or use another store"
         return None
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
         if found := [f"{overlap} in the store" for result in results.values() for overlap in result.store.overlaps]:
-            return self.verdict(False, _listed(found))
+            return self.verdict(False, listed(found, separator="; "))
         sources = sum(result.store.at_start + result.store.learned for result in results.values())
         tasks = sum(len(arm.given.evaluate) for arm in arms.values())
         return self.verdict(True, f"evaluated tasks: {tasks:,}; sources of the store: {sources:,}; in both: none")
@@ -184,8 +180,8 @@ class NoQuestionFromWeb(ArmGate[GaiaArm, GaiaResult]):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         quotes = [(f"{t.unit} {q.tool} {q.source}".strip(), q.withheld) for t in _trials(results) for q in t.quotes]
         if seen := [where for where, withheld in quotes if not withheld]:
-            return self.verdict(False, f"the question was quoted to the model: {_listed(seen)}")
-        if quotes:
-            return self.verdict(True, f"withheld, for quoting the question: {_listed([where for where, _ in quotes])}")
+            return self.verdict(False, f"the question was quoted to the model: {listed(seen, separator='; ')}")
+        if withheld := [where for where, _ in quotes]:
+            return self.verdict(True, f"withheld, for quoting the question: {listed(withheld, separator='; ')}")
         outside = any(tool.from_outside for arm in arms.values() for tool in arm.given.kit.tools)
         return self.verdict(True, "no result quoted a question" if outside else "no tool reached the web")

@@ -1,4 +1,4 @@
-"""Planning a GAIA run whose one task is a question of the user's own."""
+"""A user's own question is asked as a GAIA run with one task."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Experiences made from the steps that each task's author wrote down."""
+"""Preloading makes experiences from the steps that each task's author wrote down."""
 
 from xplearn.envs.gaia.masking import mask_answer
 from xplearn.envs.gaia.task import Annotation, GaiaTask

@@ -1,12 +1,14 @@
-"""Gathering a GAIA arm's inputs, before anything is paid for."""
+"""A GAIA arm's inputs are gathered and checked before anything is paid for."""
 
 import hashlib
 from pathlib import Path
+from typing import Literal
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.files import suggest
+from xplearn.core.text import counted
 from xplearn.envs.gaia.dataset import LFS_POINTER, Dataset, load_dataset
 from xplearn.envs.gaia.leaks import overlaps
 from xplearn.envs.gaia.tools.discovery import choose_tools
@@ -39,7 +41,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
     missing = list(dict.fromkeys(task.file_name for task in tasks if task.file_name and not task.attachment))
     if missing and not resources.dry_run:
         raise BadInput(
-            f"{dataset.folder}: lacks {len(missing)} attachments, such as {missing[0]}; --dry-run lists them"
+            f"{dataset.folder}: lacks {counted(len(missing), 'attachment')}, such as {missing[0]}; --dry-run lists them"
         )
 
     named = resources.experience_db or resources.kb_path
@@ -54,6 +56,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         raise BadInput(f"{where}; {name_existing([resources.kb_path, default_folder(resources.root, dataset.kind)])}")
 
     servers = () if resources.dry_run else resources.mcp
+    saves_to: Literal["default", "named"] = "named" if named else "default"
     inputs = GaiaInputs(
         data=dataset.kind,
         split=dataset.split,
@@ -63,7 +66,7 @@ def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaIn
         all_ids=dataset.all_ids if dataset.split == "test" else [],
         store=store,
         not_preloaded=not_preloaded,
-        saves_to="nowhere" if path is None or not arm.learns else "named" if named else "default",
+        saves_to=saves_to if path and arm.learns else "nowhere",
         filter=filter_digest(resources.filter) if arm.retrieves else None,
         dialect=dialect_for(arm.solver, model),
         kit=choose_tools(arm.tools, tasks, model, servers, web=dataset.kind == "gaia"),
@@ -104,8 +107,10 @@ def tasks_of_slice(dataset: Dataset, chosen: Slice | None, leave_out: set[str]) 
         end = "the end" if chosen.end is None else chosen.end
         raise BadInput(f"no task lies from {chosen.start} up to {end}: the data set has {count}, counted from 0")
     positions = [position for position in positions if dataset.tasks[position].id not in leave_out]
-    if not 0 < len(positions) <= TASK_LIMIT:
-        raise BadInput(f"a slice may have {TASK_LIMIT:,} tasks" if positions else "every task of the slice is left out")
+    if not positions:
+        raise BadInput("every task of the slice is left out, by leave_out, --blacklist_file_path or --skip")
+    if len(positions) > TASK_LIMIT:
+        raise BadInput(f"a slice may have {TASK_LIMIT:,} tasks, and this one has {len(positions):,}")
     tasks = {position: dataset.tasks[position] for position in positions}
     return [Assigned(**dict(t), position=at, attachment=_attachment(dataset.attachment(t))) for at, t in tasks.items()]
 

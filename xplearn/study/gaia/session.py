@@ -1,4 +1,4 @@
-"""What a GAIA arm's live steps use: the attachments, the tools, the indexes and the store on disk."""
+"""A session gives a GAIA arm's live steps the attachments, the tools, the indexes and the store on disk."""
 
 import hashlib
 import random
@@ -69,13 +69,13 @@ class GaiaSession:
         self._store = open_store(store_path(resources, inputs.data)) if inputs.saves_to != "nowhere" else None
 
         # A filter may be mended between starts. Each trial records which one it had.
-        self.filter_digest = filter_digest(resources.filter) if arm.retrieves else None
-        if bool(self.filter_digest) != bool(inputs.filter):
-            raise BadInput(f"this run began {'with' if inputs.filter else 'without'} a --filter, and must go on so")
         self._filter = load_function(resources.filter, "--filter") if resources.filter and arm.retrieves else None
+        self.filter_digest = digest(self._filter.source) if self._filter else None
+        if bool(self._filter) != bool(inputs.filter):
+            raise BadInput(f"this run began {'with' if inputs.filter else 'without'} a --filter; resume it likewise")
         if resources.kb_path and resources.kb_path.is_file():
             raise BadInput(
-                f"--kb-path {resources.kb_path}: a file, not a folder; a store's file goes by --experience-db"
+                f"--kb-path {resources.kb_path}: a file, not a folder; name a store's file with --experience-db"
             )
         keeps_vectors = arm.start_from_store or resources.experience_db or resources.kb_path
         cache = kb_folder(resources, inputs.data) / "vectors.sqlite" if keeps_vectors else None

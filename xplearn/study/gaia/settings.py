@@ -1,5 +1,3 @@
-"""The settings of a GAIA arm, and the inputs that a run adds to them."""
-
 import re
 from typing import Literal, Self
 
@@ -16,10 +14,11 @@ from xplearn.providers.conversation import Dialect
 
 Condition = Literal["baseline", "experience", "unrelated"]
 TASK_LIMIT = 5000
+GAIA_RESOURCES = ("dataset", "download", "searxng", "allow_private_web", "mcp")
 
 
 class Slice(Data):
-    """A choice of tasks, by their ids or by their positions from `start` up to but not `end`, counted from 0."""
+    """A slice chooses tasks by their ids, or by their positions from `start` up to but not `end`, counted from 0."""
 
     start: Count = 0
     end: Count | None = None
@@ -46,23 +45,23 @@ class Slice(Data):
 
 
 class GaiaInputs(Data):
-    """The inputs that are copied in when the run begins, so that a replay needs no data set, store or tool."""
+    """The inputs are copied in when the run begins, so that a replay needs no data set, store or tool."""
 
     data: DataKind
     split: Split
     learn: list[Assigned] = Field(max_length=TASK_LIMIT)
     evaluate: list[Assigned] = Field(max_length=TASK_LIMIT)
     missing: list[str]
-    """These attachments are missing. Only a dry run gets this far without them."""
+    """Only a dry run can be planned with missing attachments."""
     all_ids: list[str]
-    """These are the ids of all the test split's tasks, for the leaderboard."""
+    """The leaderboard needs the ids of all the test split's tasks."""
     store: list[Experience]
     not_preloaded: list[str]
     """Preloading left these tasks out, since they are evaluated."""
     saves_to: Literal["nowhere", "default", "named"]
     """Learning adds to this store on disk. A run never holds its path."""
     filter: Sha256 | None
-    """This is the hash of the user's filter, which covers its file and function."""
+    """The hash of the user's filter covers its file and function."""
     dialect: Dialect
     kit: ToolSet
 
@@ -70,12 +69,9 @@ class GaiaInputs(Data):
     def label(self) -> str:
         if self.data == "practice":
             return "the practice set, which is model-written and not GAIA"
-        is_gaia = all(re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", task.id) for task in self.learn + self.evaluate)
-        return (
-            "the author's own copy of a data set with GAIA's ids"
-            if is_gaia
-            else "a data set in GAIA's format, whose ids are not GAIA's"
-        )
+        if all(re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", task.id) for task in self.learn + self.evaluate):
+            return "the author's own copy of a data set with GAIA's ids"
+        return "a data set in GAIA's format, whose ids are not GAIA's"
 
 
 class GaiaSettings(Data):

@@ -1,4 +1,4 @@
-"""What may leave a GAIA run: a summary without questions or answers, and the leaderboard's file."""
+"""Two things may leave a GAIA run: a summary without questions or answers, and the leaderboard's file."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,8 +23,10 @@ _OF_A_TRIAL = {
     "seconds",
     "tokens",
     "cost_usd",
+    "calls_without_usage",
+    "calls_without_cost",
+    "experiences",
 }
-_OF_A_TRIAL |= {"calls_without_usage", "calls_without_cost"}
 _OF_AN_ARM = {
     "kind",
     "protocol",
@@ -43,7 +45,7 @@ _OF_THE_RUN = {"run", "campaign", "accepted", "status", "started_at", "software"
 def summary(evidence: Evidence) -> dict[str, Any]:
     arms = {
         name: result.model_dump(mode="json", include=_OF_AN_ARM | set(result.conditions))
-        | {"trials": [trial.model_dump(include=_OF_A_TRIAL | {"experiences"}) for trial in result.trials]}
+        | {"trials": [trial.model_dump(include=_OF_A_TRIAL) for trial in result.trials]}
         for name, result in evidence.arms.items()
         if isinstance(result, GaiaResult)
     }
@@ -75,7 +77,7 @@ def leaderboard(runs: Sequence[tuple[Definition, Evidence]]) -> tuple[bytes, int
         ((arm, result),) = tested
         for trial in settled_trials(result, evidence):
             if trial.task in answers:
-                raise BadInput(f"task {trial.task} is in two of these runs, and we do not choose between its answers")
+                raise BadInput(f"task {trial.task} is in two of these runs; name only one run that answered it")
             answers[trial.task] = trial.answer or ""
     rows = [{"task_id": task, "model_answer": answers.get(task, "")} for task in arm.given.all_ids]
     return b"".join(canonical(row) + b"\n" for row in rows), sum(not row["model_answer"] for row in rows)

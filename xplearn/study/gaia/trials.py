@@ -1,4 +1,4 @@
-"""Running one task under one condition: retrieving, solving, scoring, and perhaps learning."""
+"""A trial runs one task under one condition: it retrieves, solves, scores, and perhaps learns."""
 
 import random
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ class TrialOutcome(NamedTuple):
 
 
 class RunStore:
-    """The run's copy of the store, in memory. No change on disk affects it."""
+    """A run keeps its own copy of the store in memory, so no change on disk affects it."""
 
     def __init__(self, experiences: Iterable[Experience]) -> None:
         self.experiences: dict[str, Experience] = {}
@@ -73,7 +73,7 @@ class TrialPlan:
         episode = Episode(
             unit=context.unit,
             phase="training" if self.condition == "learning" else "evaluation",
-            method=self.condition + f", repeat {self.repeat}" * (self.repeat > 1),
+            method=f"{self.condition}, repeat {self.repeat}" if self.repeat > 1 else self.condition,
             task=(asked := Task(task.id, task.question)),
         )
         calls = None

@@ -1,1 +1,1 @@
-"""The sweep arm: another arm, run under each of many seeds."""
+"""The sweep arm runs another arm under each of many seeds."""

@@ -1,9 +1,9 @@
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -14,32 +14,26 @@ from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Progress
-from xplearn.providers.usage import TotalUsage
 from xplearn.study import workers
-from xplearn.study.adventure.arm import JitrlArm
+from xplearn.study.adventure.arm import MEMORY_ALONE, JitrlArm
 from xplearn.study.adventure.settings import AdventureSettings
 from xplearn.study.figures import WorldId
 from xplearn.study.in_context import InContextArm, InContextResult
 from xplearn.study.playing import EpisodeArm
 from xplearn.study.q_learning import QLearningArm
-from xplearn.study.seeds import Across, SeededArm, SeededResult, SeedResult
-from xplearn.study.sweep.batches import Batch, run_batch
-from xplearn.study.sweep.memory import run_memory_batch
+from xplearn.study.seeds import Across, SeededArm, SeededResult, SeedResult, SeedUnit, run_seeds, usage_of
+from xplearn.study.sweep.batches import Batch, run_batch, run_memory_batch
 from xplearn.study.sweep.scheduling import run_batches
 from xplearn.study.sweep.tuning import Tuning, TuningCandidate
 
 BATCH_MOVES = 5_000_000
-SECONDS_A_MOVE = {True: 3e-8, False: 7e-6}  # compiled, and plain
-SECONDS_A_MEMORY_MOVE = 3e-5
-ONLY_THESE_ARE_TUNED = (
-    "tune: only the Q-learner is tuned, or the JitRL memory alone:"
-    ' priors = "flat", rewards = "game" and exact matches, in a world, with neither --memory nor --mcp'
-)
+SECONDS_A_MOVE = {"compiled": 3e-8, "plain": 7e-6, "memory": 3e-5}
+ONLY_THESE_ARE_TUNED = f"tune: only the Q-learner is tuned, or JitRL as {MEMORY_ALONE}"
 
 
 class SweepInputs(Data):
     compiled: bool
-    """This says whether the learner will run compiled, which the estimate of the work needs to know."""
+    """The estimate of the work depends on whether the learner will run compiled."""
 
 
 class SweepResult(SeededResult):
@@ -47,16 +41,16 @@ class SweepResult(SeededResult):
     of: str
     world: WorldId
     episodes: int
-    """This counts the training and evaluation episodes under all the seeds."""
+    """The count covers training and evaluation, under all the seeds."""
     evaluation_is_one_episode: bool
     """If true, the game is deterministic, so a greedy policy plays all evaluation episodes alike, but for ties."""
     seconds: float
     candidates: list[TuningCandidate]
     tuned: dict[str, float] | None
     tuned_on_edge: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
-    """These settings' chosen values lie on the edge of the grid, so better ones may lie outside."""
+    """The chosen values of these settings lie on the edge of the grid, so better ones may lie outside."""
     runs: dict[str, InContextResult]
-    """This holds each seed's own result, where a model played."""
+    """Where a model played, each seed has its own result."""
 
     def members(self) -> dict[str, Result]:
         return dict(self.runs)
@@ -65,6 +59,17 @@ class SweepResult(SeededResult):
 class _Live(NamedTuple):
     root: Path
     cluster: workers.Workers | None
+
+
+@dataclass
+class _Tally:
+    """A sweep's results. They are filled in as it goes, so that a stop keeps the work so far."""
+
+    runs: list[SeedResult] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    units: list[SeedUnit[InContextResult]] = field(default_factory=list)
+    candidates: list[TuningCandidate] = field(default_factory=list)
+    tuned: dict[str, float] | None = None
 
 
 class SweepArm(SeededArm):
@@ -90,7 +95,7 @@ class SweepArm(SeededArm):
         if self.tune and self.tune.by == "mastery" and self.of.episodes < 100:
             raise ValueError("tune.by: mastery is 90 wins in 100 episodes, so it needs at least 100 episodes")
         if self.tune and max(self.tune.seeds.start, self.seeds.start) < min(self.tune.seeds.end, self.seeds.end):
-            raise ValueError("tune.seeds: overlap the seeds that test the result")
+            raise ValueError("tune.seeds: overlap the seeds that test the result; choose two separate ranges")
         return self
 
     def requirements(self) -> Requirements:
@@ -118,7 +123,7 @@ class SweepArm(SeededArm):
         if isinstance(inner, JitrlArm) and not (inner.is_pure and inner.memory):
             raise BadInput(ONLY_THESE_ARE_TUNED)
         if preparation.resources.scheduler and inner.requirements().code:
-            raise BadInput("--scheduler: the workers would not have the code of this environment")
+            raise BadInput("--scheduler cannot run your own environment, since the workers would not have its code")
         return self.model_copy(update={"of": inner, "inputs": SweepInputs(compiled=self._compiles(inner))})
 
     def _compiles(self, inner: Arm) -> bool:
@@ -127,13 +132,13 @@ class SweepArm(SeededArm):
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[_Live]:
         address = None if self.of.requirements().calls_a_model else resources.scheduler
-        with workers.cluster(address) if address else nullcontext() as cluster:
+        with workers.cluster(address) as cluster:
             yield _Live(resources.root, cluster)
 
     def _core_seconds(self) -> float:
         if isinstance(self.of, JitrlArm):
-            return self._moves() * SECONDS_A_MEMORY_MOVE
-        return self._moves() * SECONDS_A_MOVE[self.inputs is None or self.inputs.compiled]
+            return self._moves() * SECONDS_A_MOVE["memory"]
+        return self._moves() * SECONDS_A_MOVE["compiled" if self.inputs is None or self.inputs.compiled else "plain"]
 
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         assert isinstance(result, SweepResult)
@@ -161,7 +166,7 @@ class SweepArm(SeededArm):
                 self._learn(inner, context, tally)
         result = SweepResult(
             across=Across.of(tally.runs, context.seed, game.shortest_win()),
-            usage=TotalUsage.of(tally.answered, context.client.model if context.client else None),
+            usage=usage_of(tally.units),
             of=inner.kind,
             world=game.world_id(),
             episodes=len(tally.runs) * self._episodes_a_seed(),
@@ -170,26 +175,25 @@ class SweepArm(SeededArm):
             candidates=tally.candidates,
             tuned=tally.tuned,
             tuned_on_edge=self.tune.on_edge(tally.tuned) if self.tune and tally.tuned else [],
-            runs=tally.results,
+            runs={unit.context.unit: unit.log for unit in tally.units},
         )
         return Outcome(result)
 
-    def _ask(self, inner: InContextArm, context: Context, tally: "_Tally") -> None:
-        def play(seed: int, unit: Context) -> tuple[int, Result, Context]:
+    def _ask(self, inner: InContextArm, context: Context, tally: _Tally) -> None:
+        def play(seed: int, unit: Context) -> InContextResult:
             unit.seed = seed
-            return seed, inner.run(unit).result, unit
+            result = inner.run(unit).result
+            assert isinstance(result, InContextResult)
+            return result
 
-        works = {f"{context.unit}-{seed}": partial(play, seed) for seed in self.seeds.all}
-        for seed, result, unit in context.worker_pool.run(works).values():
-            assert isinstance(result, InContextResult) and unit.client is not None
-            tally.results[unit.unit] = result
-            tally.answered += unit.client.answered
+        tally.units = run_seeds(context, self.seeds.all, play)
+        for seed, result, unit in tally.units:
             tally.seconds.append(result.seconds)
             if not unit.stopped:
-                episodes = [(attempt.victory, attempt.reward, attempt.steps) for attempt in result.attempts]
-                tally.runs.append(SeedResult.of(seed, inner.episodes, *zip(*episodes, strict=True)))
+                totals = [attempt.totals() for attempt in result.attempts]
+                tally.runs.append(SeedResult.of_totals(seed, totals, inner.episodes))
 
-    def _learn(self, inner: QLearningArm | JitrlArm, context: Context, tally: "_Tally") -> None:
+    def _learn(self, inner: QLearningArm | JitrlArm, context: Context, tally: _Tally) -> None:
         live: _Live | None = context.live
         is_memory = isinstance(inner, JitrlArm)
         run, fields = (run_memory_batch, set(AdventureSettings.model_fields)) if is_memory else (run_batch, None)
@@ -198,7 +202,7 @@ class SweepArm(SeededArm):
             raise BadInput(f"{context.unit}: the world is too large to compile, though the run says otherwise")
         keep_in = live.root / "evidence" / context.run if live else None
         size = max(BATCH_MOVES // inner.most_steps(), 1)
-        size = min(size, -(-len(self.seeds.all) // 16))  # a small sweep is spread over the cores too
+        size = min(size, math.ceil(len(self.seeds.all) / 16))  # a small sweep is spread over the cores too
 
         with ExitStack() as stack:
             apart = not compiled and not inner.requirements().code and self._core_seconds() > 2
@@ -222,15 +226,3 @@ class SweepArm(SeededArm):
                 tally.candidates = [TuningCandidate.of(one, tried[at * count :][:count]) for at, one in enumerate(grid)]
                 tally.tuned = self.tune.best(tally.candidates)
             sweep([inner.model_copy(update=tally.tuned)], self.seeds.all, "learning", tally.runs)
-
-
-class _Tally:
-    """A sweep's results. They are filled in as it goes, so that a stop keeps the work so far."""
-
-    def __init__(self) -> None:
-        self.runs: list[SeedResult] = []
-        self.seconds: list[float] = []
-        self.answered: list[Any] = []
-        self.results: dict[str, InContextResult] = {}
-        self.candidates: list[TuningCandidate] = []
-        self.tuned: dict[str, float] | None = None

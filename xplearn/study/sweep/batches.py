@@ -1,8 +1,10 @@
-"""A few seeds of a learner: the piece of work that a core or a cluster is handed."""
+"""A batch is a few seeds of a learner, which a core or a cluster plays as one piece of work."""
 
 import time
 from typing import NamedTuple
 
+from xplearn import stats
+from xplearn.study.adventure.parallel import play_alone
 from xplearn.study.q_learning import QLearningArm
 from xplearn.study.seeds import SeedResult
 from xplearn.study.workers import stop_if_unwanted
@@ -13,7 +15,7 @@ class Batch(NamedTuple):
     """The arm's settings are sent as JSON, which any process can read."""
     seeds: range
     moves: int
-    """This counts the moves in the whole sweep, which decides whether compiling pays."""
+    """The number of moves in the whole sweep decides whether compiling pays."""
 
 
 def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
@@ -28,3 +30,10 @@ def run_batch(batch: Batch) -> tuple[list[SeedResult], float]:
             log = arm.learn_uncompiled(learner, stop_if_unwanted)
         runs.append(SeedResult.of(seed, arm.episodes, log.victories, log.scores, log.lengths))
     return runs, round(time.perf_counter() - started, 4)
+
+
+def run_memory_batch(batch: Batch) -> tuple[list[SeedResult], float]:
+    """Do the same as `run_batch` for the JitRL memory alone, which a sweep plays in order to tune it."""
+    logs = {seed: play_alone(batch.arm, seed) for seed in batch.seeds}
+    runs = [SeedResult.of_totals(seed, log.episodes) for seed, log in logs.items()]
+    return runs, stats.total(log.seconds for log in logs.values())

@@ -1,4 +1,4 @@
-"""Running batches and collecting them in order. The record holds only their hashes; a replay computes them again."""
+"""Batches are run and collected in order. The record holds only their hashes; a replay computes them again."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence

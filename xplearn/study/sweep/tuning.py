@@ -1,4 +1,4 @@
-"""Choosing a learner's settings on seeds that are kept apart from those that test it."""
+"""Tuning chooses a learner's settings on seeds that are kept apart from those that test it."""
 
 import itertools
 import math
@@ -21,16 +21,16 @@ TunableSetting = Literal[
 
 
 class _Tunable(QSettings, RuleSettings):
-    """The settings that can be tuned, with the values that each may take."""
+    """These settings can be tuned, within the values that each may take."""
 
 
 class TuningCandidate(Data):
-    """One combination of the grid, and how the tuning seeds fared under it."""
+    """A candidate is one combination of the grid, with how the tuning seeds fared under it."""
 
     settings: dict[str, float]
     succeeded: int
     mastery: int | None
-    """This is the median number of episodes until mastery."""
+    """Mastery is given as the median number of episodes that the seeds needed."""
 
     @classmethod
     def of(cls, settings: dict[str, float], runs: Sequence[SeedResult]) -> Self:
@@ -40,7 +40,7 @@ class TuningCandidate(Data):
 
 
 class Tuning(Data):
-    """A grid of settings, and the seeds on which the best of them is chosen."""
+    """Tuning tries a grid of settings on its own seeds, and chooses the best."""
 
     seeds: Seeds
     grid: dict[TunableSetting, Annotated[list[float], Field(min_length=1)]] = Field(min_length=1)
