@@ -53,7 +53,7 @@ def test_the_tuned_memory_plays_as_a_jitrl_arm_with_the_chosen_settings_does(cli
         (f'kind = "q_learning"\n{TUNED}tune.grid.beta = [1]', "beta: is no setting"),
         (f"{MEMORY}{TUNED}tune.grid.gamma = [2]", "gamma"),
         (f'{MEMORY}{TUNED}tune.grid.gamma = [1]\ntune.by = "mastery"', "at least 100 episodes"),
-        (f'kind = "jitrl"\n{TUNED}tune.grid.gamma = [1]', "the JitRL memory alone"),
+        (f'kind = "jitrl"\n{TUNED}tune.grid.gamma = [1]', "JitRL as the memory alone"),
         (f"{MEMORY.replace('exact', 'similar')}{TUNED}tune.grid.gamma = [1]", "exact matches"),
         (f"{MEMORY}tune = {{ seeds.end = 2, grid.gamma = [1] }}", "need seeds"),
     ],
