@@ -152,8 +152,8 @@ class InContextArm(EpisodeArm, InContextSettings):
 
 def _attempt(episode: Episode, game: Game) -> Attempt:
     moves = [Move.model_validate(step, from_attributes=True) for step in episode.steps]
-    totals = {"victory": game.victory, "steps": game.moves, "reward": stats.rounded(game.score)}
-    return Attempt.model_validate({"phase": episode.phase, "finished": game.done, "moves": moves} | totals)
+    won, reward = game.victory, stats.rounded(game.score)
+    return Attempt(phase=episode.phase, finished=game.done, victory=won, steps=game.moves, reward=reward, moves=moves)
 
 
 def _ended(attempts: list[Attempt], phase: Phase) -> list[EpisodeTotals]:

@@ -20,6 +20,7 @@ from xplearn.study.compare.plan import MethodRun, SeedLog
 from xplearn.study.compare.preparing import gather
 from xplearn.study.compare.replies import what_to_try
 from xplearn.study.compare.settings import EnvironmentKind, MethodPlan, StudySettings
+from xplearn.study.gaia.session import GaiaSession
 from xplearn.study.gaia.settings import GAIA_RESOURCES
 from xplearn.study.seeds import SeedUnit
 
@@ -83,8 +84,6 @@ class StudyArm(Arm, StudySettings):
         if self.searches:
             self.retrieval.embedder()  # a model that cannot be loaded should show now
         if inputs.gaia:
-            from xplearn.study.gaia.session import GaiaSession
-
             return nullcontext(GaiaSession(inputs.gaia, resources, is_new=is_new))
         return nullcontext(AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None)
 

@@ -71,6 +71,7 @@ class MethodRun:
     ) -> None:
         self.log = SeedLog()
         self._study, self._plan, self._seed, self._context, self._on_task = study, plan, seed, context, on_task
+        # A step without a call leaves no record.
         self._is_unrecorded = not plan.calls_a_step or plan.settings.get("priors") == "flat"
         self._guard: Guard | None = None
         if not shipped_name(plan.name):

@@ -43,7 +43,7 @@ def why_lost(step: EpisodeStep, agent: Agent[Any, Any]) -> str:
     if agent.failure and not is_answered:
         return f"{agent.failure.problem} ({step.cause})"
     # A plain agent's last note on a lost step gives the reason.
-    reason = step.notes[-1].body if isinstance(agent, AdvisedAgent) else "it gave no action"
+    reason = step.notes[-1].body if isinstance(agent, AdvisedAgent) and step.notes else "it gave no action"
     if not is_answered:
         return f"call {step.calls[-1]}: {reason} ({step.cause})"
     quoted = f", and reads {brief(step.reasoning)}" if step.reasoning else ""

@@ -17,6 +17,8 @@ from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.study.gaia.failures import by_phase, phase_problem, summary_problem
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, StoreFigures, Trial
+from xplearn.study.gaia.preparing import check_reach, gather
+from xplearn.study.gaia.session import GaiaSession
 from xplearn.study.gaia.settings import GAIA_RESOURCES, Condition, GaiaSettings
 from xplearn.study.gaia.trials import RunStore, TrialOutcome, TrialPlan
 
@@ -57,15 +59,10 @@ class GaiaArm(Arm, GaiaSettings):
         )
 
     def prepare(self, preparation: Preparation) -> Self:
-        from xplearn.study.gaia.preparing import gather
-
         assert preparation.model is not None
         return self.model_copy(update={"inputs": gather(self, preparation.resources, preparation.model)})
 
     def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
-        from xplearn.study.gaia.preparing import check_reach
-        from xplearn.study.gaia.session import GaiaSession
-
         session = GaiaSession(self, resources, is_new=is_new)
         if is_new:
             check_reach(self, session)
@@ -125,9 +122,11 @@ class GaiaArm(Arm, GaiaSettings):
 
         run_trials(learning)
         frozen, unreached = run_store.digest, self._halt_if_unreached(run_store, context)
-        by_task = [list(jobs) for _, jobs in itertools.groupby(evaluation, lambda job: job.task.position)]
-        for jobs in by_task if self.keep_learning else [evaluation]:
-            run_trials(jobs)
+        if self.keep_learning:  # each task must see what the earlier ones taught
+            for _, of_task in itertools.groupby(evaluation, lambda job: job.task.position):
+                run_trials(list(of_task))
+        else:
+            run_trials(evaluation)
 
         assert context.client is not None
         result = self._result([done.trial for done in ended], context.client.model, at_start, frozen, unreached)
