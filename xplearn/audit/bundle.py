@@ -65,12 +65,8 @@ class Statement(Data):
 
 def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, private: bool = False) -> None:
     """Write a run as a bundle. It has the same bytes anywhere, so nothing is compressed and no picture is included."""
-    if target.exists() and run_in(target) != folder.id:
-        raise BadInput(f"{target} is no bundle of this run, so it is left as it is; give another --output")
-    if target.exists() and not key:
-        with zipfile.ZipFile(target) as earlier:
-            if SIGNATURE in earlier.namelist():
-                raise BadInput(f"{target} is signed, so it is left as it is; give --sign, or another --output")
+    if target.exists():
+        _check_replaceable(target, folder.id, will_sign=key is not None)
     if RunRecord.open(folder).definition.private:
         if not private:
             raise BadInput(
@@ -113,14 +109,17 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
     write_whole(target, buffer.getvalue())
 
 
-def run_in(bundle: Path) -> str | None:
+def _check_replaceable(target: Path, run: str, will_sign: bool) -> None:
+    """Raise BadInput unless the file is an earlier bundle of this run, and no signature would be lost with it."""
     try:
-        with zipfile.ZipFile(bundle) as archive:
+        with zipfile.ZipFile(target) as archive:
             names = archive.namelist()
     except (zipfile.BadZipFile, OSError):
-        return None
-    runs = [name.split("/")[1] for name in names if name.startswith("cassettes/")]
-    return runs[0] if runs and STATEMENT in names else None
+        names = []
+    if STATEMENT not in names or f"cassettes/{run}/manifest.json" not in names:
+        raise BadInput(f"{target} is no bundle of this run, so it is left as it is; give another --output")
+    if SIGNATURE in names and not will_sign:
+        raise BadInput(f"{target} is signed, so it is left as it is; give --sign, or another --output")
 
 
 def unpack(bundle: Path, into: Path) -> list[str]:

@@ -34,7 +34,7 @@ class Findings:
     figures: Any = None
     """These figures are recomputed, and never taken from a stored summary."""
     record: RunRecord | None = None
-    """This is the audited run, if it is intact and lies in a folder, and not in a bundle."""
+    """The audited run is kept if it is intact and lies in a folder, and not in a bundle."""
 
     @property
     def passed(self) -> bool:

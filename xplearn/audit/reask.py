@@ -35,9 +35,9 @@ HONEST_DIFFERENCES = 0.15
 class Reasked(NamedTuple):
     label: str
     tokens: tuple[int, int] | None
-    """These are the prompt's recorded tokens, and those that the reviewer's server counts."""
+    """The prompt's recorded tokens come first, and then those that the reviewer's server counts."""
     texts: tuple[str, str] | None
-    """These are the recorded reply and the new one, without spaces, if the request was made at temperature 0."""
+    """The recorded reply and the new one are kept, without spaces, if the request was made at temperature 0."""
 
 
 def ask_again(record: RunRecord, options: AuditOptions) -> list[Reasked]:

@@ -25,9 +25,9 @@ FOLDER = CAMPAIGNS / "released"
 class Release(Data):
     campaigns: dict[str, dict[str, Any]]
     practice: list[Sha256]
-    """This holds the hash of each task of the practice set, in order."""
+    """Each task of the practice set has its hash here, in order."""
     studies: dict[str, Sha256] = Field(default={})
-    """For each campaign with a study, this holds the hash of its tasks and of its methods' settings."""
+    """Each campaign with a study has a hash of its tasks and of its methods' settings."""
 
 
 def study_inputs(plan: Campaign | Definition) -> str | None:

@@ -58,7 +58,7 @@ app.add_typer(kb.app, name="kb", rich_help_panel=_RESULTS)
 def _top(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-) -> int | None:
+) -> None:
     """Experiments on agents that learn from experience, with results anyone can verify offline.
 
     A run saves its record (every model call) in cassettes/, and its evidence (the figures and verdicts) in evidence/.
@@ -71,7 +71,6 @@ def _top(
         raise typer.Exit
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
-    return None
 
 
 def invoke(arguments: Sequence[str]) -> int:

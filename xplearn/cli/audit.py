@@ -8,7 +8,7 @@ from typer import Argument, Context
 
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
-from xplearn.cli.terminal import quoted, say, say_json, suggest
+from xplearn.cli.terminal import note_next, quoted, say, say_json
 from xplearn.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -139,8 +139,8 @@ def _suggest_next(context: Context, record: "RunRecord") -> None:
     folder = record.folder
     words = [folder.id, *replace(options.resources(context), root=folder.root).flags(["root", "code"])]
     if folder.root == shipped.ROOT:
-        suggest("To get the whole run as a web page", "report", folder.id)
+        note_next("To get the whole run as a web page", "report", folder.id)
     elif record.definition.private:
-        suggest("To send it to a reviewer who may have its private text", "pack", *words, "--private")
+        note_next("To send it to a reviewer who may have its private text", "pack", *words, "--private")
     else:
-        suggest("To send it to a reviewer", "pack", *words)
+        note_next("To send it to a reviewer", "pack", *words)

@@ -7,7 +7,7 @@ from typer import Argument, Context
 
 from xplearn.cli import options
 from xplearn.cli.options import takes
-from xplearn.cli.terminal import note, say, say_json, suggest, table
+from xplearn.cli.terminal import note, note_next, say, say_json, table
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 
 if TYPE_CHECKING:
@@ -42,13 +42,13 @@ def list_all(context: Context, root: options.Root = Path(), as_json: options.Jso
         say(f"Runs that ship with xplearn: {', '.join(map(campaign_of, all_runs(shipped.ROOT)))}", "")
     if not runs:
         say(f"No run is in {root / 'cassettes'} yet.")
-        suggest("To make one, with no key and in a few seconds", "run", "7-1", *flags)
+        note_next("To make one, with no key and in a few seconds", "run", "7-1", *flags)
         return 0
     rows = list(map(_cells, runs))
     say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
     if any(cell.endswith("+") for row in rows for cell in row[4:]):
         note("A total that ends in + leaves out calls for which the provider gave no figure.")
-    suggest("These figures are as stored. To check them", "replay", *flags)
+    note_next("These figures are as stored. To check them", "replay", *flags)
     return 0
 
 
@@ -137,8 +137,8 @@ def compare(
     for title, changes, if_none in (
         ("Settings", found.definition, "no difference"),
         ("Figures, apart from timings", found.figures, "no difference"),
-        ("The first step that differs", found.trajectories, same_steps),
-        ("The first call that differs", found.calls, no_divergence),
+        ("Steps, at their first difference", found.trajectories, same_steps),
+        ("Calls, at their first difference", found.calls, no_divergence),
     ):
         say("", title if changes else f"{title}: {if_none}")
         for change in changes[:MOST_CHANGES]:

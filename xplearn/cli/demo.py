@@ -8,11 +8,10 @@ from typer import Argument, Context
 from xplearn.campaign.resources import LocalResources
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
-from xplearn.cli.terminal import note, say, suggest
+from xplearn.cli.terminal import note, note_next, say
 from xplearn.core.errors import BadInput
 
 SHOWN = {"treasure-hunt": "7-2-local", "gaia": "gaia-local", "adventure": "jitrl-local"}
-_GAIA_PARTS = ("kb", "summarize", "agent")
 
 
 @options.shared(options.for_model)
@@ -20,7 +19,7 @@ def demo(
     context: Context,
     run: Annotated[
         str | None,
-        Argument(metavar="[RUN]", help="The run to show, or treasure-hunt, gaia or adventure for a shipped one."),
+        Argument(metavar="RUN", help="The run to show, or treasure-hunt, gaia or adventure for a shipped one."),
     ] = None,
     kb: Annotated[bool, switch("--kb", "For GAIA: show the stored experiences, and what each task retrieved.")] = False,
     summarize: Annotated[
@@ -51,21 +50,21 @@ def demo(
     from xplearn.cli.execute import RunOptions, model_flags, start
     from xplearn.cli.screen import describe
     from xplearn.cli.summary import describe_figures
-    from xplearn.providers.resolve import Flags
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.report import circumstances
     from xplearn.report.scenes import scenes_of
     from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
     from xplearn.study.gaia.own_question import QuestionSettings
 
-    parts = [part for part in _GAIA_PARTS if context.params[part]]
-    flags, game = model_flags(context), (episodes, small_model, world, seed, settings)
-    wants_live = flags != Flags() or game != (1, False, "book", None, None)
+    parts = [part for part, is_given in {"kb": kb, "summarize": summarize, "agent": agent}.items() if is_given]
+    flags = model_flags(context)
+    wants_live = bool(options.given(context, *options.MODEL_OPTIONS, "episodes", "world", "seed", "settings"))
     if interactive:
-        options.refuse(context, [*_GAIA_PARTS, "episodes", "world"], "--interactive only answers your questions")
+        options.refuse(context, [*parts, "episodes", "world"], "--interactive only answers your questions")
     else:
         options.refuse(context, ["experience_db"], "only --interactive retrieves from a store")
-    run = run or ("gaia" if parts or interactive else None)
+    if parts or interactive:
+        run = run or "gaia"
     if run and wants_live and not interactive:
         raise BadInput("a recorded run is shown as it was; leave out either the run or the options for playing live")
     if run:
@@ -81,7 +80,7 @@ def demo(
     output = runner.replay(folder)
     evidence, trials = output.evidence, demo_gaia.trials_of(output)
     if (parts or interactive) and not trials:
-        raise BadInput(f"--{[*parts, 'interactive'][0]} is for GAIA runs, and {folder.id} has no GAIA trial")
+        raise BadInput(f"--{parts[0] if parts else 'interactive'} is for GAIA runs, and {folder.id} has no GAIA trial")
     if interactive:
         asking = QuestionSettings(flags, small_model, seed, settings or [], root)
         return demo_gaia.answer_questions(asking, demo_gaia.store_for_questions(output, experience_db, root))
@@ -94,5 +93,5 @@ def demo(
     if not parts:
         say("", "== The whole run", *describe_figures(evidence))
     say("", *circumstances.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
-    suggest("To get the whole run as a web page", "report", folder.id, *options.resources(context).flags(["root"]))
+    note_next("To get the whole run as a web page", "report", folder.id, *options.resources(context).flags(["root"]))
     return 0

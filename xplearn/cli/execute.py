@@ -21,7 +21,7 @@ from xplearn.campaign.unused import resources_taken
 from xplearn.cli import options
 from xplearn.cli.screen import Screen
 from xplearn.cli.summary import describe_evidence, describe_plan, describe_reach, describe_verdict
-from xplearn.cli.terminal import command_line, note, note_traceback, say, say_json, suggest
+from xplearn.cli.terminal import command_line, note, note_next, note_traceback, say, say_json
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.events import Event, to_all
 from xplearn.core.files import write_whole
@@ -162,9 +162,9 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
         flags = replace(resources, root=folder.root).flags(["root", "code", "command"])
-        suggest("To check it as a reviewer would", "audit", folder.id, *flags)
+        note_next("To check it as a reviewer would", "audit", folder.id, *flags)
     elif evidence.verdict == "rejected" and how.typed:
-        suggest("A rejected run cannot be resumed. Fix the cause, then start a new one", *how.typed)
+        note_next("A rejected run cannot be resumed. Fix the cause, then start a new one", *how.typed)
     elif evidence.verdict == "rejected":
         note("A rejected run cannot be resumed. Fix the cause, then start a new one.")
     return EXIT_CODES[evidence.verdict]
@@ -207,7 +207,7 @@ def _show_dry_run(planned: Plan, how: RunOptions) -> int:
     note("")
     if planned.access and planned.access.lacks_key:
         note(f"A real run needs {provider_at(planned.access.base_url).key_variable}, which is not set.")
-    suggest("Nothing was run. To start the run", *(word for word in how.typed if word != "--dry-run"))
+    note_next("Nothing was run. To start the run", *(word for word in how.typed if word != "--dry-run"))
     return 0
 
 

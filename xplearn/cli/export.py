@@ -7,7 +7,7 @@ from typer import Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
-from xplearn.cli.terminal import note, say, say_json, suggest
+from xplearn.cli.terminal import note, note_next, say, say_json
 from xplearn.core.errors import BadInput
 
 
@@ -33,7 +33,7 @@ def pack(
     target = target / f"{folder.id}.zip" if target.is_dir() else target
     bundle.pack(folder, target, sign, progress_only(), private)
     _name_files([target], as_json)
-    suggest("A reviewer checks it with", "audit", str(target), *options.resources(context).flags(["code"]))
+    note_next("A reviewer checks it with", "audit", str(target), *options.resources(context).flags(["code"]))
     return 0
 
 

@@ -89,7 +89,8 @@ def gaia(
     else:
         conditions = ["experience" if apply_experience else "baseline"]
     only_learns = learns and not apply_experience
-    chosen = {"ids": task_ids} if task_ids else {"start": start or 0, "end": 20 if end is None else end}
+    positions = {"start": start or 0, "end": 20 if end is None else end}
+    chosen = {"ids": task_ids} if task_ids else positions
     small = SMALL_GAIA if small_model else {}
     summary = {key: value for key, value in (("model", summary_model), ("prompt", summary_prompt)) if value}
     arm: dict[str, Any] = small | {

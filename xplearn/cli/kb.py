@@ -7,7 +7,7 @@ from typer import Argument, Context, Typer
 
 from xplearn.cli import options
 from xplearn.cli.options import takes
-from xplearn.cli.terminal import note, say, say_json, shortened, suggest
+from xplearn.cli.terminal import note, note_next, say, say_json, shortened
 from xplearn.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -29,42 +29,40 @@ def _top(context: Context) -> None:
         say(*context.get_help().splitlines())
 
 
-FromRun = Annotated[str | None, takes("RUN", "Browse what this run learned, and not a store.", "--run")]
+def _which_store(
+    kb_path: options.KbPath = None,
+    experience_db: options.ExperienceDb = None,
+    run: Annotated[str | None, takes("RUN", "Browse what this run learned, and not a store.", "--run")] = None,
+    root: options.Root = Path(),
+) -> None:
+    """These options say which experiences `_open` reads."""
 
 
 @app.command("list")
-def list_experiences(
-    context: Context,
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
-    run: FromRun = None,
-    root: options.Root = Path(),
-    as_json: options.Json = False,
-) -> int:
+@options.shared(_which_store)
+def list_experiences(context: Context, as_json: options.Json = False) -> int:
     """List the experiences, each with its id and its task."""
-    found = _open(root, kb_path, experience_db, run)
+    found = _open(context)
     if as_json:
         say_json([{"id": experience.id} | experience.plain() for experience in found])
     elif found:
         say(*map(_line, found))
-        suggest("To read one", "kb", "show", found[0].id, *context.obj.words[2:])
+        note_next("To read one", "kb", "show", found[0].id, *context.obj.words[2:])
     return 0
 
 
 @app.command()
+@options.shared(_which_store)
 def show(
+    context: Context,
     name: Annotated[str, Argument(metavar="ID", help="The start of an experience's id, or its task's id.")],
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
-    run: FromRun = None,
-    root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
     """Show one experience in full."""
     from xplearn.cli.screen import describe_notes
     from xplearn.core.data import brief
 
-    stored = _open(root, kb_path, experience_db, run)
+    stored = _open(context)
     found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
     if len(found) != 1:
         raise BadInput(f"{brief(name)} matches {len(found) or 'no'} experiences; `xplearn kb list` shows their ids")
@@ -76,7 +74,9 @@ def show(
 
 
 @app.command()
+@options.shared(_which_store)
 def search(
+    context: Context,
     question: Annotated[str, Argument(metavar="QUESTION", help="The question to find experiences for.")],
     retrieval: options.RetrievalMode = "both",
     embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
@@ -85,10 +85,6 @@ def search(
     level: Annotated[int | None, takes("N", "Find only experiences from GAIA tasks of this level.", min=1)] = None,
     tool: Annotated[list[str] | None, takes("NAME", "Find only experiences in which this tool was used.")] = None,
     max_age_days: Annotated[float | None, takes("N", "Find only experiences from the last N days.", min=0)] = None,
-    kb_path: options.KbPath = None,
-    experience_db: options.ExperienceDb = None,
-    run: FromRun = None,
-    root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
     """Show what a task with this question would retrieve."""
@@ -107,10 +103,11 @@ def search(
     settings = validate(RetrievalSettings, asked, "kb search")
     if retrieval == "keyword" and embedding_model != RetrievalSettings().embedding_model:
         note("--embedding-model has no effect, since --retrieval is keyword.")
-    stored = {experience.id: experience for experience in _open(root, kb_path, experience_db, run)}
+    stored = {experience.id: experience for experience in _open(context)}
     hits = []
     if stored:
-        folder = kb_path or default_folder(root, next(iter(stored.values())).data)
+        named = options.resources(context)
+        folder = named.kb_path or default_folder(named.root, next(iter(stored.values())).data)
         library, started = Library.open(settings, folder / "vectors.sqlite" if folder.is_dir() else None), now()
         library.catch_up(stored.values())
         hits = library.related(question, lambda experience: settings.allows(experience, level, started))
@@ -143,12 +140,16 @@ def read_stores(root: Path, kb_path: Path | None, file: Path | None) -> "list[Ex
     return [experience for path in paths for experience in open_store(path).lines.values()]
 
 
-def _open(root: Path, kb_path: Path | None, file: Path | None, run: str | None) -> "list[Experience]":
+def _open(context: Context) -> "list[Experience]":
     from xplearn.record.folder import find_run
 
-    if run and (file or kb_path):
+    run, named = context.params["run"], options.resources(context)
+    if run and (named.experience_db or named.kb_path):
         raise BadInput("--run takes the place of a store; leave out either it, or --experience-db and --kb-path")
-    found = learned_in(find_run(run, root, or_shipped=True)) if run else read_stores(root, kb_path, file)
+    if run:
+        found = learned_in(find_run(run, named.root, or_shipped=True))
+    else:
+        found = read_stores(named.root, named.kb_path, named.experience_db)
     if not found:
         note(f"The run {run} learned no experience." if run else EMPTY_STORE)
     return found

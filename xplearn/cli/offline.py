@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, say_json, suggest
+from xplearn.cli.terminal import note, note_next, say, say_json
 from xplearn.core.errors import BadInput, Mismatch, OtherRelease
 
 
@@ -27,14 +27,14 @@ def finalize(
     output = runner.finalize(find_run(run, root), progress_only())
     status = conclude(output, RunOptions(as_json=as_json), resources)
     if output.evidence.status == "unfinished":
-        suggest("Go on with", "resume", run, *resources.flags(["root", "code"]))
+        note_next("Go on with", "resume", run, *resources.flags(["root", "code"]))
     return status
 
 
 def replay(
     context: Context,
     runs: Annotated[
-        list[str] | None, Argument(metavar="[RUN]...", help="The runs to check. By default every run in --root.")
+        list[str] | None, Argument(metavar="RUN", help="The runs to check. By default every run in --root.")
     ] = None,
     code: options.Code = None,
     root: options.Root = Path(),
@@ -81,5 +81,5 @@ def replay(
         say_json(results)
     if status == 0:
         flags = options.resources(context).flags(["root", "code", "command"])
-        suggest("For all the checks, and the figures", "audit", runs[-1] if runs else folders[-1].id, *flags)
+        note_next("For all the checks, and the figures", "audit", runs[-1] if runs else folders[-1].id, *flags)
     return status

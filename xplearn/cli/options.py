@@ -174,13 +174,15 @@ def shared(*groups: Callable[..., None]) -> Callable[[Callable[..., int]], Calla
 
 def resources(context: Context) -> LocalResources:
     """Return the local resources, from the command's parameters that are named after fields of `LocalResources`."""
-    values = {field.name: context.params.get(field.name) for field in fields(LocalResources)}
-    paths = {field.name for field in fields(LocalResources) if field.type in (Path, Path | None)}
-    typed: dict[str, Any] = {name: Path(v) if name in paths else v for name, v in values.items() if v}
-    typed["code"] = tuple(map(Path, typed.get("code", ())))
-    typed |= {name: tuple(typed.get(name, ())) for name in ("mcp", "redirect")}
-    typed["command"] = context.obj.program
-    return LocalResources(**typed)
+    found: dict[str, Any] = {"command": context.obj.program}
+    for field in fields(LocalResources):
+        value = context.params.get(field.name)  # a path is still text here
+        if value and field.type in (Path, Path | None):
+            found[field.name] = Path(value)
+        elif value:
+            found[field.name] = tuple(value) if isinstance(value, list) else value
+    found["code"] = tuple(map(Path, found.get("code", ())))
+    return LocalResources(**found)
 
 
 def keys_set(settings: Iterable[str] | None) -> list[str]:

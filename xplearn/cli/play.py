@@ -1,7 +1,7 @@
 """`xplearn play` lets a person play the treasure hunt."""
 
 from xplearn.cli import options
-from xplearn.cli.terminal import note, say, suggest
+from xplearn.cli.terminal import note, note_next, say
 
 
 def play(world: options.World = "book", stochastic: options.Stochastic = False, seed: options.Seed = None) -> int:
@@ -25,7 +25,7 @@ def play(world: options.World = "book", stochastic: options.Stochastic = False, 
     if game.done:
         ending = "Victory" if game.victory else "Defeat"
     say("", f"{ending}. Moves: {game.moves}. Score: {game.score:.1f}.")
-    suggest("To see the shortest win", "solve", world)
+    note_next("To see the shortest win", "solve", world)
     return 0
 
 

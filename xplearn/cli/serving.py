@@ -11,7 +11,7 @@ from xplearn.cli.terminal import note, say
 
 GameNames = Annotated[
     list[str] | None,
-    Argument(metavar="[GAME]...", help="The games to offer, by name or path. By default all that are at hand."),
+    Argument(metavar="GAME", help="The games to offer, by name or path. By default all that are at hand."),
 ]
 
 

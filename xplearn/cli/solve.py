@@ -8,7 +8,7 @@ from typer import Argument
 
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
-from xplearn.cli.terminal import note, quoted, say, say_json, suggest
+from xplearn.cli.terminal import note, note_next, quoted, say, say_json
 
 MOST_SHOWN = 8
 
@@ -32,7 +32,7 @@ def solve(
     if save:
         write_new(save.parent, {save.name: tomli_w.dumps(rules.model_dump(exclude_defaults=True)).encode()})
     found = solution.solve(rules, tidy)
-    lines = [f"The world {found.world}, with a limit of {found.max_moves} moves"]
+    lines = [f"The world {found.world} allows {found.max_moves} moves"]
     if win := found.shortest_win:
         beyond = ", which is more than the world allows" if win.moves > found.max_moves else ""
         lines += [
@@ -44,7 +44,7 @@ def solve(
         lines += ["", "It cannot be won."]
     if analysis := found.analysis:
         best, loops, ends = analysis.best_total, analysis.loops, analysis.dead_ends
-        lines[0] += f" and {analysis.states:,} states"
+        lines[0] += f", and has {analysis.states:,} states"
         if tidy:
             lines[0] += ", if what is dropped is picked up at once"
         ending = f"winning on move {best.moves}" if best.wins else "without winning"
@@ -52,9 +52,9 @@ def solve(
         lines += ["", f"Loops that pay a reward each time round: {len(loops)}"]
         lines += [f"  {loop.reward:+g} in {loop.room}: {', '.join(loop.actions)}" for loop in loops[:MOST_SHOWN]]
         lines += ["", f"Dead ends (moves after which no win is possible): {len(ends)}"]
-        lines += [f"States from which no win is possible: {analysis.dead_states:,}"]
         for end in ends[:MOST_SHOWN]:
             lines += [f"  {end.action}, from {end.room}, as in", *_describe_actions(end.actions)]
+        lines += [f"States from which no win is possible: {analysis.dead_states:,}"]
         if max(len(loops), len(ends)) > MOST_SHOWN:
             lines += ["", "--json lists them all."]
     if as_json:
@@ -64,7 +64,7 @@ def solve(
     if found.refusal:
         note(f"xplearn: the best total, the loops and the dead ends could not be found: {found.refusal}")
         return 2
-    suggest("To play this world yourself", "play", "--world", world)
+    note_next("To play this world yourself", "play", "--world", world)
     return 0
 
 

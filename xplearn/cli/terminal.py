@@ -38,7 +38,7 @@ def note(*lines: str) -> None:
     _write_lines(sys.stderr, lines)
 
 
-def suggest(purpose: str, *arguments: str) -> None:
+def note_next(purpose: str, *arguments: str) -> None:
     """Name the command that most likely comes next. It is no result, so it goes to standard error."""
     note(f"{purpose}: {command_line('xplearn', *arguments)}")
 

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from xplearn.audit.book.record import EXPERIENCES, ApiRecord, BookExperiences, BookRecord, BookUsage
+from xplearn.audit.vcr.calls import exchange_of
 from xplearn.core.errors import Mismatch
-from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.exchange import Exchange
 from xplearn.providers.table import OPENROUTER, provider_at
-from xplearn.record.cassette import Body, HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Status, Try
+from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
 
 CLOCK_SLACK = 2.0  # seconds; the book reads a wall clock, which may be set meanwhile
 
@@ -20,11 +21,7 @@ def exchanges_of(llm: BookExperiences) -> list[Exchange]:
         request = HttpRequest(method="POST", uri=uri, headers={}, body=json.dumps({"model": call.model}))
         body = Body(string=json.dumps(_response_body(call)))
         response = HttpResponse(status=Status(code=200, message=""), headers={}, body=body)
-        attempt = Try(
-            RequestRecord(schema_version=2, call=number, at="", request=request),
-            ResponseRecord(call=number, seconds=0, response=response),
-        )
-        exchanges.append(read_try(EXPERIENCES, attempt, provider_at(uri)))
+        exchanges.append(exchange_of(EXPERIENCES, number, request, response, provider_at(uri)))
     return exchanges
 
 

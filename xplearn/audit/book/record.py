@@ -108,6 +108,9 @@ class BookExperiences(_Part):
     episode_trajectories: list[BookTrajectory]
     api_records: list[ApiRecord]
 
+    def answers(self) -> list[Response]:
+        return [call.response for call in self.api_records if call.response and not call.error]
+
 
 P = TypeVar("P", bound=_Part)
 

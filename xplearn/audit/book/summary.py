@@ -41,10 +41,9 @@ def check_hashes(record: BookRecord) -> str:
 
 def check_summary(record: BookRecord, llm: BookExperiences, episodes: dict[str, list[EpisodeTotals]]) -> str:
     training, evaluation = episodes["training"], episodes["evaluation"]
-    answers = [call.response for call in llm.api_records if call.response and not call.error]
-    backend = llm.backend.model_dump()
+    answers = llm.answers()
     calls = {"api_calls": len(answers), "total_tokens": sum(said.usage.total_tokens for said in answers if said.usage)}
-    arm = episode_figures(training, evaluation) | backend | calls
+    arm = episode_figures(training, evaluation) | llm.backend.model_dump() | calls
     arm |= {
         "evaluation_episodes": len(evaluation),
         "experiences_collected": len(record.stored[EXPERIENCES]["experiences"]),
@@ -71,7 +70,7 @@ def protocol_gates(record: BookRecord, llm: BookExperiences) -> dict[str, bool]:
     """Return whether each of the book's own twelve gates passes, by name."""
     learner, calls, episodes = record.results.rl, llm.api_records, llm.episode_trajectories
     assert learner is not None
-    answers = [call.response for call in calls if call.response and not call.error]
+    answers = llm.answers()
     return {
         "same_deterministic_environment": True,  # reached only once both arms were played again in it
         "q_learning_10000_training_episodes": learner.training_episodes == 10_000,

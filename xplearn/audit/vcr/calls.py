@@ -13,7 +13,7 @@ from xplearn.providers.formats.base import WireFormat, parsed, text_in
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import ANTHROPIC, COMPATIBLE, Provider, host_of, provider_at
-from xplearn.record.cassette import HttpResponse, RequestRecord, ResponseRecord, Try
+from xplearn.record.cassette import HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Try
 
 _POLL = re.compile(r"/responses/([\w-]+)(?:/cancel)?/?(?:\?|$)")
 _UNFINISHED = ("queued", "in_progress")
@@ -26,7 +26,7 @@ class ForeignCall:
     polls: Sequence[Interaction]
     """These later interactions asked how a call in background mode was getting on."""
     is_pending: bool
-    """This is true if the call ran in the background, and the cassette ends before it did."""
+    """A call is pending if it ran in the background, and the cassette ends before it did."""
 
     @property
     def provider(self) -> Provider:
@@ -51,15 +51,17 @@ def model_calls(everything: Sequence[Interaction], name: str, provider: Provider
             final = _first_finished(response_id, [response, *(poll.response for poll in own_polls)])
             response, is_pending = final or response, final is None
         number = unanswered.pop((request.uri, request.body), interaction.number)
-        attempt = Try(
-            RequestRecord(schema_version=2, call=number, at="", request=request),
-            ResponseRecord(call=number, seconds=0.0, response=response),
-        )
-        exchange = read_try(name, attempt, provider or provider_at(request.uri, ANTHROPIC))
+        exchange = exchange_of(name, number, request, response, provider or provider_at(request.uri, ANTHROPIC))
         if exchange.reply is None:
             unanswered[request.uri, request.body] = number
         calls.append(ForeignCall(interaction, exchange, own_polls, is_pending))
     return calls
+
+
+def exchange_of(file: str, number: int, request: HttpRequest, response: HttpResponse, provider: Provider) -> Exchange:
+    """Return another program's request and response in the form that the gates read."""
+    asked = RequestRecord(schema_version=2, call=number, at="", request=request)
+    return read_try(file, Try(asked, ResponseRecord(call=number, seconds=0.0, response=response)), provider)
 
 
 def _is_model_call(interaction: Interaction) -> bool:

@@ -79,7 +79,8 @@ def _count_files(findings: Findings, audits: Sequence[Findings], skipped: int) -
         detail += f"; {rest:,} had no reply to a {READABLE_CALL}"
     if skipped:
         detail += f"; {counted(skipped, 'other file')} skipped"
-    findings.add("cassettes", "failed" if failed else "passed" if passed else "not checked", detail, required=True)
+    status: Status = "passed" if passed else "not checked"
+    findings.add("cassettes", "failed" if failed else status, detail, required=True)
 
 
 def _sum_checks(findings: Findings, audits: Sequence[Findings]) -> None:
