@@ -66,7 +66,7 @@ def test_a_run_that_only_0_1_0_executes_lists_reports_exports_and_packs(cli, cas
     for command in (["report", run], ["export", run, "--csv"], ["pack", run, "--private"], ["compare", run, run]):
         done = cli(*command)
         assert (done.code, "figures are as stored" in done.err) == (0, True)
-    assert "first part: not compared" in done.out
+    assert "Steps, at their first difference: not compared" in done.out
     assert "stored figures unchecked" in evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
     for subject in (run, f"{run.name}.zip"):
         found = statuses(cli("audit", subject, "--json"))
@@ -118,7 +118,7 @@ def test_a_reworded_sentence_or_an_added_field_is_no_mismatch_and_the_audit_says
     del evidence["usage"]["probes"]
     write(evidence_path(won), evidence)
     assert cli("replay").code == 0
-    assert "lacks or words differently, which this audit shows as rebuilt: 2" in cli("audit", won).out
+    assert "lacks, or words differently, 2 fields" in cli("audit", won).out
 
 
 def test_a_sentence_cannot_bring_in_a_figure_of_its_own(won, cli):

@@ -132,7 +132,7 @@ def compare(
         say_json(found.plain())
         return 0
     say(f"A: {found.a}", f"B: {found.b}")
-    no_divergence = "no difference" if found.shared_units else "not compared, since the runs have no agent in common"
+    no_divergence = "no difference" if found.shared_units else "not compared, since no agent has any in both runs"
     same_steps = no_divergence if found.trajectories_compared else "not compared, since a run was not replayed"
     for title, changes, if_none in (
         ("Settings", found.definition, "no difference"),
