@@ -93,5 +93,6 @@ def demo(
     if not parts:
         say("", "== The whole run", *describe_figures(evidence))
     say("", *circumstances.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
-    note_next("To get the whole run as a web page", "report", folder.id, *options.resources(context).flags(["root"]))
+    name = run if run and run not in SHOWN else folder.id  # a path may lead outside --root
+    note_next("To get the whole run as a web page", "report", name, *options.resources(context).flags(["root"]))
     return 0
