@@ -26,3 +26,8 @@ def listed(items: Sequence[str], most: int = 12, separator: str = ", ") -> str:
     """Return the first few items as one text, with the number of those left out."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return separator.join(items[:most]) + rest
+
+
+def paragraphs(*texts: str) -> str:
+    """Join the texts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, texts))

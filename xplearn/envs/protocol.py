@@ -52,11 +52,6 @@ def act(environment: Environment[Action], action: Action | None) -> Step:
     return environment.forfeit_move() if action is None else environment.execute_action(action)
 
 
-def paragraphs(*texts: str) -> str:
-    """Join the texts that are not empty, with a blank line between them."""
-    return "\n\n".join(filter(None, texts))
-
-
 class ToolCalls(NamedTuple):
     calls: Sequence[ToolCall]
     seconds: float

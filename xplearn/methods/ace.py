@@ -7,7 +7,7 @@ from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.envs.protocol import paragraphs
+from xplearn.core.text import paragraphs
 from xplearn.methods.method import Method, as_section, items_of
 
 REFLECT = """\

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from xplearn.campaign.episodes import EpisodeStep
-from xplearn.envs.protocol import Environment, Step, act, paragraphs
+from xplearn.core.text import paragraphs
+from xplearn.envs.protocol import Environment, Step, act
 
 E = TypeVar("E", bound=Environment[Any])
 Action = TypeVar("Action")

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from xplearn.core.data import brief, parse
 from xplearn.core.text import tidy
+from xplearn.providers.reply import after_thinking
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 from xplearn.record.cassette import Cause
 
@@ -25,7 +26,7 @@ class Answer(NamedTuple):
 
 def read_text_answer(content: str, legal: list[str]) -> Answer:
     """Return the action that the last `ACTION:` line names. If that is not legal, no earlier line is used instead."""
-    visible = content.rpartition("</think>")[2]  # some servers leave the model's thinking in the content
+    visible = after_thinking(content)
     *before, named = _LABEL.split(visible.translate(_EMPHASIS))
     if not before:
         return Answer(None, content, "it has no ACTION line")

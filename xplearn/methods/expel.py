@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.envs.protocol import paragraphs
+from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
 from xplearn.methods.history import within
 from xplearn.methods.method import as_section

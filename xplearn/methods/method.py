@@ -19,6 +19,7 @@ from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.retrieval.search import SearchSettings, TextSearch
 from xplearn.methods.retrieval.store import Store
 from xplearn.providers.client import Client
+from xplearn.providers.reply import EMPTY, after_thinking
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 from xplearn.record.recorder import Recorder
 
@@ -123,11 +124,10 @@ class Method:
         with context.take_turn():
             exchange = context.client.chat(messages, **fields)  # type: ignore[arg-type]
         reply = exchange.reply
-        text = reply.content.rpartition("</think>")[2].strip() if reply and not reply.flaw else ""
+        text = after_thinking(reply.content).strip() if reply and not reply.flaw else ""
         if fields and isinstance(said := (json_object(text) or {}).get("lines"), list):
             text = "\n".join(map(str, said)).strip()
-        problem = (reply.flaw or "it is empty") if reply else exchange.problem
-        context.on_reply("" if text else f"call {exchange.call}: {problem}")
+        context.on_reply("" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
         return text
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:

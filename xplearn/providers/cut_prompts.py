@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from xplearn.core.data import canonical, objects
 from xplearn.providers.formats.base import WireFormat, text_in
-from xplearn.providers.reply import Reply
+from xplearn.providers.reply import Reply, after_thinking
 
 ADVICE = (
     "raise the server's context length and resume: for Ollama, restart it with a larger OLLAMA_CONTEXT_LENGTH,"
@@ -149,5 +149,5 @@ def _messages(sent: list[Any]) -> list[tuple[str, str]]:
     for message in sent:
         text = text_in(message.get("content") or message.get("output"))
         role = str(message.get("role"))
-        found.append((role, text.rpartition("</think>")[2] if role == "assistant" else text))
+        found.append((role, after_thinking(text) if role == "assistant" else text))
     return found

@@ -76,6 +76,11 @@ class Exchange:
         return self.cause is not None
 
     @property
+    def flaw(self) -> str:
+        """Return why the try gave no complete answer, or an empty text if it gave one."""
+        return self.reply.flaw if self.reply else self.problem
+
+    @property
     def label(self) -> str:
         return f"{self.unit} call {self.call}"
 

@@ -54,3 +54,8 @@ class Reply:
     finish: str = ""
     """The finish reason is held as JSON."""
     from_ollama: bool = False
+
+
+def after_thinking(content: str) -> str:
+    """Return a reply's content without the model's thinking, which some servers leave in it."""
+    return content.rpartition("</think>")[2]

@@ -82,7 +82,7 @@ def _call(exchange: Exchange, model: Model) -> CsvRow:
         "prompt_tokens": usage and usage.prompt,
         "completion_tokens": usage and usage.completion,
         "cost_usd": cost_of(exchange, model),
-        "problem": reply.flaw if reply else exchange.problem,
+        "problem": exchange.flaw,
         "reply": reply and reply.content,
         "cause": exchange.cause,
     }

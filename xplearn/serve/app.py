@@ -8,10 +8,10 @@ from typing import Any
 
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.extras import needs
+from xplearn.core.text import paragraphs
 from xplearn.envs.adventure.catalog import TREASURE_HUNT
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import GameFault
-from xplearn.envs.protocol import paragraphs
 from xplearn.report.html import SCENE_STYLE, scene_html
 from xplearn.serve import runs
 from xplearn.serve.runs import ShownEpisode

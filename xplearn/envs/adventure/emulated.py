@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.core.errors import BadInput, Stopped, Unavailable
+from xplearn.core.text import paragraphs
 from xplearn.envs.adventure.child import Child
 from xplearn.envs.adventure.commands import as_typed, objection
 from xplearn.envs.adventure.engine import EngineReply
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import GameFault, State, check_seed, state_after
-from xplearn.envs.protocol import GAME_OVER, Step, paragraphs
+from xplearn.envs.protocol import GAME_OVER, Step
 
 # A process counts as hung after this many seconds of processor time, which a busy machine does not use up.
 OPEN_DEADLINE = 120.0

@@ -4,7 +4,8 @@ from typing import Protocol
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
-from xplearn.envs.protocol import Game, Step, paragraphs
+from xplearn.core.text import paragraphs
+from xplearn.envs.protocol import Game, Step
 
 
 class State(Data):

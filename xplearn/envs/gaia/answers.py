@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from xplearn.providers.reply import after_thinking
+
 LAYER_LIMIT = 12
 
 _LATEX_COMMANDS = ("boxed", "fbox", "mbox", "text", "textbf", "textit", "textrm", "texttt", "mathbf", "mathrm")
@@ -41,7 +43,7 @@ _LATEX_TO_TEXT = (
 
 def split_answer(content: str, truth: str | None = None) -> tuple[str, str | None]:
     """Return the text before the first `FINAL ANSWER:`, and the unwrapped answer after the last. See `unwrap`."""
-    visible = content.rpartition("</think>")[2]
+    visible = after_thinking(content)
     labels = list(_LABEL.finditer(visible))
     if not labels:
         return content, None

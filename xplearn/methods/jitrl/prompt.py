@@ -81,5 +81,4 @@ class UnusableReply(NamedTuple):
 
 
 def failure_of(exchange: Exchange) -> UnusableReply | None:
-    problem = exchange.reply.flaw if exchange.reply else exchange.problem
-    return UnusableReply(exchange.call, problem, exchange.cause or "unusable_reply") if problem else None
+    return UnusableReply(exchange.call, exchange.flaw, exchange.cause or "unusable_reply") if exchange.flaw else None

@@ -9,6 +9,7 @@ from xplearn.core.templates import fill
 from xplearn.envs.adventure.protocol import State
 from xplearn.methods.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply, failure_of
 from xplearn.providers.client import Client
+from xplearn.providers.reply import after_thinking
 from xplearn.providers.structured import json_object, list_of, strict_object, text_of
 
 LABELS = ("SUMMARY", "PROGRESS", "LOCATION")
@@ -38,7 +39,7 @@ def summarise(
     if failure := failure_of(exchange):
         return failure
     assert exchange.reply is not None
-    _, *parts = _LABEL.split(exchange.reply.content.rpartition("</think>")[2])
+    _, *parts = _LABEL.split(after_thinking(exchange.reply.content))
     written = json_object(exchange.reply.content) or dict(zip(map(str.upper, parts[::2]), parts[1::2], strict=True))
     if missing := [label for label in LABELS if not isinstance(written.get(label), str)]:
         return UnusableReply(exchange.call, f"the notes have no [{missing[0]}]")

@@ -86,7 +86,7 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         reply, self._thinking, self._text, self._problem = exchange.reply, "", "", ""
         # One provider's filter answers with an error and another's with a marked reply. Both end the attempt.
         if reply is None or reply.flaw == FILTERED:
-            problem = f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
+            problem = f"call {exchange.call}: {exchange.flaw}"
             self.ending, self.failure = "failed_call", Failure("content_filter" if reply else exchange.cause, problem)
             return None
         self.replies += 1

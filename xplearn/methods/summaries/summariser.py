@@ -52,7 +52,7 @@ def summarise(episode: Episode, settings: SummarySettings, client: Client) -> Le
     exchange = client.chat(messages, model=settings.model, temperature=settings.temperature, response_format=form)
     reply = exchange.reply
     if reply is None or reply.flaw:
-        return f"call {exchange.call}: {reply.flaw if reply else exchange.problem}"
+        return f"call {exchange.call}: {exchange.flaw}"
     fields = json_object(reply.content) or {}
     try:
         lesson = Lesson.model_validate({key: fields[key] for key in parts if fields.get(key) is not None})
