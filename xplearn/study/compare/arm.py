@@ -153,4 +153,4 @@ class AdviceReachesTasks(ArmGate[StudyArm, StudyResult]):
                 return self.verdict(False, f"no task was given any advice by {', '.join(own)}")
             reached |= own
         counts = "; ".join(f"{method} {count:,}" for method, count in reached.items())
-        return self.verdict(True, f"tasks that were given advice: {counts or 'none so far, and none was due'}")
+        return self.verdict(True, f"tasks that were given advice: {counts}" if counts else "no advice was due so far")
