@@ -9,13 +9,14 @@ import urllib3  # noqa: F401 (its import opens a socket, to see whether there is
 
 from tests.support.runs import read, statuses
 from xplearn.audit.modified import check_as_shipped
+from xplearn.campaign.attempts import stored_definitions
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.cli.demo import SHOWN
 from xplearn.cli.summary import describe_evidence
 from xplearn.core import shipped
 from xplearn.record.folder import RunFolder
-from xplearn.report.related import related_runs
+from xplearn.report.related import relate_to
 
 FINDINGS = (shipped.ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
 LINK = r"\]\(\.\./evidence/([^/]+)/evidence.json\)"
@@ -42,7 +43,8 @@ def test_it_comes_from_a_clean_commit_and_the_campaign_that_ships(run):
 def test_the_runs_that_ship_are_listed_and_are_not_taken_for_a_users_earlier_attempts():
     assert sorted(RUNS) == shipped.runs_under(shipped.ROOT)
     definition = RunRecord.open(RunFolder(shipped.ROOT, RUNS[0])).definition
-    assert not {other.run for other in related_runs(shipped.ROOT, definition)} & set(RUNS)
+    relate = relate_to(definition, shipped.ROOT)
+    assert not {folder.id for folder, theirs in stored_definitions(shipped.ROOT) if relate(folder, theirs)} & set(RUNS)
 
 
 def test_each_figure_of_the_findings_is_one_that_its_evidence_gives():

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.arm import Context, Pinned
-from xplearn.campaign.attempts import earlier_attempts
+from xplearn.campaign.attempts import is_same_attempt, outcome_of, stored_definitions
 from xplearn.campaign.code_versions import distinct_versions, note_imports, replaying_code
 from xplearn.campaign.connecting import open_connection
 from xplearn.campaign.definition import Definition
@@ -44,7 +44,7 @@ from xplearn.providers.client import Client
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, SourceRun, Start, Stop
-from xplearn.record.manifest import RelatedRun, this_software
+from xplearn.record.manifest import EarlierAttempt, RelatedRun, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
 
@@ -74,9 +74,19 @@ def connect(definition: Definition, resources: LocalResources, *, is_new: bool) 
         }
 
 
-def create(definition: Definition, root: Path, related: Sequence[RelatedRun] = ()) -> RunFolder:
-    """Write the manifest of a new run, which `advance` then carries out."""
-    earlier = earlier_attempts(root, definition)
+def create(
+    definition: Definition, root: Path, relate: Callable[[RunFolder, Definition], RelatedRun | None] | None = None
+) -> RunFolder:
+    """Write the manifest of a new run, which `advance` then carries out.
+
+    `relate` is shown each other run under the root, and describes those that the manifest should list as related.
+    """
+    earlier, related = [], []
+    for folder, theirs in stored_definitions(root):
+        if is_same_attempt(theirs, definition):
+            earlier.append(EarlierAttempt(run=folder.id, outcome=outcome_of(folder)))
+        if relate and (other := relate(folder, theirs)):
+            related.append(other)
 
     def manifest(run: str) -> RunManifest:
         return RunManifest(
@@ -84,7 +94,7 @@ def create(definition: Definition, root: Path, related: Sequence[RelatedRun] = (
             started_at=now(),
             software=this_software(),
             earlier_attempts=earlier,
-            related_runs=list(related),
+            related_runs=related,
             definition=definition,
         )
 

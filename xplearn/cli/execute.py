@@ -33,7 +33,7 @@ from xplearn.providers.table import COMPATIBLE, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
 from xplearn.report import circumstances
-from xplearn.report.related import related_runs
+from xplearn.report.related import relate_to
 from xplearn.study.reach import reach_of
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
@@ -96,7 +96,7 @@ def start(planned: Plan, how: RunOptions) -> int:
         except Mismatch:
             raise BadInput(f"{how.copy} exists, and is no evidence file, so it is left as it is") from None
     with runner.connect(definition, resources, is_new=True) as sessions:
-        folder = runner.create(definition, resources.root, related_runs(resources.root, definition))
+        folder = runner.create(definition, resources.root, relate_to(definition, resources.root))
         note(f"Run {folder.id}")
         if not how.brief:
             note(*describe_plan(definition), "")

@@ -1,14 +1,14 @@
 """A run lists others on the same environment or tasks, so that the best of many cannot pass for the only one."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.arm import Arm
-from xplearn.campaign.attempts import outcome_of
+from xplearn.campaign.attempts import outcome_of, stored_definitions
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.episodes import read_episodes, stored_lines
 from xplearn.campaign.evidence import Evidence
@@ -20,9 +20,8 @@ from xplearn.core.errors import BadInput, Mismatch
 from xplearn.custom.arm import CustomArm
 from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.envs.adventure.identity import GameId
-from xplearn.record.folder import RunFolder, all_runs
+from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun
-from xplearn.record.schema import load
 from xplearn.report import scenes
 from xplearn.report.figures import arms_of
 from xplearn.report.findings import findings
@@ -35,24 +34,24 @@ MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
 
 
-def related_runs(root: Path, definition: Definition, except_for: Collection[str] = ()) -> list[RelatedRun]:
-    """Return the runs under this root that share an environment or a task with the definition, but for our own."""
-    ours, found, except_for = _subjects(definition), [], {*except_for, *shipped.runs_under(root)}
-    for folder in all_runs(root):
-        try:
-            theirs = None if folder.id in except_for else load(Definition, folder.read_manifest()["definition"], "")
-        except (BadInput, Mismatch, LookupError, TypeError):
-            continue  # nothing says what it was a run of
-        if theirs and not ours.isdisjoint(_subjects(theirs)):
-            found.append(_describe(folder, theirs, definition))
-    return found
+def relate_to(ours: Definition, root: Path) -> Callable[[RunFolder, Definition], RelatedRun | None]:
+    """Return a function that describes a run if it shares an environment or a task with ours, and is not shipped."""
+    subjects, shipped_runs = _subjects(ours), shipped.runs_under(root)
+
+    def relate(folder: RunFolder, theirs: Definition) -> RelatedRun | None:
+        is_related = folder.id not in shipped_runs and not subjects.isdisjoint(_subjects(theirs))
+        return _describe(folder, theirs, ours) if is_related else None
+
+    return relate
 
 
 def later_runs(record: RunRecord) -> list[RelatedRun]:
     """Return the related runs beside this one that its manifest does not list."""
     folder, listed = record.folder, [other.run for other in record.manifest.related_runs]
-    is_shipped = folder.id in shipped.runs_under(folder.root)
-    return [] if is_shipped else related_runs(folder.root, record.definition, [folder.id, *listed])
+    if folder.id in shipped.runs_under(folder.root):
+        return []
+    relate = relate_to(record.definition, folder.root)
+    return [found for other in stored_definitions(folder.root, [folder.id, *listed]) if (found := relate(*other))]
 
 
 def _subjects(definition: Definition) -> set[tuple[str, str]]:
