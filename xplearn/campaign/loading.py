@@ -19,6 +19,7 @@ from xplearn.core import plugins, shipped
 from xplearn.core.data import brief, canonical
 from xplearn.core.errors import BadInput
 from xplearn.core.files import locate, read_toml, suggest, validate
+from xplearn.core.text import keys_set
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
@@ -101,7 +102,7 @@ def plan(
     if access and need_key:
         access.require_key()
     resources = resources or LocalResources()
-    overrides = sorted({setting.partition("=")[0].strip() for setting in settings})
+    overrides = sorted(set(keys_set(settings)))
     check_model_flags(campaign, model, flags, overrides)
     check_resources(campaign, resources)
     seed = secrets.randbelow(2**32)

@@ -9,6 +9,7 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
+from xplearn.core.text import keys_set
 
 # This maps each key of the campaign, or of its arms, to the flag that sets it.
 _FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")}
@@ -87,7 +88,7 @@ def _refuse_idle_flags(context: Context) -> None:
         options.refuse(context, [*options.MODEL_OPTIONS, "priors"], "--memory-only asks no model")
         if values["rewards"] != "game":
             options.refuse(context, ["rewards"], "--memory-only asks no model")
-    for path in options.keys_set(values["settings"]):
+    for path in keys_set(values["settings"]):
         if values["memory_only"] and path.startswith(("model.", "budget.")):
             raise BadInput(f"--set {path} would have no effect, since --memory-only asks no model")
         if flag := _FLAG_OF_KEY.get(path.removeprefix("arms.agent.")):

@@ -9,6 +9,7 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
+from xplearn.core.text import keys_set
 
 LLM_EVAL_EPISODES = 10
 _Q_OPTIONS = ("checkpoint_interval", "learning_rate", "discount", "epsilon_decay", "epsilon_min")
@@ -105,5 +106,5 @@ def _check_flags(context: Context, arms: dict[str, dict[str, Any]], settings: li
     elif not arms["q_learning"]["episodes"] and (unused := options.given(context, *_Q_OPTIONS)):
         note(f"The Q-learner does not train, so these have no effect on its result: {', '.join(unused)}")
     for name, key in _KEYS.items():
-        if key in options.keys_set(settings):
+        if key in keys_set(settings):
             options.refuse(context, [name], f"--set {key} takes its place")

@@ -185,11 +185,6 @@ def resources(context: Context) -> LocalResources:
     return LocalResources(**found)
 
 
-def keys_set(settings: Iterable[str] | None) -> list[str]:
-    """Return the keys that these values of --set change."""
-    return [setting.partition("=")[0].strip() for setting in settings or []]
-
-
 def given(context: Context, *names: str) -> list[str]:
     """Return the flags, among the parameters of these names, that the user typed, even with their default values."""
     sources = {name: context.get_parameter_source(name) for name in names}

@@ -9,6 +9,7 @@ from typer import Argument, Context, Option
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.core.errors import BadInput
+from xplearn.core.text import keys_set
 
 
 def _column(part: str) -> Any:
@@ -101,7 +102,7 @@ def study(
     }
     limit = {"max_tokens": 1024} if small_model else {}
     campaign = exploratory_campaign("study", {"study": arm}, seed, settings or [], **limit)
-    if "title" not in options.keys_set(settings):
+    if "title" not in keys_set(settings):
         title = f"Which way of learning does best on {Path(environment).name}?"[:500]
         campaign = campaign.model_copy(update={"title": title})
     resources = options.resources(context)

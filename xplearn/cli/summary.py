@@ -33,7 +33,7 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
         )
     if model := definition.model:
         most = estimate_cost(definition)
-        lines.append(f"Model: {model.name} at {host_of(model.base_url)} ({model.provider})")
+        lines.append(circumstances.model_line(model.name, [host_of(model.base_url)], model.provider))
         lines += circumstances.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"

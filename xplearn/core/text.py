@@ -1,7 +1,7 @@
 """These functions escape untrusted text, normalise commands, and word the counts and lists in messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -31,3 +31,8 @@ def listed(items: Sequence[str], most: int = 12, separator: str = ", ") -> str:
 def paragraphs(*texts: str) -> str:
     """Join the texts that are not empty, with a blank line between them."""
     return "\n\n".join(filter(None, texts))
+
+
+def keys_set(settings: Iterable[str] | None) -> list[str]:
+    """Return the keys that these values of --set change."""
+    return [setting.partition("=")[0].strip() for setting in settings or []]

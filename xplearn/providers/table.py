@@ -128,7 +128,10 @@ def provider_named(name: str, source: str) -> Provider:
     if name.lower() not in names:
         # A key pasted into the wrong variable must not be echoed.
         shown = f" {brief(name)}" if re.fullmatch(r"[A-Za-z -]{1,20}", name) else ""
-        hint = suggest(name.lower(), sorted(names)) or f"; choose from {', '.join(sorted(names))}"
+        hint = (
+            suggest(name.lower(), sorted(names))
+            or f"; choose from {', '.join(sorted(names))}, or give any other server's address with --base-url"
+        )
         raise BadInput(f"{source}: unknown provider{shown}{hint}")
     return names[name.lower()]
 

@@ -130,7 +130,9 @@ def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
     if len(found) > 1:
         raise BadInput(f"{name} has {len(found)} runs; name one, such as {found[-1].id}")
     if not found:
-        raise BadInput(f"no run {brief(name, 200)} in {root / 'cassettes'}")
+        raise BadInput(
+            f"no run {brief(name, 200)} in {root / 'cassettes'}; `xplearn list` shows the runs that there are"
+        )
     return found[0]
 
 

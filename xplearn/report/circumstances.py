@@ -1,10 +1,12 @@
 """A run's circumstances are what a reader must know beside its verdict, such as its model, cost and overrides."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from xplearn.campaign.evidence import Evidence, FailedTry
 from xplearn.core.text import counted, listed
 from xplearn.custom.program.arm import ProgramResult
+from xplearn.providers.table import COMPATIBLE
 from xplearn.providers.usage import TotalUsage
 from xplearn.report.blocks import count, dollars
 
@@ -12,7 +14,7 @@ from xplearn.report.blocks import count, dollars
 def lines(evidence: Evidence) -> list[str]:
     notes = [evidence.title] if evidence.title else []
     if model := evidence.model:
-        notes.append(f"Model: {model.name} at {', '.join(model.hosts) or 'no host yet'} ({model.provider})")
+        notes.append(model_line(model.name, model.hosts, model.provider))
         notes += [*fallback(model.fallback_from), usage(evidence.usage)]
         if evidence.accepted and not evidence.usage.calls:
             notes.append(
@@ -30,10 +32,17 @@ def lines(evidence: Evidence) -> list[str]:
         notes.append(f"Changed by --set: {', '.join(evidence.overrides)}")
     if attempts := Counter(attempt.outcome for attempt in evidence.earlier_attempts):
         counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted(attempts.items()))
-        notes.append(f"Earlier attempts at this definition: {counts}")
+        notes.append(f"Earlier attempts at the same experiment: {counts}")
     if len(evidence.code) > 1:
         notes.append(f"The author's code changed after the run began; versions: {len(evidence.code)}")
     return notes
+
+
+def model_line(name: str, hosts: Sequence[str], provider: str) -> str:
+    if not hosts:
+        return f"Model: {name}, which has not been called"
+    kind = "an OpenAI-compatible server" if provider == COMPATIBLE.name else provider
+    return f"Model: {name} at {', '.join(hosts)} ({kind})"
 
 
 def _program(result: ProgramResult) -> list[str]:
@@ -53,9 +62,10 @@ def failed_try(tried: FailedTry) -> str:
 
 
 def usage(total: TotalUsage) -> str:
-    probes = f"; probes: {total.probes:,}" if total.probes else ""
+    lost = f"{total.lost_calls:,} (sent, but no reply came)" if total.lost_calls else "0"
+    probes = f"; probes: {total.probes:,} (small calls that test the provider)" if total.probes else ""
     return (
-        f"Calls answered: {total.calls:,}; failed tries: {total.failed_tries:,}; lost calls: {total.lost_calls:,}"
+        f"Calls answered: {total.calls:,}; failed tries: {total.failed_tries:,}; lost calls: {lost}"
         f"{probes}; tokens: {tokens(total)}; cost: {cost(total)}"
     )
 

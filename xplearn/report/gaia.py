@@ -9,7 +9,7 @@ from xplearn.report.blocks import Block, count, dollars, share, tenths
 from xplearn.report.circumstances import uncounted
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.failures import count_causes
-from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, Trial
+from xplearn.study.gaia.figures import OWN_QUESTION, GaiaResult, Gain, Outcomes, Trial
 
 _AGAINST = {"baseline": "without", "unrelated": "with unrelated experience"}
 _FLAGS = {
@@ -113,6 +113,8 @@ def blocks(result: GaiaResult) -> list[Block]:
 
 def findings(result: GaiaResult) -> list[str]:
     """Return what was found, in a few sentences."""
+    if result.split == "test" and [trial.task for trial in result.trials] == [OWN_QUESTION]:
+        return ["The answer is not scored, since the right one is not known."]
     if result.split == "test":
         return ["The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit."]
     lines = [f"{_measured(gain, against)} {_meaning(gain, result.protocol)}" for against, gain in result.gains.items()]

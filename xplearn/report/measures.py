@@ -42,7 +42,7 @@ MEASURES = [
     Measure("Evaluation mean length", "evaluation.mean_steps", TENTHS),
     Measure("Moves over the shortest win", "moves_over_shortest", TENTHS),
     Measure("Seconds", "seconds", "{:,.2f}"),
-    Measure("Memory, states or moves", "memory.entries"),
+    Measure("Memory, entries", "memory.entries"),
     Measure("Memory, bytes", "memory.bytes"),
     Measure("Model calls", "calls"),
 ]

@@ -95,7 +95,7 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
     headline, left_out, of_rows = "It has no evidence that can be read.", dict[str, str](), dict[str, str]()
     with suppress(BadInput, Mismatch):
         evidence = stored_evidence(folder)
-        headline = "".join(f"It found: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
+        headline = "".join(f"Its report says: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
         left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
     changes = [_change(*one, may_quote) for one in differences(_protocol(theirs), _protocol(ours))]
     if len(changes) > MOST_DIFFERENCES:
@@ -114,6 +114,8 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
 def _change(place: str, there: str, here: str, may_quote: bool) -> str:
     if place.endswith(".fingerprint"):
         return "the program's code or arguments"
+    if "absent" in (there, here) and "{" in there[:1] + here[:1]:  # a whole arm or gate
+        return f"only {'this run has' if there == 'absent' else 'that run had'} {place}"
     return f"{place} was {there}, and here is {here}" if may_quote else place
 
 

@@ -14,6 +14,7 @@ from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.files import validate
 from xplearn.core.processes import check_command
+from xplearn.core.text import keys_set
 from xplearn.custom.program import sources
 from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.program.environment import find_redirects, key_variables, secrets_in
@@ -35,7 +36,7 @@ def plan_program(
     name: str, options: dict[str, Any], settings: Sequence[str], resources: LocalResources
 ) -> tuple[Plan, list[str]]:
     """Return the plan of a new run, and what the user should know. `options` are fields of `ProgramSettings`."""
-    for key in (setting.partition("=")[0].strip() for setting in settings):
+    for key in keys_set(settings):
         if not any(key == known or key.startswith(f"{known}.") for known in _KEYS):
             raise BadInput(f"--set {key}: for a program, only these can be set: {', '.join(_KEYS)}")
     command, variables = resources.command, Variables.load()

@@ -13,8 +13,9 @@ from xplearn.custom.program.environment import KeyVariable, UrlVariable
 from xplearn.custom.rows import KEYS
 
 NO_CALL = (
-    "no call was recorded. Usually the program has a base URL in its code, loads a .env file that overrules the"
-    " environment, answers from a cache of its own, or calls another provider, whose variable --redirect must name"
+    "no call was recorded. If the program's own output does not say why, it may have a base URL in its code, load a"
+    " .env file that overrules the environment, answer from a cache of its own, or call another provider, whose"
+    " variable --redirect must name"
 )
 
 

@@ -17,6 +17,8 @@ from xplearn.stats import paired
 from xplearn.stats.comparison import Comparison, by_task
 from xplearn.study.gaia.settings import Condition
 
+OWN_QUESTION = "question"
+"""A question that the user types in has this task id."""
 SAW_ITS_QUESTION = "it saw its question quoted"
 
 TrialKind = Condition | Literal["learning"]

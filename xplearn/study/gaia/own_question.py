@@ -21,6 +21,7 @@ from xplearn.record.chain import now
 from xplearn.study.exploring import SMALL_GAIA, exploratory_campaign
 from xplearn.study.gaia.arm import GaiaArm
 from xplearn.study.gaia.earlier_work import NAME
+from xplearn.study.gaia.figures import OWN_QUESTION
 from xplearn.study.gaia.settings import Condition
 
 LEVEL = 1
@@ -46,7 +47,7 @@ def plan_question(question: str, stored: list[Experience], asking: QuestionSetti
 
     No answer is known, so the question is the only task of a test split, which is never scored.
     """
-    fields = {"id": "question", "question": question, "level": LEVEL, "answer": None, "file_name": None}
+    fields = {"id": OWN_QUESTION, "question": question, "level": LEVEL, "answer": None, "file_name": None}
     task, campaign = validate(GaiaTask, fields, "your input"), _campaign(asking, "experience")
     arm = campaign.arms["gaia"]
     assert isinstance(arm, GaiaArm)
