@@ -66,7 +66,7 @@ def outcome(episode: Episode) -> str:
         return "unfinished, and not scored"
     why = ": ".join(filter(None, (episode.cause, episode.problem)))
     if is_task(episode):
-        answer = f"no answer, {why}" if episode.answer is None else f"answered {episode.answer[:LONGEST_TITLE]}"
+        answer = f"no answer, {why}" if episode.answer is None else f"answer: {episode.answer[:LONGEST_TITLE]}"
         return f"{answer} ({mark(episode)})"
     ending = why or ("won" if episode.victory else "")
     return "; ".join(filter(None, (f"score {episode.score:g} in {episode.moves} steps", ending)))

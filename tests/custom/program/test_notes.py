@@ -21,7 +21,7 @@ def test_a_second_run_on_fewer_tasks_names_the_first_and_what_it_dropped(record,
     assert notes(cli, first) == {}
     found = notes(cli, record(None, 2, name="other", flags=["--reuse", "mine"]))
     assert f"{first.json['run']} had 2 tasks that this one lacks: 2 (score 0), 3 (score 1)." in found["tasks_left_out"]
-    assert "differed: the program's code or arguments. It found: The mean score" in found["related_runs"]
+    assert "differed: the program's code or arguments. Its report says: The mean score" in found["related_runs"]
     assert found["reused_calls"].startswith("2 answers")
 
 
