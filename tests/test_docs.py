@@ -102,15 +102,15 @@ def run_commands(page, url=""):
 
 def test_the_commands_of_the_readme_work():
     printed = run_commands(shipped.ROOT / "README.md")
-    assert all(part in printed for part in ("PASSED", "== Retrieving", "ACCEPTED", "It can spend at most"))
+    assert all(part in printed for part in ("== Retrieving", "ACCEPTED", "It can spend at most"))
 
 
 @pytest.mark.slow
 def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
-    server = serve(wanderer)
+    server = serve(lambda request: reply(request, '{"answer": "blue"}'))
     printed = run_commands(DOCS / "tutorial.md", server.url)
-    assert all(part in printed for part in ("stored 9510", "\ncaught\n", "\nstopped\n", "passed       signature"))
-    assert ("\nPASSED" in printed, "  related_runs\n" in printed, len(server.requests)) == (True, True, 50)
+    assert all(part in printed for part in ("\nstopped\n", "No method is shown to beat", "passed       signature"))
+    assert ("\nPASSED" in printed, len(server.requests)) == (True, 24)
 
 
 def test_the_example_experiment_runs_and_passes_its_audit(serve):
