@@ -59,7 +59,7 @@ def test_where_orders_alone_differ_the_figures_are_students_over_the_orders():
 
 def test_the_detail_says_what_the_number_of_orders_leaves_out():
     one, two, five = (tasks(right_on(70) * orders, right_on(50) * orders).detail for orders in (1, 2, 5))
-    assert "only for what this order" in one and "only for what these two" in two and "none of them showed" in five
+    assert "only one order" in one and "only two orders" in two and "none of them showed" in five
 
 
 def test_the_verdict_agrees_with_the_interval_and_swapping_the_sides_mirrors_it():

@@ -8,6 +8,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import listed
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.rows import WithRows
+from xplearn.envs.adventure.catalog import TREASURE_HUNT
 from xplearn.report import gaia, measures, rows, seeds, study
 from xplearn.report.blocks import Block
 from xplearn.study.adventure.figures import JitrlResult
@@ -15,6 +16,7 @@ from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.seeds import SeededResult
+from xplearn.study.sweep.arm import SweepResult
 
 R = TypeVar("R")
 OTHER_SCALES = "Rewards and scores cannot be compared between games, since each has its own scale. This run played"
@@ -24,12 +26,25 @@ def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
     return {name: result for name, result in evidence.arms.items() if isinstance(result, kind)}
 
 
+def games_of(evidence: Evidence) -> dict[str, str]:
+    """Return the name of each arm's game. Arms whose games have the same name have scores on the same scale."""
+    games = {
+        name: "book" if of.game == TREASURE_HUNT else of.game for name, of in arms_of(evidence, JitrlResult).items()
+    }
+    worlds = {name: of.world for name, of in evidence.arms.items() if isinstance(of, EpisodeResult | SweepResult)}
+    for name, world in worlds.items():
+        original = world.name.partition(" scrambled ")[0]  # scrambling changes no reward
+        has_namesake = any(other.name == world.name and other.sha256 != world.sha256 for other in worlds.values())
+        games[name] = f"{original} ({world.sha256[:6]})" if has_namesake else original
+    return games
+
+
 def blocks(evidence: Evidence) -> list[Block]:
-    games = {of.world.name for of in arms_of(evidence, EpisodeResult).values()}
-    games |= {of.game for of in arms_of(evidence, JitrlResult).values()}
-    found: list[Block] = [f"{OTHER_SCALES}: {listed(sorted(games))}."] if len(games) > 1 else []
+    game_of = games_of(evidence)
+    games = sorted(set(game_of.values()))
+    found: list[Block] = [f"{OTHER_SCALES}: {listed(games, separator='; ')}."] if len(games) > 1 else []
     found += measures.blocks(arms_of(evidence, EpisodeResult))
-    found += seeds.blocks(arms_of(evidence, SeededResult), evidence)
+    found += seeds.blocks(arms_of(evidence, SeededResult), evidence, game_of if len(games) > 1 else {})
     for name, result in evidence.arms.items():
         if (of_arm := _blocks_of(name, result)) and len(evidence.arms) > 1:
             found.append(f"Arm {name}")

@@ -56,9 +56,11 @@ def _seeds(name: str, result: SeededResult) -> str:
         return f"{name} has played no seed to its end."
     ended = across.succeeded
     summary = (
-        f"{name}: {ended.count:,} of {across.seeds:,} seeds end winning ({share(ended.low)} to {share(ended.high)})"
+        f"With {ended.count:,} of {counted(across.seeds, 'seed')}, {name} ends up winning"
+        f" (95% interval {share(ended.low)} to {share(ended.high)})."
     )
     if across.episodes >= 100 and across.mastery.median:
-        return f"{summary}; the median seed wins 90 of 100 after {seeds.median_episodes(across.mastery)} episodes."
+        needed = seeds.median_episodes(across.mastery)
+        return f"{summary} The median seed needs {needed} episodes until it has won 90 of its last 100."
     why = f", with no interval, since {across.mean_score.detail}" if across.mean_score.detail else ""
-    return f"{summary}; the mean score is {seeds.estimate(across.mean_score)}{why}."
+    return f"{summary} Its mean score is {seeds.estimate(across.mean_score)}{why}."

@@ -12,12 +12,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
 from xplearn.report import blocks, circumstances, figures, questions, scenes
 from xplearn.report.findings import findings
+from xplearn.report.legend import legend
 from xplearn.report.notes import notes_on
 from xplearn.report.scenes import Scene
 from xplearn.report.trajectories import Trajectory, trajectories
@@ -47,7 +49,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
         _environment()
         .get_template("report.html")
         .generate(
-            _results(evidence, pictures),
+            _results(output.record.definition, evidence, pictures),
             not_replayed=output.not_replayed,
             release=__version__,
             notes=notes_on(output.record, evidence),
@@ -72,17 +74,18 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
     return page.getvalue()
 
 
-def results(evidence: Evidence, pictures: dict[str, bytes]) -> str:
+def results(definition: Definition, evidence: Evidence, pictures: dict[str, bytes]) -> str:
     """Return a run's findings, plots and tables as a piece of HTML, for the web app."""
-    return _environment().get_template("results.html").render(_results(evidence, pictures))
+    return _environment().get_template("results.html").render(_results(definition, evidence, pictures))
 
 
-def _results(evidence: Evidence, pictures: dict[str, bytes]) -> dict[str, Any]:
+def _results(definition: Definition, evidence: Evidence, pictures: dict[str, bytes]) -> dict[str, Any]:
     return {
         "evidence": evidence,
         "question": questions.question(evidence),
         "findings": findings(evidence),
         "how_sure": questions.how_sure(evidence),
+        "legend": legend(definition),
         "blocks": figures.blocks(evidence),
         "pictures": pictures,
         "memories": figures.memories(evidence),

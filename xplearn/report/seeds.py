@@ -57,13 +57,16 @@ _COSTS: dict[str, Callable[[SeededResult], str]] = {
 }
 
 
-def blocks(results: dict[str, SeededResult], evidence: Evidence) -> list[Block]:
+def blocks(results: dict[str, SeededResult], evidence: Evidence, games: dict[str, str]) -> list[Block]:
+    """Return the arms' figures side by side. `games` names each arm's game, if they did not all play the same."""
     across = [result.across for result in results.values()]
     rows = _ACROSS | (_MASTERY if any(of and of.episodes >= 100 for of in across) else {})
     cells = {label: [show(of) if of else "-" for of in across] for label, show in rows.items()}
     if any(isinstance(result, JitrlResult) for result in results.values()):
         for label, of_jitrl in _JITRL.items():
             cells[label] = [of_jitrl(of) if isinstance(of, JitrlResult) else "-" for of in results.values()]
+    if games:
+        cells["Game"] = [games.get(name, "-") for name in results]
     if any(result.usage.calls for result in results.values()):
         cells |= {label: list(map(cost, results.values())) for label, cost in _COSTS.items()}
     tables = side_by_side(list(results), cells, columns=2 if len(results) == 4 else 3)

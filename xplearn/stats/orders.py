@@ -72,10 +72,9 @@ class Table:
 
     def left_out(self) -> str:
         """Return a clause that says what an interval from this many orders does not allow for."""
-        if self.orders == 1:
-            return "one order cannot show how much orders differ, so the interval holds only for what this order taught"
         if self.orders < FEWEST_ORDERS:
-            return "two orders cannot show how much orders differ, so the interval holds only for what these two taught"
+            orders = "one order" if self.orders == 1 else "two orders"
+            return f"the tasks came in only {orders}, and the interval does not cover what another order might teach"
         return (
             f"the interval allows for how these {self.orders} orders differ, but not for a kind of order that none of "
             "them showed, such as one that an early wrong lesson spoils"

@@ -23,7 +23,7 @@ LATE_EPISODES = 10
 ENOUGH_SEEDS = 10
 MANY_SEEDS = 20
 """With fewer seeds, the limits of an interval must be wider for it to cover the truth."""
-RANGE_UNKNOWN = "the seeds won too rarely, or lost too rarely, for so small a run to show the range of the scores"
+RANGE_UNKNOWN = "so small a run, with hardly any wins or hardly any losses, does not show the range of the scores"
 
 
 class SeededArm(EpisodicArm):

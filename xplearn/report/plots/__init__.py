@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.files import write_whole
-from xplearn.report.figures import arms_of
+from xplearn.report.figures import arms_of, games_of
 from xplearn.report.plots import episodes, gaia, seeds, study
 from xplearn.report.plots.panel import add_legend
-from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
 from xplearn.study.gaia.figures import GaiaResult
@@ -50,18 +49,14 @@ def _picture(figure: Figure, evidence: Evidence) -> bytes:
 
 
 def _plots(evidence: Evidence) -> Iterator[tuple[str, Iterator[Axes]]]:
-    played = arms_of(evidence, EpisodeResult)
+    played, games = arms_of(evidence, EpisodeResult), games_of(evidence)
     if 0 < len(played) <= MOST_ARMS:
-        yield "learning", episodes.learning(played)
+        yield "learning", episodes.learning(played, games)
     if 1 < len(played) <= MOST_ARMS:
         yield "comparison", episodes.comparison(played)
     seeded = {name: result.across for name, result in arms_of(evidence, SeededResult).items() if result.across}
-    games = {name: result.game for name, result in arms_of(evidence, JitrlResult).items()}
-    games = games if len(set(games.values())) > 1 else {}
-    for number, game in enumerate(dict.fromkeys(map(games.get, seeded)), 1):  # scores of two games share no scale
-        arms = {name: across for name, across in seeded.items() if games.get(name) == game}
-        if len(arms) <= MOST_ARMS:
-            yield f"seeds-{number}".removesuffix("-1"), seeds.scores_and_victories(arms)
+    if 0 < len(seeded) <= MOST_ARMS:
+        yield "seeds", seeds.scores_and_victories(seeded, games)
     for name, result in arms_of(evidence, GaiaResult).items():
         if any(outcomes.scored for outcomes in result.conditions.values()):
             yield f"{name}.accuracy", gaia.accuracy_and_gains(result)

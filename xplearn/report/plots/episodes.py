@@ -12,10 +12,10 @@ from xplearn.study.figures import EpisodeResult
 MEASURES_IN_A_PICTURE = 4
 
 
-def learning(arms: dict[str, EpisodeResult]) -> Iterator[Axes]:
+def learning(arms: dict[str, EpisodeResult], games: dict[str, str]) -> Iterator[Axes]:
     counts = [result.training.episodes for result in arms.values() if result.training.episodes]
     titles = {"victory_rate": "Episodes won", "mean_reward": "Mean reward", "mean_steps": "Mean number of moves"}
-    if len({result.world.name for result in arms.values()}) > 1:
+    if len({games[name] for name in arms}) > 1:
         titles["mean_reward"] += ", on each game's own scale"
     for field, title in titles.items():
         axes = panel(title)
