@@ -56,11 +56,23 @@ CUT_OFF = """() => {
 }"""
 
 
-@pytest.mark.parametrize("run", ["7-2-local", "gaia-local", "jitrl-local", "priors-local", "why-slow"])
+SPLIT_WORDS = """() => [...document.querySelectorAll('td, th')].flatMap(cell => [...cell.childNodes])
+    .filter(node => node.nodeType == Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/[\\w.,]+/g)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(word => word[0]))"""
+
+
+@pytest.mark.parametrize(
+    "run", ["7-2-any", "transfer-local", "routing", "gaia-local", "jitrl-local", "priors-local", "why-slow"]
+)
 def test_nothing_is_cut_off_on_a_phone_and_every_link_leads_somewhere(opened, run):
     (report,) = shipped.ROOT.glob(f"evidence/{run}-2*/report.html")
     page = opened(report, PHONE)
-    assert page.evaluate(CUT_OFF) == []
+    assert (page.evaluate(CUT_OFF), page.evaluate(SPLIT_WORDS)) == ([], [])
     assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
     assert {"Figures", "Gates", "Top"} <= set(page.locator("nav a, .to-top").all_inner_texts())
 

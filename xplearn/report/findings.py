@@ -5,7 +5,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.rows import WithRows
-from xplearn.report import gaia, rows, seeds, study
+from xplearn.report import gaia, questions, rows, seeds, study
 from xplearn.report.blocks import share
 from xplearn.study.compare.figures import StudyResult
 from xplearn.study.figures import EpisodeResult
@@ -16,7 +16,7 @@ MOST_FINDINGS = 6
 
 
 def findings(evidence: Evidence) -> list[str]:
-    lines = seeds.findings(evidence)
+    lines = questions.who_won_sooner(evidence) + seeds.findings(evidence)
     paired = {name for ours, found in evidence.differences.items() for name in (ours, found.against)}
     for name, result in evidence.arms.items():
         if isinstance(result, GaiaResult):

@@ -25,7 +25,7 @@ class Measure(NamedTuple):
         return self.absent if value is None else self.pattern.format(value)
 
 
-ONE_EPISODE = "The game has no chance, and evaluation always takes the best move, so its episodes are in effect one."
+ONE_EPISODE = "Nothing in the game is random, and evaluation always takes the best move, so its episodes are all alike."
 SHARE, TENTHS = "{:.1%}", "{:,.1f}"
 
 MEASURES = [

@@ -119,7 +119,7 @@ def _unchecked_data(definition: Definition) -> Iterator[str]:
 def _starting_memories(definition: Definition) -> Iterator[str]:
     for name, arm in definition.parts():
         for what, entries in copied_in(arm).items():
-            yield f"{name} began with {what} that this run did not learn itself: {len(entries):,}."
+            yield f"{name} began with {what} from outside this run, {len(entries):,} in all."
     if any(copied_in(arm) for _, arm in definition.parts()):
         yield "Anyone can write such a memory by hand. An audit traces it, if you have the runs that learned it."
 

@@ -1,9 +1,10 @@
 """A report opens with the question that its run asks, and with the terms that a newcomer needs for the answer."""
 
+import math
 from collections.abc import Callable
 
 from xplearn.campaign.evidence import Evidence
-from xplearn.core.text import counted
+from xplearn.core.text import counted, listed
 from xplearn.custom.rows import WithRows
 from xplearn.report.figures import arms_of
 from xplearn.study.adventure.figures import JitrlResult
@@ -13,17 +14,23 @@ from xplearn.study.gaia.figures import GaiaResult
 from xplearn.study.in_context import InContextResult
 from xplearn.study.seeds import SeededResult
 
+WHO_WINS_SOONER = "Which wins a game sooner: a language model, or Q-learning by trial and error?"
+
 
 def question(evidence: Evidence) -> str:
     if evidence.title.endswith("?"):
         return evidence.title
     gaia = arms_of(evidence, GaiaResult).values()
+    gates = [gate.name for gate in evidence.gates]
+    controls = sorted({difference.against for difference in evidence.differences.values()})
     questions = {
         "Which way of learning from experience does best, and at what cost?": arms_of(evidence, StudyResult),
         "Does a model solve more tasks when it is given what it learned on others?": any(of.gain for of in gaia),
         "How many of the tasks does the model solve?": gaia,
         "How well does an agent play with a memory of what its past moves earned?": arms_of(evidence, JitrlResult),
-        "Which wins a game sooner: a language model, or Q-learning by trial and error?": _rivals(evidence),
+        "Does what an agent learns carry over to worlds that it has not seen?": "unseen_worlds" in gates,
+        WHO_WINS_SOONER: _rivals(evidence),
+        f"How does the score change from {listed(controls)} to {listed(list(evidence.differences))}?": controls,
         "How quickly and how reliably does each agent learn to win?": arms_of(evidence, SeededResult),
         "How well does each agent learn to play?": arms_of(evidence, EpisodeResult),
         "What does the author's own experiment find?": arms_of(evidence, WithRows),
@@ -33,11 +40,28 @@ def question(evidence: Evidence) -> str:
 
 def how_sure(evidence: Evidence) -> str:
     if len(arms_of(evidence, EpisodeResult)) == len(evidence.arms):
-        return "Each arm, or agent, ran under one seed, which fixes all chance. Another seed may end differently."
+        return (
+            "An episode is one play of the game. Each arm, or agent, ran under one seed, which fixes all chance."
+            " Another seed may end differently."
+        )
     return (
         "A 95% interval is the range in which the true value plausibly lies. An arm is one agent or setting under"
-        " test, and a seed fixes all chance in one repeat of it."
+        " test, and a seed fixes all chance in one repeat of it. An episode is one play of a game, or one task."
     )
+
+
+def who_won_sooner(evidence: Evidence) -> list[str]:
+    """Return the answer to that question, if the run asks it."""
+    if question(evidence) != WHO_WINS_SOONER or not (rivals := _rivals(evidence)):
+        return []
+    learner, model = (of.first_victory.episodes if of.first_victory else math.inf for of in rivals)
+    # An agent that never won might still have won sooner than the other, had it played as long.
+    played = rivals[1 if model > learner else 0].training.episodes
+    if min(learner, model) > played:
+        return ["This run cannot say, since an agent that never won played too few episodes."]
+    if learner == model:
+        return [f"Both first won in episode {model:,}."]
+    return [f"{'The model' if model < learner else 'Q-learning'} won sooner, in episode {min(learner, model):,}."]
 
 
 def key_findings(evidence: Evidence) -> dict[str, str]:

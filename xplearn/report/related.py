@@ -17,6 +17,7 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import differences
 from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.text import counted, listed
 from xplearn.custom.arm import CustomArm
 from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.envs.adventure.identity import GameId
@@ -47,11 +48,11 @@ def relate_to(ours: Definition, root: Path) -> Callable[[RunFolder, Definition],
 
 def later_runs(record: RunRecord) -> list[RelatedRun]:
     """Return the related runs beside this one that its manifest does not list."""
-    folder, listed = record.folder, [other.run for other in record.manifest.related_runs]
+    folder, known = record.folder, [other.run for other in record.manifest.related_runs]
     if folder.id in shipped.runs_under(folder.root):
         return []
     relate = relate_to(record.definition, folder.root)
-    return [found for other in stored_definitions(folder.root, [folder.id, *listed]) if (found := relate(*other))]
+    return [found for other in stored_definitions(folder.root, [folder.id, *known]) if (found := relate(*other))]
 
 
 def _subjects(definition: Definition) -> set[tuple[str, str]]:
@@ -98,8 +99,10 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         headline = "".join(f"Its report says: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
         left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
     changes = [_change(*one, may_quote) for one in differences(_protocol(theirs), _protocol(ours))]
-    if len(changes) > MOST_DIFFERENCES:
-        changes[MOST_DIFFERENCES:] = [f"{len(changes) - MOST_DIFFERENCES:,} more settings"]
+    if theirs.arms.keys().isdisjoint(ours.arms):
+        changes = [f"it was another experiment, with the arms {listed(theirs.order)}"]
+    elif len(changes) > MOST_DIFFERENCES:
+        changes[MOST_DIFFERENCES:] = [counted(len(changes) - MOST_DIFFERENCES, "more setting")]
     return RelatedRun(
         run=folder.id,
         outcome=outcome_of(folder),

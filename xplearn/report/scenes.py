@@ -7,6 +7,11 @@ from xplearn.campaign.episodes import Episode, EpisodeBegan, EpisodeEnded, Episo
 from xplearn.core.events import Event
 
 LONGEST_TITLE = 200
+HOW_THE_MEMORY_CHOOSES = (
+    "The memory looks up similar past steps, and what each action earned there. An action that earned more than the"
+    " average has an advantage, from -1 to +1, which raises the chance that it had before. An untried action may get a"
+    " bonus. The agent then draws by the new chances."
+)
 
 
 class Scene(NamedTuple):

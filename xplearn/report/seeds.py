@@ -31,7 +31,7 @@ _ACROSS: dict[str, Callable[[Across], str]] = {
     "Episodes for each seed": lambda of: count(of.episodes),
     "Mean score": lambda of: estimate(of.mean_score),
     "Final score": lambda of: estimate(of.final_score),
-    "Wins in the last 10 episodes": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
+    "Late wins (last 10 episodes)": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
     "Seeds that end winning": lambda of: count(of.succeeded.count),
     "  as a share": lambda of: f"{share(of.succeeded.share)} ({share(of.succeeded.low)} to {share(of.succeeded.high)})",
     "  moves in their wins": lambda of: estimate(of.winning_steps),
@@ -94,7 +94,7 @@ def _about_intervals(arms: dict[str, Across]) -> list[str]:
         figures: dict[str, Estimate | MedianEpisodes | None] = {
             "the mean score": of.mean_score,
             "the final score": of.final_score,
-            "the wins in the last 10 episodes": of.late_victory_rate,
+            "the late wins": of.late_victory_rate,
             "the winners' moves": of.winning_steps,
             "the medians": of.first_victory,
         }
@@ -123,22 +123,25 @@ def findings(evidence: Evidence) -> list[str]:
     not_shown = {one.method for one in evidence.comparisons} - shown
     for name, found in evidence.differences.items():
         score = found.mean_score
+        both = f"{name} and {found.against}"
         if found.seeds < FEWEST_PAIRS:
-            verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference."
+            verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference between {both}."
         elif score.low is None or score.high is None:
-            verdict = f"The mean score has no interval, since {score.detail or 'every seed gave the same'}."
+            verdict = (
+                f"The difference between {both} has no interval, since {score.detail or 'every seed gave the same'}."
+            )
             if name in shown:
                 verdict += " Yet the seeds favour one arm too often for chance."
         elif score.low <= 0 <= score.high:
-            verdict = "These data cannot show a difference in the mean score."
+            verdict = f"These data cannot show a difference in the mean score between {both}."
         elif name in not_shown:
-            verdict = "That is no difference after the correction for several comparisons."
+            verdict = f"After the correction for several comparisons, no difference is shown between {both}."
         else:
-            verdict = f"Its mean score is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
+            verdict = f"The mean score of {name} is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
+        points = estimate(found.late_victory_rate, "{:+.1%}").replace("%", "")
         lines.append(
-            f"{name} against {found.against}, paired by seed: mean score {estimate(score, '{:+,.1f}')},"
-            f" final score {estimate(found.final_score, '{:+,.1f}')},"
-            f" wins in the last 10 episodes {estimate(found.late_victory_rate, '{:+.1%}')}. {verdict}"
+            f"{verdict} Paired by seed, {name} minus {found.against} is {estimate(score, '{:+,.1f}')} in mean score,"
+            f" {estimate(found.final_score, '{:+,.1f}')} in final score, and {points} percentage points in late wins."
         )
     return lines
 

@@ -13,6 +13,7 @@ from xplearn.envs.adventure.catalog import TREASURE_HUNT
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import GameFault
 from xplearn.report.html import SCENE_STYLE, scene_html
+from xplearn.report.scenes import HOW_THE_MEMORY_CHOOSES
 from xplearn.serve import runs
 from xplearn.serve.runs import ShownEpisode
 from xplearn.serve.visits import Host, Player, Visit
@@ -162,6 +163,8 @@ def _watch(host: Host, polling: gr.Timer) -> None:
         "The agent plays the same game again and again. Each play is an *episode*. It remembers how well each move"
         " turned out, and favours the good ones when it meets the same situation again. If it learns, its score rises."
     )
+    with gr.Accordion("How to read a step", open=False):
+        gr.Markdown(HOW_THE_MEMORY_CHOOSES)
     allowance = host.allowance
     with gr.Row():
         with gr.Column(scale=1, min_width=300):

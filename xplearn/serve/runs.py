@@ -51,7 +51,8 @@ def label_of(run: RunFolder) -> str:
     name = campaign_of(run)
     if name in _SHIPPED_LABELS and run.root == shipped.ROOT and run == shipped_run(name):
         return _SHIPPED_LABELS[name]
-    return f"{'Study' if is_study(run) else 'Run'}: {run.id}"
+    title = run.read_manifest()["definition"].get("title")
+    return f"{title} ({run.id})" if title else run.id
 
 
 @cache

@@ -128,5 +128,6 @@ class Player:
             else:
                 command = hunt_action(command, self.state.actions) if is_hunt else command
                 self.state = self.game.play(command)
-                reply = self.state.observation.strip()
+                is_looking = is_hunt and command == "look around"  # the game itself says only that nothing is new
+                reply = (self.state.description if is_looking else self.state.observation).strip()
             self.story = [*self.story, f"> {command}\n{reply}"][-LONGEST_STORY:]

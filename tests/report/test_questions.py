@@ -1,0 +1,43 @@
+import pytest
+
+from xplearn.campaign.output import stored_evidence
+from xplearn.record.folder import shipped_run
+from xplearn.report.findings import findings
+from xplearn.report.questions import question
+from xplearn.study.figures import Milestone
+
+
+@pytest.mark.parametrize(
+    ("run", "asked", "answer"),
+    [
+        ("7-2-local", "Which wins a game sooner", "This run cannot say"),
+        ("hybrid", "How does the score change from cold to studied?", "The mean score of studied is higher"),
+        ("jitrl-local", "How well does an agent play with a memory", "Fewer than 6 seeds cannot show a difference"),
+        ("transfer-local", "Does what an agent learns carry over", "q-trained won"),
+    ],
+)
+def test_a_report_opens_with_its_own_question_and_the_answer(run, asked, answer):
+    evidence = stored_evidence(shipped_run(run))
+    assert question(evidence).startswith(asked)
+    assert findings(evidence)[0].startswith(answer)
+
+
+@pytest.mark.parametrize(
+    ("first_win", "played", "answer"),
+    [
+        (1, 1, "The model won sooner, in episode 1."),
+        (142, 200, "Both first won in episode 142."),
+        (143, 200, "Q-learning won sooner, in episode 142."),
+        (None, 142, "Q-learning won sooner, in episode 142."),
+        (None, 141, "This run cannot say, since an agent that never won played too few episodes."),
+    ],
+)
+def test_an_agent_that_never_won_is_slower_only_if_it_played_long_enough(first_win, played, answer):
+    evidence = stored_evidence(shipped_run("7-2-local"))
+    model = evidence.arms["llm"]
+    changes = {
+        "first_victory": first_win and Milestone(episodes=first_win, steps=11),
+        "training": model.training.model_copy(update={"episodes": played}),
+    }
+    changed = evidence.model_copy(update={"arms": evidence.arms | {"llm": model.model_copy(update=changes)}})
+    assert findings(changed)[0] == answer
