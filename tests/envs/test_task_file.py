@@ -142,6 +142,35 @@ def test_a_task_that_resembles_a_row_of_totals_is_kept(text):
     assert len(read(text)) == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("question;answer\nWhat is 999+1?;1.000\n", "may separate thousands"),
+        ("question;answer\nq;1.234.567 €\n", "may separate thousands"),
+        ("question,answer\nq,1.23457E+11\n", "may have lost digits"),
+        ("question,answer\nq,#N/A\n", "is a spreadsheet's error"),
+        ("question,answer\n#REF!,4\n", "is a spreadsheet's error"),
+    ],
+)
+def test_a_cell_that_a_spreadsheet_may_have_spoiled_is_refused_with_its_line(text, problem):
+    with pytest.raises(BadInput, match=f"line 2: .*{problem}"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("question,answer\nq,1.000\n", "1.000"),
+        ("question;answer\nq;0.125\n", "0.125"),
+        ("question;answer\nq;3.14\n", "3.14"),
+        ("question,answer\nq,6.02E+23\n", "6.02E+23"),
+        ('{"question": "q", "answer": "#N/A"}', "#N/A"),
+    ],
+)
+def test_an_answer_that_only_resembles_a_spoiled_cell_is_kept(text, answer):
+    assert read(text) == [("1", "q", answer)]
+
+
 def test_a_title_above_the_header_is_named_as_a_possible_cause():
     with pytest.raises(BadInput, match=r'line 1: .* \["Our tasks"\].* delete any title'):
         read("Our tasks\n\nquestion;answer\nq;a\n")

@@ -139,7 +139,10 @@ def execute_run(
         return EXIT_CODES["unfinished"]
     code = conclude(output, how, resources)
     if output.evidence.status == "unfinished":
-        note(f"xplearn: stopped: {output.stop_reason}", how_to_resume())
+        note(f"xplearn: stopped: {output.stop_reason}")
+        if output.evidence.failed_tries and not output.evidence.usage.calls:
+            note("No call was answered, so nothing is lost. If the model or the address is wrong, start a new run.")
+        note(how_to_resume())
     return code
 
 
@@ -199,6 +202,8 @@ def _show_dry_run(planned: Plan, how: RunOptions) -> int:
             say("It calls no model, and spends nothing")
         elif most.calls_needed is not None:
             say(f"If no call has to be sent again, it needs at most {counted(most.calls_needed, 'call')}")
+        if planned.resources.reuse:
+            say("These bounds take nothing as reused. To see what --reuse covers, run with --set budget.calls=0.")
         say(
             f"Arms (the parts of the experiment): {', '.join(definition.order)}",
             f"Gates (the checks that it must pass): {', '.join(gate.name for gate in definition.gates)}",

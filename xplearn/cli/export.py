@@ -33,7 +33,13 @@ def pack(
     target = target / f"{folder.id}.zip" if target.is_dir() else target
     bundle.pack(folder, target, sign, progress_only(), private)
     _name_files([target], as_json)
-    note_next("A reviewer checks it with", "audit", str(target), *options.resources(context).flags(["code"]))
+    flags = options.resources(context).flags(["code"])
+    if sign:
+        note_next(
+            "A reviewer lists your public key in FILE, and runs", "audit", str(target), "--signers", "FILE", *flags
+        )
+    else:
+        note_next("A reviewer checks it with", "audit", str(target), *flags)
     return 0
 
 

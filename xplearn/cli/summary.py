@@ -21,7 +21,9 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
     if definition.model and definition.model.chosen_by_program:
         limits = [f"{name} {limit:,}" for name, limit in definition.budget if limit is not None]
         return [
-            f"Limits: {', '.join(limits)}" if limits else "No limit is set on spending; --set budget.usd=N sets one"
+            f"Limits: {', '.join(limits)}"
+            if limits
+            else "No limit is set on spending; --set budget.calls=N or budget.usd=N sets one"
         ]
     lines = [f"{definition.title or definition.name}; seed {definition.seed}"]
     for arm in definition.arms.values():

@@ -44,7 +44,8 @@ def read_text(path: Path, limit: int) -> str:
     try:
         return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        in_excel = ', which Excel offers as "CSV UTF-8"' if path.suffix.lower() == ".csv" else ""
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8{in_excel}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

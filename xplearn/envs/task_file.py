@@ -17,6 +17,9 @@ TASK_LIMIT = 10_000
 _SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
 _THOUSANDS_COMMA = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"))
 _DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
+_THOUSANDS_POINT = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:\.\d{3})+"))
+_SHORTENED = re.compile(r"-?\d\.\d{4,5}E\+1\d")  # Excel shows a number of 12 or more digits like this
+_FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{3,})")
 _FIGURE = re.compile(_SHOWN_NUMBER.format(r"\d(?:[\d.,]|\s\d)*") + r"(?: \w+)?")  # such as "1,234.5" or "24 tasks"
 _TOTALS_LABEL = re.compile(
     r"(?:(?:grand |sub[- ]?)?totals?|sum|count|average|mean|summe|gesamt|ergebnis|合计|总计|小计|汇总) ?[:：]?",
@@ -53,6 +56,7 @@ def read_tasks(path: Path, columns: Columns) -> list[FileTask]:
         if question == answer:
             raise row.bad(f"--question-column and --answer-column both name the column {brief(answer)}")
         _refuse_totals(row, answer)
+        _refuse_spoiled_cells(row, question, answer)
         fields = {
             "id": row.claim_id(_column(row, "id", columns.id), taken) if has_ids else str(number),
             "question": row.required(question).strip(),
@@ -79,6 +83,22 @@ def _refuse_totals(row: Row, answer_column: str) -> None:
         raise row.bad(
             f"the row {brief(list(row.fields.values()))} looks like a row of totals; delete it, or, if it is a task,"
             " save the tasks as JSONL"
+        )
+
+
+def _refuse_spoiled_cells(row: Row, question_column: str, answer_column: str) -> None:
+    """Raise BadInput where a spreadsheet may have saved something else than the cell's value."""
+    if row.header is None:
+        return
+    answer, or_jsonl = row.text(answer_column), "or, if it is right as it stands, save the tasks as JSONL"
+    if error := next(filter(_FORMULA_ERROR.fullmatch, (row.text(question_column), answer)), None):
+        raise row.bad(f"{brief(error)} is a spreadsheet's error; mend that cell, {or_jsonl}")
+    if _SHORTENED.fullmatch(answer):
+        raise row.bad(f"the answer {brief(answer)} may have lost digits; format its cell as text, {or_jsonl}")
+    if row.header.delimiter == ";" and _THOUSANDS_POINT.fullmatch(answer):
+        raise row.bad(
+            f"in a file with semicolons, the point in the answer {brief(answer)} may separate thousands;"
+            f" write the number without it, {or_jsonl}"
         )
 
 

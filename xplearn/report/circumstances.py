@@ -25,6 +25,10 @@ def lines(evidence: Evidence) -> list[str]:
     if reuse := evidence.reuse:
         parts = [f"{of.calls:,} (tokens: {tokens(of)}; cost: {cost(of)})" for of in (reuse.reused, reuse.paid)]
         notes.append(f"Calls reused from {reuse.run}: {parts[0]}; paid for by this run: {parts[1]}")
+        if reuse.paid.calls and not reuse.reused.calls:
+            notes.append(
+                "Nothing was reused, since every request differed in its prompt, model, parameters or provider."
+            )
     notes += [
         line for result in evidence.arms.values() if isinstance(result, ProgramResult) for line in _program(result)
     ]

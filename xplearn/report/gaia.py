@@ -30,7 +30,7 @@ def chapters(trials: Sequence[Trial]) -> dict[str, str]:
     unaided = [t for t in trials for a in advised if (t.task, t.condition) == (a.task, "baseline")]
     found = {
         "Solving a task, and summarising what worked": source,
-        "Retrieving that for another task": advised,
+        "Retrieving that for another task" if source else "Solving a task with retrieved experience": advised,
         "The same task without it": unaided,
     }
     shown = {title: of[0].unit for title, of in found.items() if of}
@@ -51,6 +51,8 @@ def plan_notes(arm: GaiaArm, every_task: bool) -> list[str]:
     lines += [f"Missing attachment: {name}" for name in inputs.missing]
     if arm.retrieves:
         lines.append(_store(len(inputs.store), sum(e.run is None for e in inputs.store), inputs.not_preloaded))
+    if arm.retrieves and not (inputs.store or arm.learns):  # only a dry run gets this far
+        lines.append("The store is empty or missing, so a real run would be refused.")
     lines += _tools([tool.name for tool in inputs.kit.tools], inputs.kit.sandbox, inputs.kit.withheld)
     return lines + _settings_without_effect(arm)
 

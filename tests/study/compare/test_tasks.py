@@ -292,3 +292,9 @@ def test_what_does_not_fit_is_refused_with_the_reason(study, arguments, problem)
 def test_the_default_retrieval_finds_tasks_by_their_meaning(cli, embeddings):
     done = cli("study", "routing", "--methods", "copy-nearest", "--feedback", "answer", "--json")
     assert done.json["arms"]["study"]["methods"]["copy-nearest"]["score"]["low"] > 0.4
+
+
+def test_a_mistyped_file_of_tasks_is_not_taken_for_a_game(cli):
+    write_tasks()
+    done = cli("study", "tasks.cvs", "--dry-run")
+    assert (done.code, done.err) == (2, 'xplearn: no file "tasks.cvs"; did you mean "tasks.csv"?\n')

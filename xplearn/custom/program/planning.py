@@ -14,7 +14,7 @@ from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.files import validate
 from xplearn.core.processes import check_command
-from xplearn.core.text import keys_set
+from xplearn.core.text import keys_set, listed
 from xplearn.custom.program import sources
 from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.program.environment import find_redirects, key_variables, secrets_in
@@ -44,7 +44,8 @@ def plan_program(
     redirects, secrets = find_redirects(resources.redirect, variables), secrets_in(variables)
     if results := options["results"]:
         options = options | {"results": Path(os.path.relpath(results)).as_posix()}
-    fingerprint = digest([sources.pin(command), scrub_error(" ".join(map(ascii, command[1:])), secrets)])
+    pinned = sources.pin(command)
+    fingerprint = digest([pinned, scrub_error(" ".join(map(ascii, command[1:])), secrets)])
     options = options | {"variables": redirects.variables, "keys": key_variables(variables), "fingerprint": fingerprint}
     arm = {"kind": "program", "program": validate(ProgramSettings, options, "record").plain()}
     data = {"name": name, "seed": 0, "gates": GATES, "arms": {ARM: arm}}
@@ -63,6 +64,10 @@ def plan_program(
     notes = [
         f"{path} lies outside the current folder, so it is not pinned." for path in sources.outside_scripts(command)
     ]
+    if pinned:
+        notes.append(
+            f"The run pins these source files, so an audit will need them unchanged: {listed(list(pinned), 5)}"
+        )
     planned = plan(campaign, Flags(), settings, resources, need_key=False, resolved=(model, Access(url, None, secrets)))
     return planned, [describe_endpoints(redirects.endpoints), *redirects.notes, *notes]
 

@@ -103,7 +103,9 @@ def _compare(recorded: Expected, draws: Draws, results: Path | None) -> None:
         raise Mismatch(f"in a replay, {error}") from None
     if found := first_difference(recorded.rows, rows, recorded.settings.may_differ):
         problem, column = found
-        causes = [f"If that column is a timing or the like, record with --may-differ {column}"] if column else []
+        causes = (
+            [f"If that column is a timing or the like, record a new run with --may-differ {column}"] if column else []
+        )
         if draws.has_equal_requests:
             causes.append(
                 f"Equal requests that are in flight together can swap answers, unless {TAG_HEADER} tells them apart"

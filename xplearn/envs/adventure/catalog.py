@@ -21,6 +21,10 @@ _SUITE = "the folder jericho-game-suite of https://github.com/BYU-PCCL/z-machine
 _NUMERALS = {"zorki": "zork1", "zorkii": "zork2", "zorkiii": "zork3"}
 
 
+class NoSuchGame(BadInput):
+    pass
+
+
 def is_a_world(name: str) -> bool:
     """Return whether the name means a treasure hunt, which needs no emulator."""
     word = name.lower()
@@ -46,13 +50,13 @@ def identify(name: str, games: Path | None = None) -> Found:
     if path := _file_at(name):
         return _story(path)
     if os.sep in name:
-        raise BadInput(f"no game {brief(name)}: no such file; give a story file's path, or its name and --games DIR")
+        raise NoSuchGame(f"no game {brief(name)}: no such file; give a story file's path, or its name and --games DIR")
     folder = games or Path("games")
     stories = _stories(folder)
     if story := stories.get(_spelling(name)):
         return _story(story)
     hint = suggest(_spelling(name), [*stories, TREASURE_HUNT, "textworld"])
-    raise BadInput(
+    raise NoSuchGame(
         f"no game {brief(name)} in {folder}: put its story file there, from {_SUITE}, or name another folder with"
         f" --games; {TREASURE_HUNT} and textworld need no file{hint}"
     )

@@ -9,8 +9,9 @@ from typing import Any
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
-from xplearn.core.files import MB, read_text, validate
+from xplearn.core.files import MB, read_text, suggest, validate
 from xplearn.core.shipped import PACKAGE
+from xplearn.envs.adventure.catalog import NoSuchGame
 from xplearn.envs.environment import NamedEnvironment
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.task_file import FileTask, read_tasks
@@ -20,7 +21,7 @@ from xplearn.methods.method import FEEDBACK, ActingMethod
 from xplearn.methods.solver.agent import SolverSettings, dialect_for
 from xplearn.providers.model import Model
 from xplearn.study.adventure import session as adventure
-from xplearn.study.compare.settings import ROUTING, EnvironmentKind, MethodPlan, StudyInputs, StudySettings
+from xplearn.study.compare.settings import ROUTING, TASK_FILES, EnvironmentKind, MethodPlan, StudyInputs, StudySettings
 from xplearn.study.exploring import SMALL_GAIA, SMALL_PLAYER
 from xplearn.study.gaia import preparing as gaia
 from xplearn.study.gaia.settings import GaiaSettings
@@ -118,7 +119,12 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
         if named.name.startswith("gym:") and not study.instructions:
             found["instructions"] = GYM_INSTRUCTIONS.format(named.name.removeprefix("gym:"))
         return found | {"named": named, "label": named.name, "private": False}
-    inputs = adventure.gather(study.environment, resources, remembers=False)
+    try:
+        inputs = adventure.gather(study.environment, resources, remembers=False)
+    except NoSuchGame as error:
+        meant = Path(study.environment)
+        hint = suggest(meant.name, [path.name for path in meant.parent.glob("*") if path.suffix.lower() in TASK_FILES])
+        raise BadInput(f"no file {brief(study.environment)}{hint or f', and {error}'}") from None
     return found | {"adventure": inputs, "label": inputs.game.name, "private": inputs.game.kind == "jericho"}
 
 

@@ -23,7 +23,7 @@ from xplearn.study.gaia.settings import GaiaSettings
 ROUTING = "routing"
 TEXT_LIMIT = 160
 """A small model's lessons are held to this many characters a line."""
-_TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xls")
+TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xls")
 
 MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 EnvironmentKind = Literal["tasks", "gaia", "named", "adventure"]
@@ -142,7 +142,7 @@ class StudySettings(Data):
         name = self.environment
         if self.inputs:
             return self.inputs.kind
-        if name == ROUTING or Path(name).suffix.lower() in _TASK_FILES:
+        if name == ROUTING or Path(name).suffix.lower() in TASK_FILES:
             return "tasks"
         if name.startswith(GYM) or f"environment {name}" in plugins.registered:
             return "named"
