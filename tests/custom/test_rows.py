@@ -1,6 +1,7 @@
 """Rows give means with intervals, and paired comparisons."""
 
 import json
+import math
 import random
 from pathlib import Path
 
@@ -105,3 +106,14 @@ def test_comparisons_are_corrected_for_their_number():
 def test_a_column_that_may_differ_decides_nothing():
     table = ResultTable.of(rows_of(base=BASE, better=BETTER), unchecked=["score"])
     assert (table.comparisons, table.means[0].low) == ([], None)
+
+
+@pytest.mark.parametrize("sigma", [1, 1.5])
+def test_the_interval_of_a_skewed_measure_with_no_bounds_covers_its_mean(sigma):
+    chance, truth, covered = random.Random(0), math.exp(sigma**2 / 2), 0
+    for _ in range(2000):
+        (found,) = ResultTable.of(
+            [{"task": str(at), "cost": chance.lognormvariate(0, sigma)} for at in range(100)]
+        ).means
+        covered += found.low <= truth <= found.high
+    assert covered >= 0.93 * 2000

@@ -10,6 +10,7 @@ from xplearn.campaign.arm import Arm, ArmGate, Requirements
 from xplearn.campaign.kinds import AnyArm, AnyGate
 from xplearn.core.data import Count, Data, Slug, brief
 from xplearn.core.files import suggest
+from xplearn.core.text import listed
 from xplearn.gates.calls import CallGate
 from xplearn.gates.claims import Claim
 from xplearn.providers.budget import Budget
@@ -156,7 +157,8 @@ class _Plan(Data):
         keys = claim.figure.split(".")
         for key in keys:
             if key not in known:
-                raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{suggest(key, list(known))}")
+                hint = suggest(key, list(known)) or (f"; there are {listed(list(known), 20)}" if known else "")
+                raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{hint}")
             if key == "figures":  # an experiment's own, which only its code knows
                 return
             types = [known[key], *get_args(known[key])]
@@ -184,11 +186,11 @@ class Campaign(_Plan):
     @model_validator(mode="after")
     def _add_required_gates(self) -> Self:
         """Add the gates without which an empty result would be accepted, unless the campaign lists them itself."""
-        listed = {gate.name for gate in self.gates}
+        named = {gate.name for gate in self.gates}
         for kind in kinds.arm_gates():
             if (first := kind.required_from_protocol) is not None:
                 gate = kind.model_validate({})
-                if gate.name not in listed and any(arm.protocol >= first for arm in self.judged_by(gate).values()):
+                if gate.name not in named and any(arm.protocol >= first for arm in self.judged_by(gate).values()):
                     self.gates.append(gate)
         return self
 

@@ -81,7 +81,8 @@ def describe_claims(evidence: Evidence) -> list[str]:
 
 def describe_evidence(evidence: Evidence) -> list[str]:
     lines = [*describe_figures(evidence), "", "Gates (checks that the run must pass to be accepted)"]
-    lines += [f"  {'passed' if gate.passed else 'FAILED'}  {gate.name}: {gate.detail}" for gate in evidence.gates]
+    unmet = "unmet " if evidence.verdict == "unfinished" else "FAILED"  # a gate may be met once the run is resumed
+    lines += [f"  {'passed' if gate.passed else unmet}  {gate.name}: {gate.detail}" for gate in evidence.gates]
     lines += describe_claims(evidence)
     if tries := evidence.failed_tries:
         lines += ["", "Failed tries (requests that got an error, or no reply)"]

@@ -17,9 +17,9 @@ def tidy(text: str) -> str:
     return " ".join(text.lower().replace("’", "'").split())
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str, plural: str = "") -> str:
     """Return the number with its noun, as in "1 call" or "1,200 calls"."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
 
 
 def listed(items: Sequence[str], most: int = 12, separator: str = ", ") -> str:

@@ -1,5 +1,6 @@
 """Means and paired comparisons follow from a user's rows of results."""
 
+import heapq
 import math
 import re
 from collections import defaultdict
@@ -106,6 +107,12 @@ def _measures(rows: Sequence[dict[str, Any]]) -> list[str]:
     return [name for name, numeric in is_numeric.items() if numeric]
 
 
+def _likely_range(values: Sequence[float]) -> tuple[float, float]:
+    """Return the range seen, with each end moved out by its distance from the next value (Robson and Whitlock)."""
+    lowest, highest = heapq.nsmallest(2, values), heapq.nlargest(2, values)
+    return 2 * lowest[0] - lowest[-1], 2 * highest[0] - highest[-1]
+
+
 def _mean(values: Collection[float]) -> float:
     return math.fsum(values) / len(values)
 
@@ -139,7 +146,7 @@ class _Scores:
 
 
 class _Measure:
-    """A measure is a numeric column. Its intervals assume values from 0 to 1, or else within the range seen."""
+    """A measure is a numeric column. Its intervals assume values from 0 to 1, or else near the range seen."""
 
     def __init__(self, name: str, by_arm: dict[str, list[dict[str, Any]]], is_checked: bool) -> None:
         self._name = name
@@ -147,10 +154,9 @@ class _Measure:
         self._arms = {arm: scores for arm, rows in by_arm.items() if (scores := _Scores.of(rows, name)).by_task}
         values: list[float] = [row[name] for rows in by_arm.values() for row in rows if row.get(name) is not None]
         self._is_share = min(values) >= 0 and max(values) <= 1
-        self._least: float = 0 if self._is_share else min(values)
-        self._most: float = 1 if self._is_share else max(values)
+        self._least, self._most = (0.0, 1.0) if self._is_share else _likely_range(values)
         self._span = self._most - self._least or 1
-        assumed = f"the interval assumes values from {self._least:g} to {self._most:g}, as seen"
+        assumed = f"the interval assumes values from {self._least:g} to {self._most:g}, judging by those seen"
         self._assumed = [] if self._is_share else [assumed]
 
     def _why_no_interval(self, units: int, *arms: _Scores) -> str | None:

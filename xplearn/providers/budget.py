@@ -118,5 +118,5 @@ class Meter:
         limit, spent, more = (round(getattr(of, name), 6) for of in (self._budget, self._spent, wanted))
         return (
             f"the limit budget.{name} = {limit} is reached: {spent} used, and the next call may take {more};"
-            f" raise it with --set budget.{name}=N"
+            f" to go on, resume with --set budget.{name}=N and a higher N"
         )

@@ -83,7 +83,7 @@ def key_findings(evidence: Evidence) -> dict[str, str]:
         "Experience needed": experience,
         "Episodes won": in_the_end,
         "Time and calls": lambda of: f"took {of.seconds:,.2f} seconds and {of.calls:,} calls to a model",
-        "Memory": lambda of: f"holds {of.memory.entries:,} entries, in {of.memory.bytes:,} bytes",
+        "Memory": lambda of: f"holds {counted(of.memory.entries, 'entry', 'entries')}, in {of.memory.bytes:,} bytes",
     }
     return {label: " ".join(f"{name} {say(of)}." for name, of in arms.items()) for label, say in facts.items()}
 

@@ -26,6 +26,8 @@ def plan_notes(arm: StudyArm) -> list[str]:
     lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
     if len(inputs.methods) > len(arm.methods):
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
+    if inputs.private and inputs.kind == "tasks":
+        lines.append("If your tasks may be shared, give --public.")
     return lines + _duplicates(inputs.duplicates)
 
 
@@ -44,7 +46,7 @@ def blocks(result: StudyResult) -> list[Block]:
         "Calls to learn": lambda of: count(of.own_usage.calls),
         "Tokens": lambda of: circumstances.tokens(of.usage),
         "Cost": lambda of: circumstances.cost(of.usage),
-        "Memory": lambda of: f"{of.memory_entries:,} entries" if of.memory_entries else "-",
+        "Memory": lambda of: counted(of.memory_entries, "entry", "entries") if of.memory_entries else "-",
     }
     found: list[Block] = [
         _design(result.label, result.is_game, result.episodes, result.learn, result.seeds, result.feedback)
@@ -100,7 +102,7 @@ def memories(result: StudyResult) -> dict[str, list[str]]:
         seed = ", under the first seed" if result.seeds > 1 else ""
         part = f", of which the last {len(of.memory)}" if of.memory_entries > len(of.memory) else ""
         if of.memory:
-            found[f"{name}{seed}: {of.memory_entries:,} entries{part}"] = of.memory
+            found[f"{name}{seed}: {counted(of.memory_entries, 'entry', 'entries')}{part}"] = of.memory
     return found
 
 
