@@ -17,7 +17,6 @@ from tests.support.kills import kill_and_resume
 from tests.support.programs import environment_for
 from tests.support.provider import Provider
 from tests.support.server import completion
-from xplearn.campaign import runner
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
 from xplearn.custom.program.arm import ENDED
@@ -126,7 +125,7 @@ def _written_run(command: list[str], calls: int) -> None:
     """Write the run that MANY would give. Only its first call is really recorded, which is three times as quick."""
     limit = ["--set", "budget.calls=1", "--results", "rows.jsonl"]
     subprocess.run([sys.executable, "-m", "xplearn", "record", *limit, *command, "100"], capture_output=True)
-    record = RunRecord.open(folder := find_run("program", Path()))
+    record = RunRecord.open(find_run("program", Path()))
     cassette = record.cassettes["program"]
     (first,) = cassette.tries()
     request, body = first.intent.request, json.loads(first.intent.request.body)
@@ -143,7 +142,7 @@ def _written_run(command: list[str], calls: int) -> None:
     cassette.add(ValueRecord(name=ENDED, inputs=digest(None), value=ending.plain()))
     record.journal.append(NewBudget(at=now(), limits={}))
     record.journal.append(End(at=now(), accepted=True, cassettes=record.heads()))
-    runner.execute(record, None).write(folder)
+    subprocess.run([sys.executable, "-m", "xplearn", "finalize", "program"], capture_output=True, check=True)
 
 
 def scaling() -> Iterator[Figure]:

@@ -141,7 +141,7 @@ def execute_run(
     if output.evidence.status == "unfinished":
         note(f"xplearn: stopped: {output.stop_reason}")
         if output.evidence.failed_tries and not output.evidence.usage.calls:
-            note("No call was answered, so nothing is lost. If the model or the address is wrong, start a new run.")
+            note("No call was answered. If the model's name or the address is wrong, correct it and start a new run.")
         note(how_to_resume())
     return code
 

@@ -228,7 +228,7 @@ class Sender:
 def advice(exchange: Exchange) -> str:
     if exchange.status == 401 and provider_at(exchange.url) is MOONSHOT:
         return " (a key works in one region only: --provider moonshot is .ai, --provider moonshot-cn is .cn)"
-    if exchange.status == 401:
+    if exchange.status == 401 and not exchange.route:  # a recorded program sends its own key
         return f" (check the key in {provider_at(exchange.url).key_variable})"
     if exchange.status == 404 and "parameters" in exchange.problem:
         return " (no host of this model takes all of its parameters; model.temperature = false leaves that one out)"

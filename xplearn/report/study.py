@@ -27,7 +27,7 @@ def plan_notes(arm: StudyArm) -> list[str]:
     if len(inputs.methods) > len(arm.methods):
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
     if inputs.private and inputs.kind == "tasks":
-        lines.append("If your tasks may be shared, give --public.")
+        lines.append("A study keeps your tasks private, unless you start it with --public.")
     return lines + _duplicates(inputs.duplicates)
 
 

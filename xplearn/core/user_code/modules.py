@@ -1,4 +1,4 @@
-"""This module finds and hashes the local modules that the user's code imports, and runs each from the hashed text.
+"""The local modules that the user's code imports are found and hashed, and each is run from the hashed text.
 
 Import statements are read from the source, so that a module is known before the function that imports it has run.
 A module whose name is computed is known from the moment that it is imported.
