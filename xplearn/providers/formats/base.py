@@ -77,7 +77,10 @@ def number_in(value: Any) -> float | None:
 
 def parse_reply(text: str) -> Any:
     """Parse JSON as servers write it. Some put -Infinity among the logprobs, though JSON has no such number."""
-    return from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
+    try:
+        return from_json(text)
+    except ValueError:  # the search takes longer than the parsing, so it is made only now
+        return from_json(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\\ufffd", text))
 
 
 def parsed(text: str) -> Any:
