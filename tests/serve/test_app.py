@@ -156,6 +156,7 @@ def test_no_call_follows_stop_or_leaving_and_the_limit_is_explained(app):
 def test_the_slider_of_a_recorded_run_shows_the_step_with_its_number(app):
     page = tab(app.page, "Replay")
     page.get_by_label("Recorded run").click()
+    expect(page.locator("#recorded-controls")).to_be_hidden()
     page.get_by_role("option", name="The treasure hunt").click()
     press(page, "Replay it")
     shows(page, "What the replay showed", "gave the same results")

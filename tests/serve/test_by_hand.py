@@ -2,7 +2,10 @@ import io
 
 import pytest
 
+from xplearn.envs.adventure.catalog import identify
 from xplearn.serve.by_hand import hunt_action
+from xplearn.serve.seats import ResumableGame, Seats
+from xplearn.serve.visits import Player
 
 ACTIONS = ["go west", "take red key", "take blue key", "take magic crystal", "attack with rusty sword", "try crafting"]
 
@@ -32,3 +35,9 @@ def test_the_play_command_has_free_help_and_short_commands(cli, monkeypatch):
     shown = cli("play").out
     for part in ("check inventory, or i", "You enter the storage.", "You hold: rusty sword. (", "You left. Moves: 3."):
         assert part in shown
+
+
+def test_looking_around_in_the_app_describes_the_room():
+    player = Player(ResumableGame(identify("treasure-hunt"), Seats(1)))
+    player.play("l")
+    assert player.story[-1].startswith("> look around\nRoom: entrance.")

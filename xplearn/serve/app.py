@@ -226,7 +226,8 @@ def _chart(scores: list[float], episodes: int) -> gr.BarPlot:
         x="Episode",
         y="Score",
         x_lim=None if is_short else [0, episodes + 1],
-        title="Score in each episode",
+        label="Score in each episode",
+        show_label=True,
         height=240,
         elem_id="scores",
     )
@@ -272,7 +273,7 @@ class _StepViewer:
     """A viewer shows one step of one episode. The number on its slider is the number of that step."""
 
     def __init__(self, host: Host, name: str, episodes_of: Callable[[Visit], list[ShownEpisode]]) -> None:
-        with gr.Column(visible="hidden", elem_id=f"{name}-controls") as self._controls:
+        with gr.Column(visible=False, elem_id=f"{name}-controls") as self._controls:
             self._episode = gr.Dropdown([], label="Episode or task", filterable=False, interactive=True)
             self._step = gr.Slider(1, 2, 1, step=1, label="Step", buttons=[])
             with gr.Row():
@@ -302,7 +303,7 @@ class _StepViewer:
 
     def live(self, html: str) -> dict[Any, Any]:
         """Return the changes that show the latest step of a run under way, without the controls."""
-        return {self._controls: gr.Column(visible="hidden"), self._scenes: html}
+        return {self._controls: gr.Column(visible=False), self._scenes: html}
 
     def at(self, episodes: list[ShownEpisode], episode: int, step: int) -> dict[Any, Any]:
         if not episodes:
