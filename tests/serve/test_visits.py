@@ -97,8 +97,9 @@ def test_visitors_share_the_allowance_and_hear_of_its_end_only_when_it_is_used_u
     wait_until(lambda: "Yours starts when that one ends" in bob.status())
     slow.may_answer.set()
     assert ending(ann).startswith("Finished. The agent won 0 of 1 episode. It made 4 model calls. 6 of the 10")
-    for run in (bob, watch(host, "cy", 1, 1)):
-        assert "10 model calls in all, and they are used up. You can still play" in ending(run)
+    used_up = "10 model calls in all, and they are used up. You can still play"
+    assert used_up in ending(bob)
+    assert used_up in ending(watch(host, "cy", 1, 1))
     assert len(slow.requests) == 10
 
 
