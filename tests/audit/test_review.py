@@ -231,3 +231,12 @@ def test_a_folder_of_cassettes_is_audited_file_by_file(won, cli):
     assert (
         "--reask does not apply" in cli("audit", "exports", "--reask", 1, "--base-url", "http://localhost:1").refusal()
     )
+
+
+def test_renaming_the_arms_does_not_hide_that_an_earlier_run_had_another_seed(cli):
+    for name, seed in (("first", 1), ("second", 2)):
+        arm = f'[arms.{name}]\nkind = "q_learning"\nepisodes = 2\neval_episodes = 0'
+        Path("mine.toml").write_text(f'name = "{name}"\nseed = {seed}\ngates = ["episode_counts"]\n{arm}')
+        assert cli("run", "mine.toml").code == 0
+    (note,) = cli("audit", "second", "--json").json["notes"]
+    assert "it was another experiment, with the arms first; seed was 1, and here is 2" in note["detail"]

@@ -98,10 +98,12 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         evidence = stored_evidence(folder)
         headline = "".join(f"Its report says: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
         left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
-    changes = [_change(*one, may_quote) for one in differences(_protocol(theirs), _protocol(ours))]
+    found, changes = list(differences(_protocol(theirs), _protocol(ours))), []
     if theirs.arms.keys().isdisjoint(ours.arms):
-        changes = [f"it was another experiment, with the arms {listed(theirs.order)}"]
-    elif len(changes) > MOST_DIFFERENCES:
+        changes.append(f"it was another experiment, with the arms {listed(theirs.order)}")
+        found = [one for one in found if not one[0].startswith(("arms.", "gates."))]
+    changes += [_change(*one, may_quote) for one in found]
+    if len(changes) > MOST_DIFFERENCES:
         changes[MOST_DIFFERENCES:] = [counted(len(changes) - MOST_DIFFERENCES, "more setting")]
     return RelatedRun(
         run=folder.id,
