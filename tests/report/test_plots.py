@@ -4,7 +4,7 @@ from tests.support.runs import evidence_path, read
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import stored_evidence
 from xplearn.record.folder import shipped_run
-from xplearn.report.figures import blocks, games_of
+from xplearn.report.figures import blocks, game_names
 from xplearn.report.plots import write_plots
 from xplearn.report.plots.episodes import comparison, learning
 from xplearn.report.plots.panel import add_legend, panel
@@ -13,7 +13,7 @@ from xplearn.report.plots.seeds import scores_and_victories
 
 def test_the_plots_show_the_figures_of_the_evidence(won):
     evidence = Evidence.model_validate(read(evidence_path(won)))
-    learner, model = list(learning(evidence.arms, games_of(evidence)))[1].lines
+    learner, model = list(learning(evidence.arms, game_names(evidence)))[1].lines
     assert list(learner.get_ydata()) == [part.mean_reward for part in evidence.arms["q_learning"].trend]
     assert model.get_xydata().tolist() == [[1, 243.5]]
     panels = {axes.get_title("left"): axes for first in comparison(evidence.arms) for axes in first.figure.axes}
@@ -41,6 +41,6 @@ def test_the_longest_names_leave_room_for_the_data_and_a_title_is_never_read_as_
 def test_scores_on_other_scales_get_a_warning_and_a_panel_of_their_own():
     evidence = stored_evidence(shipped_run("why-slow"))
     assert blocks(evidence)[0].endswith("This run played: book; book without take rewards.")
-    panels = scores_and_victories({name: of.across for name, of in evidence.arms.items()}, games_of(evidence))
+    panels = scores_and_victories({name: of.across for name, of in evidence.arms.items()}, game_names(evidence))
     assert [len(axes.get_legend_handles_labels()[1]) for axes in panels][:2] == [3, 1]
-    assert len(set(games_of(stored_evidence(shipped_run("priors-local"))).values())) == 1  # one is only scrambled
+    assert len(set(game_names(stored_evidence(shipped_run("priors-local"))).values())) == 1  # one is only scrambled

@@ -14,7 +14,7 @@ from pydantic import Field
 from xplearn.audit.signature import sign
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored
-from xplearn.core.data import Data, Sha256, brief, differences, pretty
+from xplearn.core.data import Data, Sha256, brief, differences, pretty, unless_empty
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.events import Listener
 from xplearn.core.files import MB, check_version, read_json, write_whole
@@ -50,7 +50,7 @@ class Predicate(Data):
     run: RunId
     campaign: str
     accepted: bool
-    later_runs: list[RelatedRun] = Field(default=[], exclude_if=lambda runs: not runs)
+    later_runs: list[RelatedRun] = unless_empty([])
     """When the bundle was made, the author's folder held these related runs, which the manifest does not list."""
 
 

@@ -13,13 +13,18 @@ from xplearn.record.manifest import RunOutcome
 from xplearn.record.schema import load
 
 
+def definition_of(folder: RunFolder) -> Definition:
+    """Return a run's definition, without reading its cassettes."""
+    # Loading it through the model fills in any key that an older xplearn did not have.
+    return load(Definition, folder.read_manifest()["definition"], folder.manifest)
+
+
 def stored_definitions(root: Path, except_for: Collection[str] = ()) -> Iterator[tuple[RunFolder, Definition]]:
     """Yield each run under this root with its definition. A run whose manifest cannot be read is passed over."""
     for folder in all_runs(root):
         if folder.id not in except_for:
             with suppress(BadInput, Mismatch, LookupError, TypeError):
-                # Loading it through the model fills in any key that an older xplearn did not have.
-                yield folder, load(Definition, folder.read_manifest()["definition"], folder.manifest)
+                yield folder, definition_of(folder)
 
 
 def is_same_attempt(theirs: Definition, ours: Definition) -> bool:

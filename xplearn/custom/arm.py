@@ -11,6 +11,7 @@ from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Preparation, Re
 from xplearn.campaign.kinds import register
 from xplearn.campaign.resources import LocalResources
 from xplearn.core import plugins
+from xplearn.core.data import unless_empty
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.files import validate
 from xplearn.core.tables import Row
@@ -46,7 +47,7 @@ class CustomArm(Arm):
     model: bool = True
     """If true, the function calls a model."""
     more_models: list[ModelName] = Field(default=[], max_length=20)
-    inputs: CustomInputs | None = Field(default=None, exclude_if=lambda inputs: inputs is None)
+    inputs: CustomInputs | None = unless_empty(None)
     """xplearn fills this in. Runs of release 0.1.0 have none, and keep its rules for requests and programs."""
 
     def requirements(self) -> Requirements:

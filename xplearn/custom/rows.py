@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import Field, JsonValue
+from pydantic import JsonValue
 
 from xplearn import stats
 from xplearn.campaign.arm import Result
-from xplearn.core.data import Data, brief
+from xplearn.core.data import Data, brief, unless_empty
 from xplearn.core.tables import Row
 from xplearn.stats.comparison import Comparison, by_seed, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Limits
@@ -60,7 +60,7 @@ class ResultTable(Data):
 
 
 class WithRows(Result):
-    results: ResultTable | None = Field(default=None, exclude_if=lambda results: results is None)
+    results: ResultTable | None = unless_empty(None)
     """The table is absent until the user's code has come to its end, and if that gives no rows."""
 
     def comparisons(self) -> list[Comparison]:

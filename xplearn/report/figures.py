@@ -26,7 +26,7 @@ def arms_of(evidence: Evidence, kind: type[R]) -> dict[str, R]:
     return {name: result for name, result in evidence.arms.items() if isinstance(result, kind)}
 
 
-def games_of(evidence: Evidence) -> dict[str, str]:
+def game_names(evidence: Evidence) -> dict[str, str]:
     """Return the name of each arm's game. Arms whose games have the same name have scores on the same scale."""
     games = {
         name: "book" if of.game == TREASURE_HUNT else of.game for name, of in arms_of(evidence, JitrlResult).items()
@@ -40,7 +40,7 @@ def games_of(evidence: Evidence) -> dict[str, str]:
 
 
 def blocks(evidence: Evidence) -> list[Block]:
-    game_of = games_of(evidence)
+    game_of = game_names(evidence)
     games = sorted(set(game_of.values()))
     found: list[Block] = [f"{OTHER_SCALES}: {listed(games, separator='; ')}."] if len(games) > 1 else []
     found += measures.blocks(arms_of(evidence, EpisodeResult))

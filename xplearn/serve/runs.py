@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from xplearn.campaign import runner
+from xplearn.campaign.attempts import definition_of
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import stored_evidence
-from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
 from xplearn.report import html, plots
@@ -72,7 +72,7 @@ def replayed(run: RunFolder) -> tuple[list[ShownEpisode], str]:
 @cache
 def results_html(run: RunFolder) -> str:
     evidence = stored_evidence(run)
-    return html.results(RunRecord.open(run).definition, evidence, plots.draw(evidence))
+    return html.results(definition_of(run), evidence, plots.draw(evidence))
 
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:

@@ -6,12 +6,10 @@ from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Literal, get_args
 
-from pydantic import Field
-
 from xplearn import stats
 from xplearn.campaign.arm import ArmGate, Context, Outcome, Requirements
 from xplearn.campaign.episodes import Episode, Phase
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.core.events import Progress
 from xplearn.core.files import from_file
 from xplearn.envs.protocol import Game
@@ -30,7 +28,7 @@ class Move(Data):
     """The action is null if the move was lost."""
     reward: float
     calls: list[int]
-    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    cause: FailureCause | None = unless_empty(None)
     """The cause of a lost move is that of its last call's failure."""
 
 
@@ -51,7 +49,7 @@ class FailedAsk(Data):
     answered: bool
     """A call is answered if its reply came but could not be used, and is not if the call failed."""
     problem: str
-    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    cause: FailureCause | None = unless_empty(None)
 
 
 class InContextResult(EpisodeResult):

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from xplearn.campaign.episodes import Note, filled
-from xplearn.core.data import Count, Data, digest
+from xplearn.core.data import Count, Data, digest, unless_empty
 from xplearn.core.line_store import StoreEntry
 from xplearn.record.manifest import RunId, Time
 
@@ -21,7 +21,7 @@ OneLine = Annotated[str, Field(max_length=20_000), AfterValidator(_one_line)]
 class Lesson(Data):
     """A lesson is the part of an experience that a model writes."""
 
-    summary: OneLine = Field(default="", exclude_if=lambda text: not text)
+    summary: OneLine = unless_empty("")
     """The summary says what the task was and how it was solved. It is absent unless the prompt asked for it."""
     approach: OneLine
     key_insights: list[OneLine] = Field(max_length=100)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, ValidationError
 
 from xplearn.campaign.episodes import Episode
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import from_file
 from xplearn.core.templates import Templates, Text, fill
 from xplearn.methods.summaries.experience import Lesson
@@ -20,7 +20,7 @@ class SummaryPrompt(Templates):
 
     system: Text
     trajectory: Text
-    summary: Text = Field(default="", exclude_if=lambda text: not text)
+    summary: Text = unless_empty("")
     """This text follows `system`, and asks for the lesson's `summary`. Without it, a reply has no such field."""
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.core.files import write_whole
-from xplearn.report.figures import arms_of, games_of
+from xplearn.report.figures import arms_of, game_names
 from xplearn.report.plots import episodes, gaia, seeds, study
 from xplearn.report.plots.panel import add_legend
 from xplearn.study.compare.figures import StudyResult
@@ -49,7 +49,7 @@ def _picture(figure: Figure, evidence: Evidence) -> bytes:
 
 
 def _plots(evidence: Evidence) -> Iterator[tuple[str, Iterator[Axes]]]:
-    played, games = arms_of(evidence, EpisodeResult), games_of(evidence)
+    played, games = arms_of(evidence, EpisodeResult), game_names(evidence)
     if 0 < len(played) <= MOST_ARMS:
         yield "learning", episodes.learning(played, games)
     if 1 < len(played) <= MOST_ARMS:

@@ -1,11 +1,10 @@
 import sys
 from typing import Literal, Self
 
-from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from xplearn import stats
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.methods.answers import FailureCause
 from xplearn.methods.jitrl.agent import Choice, Purpose
 from xplearn.study.failures import FailureCount, Kind
@@ -38,7 +37,7 @@ class StepFigures:
     options: list[OptionFigures]
     action: str | None
     reward: float
-    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    cause: FailureCause | None = unless_empty(None)
     """The cause of a lost move is that of its last call's failure."""
 
     @classmethod
@@ -88,7 +87,7 @@ class FailedCall(Data):
     call: int
     purpose: Purpose
     problem: str
-    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    cause: FailureCause | None = unless_empty(None)
 
 
 class Fault(Data):
@@ -121,7 +120,7 @@ class JitrlResult(SeededResult):
     scorings: int
     failed_scorings: int
     """After a failed scoring, the episode is remembered with the game's own rewards."""
-    opening_failures: dict[Kind, int] = Field(default={}, exclude_if=lambda found: not found)
+    opening_failures: dict[Kind, int] = unless_empty({})
     """For each kind of try, this holds the most failures that a seed had among its first ten."""
     seconds: float
     failures: list[FailedCall]

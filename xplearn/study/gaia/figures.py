@@ -7,7 +7,7 @@ from pydantic import Field
 
 from xplearn import stats
 from xplearn.campaign.arm import Result
-from xplearn.core.data import Data, Sha256
+from xplearn.core.data import Data, Sha256, unless_empty
 from xplearn.envs.gaia.dataset import Split
 from xplearn.envs.gaia.tools.results import Quote
 from xplearn.methods.solver.agent import Ending, TrialCause
@@ -58,7 +58,7 @@ class Trial(Data):
     """The hash covers what the model was first given, without the experiences."""
     answered_as: list[str]
     quotes: list[Quote]
-    filter: Sha256 | None = Field(default=None, exclude_if=lambda sha256: sha256 is None)
+    filter: Sha256 | None = unless_empty(None)
     learned: str | None = None
     """The trial taught the experience with this id."""
     not_learned: str | None = None
@@ -98,7 +98,7 @@ class Outcomes(Score):
     unfinished: int = 0
     causes: dict[TrialCause, int] = Field(default={})
     """Each cause made this many trials wrong."""
-    provider_failures: int = Field(default=0, exclude_if=lambda count: not count)
+    provider_failures: int = unless_empty(0)
     """Only protocol 1 wrote this: the trials that it left out of the score after a failed call."""
     unanswered: int
     """An unanswered trial ran out of steps or time, and counts as wrong."""
@@ -163,7 +163,7 @@ class Gain(Data):
     shows_a_difference: bool
     detectable_difference: float | None = None
     """The run had an 80% chance to show a true difference of this size. It is null with too few tasks."""
-    needed: list[Needed] = Field(default=[], exclude_if=lambda estimates: not estimates)
+    needed: list[Needed] = unless_empty([])
     """Only protocol 1 wrote these estimates."""
     helped: list[str]
     hurt: list[str]

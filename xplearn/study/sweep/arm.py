@@ -11,7 +11,7 @@ from xplearn import stats
 from xplearn.campaign.arm import Arm, Context, Outcome, Preparation, Requirements, Result
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.seeds import Seeds
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.core.errors import BadInput
 from xplearn.core.events import Progress
 from xplearn.study import workers
@@ -47,7 +47,7 @@ class SweepResult(SeededResult):
     seconds: float
     candidates: list[TuningCandidate]
     tuned: dict[str, float] | None
-    tuned_on_edge: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
+    tuned_on_edge: list[str] = unless_empty([])
     """The chosen values of these settings lie on the edge of the grid, so better ones may lie outside."""
     runs: dict[str, InContextResult]
     """Where a model played, each seed has its own result."""
