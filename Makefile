@@ -72,5 +72,5 @@ schemas: .venv/core
 	touch $@
 
 .venv/dev: .venv/core
-	$(PIP) --editable '.[gaia,adventure,mcp,app,gym,cluster,dev]'
+	$(PIP) --editable '.[gaia,adventure,math,mcp,app,gym,cluster,dev]'
 	touch $@

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 
 import pytest
@@ -26,6 +27,12 @@ SAVED = {
     "spaces.csv": ' name , n\n "café, to go", 007 \n"two\n""lines""", 2\n',
     "joined.csv": CLEAN.replace("007\n", "007\nname,n\n"),
     "clean.jsonl": JSONL,
+    "windows.csv": CLEAN.encode("cp1252"),
+    "unicode text.txt": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "powershell.jsonl": JSONL.encode("utf-16"),
+    "array.json": json.dumps(ROWS, indent=1),
+    "one line.json": json.dumps({"canary": "x", "keywords": ["a"], "examples": ROWS}) + "\n",
+    "object.json": json.dumps({"examples": ROWS}, indent=1),
     "windows.json": "\ufeff\r\n" + JSONL.replace("\n", "\r\n\r\n"),
 }
 
@@ -81,11 +88,13 @@ def test_what_a_csv_writer_wrote_is_read_back(rows, delimiter, tmp_path_factory)
         ("a,b,a\n1,2,3\n", 'line 1: two columns are named "a"'),
         ('{"a": 1}\n{"a": \n', "line 2: not valid JSON"),
         ('{"a": 1}\n[1]\n', "line 2: should be a JSON object"),
-        ('[\n  {"a": 1}\n]', "this is a JSON array"),
-        (b"PK\x03\x04\x14\x00\xff", ".xlsx"),
+        ('[\n  {"a": 1},\n]', "not valid JSON"),
+        ('{"train": [{"a": 1}], "test": [{"a": 2}]}', "--sheet"),
+        (b"PAR1\x00", "parquet"),
+        (b"\x1f\x8b\x08", "compressed"),
+        (b"PK\x03\x04\x14\x00\xff", "Excel workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook"),
-        (CLEAN.encode("cp1252"), "not UTF-8 text"),
-        (CLEAN.encode("utf-16"), "not UTF-8 text"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(content, said, tmp_path):

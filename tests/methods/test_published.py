@@ -2,18 +2,27 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.methods.catalog import METHODS
 from xplearn.methods.method import MethodContext
 from xplearn.methods.retrieval.search import SearchSettings
+from xplearn.providers.reply import Reply
 
 
 def made(name, *replies, is_game=False, **settings):
     recorder = SimpleNamespace(value=lambda name, inputs, compute: compute())
-    context = MethodContext(None, recorder, 0, is_game=is_game, search=SearchSettings(mode="keyword"))
-    method, ahead = METHODS[name].create(context, METHODS[name].Settings(**settings)), list(replies)
-    method.prompts = []
-    method.ask = lambda prompt, **_: method.prompts.append(prompt) or ahead.pop(0)
+    ahead, prompts = list(replies), []
+
+    def chat(messages):
+        prompts.append(messages[-1]["content"])
+        return SimpleNamespace(reply=Reply(content=ahead.pop(0)), cause=None)
+
+    client = SimpleNamespace(chat=chat)
+    context = MethodContext(client, recorder, 0, is_game=is_game, search=SearchSettings(mode="keyword"))
+    method = METHODS[name].create(context, METHODS[name].Settings(**settings))
+    method.prompts = prompts
     return method
 
 
@@ -98,3 +107,23 @@ def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its
     assert ace.prompts[-1].endswith("The new lesson: Second.")
     ace.learn(episode())
     assert ace.advice(task()) == "Your playbook:\n[1] a\n[3] c"
+
+
+@pytest.mark.parametrize("nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already"])
+def test_ace_reads_both_tags_on_one_line_and_takes_none_for_no_bullet(nothing):
+    ace = made("ace", "First.", "a\nb\nNone of the sums may be rounded", "Count.\nHELPFUL: 1, 3 HARMFUL: 2", nothing)
+    ace.learn(episode())
+    ace.learn(episode())
+    assert [(bullet.helpful, bullet.harmful) for bullet in ace.playbook.values()] == [(1, 0), (0, 1), (1, 0)]
+
+
+@pytest.mark.parametrize("name", ["examples", "copy-nearest"])
+def test_a_memory_that_is_searched_forgets_nothing(name):
+    method = made(name)
+    for number in range(1500):
+        method.learn(episode(f"case w{number}x"))
+    assert len(method.memory()) == 1500
+
+
+def test_no_searched_memory_has_a_limit_by_default():
+    assert {METHODS[name].Settings().limit for name in ("examples", "summaries", "expel", "reasoning-bank")} == {None}

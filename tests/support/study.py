@@ -33,6 +33,10 @@ def system_of(request):
     return next((message["content"] for message in request["messages"] if message["role"] == "system"), "")
 
 
+def advice_in(request):
+    return re.sub("The answer is one of: .*", "", system_of(request))
+
+
 def told(request):
     return request["messages"][-1]["content"]
 
@@ -55,7 +59,7 @@ def teacher(request):
 
 
 def pupil(knows=lambda request: False, teach=teacher):
-    """Answers rightly if `knows(request)`, or if the system prompt holds the answer. In a game, takes action one."""
+    """Answers rightly if `knows(request)`, or if the advice holds the answer. In a game, takes action one."""
 
     def answer(request):
         if not is_attempt(request):
@@ -64,6 +68,6 @@ def pupil(knows=lambda request: False, teach=teacher):
             return reply(request, f"ACTION: {legal_actions(request)[0]}")
         found = re.search(r"about (\w+)", request["messages"][1]["content"])
         right = f"desk-{found and found[1]}"
-        return reply(request, f"FINAL ANSWER: {right if knows(request) or right in system_of(request) else 'no idea'}")
+        return reply(request, f"FINAL ANSWER: {right if knows(request) or right in advice_in(request) else 'no idea'}")
 
     return answer

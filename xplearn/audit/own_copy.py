@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from xplearn.audit.findings import NotChecked
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data, brief, differences
 from xplearn.core.errors import Mismatch
@@ -14,10 +15,9 @@ from xplearn.envs.adventure.identity import Found, GameId
 from xplearn.envs.adventure.protocol import Adventure, GameFault
 from xplearn.envs.gaia.dataset import load_dataset
 from xplearn.envs.protocol import act
-from xplearn.envs.task_file import read_tasks
 from xplearn.study.adventure.recorded_game import GameTurn, RecordedTurn
 from xplearn.study.compare.arm import StudyArm
-from xplearn.study.compare.preparing import without_duplicates
+from xplearn.study.compare.choosing_tasks import from_file
 from xplearn.study.copied_in import gaia_settings_of, games_of
 from xplearn.study.gaia.preload import preloaded
 from xplearn.study.gaia.preparing import tasks_of_slice
@@ -41,8 +41,15 @@ def check_tasks(definition: Definition, path: Path) -> str:
                 raise Mismatch(f"{path} has no task {brief(absent[0])}; it lacks {len(absent):,} of the run's tasks")
             count += _require_same(recorded, tasks_of_slice(dataset, chosen, dropped), path)
     for study in _studies_of_files(definition):
-        own, _ = without_duplicates(read_tasks(path, study.columns)[: study.episodes], {})
-        count += _require_same(study.given.tasks, own, path)
+        given = study.given
+        if given.reading is None:
+            raise NotChecked("release 0.2.0 chose a file's tasks by other rules, so compare them with that release")
+        own = from_file(study, path)
+        if study.shuffle and given.reading.rows != (rows := own["reading"].rows):
+            raise Mismatch(f"the run drew its tasks from {given.reading.rows:,} rows, but {path} has {rows:,}")
+        count += _require_same(given.tasks, own["tasks"], path)
+        if (given.tasks, given.choices) != (own["tasks"], own["choices"]):
+            raise Mismatch(f"the run has another order of tasks, or other labels, than its settings give from {path}")
     return f"the run's {count:,} tasks, with their answers, are those that its settings choose from {path}"
 
 

@@ -13,7 +13,7 @@ from xplearn.core.text import keys_set
 
 
 def _column(part: str) -> Any:
-    return takes("NAME", f"The file's column of {part}s, if it is not named {part}.")
+    return takes("NAME", f"The file's column of {part}s, if it has none of the usual names.")
 
 
 @options.shared(options.for_model, options.for_gaia, options.for_new_run)
@@ -23,8 +23,9 @@ def study(
         str,
         Argument(
             metavar="ENV",
-            help="What to learn on: your CSV or JSONL file with the columns question and answer; the shipped tasks"
-            " routing; gaia; or a game, which is textworld, gym:ID, a world such as book, or a story file.",
+            help="What to learn on: your file of questions and answers, as CSV, JSON, JSONL, Parquet or Excel; the"
+            " shipped tasks routing; gaia; or a game, which is textworld, gym:ID, a world such as book, or a story"
+            " file.",
         ),
     ],
     methods: Annotated[
@@ -37,24 +38,47 @@ def study(
         ),
     ] = "none,examples",
     episodes: Annotated[
-        int | None, takes("N", "Use the first N tasks (by default all), or play N episodes (by default 10).", min=1)
+        int | None, takes("N", "Draw N tasks at random (by default all), or play N episodes (by default 10).", min=1)
     ] = None,
     seeds: Annotated[int, takes("N", "Repeat the study N times, each with its own seed and order.", min=1)] = 1,
     feedback: Annotated[
-        Literal["none", "score", "answer"],
-        Option(help="What a method is told after each task: nothing, its score, or also the right answer."),
-    ] = "score",
+        Literal["none", "score", "answer"] | None,
+        Option(
+            help="What a method is told after each task: nothing, its score, or also the right answer. By default"
+            " answer on a file of tasks, and otherwise score."
+        ),
+    ] = None,
     learn: Annotated[
         int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=1)
     ] = None,
     attempts: Annotated[int, takes("N", "Give a method that retries at most N attempts at a task.", min=2)] = 3,
     instructions: Annotated[str, takes("TEXT|FILE", "Instructions that the model gets with every task.")] = "",
-    choices: Annotated[str, takes("A,B,...", "Tell the model that every answer is one of these.")] = "",
+    choices: Annotated[
+        str,
+        takes(
+            "A,B,...",
+            "Tell the model that every answer is one of these. By default it is told the file's labels,"
+            " and with none it is told none.",
+        ),
+    ] = "",
     question_column: Annotated[str | None, _column("question")] = None,
     answer_column: Annotated[str | None, _column("answer")] = None,
     id_column: Annotated[str | None, _column("id")] = None,
-    scorer: Annotated[str | None, takes("NAME", "The scorer to use, if --code defines several.")] = None,
-    in_order: Annotated[bool, switch("--in-order", "Keep the file's order of tasks, and do not shuffle them.")] = False,
+    question_template: Annotated[
+        str | None, takes("TEXT", "Build the question from several columns, as in '{context}\\n{question}'.")
+    ] = None,
+    answer_pattern: Annotated[
+        str | None, takes("REGEX", "Take the right answer out of a longer cell: the last match, or its first group.")
+    ] = None,
+    answer_list: Annotated[
+        Literal["any", "all", "set"] | None,
+        Option(help="What a list of answers means: any of them is right, all in their order, or all in any order."),
+    ] = None,
+    sheet: Annotated[str | None, takes("NAME", "The workbook's sheet, or the JSON file's list, to read.")] = None,
+    scorer: Annotated[
+        str | None, takes("NAME", "How answers are scored: exact (the default), contains, math, gaia, or your own.")
+    ] = None,
+    in_order: Annotated[bool, switch("--in-order", "Take the tasks in the file's order, and not at random.")] = False,
     public: Annotated[
         bool, switch("--public", "Declare that your tasks may be shared. Otherwise git ignores the run.")
     ] = False,
@@ -75,9 +99,11 @@ def study(
     """
     from xplearn.cli.execute import RunOptions, plan_run, start
     from xplearn.methods.catalog import find_method
+    from xplearn.study.compare.settings import default_feedback
     from xplearn.study.exploring import exploratory_campaign
 
     names = _listed(methods)
+    feedback = feedback or default_feedback(environment)
     kinds = [find_method(name) for name in names]
     if not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
         options.refuse(context, ["attempts"], "none of these methods tries a task again")
@@ -93,8 +119,16 @@ def study(
         "attempts": attempts,
         "retrieval": {"mode": retrieval, "embedding_model": embedding_model},
         "instructions": _text_or_file(instructions),
-        "choices": _listed(choices),
-        "columns": {"question": question_column, "answer": answer_column, "id": id_column},
+        "choices": "none" if choices == "none" else _listed(choices),
+        "columns": {
+            "question": question_column,
+            "answer": answer_column,
+            "id": id_column,
+            "question_template": question_template,
+            "answer_pattern": answer_pattern,
+            "answer_list": answer_list,
+            "sheet": sheet,
+        },
         "scorer": scorer or _only_scorer(),
         "public": public,
         "small_model": small_model,

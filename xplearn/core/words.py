@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 
 # Scripts that are written without spaces: Han, kana, Thai, Lao, Burmese, Khmer. Hangul glues particles to its words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 # The second range holds the vowel signs of Indic scripts, which \w leaves out.
-_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
 _COMMON = frozenset(
     re.findall(

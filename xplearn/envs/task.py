@@ -1,12 +1,11 @@
 """A task is an environment too: a question, perhaps with tools, and a rule that scores the answer."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
-from xplearn.envs.gaia.answers import split_answer, unwrap
-from xplearn.envs.gaia.scorer import is_correct, is_number, without_marks
+from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.gaia.tools.results import Tools, ToolUse
 from xplearn.envs.protocol import Step, ToolCalls
+from xplearn.envs.scoring.reading import Reader, first_line
 from xplearn.providers.conversation import ToolResult, ToolSpec
 from xplearn.providers.reply import ToolCall
 
@@ -14,23 +13,6 @@ CALLS_A_STEP = 16
 
 Scorer = Callable[[str, str], float]
 """A scorer takes the given answer and the right one, and returns a score from 0 to 1."""
-
-
-def default_scorer(answers: Iterable[str]) -> Scorer:
-    """Return GAIA's rule, but with punctuation kept wherever it alone tells two of these answers apart, as in A+."""
-
-    def with_marks(text: str) -> str:
-        return "".join(text.lower().split()).rstrip(".")
-
-    alike = defaultdict[str, set[str]](set)
-    for answer in answers:
-        alike[without_marks(answer)].add(with_marks(answer))
-
-    def score(answer: str, truth: str) -> bool:
-        needs_marks = len(alike[without_marks(truth)]) > 1 and not is_number(truth)
-        return is_correct(answer, truth) and (not needs_marks or with_marks(answer) == with_marks(truth))
-
-    return score
 
 
 class QuestionTask:
@@ -43,6 +25,7 @@ class QuestionTask:
         scorer: Scorer = is_correct,
         tools: Tools | None = None,
         attachment: str | None = None,
+        reader: Reader = first_line,
     ) -> None:
         self.question = question
         self.attachment = attachment
@@ -50,6 +33,7 @@ class QuestionTask:
         self.is_plain = tools is None
         self.expected = expected
         self._scorer = scorer
+        self._reader = reader
         self._tools = tools
         self.reset()
 
@@ -62,8 +46,8 @@ class QuestionTask:
         return self.question
 
     def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
-        reasoning, answer = ("", unwrap(text, self.expected)) if is_bare else split_answer(text, self.expected)
-        return reasoning, (answer or "").strip() or None
+        reasoning, answer = self._reader(text, is_bare, self.expected)
+        return reasoning, answer if answer and answer.strip() else None
 
     def execute_action(self, action: ToolCalls | str) -> Step:
         self.moves += 1

@@ -8,7 +8,8 @@ from pydantic import Field
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.text import paragraphs
-from xplearn.methods.method import Method, as_section, items_of
+from xplearn.methods.method import BoundedMethod, Prompt, as_section, items_of
+from xplearn.methods.room import tokens_in, within
 
 REFLECT = """\
 {episode}
@@ -20,14 +21,15 @@ Write {bullets} for the playbook from the new lesson below, one a line. A bullet
 already has the lesson, reply NONE.
 
 The new lesson: {lesson}"""
-_TAGS = re.compile(r"\b(HELPFUL|HARMFUL)\W*?:(.*)", re.IGNORECASE)
+_TAGS = re.compile(r"\b(HELPFUL|HARMFUL)\W*?:(.*?)(?=\bH(?:ELP|ARM)FUL\W*?:|$)", re.IGNORECASE | re.MULTILINE)
+_NO_BULLET = re.compile(r"[\W_]*(?:NONE\b.*|(?i:none)[\W_]*)")
 
 
 class AceSettings(Data):
     bullets: int = Field(default=3, ge=1, le=100)
     """The curator adds at most this many bullets after a task."""
     limit: int = Field(default=200, ge=1)
-    """The playbook holds at most this many bullets. Past that, the least helpful go, the oldest first."""
+    """The playbook holds at most this many bullets. Past that, or past the context, the least helpful go."""
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Bullet:
     harmful: int = 0
 
 
-class Ace(Method):
+class Ace(BoundedMethod):
     Settings = AceSettings
     for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
@@ -48,16 +50,17 @@ class Ace(Method):
         self.last_number = 0
         self.lesson = ""
 
-    def advice(self, task: Task) -> str:
-        lesson = f"Your last attempt at this task failed, and taught:\n{self.lesson}" if self.lesson else ""
-        return paragraphs(self._listed(), lesson)
+    def recall(self, task: Task, tokens: int) -> str:
+        lessons = within([self.lesson], tokens) if self.lesson else []
+        lesson = as_section("Your last attempt at this task failed, and taught", lessons)
+        return paragraphs(self._listed(tokens - tokens_in(lesson)), lesson)
 
     def reflect(self, episode: Episode) -> None:
         """Ask the reflector for a lesson, and count its verdicts on the bullets."""
         if self.playbook and not self.context.text_limit:
-            reply = self.ask(REFLECT.format(episode=episode) + TAG, system=self._system())
+            reply = self._ask_with_playbook(REFLECT.format(episode=episode) + TAG)
         else:  # a small model would copy a bullet in place of writing the lesson
-            reply = self.ask(REFLECT.format(episode=episode), system=self.context.instructions, lines=1)
+            reply = self.ask(REFLECT.format(episode=episode), lines=1)
         for tag, numbers in _TAGS.findall(reply):
             for number in set(re.findall(r"\d{1,9}", numbers)):
                 if bullet := self.playbook.get(int(number)):
@@ -77,16 +80,23 @@ class Ace(Method):
     def _curate(self, lesson: str) -> None:
         most, playbook = self.settings.bullets, self.playbook
         prompt = CURATE.format(lesson=lesson, bullets="one bullet" if most == 1 else f"up to {most} bullets")
-        for text in items_of(self.ask(prompt, system=self._system(), lines=most))[:most]:
-            if not text.startswith("NONE") and all(text != bullet.text for bullet in playbook.values()):
+        for text in items_of(self._ask_with_playbook(prompt, lines=most))[:most]:
+            if not _NO_BULLET.fullmatch(text) and all(text != bullet.text for bullet in playbook.values()):
                 self.last_number += 1
                 playbook[self.last_number] = Bullet(text)
-        while len(playbook) > self.settings.limit:
-            del playbook[min(playbook, key=lambda number: playbook[number].helpful - playbook[number].harmful)]
+        self.playbook = self._best(self.context.room.tokens)
 
-    def _listed(self) -> str:
+    def _best(self, tokens: int) -> dict[int, Bullet]:
+        """Return the most helpful bullets that fit the limit and these tokens. Of equals, the oldest go first."""
+        playbook = self.playbook
+        ranked = sorted(playbook, key=lambda number: (playbook[number].harmful - playbook[number].helpful, -number))
+        lines = {f"[{number}] {playbook[number].text}": number for number in ranked[: self.settings.limit]}
+        return {number: playbook[number] for number in sorted(lines[line] for line in within(lines, tokens))}
+
+    def _listed(self, tokens: int) -> str:
         # The counts are left out, so that the text only grows at its end, and a server can cache the rest.
-        return as_section("Your playbook", [f"[{number}] {one.text}" for number, one in self.playbook.items()], "\n")
+        lines = [f"[{number}] {bullet.text}" for number, bullet in self._best(tokens).items()]
+        return as_section("Your playbook", lines, "\n")
 
-    def _system(self) -> str:
-        return paragraphs(self.context.instructions, self._listed())
+    def _ask_with_playbook(self, text: str, lines: int | None = None) -> str:
+        return self.ask_with_memory(lambda tokens: Prompt(text, system=self._listed(tokens)), lines=lines)

@@ -1,11 +1,12 @@
 """Every agent plays its episodes in the one loop, `play`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from xplearn.campaign.episodes import EpisodeStep
 from xplearn.core.text import paragraphs
 from xplearn.envs.protocol import Environment, Step, act
+from xplearn.providers.exchange import Exchange
 
 E = TypeVar("E", bound=Environment[Any])
 Action = TypeVar("Action")
@@ -43,9 +44,24 @@ class AdvisedAgent(Agent[E, Action]):
 
     instructions = ""
     advice = ""
+    shorten_advice: Callable[[], bool] = staticmethod(lambda: False)
+    """This replaces the advice with less, and returns whether there was any to spare."""
 
     def system_prompt(self, own: str) -> str:
         return paragraphs(own, self.instructions, self.advice)
+
+    def ask_within_context(self, own: str, messages: list[dict[str, Any]], ask: Callable[[], Exchange]) -> Exchange:
+        """Ask, and while the prompt is too long, ask again with less advice in the first of the messages."""
+        while (exchange := ask()).cause == "context_length" and self.shorten_advice():
+            messages[0] = {"role": "system", "content": self.system_prompt(own)}
+        return exchange
+
+
+def one_of(choices: Sequence[str]) -> str:
+    """Return the sentence that tells a model the possible answers."""
+    if any("," in choice for choice in choices):
+        return "The answer is one of these lines:\n" + "\n".join(choices)
+    return f"The answer is one of: {', '.join(choices)}."
 
 
 def play(environment: E, agent: Agent[E, Action]) -> Iterator[tuple[Action | None, Step]]:

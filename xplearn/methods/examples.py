@@ -3,18 +3,19 @@
 from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.methods.history import HistorySettings, within
-from xplearn.methods.method import Method, as_section
+from xplearn.methods.history import HistorySettings
+from xplearn.methods.method import BoundedMethod, as_section
 from xplearn.methods.retrieval.store import Store
+from xplearn.methods.room import within
 
 
 class ExamplesSettings(HistorySettings):
     count: int = Field(default=4, ge=1, le=1000)
-    limit: int = Field(default=1000, ge=1)
-    """The memory keeps this many of the latest episodes."""
+    limit: int | None = Field(default=None, ge=1)
+    """If this is set, the memory keeps only so many of the latest episodes."""
 
 
-class Examples(Method):
+class Examples(BoundedMethod):
     Settings = ExamplesSettings
     for_small_models = {"tokens": 1000}  # noqa: RUF012 (it is only read)
     own_calls = 0
@@ -22,8 +23,8 @@ class Examples(Method):
     def __init__(self) -> None:
         self.episodes: Store[str] = self.new_store(self.settings.limit)
 
-    def advice(self, task: Task) -> str:
-        nearest = within(self.episodes.nearest(task.question, self.settings.count), self.settings.tokens)
+    def recall(self, task: Task, tokens: int) -> str:
+        nearest = within(self.episodes.nearest(task.question, self.settings.count), min(self.settings.tokens, tokens))
         return as_section("Earlier tasks like this one, the most similar last", nearest[::-1])
 
     def learn(self, episode: Episode) -> None:

@@ -1,6 +1,7 @@
 """ExpeL (Zhao et al., arXiv 2308.10144) keeps the successes as examples, and votes on a list of rules."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -8,10 +9,10 @@ from pydantic import Field
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
-from xplearn.methods.history import within
-from xplearn.methods.method import as_section
+from xplearn.methods.method import Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.retrieval.store import Store
+from xplearn.methods.room import tokens_in, within
 
 CHANGES_A_CALL = 4
 OVER_THE_CAP = 5
@@ -60,10 +61,13 @@ class Expel(Reflexion):
         self.batch: list[str] = []
         self.failure = ""
 
-    def advice(self, task: Task) -> str:
-        nearest = within(self.successes.nearest(task.question, self.settings.count), self.settings.tokens)
+    def recall(self, task: Task, tokens: int) -> str:
+        plans = super().recall(task, tokens)
+        rules = self._listed_rules(tokens - tokens_in(plans))
+        left = min(self.settings.tokens, tokens - tokens_in(plans + rules))
+        nearest = within(self.successes.nearest(task.question, self.settings.count), left)
         examples = as_section("Similar tasks that were solved", nearest[::-1])
-        return paragraphs(examples, self._listed_rules(), super().advice(task))
+        return paragraphs(examples, rules, plans)
 
     def reflect(self, episode: Episode) -> None:
         self.failure = str(episode)
@@ -74,23 +78,28 @@ class Expel(Reflexion):
             self.successes.add(str(episode.task), str(episode))
             self.batch.append(str(episode))
             if self.failure:
-                self._revise(f"A failed attempt:\n{self.failure}\n\nA successful one at the same task:\n{episode}")
+                contrast = f"A failed attempt:\n{self.failure}\n\nA successful one at the same task:\n{episode}"
+                self._revise(lambda tokens: contrast)
             if len(self.batch) == self.settings.batch:
-                self._revise(as_section("Successful attempts", within(self.batch, self.settings.tokens)))
+                self._revise(self._listed_batch)
                 self.batch = []
         self.failure, self.plans = "", []
 
     def memory(self) -> list[str]:
         return [*self.successes, *(f"Rule, with {rule.votes} votes: {rule.text}" for rule in self.rules)]
 
-    def _revise(self, evidence: str) -> None:
+    def _revise(self, evidence: Callable[[int], str]) -> None:
         over = len(self.rules) - self.settings.rules
         urge = "\nThe list is full, so remove rules before you add any." if over >= 0 else ""
-        rules = self._listed_rules() or "There are no rules yet."
-        prompt = REVISE.format(rules=rules, evidence=evidence, changes=CHANGES_A_CALL, urge=urge)
+
+        def prompt(tokens: int) -> Prompt:
+            rules = self._listed_rules(tokens) or "There are no rules yet."
+            shown = evidence(tokens - tokens_in(rules))
+            return Prompt(REVISE.format(rules=rules, evidence=shown, changes=CHANGES_A_CALL, urge=urge))
+
         unchanged = dict(enumerate(self.rules, 1))
         votes_to_remove = 3 if over >= OVER_THE_CAP else 1
-        for verb, number, text in _CHANGE.findall(self.ask(prompt, lines=CHANGES_A_CALL))[:CHANGES_A_CALL]:
+        for verb, number, text in _CHANGE.findall(self.ask_with_memory(prompt, lines=CHANGES_A_CALL))[:CHANGES_A_CALL]:
             verb = verb.upper()
             if verb == "ADD":
                 if text and all(rule.text != text for rule in self.rules):
@@ -102,6 +111,9 @@ class Expel(Reflexion):
         ranked = sorted((rule for rule in self.rules if rule.votes > 0), key=lambda rule: -rule.votes)
         self.rules = ranked[: self.settings.rules + OVER_THE_CAP]
 
-    def _listed_rules(self) -> str:
+    def _listed_batch(self, tokens: int) -> str:
+        return as_section("Successful attempts", within(self.batch, min(self.settings.tokens, tokens)))
+
+    def _listed_rules(self, tokens: int) -> str:
         numbered = [f"{number}. {rule.text}" for number, rule in enumerate(self.rules, 1)]
-        return as_section("Rules from experience", numbered, "\n")
+        return as_section("Rules from experience", within(numbered, tokens), "\n")

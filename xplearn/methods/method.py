@@ -10,15 +10,18 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
+from xplearn.core.text import paragraphs
 from xplearn.methods.agent import Agent
 from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.retrieval.search import SearchSettings, TextSearch
 from xplearn.methods.retrieval.store import Store
+from xplearn.methods.room import Room, tokens_in
 from xplearn.providers.client import Client
+from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import EMPTY, after_thinking
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 from xplearn.record.recorder import Recorder
@@ -27,6 +30,11 @@ Feedback = Literal["none", "score", "answer"]
 """After a task, a method may see nothing, its score, or the right answer too."""
 FEEDBACK: tuple[Feedback, ...] = get_args(Feedback)
 _LIST_MARKS = re.compile(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*")
+
+
+class Prompt(NamedTuple):
+    user: str
+    system: str = ""
 
 
 @dataclass
@@ -38,6 +46,8 @@ class MethodContext:
     seed: int
     feedback: Feedback = "score"
     instructions: str = ""
+    """The user's instructions and the labels to choose from begin the system prompt of each of the method's calls."""
+    has_labels: bool = False
     is_game: bool = False
     """In a game, every episode has the same task."""
     episodes: int = 0
@@ -49,6 +59,7 @@ class MethodContext:
     """After each of the method's own calls, this gets the reason why the reply was of no use, or an empty text."""
     take_turn: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Whatever is recorded happens within this, so that a user's code cannot catch a stop."""
+    room: Room = field(default_factory=Room)
     searches: int = 0
     """Searches and embeddings are counted apart from calls, since they run on this machine."""
 
@@ -114,21 +125,7 @@ class Method:
 
         With `lines`, a small model is held to at most that many short lines.
         """
-        context, fields = self.context, {}
-        assert context.client is not None
-        messages = [{"role": "system", "content": system}] if system else []
-        messages.append({"role": "user", "content": str(prompt)})
-        if lines and context.text_limit:
-            listed = {"type": "array", "items": text_of(context.text_limit), "minItems": 1, "maxItems": lines}
-            fields["response_format"] = schema_format("lines", strict_object({"lines": listed}))
-        with context.take_turn():
-            exchange = context.client.chat(messages, **fields)  # type: ignore[arg-type]
-        reply = exchange.reply
-        text = after_thinking(reply.content).strip() if reply and not reply.flaw else ""
-        if fields and isinstance(said := (json_object(text) or {}).get("lines"), list):
-            text = "\n".join(map(str, said)).strip()
-        context.on_reply("" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
-        return text
+        return _text_of(self.context, _send(self.context, Prompt(str(prompt), system), lines), lines)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """Return a unit vector for each text. They are recorded, so that a replay needs no embedding model."""
@@ -140,8 +137,8 @@ class Method:
         )
         return [list(vector) for vector in vectors]
 
-    def new_store(self, limit: int = 1000) -> Store[Any]:
-        """Return an empty memory of at most `limit` items, which is searched as the study's `retrieval` says."""
+    def new_store(self, limit: int | None = None) -> Store[Any]:
+        """Return an empty memory, which is searched as the study's `retrieval` says. `limit` bounds its items."""
         search = self.context.search
         return Store(limit, lambda: TextSearch(search.mode, search.embedder()), self._record)
 
@@ -149,6 +146,28 @@ class Method:
         self.context.searches += 1
         with self.context.take_turn():
             return self.context.recorder.value(name, inputs, compute)
+
+
+class BoundedMethod(Method):
+    """A bounded method can show less of its memory. Where a prompt is too long, it is sent again with half as much."""
+
+    def recall(self, task: Task, tokens: int) -> str:
+        """Return the advice for this task, in about so many tokens at most."""
+        raise NotImplementedError
+
+    def advice(self, task: Task) -> str:
+        return self.recall(task, self.context.room.left_beside(task.question))
+
+    def ask_with_memory(self, prompt_with: Callable[[int], Prompt], *, lines: int | None = None) -> str:
+        """Ask as `ask` does. `prompt_with` returns the prompt with at most so many tokens of memory."""
+        room, bare = self.context.room, prompt_with(0)
+        beside = "".join(bare)
+        prompt = prompt_with(room.left_beside(beside))
+        while (exchange := _send(self.context, prompt, lines)).cause == "context_length" and prompt != bare:
+            room.narrow(beside, tokens_in("".join(prompt)) - tokens_in(beside))
+            shorter = prompt_with(room.left_beside(beside))
+            prompt = bare if shorter == prompt else shorter
+        return _text_of(self.context, exchange, lines)
 
 
 class ActingMethod(Method):
@@ -164,6 +183,29 @@ class ActingMethod(Method):
     def agent(self, is_learning: bool) -> Agent[Any, Any]:
         """Return the agent for the next episode."""
         raise NotImplementedError
+
+
+def _send(context: MethodContext, prompt: Prompt, lines: int | None) -> Exchange:
+    fields, system = {}, prompt.system
+    assert context.client is not None
+    if context.instructions not in system:
+        system = paragraphs(context.instructions, system)
+    messages = [{"role": "system", "content": system}] if system else []
+    messages.append({"role": "user", "content": prompt.user})
+    if lines and context.text_limit:
+        listed = {"type": "array", "items": text_of(context.text_limit), "minItems": 1, "maxItems": lines}
+        fields["response_format"] = schema_format("lines", strict_object({"lines": listed}))
+    with context.take_turn():
+        return context.client.chat(messages, **fields)  # type: ignore[arg-type]
+
+
+def _text_of(context: MethodContext, exchange: Exchange, lines: int | None) -> str:
+    reply = exchange.reply
+    text = after_thinking(reply.content).strip() if reply and not reply.flaw else ""
+    if lines and context.text_limit and isinstance(said := (json_object(text) or {}).get("lines"), list):
+        text = "\n".join(map(str, said)).strip()
+    context.on_reply("" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
+    return text
 
 
 def as_section(title: str, texts: list[str], between: str = "\n\n") -> str:

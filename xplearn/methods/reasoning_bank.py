@@ -4,8 +4,9 @@ from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.method import Method, as_section, items_of
+from xplearn.methods.method import BoundedMethod, as_section, items_of
 from xplearn.methods.retrieval.store import Store
+from xplearn.methods.room import within
 
 JUDGE = """\
 {episode}
@@ -25,11 +26,11 @@ class ReasoningBankSettings(Data):
     """A task gives at most this many lessons."""
     count: int = Field(default=1, ge=1, le=100)
     """A prompt holds all the lessons of this many past tasks."""
-    limit: int = Field(default=1000, ge=1)
-    """The memory keeps the lessons of this many of the latest tasks."""
+    limit: int | None = Field(default=None, ge=1)
+    """If this is set, the memory keeps only the lessons of so many of the latest tasks."""
 
 
-class ReasoningBank(Method):
+class ReasoningBank(BoundedMethod):
     Settings = ReasoningBankSettings
     for_small_models = {"lessons": 1}  # noqa: RUF012 (it is only read)
     own_calls = 2
@@ -37,19 +38,19 @@ class ReasoningBank(Method):
     def __init__(self) -> None:
         self.bank: Store[list[str]] = self.new_store(self.settings.limit)
 
-    def advice(self, task: Task) -> str:
+    def recall(self, task: Task, tokens: int) -> str:
         nearest = self.bank.nearest(task.question, self.settings.count)
-        recalled = [f"- {lesson}" for lessons in nearest for lesson in lessons]
+        recalled = within((f"- {lesson}" for lessons in nearest for lesson in lessons), tokens)
         return as_section("Lessons from a similar task. Follow those that apply", recalled, "\n")
 
     def learn(self, episode: Episode) -> None:
-        succeeded, system, most = episode.victory, self.context.instructions, self.settings.lessons
+        succeeded, most = episode.victory, self.settings.lessons
         if succeeded is None:  # with no feedback, the model judges for itself
-            judged = self.ask(JUDGE.format(episode=episode), system=system, lines=1)
+            judged = self.ask(JUDGE.format(episode=episode), lines=1)
             succeeded = judged.lstrip("*#\"' ").upper().startswith("YES")
         verdict = FROM_SUCCESS if succeeded else FROM_FAILURE
         wanted = "one lesson" if most == 1 else f"up to {most} lessons"
-        reply = self.ask(DISTIL.format(episode=episode, verdict=verdict, lessons=wanted), system=system, lines=most)
+        reply = self.ask(DISTIL.format(episode=episode, verdict=verdict, lessons=wanted), lines=most)
         if lessons := items_of(reply)[:most]:
             self.bank.add(str(episode.task), lessons)
 

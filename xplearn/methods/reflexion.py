@@ -4,7 +4,8 @@ from pydantic import Field
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
-from xplearn.methods.method import Method, as_section
+from xplearn.methods.method import BoundedMethod, Prompt, as_section
+from xplearn.methods.room import within
 
 REFLECT = """\
 This attempt failed:
@@ -20,7 +21,7 @@ class ReflexionSettings(Data):
     """A new attempt is given this many of the task's latest plans."""
 
 
-class Reflexion(Method):
+class Reflexion(BoundedMethod):
     Settings = ReflexionSettings
     needs_feedback = "score"
     retries = True
@@ -29,11 +30,14 @@ class Reflexion(Method):
     def __init__(self) -> None:
         self.plans: list[str] = []
 
-    def advice(self, task: Task) -> str:
-        return self._listed_plans()
+    def recall(self, task: Task, tokens: int) -> str:
+        return self._listed_plans(tokens)
 
     def reflect(self, episode: Episode) -> None:
-        if plan := self.ask(REFLECT.format(episode=episode, plans=self._listed_plans()), lines=2):
+        def prompt(tokens: int) -> Prompt:
+            return Prompt(REFLECT.format(episode=episode, plans=self._listed_plans(tokens)))
+
+        if plan := self.ask_with_memory(prompt, lines=2):
             self.plans = [*self.plans, plan][-self.settings.plans :]
 
     def learn(self, episode: Episode) -> None:
@@ -45,5 +49,6 @@ class Reflexion(Method):
     def memory(self) -> list[str]:
         return self.plans
 
-    def _listed_plans(self) -> str:
-        return as_section("Your earlier attempts at this task failed, and you planned", self.plans)
+    def _listed_plans(self, tokens: int) -> str:
+        latest = within(reversed(self.plans), tokens)
+        return as_section("Your earlier attempts at this task failed, and you planned", latest[::-1])

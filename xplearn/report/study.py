@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
+from xplearn.envs.task_file.task import FileReading
 from xplearn.report import circumstances
 from xplearn.report.blocks import Block, count, dollars, nonzero_counts, what_shown_means
 from xplearn.report.seeds import estimate
@@ -13,6 +15,8 @@ from xplearn.study.compare.figures import MethodResult, StudyResult
 from xplearn.study.seeds import ENOUGH_SEEDS
 
 MANY_FAILURES = 0.05
+MANY_NEAR_MISSES = 0.1
+CODES = "The labels are bare numbers, and nothing tells the model what they stand for"
 _FEEDBACK = {
     "none": "no feedback",
     "score": "its score, but not the right answer",
@@ -22,7 +26,18 @@ _FEEDBACK = {
 
 def plan_notes(arm: StudyArm) -> list[str]:
     inputs = arm.given
-    lines = [_design(inputs.label, not inputs.tasks, inputs.episodes, arm.learn, len(arm.seeds.all), arm.feedback)]
+    learn, seeds = arm.learned_from, len(arm.seeds.all)
+    lines = [_design(inputs.label, not inputs.tasks, inputs.episodes, learn, seeds, arm.feedback)]
+    if inputs.reading:
+        lines += _how_it_was_read(inputs.reading)
+        first = inputs.tasks[0]
+        lines.append(f"Scorer: {arm.own_scorer or inputs.scorer}")
+        lines.append(f"The first task is {brief(first.question, 200)}, and its answer is {brief(first.answer)}.")
+    if inputs.choices:
+        labels = listed([brief(choice, 40) for choice in inputs.choices], 6)
+        lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
+    if inputs.has_unexplained_codes:
+        lines.append(f"{CODES}. Say that with --instructions.")
     lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
     if len(inputs.methods) > len(arm.methods):
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
@@ -62,6 +77,7 @@ def blocks(result: StudyResult) -> list[Block]:
         failures |= {
             "steps with no usable reply": of.lost_steps,
             "unusable replies to the method": of.unusable_own_replies,
+            "prompts sent again with less memory, to fit the context": of.shortened,
         }
         found += nonzero_counts(name, failures)
     return [*found, *_duplicates(result.duplicates), *findings(result)]
@@ -76,11 +92,11 @@ def findings(result: StudyResult) -> list[str]:
         return [f"There is no verdict, since the model's replies could not be used under {listed(unusable)}."]
     if not comparisons:
         ((name, of),) = methods.items()
-        return [f"{name} had {_score(of, result)}. Name more methods to compare them."]
+        return [f"{name} had {_score(of, result)}. Name more methods to compare them." + _form(result)]
     first = next(iter(methods))
     # More attempts are no way of learning, so only methods with as many attempts as the first compete with it.
     rivals = [one for one in comparisons if one.against == first and (one.method != "retry" or first == "retry")]
-    lines = [_recommendation(result, rivals) + _failures(result)] if rivals else []
+    lines = [_recommendation(result, rivals) + _failures(result) + _form(result)] if rivals else []
     for one in (one for one in comparisons if one not in rivals and one.method != "retry"):
         lines.append(f"{one.method} against retry, with as many attempts: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
@@ -142,6 +158,34 @@ def _failures(result: StudyResult) -> str:
     ]
     cause = f"an unusable reply or another failure ended the attempt for {listed(failed)}"
     return f" Part of any difference may not be learning: {cause}." if failed else ""
+
+
+def _form(result: StudyResult) -> str:
+    """Return sentences on what makes the baseline lose to any method that merely picks up the form of the answers."""
+    name, baseline = next(iter(result.methods.items()))
+    said = f" {CODES}, so a method can gain by learning only that." if result.has_unexplained_codes else ""
+    if baseline.near_misses >= max(2, MANY_NEAR_MISSES * baseline.wrong_answers):
+        examples = [f"{brief(one.answer)} for {brief(one.expected)}" for one in baseline.first_near_misses]
+        said += (
+            f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.near_misses:,} contain the right"
+            f" one, such as {'; '.join(examples)}. A method can gain there by learning only the form of the answers."
+            " If those should count, describe the form in --instructions, or choose another --scorer."
+        )
+    return said
+
+
+def _how_it_was_read(reading: FileReading) -> list[str]:
+    def names(columns: list[str]) -> str:
+        return listed([brief(column) for column in columns])
+
+    rule = f" ({reading.answer_rule})" if reading.answer_rule else ""
+    taken = f"Columns: the question is {names(reading.question)}; the answer is {names(reading.answer)}{rule}"
+    lines = [f"{taken}; the id is {brief(reading.id)}." if reading.id else f"{taken}."]
+    if reading.ignored:
+        lines.append(f"Ignored columns, which the model never sees: {listed(list(map(brief, reading.ignored)), 100)}.")
+    if reading.encoding:
+        lines.append(f"The file is read as {reading.encoding}. If its accents come out wrong, save it as UTF-8.")
+    return lines
 
 
 def _design(label: str, is_game: bool, episodes: int, learn: int | None, seeds: int, feedback: str) -> str:

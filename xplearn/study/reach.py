@@ -10,6 +10,8 @@ from xplearn.study.compare.arm import StudyArm
 from xplearn.study.gaia.arm import GaiaArm
 
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6)
+MOST_TASKS = 2000
+"""A study's reach is shown for its first so many tasks, so that a dry run stays quick."""
 
 Text = tuple[str, str]
 """A text is a task's id and its question."""
@@ -43,7 +45,7 @@ def reach_of(arm: Arm) -> Reach | None:
         return _reach(arm.retrieval, arm.retrieval.threshold, sources, tasks, arm.keep_learning)
     if isinstance(arm, StudyArm) and arm.searches:
         texts = [(task.id, task.question) for task in arm.given.tasks]
-        learning, frozen = ([texts[position] for position in part] for part in arm.order(arm.seeds.start))
+        learning, frozen = ([texts[at] for at in part[:MOST_TASKS]] for part in arm.order(arm.seeds.start))
         summaries: dict[str, Any] = next((plan.settings for plan in arm.given.methods if plan.name == "summaries"), {})
         sources, tasks = (learning, frozen) if frozen else ([], learning)
         return _reach(arm.retrieval, summaries.get("threshold"), sources, tasks, is_stream=not frozen)

@@ -58,7 +58,7 @@ def learn(self, episode):
 
 
 def test_an_episode_holds_only_the_feedback_that_is_allowed_and_each_seed_starts_afresh(study):
-    done = study("mine", *method(SPY), "--episodes", 2, "--seeds", 2, "--feedback", "none")
+    done = study("mine", *method(SPY), "--episodes", 2, "--seeds", 2, "--feedback", "none", "--choices", "none")
     seen = [told(request) for request in done.requests if not is_attempt(request)]
     assert (done.code, len(seen), "desk-" in json.dumps(done.requests)) == (0, 4, False)
     assert all("score=None, victory=None" in text and "reward=None" in text for text in seen)
@@ -119,7 +119,7 @@ def learn(self, episode):
 @pytest.mark.parametrize(("returned", "exit_code"), [("0.25 * (expected == 'desk-bees')", 0), ("2", 3), ("'yes'", 3)])
 def test_a_scorer_from_your_code_gives_a_score_from_0_to_1(study, returned, exit_code):
     scorer = code(f"import xplearn\n@xplearn.scorer\ndef lenient(answer, expected):\n    return {returned}\n")
-    done = study("none", *scorer, "--episodes", 4)
+    done = study("none", *scorer, "--episodes", 4, "--in-order")
     assert done.code == exit_code
     if exit_code:
         assert "should return True, False or a number from 0 to 1" in done.err

@@ -9,9 +9,8 @@ from tests.support.gaia import overflow, reply
 from tests.support.runs import evidence_path, failed_gates, lines, only_run, write_lines
 from tests.support.server import completion
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, told, write_tasks
-from xplearn.envs.task import default_scorer
-from xplearn.envs.task_file import FileTask
-from xplearn.study.compare.preparing import without_duplicates
+from xplearn.envs.task_file.sampling import draw
+from xplearn.envs.task_file.task import FileTask
 
 ALL = "none,retry,history,examples,summaries,reflexion,expel,reasoning-bank,ace"
 
@@ -53,7 +52,7 @@ def test_no_answer_reaches_its_own_prompt_under_any_method(study, feedback):
 
 
 def test_without_feedback_no_prompt_says_how_an_attempt_went(study):
-    done = study("none,history,examples,reasoning-bank,ace", "--feedback", "none", "--episodes", 5)
+    done = study("none,history,examples,reasoning-bank,ace", "--feedback", "none", "--episodes", 5, "--choices", "none")
     assert done.code == 0
     assert not re.search("Outcome|Right answer|desk-", json.dumps(done.requests))
     assert sum("Did this attempt succeed?" in told(request) for request in done.requests) == 5
@@ -93,7 +92,8 @@ def test_a_method_that_retries_is_held_against_retry_with_its_first_attempts_apa
 
 
 def test_attempts_that_only_teach_do_not_raise_the_score(study):
-    done = study("none,ace", model=pupil(knows=lambda request: "Your last attempt" in system_of(request)))
+    model = pupil(knows=lambda request: "Your last attempt" in system_of(request))
+    done = study("none,ace", "--feedback", "score", model=model)
     first_attempts = [e["victory"] for e in episodes() if e["method"] == "ace" and "attempt" not in e]
     assert done.methods["ace"]["attempts"] > 24
     assert done.methods["ace"]["score"]["mean"] == round(sum(first_attempts) / 24, 6) < 1
@@ -127,7 +127,7 @@ def test_duplicates_are_left_out_beforehand_and_named(study):
 )
 def test_which_tasks_are_duplicates(first, second, is_duplicate):
     tasks = [FileTask(id=id, question=q, answer=a) for id, (q, a) in zip("ab", (first, second), strict=True)]
-    assert without_duplicates(tasks, {})[1] == ({"b": "a"} if is_duplicate else {})
+    assert draw(tasks, None, None, {}).duplicates == ({"b": "a"} if is_duplicate else {})
 
 
 def test_punctuation_counts_where_it_alone_tells_answers_apart(study):
@@ -135,7 +135,6 @@ def test_punctuation_counts_where_it_alone_tells_answers_apart(study):
     write_tasks([{"question": f"Case n{number}", "answer": answer} for number, answer in enumerate(answers)])
     done = study("none", model=lambda r: reply(r, f"FINAL ANSWER: {'St Louis' if task_of(r) == 3 else 'A'}"))
     assert done.methods["none"]["score"]["mean"] == 0.5
-    assert [default_scorer(["1/2", "12"])(*pair) for pair in (("12", "1/2"), ("12.0", "12"))] == [False, True]
 
 
 def test_the_verdict_says_when_a_gain_may_come_from_unusable_replies(study):
@@ -144,7 +143,7 @@ def test_the_verdict_says_when_a_gain_may_come_from_unusable_replies(study):
             pupil(lambda _: True)(request) if task_of(request) == 0 or "desk" in str(request) else reply(request, "Hm")
         )
 
-    done = study("none,examples", "--in-order", "--feedback", "answer", model=model)
+    done = study("none,examples", "--in-order", "--choices", "none", model=model)
     report = Path("evidence", done.json["run"], "report.html").read_text()
     assert "ended the attempt for none on 23 of 24" in report.partition("<nav")[0]
     assert done.methods["none"]["curve_episodes"] == [12, 24]
@@ -172,15 +171,6 @@ def test_a_dry_run_bounds_the_calls_and_shows_the_reach(study, feedback):
     plan = study(*flags, "--dry-run")
     assert (plan.requests, plan.json["reach"]["study"]["reached"]["0"]) == ([], 8)
     assert len(study(*flags).requests) <= plan.json["at_most"]["calls_needed"]
-
-
-def test_a_prompt_that_is_too_long_counts_as_wrong_with_its_cause(study):
-    def model(request):
-        return overflow() if system_of(request).count("Task:") >= 20 else pupil(knows=bool)(request)
-
-    done = study("none,history", model=model)
-    history = done.methods["history"]
-    assert (done.code, history["causes"], history["score"]["mean"]) == (0, {"context_length": 4}, round(20 / 24, 6))
 
 
 @pytest.mark.parametrize(
@@ -270,7 +260,7 @@ def test_an_edited_episode_fails_the_replay(study, cli):
         (["none,jitrl"], "jitrl needs a game, which lists its actions"),
         (["none,q-learning"], "q-learning needs a game"),
         (["none,reflexion", "--feedback", "none"], "must be told whether an attempt succeeded"),
-        (["none,copy-nearest"], "give --feedback answer"),
+        (["none,copy-nearest", "--feedback", "score"], "give --feedback answer"),
         (["none,reflexion", "--learn", 4], "the tasks that --learn scores give none"),
         (["retry,examples"], "no fair control"),
         (["none,examples", "--learn", 24], "leaves none of the 24"),

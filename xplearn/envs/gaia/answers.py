@@ -19,7 +19,12 @@ _MARKUP = (
 )
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」", "『": "』"}
 _BRACKETS = {"[": "]", "<": ">", "【": "】", "{": "}"}
-_WRAPPERS = _MARKUP | {"__": "__", "_": "_"} | _QUOTES | _BRACKETS
+_FORMATTING = _MARKUP | {"__": "__", "_": "_"} | _QUOTES
+_WRAPPERS = _FORMATTING | _BRACKETS
+# Some servers leave a model's own tokens in its reply, such as GLM's <|begin_of_box|> or ChatML's <|im_end|>.
+_SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁ ]{1,40}[|｜]>|<(?:end_of_turn|eos|turn\|)>|</s>\s*$|\[/INST\]")
+_BOX = re.compile(r"<\|begin_of_box\|>(.*?)<\|end_of_box\|>|<answer>(.*?)</answer>", re.DOTALL)
+_CODE_BLOCK = re.compile(r"```[\w+#-]*[ \t]*\n(.*?)\n\s*```", re.DOTALL)
 
 _OPENING = "|".join(map(re.escape, _WRAPPERS))
 # The label counts anywhere in capitals, but otherwise only at the start of a line or a sentence, since prose speaks of
@@ -43,11 +48,67 @@ _LATEX_TO_TEXT = (
 
 def split_answer(content: str, truth: str | None = None) -> tuple[str, str | None]:
     """Return the text before the first `FINAL ANSWER:`, and the unwrapped answer after the last. See `unwrap`."""
-    visible = after_thinking(content)
-    labels = list(_LABEL.finditer(visible))
-    if not labels:
-        return content, None
-    return visible[: labels[0].start()].rstrip("*_#` \n").strip(), unwrap(_answer_after(labels[-1]), truth)
+    reasoning, lines = _split(content, truth)
+    if lines is None:
+        return reasoning, None
+    return reasoning, unwrap(next((line for line in map(str.strip, lines) if is_answer_line(line)), ""), truth)
+
+
+def split_whole_answer(content: str, truth: str) -> tuple[str, str | None]:
+    """Return the text before the first `FINAL ANSWER:`, and all the lines after the last.
+
+    A reply without that label may still give its answer in a box.
+    """
+    reasoning, lines = _split(content, truth)
+    if lines is None:
+        visible = after_thinking(content)
+        boxes = [glm or tagged for glm, tagged in _BOX.findall(visible)] or boxed_in(visible)
+        return reasoning, boxes[0] if len(set(boxes)) == 1 else None
+    if lines and lines[-1].strip() == "```" and "".join(lines).count("```") == 1:  # the label was inside the block
+        lines.pop()
+    return reasoning, "\n".join(lines).strip()
+
+
+def boxed_in(text: str) -> list[str]:
+    r"""Return what each `\boxed{...}` of a text holds."""
+    found = []
+    for after_opening in text.split("\\boxed{")[1:]:
+        depth = 1
+        for brace in re.finditer(r"\\.|[{}]", after_opening):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if depth == 0:
+                found.append(after_opening[: brace.start()].strip())
+                break
+    return found
+
+
+def without_markup(answer: str, truth: str = "") -> str:
+    """Return the answer without the markdown, LaTeX delimiters and quotes that enclose it. Its brackets are kept.
+
+    Only angle brackets go, which models copy from `FINAL ANSWER: <the answer>`, unless they may belong to `truth`.
+    """
+    may_be_meant = "<" in truth or not any(character.isalnum() for character in truth)
+    wrappers = _FORMATTING if may_be_meant else _FORMATTING | {"<": ">"}
+    text = _without_special_tokens(answer, truth).strip()
+    for _ in range(LAYER_LIMIT):
+        block = _CODE_BLOCK.fullmatch(text)
+        if block and "```" not in block[1]:
+            return block[1]
+        if truth and _spells(text, truth):
+            break
+        if not (inner := _inside(text, wrappers) or _inside(text.removesuffix(".").removesuffix("。"), wrappers)):
+            break
+        text = inner
+    return text
+
+
+def inside_brackets(text: str) -> str | None:
+    """Return what one pair of brackets of any kind encloses, or None if no pair encloses the whole text."""
+    for opening, closing in (_BRACKETS | {"(": ")"}).items():
+        inner = text[1:-1].strip()
+        if text.startswith(opening) and text.endswith(closing) and inner and _stays_open(inner, opening, closing):
+            return inner
+    return None
 
 
 def unwrap(answer: str, truth: str | None = None) -> str:
@@ -56,16 +117,37 @@ def unwrap(answer: str, truth: str | None = None) -> str:
     The text alone cannot tell whether the brackets of `[1, 2]` are formatting. So unwrapping stops early where what
     is left spells `truth` exactly, but for spaces and case. That cannot make a wrong answer right.
     """
-    text = answer.strip()
+    text = _without_special_tokens(answer, truth).strip()
     for _ in range(LAYER_LIMIT):
-        if truth is not None and "".join(text.lower().split()) == "".join(truth.lower().split()):
+        if truth is not None and _spells(text, truth):
             break
         text = next((inner for inner in _unwrappings(text) if inner and inner != text), text)
     return text
 
 
-def _answer_after(label: re.Match[str]) -> str:
-    """Return the first line of text after a label, without the marks that close what was opened before the label."""
+def _spells(text: str, truth: str) -> bool:
+    return "".join(text.lower().split()) == "".join(truth.lower().split())
+
+
+def _without_special_tokens(text: str, truth: str | None) -> str:
+    return _SPECIAL_TOKEN.sub(lambda token: token[0] if token[0] in (truth or "") else "", text)
+
+
+def _split(content: str, truth: str | None) -> tuple[str, list[str] | None]:
+    visible = _without_special_tokens(after_thinking(content), truth)
+    labels = list(_LABEL.finditer(visible))
+    if not labels:
+        return content, None
+    return visible[: labels[0].start()].rstrip("*_#` \n").strip(), _lines_after(labels[-1])
+
+
+def is_answer_line(line: str) -> bool:
+    """Return whether a line holds more than the mark that opens a block of code or mathematics."""
+    return not _NO_ANSWER_LINE.fullmatch(line)
+
+
+def _lines_after(label: re.Match[str]) -> list[str]:
+    """Return the lines after a label, without the marks that close what was opened before the label."""
     rest = label.string[label.end() :]
     unclosed = []
     for opening in reversed(re.findall(_OPENING, label["opened"])):
@@ -78,12 +160,16 @@ def _answer_after(label: re.Match[str]) -> str:
             rest = rest.partition(closing)[2]
         else:
             unclosed.append(closing)
-    lines = (line.strip() for line in re.sub(r"^\*{1,3}(?=\s)", "", rest).splitlines())
-    line = next((line for line in lines if not _NO_ANSWER_LINE.fullmatch(line)), "")
+    lines = re.sub(r"^\*{1,3}(?=\s)", "", rest).splitlines()
+    first = next((number for number, line in enumerate(lines) if is_answer_line(line.strip())), None)
+    if first is None:
+        return []
+    line = lines[first].rstrip()
     for closing in reversed(unclosed):
         line = re.sub(rf"{re.escape(closing)}[.。]?$", "", line).rstrip()
     # Bold that began earlier in the sentence leaves its closing mark here.
-    return re.sub(r"\*\*[.。]?$", "", line) if line.count("**") == 1 else line
+    lines[first] = re.sub(r"\*\*[.。]?$", "", line) if line.count("**") == 1 else line
+    return lines
 
 
 def _unwrappings(text: str) -> Iterator[str | None]:

@@ -1,5 +1,6 @@
 """A data set is the practice set, or a copy of GAIA in any of the layouts in which people have it."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -9,9 +10,8 @@ from typing import Literal
 
 from xplearn.core.data import brief, parse
 from xplearn.core.errors import BadInput
-from xplearn.core.extras import needs
 from xplearn.core.files import JSON_LIMIT, check_file, read_text, validate
-from xplearn.core.tables import Row, jsonl_rows
+from xplearn.core.tables import LFS_POINTER, Row, jsonl_rows, parquet_rows
 from xplearn.envs.gaia.task import Annotation, GaiaTask
 
 Split = Literal["validation", "test"]
@@ -19,7 +19,7 @@ Split = Literal["validation", "test"]
 PRACTICE = Path(__file__).parent / "practice"
 EDITION = "2023"
 PLACEHOLDER = "0-0-0-0-0"
-LFS_POINTER = b"version https://git-lfs"
+
 HIDDEN = "?"
 """The test split has this in place of each answer."""
 
@@ -96,21 +96,8 @@ def _read(file: Path) -> Iterator[Row]:
     if start.startswith(LFS_POINTER):
         raise BadInput(f"{file}: a git-lfs pointer, not the data; run `git lfs pull` there, or use --download")
     if start.startswith(b"PAR1") or file.suffix == ".parquet":
-        return _parquet_rows(file)
-    return jsonl_rows(read_text(file, JSON_LIMIT), file)
-
-
-def _parquet_rows(file: Path) -> Iterator[Row]:
-    with needs("gaia"):
-        import pyarrow
-        import pyarrow.parquet
-    try:
-        with file.open("rb") as stream:
-            records = pyarrow.parquet.ParquetFile(stream).read().to_pylist()
-    except (pyarrow.ArrowException, OSError, ValueError):
-        raise BadInput(f"{file}: not a whole parquet file; download it again") from None
-    for number, fields in enumerate(records, 1):
-        yield Row(f"{file}, row {number}", fields)
+        return parquet_rows(file)
+    return jsonl_rows(io.StringIO(read_text(file, JSON_LIMIT), newline=None), file)
 
 
 def _settle_split(file: Path, asked: Split | None, answers: set[str]) -> Split:

@@ -11,19 +11,19 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 def is_correct(answer: str | None, truth: str) -> bool:
     """Return whether the answer is right. The truth alone decides whether to compare numbers, lists or text."""
     answer = "None" if answer is None else answer
-    if is_number(truth):
+    if _is_number(truth):
         return _same_item(answer, truth)
     if _SEPARATOR.search(truth):
         given, wanted = _SEPARATOR.split(answer), _SEPARATOR.split(truth)
         return len(given) == len(wanted) and all(map(_same_item, given, wanted))
-    return without_marks(answer) == without_marks(truth)
+    return _without_marks(answer) == _without_marks(truth)
 
 
-def is_number(text: str) -> bool:
+def _is_number(text: str) -> bool:
     return _number(text) is not None
 
 
-def without_marks(text: str) -> str:
+def _without_marks(text: str) -> str:
     return _squeeze(text).translate(_NO_PUNCTUATION)
 
 

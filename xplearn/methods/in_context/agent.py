@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -60,7 +60,7 @@ class InContextAgent(AdvisedAgent[Game, str]):
         self._recalled = rewarded, unrewarded = self.memory.recall(self.settings.recall)
         prompt = self.settings.prompt
         how = prompt.text_format if self.settings.replies == "text" else prompt.json_format
-        system = self.system_prompt(fill(prompt.system, format=how))
+        system = fill(prompt.system, format=how)
         question = fill(
             prompt.turn,
             rewarded=prompt.describe(rewarded),
@@ -105,12 +105,11 @@ class InContextAgent(AdvisedAgent[Game, str]):
         )
 
     def _ask(self, system: str, question: str, legal: list[str], again: bool) -> Ask:
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
-        if self.settings.replies == "text":
-            exchange = self.client.chat(messages)
-        else:
-            schema = answer_schema(legal, self.settings.reasoning_limit)
-            exchange = self.client.chat(messages, response_format=schema)
+        messages = [{"role": "system", "content": self.system_prompt(system)}, {"role": "user", "content": question}]
+        fields: dict[str, Any] = {}
+        if self.settings.replies != "text":
+            fields["response_format"] = answer_schema(legal, self.settings.reasoning_limit)
+        exchange = self.ask_within_context(system, messages, lambda: self.client.chat(messages, **fields))
         reply = exchange.reply
         if reply is None:
             answer = Answer(None, "", f"the call failed: {exchange.problem}")

@@ -11,7 +11,8 @@ class Jitrl(ActingMethod):
 
     def __init__(self) -> None:
         context = self.context
-        self.player = JitrlAgent(self.settings, context.seed, context.client, context.recorder, lambda *failure: None)
+        settings = self.settings.model_copy(update={"prompt": self.settings.prompt.followed_by(context.instructions)})
+        self.player = JitrlAgent(settings, context.seed, context.client, context.recorder, lambda *failure: None)
         self.steps: list[str] = []
 
     def agent(self, is_learning: bool) -> JitrlAgent:

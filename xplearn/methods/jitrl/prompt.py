@@ -9,6 +9,7 @@ from pydantic import Field
 from xplearn.core.data import Data
 from xplearn.core.files import from_file
 from xplearn.core.templates import Templates, Text, fill
+from xplearn.core.text import paragraphs
 from xplearn.methods.answers import FailureCause
 from xplearn.providers.client import Client
 from xplearn.providers.exchange import Exchange
@@ -33,6 +34,15 @@ class JitrlPrompt(Templates):
     score_system: Text
     score: Text
     step: Text
+
+    def followed_by(self, instructions: str) -> "JitrlPrompt":
+        """Return these prompts with a user's instructions at the end of each system prompt."""
+        ends = {
+            "propose_system": instructions.replace("$", "$$"),  # of the three, only this one is a template
+            "summary_system": instructions,
+            "score_system": instructions,
+        }
+        return self.model_copy(update={name: paragraphs(getattr(self, name).strip(), ends[name]) for name in ends})
 
 
 class PlayedStep(NamedTuple):

@@ -1,4 +1,4 @@
-"""A store is a method's bounded memory, which is searched by the text of a task."""
+"""A store is a method's memory, which is searched by the text of a task."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,9 +16,9 @@ Record = Callable[[str, object, Callable[[], Any]], Any]
 
 
 class Store(Generic[T]):
-    """A store holds the latest `limit` items. Each search is recorded, so that a replay needs no embedding model."""
+    """A store holds all items, or the latest `limit`. Searches are recorded, so a replay needs no embedding model."""
 
-    def __init__(self, limit: int, open_search: Callable[[], TextSearch], record: Record) -> None:
+    def __init__(self, limit: int | None, open_search: Callable[[], TextSearch], record: Record) -> None:
         self._limit = limit
         self._search = cache(open_search)
         self._record = record
@@ -35,7 +35,7 @@ class Store(Generic[T]):
         row = self._rows[text]
         self._items[row].append(item)
         self._order.append((row, item))
-        if len(self._order) > self._limit:
+        if self._limit is not None and len(self._order) > self._limit:
             oldest_row, _ = self._order.popleft()
             del self._items[oldest_row][0]
 

@@ -1,6 +1,7 @@
 """The solver asks the model, and has its tool calls run, until the model answers or reaches a limit."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from xplearn.campaign.episodes import EpisodeStep, Note, filled
 from xplearn.core.data import digest
 from xplearn.core.templates import fill
 from xplearn.envs.protocol import Step, TaskEnvironment, ToolCalls
-from xplearn.methods.agent import AdvisedAgent, Failure
+from xplearn.methods.agent import AdvisedAgent, Failure, one_of
 from xplearn.methods.solver.prompt import SolverPromptOrFile
 from xplearn.providers.client import Client
 from xplearn.providers.conversation import DIALECTS, AnswerConversation, Conversation, Dialect, SchemaLimits
@@ -65,7 +66,8 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         how = fill(prompt.schema_format, tools=listed) if is_schema else prompt.tools_format
         system = fill(prompt.system, format=how)
         if self._choices:
-            system += f"\nThe answer is one of: {', '.join(self._choices)}."
+            system += f"\n{one_of(self._choices)}"
+        self._system = system
         attached = fill(prompt.attachment, name=task.attachment) if task.attachment else ""
         asked = fill(prompt.task, question=task.question, attachment=attached)
         opening = (self._client, self.system_prompt(system), asked, task.tools, self._settings)
@@ -82,7 +84,8 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         is_last = is_late or self.replies + 1 == self._settings.max_steps
         if is_last and (self.replies or not task.is_plain):
             self._conversation.say(self._settings.prompt.last_step)
-        exchange = self._conversation.ask(must_answer=is_last)
+        ask = partial(self._conversation.ask, must_answer=is_last)
+        exchange = self.ask_within_context(self._system, self._conversation.messages, ask)
         reply, self._thinking, self._text, self._problem = exchange.reply, "", "", ""
         # One provider's filter answers with an error and another's with a marked reply. Both end the attempt.
         if reply is None or reply.flaw == FILTERED:

@@ -9,6 +9,7 @@ from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import from_file
 from xplearn.core.templates import Templates, Text, fill
+from xplearn.core.text import paragraphs
 from xplearn.methods.summaries.experience import Lesson
 from xplearn.providers.client import Client
 from xplearn.providers.model import ModelName
@@ -40,11 +41,16 @@ class SummarySettings(Data):
     """For small models, this limits the characters in each part of the lesson, and allows at most two insights."""
 
 
-def summarise(episode: Episode, settings: SummarySettings, client: Client) -> Lesson | str:
+def summarise(
+    episode: Episode, settings: SummarySettings, client: Client, instructions: str = "", *, shows_answer: bool = False
+) -> Lesson | str:
     """Return the lesson, or a message that says why there is none."""
     question, shown = episode.task, "\n".join(_format_steps(episode, settings))
+    if shows_answer and episode.answer is not None:
+        shown += f"\nAnswer: {episode.answer}"
+    system = f"{settings.prompt.system.strip()}\n{settings.prompt.summary}".strip()
     messages = [
-        {"role": "system", "content": f"{settings.prompt.system.strip()}\n{settings.prompt.summary}".strip()},
+        {"role": "system", "content": paragraphs(system, instructions)},
         {"role": "user", "content": fill(settings.prompt.trajectory, question=question, steps=shown)},
     ]
     parts = _parts(settings)

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Preparation, Requirements
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.events import Progress
+from xplearn.envs.scoring import mathematics
 from xplearn.gates.verdict import Verdict
 from xplearn.methods.catalog import advises, calls_a_model, plugin_key, shipped_name
 from xplearn.providers.structured import FORMS_OF_JSON
@@ -32,13 +33,13 @@ class StudyArm(Arm, StudySettings):
     takes_seeds = True
 
     kind: Literal["study"] = "study"
-    protocol: int = 1
+    protocol: int = 2
 
     def requirements(self) -> Requirements:
         kind, inputs = self.environment_kind, self.inputs
         code = [plugin_key(name) for name in self.methods if not shipped_name(name)]
-        if self.scorer:
-            code.append(f"scorer {self.scorer}")
+        if self.own_scorer:
+            code.append(f"scorer {self.own_scorer}")
         if kind == "named" and ":" not in self.environment:
             code.append(f"environment {self.environment}")
         needs = Requirements(
@@ -60,11 +61,11 @@ class StudyArm(Arm, StudySettings):
         )
 
     def _tasks_run_by(self, plan: MethodPlan) -> int:
-        skipped = self.learn if self.learn and plan.name == "none" else 0
+        skipped = (self.learned_from or 0) if plan.name == "none" else 0
         return self.given.episodes - skipped
 
     def _most_attempts(self, plan: MethodPlan) -> int:
-        return self._tasks_run_by(plan) + (plan.attempts - 1) * (self.learn or self.given.episodes)
+        return self._tasks_run_by(plan) + (plan.attempts - 1) * (self.learned_from or self.given.episodes)
 
     def _most_calls(self, plan: MethodPlan) -> int | None:
         if plan.own_calls is None:
@@ -83,6 +84,8 @@ class StudyArm(Arm, StudySettings):
         inputs = self.given
         if self.searches:
             self.retrieval.embedder()  # a model that cannot be loaded should show now
+        if inputs.scorer == "math":
+            mathematics.require_library()
         if inputs.gaia:
             return nullcontext(GaiaSession(inputs.gaia, resources, is_new=is_new))
         return nullcontext(AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None)

@@ -5,17 +5,18 @@ from typing import Literal, Self
 
 from xplearn import stats
 from xplearn.campaign.arm import Result
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.methods.method import Feedback
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Estimate
-from xplearn.study.compare.plan import SeedLog
+from xplearn.study.compare.plan import NearMiss, SeedLog
 from xplearn.study.compare.settings import MethodPlan, StudySettings
 from xplearn.study.figures import EpisodeTotals, part_width
 from xplearn.study.seeds import Across, SeedResult, SeedUnit, paired_comparison
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
+MOST_NEAR_MISSES = 3
 FEWEST_TO_BLAME = 3
 """The gate fails once this many of a method's own replies were unusable, and none was usable."""
 
@@ -34,6 +35,12 @@ class MethodResult(Data):
     """The count of scored tasks that were given advice is null for a method that gives none by design."""
     causes: dict[str, int]
     """Each kind of failure ended this many scored tasks. They count with the score that they had."""
+    wrong_answers: int = unless_empty(0)
+    near_misses: int = unless_empty(0)
+    """So many of the wrong answers contain the right one, and may be wrong only in their form."""
+    first_near_misses: list[NearMiss] = unless_empty([])
+    shortened: int = unless_empty(0)
+    """So many prompts were too long for the context, and were sent again with less of the memory."""
     usage: TotalUsage
     own_usage: TotalUsage
     """The method spent this part of `usage` on learning, outside the agent's steps."""
@@ -62,6 +69,8 @@ class StudyResult(Result):
     learn: int | None
     seeds: int
     duplicates: dict[str, str]
+    has_unexplained_codes: bool = unless_empty(False)
+    """The labels are bare numbers, and no instructions say what they stand for."""
     methods: dict[str, MethodResult]
 
     def comparisons(self) -> list[Comparison]:
@@ -70,7 +79,7 @@ class StudyResult(Result):
     @classmethod
     def of(cls, study: StudySettings, runs: Mapping[str, Sequence[SeedUnit[SeedLog]]]) -> Self:
         inputs = study.given
-        measure = "accuracy" if inputs.tasks and not study.scorer else "mean score"
+        measure = "accuracy" if inputs.tasks and not study.own_scorer else "mean score"
         tables = {name: [unit.log.scored for unit in units] for name, units in runs.items() if _has_ended(units)}
         found = []
         for plan in inputs.methods:
@@ -86,9 +95,10 @@ class StudyResult(Result):
             measure=measure,
             feedback=study.feedback,
             episodes=inputs.episodes,
-            learn=study.learn,
+            learn=study.learned_from,
             seeds=len(study.seeds.all),
             duplicates=inputs.duplicates,
+            has_unexplained_codes=inputs.has_unexplained_codes,
             methods={
                 plan.name: _method_result(study, plan, runs[plan.name], comparisons.get(plan.name))
                 for plan in inputs.methods
@@ -143,6 +153,7 @@ def _method_result(
     model = client.model if (client := units[0].context.client) else None
     tries = [(one, unit.log) for unit in units if unit.context.client for one in unit.context.client.tries]
     parts = _parts_of_curve(len(logs[0].learning_scores), is_game=not study.given.tasks) if has_ended else []
+    near_misses = [miss for log in logs for miss in log.near_misses]
     problems = [
         log.of_the_agent.problem("the agent's", 1, has_ended)
         or log.of_the_method.problem("the method's own", FEWEST_TO_BLAME, has_ended)
@@ -157,6 +168,10 @@ def _method_result(
         attempts=sum(log.attempts for log in logs),
         advised=sum(log.advised for log in logs) if plan.gives_advice else None,
         causes=dict(sorted(sum((log.causes for log in logs), Counter[str]()).items())),
+        wrong_answers=sum(log.wrong_answers for log in logs),
+        near_misses=len(near_misses),
+        first_near_misses=near_misses[:MOST_NEAR_MISSES],
+        shortened=sum(log.shortened for log in logs),
         usage=TotalUsage.of([one for one, _ in tries], model),
         own_usage=TotalUsage.of([one for one, log in tries if one.call not in log.step_calls], model),
         searches=sum(log.searches for log in logs),

@@ -10,20 +10,24 @@ from typing import Any, TypeVar
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, Phase, Task
 from xplearn.core import plugins
+from xplearn.core.data import Data
 from xplearn.core.files import validate
+from xplearn.core.text import paragraphs
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard, unguarded
 from xplearn.core.user_code.turns import Turns
-from xplearn.methods.agent import AdvisedAgent, Agent
+from xplearn.methods.agent import AdvisedAgent, Agent, one_of
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
-from xplearn.methods.method import ActingMethod, Feedback, Method, MethodContext
+from xplearn.methods.method import ActingMethod, BoundedMethod, Feedback, Method, MethodContext
+from xplearn.methods.room import tokens_in
 from xplearn.study.compare.replies import GATE, Replies, why_lost
 from xplearn.study.compare.settings import TEXT_LIMIT, MethodPlan, StudySettings
-from xplearn.study.compare.sources import Assignment, Source, open_source
+from xplearn.study.compare.sources import Assignment, Source, TaskSource, open_source
 from xplearn.study.figures import EpisodeTotals
 from xplearn.study.loop import logged, play_episode, timed_as_a_whole
 
 T = TypeVar("T")
+LONGEST_QUOTE = 200
 
 
 def as_seen(episode: Episode, feedback: Feedback) -> Episode:
@@ -42,6 +46,14 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
     )
 
 
+class NearMiss(Data):
+    """A near miss is an answer that was scored as wrong, although the right one is within it."""
+
+    task: str
+    answer: str
+    expected: str
+
+
 @dataclass
 class SeedLog:
     """A log holds what one method did under one seed. Scored attempts are keyed by the position of their task."""
@@ -55,6 +67,9 @@ class SeedLog:
     step_calls: set[int] = field(default_factory=set)
     of_the_agent: Replies = field(default_factory=Replies)
     of_the_method: Replies = field(default_factory=Replies)
+    wrong_answers: int = 0
+    near_misses: list[NearMiss] = field(default_factory=list)
+    shortened: int = 0
     searches: int = 0
     memory: list[str] = field(default_factory=list)
 
@@ -97,6 +112,7 @@ class MethodRun:
                 self._run_task(method, source, position, "evaluation", number)
         self.log.memory = self._call(lambda: [str(entry) for entry in method.memory()])
         self.log.searches = method.context.searches
+        self.log.shortened = method.context.room.overflows
         return list(self.log.scored.items())
 
     def _new_method(self, episodes: int) -> Method:
@@ -106,7 +122,8 @@ class MethodRun:
             recorder=context.recorder,
             seed=self._seed,
             feedback=study.feedback,
-            instructions=study.given.instructions,
+            instructions=_instructions_with_labels(study.given.instructions, study.given.choices),
+            has_labels=bool(study.given.choices),
             is_game=not study.given.tasks,
             episodes=episodes,
             text_limit=TEXT_LIMIT if study.small_model else None,
@@ -151,7 +168,18 @@ class MethodRun:
             log.advised += any(episode.advice for episode in scored)
             if cause := scored[-1].cause:
                 log.causes[cause] += 1
+            if isinstance(source, TaskSource):
+                self._note_wrong_answer(source, position, scored[-1])
         self._on_task()
+
+    def _note_wrong_answer(self, source: TaskSource, position: int, episode: Episode) -> None:
+        if episode.answer is None or episode.victory:
+            return
+        task = self._study.given.tasks[position]
+        self.log.wrong_answers += 1
+        if source.scoring.holds_the_right_answer(task, episode.answer):
+            answer, expected = episode.answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
+            self.log.near_misses.append(NearMiss(task=task.id, answer=answer, expected=expected))
 
     def _attempt(self, method: Method, source: Source, assignment: Assignment, episode: Episode) -> None:
         is_learning = episode.phase == "training"
@@ -164,7 +192,9 @@ class MethodRun:
                 if not isinstance(advice, str):
                     raise CodeFailed(f"{self._plan.name}: advice should return text, not {type(advice).__name__}")
                 agent.instructions = self._study.given.instructions
-                agent.advice = episode.advice = advice.encode(errors="replace").decode().strip()
+                _give(advice, agent, episode)
+                if isinstance(method, BoundedMethod):
+                    agent.shorten_advice = partial(_shorten_advice, method, agent, episode)
 
         def on_step() -> None:
             if episode.steps and (step := episode.steps[-1]).calls:
@@ -191,3 +221,25 @@ class MethodRun:
     def _call(self, function: Callable[..., T], *arguments: object) -> T:
         """Call one of the method's functions, under the guard if the code is a user's."""
         return self._guard.call(function, *arguments) if self._guard else function(*arguments)
+
+
+def _instructions_with_labels(instructions: str, labels: list[str]) -> str:
+    if all(len(label) > 1 and label in instructions for label in labels):
+        return instructions
+    return paragraphs(instructions, one_of(labels))
+
+
+def _give(advice: str, agent: AdvisedAgent[Any, Any], episode: Episode) -> None:
+    agent.advice = episode.advice = advice.encode(errors="replace").decode().strip()
+
+
+def _shorten_advice(method: BoundedMethod, agent: AdvisedAgent[Any, Any], episode: Episode) -> bool:
+    """Give the agent about half of its advice, after a prompt that was too long. Return False if it had none."""
+    if not agent.advice:
+        return False
+    assert episode.task is not None
+    room, so_far = method.context.room, str(episode)
+    room.narrow(so_far, tokens_in(agent.advice))
+    shorter = method.recall(episode.task, room.left_beside(so_far))
+    _give(shorter if len(shorter.strip()) < len(agent.advice) else "", agent, episode)
+    return True

@@ -1,32 +1,27 @@
 """A study's inputs are gathered, and what does not fit is refused, before anything is paid for."""
 
-import re
-import unicodedata
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
-from xplearn.core.files import MB, read_text, suggest, validate
-from xplearn.core.shipped import PACKAGE
+from xplearn.core.files import suggest, validate
 from xplearn.envs.adventure.catalog import NoSuchGame
 from xplearn.envs.environment import NamedEnvironment
-from xplearn.envs.gaia.scorer import is_correct
-from xplearn.envs.task_file import FileTask, read_tasks
+from xplearn.envs.task_file.task import Entry
 from xplearn.methods.catalog import advises, find_method, spelling
 from xplearn.methods.in_context.agent import ASKS_PER_MOVE, InContextSettings
 from xplearn.methods.method import FEEDBACK, ActingMethod
 from xplearn.methods.solver.agent import SolverSettings, dialect_for
 from xplearn.providers.model import Model
 from xplearn.study.adventure import session as adventure
-from xplearn.study.compare.settings import ROUTING, TASK_FILES, EnvironmentKind, MethodPlan, StudyInputs, StudySettings
+from xplearn.study.compare.choosing_tasks import chosen_tasks, from_file
+from xplearn.study.compare.settings import TASK_FILES, EnvironmentKind, MethodPlan, StudyInputs, StudySettings
 from xplearn.study.exploring import SMALL_GAIA, SMALL_PLAYER
 from xplearn.study.gaia import preparing as gaia
 from xplearn.study.gaia.settings import GaiaSettings
 
-ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
 GAME_EPISODES, GAME_STEPS, FILE_TASK_STEPS = 10, 50, 2
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[str, tuple[EnvironmentKind, ...]] = {
@@ -57,7 +52,7 @@ def gather(study: StudySettings, resources: LocalResources, model: Model | None)
             "a method learns only after a task or an episode, so with just one it could change nothing;"
             " give more tasks, or raise --episodes"
         )
-    if study.learn and study.learn >= found["episodes"]:
+    if study.learn and (found.get("learn") or study.learn) >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     if not (study.shuffle or len(study.seeds.all) == 1):
         raise BadInput("several seeds need several orders of the tasks; leave out either --seeds or --in-order")
@@ -130,55 +125,15 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
 
 def _tasks(study: StudySettings, resources: LocalResources, model: Model | None) -> dict[str, Any]:
     found = _from_gaia(study, resources, model) if study.environment_kind == "gaia" else _from_file(study)
-    attachments = {task.id: task.attachment for task in found["gaia"].given.evaluate} if "gaia" in found else {}
-    tasks, duplicates = without_duplicates(found["tasks"], attachments)
     solver: SolverSettings = found["solver"]
-    found |= {"tasks": tasks, "episodes": len(tasks), "duplicates": duplicates}
     return found | {"max_steps": solver.max_steps, "dialect": dialect_for(solver, model)}
 
 
-def without_duplicates(
-    tasks: list[FileTask], attachments: Mapping[str, object]
-) -> tuple[list[FileTask], dict[str, str]]:
-    """Return the tasks that repeat no earlier one, and for each of the others the id of the task that it repeats."""
-    first: dict[tuple[object, ...], FileTask] = {}
-    kept, duplicates = [], {}
-    for task in tasks:
-        attachment = attachments.get(task.id)
-        keys = [(attachment, task.question), (attachment, _plain(task.question), _plain(task.answer))]
-        if earlier := next((first[key] for key in keys if key in first), None):
-            duplicates[task.id] = earlier.id
-        else:
-            kept.append(task)
-            first |= dict.fromkeys(keys, task)
-    return kept, duplicates
-
-
-def _plain(text: str) -> str:
-    """Return a text without its case, its spaces, its invisible characters and the punctuation of prose."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return re.sub(r"""[\s\u00ad\u200b-\u200f\u2060\ufeff.,;:!?。、'"‘’“”«»「」]""", "", folded)
-
-
 def _from_file(study: StudySettings) -> dict[str, Any]:
-    path = Path(study.environment).expanduser()
-    found: dict[str, Any] = {"label": f"the file {path.name}", "private": not study.public, "choices": study.choices}
-    if study.environment == ROUTING:
-        path = ROUTING_FOLDER / "tasks.csv"
-        instructions = study.instructions or read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()
-        label = "the routing tasks, which are model-written and were made to reward experience"
-        found |= {"label": label, "private": False, "instructions": instructions}
-    tasks = read_tasks(path, study.columns)
-    if study.environment == ROUTING and not study.choices:
-        found["choices"] = sorted({task.answer for task in tasks})
-    tasks = tasks[: study.episodes]
-    if study.choices and not study.scorer:
-        for answer, task in {task.answer: task for task in tasks}.items():
-            if not any(is_correct(choice, answer) for choice in study.choices):
-                raise BadInput(f"{path}: the answer of task {task.id}, {brief(answer)}, is none of the --choices")
+    found = from_file(study)
     replies = "schema" if study.small_model else "chat"
     agent = {"prompt": "question", "replies": replies, "max_steps": study.max_steps or FILE_TASK_STEPS}
-    return found | {"tasks": tasks, "solver": validate(SolverSettings, agent | study.agent, "agent", Path())}
+    return found | {"solver": validate(SolverSettings, agent | study.agent, "agent", Path())}
 
 
 def _from_gaia(study: StudySettings, resources: LocalResources, model: Model | None) -> dict[str, Any]:
@@ -197,6 +152,7 @@ def _from_gaia(study: StudySettings, resources: LocalResources, model: Model | N
     inputs = gaia.gather(arm, resources, model)
     if inputs.split == "test":
         raise BadInput("the test split has no answers, so nothing can be learned or compared on it")
-    tasks = [FileTask(id=task.id, question=task.question, answer=task.answer or "") for task in inputs.evaluate]
-    found = {"label": inputs.label, "private": inputs.data == "gaia", "tasks": tasks, "solver": arm.solver}
+    tasks = [Entry(task.id, task.question, task.answer or "") for task in inputs.evaluate]
+    found = chosen_tasks(study, tasks, inputs.label, {task.id: task.attachment for task in inputs.evaluate})
+    found |= {"label": inputs.label, "private": inputs.data == "gaia", "solver": arm.solver}
     return found | {"gaia": arm.model_copy(update={"inputs": inputs})}

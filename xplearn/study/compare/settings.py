@@ -6,11 +6,13 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from xplearn.campaign.seeds import Seeds
 from xplearn.core import plugins
-from xplearn.core.data import Data
+from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import beside_the_campaign
 from xplearn.envs.environment import GYM, NamedEnvironment
 from xplearn.envs.gaia.tools.specs import ToolSettings
-from xplearn.envs.task_file import TASK_LIMIT, Columns, FileTask
+from xplearn.envs.scoring.catalog import SCORERS, ScorerName
+from xplearn.envs.task_file.labels import is_code
+from xplearn.envs.task_file.task import TASK_LIMIT, Columns, FileReading, FileTask
 from xplearn.methods.catalog import SEARCHING, shipped_name, spelling
 from xplearn.methods.in_context.agent import InContextSettings
 from xplearn.methods.method import Feedback
@@ -23,10 +25,20 @@ from xplearn.study.gaia.settings import GaiaSettings
 ROUTING = "routing"
 TEXT_LIMIT = 160
 """A small model's lessons are held to this many characters a line."""
-TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xls")
+TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
 
 MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+Choice = Annotated[str, Field(min_length=1)]
 EnvironmentKind = Literal["tasks", "gaia", "named", "adventure"]
+
+
+def is_file(environment: str) -> bool:
+    """Return whether the environment is a file of tasks, as the shipped `routing` is too."""
+    return environment == ROUTING or Path(environment).suffix.lower() in TASK_FILES
+
+
+def default_feedback(environment: str) -> Feedback:
+    return "answer" if is_file(environment) else "score"
 
 
 class StudyRetrieval(SearchSettings):
@@ -56,6 +68,12 @@ class StudyInputs(Data):
     instructions: str = ""
     choices: list[str] = Field(default=[])
     tasks: list[FileTask] = Field(default=[], max_length=TASK_LIMIT)
+    """The first seed takes the tasks in this order."""
+    reading: FileReading | None = unless_empty(None)
+    scorer: ScorerName | None = unless_empty(None)
+    """This built-in scorer judges the answers to a file's tasks, unless the user's own does."""
+    learn: int | None = unless_empty(None)
+    """Where the file's order is kept, so many tasks are left of the rows that `learn` counts."""
     duplicates: dict[str, str] = Field(default={})
     """Each of these tasks was left out, since it repeats the question of the earlier one that it maps to."""
     solver: SolverSettings | None = None
@@ -74,6 +92,10 @@ class StudyInputs(Data):
         return self
 
     @property
+    def has_unexplained_codes(self) -> bool:
+        return bool(self.choices) and all(map(is_code, self.choices)) and not self.instructions
+
+    @property
     def kind(self) -> EnvironmentKind:
         if self.tasks:
             return "gaia" if self.gaia else "tasks"
@@ -88,23 +110,24 @@ class StudySettings(Data):
     settings: dict[MethodName, dict[str, JsonValue]] = Field(default={})
     """Each method's own settings stand under its name."""
     episodes: int | None = Field(default=None, ge=1, le=1_000_000)
-    """A study takes the first so many tasks, or all. It plays this many episodes of a game, or 10."""
+    """A study takes a sample of so many tasks, or all. It plays this many episodes of a game, or 10."""
     learn: int | None = Field(default=None, ge=1)
     """If this is set, the methods learn on so many tasks or episodes, and are scored on the rest, frozen."""
     seeds: Seeds = Field(default=Seeds(end=1))
     """Each seed has its own memories, and its own order of the tasks."""
     shuffle: bool = True
     """If this is false, the tasks come in the order of their file."""
-    feedback: Feedback = "score"
+    feedback: Feedback = Field(default_factory=lambda data: default_feedback(data["environment"]))
+    """By default, methods are told the right answers of a file's tasks, and otherwise only the scores."""
     attempts: int = Field(default=3, ge=2, le=100)
     """A method that retries makes at most this many attempts at a task."""
     retrieval: StudyRetrieval = Field(default_factory=StudyRetrieval)
     instructions: str = Field(default="", max_length=100_000)
-    choices: list[Annotated[str, Field(min_length=1)]] = Field(default=[], max_length=500)
-    """If any are listed, the answer to each task is one of them."""
+    choices: Annotated[list[Choice], Field(max_length=500)] | Literal["none"] = Field(default=[])
+    """The agent is told that each answer is one of these. By default they are the file's labels, if it has labels."""
     columns: Columns = Field(default_factory=Columns)
     scorer: str | None = Field(default=None, pattern=r"^\w{1,64}$")
-    """The scorer is a function marked with `@xplearn.scorer`. By default GAIA's rule scores the answers."""
+    """The scorer is `exact`, `contains`, `math`, `gaia`, or a function marked with `@xplearn.scorer`."""
     public: bool = False
     """If this is true, the tasks of a file may be passed on, so git does not ignore the run and `pack` takes it."""
     small_model: bool = False
@@ -128,7 +151,7 @@ class StudySettings(Data):
 
     @model_validator(mode="after")
     def _leaves_some_to_score(self) -> Self:
-        if self.learn and self.inputs and self.learn >= self.inputs.episodes:
+        if self.inputs and (self.learned_from or 0) >= self.inputs.episodes:
             raise ValueError(f"learn: leaves none of the {self.inputs.episodes:,} tasks or episodes to be scored")
         return self
 
@@ -142,11 +165,23 @@ class StudySettings(Data):
         name = self.environment
         if self.inputs:
             return self.inputs.kind
-        if name == ROUTING or Path(name).suffix.lower() in TASK_FILES:
+        if is_file(name):
             return "tasks"
         if name.startswith(GYM) or f"environment {name}" in plugins.registered:
             return "named"
         return "gaia" if name.lower() == "gaia" else "adventure"
+
+    @property
+    def learned_from(self) -> int | None:
+        """Return the number of tasks or episodes after which the memories are frozen, if they are."""
+        return self.given.learn or self.learn
+
+    @property
+    def own_scorer(self) -> str | None:
+        """Return the name of the user's scorer. One that has a built-in scorer's name takes its place."""
+        if self.inputs:
+            return None if self.inputs.scorer else self.scorer
+        return None if self.scorer in SCORERS and f"scorer {self.scorer}" not in plugins.registered else self.scorer
 
     @property
     def searches(self) -> bool:
@@ -156,13 +191,12 @@ class StudySettings(Data):
     def order(self, seed: int) -> tuple[list[int], list[int]]:
         """Return the positions of the tasks that this seed learns from, and of those on which it is then frozen.
 
-        All seeds split the tasks alike, so that they are scored on the same ones.
+        All seeds split the tasks alike, so that they are scored on the same ones. The first keeps the order in which
+        the tasks were drawn, so that a larger sample repeats the calls of a smaller one.
         """
-        positions, shuffles = list(range(self.given.episodes)), self.shuffle and self.given.tasks
-        if shuffles and self.learn:
-            random.Random(f"{self.seeds.start}/split").shuffle(positions)
-        learning = positions[: self.learn]
+        positions = list(range(self.given.episodes))
+        learning = positions[: self.learned_from]
         frozen = positions[len(learning) :]
-        if shuffles:
+        if self.given.tasks and seed != self.seeds.start:
             random.Random(f"{seed}/order").shuffle(learning)
         return learning, frozen

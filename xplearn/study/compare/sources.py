@@ -4,21 +4,18 @@ import random
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 from xplearn.campaign.arm import Context
-from xplearn.core import plugins
-from xplearn.core.data import brief
-from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.adventure.described import DescribedGame
 from xplearn.envs.adventure.protocol import Adventure
 from xplearn.envs.protocol import Environment
-from xplearn.envs.task import QuestionTask, Scorer, default_scorer
+from xplearn.envs.task import QuestionTask
 from xplearn.methods.in_context.agent import InContextAgent
 from xplearn.methods.in_context.memory import Memory
 from xplearn.methods.solver.agent import Solver
 from xplearn.study.adventure.recorded_game import game_to_play
+from xplearn.study.compare.scoring import Scoring
 from xplearn.study.compare.settings import StudySettings
 from xplearn.study.gaia.trials import opened_task
 
@@ -36,8 +33,7 @@ class TaskSource:
         self._inputs = inputs = study.given
         self._context = context
         self._assigned = {task.id: task for task in inputs.gaia.given.evaluate} if inputs.gaia else {}
-        answers = [*inputs.choices, *(task.answer for task in inputs.tasks)]
-        self._scorer: Scorer = partial(_users_score, study.scorer) if study.scorer else default_scorer(answers)
+        self.scoring = Scoring(study, context.recorder)
 
     @contextmanager
     def open(self, position: int) -> Iterator[Assignment]:
@@ -46,7 +42,8 @@ class TaskSource:
             with opened_task(self._assigned[task.id], gaia, self._context) as (environment, _):
                 yield Assignment(environment, task.id)
         else:
-            yield Assignment(QuestionTask(task.question, task.answer, self._scorer), task.id)
+            scorer = partial(self.scoring.score, task)
+            yield Assignment(QuestionTask(task.question, task.answer, scorer, reader=self.scoring.reader), task.id)
 
     def plain_agent(self) -> Solver:
         inputs, client = self._inputs, self._context.client
@@ -83,12 +80,3 @@ def open_source(study: StudySettings, seed: int, context: Context) -> Iterator[S
         game = game_to_play(inputs.adventure, context)
     with closing(game):
         yield GameSource(game, study, seed, context)
-
-
-def _users_score(name: str, answer: str, expected: str) -> float:
-    plugin = plugins.find(f"scorer {name}")
-    score = plugin.new_guard(allow_programs=False).call(plugin.function, answer, expected)
-    if not ((isinstance(score, Real) or type(score).__name__ == "bool") and 0 <= float(score) <= 1):  # NumPy's too
-        problem = f"the scorer {name} should return True, False or a number from 0 to 1"
-        raise CodeFailed(f"{plugin.path.name}: {problem}", f"it returned {brief(score)}")
-    return float(score)

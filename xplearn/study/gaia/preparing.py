@@ -8,8 +8,9 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.files import suggest
+from xplearn.core.tables import LFS_POINTER
 from xplearn.core.text import counted
-from xplearn.envs.gaia.dataset import LFS_POINTER, Dataset, load_dataset
+from xplearn.envs.gaia.dataset import Dataset, load_dataset
 from xplearn.envs.gaia.leaks import overlaps
 from xplearn.envs.gaia.tools.discovery import choose_tools
 from xplearn.envs.gaia.tools.documents import kind_of

@@ -138,6 +138,8 @@ def opened_task(task: Assigned, settings: GaiaSettings, context: Context) -> Ite
 class SharedSummaries(Summaries):
     """The method `summaries` for one trial. Its store is the whole run's, has filters, and may be saved to disk."""
 
+    shows_answer = False  # the store outlives the run, and must give no task's answer away
+
     def __init__(self, plan: TrialPlan, arm: GaiaSettings, run_store: RunStore, unit: Context) -> None:
         self.context = MethodContext(unit.client, unit.recorder, unit.seed, on_reply=self._note_problem)
         self.summary, self.prompt = arm.summary, arm.solver.prompt

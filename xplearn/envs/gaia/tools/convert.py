@@ -11,6 +11,7 @@ import sys
 import zipfile
 from pathlib import Path, PurePosixPath
 
+from xplearn.core.encodings import encoding_of
 from xplearn.envs.gaia.tools.formats.pdf import pdf_text
 from xplearn.envs.gaia.tools.formats.sheets import workbook_text
 from xplearn.envs.gaia.tools.formats.tables import csv_text
@@ -26,12 +27,6 @@ _WORKBOOKS = (".xls", ".xlsm", ".xlsx")
 _DELIMITED = (".csv", ".tsv")
 SUFFIXES = {*_MARKITDOWN, *_WORKBOOKS, *_DELIMITED, ".pdf", ".zip"}
 
-# The encodings that people save files in today. With rarer ones as candidates, short files are often misread.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "iso-8859-1"),
-    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2"),
-]
 _MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE)
 
 
@@ -79,10 +74,7 @@ def _document(content: bytes, suffix: str) -> str:
 
 
 def _decoded(content: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
-    text = content.decode(encoding or "utf-8", errors="replace")
+    text = content.decode(encoding_of(content), errors="replace")
     if "\0" in text:
         raise Unreadable("is binary, in a format that cannot be read as text")
     return text

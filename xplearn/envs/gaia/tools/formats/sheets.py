@@ -1,13 +1,13 @@
 """A workbook's cells are shown with their addresses, fills, percentages and formulas."""
 
 import colorsys
-import datetime
 import io
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from xplearn.core.workbooks import cell_text, xls_cell_text
 from xplearn.envs.gaia.tools.formats.tables import markdown_table
 
 Cells = dict[tuple[int, int], str]
@@ -53,7 +53,7 @@ def _xlsx_sheets(content: bytes) -> Iterator[tuple[str, Cells]]:
 
 
 def _xlsx_value(cell: Any, written: Any) -> str:
-    text = _value(cell.value, cell.number_format or "")
+    text = cell_text(cell.value, cell.number_format or "")
     if written.data_type != "f":
         return text
     formula = written.value if isinstance(written.value, str) else getattr(written.value, "text", "")
@@ -106,43 +106,12 @@ def _xls_sheets(content: bytes) -> Iterator[tuple[str, Cells]]:
         cells: Cells = {}
         for row, in_row in enumerate(sheet.get_rows()):
             for column, cell in enumerate(in_row):
-                style, value = book.xf_list[cell.xf_index], cell.value
-                if cell.ctype == xlrd.XL_CELL_DATE:
-                    moment = xlrd.xldate_as_datetime(value, book.datemode)
-                    value = moment.time() if value < 1 else moment
-                elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
-                    value = bool(value)
-                elif cell.ctype == xlrd.XL_CELL_ERROR:
-                    value = xlrd.error_text_from_code[value]
+                style = book.xf_list[cell.xf_index]
                 rgb = style.background.fill_pattern and book.colour_map.get(style.background.pattern_colour_index)
-                number_format = getattr(book.format_map.get(style.format_key), "format_str", None) or ""
-                if text := _with_fill(_value(value, number_format), f"#{bytes(rgb).hex().upper()}" if rgb else ""):
+                if text := _with_fill(xls_cell_text(cell, book), f"#{bytes(rgb).hex().upper()}" if rgb else ""):
                     cells[row + 1, column + 1] = text
         yield sheet.name, cells
 
 
 def _with_fill(text: str, fill: str) -> str:
     return f"{text} [fill {fill}]".lstrip() if fill else text
-
-
-def _value(value: object, number_format: str) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float):
-        return _number(value, number_format.partition(";")[0])
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
-
-
-def _number(value: float, number_format: str) -> str:
-    """Return the number with the percent sign, currency sign or leading zeros of its format, but never rounded."""
-    if "%" in re.sub(r'"[^"]*"|[\\_*].', "", number_format):  # in quotes or escaped, the sign does not scale
-        return f"{value * 100:.15g}%"
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"  # spreadsheets keep 15 digits
-    if re.fullmatch("0+", number_format):
-        return text.zfill(len(number_format)) if text.isdigit() else text
-    sign = re.search("[$€£¥₹%]", re.sub(r"\[\$|[_*].", "", number_format))
-    if not sign:
-        return text
-    return f"{text}%" if sign[0] == "%" else f"{sign[0]}{text}"

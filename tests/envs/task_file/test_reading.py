@@ -7,7 +7,8 @@ import pytest
 from xplearn.core import shipped
 from xplearn.core.errors import BadInput
 from xplearn.envs.gaia.scorer import is_correct
-from xplearn.envs.task_file import TASK_LIMIT, Columns, read_tasks
+from xplearn.envs.task_file.reading import read_tasks
+from xplearn.envs.task_file.task import Columns
 
 ROUTING = shipped.PACKAGE / "envs" / "routing"
 TASKS = [("1", "Who is Bond, again?", "007"), ("2", "Name two colours.", "red, green")]
@@ -15,7 +16,7 @@ TASKS = [("1", "Who is Bond, again?", "007"), ("2", "Name two colours.", "red, g
 
 def read(text, **columns):
     Path("tasks").write_bytes(text.encode())
-    return [(task.id, task.question, task.answer) for task in read_tasks(Path("tasks"), Columns(**columns))]
+    return [(task.id, task.question, task.answer) for task in read_tasks(Path("tasks"), Columns(**columns)).tasks]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_the_same_tasks_come_from_each_kind_of_file(text):
 
 
 def test_flags_name_other_columns():
-    text = "Ticket,Text,Queue,question,answer,id\nt-9,Hello,billing,a,b,c\n"
+    text = "Ticket,Text,Queue,note,answer,id\nt-9,Hello,billing,a,b,c\n"
     assert read(text, id="ticket", question="TEXT", answer=" queue") == [("t-9", "Hello", "billing")]
 
 
@@ -55,17 +56,15 @@ def test_an_answer_in_a_csv_file_is_kept_as_written(answer):
     [
         *[(";", answer) for answer in ("3,5", "-0,25", "1.234,5", "1\u00a0234,50 €", "12,5%", "1,5E+10")],
         ("\t", "3,5"),
-        *[(",", answer) for answer in ("1,000", "1,234.5", "$1,234,567")],
     ],
 )
-def test_a_number_that_would_be_scored_as_a_list_is_refused(delimiter, answer):
+def test_a_number_that_could_be_a_list_is_refused(delimiter, answer):
     with pytest.raises(BadInput, match=re.escape(f'line 2: the answer "{answer}" could be a number or a list')):
         read(f'question{delimiter}answer\nq{delimiter}"{answer}"\n')
 
 
-def test_thousands_are_refused_in_jsonl_too():
-    with pytest.raises(BadInput, match="could be a number or a list"):
-        read('{"question": "q", "answer": "1,000"}')
+def test_where_commas_separate_cells_a_number_may_have_thousands():
+    assert read('{"question": "q", "answer": "1,000"}') == read('question,answer\nq,"1,000"') == [("1", "q", "1,000")]
 
 
 @pytest.mark.parametrize(
@@ -82,18 +81,12 @@ def test_a_list_of_two_numbers_can_be_written_in_each_kind_of_file(text):
     [
         ("question,answer\nq,a\n ,b\n", {}, ', line 3: "question" is empty'),
         ("question,Answer\nq,\n", {}, ', line 2: "Answer" is empty'),
-        ("id,question,answer\n,q,a\n", {}, ', line 2: "id" is empty'),
-        ("id,question,answer\n7,q,a\n7 ,r,b\n", {}, ', line 3: the id "7" is also that of tasks, line 2'),
-        ("question,answer,Answer\nq,a,b\n", {}, ', line 1: the columns ["answer", "Answer"] each match "answer"'),
-        ("question,answer\nq,a\n", {"question": "Answer"}, ", line 2: --question-column and --answer-column both"),
-        ("question,answer\nq," + "a" * 10_001, {}, ", line 2: answer: String should have at most 10000 characters"),
-        ('{"question": "q", "answer": null}', {}, ', line 1: "answer" is empty'),
-        ('{"question": "q", "answer": ["a"]}', {}, ', line 1: "answer" should be text'),
-        (
-            '{"question": "q", "answer": 1}\n{"question": "r", "answer": 2, "id": 1}',
-            {},
-            ', line 1: no column is named "id"',
-        ),
+        ("id,question,answer\n,q,a\n", {"id": "id"}, ', line 2: "id" is empty'),
+        ("id,question,answer\n7,q,a\n7 ,r,b\n", {"id": "id"}, ', line 3: the id "7" is also that of tasks, line 2'),
+        ("question,answer,Answer\nq,a,b\n", {}, ', line 1: each of ["answer", "Answer"] could hold'),
+        ("question,answer\nq,a\n", {"question": "Answer"}, ", line 1: --question-column and --answer-column both"),
+        ('{"question": "q", "answer": null}', {}, ', row 1: "answer" is empty'),
+        ('{"question": "q", "answer": [["a"]]}', {}, ', row 1: "answer" should be text'),
         ("question,answer\n,\n", {}, ": holds no tasks"),
         ("", {}, ": holds no tasks"),
     ],
@@ -171,20 +164,21 @@ def test_an_answer_that_only_resembles_a_spoiled_cell_is_kept(text, answer):
     assert read(text) == [("1", "q", answer)]
 
 
-def test_a_title_above_the_header_is_named_as_a_possible_cause():
-    with pytest.raises(BadInput, match=r'line 1: .* \["Our tasks"\].* delete any title'):
-        read("Our tasks\n\nquestion;answer\nq;a\n")
+@pytest.mark.parametrize(
+    "title", ["Our tasks\n\n", "Our tasks;;\n", "Exported, by me\nRows;2\n", "Input;Output, all\n"]
+)
+def test_a_title_above_the_header_is_passed_over(title):
+    assert read(f"{title}Question;Answer\nq;a\n") == [("1", "q", "a")]
 
 
 def test_reading_stops_at_the_first_task_past_the_limit():
-    full = "question,answer\n" + "q,a\n" * TASK_LIMIT
-    assert len(read(full)) == TASK_LIMIT
-    with pytest.raises(BadInput, match="line 10002: more tasks than the limit of 10,000"):
-        read(full + "q,a\na ragged row that is never reached\n")
+    Path("tasks").write_text("question,answer\n" + "q,a\n" * 4 + "a ragged row that is never reached\n")
+    with pytest.raises(BadInput, match="line 5: more tasks than the limit of 3"):
+        read_tasks(Path("tasks"), Columns(), most=3)
 
 
 def test_the_routing_set_is_balanced_and_gives_no_answer_away():
-    tasks, tuning = (read_tasks(ROUTING / name, Columns()) for name in ("tasks.csv", "tuning.csv"))
+    tasks, tuning = (read_tasks(ROUTING / name, Columns()).tasks for name in ("tasks.csv", "tuning.csv"))
     queues = {task.answer for task in tasks}
     assert Counter(task.answer for task in tasks) == dict.fromkeys(queues, 15)
     assert Counter(task.answer for task in tuning) == dict.fromkeys(queues, 10)

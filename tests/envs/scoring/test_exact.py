@@ -1,0 +1,138 @@
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xplearn.envs.scoring.exact import contains, exact
+from xplearn.envs.scoring.reading import without_remarks
+
+# Each key has answers that say the same, and answers that do not. They are model-labelled.
+CASES = {
+    "-3/8": (["-0.375", "−3/8", r"-\frac{3}{8}", r"$\dfrac{-3}{8}$", "-6/16", "-3 / 8"], ["3/8", "-38", "-0.38"]),
+    "-12 °C": (["−12°C", "-12.0 °C", r"-12^\circ C"], ["12 °C", "-12 °F", "-1.2 °C"]),
+    "-$7.50": (["$-7.5", "-7.5", "-7.50 dollars"], ["$7.50", "-$750", "-€7.50", "-7.5 cents"]),
+    "1.5 kg": (["1.50kg", "1.5 kilograms", "1½ kg", r"1.5\text{ kg}"], ["15 kg", "1.5 g", "1.5", "1.5 kg/m"]),
+    "5 mW": (["5 mw", "5mW"], ["5 MW"]),
+    "7.5%": (["7.50 %", "7.5 percent", "7.5", "0.075", r"7.5\%"], ["75%", "0.75", "$7.5"]),
+    "0.25": (["25%", ".25", "1/4", "¼", "2.5e-1", "2.5 × 10⁻¹"], ["0.25%", "25", "0,25", "0.250001"]),
+    "42": (
+        ["42.0", "+42", "$42", "42 eggs", "42 km/h", "42%", "(42)", "[42]", "x = 42", "42 cm²", "42个", "42."],
+        ["42!", "-42", "4.2", "42 or 43", "42 million", "42k", "42M", "42x", "42π", "42 and a half", "<42", "42万"],
+    ),
+    "19": (
+        ["nineteen", "The answer is 19.", "She earns $19 every day at the market.", "Total: 19", "He has **19** pens"],
+        ["not 19", "It is not 19", "more than 19", "at least 19", "19 is wrong", "It is minus 19", "COVID 19", "19?"],
+    ),
+    "1990": (["1990."], ["1990s", "1990 BC", "1990-1991"]),
+    "2,500,000": (["2500000", "2.5 million", "2 500 000", "$2,500,000.00", "2{,}500{,}000"], ["2.5", "2,500"]),
+    "21/2": (["10.5", "10 1/2"], [r"2\frac{1}{2}", "2½"]),
+    "102": ([], ["10²", "1 0 2", "10,2"]),
+    "007": (["007."], ["7"]),
+    "9007199254740993": (["9,007,199,254,740,993"], ["9007199254740992"]),
+    "nan": (["NaN"], ["inf", "0"]),
+    "9:45": (["9：45"], ["945", "9.45", "9/45"]),
+    "y-2": (["y − 2", "$y - 2$"], ["y+2", "y2", "2-y", "y, -2"]),
+    "x^2": (["x²", "x^{2}"], ["x2", "x_2"]),
+    "p <= q": (["p ≤ q", "p<=q"], ["p < q", "p >= q"]),
+    "n": (["N."], ["n!", "-n", "n'"]),
+    "F#": (["f#", "`F#`"], ["F", "F++"]),
+    "A+": (["a+"], ["A", "A-"]),
+    ") ] >": ([")]>", "`) ] >`", "), ], >"], ["> ] )", ") ]", "[ ) ] > ]", "< ) ] > >", "( ) ] >"]),
+    "> }": (["> }."], ["< > } >", "{ > } }"]),
+    "(1, 2)": (["(1,2)", r"\left(1, 2\right)", "1, 2", "(1.0, 2)"], ["[1, 2]", "(1, 2]", "(2, 1)", "12", "(1.2)"]),
+    "[[1]]": (["[ [1] ]"], ["[1]", "1"]),
+    "1, 2; 3, 4": (["1,2;3,4"], ["1, 2, 3; 4"]),
+    "3, 500": (["3,500", "3 and 500"], ["3500", "3.500"]),
+    "1,000, 2,000": (["1000, 2000"], ["1000"]),
+    "ash birch elm": (
+        ["ash, birch, elm", "Ash, birch, and elm.", '["ash", "birch", "elm"]', "1. ash\n2. birch\n3. elm"],
+        ["ash elm birch", "ash birch", "ashbirch elm", "ash, birch or elm", "ash birch elm oak"],
+    ),
+    "New York, Rome": (["new york; rome", "New York and Rome"], ["New, York Rome", "Rome, New York"]),
+    "lost_card": (["Lost card", "lost-card", "LOST_CARD.", '"lost_card"', r"lost\_card"], ["lost", "not lost_card"]),
+    "payment_undone?": (["payment undone"], ["payment"]),
+    "St. Louis, U.S.A.": (["St Louis, USA"], ["St Louis"]),
+    "The Hague": (["hague", "The Hague!"], ["The Hague?", "The Hague or Delft"]),
+    "résumé": (["re\u0301sume\u0301", "Résumé"], ["resume"]),
+    "it's 2001-2004": (["It’s 2001–2004"], ["it's 20012004"]),
+    "发票": (["发票。", "「发票」", "发 票"], ["不是发票"]),
+    "काम": (["काम"], ["कम"]),
+    "true": (["True.", "yes"], ["false", "not true"]),
+    "2024-03-05": (["March 5, 2024", "5th Mar 2024"], ["03/05/2024", "May 3, 2024"]),
+    "(C)": (
+        ["c", "C)", "**(C)**", "Option C", "C. Oslo", "(C) Oslo", "The answer is (C).", "[C]"],
+        ["(B)", "C or D", "(C) or (D)", "(C), (D)", "C, D", "not C", "C++", "(C) is wrong", "Cat"],
+    ),
+}
+PAIRS = [(key, answer, not wrong) for key, both in CASES.items() for wrong in (0, 1) for answer in both[wrong]]
+CHOICE = "Which is the capital of Norway?\nOptions:\n(A) Bergen\n(B) Oslo\n(C) Both (A) and (B)\n(D) 12"
+
+
+def is_right(answer, key, question=""):
+    return exact(without_remarks(f"So.\nFINAL ANSWER: {answer}", False, key)[1], key, question)
+
+
+def test_form_is_forgiven_and_meaning_is_not():
+    assert [(key, answer) for key, answer, right in PAIRS if is_right(answer, key) != right] == []
+
+
+def test_each_reference_answer_gets_its_verdict(reference):
+    rows = [json.loads(line) for line in (reference / "scoring.jsonl").read_bytes().splitlines()]
+    assert rows
+    assert [row for row in rows if exact(row["answer"], row["expected"]) != row["right"]] == []
+    assert [row for row in rows if is_right(row["answer"], row["expected"]) != row["right"]] == []
+
+
+@pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        ("(B)", ["Oslo", "B: Oslo", "Oslo (B)", "(B) Oslo, of course"], ["Bergen", "(B) Bergen", "(A) Oslo"]),
+        ("C", ["(C) Both (A) and (B)", "Both (A) and (B)"], ["(A) and (B)"]),
+        ("D", ["12.0"], ["-12"]),
+        ("Oslo", ["B", "(B) Oslo"], ["A", "(A) Oslo"]),
+        ("(B) Oslo", ["B", "Oslo"], ["A"]),
+    ],
+)
+def test_an_option_may_be_named_by_its_letter_or_its_text(key, right, wrong):
+    assert [answer for answer in right + wrong if is_right(answer, key, CHOICE)] == right
+
+
+def test_a_unit_may_be_left_out_where_the_question_asks_for_it():
+    assert exact("5", "5 hours", "How many hours does it take?")
+    assert not exact("5", "5 hours", "How long does it take?")
+    assert not exact("2", "2x", "What is x + x?")
+    assert exact("0.5%", "0.5", "What percentage is that?")
+
+
+@given(st.decimals(-(10**12), 10**12, places=3), st.decimals(-(10**12), 10**12, places=3))
+def test_two_numbers_match_only_if_they_are_equal(one, other):
+    assert is_right(f"${one:,}0", f"{other:f}") == (one == other)
+    assert is_right(f"{one:,} metres", f"{one:f}")
+    assert not is_right(f"{one + Decimal('0.001'):f}", f"{one:f}")
+
+
+@given(*[st.lists(st.sampled_from("()[]{}<>"), min_size=1, max_size=5)] * 2)
+def test_brackets_match_only_if_they_are_the_same(one, other):
+    assert is_right(" ".join(one), " ".join(other)) == (one == other)
+
+
+@given(st.text('aAB1,. -/$%()[]{}\\^*`"<>\n²½e', min_size=1, max_size=12).map(str.strip).filter(bool), st.text())
+def test_any_key_matches_itself_and_no_answer_raises(key, answer):
+    assert exact(key, key)
+    assert contains(answer, key) >= exact(answer, key)
+
+
+@pytest.mark.parametrize(
+    ("key", "within", "outside"),
+    [
+        ("18", ["9 times 2 is $18.00, I think", "17 or 18"], ["180", "-18", "1.18", "18.5", "18,000", "1/18"]),
+        ("card_arrival", ["It is about card arrival, surely"], ["card arrivals", "arrival card"]),
+        ("A", ["I pick A.", "It is (A)"], ["A cat", "It is a cat", "USA"]),
+        ("] )", ["( [ ] )"], [") ]"]),
+        ("C++", ["I use C++ daily"], ["I use C daily"]),
+    ],
+)
+def test_contains_finds_whole_words_and_whole_numbers(key, within, outside):
+    assert [answer for answer in within + outside if contains(answer, key)] == within

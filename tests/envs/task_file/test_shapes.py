@@ -1,0 +1,165 @@
+"""Invented rows, in the shapes in which data sets are published."""
+
+import datetime
+import json
+import shlex
+from pathlib import Path
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from xplearn.core.errors import BadInput
+from xplearn.envs.task_file.labels import labels_of
+from xplearn.envs.task_file.reading import read_tasks
+from xplearn.envs.task_file.task import Columns
+
+
+def read(content, name="tasks.json", **settings):
+    if content is not None:
+        Path(name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+    return [(one.question, one.answer, *one.alternatives) for one in read_tasks(Path(name), Columns(**settings)).tasks]
+
+
+def refusal(content, **settings):
+    with pytest.raises(BadInput) as refused:
+        read(content, **settings)
+    return str(refused.value)
+
+
+def as_advised(content):
+    """Read the file with the first template that its refusal shows."""
+    flag = refusal(content).partition("--question-template ")[2].partition(", and to leave")[0]
+    return read(content, question_template=shlex.split(flag)[0])
+
+
+@pytest.mark.parametrize(
+    ("row", "task"),
+    [
+        ({"input": "q", "target": "a", "category": "c"}, ("q", "a")),
+        ({"Problem": "q", "solution": "So \\boxed{\\frac{1}{2}}.", "level": 1}, ("q", "\\frac{1}{2}")),
+        ({"problem": "q", "solution": "long", "answer": 5}, ("q", "5")),
+        ({"question": "q", "answer": "2 + 2 = 4\n#### 4\nThe answer is: 4"}, ("q", "4")),
+        ({"text": "q", "label": 3, "label_text": "lost"}, ("q", "lost")),
+        ({"question": "q", "answers": ["a", "b"]}, ("q", "a", "b")),
+        ({"question": "q", "answer": ["a"]}, ("q", "a")),
+        ({"question": "q", "answer": "a", "aliases": ["b"]}, ("q", "a", "b")),
+        ({"question": "q", "answers": {"text": ["a", "b"], "answer_start": [1, 2]}}, ("q", "a", "b")),
+        ({"question": "q", "answer": {"aliases": ["b"], "value": "a"}}, ("q", "a", "b")),
+        ({"question": "q", "possible_answers": '["a", "\\ud83d\\ude00"]'}, ("q", "a", "😀")),
+        ({"question": "cafe\u0301\u00a0au lait", "answer": "a", "context": "", "doc_id": 1}, ("café au lait", "a")),
+    ],
+)
+def test_the_usual_columns_are_found(row, task):
+    assert read([row]) == [task]
+
+
+def test_a_list_that_a_data_frame_wrote_into_a_csv_file_is_a_list():
+    assert read("question,answers\nq,\"['a', 'b']\"\nr,['c' 'd']\n", "t.csv") == [("q", "a", "b"), ("r", "c", "d")]
+    assert read("question,answers\nq,a|b\n", "t.csv", answer_list="any") == [("q", "a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ([{"question": "q", "answer": ["a", "b"]}], "--answer-list"),
+        ("question,answer\nq,\"['a', 'b']\"\n", "--answer-list"),
+        ("question,answers\nq,a; b\n", "--answer-list"),
+        ([{"question": "q", "answer": "a", "ground_truth": "b"}], "--answer-column"),
+        ([{"question": "q", "category": "c", "Best Answer": "a"}], "--answer-column"),
+        ([{"instruction": "q", "category": "c", "response": "a"}], "--answer-column"),
+        ([{"what": "q", "answer": "a"}], "--question-column"),
+        ([{"question": q, "answer": a} for q, a in zip("qrs", ("#### 1", "#### 2", "3"), strict=True)], "-pattern"),
+        ([{"text": q, "label": -1} for q in "qr"], "secret"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_the_flag_that_settles_it(content, flag):
+    assert flag in refusal(content)
+
+
+OPTIONS = "q\n(A) x\n(B) y"
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ([{"question": "q", "context": "c", "answer": "a"}], ("c\nq", "a")),
+        ([{"Body": "b", "Question": "q", "Answer": 5.0}], ("b\nq", "5")),
+        ([{"instruction": "do", "input": "it", "output": "a"}], ("do\nit", "a")),
+        ([{"premise": "p", "hypothesis": "h", "label": "a"}], ("premise: p\nhypothesis: h", "a")),
+        ([{"question": "q", "ticket": t * 9, "n": t, "answer": t} for t in "ab"], ("aaaaaaaaa\nq", "a")),
+        ([{"question": "q", "A": "x", "B": "y", "answer": "B"}], (OPTIONS, "B")),
+        ([{"question": "q", "options": ["A)x", "B)y"], "correct": "B"}], (OPTIONS, "B")),
+        ([{"question": "q", "options": {"A": "x", "B": "y"}, "answer": "y"}], (OPTIONS, "y")),
+        ([{"question": "q", "choices": ["x", "y"], "answer": n} for n in (1, 0)], (OPTIONS, "B")),
+        ([{"question": "q", "choices": ["x", "y"], "answer": n} for n in (1, 2)], (OPTIONS, "A")),
+        ([{"question": "q", "choices": {"text": ["x", "y"], "label": ["1", "2"]}, "answerKey": "2"}], (OPTIONS, "B")),
+        (
+            [{"question": {"stem": "q", "choices": [{"label": "A", "text": "x"}]}, "answerKey": "A"}],
+            ("q\n(A) x", "A"),
+        ),
+    ],
+)
+def test_a_column_that_the_model_needs_is_refused_with_a_template_that_works(rows, first):
+    assert as_advised(rows)[0] == first
+
+
+def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
+    rows = [{"question": "{context}", "context": "c", "answer": "a"}]
+    assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]
+    assert "answer" in refusal(rows, question_template="{question} {answer}")
+    assert "contxt" in refusal(rows, question_template="{contxt}")
+
+
+def test_a_true_repeat_is_not_refused_for_its_time_stamp():
+    assert len(read([{"question": "q", "answer": "a", "at": at} for at in (1, 2)])) == 2
+
+
+def test_positions_that_may_count_from_0_or_1_are_refused():
+    rows = [{"question": "q", "choices": ["x", "y"], "answer": 1}]
+    assert "from 0 or from 1" in refusal(rows, question_template="{question}{choices}")
+
+
+def test_a_workbook_gives_what_its_cells_show():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Tasks")
+    answers = [(0.125, "0.0%"), (7, "000"), (datetime.date(2024, 3, 5), "d/m/yy"), (0.1 + 0.2, "General")]
+    for row in (["Our tasks"], [], ["Question", "Answer"]):
+        sheet.append(row)
+    for number, (value, form) in enumerate(answers):
+        sheet.append([f"q{number}", value])
+        sheet.cell(sheet.max_row, 2).number_format = form
+    book.save("tasks.xlsx")
+    assert [answer for _, answer in read(None, "tasks.xlsx")] == ["12.5%", "007", "2024-03-05", "0.3"]
+    book.copy_worksheet(sheet).title = "More"
+    book.save("tasks.xlsx")
+    assert "--sheet" in refusal(None, name="tasks.xlsx")
+    assert len(read(None, "tasks.xlsx", sheet="More")) == 4
+
+
+def test_parquet_gives_the_names_of_its_classes_and_its_numbers_unspoiled():
+    features = {"info": {"features": {"label": {"names": ["sad", "glad"], "_type": "ClassLabel"}}}}
+    table = pyarrow.table({"text": ["q"], "label": [1], "x": pyarrow.array([0.1], pyarrow.float32())})
+    pyarrow.parquet.write_table(table.replace_schema_metadata({"huggingface": json.dumps(features)}), "t.parquet")
+    assert read(None, "t.parquet") == [("q", "glad")]
+    assert read(None, "t.parquet", answer="x") == [("q", "0.1")]
+
+
+@pytest.mark.parametrize(
+    ("answers", "column", "labels"),
+    [
+        ("spam ham spam Spam. ham", "answer", ["ham", "spam"]),
+        ("Oslo Rome Bern Bern", "answer", []),
+        ("oslo rome bern bern", "label", ["bern", "oslo", "rome"]),
+        ("oslo rome bern riga", "label", []),
+        ("3 3 4 4 5kg 5kg", "answer", []),
+        ("10 10 2 2", "label", ["2", "10"]),
+        ("0 1 0 1", "answer", ["0", "1"]),
+        (") ) ] ]", "target", []),
+        ("yes yes", "answer", []),
+    ],
+)
+def test_what_counts_as_labels(answers, column, labels):
+    assert labels_of(answers.split(), column) == labels

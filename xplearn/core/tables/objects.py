@@ -1,0 +1,78 @@
+"""JSON, JSONL and Parquet files hold their rows as objects, whose values have types."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from xplearn.core.data import brief, field_of, parse
+from xplearn.core.errors import BadInput
+from xplearn.core.tables.row import Row
+from xplearn.core.text import listed
+
+
+def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        place = f"{path}, line {number}"
+        try:
+            fields = parse(line.strip())
+        except ValueError as error:
+            reason = str(error).replace("at line 1 column", "at column")
+            raise BadInput(f"{place}: not valid JSON: {reason}; each line should hold one whole object") from None
+        if not isinstance(fields, dict):
+            raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
+        yield Row(place, fields)
+
+
+def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
+    """Yield the rows of an array, or of the one list of rows in an object. `part` names it where there are several."""
+    try:
+        rows = parse(text)
+    except ValueError as error:
+        raise BadInput(f"{path}: not valid JSON: {error}") from None
+    if isinstance(rows, dict):
+        lists = {name: one for name, one in rows.items() if one and isinstance(one, list) and isinstance(one[0], dict)}
+        rows = lists[only_part(list(lists), part, path, "lists of rows")] if lists else [rows]
+    for number, fields in enumerate(rows, 1):
+        place = f"{path}, row {number}"
+        if not isinstance(fields, dict):
+            raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
+        yield Row(place, fields)
+
+
+def only_part(names: list[str], chosen: str | None, path: Path, what: str) -> str:
+    """Return the name of the chosen sheet or list, or else of the only one."""
+    if chosen is None and len(names) == 1:
+        return names[0]
+    if chosen in names:
+        return chosen
+    raise BadInput(f"{path}: its {what} are {listed([brief(name) for name in names])}; choose one with --sheet")
+
+
+def parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    number = 0
+    try:
+        with path.open("rb") as stream:
+            file = pyarrow.parquet.ParquetFile(stream)
+            schema = file.schema_arrow
+            classes = _class_names(schema.metadata or {})
+            # As a Python float, the 32-bit number 0.1 would be 0.10000000149.
+            as_text = [one.with_type(pyarrow.string()) if one.type == pyarrow.float32() else one for one in schema]
+            for batch in file.iter_batches():
+                for fields in batch.cast(pyarrow.schema(as_text)).to_pylist():
+                    number += 1
+                    fields |= {column: names.get(fields.get(column)) for column, names in classes.items()}
+                    yield Row(f"{path}, row {number}", fields)
+    except (pyarrow.ArrowException, OSError, ValueError):
+        raise BadInput(f"{path}: not a whole parquet file; download it again") from None
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[Any, str]]:
+    """Return what the numbers in each column of classes stand for. Hugging Face keeps that beside the rows."""
+    features = field_of(field_of(parse(metadata.get(b"huggingface", b"{}")), "info"), "features")
+    found = {column: field_of(feature, "names") for column, feature in (features or {}).items()}
+    return {column: dict(enumerate(names)) for column, names in found.items() if isinstance(names, list)}

@@ -1,0 +1,24 @@
+"""A built-in scorer is found by its name."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from xplearn.envs.gaia.scorer import is_correct
+from xplearn.envs.scoring import reading
+from xplearn.envs.scoring.exact import contains, exact
+
+ScorerName = Literal["exact", "contains", "math", "gaia"]
+
+
+class BuiltInScorer(NamedTuple):
+    read: reading.Reader
+    is_right: Callable[[str, str, str], bool]
+    """It takes the given answer, the right one and the question."""
+
+
+SCORERS: dict[str, BuiltInScorer] = {
+    "exact": BuiltInScorer(reading.without_remarks, exact),
+    "contains": BuiltInScorer(reading.without_remarks, contains),
+    "math": BuiltInScorer(reading.without_remarks, exact),  # the library is asked about what `exact` refuses
+    "gaia": BuiltInScorer(reading.first_line, lambda answer, expected, question: is_correct(answer, expected)),
+}

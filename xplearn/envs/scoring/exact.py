@@ -1,0 +1,147 @@
+"""The scorer `exact` forgives the form of an answer, and never its meaning. `contains` also allows text around it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+
+from xplearn.envs.gaia.answers import inside_brackets, without_markup
+from xplearn.envs.scoring.options import letter_of, names_option, options_in
+from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity, without_opening_words
+from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
+
+_LEAD_IN = re.compile(r"(?:(?:the |my )?(?:correct |final )?answer(?: is:?|:) |[a-z] ?= ?)", re.IGNORECASE)
+_TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
+_DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
+_ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
+_SEPARATOR = re.compile(r"[,;\n]")
+_SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<!\d),|,(?!\d{3}(?!\d))")
+_NUMBER_IN_TEXT = re.compile(rf"(?<![\w.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
+
+
+def exact(answer: str, expected: str, question: str = "") -> bool:
+    """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
+    if answer == expected:
+        return True
+    key = _bare(expected, expected)
+    same = partial(_same, question=question)
+    readings = list(_readings(answer, key))
+    options = {letter: _bare(text, text) for letter, text in options_in(question).items()}
+    if letter := letter_of(key):
+        return any(names_option(given, letter, options, same) for given in readings)
+    if any(same(given, key) for given in readings):
+        return True
+    # The key may be an option's text, with or without its letter.
+    return any(
+        names_option(given, letter, options, same)
+        for letter, text in options.items()
+        if same(text, key) or (names_option(key, letter, options, same) and key.endswith(text))
+        for given in readings
+    )
+
+
+def contains(answer: str, expected: str, question: str = "") -> bool:
+    """Return whether the key is in the answer, as whole words or as a whole number."""
+    if exact(answer, expected, question):
+        return True
+    text, key = plain(answer), _bare(expected, expected)
+    if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
+        return re.search(rf"\({letter}\)|(?<![\w'.-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
+    if (quantity := read_quantity(key)) and not quantity.unit.strip("%$€£¥₹"):
+        return any(_same(number, key, question) for number in _NUMBER_IN_TEXT.findall(text))
+    wanted, given = (" ".join(token for token in tokens(one) if token not in ",;") for one in (key, text))
+    return bool(wanted) and re.search(rf"(?<!\S)(?<!- ){re.escape(wanted)}(?!\S)(?! [+#])", given) is not None
+
+
+def items_of(text: str) -> list[str]:
+    """Return the items of a list, which commas, semicolons or line breaks separate."""
+    return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
+
+
+def _bare(text: str, key: str) -> str:
+    return without_closing_mark(without_markup(plain(without_markup(text, key)), key))
+
+
+def _readings(answer: str, key: str) -> Iterator[str]:
+    """Yield the answer, and then what is left without each thing that may be mere form."""
+    given = _bare(answer, key)
+    yield given
+    if lead_in := _LEAD_IN.match(given):
+        yield (given := _bare(given[lead_in.end() :], key))
+    if read_quantity(key) and (stated := without_opening_words(given)):
+        yield without_markup(stated.replace("**", ""))
+    # Brackets are the meaning where the key has its own, or is made of marks alone.
+    has_words = any(character.isalnum() for character in key)
+    has_brackets = inside_brackets(key) and not letter_of(key)
+    if has_words and not has_brackets and (inner := inside_brackets(given)):
+        yield _bare(inner, key)
+
+
+def _same(given: str, key: str, question: str) -> bool:
+    if _same_item(given, key, question):
+        return True
+    inner_key, inner_given = inside_brackets(key), inside_brackets(given)
+    if inner_key and inner_given:  # (1, 2) and [1, 2] are different intervals
+        return key[0] == given[0] and _same_list(inner_given, inner_key, question)
+    if inner_key and _SEPARATOR.search(inner_key):
+        return _same_list(given, inner_key, question)
+    return _same_list(given, key, question)
+
+
+def _same_item(given: str, key: str, question: str) -> bool:
+    ours, theirs = read_quantity(given), read_quantity(key)
+    if ours and theirs:
+        return same_quantity(ours, theirs, question)
+    if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
+        return True
+    if (day := _date(key)) and day == _date(given):
+        return True
+    words, wanted = _without_article(tokens(given)), _without_article(tokens(key))
+    is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
+    return words == wanted or (is_question and words == wanted[:-1])
+
+
+def _same_list(given: str, key: str, question: str) -> bool:
+    """Return whether both are lists of the same items, in the same order, however those are separated."""
+    for separator in (_SEPARATOR_BUT_IN_A_NUMBER, _SEPARATOR):
+        ours, theirs = _items(given, separator), _items(key, separator)
+        if len(ours) == len(theirs) == 1:
+            continue
+        if len(ours) != len(theirs):
+            ours, theirs = (_with_and_as_separator(items) for items in (ours, theirs))
+        if len(ours) == 1 or len(theirs) == 1:  # there, spaces separate the items
+            ours, theirs = (" ".join(items).split() for items in (ours, theirs))
+        pairs = zip(ours, theirs, strict=False)
+        if len(ours) == len(theirs) and all(_same_item(one, other, question) for one, other in pairs):
+            return _rows(given) == _rows(key) or not (_rows(given) and _rows(key))
+    return False
+
+
+def _items(text: str, separator: re.Pattern[str]) -> list[str]:
+    if "\n" in text and len(_ITEM_MARK.findall(text)) == len([line for line in text.splitlines() if line.strip()]):
+        text = _ITEM_MARK.sub("", text)
+    items = [without_markup(item.strip()) for item in separator.split(text) if item.strip()] or [text]
+    return [*items[:-1], items[-1].removeprefix("and ")] if len(items) > 1 else items
+
+
+def _with_and_as_separator(items: list[str]) -> list[str]:
+    return [*items[:-1], *items[-1].rsplit(" and ", 1)]
+
+
+def _rows(text: str) -> list[int]:
+    """Return the commas in each row, if the text has both commas and semicolons, as a matrix does."""
+    return [row.count(",") for row in text.split(";")] if "," in text and ";" in text else []
+
+
+def _without_article(words: list[str]) -> list[str]:
+    return words[1:] if len(words) > 1 and words[0] == "the" else words
+
+
+def _date(text: str) -> date | None:
+    if re.search(r"\d{4}", text) and 8 <= len(text) <= 24:
+        text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
+        for form in _DATE_FORMATS:
+            with suppress(ValueError):
+                return datetime.strptime(text, form).date()  # noqa: DTZ007 (a date has no time zone)
+    return None

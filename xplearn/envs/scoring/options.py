@@ -1,0 +1,65 @@
+"""A multiple-choice task has a letter for each option. An answer may give an option's letter, its text, or both."""
+
+import re
+import string
+from collections.abc import Callable
+
+Same = Callable[[str, str], bool]
+
+_LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
+_MARK = re.compile(r"(?:^|(?<=\s))(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:](?=\s))")
+_LETTER_FIRST = re.compile(
+    r"(?:(?i:option|choice|answer|letter):? )?"
+    r"(?:\((?P<enclosed>[A-Za-z])\)[.:]?(?: -(?= ))?|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= [^\W\d]{2})|(?= \()))"
+    r"(?P<text>.*)",
+    re.DOTALL,
+)
+_LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)(?P<bare>)", re.DOTALL)
+_ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\b(?:or|and|maybe) [A-Z]\b")
+_WITHDRAWN = re.compile(r"^\W*(?:or|nor|is not|isn't|is wrong|is incorrect|is false|maybe|perhaps)\b", re.IGNORECASE)
+
+
+def letter_of(text: str) -> str | None:
+    """Return the capital letter that a text such as `(b)` or `B.` consists of."""
+    found = _LETTER.fullmatch(text)
+    return (found[1] or found[2]).upper() if found else None
+
+
+def options_in(question: str) -> dict[str, str]:
+    """Return the text of each option by its letter. The options are the last run of marks from A on."""
+    found: list[re.Match[str]] = []
+    run: list[re.Match[str]] = []
+    for mark in _MARK.finditer(question):
+        letter = mark[mark.lastindex or 0].upper()
+        if run and ord(letter) == ord("A") + len(run) and _style(mark) == _style(run[0]):
+            run.append(mark)
+            found = run
+        elif letter == "A" and not (run and _starts_line(run[-1]) and not _starts_line(mark)):
+            run = [mark]
+    ends = [mark.start() for mark in found[1:]] + [len(question)]
+    texts = (question[mark.end() : end].strip().partition("\n")[0] for mark, end in zip(found, ends, strict=False))
+    return {letter: text.rstrip(",; ") for letter, text in zip(string.ascii_uppercase, texts, strict=False)}
+
+
+def names_option(answer: str, letter: str, options: dict[str, str], same: Same) -> bool:
+    """Return whether the answer names the option of this letter, and no other."""
+    found = _LETTER_FIRST.fullmatch(answer) or _LETTER_LAST.fullmatch(answer)
+    text = found["text"].strip() if found else answer
+    if found and not text:
+        return (found["enclosed"] or found["bare"]).upper() == letter
+    if letter in options and same(answer, options[letter]):
+        return True
+    if not found or (found["enclosed"] or found["bare"]).upper() != letter:
+        return False
+    if letter in options and same(text, options[letter]):
+        return True
+    contradicts = any(same(text, other) for other in options.values())
+    return not (contradicts or _ANOTHER_OPTION.search(text) or _WITHDRAWN.match(text))
+
+
+def _style(mark: re.Match[str]) -> tuple[int | None, bool]:
+    return mark.lastindex, _starts_line(mark)
+
+
+def _starts_line(mark: re.Match[str]) -> bool:
+    return mark.string[max(mark.start() - 4, 0) : mark.start()].rstrip(" -*").endswith("\n") or mark.start() == 0

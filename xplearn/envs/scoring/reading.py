@@ -1,0 +1,47 @@
+"""A reader takes the answer out of a model's reply, and returns it with the reasoning before it."""
+
+import re
+from collections.abc import Callable
+from itertools import dropwhile, takewhile
+
+from xplearn.envs.gaia.answers import is_answer_line, split_answer, split_whole_answer, unwrap, without_markup
+
+Reader = Callable[[str, bool, str | None], tuple[str, str | None]]
+"""A reader takes a text, whether that is a bare answer with no `FINAL ANSWER:` before it, and the right answer."""
+
+_LISTED = re.compile(r"(?:[-*•]|\d{1,3}[.)]) ")
+_ALTERNATIVE = re.compile(r"\W*(?:or|and)\b", re.IGNORECASE)
+_REMARK = re.compile(r"\(.*[^\W\d].*\)|[-*_=]{3,}|.*[^\W\d]{2}\**: .*|.*\w \w+[.!]|\S+(?: \S+){4,}")
+
+
+def first_line(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | None]:
+    """Read an answer as GAIA's rule needs it: one line, without any formatting."""
+    return ("", unwrap(text, expected)) if is_bare else split_answer(text, expected)
+
+
+def whole(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | None]:
+    """Read all the lines of an answer, for a user's scorer."""
+    reasoning, answer = ("", text) if is_bare else split_whole_answer(text, expected or "")
+    return reasoning, answer and without_markup(answer, expected or "")
+
+
+def without_remarks(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | None]:
+    """Read an answer with the lines that continue it, but without any explanation that follows it."""
+    reasoning, answer = whole(text, is_bare, expected)
+    if not answer or "\n" not in answer or "\n" in (expected or ""):
+        return reasoning, answer
+    lines = list(dropwhile(lambda line: not is_answer_line(line), map(str.strip, answer.splitlines())))
+    if not lines:
+        return reasoning, None
+    first, *rest = lines
+    continuation = takewhile(lambda line: _continues(first, line), rest)
+    return reasoning, without_markup("\n".join([first, *continuation]), expected or "")
+
+
+def _continues(first: str, line: str) -> bool:
+    if not is_answer_line(line) or line == "\\]":
+        return False
+    is_unfinished = first.endswith((":", ",", ";")) or first.startswith("\\begin")
+    if is_unfinished or _ALTERNATIVE.match(line) or (_LISTED.match(first) and _LISTED.match(line)):
+        return True
+    return not _REMARK.fullmatch(line)

@@ -1,0 +1,77 @@
+"""One text can be spelled in many ways: in another case, in typographic marks, in LaTeX. Here these become one."""
+
+import re
+import unicodedata
+
+from xplearn.core.words import UNSPACED
+
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("‘’‚‛′´ʼ", "'")
+    | dict.fromkeys("“”„‟«»「」『』", '"')
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0f", "")
+    | dict.fromkeys("×·⋅", "*")
+    | {"。": ".", "、": ",", "⁄": "/", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "º": "°", "˚": "°"}
+)
+_SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
+_VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_LATEX = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\\\\", ";"),  # it ends a row of a matrix, and must not be taken for the start of a command
+        (r"\\(?:left|right|displaystyle)\b|\\!|(?<=\d)\\,(?=\d{3})", ""),
+        (r"\\[,;: ]|\\q?quad\b", " "),
+        (r"\{,\}", ","),
+        (r"\\(?:text\w{0,2}|math(?:rm|bf|it)|mbox|boxed)\{([^{}]*)\}", r"\1"),
+        (r"\^\{?\\circ\}?|\\degree\b", "°"),
+        (r"\\(?:times|cdot)\b", "*"),
+        (r"\\pi\b", "π"),
+        (r"\\infty\b", "∞"),
+        (r"\\[dt]frac", r"\\frac"),
+        (r"\\frac(\d)(\d)", r"\\frac{\1}{\2}"),
+        (r"\\frac\{(-?[\d.]+)\}\{([\d.]+)\}(?!\^)", r" \1/\2"),
+        (r"\\([$%&#_{}])", r"\1"),
+    )
+]
+_SHORT_EXPONENT = re.compile(r"\^\{(-?\d+|\w)\}")
+
+_LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
+_TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
+_INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.){1,9}[^\W\d_]\.?(?!\w)")
+_STOP_AFTER_A_WORD = re.compile(rf"(?<={_LETTER})\.(?=[\s,;]|$)")
+_UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
+# Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
+_HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
+_CLOSING = re.compile(rf"(?<!\.)\.$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
+
+
+def plain(text: str) -> str:
+    """Return the text in plain characters, without LaTeX's layout. Its case is kept."""
+    if not text.isascii():
+        # NFKC alone would turn 10² into 102, and 1½ into 11/2.
+        text = _SUPERSCRIPT.sub(r"^\g<0>", text)
+        text = _VULGAR_FRACTION.sub(r" \g<0>", text)
+        text = unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)).translate(_TYPOGRAPHY)
+    if "\\" in text or "{" in text:
+        for pattern, replacement in _LATEX:
+            text = pattern.sub(replacement, text)
+        text = _SHORT_EXPONENT.sub(r"^\1", text)
+    return text.strip()
+
+
+def without_closing_mark(text: str) -> str:
+    """Return the text without a final full stop, or an exclamation mark that cannot be a factorial."""
+    return _CLOSING.sub("", text).rstrip() or text
+
+
+def tokens(text: str) -> list[str]:
+    """Return the words, numbers and marks of a plain text, in lower case. Marks that only join words are left out."""
+    text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text.lower())
+    text = _STOP_AFTER_A_WORD.sub("", text)
+    text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
+    return _TOKEN.findall(text)
+
+
+def label_key(label: str) -> tuple[str, ...]:
+    """Return what all spellings of one label have in common."""
+    return tuple(tokens(without_closing_mark(plain(label))))

@@ -1,0 +1,1 @@
+"""A user's own tasks are read from a file, as it was published or saved."""

@@ -1,0 +1,193 @@
+"""The columns of a file of tasks are known by their usual names."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.tables import Row
+from xplearn.envs.task_file.task import Columns
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+# Of several, the first is the question.
+QUESTIONS = _names(
+    "question, questions, question text, question stem, problem, instruction, prompt, query, input, inputs, input text,"
+    " text, sentence, utterance, message, review, tweet, content, body, q, frage, pregunta, 问题, 题目"
+)
+ALTERNATIVES = _names(
+    "answers, answers text, aliases, answer aliases, alternatives, targets, references, gold answers, golden answers,"
+    " correct answers, accepted answers, acceptable answers, possible answers"
+)
+LABELS = _names("label, label text, label name, labels, gold label, category, class, intent, sentiment, 标签")
+# The first group that a file has a column of gives the answer. Two columns of one group are ambiguous.
+_ANSWERS = (
+    _names(
+        "answer, answer value, answer key, final answer, correct answer, right answer, reference answer, gold answer,"
+        " target, gold, ground truth, expected, expected answer, expected output, ideal, antwort, respuesta, 答案"
+    ),
+    ALTERNATIVES,
+    _names("label text, label name, gold label"),
+    (*LABELS, *_names("output, response, completion, solution, reference, correct")),
+)
+_IDS = _names("id, task id, question id, qid, uid, unique id, idx")
+_OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
+_ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol) (\d)")
+_CONTEXT = re.compile(
+    r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|evidence|background"
+    r"|abstract|dialog|dialogue|conversation|transcript|schema|scenario|fact|instruction|system prompt|kontext"
+    r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
+)
+_ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
+MOST_NESTED = 12
+
+
+@cache
+def spelled(name: str) -> str:
+    """Return a column's name as words in lower case, so that answerKey, answer_key and "Answer key" are one."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def holds_options(column: str) -> bool:
+    return _OPTIONS.fullmatch(spelled(column)) is not None
+
+
+def is_header(cells: list[str], settings: Columns) -> bool:
+    """Return whether a row names a column of answers, and one that can be the question."""
+    names = [spelled(cell) for cell in cells if 0 < len(cell) < 100]
+    answers = [spelled(settings.answer)] if settings.answer else list(chain(*_ANSWERS))
+    questions = [spelled(settings.question)] if settings.question else QUESTIONS
+    has_question = settings.question_template is not None or any(name in questions for name in names)
+    return len(names) > 1 and has_question and any(name in answers for name in names)
+
+
+class Table:
+    """A table holds a file's rows. The fields of a nested object become columns, such as `answers.text`."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        first = rows[0]
+        self.place = first.header.place if first.header else first.place
+        for column, value in list(first.fields.items()):
+            if isinstance(value, dict) and len(value) <= MOST_NESTED and not holds_options(column):
+                self._unnest(column)
+        self.columns: list[str] = list(first.fields if first.header else self._all_columns())
+
+    def _all_columns(self) -> dict[str, None]:
+        """Return the columns of all rows. One that a later row spells in another way is renamed there."""
+        columns = dict.fromkeys(self.rows[0].fields)
+        for row in self.rows:
+            for column in [column for column in row.fields if column not in columns]:
+                twins = (known for known in columns if known not in row.fields and spelled(known) == spelled(column))
+                if twin := next(twins, None):
+                    row.fields[twin] = row.fields.pop(column)
+                elif len(columns) < 1000:
+                    columns[column] = None
+        return columns
+
+    def _unnest(self, column: str) -> None:
+        for row in self.rows:
+            if isinstance(row.fields.get(column), dict):
+                row.fields |= {f"{column}.{name}": value for name, value in row.fields.pop(column).items()}
+
+    def named(self, names: Sequence[str]) -> list[str]:
+        """Return the columns that have one of these usual names, in the order of the names."""
+        return [column for name in names for column in self.columns if spelled(column) == name]
+
+    def chosen(self, name: str, flag: str) -> str:
+        """Return the column that the user named with this flag."""
+        alike = [column for column in self.columns if column.strip().casefold() == name.strip().casefold()]
+        if name in self.columns or len(alike) == 1:
+            return name if name in self.columns else alike[0]
+        raise self.bad(f"no column is named {brief(name)}", f"correct {flag}")
+
+    def is_filled(self, column: str) -> bool:
+        return any(row.fields.get(column) not in (None, "", [], {}) for row in self.rows)
+
+    def bad(self, problem: str, advice: str) -> BadInput:
+        return BadInput(f"{self.place}: {problem}; the columns are {brief(self.columns, 400)}; {advice}")
+
+
+def answer_columns(table: Table, chosen: str | None) -> list[str]:
+    """Return the column of the answers, and then any that hold alternatives to them."""
+    if chosen is not None:
+        return [table.chosen(chosen, "--answer-column")]
+    advice = "name the one that holds the right answer with --answer-column"
+    for names in _ANSWERS:
+        found = table.named(names)
+        if found and names is _ANSWERS[-1]:  # beside "Best answer", a column "category" is hardly the answer
+            found += [column for column in table.columns if "answer" in spelled(column).split()]
+        found = [column for column in found if table.is_filled(column)] or found[:1]
+        if names is not ALTERNATIVES and not all(_are_equal(table, found[0], other) for other in found[1:]):
+            raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
+        if found:
+            return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
+    no_header = ", or add a row that names the columns" if table.rows[0].header else ""
+    raise table.bad("no column has one of the usual names for an answer", advice + no_header)
+
+
+def _are_equal(table: Table, column: str, other: str) -> bool:
+    return all(row.fields.get(column) == row.fields.get(other) for row in table.rows)
+
+
+def question_column(table: Table, chosen: str | None, answers: list[str]) -> str:
+    if chosen is not None:
+        if (column := table.chosen(chosen, "--question-column")) in answers:
+            raise BadInput(f"{table.place}: --question-column and --answer-column both name the column {brief(column)}")
+        return column
+    found = [column for column in table.named(QUESTIONS) if column not in answers]
+    if len(found) > 1 and spelled(found[0]) == spelled(found[1]):
+        raise table.bad(f"each of {brief(found[:2])} could hold the question", "name one with --question-column")
+    if found:
+        return found[0]
+    advice = "name the one that holds it with --question-column"
+    if parts := like_context(table, [column for column in table.columns if column not in answers]):
+        advice += f", or build it with {template_flag(None, parts)}"
+    raise table.bad("no column has one of the usual names for a question", advice)
+
+
+def id_column(table: Table, chosen: str | None) -> str | None:
+    """Return the column of the ids. One that the user did not name is taken only if it tells all rows apart."""
+    if chosen is not None:
+        column, taken = table.chosen(chosen, "--id-column"), dict[str, Row]()
+        for row in table.rows:
+            row.claim_id(column, taken)
+        return column
+    for column in table.named(_IDS):
+        ids = (row.fields.get(column) for row in table.rows)
+        if len({str(one).strip() for one in ids if type(one) in (str, int, float)} - {""}) == len(table.rows):
+            return column
+    return None
+
+
+def like_context(table: Table, columns: list[str]) -> list[str]:
+    """Return those of the columns whose names say that a model needs them in order to answer."""
+
+    def is_needed(name: str) -> bool:
+        is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name)
+        return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
+
+    options = [column for column in columns if _ONE_OPTION.fullmatch(spelled(column))]
+    needed = [column for column in columns if is_needed(spelled(column)) or (column in options and len(options) > 1)]
+    return list(filter(table.is_filled, needed))
+
+
+def template_flag(question: str | None, others: list[str]) -> str:
+    """Return the flag that puts these columns into the question, ready to be pasted into a shell."""
+    before, after = [], []
+    for column in others:
+        option = _ONE_OPTION.fullmatch(spelled(column))
+        if option:
+            after.append(f"({(option[1] or option[2]).upper()}) {{{column}}}")
+        elif holds_options(column) or (question and spelled(question) == "instruction"):
+            after.append(f"{{{column}}}")
+        else:
+            before.append(f"{{{column}}}" if question else f"{column}: {{{column}}}")
+    lines = [*before, *([f"{{{question}}}"] if question else []), *after]
+    return "--question-template " + shlex.quote("\\n".join(lines))

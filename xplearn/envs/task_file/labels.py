@@ -1,0 +1,55 @@
+"""Where the answers are labels, the agent is told them. Otherwise a memory would gain by merely revealing the list."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from xplearn.envs.scoring.quantities import read_quantity
+from xplearn.envs.scoring.spelling import label_key
+from xplearn.envs.task_file.columns import LABELS, spelled
+
+MOST_LABELS = 500
+LONGEST_LABEL = 100
+SHARED, SHARED_UNDER_A_LABELS_NAME = 0.8, 0.3
+"""At least this share of the tasks must have the same answer as another task."""
+
+
+def usual_spellings(answers: Iterable[str]) -> dict[str, str]:
+    """Map each answer to its commonest spelling. Return nothing if there are too many answers for labels."""
+    counts = Counter(answers)
+    if len(counts) > 4 * MOST_LABELS or any(len(answer) > LONGEST_LABEL or "\n" in answer for answer in counts):
+        return {}
+    usual: dict[tuple[str, ...], str] = {}
+    # Of equally common spellings, one without capitals, a full stop or wide letters is the likeliest to be meant.
+    for answer in sorted(counts, key=lambda one: (-counts[one], len(one.encode()), one.swapcase())):
+        usual.setdefault(label_key(answer), answer)
+    return {answer: usual[label_key(answer)] for answer in counts}
+
+
+def labels_of(answers: list[str], column: str) -> list[str]:
+    """Return the labels, sorted, if the answers of a whole file are labels. Otherwise return none.
+
+    They are if there are 2 to 500 short ones, most tasks share theirs with another, and they are words. Under a name
+    such as `label`, fewer need be shared, and numbers count too.
+    """
+    spellings = usual_spellings(answers)
+    counts = Counter(spellings[answer] for answer in answers) if spellings else Counter[str]()
+    if not 2 <= len(counts) <= MOST_LABELS:
+        return []
+    shared = sum(count for count in counts.values() if count > 1) / len(answers)
+    if spelled(column) in LABELS:
+        are_labels = shared >= SHARED_UNDER_A_LABELS_NAME
+    else:
+        in_words = sum(count for label, count in counts.items() if _is_words(label))
+        are_labels = shared >= SHARED and (in_words >= SHARED * len(answers) or counts.keys() == {"0", "1"})
+    return sorted(counts, key=lambda label: (int(label) if is_code(label) else 0, label)) if are_labels else []
+
+
+def is_code(label: str) -> bool:
+    """Return whether a label is a bare number, which does not say what it stands for."""
+    return re.fullmatch(r"-?[0-9]{1,9}", label) is not None
+
+
+def _is_words(label: str) -> bool:
+    is_formula = re.search(r"[\\^=]", label)
+    return re.search(r"[^\W\d_]", label) is not None and not is_formula and read_quantity(label) is None

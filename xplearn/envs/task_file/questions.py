@@ -1,0 +1,93 @@
+"""A question comes from one column, or from several through a template. Its options get the letters from A on."""
+
+import json
+import re
+import string
+from typing import NamedTuple
+
+from xplearn.core.data import brief, field_of
+from xplearn.core.errors import BadInput
+from xplearn.core.tables import Row
+from xplearn.envs.task_file.cells import as_list, text_of
+from xplearn.envs.task_file.columns import Table, holds_options
+
+LETTERS = string.ascii_uppercase
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
+_OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:] ?")
+
+
+class Option(NamedTuple):
+    label: str
+    """The file's answers may know the option by this label. It is empty if the file gives none."""
+    text: str
+
+
+class Template:
+    def __init__(self, text: str, table: Table, answers: list[str]) -> None:
+        self._text = text.replace("\\n", "\n")  # a shell passes the two characters on
+        names = [found[1] for found in _PLACEHOLDER.finditer(self._text) if found[1]]
+        self._columns = {name: table.chosen(name, "--question-template") for name in names}
+        self.columns = list(dict.fromkeys(self._columns.values()))
+        self.options = next(filter(holds_options, self.columns), None)
+        if not names:
+            raise table.bad("--question-template names no column", "put a column's name in braces, as in {question}")
+        if given_away := [column for column in self.columns if column in answers]:
+            raise BadInput(f"--question-template would put the answer, {brief(given_away[0])}, into the question")
+
+    def fill(self, row: Row) -> str:
+        def value(placeholder: re.Match[str]) -> str:
+            return _shown(row, self._columns[placeholder[1]]) if placeholder[1] else placeholder[0][0]
+
+        if all(row.fields.get(column) in (None, "") for column in self.columns):
+            raise row.bad(f"{brief(self.columns[0])} is empty")
+        return _PLACEHOLDER.sub(value, self._text).strip()
+
+
+def _shown(row: Row, column: str) -> str:
+    value = row.fields.get(column)
+    if holds_options(column) and (options := options_of(row, column)):
+        return "\n".join(f"({letter}) {option.text}" for letter, option in zip(LETTERS, options, strict=False))
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(text_of(item, row, column) for item in value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=lambda item: text_of(item, row, column))
+    return text_of(value, row, column)
+
+
+def options_of(row: Row, column: str) -> list[Option]:
+    """Return the options in a cell, in any of the forms that data sets publish. Return none if it has another form."""
+    value = row.fields.get(column)
+    labels, texts = field_of(value, "label"), field_of(value, "text")
+    if isinstance(labels, list) and isinstance(texts, list):
+        pairs = list(zip(labels, texts, strict=False))
+    elif isinstance(value, dict):
+        pairs = [(label, text) for label, text in value.items() if text is not None]
+    else:
+        items = as_list(value) or []
+        pairs = [(item.get("label"), item.get("text")) if isinstance(item, dict) else ("", item) for item in items]
+    if len(pairs) > len(LETTERS) or any(text is None or isinstance(text, list | dict) for _, text in pairs):
+        return []
+    options = [Option(text_of(label, row, column), text_of(text, row, column)) for label, text in pairs]
+    own = [_OWN_LETTER.match(option.text) for option in options]
+    if all(mark and mark[1].upper() == letter for mark, letter in zip(own, LETTERS, strict=False)):
+        return [Option(option.label, _OWN_LETTER.sub("", option.text, count=1)) for option in options]
+    return options
+
+
+def as_letters(answers: list[str], rows: list[Row], column: str) -> list[str] | None:
+    """Return the letters of the options that the answers point to by label or by position, or None if they do not."""
+    options = [options_of(row, column) for row in rows]
+    pairs = list(zip(answers, options, strict=True))
+    if all(answer in [option.label for option in its] for answer, its in pairs):
+        return [LETTERS[[option.label for option in its].index(answer)] for answer, its in pairs]
+    are_positions = all(re.fullmatch("[0-9]{1,2}", answer) and int(answer) <= len(its) for answer, its in pairs)
+    if not are_positions or all(answer in [option.text for option in its] for answer, its in pairs):
+        return None
+    from_zero = any(int(answer) == 0 for answer in answers)
+    from_one = any(int(answer) == len(its) for answer, its in pairs)
+    if from_zero == from_one:
+        raise rows[0].bad(
+            f"the answers are positions in {brief(column)}, but do not show whether those count from 0 or from 1;"
+            " write them as letters"
+        )
+    return [LETTERS[int(answer) - from_one] for answer in answers]

@@ -1,0 +1,111 @@
+"""A file's columns become tasks. What would drop a part of the question in silence is refused."""
+
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB
+from xplearn.core.tables import Row, read_rows
+from xplearn.envs.task_file import columns
+from xplearn.envs.task_file.answers import read_answers
+from xplearn.envs.task_file.cells import text_of
+from xplearn.envs.task_file.columns import Table
+from xplearn.envs.task_file.questions import Template, as_letters
+from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
+from xplearn.envs.task_file.task import Columns, Entry, FileReading
+
+FILE_LIMIT = 2048 * MB
+ROW_LIMIT = 2_000_000
+
+
+class TaskFile(NamedTuple):
+    tasks: list[Entry]
+    """The tasks are in the file's order. If the file has no ids, they are numbered from 1."""
+    reading: FileReading
+
+
+def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile:
+    """Return the tasks of the file. Raise BadInput as soon as it has more rows than `most`."""
+    table = Table(_rows(path, settings, most))
+    rows = table.rows
+    of_answers = columns.answer_columns(table, settings.answer)
+    template = _template(table, settings, of_answers)
+    of_questions = template.columns if template else [columns.question_column(table, settings.question, of_answers)]
+    refuse_spoiled_rows(rows, of_questions, of_answers[0])
+    of_ids = columns.id_column(table, settings.id)
+    ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
+    if not template and (needed := columns.like_context(table, ignored)):
+        raise _unused_columns(table, of_questions[0], needed, "by its name, the model needs it in order to answer")
+
+    questions = [template.fill(row) if template else _question(row, of_questions[0]) for row in rows]
+    answers, rule = read_answers(rows, of_answers, settings)
+    if template and template.options and (letters := as_letters([one[0] for one in answers], rows, template.options)):
+        answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
+    if not template:
+        _refuse_what_tells_repeats_apart(table, questions, answers, of_questions[0], ignored)
+
+    ids = [row.text(of_ids).strip() for row in rows] if of_ids else map(str, range(1, len(rows) + 1))
+    tasks = [Entry(id, asked, right[0], right[1:]) for id, asked, right in zip(ids, questions, answers, strict=True)]
+    encoding = rows[0].header.encoding if rows[0].header else ""
+    reading = FileReading(
+        rows=len(rows),
+        question=of_questions,
+        answer=of_answers,
+        id=of_ids,
+        ignored=ignored,
+        answer_rule=rule,
+        encoding="" if encoding.lower().startswith(("utf", "ascii")) else encoding,
+    )
+    return TaskFile(tasks, reading)
+
+
+def _rows(path: Path, settings: Columns, most: int) -> list[Row]:
+    is_header = partial(columns.is_header, settings=settings)
+    rows = list(islice(read_rows(path, limit=FILE_LIMIT, is_header=is_header, sheet=settings.sheet), most + 1))
+    if not rows:
+        raise BadInput(f"{path}: holds no tasks; it needs rows with a question and an answer, below a header if CSV")
+    if len(rows) > most:
+        advice = "use a part of the file" if most == ROW_LIMIT else "take a sample with --episodes N"
+        raise rows[-1].bad(f"more tasks than the limit of {most:,}; {advice}")
+    return rows
+
+
+def _template(table: Table, settings: Columns, answers: list[str]) -> Template | None:
+    if settings.question_template is None:
+        return None
+    if settings.question is not None:
+        raise BadInput("give either --question-column or --question-template")
+    return Template(settings.question_template, table, answers)
+
+
+def _question(row: Row, column: str) -> str:
+    return text_of(row.fields.get(column), row, column) or row.required(column)
+
+
+def _refuse_what_tells_repeats_apart(
+    table: Table, questions: list[str], answers: list[tuple[str, ...]], of_questions: str, ignored: list[str]
+) -> None:
+    """Raise BadInput if rows have one question and different answers, and an ignored column differs between them."""
+    if not ignored:
+        return
+    first: dict[str, int] = {}
+    for position, question in enumerate(questions):
+        earlier = first.setdefault(question, position)
+        if answers[earlier] == answers[position]:
+            continue
+        ours, theirs = table.rows[position].fields, table.rows[earlier].fields
+        if differing := [column for column in ignored if ours.get(column) != theirs.get(column)]:
+            # The column with the most to read is the likeliest to be the context.
+            longest = max(differing, key=lambda column: len(str(ours.get(column))))
+            reason = f"it tells apart the rows that ask {brief(question)}, whose answers differ"
+            raise _unused_columns(table, of_questions, [longest], reason)
+
+
+def _unused_columns(table: Table, question: str, unused: list[str], reason: str) -> BadInput:
+    return BadInput(
+        f"{table.place}: the column {brief(unused[0])} is not in the question, but {reason}; to use it, give"
+        f" {columns.template_flag(question, unused)}, and to leave it out, {columns.template_flag(question, [])}"
+    )

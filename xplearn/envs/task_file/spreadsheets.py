@@ -1,0 +1,65 @@
+"""A spreadsheet may save what is no task, or something else than a cell's value. Such a file is refused."""
+
+import re
+
+from xplearn.core.data import brief
+from xplearn.core.tables import Row
+
+_OR_JSONL = "or, if it is right as it stands, save the tasks as JSONL"
+# A spreadsheet saves a number as it shows it, which may be with a sign, a currency or a percent sign.
+_SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
+_DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
+_THOUSANDS_POINT = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:\.\d{3})+"))
+_SHORTENED = re.compile(r"-?\d\.\d{4,5}E\+1\d")  # Excel shows a number of 12 or more digits like this
+_FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{3,})")
+_FIGURE = re.compile(_SHOWN_NUMBER.format(r"\d(?:[\d.,]|\s\d)*") + r"(?: \w+)?")  # such as "1,234.5" or "24 tasks"
+_TOTALS_LABEL = re.compile(
+    r"(?:(?:grand |sub[- ]?)?totals?|sum|count|average|mean|summe|gesamt|ergebnis|合计|总计|小计|汇总) ?[:：]?",
+    re.IGNORECASE,
+)
+
+
+def refuse_spoiled_rows(rows: list[Row], question_columns: list[str], answer_column: str) -> None:
+    header = rows[0].header
+    if header is None:
+        return
+    checked = set()
+    for row in rows:
+        answer = row.fields[answer_column]
+        if not answer or _FIGURE.fullmatch(answer):
+            _refuse_totals(row, answer_column)
+        for column in (*question_columns, answer_column):
+            if (cell := row.fields[column]).startswith("#") and _FORMULA_ERROR.fullmatch(cell):
+                raise row.bad(f"{brief(cell)} is a spreadsheet's error; fix that cell, {_OR_JSONL}")
+        if answer not in checked:
+            checked.add(answer)
+            _refuse_spoiled_answer(row, answer, header.delimiter)
+
+
+def _refuse_totals(row: Row, answer_column: str) -> None:
+    """Raise BadInput for a spreadsheet's row of totals, which has a label such as "Total" and otherwise only figures.
+
+    The row is not skipped, since a real task can look the same.
+    """
+    texts = {column: cell for column, cell in row.fields.items() if cell and not _FIGURE.fullmatch(cell)}
+    if texts and answer_column not in texts and all(map(_TOTALS_LABEL.fullmatch, texts.values())):
+        raise row.bad(
+            f"the row {brief(list(row.fields.values()))} looks like a row of totals; delete it, or, if it is a task,"
+            " save the tasks as JSONL"
+        )
+
+
+def _refuse_spoiled_answer(row: Row, answer: str, delimiter: str) -> None:
+    """Raise BadInput where a spreadsheet may have saved something else than the cell's value."""
+    if _SHORTENED.fullmatch(answer):
+        raise row.bad(f"the answer {brief(answer)} may have lost digits; format its cell as text, {_OR_JSONL}")
+    if delimiter not in ("", ",") and _DECIMAL_COMMA.fullmatch(answer):
+        raise row.bad(
+            f"the answer {brief(answer)} could be a number or a list; write a number with no comma, as in 1234.5,"
+            " and a list with a space after each comma, as in 3, 5"
+        )
+    if delimiter == ";" and _THOUSANDS_POINT.fullmatch(answer):
+        raise row.bad(
+            f"in a file with semicolons, the point in the answer {brief(answer)} may separate thousands;"
+            f" write the number without it, {_OR_JSONL}"
+        )

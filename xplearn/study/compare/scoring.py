@@ -1,0 +1,76 @@
+"""A study scores the answers to a file's tasks with a built-in scorer, or with the user's own."""
+
+from functools import partial
+from numbers import Real
+
+from xplearn.core import plugins
+from xplearn.core.data import brief
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.envs.scoring import reading
+from xplearn.envs.scoring.catalog import SCORERS
+from xplearn.envs.scoring.exact import contains, items_of
+from xplearn.envs.scoring.mathematics import same_mathematics
+from xplearn.envs.scoring.spelling import label_key
+from xplearn.envs.task_file.task import FileTask
+from xplearn.record.recorder import Recorder
+from xplearn.study.compare.settings import StudySettings
+
+
+class Scoring:
+    def __init__(self, study: StudySettings, recorder: Recorder) -> None:
+        self._own = study.own_scorer
+        self._built_in = study.given.scorer or "gaia"
+        self._in_any_order = study.columns.answer_list == "set"
+        self._labels = set(map(label_key, study.given.choices))
+        self._recorder = recorder
+        self.reader = reading.whole if self._own else SCORERS[self._built_in].read
+
+    def score(self, task: FileTask, answer: str, expected: str) -> float:
+        """Return the best score that the answer gets against the right one or its alternatives."""
+        right = [expected, *task.alternatives]
+        if self._own:
+            return max(_users_score(self._own, answer, one) for one in right)
+        if self._is_another_label(answer, right):
+            return 0.0
+        is_right = self._has_the_same_items if self._in_any_order else self._is_right
+        return float(any(is_right(answer, one, task.question) for one in right))
+
+    def holds_the_right_answer(self, task: FileTask, wrong_answer: str) -> bool:
+        """Return whether a wrong answer may be wrong only in its form, since the right one is within it."""
+        right = [task.answer, *task.alternatives]
+        if self._is_another_label(wrong_answer, right):
+            return False
+        return any(contains(wrong_answer, one, task.question) for one in right)
+
+    def _is_another_label(self, answer: str, right: list[str]) -> bool:
+        """Return whether the answer is a listed label and the right one is another, however alike they are."""
+        given, keys = label_key(answer), set(map(label_key, right))
+        return given in self._labels and given not in keys and keys <= self._labels
+
+    def _is_right(self, answer: str, expected: str, question: str) -> bool:
+        if SCORERS[self._built_in].is_right(answer, expected, question):
+            return True
+        if self._built_in != "math":
+            return False
+        # The verdict depends on the library's version and on a time limit, so a replay takes it from the record.
+        return self._recorder.value("math", [answer, expected], partial(same_mathematics, answer, expected)) is True
+
+    def _has_the_same_items(self, answer: str, expected: str, question: str) -> bool:
+        given, wanted = items_of(answer), items_of(expected)
+        if len(given) != len(wanted):
+            return False
+        for item in wanted:
+            match = next((one for one in given if self._is_right(one, item, question)), None)
+            if match is None:
+                return False
+            given.remove(match)
+        return True
+
+
+def _users_score(name: str, answer: str, expected: str) -> float:
+    plugin = plugins.find(f"scorer {name}")
+    score = plugin.new_guard(allow_programs=False).call(plugin.function, answer, expected)
+    if not ((isinstance(score, Real) or type(score).__name__ == "bool") and 0 <= float(score) <= 1):  # NumPy's too
+        problem = f"the scorer {name} should return True, False or a number from 0 to 1"
+        raise CodeFailed(f"{plugin.path.name}: {problem}", f"it returned {brief(score)}")
+    return float(score)
