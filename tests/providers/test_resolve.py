@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.faults import fault
 from xplearn.core.errors import BadInput
 from xplearn.providers.model import ModelChoice
 from xplearn.providers.resolve import Flags, resolve
@@ -160,3 +161,35 @@ def test_a_bad_dotenv_is_named_without_its_secret(cli, content, complaint):
     line = cli("run", "7-2").refusal()
     assert complaint in line
     assert "secret-1" not in line
+
+
+def sampling_sent_to(model):
+    campaign = {"parameters": {"top_p": 0.5, "top_k": 5}}
+    return chosen(campaign=campaign, base_url=MINE, model=model)[0].parameters.keys() - {"max_tokens"}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("claude-fable-5", "claude-mythos-preview", "claude-haiku-5-5", "claude-opus-4-7", "claude-opus-4-10"),
+        *("anthropic/claude-sonnet-4.7", "anthropic/claude-4.8-opus-20260528", "us.anthropic.claude-opus-5-v1:0"),
+        *("claude-sonnet-5@20260630", "~anthropic/claude-opus-latest"),
+    ],
+)
+def test_claude_gets_no_sampling_parameters_from_4_7_on(model):
+    assert sampling_sent_to(model) == set()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("claude-opus-4-6", "claude-sonnet-4-20250514", "claude-haiku-4-5-20251001", "claude-3-7-sonnet-latest"),
+        *("anthropic/claude-3.7-sonnet", "qwen-claude-7b"),
+    ],
+)
+def test_earlier_ones_get_them(model):
+    assert sampling_sent_to(model) == {"temperature", "top_p", "top_k"}
+
+
+def test_the_model_that_is_documented_to_refuse_a_temperature_gets_none(reference):
+    assert sampling_sent_to(fault(reference, "Claude refuses temperature")["request"]["model"]) == set()

@@ -3,6 +3,9 @@
 from xplearn import stats
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data
+from xplearn.providers.formats import CHAT
+from xplearn.providers.model import Model
+from xplearn.providers.prices import Price
 
 
 class CostEstimate(Data):
@@ -27,7 +30,7 @@ def estimate_cost(definition: Definition) -> CostEstimate:
     needed = None if any(needs.most_calls is None for needs in of_arms) else total
     calls = needed if budget.calls is None else budget.calls
     bounds = [] if budget.usd is None else [budget.usd]
-    prices = [model.named(name).price for name in (model.name, *model.others)]
+    prices = [_ceiling(model.named(name)) for name in (model.name, *model.others)]
     if all(prices) and budget.tokens is not None:
         # The dearest mix is all prompt, or else as much output as the calls can hold.
         output = budget.tokens if calls is None else min(budget.tokens, calls * model.max_tokens)
@@ -35,3 +38,7 @@ def estimate_cost(definition: Definition) -> CostEstimate:
         bounds.append(max(price.at_most(*mix) for price in prices if price for mix in mixes))
     cost = stats.rounded(min(bounds)) if bounds else None
     return CostEstimate(calls_needed=needed, calls=calls, tokens=budget.tokens, cost_usd=cost)
+
+
+def _ceiling(model: Model) -> Price | None:
+    return model.price and model.price.ceiling_in(CHAT.extras(model.parameters).service_tier)

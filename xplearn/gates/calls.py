@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from xplearn.core.data import Data, brief
+from xplearn.gates.copies import CopyDetector
 from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.exchange import Exchange
@@ -112,28 +113,33 @@ class WholeReplies(CallGate):
 
 
 class UniqueReplies(CallGate):
-    """No ID comes twice where the provider promises unique ones, and elsewhere no whole reply does."""
+    """No ID comes twice where the provider promises unique ones, and elsewhere no whole reply is a copy."""
 
     name: Literal["unique_replies"] = "unique_replies"
 
     def checker(self, model: Model) -> Check:
-        seen: dict[tuple[str, str], str] = {}
+        ids: dict[str, str] = {}
+        copies = CopyDetector()
 
         def check(exchange: Exchange) -> str | None:
             if (reply := exchange.completion) is None:
                 return None
-            by_id = _promises_unique_ids(exchange, model) and reply.id
-            mark = ("ID", reply.id) if by_id else ("whole reply", reply.digest)
-            if mark in seen:
-                return f"repeats the {mark[0]} of {seen[mark]}"
-            seen[mark] = exchange.label
+            if not (reply.id and _promises_unique_ids(exchange, model)):
+                original = copies.original_of(exchange, reply)
+                return original and f"repeats the whole reply of {original}"
+            if reply.id in ids:
+                return f"repeats the ID of {ids[reply.id]}"
+            ids[reply.id] = exchange.label
             return None
 
         return check
 
     def conclude(self, exchanges: Sequence[Exchange], model: Model) -> tuple[bool, str]:
         by_id = all(_promises_unique_ids(exchange, model) for exchange in exchanges)
-        return True, f"{_replies(exchanges)}, no {'ID' if by_id else 'whole reply'} twice"
+        replies = [(reply.id, reply.digest) for exchange in exchanges if (reply := exchange.completion)]
+        repeats = len(replies) - len(set(replies))
+        by_chance = f" but for {repeats}, whose short IDs can repeat by chance" if repeats else ""
+        return True, f"{_replies(exchanges)}, no {'ID' if by_id else 'whole reply'} twice{by_chance}"
 
 
 def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:

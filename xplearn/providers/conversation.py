@@ -93,6 +93,8 @@ class Conversation:
         (raw,) = reply.items
         message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
         calls = tuple(map(self._with_unique_id, reply.tool_calls))
+        if raw.get("reasoning_content") == "" or (calls and "reasoning_content" in raw):
+            message.setdefault("reasoning_content", "")  # DeepSeek refuses a history in which it is absent or null
         if calls:
             message["tool_calls"] = [
                 # The other keys are kept, since a call may carry a signature that its provider wants back.

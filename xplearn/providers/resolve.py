@@ -8,6 +8,7 @@ from xplearn.core.files import validate
 from xplearn.providers import prices
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.model import Model, ModelChoice, OtherModel, clean_url
+from xplearn.providers.own_tasks import check_not_redirected, infer_provider
 from xplearn.providers.table import (
     COMPATIBLE,
     MOONSHOT,
@@ -19,6 +20,7 @@ from xplearn.providers.table import (
     provider_at,
     provider_named,
     provider_of_model,
+    taken_by,
 )
 from xplearn.providers.variables import Setting, Variables
 
@@ -53,10 +55,13 @@ class _EndpointSettings:
         return Setting(url, "campaign", self.name.name) if url and url != provider.urls[provider.name] else None
 
 
-def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback: bool = False) -> tuple[Model, Access]:
+def resolve(
+    choice: ModelChoice, flags: Flags, variables: Variables, *, fallback: bool = False, own_tasks: bool = False
+) -> tuple[Model, Access]:
     """Return the model that a run will use, and the URL and key by which to reach it.
 
     With `fallback`, OpenRouter stands in for a provider that has no key, unless a flag named that provider.
+    With `own_tasks`, nothing stands in, and any doubt about the host that the user means raises BadInput.
     """
     by_flag = _EndpointSettings(_flag("--provider", flags.provider), _url(_flag("--base-url", flags.base_url)))
     by_variable = _EndpointSettings(variables.get("LLM_PROVIDER"), _url(variables.get("LLM_BASE_URL")))
@@ -73,7 +78,10 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
     maker = by_campaign.provider or provider_of_model(choice.name or "")
     stated = choice.name if named in (None, COMPATIBLE, maker or named) else None
     name = general.value if general else stated
-    provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
+    if own_tasks:
+        provider = named or infer_provider(flags.model or name, variables)
+    else:
+        provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
     own = variables.get(provider.model_variable)
     name = flags.model or (own.value if own else name) or provider.default_model
     sources = (by_flag, by_variable, by_campaign)
@@ -86,17 +94,21 @@ def resolve(choice: ModelChoice, flags: Flags, variables: Variables, *, fallback
     owner = provider_at(url.value)
     if owner not in (provider, COMPATIBLE):
         raise BadInput(f"{url} is a host of {owner.name}, but the provider is {provider.name}")
+    if own_tasks and not by_flag.provider and not any(meant(source) and source.url for source in sources):
+        check_not_redirected(provider, url.value, variables)
 
     access, wanted = access_to(url.value, url.origin, variables), None
-    if fallback and access.lacks_key and not by_flag.provider and variables.get(OPENROUTER.key_variable):
+    may_fall_back = fallback and not own_tasks and not by_flag.provider
+    if may_fall_back and access.lacks_key and variables.get(OPENROUTER.key_variable):
         name = _on_openrouter(flags.model, provider, variables)
         wanted, provider = provider.name, OPENROUTER
         access = access_to(_default_url(provider).value, "campaign", variables)
+    usual = parameters_for(provider, name, choice.temperature, choice.max_tokens)
     fields = choice.plain() | {
         "provider": provider.name,
         "base_url": access.base_url,
         "name": name,
-        "parameters": parameters_for(provider, name, choice.temperature, choice.max_tokens) | choice.parameters,
+        "parameters": usual | taken_by(name, choice.parameters),
         "price": choice.price or prices.look_up(access.base_url, name),
         "keyed": access.key is not None,
         "fallback_from": wanted,

@@ -20,6 +20,8 @@ class Provider:
     """This pattern matches the provider's own hosts. Recorded runs are judged by it, so it may only grow."""
     key_variable: str = "LLM_API_KEY"
     model_variable: str | None = None
+    sdk_prefixes: tuple[str, ...] = ()
+    """Other programs read the provider's base URL from variables that begin with these, such as OPENAI_BASE_URL."""
     default_model: str | None = None
     model_names: str = "(?!)"
     """This pattern matches the beginning of the names of the provider's models."""
@@ -47,6 +49,7 @@ MOONSHOT = Provider(
     hosts=r"api\.moonshot\.(ai|cn)",
     key_variable="MOONSHOT_API_KEY",
     model_variable="MOONSHOT_MODEL",
+    sdk_prefixes=("MOONSHOT", "KIMI"),
     default_model="kimi-k3",
     model_names="kimi-|moonshot-",
     nonce_header="x-msh-request-nonce",
@@ -61,6 +64,7 @@ DASHSCOPE = Provider(
     r"(cn-beijing|ap-southeast-1|ap-northeast-1|eu-central-1|us-east-1|cn-hongkong)\.maas)\.aliyuncs\.com",
     key_variable="DASHSCOPE_API_KEY",
     model_variable="DASHSCOPE_MODEL",
+    sdk_prefixes=("DASHSCOPE", "DASHSCOPE_HTTP"),
     default_model="qwen3.7-plus",
     model_names="qwen",
     fixed_seed=True,
@@ -72,6 +76,7 @@ OPENAI = Provider(
     urls={"openai": "https://api.openai.com/v1"},
     hosts=r"api\.openai\.com",
     key_variable="OPENAI_API_KEY",
+    sdk_prefixes=("OPENAI", "AZURE_OPENAI"),
     default_model="gpt-5.6-luna",
     model_names=r"gpt-\d|o\d",
     price_list="openai",
@@ -84,6 +89,7 @@ OPENROUTER = Provider(
     hosts=r"openrouter\.ai",
     key_variable="OPENROUTER_API_KEY",
     model_variable="OPENROUTER_MODEL",
+    sdk_prefixes=("OPENROUTER",),
     default_model="openai/gpt-5.6-luna",
     model_names=r"[\w.-]+/",
     limit_parameter="max_tokens",  # few of its hosts list the other name, and a request with that gets 404
@@ -104,9 +110,11 @@ ANTHROPIC = Provider(
 KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 
 # These refuse any temperature but their own, whoever serves them.
-_FIXED_TEMPERATURE = re.compile(
-    r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d|claude-(sonnet-[5-9]|opus-(4[.-][7-9]\b|[5-9])))", re.IGNORECASE
-)
+_FIXED_TEMPERATURE = re.compile(r"(.*/)?(kimi-k(2\.[5-9]|[3-9])|gpt-[5-9]|o\d)", re.IGNORECASE)
+# The version comes before or after the family's name, and a date may follow it.
+_CLAUDE_VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d{1,2})(?:[.-](\d{1,2}))?(?![\db])")
+_RECENT_CLAUDE = re.compile(r"claude-(fable|mythos|[a-z]+-latest)")
+_SAMPLING = ("temperature", "top_p", "top_k")
 _SEES = re.compile(
     r"(.*/)?(gpt-(4o|4\.1|[5-9])|o[34]|kimi-k(2\.[5-9]|[3-9])|claude|gemini|qwen3\.[7-9]-plus)|.*(-vl|vision|llava)",
     re.I,
@@ -116,6 +124,19 @@ _SEES = re.compile(
 def sees_images(model: str) -> bool:
     """Return whether the model takes images, as far as its name shows."""
     return _SEES.match(model) is not None
+
+
+def refuses_sampling(model: str) -> bool:
+    """Return whether the model is Claude 4.7 or later, which takes no `temperature`, `top_p` or `top_k`."""
+    if version := _CLAUDE_VERSION.search(model.lower()):
+        return (int(version[1]), int(version[2] or 0)) >= (4, 7)
+    return _RECENT_CLAUDE.search(model.lower()) is not None
+
+
+def taken_by(model: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters without those that the model refuses in any request."""
+    refused = _SAMPLING if refuses_sampling(model) else ()
+    return {key: value for key, value in parameters.items() if key not in refused}
 
 
 def needs_responses(provider: str, model: str) -> bool:
@@ -165,4 +186,4 @@ def parameters_for(
     if provider is OPENROUTER:  # by default it silently moves to other hosts and drops parameters
         only = {"only": ["openai"]} if model.startswith("openai/") and "gpt-oss" not in model else {}
         parameters["provider"] = {"allow_fallbacks": False, "require_parameters": True, **only}
-    return parameters
+    return taken_by(model, parameters)

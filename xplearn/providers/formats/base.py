@@ -1,7 +1,7 @@
 """A wire format reads and builds the bodies of one API endpoint."""
 
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic_core import from_json
 
@@ -16,6 +16,18 @@ LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 # A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
+_STANDARD_TIERS = ("auto", "default", "standard", "standard_only", "on_demand")
+
+
+class Extras(NamedTuple):
+    """A request can ask for these, which are billed besides its own tokens or at other rates."""
+
+    service_tier: str = ""
+    writes_to_cache: bool = False
+    web_searches: int = 0
+    previous_response: str = ""
+    conversation: str = ""
+    """The server keeps the history of a previous response or a conversation, and bills it again as input."""
 
 
 class WireFormat:
@@ -63,6 +75,10 @@ class WireFormat:
         """Return the most tokens that an upload can add, which a recorded request only describes."""
         return 0
 
+    def extras(self, request: dict[str, Any]) -> Extras:
+        tier = service_tier_in(request.get("service_tier"))
+        return Extras(service_tier="priority" if tier == "fast" else tier)  # OpenAI has two names for that tier
+
 
 def text_in(value: Any) -> str:
     """Return the text of a field that should hold a string or, as some servers send it, a list of parts."""
@@ -73,6 +89,16 @@ def text_in(value: Any) -> str:
 
 def number_in(value: Any) -> float | None:
     return value if type(value) in (int, float) and 0 <= value < 1e12 else None
+
+
+def count_in(value: Any) -> int:
+    return int(number_in(value) or 0)
+
+
+def service_tier_in(value: Any) -> str:
+    """Return the name of a service tier, or an empty text for any provider's standard one."""
+    tier = text_in(value).lower()
+    return "" if tier in _STANDARD_TIERS else tier
 
 
 def parse_reply(text: str) -> Any:

@@ -5,14 +5,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xplearn.core.data import brief, canonical, digest, field_of, objects
-from xplearn.providers.formats.base import WireFormat, number_in, text_in
+from xplearn.providers.formats.base import WireFormat, count_in, number_in, service_tier_in, text_in
 from xplearn.providers.reply import CUT, EMPTY, FILTERED, INCOMPLETE, REFUSED, Reply, ToolCall, Usage
 from xplearn.record.cassette import HttpResponse
 
 _FINISHED = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "")
-_FLAWS = dict.fromkeys(("length", "max_tokens", "model_length"), CUT)
-_FLAWS |= dict.fromkeys(("content_filter", "safety", "sensitive", "recitation", "prohibited_content"), FILTERED)
-_FLAWS |= {"refusal": REFUSED, "malformed_function_call": "its tool call is malformed"}
+# Only these finish reasons show that the failure is the agent's. Any other is taken for the provider's.
+_FLAWS = {
+    **dict.fromkeys(("length", "max_tokens", "model_length"), CUT),
+    **dict.fromkeys(("content_filter", "safety", "sensitive", "recitation", "prohibited_content"), FILTERED),
+    **dict.fromkeys(("blocklist", "spii"), FILTERED),
+    "refusal": REFUSED,
+    "malformed_function_call": "its tool call is malformed",
+    "repetition": "it kept repeating itself",
+    "max_messages": "it was cut off at the limit on messages",
+    "reasoning_deadline_exceeded": "it was cut off at the time limit on reasoning",
+    "steered": "further input interrupted it",
+}
 
 
 class ChatCompletions(WireFormat):
@@ -27,7 +36,9 @@ class ChatCompletions(WireFormat):
 
     def reply_in(self, body: Any, response: HttpResponse) -> Reply | None:
         choice = _choice(body)
-        return _reply(body, choice, response) if isinstance(field_of(choice, "message"), dict) else None
+        has_message = isinstance(field_of(choice, "message"), dict)
+        # Gemini leaves the message out of a reply that was stopped before its first word.
+        return _reply(body, choice, response) if has_message or _agents_flaw(choice) else None
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
         """Join a stream into one body. A stream that breaks off has no finish reason, and so counts as incomplete."""
@@ -40,6 +51,8 @@ class ChatCompletions(WireFormat):
                 if isinstance(value := chunk.get(key), str) and value and whole.setdefault(key, value) != value:
                     whole[key] = f"{whole[key].partition(' then ')[0]} then {value}"
             whole |= {key: chunk[key] for key in ("created", "system_fingerprint") if key in chunk}
+            if tier := chunk.get("service_tier"):
+                whole["service_tier"] = tier
             whole["usage"] = chunk.get("usage") or field_of(chunk.get("x_groq"), "usage") or whole.get("usage")
             if stopped := field_of(chunk.get("x_groq"), "error"):
                 whole["error"] = stopped
@@ -117,13 +130,20 @@ def _choice(body: Any) -> Any:
     return min(listed, key=lambda one: field_of(one, "finish_reason") in _FINISHED, default=None)
 
 
+def _agents_flaw(choice: Any) -> str:
+    """Return the agent's flaw that the finish reason shows, if any. Gemini adds a detail after a colon."""
+    finish = text_in(field_of(choice, "finish_reason")).lower()
+    return FILTERED if finish.startswith("content_filter") else _FLAWS.get(finish, "")
+
+
 def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
-    message = choice["message"]
+    items = tuple(objects([choice.get("message")]))
+    message = items[0] if items else {}
     content, finish = text_in(message.get("content")), text_in(choice.get("finish_reason")).lower()
     tool_calls = tuple(_tool_call(number, call) for number, call in enumerate(objects(message.get("tool_calls")), 1))
-    usage, from_ollama = read_usage(body.get("usage")), body.get("system_fingerprint") == "fp_ollama"
-    if finish in _FLAWS:
-        flaw = _FLAWS[finish]
+    usage = read_usage(body.get("usage"), body.get("service_tier"))
+    if agents_flaw := _agents_flaw(choice):
+        flaw = agents_flaw
     elif finish not in _FINISHED or not isinstance(choice.get("finish_reason"), str):
         flaw = f"{INCOMPLETE}: it finished with {brief(choice.get('finish_reason'))}"
     elif response.header("x-dashscope-partialresponse").lower() == "true":
@@ -142,11 +162,12 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         tool_calls=tool_calls,
         flaw=flaw,
         usage=usage,
-        digest=digest(body),
-        items=(message,),
+        digest=digest(body | {"id": None}),
+        items=items,
         logprobs=field_of(choice.get("logprobs"), "content"),
         finish=sys.intern(brief(choice.get("finish_reason"))),
-        from_ollama=from_ollama,
+        from_ollama=body.get("system_fingerprint") == "fp_ollama",
+        created=number_in(body.get("created")),
     )
 
 
@@ -157,7 +178,7 @@ def _tool_call(number: int, call: dict[str, Any]) -> ToolCall:
     return ToolCall(text_in(call.get("id")) or f"call_{number}", text_in(field_of(function, "name")), written, call)
 
 
-def read_usage(usage: Any) -> Usage | None:
+def read_usage(usage: Any, service_tier: Any = None) -> Usage | None:
     prompt, completion = number_in(field_of(usage, "prompt_tokens")), number_in(field_of(usage, "completion_tokens"))
     if prompt is None or completion is None:
         return None
@@ -170,8 +191,9 @@ def read_usage(usage: Any) -> Usage | None:
         prompt=int(prompt),
         # Gemini counts its thinking in the total alone.
         completion=int(max(completion, (number_in(usage.get("total_tokens")) or 0) - prompt)),
-        cache_read=int(number_in(field_of(details, "cached_tokens")) or number_in(usage.get("cached_tokens")) or 0),
-        cache_write=int(number_in(field_of(details, "cache_write_tokens")) or 0),
+        cache_read=count_in(field_of(details, "cached_tokens")) or count_in(usage.get("cached_tokens")),
+        cache_write=count_in(field_of(details, "cache_write_tokens")),
         billed=billed,
         upstream=upstream or 0.0,
+        service_tier=service_tier_in(service_tier),
     )

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from xplearn.core.data import field_of, objects
-from xplearn.providers.formats.base import WireFormat, number_in, text_in
+from xplearn.providers.formats.base import Extras, WireFormat, count_in, number_in, service_tier_in, text_in
 from xplearn.providers.formats.chat import ChatCompletions
-from xplearn.providers.reply import Reply
+from xplearn.providers.reply import Reply, Usage
 from xplearn.record.cassette import HttpResponse
 
 _FINISH_REASONS = {
@@ -29,7 +29,7 @@ class Messages(WireFormat):
         if field_of(body, "type") != "message":
             return None
         reply = ChatCompletions().reply_in(_as_chat_completion(body), response)
-        return reply and replace(reply, items=tuple(objects(body.get("content"))))
+        return reply and replace(reply, items=tuple(objects(body.get("content"))), usage=_with_extras(reply, body))
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
         message: dict[str, Any] = {}
@@ -64,6 +64,17 @@ class Messages(WireFormat):
         system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
         return system + objects(request.get("messages"))
 
+    def extras(self, request: dict[str, Any]) -> Extras:
+        tools, messages = objects(request.get("tools")), self.messages(request)
+        blocks = [block for message in messages for block in objects(message.get("content"))]
+        inner_blocks = [inner for block in blocks for inner in objects(block.get("content"))]
+        searches = [tool for tool in tools if text_in(tool.get("type")).startswith("web_search")]
+        return Extras(
+            service_tier=service_tier_in(request.get("speed")),
+            writes_to_cache=any(part.get("cache_control") for part in (request, *tools, *blocks, *inner_blocks)),
+            web_searches=sum(count_in(tool.get("max_uses")) or 1 for tool in searches),
+        )
+
 
 def _as_chat_completion(body: dict[str, Any]) -> dict[str, Any]:
     """Return the same content in the shape of a chat completion."""
@@ -82,16 +93,50 @@ def _as_chat_completion(body: dict[str, Any]) -> dict[str, Any]:
     }
     reason = body.get("stop_reason")
     choice = {"message": message, "finish_reason": _FINISH_REASONS.get(text_in(reason), reason)}
-    return {**body, "choices": [choice], "usage": _as_chat_usage(body.get("usage"))}
+    return {**body, "model": _answering_model(body), "choices": [choice], "usage": _as_chat_usage(body.get("usage"))}
+
+
+def _answering_model(body: dict[str, Any]) -> Any:
+    """Return the model that wrote the end of the reply. A stream names at its start one that may then hand over."""
+    in_usage = _iterations(body.get("usage"), "fallback_message")
+    in_content = [block.get("to") for block in objects(body.get("content")) if block.get("type") == "fallback"]
+    return field_of([body, *in_usage, *in_content][-1], "model")
+
+
+def _iterations(usage: Any, *kinds: str) -> list[dict[str, Any]]:
+    return [one for one in objects(field_of(usage, "iterations")) if one.get("type") in kinds]
+
+
+def _parts_of(usage: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the counts that add up to all that the call used. After a fallback, the totals cover one attempt only."""
+    if _iterations(usage, "fallback_message"):
+        return objects(usage["iterations"])
+    return [usage, *_iterations(usage, *_LEFT_OUT_OF_THE_TOTALS)]
 
 
 def _as_chat_usage(usage: Any) -> dict[str, Any] | None:
     if number_in(field_of(usage, "input_tokens")) is None or number_in(usage.get("output_tokens")) is None:
         return None
-    parts = [usage, *(one for one in objects(usage.get("iterations")) if one.get("type") in _LEFT_OUT_OF_THE_TOTALS)]
-    fresh, written, read, output = (sum(number_in(part.get(key)) or 0 for part in parts) for key in _COUNTS)
+    fresh, written, read, output = (sum(count_in(part.get(key)) for part in _parts_of(usage)) for key in _COUNTS)
     return dict(usage) | {
         "prompt_tokens": fresh + written + read,
         "completion_tokens": output,
         "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
     }
+
+
+def _with_extras(reply: Reply, body: dict[str, Any]) -> Usage | None:
+    """Return the reply's usage, with what a chat completion has no field for."""
+    if reply.usage is None:
+        return None
+    stated = body["usage"]
+    writes = [part.get("cache_creation") for part in _parts_of(stated)]
+    has_fallback = any(block.get("type") == "fallback" for block in objects(body.get("content")))
+    return replace(
+        reply.usage,
+        cache_write_5m=sum(count_in(field_of(write, "ephemeral_5m_input_tokens")) for write in writes),
+        cache_write_1h=sum(count_in(field_of(write, "ephemeral_1h_input_tokens")) for write in writes),
+        web_searches=count_in(field_of(stated.get("server_tool_use"), "web_search_requests")),
+        service_tier=service_tier_in(stated.get("speed")) or service_tier_in(stated.get("service_tier")),
+        has_other_models=has_fallback or bool(_iterations(stated, "fallback_message", "advisor_message")),
+    )

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from xplearn.core.data import field_of, objects
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat, text_in
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, count_in, text_in
 from xplearn.providers.formats.chat import ChatCompletions
 from xplearn.providers.reply import Reply
 from xplearn.record.cassette import HttpResponse
@@ -25,7 +25,11 @@ class Responses(WireFormat):
         if field_of(body, "object") != "response":
             return None
         reply = ChatCompletions().reply_in(_as_chat_completion(body), response)
-        return reply and replace(reply, items=tuple(objects(body.get("output"))))
+        if reply is None:
+            return None
+        items = tuple(objects(body.get("output")))
+        usage = reply.usage and replace(reply.usage, web_searches=sum(map(_is_a_search, items)))
+        return replace(reply, items=items, usage=usage)
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
         """Return the last copy of the response in the stream, which repeats the whole response as it grows."""
@@ -47,6 +51,21 @@ class Responses(WireFormat):
     def messages(self, request: dict[str, Any]) -> list[Any]:
         given = request.get("input")
         return [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
+
+    def extras(self, request: dict[str, Any]) -> Extras:
+        conversation = request.get("conversation")
+        may_search = any(text_in(tool.get("type")).startswith("web_search") for tool in objects(request.get("tools")))
+        return Extras(
+            service_tier=super().extras(request).service_tier,
+            web_searches=(count_in(request.get("max_tool_calls")) or 1) if may_search else 0,
+            previous_response=text_in(request.get("previous_response_id")),
+            conversation=text_in(field_of(conversation, "id") or conversation),
+        )
+
+
+def _is_a_search(item: dict[str, Any]) -> bool:
+    """Return whether an item of the output is a web search, and not the opening or reading of a page."""
+    return item.get("type") == "web_search_call" and field_of(item.get("action"), "type") in (None, "search")
 
 
 def _as_chat_completion(response: Any) -> dict[str, Any]:
