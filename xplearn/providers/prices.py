@@ -99,7 +99,7 @@ class Price(TieredRates):
         if service_tier in ("", "flex"):  # flex is cheaper, but a provider may serve the call in the standard tier
             return self
         rates = self.service_tiers.get(service_tier)
-        return rates and self.model_copy(update=dict(rates))
+        return self.model_copy(update=dict(rates)) if rates else None
 
     def at_most(self, prompt: int, completion: int, *, writes_to_cache: bool = False, web_searches: int = 0) -> float:
         costs = [prompt * r.dearest_input(writes_to_cache) + completion * r.output for r in self.reached(prompt)]
