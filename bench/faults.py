@@ -13,7 +13,7 @@ from typing import Any
 from bench.measuring import Figure
 from tests.support.gaia import rows, user_of, write_dataset
 from tests.support.runs import many_arms, only_run
-from tests.support.server import DROP, Response, Server, completion, error, is_probe, wanderer
+from tests.support.server import DROP, NOTHING, Response, Server, completion, error, wanderer
 
 OUTAGE_SECONDS = 60
 JUNK = [Response(b"<html>Please wait</html>"), completion("", choices=[]), completion("ACTION: look", model=None)]
@@ -36,7 +36,9 @@ def bad_night() -> Iterator[Figure]:
         draw = chance.random()
         if draw < 0.04:
             return DROP if draw < 0.02 else chance.choice(JUNK)
-        return completion("Yes") if is_probe(request) else wanderer(request)
+        if draw < 0.05:
+            return error(400, message="Provider returned error")
+        return NOTHING if 500 <= len(server.requests) < 520 else wanderer(request)
 
     gates = 'gates=["episode_counts", "requested_model", "unique_replies", {name = "no_api_error", retry = true}]'
     runs = []

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.runs import only_run
-from tests.support.server import DROP, completion, is_probe
+from tests.support.server import DROP, completion
 
 HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
 
@@ -58,15 +58,15 @@ def test_what_cannot_be_sent_as_written_is_refused(own, body, named):
 
 
 @pytest.mark.parametrize("is_partial", [False, True])
-def test_a_call_that_is_lost_for_good_raises_the_sdks_own_error(own, cli, is_partial):
+def test_a_call_that_is_counted_as_failed_raises_the_sdks_own_error(own, cli, is_partial):
     def model(request):
-        if is_probe(request):
-            return completion("Yes")
         return completion("Hel", finish="abort") if is_partial else DROP
 
     body = "try:\n    ask(run)\nexcept openai.APIError:\n    return {'failed': 1}\nreturn {'failed': 0}"
     assert own(body, model, head="import openai", options="gates=['unique_replies']").code == 3
-    assert cli("resume", only_run(), "--code", "mine.py", "--json").json["arms"]["mine"]["figures"] == {"failed": 1}
+    assert cli("resume", only_run(), "--count-as-failed", "--code", "mine.py", "--json").json["arms"]["mine"][
+        "figures"
+    ] == {"failed": 1}
 
 
 def test_a_key_in_a_header_is_not_recorded_even_if_the_server_echoes_it(own):

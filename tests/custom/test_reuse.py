@@ -25,7 +25,7 @@ def counts(done):
 
 def test_equal_requests_get_their_draws_once_and_the_rest_is_paid_for(own, cli):
     first = own(DRAWS % 2, model)
-    more = own(DRAWS % 3, model, flags=["--reuse", "mine", "--set", "budget.calls=1"])
+    more = own(DRAWS % 3, model, flags=["--reuse", "mine", "--same-model", "--set", "budget.calls=1"])
     assert (more.code, counts(more), len(own.server.requests), more.json["usage"]["calls"]) == (0, (2, 1), 1, 3)
     assert (replies(more)[:2], len(set(replies(more))), more.json["seed"]) == (replies(first), 3, first.json["seed"])
     named = {key: more.json["reuse"][key] for key in ("run", "manifest", "journal")}
@@ -36,7 +36,7 @@ def test_equal_requests_get_their_draws_once_and_the_rest_is_paid_for(own, cli):
 
 def test_another_request_is_paid_for(own):
     own("ask(run)\nreturn {}", model)
-    assert counts(own("ask(run, temperature=0)\nreturn {}", model, flags=["--reuse", "mine"])) == (0, 1)
+    assert counts(own("ask(run, temperature=0)\nreturn {}", model, flags=["--reuse", "mine", "--same-model"])) == (0, 1)
 
 
 def test_resume_goes_on_reusing_and_takes_nothing_twice(own, cli):
@@ -44,7 +44,7 @@ def test_resume_goes_on_reusing_and_takes_nothing_twice(own, cli):
     stopped = own(
         "ask(run, f'Same {run.settings}'); ask(run, 'New')\n" + DRAWS % 3,
         model,
-        flags=["--reuse", "mine", "--set", "budget.calls=0"],
+        flags=["--reuse", "mine", "--same-model", "--set", "budget.calls=0"],
     )
     run, source = stopped.json["run"], Path("cassettes", first.json["run"])
     assert (stopped.code, counts(stopped)) == (3, (1, 0))
@@ -58,7 +58,7 @@ def test_resume_goes_on_reusing_and_takes_nothing_twice(own, cli):
 
 def test_items_get_their_own_draws_again(own):
     body = "return {'replies': run.map(lambda _: ask(run).choices[0].message.content, range(%d))}"
-    first, more = own(body % 6, model), own(body % 9, model, flags=["--reuse", "mine"])
+    first, more = own(body % 6, model), own(body % 9, model, flags=["--reuse", "mine", "--same-model"])
     assert (counts(more), replies(more)[:6]) == ((6, 3), replies(first))
 
 
@@ -74,7 +74,7 @@ def test_a_damaged_source_or_a_run_with_no_model_is_refused(own, cli):
     assert "no effect" in cli("run", "7-1", "--reuse", "mine").refusal()
     cassette = only_run() / "mine.jsonl"
     cassette.write_text(cassette.read_text().replace("Same", "Sane"))
-    assert "damaged" in own(DRAWS % 1, model, flags=["--reuse", "mine"]).refusal()
+    assert "damaged" in own(DRAWS % 1, model, flags=["--reuse", "mine", "--same-model"]).refusal()
 
 
 def test_a_call_cannot_pass_as_reused_without_a_source(own, cli):

@@ -20,15 +20,10 @@ from tests.support.server import (
     Response,
     completion,
     error,
-    is_probe,
     script,
     wanderer,
 )
 from xplearn.providers.access import Access
-from xplearn.providers.api_errors import ApiError
-from xplearn.providers.exchange import Demand, Exchange
-from xplearn.providers.formats import CHAT
-from xplearn.providers.retries import Retries
 from xplearn.providers.transport import Transport
 from xplearn.record.cassette import HttpRequest
 from xplearn.record.recorder import NoResponse
@@ -67,10 +62,6 @@ def night(cli, serve):
     return run
 
 
-def healthy(request):
-    return completion("Yes") if is_probe(request) else wanderer(request)
-
-
 def play(done):
     """What the agent did, and what its answered calls took."""
     return done.json["arms"]["llm"] | {"seconds": None}, done.json["usage"]["calls"], done.json["usage"]["total_tokens"]
@@ -78,23 +69,23 @@ def play(done):
 
 def failing_at(numbers, fault):
     count = itertools.count(1)
-    return lambda request: fault if next(count) in numbers else healthy(request)
+    return lambda request: fault if next(count) in numbers else wanderer(request)
 
 
 def failing_for_the_third_move(fault):
     seen = []
 
     def answer(request):
-        if not is_probe(request) and request not in seen:
+        if request not in seen:
             seen.append(request)
-        return fault if seen[2:3] == [request] else healthy(request)
+        return fault if seen[2:3] == [request] else wanderer(request)
 
     return answer
 
 
 @pytest.mark.parametrize("fault", JUNK)
 def test_a_lost_or_useless_reply_is_sent_again_three_times_and_each_is_listed(night, cli, fault):
-    calm, done = night(healthy), night(failing_at({3, 4, 5}, JUNK[fault]))
+    calm, done = night(wanderer), night(failing_at({3, 4, 5}, JUNK[fault]))
     assert (done.code, play(done)) == (0, play(calm))
     assert [(failed["call"], failed["cause"]) for failed in done.json["failed_tries"]] == [(3, None)] * 3
     assert cli("replay").code == 0
@@ -102,7 +93,7 @@ def test_a_lost_or_useless_reply_is_sent_again_three_times_and_each_is_listed(ni
 
 @pytest.mark.parametrize("fault", ["dropped", "html", "no model"])
 def test_after_the_fourth_try_the_run_stops_and_resumes_to_the_same_figures(night, cli, fault):
-    calm, done = night(healthy), night(failing_at({3, 4, 5, 6}, JUNK[fault]))
+    calm, done = night(wanderer), night(failing_at({3, 4, 5, 6}, JUNK[fault]))
     assert (done.code, len(night.server.requests), done.json["arms"]["llm"]["failed_calls"]) == (3, 6, 0)
     assert cli("replay").code == 0
     assert play(cli("resume", done.json["run"], "--json")) == play(calm)
@@ -121,29 +112,10 @@ def test_the_strict_protocol_sends_a_lost_call_again_and_waits_out_an_overload(s
 
 @pytest.mark.parametrize("seconds", [10, 600])
 def test_an_outage_is_waited_out_and_costs_no_move(night, cli, clock, seconds):
-    calm, count = night(healthy), itertools.count(1)
-    done = night(lambda request: error(503) if next(count) > 2 and clock.now < seconds else healthy(request))
+    calm, count = night(wanderer), itertools.count(1)
+    done = night(lambda request: error(503) if next(count) > 2 and clock.now < seconds else wanderer(request))
     assert (done.code, play(done)) == (0, play(calm))
     assert cli("replay").code == 0
-
-
-def test_a_minute_in_which_only_probes_are_answered_costs_no_move(night, clock):
-    calm = night(healthy)
-    done = night(lambda request: error(504) if clock.now < 60 and not is_probe(request) else healthy(request))
-    assert (done.code, play(done)) == (0, play(calm))
-
-
-def test_while_other_calls_fail_too_a_few_answered_probes_blame_no_request():
-    failed = Exchange("u", 1, "", CHAT, Demand("m", 0, None), 0, "error", error=ApiError("outage", ""))
-    retries = Retries(False, failures=7, answered_probes=3, others_are_failing=True)
-    assert retries.cause_to_give_up(failed) is None
-    retries.others_were_answered = True
-    assert retries.cause_to_give_up(failed) == "kept_failing"
-
-
-def test_the_waits_before_a_request_is_blamed_last_over_a_minute_whatever_other_calls_get():
-    waits = [Retries(False, failures=count, others_were_answered=True).own_wait() for count in range(1, 7)]
-    assert sum(waits) > 60
 
 
 def test_a_limit_on_replies_that_fills_the_context_is_the_set_ups_failure(night):
@@ -153,7 +125,7 @@ def test_a_limit_on_replies_that_fills_the_context_is_the_set_ups_failure(night)
 
 
 def test_a_server_that_goes_away_and_comes_back_is_waited_for(night, clock, monkeypatch):
-    calm, send, count = night(healthy), Transport.send, itertools.count(1)
+    calm, send, count = night(wanderer), Transport.send, itertools.count(1)
 
     def refuse_for_a_minute(*arguments, **keywords):
         if next(count) > 2 and clock.now < 60:
@@ -161,7 +133,7 @@ def test_a_server_that_goes_away_and_comes_back_is_waited_for(night, clock, monk
         return send(*arguments, **keywords)
 
     monkeypatch.setattr(Transport, "send", refuse_for_a_minute)
-    assert play(night(healthy)) == play(calm)
+    assert play(night(wanderer)) == play(calm)
     assert clock.now >= 60
 
 
@@ -174,42 +146,40 @@ def test_an_outage_that_does_not_end_stops_the_run_with_no_result(night, cli):
 
 def test_random_faults_leave_the_figures_as_they_are(night):
     longer = ["--set", "arms.llm.episodes=8"]
-    calm, chance = night(healthy, *longer), random.Random(1)
+    calm, chance = night(wanderer, *longer), random.Random(1)
     faults = [*JUNK.values(), error(500), error(503), error(429)]
-    done = night(lambda request: chance.choice(faults) if chance.random() < 0.15 else healthy(request), *longer)
+    done = night(lambda request: chance.choice(faults) if chance.random() < 0.15 else wanderer(request), *longer)
     assert (done.code, play(done)) == (0, play(calm))
     assert len(done.json["failed_tries"]) > 10
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause", "probes"),
-    [
-        (TOO_LONG, "context_length", 0),
-        (error(400, "content_filter"), "content_filter", 0),
-        (error(400, message="Bad image."), "refused", 1),
-        (error(429, message="Request too large for m on tokens per min"), "refused", 1),
-        (error(500), "kept_failing", 3),
-    ],
+    ("fault", "cause"), [(TOO_LONG, "context_length"), (error(400, "content_filter"), "content_filter")]
 )
-def test_a_request_that_fails_while_others_pass_is_the_agents_failure(night, cli, fault, cause, probes):
+def test_an_error_that_says_what_is_wrong_with_the_request_is_the_agents_failure(night, cli, fault, cause):
     done = night(failing_for_the_third_move(fault), "--set", "arms.llm.world.max_moves=3")
     assert (done.code, done.json["arms"]["llm"]["lost_moves"]) == (0, 1)
-    assert [failed["cause"] for failed in done.json["failed_tries"] if failed["cause"]] == [cause] * 2
-    assert done.json["usage"]["probes"] == 2 * probes
+    assert [failed["cause"] for failed in done.json["failed_tries"]] == [cause] * 2
     assert cli("replay").code == 0
 
 
-def test_a_request_that_is_always_lost_cannot_hold_up_the_run_for_ever(night, cli):
-    done = night(failing_for_the_third_move(DROP), "--set", "arms.llm.world.max_moves=3")
+@pytest.mark.parametrize(("times", "causes"), [(3, []), (8, ["context_length"])])
+def test_an_overflow_of_a_shared_context_is_the_agents_only_if_it_lasts(night, times, causes):
+    done = night(failing_at(range(3, 3 + times), error(500, message="Context size has been exceeded.")))
+    assert [failed["cause"] for failed in done.json["failed_tries"] if failed["cause"]] == causes
+
+
+@pytest.mark.parametrize("fault", [DROP, error(500), error(400, message="Bad image.")])
+def test_a_request_that_always_fails_costs_no_move_however_often_the_run_is_resumed(night, cli, fault):
+    done = night(failing_for_the_third_move(fault))
     resumed = [cli("resume", done.json["run"], "--json") for _ in range(3)]
-    assert (resumed[-1].code, resumed[-1].json["arms"]["llm"]["lost_moves"]) == (0, 1)
+    assert (resumed[-1].code, resumed[-1].json["arms"]["llm"]["lost_moves"]) == (3, 0)
 
 
-@pytest.mark.parametrize("first", [1, 3])
-def test_a_refusal_of_every_request_is_the_set_ups_failure_and_costs_no_move(night, first):
-    done = night(failing_at(range(first, 1000), error(400, message="Unsupported value: temperature")))
-    assert (done.code, len(night.server.requests), done.json["arms"]["llm"]["failed_calls"]) == (3, first + 1, 0)
-    assert "check the model and its parameters" in done.err
+def test_a_refusal_of_the_first_request_stops_the_run_within_seconds(night, clock):
+    done = night(lambda request: error(400, message="Unknown field: colour"))
+    assert (done.code, done.json["arms"]["llm"]["failed_calls"], "parameters" in done.err) == (3, 0, True)
+    assert clock.now < 10
 
 
 def test_a_changed_snapshot_stops_the_run_at_its_first_reply_which_is_not_used(night, cli):
@@ -249,7 +219,7 @@ def test_where_a_schema_is_refused_the_run_goes_on_with_plain_json_and_says_so(n
     done, last = night(answer, "--set", "arms.llm.replies=schema"), night.server.requests[-1]
     assert (done.code, done.json["arms"]["llm"]["lost_moves"], done.json["model"]["plain_json_calls"]) == (0, 0, 12)
     assert (last.get("response_format"), '"enum": [' in last["messages"][0]["content"]) == (form, True)
-    assert len(night.server.requests) <= 15
+    assert len(night.server.requests) <= 22
     assert "calls asked for plain JSON: 12" in cli("audit", only_run()).out
 
 

@@ -40,7 +40,7 @@ def test_a_stream_that_is_cut_anywhere_before_its_end_is_lost(path, write):
 def test_an_overload_within_a_stream_is_an_error():
     failure = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
     exchange = read("messages", [*messages("Hello", "m", "1")[1][:3], failure])
-    assert (exchange.outcome, exchange.error.kind) == ("error", "outage")
+    assert (exchange.outcome, exchange.error.kind) == ("error", "rate_limit")
 
 
 def test_anthropics_input_is_the_sum_of_its_parts_and_compaction_counts_too():

@@ -7,8 +7,6 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from xplearn.providers.sending import PROBE_TEXT
-
 SHORTEST_WIN = [
     "take rusty sword",
     "go east",
@@ -52,11 +50,8 @@ def error(status, type="server_error", message="It went wrong.", **headers):
 
 
 TOO_LONG = error(400, "context_length_exceeded", "This model's maximum context length is 4096 tokens.")
+NOTHING = completion("", usage={"prompt_tokens": 100, "completion_tokens": 0, "total_tokens": 100})
 GONE = [DROP] * 4  # a call is lost in every try, which stops the run
-
-
-def is_probe(request):
-    return request["messages"] == [{"role": "user", "content": PROBE_TEXT}]
 
 
 def legal_actions(request):

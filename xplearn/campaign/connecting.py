@@ -10,6 +10,7 @@ from xplearn.providers.access import Access
 from xplearn.providers.budget import Meter
 from xplearn.providers.connection import LiveConnection, ModelVersions
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.json_forms import JsonForms
 from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
 from xplearn.record.stop_signal import StopSignal
@@ -37,9 +38,11 @@ def open_connection(
             meter=Meter(record.budget, model, earlier),
             throttle=Throttle(stop_signal, model.requests_per_minute),
             versions=ModelVersions(model.aliases, earlier),
+            json_forms=JsonForms(exchange.demand.json_form for exchange in earlier if exchange.reply),
             observe=monitor.observe,
             would_reject=lambda exchange: any(check(exchange) for check in model_checks),
             is_strict=any(isinstance(gate, NoApiError) and not gate.retry for gate in gates),
             required_fields=frozenset(name for kind, name in fields.items() if kind in map(type, gates)),
+            has_answers=any(exchange.reply and not exchange.reused for exchange in earlier),
             reusable=reusable,
         )

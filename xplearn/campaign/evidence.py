@@ -18,7 +18,7 @@ from xplearn.providers.prices import Price
 from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
-from xplearn.record.journal import SourceRun
+from xplearn.record.journal import Journal, SourceRun
 from xplearn.record.manifest import EarlierAttempt, Software
 from xplearn.stats.comparison import Comparison, corrected
 from xplearn.stats.estimates import Difference
@@ -41,9 +41,11 @@ class ModelUsed(Data):
     price: Price | None
     plain_json_calls: int = 0
     """This many answered calls asked for plain JSON, because the server refused a schema."""
+    same_model: list[str] = unless_empty([])
+    """The author declared with `--same-model` that these servers serve the same model. Nothing has checked that."""
 
     @classmethod
-    def of(cls, model: Model, exchanges: Sequence[Exchange]) -> Self:
+    def of(cls, model: Model, exchanges: Sequence[Exchange], journal: Journal) -> Self:
         urls = {exchange.url for exchange in exchanges}
         provider, name = model.provider, model.name
         further = [ANTHROPIC] if model.chosen_by_program else []
@@ -59,6 +61,7 @@ class ModelUsed(Data):
             fallback_from=model.fallback_from,
             price=model.price,
             plain_json_calls=sum(exchange.plain_json for exchange in exchanges if exchange.reply),
+            same_model=sorted({server for start in journal.starts for server in start.same_model}),
         )
 
 
@@ -155,7 +158,7 @@ def from_the_record(record: RunRecord, exchanges: Sequence[Exchange], file_hashe
         "seed": definition.seed,
         "overrides": definition.overrides,
         "earlier_attempts": manifest.earlier_attempts,
-        "model": ModelUsed.of(model, exchanges) if model else None,
+        "model": ModelUsed.of(model, exchanges, record.journal) if model else None,
         "usage": TotalUsage.of(exchanges, model),
         "reuse": Reuse.of(record.journal.reuses, exchanges, model),
         "budget": record.budget,

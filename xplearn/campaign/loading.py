@@ -13,7 +13,9 @@ from xplearn.campaign.arm import ArmGate, Preparation
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand
 from xplearn.campaign.resources import LocalResources
-from xplearn.campaign.reusing import open_source, with_source
+from xplearn.campaign.reusing import open_source, reusable_tries, with_source
+from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.same_model import servers_declared
 from xplearn.campaign.unused import check_model_flags, check_resources
 from xplearn.core import plugins, shipped
 from xplearn.core.data import brief, canonical
@@ -105,7 +107,9 @@ def plan(
     overrides = sorted(set(keys_set(settings)))
     check_model_flags(campaign, model, flags, overrides)
     check_resources(campaign, resources)
-    seed = secrets.randbelow(2**32)
+    if resources.same_model and not resources.reuse:
+        raise BadInput("--same-model would have no effect, since no --reuse is given")
+    seed, source = secrets.randbelow(2**32), None
     if resources.reuse:  # with another seed, few of the requests would be the same
         source = open_source(resources.reuse, resources.root)
         seed, resources = source.definition.seed, with_source(resources, source)
@@ -123,7 +127,19 @@ def plan(
     }
     definition = validate(Definition, dict(campaign) | settled, campaign.name)
     _refuse_what_must_fail(definition, access)
+    if source:
+        _check_servers(source, definition, resources)
     return Plan(definition, access, resources)
+
+
+def _check_servers(source: RunRecord, definition: Definition, resources: LocalResources) -> None:
+    """Raise BadInput if the source's answers come from other servers, so that no run is left behind."""
+    model, endpoints = definition.model, {}
+    assert model is not None
+    for arm in definition.arms.values() if model.chosen_by_program else ():
+        with arm.connect(resources, is_new=True) as session:
+            endpoints = pinned.endpoints if (pinned := arm.pinned(session)) else {}
+    servers_declared(reusable_tries(source), model, model.base_url, endpoints, None, same_model=resources.same_model)
 
 
 def _refuse_what_must_fail(definition: Definition, access: Access | None) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run")
+_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "same_model")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class LocalResources:
     """These Python files were loaded."""
     from_run: str | None = None
     reuse: str | None = None
+    same_model: bool = False
+    """If true, the user declares that the server serves the same model as those that gave the recorded answers."""
     redirect: tuple[str, ...] = ()
     """Each is `VARIABLE` or `VARIABLE=URL`, and leads a program's calls to a further provider through the proxy."""
     command: tuple[str, ...] = ()

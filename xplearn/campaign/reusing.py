@@ -1,12 +1,14 @@
 """`--reuse` names an earlier run, the source, whose answers a new run takes in place of paying for them again."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.providers.reuse import ReusableAnswers
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.reuse import ReusableAnswers, is_reusable
 from xplearn.record.cassette import ResponseRecord
 from xplearn.record.folder import find_run
 from xplearn.record.journal import SourceRun
@@ -46,6 +48,10 @@ def source_of(record: RunRecord, named: str | None) -> RunRecord | None:
 
 def reference_to(source: RunRecord) -> SourceRun:
     return SourceRun(run=source.manifest.run, manifest=source.manifest_hash, journal=source.journal.head)
+
+
+def reusable_tries(source: RunRecord | None) -> Iterator[Exchange]:
+    return (exchange for _, exchange in (source.tries() if source else ()) if is_reusable(exchange))
 
 
 def answers_of(source: RunRecord, record: RunRecord) -> ReusableAnswers:

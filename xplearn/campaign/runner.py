@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,10 @@ from xplearn.campaign.evidence import (
 from xplearn.campaign.output import RunOutput, check_replaceable, require_evidence
 from xplearn.campaign.replay_check import check_record_fits, check_replay, comparable, refuse_known_failure
 from xplearn.campaign.resources import LocalResources
-from xplearn.campaign.reusing import answers_of, reference_to, source_of
+from xplearn.campaign.reusing import answers_of, reference_to, reusable_tries, source_of
 from xplearn.campaign.run_record import RunManifest, RunRecord
+from xplearn.campaign.same_model import servers_declared
+from xplearn.campaign.stuck import count_as_failed, stuck_try
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core import plugins
 from xplearn.core.data import digest
@@ -41,9 +44,10 @@ from xplearn.gates.verdict import Verdict
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.client import Client
+from xplearn.providers.exchange import Exchange
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
-from xplearn.record.journal import End, Journal, NewBudget, SourceRun, Start, Stop
+from xplearn.record.journal import End, Journal, NewBudget, Start, Stop
 from xplearn.record.manifest import EarlierAttempt, RelatedRun, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
@@ -63,6 +67,8 @@ class Live:
     stop_signal: StopSignal = field(default_factory=StopSignal)
     sessions: Mapping[str, Any] | None = None
     """A caller that has already connected the arms passes on what `connect` gave."""
+    count_as_failed: bool = False
+    """If true, the call that stopped the run is first counted as its trial's failure."""
 
 
 @contextmanager
@@ -165,7 +171,10 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         if live:
             sessions = live.sessions or stack.enter_context(connect(definition, live.resources, is_new=False))
             source = source_of(record, live.resources.reuse)
-            _note_start(record, live, sessions, reference_to(source) if source else None)
+            to_count = stuck_try(record) if live.count_as_failed else None
+            _note_start(record, live, sessions, source, earlier)
+            if to_count:
+                count_as_failed(record, *to_count)
             if live.access:
                 reusable = answers_of(source, record) if source else None
                 opened = open_connection(record, live.access, earlier, monitor, stop_signal, reusable)
@@ -220,7 +229,9 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
     elif live:
         differs = bool(failure and failure.does_not_replay)
-        journal.append(Stop(at=now(), reason=str(stop_reason), cassettes=record.heads(), does_not_replay=differs))
+        reason = str(stop_reason)
+        stuck = connection.stuck.get(reason) if connection else None
+        journal.append(Stop(at=now(), reason=reason, cassettes=record.heads(), does_not_replay=differs, stuck=stuck))
 
     status = _checked_status(journal, gates, complete, monitor.has_failed, stop_signal.reason)
     evidence = Evidence(
@@ -258,12 +269,19 @@ def _announce_wait(emit: Listener, unit: str, seconds: float, reason: str) -> No
     emit(Waiting(unit, seconds, reason))
 
 
-def _note_start(record: RunRecord, live: Live, sessions: Mapping[str, Any], reuses: SourceRun | None) -> None:
+def _note_start(
+    record: RunRecord, live: Live, sessions: Mapping[str, Any], source: RunRecord | None, earlier: Sequence[Exchange]
+) -> None:
+    programs = (arm.pinned(sessions.get(name)) for name, arm in record.definition.arms.items())
+    program = next(filter(None, programs), Pinned({}, {}))
+    same_model = []
+    if live.access and (model := record.definition.model):
+        answers = chain((exchange for exchange in earlier if exchange.reply), reusable_tries(source))
+        url, is_declared = live.access.base_url, live.resources.same_model
+        same_model = servers_declared(answers, model, url, program.endpoints, record.journal, same_model=is_declared)
     for path in (record.folder.evidence, record.folder.episodes):
         path.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed
     software = this_software()
-    programs = (arm.pinned(sessions.get(name)) for name, arm in record.definition.arms.items())
-    program = next(filter(None, programs), Pinned({}, {}))
     record.journal.append(
         Start(
             at=now(),
@@ -272,7 +290,8 @@ def _note_start(record: RunRecord, live: Live, sessions: Mapping[str, Any], reus
             base_url=live.access.base_url if live.access else None,
             code=plugins.hashes(record.definition.code()) | program.code,
             endpoints=program.endpoints,
-            reuses=reuses,
+            reuses=reference_to(source) if source else None,
+            same_model=same_model,
             hashes_modules=bool(record.definition.code()),
         )
     )

@@ -13,7 +13,7 @@ from xplearn.providers.resolve import Flags
 
 def resources_taken(run: Campaign | Definition) -> set[str]:
     """Return the names of the local resources that affect a new run of a campaign, or a run that is resumed."""
-    always = {"root", "dry_run", "code", *(["reuse"] if run.calls_a_model else [])}
+    always = {"root", "dry_run", "code", *(["reuse", "same_model"] if run.calls_a_model else [])}
     return always.union(*(needs.resources for needs in run.requirements.values()))
 
 

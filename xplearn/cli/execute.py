@@ -142,6 +142,8 @@ def execute_run(
         note(f"xplearn: stopped: {output.stop_reason}")
         if output.evidence.failed_tries and not output.evidence.usage.calls:
             note("No call was answered. If the model's name or the address is wrong, correct it and start a new run.")
+        if output.record.journal.stuck:
+            note("If this one request can never be answered, add --count-as-failed after the run's id.")
         note(how_to_resume())
     return code
 

@@ -87,6 +87,10 @@ Memory = Annotated[Path | None, takes("PATH", "Keep each game's JitRL memory in 
 Reuse = Annotated[
     str | None, takes("RUN", "Reuse that run's replies to identical requests, and pay only for the rest.")
 ]
+SameModel = Annotated[
+    bool,
+    switch("--same-model", "Declare that this server has the same model as the one that gave the recorded replies."),
+]
 Redirect = Annotated[
     list[str] | None, takes("VARIABLE[=URL]", "Also record calls to the base URL that the program reads from VARIABLE.")
 ]
@@ -142,6 +146,7 @@ def for_any_campaign(
     ] = None,
     code: Code = None,
     reuse: Reuse = None,
+    same_model: SameModel = False,
 ) -> None:
     """`run` and `resume` need these further options, since a campaign may have any kind of arm."""
 

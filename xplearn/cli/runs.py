@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.options import takes
+from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import Mismatch
 
@@ -47,6 +47,9 @@ def resume(
     settings: Annotated[
         list[str] | None, takes("budget.KEY=N", "Change budget.calls, budget.tokens or budget.usd.", "--set")
     ] = None,
+    count_as_failed: Annotated[
+        bool, switch("--count-as-failed", "Count the request that stopped the run as its trial's failure.")
+    ] = False,
     base_url: options.BaseUrl = None,
     jobs: options.Jobs = 1,
     redirect: options.Redirect = None,
@@ -88,7 +91,7 @@ def resume(
             access = reconnect(model, record.base_urls[-1], base_url, Variables.load())
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
-        return Live(access, jobs, budget, replace(resources, root=folder.root))
+        return Live(access, jobs, budget, replace(resources, root=folder.root), count_as_failed=count_as_failed)
 
     folder = find_run(run, root)
     resources, how = options.resources(context), RunOptions(jobs, as_json, verbose)
@@ -100,7 +103,7 @@ def resume(
         options.refuse(context, ["settings"], "this run has ended; start a new run with that setting")
         # A script that repeats the printed command until it succeeds may find that the run has just ended.
         live_only = [name for name in resources.given() if name not in ("code", "root", "command")]
-        if idle := options.given(context, "base_url", "jobs", *live_only):
+        if idle := options.given(context, "count_as_failed", "base_url", "jobs", *live_only):
             note(f"This run has ended, so these have no effect: {', '.join(idle)}")
         options.note_unused_code(context)
     return execute_run(folder, go_live, how, resources)

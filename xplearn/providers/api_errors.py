@@ -1,21 +1,26 @@
-"""A provider's error replies are classified by whose failure they are, which decides how each is handled."""
+"""A provider's error replies are classified by whose failure they are, which decides how each is handled.
+
+An error gets a cause, and so can enter a score, only if its code or its words show what is wrong with the request.
+"""
 
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from xplearn.core.data import field_of
+from xplearn.core.data import field_of, objects
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import Cause
 
 ErrorKind = Literal[
     "rate_limit",  # also an overload: wait, and send again
-    "daily_limit",  # a rate limit too long to wait for: stop
+    "daily_limit",  # a rate limit too long to wait for, such as a day's or a month's: stop
     "outage",  # wait, and send again
     "junk",  # a 200 that is no usable completion, and may have been billed: send again, a few times
-    "request",  # this request is refused, though others may pass
-    "setup",  # no request will pass until someone mends the key, the credit or the URL: stop
+    "request",  # this request is refused: without a cause, send again, a few times
+    "setup",  # no request will pass until someone mends the key, the credit, the URL or a parameter: stop
 ]
+FEWEST_PROMPT_TOKENS = 256
+"""A limit on the reply that leaves less room than this in the context is at fault, and not the prompt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,24 +29,53 @@ class ApiError:
     message: str
     cause: Cause | None = None
     """The cause says what is wrong with a refused request, where the provider's message shows that."""
+    retry_delay: float = 0.0
+    """The body advises to wait this many seconds."""
 
 
-_NO_CREDIT = re.compile(
+NO_CREDIT = re.compile(
     r"exceeded_current_quota|credit.balance|spend_limit|usage_limit|arrearage|billoverdue|commoditynotpurchased"
     r"|free (allocated )?quota"
 )
+# The word "billing" alone is no sign, since messages about a rate limit link to the page of that name.
+_SPENT = re.compile(
+    r"billing.(hard.limit|not.active)|api usage limits|insufficient.(balance|credit|funds)|out of credit"
+    r"|budget.(has been )?exceeded|余额不足"
+)
 _DAILY = re.compile(r"\b[rt]pd\b|per[- ]day|daily")
+_BAD_SETTING = re.compile(
+    r"\b(temperature|top_[pk])\b.{0,60}(deprecated|unsupported|not support)|unsupported \w+: .?(temperature|top_[pk])"
+    r"|reasoning_content.{0,60}(passed back|missing)"
+    r"|api.key.(not valid|invalid)|(invalid|incorrect).api.key|model.not.(found|exist)|not a valid model"
+)
+
+_FILTER_CODES = ("content_filter", "bio_policy", "cyber_policy", "misalignment_policy_violation")
+_OF_THE_ACCOUNT_OR_SERVICE = re.compile(
+    r"\b(account|billing|credits?|payment|subscription|plan|api.key|quota|tpm)\b|rate.?limit|per min"
+    r"|timed out|temporar|try again later|service.{0,20}unavailable"
+)
 _TOO_LONG = re.compile(
     r"context.(length|size|window|limit)|maximum context|(prompt|input)( is)? too long|exceeded model token limit"
     r"|range of input length|input (token count|length).{0,40}exceeds"
 )
-_FILTERED = re.compile(r"content.(filter|policy|management)|data_?inspection|moderat|flagged|inappropriate content")
+_FILTERED = re.compile(
+    r"content.(filter|policy|management)|data_?inspection|moderation_blocked|inappropriate content|content exists risk"
+    r"|(input|prompt|content|request|message) (was|has been|is) flagged"
+)
 _SCHEMA = re.compile(r"json.?schema|response.?(format|schema)|structured.output|too many states|json.?(object|mode)")
+# The model wrote a tool call or JSON that the server could not read, or the agent left a tool call unanswered.
+_MALFORMED = re.compile(
+    r"tool_use_failed|json_validate_failed|no tool (output|call) found|must be followed by tool messages"
+    r"|ids were found without .?tool_result"
+)
+
+_CONTEXT_SIZE = re.compile(r"(?:context length is |exceed context limit: \d+ \+ \d+ > )(\d{1,9})")
+_REPLY_LIMIT = re.compile(r"\d{1,9}(?= in the (completion|output)| output tokens| > )|(?<=is too large: )\d{1,9}")
 
 
 def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
     """Classify a response that holds no reply. `error` is its `error` field, and `raw` is its whole body."""
-    code, metadata = field_of(error, "code"), field_of(error, "metadata")
+    code, metadata, details = field_of(error, "code"), field_of(error, "metadata"), field_of(error, "details")
     words = [field_of(error, "message") or (error if isinstance(error, str) else raw), field_of(metadata, "raw")]
     detail = ": ".join(" ".join(str(part)[:2000].split()) for part in words if part)
     lead = "HTTP 200, but no completion" if status == 200 else f"HTTP {status}"
@@ -49,13 +83,15 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
     if status == 200 and not error:
         return ApiError("junk", message)
     signs = f"{field_of(error, 'type')} {code} {field_of(metadata, 'reason')} {detail}".lower()
-    cause = _cause(status, signs)
+    cause = _cause(code, signs)
     if status == 200 and isinstance(code, int):  # an error after the headers were sent
         status = code
+    elif status == 200 and field_of(error, "type") == "overloaded_error":
+        status = 529
     elif status == 200:
         status = 400 if cause else 502
 
-    if _NO_CREDIT.search(signs) or ("insufficient_quota" in signs and not provider.throttles_as_quota):
+    if NO_CREDIT.search(signs) or ("insufficient_quota" in signs and not provider.throttles_as_quota):
         return ApiError("setup", message)
     if status == 529 or (status in (429, 503) and "overloaded" in signs):
         return ApiError("rate_limit", message)
@@ -64,7 +100,10 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
     if status == 429 and "request too large" in signs:  # it is past the key's limit for a minute, however long we wait
         return ApiError("request", message)
     if status == 429:
-        return ApiError("daily_limit" if _DAILY.search(signs) else "rate_limit", message)
+        lasts = _DAILY.search(signs) or _SPENT.search(signs) or _names_a_long_limit(details)
+        return ApiError("daily_limit" if lasts else "rate_limit", message, retry_delay=_retry_delay(details))
+    if _SPENT.search(signs) or (status in (400, 422) and not cause and _BAD_SETTING.search(signs)):
+        return ApiError("setup", message)
     if cause == "context_length" and _leaves_no_room(signs):
         return ApiError("setup", f"{message} (model.max_tokens alone fills the context; start a run with less)")
     if status in (400, 413, 422) or (status, cause) in ((403, "content_filter"), (500, "context_length")):
@@ -76,15 +115,38 @@ def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError
     return ApiError("setup", message)
 
 
-def _leaves_no_room(signs: str) -> bool:
-    context = re.search(r"context length is (\d{1,9})", signs)
-    reply = re.search(r"(\d{1,9})(?= in the completion)|(?<=is too large: )(\d{1,9})", signs)
-    return bool(context and reply and int(reply[0]) >= int(context[1]))
-
-
-def _cause(status: int, signs: str) -> Cause | None:
-    if status == 413 or _TOO_LONG.search(signs):
+def _cause(code: Any, signs: str) -> Cause | None:
+    if code in _FILTER_CODES:
+        return "content_filter"
+    if code == "context_length_exceeded":
+        return "context_length"
+    if _OF_THE_ACCOUNT_OR_SERVICE.search(signs):  # such as a plan with a shorter context, or a filter that is down
+        return None
+    if _TOO_LONG.search(signs):
         return "context_length"
     if _FILTERED.search(signs):
         return "content_filter"
+    if _MALFORMED.search(signs):
+        return "refused"
     return "schema_refused" if _SCHEMA.search(signs) else None
+
+
+def _leaves_no_room(signs: str) -> bool:
+    context, reply = _CONTEXT_SIZE.search(signs), _REPLY_LIMIT.search(signs)
+    if not (context and reply):
+        return False
+    room = int(context[1]) - int(reply[0])
+    return room < min(FEWEST_PROMPT_TOKENS, int(reply[0]))
+
+
+def _names_a_long_limit(details: Any) -> bool:
+    """Return whether an error's details name Anthropic's cap on a month's spending, or a daily quota of Gemini."""
+    if field_of(details, "error_code") == "enforced_spend_limit_reached":
+        return True
+    violations = [violation for part in objects(details) for violation in objects(part.get("violations"))]
+    return any("PerDay" in str(violation.get("quotaId")) for violation in violations)
+
+
+def _retry_delay(details: Any) -> float:
+    delays = [re.fullmatch(r"([0-9]{1,9}(\.[0-9]+)?)s", str(part.get("retryDelay"))) for part in objects(details)]
+    return max((float(delay[1]) for delay in delays if delay), default=0.0)

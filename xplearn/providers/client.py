@@ -6,13 +6,13 @@ from typing import Any
 
 from xplearn.core.data import canonical, parse
 from xplearn.providers.connection import LiveConnection
-from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.exchange import Exchange, demand_of, read_try
 from xplearn.providers.formats import CHAT, RESPONSES, TRANSCRIPTIONS
 from xplearn.providers.formats.base import WireFormat
+from xplearn.providers.json_forms import json_form_of
 from xplearn.providers.model import Model
-from xplearn.providers.retries import Retries
 from xplearn.providers.sending import Call, Sender
-from xplearn.providers.structured import FORMS_OF_JSON, asking_for_json
+from xplearn.providers.structured import AS_SCHEMA, asking_for_json
 from xplearn.providers.table import PROVIDERS
 from xplearn.record.recorder import Recorder
 
@@ -39,7 +39,6 @@ class Client:
         self._seeds = random.Random(f"{seed}/{unit}/{recorder.tag}" if recorder.tag else f"{seed}/{unit}")
         self._recorder = recorder
         self._sender = Sender(unit, self._provider, recorder, connection, self._note) if connection else None
-        self._refused_forms: dict[tuple[str, str], int] = {}
 
     def beside(self, recorder: Recorder) -> "Client":
         """Return a client for work that goes on beside this one's, with a tagged recorder. They share `tries`."""
@@ -62,15 +61,21 @@ class Client:
         if temperature is not None and "temperature" in usual:
             usual["temperature"] = temperature
         request = {"model": name, "messages": messages} | usual | fields
-        schema = fields.get("response_format", {}).get("json_schema")
-        if schema is None:
+        if "json_schema" not in fields.get("response_format", {}):
             return self.post(CHAT, request)
-        for level in range(self._refused_forms.get((name, schema["name"]), 0), FORMS_OF_JSON):
-            self._refused_forms[name, schema["name"]] = level
-            exchange = self.post(CHAT, asking_for_json(request, level))
+        while True:
+            asked = asking_for_json(request, self._json_level(request))
+            exchange = self._make(Call(self._next_number(), CHAT, asked, with_schema=request))
             if exchange.cause != "schema_refused":
-                break
-        return exchange
+                return exchange
+
+    def _json_level(self, request: dict[str, Any]) -> int:
+        """Return how to ask for this request's schema. Other units have a say in that, so the record comes first."""
+        if recorded := self._recorder.next_request():
+            form = demand_of(recorded).json_form
+            return form.level if form else AS_SCHEMA
+        form = json_form_of(request)
+        return self.connection.json_forms.level_for(form) if self.connection and form else AS_SCHEMA
 
     def respond(self, items: list[Any], **fields: Any) -> Exchange:
         """Ask through the Responses API. Nothing is kept there unless the user asks, so reasoning travels encrypted."""
@@ -95,19 +100,21 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> Exchange:
         """Send this very request. Of `headers`, only the names are recorded."""
+        return self._make(Call(self._next_number(), form, request, headers or {}, upload))
+
+    def _next_number(self) -> int:
         self.calls += 1
-        call = Call(self._recorder.number_call(self.calls), form, request, headers or {}, upload)
-        retries = Retries(asks_for_json="response_format" in request)
-        while recorded := self._recorder.recorded_try(call.number, form.path, call.body):
+        return self._recorder.number_call(self.calls)
+
+    def _make(self, call: Call) -> Exchange:
+        while recorded := self._recorder.recorded_try(call.number, call.form.path, call.body):
             exchange = read_try(self._unit, recorded, self._provider)
             self._note(exchange)
             if exchange.reply or exchange.gave_up:
                 return exchange
-            if not recorded.intent.probe:
-                retries.count(exchange)
         self._recorder.may_go_on()
         assert self._sender is not None, "an offline recorder has stopped by now"
-        return self._sender.send(call, retries)
+        return self._sender.send(call)
 
     def _note(self, exchange: Exchange) -> None:
         self.tries.append(exchange.without_text())

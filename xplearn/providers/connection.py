@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from xplearn.core.data import brief
 from xplearn.providers.budget import Meter
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.json_forms import JsonForms
 from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
+from xplearn.record.journal import StuckCall
 
 if TYPE_CHECKING:
     from xplearn.providers.transport import Transport
@@ -46,6 +48,7 @@ class LiveConnection:
     meter: Meter
     throttle: Throttle
     versions: ModelVersions
+    json_forms: JsonForms
     observe: Callable[[Exchange], None]
     """This callback shows each try to the gates."""
     would_reject: Callable[[Exchange], bool]
@@ -54,10 +57,10 @@ class LiveConnection:
     """If this is true, the campaign rejects a bad reply, so none is set aside to be asked for again."""
     required_fields: frozenset[str]
     """The campaign's gates must see these fields of a reply: `model`, `id`, or both."""
+    has_answers: bool
+    """A call has been answered in some start of the run, so the model and its parameters are right."""
     reusable: ReusableAnswers | None = None
+    stuck: dict[str, StuckCall] = field(default_factory=dict)
+    """Each call that was sent in vain until it stopped its unit is listed here, by the reason for that stop."""
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
-    answers: int = field(default=0, init=False)
-    """This many calls, other than probes, have been answered since this start of the run."""
-    failing: set[object] = field(default_factory=set, init=False)
-    """The current call of each of these senders has failed, and is being tried again."""

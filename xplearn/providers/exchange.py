@@ -13,6 +13,7 @@ from xplearn.providers.api_errors import ApiError
 from xplearn.providers.formats import CHAT, format_at
 from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat, parse_reply
 from xplearn.providers.formats.streams import is_stream, join
+from xplearn.providers.json_forms import JsonForm, json_form_of
 from xplearn.providers.prices import Price
 from xplearn.providers.reply import Reply, Usage
 from xplearn.providers.structured import PLAIN_JSON
@@ -34,6 +35,7 @@ class Demand(NamedTuple):
     streams: bool = False
     price: Price | None = None
     """The price is set where it was recorded with the request, and not in the manifest."""
+    json_form: JsonForm | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,8 @@ class Exchange:
     """Only the calls of a program have a route."""
     reused: bool = False
     """If true, the try was copied from another run, and so cost this one nothing."""
+    as_received: bool = False
+    """If true, a user's SDK gets the response as it came, though the call failed with it."""
 
     @property
     def asked(self) -> str:
@@ -98,8 +102,10 @@ class Exchange:
         """Return the response for a user's SDK, which must take a call that has failed for good for an error."""
         status, headers, body = self.status or 200, self.headers or {}, self.body
         was_streamed = self.demand.streams and is_stream(body)
-        if not (self.reply or (self.error and (status != 200 or (was_streamed and self.error.kind != "junk")))):
-            status, headers = 502, {}
+        shows_its_error = self.error and (status != 200 or (was_streamed and self.error.kind != "junk"))
+        if not (self.reply or shows_its_error or self.as_received):
+            # A program may well send its request again after a 502.
+            status, headers = 400 if self.cause == "counted_as_failed" else 502, {}
             body = body if self.error and not was_streamed else json.dumps({"error": {"message": self.problem}})
         headers = {"content-type": ["application/json"]} | headers
         return HttpResponse(status=Status(code=status, message=""), headers=headers, body=Body(string=body))
@@ -152,7 +158,9 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
         parsed, cause = version_1.migrated(parsed, received.response, attempt.position, provider)
     exchange = replace(exchange, status=status, body=body, headers=response.headers, cause=cause)
     if isinstance(parsed, ApiError):
-        return replace(exchange, outcome="error", error=parsed, problem=parsed.message)
+        return replace(
+            exchange, outcome="error", error=parsed, problem=parsed.message, as_received=received.as_received
+        )
     if received.set_aside:
         return replace(exchange, outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
     return replace(exchange, outcome="answered", reply=parsed, usage=parsed.usage)
@@ -190,6 +198,7 @@ def _demand_of(body: str, form: WireFormat) -> Demand:
         limits = [limit for key in LIMIT_PARAMETERS if type(limit := fields.get(key)) is int and limit > 0]
         choices = count if type(count := fields.get("n")) is int and count > 0 else 1
         limit = max(limits) * choices if limits else None
-        return Demand(sys.intern(str(fields["model"])), size, limit, fields.get("stream") is True)
+        model, streams = sys.intern(str(fields["model"])), fields.get("stream") is True
+        return Demand(model, size, limit, streams, json_form=json_form_of(fields))
     except (ValueError, LookupError, TypeError, AttributeError):
         return Demand("", size, None)

@@ -1,83 +1,102 @@
-"""A failed try is usually sent again. A score must describe the agent, so only the agent's failures end a call."""
+"""A failed try is sent again, within bounds, unless the provider's answer shows that the failure is the agent's."""
 
-from dataclasses import dataclass
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from xplearn.providers.exchange import Exchange
-from xplearn.record.cassette import Cause
+from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply
+from xplearn.record.cassette import HttpResponse
 
-RESEND_WAITS = (0.2, 3.0, 12.0)
-"""A call that may have been billed is resent after each of these waits, in seconds. After the last, the run stops."""
-FAILURES_BEFORE_PROBING = 4
-PROBES_TO_BLAME_THE_REQUEST = 3
-PROBES_WHILE_OTHERS_FAIL_TOO = 10
+Failure = Literal["rate_limit", "outage", "lost", "empty", "refusal", "setup"]
 
-Failure = Literal["rate_limit", "outage", "lost", "refusal", "setup"]
+RESEND_WAITS: dict[Failure, tuple[float, ...]] = {
+    "lost": (0.2, 3, 12),  # each may have been billed in full
+    "empty": tuple(number / 5 for number in range(1, 51)),  # these come in bursts, and cost at most their prompt
+    "refusal": (0.5, 1, 2, 4, 8, 16, 32),  # together past a minute, after which a limit on tokens has room again
+}
+"""A request is sent again after each of these waits, in seconds. After the last, the run stops."""
+FEW_RESENDS = 4
+"""These are enough for a refusal of something that has never been answered in this run."""
+NOTHING_WRITTEN = "the reply is empty, and the model wrote no token"
+
 _FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
+_NO_TOKENS = re.compile(r'"(completion|output)_tokens":\s*0\b')
+_OTHER_OUTPUTS = ("function_call", "audio", "images")
+
+
+def wrote_nothing(reply: Reply) -> bool:
+    """Return whether a reply is empty, with no sign that the model chose to say nothing."""
+    if not reply.flaw.startswith((EMPTY, CUT, INCOMPLETE)) or (reply.usage and reply.usage.completion):
+        return False
+    has_other_output = any(item.get(key) for item in reply.items for key in _OTHER_OUTPUTS)
+    return not (reply.content.strip() or reply.reasoning or reply.tool_calls or has_other_output)
 
 
 def failure_of(exchange: Exchange) -> Failure:
-    """Return the kind of a failed try. `lost` stands for every try that may have been billed and gave no answer."""
+    """Return the kind of a failed try. `lost` stands for a try that may have been billed and gave no answer."""
+    if exchange.problem == NOTHING_WRITTEN:
+        return "empty"
     if exchange.error is None:
         return "outage" if exchange.outcome == "unsent" else "lost"
+    if exchange.error.kind == "junk" and _NO_TOKENS.search(exchange.body):
+        return "empty"
     return _FAILURES.get(exchange.error.kind, "setup")
-
-
-def _may_be_due_to_the_request(exchange: Exchange) -> bool:
-    """Return whether the try was sent, and then met a server error or was lost."""
-    return exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost")
 
 
 @dataclass
 class Retries:
-    """The history of one call's failures and probes decides what is tried next.
+    """The history of one call's failures decides what is tried next."""
 
-    To tell an outage from a request that the provider cannot serve, the client sends a probe: the same request with a
-    short message in place of the real ones. If probes are answered while the request keeps failing, it is to blame.
-    """
-
-    asks_for_json: bool
-    """If true, the request has a `response_format`."""
+    run_has_answers: bool
     failures: int = 0
-    """Failures are counted since the call began, in any start of the run. Rate limits do not count."""
-    resent: int = 0
-    """This start of the run has sent the request again this many times after it was lost."""
-    answered_probes: int = 0
-    """This many probes were answered in a row, each just after a failure of the request."""
-    probe_was_refused: bool = False
-    others_were_answered: bool = False
-    """Another real call of the run has been answered since this one last failed."""
-    others_are_failing: bool = False
+    """Sent tries that failed are counted since the call began, in any start of the run. Rate limits do not count."""
+    resent: Counter[Failure] = field(default_factory=Counter)
+    """This start of the run has sent the request again this many times after each kind of failure."""
+    passes_without_schema: bool = False
+    """If true, the whole request was answered once its schema had been moved into the prompt."""
 
     def count(self, exchange: Exchange) -> None:
-        if _may_be_due_to_the_request(exchange):
+        if exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost", "empty"):
             self.failures += 1
 
-    def wants_a_probe(self, exchange: Exchange) -> bool:
-        is_persistent = self.failures >= FAILURES_BEFORE_PROBING and _may_be_due_to_the_request(exchange)
-        return failure_of(exchange) == "refusal" or is_persistent
+    def are_used_up(self, failure: Failure) -> bool:
+        """Return whether to stop sending. The throttle bounds the waits for a rate limit and an outage."""
+        if failure == "refusal" and not self.run_has_answers:
+            return self.was_refused_repeatedly
+        return failure in RESEND_WAITS and self.resent[failure] >= len(RESEND_WAITS[failure])
 
-    def note_probe(self, probe: Exchange) -> None:
-        is_answered = probe.outcome == "probe"
-        self.answered_probes = self.answered_probes + 1 if is_answered else 0
-        self.probe_was_refused = not is_answered and failure_of(probe) == "refusal"
+    @property
+    def was_refused_repeatedly(self) -> bool:
+        return self.resent["refusal"] >= FEW_RESENDS
 
-    def cause_to_give_up(self, exchange: Exchange) -> Cause | None:
-        """Return why the call fails for good with this try, or None if it does not."""
-        if failure_of(exchange) == "refusal":
-            assert exchange.error is not None
-            cause = exchange.error.cause
-            if cause in ("context_length", "content_filter"):
-                return cause
-            if self.asks_for_json and (cause == "schema_refused" or self.probe_was_refused):
-                return "schema_refused"
-            return "refused" if self.answered_probes else None
-        # A provider in trouble may answer short probes and nothing else.
-        is_suspect = self.others_are_failing and not self.others_were_answered
-        needed = PROBES_WHILE_OTHERS_FAIL_TOO if is_suspect else PROBES_TO_BLAME_THE_REQUEST
-        is_to_blame = self.answered_probes >= needed and _may_be_due_to_the_request(exchange)
-        return "kept_failing" if is_to_blame else None
+    def next_wait(self, failure: Failure) -> float:
+        self.resent[failure] += 1
+        return RESEND_WAITS[failure][self.resent[failure] - 1]
 
     def own_wait(self) -> float:
-        """Return the least wait after a server error. It doubles, so that such errors blame no request for a minute."""
+        """Return the least wait after a server error. It doubles even while other calls are answered."""
         return 2.0 ** min(self.failures - 1, 6)
+
+
+def retry_after(response: HttpResponse) -> float:
+    """Return the seconds that the headers advise to wait."""
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = response.header(header)
+        if value.replace(".", "", 1).isdecimal():
+            return float(value) * unit
+    if until := _http_date(response.header("retry-after")):
+        now = _http_date(response.header("date")) or datetime.now(UTC)
+        return max((until - now).total_seconds(), 0.0)
+    return 0.0
+
+
+def _http_date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)

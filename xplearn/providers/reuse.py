@@ -7,13 +7,12 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import format_at
 from xplearn.providers.formats.base import parse_reply
 from xplearn.providers.reply import INCOMPLETE
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, provider_at
+from xplearn.providers.retries import wrote_nothing
 from xplearn.record.cassette import Cassette, Try
 
 
@@ -33,10 +32,15 @@ def request_hash(place: str, body: str) -> bytes:
 
 @lru_cache
 def _place(url: str, route: str) -> str:
-    """Return who answers a request, and in which format. A server's port may change between runs."""
-    provider, form = provider_at(url, ANTHROPIC), format_at(url)
-    host = (urlsplit(url).hostname or "").replace("localhost", "127.0.0.1")
-    return f"{host if provider is COMPATIBLE else provider.name} {route or (form and form.path)}"
+    """Return a program's route, or else the path of the format. The run has checked the server before it began."""
+    form = format_at(url)
+    return route or (form.path if form else "")
+
+
+def is_reusable(exchange: Exchange) -> bool:
+    """Return whether a try is the model's answer. An earlier release, or a strict campaign, kept others too."""
+    reply = exchange.reply
+    return reply is not None and not reply.flaw.startswith(INCOMPLETE) and not wrote_nothing(reply)
 
 
 class _Answer(NamedTuple):
@@ -63,7 +67,7 @@ class ReusableAnswers:
         self._lock = threading.Lock()
         self._answers: dict[bytes, dict[tuple[str, str], list[_Answer]]] = {}
         for attempt, exchange in tries:
-            if exchange.reply and not exchange.reply.flaw.startswith(INCOMPLETE):
+            if is_reusable(exchange):
                 intent = attempt.intent
                 key = request_hash(_place(exchange.url, intent.route), intent.request.body)
                 owners = self._answers.setdefault(key, {})

@@ -5,21 +5,26 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from xplearn.core.errors import Stopped
 from xplearn.providers import cut_prompts
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, demand_of, read_try
+from xplearn.providers.formats import RESPONSES
 from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
+from xplearn.providers.held_stream import HeldStream
+from xplearn.providers.json_forms import JsonForm
 from xplearn.providers.prices import Price
 from xplearn.providers.reply import INCOMPLETE
-from xplearn.providers.retries import RESEND_WAITS, Retries, failure_of
+from xplearn.providers.retries import NOTHING_WRITTEN, RESEND_WAITS, Retries, failure_of, retry_after, wrote_nothing
+from xplearn.providers.structured import AS_TEXT, asking_for_json
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
-from xplearn.record.cassette import Headers, HttpRequest, ResponseRecord, Ruling, Try
+from xplearn.providers.throttle import LONGEST_WAIT
+from xplearn.record.cassette import Cause, Headers, HttpRequest, ResponseRecord, Ruling, Try
+from xplearn.record.journal import StuckCall
 from xplearn.record.recorder import Recorder
 
-PROBE_TEXT, PROBE_TOKENS = "Reply with a word, or with an empty JSON object.", 16
 NOT_RECORDED = "[not recorded]"
 _API_VERSIONS = ("anthropic-beta", "anthropic-version", "openai-beta")
 
@@ -41,21 +46,11 @@ class Call:
     on_chunk: Callable[[bytes], None] | None = None
     """This callback passes a stream on as it arrives. Once it has begun, the call cannot be sent again unseen."""
     has_streamed: bool = False
+    with_schema: dict[str, Any] | None = None
+    """Where the client may ask for JSON in another form, this is the request with its schema."""
 
     def __post_init__(self) -> None:
         self.body = self.body or json.dumps(self.request, ensure_ascii=False, separators=(",", ":"))
-
-    def probe(self) -> "Call | None":
-        """Return the same request with a short message, or None for audio, which has no such form."""
-        request = self.form.with_prompt(self.request, PROBE_TEXT)
-        return None if request is None else replace(self._asking(request), is_probe=True)
-
-    def with_short_reply(self) -> "Call":
-        limits = {key: PROBE_TOKENS for key in LIMIT_PARAMETERS if key in self.request}
-        return self._asking(self.request | limits)
-
-    def _asking(self, request: dict[str, Any]) -> "Call":
-        return replace(self, request=request, body="", upload=None, on_chunk=None)
 
     def pass_on(self, chunk: bytes) -> None:
         assert self.on_chunk is not None
@@ -80,15 +75,13 @@ class Sender:
         self._cuts = cut_prompts.CutDetector(connection.transport.context_length)
         self._must_stop = False
 
-    def send(self, call: Call, retries: Retries) -> Exchange:
+    def send(self, call: Call, failures: int = 0) -> Exchange:
         """Return the try that was answered, or the one with which the call failed for good, or raise Stopped.
 
-        A try that failed after a part of its stream was passed on is returned too.
+        A try that failed after a part of its stream was passed on is returned too, and counts among the `failures`
+        when the call is sent again.
         """
-        try:
-            return self._reused(call) or self._send_with_retries(call, retries)
-        finally:
-            self._connection.failing.discard(self)
+        return self._reused(call) or self._send_with_retries(call, Retries(self._connection.has_answers, failures))
 
     def _url(self, call: Call) -> str:
         return f"{self._connection.transport.base_url}/{call.route.partition('/')[2] or call.form.path}"
@@ -102,22 +95,19 @@ class Sender:
         label, original = found
         exchange = read_try(self._unit, recorder.record_copy(call.number, original, reused=label), self._provider)
         connection.versions.change_in(exchange)  # so that the calls which are paid for keep to the same version
+        if form := exchange.demand.json_form:
+            connection.json_forms.settle(form)
         connection.observe(exchange)
         self._on_try(exchange)
         return exchange
 
     def _send_with_retries(self, call: Call, retries: Retries) -> Exchange:
-        connection, answers_before = self._connection, None
+        connection = self._connection
         while True:
-            retries.others_were_answered = answers_before not in (None, connection.answers)
-            retries.others_are_failing = bool(connection.failing - {self})
             exchange, advised = self._try(call, retries)
-            if exchange.reply:
-                connection.answers += 1
+            connection.has_answers |= exchange.reply is not None
             if exchange.reply or exchange.gave_up:
                 return exchange
-            answers_before = connection.answers
-            connection.failing.add(self)
             self._recorder.may_go_on()
             retries.count(exchange)
             failure = failure_of(exchange)
@@ -126,44 +116,49 @@ class Sender:
                 raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
             if call.has_streamed:
                 return exchange
-            if failure == "lost" and retries.resent == len(RESEND_WAITS):
-                raise Stopped(f"{exchange.label}: {exchange.problem}, in {retries.resent + 1} tries")
-            if retries.wants_a_probe(exchange):
-                self._probe(call, exchange, retries)
-            self._wait(exchange, advised, retries)
+            if not retries.are_used_up(failure):
+                self._wait(exchange, advised, retries)
+            elif not (failure == "refusal" and self._passes_without_schema(call, exchange, retries)):
+                is_doubtful = failure == "refusal" and not connection.has_answers
+                hint = advice(exchange) or ("; check the model and its parameters" if is_doubtful else "")
+                self._stop_at(exchange, f"{exchange.problem}, in {retries.resent[failure] + 1} tries{hint}")
 
-    def _probe(self, call: Call, failed: Exchange, retries: Retries) -> None:
-        probe, is_refusal = call.probe(), failure_of(failed) == "refusal"
-        if probe is None:
-            if is_refusal:  # a refused file is taken at the provider's word
-                retries.answered_probes += 1
-            return
-        # What is refused may be the limit on the reply, so that probe keeps it.
-        retries.note_probe(self._try(probe if is_refusal else probe.with_short_reply(), retries)[0])
-        if is_refusal and retries.probe_was_refused and not retries.asks_for_json:
-            raise Stopped(
-                f"{failed.label}: {failed.problem}{advice(failed)}; a short message with the same settings is refused"
-                " too, so check the model and its parameters"
-            )
+    def _stop_at(self, exchange: Exchange, problem: str) -> NoReturn:
+        """Stop at a request that keeps failing for no known reason, and that the user may count as failed."""
+        reason = f"{exchange.label}: {problem}"
+        if exchange.outcome != "unsent" and not self._connection.is_strict:
+            self._connection.stuck[reason] = StuckCall(unit=exchange.unit, call=exchange.call)
+        raise Stopped(reason)
+
+    def _passes_without_schema(self, call: Call, refused: Exchange, retries: Retries) -> bool:
+        """Probe whether the schema is what a server refuses, where it does not say. A call has at most one probe."""
+        form = refused.demand.json_form
+        if not (call.with_schema and form and self._may_be_refused(form)) or retries.passes_without_schema:
+            return False
+        probe = replace(call, request=asking_for_json(call.with_schema, AS_TEXT), body="", is_probe=True)
+        retries.passes_without_schema = self._try(probe, retries)[0].outcome == "probe"
+        return retries.passes_without_schema
 
     def _wait(self, exchange: Exchange, advised: float, retries: Retries) -> None:
         failure, throttle = failure_of(exchange), self._connection.throttle
-        if failure == "lost":
-            seconds, retries.resent = RESEND_WAITS[retries.resent], retries.resent + 1
-            self._recorder.on_wait(seconds, exchange.problem)
-            throttle.pause(seconds)
-        elif failure != "refusal" or not (retries.answered_probes or retries.probe_was_refused):
-            shared = throttle.back_off(advised, exchange.problem)
+        if failure in RESEND_WAITS:
+            shared, own = 0.0, max(retries.next_wait(failure), min(advised, LONGEST_WAIT))
+        else:
+            try:
+                shared = throttle.back_off(advised, exchange.problem)
+            except Stopped as stop:
+                self._stop_at(exchange, str(stop))
             own = retries.own_wait() if failure == "outage" else 0.0
-            self._recorder.on_wait(max(shared, own), exchange.problem)
-            throttle.pause(own if own > shared else 0.0)  # this holds back no other unit
+        self._recorder.on_wait(max(shared, own), exchange.problem)
+        throttle.pause(own if own > shared else 0.0)  # this holds back no other unit
 
     def _try(self, call: Call, retries: Retries) -> tuple[Exchange, float]:
         """Make one try, and return it with the seconds that the provider advises to wait."""
         connection = self._connection
         self._recorder.may_go_on()
         request = HttpRequest(method="POST", uri=self._url(call), headers=self._recorded_headers(call), body=call.body)
-        upload, on_chunk = call.upload() if call.upload else None, call.pass_on if call.on_chunk else None
+        upload = call.upload() if call.upload else None
+        on_chunk = HeldStream(call.pass_on).add if call.on_chunk else None
         send = partial(connection.transport.send, upload=upload, headers=call.headers, on_chunk=on_chunk)
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
         with connection.meter.reserve(demand_of(request)._replace(price=call.price)):
@@ -178,7 +173,8 @@ class Sender:
         if exchange.outcome in ("answered", "probe"):
             connection.throttle.answered()
         self._on_try(exchange)
-        return exchange, _retry_after(attempt)
+        advised = retry_after(attempt.outcome.response) if isinstance(attempt.outcome, ResponseRecord) else 0.0
+        return exchange, max(advised, exchange.error.retry_delay if exchange.error else 0.0)
 
     def _recorded_headers(self, call: Call) -> Headers:
         if call.route:  # an SDK sends many headers, of which only these bear on the reply
@@ -198,14 +194,56 @@ class Sender:
         if call.is_probe:
             return Ruling()
         if exchange.reply is None:
-            return Ruling(gave_up=retries.cause_to_give_up(exchange))
-        if exchange.reply.flaw.startswith(INCOMPLETE) and not self._connection.is_strict:
-            return Ruling(set_aside=exchange.reply.flaw, gave_up=retries.cause_to_give_up(exchange))
-        if reason := self._lacks_a_field(exchange):
+            cause = self._cause_of(call, exchange, retries)
+            # Only the Responses API has a reply that says that it failed. An SDK must take any other for an error.
+            is_a_failed_response = call.form is RESPONSES and exchange.status == 200
+            return Ruling(gave_up=cause, as_received=cause is not None and is_a_failed_response)
+        if reason := self._is_no_answer(call, exchange) or self._lacks_a_field(exchange):
             return Ruling(set_aside=reason)
-        reason = self._wrong_setup(call, exchange)
-        self._must_stop = reason is not None
-        return Ruling(set_aside=reason)
+        if reason := self._wrong_setup(call, exchange):
+            self._must_stop = True
+            return Ruling(set_aside=reason)
+        form = exchange.demand.json_form
+        if form and not self._connection.json_forms.settle(form) and call.with_schema:
+            return Ruling(set_aside="the run asks for this schema in another form", gave_up="schema_refused")
+        return Ruling()
+
+    def _cause_of(self, call: Call, exchange: Exchange, retries: Retries) -> Cause | None:
+        """Return why the call fails for good with this try, or None if nothing shows that it must."""
+        error = exchange.error
+        if error is None or error.kind != "request":
+            return None
+        if error.cause in (None, "schema_refused"):
+            return "schema_refused" if self._refuses_the_schema(call, exchange, retries) else None
+        # The requests to llama-server share its context, so there an overflow may be due to another.
+        may_pass = exchange.status == 500 and not (retries.are_used_up("refusal") or self._connection.is_strict)
+        return None if may_pass else error.cause
+
+    def _refuses_the_schema(self, call: Call, exchange: Exchange, retries: Retries) -> bool:
+        forms, form = self._connection.json_forms, exchange.demand.json_form
+        if form is None or exchange.error is None:
+            return False
+        says_so = exchange.error.cause == "schema_refused"
+        if forms.level_for(form) != form.level:  # another call has found out meanwhile
+            return says_so or call.with_schema is not None
+        is_shown = (says_so and retries.was_refused_repeatedly) or retries.passes_without_schema
+        if not (is_shown and self._may_be_refused(form)):
+            return False
+        forms.note_refusal(form)
+        return True
+
+    def _may_be_refused(self, form: JsonForm) -> bool:
+        return form.level != AS_TEXT and not self._connection.json_forms.was_answered(form)
+
+    def _is_no_answer(self, call: Call, exchange: Exchange) -> str | None:
+        """Return why a reply is the provider's failure, or None if it is the model's answer."""
+        assert exchange.reply is not None
+        if self._connection.is_strict:
+            return None
+        wants_no_reply = any(call.request.get(key) == 0 for key in LIMIT_PARAMETERS)
+        if wrote_nothing(exchange.reply) and not wants_no_reply:
+            return NOTHING_WRITTEN
+        return exchange.reply.flaw if exchange.reply.flaw.startswith(INCOMPLETE) else None
 
     def _lacks_a_field(self, exchange: Exchange) -> str | None:
         reply = exchange.completion
@@ -235,12 +273,3 @@ def advice(exchange: Exchange) -> str:
     if exchange.status == 404:
         return " (check the model's name, and that the base URL ends as the server wants, often in /v1)"
     return ""
-
-
-def _retry_after(attempt: Try) -> float:
-    if isinstance(attempt.outcome, ResponseRecord):
-        for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-            value = attempt.outcome.response.header(header)
-            if value.replace(".", "", 1).isdecimal():
-                return float(value) * unit
-    return 0.0

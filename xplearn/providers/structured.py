@@ -9,6 +9,8 @@ from xplearn.providers.reply import after_thinking
 
 PLAIN_JSON = "This server takes no schema, so reply with one JSON object, and nothing else, that fits this JSON Schema:"
 FORMS_OF_JSON = 3
+AS_SCHEMA, IN_JSON_MODE, AS_TEXT = range(FORMS_OF_JSON)
+"""These are the levels of asking for JSON. Each asks less of the server than the one before."""
 _OPENING = re.compile(r'\{\s*["}]')
 _DECODER = json.JSONDecoder()
 
@@ -30,15 +32,15 @@ def list_of(item: dict[str, Any], count: int) -> dict[str, Any]:
     return {"type": "array", "items": item, "minItems": count, "maxItems": count}
 
 
-def asking_for_json(request: dict[str, Any], form: int) -> dict[str, Any]:
-    """Return a request that has a schema: in form 0 as it is, in form 1 in JSON mode, and in form 2 as plain text."""
-    if form == 0:
+def asking_for_json(request: dict[str, Any], level: int) -> dict[str, Any]:
+    """Return a request that has a schema, as it is or with the schema moved into its prompt."""
+    if level == AS_SCHEMA:
         return request
     schema = json.dumps(request["response_format"]["json_schema"]["schema"], ensure_ascii=False)
     first, *rest = request["messages"]
     plain = {key: value for key, value in request.items() if key != "response_format"}
     plain["messages"] = [first | {"content": f"{first['content']}\n\n{PLAIN_JSON}\n{schema}"}, *rest]
-    return plain | ({"response_format": {"type": "json_object"}} if form == 1 else {})
+    return plain | ({"response_format": {"type": "json_object"}} if level == IN_JSON_MODE else {})
 
 
 def json_object(text: str) -> dict[str, Any] | None:

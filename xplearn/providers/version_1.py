@@ -6,7 +6,7 @@ Version 2 records what the client decided about each try. Version 1 did not, so 
 import re
 from dataclasses import replace
 
-from xplearn.providers.api_errors import ApiError
+from xplearn.providers.api_errors import NO_CREDIT, ApiError
 from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import Cause, HttpResponse, Position
@@ -27,8 +27,10 @@ def migrated(
         return replace(parsed, flaw=_flaw(parsed, response)), None
     if status == 429 and parsed.kind == "request":
         parsed = replace(parsed, kind="rate_limit")
-    if status == 400 and parsed.kind == "setup" and "model.max_tokens" in parsed.message:
+    if status in (400, 422) and parsed.kind == "setup" and not NO_CREDIT.search(response.body.string.lower()):
         parsed = replace(parsed, kind="request")
+    if status == 413:
+        parsed = replace(parsed, cause="context_length")
     if parsed.kind == "rate_limit" and (status not in (200, 429) or "overloaded" in response.body.string):
         parsed = replace(parsed, kind="outage")  # only a plain rate limit was waited out
     if position.ends_the_cassette:

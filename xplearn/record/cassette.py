@@ -47,8 +47,8 @@ class HttpResponse(Data):
         return "".join(self.headers.get(name, [])[:1])
 
 
-Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing"]
-"""A cause says why a call failed for good. `refused` and `kept_failing` need a probe to be answered meanwhile."""
+Cause = Literal["context_length", "content_filter", "schema_refused", "refused", "kept_failing", "counted_as_failed"]
+"""A cause says why a call failed for good. Only releases up to 0.2.0 gave `kept_failing`."""
 
 
 class RequestRecord(Record):
@@ -63,7 +63,7 @@ class RequestRecord(Record):
     pieces: Pieces = unless_empty([])
     """A long body is stored here, and not in `request`."""
     probe: bool = unless_empty(False)
-    """A probe only tests whether the provider answers at all, and its reply is not used."""
+    """A probe only tests whether the provider answers a changed request, and its reply is not used."""
     route: str = unless_empty("")
     """For a program's call, this is the variable that led it to the proxy, and then the path that it asked for."""
     tag: str = unless_empty("")
@@ -82,6 +82,8 @@ class ResponseRecord(Record):
     set_aside: str | None = unless_empty(None)
     """The reply was not used, for this reason."""
     gave_up: Cause | None = unless_empty(None)
+    as_received: bool = unless_empty(False)
+    """The call failed with an HTTP 200 that says so, and a user's SDK gets that in place of an error."""
 
 
 class NoResponseRecord(Record):
@@ -118,6 +120,7 @@ class Ruling(NamedTuple):
 
     set_aside: str | None = None
     gave_up: Cause | None = None
+    as_received: bool = False
 
 
 class Position(NamedTuple):

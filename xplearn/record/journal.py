@@ -33,6 +33,8 @@ class Start(Record):
     endpoints: dict[str, str] = unless_empty({})
     """For a program, this holds the base URL that each redirected variable stood for."""
     reuses: SourceRun | None = unless_empty(None)
+    same_model: list[str] = unless_empty([])
+    """With `--same-model`, the user declared that these servers serve the same model."""
 
 
 class Imported(Record):
@@ -51,6 +53,13 @@ class NewBudget(Record):
     limits: dict[str, int | float | None]
 
 
+class StuckCall(Data):
+    """A stuck call kept failing for no known reason. `resume --count-as-failed` can end it."""
+
+    unit: Slug
+    call: int
+
+
 class Stop(Record):
     type: Literal["stop"] = "stop"
     at: str
@@ -59,6 +68,8 @@ class Stop(Record):
     """Each cassette is listed with its last hash so far."""
     does_not_replay: bool = unless_empty(False)
     """The work was done, but a replay of the user's code gave something else, so the run was not sealed."""
+    stuck: StuckCall | None = unless_empty(None)
+    """This call stopped the run."""
 
 
 class End(Record):
@@ -103,6 +114,12 @@ class Journal(Chain[JournalRecord]):
     @property
     def reuses(self) -> SourceRun | None:
         return next((start.reuses for start in reversed(self.starts) if start.reuses), None)
+
+    @property
+    def stuck(self) -> StuckCall | None:
+        """Return the call that stopped the run's last start, if one did."""
+        last = self.records[-1] if self.records else None
+        return last.stuck if isinstance(last, Stop) else None
 
     @property
     def code_versions(self) -> list[CodeVersion]:

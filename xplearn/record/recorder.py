@@ -96,6 +96,11 @@ class Recorder:
         entry = self._peek()
         return entry.intent.call if isinstance(entry, Try) else self.cassette.new_call()
 
+    def next_request(self) -> HttpRequest | None:
+        """Return the request that the cassette has next, if that is what comes next."""
+        entry = self._peek()
+        return entry.intent.request if isinstance(entry, Try) else None
+
     def _peek(self) -> Try | ValueRecord | None:
         ahead = self._unread.of(self.tag)
         return ahead[0] if ahead else None

@@ -22,13 +22,20 @@ def lines(evidence: Evidence) -> list[str]:
             )
         if plain := model.plain_json_calls:
             notes.append(f"The server refused a JSON schema, so calls asked for plain JSON: {plain:,}")
+        if model.same_model:
+            notes.append(
+                f"The author declared with --same-model that these serve one model: {listed(model.same_model)}"
+            )
+    if calls := [f"{one.unit} call {one.call}" for one in evidence.failed_tries if one.cause == "counted_as_failed"]:
+        notes.append(
+            f"The author counted {counted(len(calls), 'call')} as failed with --count-as-failed, which may hide a fault"
+            f" of the provider in the scores: {listed(calls)}"
+        )
     if reuse := evidence.reuse:
         parts = [f"{of.calls:,} (tokens: {tokens(of)}; cost: {cost(of)})" for of in (reuse.reused, reuse.paid)]
         notes.append(f"Calls reused from {reuse.run}: {parts[0]}; paid for by this run: {parts[1]}")
         if reuse.paid.calls and not reuse.reused.calls:
-            notes.append(
-                "Nothing was reused, since every request differed in its prompt, model, parameters or provider."
-            )
+            notes.append("Nothing was reused, since every request differed in its prompt, model or parameters.")
     notes += [
         line for result in evidence.arms.values() if isinstance(result, ProgramResult) for line in _program(result)
     ]

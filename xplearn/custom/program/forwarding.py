@@ -7,15 +7,17 @@ from dataclasses import replace
 from functools import cache
 
 from xplearn.campaign.arm import Context
+from xplearn.core.errors import Stopped
+from xplearn.core.text import counted
 from xplearn.providers import prices
 from xplearn.providers.access import Access
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.retries import Retries
 from xplearn.providers.sending import Call, Sender
 from xplearn.providers.table import ANTHROPIC, provider_at
 from xplearn.providers.throttle import Throttle
 from xplearn.providers.transport import Transport
+from xplearn.record.cassette import Cassette, ResponseRecord
 
 SYNC_SECONDS = 0.2
 
@@ -38,7 +40,7 @@ class Forwarder:
         recorder.syncs = False
         sender = Sender(self._context.unit, provider_at(url), recorder, connection)
         recorder.may_go_on()
-        return sender.send(call, Retries("response_format" in call.request, failures))
+        return sender.send(call, failures)
 
 
 @contextmanager
@@ -54,6 +56,23 @@ def forwarder(context: Context, endpoints: Mapping[str, str], secrets: Sequence[
             connections[name] = replace(shared, transport=stack.enter_context(closing(transport)), throttle=throttle)
         stack.enter_context(_syncing(context))
         yield Forwarder(context, connections)
+    _check_schemas_were_dropped(context.recorder.cassette)
+
+
+def _check_schemas_were_dropped(cassette: Cassette) -> None:
+    """Raise Stopped if the program did not ask again after its schema was refused, as some frameworks do."""
+    responses = (record for _, record in cassette.located() if isinstance(record, ResponseRecord))
+    refused = unmended = 0
+    for record in responses:
+        if record.gave_up == "schema_refused":
+            refused, unmended = refused + 1, unmended + 1
+        elif unmended and record.response.status.code == 200 and not record.set_aside:
+            unmended -= 1
+    if unmended:
+        raise Stopped(
+            f"the server refused the response_format of {counted(refused, 'call')}, and the program did not ask again"
+            " without it; that must not enter a score, so mend the program or take another model, and record a new run"
+        )
 
 
 @contextmanager
