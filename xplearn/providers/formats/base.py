@@ -63,10 +63,6 @@ class WireFormat:
         """Return a model's parameters, which a manifest holds in the form of a chat completion, in this format."""
         return {}
 
-    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any] | None:
-        """Return the request with this text as its whole prompt, or None if the format takes no text."""
-        return None
-
     def messages(self, request: dict[str, Any]) -> list[Any]:
         """Return the messages of a request, as they were sent."""
         return []

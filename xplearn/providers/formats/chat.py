@@ -80,9 +80,6 @@ class ChatCompletions(WireFormat):
     def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
         return of_chat
 
-    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
-        return request | {"messages": [{"role": "user", "content": text}]}
-
     def messages(self, request: dict[str, Any]) -> list[Any]:
         return objects(request.get("messages"))
 

@@ -15,6 +15,3 @@ class Embeddings(WireFormat):
         prompt = number_in(field_of(body.get("usage"), "prompt_tokens"))
         usage = None if prompt is None else Usage(prompt=int(prompt), completion=0)
         return Reply(model=text_in(body.get("model")), usage=usage, digest=digest(body))
-
-    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
-        return request | {"input": text}

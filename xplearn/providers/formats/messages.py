@@ -56,10 +56,6 @@ class Messages(WireFormat):
     def ends_the_reply(self, event: dict[str, Any]) -> bool:
         return event.get("type") == "message_stop"
 
-    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
-        settings = {key: value for key, value in request.items() if key != "system"}
-        return settings | {"messages": [{"role": "user", "content": text}]}
-
     def messages(self, request: dict[str, Any]) -> list[Any]:
         system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
         return system + objects(request.get("messages"))

@@ -45,9 +45,6 @@ class Responses(WireFormat):
         effort = of_chat.get("reasoning_effort")
         return kept | {"max_output_tokens": limit} | ({"reasoning": {"effort": effort}} if effort else {})
 
-    def with_prompt(self, request: dict[str, Any], text: str) -> dict[str, Any]:
-        return request | {"input": [{"role": "user", "content": text}]}
-
     def messages(self, request: dict[str, Any]) -> list[Any]:
         given = request.get("input")
         return [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
