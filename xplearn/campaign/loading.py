@@ -100,7 +100,8 @@ def plan(
     model, access = resolved or (None, None)
     choice = _model_choice(campaign)
     if campaign.calls_a_model and not resolved:
-        model, access = resolve(choice, flags, Variables.load(), fallback=fallback)
+        own_tasks = any(part.kind in ("study", "custom") for _, part in campaign.parts())
+        model, access = resolve(choice, flags, Variables.load(), fallback=fallback, own_tasks=own_tasks)
     if access and need_key:
         access.require_key()
     resources = resources or LocalResources()

@@ -79,7 +79,7 @@ class CutDetector:
         if last is None or last.options != now.options or not now.text.startswith(last.text):
             return None
         # A template may leave out the reasoning of earlier turns, and a mock reports one count for everything.
-        if re.search(rb'"reasoning|</think>', canonical(request.get("messages"))):
+        if re.search(rb'"reasoning|</think>|</thought>', canonical(request.get("messages"))):
             return None
         added = _least_tokens(now.text[len(last.text) :], is_ollama)
         if (is_ollama or len(self._counts) > 1) and now.tokens < last.tokens + added // 2:

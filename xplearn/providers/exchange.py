@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from xplearn.core.data import canonical, parse
-from xplearn.providers import version_1
+from xplearn.providers import version_1, version_2
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.formats import CHAT, format_at
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat, parse_reply
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, parse_reply
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.json_forms import JsonForm, json_form_of
 from xplearn.providers.prices import Price
@@ -36,6 +36,7 @@ class Demand(NamedTuple):
     price: Price | None = None
     """The price is set where it was recorded with the request, and not in the manifest."""
     json_form: JsonForm | None = None
+    extras: Extras = Extras()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ class Exchange:
     """The cause says why the call failed for good with this try. Such a failure counts as the agent's."""
     plain_json: bool = False
     """If true, the request asks for JSON in words, because the server refused a schema."""
-    version: int = 2
+    version: int = 3
     """The version is that of the cassette's format."""
     body: str = ""
     """The body and the headers are those of the response."""
@@ -68,6 +69,7 @@ class Exchange:
     """Only the calls of a program have a route."""
     reused: bool = False
     """If true, the try was copied from another run, and so cost this one nothing."""
+    sent_at: str = ""
     as_received: bool = False
     """If true, a user's SDK gets the response as it came, though the call failed with it."""
 
@@ -128,6 +130,7 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
         version=intent.schema_version,
         route=sys.intern(intent.route),
         reused=bool(intent.reused),
+        sent_at=intent.at,
     )
     if outcome is None and intent.reused:
         exchange = replace(exchange, outcome="unsent", problem="the process ended while the reply was being copied")
@@ -154,6 +157,8 @@ def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, p
     if response is None:
         return replace(exchange, status=status, problem="the stream ended before the reply was whole")
     parsed, cause = exchange.form.read(response, provider), None
+    if exchange.version <= 2:
+        parsed = version_2.migrated(parsed, response, exchange.form)
     if exchange.version == 1:
         parsed, cause = version_1.migrated(parsed, received.response, attempt.position, provider)
     exchange = replace(exchange, status=status, body=body, headers=response.headers, cause=cause)
@@ -199,6 +204,6 @@ def _demand_of(body: str, form: WireFormat) -> Demand:
         choices = count if type(count := fields.get("n")) is int and count > 0 else 1
         limit = max(limits) * choices if limits else None
         model, streams = sys.intern(str(fields["model"])), fields.get("stream") is True
-        return Demand(model, size, limit, streams, json_form=json_form_of(fields))
+        return Demand(model, size, limit, streams, json_form=json_form_of(fields), extras=form.extras(fields))
     except (ValueError, LookupError, TypeError, AttributeError):
         return Demand("", size, None)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from xplearn.core.data import parse
-from xplearn.providers.reply import after_thinking
+from xplearn.providers.reply import without_thinking
 
 PLAIN_JSON = "This server takes no schema, so reply with one JSON object, and nothing else, that fits this JSON Schema:"
 FORMS_OF_JSON = 3
@@ -47,7 +47,7 @@ def json_object(text: str) -> dict[str, Any] | None:
     """Return the last JSON object in a reply, whatever thinking, prose or code fence is around it, or None."""
     found, position = None, 0
     if not text.lstrip().startswith("{"):
-        text = after_thinking(text).partition("<think>")[0]
+        text = without_thinking(text)
     while opening := _OPENING.search(text, position):
         try:
             position = _DECODER.raw_decode(text, opening.start())[1]

@@ -55,7 +55,7 @@ class RequestRecord(Record):
     """A request is recorded just before it is sent. If nothing follows it, the process died meanwhile."""
 
     type: Literal["request"] = "request"
-    schema_version: Literal[1, 2] = 1
+    schema_version: Literal[1, 2, 3] = 1
     """Each try has its own format version. A run that a later release resumed has tries of both versions."""
     call: CallNumber
     at: str

@@ -149,7 +149,7 @@ class Recorder:
 
         `fields` are further fields of the request's record.
         """
-        intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, tag=self.tag, **fields)
+        intent = RequestRecord(schema_version=3, call=call, at=now(), request=request, tag=self.tag, **fields)
         self.cassette.add(intent, sync=self.syncs)
         started = time.perf_counter()
         outcome: ResponseRecord | NoResponseRecord
@@ -166,7 +166,7 @@ class Recorder:
     def record_copy(self, call: int, original: Try, **fields: Any) -> Try:
         """Record another run's try as this call. It cost nothing, so nothing waits for the disk."""
         assert original.outcome is not None
-        intent = original.intent.model_copy(update={"schema_version": 2, "call": call, "tag": self.tag, **fields})
+        intent = original.intent.model_copy(update={"schema_version": 3, "call": call, "tag": self.tag, **fields})
         outcome = original.outcome.model_copy(update={"call": call})
         self.cassette.add(intent, sync=False)
         self.cassette.add(outcome, sync=False)
