@@ -3,7 +3,10 @@
 import os
 import sys
 import textwrap
+import time
 from pathlib import Path
+
+from tests.support.provider import unique
 
 KEY = "sk-the-users-own-key-0123456789"
 HEAD = """
@@ -37,6 +40,23 @@ def write_program(body):
 
 def command(*arguments):
     return ["--", sys.executable, "exp.py", *map(str, arguments)]
+
+
+def rows(done):
+    return done.json["arms"]["program"]["results"]["rows"]
+
+
+def first_then(*answers, then=unique):
+    ahead = list(answers)
+    return lambda request: ahead.pop(0) if ahead else then(request)
+
+
+def wait_for(name):
+    """Returns once a program has made this file."""
+    deadline = time.monotonic() + 20
+    while not Path(name).exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def without_providers(environment):

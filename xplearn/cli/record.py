@@ -31,6 +31,14 @@ def record(
     against: Annotated[
         str | None, takes("ARM", "Compare the other arms with this one. By default the arm of the first row.")
     ] = None,
+    allow_refused: Annotated[
+        list[str] | None,
+        takes(
+            "ROUTE",
+            "A request that cannot be recorded, such as 'GET /models', and on which no result depends. The program"
+            " gets an error for it, and is not stopped.",
+        ),
+    ] = None,
     reuse: options.Reuse = None,
     redirect: options.Redirect = None,
     settings: options.Settings = None,
@@ -50,8 +58,7 @@ def record(
     if results is None:
         options.refuse(context, ["may_differ", "against"], "no --results is given")
     columns = [column.strip() for flag in may_differ or [] for column in flag.split(",")]
-    planned, notes = plan_program(
-        name, {"results": results, "may_differ": columns, "against": against}, settings or [], resources
-    )
+    program = {"results": results, "may_differ": columns, "against": against, "allow_refused": allow_refused or []}
+    planned, notes = plan_program(name, program, settings or [], resources)
     note(*notes)
     return start(planned, RunOptions.of(context))

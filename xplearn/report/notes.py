@@ -15,7 +15,7 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.text import counted, listed
 from xplearn.core.words import holds_phrase, is_distinctive
-from xplearn.custom.program.arm import ProgramArm
+from xplearn.custom.program.arm import ProgramArm, ProgramResult
 from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.methods.catalog import shipped_name
 from xplearn.record.journal import Start, Stop
@@ -49,6 +49,7 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Sequence[Relat
         "unexplained_restart": _restarts(record),
         "reused_calls": _reused(record, evidence),
         "code_changed": _changed_code(evidence),
+        "refused_routes": _refused_routes(evidence),
         "answers_in_prompt": _answers_in_prompts(definition),
         "authors_choice": _choices(definition),
     }
@@ -166,6 +167,15 @@ def _changed_code(evidence: Evidence | None) -> Iterator[str]:
     if evidence and len(evidence.code) > 1:
         changed = [key for a, b in pairwise(evidence.code) for key in a.keys() & b.keys() if a[key] != b[key]]
         yield f"The author's code changed when the first replies could already be read: {listed(sorted({*changed}))}."
+
+
+def _refused_routes(evidence: Evidence | None) -> Iterator[str]:
+    for result in arms_of(evidence, ProgramResult).values() if evidence else ():
+        if result.refused_routes:
+            yield (
+                f"The proxy refused {listed(result.refused_routes)}, and the program went on. If it scores that error"
+                " as a wrong answer, its figures are wrong."
+            )
 
 
 def _answers_in_prompts(definition: Definition) -> Iterator[str]:

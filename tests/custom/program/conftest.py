@@ -27,6 +27,11 @@ def isolated():
 
 
 @pytest.fixture
+def no_bubblewrap(monkeypatch):
+    monkeypatch.setattr(isolation, "why_not_isolated", lambda: "that needs Linux with bubblewrap")
+
+
+@pytest.fixture
 def record(cli, provider):
     """Records `exp.py`, which has this body, or else stays as it is."""
 

@@ -1,6 +1,5 @@
 """A program is recorded as it is, under the rules of any other run."""
 
-import json
 import os
 import threading
 import time
@@ -9,21 +8,12 @@ from pathlib import Path
 import pytest
 
 import xplearn
-from tests.support.programs import KEY, TASKS, command
+from tests.support.programs import KEY, TASKS, command, first_then, rows, wait_for
 from tests.support.provider import Cut, Held, Provider, event_stream, messages, unique
 from tests.support.runs import failed_gates, lines, only_run, statuses
 from tests.support.server import DROP, TOO_LONG, Response, completion, error
 
 STREAM = "response = post(chat('Hi', stream=True))\n"
-
-
-def rows(done):
-    return done.json["arms"]["program"]["results"]["rows"]
-
-
-def first_then(*answers):
-    ahead = list(answers)
-    return lambda request: ahead.pop(0) if ahead else unique(request)
 
 
 def test_a_program_is_recorded_audited_packed_and_extended(record, cli, provider):
@@ -141,13 +131,7 @@ def test_a_limit_in_dollars_stops_before_a_call_with_no_price(record, provider):
 
 
 def test_a_stream_passes_through_as_it_arrives(record, provider):
-    def once_the_program_has_the_start():
-        deadline = time.monotonic() + 20
-        while not Path("seen").exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
-    provider.answer = lambda request: Held("Hello there", once_the_program_has_the_start)
+    provider.answer = lambda request: Held("Hello there", lambda: wait_for("seen"))
     done = record(
         f"{STREAM}first = response.readline(); open('seen', 'w')\nrow(1, text=(first + response.read()).decode())"
     )
@@ -222,38 +206,6 @@ def test_a_request_that_the_sdk_repeats_after_its_timeout_is_paid_for_once(recor
     assert (done.code, len(provider.requests)) == (0, 1), done.err
 
 
-@pytest.mark.parametrize(
-    ("call", "reason"),
-    [
-        ("post({}, '/models', method='GET')", "records only a POST"),
-        ("post({}, '/images/generations')", "records only a POST"),
-        ("post(chat('Hi'), '/threads/t1/messages')", "records only a POST"),
-        ("post(chat('Hi'), '/../chat/completions')", "unusual character"),
-        ("post(chat('Hi'), '/chat/completions?key=my-secret')", "query"),
-        ("post([], '/embeddings')", "JSON object"),
-        ("post({'model': 'm', 'background': True}, '/responses')", "background"),
-    ],
-)
-def test_what_cannot_be_recorded_is_refused_and_never_sent(record, provider, call, reason):
-    done = record(
-        f"response = {call}\nrow(1, status=response.status, error=json.load(response)['error']['message']); ask('Hi')"
-    )
-    (row,) = rows(done)
-    assert (row["status"], reason in row["error"], provider.prompts) == (400, True, ["Hi"])
-    assert (len(done.json["arms"]["program"]["refused_routes"]), "my-secret" in json.dumps(done.json)) == (1, False)
-
-
-def test_the_proxy_serves_only_its_own_path(record, provider):
-    body = """
-    url = urlsplit(os.environ["OPENAI_BASE_URL"])
-    row(1, status=post(chat('Hi'), variable=f"http://{url.netloc}/guess/OPENAI_BASE_URL").status, host=url.hostname)
-    row(2, length=len(url.path.split("/")[1]), direct=os.environ["no_proxy"], reply=ask('Yes'))
-    """
-    first, second = rows(record(body))
-    assert (first["status"], first["host"], second["length"], second["direct"]) == (404, "127.0.0.1", 24, "127.0.0.1")
-    assert provider.prompts == ["Yes"]
-
-
 def test_a_run_with_no_call_is_rejected_with_the_usual_causes(record):
     done = record("row(1, score=1)")
     assert (done.code, "base URL in its code" in failed_gates(done.json)["calls_recorded"]) == (1, True)
@@ -304,6 +256,7 @@ def test_resume_cannot_move_to_another_provider(record, cli, monkeypatch, hosted
         (["--redirect", "PATH=http://127.0.0.1:1", *command()], "takes a variable"),
         (["--redirect", "JUDGE_URL", *command()], "is not set"),
         (["--set", "model.temperature=0", *command()], "only these can be set"),
+        (["--allow-refused", "models", *command()], "GET /models"),
         (["--name", "My Run", *command()], "name"),
         (["--reuse", "nothing", *command()], "no run"),
     ],

@@ -14,7 +14,7 @@ from xplearn.custom.program import isolation
 @pytest.fixture(params=["overlay", "copy", "no bubblewrap"])
 def platform(request, monkeypatch):
     if request.param == "no bubblewrap":
-        monkeypatch.setattr(isolation, "why_not_isolated", lambda: "that needs Linux with bubblewrap")
+        request.getfixturevalue("no_bubblewrap")
     else:
         request.getfixturevalue("isolated")
     if request.param == "copy":

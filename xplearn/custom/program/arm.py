@@ -110,7 +110,7 @@ class ProgramArm(Arm):
     def _record_and_replay(self, launch: Launch, context: Context) -> ProgramEnd:
         from xplearn.custom.program import isolation, recording, replaying  # these load the HTTP server
 
-        ending = recording.record(self.program, launch, context)
+        ending, doubt = recording.record(self.program, launch, context)
         if not context.recorder.cassette.overlaps:  # it made no call
             return ending
         self._check_names(ending.rows or [], context.run)
@@ -121,14 +121,23 @@ class ProgramArm(Arm):
                 f"while the program ran, {str(error).partition(': ')[2]}; resume to run the code as it is now"
             ) from None
         if reason := isolation.why_not_isolated():
-            return ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
-        context.emit(Notice(context.unit, "The program has ended. It now runs again from the record, with no network."))
+            ending = ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
+            if not doubt:
+                return ending
+        how = f"in a copy of this folder, because of this: {doubt}" if reason else "with no network"
+        context.emit(Notice(context.unit, f"The program has ended. It now runs again from the record, {how}."))
         recorded = replaying.Expected(self.program, context.recorder.cassette, launch.pinned.code, ending.rows)
         try:
             replaying.replay(recorded, launch.command, context.emit, context.stop_signal)
-        except NotReplayable as error:
-            return ending.model_copy(update={"not_replayed": str(error).partition(":")[0]})
-        except Mismatch as error:
+        except (NotReplayable, Mismatch) as error:
+            if doubt:
+                stop = _DoesNotReplay if isinstance(error, Mismatch) else Stopped
+                raise stop(
+                    f"{doubt}, and no replay shows that the results are the same with every answer whole: {error}."
+                    " Resume, and the program gets each recorded answer at once"
+                ) from None
+            if isinstance(error, NotReplayable):
+                return ending.model_copy(update={"not_replayed": str(error).partition(":")[0]})
             raise _DoesNotReplay(
                 f"the run does not replay, so it is not accepted: {error}. Mend the program and resume. If that changes"
                 f" its requests, or you add a flag, record a new run with --reuse {context.run}"

@@ -1,5 +1,6 @@
 """Recording runs a program behind the proxy, past the end of its record."""
 
+import shlex
 import socket
 import sys
 import tempfile
@@ -17,13 +18,22 @@ from xplearn.custom.program.results import read_results, set_aside
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 
 
-def record(settings: ProgramSettings, launch: Launch, context: Context) -> ProgramEnd:
-    """Run the program to its end, or raise Stopped."""
+def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple[ProgramEnd, str | None]:
+    """Run the program to its end, or raise Stopped. Also return any doubt about it that only a replay can settle."""
     unit, results = context.unit, Path(settings.results) if settings.results else None
     draws = Draws(context.recorder.cassette)
     context.stop_signal.check()
     if results and (backup := set_aside(results)):
         context.emit(Notice(unit, f"{results} was already there, and is kept as {backup}."))
+
+    def stop_unless_allowed(route: str, reason: str) -> None:
+        if not settings.allows_refusing(route):
+            reuse = f" --reuse {context.run}" if context.recorder.cassette.overlaps else ""
+            raise Stopped(
+                f"the program's {route} was refused, since {reason}. That error must not enter a score, so change the"
+                " program and resume. If no result depends on that request, record a new run with"
+                f" --allow-refused {shlex.quote(route)}{reuse}"
+            )
 
     def check() -> None:
         context.stop_signal.check()
@@ -36,7 +46,7 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> Progr
         socket.create_server(("127.0.0.1", 0)) as listener,
         forwarder(context, launch.pinned.endpoints, launch.secrets) as forwarding,
     ):
-        proxy = Proxy(draws, settings.endpoints, launch.secrets, forwarding)
+        proxy = Proxy(draws, settings.endpoints, launch.secrets, forwarding, on_refusal=stop_unless_allowed)
         environment = behind_the_proxy(settings.variables, proxy.url(listener.getsockname()[1]), Path(scratch))
         output = 2 if sys.stdout is sys.stderr else None  # with --json, standard output is kept for the evidence
         with proxy.serving(listener), started(launch.command, env=environment, stdout=output) as process:
@@ -46,8 +56,9 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> Progr
     for route, reason in proxy.refused.items():
         context.emit(Notice(unit, f"The program's {route} was refused, since {reason}."))
     has_calls = context.recorder.cassette.overlaps
-    if proxy.undelivered:
-        call, reason = min(proxy.undelivered.items())
+    assert proxy.relay is not None
+    if proxy.relay.undelivered:
+        call, reason = min(proxy.relay.undelivered.items())
         raise Stopped(
             f"{unit} call {call}: {reason}, and the program went on without an answer, which must not enter a score"
         )
@@ -62,4 +73,4 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> Progr
         rows = read_results(results, str(results), proxy.secrets) if results and has_calls else None
     except BadInput as error:
         raise Stopped(str(error)) from None
-    return ProgramEnd(rows=rows, refused_routes=sorted(proxy.refused), not_replayed=None)
+    return ProgramEnd(rows=rows, refused_routes=sorted(proxy.refused), not_replayed=None), proxy.relay.doubt

@@ -1,14 +1,16 @@
 """A run fixes these settings of its program. It holds no command, which always comes from the user."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, JsonValue
 
 from xplearn.campaign.arm import Pinned
-from xplearn.core.data import Data, Sha256
+from xplearn.core.data import Data, Sha256, unless_empty
 from xplearn.custom.program.environment import KeyVariable, UrlVariable
 from xplearn.custom.rows import KEYS
 
@@ -34,6 +36,12 @@ def _no_key(column: str) -> str:
     return column
 
 
+def _a_route(pattern: str) -> str:
+    if not (re.fullmatch(r"[A-Z]+ /.{0,200}", pattern) and pattern.isprintable()):
+        raise ValueError("should be a method and a path, such as 'GET /models'")
+    return pattern
+
+
 class ProgramSettings(Data):
     results: Annotated[str, AfterValidator(_under_the_current_folder)] | None = None
     """The program writes its rows to this file."""
@@ -41,6 +49,8 @@ class ProgramSettings(Data):
     """A replay does not compare these columns."""
     against: str | None = None
     """The other arms in the rows are compared with this one. If it is null, they are compared with the first."""
+    allow_refused: list[Annotated[str, AfterValidator(_a_route)]] = unless_empty([])
+    """The program gets an error for these routes, and goes on. Any other refusal stops it. `*` matches any text."""
     variables: dict[UrlVariable, UrlVariable] = Field(max_length=100)
     """Each variable that leads to the proxy maps to its endpoint, which is named after a variable too."""
     keys: list[KeyVariable] = Field(default=[], max_length=200)
@@ -51,6 +61,9 @@ class ProgramSettings(Data):
     @property
     def endpoints(self) -> list[str]:
         return sorted(set(self.variables.values()))
+
+    def allows_refusing(self, route: str) -> bool:
+        return any(route == pattern or fnmatchcase(route, pattern) for pattern in self.allow_refused)
 
 
 class ProgramEnd(Data):
