@@ -117,3 +117,10 @@ def test_the_interval_of_a_skewed_measure_with_no_bounds_covers_its_mean(sigma):
         ).means
         covered += found.low <= truth <= found.high
     assert covered >= 0.93 * 2000
+
+
+def test_a_function_is_stopped_at_the_row_that_passes_the_limit(pure, monkeypatch):
+    monkeypatch.setattr("xplearn.custom.run.JSON_LIMIT", 10_000)
+    done = pure("for task in range(100):\n    open('last', 'w').write(str(task)); run.add_row(task, text='x' * 1000)")
+    assert (done.code, "limit" in done.err) == (3, True)
+    assert Path("last").read_text() == "9"

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from xplearn.campaign.arm import Context
 from xplearn.core.data import brief, canonical, parse
 from xplearn.core.errors import BadInput, Stopped
+from xplearn.core.files import JSON_LIMIT, MB
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard, current_guard, unguarded
 from xplearn.core.user_code.turns import Turns
@@ -61,6 +62,7 @@ class Run:
         self._context = context
         self._main = Branch(guard, Turns(guard), context.recorder, context.client, Random(context.seed))
         self._items: dict[Guard | None, Branch] = {}
+        self._bytes_of_rows = 0
         self._clients = None
         if context.client:
             from xplearn.custom.sdk_client import clients
@@ -117,8 +119,11 @@ class Run:
 
         The evidence gives each arm's means with intervals, and compares each arm with that of the first row.
         """
-        branch = self._branch()
-        branch.rows.append(as_json({"task": task} | columns, f"the row of the task {brief(task)}", sort_keys=False))
+        row = as_json({"task": task} | columns, f"the row of the task {brief(task)}", sort_keys=False)
+        self._branch().rows.append(row)
+        self._bytes_of_rows += len(canonical(row))
+        if self._bytes_of_rows > JSON_LIMIT:
+            raise BadInput(f"run.add_row: the rows pass the limit of {JSON_LIMIT // MB} MB for the evidence")
 
     @overload
     def map(self, function: Callable[[Item], Awaitable[T]], items: Iterable[Item], *, jobs: int = 8) -> list[T]: ...

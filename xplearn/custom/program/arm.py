@@ -4,8 +4,8 @@ The program's rows are recorded, so the evidence can be rebuilt without it. Only
 those rows follow from the calls.
 """
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
@@ -20,6 +20,7 @@ from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
 from xplearn.custom.program import sources
 from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
+from xplearn.custom.program.results import claimed
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 from xplearn.custom.rows import ARM, ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict
@@ -57,7 +58,8 @@ class ProgramArm(Arm):
             raise BadInput("a campaign cannot have an arm of the kind program; use `xplearn record`")
         return self
 
-    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
+    @contextmanager
+    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Launch]:
         if not resources.command:
             raise BadInput("this run records a program, and holds no command; give it after --, as in -- python exp.py")
         check_command(resources.command)
@@ -69,9 +71,9 @@ class ProgramArm(Arm):
                 f"{name} is not set or redirected as it was when this run began;"
                 " use the same variables and --redirect flags as then"
             )
-        return nullcontext(
-            Launch(resources.command, Pinned(sources.pin(resources.command), found.endpoints), secrets_in(variables))
-        )
+        pinned = Pinned(sources.pin(resources.command), found.endpoints)
+        with claimed(self.program.results):
+            yield Launch(resources.command, pinned, secrets_in(variables))
 
     def pinned(self, session: Any) -> Pinned:
         launch: Launch = session

@@ -155,9 +155,11 @@ def _copy_of_this_folder(scratch: Path) -> tuple[Path, list[Path]]:
                 folders.remove(path.name)
                 shared.append(path)
             elif path.is_file():
-                if (size := size + path.stat().st_size) > COPY_LIMIT:
-                    raise NotReplayable(
-                        f"the current folder is larger than the {COPY_LIMIT // MB:,} MB that are copied"
-                    )
-                shutil.copy2(path, copy / path)
+                with suppress(FileNotFoundError):  # a run beside this one may just have renamed it
+                    size += path.stat().st_size
+                    if size > COPY_LIMIT:
+                        raise NotReplayable(
+                            f"the current folder is larger than the {COPY_LIMIT // MB:,} MB that are copied"
+                        )
+                    shutil.copy2(path, copy / path)
     return copy, shared

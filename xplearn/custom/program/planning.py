@@ -18,6 +18,7 @@ from xplearn.core.text import keys_set, listed
 from xplearn.custom.program import sources
 from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.program.environment import find_redirects, key_variables, secrets_in
+from xplearn.custom.program.results import claimed, lock_of
 from xplearn.custom.program.settings import ProgramSettings
 from xplearn.providers.access import Access
 from xplearn.providers.model import Model, OtherModel
@@ -131,9 +132,14 @@ def replay_program(record: RunRecord, evidence: Evidence, command: Sequence[str]
             f"the run is {evidence.status}, so its program did not come to an end that could be replayed"
         )
     name, arm = _arm_of(record)
-    rows = evidence.arms[name].table() if arm.program.results else None
-    replaying.replay(replaying.Expected(arm.program, record.cassettes[name], _pinned(record), rows), command, emit)
-    if reason := isolation.why_not_isolated():
+    results, reason = arm.program.results, isolation.why_not_isolated()
+    rows = evidence.arms[name].table() if results else None
+    expected = replaying.Expected(arm.program, record.cassettes[name], _pinned(record), rows)
+    # From a mere copy of the folder, a program can still reach the user's own file of rows by its full path.
+    may_meet_a_record = reason and results and lock_of(results).exists()
+    with claimed(results if may_meet_a_record else None):
+        replaying.replay(expected, command, emit)
+    if reason:
         return (
             "the program ran in a copy of this folder with dummy keys, but the network was not cut and other files were"
             f" not protected; {reason}"

@@ -3,18 +3,52 @@
 import itertools
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xplearn.core.data import brief, canonical, differences, parse
-from xplearn.core.errors import BadInput
+from filelock import FileLock, Timeout
+
+from xplearn.core.data import brief, canonical, differences, digest, parse
+from xplearn.core.errors import BadInput, NotReplayable
+from xplearn.core.files import MB, check_file
+from xplearn.core.private import ignore_folder
 from xplearn.core.tables import read_rows
 from xplearn.custom.rows import KEYS, checked_rows
+from xplearn.record.chain import LINE_LIMIT
 from xplearn.record.redaction import scrub_answer
 
 Rows = list[dict[str, Any]]
+ROWS_LIMIT = LINE_LIMIT
+"""The rows are one line of the cassette."""
+LOCKS = Path(".xplearn")
+"""Locks lie in the current folder, since jobs that share it may have different roots and temporary folders."""
+
+
+def lock_of(name: str) -> Path:
+    return LOCKS / f"{digest(name.casefold())[:16]}.lock"
+
+
+@contextmanager
+def claimed(name: str | None) -> Iterator[None]:
+    """Keep this file of rows to one program at a time. The system frees the lock when its process dies in any way."""
+    if name is None:
+        yield
+        return
+    try:
+        ignore_folder(LOCKS)
+        lock = FileLock(lock_of(name)).acquire(blocking=False)
+    except Timeout:
+        raise NotReplayable(
+            f"{name} is in use by another xplearn in this folder, and the two programs would mix their rows;"
+            " wait for it to end, or work in a copy of the folder"
+        ) from None
+    except OSError as error:
+        raise BadInput(f"cannot write to {LOCKS.absolute()}: {error.strerror}") from None
+    with lock:
+        yield
 
 
 def set_aside(path: Path) -> Path | None:
@@ -30,12 +64,25 @@ def read_results(path: Path, name: str, secrets: Sequence[str]) -> Rows:
     if not path.exists():
         raise BadInput(f"the program did not write {name}")
     try:
+        _check_size(path)
         rows = checked_rows(replace(row, fields=_scrubbed(row.fields, secrets)) for row in read_rows(path))
     except BadInput as error:
         raise BadInput(scrub_answer(str(error).replace(str(path), name), secrets)) from None
     if not rows:
         raise BadInput(f"{name} holds no rows")
     return rows
+
+
+def _check_size(path: Path) -> None:
+    """Raise BadInput past the limit, without keeping any row. Rows take more room in a cassette than in their file."""
+    check_file(path, ROWS_LIMIT)
+    size = 0
+    for row in read_rows(path):
+        written = canonical(row.fields)
+        escapes = written.count(b'"') + written.count(b"\\")  # a cassette holds this JSON within a string
+        size += len(written) + escapes + len(",")
+        if size > ROWS_LIMIT:
+            raise row.bad(f"as they are recorded, the rows up to here pass the limit of {ROWS_LIMIT // MB} MB")
 
 
 def _scrubbed(fields: dict[str, Any], secrets: Sequence[str]) -> Any:
