@@ -71,12 +71,6 @@ def test_claims_that_were_written_after_an_earlier_run_are_pointed_out(campaign,
     assert f"claims were written or changed after the start of {first}" in audit(campaign()).notes["related_runs"]
 
 
-def test_a_private_run_is_not_quoted_in_a_public_one(study):
-    study("none", "--instructions", "The house secret.")
-    manifest = Path("cassettes", study("none", "--public").json["run"], "manifest.json").read_text()
-    assert ('"related_runs"' in manifest, "house secret" in manifest) == (True, False)
-
-
 @pytest.mark.parametrize(
     ("change", "said"),
     [

@@ -14,7 +14,7 @@ from pydantic import Field
 from xplearn.audit.signature import sign
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored
-from xplearn.core.data import Data, Sha256, brief, differences, pretty, unless_empty
+from xplearn.core.data import Count, Data, Sha256, brief, differences, pretty, unless_empty
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.events import Listener
 from xplearn.core.files import MB, check_version, read_json, write_whole
@@ -23,7 +23,7 @@ from xplearn.record.chain import FILE_LIMIT
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun, RunId
 from xplearn.record.schema import load_checked
-from xplearn.report.related import later_runs
+from xplearn.report.related import later_runs, names_a_private_run
 
 STATEMENT, SIGNATURE = "statement.json", "statement.json.sig"
 SIZE_LIMIT = FILE_LIMIT
@@ -52,6 +52,8 @@ class Predicate(Data):
     accepted: bool
     later_runs: list[RelatedRun] = unless_empty([])
     """When the bundle was made, the author's folder held these related runs, which the manifest does not list."""
+    later_private_runs: Count = unless_empty(0)
+    """It also held this many private ones that began later, which a public run only counts."""
 
 
 class Statement(Data):
@@ -67,12 +69,11 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
     """Write a run as a bundle. It has the same bytes anywhere, so nothing is compressed and no picture is included."""
     if target.exists():
         _check_replaceable(target, folder.id, will_sign=key is not None)
-    if RunRecord.open(folder).definition.private:
+    if reason := _why_private(RunRecord.open(folder)):
         if not private:
             raise BadInput(
-                f"{folder.id} is private, since it holds your own tasks, GAIA's, or a game's text; give --private to"
-                " pack it for someone who may have them, or share only a GAIA run's figures with `xplearn export"
-                " --summary`"
+                f"{folder.id} is private, since {reason}; give --private to pack it for someone who may have them, or"
+                " share only a GAIA run's figures with `xplearn export --summary`"
             )
         ignore_file(target)
     output = replayed_or_stored(folder, emit)
@@ -94,7 +95,11 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
         ],
         "predicateType": "urn:xplearn:run",
         "predicate": Predicate(
-            run=folder.id, campaign=evidence.campaign, accepted=evidence.accepted, later_runs=later
+            run=folder.id,
+            campaign=evidence.campaign,
+            accepted=evidence.accepted,
+            later_runs=list(later.described),
+            later_private_runs=later.private,
         ).plain(),
     }
     files[STATEMENT] = pretty(statement)
@@ -107,6 +112,12 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
             archive.writestr(entry, files[name])
     write_whole(target, buffer.getvalue())
+
+
+def _why_private(record: RunRecord) -> str | None:
+    if record.definition.private:
+        return "it holds your own tasks or prompts, GAIA's, or a game's text"
+    return "its record holds details of your private runs" if names_a_private_run(record) else None
 
 
 def _check_replaceable(target: Path, run: str, will_sign: bool) -> None:

@@ -15,8 +15,8 @@ from xplearn.core import shipped
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
 from xplearn.core.text import listed
-from xplearn.record.manifest import RelatedRun
 from xplearn.report.notes import DATA_UNCHECKED, UNKNOWN_STORE, ReviewNote, notes_on
+from xplearn.report.related import Relatives
 from xplearn.study.copied_in import games_of
 
 
@@ -35,7 +35,7 @@ def review(
     output: RunOutput | None,
     options: AuditOptions,
     game_check: own_copy.GameCheck | None,
-    later_runs: Sequence[RelatedRun],
+    later_runs: Relatives,
     page: Path | None,
 ) -> None:
     """Add the checks and the notes. `output` is None if the run was not replayed, and `page` if it is in a bundle."""

@@ -18,8 +18,7 @@ from xplearn.core.events import Listener, ignore, to_all
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import planning
 from xplearn.record.folder import RunFolder
-from xplearn.record.manifest import RelatedRun
-from xplearn.report.related import later_runs
+from xplearn.report.related import Relatives, later_runs
 
 INVENTED_RECORD = "That a provider sent these replies. A wholly invented record would pass, if it agreed with itself."
 CANNOT_PROVE = [
@@ -41,7 +40,7 @@ def audit_run(
     *,
     evidence: Path | None = None,
     page: Path | None = None,
-    later: Sequence[RelatedRun] | None = None,
+    later: Relatives | None = None,
 ) -> RunRecord | None:
     """Add the checks of a run to `findings`. Return the run's record if it is intact, or else None.
 

@@ -23,6 +23,7 @@ from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.variables import Variables
 from xplearn.record.folder import RunFolder, all_runs, find_run
 from xplearn.report import html
+from xplearn.report.related import Relatives
 
 
 def audit(name: str, request: AuditOptions) -> Findings:
@@ -107,7 +108,8 @@ def _unpacked_bundle(findings: Findings, path: Path, unpacked: Path, request: Au
     statement = (unpacked / bundle.STATEMENT).read_bytes()
     findings.check("signature", lambda: check_signature(statement, unpacked / bundle.SIGNATURE, request.signers))
     folder = RunFolder(unpacked, predicate.run)
-    record = run.audit_run(findings, folder, request, later=predicate.later_runs)
+    later = Relatives(predicate.later_runs, predicate.later_private_runs)
+    record = run.audit_run(findings, folder, request, later=later)
     if evidence := findings.figures:
         due = {"campaign": evidence.campaign, "accepted": evidence.accepted}
         for field, stated, follows in differences(predicate.model_dump(include=set(due)), due, "predicate"):

@@ -44,7 +44,7 @@ from xplearn.providers.client import Client
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, SourceRun, Start, Stop
-from xplearn.record.manifest import EarlierAttempt, RelatedRun, this_software
+from xplearn.record.manifest import EarlierAttempt, RelatedRun, Relation, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
 
@@ -75,18 +75,22 @@ def connect(definition: Definition, resources: LocalResources, *, is_new: bool) 
 
 
 def create(
-    definition: Definition, root: Path, relate: Callable[[RunFolder, Definition], RelatedRun | None] | None = None
+    definition: Definition, root: Path, relate: Callable[[RunFolder, Definition], Relation] | None = None
 ) -> RunFolder:
     """Write the manifest of a new run, which `advance` then carries out.
 
     `relate` is shown each other run under the root, and describes those that the manifest should list as related.
     """
-    earlier, related = [], []
+    earlier, related, private_runs = [], [], 0
     for folder, theirs in stored_definitions(root):
+        relation = relate(folder, theirs) if relate else None
+        if relation == "private":
+            private_runs += 1
+            continue
         if is_same_attempt(theirs, definition):
             earlier.append(EarlierAttempt(run=folder.id, outcome=outcome_of(folder)))
-        if relate and (other := relate(folder, theirs)):
-            related.append(other)
+        if isinstance(relation, RelatedRun):
+            related.append(relation)
 
     def manifest(run: str) -> RunManifest:
         return RunManifest(
@@ -95,6 +99,7 @@ def create(
             software=this_software(),
             earlier_attempts=earlier,
             related_runs=related,
+            private_runs=private_runs,
             definition=definition,
         )
 

@@ -17,7 +17,7 @@ def pack(
     sign: Annotated[Path | None, takes("KEY", "Sign the bundle with this SSH private key file.")] = None,
     output: Annotated[Path | None, takes("FILE", "The file to write. By default RUN.zip.", "--output", "-o")] = None,
     private: Annotated[
-        bool, switch("--private", "Pack a run with private tasks or a game's text, for someone who may have them.")
+        bool, switch("--private", "Pack a private run, for someone who may have its tasks, prompts or game.")
     ] = False,
     code: options.Code = None,
     root: options.Root = Path(),
@@ -79,7 +79,7 @@ def export(
     if csv or summary or leaderboard:
         options.refuse(context, ["form"], "only cassettes have a format")
         found = [replayed_or_stored(one, progress_only()) for one in (folder, *more)]
-        record, evidence = found[0].record, found[0].evidence
+        records, evidence = [one.record for one in found], found[0].evidence
         if not evidence.accepted:
             note(f"This run is {evidence.verdict}, so its figures do not count.")
         if csv:
@@ -90,10 +90,11 @@ def export(
             files["leaderboard.jsonl"], blank = sharing.leaderboard([(f.record.definition, f.evidence) for f in found])
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:
-        files = cassettes(record := RunRecord.open(folder), form)
+        records = [RunRecord.open(folder)]
+        files = cassettes(records[0], form)
     target = output or Path("exports", folder.id)
     for name in files:
-        if record.definition.private and name != "summary.json":
+        if any(record.definition.private for record in records) and name != "summary.json":
             ignore_file(target / name)
     _name_files(write_new(target, files), as_json)
     return 0

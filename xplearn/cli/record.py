@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.options import takes
+from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
@@ -39,6 +39,9 @@ def record(
             " gets an error for it, and is not stopped.",
         ),
     ] = None,
+    public: Annotated[
+        bool, switch("--public", "Declare that your prompts and rows may be shared. Otherwise git ignores the run.")
+    ] = False,
     reuse: options.Reuse = None,
     redirect: options.Redirect = None,
     settings: options.Settings = None,
@@ -58,7 +61,13 @@ def record(
     if results is None:
         options.refuse(context, ["may_differ", "against"], "no --results is given")
     columns = [column.strip() for flag in may_differ or [] for column in flag.split(",")]
-    program = {"results": results, "may_differ": columns, "against": against, "allow_refused": allow_refused or []}
+    program = {
+        "results": results,
+        "may_differ": columns,
+        "against": against,
+        "allow_refused": allow_refused or [],
+        "public": public,
+    }
     planned, notes = plan_program(name, program, settings or [], resources)
     note(*notes)
     return start(planned, RunOptions.of(context))

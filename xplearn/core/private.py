@@ -1,4 +1,4 @@
-"""Private files are kept out of git. GAIA's terms forbid resharing its tasks, and a commercial game is not ours."""
+"""Private files are kept out of git. They hold a user's tasks or prompts, GAIA's tasks, or a commercial game."""
 
 import re
 from pathlib import Path

@@ -11,7 +11,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
-from xplearn.core.data import Data, unless_empty
+from xplearn.core.data import Count, Data, unless_empty
 from xplearn.core.shipped import PACKAGE
 from xplearn.core.version import __version__
 
@@ -62,6 +62,10 @@ class RelatedRun(EarlierAttempt):
     """Its score is given for each task that this run leaves out. If it has rows, all of their tasks are given."""
 
 
+Relation = RelatedRun | Literal["private"] | None
+"""What a run may say of another: a description, only that it is related but private, or nothing if it is unrelated."""
+
+
 class Manifest(Data, Generic[D]):
     schema_version: Literal[1, 2] = 2
     run: RunId
@@ -69,6 +73,8 @@ class Manifest(Data, Generic[D]):
     software: Software
     earlier_attempts: list[EarlierAttempt]
     related_runs: list[RelatedRun] = unless_empty([])
+    private_runs: Count = unless_empty(0)
+    """This many further related runs are private. A public run says nothing else of them."""
     definition: D
 
 

@@ -21,7 +21,7 @@ from xplearn.methods.catalog import shipped_name
 from xplearn.record.journal import Start, Stop
 from xplearn.record.manifest import RelatedRun
 from xplearn.report.figures import arms_of
-from xplearn.report.related import scores_in_rows
+from xplearn.report.related import Relatives, scores_in_rows
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.copied_in import copied_in, gaia_settings_of, games_of
 from xplearn.study.gaia.arm import GaiaArm
@@ -37,13 +37,14 @@ class ReviewNote:
     detail: str
 
 
-def notes_on(record: RunRecord, evidence: Evidence | None, later: Sequence[RelatedRun] = ()) -> list[ReviewNote]:
+def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | None = None) -> list[ReviewNote]:
     """Return the notes. `later` are the related runs that the manifest does not list."""
     definition, earlier = record.definition, record.manifest.related_runs
+    at_the_start = Relatives(earlier, record.manifest.private_runs)
     details = {
         "tasks_left_out": chain(_left_out(definition, earlier), _rows_left_out(evidence, earlier)),
-        "related_runs": chain(_related(earlier, "When this run began"), _later_claims(earlier)),
-        "later_runs": _related(later, "Later"),
+        "related_runs": chain(_related(at_the_start, "When this run began"), _later_claims(earlier)),
+        "later_runs": _related(later or Relatives(), "Later"),
         DATA_UNCHECKED: _unchecked_data(definition),
         UNKNOWN_STORE: _starting_memories(definition),
         "unexplained_restart": _restarts(record),
@@ -86,7 +87,8 @@ def _had_tasks(run: str, count: int, scores: dict[str, str]) -> str:
     return f"The run {run} had {counted(count, 'task')} that this one lacks: {marks}."
 
 
-def _related(related: Sequence[RelatedRun], when: str) -> Iterator[str]:
+def _related(relatives: Relatives, when: str) -> Iterator[str]:
+    related = relatives.described
     if related:
         others = counted(len(related), "other run")
         yield f"{when}, the author's folder held {others} on the same environment or tasks."
@@ -95,6 +97,11 @@ def _related(related: Sequence[RelatedRun], when: str) -> Iterator[str]:
         yield f"{other.run} ({other.outcome}) {differed}. {other.headline}"
     if related[:-MOST_RUNS]:
         yield f"The others are {', '.join(other.run for other in related[:-MOST_RUNS])}."
+    if relatives.private:
+        yield (
+            f"{when}, the author's folder held {counted(relatives.private, 'private run')} on the same environment or"
+            " tasks. A public run only counts those."
+        )
 
 
 def _later_claims(related: Sequence[RelatedRun]) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """A run lists others on the same environment or tasks, so that the best of many cannot pass for the only one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from xplearn.campaign.arm import Arm
 from xplearn.campaign.attempts import outcome_of, stored_definitions
@@ -15,14 +15,15 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
-from xplearn.core.data import differences
+from xplearn.core.data import differences, field_of
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import counted, listed
 from xplearn.custom.arm import CustomArm
+from xplearn.custom.program.arm import ProgramArm
 from xplearn.custom.rows import ARM, TASK, WithRows
 from xplearn.envs.adventure.identity import GameId
 from xplearn.record.folder import RunFolder
-from xplearn.record.manifest import RelatedRun
+from xplearn.record.manifest import RelatedRun, Relation
 from xplearn.report import scenes
 from xplearn.report.figures import arms_of
 from xplearn.report.findings import findings
@@ -35,24 +36,52 @@ MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
 
 
-def relate_to(ours: Definition, root: Path) -> Callable[[RunFolder, Definition], RelatedRun | None]:
+class Relatives(NamedTuple):
+    described: Sequence[RelatedRun] = ()
+    private: int = 0
+    """A public run only counts the private ones."""
+
+
+def relate_to(ours: Definition, root: Path) -> Callable[[RunFolder, Definition], Relation]:
     """Return a function that describes a run if it shares an environment or a task with ours, and is not shipped."""
     subjects, shipped_runs = _subjects(ours), shipped.runs_under(root)
 
-    def relate(folder: RunFolder, theirs: Definition) -> RelatedRun | None:
-        is_related = folder.id not in shipped_runs and not subjects.isdisjoint(_subjects(theirs))
-        return _describe(folder, theirs, ours) if is_related else None
+    def relate(folder: RunFolder, theirs: Definition) -> Relation:
+        if folder.id in shipped_runs or subjects.isdisjoint(_subjects(theirs)):
+            return None
+        return "private" if _privacy(theirs) > _privacy(ours) else _describe(folder, theirs, ours)
 
     return relate
 
 
-def later_runs(record: RunRecord) -> list[RelatedRun]:
-    """Return the related runs beside this one that its manifest does not list."""
-    folder, known = record.folder, [other.run for other in record.manifest.related_runs]
-    if folder.id in shipped.runs_under(folder.root):
-        return []
-    relate = relate_to(record.definition, folder.root)
-    return [found for other in stored_definitions(folder.root, [folder.id, *known]) if (found := relate(*other))]
+def _privacy(definition: Definition) -> int:
+    """Return 2 for a private run, 1 for a program whose author was never asked, and 0 for a public run."""
+    if definition.private:
+        return 2
+    return int(any(isinstance(arm, ProgramArm) and arm.program.public is None for arm in definition.arms.values()))
+
+
+def later_runs(record: RunRecord) -> Relatives:
+    """Return the related runs beside this one that its manifest neither lists nor counts."""
+    ours, known = record.folder, [other.run for other in record.manifest.related_runs]
+    if ours.id in shipped.runs_under(ours.root):
+        return Relatives()
+    relate = relate_to(record.definition, ours.root)
+    described, private = [], 0
+    for folder, theirs in stored_definitions(ours.root, [ours.id, *known]):
+        relation = relate(folder, theirs)
+        if isinstance(relation, RelatedRun):
+            described.append(relation)
+        elif relation and str(field_of(folder.read_manifest(), "started_at")) >= record.manifest.started_at:
+            private += 1
+    return Relatives(described, private)
+
+
+def names_a_private_run(record: RunRecord) -> bool:
+    """Return whether the record names a private run beside it, as a public run of release 0.2.0 may."""
+    named = {other.run for other in (*record.manifest.related_runs, record.journal.reuses) if other}
+    beside = stored_definitions(record.folder.root) if named else ()
+    return any(folder.id in named and theirs.private for folder, theirs in beside)
 
 
 def _subjects(definition: Definition) -> set[tuple[str, str]]:
@@ -92,17 +121,16 @@ def _questions(arm: Arm) -> list[str]:
 
 
 def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> RelatedRun:
-    may_quote = ours.private or not theirs.private  # what is private must not travel in a public run's manifest
     headline, left_out, of_rows = "It has no evidence that can be read.", dict[str, str](), dict[str, str]()
     with suppress(BadInput, Mismatch):
         evidence = stored_evidence(folder)
         headline = "".join(f"Its report says: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
-        left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence) if may_quote else {}
+        left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence)
     found, changes = list(differences(_protocol(theirs), _protocol(ours))), []
     if theirs.arms.keys().isdisjoint(ours.arms):
         changes.append(f"it was another experiment, with the arms {listed(theirs.order)}")
         found = [one for one in found if not one[0].startswith(("arms.", "gates."))]
-    changes += [_change(*one, may_quote) for one in found]
+    changes += [_change(*one) for one in found]
     if len(changes) > MOST_DIFFERENCES:
         changes[MOST_DIFFERENCES:] = [counted(len(changes) - MOST_DIFFERENCES, "more setting")]
     return RelatedRun(
@@ -116,12 +144,12 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
     )
 
 
-def _change(place: str, there: str, here: str, may_quote: bool) -> str:
+def _change(place: str, there: str, here: str) -> str:
     if place.endswith(".fingerprint"):
         return "the program's code or arguments"
     if "absent" in (there, here) and "{" in there[:1] + here[:1]:  # a whole arm or gate
         return f"only {'this run has' if there == 'absent' else 'that run had'} {place}"
-    return f"{place} was {there}, and here is {here}" if may_quote else place
+    return f"{place} was {there}, and here is {here}"
 
 
 def scores_in_rows(evidence: Evidence) -> dict[str, str]:

@@ -26,7 +26,7 @@ def test_a_program_is_recorded_audited_packed_and_extended(record, cli, provider
     audited = cli("audit", "mine", "--json", *command(20))
     assert (audited.code, statuses(audited)["replay"], statuses(audited)["code"]) == (0, "passed", "passed")
     assert cli("replay", "mine", *command(20)).code == 0
-    assert cli("pack", "mine", "-o", "mine.zip").code == 0
+    assert cli("pack", "mine", "-o", "mine.zip", "--private").code == 0
     assert cli("audit", "mine.zip", *command(20)).code == 0
     assert len(provider.requests) == 20
 

@@ -51,7 +51,8 @@ class ProgramArm(Arm):
     program: ProgramSettings
 
     def requirements(self) -> Requirements:
-        return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"))
+        private = self.program.public is False
+        return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"), private=private)
 
     def prepare(self, preparation: Preparation) -> Self:
         if not (preparation.model and preparation.model.chosen_by_program):

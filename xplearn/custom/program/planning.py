@@ -69,6 +69,8 @@ def plan_program(
         notes.append(
             f"The run pins these source files, so an audit will need them unchanged: {listed(list(pinned), 5)}"
         )
+    if campaign.private:
+        notes.append("This run is private, since it holds your prompts: git ignores it, and `pack` needs --private")
     planned = plan(campaign, Flags(), settings, resources, need_key=False, resolved=(model, Access(url, None, secrets)))
     return planned, [describe_endpoints(redirects.endpoints), *redirects.notes, *notes]
 

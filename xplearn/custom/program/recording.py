@@ -9,6 +9,7 @@ from pathlib import Path
 from xplearn.campaign.arm import Context
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Notice
+from xplearn.core.private import ignore_file
 from xplearn.core.processes import ending, started, wait
 from xplearn.custom.program.draws import Draws
 from xplearn.custom.program.environment import behind_the_proxy
@@ -24,6 +25,8 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple
     draws = Draws(context.recorder.cassette)
     context.stop_signal.check()
     if results and (backup := set_aside(results)):
+        if settings.public is False:
+            ignore_file(backup)
         context.emit(Notice(unit, f"{results} was already there, and is kept as {backup}."))
 
     def stop_unless_allowed(route: str, reason: str) -> None:

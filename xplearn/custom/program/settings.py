@@ -55,6 +55,8 @@ class ProgramSettings(Data):
     """Each variable that leads to the proxy maps to its endpoint, which is named after a variable too."""
     keys: list[KeyVariable] = Field(default=[], max_length=200)
     """These variables held keys, and hold dummies in a replay."""
+    public: bool | None = Field(default=None, exclude_if=lambda public: public is None)
+    """If false, the run is private. Release 0.2.0 did not ask, so its runs are neither private nor declared public."""
     fingerprint: Sha256
     """The hash covers the code and the command's arguments, so that a later run can name its earlier attempts."""
 
