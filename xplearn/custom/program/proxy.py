@@ -65,7 +65,7 @@ class Proxy:
         """Each refused route maps to the reason why it cannot be recorded."""
         self.secrets = list(known_secrets)
         """The keys that the program's requests show are added to the known secrets."""
-        self.relay = forwarder and Relay(draws, forwarder, self._fail)
+        self.relay = Relay(draws, forwarder, self._fail) if forwarder else None
         self._draws = draws
         self._endpoints = endpoints
         self._on_call = on_call

@@ -64,7 +64,7 @@ class Relay:
         events = self._in_flight.pop(draw.call)
         if isinstance(first, bytes):
             return await self._stream(request, key, draw, first, events)
-        return first and as_response(first.for_an_sdk())
+        return as_response(first.for_an_sdk()) if first else None
 
     def _forward(self, call: Call, tag: str, draw: Draw) -> None:
         """Send the call in a thread, which records its outcome whether or not the program waits for it."""
