@@ -43,6 +43,7 @@ def record(
         bool, switch("--public", "Declare that your prompts and rows may be shared. Otherwise git ignores the run.")
     ] = False,
     reuse: options.Reuse = None,
+    same_model: options.SameModel = False,
     redirect: options.Redirect = None,
     settings: options.Settings = None,
     root: options.Root = Path(),
