@@ -4,8 +4,8 @@ The program's rows are recorded, so the evidence can be rebuilt without it. Only
 those rows follow from the calls.
 """
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
@@ -20,6 +20,7 @@ from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
 from xplearn.custom.program import sources
 from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
+from xplearn.custom.program.results import claimed
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 from xplearn.custom.rows import ARM, ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict
@@ -50,14 +51,16 @@ class ProgramArm(Arm):
     program: ProgramSettings
 
     def requirements(self) -> Requirements:
-        return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"))
+        private = self.program.public is False
+        return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"), private=private)
 
     def prepare(self, preparation: Preparation) -> Self:
         if not (preparation.model and preparation.model.chosen_by_program):
             raise BadInput("a campaign cannot have an arm of the kind program; use `xplearn record`")
         return self
 
-    def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
+    @contextmanager
+    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Launch]:
         if not resources.command:
             raise BadInput("this run records a program, and holds no command; give it after --, as in -- python exp.py")
         check_command(resources.command)
@@ -69,9 +72,9 @@ class ProgramArm(Arm):
                 f"{name} is not set or redirected as it was when this run began;"
                 " use the same variables and --redirect flags as then"
             )
-        return nullcontext(
-            Launch(resources.command, Pinned(sources.pin(resources.command), found.endpoints), secrets_in(variables))
-        )
+        pinned = Pinned(sources.pin(resources.command), found.endpoints)
+        with claimed(self.program.results):
+            yield Launch(resources.command, pinned, secrets_in(variables))
 
     def pinned(self, session: Any) -> Pinned:
         launch: Launch = session
@@ -110,7 +113,7 @@ class ProgramArm(Arm):
     def _record_and_replay(self, launch: Launch, context: Context) -> ProgramEnd:
         from xplearn.custom.program import isolation, recording, replaying  # these load the HTTP server
 
-        ending = recording.record(self.program, launch, context)
+        ending, doubt = recording.record(self.program, launch, context)
         if not context.recorder.cassette.overlaps:  # it made no call
             return ending
         self._check_names(ending.rows or [], context.run)
@@ -121,14 +124,23 @@ class ProgramArm(Arm):
                 f"while the program ran, {str(error).partition(': ')[2]}; resume to run the code as it is now"
             ) from None
         if reason := isolation.why_not_isolated():
-            return ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
-        context.emit(Notice(context.unit, "The program has ended. It now runs again from the record, with no network."))
+            ending = ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
+            if not doubt:
+                return ending
+        how = f"in a copy of this folder, because of this: {doubt}" if reason else "with no network"
+        context.emit(Notice(context.unit, f"The program has ended. It now runs again from the record, {how}."))
         recorded = replaying.Expected(self.program, context.recorder.cassette, launch.pinned.code, ending.rows)
         try:
             replaying.replay(recorded, launch.command, context.emit, context.stop_signal)
-        except NotReplayable as error:
-            return ending.model_copy(update={"not_replayed": str(error).partition(":")[0]})
-        except Mismatch as error:
+        except (NotReplayable, Mismatch) as error:
+            if doubt:
+                stop = _DoesNotReplay if isinstance(error, Mismatch) else Stopped
+                raise stop(
+                    f"{doubt}, and no replay shows that the results are the same with every answer whole: {error}."
+                    " Resume, and the program gets each recorded answer at once"
+                ) from None
+            if isinstance(error, NotReplayable):
+                return ending.model_copy(update={"not_replayed": str(error).partition(":")[0]})
             raise _DoesNotReplay(
                 f"the run does not replay, so it is not accepted: {error}. Mend the program and resume. If that changes"
                 f" its requests, or you add a flag, record a new run with --reuse {context.run}"
