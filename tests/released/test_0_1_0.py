@@ -51,7 +51,7 @@ def test_finalizing_names_the_release_that_can_replay_the_new_evidence(cli):
 
 def test_a_stopped_run_is_resumed_and_no_answered_call_is_sent_again(cli, serve):
     run, server = copy_of("stopped"), serve(script(*SHORTEST_WIN[2:]))
-    assert (cli("resume", run, "--base-url", server.url).code, len(server.requests)) == (0, 9)
+    assert (cli("resume", run, "--base-url", server.url, "--same-model").code, len(server.requests)) == (0, 9)
     assert cli("replay").code == 0
 
 

@@ -203,4 +203,5 @@ def test_a_server_that_refuses_schemas_still_teaches_within_the_calls_that_were_
     flags = ["--learning-mode", "--small-model", "--end", 1, "--set", "arms.gaia.solver.max_steps=1"]
     foreseen = gaia(*flags, "--dry-run").json["at_most"]["calls_needed"]
     done = gaia(*flags, model=model)
-    assert (done.code, arm(done)["store"]["learned"], len(gaia.server.requests)) == (0, 1, foreseen)
+    calls = {json.dumps(request) for request in gaia.server.requests}  # a refused one is sent several times
+    assert (done.code, arm(done)["store"]["learned"], len(calls)) == (0, 1, foreseen)
