@@ -36,11 +36,6 @@ def causes(done):
     return [tried["cause"] for tried in done.json["failed_tries"] if tried["cause"]]
 
 
-@pytest.fixture(autouse=True)
-def no_replay_at_the_end(monkeypatch):
-    monkeypatch.setattr("xplearn.custom.program.replaying.replay", lambda *arguments: None)
-
-
 @pytest.mark.parametrize(
     ("fault", "may_be_counted"),
     [
