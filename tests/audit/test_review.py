@@ -214,7 +214,7 @@ def test_a_stop_on_record_explains_a_restart(study, cli, audit):
 
 def test_reused_calls_are_counted_with_their_source(study, audit):
     first = study("none").json["run"]
-    notes = audit(study("none,examples", "--reuse", first)).notes
+    notes = audit(study("none,examples", "--reuse", first, "--same-model")).notes
     assert notes["reused_calls"].startswith(f"24 answers of this run came from the run {first}")
 
 
