@@ -212,9 +212,10 @@ def test_a_stop_on_record_explains_a_restart(study, cli, audit):
     assert audit(only_run()).notes == {}
 
 
-def test_reused_calls_are_counted_with_their_source(study, audit):
-    first = study("none").json["run"]
-    notes = audit(study("none,examples", "--reuse", first, "--same-model")).notes
+def test_reused_calls_are_counted_with_their_source(study, audit, serve):
+    server = ["--base-url", serve(pupil()).url]
+    first = study("none", *server).json["run"]
+    notes = audit(study("none,examples", "--reuse", first, *server)).notes
     assert notes["reused_calls"].startswith(f"24 answers of this run came from the run {first}")
 
 
