@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from xplearn.cli import options
-from xplearn.cli.options import takes
+from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
@@ -31,7 +31,19 @@ def record(
     against: Annotated[
         str | None, takes("ARM", "Compare the other arms with this one. By default the arm of the first row.")
     ] = None,
+    allow_refused: Annotated[
+        list[str] | None,
+        takes(
+            "ROUTE",
+            "A request that cannot be recorded, such as 'GET /models', and on which no result depends. The program"
+            " gets an error for it, and is not stopped.",
+        ),
+    ] = None,
+    public: Annotated[
+        bool, switch("--public", "Declare that your prompts and rows may be shared. Otherwise git ignores the run.")
+    ] = False,
     reuse: options.Reuse = None,
+    same_model: options.SameModel = False,
     redirect: options.Redirect = None,
     settings: options.Settings = None,
     root: options.Root = Path(),
@@ -50,8 +62,13 @@ def record(
     if results is None:
         options.refuse(context, ["may_differ", "against"], "no --results is given")
     columns = [column.strip() for flag in may_differ or [] for column in flag.split(",")]
-    planned, notes = plan_program(
-        name, {"results": results, "may_differ": columns, "against": against}, settings or [], resources
-    )
+    program = {
+        "results": results,
+        "may_differ": columns,
+        "against": against,
+        "allow_refused": allow_refused or [],
+        "public": public,
+    }
+    planned, notes = plan_program(name, program, settings or [], resources)
     note(*notes)
     return start(planned, RunOptions.of(context))

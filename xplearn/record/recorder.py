@@ -96,6 +96,11 @@ class Recorder:
         entry = self._peek()
         return entry.intent.call if isinstance(entry, Try) else self.cassette.new_call()
 
+    def next_request(self) -> HttpRequest | None:
+        """Return the request that the cassette has next, if that is what comes next."""
+        entry = self._peek()
+        return entry.intent.request if isinstance(entry, Try) else None
+
     def _peek(self) -> Try | ValueRecord | None:
         ahead = self._unread.of(self.tag)
         return ahead[0] if ahead else None
@@ -144,7 +149,7 @@ class Recorder:
 
         `fields` are further fields of the request's record.
         """
-        intent = RequestRecord(schema_version=2, call=call, at=now(), request=request, tag=self.tag, **fields)
+        intent = RequestRecord(schema_version=3, call=call, at=now(), request=request, tag=self.tag, **fields)
         self.cassette.add(intent, sync=self.syncs)
         started = time.perf_counter()
         outcome: ResponseRecord | NoResponseRecord
@@ -161,7 +166,7 @@ class Recorder:
     def record_copy(self, call: int, original: Try, **fields: Any) -> Try:
         """Record another run's try as this call. It cost nothing, so nothing waits for the disk."""
         assert original.outcome is not None
-        intent = original.intent.model_copy(update={"schema_version": 2, "call": call, "tag": self.tag, **fields})
+        intent = original.intent.model_copy(update={"schema_version": 3, "call": call, "tag": self.tag, **fields})
         outcome = original.outcome.model_copy(update={"call": call})
         self.cassette.add(intent, sync=False)
         self.cassette.add(outcome, sync=False)
