@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.custom.program.conftest import no_bubblewrap, provider, record  # noqa: F401
+from tests.study.gaia.conftest import NO_PYTHON
 from tests.support.programs import TASKS, command
 from tests.support.runs import mend_hashes, read, write
-from tests.support.study import rows, write_tasks
+from tests.support.study import pupil, rows, write_tasks
 
 HIDDEN = [{"id": "hidden-id", "question": "Case n99 about hidden", "answer": "desk-hidden"}]
 
@@ -109,3 +110,20 @@ def test_a_program_recorded_before_runs_were_private_packs_but_is_only_counted(r
     assert cli("pack", "old").code == 0
     assert cli("audit", "old", *command(1)).code == 0
     assert old.name not in all_that_is_shared(cli, record(None, 1, flags=["--public"]).json["run"])
+
+
+def test_a_public_run_reuses_a_private_one_without_naming_it_or_its_units(study, cli, serve):
+    server = ["--base-url", serve(pupil()).url]
+    private = study("none", "--seed", 7654321, "--set", "name=hidden", *server, on=write_tasks(rows(4) + HIDDEN))
+    flags = ["--public", "--reuse", private.json["run"], "--set", "budget.calls=0", *server]
+    stopped = study("none", *flags, on=write_tasks(rows(6)))
+    done = cli("resume", stopped.json["run"], "--set", "budget.calls=9", "--json")
+    assert (done.json["reuse"]["reused"]["calls"], done.json["reuse"]["paid"]["calls"]) == (4, 2)
+    assert "hidden-" not in (shared := all_that_is_shared(cli, done.json["run"]))
+    assert "7654321" not in shared
+
+
+def test_a_run_on_the_practice_set_that_skips_earlier_work_holds_no_private_task_id(gaia, cli, serve):
+    gaia("--end", 2)
+    flags = ["--skip", "--dry-run", "--json", "--base-url", serve(pupil()).url, "--model", "m", *NO_PYTHON]
+    assert "already_done" not in cli("gaia", *flags).json["definition"]["arms"]["gaia"]

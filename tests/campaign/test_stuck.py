@@ -50,6 +50,7 @@ def test_the_report_and_the_audit_say_so(study, cli):
     cli("resume", only_run(), "--count-as-failed")
     audited = cli("audit", only_run())
     assert (audited.code, "1 call as failed with --count-as-failed" in audited.out) == (0, True)
+    assert "counted_as_failed" in [note["kind"] for note in cli("audit", only_run(), "--json").json["notes"]]
     assert "1 call as failed with --count-as-failed" in evidence_path(only_run()).with_name("report.html").read_text()
 
 
@@ -100,5 +101,5 @@ def test_a_move_of_a_game(cli, serve):
     flags = ["--mode", "llm", "--llm-episodes", 1, "--eval-episodes", 0, "--base-url", server.url, "--model", "m"]
     assert cli("experiment", *flags).code == 3
     done = cli("resume", only_run(), "--count-as-failed", "--json")
-    assert (done.code, counted(done), done.json["arms"]["llm"]["failed_calls"]) == (0, [3], 1)
+    assert (done.code, counted(done), done.json["arms"]["llm"]["lost_moves"]) == (0, [3], 1)
     assert cli("replay").code == 0

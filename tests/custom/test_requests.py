@@ -63,10 +63,9 @@ def test_a_call_that_is_counted_as_failed_raises_the_sdks_own_error(own, cli, is
         return completion("Hel", finish="abort") if is_partial else DROP
 
     body = "try:\n    ask(run)\nexcept openai.APIError:\n    return {'failed': 1}\nreturn {'failed': 0}"
-    assert own(body, model, head="import openai", options="gates=['unique_replies']").code == 3
-    assert cli("resume", only_run(), "--count-as-failed", "--code", "mine.py", "--json").json["arms"]["mine"][
-        "figures"
-    ] == {"failed": 1}
+    assert own(body, model, head="import openai").code == 3
+    done = cli("resume", only_run(), "--count-as-failed", "--code", "mine.py", "--json")
+    assert (done.code, done.json["arms"]["mine"]["figures"]) == (0, {"failed": 1})
 
 
 def test_a_key_in_a_header_is_not_recorded_even_if_the_server_echoes_it(own):

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from xplearn.campaign.attempts import stored_definitions
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
+from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reuse import ReusableAnswers, is_reusable
 from xplearn.record.cassette import ResponseRecord
 from xplearn.record.folder import find_run
 from xplearn.record.journal import SourceRun
+
+UNNAMED = "a-private-run"
+"""A public run calls a private source this, and knows it only by its hashes."""
 
 
 def open_source(name: str, root: Path) -> RunRecord:
@@ -33,7 +38,7 @@ def with_source(resources: LocalResources, source: RunRecord) -> LocalResources:
 def source_of(record: RunRecord, named: str | None) -> RunRecord | None:
     """Return the run that this start reuses: the one that is named, or else the one that the last start reused."""
     before = record.journal.reuses
-    if not (name := named or (before.run if before else None)):
+    if not (name := named or (_id_of(before, record.folder.root) if before else None)):
         return None
     try:
         source = open_source(name, record.folder.root)
@@ -46,8 +51,20 @@ def source_of(record: RunRecord, named: str | None) -> RunRecord | None:
     return source
 
 
-def reference_to(source: RunRecord) -> SourceRun:
-    return SourceRun(run=source.manifest.run, manifest=source.manifest_hash, journal=source.journal.head)
+def _id_of(source: SourceRun, root: Path) -> str:
+    folders = (folder for folder, _ in stored_definitions(root)) if source.run == UNNAMED else ()
+    return next((folder.id for folder in folders if digest(folder.read_manifest()) == source.manifest), source.run)
+
+
+def _stays_unnamed(source: RunRecord, record: RunRecord) -> bool:
+    if before := record.journal.reuses:  # a run keeps to the labels with which it began
+        return before.run == UNNAMED
+    return source.definition.private and not record.definition.private
+
+
+def reference_to(source: RunRecord, record: RunRecord) -> SourceRun:
+    run = UNNAMED if _stays_unnamed(source, record) else source.manifest.run
+    return SourceRun(run=run, manifest=source.manifest_hash, journal=source.journal.head)
 
 
 def reusable_tries(source: RunRecord | None) -> Iterator[Exchange]:
@@ -58,4 +75,5 @@ def answers_of(source: RunRecord, record: RunRecord) -> ReusableAnswers:
     """Return the answers of the source that this run has not yet taken."""
     tries = (attempt for cassette in record.cassettes.values() for attempt in cassette.tries())
     taken = {attempt.intent.reused for attempt in tries if attempt.outcome}
-    return ReusableAnswers(source.cassettes, source.tries(), record.cassettes.keys(), taken)
+    unnamed = _stays_unnamed(source, record)
+    return ReusableAnswers(source.cassettes, source.tries(), record.cassettes.keys(), taken, unnamed=unnamed)

@@ -295,7 +295,7 @@ def _note_start(
             base_url=live.access.base_url if live.access else None,
             code=plugins.hashes(record.definition.code()) | program.code,
             endpoints=program.endpoints,
-            reuses=reference_to(source) if source else None,
+            reuses=reference_to(source, record) if source else None,
             same_model=same_model,
             hashes_modules=bool(record.definition.code()),
         )

@@ -91,6 +91,7 @@ def study(
     settings: options.Settings = None,
     games: options.Games = None,
     reuse: options.Reuse = None,
+    same_model: options.SameModel = False,
     root: options.Root = Path(),
 ) -> int:
     """Compare ways of learning from experience on your own tasks, or in a game.

@@ -162,7 +162,8 @@ class NoApiError(CallGate):
             if not self.retry:
                 counts = exchange.error and exchange.error.kind not in ("rate_limit", "daily_limit")
                 return exchange.problem + advice(exchange) if counts else None
-            if exchange.cause == "schema_refused":  # the next call asks for plain JSON
+            # After the first, the next call asks for plain JSON. The second is the user's choice, and is reported.
+            if exchange.cause in ("schema_refused", "counted_as_failed"):
                 return None
             if exchange.reply:
                 failed_in_a_row[exchange.unit] = 0

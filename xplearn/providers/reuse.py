@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from xplearn.core.data import digest
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import format_at
 from xplearn.providers.formats.base import parse_reply
@@ -46,6 +47,13 @@ def is_reusable(exchange: Exchange) -> bool:
 class _Answer(NamedTuple):
     call: int
     offsets: tuple[int, int]
+    label: str
+
+
+def _anonymous_label(attempt: Try) -> str:
+    """Return a label that follows from what is copied, and so says nothing of the source's units or order."""
+    assert attempt.outcome is not None
+    return digest([attempt.intent.at, attempt.outcome.model_dump(mode="json", exclude={"call"})])[:16]
 
 
 class ReusableAnswers:
@@ -60,6 +68,8 @@ class ReusableAnswers:
         tries: Iterable[tuple[Try, Exchange]],
         units: Collection[str],
         taken: Collection[str],
+        *,
+        unnamed: bool = False,
     ) -> None:
         """`units` are those of the new run, and `taken` labels the calls that it has already copied."""
         self._cassettes = cassettes
@@ -72,8 +82,9 @@ class ReusableAnswers:
                 key = request_hash(_place(exchange.url, intent.route), intent.request.body)
                 owners = self._answers.setdefault(key, {})
                 answers = owners.setdefault((exchange.unit, intent.tag), [])
-                if exchange.label not in taken:
-                    answers.append(_Answer(intent.call, attempt.offsets))
+                label = _anonymous_label(attempt) if unnamed else exchange.label
+                if label not in taken:
+                    answers.append(_Answer(intent.call, attempt.offsets, label))
         for owners in self._answers.values():
             for answers in owners.values():
                 answers.sort(reverse=True)
@@ -86,7 +97,7 @@ class ReusableAnswers:
             if owner is None:
                 return None
             answer = owners[owner].pop()
-        return f"{owner[0]} call {answer.call}", self._cassettes[owner[0]].try_at(answer.offsets, body)
+        return answer.label, self._cassettes[owner[0]].try_at(answer.offsets, body)
 
     def _other_owner(
         self, owners: Mapping[tuple[str, str], list[_Answer]], unit: str, tag: str, is_program: bool

@@ -45,6 +45,8 @@ class Call:
     price: Price | None = None
     on_chunk: Callable[[bytes], None] | None = None
     """This callback passes a stream on as it arrives. Once it has begun, the call cannot be sent again unseen."""
+    on_headers: Callable[[Headers], None] | None = None
+    """This callback gets the headers of each try that streams, before any of its chunks."""
     has_streamed: bool = False
     with_schema: dict[str, Any] | None = None
     """Where the client may ask for JSON in another form, this is the request with its schema."""
@@ -159,7 +161,13 @@ class Sender:
         request = HttpRequest(method="POST", uri=self._url(call), headers=self._recorded_headers(call), body=call.body)
         upload = call.upload() if call.upload else None
         on_chunk = HeldStream(call.pass_on).add if call.on_chunk else None
-        send = partial(connection.transport.send, upload=upload, headers=call.headers, on_chunk=on_chunk)
+        send = partial(
+            connection.transport.send,
+            upload=upload,
+            headers=call.headers,
+            on_chunk=on_chunk,
+            on_headers=call.on_headers,
+        )
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
         with connection.meter.reserve(demand_of(request)._replace(price=call.price)):
             connection.throttle.wait_for_turn()

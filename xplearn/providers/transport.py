@@ -19,7 +19,7 @@ from xplearn.providers.exchange import demand_of, form_of, unstreamed
 from xplearn.providers.formats import EMBEDDINGS
 from xplearn.providers.formats.streams import EVENT_STREAM
 from xplearn.providers.table import COMPATIBLE, host_of
-from xplearn.record.cassette import Body, HttpRequest, HttpResponse, Status
+from xplearn.record.cassette import Body, Headers, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
 from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
@@ -70,17 +70,19 @@ class Transport:
         upload: bytes | None = None,
         headers: Mapping[str, str] = {},
         on_chunk: Callable[[bytes], None] | None = None,
+        on_headers: Callable[[Headers], None] | None = None,
     ) -> HttpResponse:
         """Return the response with its secrets removed, or raise NoResponse.
 
         `upload` goes in place of a file's description in the body, or else of the whole body. `headers` go in place of
-        the recorded ones. `on_chunk` gets the parts of a stream of events as they arrive.
+        the recorded ones. `on_chunk` gets the parts of a stream of events as they arrive, after `on_headers` has got
+        the headers that are recorded.
         """
         host, deadline = host_of(request.uri), Deadline(self._timeout)
         secrets = [*self._secrets, *keys_in(headers)]
         try:
             with deadline:
-                response, content = self._fetch(request, upload, headers, deadline, on_chunk)
+                response, content = self._fetch(request, upload, headers, deadline, on_chunk, on_headers)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             reason = scrub_error(str(error), secrets)
             raise NoResponse(f"could not connect to {host}: {reason}", sent=False) from None
@@ -106,6 +108,7 @@ class Transport:
         further: Mapping[str, str],
         deadline: Deadline,
         on_chunk: Callable[[bytes], None] | None,
+        on_headers: Callable[[Headers], None] | None,
     ) -> tuple[httpx2.Response, bytearray]:
         headers = httpx2.Headers([(name, value) for name, values in request.headers.items() for value in values])
         headers.update(further)
@@ -118,6 +121,8 @@ class Transport:
         with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
             streams = response.status_code == 200 and EVENT_STREAM in response.headers.get("content-type", "")
             limit = LONG_REPLY_LIMIT if streams or form is EMBEDDINGS else REPLY_LIMIT
+            if streams and on_headers:
+                on_headers(kept_headers(response.headers.multi_items(), [*self._secrets, *keys_in(further)]))
             for chunk in response.iter_bytes():
                 deadline.check()
                 content += chunk

@@ -27,7 +27,7 @@ class TotalUsage(Data):
     calls_without_cost: int = 0
     """This many answered calls are missing from the cost."""
     probes: int = 0
-    """A probe is a short request that tells an outage from a bad request. Only answered ones are counted."""
+    """A probe tests whether a server refuses a schema. Only answered ones are counted."""
 
     @classmethod
     def of(cls, exchanges: Sequence[Exchange], model: Model | None) -> Self:

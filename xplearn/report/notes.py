@@ -49,6 +49,8 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | No
         UNKNOWN_STORE: _starting_memories(definition),
         "unexplained_restart": _restarts(record),
         "reused_calls": _reused(record, evidence),
+        "counted_as_failed": _counted_as_failed(evidence),
+        "same_model": _same_model(record),
         "code_changed": _changed_code(evidence),
         "refused_routes": _refused_routes(evidence),
         "answers_in_prompt": _answers_in_prompts(definition),
@@ -168,6 +170,17 @@ def _reused(record: RunRecord, evidence: Evidence | None) -> Iterator[str]:
             f"{counted(calls, 'answer')} of this run came from the run {source.run}, and not from the provider anew."
             " The author could read them before deciding on this run."
         )
+
+
+def _counted_as_failed(evidence: Evidence | None) -> Iterator[str]:
+    tries = evidence.failed_tries if evidence else []
+    if calls := [f"{one.unit} call {one.call}" for one in tries if one.cause == "counted_as_failed"]:
+        yield f"The author chose to count {counted(len(calls), 'call')} as the agent's failure: {listed(calls)}."
+
+
+def _same_model(record: RunRecord) -> Iterator[str]:
+    if servers := sorted({server for start in record.journal.starts for server in start.same_model}):
+        yield f"Only the author's word says that these serve the same model: {listed(servers)}."
 
 
 def _changed_code(evidence: Evidence | None) -> Iterator[str]:

@@ -5,7 +5,9 @@ import time
 import pytest
 
 from tests.support.programs import command, first_then, rows, wait_for
-from tests.support.provider import FORMATS, Cut, Held, chat
+from tests.support.provider import FORMATS, Cut, Held, chat, event_stream, messages
+from tests.support.runs import lines
+from tests.support.server import Response
 
 pytestmark = pytest.mark.usefixtures("no_bubblewrap")
 
@@ -112,3 +114,22 @@ row(1, score=b"[DONE]" in arrived)
 def test_streams_that_are_read_to_their_last_event_need_no_second_start(record):
     done = record(f"{READER}for task in range(30): row(task, reply=streamed(task))")
     assert (done.code, "again from the record" in done.err) == (0, False)
+
+
+@pytest.mark.parametrize("header", ["request-id", "x-request-id"])
+def test_a_streams_request_id_reaches_the_program_live_as_in_a_replay(record, provider, cli, header):
+    def stream(events, request_id):
+        return Response(event_stream(events), headers={"content-type": "text/event-stream", header: request_id})
+
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    provider.answer = first_then(stream([overloaded], "req_unseen"), stream(messages("Hello", "m", "1")[1], "req_2"))
+    done = record(f"got = post(chat(1, stream=True), '/messages'); got.read(); row(1, id=got.getheader({header!r}))")
+    assert rows(done) == [{"task": "1", "id": "req_2"}]
+    assert cli("audit", "mine", *command()).code == 0
+
+
+def test_the_documented_streams_request_id_reaches_the_program(record, provider, reference):
+    (fault,) = (one for one in lines(reference / "provider-faults.jsonl") if one["name"] == "a stream's request id")
+    provider.answer = first_then(Response(event_stream(fault["events"]), headers=fault["headers"]))
+    body = "got = post(chat(1, 'claude-opus-4-8', stream=True), '/messages'); got.read()\n"
+    assert rows(record(f"{body}row(1, id=got.getheader('request-id'))"))[0]["id"] == fault["headers"]["request-id"]

@@ -11,12 +11,12 @@ from aiohttp import web
 from xplearn.custom.program.draws import Draw, Draws
 from xplearn.custom.program.forwarding import Forwarder
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.formats.streams import EVENT_STREAM
 from xplearn.providers.sending import Call
-from xplearn.record.cassette import HttpResponse
+from xplearn.record.cassette import Headers, HttpResponse
 
 MOST_IN_FLIGHT = 1024
 NO_RETRY = {"x-should-retry": "false"}
+_PASSED_ON = ("content-type", "request-id")
 STALL_SECONDS = 0.25
 """A program that hangs up after this much silence has timed out. One that has read enough hangs up at once."""
 
@@ -34,6 +34,7 @@ class Relay:
         self._forwarder = forwarder
         self._on_error = on_error
         self._in_flight: dict[int, Events] = {}
+        self._stream_headers: dict[int, Headers] = {}
         self._left_streams: defaultdict[bytes, list[asyncio.Task[None]]] = defaultdict(list)
         self._senders = ThreadPoolExecutor(MOST_IN_FLIGHT, "xplearn-sender")
 
@@ -62,8 +63,9 @@ class Relay:
             self._keep(key, draw, "the program did not wait for the reply")
             raise
         events = self._in_flight.pop(draw.call)
+        headers = self._stream_headers.pop(draw.call, {})
         if isinstance(first, bytes):
-            return await self._stream(request, key, draw, first, events)
+            return await self._stream(request, key, draw, headers, first, events)
         return as_response(first.for_an_sdk()) if first else None
 
     def _forward(self, call: Call, tag: str, draw: Draw) -> None:
@@ -73,6 +75,9 @@ class Relay:
 
         def pass_on(event: bytes | Exchange | None) -> None:
             loop.call_soon_threadsafe(events.put_nowait, event)
+
+        def note_headers(headers: Headers) -> None:
+            self._stream_headers[draw.call] = headers
 
         def send() -> None:
             try:
@@ -84,12 +89,13 @@ class Relay:
         call.number = draw.call
         # A stream that broke once is held back until it is whole, so that the retries of any other call apply to it.
         call.on_chunk = None if draw.failures else pass_on
+        call.on_headers = note_headers
         self._senders.submit(send)
 
     async def _stream(
-        self, request: web.Request, key: bytes, draw: Draw, first: bytes, events: Events
+        self, request: web.Request, key: bytes, draw: Draw, headers: Headers, first: bytes, events: Events
     ) -> web.StreamResponse | None:
-        stream = web.StreamResponse(headers={"content-type": EVENT_STREAM})
+        stream = web.StreamResponse(headers=_for_the_program(headers))
         event: bytes | Exchange | None = first
         waiting_since, ending = None, b""
         try:
@@ -147,9 +153,12 @@ def _has_failed(exchange: Exchange) -> bool:
     return not (exchange.reply or exchange.gave_up)
 
 
+def _for_the_program(recorded: Headers) -> dict[str, str]:
+    """Return the headers that a program gets, which are the same live and in a replay."""
+    kept = {name: "".join(values[:1]) for name, values in recorded.items() if name.endswith(_PASSED_ON)}
+    return {"content-type": "application/json"} | kept | NO_RETRY
+
+
 def as_response(recorded: HttpResponse) -> web.Response:
-    headers = {
-        name: recorded.header(name) for name in recorded.headers if name.endswith(("content-type", "request-id"))
-    }
-    headers = {"content-type": "application/json"} | headers | NO_RETRY
+    headers = _for_the_program(recorded.headers)
     return web.Response(status=recorded.status.code, headers=headers, body=recorded.body.string.encode())

@@ -76,6 +76,8 @@ class InContextAgent(AdvisedAgent[Game, str]):
             if ask.answer.action is not None:
                 return ask.answer.action
             self.on_failure(ask)
+            if ask.cause == "counted_as_failed":  # the same request would only stop the run again
+                break
             if ask.answered:
                 question += "\n\n" + fill(prompt.again, problem=ask.answer.problem, format=how)
         return None

@@ -18,7 +18,7 @@ from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.study.gaia.failures import by_phase, phase_problem, summary_problem
 from xplearn.study.gaia.figures import GaiaResult, Gain, Outcomes, StoreFigures, Trial
 from xplearn.study.gaia.preparing import check_reach, gather
-from xplearn.study.gaia.session import GaiaSession
+from xplearn.study.gaia.session import GaiaSession, open_dataset
 from xplearn.study.gaia.settings import GAIA_RESOURCES, Condition, GaiaSettings
 from xplearn.study.gaia.trials import RunStore, TrialOutcome, TrialPlan
 
@@ -60,7 +60,10 @@ class GaiaArm(Arm, GaiaSettings):
 
     def prepare(self, preparation: Preparation) -> Self:
         assert preparation.model is not None
-        return self.model_copy(update={"inputs": gather(self, preparation.resources, preparation.model)})
+        inputs, done = gather(self, preparation.resources, preparation.model), self.already_done
+        if done and inputs.data == "practice":  # this run is public, and the earlier ones may be private
+            done = sorted(set(done).intersection(open_dataset(preparation.resources, self.split).all_ids))
+        return self.model_copy(update={"inputs": inputs, "already_done": done})
 
     def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         session = GaiaSession(self, resources, is_new=is_new)
