@@ -32,7 +32,6 @@ _GATES_AND_MODELS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "experiment": _EPISODES,
     "demo": _EPISODES,
     "adventure": (["episode_counts", "only_memory_differs", *LENIENT_CALLS, "few_failures"], {"temperature": 0.8}),
-    # A local server's IDs repeat, and so do short answers, so a study's replies need not be unique.
     "study": (["requested_model", "usable_replies", "advice_reaches_tasks"], {}),
     "gaia-explore": (
         [

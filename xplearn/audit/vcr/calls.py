@@ -60,7 +60,7 @@ def model_calls(everything: Sequence[Interaction], name: str, provider: Provider
 
 def exchange_of(file: str, number: int, request: HttpRequest, response: HttpResponse, provider: Provider) -> Exchange:
     """Return another program's request and response in the form that the gates read."""
-    asked = RequestRecord(schema_version=2, call=number, at="", request=request)
+    asked = RequestRecord(schema_version=3, call=number, at="", request=request)
     return read_try(file, Try(asked, ResponseRecord(call=number, seconds=0.0, response=response)), provider)
 
 
