@@ -128,7 +128,7 @@ def test_the_example_method_runs_and_replays(serve):
 
 
 def test_the_example_scorer_runs(cli, serve):
-    Path("mine.py").write_text(example("study.md", "python"))
+    Path("mine.py").write_text(example("task-files.md", "python"))
     flags = ["--code", "mine.py", "--base-url", serve(pupil(knows=bool)).url, "--model", "m", "--json"]
     done = cli("study", write_tasks([{"question": "All about bees", "answer": "BEES"}]), "--methods", "none", *flags)
     assert done.json["arms"]["study"]["methods"]["none"]["score"]["mean"] == 1
