@@ -1,0 +1,36 @@
+"""The study that release 0.2.0 shipped still opens whole, and gave the shipped `routing` its replies."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import xplearn
+from tests.support.runs import evidence_path, only_run, read, statuses
+from xplearn.core import shipped
+
+FOLDER = Path(__file__).parent / "0.2.0" / "routing"
+
+
+@pytest.fixture
+def run():
+    shutil.copytree(FOLDER, ".", dirs_exist_ok=True)
+    return only_run()
+
+
+@pytest.mark.slow
+def test_it_lists_reports_exports_and_packs_and_names_the_release_that_replays_it(cli, run):
+    for command in (["list"], ["report", run], ["export", run], ["pack", run]):
+        assert cli(*command).code == 0, command
+    assert "0.2.0" in cli("replay", run).refusal()
+    found = statuses(cli("audit", run, "--json", "--dataset", shipped.PACKAGE / "envs" / "routing" / "tasks.csv"))
+    assert "failed" not in found.values()
+    assert found["campaign"] == "passed"
+    assert xplearn.load(run).evidence
+
+
+def test_the_shipped_study_has_its_replies_and_its_figures():
+    (old,), (new,) = (root.glob("cassettes/routing-*") for root in (FOLDER, shipped.ROOT))
+    before, now = read(evidence_path(old)), read(evidence_path(new))
+    assert now["reuse"]["source"]["run"] == old.name
+    assert now["comparisons"] == before["comparisons"]
