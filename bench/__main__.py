@@ -32,6 +32,7 @@ BENCHMARKS = {
     "report": pages.report,
     "threshold": neighbours.threshold,
     "study": study.nine_methods,
+    "task-file": study.large_files,
     "comparison": streams.speed,
 }
 

@@ -54,3 +54,18 @@ def nine_methods() -> Iterator[Figure]:
         yield Figure(
             f"{what} for {growth:.1f} times the calls", large[at] / small[at], "times", at_most=round(growth, 1)
         )
+
+
+def large_files() -> Iterator[Figure]:
+    """A sample from a million sorted rows, and the plan of a study of the most tasks."""
+    chance = random.Random(0)
+    rows = [
+        {"text": f"Case n{number}: {' '.join(chance.sample(WORDS, 10))}", "label": f"desk-{number // 20_000}"}
+        for number in range(1_000_000)
+    ]
+    flags = ["--methods", "none", "--base-url", "http://127.0.0.1:1/v1", "--model", "m", "--dry-run"]
+    seconds, peak = whole_process("study", write_tasks(rows), "--episodes", 600, *flags, repeats=1)
+    yield Figure("drawing 600 tasks from a CSV file of a million", seconds, "s", at_most=30)
+    yield Figure("the peak memory of that", peak, "MB", at_most=1500)
+    seconds, _ = whole_process("study", write_tasks(rows[:100_000]), *flags, repeats=1)
+    yield Figure("planning a study of 100,000 tasks", seconds, "s", at_most=10)

@@ -57,6 +57,11 @@ def test_commas_in_a_header_do_not_hide_its_semicolons(tmp_path):
     assert row.fields == {"name": "hat", "size (s, m, l)": "m"}
 
 
+def test_in_a_plain_tsv_file_a_quotation_mark_is_text(tmp_path):
+    rows = read('a\tb\n"Hamlet" is by\twhom\n"So\t"it"\n', tmp_path)
+    assert [list(row.fields.values()) for row in rows] == [['"Hamlet" is by', "whom"], ['"So', '"it"']]
+
+
 def test_a_cell_may_be_longer_than_the_csv_module_allows_by_default(tmp_path):
     assert len(read("a,b\n1," + "x" * 200_000, tmp_path)[0].fields["b"]) == 200_000
 
@@ -84,7 +89,7 @@ def test_what_a_csv_writer_wrote_is_read_back(rows, delimiter, tmp_path_factory)
         ("a,b,,\nHello, world,2\n", 'put quotation marks around a cell that holds ","'),
         ("My table,\na,b\n1,2\n", "delete any title"),
         ('a,b\n1,2\n"3,4\n5,6\n', "line 3: a cell starts with a quotation mark"),
-        ('a\tb\n"Hamlet" is by\twhom\n', "line 2: a cell starts with a quotation mark"),
+        ('a,b\n"Hamlet" is by,whom\n', "line 2: a cell starts with a quotation mark"),
         ("a,b,a\n1,2,3\n", 'line 1: two columns are named "a"'),
         ('{"a": 1}\n{"a": \n', "line 2: not valid JSON"),
         ('{"a": 1}\n[1]\n', "line 2: should be a JSON object"),

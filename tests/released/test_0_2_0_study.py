@@ -32,5 +32,5 @@ def test_it_lists_reports_exports_and_packs_and_names_the_release_that_replays_i
 def test_the_shipped_study_has_its_replies_and_its_figures():
     (old,), (new,) = (root.glob("cassettes/routing-*") for root in (FOLDER, shipped.ROOT))
     before, now = read(evidence_path(old)), read(evidence_path(new))
-    assert now["reuse"]["source"]["run"] == old.name
+    assert now["reuse"]["run"] == old.name
     assert now["comparisons"] == before["comparisons"]

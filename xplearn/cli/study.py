@@ -76,7 +76,8 @@ def study(
     ] = None,
     sheet: Annotated[str | None, takes("NAME", "The workbook's sheet, or the JSON file's list, to read.")] = None,
     scorer: Annotated[
-        str | None, takes("NAME", "How answers are scored: exact (the default), contains, math, gaia, or your own.")
+        str | None,
+        takes("NAME", "How answers are scored: exact (the default), contains, math, literal, gaia, or your own."),
     ] = None,
     in_order: Annotated[bool, switch("--in-order", "Take the tasks in the file's order, and not at random.")] = False,
     public: Annotated[

@@ -15,7 +15,7 @@ from xplearn.study.compare.figures import MethodResult, StudyResult
 from xplearn.study.seeds import ENOUGH_SEEDS
 
 MANY_FAILURES = 0.05
-MANY_NEAR_MISSES = 0.1
+MANY_OF_THE_WRONG = 0.1
 CODES = "The labels are bare numbers, and nothing tells the model what they stand for"
 _FEEDBACK = {
     "none": "no feedback",
@@ -164,7 +164,13 @@ def _form(result: StudyResult) -> str:
     """Return sentences on what makes the baseline lose to any method that merely picks up the form of the answers."""
     name, baseline = next(iter(result.methods.items()))
     said = f" {CODES}, so a method can gain by learning only that." if result.has_unexplained_codes else ""
-    if baseline.near_misses >= max(2, MANY_NEAR_MISSES * baseline.wrong_answers):
+    many = max(2, MANY_OF_THE_WRONG * baseline.wrong_answers)
+    if baseline.unlisted_answers >= many:
+        said += (
+            f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.unlisted_answers:,} are none of the"
+            " labels, so a method can gain by learning only to answer with one. --small-model allows no other answer."
+        )
+    if baseline.near_misses >= many:
         examples = [f"{brief(one.answer)} for {brief(one.expected)}" for one in baseline.first_near_misses]
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.near_misses:,} contain the right"
@@ -183,6 +189,9 @@ def _how_it_was_read(reading: FileReading) -> list[str]:
     lines = [f"{taken}; the id is {brief(reading.id)}." if reading.id else f"{taken}."]
     if reading.ignored:
         lines.append(f"Ignored columns, which the model never sees: {listed(list(map(brief, reading.ignored)), 100)}.")
+    if reading.conflicts:
+        rows = counted(reading.conflicts, "row")
+        lines.append(f"The file has {rows} with an earlier row's question and another answer. The first answer counts.")
     if reading.encoding:
         lines.append(f"The file is read as {reading.encoding}. If its accents come out wrong, save it as UTF-8.")
     return lines

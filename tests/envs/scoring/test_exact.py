@@ -25,7 +25,17 @@ CASES = {
         ["nineteen", "The answer is 19.", "She earns $19 every day at the market.", "Total: 19", "He has **19** pens"],
         ["not 19", "It is not 19", "more than 19", "at least 19", "19 is wrong", "It is minus 19", "COVID 19", "19?"],
     ),
-    "1990": (["1990."], ["1990s", "1990 BC", "1990-1991"]),
+    "23": (
+        ["23. Hope this helps!", "23 (twenty-three)", "23 points", "23 push-ups", "23, because 20 + 3 is that"],
+        ["23 (or 24)", "23 (thousand)", "anything but 23", "a multiple of 23", "I doubt it is 23", "23 grand"],
+    ),
+    "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
+    "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
+    "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
+    '"Hamlet"': (["Hamlet", "“Hamlet”"], ["Macbeth"]),
+    r"$\frac{\sqrt{3}}{2}$": ([r"\dfrac{\sqrt3}{2}"], [r"\frac{\sqrt2}{3}"]),
+    "3 pm": (["3:00 PM", "3 p.m."], ["3 am", "3:30 pm", "3"]),
+    "1990": (["1990.", "In 1990"], ["1990s", "1990 BC", "1990-1991"]),
     "2,500,000": (["2500000", "2.5 million", "2 500 000", "$2,500,000.00", "2{,}500{,}000"], ["2.5", "2,500"]),
     "21/2": (["10.5", "10 1/2"], [r"2\frac{1}{2}", "2½"]),
     "102": ([], ["10²", "1 0 2", "10,2"]),
@@ -89,8 +99,11 @@ def test_each_reference_answer_gets_its_verdict(reference):
     ("key", "right", "wrong"),
     [
         ("(B)", ["Oslo", "B: Oslo", "Oslo (B)", "(B) Oslo, of course"], ["Bergen", "(B) Bergen", "(A) Oslo"]),
+        ("B", ["**(B)** Oslo", "B, because it is", "选B", "(B) is correct"], ["(B) Oslo or Bergen", "B (Bergen)"]),
+        ("B", ["B (Oslo)"], ["(B) not Oslo", "(B) Berlin", "B. Oslo或Bergen", "(B) Oslo, Bergen"]),
+        ("A, D", ["AD", "(A) and (D)"], ["A", "ABD"]),
         ("C", ["(C) Both (A) and (B)", "Both (A) and (B)"], ["(A) and (B)"]),
-        ("D", ["12.0"], ["-12"]),
+        ("D", ["12.0"], ["-12", "(D) 13"]),
         ("Oslo", ["B", "(B) Oslo"], ["A", "(A) Oslo"]),
         ("(B) Oslo", ["B", "Oslo"], ["A"]),
     ],
@@ -104,6 +117,21 @@ def test_a_unit_may_be_left_out_where_the_question_asks_for_it():
     assert not exact("5", "5 hours", "How long does it take?")
     assert not exact("2", "2x", "What is x + x?")
     assert exact("0.5%", "0.5", "What percentage is that?")
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("It takes 30 minutes. How many hours is that in all?", ["18 hours", "18 hours a day"], ["18 minutes"]),
+        ("How warm is it in degrees Celsius?", ["18°C"], ["18°F"]),
+        ("A pen costs $2. How much do nine cost?", ["$18", "18 dollars in all"], ["18 cents"]),
+        ("How many more does he have?", ["18 more"], ["18 fewer"]),
+        ("What is the profit?", ["a profit of $18"], ["a loss of $18"]),
+        ("How many quarters does she have?", ["18 quarters"], ["18 halves"]),
+    ],
+)
+def test_a_unit_must_fit_what_the_question_asks_for(question, right, wrong):
+    assert [answer for answer in right + wrong if is_right(answer, "18", question)] == right
 
 
 @given(st.decimals(-(10**12), 10**12, places=3), st.decimals(-(10**12), 10**12, places=3))

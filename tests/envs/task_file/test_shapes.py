@@ -42,6 +42,7 @@ def as_advised(content):
         ({"problem": "q", "solution": "long", "answer": 5}, ("q", "5")),
         ({"question": "q", "answer": "2 + 2 = 4\n#### 4\nThe answer is: 4"}, ("q", "4")),
         ({"text": "q", "label": 3, "label_text": "lost"}, ("q", "lost")),
+        ({"question": "q", "answer": None, "label": "a"}, ("q", "a")),
         ({"question": "q", "answers": ["a", "b"]}, ("q", "a", "b")),
         ({"question": "q", "answer": ["a"]}, ("q", "a")),
         ({"question": "q", "answer": "a", "aliases": ["b"]}, ("q", "a", "b")),
@@ -110,6 +111,17 @@ def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
     assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]
     assert "answer" in refusal(rows, question_template="{question} {answer}")
     assert "contxt" in refusal(rows, question_template="{contxt}")
+
+
+def test_a_template_that_leaves_many_rows_with_one_question_and_other_answers_is_refused():
+    rows = [{"body": "b", "question": "q", "numbers": f"{n}", "equation": f"x = {n}", "answer": n} for n in (1, 2)]
+    assert "'{numbers}\\n{body} {question}'" in refusal(rows, question_template="{body} {question}")
+
+
+def test_rows_that_are_lists_have_numbered_columns():
+    splits = {"train": [["q", "a"]], "test": [["r", "b"]]}
+    assert read(splits, sheet="test", question="1", answer="2") == [("r", "b")]
+    assert "no effect" in refusal("question,answer\nq,a\n", sheet="test")
 
 
 def test_a_true_repeat_is_not_refused_for_its_time_stamp():

@@ -146,6 +146,12 @@ def test_the_verdict_says_when_the_baselines_wrong_answers_contain_the_right_one
     assert "Rome, in Italy" in first_screen
 
 
+def test_the_verdict_says_when_the_baseline_answers_with_no_label(study):
+    done = study("none", on=with_answers("ham", "spam", "ham", "spam"), model=saying(["Spam.", "Hello", "Hi", "spam"]))
+    assert done.methods["none"]["unlisted_answers"] == 2
+    assert "none of the labels" in Path("evidence", done.json["run"], "report.html").read_text()
+
+
 def test_the_verdict_says_when_the_labels_are_codes_that_nothing_explains(study):
     write_tasks([{"text": f"Case n{number}", "label": number % 3} for number in range(6)])
     assert study("none", model=saying("000000")).json["arms"]["study"]["has_unexplained_codes"]
@@ -161,6 +167,9 @@ def test_the_verdict_says_when_the_labels_are_codes_that_nothing_explains(study)
         (["--answer-list", "all"], [["a1", "b1"], ["c1", "d1"]], ["a1, b1", "d1, c1"], 1 / 2),
         (["--answer-list", "set"], [["a1", "b1"], ["c1", "d1"]], ["B1; a1", "c1, c1"], 1 / 2),
         (["--answer-pattern", r"is (\d+)"], ["It is 4. No, it is 5.", "It is 6."], ["5", "6"], 1),
+        (["--answer-list", "set"], [["A", "D"], ["B", "C"]], ["DA", "BD"], 1 / 2),
+        ([], ["'aB'", "{'a': 1, 'b': [True]}", "'aB'"], ['"aB"', '`{"b": [true], "a": 1}`', "aB"], 1),
+        ([], ["'aB'", "' '", "12", "'12'", "[1]", "(1,)"], ["'ab'", "''", "'12'", "12", "[True]", "[1]"], 0),
         ([], ["yes", "true", "yes", "true"], ["yes", "yes", "true", "true"], 1 / 2),
     ],
 )

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
@@ -34,7 +34,8 @@ def csv_rows(file: TextIO, path: Path, is_header: IsHeader | None) -> Iterator[R
         start, delimiter = start[declared.end() :], declared[1]
     else:
         delimiter = max(_DELIMITERS, key=lambda one: _fit(start, one, path, is_header))
-    records = _from_the_header(_records(chain(io.StringIO(start), file), delimiter, path), is_header)
+    lines = chain(io.StringIO(start), file)
+    records = _from_the_header(_records(lines, delimiter, path, _has_quoting(start, delimiter)), is_header)
     header = Header(*next(records, ("", [])), delimiter, file.encoding)
     width = _width(header)
     for place, cells in records:
@@ -112,15 +113,29 @@ def _fit(start: str, delimiter: str, path: Path, is_header: IsHeader | None) -> 
     """Return whether this delimiter gives a known header, whether the next row is as wide, and the header's width."""
     records: list[Record] = []
     with suppress(BadInput):
-        for record in islice(_records(io.StringIO(start), delimiter, path), MOST_TITLE_ROWS + 2):
+        for record in islice(
+            _records(io.StringIO(start), delimiter, path, _has_quoting(start, delimiter)), MOST_TITLE_ROWS + 2
+        ):
             records.append(record)
     at = _header_among(records, is_header)
     widths = [len(cells) for _, cells in records[at:][:2]]
     return at is not None, len(widths) == 2 and widths[0] == widths[1] > 1, widths[0] if widths else 0
 
 
-def _records(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _has_quoting(start: str, delimiter: str) -> bool:
+    """Return False for a plain TSV file, in which a quotation mark is text like any other."""
+    if delimiter != "\t":
+        return True
+    try:
+        deque(csv.reader(io.StringIO(start), delimiter=delimiter, skipinitialspace=True, strict=True), maxlen=0)
+    except csv.Error:
+        return len({line.count(delimiter) for line in start.split("\n") if line.strip()}) > 1
+    return True
+
+
+def _records(lines: Iterable[str], delimiter: str, path: Path, has_quoting: bool = True) -> Iterator[Record]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if has_quoting else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line, file = 1, str(path)
     try:
         for record in reader:

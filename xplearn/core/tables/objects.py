@@ -32,13 +32,20 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
     except ValueError as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     if isinstance(rows, dict):
-        lists = {name: one for name, one in rows.items() if one and isinstance(one, list) and isinstance(one[0], dict)}
+        lists = {name: one for name, one in rows.items() if _holds(one, dict)}
+        lists = lists or {name: one for name, one in rows.items() if _holds(one, list)}
         rows = lists[only_part(list(lists), part, path, "lists of rows")] if lists else [rows]
     for number, fields in enumerate(rows, 1):
         place = f"{path}, row {number}"
+        if isinstance(fields, list):  # its columns are known by their numbers
+            fields = {str(column): value for column, value in enumerate(fields, 1)}
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
         yield Row(place, fields)
+
+
+def _holds(value: object, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], kind)
 
 
 def only_part(names: list[str], chosen: str | None, path: Path, what: str) -> str:

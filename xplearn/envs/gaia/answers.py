@@ -82,13 +82,13 @@ def boxed_in(text: str) -> list[str]:
     return found
 
 
-def without_markup(answer: str, truth: str = "") -> str:
+def without_markup(answer: str, truth: str = "", *, keeps_quotes: bool = False) -> str:
     """Return the answer without the markdown, LaTeX delimiters and quotes that enclose it. Its brackets are kept.
 
     Only angle brackets go, which models copy from `FINAL ANSWER: <the answer>`, unless they may belong to `truth`.
     """
     may_be_meant = "<" in truth or not any(character.isalnum() for character in truth)
-    wrappers = _FORMATTING if may_be_meant else _FORMATTING | {"<": ">"}
+    wrappers = (_MARKUP if keeps_quotes else _FORMATTING) | ({} if may_be_meant else {"<": ">"})
     text = _without_special_tokens(answer, truth).strip()
     for _ in range(LAYER_LIMIT):
         block = _CODE_BLOCK.fullmatch(text)

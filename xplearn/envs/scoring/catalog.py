@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.exact import contains, exact
+from xplearn.envs.scoring.literals import same_literal
 
-ScorerName = Literal["exact", "contains", "math", "gaia"]
+ScorerName = Literal["exact", "contains", "math", "literal", "gaia"]
 
 
 class BuiltInScorer(NamedTuple):
@@ -20,5 +21,6 @@ SCORERS: dict[str, BuiltInScorer] = {
     "exact": BuiltInScorer(reading.without_remarks, exact),
     "contains": BuiltInScorer(reading.without_remarks, contains),
     "math": BuiltInScorer(reading.without_remarks, exact),  # the library is asked about what `exact` refuses
+    "literal": BuiltInScorer(reading.as_code, same_literal),
     "gaia": BuiltInScorer(reading.first_line, lambda answer, expected, question: is_correct(answer, expected)),
 }

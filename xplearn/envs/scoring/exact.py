@@ -7,11 +7,12 @@ from datetime import date, datetime
 from functools import partial
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
-from xplearn.envs.scoring.options import letter_of, names_option, options_in
-from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity, without_opening_words
+from xplearn.envs.scoring.options import letter_of, letters_of, names_option, options_in
+from xplearn.envs.scoring.prose import opening_words, statements
+from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity
 from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
+from xplearn.envs.scoring.units import contradicts
 
-_LEAD_IN = re.compile(r"(?:(?:the |my )?(?:correct |final )?answer(?: is:?|:) |[a-z] ?= ?)", re.IGNORECASE)
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
@@ -24,12 +25,27 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
     if answer == expected:
         return True
-    key = _bare(expected, expected)
+    keys = [_bare(expected, expected)]
+    if expected.startswith(
+        ("$", "\\", '"', "'", "“", "‘", "`")
+    ):  # the key itself may be in quotes, or set as a formula
+        keys.append(_bare(expected, ""))
+    return any(_matches(answer, key, question) for key in dict.fromkeys(keys))
+
+
+def _matches(answer: str, key: str, question: str) -> bool:
     same = partial(_same, question=question)
-    readings = list(_readings(answer, key))
-    options = {letter: _bare(text, text) for letter, text in options_in(question).items()}
+    readings = list(dict.fromkeys(_readings(answer, key, question)))
+    options = {letter: _bare(text, "") for letter, text in options_in(question).items()}
+    if (letters := letters_of(key)) and options.keys() >= set(letters) and letters in map(letters_of, readings):
+        return True
     if letter := letter_of(key):
-        return any(names_option(given, letter, options, same) for given in readings)
+        # In "B (Rome)", what looks like a remark is an option's text.
+        is_contradicted = any(
+            other != letter and text != options.get(letter) and readings[0].endswith(f"({text})")
+            for other, text in options.items()
+        )
+        return not is_contradicted and any(names_option(given, letter, options, same) for given in readings)
     if any(same(given, key) for given in readings):
         return True
     # The key may be an option's text, with or without its letter.
@@ -63,19 +79,20 @@ def _bare(text: str, key: str) -> str:
     return without_closing_mark(without_markup(plain(without_markup(text, key)), key))
 
 
-def _readings(answer: str, key: str) -> Iterator[str]:
+def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     """Yield the answer, and then what is left without each thing that may be mere form."""
-    given = _bare(answer, key)
-    yield given
-    if lead_in := _LEAD_IN.match(given):
-        yield (given := _bare(given[lead_in.end() :], key))
-    if read_quantity(key) and (stated := without_opening_words(given)):
-        yield without_markup(stated.replace("**", ""))
     # Brackets are the meaning where the key has its own, or is made of marks alone.
-    has_words = any(character.isalnum() for character in key)
     has_brackets = inside_brackets(key) and not letter_of(key)
-    if has_words and not has_brackets and (inner := inside_brackets(given)):
-        yield _bare(inner, key)
+    are_brackets_form = not has_brackets and any(character.isalnum() for character in key)
+    is_number = read_quantity(key) is not None
+    whole = _bare(answer, key)
+    yield whole
+    for statement in dict.fromkeys(statements(whole)):
+        yield (given := _bare(statement, key))
+        if is_number and (opening := opening_words(given)) and not contradicts(opening, question):
+            yield without_markup(given.removeprefix(opening))
+        if are_brackets_form and (inner := inside_brackets(given)):
+            yield _bare(inner, key)
 
 
 def _same(given: str, key: str, question: str) -> bool:

@@ -16,8 +16,9 @@ from functools import cache
 from xplearn.core.errors import Stopped
 from xplearn.core.extras import needs
 from xplearn.core.processes import started
-from xplearn.envs.scoring.quantities import is_unit, read_quantity
+from xplearn.envs.scoring.quantities import read_quantity
 from xplearn.envs.scoring.spelling import plain
+from xplearn.envs.scoring.units import is_unit
 
 SECONDS = 20
 DECIMALS = 15

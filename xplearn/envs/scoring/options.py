@@ -4,6 +4,9 @@ import re
 import string
 from collections.abc import Callable
 
+from xplearn.envs.scoring.prose import is_hedge
+from xplearn.envs.scoring.spelling import tokens
+
 Same = Callable[[str, str], bool]
 
 _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
@@ -15,8 +18,10 @@ _LETTER_FIRST = re.compile(
     re.DOTALL,
 )
 _LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)(?P<bare>)", re.DOTALL)
-_ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\b(?:or|and|maybe) [A-Z]\b")
-_WITHDRAWN = re.compile(r"^\W*(?:or|nor|is not|isn't|is wrong|is incorrect|is false|maybe|perhaps)\b", re.IGNORECASE)
+_CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.IGNORECASE)
+_ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
+_DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
+_LETTERS = re.compile(r"\(?[A-J]\)?(?:(?:[ ,;]*|,? and )\(?[A-J]\)?){1,9}")
 
 
 def letter_of(text: str) -> str | None:
@@ -53,8 +58,28 @@ def names_option(answer: str, letter: str, options: dict[str, str], same: Same) 
         return False
     if letter in options and same(text, options[letter]):
         return True
-    contradicts = any(same(text, other) for other in options.values())
-    return not (contradicts or _ANOTHER_OPTION.search(text) or _WITHDRAWN.match(text))
+    return _CONFIRMATION.fullmatch(text) is not None or _describes(text, letter, options, same)
+
+
+def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> bool:
+    """Return whether the text after an option's letter goes with that option, though it is not just its text."""
+    if is_hedge(text) or _ANOTHER_OPTION.search(text) or _DENIAL.match(text):
+        return False
+    if letter not in options:
+        return True
+    if any(same(text, other) for other in options.values()):
+        return False
+    words, own = tokens(text), tokens(options[letter])
+    is_shortened = words == own[: len(words)]
+    rest = words[len(own) :]
+    is_continued = words[: len(own)] == own and rest[:1] in ([","], ["-"], [":"], ["("])
+    others = (tokens(other) for other in options.values())
+    return is_shortened or (is_continued and not any(other == rest[1 : len(other) + 1] for other in others))
+
+
+def letters_of(text: str) -> str | None:
+    """Return the letters of a text that names several options and nothing else, such as `AC` or `(A), (C)`."""
+    return "".join(re.findall("[A-J]", text)) if _LETTERS.fullmatch(text) else None
 
 
 def _style(mark: re.Match[str]) -> tuple[int | None, bool]:

@@ -25,6 +25,12 @@ def whole(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | No
     return reasoning, answer and without_markup(answer, expected or "")
 
 
+def as_code(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | None]:
+    """Read a value of Python or JSON, with its quotes. It ends at the first empty line."""
+    reasoning, answer = ("", text) if is_bare else split_whole_answer(text, expected or "")
+    return reasoning, answer and without_markup(answer.partition("\n\n")[0], expected or "", keeps_quotes=True)
+
+
 def without_remarks(text: str, is_bare: bool, expected: str | None) -> tuple[str, str | None]:
     """Read an answer with the lines that continue it, but without any explanation that follows it."""
     reasoning, answer = whole(text, is_bare, expected)

@@ -28,6 +28,7 @@ _LATEX = [
         (r"\\pi\b", "π"),
         (r"\\infty\b", "∞"),
         (r"\\[dt]frac", r"\\frac"),
+        (r"\\sqrt ?(\w)", r"\\sqrt{\1}"),
         (r"\\frac(\d)(\d)", r"\\frac{\1}{\2}"),
         (r"\\frac\{(-?[\d.]+)\}\{([\d.]+)\}(?!\^)", r" \1/\2"),
         (r"\\([$%&#_{}])", r"\1"),
@@ -39,6 +40,7 @@ _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
 _INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.){1,9}[^\W\d_]\.?(?!\w)")
 _STOP_AFTER_A_WORD = re.compile(rf"(?<={_LETTER})\.(?=[\s,;]|$)")
+_FULL_HOUR = re.compile(r"(?<=\d):00(?= ?[ap]m\b)")
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 # Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
@@ -67,6 +69,7 @@ def without_closing_mark(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """Return the words, numbers and marks of a plain text, in lower case. Marks that only join words are left out."""
     text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text.lower())
+    text = _FULL_HOUR.sub("", text)
     text = _STOP_AFTER_A_WORD.sub("", text)
     text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
     return _TOKEN.findall(text)
@@ -74,4 +77,6 @@ def tokens(text: str) -> list[str]:
 
 def label_key(label: str) -> tuple[str, ...]:
     """Return what all spellings of one label have in common."""
+    if re.fullmatch("[A-J](?:[ ,]+[A-J])+", label):  # the letters of several options
+        label = re.sub("[ ,]", "", label)
     return tuple(tokens(without_closing_mark(plain(label))))

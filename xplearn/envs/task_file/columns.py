@@ -45,6 +45,7 @@ _CONTEXT = re.compile(
     r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
+_WORKING = re.compile(r"\b(?:answer|label|solution|equation|formula|rationale|reasoning|explanation)s?\b")
 MOST_NESTED = 12
 
 
@@ -56,6 +57,10 @@ def spelled(name: str) -> str:
 
 def holds_options(column: str) -> bool:
     return _OPTIONS.fullmatch(spelled(column)) is not None
+
+
+def gives_the_answer_away(column: str) -> bool:
+    return _WORKING.search(spelled(column)) is not None
 
 
 def is_header(cells: list[str], settings: Columns) -> bool:
@@ -120,14 +125,17 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
         return [table.chosen(chosen, "--answer-column")]
     advice = "name the one that holds the right answer with --answer-column"
     for names in _ANSWERS:
-        found = table.named(names)
+        found = list(filter(table.is_filled, table.named(names)))
         if found and names is _ANSWERS[-1]:  # beside "Best answer", a column "category" is hardly the answer
-            found += [column for column in table.columns if "answer" in spelled(column).split()]
-        found = [column for column in found if table.is_filled(column)] or found[:1]
+            found += [
+                column for column in table.columns if "answer" in spelled(column).split() and table.is_filled(column)
+            ]
         if names is not ALTERNATIVES and not all(_are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
         if found:
             return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
+    if empty := table.named(list(chain(*_ANSWERS))):
+        return empty[:1]  # its first row is refused
     no_header = ", or add a row that names the columns" if table.rows[0].header else ""
     raise table.bad("no column has one of the usual names for an answer", advice + no_header)
 
@@ -148,7 +156,7 @@ def question_column(table: Table, chosen: str | None, answers: list[str]) -> str
         return found[0]
     advice = "name the one that holds it with --question-column"
     if parts := like_context(table, [column for column in table.columns if column not in answers]):
-        advice += f", or build it with {template_flag(None, parts)}"
+        advice += f", or build it with {template_flag('', parts)}"
     raise table.bad("no column has one of the usual names for a question", advice)
 
 
@@ -178,16 +186,19 @@ def like_context(table: Table, columns: list[str]) -> list[str]:
     return list(filter(table.is_filled, needed))
 
 
-def template_flag(question: str | None, others: list[str]) -> str:
-    """Return the flag that puts these columns into the question, ready to be pasted into a shell."""
+def template_flag(question: str, others: list[str]) -> str:
+    """Return the flag that puts these columns into the question, ready to be pasted into a shell.
+
+    `question` is the template so far, if there is one.
+    """
     before, after = [], []
     for column in others:
         option = _ONE_OPTION.fullmatch(spelled(column))
         if option:
             after.append(f"({(option[1] or option[2]).upper()}) {{{column}}}")
-        elif holds_options(column) or (question and spelled(question) == "instruction"):
+        elif holds_options(column) or spelled(question) == "instruction":
             after.append(f"{{{column}}}")
         else:
             before.append(f"{{{column}}}" if question else f"{column}: {{{column}}}")
-    lines = [*before, *([f"{{{question}}}"] if question else []), *after]
+    lines = [*before, *filter(None, [question]), *after]
     return "--question-template " + shlex.quote("\\n".join(lines))

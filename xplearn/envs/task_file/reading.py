@@ -10,7 +10,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables import Row, read_rows
 from xplearn.envs.task_file import columns
-from xplearn.envs.task_file.answers import read_answers
+from xplearn.envs.task_file.answers import SAMPLE, read_answers
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.questions import Template, as_letters
@@ -19,6 +19,7 @@ from xplearn.envs.task_file.task import Columns, Entry, FileReading
 
 FILE_LIMIT = 2048 * MB
 ROW_LIMIT = 2_000_000
+FEW_CONFLICTS = 0.01
 
 
 class TaskFile(NamedTuple):
@@ -38,14 +39,22 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     of_ids = columns.id_column(table, settings.id)
     ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
     if not template and (needed := columns.like_context(table, ignored)):
-        raise _unused_columns(table, of_questions[0], needed, "by its name, the model needs it in order to answer")
+        question = f"{{{of_questions[0]}}}"
+        raise BadInput(
+            f"{table.place}: the column {brief(needed[0])} is not in the question, but by its name the model needs it;"
+            f" to use it, give {columns.template_flag(question, needed)},"
+            f" and to leave it out, {columns.template_flag(question, [])}"
+        )
 
     questions = [template.fill(row) if template else _question(row, of_questions[0]) for row in rows]
     answers, rule = read_answers(rows, of_answers, settings)
     if template and template.options and (letters := as_letters([one[0] for one in answers], rows, template.options)):
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
-    if not template:
-        _refuse_what_tells_repeats_apart(table, questions, answers, of_questions[0], ignored)
+    conflicts = _conflicts(questions, answers)
+    # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
+    if not template or (len(of_questions) > 1 and len(conflicts) > FEW_CONFLICTS * len(rows)):
+        question = settings.question_template or f"{{{of_questions[0]}}}"
+        _refuse_what_tells_repeats_apart(table, conflicts, question, ignored, has_template=template is not None)
 
     ids = [row.text(of_ids).strip() for row in rows] if of_ids else map(str, range(1, len(rows) + 1))
     tasks = [Entry(id, asked, right[0], right[1:]) for id, asked, right in zip(ids, questions, answers, strict=True)]
@@ -57,6 +66,7 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
         id=of_ids,
         ignored=ignored,
         answer_rule=rule,
+        conflicts=len(conflicts),
         encoding="" if encoding.lower().startswith(("utf", "ascii")) else encoding,
     )
     return TaskFile(tasks, reading)
@@ -85,27 +95,29 @@ def _question(row: Row, column: str) -> str:
     return text_of(row.fields.get(column), row, column) or row.required(column)
 
 
-def _refuse_what_tells_repeats_apart(
-    table: Table, questions: list[str], answers: list[tuple[str, ...]], of_questions: str, ignored: list[str]
-) -> None:
-    """Raise BadInput if rows have one question and different answers, and an ignored column differs between them."""
-    if not ignored:
-        return
+def _conflicts(questions: list[str], answers: list[tuple[str, ...]]) -> list[tuple[int, int]]:
+    """Return the position of each row that repeats a question with another answer, and that of the first to ask it."""
     first: dict[str, int] = {}
-    for position, question in enumerate(questions):
-        earlier = first.setdefault(question, position)
-        if answers[earlier] == answers[position]:
-            continue
-        ours, theirs = table.rows[position].fields, table.rows[earlier].fields
-        if differing := [column for column in ignored if ours.get(column) != theirs.get(column)]:
-            # The column with the most to read is the likeliest to be the context.
-            longest = max(differing, key=lambda column: len(str(ours.get(column))))
-            reason = f"it tells apart the rows that ask {brief(question)}, whose answers differ"
-            raise _unused_columns(table, of_questions, [longest], reason)
+    pairs = ((position, first.setdefault(question, position)) for position, question in enumerate(questions))
+    return [(later, earlier) for later, earlier in pairs if answers[later] != answers[earlier]]
 
 
-def _unused_columns(table: Table, question: str, unused: list[str], reason: str) -> BadInput:
-    return BadInput(
-        f"{table.place}: the column {brief(unused[0])} is not in the question, but {reason}; to use it, give"
-        f" {columns.template_flag(question, unused)}, and to leave it out, {columns.template_flag(question, [])}"
+def _refuse_what_tells_repeats_apart(
+    table: Table, conflicts: list[tuple[int, int]], question: str, ignored: list[str], *, has_template: bool
+) -> None:
+    """Raise BadInput if an ignored column differs between rows that have one question and different answers."""
+    pairs = [(table.rows[later], table.rows[earlier]) for later, earlier in conflicts[:SAMPLE]]
+    differing = {
+        column: [one for one, other in pairs if one.fields.get(column) != other.fields.get(column)]
+        for column in ignored
+        if not columns.gives_the_answer_away(column)
+    }
+    if not any(differing.values()):
+        return
+    # The column with the most to read in those rows is the likeliest to be the context.
+    column = max(differing, key=lambda name: sum(len(str(row.fields.get(name))) for row in differing[name]))
+    or_leave_it = "" if has_template else f", and to leave it out, {columns.template_flag(question, [])}"
+    raise differing[column][0].bad(
+        f"this row repeats an earlier question with another answer, and the column {brief(column)} tells the two"
+        f" apart; to use it, give {columns.template_flag(question, [column])}{or_leave_it}"
     )

@@ -52,5 +52,7 @@ class FileReading(Data):
     ignored: list[str]
     answer_rule: str
     """The rule says in a few words how the answer was taken out of its cell. It is empty if that was taken whole."""
+    conflicts: int = unless_empty(0)
+    """So many rows repeat an earlier question with another answer."""
     encoding: str
     """The encoding is empty unless it had to be guessed."""

@@ -11,7 +11,8 @@ from xplearn.core.shipped import PACKAGE
 from xplearn.core.text import paragraphs
 from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.exact import items_of
-from xplearn.envs.task_file.answers import are_prose
+from xplearn.envs.scoring.literals import are_literals
+from xplearn.envs.task_file.answers import SAMPLE, are_prose
 from xplearn.envs.task_file.labels import labels_of, usual_spellings
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
@@ -30,17 +31,18 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
         raise BadInput(f"--episodes: a study takes at most {TASK_LIMIT:,} tasks")
     file = read_tasks(path, study.columns, ROW_LIMIT if study.episodes else TASK_LIMIT)
     answers = [task.answer for task in file.tasks]
-    instructions, scorer = study.instructions, None if study.own_scorer else study.scorer or "exact"
+    usual_scorer = "literal" if are_literals(answers[:SAMPLE]) else "exact"
+    instructions, scorer = study.instructions, None if study.own_scorer else study.scorer or usual_scorer
     if is_routing and not instructions:
         instructions = read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()
 
     choices, spellings = [] if study.choices == "none" else study.choices, {}
     if study.choices == [] and study.columns.answer_list in ("all", "set"):
         instructions = paragraphs(instructions, _list_of_labels(file))
-    elif study.choices == []:
+    elif study.choices == [] and scorer != "literal":
         choices = labels_of(answers, file.reading.answer[0])
         spellings = usual_spellings(answers) if choices and scorer else {}
-    if study.scorer is None and not choices and are_prose(answers):
+    if study.scorer is None and scorer == "exact" and not choices and are_prose(answers):
         raise BadInput(
             f"{path}: the answers are whole sentences, such as {brief(answers[0])}, which no reply would match; take"
             " the short answer out of them with --answer-pattern, name another column with --answer-column, score"

@@ -39,6 +39,8 @@ class MethodResult(Data):
     near_misses: int = unless_empty(0)
     """So many of the wrong answers contain the right one, and may be wrong only in their form."""
     first_near_misses: list[NearMiss] = unless_empty([])
+    unlisted_answers: int = unless_empty(0)
+    """So many of the wrong answers are none of the labels that the agent was told."""
     shortened: int = unless_empty(0)
     """So many prompts were too long for the context, and were sent again with less of the memory."""
     usage: TotalUsage
@@ -171,6 +173,7 @@ def _method_result(
         wrong_answers=sum(log.wrong_answers for log in logs),
         near_misses=len(near_misses),
         first_near_misses=near_misses[:MOST_NEAR_MISSES],
+        unlisted_answers=sum(log.unlisted_answers for log in logs),
         shortened=sum(log.shortened for log in logs),
         usage=TotalUsage.of([one for one, _ in tries], model),
         own_usage=TotalUsage.of([one for one, log in tries if one.call not in log.step_calls], model),

@@ -69,6 +69,7 @@ class SeedLog:
     of_the_method: Replies = field(default_factory=Replies)
     wrong_answers: int = 0
     near_misses: list[NearMiss] = field(default_factory=list)
+    unlisted_answers: int = 0
     shortened: int = 0
     searches: int = 0
     memory: list[str] = field(default_factory=list)
@@ -177,6 +178,7 @@ class MethodRun:
             return
         task = self._study.given.tasks[position]
         self.log.wrong_answers += 1
+        self.log.unlisted_answers += source.scoring.is_no_label(episode.answer)
         if source.scoring.holds_the_right_answer(task, episode.answer):
             answer, expected = episode.answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
             self.log.near_misses.append(NearMiss(task=task.id, answer=answer, expected=expected))

@@ -10,6 +10,7 @@ from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.exact import contains, items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
+from xplearn.envs.scoring.options import letters_of
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.task import FileTask
 from xplearn.record.recorder import Recorder
@@ -42,6 +43,10 @@ class Scoring:
             return False
         return any(contains(wrong_answer, one, task.question) for one in right)
 
+    def is_no_label(self, answer: str) -> bool:
+        """Return whether labels were listed, and the answer is none of them."""
+        return bool(self._labels) and label_key(answer) not in self._labels
+
     def _is_another_label(self, answer: str, right: list[str]) -> bool:
         """Return whether the answer is a listed label and the right one is another, however alike they are."""
         given, keys = label_key(answer), set(map(label_key, right))
@@ -57,6 +62,8 @@ class Scoring:
 
     def _has_the_same_items(self, answer: str, expected: str, question: str) -> bool:
         given, wanted = items_of(answer), items_of(expected)
+        if len(given) == 1 and (letters := letters_of(answer)) and letters_of(expected):
+            given = list(letters)
         if len(given) != len(wanted):
             return False
         for item in wanted:

@@ -127,7 +127,7 @@ class StudySettings(Data):
     """The agent is told that each answer is one of these. By default they are the file's labels, if it has labels."""
     columns: Columns = Field(default_factory=Columns)
     scorer: str | None = Field(default=None, pattern=r"^\w{1,64}$")
-    """The scorer is `exact`, `contains`, `math`, `gaia`, or a function marked with `@xplearn.scorer`."""
+    """The scorer is `exact`, `contains`, `math`, `literal`, `gaia`, or a function marked with `@xplearn.scorer`."""
     public: bool = False
     """If this is true, the tasks of a file may be passed on, so git does not ignore the run and `pack` takes it."""
     small_model: bool = False

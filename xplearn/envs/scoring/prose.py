@@ -1,0 +1,72 @@
+"""Models write words around an answer. Those are mere form, unless they change the answer or take it back."""
+
+import re
+from collections.abc import Iterator
+
+QUALIFIERS = frozenset(
+    re.findall(
+        r"\w+",
+        "hundred thousand million billion trillion mil mln grand lakh crore dozen half halves third quarter fourth"
+        " fifth sixth eighth tenth hundredth thousandth squared cubed factorial root sqrt power plus minus negative"
+        " over below above under and or nor not no isn never wrong incorrect false least most maybe perhaps possibly"
+        " probably unless either max maximum minimum permille than except but without twice double triple multiple"
+        " cannot neither about almost nearly around roughly unknown doubt if",
+    )
+)
+"""Next to a number, these words change its value or withdraw it."""
+
+_HEDGE = re.compile(
+    r"\b(?:or|maybe|perhaps|possibly|probably|but|however|actually|wait|unless|unsure|not sure|doubt|guess|wrong"
+    r"|incorrect|correction|instead|also|hundreds?|thousands?|[mb]illions?|negative|minus)\b"
+    r"|[或?]|^\W*(?:no|not)\W*$",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"(?:the |my )?(?:correct |final )?answer(?: is:?|:) |it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
+    r"|(?:正确)?答案[是为]?:? ?|故?选择? ?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(
+    r"(?<=\S) \((?=[^()]{3,}\)$)|,? (?=(?:because|since) \S)|,(?=因为)|(?<=\w)[.!] (?=[A-Z]\S* \S+ \S)"
+    r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
+)
+_BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
+_OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: ")
+_FUNCTION = re.compile(r"n't|\b(?:up to|square|cube|log|sin|cos|tan|before|after)\b", re.IGNORECASE)
+
+
+def is_hedge(text: str) -> bool:
+    return _HEDGE.search(text) is not None
+
+
+def without_remark(answer: str) -> str:
+    """Return an answer such as "18, because 9 times 2 is that" without its remark, unless that casts doubt on it."""
+    found = _REMARK.search(answer)
+    if not found:
+        return answer
+    stated, remark = answer[: found.start()], answer[found.end() :].removesuffix(")")
+    is_denied = re.search(rf"(?:\bnot|n't) {re.escape(stated)}(?!\w)", remark, re.IGNORECASE)
+    return answer if is_denied or is_hedge(remark) else stated
+
+
+def statements(answer: str) -> Iterator[str]:
+    """Yield what an answer may state once its bold marks, its lead-in and its remark are gone."""
+    unmarked = _BOLD.sub(r"\1", answer)
+    lead_in = _LEAD_IN.match(unmarked)
+    for text in (unmarked, unmarked[lead_in.end() :]) if lead_in else (unmarked,):
+        yield text
+        yield without_remark(text)
+    if len(parts := _BOLD.split(answer)) == 3:
+        before, stressed, after = parts
+        is_a_sentence = re.fullmatch(r"[^\W\d].* (?:is|was|are|were|by|in|at):? ", before) and not after
+        if is_a_sentence and not (is_hedge(before) or _NEGATION.search(before)):
+            yield stressed
+
+
+def opening_words(sentence: str) -> str:
+    """Return the words before the number in a sentence such as "She makes $18 a day", unless they qualify it."""
+    opening = _OPENING_WORDS.match(sentence)
+    if not opening or _FUNCTION.search(opening[0]):
+        return ""
+    return "" if QUALIFIERS.intersection(re.findall("[a-z]+", opening[0].lower())) else opening[0]
