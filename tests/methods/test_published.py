@@ -17,7 +17,7 @@ def made(name, *replies, is_game=False, **settings):
 
     def chat(messages):
         prompts.append(messages[-1]["content"])
-        return SimpleNamespace(reply=Reply(content=ahead.pop(0)), cause=None)
+        return SimpleNamespace(reply=Reply(content=ahead.pop(0)), overflowed=False)
 
     client = SimpleNamespace(chat=chat)
     context = MethodContext(client, recorder, 0, is_game=is_game, search=SearchSettings(mode="keyword"))

@@ -118,6 +118,28 @@ def test_forty_empty_replies_in_a_row_are_asked_for_again(study, cli, empty):
     assert cli("replay").code == 0
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(400, message="Context size has been exceeded."),
+        error(400, message="CUDA out of memory. Try to reduce the context length or the batch size."),
+        error(400, message="Failed to load model. Try a smaller context length."),
+        error(400, message="upstream failed. context_window_fallbacks=[], content_policy_fallbacks=[]"),
+        completion("The server is busy. Please try again later.", usage=NOTHING["usage"]),
+    ],
+    ids=["shared context", "memory", "loading", "gateway", "error as text"],
+)
+def test_a_passing_fault_that_only_sounds_like_the_agents_costs_no_task(study, fault):
+    done = study(failing_at(range(3, 9), fault))
+    assert (done.code, scores(done), causes(done)) == (0, [1, 1], [])
+
+
+def test_a_limit_on_the_reply_that_fills_the_context_of_sglang_stops_the_run(study):
+    said = "maximum context length of 8192 tokens. 58 tokens from the input messages and 8192 tokens for the completion"
+    done = study(failing_at({3}, error(400, message=said)))
+    assert (done.code, causes(done)) == (3, [])
+
+
 def test_empty_replies_that_do_not_end_stop_the_run(study):
     done = study(failing_at(range(3, 1000), NOTHING))
     assert (done.code, causes(done)) == (3, [])

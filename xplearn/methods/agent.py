@@ -52,7 +52,7 @@ class AdvisedAgent(Agent[E, Action]):
 
     def ask_within_context(self, own: str, messages: list[dict[str, Any]], ask: Callable[[], Exchange]) -> Exchange:
         """Ask, and while the prompt is too long, ask again with less advice in the first of the messages."""
-        while (exchange := ask()).cause == "context_length" and self.shorten_advice():
+        while (exchange := ask()).overflowed and self.shorten_advice():
             messages[0] = {"role": "system", "content": self.system_prompt(own)}
         return exchange
 

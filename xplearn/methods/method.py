@@ -163,7 +163,7 @@ class BoundedMethod(Method):
         room, bare = self.context.room, prompt_with(0)
         beside = "".join(bare)
         prompt = prompt_with(room.left_beside(beside))
-        while (exchange := _send(self.context, prompt, lines)).cause == "context_length" and prompt != bare:
+        while (exchange := _send(self.context, prompt, lines)).overflowed and prompt != bare:
             room.narrow(beside, tokens_in("".join(prompt)) - tokens_in(beside))
             shorter = prompt_with(room.left_beside(beside))
             prompt = bare if shorter == prompt else shorter

@@ -52,12 +52,18 @@ _BAD_SETTING = re.compile(
 _FILTER_CODES = ("content_filter", "bio_policy", "cyber_policy", "misalignment_policy_violation")
 _OF_THE_ACCOUNT_OR_SERVICE = re.compile(
     r"\b(account|billing|credits?|payment|subscription|plan|api.key|quota|tpm)\b|rate.?limit|per min"
-    r"|timed out|temporar|try again later|service.{0,20}unavailable"
+    r"|timed out|temporar|(try again|retry) later|service.{0,20}unavailable|out of memory|failed to load"
 )
+# An error may only mention the context, as in "try a smaller context length". It must say that the prompt is past it.
+_CONTEXT = r"context.?(length|size|window|limit)"
 _TOO_LONG = re.compile(
-    r"context.(length|size|window|limit)|maximum context|(prompt|input)( is)? too long|exceeded model token limit"
-    r"|range of input length|input (token count|length).{0,40}exceeds"
+    rf"(exceed|(greater|longer|larger|more) than|too (long|large) for|not fit).{{0,40}}{_CONTEXT}"
+    rf"|{_CONTEXT}.{{0,30}}(exceed|overflow)|{_CONTEXT} (of|is) only|maximum context|max(imum)? prompt length"
+    r"|(prompt|input)( is)? too long|exceeded model token limit|range of input length"
+    r"|input (token count|length).{0,40}exceeds"
 )
+SHARED_CONTEXT = "context size has been exceeded"
+"""The requests to llama-server share its context, so this overflow may be due to another."""
 _FILTERED = re.compile(
     r"content.(filter|policy|management)|data_?inspection|moderation_blocked|inappropriate content|content exists risk"
     r"|(input|prompt|content|request|message) (was|has been|is) flagged"
@@ -69,8 +75,10 @@ _MALFORMED = re.compile(
     r"|ids were found without .?tool_result"
 )
 
-_CONTEXT_SIZE = re.compile(r"(?:context length is |exceed context limit: \d+ \+ \d+ > )(\d{1,9})")
-_REPLY_LIMIT = re.compile(r"\d{1,9}(?= in the (completion|output)| output tokens| > )|(?<=is too large: )\d{1,9}")
+_CONTEXT_SIZE = re.compile(r"(?:context length (?:is|of) |exceed context limit: \d+ \+ \d+ > )(\d{1,9})")
+_REPLY_LIMIT = re.compile(
+    r"\d{1,9}(?= in the (completion|output)| output tokens| tokens for the completion| > )|(?<=is too large: )\d{1,9}"
+)
 
 
 def api_error(status: int, error: Any, raw: str, provider: Provider) -> ApiError:
@@ -120,6 +128,7 @@ def _cause(code: Any, signs: str) -> Cause | None:
         return "content_filter"
     if code == "context_length_exceeded":
         return "context_length"
+    signs = re.sub(r"\w+_fallbacks\b", "", signs)  # LiteLLM names its settings in every error
     if _OF_THE_ACCOUNT_OR_SERVICE.search(signs):  # such as a plan with a shorter context, or a filter that is down
         return None
     if _TOO_LONG.search(signs):

@@ -15,7 +15,7 @@ from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat,
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.json_forms import JsonForm, json_form_of
 from xplearn.providers.prices import Price
-from xplearn.providers.reply import Reply, Usage
+from xplearn.providers.reply import CUT, Reply, Usage
 from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
 from xplearn.record.cassette import Body, Cause, Headers, HttpRequest, HttpResponse, ResponseRecord, Status, Try
@@ -80,6 +80,14 @@ class Exchange:
     @property
     def gave_up(self) -> bool:
         return self.cause is not None
+
+    @property
+    def overflowed(self) -> bool:
+        """Return whether the context had no room for the prompt, or for the reply, which was cut short of its limit."""
+        if self.reply is None:
+            return self.cause == "context_length"
+        usage, limit = self.reply.usage, self.demand.reply_limit
+        return self.reply.flaw == CUT and bool(usage and limit and 2 * usage.completion < limit)
 
     @property
     def flaw(self) -> str:

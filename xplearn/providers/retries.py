@@ -21,16 +21,26 @@ RESEND_WAITS: dict[Failure, tuple[float, ...]] = {
 """A request is sent again after each of these waits, in seconds. After the last, the run stops."""
 FEW_RESENDS = 4
 """These are enough for a refusal of something that has never been answered in this run."""
-NOTHING_WRITTEN = "the reply is empty, and the model wrote no token"
+NOTHING_WRITTEN = "the reply is empty or an error's text, and the model wrote no token"
 
 _FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
 _NO_TOKENS = re.compile(r'"(completion|output)_tokens":\s*0\b')
+_ERROR_AS_TEXT = re.compile(
+    r"\W*(the |our )?(server|service|system|model|upstream) is (\w+ )?(busy|overloaded|unavailable).{0,200}"
+    r"|\W*((api |upstream |proxy )?error\W? ?[45]\d\d\b|internal server error|rate limit (exceeded|reached)).{0,200}"
+    r"|\W*(too many requests|服务器?繁忙|系统繁忙).{0,200}",
+    re.IGNORECASE | re.DOTALL,
+)
 _OTHER_OUTPUTS = ("function_call", "audio", "images")
 
 
 def wrote_nothing(reply: Reply) -> bool:
-    """Return whether a reply is empty, with no sign that the model chose to say nothing."""
-    if not reply.flaw.startswith((EMPTY, CUT, INCOMPLETE)) or (reply.usage and reply.usage.completion):
+    """Return whether no token was written, and the reply is empty or holds only a gateway's error."""
+    if reply.usage and reply.usage.completion:
+        return False
+    if _ERROR_AS_TEXT.fullmatch(reply.content.strip()):
+        return True
+    if not reply.flaw.startswith((EMPTY, CUT, INCOMPLETE)):
         return False
     has_other_output = any(item.get(key) for item in reply.items for key in _OTHER_OUTPUTS)
     return not (reply.content.strip() or reply.reasoning or reply.tool_calls or has_other_output)

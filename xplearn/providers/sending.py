@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from xplearn.core.errors import Stopped
 from xplearn.providers import cut_prompts
+from xplearn.providers.api_errors import SHARED_CONTEXT
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, demand_of, read_try
 from xplearn.providers.formats import RESPONSES
@@ -223,8 +224,8 @@ class Sender:
             return None
         if error.cause in (None, "schema_refused"):
             return "schema_refused" if self._refuses_the_schema(call, exchange, retries) else None
-        # The requests to llama-server share its context, so there an overflow may be due to another.
-        may_pass = exchange.status == 500 and not (retries.are_used_up("refusal") or self._connection.is_strict)
+        is_doubtful = exchange.status == 500 or SHARED_CONTEXT in error.message.lower()
+        may_pass = is_doubtful and not (retries.are_used_up("refusal") or self._connection.is_strict)
         return None if may_pass else error.cause
 
     def _refuses_the_schema(self, call: Call, exchange: Exchange, retries: Retries) -> bool:

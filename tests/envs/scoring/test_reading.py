@@ -55,6 +55,8 @@ def test_a_users_scorer_gets_the_whole_answer(reply, answer):
         ("It is <|begin_of_box|>17<|end_of_box|>.", "17"),
         ("Either \\boxed{1} or \\boxed{2}.", None),
         ("It is 17.", None),
+        ("So the correct answer is:\n\n(A) 17", "(A) 17"),
+        ("The answer is 17.\nOr is it?", None),
     ],
 )
 def test_a_built_in_scorer_gets_the_answer_without_the_remarks_after_it(reply, answer):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.gaia import overflow, reply
+from tests.support.server import completion
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, teacher, write_tasks
 
 CONTEXT = 1800  # characters
@@ -43,6 +44,16 @@ def test_every_shipped_memory_is_bounded_by_the_context(study, cli):
         assert of["advised"] >= (3 if name == "summaries" else 10), name
     assert done.methods["ace"]["memory_entries"] < 6
     assert cli("replay").code == 0
+
+
+def test_a_memory_that_leaves_no_room_for_the_reply_gives_way(study):
+    def model(request):
+        is_full = system_of(request).count("Task:") > 3
+        return completion("So", finish="length") if is_full else pupil(knows=bool)(request)
+
+    history = study("none,history", "--episodes", 8, model=model).methods["history"]
+    assert history["score"]["mean"] == 1
+    assert history["shortened"] == 1
 
 
 def test_a_task_that_is_too_long_by_itself_counts_as_wrong_and_takes_no_memory_from_the_others(study):

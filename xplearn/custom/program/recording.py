@@ -25,8 +25,7 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple
     draws = Draws(context.recorder.cassette)
     context.stop_signal.check()
     if results and (backup := set_aside(results)):
-        if settings.public is False:
-            ignore_file(backup)
+        ignore_file(backup)  # it may hold the rows of a private run
         context.emit(Notice(unit, f"{results} was already there, and is kept as {backup}."))
 
     def stop_unless_allowed(route: str, reason: str) -> None:

@@ -24,6 +24,7 @@ _WRAPPERS = _FORMATTING | _BRACKETS
 # Some servers leave a model's own tokens in its reply, such as GLM's <|begin_of_box|> or ChatML's <|im_end|>.
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁ ]{1,40}[|｜]>|<(?:end_of_turn|eos|turn\|)>|</s>\s*$|\[/INST\]")
 _BOX = re.compile(r"<\|begin_of_box\|>(.*?)<\|end_of_box\|>|<answer>(.*?)</answer>", re.DOTALL)
+_CLOSING_STATEMENT = re.compile(r"\b[Tt]he (?:correct |final )?answer is\b:?\s*(\S.*)\Z")
 _CODE_BLOCK = re.compile(r"```[\w+#-]*[ \t]*\n(.*?)\n\s*```", re.DOTALL)
 
 _OPENING = "|".join(map(re.escape, _WRAPPERS))
@@ -57,12 +58,13 @@ def split_answer(content: str, truth: str | None = None) -> tuple[str, str | Non
 def split_whole_answer(content: str, truth: str) -> tuple[str, str | None]:
     """Return the text before the first `FINAL ANSWER:`, and all the lines after the last.
 
-    A reply without that label may still give its answer in a box.
+    A reply without that label may still give its answer in a box, or end with "the answer is" and the answer.
     """
     reasoning, lines = _split(content, truth)
     if lines is None:
         visible = after_thinking(content)
         boxes = [glm or tagged for glm, tagged in _BOX.findall(visible)] or boxed_in(visible)
+        boxes = boxes or _CLOSING_STATEMENT.findall(visible.rstrip()[-500:])[-1:]
         return reasoning, boxes[0] if len(set(boxes)) == 1 else None
     if lines and lines[-1].strip() == "```" and "".join(lines).count("```") == 1:  # the label was inside the block
         lines.pop()
