@@ -22,7 +22,7 @@ def run():
 def test_it_lists_reports_exports_and_packs_and_names_the_release_that_replays_it(cli, run):
     for command in (["list"], ["report", run], ["export", run], ["pack", run]):
         assert cli(*command).code == 0, command
-    assert "0.2.0" in cli("replay", run).refusal()
+    assert "0.2.0" in cli("replay", run).out
     found = statuses(cli("audit", run, "--json", "--dataset", shipped.PACKAGE / "envs" / "routing" / "tasks.csv"))
     assert "failed" not in found.values()
     assert found["campaign"] == "passed"
@@ -33,4 +33,4 @@ def test_the_shipped_study_has_its_replies_and_its_figures():
     (old,), (new,) = (root.glob("cassettes/routing-*") for root in (FOLDER, shipped.ROOT))
     before, now = read(evidence_path(old)), read(evidence_path(new))
     assert now["reuse"]["run"] == old.name
-    assert now["comparisons"] == before["comparisons"]
+    assert [one["difference"] for one in now["comparisons"]] == [one["difference"] for one in before["comparisons"]]

@@ -45,7 +45,7 @@ def check_tasks(definition: Definition, path: Path) -> str:
         if given.reading is None:
             raise NotChecked("release 0.2.0 chose a file's tasks by other rules, so compare them with that release")
         own = from_file(study, path)
-        if study.shuffle and given.reading.rows != (rows := own["reading"].rows):
+        if study.shuffle and study.episodes and given.reading.rows != (rows := own["reading"].rows):
             raise Mismatch(f"the run drew its tasks from {given.reading.rows:,} rows, but {path} has {rows:,}")
         count += _require_same(given.tasks, own["tasks"], path)
         if (given.tasks, given.choices) != (own["tasks"], own["choices"]):

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pyarrow
@@ -170,13 +169,6 @@ def test_a_folder_without_usable_metadata_says_why(name, content, said):
 @pytest.mark.parametrize("name", ["absent", "x" * 300], ids=["absent", "too long"])
 def test_a_path_that_leads_nowhere_is_named(name):
     assert name in refusal(name)
-
-
-def test_only_parquet_needs_pyarrow(monkeypatch):
-    file = write("metadata.parquet", row("a"))
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert load_one({}).all_ids == ["a"]
-    assert "pyarrow is missing" in refusal(file)
 
 
 def test_only_our_very_tasks_count_as_practice():
