@@ -141,6 +141,8 @@ def test_a_task_that_resembles_a_row_of_totals_is_kept(text):
         ("question;answer\nWhat is 999+1?;1.000\n", "may separate thousands"),
         ("question;answer\nq;1.234.567 €\n", "may separate thousands"),
         ("question,answer\nq,1.23457E+11\n", "may have lost digits"),
+        ("question,answer\nq,(7.50)\nr,3\n", "may be a negative number"),
+        ("question,answer\nq,7-\nr,3\n", "may be a negative number"),
         ("question,answer\nq,#N/A\n", "is a spreadsheet's error"),
         ("question,answer\n#REF!,4\n", "is a spreadsheet's error"),
     ],
@@ -154,6 +156,7 @@ def test_a_cell_that_a_spreadsheet_may_have_spoiled_is_refused_with_its_line(tex
     ("text", "answer"),
     [
         ("question,answer\nq,1.000\n", "1.000"),
+        ("question,answer\nq,(2)\n", "(2)"),
         ("question;answer\nq;0.125\n", "0.125"),
         ("question;answer\nq;3.14\n", "3.14"),
         ("question,answer\nq,6.02E+23\n", "6.02E+23"),

@@ -56,7 +56,7 @@ def _text_rows(file: TextIO, path: Path, is_header: IsHeader | None, sheet: str 
     if _ARRAY.match(start) or (_OBJECT.match(start) and not is_named_jsonl and not _OBJECT_A_LINE.match(start)):
         return json_rows(file.read(), path, sheet)
     _refuse_sheet(path, sheet)
-    if is_named_jsonl or _OBJECT.match(start):
+    if is_named_jsonl or path.suffix.lower() == ".json" or _OBJECT.match(start):
         return jsonl_rows(file, path)
     return csv_rows(file, path, is_header)
 

@@ -10,6 +10,8 @@ _OR_JSONL = "or, if it is right as it stands, save the tasks as JSONL"
 _SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
 _DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
 _THOUSANDS_POINT = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:\.\d{3})+"))
+_AMOUNT = r"[$€£¥]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
+_ACCOUNTANTS_NEGATIVE = re.compile(rf"[$€£¥]? ?\({_AMOUNT}\)|{_AMOUNT}-")
 _SHORTENED = re.compile(r"-?\d\.\d{4,5}E\+1\d")  # Excel shows a number of 12 or more digits like this
 _FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{3,})")
 _FIGURE = re.compile(_SHOWN_NUMBER.format(r"\d(?:[\d.,]|\s\d)*") + r"(?: \w+)?")  # such as "1,234.5" or "24 tasks"
@@ -23,7 +25,7 @@ def refuse_spoiled_rows(rows: list[Row], question_columns: list[str], answer_col
     header = rows[0].header
     if header is None:
         return
-    checked = set()
+    checked: dict[str, Row] = {}
     for row in rows:
         answer = row.fields[answer_column]
         if not answer or _FIGURE.fullmatch(answer):
@@ -32,8 +34,17 @@ def refuse_spoiled_rows(rows: list[Row], question_columns: list[str], answer_col
             if (cell := row.fields[column]).startswith("#") and _FORMULA_ERROR.fullmatch(cell):
                 raise row.bad(f"{brief(cell)} is a spreadsheet's error; fix that cell, {_OR_JSONL}")
         if answer not in checked:
-            checked.add(answer)
+            checked[answer] = row
             _refuse_spoiled_answer(row, answer, header.delimiter)
+    _refuse_accountants_negatives(checked)
+
+
+def _refuse_accountants_negatives(rows_by_answer: dict[str, Row]) -> None:
+    """Raise BadInput for (7) or 7- among other numbers. With no others, (7) is an option's number."""
+    negative = next(filter(_ACCOUNTANTS_NEGATIVE.fullmatch, rows_by_answer), None)
+    if negative and any(map(_FIGURE.fullmatch, rows_by_answer.keys() - {negative})):
+        problem = f"the answer {brief(negative)} may be a negative number; write it with the minus first, {_OR_JSONL}"
+        raise rows_by_answer[negative].bad(problem)
 
 
 def _refuse_totals(row: Row, answer_column: str) -> None:
