@@ -112,6 +112,13 @@ def test_an_option_may_be_named_by_its_letter_or_its_text(key, right, wrong):
     assert [answer for answer in right + wrong if is_right(answer, key, CHOICE)] == right
 
 
+def test_an_answer_may_first_repeat_what_it_completes():
+    question = "Close the brackets. Input: ( [ ( )"
+    answers = ["( [ ( ) ] )", "([()])", "[ ( ) ] )", "( [ ( ) ) ]", "( [ ( )"]
+    assert [answer for answer in answers if is_right(answer, "] )", question)] == answers[:2]
+    assert is_right("(2 + -3) = -1", "-1", "(2 + -3) =")
+
+
 def test_a_unit_may_be_left_out_where_the_question_asks_for_it():
     assert exact("5", "5 hours", "How many hours does it take?")
     assert not exact("5", "5 hours", "How long does it take?")

@@ -16,7 +16,7 @@ from xplearn.envs.task_file.reading import read_tasks
 from xplearn.envs.task_file.task import Columns
 
 
-def read(content, name="tasks.json", **settings):
+def read(content, name="tasks", **settings):
     if content is not None:
         Path(name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
     return [(one.question, one.answer, *one.alternatives) for one in read_tasks(Path(name), Columns(**settings)).tasks]

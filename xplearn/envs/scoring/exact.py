@@ -8,7 +8,7 @@ from functools import partial
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.options import letter_of, letters_of, names_option, options_in
-from xplearn.envs.scoring.prose import opening_words, statements
+from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
 from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity
 from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
 from xplearn.envs.scoring.units import contradicts
@@ -87,6 +87,8 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     is_number = read_quantity(key) is not None
     whole = _bare(answer, key)
     yield whole
+    if added := after_the_echo(whole, question):
+        yield _bare(added, key)
     for statement in dict.fromkeys(statements(whole)):
         yield (given := _bare(statement, key))
         if is_number and (opening := opening_words(given)) and not contradicts(opening, question):

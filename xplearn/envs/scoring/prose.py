@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 QUALIFIERS = frozenset(
     re.findall(
@@ -62,6 +63,15 @@ def statements(answer: str) -> Iterator[str]:
         is_a_sentence = re.fullmatch(r"[^\W\d].* (?:is|was|are|were|by|in|at):? ", before) and not after
         if is_a_sentence and not (is_hedge(before) or _NEGATION.search(before)):
             yield stressed
+
+
+def after_the_echo(answer: str, question: str) -> str:
+    """Return what an answer adds, if it first repeats all that the question gave it to complete. Else return no text."""
+    given = "".join(re.split(r": |\n", question)[-1].split())
+    if not given or not "".join(answer.split()).startswith(given):
+        return ""
+    last_of_the_echo = next(islice(re.finditer(r"\S", answer), len(given) - 1, None))
+    return answer[last_of_the_echo.end() :].strip()
 
 
 def opening_words(sentence: str) -> str:
