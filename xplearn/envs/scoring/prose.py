@@ -66,7 +66,7 @@ def statements(answer: str) -> Iterator[str]:
 
 
 def after_the_echo(answer: str, question: str) -> str:
-    """Return what an answer adds, if it first repeats all that the question gave it to complete. Else return no text."""
+    """Return what an answer adds, if it first repeats all that it was given to complete. Else return no text."""
     given = "".join(re.split(r": |\n", question)[-1].split())
     if not given or not "".join(answer.split()).startswith(given):
         return ""

@@ -9,6 +9,8 @@ import numpy as np
 
 from xplearn.core.words import terms
 
+_FIRST_BATCH = 32
+
 
 class KeywordIndex:
     def __init__(self) -> None:
@@ -31,5 +33,8 @@ class KeywordIndex:
             scores[np.array(rows, dtype=np.intp)] += weights[-1]
         scores = (scores / np.array(self._lengths) / (math.hypot(*weights) or 1.0)).round(6)
         found = np.flatnonzero((scores >= threshold) & (scores > 0))
-        for row in found[np.argsort(-scores[found], kind="stable")]:
-            yield int(row), float(scores[row])
+        # A search seldom reads past the first few rows, so the others are sorted only on demand.
+        least = np.partition(scores[found], -_FIRST_BATCH)[-_FIRST_BATCH] if len(found) > _FIRST_BATCH else 0.0
+        for batch in (found[scores[found] >= least], found[scores[found] < least]):
+            for row in batch[np.argsort(-scores[batch], kind="stable")]:
+                yield int(row), float(scores[row])
