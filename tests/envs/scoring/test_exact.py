@@ -29,6 +29,10 @@ CASES = {
         ["23. Hope this helps!", "23 (twenty-three)", "23 points", "23 push-ups", "23, because 20 + 3 is that"],
         ["23 (or 24)", "23 (thousand)", "anything but 23", "a multiple of 23", "I doubt it is 23", "23 grand"],
     ),
+    "3.75": (["≈ 3.75", r"$\approx 3.75$", "approximately 3.75"], ["almost 3.75", "≈ 3.8"]),
+    "Chile|Peru": (["Chile, Peru"], ["Chile"]),
+    "[sunday]": (['["Sunday"]'], ["[monday]"]),
+    "aɣʷa": ([], ["aɣwa"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
@@ -102,6 +106,8 @@ def test_each_reference_answer_gets_its_verdict(reference):
         ("B", ["**(B)** Oslo", "B, because it is", "选B", "(B) is correct"], ["(B) Oslo or Bergen", "B (Bergen)"]),
         ("B", ["B (Oslo)"], ["(B) not Oslo", "(B) Berlin", "B. Oslo或Bergen", "(B) Oslo, Bergen"]),
         ("A, D", ["AD", "(A) and (D)"], ["A", "ABD"]),
+        ("AC, D", ["AC,D"], ["A, CD", "ACD"]),
+        ("C, A", ["C; A"], ["CA"]),
         ("C", ["(C) Both (A) and (B)", "Both (A) and (B)"], ["(A) and (B)"]),
         ("D", ["12.0"], ["-12", "(D) 13"]),
         ("Oslo", ["B", "(B) Oslo"], ["A", "(A) Oslo"]),
@@ -119,6 +125,15 @@ def test_an_answer_may_first_repeat_what_it_completes():
     assert is_right("(2 + -3) = -1", "-1", "(2 + -3) =")
 
 
+def test_an_option_may_have_a_number():
+    answers = ["1: The girl", "(1) the girl", "The girl", "The boy", "1: The boy", "0"]
+    assert [one for one in answers if is_right(one, "1", "Who?\n(0) The boy\n(1) The girl")] == answers[:3]
+
+
+def test_a_date_must_keep_the_format_that_the_question_asks_for():
+    assert not exact("2020-08-22", "August 22, 2020", "Use the date format of the question.")
+
+
 def test_a_unit_may_be_left_out_where_the_question_asks_for_it():
     assert exact("5", "5 hours", "How many hours does it take?")
     assert not exact("5", "5 hours", "How long does it take?")
@@ -134,6 +149,8 @@ def test_a_unit_may_be_left_out_where_the_question_asks_for_it():
         ("A pen costs $2. How much do nine cost?", ["$18", "18 dollars in all"], ["18 cents"]),
         ("How many more does he have?", ["18 more"], ["18 fewer"]),
         ("What is the profit?", ["a profit of $18"], ["a loss of $18"]),
+        ("What is the revenue, in USD millions?", ["$18 million"], ["$18 billion"]),
+        ("Step 17: add.\nStep 18: halve.\nWhich is wrong?", ["Step 18"], ["Step 17"]),
         ("How many quarters does she have?", ["18 quarters"], ["18 halves"]),
     ],
 )

@@ -31,7 +31,8 @@ def test_a_special_token_stays_where_it_is_the_answer():
     [
         (f"FINAL ANSWER:\n{CODE}\n", CODE),
         (f"**FINAL ANSWER:**\n```python\n{CODE}\n```", CODE),
-        ("FINAL ANSWER: SELECT *\nFROM t;", "SELECT *\nFROM t;"),
+        (f"FINAL ANSWER:\n```\n{CODE}\n```\nHope this helps!", CODE),
+        ("FINAL ANSWER: SELECT * \nFROM t;", "SELECT * \nFROM t;"),
         ('FINAL ANSWER: `{"a": [1, 2]}`', '{"a": [1, 2]}'),
         ("FINAL ANSWER: [2, 1]", "[2, 1]"),
         ("FINAL ANSWER: <17>", "17"),

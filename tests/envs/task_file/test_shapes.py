@@ -90,6 +90,10 @@ OPTIONS = "q\n(A) x\n(B) y"
         ([{"instruction": "do", "input": "it", "output": "a"}], ("do\nit", "a")),
         ([{"premise": "p", "hypothesis": "h", "label": "a"}], ("premise: p\nhypothesis: h", "a")),
         ([{"question": "q", "ticket": t * 9, "n": t, "answer": t} for t in "ab"], ("aaaaaaaaa\nq", "a")),
+        (
+            [{"context": "c", "context_kind": "vague", "question": "q", "ans0": "x", "ans1": "y", "label": 1}],
+            ("c\nq\n(0) x\n(1) y", "1"),
+        ),
         ([{"question": "q", "A": "x", "B": "y", "answer": "B"}], (OPTIONS, "B")),
         ([{"question": "q", "options": ["A)x", "B)y"], "correct": "B"}], (OPTIONS, "B")),
         ([{"question": "q", "options": {"A": "x", "B": "y"}, "answer": "y"}], (OPTIONS, "y")),
@@ -116,6 +120,14 @@ def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
 def test_a_template_that_leaves_many_rows_with_one_question_and_other_answers_is_refused():
     rows = [{"body": "b", "question": "q", "numbers": f"{n}", "equation": f"x = {n}", "answer": n} for n in (1, 2)]
     assert "'{numbers}\\n{body} {question}'" in refusal(rows, question_template="{body} {question}")
+
+
+def test_rows_may_stand_under_their_ids():
+    assert read({id: {"question": id, "answer": "a"} for id in "qr"}) == [("q", "a"), ("r", "a")]
+
+
+def test_a_tsv_file_may_have_thousands():
+    assert read("question\tanswer\nq\t100,000\n") == [("q", "100,000")]
 
 
 def test_rows_that_are_lists_have_numbered_columns():

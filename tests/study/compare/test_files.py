@@ -204,6 +204,10 @@ def test_worked_solutions_are_refused_where_no_reply_could_match_them(study):
     assert study("none", "--scorer", "exact", "--dry-run", on=on).code == 0
 
 
+def test_answers_with_bars_may_be_lists_and_are_refused(study):
+    assert "--answer-list" in study("none", on=with_answers("Chile|Peru", "Cuba")).refusal()
+
+
 def test_the_plan_names_the_columns_that_were_taken_and_ignored(study):
     write_tasks([{"Text": f"Case n{number}", "intent": "ab"[number % 2], "annotator": "secret"} for number in range(4)])
     done = study("none", model=saying("abab"))

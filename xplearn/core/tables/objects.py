@@ -26,11 +26,13 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
 
 
 def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
-    """Yield the rows of an array, or of the one list of rows in an object. `part` names it where there are several."""
+    """Yield the rows of an array, of an object with a row for each id, or of the list in one that `part` names."""
     try:
         rows = parse(text)
     except ValueError as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
+    if isinstance(rows, dict) and len(rows) > 1 and all(isinstance(one, dict) for one in rows.values()):
+        rows = [{"id": name} | fields for name, fields in rows.items()]
     if isinstance(rows, dict):
         lists = {name: one for name, one in rows.items() if _holds(one, dict)}
         lists = lists or {name: one for name, one in rows.items() if _holds(one, list)}

@@ -93,8 +93,8 @@ def without_markup(answer: str, truth: str = "", *, keeps_quotes: bool = False) 
     wrappers = (_MARKUP if keeps_quotes else _FORMATTING) | ({} if may_be_meant else {"<": ">"})
     text = _without_special_tokens(answer, truth).strip()
     for _ in range(LAYER_LIMIT):
-        block = _CODE_BLOCK.fullmatch(text)
-        if block and "```" not in block[1]:
+        block = _CODE_BLOCK.match(text)
+        if block and text.count("```") == 2:  # what follows the block is a remark
             return block[1]
         if truth and _spells(text, truth):
             break
@@ -170,7 +170,9 @@ def _lines_after(label: re.Match[str]) -> list[str]:
     for closing in reversed(unclosed):
         line = re.sub(rf"{re.escape(closing)}[.。]?$", "", line).rstrip()
     # Bold that began earlier in the sentence leaves its closing mark here.
-    lines[first] = re.sub(r"\*\*[.。]?$", "", line) if line.count("**") == 1 else line
+    line = re.sub(r"\*\*[.。]?$", "", line) if line.count("**") == 1 else line
+    if line != lines[first].rstrip():
+        lines[first] = line
     return lines
 
 

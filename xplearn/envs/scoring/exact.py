@@ -7,17 +7,17 @@ from datetime import date, datetime
 from functools import partial
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
-from xplearn.envs.scoring.options import letter_of, letters_of, names_option, options_in
+from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
 from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity
 from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
-from xplearn.envs.scoring.units import contradicts
+from xplearn.envs.scoring.units import contradicts, without_asked_scale
 
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
-_SEPARATOR = re.compile(r"[,;\n]")
-_SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<!\d),|,(?!\d{3}(?!\d))")
+_SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
+_SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
 _NUMBER_IN_TEXT = re.compile(rf"(?<![\w.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
 
 
@@ -37,7 +37,11 @@ def _matches(answer: str, key: str, question: str) -> bool:
     same = partial(_same, question=question)
     readings = list(dict.fromkeys(_readings(answer, key, question)))
     options = {letter: _bare(text, "") for letter, text in options_in(question).items()}
-    if (letters := letters_of(key)) and options.keys() >= set(letters) and letters in map(letters_of, readings):
+    letters = letters_of(key) or ""
+    are_chosen_options = list(letters) == sorted(set(letters) & options.keys())
+    if letters and are_chosen_options and letters in map(letters_of, readings):
+        return True
+    if re.fullmatch("[0-9]", key) and any(names_numbered_option(one, key, question, _same_text) for one in readings):
         return True
     if letter := letter_of(key):
         # In "B (Rome)", what looks like a remark is an option's text.
@@ -91,8 +95,10 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
         yield _bare(added, key)
     for statement in dict.fromkeys(statements(whole)):
         yield (given := _bare(statement, key))
-        if is_number and (opening := opening_words(given)) and not contradicts(opening, question):
-            yield without_markup(given.removeprefix(opening))
+        if is_number and (opening := opening_words(given, question)) and not contradicts(opening, question):
+            yield (given := without_markup(given.removeprefix(opening)))
+        if is_number:
+            yield without_asked_scale(given, question)
         if are_brackets_form and (inner := inside_brackets(given)):
             yield _bare(inner, key)
 
@@ -102,10 +108,15 @@ def _same(given: str, key: str, question: str) -> bool:
         return True
     inner_key, inner_given = inside_brackets(key), inside_brackets(given)
     if inner_key and inner_given:  # (1, 2) and [1, 2] are different intervals
-        return key[0] == given[0] and _same_list(inner_given, inner_key, question)
+        return key[0] == given[0] and _same(without_markup(inner_given), without_markup(inner_key), question)
     if inner_key and _SEPARATOR.search(inner_key):
         return _same_list(given, inner_key, question)
     return _same_list(given, key, question)
+
+
+def _same_text(given: str, text: str) -> bool:
+    """Return whether both are the same words. A bare number is not, since it may be another option's number."""
+    return not given.isdigit() and tokens(given) == tokens(plain(text))
 
 
 def _same_item(given: str, key: str, question: str) -> bool:
@@ -114,7 +125,7 @@ def _same_item(given: str, key: str, question: str) -> bool:
         return same_quantity(ours, theirs, question)
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
-    if (day := _date(key)) and day == _date(given):
+    if (day := _date(key)) and day == _date(given) and "format" not in question.lower():
         return True
     words, wanted = _without_article(tokens(given)), _without_article(tokens(key))
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()

@@ -21,7 +21,8 @@ _LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)
 _CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.IGNORECASE)
 _ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
 _DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
-_LETTERS = re.compile(r"\(?[A-J]\)?(?:(?:[ ,;]*|,? and )\(?[A-J]\)?){1,9}")
+# The letters stand all together or all apart. In "AC, D", the comma separates the answers to two questions.
+_LETTERS = re.compile(r"[A-J]{2,10}|\(?[A-J]\)?(?:(?:[ ,;]+|,? and )\(?[A-J]\)?){1,9}")
 
 
 def letter_of(text: str) -> str | None:
@@ -75,6 +76,13 @@ def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> b
     is_continued = words[: len(own)] == own and rest[:1] in ([","], ["-"], [":"], ["("])
     others = (tokens(other) for other in options.values())
     return is_shortened or (is_continued and not any(other == rest[1 : len(other) + 1] for other in others))
+
+
+def names_numbered_option(answer: str, number: str, question: str, same: Same) -> bool:
+    """Return whether the answer gives the text of the question's line with this number, with or without the number."""
+    mark = rf"\(?{number}[).:] +"
+    texts = re.findall(rf"^{mark}(.+)", question, re.MULTILINE)
+    return bool(texts) and same(re.sub(f"^{mark}", "", answer), texts[-1].removesuffix("."))
 
 
 def letters_of(text: str) -> str | None:

@@ -11,7 +11,7 @@ QUALIFIERS = frozenset(
         " fifth sixth eighth tenth hundredth thousandth squared cubed factorial root sqrt power plus minus negative"
         " over below above under and or nor not no isn never wrong incorrect false least most maybe perhaps possibly"
         " probably unless either max maximum minimum permille than except but without twice double triple multiple"
-        " cannot neither about almost nearly around roughly unknown doubt if",
+        " cannot neither almost nearly unknown doubt if",
     )
 )
 """Next to a number, these words change its value or withdraw it."""
@@ -25,7 +25,7 @@ _HEDGE = re.compile(
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
     r"(?:the |my )?(?:correct |final )?answer(?: is:?|:) |it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
-    r"|(?:正确)?答案[是为]?:? ?|故?选择? ?",
+    r"|(?:approximately|approx\.|about|around|roughly) |(?:≈|~|\\approx) ?|(?:正确)?答案[是为]?:? ?|故?选择? ?",
     re.IGNORECASE,
 )
 _REMARK = re.compile(
@@ -74,9 +74,11 @@ def after_the_echo(answer: str, question: str) -> str:
     return answer[last_of_the_echo.end() :].strip()
 
 
-def opening_words(sentence: str) -> str:
+def opening_words(sentence: str, question: str) -> str:
     """Return the words before the number in a sentence such as "She makes $18 a day", unless they qualify it."""
     opening = _OPENING_WORDS.match(sentence)
+    if not opening and re.search(rf"^{re.escape(sentence)}[:.)]", question, re.MULTILINE):
+        opening = re.match("[A-Za-z]+ ", sentence)  # it names a numbered part of the question, as "Step 3" does
     if not opening or _FUNCTION.search(opening[0]):
         return ""
     return "" if QUALIFIERS.intersection(re.findall("[a-z]+", opening[0].lower())) else opening[0]

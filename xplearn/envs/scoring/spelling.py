@@ -14,6 +14,7 @@ _TYPOGRAPHY = str.maketrans(
     | {"。": ".", "、": ",", "⁄": "/", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "º": "°", "˚": "°"}
 )
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
+_NOT_PHONETIC = re.compile("[^\u02b0-\u02e4\u1d2c-\u1dbf]+")  # a raised letter is another sound
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _LATEX = [
     (re.compile(pattern), replacement)
@@ -53,7 +54,8 @@ def plain(text: str) -> str:
         # NFKC alone would turn 10² into 102, and 1½ into 11/2.
         text = _SUPERSCRIPT.sub(r"^\g<0>", text)
         text = _VULGAR_FRACTION.sub(r" \g<0>", text)
-        text = unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY)).translate(_TYPOGRAPHY)
+        text = _NOT_PHONETIC.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text.translate(_TYPOGRAPHY))
+        text = text.translate(_TYPOGRAPHY)
     if "\\" in text or "{" in text:
         for pattern, replacement in _LATEX:
             text = pattern.sub(replacement, text)

@@ -28,6 +28,7 @@ _OPPOSITES = (({"more"}, {"fewer", "less"}), ({"profit", "gain"}, {"loss"}), ({"
 
 _WORD = re.compile(r"us\$|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
 _ASKED = re.compile(r"\b(?:how many|in) (?:more |fewer |degrees )?([a-z]{4,})", re.IGNORECASE)
+_ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGNORECASE)
 # Any other word of one or two letters may be a variable, as in 2x, or a multiplier, as in 5k.
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(re.findall(r"\w+", "a an at by he it of on to v w hz kw kb mb gb tb sq cc ms"))
@@ -60,6 +61,13 @@ def contradicts(words: str, question: str) -> bool:
     said, asked = set(names(words)), set(names(_last_sentence(question)))
     both_ways = [*_OPPOSITES, *((other, one) for one, other in _OPPOSITES)]
     return any(asked & one and said & other and not asked & other for one, other in both_ways)
+
+
+def without_asked_scale(answer: str, question: str) -> str:
+    """Return "$5 million" as "$5" where the question asks for millions."""
+    for scale in _ASKED_SCALE.findall(question):
+        answer = re.sub(rf" {scale}s?\b", "", answer, flags=re.IGNORECASE)
+    return answer
 
 
 def differ_in_prefix(ours: str, theirs: str) -> bool:

@@ -10,14 +10,15 @@ from xplearn.core.tables import Row
 from xplearn.envs.gaia.answers import boxed_in
 from xplearn.envs.task_file.cells import as_list, text_of
 from xplearn.envs.task_file.columns import ALTERNATIVES, spelled
-from xplearn.envs.task_file.task import AnswerList, Columns
+from xplearn.envs.task_file.task import AnswerList, Columns, Entry
 
 SAMPLE = 1000
 """The first so many rows show whether the cells hold worked solutions."""
 _AFTER_HASHES = re.compile(r"(?:^|(?<=\s))####(?!#)[ \t]*(\S.*)")
 _SEPARATOR = re.compile("[|;]")
+_BETWEEN_BARS = re.compile(r"[^|\\^=+]{2,}(?:\|[^|\\^=+]{2,})+")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)")
-_LIST_ADVICE = (
+LIST_ADVICE = (
     "give --answer-list any if each of them is a right answer, --answer-list all if the answer is all of them in this"
     " order, or --answer-list set if it is all of them in any order"
 )
@@ -50,13 +51,15 @@ def read_answers(rows: list[Row], columns: list[str], settings: Columns) -> tupl
     return cells, rule.name if rule else ""
 
 
-def are_prose(answers: list[str]) -> bool:
-    """Return whether most answers are whole sentences, which no model would repeat word for word."""
+def is_prose(task: Entry) -> bool:
+    """Return whether the answer is a sentence that the question does not hold, and that no model would hit upon."""
+    answer = task.answer
+    is_sentence = (len(answer.split()) >= 8 and _SENTENCE_END.search(answer)) or (len(answer) > 30 and "。" in answer)
+    return bool(is_sentence) and answer not in task.question
 
-    def is_prose(answer: str) -> bool:
-        return bool(len(answer.split()) >= 12 and _SENTENCE_END.search(answer)) or (len(answer) > 30 and "。" in answer)
 
-    return 2 * sum(map(is_prose, answers[:SAMPLE])) > len(answers[:SAMPLE])
+def may_be_a_list(task: Entry) -> bool:
+    return _BETWEEN_BARS.fullmatch(task.answer) is not None
 
 
 def _in_cell(row: Row, column: str, meaning: AnswerList | None) -> tuple[str, ...]:
@@ -68,13 +71,13 @@ def _in_cell(row: Row, column: str, meaning: AnswerList | None) -> tuple[str, ..
         if not ((is_plural or meaning) and _SEPARATOR.search(text)):
             return (text,) if text and not (is_plural and text == "[]") else ()
         if meaning is None:
-            raise row.bad(f"{brief(text)} under {brief(column)} may be several answers; {_LIST_ADVICE}")
+            raise row.bad(f"{brief(text)} under {brief(column)} may be several answers; {LIST_ADVICE}")
         items = _SEPARATOR.split(text)
     texts = tuple(filter(None, (text_of(item, row, column) for item in items)))
     if len(texts) < 2 or meaning == "any" or (meaning is None and is_plural):
         return texts
     if meaning is None:
-        raise row.bad(f"{brief(column)} holds the list {brief(texts)}; {_LIST_ADVICE}")
+        raise row.bad(f"{brief(column)} holds the list {brief(texts)}; {LIST_ADVICE}")
     return (", ".join(texts),)
 
 

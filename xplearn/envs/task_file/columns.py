@@ -38,13 +38,14 @@ _ANSWERS = (
 )
 _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
-_ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol) (\d)")
+_ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol|ans) (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|evidence|background"
     r"|abstract|dialog|dialogue|conversation|transcript|schema|scenario|fact|instruction|system prompt|kontext"
     r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
+_TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
 _WORKING = re.compile(r"\b(?:answer|label|solution|equation|formula|rationale|reasoning|explanation)s?\b")
 MOST_NESTED = 12
 
@@ -177,12 +178,15 @@ def id_column(table: Table, chosen: str | None) -> str | None:
 def like_context(table: Table, columns: list[str]) -> list[str]:
     """Return those of the columns whose names say that a model needs them in order to answer."""
 
-    def is_needed(name: str) -> bool:
-        is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name)
+    def is_needed(column: str) -> bool:
+        name, values = spelled(column), [row.fields.get(column) for row in table.rows[:100]]
+        # A column such as context_condition holds a word about the context, which may even give the answer away.
+        is_a_tag = " " in name and all(isinstance(value, str) and _TAG.fullmatch(value) for value in values)
+        is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name) and not is_a_tag
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
     options = [column for column in columns if _ONE_OPTION.fullmatch(spelled(column))]
-    needed = [column for column in columns if is_needed(spelled(column)) or (column in options and len(options) > 1)]
+    needed = [column for column in columns if is_needed(column) or (column in options and len(options) > 1)]
     return list(filter(table.is_filled, needed))
 
 

@@ -9,6 +9,7 @@ _OR_JSONL = "or, if it is right as it stands, save the tasks as JSONL"
 # A spreadsheet saves a number as it shows it, which may be with a sign, a currency or a percent sign.
 _SHOWN_NUMBER = r"[-+$€£¥\s]*(?:{})[%$€£¥\s]*"
 _DECIMAL_COMMA = re.compile(_SHOWN_NUMBER.format(r"\d+(?:[.\s]\d{3})*,\d+(?:[eE][-+]?\d+)?"))
+_THOUSANDS_COMMA = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:,\d{3})+"))
 _THOUSANDS_POINT = re.compile(_SHOWN_NUMBER.format(r"[1-9]\d{0,2}(?:\.\d{3})+"))
 _AMOUNT = r"[$€£¥]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 _ACCOUNTANTS_NEGATIVE = re.compile(rf"[$€£¥]? ?\({_AMOUNT}\)|{_AMOUNT}-")
@@ -64,7 +65,8 @@ def _refuse_spoiled_answer(row: Row, answer: str, delimiter: str) -> None:
     """Raise BadInput where a spreadsheet may have saved something else than the cell's value."""
     if _SHORTENED.fullmatch(answer):
         raise row.bad(f"the answer {brief(answer)} may have lost digits; format its cell as text, {_OR_JSONL}")
-    if delimiter not in ("", ",") and _DECIMAL_COMMA.fullmatch(answer):
+    has_thousands = delimiter == "\t" and _THOUSANDS_COMMA.fullmatch(answer)
+    if delimiter not in ("", ",") and _DECIMAL_COMMA.fullmatch(answer) and not has_thousands:
         raise row.bad(
             f"the answer {brief(answer)} could be a number or a list; write a number with no comma, as in 1234.5,"
             " and a list with a space after each comma, as in 3, 5"

@@ -12,7 +12,7 @@ from xplearn.core.text import paragraphs
 from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.exact import items_of
 from xplearn.envs.scoring.literals import are_literals
-from xplearn.envs.task_file.answers import SAMPLE, are_prose
+from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
 from xplearn.envs.task_file.labels import labels_of, usual_spellings
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
@@ -20,6 +20,8 @@ from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
 from xplearn.study.compare.settings import ROUTING, StudySettings
 
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
+MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
+"""With more than these shares of such answers, the default scorer is not taken for granted."""
 ROUTING_LABEL = "the routing tasks, which are model-written and were made to reward experience"
 
 
@@ -42,12 +44,8 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
     elif study.choices == [] and scorer != "literal":
         choices = labels_of(answers, file.reading.answer[0])
         spellings = usual_spellings(answers) if choices and scorer else {}
-    if study.scorer is None and scorer == "exact" and not choices and are_prose(answers):
-        raise BadInput(
-            f"{path}: the answers are whole sentences, such as {brief(answers[0])}, which no reply would match; take"
-            " the short answer out of them with --answer-pattern, name another column with --answer-column, score"
-            " them with your own scorer from --code, or insist with --scorer exact"
-        )
+    if study.scorer is None and scorer == "exact" and not choices:
+        _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
     if any(spelling != usual for spelling, usual in spellings.items()):
@@ -86,6 +84,20 @@ def _list_of_labels(file: TaskFile) -> str:
     """Return the sentence that tells the labels, where each answer is a list of them. Otherwise return no text."""
     labels = labels_of([item for task in file.tasks for item in task.answer.split(", ")], file.reading.answer[0])
     return f"The answer is a list, with commas, of one or more of: {', '.join(labels)}." if labels else ""
+
+
+def _refuse_what_no_reply_would_match(tasks: list[Entry], path: Path) -> None:
+    sentences, lists = list(filter(is_prose, tasks)), list(filter(may_be_a_list, tasks))
+    if len(sentences) > MOST_SENTENCES * len(tasks):
+        raise BadInput(
+            f"{path}: many answers are whole sentences, such as {brief(sentences[0].answer)}, which no reply would"
+            " match; take the short answer out of them with --answer-pattern, name another column with"
+            " --answer-column, score them with your own scorer from --code, or insist with --scorer exact"
+        )
+    if len(lists) > MOST_LISTS * len(tasks):
+        raise BadInput(
+            f"{path}: {brief(lists[0].answer)} may be several answers; {LIST_ADVICE}; if it is one, give --scorer exact"
+        )
 
 
 def _refuse_other_answers(tasks: list[FileTask], choices: list[str], scorer: str, path: Path) -> None:
