@@ -15,6 +15,7 @@ from xplearn.envs.scoring.units import contradicts, without_asked_scale
 
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
+_QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
@@ -26,9 +27,7 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     if answer == expected:
         return True
     keys = [_bare(expected, expected)]
-    if expected.startswith(
-        ("$", "\\", '"', "'", "“", "‘", "`")
-    ):  # the key itself may be in quotes, or set as a formula
+    if expected.startswith(_QUOTE_OR_FORMULA):
         keys.append(_bare(expected, ""))
     return any(_matches(answer, key, question) for key in dict.fromkeys(keys))
 

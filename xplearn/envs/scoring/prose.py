@@ -25,7 +25,8 @@ _HEDGE = re.compile(
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
     r"(?:the |my )?(?:correct |final )?answer(?: is:?|:) |it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
-    r"|(?:approximately|approx\.|about|around|roughly) |(?:≈|~|\\approx) ?|(?:正确)?答案[是为]?:? ?|故?选择? ?",
+    r"|(?:approximately|approx\.|about|around|roughly|≈|~|\\approx) ?(?=[-$€£]?\d)"
+    r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
 )
 _REMARK = re.compile(
