@@ -16,7 +16,7 @@ CASES = {
     "1.5 kg": (["1.50kg", "1.5 kilograms", "1½ kg", r"1.5\text{ kg}"], ["15 kg", "1.5 g", "1.5", "1.5 kg/m"]),
     "5 mW": (["5 mw", "5mW"], ["5 MW"]),
     "7.5%": (["7.50 %", "7.5 percent", "7.5", "0.075", r"7.5\%"], ["75%", "0.75", "$7.5"]),
-    "0.25": (["25%", ".25", "1/4", "¼", "2.5e-1", "2.5 × 10⁻¹"], ["0.25%", "25", "0,25", "0.250001"]),
+    "0.25": (["25%", ".25", "1/4", "¼", "2.5e-1", "2.5 × 10⁻¹", "0,25"], ["0.25%", "25", "0.250001"]),
     "42": (
         ["42.0", "+42", "$42", "42 eggs", "42 km/h", "42%", "(42)", "[42]", "x = 42", "42 cm²", "42个", "42."],
         ["42!", "-42", "4.2", "42 or 43", "42 million", "42k", "42M", "42x", "42π", "42 and a half", "<42", "42万"],
@@ -33,6 +33,9 @@ CASES = {
     "Chile|Peru": (["Chile, Peru"], ["Chile"]),
     "[sunday]": (['["Sunday"]'], ["[monday]"]),
     "aɣʷa": ([], ["aɣwa"]),
+    "70000": (["7万美元", "共70000个", "70.000,00 $"], ["70.000", "70000多个", "不是70000", "mehr als 70000"]),
+    "4": (["4,00 $", "4 - Sports", "Sci/Tech (4)", "Category 4"], ["4 Millionen", "4 millones", "4 - sqrt", "4,5"]),
+    "praise": (["Intent: praise", "The intent is praise."], ["The intent is not praise"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
@@ -104,7 +107,11 @@ def test_each_reference_answer_gets_its_verdict(reference):
     [
         ("(B)", ["Oslo", "B: Oslo", "Oslo (B)", "(B) Oslo, of course"], ["Bergen", "(B) Bergen", "(A) Oslo"]),
         ("B", ["**(B)** Oslo", "B, because it is", "选B", "(B) is correct"], ["(B) Oslo or Bergen", "B (Bergen)"]),
-        ("B", ["B (Oslo)"], ["(B) not Oslo", "(B) Berlin", "B. Oslo或Bergen", "(B) Oslo, Bergen"]),
+        (
+            "B",
+            ["B (Oslo)", 'Option (B): "Oslo"', "B - Oslo"],
+            ["(B) not Oslo", "(B) Berlin", "B. Oslo或Bergen", "(B) Oslo, Bergen"],
+        ),
         ("A, D", ["AD", "(A) and (D)"], ["A", "ABD"]),
         ("AC, D", ["AC,D"], ["A, CD", "ACD"]),
         ("C, A", ["C; A"], ["CA"]),
@@ -128,6 +135,13 @@ def test_an_answer_may_first_repeat_what_it_completes():
 def test_an_option_may_have_a_number():
     answers = ["1: The girl", "(1) the girl", "The girl", "The boy", "1: The boy", "0"]
     assert [one for one in answers if is_right(one, "1", "Who?\n(0) The boy\n(1) The girl")] == answers[:3]
+
+
+def test_a_point_separates_thousands_where_the_question_writes_numbers_so():
+    question = "Ein Haus kostet 80.000 Euro. Wie hoch ist der Gewinn?"
+    assert is_right("70.000 Euro", "70000", question)
+    assert not is_right("70.000 Euro", "70", question)
+    assert is_right("1.250", "1.25", "What is 0.625 + 1.625 - 1?")
 
 
 def test_a_date_must_keep_the_format_that_the_question_asks_for():

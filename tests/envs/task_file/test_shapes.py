@@ -126,6 +126,14 @@ def test_rows_may_stand_under_their_ids():
     assert read({id: {"question": id, "answer": "a"} for id in "qr"}) == [("q", "a"), ("r", "a")]
 
 
+def test_a_file_with_no_header_has_numbered_columns():
+    assert "--question-column 1" in refusal("q\t1\nr\t2\n")
+    assert read("q\t1\nr\t2\n", question="1", answer="2") == [("q", "1"), ("r", "2")]
+    assert read("1,q,x\n2,r,y\n", question_template="{2} {3}", answer="1") == [("q x", "1"), ("r y", "2")]
+    assert read("0,1\nq,a\n", question="0", answer="1") == [("q", "a")]
+    assert "header" in refusal("text,label\nq,a\n", question="1", answer="2")
+
+
 def test_a_tsv_file_may_have_thousands():
     assert read("question\tanswer\nq\t100,000\n") == [("q", "100,000")]
 

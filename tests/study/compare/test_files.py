@@ -138,8 +138,8 @@ def test_instructions_reach_every_call_of_jitrl(study):
 
 
 def test_the_verdict_says_when_the_baselines_wrong_answers_contain_the_right_one(study):
-    on = with_answers("Oslo", "Rome", "Bern", "Riga")
-    done = study("none,history", on=on, model=saying(["I would go for Oslo", "Rome, in Italy", "Bonn", "Riga"]))
+    on = with_answers("Oslo city", "Rome", "Bern", "Riga")
+    done = study("none,history", on=on, model=saying(["Oslo", "Rome, in Italy", "Bonn", "Riga"]))
     assert done.methods["none"]["wrong_answers"] == 3
     assert done.methods["none"]["near_misses"] == 2
     first_screen = Path("evidence", done.json["run"], "report.html").read_text().partition("<nav")[0]
@@ -163,7 +163,8 @@ def test_the_verdict_says_when_the_labels_are_codes_that_nothing_explains(study)
         ([], ["-1/2", "$19", "2.5 mg"], ["1/2", "$19.00", "25 mg"], 1 / 3),
         (["--scorer", "gaia"], ["-1/2", "$19", "2.5 mg"], ["1/2", "$19.00", "25 mg"], 2 / 3),
         (["--scorer", "contains"], ["Oslo", "18"], ["Oslo, I think", "180"], 1 / 2),
-        (["--answer-list", "any"], [["a1", "b1"], ["c1", "d1"]], ["b1", "c1, d1"], 1 / 2),
+        (["--answer-list", "any"], [["a1", "b1"], ["c1", "d1"]], ["b1", "c1, b1"], 1 / 2),
+        (["--answer-list", "any"], [["a1", "b1"], ["c1", "d1"]], ["b1, a1", "c1 or e1"], 1 / 2),
         (["--answer-list", "all"], [["a1", "b1"], ["c1", "d1"]], ["a1, b1", "d1, c1"], 1 / 2),
         (["--answer-list", "set"], [["a1", "b1"], ["c1", "d1"]], ["B1; a1", "c1, c1"], 1 / 2),
         (["--answer-pattern", r"is (\d+)"], ["It is 4. No, it is 5.", "It is 6."], ["5", "6"], 1),

@@ -76,9 +76,16 @@ def _header_among(records: list[Record], is_header: IsHeader | None) -> int | No
 
 
 def _from_the_header(records: Iterator[Record], is_header: IsHeader | None) -> Iterator[Record]:
-    """Return the records from the header on. If no header is known by its names, it is the first with two cells."""
-    if is_header is None:
+    """Return the records from the header on. If no header is known by its names, it is the first with two cells.
+
+    Where the columns are wanted by their numbers, the file has no header, and one with those numbers is put first.
+    """
+    if is_header is None or (top := next(records, None)) is None:
         return records
+    records = chain([top], records)
+    numbers = [str(number) for number in range(1, len(top[1]) + 1)]
+    if is_header(numbers) and not all(map(str.isdigit, filter(None, top[1]))):
+        return chain([(top[0], numbers)], records)
     start: list[Record] = []
     for record in islice(records, MOST_TITLE_ROWS + 1):
         if is_header(record[1]):

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
-from functools import partial
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
-from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity
+from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity, with_decimal_point
 from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
 from xplearn.envs.scoring.units import contradicts, without_asked_scale
 
@@ -19,7 +18,7 @@ _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
-_NUMBER_IN_TEXT = re.compile(rf"(?<![\w.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
+_NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
 
 
 def exact(answer: str, expected: str, question: str = "") -> bool:
@@ -33,7 +32,10 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
 
 
 def _matches(answer: str, key: str, question: str) -> bool:
-    same = partial(_same, question=question)
+
+    def same(given: str, text: str) -> bool:
+        return _same(given, text, question) or _same(_bare(given, text), text, question)
+
     readings = list(dict.fromkeys(_readings(answer, key, question)))
     options = {letter: _bare(text, "") for letter, text in options_in(question).items()}
     letters = letters_of(key) or ""
@@ -73,6 +75,11 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
     return bool(wanted) and re.search(rf"(?<!\S)(?<!- ){re.escape(wanted)}(?!\S)(?! [+#])", given) is not None
 
 
+def is_part_of(answer: str, expected: str) -> bool:
+    """Return whether the answer is some of the key's words, as "English" is of "English language"."""
+    return any(map(str.isalpha, answer)) and not letter_of(answer) and contains(expected, answer)
+
+
 def items_of(text: str) -> list[str]:
     """Return the items of a list, which commas, semicolons or line breaks separate."""
     return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
@@ -89,6 +96,8 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     are_brackets_form = not has_brackets and any(character.isalnum() for character in key)
     is_number = read_quantity(key) is not None
     whole = _bare(answer, key)
+    if is_number:
+        whole = with_decimal_point(whole, question)
     yield whole
     if added := after_the_echo(whole, question):
         yield _bare(added, key)

@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Callable
 
-from xplearn.envs.scoring.prose import is_hedge
+from xplearn.envs.scoring.prose import QUALIFIERS, is_hedge
 from xplearn.envs.scoring.spelling import tokens
 
 Same = Callable[[str, str], bool]
@@ -13,11 +13,13 @@ _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
 _MARK = re.compile(r"(?:^|(?<=\s))(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:](?=\s))")
 _LETTER_FIRST = re.compile(
     r"(?:(?i:option|choice|answer|letter):? )?"
-    r"(?:\((?P<enclosed>[A-Za-z])\)[.:]?(?: -(?= ))?|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= [^\W\d]{2})|(?= \()))"
+    r"(?:\((?P<enclosed>[A-Za-z])\)[.:]?(?: -(?= ))?"
+    r"|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= [^\W\d](?:[^\W\d]| \w))|(?= \()))"
     r"(?P<text>.*)",
     re.DOTALL,
 )
 _LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)(?P<bare>)", re.DOTALL)
+_NAME = r"[A-Za-z]{3}[A-Za-z /&]{0,40}"
 _CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.IGNORECASE)
 _ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
 _DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
@@ -79,10 +81,13 @@ def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> b
 
 
 def names_numbered_option(answer: str, number: str, question: str, same: Same) -> bool:
-    """Return whether the answer gives the text of the question's line with this number, with or without the number."""
-    mark = rf"\(?{number}[).:] +"
+    """Return whether the answer names this number with its text, or gives the text of the question's line with it."""
+    mark = rf"\(?{number}(?:[).:]| -) +"
     texts = re.findall(rf"^{mark}(.+)", question, re.MULTILINE)
-    return bool(texts) and same(re.sub(f"^{mark}", "", answer), texts[-1].removesuffix("."))
+    if texts:
+        return same(re.sub(f"^{mark}", "", answer), texts[-1].removesuffix("."))
+    named = re.fullmatch(rf"{mark}({_NAME})|({_NAME}) \({number}\)", answer)
+    return named is not None and not QUALIFIERS.intersection(tokens(named[1] or named[2]))
 
 
 def letters_of(text: str) -> str | None:

@@ -11,7 +11,11 @@ QUALIFIERS = frozenset(
         " fifth sixth eighth tenth hundredth thousandth squared cubed factorial root sqrt power plus minus negative"
         " over below above under and or nor not no isn never wrong incorrect false least most maybe perhaps possibly"
         " probably unless either max maximum minimum permille than except but without twice double triple multiple"
-        " cannot neither almost nearly unknown doubt if",
+        " cannot neither almost nearly unknown doubt if"
+        # German, French, Spanish, Portuguese, Italian and Russian
+        " hundert tausend millionen mio milliarde milliarden mrd dutzend als nicht kein keine oder mindestens höchstens"
+        " mille milliard douzaine moins pas ou millón millone docena más meno menos milhão milhõe dúzia mais não"
+        " mila milione milioni miliardi più non тысяча тысячи тысяч миллион миллиона миллионов более менее не или",
     )
 )
 """Next to a number, these words change its value or withdraw it."""
@@ -24,7 +28,8 @@ _HEDGE = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
-    r"(?:the |my )?(?:correct |final )?answer(?: is:?|:) |it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
+    r"(?:the |my )?(?:correct |final )?(?:answer|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
+    r"|it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
     r"|(?:approximately|approx\.|about|around|roughly|≈|~|\\approx) ?(?=[-$€£]?\d)"
     r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
@@ -34,8 +39,10 @@ _REMARK = re.compile(
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
 )
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
-_OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: ")
-_FUNCTION = re.compile(r"n't|\b(?:up to|square|cube|log|sin|cos|tan|before|after)\b", re.IGNORECASE)
+_OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: |[\u4e00-\u9fff]{1,20} ?")
+_FUNCTION = re.compile(
+    r"n't|\b(?:up to|square|cube|log|sin|cos|tan|before|after)\b|[不非负多少过于或近]", re.IGNORECASE
+)
 
 
 def is_hedge(text: str) -> bool:

@@ -30,6 +30,8 @@ _NUMBER_WORDS = {
     for number, word in zip(numbers, words.split(), strict=True)
 }
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_CONTINENTAL = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d{1,2})(?![.,]?\d)")
 _DECADE = re.compile(r"\d{1,3}0'?s")
 
 
@@ -52,7 +54,7 @@ def read_quantity(text: str) -> Quantity | None:
     else:
         value = _exactly(found["number"]) * Fraction(10) ** int(found["exponent"] or 0)
     unit = found["unit"].strip()
-    scale, _, rest = unit.partition(" ")
+    scale, _, rest = re.sub("^([万萬亿億]) ?", r"\1 ", unit).partition(" ")
     if scale.lower() in _SCALES:
         value, unit = value * _SCALES[scale.lower()], rest
     if unit.startswith("% "):
@@ -64,6 +66,16 @@ def read_quantity(text: str) -> Quantity | None:
         unit = unit if names(unit)[:1] == names(currency) else f"{currency} {unit}".strip()
     is_negative = "-" in (found["sign"], found["inner_sign"])
     return Quantity(-value if is_negative else value, unit)
+
+
+def with_decimal_point(answer: str, question: str) -> str:
+    """Return 18,5 as 18.5. Return 1.500 as 1500 only if the question is not in English, and writes its numbers so."""
+    is_usual = _CONTINENTAL.search(question) and not re.search(r"\b(?:the|what|how|of|and)\b", question, re.IGNORECASE)
+
+    def rewritten(number: re.Match[str]) -> str:
+        return number[0].replace(".", "").replace(",", ".") if is_usual or "," in number[0] else number[0]
+
+    return _CONTINENTAL.sub(rewritten, answer)
 
 
 def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:

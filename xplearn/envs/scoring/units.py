@@ -32,7 +32,7 @@ _ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGN
 # Any other word of one or two letters may be a variable, as in 2x, or a multiplier, as in 5k.
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(re.findall(r"\w+", "a an at by he it of on to v w hz kw kb mb gb tb sq cc ms"))
-_NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfvw]$|[百千万萬亿億十半或不非以]")  # 5M is five million
+_NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfvw]$|[百千万萬亿億十半或不非以多余]")  # 5M is five million
 
 
 def names(words: str) -> list[str]:

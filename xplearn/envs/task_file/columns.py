@@ -41,12 +41,13 @@ _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
 _ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol|ans) (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|evidence|background"
-    r"|abstract|dialog|dialogue|conversation|transcript|schema|scenario|fact|instruction|system prompt|kontext"
+    r"|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction|system prompt|kontext"
     r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
 _WORKING = re.compile(r"\b(?:answer|label|solution|equation|formula|rationale|reasoning|explanation)s?\b")
+NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
 
 
@@ -123,7 +124,10 @@ class Table:
 def answer_columns(table: Table, chosen: str | None) -> list[str]:
     """Return the column of the answers, and then any that hold alternatives to them."""
     if chosen is not None:
-        return [table.chosen(chosen, "--answer-column")]
+        column = table.chosen(chosen, "--answer-column")
+        if column.isdigit() and spelled(str(table.rows[0].fields.get(column))) in chain(*_ANSWERS):
+            raise table.rows[0].bad("this row looks like a header; give the columns' names in place of their numbers")
+        return [column]
     advice = "name the one that holds the right answer with --answer-column"
     for names in _ANSWERS:
         found = list(filter(table.is_filled, table.named(names)))
@@ -137,7 +141,7 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
             return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
     if empty := table.named(list(chain(*_ANSWERS))):
         return empty[:1]  # its first row is refused
-    no_header = ", or add a row that names the columns" if table.rows[0].header else ""
+    no_header = NO_HEADER if table.rows[0].header else ""
     raise table.bad("no column has one of the usual names for an answer", advice + no_header)
 
 

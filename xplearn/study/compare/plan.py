@@ -47,7 +47,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
 
 
 class NearMiss(Data):
-    """A near miss is an answer that was scored as wrong, although the right one is within it."""
+    """A near miss is an answer that was scored as wrong, although it holds the right one, or is a part of that."""
 
     task: str
     answer: str
@@ -179,7 +179,7 @@ class MethodRun:
         task = self._study.given.tasks[position]
         self.log.wrong_answers += 1
         self.log.unlisted_answers += source.scoring.is_no_label(episode.answer)
-        if source.scoring.holds_the_right_answer(task, episode.answer):
+        if source.scoring.is_near_miss(task, episode.answer):
             answer, expected = episode.answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
             self.log.near_misses.append(NearMiss(task=task.id, answer=answer, expected=expected))
 

@@ -8,7 +8,7 @@ from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import contains, items_of
+from xplearn.envs.scoring.exact import contains, is_part_of, items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.options import letters_of
 from xplearn.envs.scoring.spelling import label_key
@@ -34,14 +34,20 @@ class Scoring:
         if self._is_another_label(answer, right):
             return 0.0
         is_right = self._has_the_same_items if self._in_any_order else self._is_right
-        return float(any(is_right(answer, one, task.question) for one in right))
 
-    def holds_the_right_answer(self, task: FileTask, wrong_answer: str) -> bool:
-        """Return whether a wrong answer may be wrong only in its form, since the right one is within it."""
+        def is_one_of_them(given: str) -> bool:
+            return any(is_right(given, one, task.question) for one in right)
+
+        # Naming several of the right answers, and nothing else, is right too.
+        may_name_several = bool(task.alternatives) and self._built_in != "gaia"
+        return float(is_one_of_them(answer) or (may_name_several and all(map(is_one_of_them, items_of(answer)))))
+
+    def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
+        """Return whether a wrong answer may be wrong only in its form, since it holds the right one or is in it."""
         right = [task.answer, *task.alternatives]
         if self._is_another_label(wrong_answer, right):
             return False
-        return any(contains(wrong_answer, one, task.question) for one in right)
+        return any(contains(wrong_answer, one, task.question) or is_part_of(wrong_answer, one) for one in right)
 
     def is_no_label(self, answer: str) -> bool:
         """Return whether labels were listed, and the answer is none of them."""
