@@ -36,6 +36,9 @@ CASES = {
     "70000": (["7万美元", "共70000个", "70.000,00 $"], ["70.000", "70000多个", "不是70000", "mehr als 70000"]),
     "4": (["4,00 $", "4 - Sports", "Sci/Tech (4)", "Category 4"], ["4 Millionen", "4 millones", "4 - sqrt", "4,5"]),
     "praise": (["Intent: praise", "The intent is praise."], ["The intent is not praise"]),
+    "64 (marbles)": (["64", "64 marbles", "He has 64 marbles left.", "64.0 (marbles)"], ["65", "64 cups"]),
+    "276 (dollars)": (["$276", "276"], ["276 cents"]),
+    "May 3rd": (["May 3"], ["May 2nd"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
@@ -130,6 +133,15 @@ def test_an_answer_may_first_repeat_what_it_completes():
     answers = ["( [ ( ) ] )", "([()])", "[ ( ) ] )", "( [ ( ) ) ]", "( [ ( )"]
     assert [answer for answer in answers if is_right(answer, "] )", question)] == answers[:2]
     assert is_right("(2 + -3) = -1", "-1", "(2 + -3) =")
+
+
+def test_an_options_text_may_be_a_letter():
+    question = "Which is 1,000?\n(A) L\n(B) M"
+    assert [answer for answer in ("M", "B", "(B) M", "A", "L") if is_right(answer, "M", question)] == [
+        "M",
+        "B",
+        "(B) M",
+    ]
 
 
 def test_an_option_may_have_a_number():

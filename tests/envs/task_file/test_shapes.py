@@ -91,12 +91,14 @@ OPTIONS = "q\n(A) x\n(B) y"
         ([{"premise": "p", "hypothesis": "h", "label": "a"}], ("premise: p\nhypothesis: h", "a")),
         ([{"question": "q", "ticket": t * 9, "n": t, "answer": t} for t in "ab"], ("aaaaaaaaa\nq", "a")),
         (
-            [{"context": "c", "context_kind": "vague", "question": "q", "ans0": "x", "ans1": "y", "label": 1}],
-            ("c\nq\n(0) x\n(1) y", "1"),
+            [{"context": "c", "context_kind": "vague", "question": "q", "ans0": "x", "ans1": "y", "label": 0}],
+            ("c\nq\n(0) x\n(1) y", "0"),
         ),
         ([{"question": "q", "A": "x", "B": "y", "answer": "B"}], (OPTIONS, "B")),
         ([{"question": "q", "options": ["A)x", "B)y"], "correct": "B"}], (OPTIONS, "B")),
-        ([{"question": "q", "options": {"A": "x", "B": "y"}, "answer": "y"}], (OPTIONS, "y")),
+        ([{"question": "q", "options": {"A": "x", "B": "y"}, "answer": "y"}], (OPTIONS, "B")),
+        ([{"question": "q", "choices": ["B", "Bn"], "answer": "B"}], ("q\n(A) B\n(B) Bn", "A")),
+        ([{"question": "q", "choice1": "x", "choice2": n, "label": n} for n in (0, 1)], ("q\n(0) x\n(1) 0", "0")),
         ([{"question": "q", "choices": ["x", "y"], "answer": n} for n in (1, 0)], (OPTIONS, "B")),
         ([{"question": "q", "choices": ["x", "y"], "answer": n} for n in (1, 2)], (OPTIONS, "A")),
         ([{"question": "q", "choices": {"text": ["x", "y"], "label": ["1", "2"]}, "answerKey": "2"}], (OPTIONS, "B")),
@@ -124,6 +126,11 @@ def test_a_template_that_leaves_many_rows_with_one_question_and_other_answers_is
 
 def test_rows_may_stand_under_their_ids():
     assert read({id: {"question": id, "answer": "a"} for id in "qr"}) == [("q", "a"), ("r", "a")]
+
+
+def test_rows_are_found_within_a_wrapping_object_and_other_formats_are_named():
+    assert read({"data": {"examples": [{"text": "q", "intent": "a"}], "synonyms": []}}) == [("q", "a")]
+    assert "format" in refusal("<rows/>", name="tasks.xml")
 
 
 def test_a_file_with_no_header_has_numbered_columns():

@@ -15,6 +15,7 @@ from xplearn.core.tables.row import Header, Row
 __all__ = ["Header", "Row", "jsonl_rows", "parquet_rows", "read_rows"]
 
 LFS_POINTER = b"version https://git-lfs"
+OTHER_FORMATS = (".xml", ".yaml", ".yml", ".ods", ".arrow")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
 _ARRAY = re.compile(r'\s*\[\s*[]["{]')
@@ -31,6 +32,8 @@ def read_rows(
         check_file(path, limit)
         with path.open("rb") as stream:
             start = stream.read(100)
+        if path.suffix.lower() in OTHER_FORMATS:
+            raise BadInput(f"{path}: this format is not read; save the rows as CSV, JSON, JSONL, Parquet or Excel")
         if start.startswith(LFS_POINTER):
             raise BadInput(f"{path}: a git-lfs pointer, not the data; run `git lfs pull` there")
         if start.startswith(_COMPRESSED):

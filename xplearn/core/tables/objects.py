@@ -31,6 +31,8 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
         rows = parse(text)
     except ValueError as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
+    while isinstance(rows, dict) and len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
+        rows = inner
     if isinstance(rows, dict) and len(rows) > 1 and all(isinstance(one, dict) for one in rows.values()):
         rows = [{"id": name} | fields for name, fields in rows.items()]
     if isinstance(rows, dict):

@@ -15,6 +15,7 @@ from xplearn.envs.scoring.units import contradicts, without_asked_scale
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
+_UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
@@ -25,6 +26,9 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
     if answer == expected:
         return True
+    if units := _UNIT_IN_BRACKETS.findall(expected):  # as in "64 (marbles)", whose unit goes without saying
+        expected, question = _UNIT_IN_BRACKETS.sub(r" \1", expected), f"{' '.join(units)}.\n{question}"
+        answer = _UNIT_IN_BRACKETS.sub(r" \1", answer)
     keys = [_bare(expected, expected)]
     if expected.startswith(_QUOTE_OR_FORMULA):
         keys.append(_bare(expected, ""))
@@ -44,7 +48,8 @@ def _matches(answer: str, key: str, question: str) -> bool:
         return True
     if re.fullmatch("[0-9]", key) and any(names_numbered_option(one, key, question, _same_text) for one in readings):
         return True
-    if letter := letter_of(key):
+    letter = letter_of(key)
+    if letter and (letter in options or key not in options.values()):
         # In "B (Rome)", what looks like a remark is an option's text.
         is_contradicted = any(
             other != letter and text != options.get(letter) and readings[0].endswith(f"({text})")
@@ -77,7 +82,7 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
 
 def is_part_of(answer: str, expected: str) -> bool:
     """Return whether the answer is some of the key's words, as "English" is of "English language"."""
-    return any(map(str.isalpha, answer)) and not letter_of(answer) and contains(expected, answer)
+    return any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
 
 
 def items_of(text: str) -> list[str]:

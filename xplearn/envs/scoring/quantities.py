@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from xplearn.envs.scoring.units import PERCENT, SIGNS, differ_in_prefix, is_unit, names
+from xplearn.envs.scoring.units import PERCENT, SIGNS, differ_in_prefix, is_measure, is_unit, names
 
 LONGEST = 2000
 
@@ -92,7 +92,7 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     if ours == theirs:
         return not differ_in_prefix(given.unit, key.unit)
     if ours[: len(theirs)] == theirs:  # "$5 a day" is $5, but "5 m/s" is not 5 m
-        return SIGNS.issuperset(theirs) and is_unit(given.unit, question)
+        return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question)
     goes_without_saying = {*SIGNS, *names(question)}
     return not ours and goes_without_saying.issuperset(theirs) and is_unit(key.unit, question)
 

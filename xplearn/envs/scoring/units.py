@@ -56,6 +56,11 @@ def is_unit(written: str, question: str = "") -> bool:
     return not (_is_another_measure(written, asked, question) or contradicts(written, question))
 
 
+def is_measure(unit: str) -> bool:
+    """Return whether the unit is a measure or a symbol, and not the name of what is counted."""
+    return any(name in _KIND or len(name) < 4 for name in names(unit))
+
+
 def contradicts(words: str, question: str) -> bool:
     """Return whether the words say the opposite of the question, as "fewer" does after "How many more"."""
     said, asked = set(names(words)), set(names(_last_sentence(question)))

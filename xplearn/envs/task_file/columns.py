@@ -2,9 +2,10 @@
 
 import re
 import shlex
+import string
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, count
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
@@ -161,7 +162,7 @@ def question_column(table: Table, chosen: str | None, answers: list[str]) -> str
         return found[0]
     advice = "name the one that holds it with --question-column"
     if parts := like_context(table, [column for column in table.columns if column not in answers]):
-        advice += f", or build it with {template_flag('', parts)}"
+        advice += f", or build it with {template_flag('', parts, first_number(table, answers[0]))}"
     raise table.bad("no column has one of the usual names for a question", advice)
 
 
@@ -194,16 +195,24 @@ def like_context(table: Table, columns: list[str]) -> list[str]:
     return list(filter(table.is_filled, needed))
 
 
-def template_flag(question: str, others: list[str]) -> str:
+def first_number(table: Table, answer_column: str) -> int | None:
+    """Return the number from which the answers count the options, if they are such numbers."""
+    answers = {str(row.fields.get(answer_column)) for row in table.rows}
+    has_several = len(answers) > 1 and answers <= set(string.digits)
+    return int(min(answers)) if has_several and min(answers) in "01" else None
+
+
+def template_flag(question: str, others: list[str], first: int | None = None) -> str:
     """Return the flag that puts these columns into the question, ready to be pasted into a shell.
 
-    `question` is the template so far, if there is one.
+    `question` is the template so far, if there is one. With `first`, the options are numbered from that.
     """
-    before, after = [], []
+    before, after, numbers = [], [], count(first or 0)
     for column in others:
         option = _ONE_OPTION.fullmatch(spelled(column))
         if option:
-            after.append(f"({(option[1] or option[2]).upper()}) {{{column}}}")
+            mark = (option[1] or option[2]).upper() if first is None else next(numbers)
+            after.append(f"({mark}) {{{column}}}")
         elif holds_options(column) or spelled(question) == "instruction":
             after.append(f"{{{column}}}")
         else:

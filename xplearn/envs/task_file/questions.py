@@ -75,13 +75,15 @@ def options_of(row: Row, column: str) -> list[Option]:
 
 
 def as_letters(answers: list[str], rows: list[Row], column: str) -> list[str] | None:
-    """Return the letters of the options that the answers point to by label or by position, or None if they do not."""
+    """Return the letters of the options that the answers give by label, text or position, or None if they do not."""
     options = [options_of(row, column) for row in rows]
     pairs = list(zip(answers, options, strict=True))
     if all(answer in [option.label for option in its] for answer, its in pairs):
         return [LETTERS[[option.label for option in its].index(answer)] for answer, its in pairs]
+    if all(answer in [option.text for option in its] for answer, its in pairs):
+        return [LETTERS[[option.text for option in its].index(answer)] for answer, its in pairs]
     are_positions = all(re.fullmatch("[0-9]{1,2}", answer) and int(answer) <= len(its) for answer, its in pairs)
-    if not are_positions or all(answer in [option.text for option in its] for answer, its in pairs):
+    if not are_positions:
         return None
     from_zero = any(int(answer) == 0 for answer in answers)
     from_one = any(int(answer) == len(its) for answer, its in pairs)

@@ -39,10 +39,10 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     of_ids = columns.id_column(table, settings.id)
     ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
     if not template and (needed := columns.like_context(table, ignored)):
-        question = f"{{{of_questions[0]}}}"
+        question, first = f"{{{of_questions[0]}}}", columns.first_number(table, of_answers[0])
         raise BadInput(
-            f"{table.place}: the column {brief(needed[0])} is not in the question, but by its name the model needs it;"
-            f" to use it, give {columns.template_flag(question, needed)},"
+            f"{table.place}: the column {brief(needed[0])} is named like a part of the question;"
+            f" to use it, give {columns.template_flag(question, needed, first)},"
             f" and to leave it out, {columns.template_flag(question, [])}"
         )
 

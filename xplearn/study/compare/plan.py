@@ -178,7 +178,7 @@ class MethodRun:
             return
         task = self._study.given.tasks[position]
         self.log.wrong_answers += 1
-        self.log.unlisted_answers += source.scoring.is_no_label(episode.answer)
+        self.log.unlisted_answers += source.scoring.is_no_label(task, episode.answer)
         if source.scoring.is_near_miss(task, episode.answer):
             answer, expected = episode.answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
             self.log.near_misses.append(NearMiss(task=task.id, answer=answer, expected=expected))

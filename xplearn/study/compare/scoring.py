@@ -1,5 +1,6 @@
 """A study scores the answers to a file's tasks with a built-in scorer, or with the user's own."""
 
+import re
 from functools import partial
 from numbers import Real
 
@@ -8,7 +9,7 @@ from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import contains, is_part_of, items_of
+from xplearn.envs.scoring.exact import contains, exact, is_part_of, items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.options import letters_of
 from xplearn.envs.scoring.spelling import label_key
@@ -22,6 +23,7 @@ class Scoring:
         self._own = study.own_scorer
         self._built_in = study.given.scorer or "gaia"
         self._in_any_order = study.columns.answer_list == "set"
+        self._choices = study.given.choices
         self._labels = set(map(label_key, study.given.choices))
         self._recorder = recorder
         self.reader = reading.whole if self._own else SCORERS[self._built_in].read
@@ -49,14 +51,19 @@ class Scoring:
             return False
         return any(contains(wrong_answer, one, task.question) or is_part_of(wrong_answer, one) for one in right)
 
-    def is_no_label(self, answer: str) -> bool:
+    def is_no_label(self, task: FileTask, answer: str) -> bool:
         """Return whether labels were listed, and the answer is none of them."""
-        return bool(self._labels) and label_key(answer) not in self._labels
+        if not self._labels or label_key(answer) in self._labels:
+            return False
+        return not any(exact(answer, label, task.question) for label in self._choices)
 
     def _is_another_label(self, answer: str, right: list[str]) -> bool:
-        """Return whether the answer is a listed label and the right one is another, however alike they are."""
-        given, keys = label_key(answer), set(map(label_key, right))
-        return given in self._labels and given not in keys and keys <= self._labels
+        """Return whether the answer names another listed label than the right one, also in brackets after that."""
+        keys = set(map(label_key, right))
+        if label_key(answer) in keys or not keys <= self._labels:
+            return False
+        named = [answer, *re.findall(r"\(([^()]{3,})\)", answer)]
+        return any(label_key(one) in self._labels - keys for one in named)
 
     def _is_right(self, answer: str, expected: str, question: str) -> bool:
         if SCORERS[self._built_in].is_right(answer, expected, question):

@@ -8,6 +8,7 @@ from xplearn.campaign.seeds import Seeds
 from xplearn.core import plugins
 from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import beside_the_campaign
+from xplearn.core.tables import OTHER_FORMATS
 from xplearn.envs.environment import GYM, NamedEnvironment
 from xplearn.envs.gaia.tools.specs import ToolSettings
 from xplearn.envs.scoring.catalog import SCORERS, ScorerName
@@ -25,7 +26,20 @@ from xplearn.study.gaia.settings import GaiaSettings
 ROUTING = "routing"
 TEXT_LIMIT = 160
 """A small model's lessons are held to this many characters a line."""
-TASK_FILES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
+TASK_FILES = (
+    ".csv",
+    ".tsv",
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".txt",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".parquet",
+    ".gz",
+    *OTHER_FORMATS,
+)
 
 MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 Choice = Annotated[str, Field(min_length=1)]
