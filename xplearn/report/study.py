@@ -174,9 +174,9 @@ def _form(result: StudyResult) -> str:
         examples = [f"{brief(one.answer)} for {brief(one.expected)}" for one in baseline.first_near_misses]
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.near_misses:,} contain the right"
-            f" one or are a part of it, such as {'; '.join(examples)}. A method can gain there by learning only the"
-            " form of the answers. If those should count, describe the form in --instructions, or choose another"
-            " --scorer."
+            f" one or nearly match it, such as {'; '.join(examples)}. A method can gain there by learning only the"
+            " form of the answers. If those should count, describe the form in --instructions, or give --scorer"
+            " contains, --scorer math or your own."
         )
     return said
 

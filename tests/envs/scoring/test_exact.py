@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xplearn.envs.scoring.exact import contains, exact
+from xplearn.envs.scoring.exact import contains, exact, may_differ_in_form
 from xplearn.envs.scoring.reading import without_remarks
 
 # Each key has answers that say the same, and answers that do not. They are model-labelled.
@@ -154,6 +154,29 @@ def test_a_point_separates_thousands_where_the_question_writes_numbers_so():
     assert is_right("70.000 Euro", "70000", question)
     assert not is_right("70.000 Euro", "70", question)
     assert is_right("1.250", "1.25", "What is 0.625 + 1.625 - 1?")
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "right", "wrong"),
+    [
+        ("Find the remainder of $2^{10}$.", "024", ["24", "024"], ["240"]),
+        ("Find the zip code.", "02134", ["02134"], ["2134"]),
+        ("Determine all possible values of $n$.", "$8$,$-4$", ["-4, 8"], ["4, 8", "8"]),
+        ("Find all roots, in increasing order.", "1, 2", ["1, 2"], ["2, 1"]),
+        ("Solve it.", "$k=n+1$", ["n+1", "k = n + 1"], ["m=n+1"]),
+        ("Which?\nA) Sets A and B differ B) They agree", "A", ["A) Sets A and B differ"], ["A) They agree"]),
+        ("Which?\n(A) 2\n(B) sqrt(2)", "B", ["B) sqrt(2)"], ["B (2)"]),
+    ],
+)
+def test_the_question_shows_what_is_form(question, key, right, wrong):
+    assert [answer for answer in right + wrong if is_right(answer, key, question)] == right
+
+
+def test_a_near_miss_holds_the_key_is_a_part_of_it_or_differs_in_zeros_or_order():
+    pairs = [("Oslo, I think", "Oslo"), ("English", "English language"), ("7", "007"), ("b1, a1", "a1, b1")]
+    assert all(may_differ_in_form(*pair, "Which?") for pair in pairs)
+    assert not may_differ_in_form("b1, a1", "a1, b1", "Sort these.")
+    assert not may_differ_in_form("70", "7", "Which?")
 
 
 def test_a_date_must_keep_the_format_that_the_question_asks_for():

@@ -41,6 +41,7 @@ def as_advised(content):
         ({"Problem": "q", "solution": "So \\boxed{\\frac{1}{2}}.", "level": 1}, ("q", "\\frac{1}{2}")),
         ({"problem": "q", "solution": "long", "answer": 5}, ("q", "5")),
         ({"question": "q", "answer": "2 + 2 = 4\n#### 4\nThe answer is: 4"}, ("q", "4")),
+        ({"problem": "q", "question": "q", "answer": "a"}, ("q", "a")),
         ({"text": "q", "label": 3, "label_text": "lost"}, ("q", "lost")),
         ({"question": "q", "answer": None, "label": "a"}, ("q", "a")),
         ({"question": "q", "answers": ["a", "b"]}, ("q", "a", "b")),

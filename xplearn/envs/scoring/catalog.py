@@ -1,11 +1,10 @@
 """A built-in scorer is found by its name."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.scoring import reading
-from xplearn.envs.scoring.exact import contains, exact
+from xplearn.envs.scoring.exact import IsRight, contains, exact
 from xplearn.envs.scoring.literals import same_literal
 
 ScorerName = Literal["exact", "contains", "math", "literal", "gaia"]
@@ -13,8 +12,7 @@ ScorerName = Literal["exact", "contains", "math", "literal", "gaia"]
 
 class BuiltInScorer(NamedTuple):
     read: reading.Reader
-    is_right: Callable[[str, str, str], bool]
-    """It takes the given answer, the right one and the question."""
+    is_right: IsRight
 
 
 SCORERS: dict[str, BuiltInScorer] = {

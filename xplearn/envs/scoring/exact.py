@@ -1,16 +1,20 @@
 """The scorer `exact` forgives the form of an answer, and never its meaning. `contains` also allows text around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
+from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
 from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity, with_decimal_point
 from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
 from xplearn.envs.scoring.units import contradicts, without_asked_scale
+
+IsRight = Callable[[str, str, str], bool]
+"""Such a function takes the given answer, the right one and the question."""
 
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
@@ -32,7 +36,29 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     keys = [_bare(expected, expected)]
     if expected.startswith(_QUOTE_OR_FORMULA):
         keys.append(_bare(expected, ""))
-    return any(_matches(answer, key, question) for key in dict.fromkeys(keys))
+    if re.fullmatch("0[0-9]+", expected) and asks_for_a_value(question):
+        keys.append(expected.lstrip("0") or "0")
+    if "=" not in answer and (equation := re.fullmatch(r"[A-Za-z] ?= ?([^=,]+)", keys[-1])):
+        keys.append(equation[1])
+    if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
+        return True
+    is_flat_list = len(items_of(expected)) > 1 and not re.search(r"[()[\]]", answer + expected)
+    return is_flat_list and asks_for_a_set(question) and same_items(answer, keys[-1], question)
+
+
+def same_items(answer: str, expected: str, question: str, is_right: IsRight = exact) -> bool:
+    """Return whether both are lists of the same items, in any order."""
+    given, wanted = items_of(answer), items_of(expected)
+    if len(given) == 1 and (letters := letters_of(answer)) and letters_of(expected):
+        given = list(letters)
+    if len(given) != len(wanted):
+        return False
+    for item in wanted:
+        match = next((one for one in given if is_right(one, item, question)), None)
+        if match is None:
+            return False
+        given.remove(match)
+    return True
 
 
 def _matches(answer: str, key: str, question: str) -> bool:
@@ -52,7 +78,7 @@ def _matches(answer: str, key: str, question: str) -> bool:
     if letter and (letter in options or key not in options.values()):
         # In "B (Rome)", what looks like a remark is an option's text.
         is_contradicted = any(
-            other != letter and text != options.get(letter) and readings[0].endswith(f"({text})")
+            other != letter and text != options.get(letter) and readings[0].endswith(f"{letter} ({text})")
             for other, text in options.items()
         )
         return not is_contradicted and any(names_option(given, letter, options, same) for given in readings)
@@ -80,9 +106,12 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
     return bool(wanted) and re.search(rf"(?<!\S)(?<!- ){re.escape(wanted)}(?!\S)(?! [+#])", given) is not None
 
 
-def is_part_of(answer: str, expected: str) -> bool:
-    """Return whether the answer is some of the key's words, as "English" is of "English language"."""
-    return any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
+def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
+    """Return whether a wrong answer holds the key, is a part of it, or differs only in leading zeros or in order."""
+    is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
+    if is_a_part or contains(answer, expected, question) or answer.lstrip("0") == expected.lstrip("0"):
+        return True
+    return not asks_for_an_order(question) and same_items(answer, expected, question)
 
 
 def items_of(text: str) -> list[str]:

@@ -37,9 +37,13 @@ def options_in(question: str) -> dict[str, str]:
     """Return the text of each option by its letter. The options are the last run of marks from A on."""
     found: list[re.Match[str]] = []
     run: list[re.Match[str]] = []
-    for mark in _MARK.finditer(question):
+    marks = list(_MARK.finditer(question))
+    on_their_own_line = {mark[0] for mark in marks if _starts_line(mark)}
+    for mark in marks:
         letter = mark[mark.lastindex or 0].upper()
-        if run and ord(letter) == ord("A") + len(run) and _style(mark) == _style(run[0]):
+        if mark[0] in on_their_own_line and not _starts_line(mark):  # a mention, as in "Both (A) and (B)"
+            continue
+        if run and ord(letter) == ord("A") + len(run) and mark.lastindex == run[0].lastindex:
             run.append(mark)
             found = run
         elif letter == "A" and not (run and _starts_line(run[-1]) and not _starts_line(mark)):
@@ -93,10 +97,6 @@ def names_numbered_option(answer: str, number: str, question: str, same: Same) -
 def letters_of(text: str) -> str | None:
     """Return the letters of a text that names several options and nothing else, such as `AC` or `(A), (C)`."""
     return "".join(re.findall("[A-J]", text)) if _LETTERS.fullmatch(text) else None
-
-
-def _style(mark: re.Match[str]) -> tuple[int | None, bool]:
-    return mark.lastindex, _starts_line(mark)
 
 
 def _starts_line(mark: re.Match[str]) -> bool:

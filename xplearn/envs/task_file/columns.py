@@ -41,8 +41,8 @@ _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
 _ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol|ans) (\d)")
 _CONTEXT = re.compile(
-    r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|evidence|background"
-    r"|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction|system prompt|kontext"
+    r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
+    r"|background|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction|system prompt|kontext"
     r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
@@ -136,7 +136,7 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
             found += [
                 column for column in table.columns if "answer" in spelled(column).split() and table.is_filled(column)
             ]
-        if names is not ALTERNATIVES and not all(_are_equal(table, found[0], other) for other in found[1:]):
+        if names is not ALTERNATIVES and not all(are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
         if found:
             return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
@@ -146,7 +146,7 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
     raise table.bad("no column has one of the usual names for an answer", advice + no_header)
 
 
-def _are_equal(table: Table, column: str, other: str) -> bool:
+def are_equal(table: Table, column: str, other: str) -> bool:
     return all(row.fields.get(column) == row.fields.get(other) for row in table.rows)
 
 

@@ -37,7 +37,7 @@ class MethodResult(Data):
     """Each kind of failure ended this many scored tasks. They count with the score that they had."""
     wrong_answers: int = unless_empty(0)
     near_misses: int = unless_empty(0)
-    """So many of the wrong answers contain the right one or are a part of it, and may be wrong only in their form."""
+    """So many of the wrong answers may be wrong only in their form, as one that contains the right answer is."""
     first_near_misses: list[NearMiss] = unless_empty([])
     unlisted_answers: int = unless_empty(0)
     """So many of the wrong answers are none of the labels that the agent was told."""

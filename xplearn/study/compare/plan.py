@@ -47,7 +47,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
 
 
 class NearMiss(Data):
-    """A near miss is an answer that was scored as wrong, although it holds the right one, or is a part of that."""
+    """A near miss is an answer that was scored as wrong, although it may differ from the right one only in form."""
 
     task: str
     answer: str

@@ -9,9 +9,8 @@ from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import contains, exact, is_part_of, items_of
+from xplearn.envs.scoring.exact import IsRight, exact, items_of, may_differ_in_form, same_items
 from xplearn.envs.scoring.mathematics import same_mathematics
-from xplearn.envs.scoring.options import letters_of
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.task import FileTask
 from xplearn.record.recorder import Recorder
@@ -35,7 +34,7 @@ class Scoring:
             return max(_users_score(self._own, answer, one) for one in right)
         if self._is_another_label(answer, right):
             return 0.0
-        is_right = self._has_the_same_items if self._in_any_order else self._is_right
+        is_right: IsRight = partial(same_items, is_right=self._is_right) if self._in_any_order else self._is_right
 
         def is_one_of_them(given: str) -> bool:
             return any(is_right(given, one, task.question) for one in right)
@@ -45,11 +44,11 @@ class Scoring:
         return float(is_one_of_them(answer) or (may_name_several and all(map(is_one_of_them, items_of(answer)))))
 
     def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
-        """Return whether a wrong answer may be wrong only in its form, since it holds the right one or is in it."""
+        """Return whether a wrong answer may be wrong only in its form."""
         right = [task.answer, *task.alternatives]
         if self._is_another_label(wrong_answer, right):
             return False
-        return any(contains(wrong_answer, one, task.question) or is_part_of(wrong_answer, one) for one in right)
+        return any(may_differ_in_form(wrong_answer, one, task.question) for one in right)
 
     def is_no_label(self, task: FileTask, answer: str) -> bool:
         """Return whether labels were listed, and the answer is none of them."""
@@ -72,19 +71,6 @@ class Scoring:
             return False
         # The verdict depends on the library's version and on a time limit, so a replay takes it from the record.
         return self._recorder.value("math", [answer, expected], partial(same_mathematics, answer, expected)) is True
-
-    def _has_the_same_items(self, answer: str, expected: str, question: str) -> bool:
-        given, wanted = items_of(answer), items_of(expected)
-        if len(given) == 1 and (letters := letters_of(answer)) and letters_of(expected):
-            given = list(letters)
-        if len(given) != len(wanted):
-            return False
-        for item in wanted:
-            match = next((one for one in given if self._is_right(one, item, question)), None)
-            if match is None:
-                return False
-            given.remove(match)
-        return True
 
 
 def _users_score(name: str, answer: str, expected: str) -> float:

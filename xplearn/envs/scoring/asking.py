@@ -1,0 +1,23 @@
+"""The wording of a question shows whether the zeros or the order in its answer are mere form."""
+
+import re
+
+_CALCULATION = re.compile(r"\\[a-z]|\$.+\$|\b(?:find|compute|calculate|how many|remainder)\b", re.IGNORECASE)
+_CODE = re.compile(
+    r"\b(?:zip|postal|code|pin|id|binary|bits?|strings?|padded|leading|format|last \w+ digits)\b", re.IGNORECASE
+)
+_ALL_SOLUTIONS = re.compile(r"\b(?:find|determine|compute|list|name|are) all\b|\ball possible\b", re.IGNORECASE)
+_ORDER = re.compile(r"\b(?:order|sort|rank|arrang|ascending|descending|respectively|sequence)", re.IGNORECASE)
+
+
+def asks_for_a_value(question: str) -> bool:
+    """Return whether the answer is the result of a calculation, so that 025 is 25, and not a code."""
+    return bool(_CALCULATION.search(question)) and not _CODE.search(question)
+
+
+def asks_for_an_order(question: str) -> bool:
+    return _ORDER.search(question) is not None
+
+
+def asks_for_a_set(question: str) -> bool:
+    return bool(_ALL_SOLUTIONS.search(question)) and not asks_for_an_order(question)
