@@ -39,6 +39,9 @@ CASES = {
     "64 (marbles)": (["64", "64 marbles", "He has 64 marbles left.", "64.0 (marbles)"], ["65", "64 cups"]),
     "276 (dollars)": (["$276", "276"], ["276 cents"]),
     "May 3rd": (["May 3"], ["May 2nd"]),
+    "0.6666666666666666": (["2/3"], ["0.67", "0.6666666666666667"]),
+    "0.30000000000000004": (["0.3"], ["0.31"]),
+    "2": (["2 - neither", "2 = negative"], ["2 - or three"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
@@ -145,7 +148,7 @@ def test_an_options_text_may_be_a_letter():
 
 
 def test_an_option_may_have_a_number():
-    answers = ["1: The girl", "(1) the girl", "The girl", "The boy", "1: The boy", "0"]
+    answers = ["1: The girl", "(1) the girl", "The girl", "The boy", "1: The boy", "1 (The boy.)", "0"]
     assert [one for one in answers if is_right(one, "1", "Who?\n(0) The boy\n(1) The girl")] == answers[:3]
 
 
@@ -174,6 +177,7 @@ def test_the_question_shows_what_is_form(question, key, right, wrong):
 
 def test_a_near_miss_holds_the_key_is_a_part_of_it_or_differs_in_zeros_or_order():
     pairs = [("Oslo, I think", "Oslo"), ("English", "English language"), ("7", "007"), ("b1, a1", "a1, b1")]
+    pairs += [("o a r", "oar"), ("0.67", "2/3")]
     assert all(may_differ_in_form(*pair, "Which?") for pair in pairs)
     assert not may_differ_in_form("b1, a1", "a1, b1", "Sort these.")
     assert not may_differ_in_form("70", "7", "Which?")

@@ -1,6 +1,7 @@
 """The scorer `exact` forgives the form of an answer, and never its meaning. `contains` also allows text around it."""
 
 import re
+import string
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
@@ -9,8 +10,8 @@ from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
-from xplearn.envs.scoring.quantities import DECIMAL, read_quantity, same_quantity, with_decimal_point
-from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
+from xplearn.envs.scoring.quantities import DECIMAL, is_rounded, read_quantity, same_quantity, with_decimal_point
+from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark
 from xplearn.envs.scoring.units import contradicts, without_asked_scale
 
 IsRight = Callable[[str, str, str], bool]
@@ -72,8 +73,13 @@ def _matches(answer: str, key: str, question: str) -> bool:
     are_chosen_options = list(letters) == sorted(set(letters) & options.keys())
     if letters and are_chosen_options and letters in map(letters_of, readings):
         return True
-    if re.fullmatch("[0-9]", key) and any(names_numbered_option(one, key, question, _same_text) for one in readings):
-        return True
+    if re.fullmatch("[0-9]", key):
+        others = (number for number in string.digits if number != key)
+        quoted = re.fullmatch(rf"{key} \((.+)\)", readings[0])
+        if quoted and any(names_numbered_option(quoted[1], other, question, _same_text) for other in others):
+            return False
+        if any(names_numbered_option(one, key, question, _same_text) for one in readings):
+            return True
     letter = letter_of(key)
     if letter and (letter in options or key not in options.values()):
         # In "B (Rome)", what looks like a remark is an option's text.
@@ -107,10 +113,15 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
 
 
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
-    """Return whether a wrong answer holds the key, is a part of it, or differs only in leading zeros or in order."""
+    """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
-    if is_a_part or contains(answer, expected, question) or answer.lstrip("0") == expected.lstrip("0"):
+    if is_a_part or contains(answer, expected, question):
         return True
+    if re.sub(r"[\s,]", "", answer).lstrip("0").lower() == re.sub(r"[\s,]", "", expected).lstrip("0").lower():
+        return True
+    given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
+    if given and key:
+        return is_rounded(given, key)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
 
 
@@ -158,7 +169,7 @@ def _same(given: str, key: str, question: str) -> bool:
 
 def _same_text(given: str, text: str) -> bool:
     """Return whether both are the same words. A bare number is not, since it may be another option's number."""
-    return not given.isdigit() and tokens(given) == tokens(plain(text))
+    return not given.isdigit() and label_key(given) == label_key(text)
 
 
 def _same_item(given: str, key: str, question: str) -> bool:

@@ -20,6 +20,7 @@ _LETTER_FIRST = re.compile(
 )
 _LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)(?P<bare>)", re.DOTALL)
 _NAME = r"[A-Za-z]{3}[A-Za-z /&]{0,40}"
+_NAMES_OF_CLASSES = {"negative", "neither", "no", "non", "not", "false", "incorrect", "wrong", "unknown"}
 _CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.IGNORECASE)
 _ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
 _DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
@@ -86,12 +87,12 @@ def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> b
 
 def names_numbered_option(answer: str, number: str, question: str, same: Same) -> bool:
     """Return whether the answer names this number with its text, or gives the text of the question's line with it."""
-    mark = rf"\(?{number}(?:[).:]| -) +"
+    mark = rf"\(?{number}(?:[).:]| [-=]) +"
     texts = re.findall(rf"^{mark}(.+)", question, re.MULTILINE)
     if texts:
         return same(re.sub(f"^{mark}", "", answer), texts[-1].removesuffix("."))
     named = re.fullmatch(rf"{mark}({_NAME})|({_NAME}) \({number}\)", answer)
-    return named is not None and not QUALIFIERS.intersection(tokens(named[1] or named[2]))
+    return named is not None and not (QUALIFIERS - _NAMES_OF_CLASSES).intersection(tokens(named[1] or named[2]))
 
 
 def letters_of(text: str) -> str | None:

@@ -87,7 +87,7 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
         return given.value == (100 * key.value if is_share else key.value)
     if theirs == [PERCENT] and not ours:
         return key.value in (given.value, 100 * given.value)
-    if given.value != key.value:
+    if given.value != key.value and not _is_float_of(given.value, key.value):
         return False
     if ours == theirs:
         return not differ_in_prefix(given.unit, key.unit)
@@ -95,6 +95,19 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
         return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question)
     goes_without_saying = {*SIGNS, *names(question)}
     return not ours and goes_without_saying.issuperset(theirs) and is_unit(key.unit, question)
+
+
+def is_rounded(given: Quantity, key: Quantity) -> bool:
+    """Return whether two numbers are so close that one may be the other, rounded."""
+    has_decimals = given.value.denominator > 1 and key.value.denominator > 1
+    return has_decimals and 100 * abs(given.value - key.value) < abs(key.value)
+
+
+def _is_float_of(simple: Fraction, key: Fraction) -> bool:
+    """Return whether the key is what a program computed for a simple number, as 0.6666666666666666 is for 2/3."""
+    if not (simple.denominator <= 10**6 < 10**12 < key.denominator and abs(key) < 10**9):
+        return False
+    return Fraction(repr(float(key))) == key and 10**15 * abs(simple - key) < abs(key)
 
 
 def _exactly(number: str) -> Fraction:

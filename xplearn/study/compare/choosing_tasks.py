@@ -34,16 +34,18 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
     file = read_tasks(path, study.columns, ROW_LIMIT if study.episodes else TASK_LIMIT)
     answers = [task.answer for task in file.tasks]
     usual_scorer = "literal" if are_literals(answers[:SAMPLE]) else "exact"
-    instructions, scorer = study.instructions, None if study.own_scorer else study.scorer or usual_scorer
+    scorer = None if study.own_scorer else study.scorer or usual_scorer
+    instructions = study.instructions
     if is_routing and not instructions:
         instructions = read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()
 
-    choices, spellings = [] if study.choices == "none" else study.choices, {}
+    choices = [] if study.choices == "none" else study.choices
+    spellings = {}
     if study.choices == [] and study.columns.answer_list in ("all", "set"):
         instructions = paragraphs(instructions, _list_of_labels(file))
-    elif study.choices == [] and scorer != "literal":
+    elif study.choices == []:
         choices = labels_of(answers, file.reading.answer[0])
-        spellings = usual_spellings(answers) if choices and scorer else {}
+        spellings = usual_spellings(answers) if choices and scorer not in (None, "literal") else {}
     if study.scorer is None and scorer == "exact" and not choices:
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
@@ -51,7 +53,7 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
     if any(spelling != usual for spelling, usual in spellings.items()):
         tasks = [task._replace(answer=spellings[task.answer]) for task in tasks]
     found = chosen_tasks(study, tasks, ROUTING_LABEL if is_routing else f"the file {path.name}", {})
-    if scorer and (study.choices and choices):
+    if scorer and choices and choices == study.choices:
         _refuse_other_answers(found["tasks"], choices, scorer, path)
     if scorer == "gaia":
         _refuse_numbers_with_commas(found["tasks"], path)
@@ -67,7 +69,7 @@ def chosen_tasks(
     chosen = [_checked(tasks[position], label) for position in sample.positions]
     if len(chosen) < sample.drawn_from:
         label = f"a random sample from the {sample.drawn_from:,} tasks of {label}"
-    elif study.episodes and study.episodes < len(tasks):
+    elif not study.shuffle and study.episodes and study.episodes < len(tasks):
         label = f"the first {study.episodes:,} of the {len(tasks):,} rows of {label}"
     found = {"tasks": chosen, "episodes": len(chosen), "duplicates": sample.duplicates, "label": label}
     if study.learn and not study.shuffle:  # a repeat among the first rows must not pull a later row in among them

@@ -32,6 +32,8 @@ class Scoring:
         right = [expected, *task.alternatives]
         if self._own:
             return max(_users_score(self._own, answer, one) for one in right)
+        if self._built_in == "gaia":  # the official rule, with nothing added
+            return float(any(self._is_right(answer, one, task.question) for one in right))
         if self._is_another_label(answer, right):
             return 0.0
         is_right: IsRight = partial(same_items, is_right=self._is_right) if self._in_any_order else self._is_right
@@ -40,8 +42,8 @@ class Scoring:
             return any(is_right(given, one, task.question) for one in right)
 
         # Naming several of the right answers, and nothing else, is right too.
-        may_name_several = bool(task.alternatives) and self._built_in != "gaia"
-        return float(is_one_of_them(answer) or (may_name_several and all(map(is_one_of_them, items_of(answer)))))
+        names_several = bool(task.alternatives) and all(map(is_one_of_them, items_of(answer)))
+        return float(names_several or is_one_of_them(answer))
 
     def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
         """Return whether a wrong answer may be wrong only in its form."""

@@ -107,7 +107,9 @@ class StudyInputs(Data):
 
     @property
     def has_unexplained_codes(self) -> bool:
-        return bool(self.choices) and all(map(is_code, self.choices)) and not self.instructions
+        if self.instructions or not (self.choices and all(map(is_code, self.choices))):
+            return False
+        return not all(f"({code}) " in self.tasks[0].question for code in self.choices)
 
     @property
     def kind(self) -> EnvironmentKind:
