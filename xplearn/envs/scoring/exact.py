@@ -159,6 +159,8 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
 def _same(given: str, key: str, question: str) -> bool:
     if _same_item(given, key, question):
         return True
+    if read_quantity(given) and read_quantity(key):  # their commas separate thousands, and no items
+        return False
     inner_key, inner_given = inside_brackets(key), inside_brackets(given)
     if inner_key and inner_given:  # (1, 2) and [1, 2] are different intervals
         return key[0] == given[0] and _same(without_markup(inner_given), without_markup(inner_key), question)

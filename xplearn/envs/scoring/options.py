@@ -14,13 +14,14 @@ _MARK = re.compile(r"(?:^|(?<=\s))(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:](?=\
 _LETTER_FIRST = re.compile(
     r"(?:(?i:option|choice|answer|letter):? )?"
     r"(?:\((?P<enclosed>[A-Za-z])\)[.:]?(?: -(?= ))?"
-    r"|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= [^\W\d](?:[^\W\d]| \w))|(?= \()))"
+    r"|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= \S)|(?= \()))"
     r"(?P<text>.*)",
     re.DOTALL,
 )
 _LETTER_LAST = re.compile(r"(?P<text>.+) \((?i:option )?(?P<enclosed>[A-Za-z])\)(?P<bare>)", re.DOTALL)
 _NAME = r"[A-Za-z]{3}[A-Za-z /&]{0,40}"
 _NAMES_OF_CLASSES = {"negative", "neither", "no", "non", "not", "false", "incorrect", "wrong", "unknown"}
+_SUBTRACTION = re.compile(r"[A-Za-z] - (?:\d|\w$|\w [-+*/])")
 _CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.IGNORECASE)
 _ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
 _DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
@@ -66,6 +67,8 @@ def names_option(answer: str, letter: str, options: dict[str, str], same: Same) 
         return False
     if letter in options and same(text, options[letter]):
         return True
+    if _SUBTRACTION.match(answer):
+        return False
     return _CONFIRMATION.fullmatch(text) is not None or _describes(text, letter, options, same)
 
 

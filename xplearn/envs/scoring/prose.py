@@ -29,13 +29,15 @@ _HEDGE = re.compile(
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
     r"(?:the |my )?(?:correct |final )?(?:answer|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
-    r"|it(?: is| was|'s) |in (?=\d{4}$)|[a-z] ?= ?"
+    r"|it(?: is| was|'s) |(?:in|by) (?=\d{4}$)|[a-z] ?= ?"
     r"|(?:approximately|approx\.|about|around|roughly|≈|~|\\approx) ?(?=[-$€£]?\d)"
     r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"(?<=\S) \((?=[^()]{3,}\)$)|,? (?=(?:because|since) \S)|,(?=因为)|(?<=\w)[.!] (?=[A-Z]\S* \S+ \S)"
+    r"(?<=\S) \((?=[^()]{3,}\)$)|,? (?=(?:because|since) \S)|,(?=因为)"
+    # What follows an option's letter is that option's text, unless it begins as an explanation does.
+    r"|(?<=\w)(?<!\b[A-Za-z])[.!] (?=[A-Z]\S* \S+ \S)|(?<=\b[A-Za-z])\. (?=(?:This|That|It|Because|I|Hope) \S+ \S)"
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
 )
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from xplearn.envs.scoring.units import PERCENT, SIGNS, differ_in_prefix, is_measure, is_unit, names
+from xplearn.envs.scoring.units import PERCENT, SIGNS, asks_for_a_count, differ_in_prefix, is_measure, is_unit, names
 
 LONGEST = 2000
 
@@ -82,6 +82,8 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     """Return whether the value is the same, and the units agree or go without saying."""
     ours, theirs = names(given.unit), names(key.unit)
     if ours == [PERCENT] and not theirs:
+        if asks_for_a_count(question):
+            return False
         # With the key 0.5, only one of 50% and 0.5% can be right.
         is_share = abs(key.value) < 1 and PERCENT not in names(question)
         return given.value == (100 * key.value if is_share else key.value)

@@ -17,6 +17,7 @@ _MEASURES = (
     "gram g, kilogram kg, milligram mg, pound £ gbp lb, ounce oz, ton tonne",
     "liter l litre, milliliter ml millilitre, gallon, quart, pint, cup",
     "second s sec, minute min, hour h hr, day, week, month, year yr",
+    "bit, byte",
     "degree ° deg, radian rad",
     "celsius c, fahrenheit f, kelvin",
     f"{PERCENT} %",
@@ -27,7 +28,7 @@ _KIND = {names[0]: kind for kind, names in _UNITS}
 _OPPOSITES = (({"more"}, {"fewer", "less"}), ({"profit", "gain"}, {"loss"}), ({"increase"}, {"decrease"}))
 
 _WORD = re.compile(r"us\$|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
-_ASKED = re.compile(r"\b(?:how many|in) (?:more |fewer |degrees )?([a-z]{4,})", re.IGNORECASE)
+_ASKED = re.compile(r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees )?[a-z]+", re.IGNORECASE)
 _ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGNORECASE)
 # Any other word of one or two letters may be a variable, as in 2x, or a multiplier, as in 5k.
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
@@ -38,7 +39,9 @@ _NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfvw]$|[百千万萬亿億十半或不�
 def names(words: str) -> list[str]:
     """Return the words, each in the singular, and each unit under one name."""
     found = []
-    for word in _WORD.findall(words.lower().replace("per cent", PERCENT).replace("percentage", PERCENT)):
+    for word in _WORD.findall(
+        words.lower().replace("per cent", PERCENT).replace("percentage", PERCENT).replace("us dollar", "dollar")
+    ):
         is_as_it_is = word in _FIRST_NAME or word in QUALIFIERS or len(word) < 3 or word.endswith("ss")
         singular = word if is_as_it_is else word.removesuffix("s")
         found.append("per" if word == "/" else _FIRST_NAME.get(singular, singular))
@@ -47,7 +50,8 @@ def names(words: str) -> list[str]:
 
 def is_unit(written: str, question: str = "") -> bool:
     """Return whether these words after a number leave its value as it is, and fit what the question asks for."""
-    asked = names(" ".join(_ASKED.findall(_last_sentence(question))))
+    phrases = names(" ".join(_ASKED.findall(_last_sentence(question))))
+    asked = [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
     others = [name for name in names(written) if name not in asked]  # "quarters" is a unit if it is asked for
     if _NO_UNIT.search(written) or QUALIFIERS.intersection(others):
         return False
@@ -59,6 +63,10 @@ def is_unit(written: str, question: str = "") -> bool:
 def is_measure(unit: str) -> bool:
     """Return whether the unit is a measure or a symbol, and not the name of what is counted."""
     return any(name in _KIND or len(name) < 4 for name in names(unit))
+
+
+def asks_for_a_count(question: str) -> bool:
+    return "how many" in _last_sentence(question).lower() and PERCENT not in names(question)
 
 
 def contradicts(words: str, question: str) -> bool:

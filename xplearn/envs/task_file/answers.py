@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
+from xplearn.core.text import counted
 from xplearn.envs.gaia.answers import boxed_in
 from xplearn.envs.task_file.cells import as_list, text_of
 from xplearn.envs.task_file.columns import ALTERNATIVES, spelled
@@ -43,9 +44,10 @@ def read_answers(rows: list[Row], columns: list[str], settings: Columns) -> tupl
         cells = [tuple(_found(rule, text, row) for text in cell) for cell, row in zip(cells, rows, strict=True)]
     for column in others:
         cells = [(*cell, *_in_cell(row, column, "any")) for cell, row in zip(cells, rows, strict=True)]
-    for cell, row in zip(cells, rows, strict=True):
-        if not cell:
-            raise row.bad(f"{brief(first)} is {'empty' if first in row.fields else 'missing'}")
+    if unanswered := [row for cell, row in zip(cells, rows, strict=True) if not cell]:
+        state = "empty" if first in unanswered[0].fields else "missing"
+        advice = f"fill in or delete the {counted(len(unanswered), 'row')} with no answer"
+        raise unanswered[0].bad(f"{brief(first)} is {state}; {advice}")
     if len(cells) > 1 and cells[0] in (("?",), ("-1",)) and len(set(cells)) == 1:
         raise rows[0].bad(f"every answer is {brief(cells[0][0])}, as in a test set whose answers are kept secret")
     return cells, rule.name if rule else ""
