@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from xplearn.core.errors import BadInput
-from xplearn.envs.task_file.labels import labels_of
+from xplearn.envs.task_file.labels import labels_of, with_every_option
 from xplearn.envs.task_file.reading import read_tasks
 from xplearn.envs.task_file.task import Columns
 
@@ -203,3 +203,8 @@ def test_parquet_gives_the_names_of_its_classes_and_its_numbers_unspoiled():
 )
 def test_what_counts_as_labels(answers, column, labels):
     assert labels_of(answers.split(), column) == labels
+
+
+def test_the_labels_include_options_that_are_never_right():
+    assert with_every_option(["(A)", "(C)"], ["Which?\n(A) x\n(B) y\n(C) z"]) == ["(A)", "(B)", "(C)"]
+    assert with_every_option(["e", "n"], ["Is (A) like (B)?"]) == ["e", "n"]

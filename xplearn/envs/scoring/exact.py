@@ -21,6 +21,7 @@ _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
+_DATE_IN_FIGURES = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
@@ -122,7 +123,14 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
     if given and key:
         return is_rounded(given, key)
+    if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
+        return not asks_for_an_order(question)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
+
+
+def _contents(text: str) -> list[str]:
+    words = (word.lstrip("0") for word in tokens(plain(text)) if word.isalnum() and word not in ("and", "at", "on"))
+    return sorted(words)
 
 
 def items_of(text: str) -> list[str]:
@@ -180,7 +188,7 @@ def _same_item(given: str, key: str, question: str) -> bool:
         return same_quantity(ours, theirs, question)
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
-    if (day := _date(key)) and day == _date(given) and "format" not in question.lower():
+    if _same_date(given, key) and "format" not in question.lower():
         return True
     words, wanted = _without_article(tokens(given)), _without_article(tokens(key))
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
@@ -221,6 +229,13 @@ def _rows(text: str) -> list[int]:
 
 def _without_article(words: list[str]) -> list[str]:
     return words[1:] if len(words) > 1 and words[0] == "the" else words
+
+
+def _same_date(given: str, key: str) -> bool:
+    ours, theirs = _DATE_IN_FIGURES.fullmatch(given), _DATE_IN_FIGURES.fullmatch(key)
+    if ours and theirs:
+        return list(map(int, ours.groups())) == list(map(int, theirs.groups()))
+    return (day := _date(key)) is not None and day == _date(given)
 
 
 def _date(text: str) -> date | None:

@@ -32,7 +32,7 @@ _NUMBER_WORDS = {
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _CONTINENTAL = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d{1,2})(?![.,]?\d)")
-_DECADE = re.compile(r"\d{1,3}0'?s")
+_DECADE_OR_THOUSANDS = re.compile(r"\d{1,3}0'?s|.*\dK\b.*")
 
 
 class Quantity(NamedTuple):
@@ -47,7 +47,7 @@ def read_quantity(text: str) -> Quantity | None:
     if first_word.lower() in _NUMBER_WORDS:
         text = f"{_NUMBER_WORDS[first_word.lower()]} {rest}"
     found = _QUANTITY.fullmatch(text) if len(text) <= LONGEST else None
-    if not found or (found["sign"] and found["inner_sign"]) or _DECADE.fullmatch(text):
+    if not found or (found["sign"] and found["inner_sign"]) or _DECADE_OR_THOUSANDS.fullmatch(text):
         return None
     if found["under"]:
         value = _exactly(found["whole"] or "0") + _exactly(found["over"]) / _exactly(found["under"])

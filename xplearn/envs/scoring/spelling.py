@@ -41,7 +41,8 @@ _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
 _INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.){1,9}[^\W\d_]\.?(?!\w)")
 _STOP_AFTER_A_WORD = re.compile(rf"(?<={_LETTER})\.(?=[\s,;]|$)")
-_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?::00(?= ?[ap]m\b)|(?:st|nd|rd|th)\b)")  # as in 3:00 pm and May 3rd
+# These say nothing in 3:00 pm, in May 3rd and in 08:25.
+_PADDING = re.compile(r"(?<=\d)(?::00(?= ?[ap]m\b)|(?:st|nd|rd|th)\b)|(?<![\d:.])0(?=\d:\d\d)")
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 # Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
@@ -71,7 +72,7 @@ def without_closing_mark(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """Return the words, numbers and marks of a plain text, in lower case. Marks that only join words are left out."""
     text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text.lower())
-    text = _AFTER_A_NUMBER.sub("", text)
+    text = _PADDING.sub("", text)
     text = _STOP_AFTER_A_WORD.sub("", text)
     text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
     return _TOKEN.findall(text)

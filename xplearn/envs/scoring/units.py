@@ -32,8 +32,11 @@ _ASKED = re.compile(r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees
 _ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGNORECASE)
 # Any other word of one or two letters may be a variable, as in 2x, or a multiplier, as in 5k.
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
-_SHORT_WORDS = frozenset(re.findall(r"\w+", "a an at by he it of on to v w hz kw kb mb gb tb sq cc ms"))
-_NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfvw]$|[百千万萬亿億十半或不非以多余]")  # 5M is five million
+_SHORT_WORDS = frozenset(
+    re.findall(r"\w+", "a an at by he it of on to sq cc ms ns nm μm hz kb mb gb tb")
+    + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db")
+)
+_NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$|[百千万萬亿億十半或不非以多余]")  # 5M is five million
 
 
 def names(words: str) -> list[str]:

@@ -43,7 +43,7 @@ _ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
     r"|background|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction|system prompt|kontext"
-    r"|上下文|背景|选项)s?\b|^code$|^(?:sentence|question|text) \d$"
+    r"|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)

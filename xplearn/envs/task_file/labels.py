@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from xplearn.envs.scoring.options import letter_of, options_in
 from xplearn.envs.scoring.quantities import read_quantity
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.columns import LABELS, spelled
@@ -43,6 +44,17 @@ def labels_of(answers: list[str], column: str) -> list[str]:
         in_words = sum(count for label, count in counts.items() if _is_words(label))
         are_labels = shared >= SHARED and (in_words >= SHARED * len(answers) or counts.keys() == {"0", "1"})
     return sorted(counts, key=lambda label: (int(label) if is_code(label) else 0, label)) if are_labels else []
+
+
+def with_every_option(labels: list[str], questions: Iterable[str]) -> list[str]:
+    """Where the labels are letters, add those of the options that are never right. Their absence would be a hint."""
+    letters = [letter_of(label) for label in labels]
+    if not (labels and all(letters)):
+        return labels
+    first, offered = labels[0], {letter for question in questions for letter in options_in(question)}
+    spelled_as = str.lower if first.islower() else str.upper
+    others = [re.sub("[A-Za-z]", spelled_as(letter), first) for letter in offered.difference(letters)]
+    return sorted([*labels, *others]) if offered.issuperset(letters) else labels
 
 
 def is_code(label: str) -> bool:

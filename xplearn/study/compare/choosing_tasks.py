@@ -13,7 +13,7 @@ from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.exact import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
-from xplearn.envs.task_file.labels import labels_of, usual_spellings
+from xplearn.envs.task_file.labels import labels_of, usual_spellings, with_every_option
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
@@ -44,7 +44,8 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
     if study.choices == [] and study.columns.answer_list in ("all", "set"):
         instructions = paragraphs(instructions, _list_of_labels(file))
     elif study.choices == []:
-        choices = labels_of(answers, file.reading.answer[0])
+        questions = (task.question for task in file.tasks[:SAMPLE])
+        choices = with_every_option(labels_of(answers, file.reading.answer[0]), questions)
         spellings = usual_spellings(answers) if choices and scorer not in (None, "literal") else {}
     if study.scorer is None and scorer == "exact" and not choices:
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
