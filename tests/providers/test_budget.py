@@ -26,7 +26,11 @@ def test_a_limit_covers_all_units_and_restarts_and_is_never_overshot(cli, serve,
     first = cli(*campaign, "--jobs", jobs, "--set", f"budget.{limit}={step}")
     assert (first.code, f"budget.{limit}" in first.err) == (3, True)
     assert step * 0.8 < first.json["usage"][figure] <= step
-    assert (cli("resume", only_run()).code, len(server.requests)) == (3, first.json["usage"]["calls"])
+    again = cli("resume", only_run(), "--json")
+    assert (again.code, len(server.requests)) == (3, again.json["usage"]["calls"])
+    assert again.json["usage"][figure] <= step
+    if jobs == 1:  # with several, another unit's shorter call may still fit
+        assert again.json["usage"] == first.json["usage"]
 
     second = cli("resume", only_run(), "--jobs", jobs, "--set", f"budget.{limit}={2 * step}", "--json")
     assert (second.code, second.json["budget"][limit]) == (3, 2 * step)

@@ -160,7 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
             answer.until()
         if not isinstance(answer, Cut):
             self._chunk(event_stream(rest))
-        self.close_connection = isinstance(answer, Cut)
+        self.close_connection = isinstance(answer, Cut) and not answer.cleanly  # else the next request could race it
         if getattr(answer, "cleanly", True):
             self._chunk(b"")
 
