@@ -39,6 +39,7 @@ def test_the_example_world_can_be_won():
     assert game.victory
 
 
+@pytest.mark.slow
 def test_the_example_campaign_runs(cli, serve):
     Path("mine.toml").write_text(example("campaigns.md", "toml"))
     assert cli("run", "mine.toml", "--base-url", serve(wanderer).url, "--model", "m", "--jobs", 2).code == 0
@@ -100,6 +101,7 @@ def run_commands(page, url=""):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_readme_work():
     printed = run_commands(shipped.ROOT / "README.md")
     assert all(part in printed for part in ("== Retrieving", "ACCEPTED", "It can spend at most"))
@@ -113,6 +115,7 @@ def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
     assert ("\nPASSED" in printed, len(server.requests)) == (True, 24)
 
 
+@pytest.mark.slow
 def test_the_example_experiment_runs_and_passes_its_audit(serve):
     Path("doubling.py").write_text(example("your-experiment.md", "python"))
     server = serve(

@@ -40,6 +40,7 @@ def replace_everywhere(old, new):
     mend_hashes()
 
 
+@pytest.mark.slow
 def test_the_real_record_passes_every_check_and_its_pickle_is_never_loaded(reference, cli, monkeypatch):
     for name in ("load", "loads", "Unpickler"):
         monkeypatch.setattr(f"pickle.{name}", lambda *arguments: pytest.fail("the pickle was loaded"))
@@ -48,12 +49,14 @@ def test_the_real_record_passes_every_check_and_its_pickle_is_never_loaded(refer
     assert done.json["figures"]["total_tokens"] == 28_242
 
 
+@pytest.mark.slow
 def test_windows_line_ends_change_nothing(book, cli):
     for name in FILES:
         (book / name).write_bytes((book / name).read_bytes().replace(b"\n", b"\r\n"))
     assert cli("audit", book).code == 0
 
 
+@pytest.mark.slow
 def test_another_seed_fails_with_advice_and_a_stated_one_is_used(book, cli):
     assert "give --seed" in failures(cli("audit", book, "--seed", 0, "--json"))["q-learning"]
     replace_everywhere('"run_experiment_7_2.py"]', '"run_experiment_7_2.py", "--seed", "0"]')

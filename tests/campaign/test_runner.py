@@ -34,6 +34,7 @@ def test_finalize_rebuilds_the_evidence_byte_for_byte_with_sockets_blocked(stric
     assert {path: path.read_bytes() for path in Path().rglob("*.json*")} == before
 
 
+@pytest.mark.slow
 def test_another_folder_hash_seed_zone_and_line_end_give_the_same_bytes(won):
     shutil.copytree("cassettes", "elsewhere/cassettes")
     for path in Path("elsewhere").rglob("*.json*"):

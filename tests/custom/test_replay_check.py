@@ -32,6 +32,7 @@ def test_a_date_in_a_prompt_is_found_on_the_day_itself(own, checked):
     assert Path.cwd().name not in (only_run() / "journal.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_gather_and_module_state_replay_also_across_a_resume(own, cli, checked):
     head = """
     import asyncio

@@ -35,6 +35,7 @@ def test_the_learner_looks_past_a_truncation_but_not_past_an_end():
 
 
 @pytest.mark.parametrize(("arm", "figure", "least"), [("frozen-lake", "victory_rate", 0.7), ("taxi", "mean_reward", 7)])
+@pytest.mark.slow
 def test_the_q_learner_solves_gymnasiums_environments(cli, arm, figure, least):
     other = {"taxi": "frozen-lake", "frozen-lake": "taxi"}[arm]
     idle = [f"--set=arms.{other}.{key}=0" for key in ("episodes", "eval_episodes")]

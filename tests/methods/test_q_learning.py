@@ -7,6 +7,7 @@ from xplearn import BadInput, QLearner, QSettings, TreasureHuntGame
 
 
 @pytest.mark.parametrize("index", range(5))
+@pytest.mark.slow
 def test_every_curve_of_the_books_program_is_matched_exactly(reference, index):
     curve = lines(reference / "treasure-hunt" / "curves.jsonl")[index]
     learner = QLearner(QSettings(**{key: curve[key] for key in QSettings.model_fields}), curve["seed"])

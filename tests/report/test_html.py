@@ -24,6 +24,7 @@ def opened(browser):
     return open_report
 
 
+@pytest.mark.slow
 def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened):
     assert cli("report", "7-2-local").code == 0
     (report,) = Path().glob("7-2-local-*.html")

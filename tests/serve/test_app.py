@@ -123,6 +123,7 @@ def test_watching_charts_the_score_of_each_episode(app):
     expect(app.page.locator("#scores [aria-roledescription=bar]")).to_have_count(4)
 
 
+@pytest.mark.slow
 def test_no_call_follows_stop_or_leaving_and_the_limit_is_explained(app):
     def stop_reasons():
         return "".join(path.read_text() for path in app.root.glob("cassettes/adventure-*/journal*"))
@@ -153,6 +154,7 @@ def test_no_call_follows_stop_or_leaving_and_the_limit_is_explained(app):
     expect(page.get_by_label("Steps each")).to_have_value("50")
 
 
+@pytest.mark.slow
 def test_the_slider_of_a_recorded_run_shows_the_step_with_its_number(app):
     page = tab(app.page, "Replay")
     page.get_by_label("Recorded run").click()

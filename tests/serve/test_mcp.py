@@ -71,6 +71,7 @@ def test_over_stdio_a_game_plays_as_in_process_until_the_server_is_lost(command)
             game.reset()
 
 
+@pytest.mark.slow
 def test_over_http_an_emulator_plays_as_in_process_even_after_it_was_killed(http, command, monkeypatch):
     url, server = http
     monkeypatch.setenv("XDG_CACHE_HOME", command[-1])

@@ -8,6 +8,7 @@ from xplearn.serve.seats import ResumableGame, Seats
 
 
 @pytest.mark.parametrize("name", ["treasure-hunt", "textworld"])
+@pytest.mark.slow
 def test_a_game_that_lost_its_seat_goes_on_as_if_it_had_kept_it(name, cache_home, env):
     env(XDG_CACHE_HOME=str(cache_home))
     one_seat = Seats(1)

@@ -41,6 +41,7 @@ def test_the_ranks_of_a_median_and_students_quantiles_match_the_tables():
     assert [intervals.median_rank(count) for count in (5, 6, 10, 20, 100)] == [None, 0, 1, 5, 39]
 
 
+@pytest.mark.slow
 def test_every_interval_covers_the_truth_on_real_seeds():
     learners = {
         "book": coverage.q_learner(60),

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ points = st.sampled_from([0, 1, -1, 0.1, -0.3, 7.7])
     seed=st.integers(0, 2**70),
     head_start=st.sampled_from([0, 0, 5]),
 )
+@pytest.mark.slow
 def test_the_compiled_learner_equals_the_plain_one_bit_for_bit(world, rewards, max_moves, learning, seed, head_start):
     world = load_world(world).model_copy(update={"rewards": rewards, "max_moves": max_moves})
     game, earlier = TreasureHuntGame(world), QLearner(learning, 1)

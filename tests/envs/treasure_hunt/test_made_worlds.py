@@ -11,6 +11,7 @@ from xplearn.envs.treasure_hunt.solving.shortest import shortest_win
 
 
 @given(st.integers(1, 5), st.integers(0, 10**9))
+@pytest.mark.slow
 def test_every_generated_world_is_won_in_a_quarter_of_its_moves(difficulty, seed):
     world = load_world(f"generated:{difficulty}:{seed}")
     game = TreasureHuntGame(world)

@@ -34,6 +34,7 @@ def replays_without_extras():
     )
 
 
+@pytest.mark.slow
 def test_a_generated_game_is_recorded_resumed_mid_episode_and_replayed_without_an_emulator(adventure, cli):
     whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
     assert adventure(*TEXTWORLD, "--set", "budget.calls=12").code == 3
@@ -73,6 +74,7 @@ def test_a_sigterm_to_the_whole_job_leaves_no_mark_on_the_result(adventure, cli,
     assert (untimed(cli("resume", only_run(), "--json")), whole["faults"]) == (whole, [])
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_game_ends_the_episode_and_not_the_run(adventure, cli, monkeypatch):
     steps, ask = itertools.count(1), Child.ask
 

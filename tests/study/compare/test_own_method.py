@@ -33,6 +33,7 @@ def method(body):
 
 
 @pytest.mark.parametrize("environment", ["book", "textworld", "gym:FrozenLake-v1", "gaia"])
+@pytest.mark.slow
 def test_a_method_of_ten_lines_runs_anywhere_with_a_budget_resume_and_replay(study, cli, env, cache_home, environment):
     env(XDG_CACHE_HOME=str(cache_home))
     flags = [*code(LAST_LESSON), "--episodes", 2, "--max-steps", 2]
@@ -76,6 +77,7 @@ def learn(self, episode):
 """
 
 
+@pytest.mark.slow
 def test_no_state_passes_from_one_seed_to_the_next(study):
     flags = ["--episodes", 2, "--seeds", 2, "--feedback", "answer"]
     own = study("mine", *method(RECENT.format("self")), *flags)
@@ -90,6 +92,7 @@ def test_a_method_cannot_catch_a_stop(study):
     assert (done.code, done.methods["mine"]["scored"]) == (3, 0)
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_method_stops_the_run_and_the_mended_code_pays_for_nothing_twice(study, cli):
     body = "def advice(self, task):\n    return 'Try.'\ndef learn(self, episode):\n    1 / (episode.number - {})"
     stopped = study("none,mine", *method(body.format(2)), "--episodes", 3)

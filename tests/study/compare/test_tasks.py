@@ -153,6 +153,7 @@ def test_a_path_to_no_file_is_not_taken_for_the_instructions(study):
     assert "prompts/rules" in study("none", "--instructions", "prompts/rules").refusal()
 
 
+@pytest.mark.slow
 def test_the_figures_do_not_depend_on_jobs_or_stops(study, cli):
     flags = [ALL, "--episodes", 6, "--seeds", 2, "--feedback", "answer"]
     model = pupil(knows=lambda request: task_of(request) == 0)
@@ -279,6 +280,7 @@ def test_what_does_not_fit_is_refused_with_the_reason(study, arguments, problem)
     assert not Path("cassettes").exists()
 
 
+@pytest.mark.slow
 def test_the_default_retrieval_finds_tasks_by_their_meaning(cli, embeddings):
     done = cli("study", "routing", "--methods", "copy-nearest", "--feedback", "answer", "--json")
     assert done.json["arms"]["study"]["methods"]["copy-nearest"]["score"]["low"] > 0.4

@@ -321,6 +321,7 @@ server.run(show_banner=False)
 """
 
 
+@pytest.mark.slow
 def test_each_trial_has_the_named_mcp_server_to_itself_and_no_run_can_start_one(gaia, cli):
     Path("counter.py").write_text(COUNTER)
     flags = ["--mcp", f"{sys.executable} counter.py", "--end", 1, "--repeats", 2, "--set", "budget.calls=5"]

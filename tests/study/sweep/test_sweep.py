@@ -169,6 +169,7 @@ def memory_alone(cli, *flags):
     return {name: arm | {"seconds": 0} for name, arm in done.json["arms"].items()}
 
 
+@pytest.mark.slow
 def test_the_memory_alone_gives_the_same_on_other_cores(cli, monkeypatch):
     here = memory_alone(cli)
     monkeypatch.setattr("xplearn.study.adventure.parallel.WORTH_IT", 0)
@@ -183,6 +184,7 @@ def test_no_scheduler_is_bad_input_and_leaves_no_run(cli, monkeypatch):
     assert not Path("cassettes").exists()
 
 
+@pytest.mark.slow
 def test_priors_takes_one_thing_away_in_each_arm(cli, serve):
     server = serve(wanderer)
     arms = ("full", "no-hints", "no-memory", "no-reasoning", "scrambled")
