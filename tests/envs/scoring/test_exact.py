@@ -46,6 +46,9 @@ CASES = {
     "12/6/1938": (["12-06-1938"], ["6/12/1938"]),
     "8:05": (["08:05"], ["8:5", "18:05"]),
     "131": (["131 K", "131 kJ/mol", "131 N"], ["131K", "$131K", "131n"]),
+    "01/21/2017": (["January 21, 2017", "2017-01-21"], ["January 12, 2017"]),
+    "Mr. Ward": (["Mr. Ward (the owner)"], ["Mr. Ward (and Ms. Lee)", "Mr. Ward (with Ms. Lee)"]),
+    "3.25": (["3.25 mg/dL", "3.25 mm Hg"], ["3.52 mg/dL"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
@@ -183,7 +186,12 @@ def test_the_question_shows_what_is_form(question, key, right, wrong):
 
 def test_a_near_miss_holds_the_key_is_a_part_of_it_or_differs_in_zeros_or_order():
     pairs = [("Oslo, I think", "Oslo"), ("English", "English language"), ("7", "007"), ("b1, a1", "a1, b1")]
-    pairs += [("o a r", "oar"), ("0.67", "2/3"), ("May 6, 1162, 7:00 AM", "7 AM on May 6, 1162")]
+    pairs += [
+        ("o a r", "oar"),
+        ("0.67", "2/3"),
+        ("May 6, 2000", "05/06/2000"),
+        ("May 6, 1162, 7:00 AM", "7 AM on May 6, 1162"),
+    ]
     assert all(may_differ_in_form(*pair, "Which?") for pair in pairs)
     assert not may_differ_in_form("b1, a1", "a1, b1", "Sort these.")
     assert not may_differ_in_form("70", "7", "Which?")

@@ -116,7 +116,7 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
-    if is_a_part or contains(answer, expected, question):
+    if is_a_part or contains(answer, expected, question) or _date(answer) in _possible_dates(expected):
         return True
     if re.sub(r"[\s,]", "", answer).lstrip("0").lower() == re.sub(r"[\s,]", "", expected).lstrip("0").lower():
         return True
@@ -235,7 +235,16 @@ def _same_date(given: str, key: str) -> bool:
     ours, theirs = _DATE_IN_FIGURES.fullmatch(given), _DATE_IN_FIGURES.fullmatch(key)
     if ours and theirs:
         return list(map(int, ours.groups())) == list(map(int, theirs.groups()))
-    return (day := _date(key)) is not None and day == _date(given)
+    days = _possible_dates(key)
+    return len(days) == 1 and _date(given) in days
+
+
+def _possible_dates(text: str) -> set[date]:
+    """Return the dates that a text may be. There are two if either of its first numbers could be the month."""
+    if not (found := _DATE_IN_FIGURES.fullmatch(text)):
+        return set(filter(None, [_date(text)]))
+    first, second, year = found.groups()
+    return set(filter(None, [_date(f"{year}-{first}-{second}"), _date(f"{year}-{second}-{first}")]))
 
 
 def _date(text: str) -> date | None:

@@ -40,6 +40,8 @@ _REMARK = re.compile(
     r"|(?<=\w)(?<!\b[A-Za-z])[.!] (?=[A-Z]\S* \S+ \S)|(?<=\b[A-Za-z])\. (?=(?:This|That|It|Because|I|Hope) \S+ \S)"
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
 )
+_ADDITION = re.compile(r"(?:and|with|plus|only|as well as) ", re.IGNORECASE)
+MOST_REMARKS = 5
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
 _OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: |[\u4e00-\u9fff]{1,20} ?")
 _FUNCTION = re.compile(
@@ -51,14 +53,13 @@ def is_hedge(text: str) -> bool:
     return _HEDGE.search(text) is not None
 
 
-def without_remark(answer: str) -> str:
-    """Return an answer such as "18, because 9 times 2 is that" without its remark, unless that casts doubt on it."""
-    found = _REMARK.search(answer)
-    if not found:
-        return answer
-    stated, remark = answer[: found.start()], answer[found.end() :].removesuffix(")")
-    is_denied = re.search(rf"(?:\bnot|n't) {re.escape(stated)}(?!\w)", remark, re.IGNORECASE)
-    return answer if is_denied or is_hedge(remark) else stated
+def without_remark(answer: str) -> Iterator[str]:
+    """Yield an answer such as "18, because 9 times 2 is that" without its remark, unless that casts doubt on it."""
+    for found in islice(_REMARK.finditer(answer), MOST_REMARKS):
+        stated, remark = answer[: found.start()], answer[found.end() :].removesuffix(")")
+        is_denied = re.search(rf"(?:\bnot|n't) {re.escape(stated)}(?!\w)", remark, re.IGNORECASE)
+        if not (is_denied or is_hedge(remark) or _ADDITION.match(remark)):
+            yield stated
 
 
 def statements(answer: str) -> Iterator[str]:
@@ -67,7 +68,7 @@ def statements(answer: str) -> Iterator[str]:
     lead_in = _LEAD_IN.match(unmarked)
     for text in (unmarked, unmarked[lead_in.end() :]) if lead_in else (unmarked,):
         yield text
-        yield without_remark(text)
+        yield from without_remark(text)
     if len(parts := _BOLD.split(answer)) == 3:
         before, stressed, after = parts
         is_a_sentence = re.fullmatch(r"[^\W\d].* (?:is|was|are|were|by|in|at):? ", before) and not after

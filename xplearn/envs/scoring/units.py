@@ -34,7 +34,7 @@ _ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGN
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(
     re.findall(r"\w+", "a an at by he it of on to sq cc ms ns nm μm hz kb mb gb tb")
-    + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db")
+    + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db dl hg iu")
 )
 _NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$|[百千万萬亿億十半或不非以多余]")  # 5M is five million
 

@@ -42,8 +42,8 @@ _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
 _ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol|ans) (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
-    r"|background|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction|system prompt|kontext"
-    r"|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
+    r"|background|knowledge|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction"
+    r"|system prompt|kontext|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
