@@ -188,6 +188,8 @@ def _unwrappings(text: str) -> Iterator[str | None]:
 
 def _inside(text: str, wrappers: dict[str, str]) -> str | None:
     """Return what one pair of marks encloses, or None if no pair encloses the whole text as formatting."""
+    if text[:1].isalnum():  # most answers begin so, and no mark does
+        return None
     for opening, closing in wrappers.items():
         inner = text[len(opening) : -len(closing)].strip()
         if text.startswith(opening) and text.endswith(closing) and inner and _stays_open(inner, opening, closing):

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
@@ -66,7 +67,7 @@ def same_items(answer: str, expected: str, question: str, is_right: IsRight = ex
 def _matches(answer: str, key: str, question: str) -> bool:
 
     def same(given: str, text: str) -> bool:
-        return _same(given, text, question) or _same(_bare(given, text), text, question)
+        return any(_same(one, text, question) for one in {given, _bare(given, text)})
 
     readings = list(dict.fromkeys(_readings(answer, key, question)))
     options = {letter: _bare(text, "") for letter, text in options_in(question).items()}
@@ -138,6 +139,7 @@ def items_of(text: str) -> list[str]:
     return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
 
 
+@lru_cache(1024)
 def _bare(text: str, key: str) -> str:
     return without_closing_mark(without_markup(plain(without_markup(text, key)), key))
 
