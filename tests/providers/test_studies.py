@@ -145,6 +145,26 @@ def test_empty_replies_that_do_not_end_stop_the_run(study):
     assert (done.code, causes(done)) == (3, [])
 
 
+ONLY_THE_STOP_TOKEN = completion("", usage={"prompt_tokens": 50, "completion_tokens": 1, "total_tokens": 51})
+
+
+def test_a_burst_of_replies_with_only_a_stop_token_costs_no_task(study, cli):
+    done = study(failing_at(range(3, 43), ONLY_THE_STOP_TOKEN))
+    assert done.code == 0
+    assert scores(done) == [1, 1]
+    assert cli("replay").code == 0
+
+
+def test_a_model_that_stops_at_once_on_one_task_fails_that_task(study, cli):
+    def silent_on_one(request):
+        return ONLY_THE_STOP_TOKEN if "Case n3" in json.dumps(request) else right(request)
+
+    done = study(silent_on_one, methods="none")
+    assert done.code == 0
+    assert done.json["arms"]["study"]["methods"]["none"]["causes"] == {"unusable_replies": 1}
+    assert cli("replay").code == 0
+
+
 def test_an_empty_reply_for_which_the_model_wrote_tokens_is_the_agents(study):
     done = study(failing_at({3}, completion("")), methods="none")
     assert (done.code, done.json["failed_tries"]) == (0, [])

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply
+from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply, Usage
 from xplearn.record.cassette import HttpResponse
 
 Failure = Literal["rate_limit", "outage", "lost", "empty", "refusal", "setup"]
@@ -23,6 +23,9 @@ FEW_RESENDS = 4
 """These are enough for a refusal of something that has never been answered in this run."""
 NOTHING_WRITTEN = "the reply is empty or an error's text, and the model wrote no token"
 
+GREETING = "Say hello, in JSON if you must."
+"""A probe asks this, to find out whether the server writes anything at all."""
+
 _FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
 _NO_TOKENS = re.compile(r'"(completion|output)_tokens":\s*0\b')
 _ERROR_AS_TEXT = re.compile(
@@ -35,8 +38,8 @@ _OTHER_OUTPUTS = ("function_call", "audio", "images")
 
 
 def wrote_nothing(reply: Reply) -> bool:
-    """Return whether no token was written, and the reply is empty or holds only a gateway's error."""
-    if reply.usage and reply.usage.completion:
+    """Return whether no token but a stop token was written, and the reply is empty or holds only a gateway's error."""
+    if reply.usage and reply.usage.completion and not (only_stopped(reply.usage) and reply.flaw.startswith(EMPTY)):
         return False
     if _ERROR_AS_TEXT.fullmatch(reply.content.strip()):
         return True
@@ -44,6 +47,11 @@ def wrote_nothing(reply: Reply) -> bool:
         return False
     has_other_output = any(item.get(key) for item in reply.items for key in _OTHER_OUTPUTS)
     return not (reply.content.strip() or reply.reasoning or reply.tool_calls or has_other_output)
+
+
+def only_stopped(usage: Usage | None) -> bool:
+    """Return whether one token was counted. In an empty reply that is the stop token, of a model or a sick server."""
+    return usage is not None and usage.completion == 1
 
 
 def failure_of(exchange: Exchange) -> Failure:
@@ -68,6 +76,8 @@ class Retries:
     """This start of the run has sent the request again this many times after each kind of failure."""
     passes_without_schema: bool = False
     """If true, the whole request was answered once its schema had been moved into the prompt."""
+    server_writes: bool = False
+    """If true, the server wrote a reply to a probe, between two empty replies to this request."""
 
     def count(self, exchange: Exchange) -> None:
         if exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost", "empty"):

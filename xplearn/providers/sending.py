@@ -18,7 +18,17 @@ from xplearn.providers.held_stream import HeldStream
 from xplearn.providers.json_forms import JsonForm
 from xplearn.providers.prices import Price
 from xplearn.providers.reply import INCOMPLETE
-from xplearn.providers.retries import NOTHING_WRITTEN, RESEND_WAITS, Retries, failure_of, retry_after, wrote_nothing
+from xplearn.providers.retries import (
+    FEW_RESENDS,
+    GREETING,
+    NOTHING_WRITTEN,
+    RESEND_WAITS,
+    Retries,
+    failure_of,
+    only_stopped,
+    retry_after,
+    wrote_nothing,
+)
 from xplearn.providers.structured import AS_TEXT, asking_for_json
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
 from xplearn.providers.throttle import LONGEST_WAIT
@@ -121,6 +131,8 @@ class Sender:
                 return exchange
             if not retries.are_used_up(failure):
                 self._wait(exchange, advised, retries)
+                if only_stopped(exchange.usage) and retries.resent["empty"] >= FEW_RESENDS:
+                    retries.server_writes = self._writes_a_greeting(call, retries)
             elif not (failure == "refusal" and self._passes_without_schema(call, exchange, retries)):
                 is_doubtful = failure == "refusal" and not connection.has_answers
                 hint = advice(exchange) or ("; check the model and its parameters" if is_doubtful else "")
@@ -141,6 +153,14 @@ class Sender:
         probe = replace(call, request=asking_for_json(call.with_schema, AS_TEXT), body="", is_probe=True)
         retries.passes_without_schema = self._try(probe, retries)[0].outcome == "probe"
         return retries.passes_without_schema
+
+    def _writes_a_greeting(self, call: Call, retries: Retries) -> bool:
+        """Probe whether the server writes replies at all. If so, it is the model that has nothing to say."""
+        conversation = "input" if call.form is RESPONSES else "messages"
+        request = call.request | {conversation: [{"role": "user", "content": GREETING}]}
+        probe = replace(call, request=request, body="", is_probe=True, on_chunk=None, on_headers=None)
+        answered = self._try(probe, retries)[0]
+        return answered.outcome == "probe" and answered.usage is not None and answered.usage.completion > 1
 
     def _wait(self, exchange: Exchange, advised: float, retries: Retries) -> None:
         failure, throttle = failure_of(exchange), self._connection.throttle
@@ -207,7 +227,7 @@ class Sender:
             # Only the Responses API has a reply that says that it failed. An SDK must take any other for an error.
             is_a_failed_response = call.form is RESPONSES and exchange.status == 200
             return Ruling(gave_up=cause, as_received=cause is not None and is_a_failed_response)
-        if reason := self._is_no_answer(call, exchange) or self._lacks_a_field(exchange):
+        if reason := self._is_no_answer(call, exchange, retries) or self._lacks_a_field(exchange):
             return Ruling(set_aside=reason)
         if reason := self._wrong_setup(call, exchange):
             self._must_stop = True
@@ -244,13 +264,14 @@ class Sender:
     def _may_be_refused(self, form: JsonForm) -> bool:
         return form.level != AS_TEXT and not self._connection.json_forms.was_answered(form)
 
-    def _is_no_answer(self, call: Call, exchange: Exchange) -> str | None:
+    def _is_no_answer(self, call: Call, exchange: Exchange, retries: Retries) -> str | None:
         """Return why a reply is the provider's failure, or None if it is the model's answer."""
         assert exchange.reply is not None
         if self._connection.is_strict:
             return None
         wants_no_reply = any(call.request.get(key) == 0 for key in LIMIT_PARAMETERS)
-        if wrote_nothing(exchange.reply) and not wants_no_reply:
+        is_the_models_choice = retries.server_writes and only_stopped(exchange.usage)
+        if wrote_nothing(exchange.reply) and not (wants_no_reply or is_the_models_choice):
             return NOTHING_WRITTEN
         return exchange.reply.flaw if exchange.reply.flaw.startswith(INCOMPLETE) else None
 
