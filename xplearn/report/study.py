@@ -12,6 +12,7 @@ from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.study.compare.arm import StudyArm
 from xplearn.study.compare.figures import MethodResult, StudyResult
+from xplearn.study.compare.plan import WrongAnswer
 from xplearn.study.seeds import ENOUGH_SEEDS
 
 MANY_FAILURES = 0.05
@@ -144,6 +145,11 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
         f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for the baseline, {first}:"
         f" {_measured(best, result)}{price}."
     )
+    if ours.first_gains and theirs.near_misses < _many_wrong(theirs):
+        line += (
+            f" On tasks that it gained, {first} had answered {_quoted(ours.first_gains)}. If those are wrong only in"
+            " their form, the method has learned only the form."
+        )
     if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
         line += f" Also shown to beat the baseline: {listed(others)}. The study does not test these against each other."
     return line
@@ -164,21 +170,28 @@ def _form(result: StudyResult) -> str:
     """Return sentences on what makes the baseline lose to any method that merely picks up the form of the answers."""
     name, baseline = next(iter(result.methods.items()))
     said = f" {CODES}, so a method can gain by learning only that." if result.has_unexplained_codes else ""
-    many = max(2, MANY_OF_THE_WRONG * baseline.wrong_answers)
-    if baseline.unlisted_answers >= many:
+    if baseline.unlisted_answers >= _many_wrong(baseline):
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.unlisted_answers:,} are none of the"
             " labels, so a method can gain by learning only to answer with one. --small-model allows no other answer."
         )
-    if baseline.near_misses >= many:
-        examples = [f"{brief(one.answer)} for {brief(one.expected)}" for one in baseline.first_near_misses]
+    if baseline.near_misses >= _many_wrong(baseline):
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.near_misses:,} contain the right"
-            f" one or nearly match it, such as {'; '.join(examples)}. A method can gain there by learning only the"
-            " form of the answers. If those should count, describe the form in --instructions, or give --scorer"
-            " contains, --scorer math or your own."
+            f" one or nearly match it, such as {_quoted(baseline.first_near_misses)}. A method can gain there by"
+            " learning only the form of the answers. If those should count, describe the form in --instructions, or"
+            " give --scorer contains, --scorer math or your own."
         )
     return said
+
+
+def _many_wrong(of: MethodResult) -> float:
+    """Return the number of a method's wrong answers that counts as many."""
+    return max(2, MANY_OF_THE_WRONG * of.wrong_answers)
+
+
+def _quoted(answers: list[WrongAnswer]) -> str:
+    return "; ".join(f"{brief(one.answer)} for {brief(one.expected)}" for one in answers)
 
 
 def _how_it_was_read(reading: FileReading) -> list[str]:

@@ -30,6 +30,8 @@ CASES = {
         ["23 (or 24)", "23 (thousand)", "anything but 23", "a multiple of 23", "I doubt it is 23", "23 grand"],
     ),
     "3.75": (["≈ 3.75", r"$\approx 3.75$", "approximately 3.75"], ["almost 3.75", "≈ 3.8"]),
+    "14:55": (["2:55 PM", "02:55 p.m."], ["2:55 AM", "2:55"]),
+    "12 am": (["00:00", "12:00 AM"], ["12:00", "12 pm"]),
     "Chile|Peru": (["Chile, Peru"], ["Chile"]),
     "[sunday]": (['["Sunday"]'], ["[monday]"]),
     "aɣʷa": ([], ["aɣwa"]),

@@ -150,6 +150,7 @@ def test_rows_that_are_lists_have_numbered_columns():
     splits = {"train": [["q", "a"]], "test": [["r", "b"]]}
     assert read(splits, sheet="test", question="1", answer="2") == [("r", "b")]
     assert "no effect" in refusal("question,answer\nq,a\n", sheet="test")
+    assert "no effect" in refusal('[{"question": "q", "answer": "a"}]', sheet="test")
 
 
 def test_a_true_repeat_is_not_refused_for_its_time_stamp():

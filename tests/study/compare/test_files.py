@@ -146,6 +146,20 @@ def test_the_verdict_says_when_the_baselines_wrong_answers_contain_the_right_one
     assert "Rome, in Italy" in first_screen
 
 
+def test_a_recommendation_quotes_what_the_baseline_answered_where_the_method_gained(study):
+    def model(request):
+        number = re.findall(r"Case n(\d+)", request["messages"][-1]["content"])[-1]
+        has_memory = json.dumps(request).count("Case n") > 1
+        return reply(request, f"FINAL ANSWER: {'sofa' if has_memory else 'couch'} number {number}")
+
+    done = study("none,history", on=with_answers(*(f"sofa number {n}" for n in range(12))), model=model)
+    gains = done.methods["history"]["first_gains"]
+    assert [gain["answer"].replace("couch", "sofa") for gain in gains] == [gain["expected"] for gain in gains]
+    assert len(gains) == 3
+    first_screen = Path("evidence", done.json["run"], "report.html").read_text().partition("<nav")[0]
+    assert gains[0]["answer"] in first_screen
+
+
 def test_the_verdict_says_when_the_baseline_answers_with_no_label(study):
     done = study("none", on=with_answers("ham", "spam", "ham", "spam"), model=saying(["Spam.", "Hello", "Hi", "spam"]))
     assert done.methods["none"]["unlisted_answers"] == 2

@@ -9,7 +9,7 @@ from xplearn.core.encodings import encoding_of
 from xplearn.core.errors import BadInput
 from xplearn.core.files import JSON_LIMIT, MB, check_file
 from xplearn.core.tables.grids import IsHeader, csv_rows, workbook_rows
-from xplearn.core.tables.objects import json_rows, jsonl_rows, parquet_rows
+from xplearn.core.tables.objects import json_rows, jsonl_rows, parquet_rows, refuse_sheet
 from xplearn.core.tables.row import Header, Row
 
 __all__ = ["Header", "Row", "jsonl_rows", "parquet_rows", "read_rows"]
@@ -41,7 +41,7 @@ def read_rows(
         if start.startswith(_WORKBOOKS):
             yield from workbook_rows(path, is_header, sheet)
         elif start.startswith(b"PAR1"):
-            _refuse_sheet(path, sheet)
+            refuse_sheet(path, sheet)
             yield from parquet_rows(path)
         else:
             with path.open(encoding=encoding_of(path.read_bytes())) as file:
@@ -58,12 +58,7 @@ def _text_rows(file: TextIO, path: Path, is_header: IsHeader | None, sheet: str 
     is_named_jsonl = path.suffix.lower() in (".jsonl", ".ndjson")
     if _ARRAY.match(start) or (_OBJECT.match(start) and not is_named_jsonl and not _OBJECT_A_LINE.match(start)):
         return json_rows(file.read(), path, sheet)
-    _refuse_sheet(path, sheet)
+    refuse_sheet(path, sheet)
     if is_named_jsonl or path.suffix.lower() == ".json" or _OBJECT.match(start):
         return jsonl_rows(file, path)
     return csv_rows(file, path, is_header)
-
-
-def _refuse_sheet(path: Path, sheet: str | None) -> None:
-    if sheet is not None:
-        raise BadInput(f"{path}: --sheet would have no effect, since this file holds one table")

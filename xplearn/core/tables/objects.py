@@ -35,10 +35,12 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
         rows = inner
     if isinstance(rows, dict) and len(rows) > 1 and all(isinstance(one, dict) for one in rows.values()):
         rows = [{"id": name} | fields for name, fields in rows.items()]
-    if isinstance(rows, dict):
-        lists = {name: one for name, one in rows.items() if _holds(one, dict)}
-        lists = lists or {name: one for name, one in rows.items() if _holds(one, list)}
-        rows = lists[only_part(list(lists), part, path, "lists of rows")] if lists else [rows]
+    lists = _lists_of_rows(rows) if isinstance(rows, dict) else {}
+    if lists:
+        rows = lists[only_part(list(lists), part, path, "lists of rows")]
+    else:
+        refuse_sheet(path, part)
+        rows = [rows] if isinstance(rows, dict) else rows
     for number, fields in enumerate(rows, 1):
         place = f"{path}, row {number}"
         if isinstance(fields, list):  # its columns are known by their numbers
@@ -46,6 +48,16 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
         yield Row(place, fields)
+
+
+def _lists_of_rows(fields: dict[str, Any]) -> dict[str, Any]:
+    of_objects = {name: one for name, one in fields.items() if _holds(one, dict)}
+    return of_objects or {name: one for name, one in fields.items() if _holds(one, list)}
+
+
+def refuse_sheet(path: Path, sheet: str | None) -> None:
+    if sheet is not None:
+        raise BadInput(f"{path}: --sheet would have no effect, since this file holds one table")
 
 
 def _holds(value: object, kind: type) -> bool:

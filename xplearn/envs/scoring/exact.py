@@ -3,12 +3,12 @@
 import re
 import string
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
+from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
+from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
 from xplearn.envs.scoring.quantities import DECIMAL, is_rounded, read_quantity, same_quantity, with_decimal_point
@@ -19,13 +19,8 @@ IsRight = Callable[[str, str, str], bool]
 """Such a function takes the given answer, the right one and the question."""
 
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
-_DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
-_DATE_IN_FIGURES = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})")
-_ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
-_SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
-_SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
 _NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
 
 
@@ -117,7 +112,7 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
-    if is_a_part or contains(answer, expected, question) or _date(answer) in _possible_dates(expected):
+    if is_a_part or contains(answer, expected, question) or may_be_same_date(answer, expected):
         return True
     if re.sub(r"[\s,]", "", answer).lstrip("0").lower() == re.sub(r"[\s,]", "", expected).lstrip("0").lower():
         return True
@@ -132,11 +127,6 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
 def _contents(text: str) -> list[str]:
     words = (word.lstrip("0") for word in tokens(plain(text)) if word.isalnum() and word not in ("and", "at", "on"))
     return sorted(words)
-
-
-def items_of(text: str) -> list[str]:
-    """Return the items of a list, which commas, semicolons or line breaks separate."""
-    return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
 
 
 @lru_cache(1024)
@@ -174,9 +164,8 @@ def _same(given: str, key: str, question: str) -> bool:
     inner_key, inner_given = inside_brackets(key), inside_brackets(given)
     if inner_key and inner_given:  # (1, 2) and [1, 2] are different intervals
         return key[0] == given[0] and _same(without_markup(inner_given), without_markup(inner_key), question)
-    if inner_key and _SEPARATOR.search(inner_key):
-        return _same_list(given, inner_key, question)
-    return _same_list(given, key, question)
+    listed = inner_key if inner_key and has_separator(inner_key) else key
+    return same_in_order(given, listed, partial(_same_item, question=question))
 
 
 def _same_text(given: str, text: str) -> bool:
@@ -190,69 +179,12 @@ def _same_item(given: str, key: str, question: str) -> bool:
         return same_quantity(ours, theirs, question)
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
-    if _same_date(given, key) and "format" not in question.lower():
+    if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():
         return True
     words, wanted = _without_article(tokens(given)), _without_article(tokens(key))
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
     return words == wanted or (is_question and words == wanted[:-1])
 
 
-def _same_list(given: str, key: str, question: str) -> bool:
-    """Return whether both are lists of the same items, in the same order, however those are separated."""
-    for separator in (_SEPARATOR_BUT_IN_A_NUMBER, _SEPARATOR):
-        ours, theirs = _items(given, separator), _items(key, separator)
-        if len(ours) == len(theirs) == 1:
-            continue
-        if len(ours) != len(theirs):
-            ours, theirs = (_with_and_as_separator(items) for items in (ours, theirs))
-        if len(ours) == 1 or len(theirs) == 1:  # there, spaces separate the items
-            ours, theirs = (" ".join(items).split() for items in (ours, theirs))
-        pairs = zip(ours, theirs, strict=False)
-        if len(ours) == len(theirs) and all(_same_item(one, other, question) for one, other in pairs):
-            return _rows(given) == _rows(key) or not (_rows(given) and _rows(key))
-    return False
-
-
-def _items(text: str, separator: re.Pattern[str]) -> list[str]:
-    if "\n" in text and len(_ITEM_MARK.findall(text)) == len([line for line in text.splitlines() if line.strip()]):
-        text = _ITEM_MARK.sub("", text)
-    items = [without_markup(item.strip()) for item in separator.split(text) if item.strip()] or [text]
-    return [*items[:-1], items[-1].removeprefix("and ")] if len(items) > 1 else items
-
-
-def _with_and_as_separator(items: list[str]) -> list[str]:
-    return [*items[:-1], *items[-1].rsplit(" and ", 1)]
-
-
-def _rows(text: str) -> list[int]:
-    """Return the commas in each row, if the text has both commas and semicolons, as a matrix does."""
-    return [row.count(",") for row in text.split(";")] if "," in text and ";" in text else []
-
-
 def _without_article(words: list[str]) -> list[str]:
     return words[1:] if len(words) > 1 and words[0] == "the" else words
-
-
-def _same_date(given: str, key: str) -> bool:
-    ours, theirs = _DATE_IN_FIGURES.fullmatch(given), _DATE_IN_FIGURES.fullmatch(key)
-    if ours and theirs:
-        return list(map(int, ours.groups())) == list(map(int, theirs.groups()))
-    days = _possible_dates(key)
-    return len(days) == 1 and _date(given) in days
-
-
-def _possible_dates(text: str) -> set[date]:
-    """Return the dates that a text may be. There are two if either of its first numbers could be the month."""
-    if not (found := _DATE_IN_FIGURES.fullmatch(text)):
-        return set(filter(None, [_date(text)]))
-    first, second, year = found.groups()
-    return set(filter(None, [_date(f"{year}-{first}-{second}"), _date(f"{year}-{second}-{first}")]))
-
-
-def _date(text: str) -> date | None:
-    if re.search(r"\d{4}", text) and 8 <= len(text) <= 24:
-        text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
-        for form in _DATE_FORMATS:
-            with suppress(ValueError):
-                return datetime.strptime(text, form).date()  # noqa: DTZ007 (a date has no time zone)
-    return None

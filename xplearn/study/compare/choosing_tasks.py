@@ -10,7 +10,7 @@ from xplearn.core.files import MB, read_text, validate
 from xplearn.core.shipped import PACKAGE
 from xplearn.core.text import paragraphs
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import items_of
+from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
 from xplearn.envs.task_file.labels import labels_of, usual_spellings, with_every_option
@@ -57,6 +57,8 @@ def from_file(study: StudySettings, copy: Path | None = None) -> dict[str, Any]:
     if scorer and choices and choices == study.choices:
         _refuse_other_answers(found["tasks"], choices, scorer, path)
     if scorer == "gaia":
+        if study.columns.answer_list == "set":
+            raise BadInput("GAIA's rule takes a list in its order; leave out either --scorer gaia or --answer-list set")
         _refuse_numbers_with_commas(found["tasks"], path)
     settled = {"reading": file.reading, "scorer": scorer, "choices": choices, "instructions": instructions}
     return found | settled | {"private": not (study.public or is_routing)}

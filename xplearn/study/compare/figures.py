@@ -10,13 +10,13 @@ from xplearn.methods.method import Feedback
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Estimate
-from xplearn.study.compare.plan import NearMiss, SeedLog
+from xplearn.study.compare.plan import SeedLog, WrongAnswer
 from xplearn.study.compare.settings import MethodPlan, StudySettings
 from xplearn.study.figures import EpisodeTotals, part_width
 from xplearn.study.seeds import Across, SeedResult, SeedUnit, paired_comparison
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
-MOST_NEAR_MISSES = 3
+MOST_QUOTED = 3
 FEWEST_TO_BLAME = 3
 """The gate fails once this many of a method's own replies were unusable, and none was usable."""
 
@@ -38,7 +38,9 @@ class MethodResult(Data):
     wrong_answers: int = unless_empty(0)
     near_misses: int = unless_empty(0)
     """So many of the wrong answers may be wrong only in their form, as one that contains the right answer is."""
-    first_near_misses: list[NearMiss] = unless_empty([])
+    first_near_misses: list[WrongAnswer] = unless_empty([])
+    first_gains: list[WrongAnswer] = unless_empty([])
+    """The baseline gave these wrong answers, which are no labels, to tasks that this method got right."""
     unlisted_answers: int = unless_empty(0)
     """So many of the wrong answers are none of the labels that the agent was told."""
     shortened: int = unless_empty(0)
@@ -91,6 +93,7 @@ class StudyResult(Result):
                 what = f"{measure} within {plan.attempts} attempts" if plan.scores_last_attempt else measure
                 found.append(_compare(study, (plan.name, against), what, tables[plan.name], tables[against]))
         comparisons = {comparison.method: comparison for comparison in corrected(found)}
+        baseline = runs[inputs.methods[0].name][0].log
         return cls(
             label=inputs.label,
             is_game=not inputs.tasks,
@@ -102,7 +105,7 @@ class StudyResult(Result):
             duplicates=inputs.duplicates,
             has_unexplained_codes=inputs.has_unexplained_codes,
             methods={
-                plan.name: _method_result(study, plan, runs[plan.name], comparisons.get(plan.name))
+                plan.name: _method_result(study, plan, runs[plan.name], baseline, comparisons.get(plan.name))
                 for plan in inputs.methods
             },
         )
@@ -147,8 +150,16 @@ def _parts_of_curve(length: int, is_game: bool) -> list[slice]:
     return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
 
 
+def _gains(method: SeedLog, baseline: SeedLog) -> list[WrongAnswer]:
+    return [wrong for position, wrong in baseline.free_answers.items() if method.scored[position].reward == 1]
+
+
 def _method_result(
-    study: StudySettings, plan: MethodPlan, units: Sequence[SeedUnit[SeedLog]], comparison: Comparison | None
+    study: StudySettings,
+    plan: MethodPlan,
+    units: Sequence[SeedUnit[SeedLog]],
+    baseline: SeedLog,
+    comparison: Comparison | None,
 ) -> MethodResult:
     logs, has_ended = [unit.log for unit in units], _has_ended(units)
     scored, first_attempts = [log.scored for log in logs], [log.first_attempts for log in logs]
@@ -172,7 +183,8 @@ def _method_result(
         causes=dict(sorted(sum((log.causes for log in logs), Counter[str]()).items())),
         wrong_answers=sum(log.wrong_answers for log in logs),
         near_misses=len(near_misses),
-        first_near_misses=near_misses[:MOST_NEAR_MISSES],
+        first_near_misses=near_misses[:MOST_QUOTED],
+        first_gains=_gains(logs[0], baseline)[:MOST_QUOTED] if has_ended else [],
         unlisted_answers=sum(log.unlisted_answers for log in logs),
         shortened=sum(log.shortened for log in logs),
         usage=TotalUsage.of([one for one, _ in tries], model),

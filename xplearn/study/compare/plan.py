@@ -46,9 +46,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
     )
 
 
-class NearMiss(Data):
-    """A near miss is an answer that was scored as wrong, although it may differ from the right one only in form."""
-
+class WrongAnswer(Data):
     task: str
     answer: str
     expected: str
@@ -68,7 +66,10 @@ class SeedLog:
     of_the_agent: Replies = field(default_factory=Replies)
     of_the_method: Replies = field(default_factory=Replies)
     wrong_answers: int = 0
-    near_misses: list[NearMiss] = field(default_factory=list)
+    near_misses: list[WrongAnswer] = field(default_factory=list)
+    """These wrong answers may differ from the right ones only in form."""
+    free_answers: dict[int, WrongAnswer] = field(default_factory=dict)
+    """These wrong answers are none of the listed labels, if there are any. They are keyed by position."""
     unlisted_answers: int = 0
     shortened: int = 0
     searches: int = 0
@@ -178,10 +179,13 @@ class MethodRun:
             return
         task = self._study.given.tasks[position]
         self.log.wrong_answers += 1
-        self.log.unlisted_answers += source.scoring.is_no_label(task, episode.answer)
+        wrong = WrongAnswer(task=task.id, answer=episode.answer[:LONGEST_QUOTE], expected=task.answer[:LONGEST_QUOTE])
+        is_unlisted = source.scoring.is_no_label(task, episode.answer)
+        self.log.unlisted_answers += is_unlisted
+        if is_unlisted or not self._study.given.choices:
+            self.log.free_answers[position] = wrong
         if source.scoring.is_near_miss(task, episode.answer):
-            answer, expected = episode.answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
-            self.log.near_misses.append(NearMiss(task=task.id, answer=answer, expected=expected))
+            self.log.near_misses.append(wrong)
 
     def _attempt(self, method: Method, source: Source, assignment: Assignment, episode: Episode) -> None:
         is_learning = episode.phase == "training"

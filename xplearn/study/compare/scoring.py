@@ -9,7 +9,8 @@ from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import IsRight, exact, items_of, may_differ_in_form, same_items
+from xplearn.envs.scoring.exact import IsRight, exact, may_differ_in_form, same_items
+from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.task import FileTask

@@ -1,0 +1,54 @@
+"""A date or a time of day can be written in several ways, some of which can be read in two."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+
+_DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
+_DATE_IN_FIGURES = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})")
+_TWELVE_HOUR = re.compile(r"(0?[1-9]|1[0-2])(?::([0-5][0-9]))? ?([ap])\.?m\.?", re.IGNORECASE)
+_TWENTY_FOUR_HOUR = re.compile(r"([01][0-9]|2[0-3]):([0-5][0-9])")
+
+
+def same_time(given: str, key: str) -> bool:
+    """Return whether both are one time of day, as 2:55 PM and 14:55 are."""
+    minutes = _minutes_since_midnight(key)
+    return minutes is not None and minutes == _minutes_since_midnight(given)
+
+
+def _minutes_since_midnight(text: str) -> int | None:
+    if found := _TWELVE_HOUR.fullmatch(text):
+        hour = int(found[1]) % 12 + (12 if found[3].lower() == "p" else 0)
+        return 60 * hour + int(found[2] or 0)
+    if found := _TWENTY_FOUR_HOUR.fullmatch(text):
+        return 60 * int(found[1]) + int(found[2])
+    return None
+
+
+def may_be_same_date(given: str, key: str) -> bool:
+    return _date(given) in _possible_dates(key)
+
+
+def same_date(given: str, key: str) -> bool:
+    ours, theirs = _DATE_IN_FIGURES.fullmatch(given), _DATE_IN_FIGURES.fullmatch(key)
+    if ours and theirs:
+        return list(map(int, ours.groups())) == list(map(int, theirs.groups()))
+    days = _possible_dates(key)
+    return len(days) == 1 and _date(given) in days
+
+
+def _possible_dates(text: str) -> set[date]:
+    """Return the dates that a text may be. There are two if either of its first numbers could be the month."""
+    if not (found := _DATE_IN_FIGURES.fullmatch(text)):
+        return set(filter(None, [_date(text)]))
+    first, second, year = found.groups()
+    return set(filter(None, [_date(f"{year}-{first}-{second}"), _date(f"{year}-{second}-{first}")]))
+
+
+def _date(text: str) -> date | None:
+    if re.search(r"\d{4}", text) and 8 <= len(text) <= 24:
+        text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
+        for form in _DATE_FORMATS:
+            with suppress(ValueError):
+                return datetime.strptime(text, form).date()  # noqa: DTZ007 (a date has no time zone)
+    return None

@@ -1,0 +1,50 @@
+"""An answer may be a list, whose items can be separated in many ways."""
+
+import re
+from collections.abc import Callable
+
+from xplearn.envs.gaia.answers import inside_brackets, without_markup
+
+_ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
+_SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
+_SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
+
+
+def items_of(text: str) -> list[str]:
+    """Return the items of a list, which commas, semicolons or line breaks separate."""
+    return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
+
+
+def has_separator(text: str) -> bool:
+    return _SEPARATOR.search(text) is not None
+
+
+def same_in_order(given: str, key: str, same_item: Callable[[str, str], bool]) -> bool:
+    """Return whether both are lists of the same items, in the same order, however those are separated."""
+    for separator in (_SEPARATOR_BUT_IN_A_NUMBER, _SEPARATOR):
+        ours, theirs = _items(given, separator), _items(key, separator)
+        if len(ours) == len(theirs) == 1:
+            continue
+        if len(ours) != len(theirs):
+            ours, theirs = (_with_and_as_separator(items) for items in (ours, theirs))
+        if len(ours) == 1 or len(theirs) == 1:  # there, spaces separate the items
+            ours, theirs = (" ".join(items).split() for items in (ours, theirs))
+        if len(ours) == len(theirs) and all(map(same_item, ours, theirs)):
+            return _rows(given) == _rows(key) or not (_rows(given) and _rows(key))
+    return False
+
+
+def _items(text: str, separator: re.Pattern[str]) -> list[str]:
+    if "\n" in text and len(_ITEM_MARK.findall(text)) == len([line for line in text.splitlines() if line.strip()]):
+        text = _ITEM_MARK.sub("", text)
+    items = [without_markup(item.strip()) for item in separator.split(text) if item.strip()] or [text]
+    return [*items[:-1], items[-1].removeprefix("and ")] if len(items) > 1 else items
+
+
+def _with_and_as_separator(items: list[str]) -> list[str]:
+    return [*items[:-1], *items[-1].rsplit(" and ", 1)]
+
+
+def _rows(text: str) -> list[int]:
+    """Return the commas in each row, if the text has both commas and semicolons, as a matrix does."""
+    return [row.count(",") for row in text.split(";")] if "," in text and ";" in text else []
