@@ -67,10 +67,11 @@ def test_a_run_that_only_0_1_0_executes_lists_reports_exports_and_packs(cli, cas
         done = cli(*command)
         assert (done.code, "figures are as stored" in done.err) == (0, True)
     assert "Steps, at their first difference: not compared" in done.out
-    assert "stored figures unchecked" in evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
+    assert "were not checked" in evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
     for subject in (run, f"{run.name}.zip"):
         found = statuses(cli("audit", subject, "--json"))
-        assert (found["record"], found["integrity"], found["replay"]) == ("passed", "passed", "not checked")
+        assert found["record"] == found["integrity"] == "passed"
+        assert found["replay"] == found["figures"] == "not checked"
     assert evidence_path(run).read_bytes() == stored
 
 

@@ -19,6 +19,7 @@ from xplearn.report import html
 _RELEASE = re.compile(rb'<meta name="generator" content="xplearn ([\w.+-]{1,40})">')
 _PICTURE = re.compile(rb'<img alt="The plot ([\w.-]{1,100})\. [^"]*" src="data:image/png;base64,([A-Za-z0-9+/=]*)">')
 _DRAWN_BY = re.compile(rb"Matplotlib version([\w.+-]{1,40})")
+_WITHOUT_CODE = [(NO_CODE, True), (NO_CODE, False)]
 MOST_SHADES = 0.1
 """A pixel's colour may differ by this share of the whole range, since platforms round edges differently."""
 
@@ -48,8 +49,8 @@ def check_report(output: RunOutput, page: Path) -> str:
 def _difference_in_text(stored: bytes, output: RunOutput, pictures: dict[str, bytes]) -> str | None:
     """Return how the page differs from ours, or None if we could have written it, with the author's code or not."""
     first = None
-    for reason in dict.fromkeys([output.not_replayed, None, NO_CODE]):
-        if (rebuilt := html.page(replace(output, not_replayed=reason), pictures)) == stored:
+    for reason, is_sealed in dict.fromkeys([(output.not_replayed, False), (None, False), *_WITHOUT_CODE]):
+        if (rebuilt := html.page(replace(output, not_replayed=reason, is_sealed=is_sealed), pictures)) == stored:
             return None
         first = first or rebuilt
     sides = (text.decode(errors="replace") for text in (stored, first or b""))

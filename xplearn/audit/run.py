@@ -12,8 +12,8 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
-from xplearn.campaign.stored import check_fits_record
-from xplearn.core.errors import Mismatch, NotReplayable, OtherRelease
+from xplearn.campaign.stored import stored_output
+from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.core.events import Listener, ignore, to_all
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import planning
@@ -78,8 +78,8 @@ def _replay(
         output = execute(record, None, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add_error("replay", error, required=True)
-        if isinstance(error, OtherRelease):
-            findings.check("integrity", lambda: _check_integrity(record, evidence))
+        if isinstance(error, NotReplayable):
+            findings.check("integrity", lambda: _check_integrity(findings, record, evidence))
         findings.skip(_AFTER_THE_REPLAY, "the run was not replayed")
         return None
     findings.figures = rebuilt = output.evidence
@@ -125,10 +125,12 @@ def _check_evidence(output: RunOutput, folder: RunFolder, path: Path) -> str:
     return f"every field of {path} follows from the record"
 
 
-def _check_integrity(record: RunRecord, path: Path) -> str:
+def _check_integrity(findings: Findings, record: RunRecord, path: Path) -> str:
     if not path.exists():
         raise NotChecked(f"there is no {path} to compare")
-    check_fits_record(record, path)
+    if stored_output(record, path, "").is_sealed:
+        return f"{path} fits the record, and has the figures that the run sealed at its end"
+    findings.add("figures", "not checked", f"the figures in {path} were not checked, since no seal covers them")
     return f"the hashes, the verdict, the calls and the usage in {path} are those of the record"
 
 

@@ -30,6 +30,16 @@ class RunOutput:
     """Each unit's episodes are held as lines of JSON."""
     not_replayed: str | None = None
     """If the evidence and the episodes are only the stored ones, this says why."""
+    is_sealed: bool = False
+    """If true, the stored figures are those that the run sealed at its end."""
+
+    @property
+    def caveat(self) -> str | None:
+        """Return what a reader must know of figures that were not worked out again."""
+        if self.not_replayed is None:
+            return None
+        checked = "match the run's seal" if self.is_sealed else "were not checked"
+        return f"The figures are as stored, and {checked}. The run was not replayed here: {self.not_replayed}."
 
     def episodes(self) -> Iterator[Episode]:
         return read_episodes(chain(*self.episode_lines), Path(EPISODES))

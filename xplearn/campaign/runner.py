@@ -32,6 +32,7 @@ from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.reusing import answers_of, reference_to, reusable_tries, source_of
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.campaign.same_model import servers_declared
+from xplearn.campaign.seal import SEALED, hash_of_episodes, hash_of_results
 from xplearn.campaign.stuck import count_as_failed, stuck_try
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core import plugins
@@ -230,8 +231,23 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
     stop_reason = None if complete else stop_signal.reason
     if failure:
         stop_reason = failure.reason
+    found: dict[str, Any] = {
+        "gates": gates,
+        "claims": judge_claims(definition, results),
+        "arms": results,
+        "comparisons": all_comparisons(definition, results),
+        "differences": paired_differences(definition, results),
+        "labels": dict(sorted(definition.labels.items())),
+        "code": distinct_versions(journal),
+    }
+    episodes = [context.episodes for context in contexts]
     if live and not failure and (complete or monitor.has_failed):
-        journal.append(End(at=now(), accepted=accepted, cassettes=record.heads()))
+        figures = Evidence.model_construct(**found).model_dump(mode="json", include=set(SEALED))
+        hashes: dict[str, Any] = {
+            "results": hash_of_results(figures, file_hashes),
+            "episodes": hash_of_episodes(chain(*episodes)),
+        }
+        journal.append(End(at=now(), accepted=accepted, cassettes=record.heads(), **hashes))
     elif live:
         differs = bool(failure and failure.does_not_replay)
         reason = str(stop_reason)
@@ -244,16 +260,10 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         release=__version__,
         accepted=accepted and status == "complete",
         status=status,
-        gates=gates,
-        claims=judge_claims(definition, results),
-        arms=results,
-        comparisons=all_comparisons(definition, results),
-        differences=paired_differences(definition, results),
-        labels=dict(sorted(definition.labels.items())),
-        code=distinct_versions(journal),
+        **found,
     )
     not_replayed = PROGRAM_NOT_RUN if record.is_of_a_program and not live else None
-    return RunOutput(evidence, files, stop_reason, record, [context.episodes for context in contexts], not_replayed)
+    return RunOutput(evidence, files, stop_reason, record, episodes, not_replayed)
 
 
 def _checked_status(

@@ -1,6 +1,8 @@
-"""A run that cannot be executed here is read from its stored figures, and checked against its calls alone."""
+"""A run that cannot be executed here is read from its stored figures, and checked against its calls and its seal."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import stored_lines
@@ -8,11 +10,13 @@ from xplearn.campaign.evidence import Evidence, from_the_record
 from xplearn.campaign.matching import Matcher
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.seal import hash_of_episodes, hash_of_results
 from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
 from xplearn.record.folder import RunFolder
+from xplearn.record.manifest import version_order
 
 NO_CODE = "its author's code was not given"
 
@@ -24,15 +28,14 @@ def replayed_or_stored(
     try:
         return runner.replay(folder, emit)
     except falls_back_on as error:
-        emit(Notice("", f"The figures are as stored, and were not worked out again: {error}"))
         reason = str(error) if isinstance(error, OtherRelease) else NO_CODE
-    record = RunRecord.open(folder)
-    evidence = check_fits_record(record, folder.evidence)
-    return RunOutput(evidence, {}, None, record, [list(stored_lines(folder.episodes))], reason)
+        output = stored_output(RunRecord.open(folder), folder.evidence, reason)
+        emit(Notice("", str(replace(output, not_replayed=str(error)).caveat)))
+        return output
 
 
-def check_fits_record(record: RunRecord, path: Path) -> Evidence:
-    """Check every field that needs no execution. The arms' figures, and the verdicts on them, stay unchecked."""
+def stored_output(record: RunRecord, path: Path, reason: str) -> RunOutput:
+    """Return the evidence in this file, once it fits the record and the seal. `reason` says why it is not replayed."""
     if not path.exists():
         raise BadInput(f"{path}: missing; xplearn {record.release} rebuilds it with `xplearn finalize`")
     stored, evidence = read_evidence(path)
@@ -50,4 +53,19 @@ def check_fits_record(record: RunRecord, path: Path) -> Evidence:
     plain = expected.model_dump(mode="json", exclude={"arms", "comparisons", "differences"})
     for key in plain:
         Matcher(path, is_older=True).match_key(key, stored, plain, expected)
-    return evidence
+    is_sealed = _check_seal(record, stored, evidence, path)
+    return RunOutput(evidence, {}, None, record, [list(stored_lines(record.folder.episodes))], reason, is_sealed)
+
+
+def _check_seal(record: RunRecord, stored: dict[str, Any], evidence: Evidence, path: Path) -> bool:
+    """Return whether the run's seal covers these figures. Raise Mismatch if it shows that they were changed."""
+    end, episodes = record.journal.end, record.folder.episodes
+    if end is None or end.results is None:
+        return False
+    if version_order(evidence.release) > version_order(record.journal.starts[-1].package_version):
+        return False  # a later release has rebuilt the file, in its own words
+    if hash_of_results(stored, evidence.hashes.files) != end.results:
+        raise Mismatch(f"{path}: a figure or a verdict was changed, since the run sealed others at its end")
+    if episodes.exists() and hash_of_episodes(stored_lines(episodes)) != end.episodes:
+        raise Mismatch(f"{episodes}: was changed, since the run sealed other episodes at its end")
+    return True

@@ -79,6 +79,9 @@ class End(Record):
     at: str
     accepted: bool
     cassettes: dict[Slug, Sha256]
+    results: Sha256 | None = unless_empty(None)
+    episodes: Sha256 | None = unless_empty(None)
+    """These are the hashes of the run's figures and of its episodes. Releases before 0.3.0 wrote neither."""
 
 
 JournalRecord = Start | Imported | NewBudget | Stop | End

@@ -50,7 +50,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
         .get_template("report.html")
         .generate(
             _results(output.record.definition, evidence, pictures),
-            not_replayed=output.not_replayed,
+            caveat=output.caveat,
             release=__version__,
             notes=notes_on(output.record, evidence),
             key_findings=questions.key_findings(evidence),
@@ -74,9 +74,10 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
     return page.getvalue()
 
 
-def results(definition: Definition, evidence: Evidence, pictures: dict[str, bytes]) -> str:
+def results(output: RunOutput, pictures: dict[str, bytes]) -> str:
     """Return a run's findings, plots and tables as a piece of HTML, for the web app."""
-    return _environment().get_template("results.html").render(_results(definition, evidence, pictures))
+    shown = _results(output.record.definition, output.evidence, pictures)
+    return _environment().get_template("results.html").render(shown, is_sealed=output.is_sealed)
 
 
 def _results(definition: Definition, evidence: Evidence, pictures: dict[str, bytes]) -> dict[str, Any]:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cache
 
-from xplearn.campaign import runner
-from xplearn.campaign.attempts import definition_of
 from xplearn.campaign.episodes import Episode
-from xplearn.campaign.output import stored_evidence
+from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.stored import replayed_or_stored, stored_output
 from xplearn.core import shipped
+from xplearn.core.errors import NotReplayable
 from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
 from xplearn.report import html, plots
 from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
@@ -58,21 +58,19 @@ def label_of(run: RunFolder) -> str:
 @cache
 def replayed(run: RunFolder) -> tuple[list[ShownEpisode], str]:
     """Replay a run, and return its episodes with a sentence on what the replay showed."""
-    output = runner.replay(run)
+    output = replayed_or_stored(run, falls_back_on=NotReplayable)
     evidence = output.evidence
     episodes = [episode for episode in output.episodes() if episode.steps]
     has_many_units = len({episode.unit for episode in episodes}) > 1
-    checked = "The run was replayed from its record, with no model, and gave the same results."
-    if output.not_replayed:
-        checked = f"The run was not replayed: {output.not_replayed}."
+    checked = output.caveat or "The run was replayed from its record, with no model, and gave the same results."
     verdict = "It passed every check of its protocol." if evidence.accepted else f"The run is {evidence.verdict}."
     return [_shown(episode, has_many_units) for episode in episodes], f"{checked} {verdict}"
 
 
 @cache
 def results_html(run: RunFolder) -> str:
-    evidence = stored_evidence(run)
-    return html.results(definition_of(run), evidence, plots.draw(evidence))
+    output = stored_output(RunRecord.open(run), run.evidence, "only its results are shown")
+    return html.results(output, plots.draw(output.evidence))
 
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
