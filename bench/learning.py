@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from bench.measuring import Figure, timed, whole_process
 from xplearn import QLearner, TreasureHuntGame
-from xplearn.methods.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
-from xplearn.methods.jitrl.rule import RuleSettings, weigh
+from xplearn.agents.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
+from xplearn.agents.jitrl.rule import RuleSettings, weigh
 from xplearn.study.compiled.tables import Tables
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.measuring import Figure, whole_process
-from xplearn.methods.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
+from xplearn.agents.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
 
 PAPER = NeighbourSettings(threshold=0.95)
 # The default was chosen on seeds 1 to 20.

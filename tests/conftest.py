@@ -29,7 +29,7 @@ def clean_desk(monkeypatch, tmp_path):
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("XPLEARN_CONTACT", raising=False)
-    monkeypatch.setattr("xplearn.envs.gaia.tools.web.CONTROL_PAGES", ())  # these are real sites
+    monkeypatch.setattr("xplearn.tools.web.CONTROL_PAGES", ())  # these are real sites
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("xplearn.core.plugins.registered", {})
     user_code._run.cache_clear()
@@ -64,8 +64,8 @@ def embeddings():
 
 @pytest.fixture(scope="session")
 def sandbox_works():
-    from xplearn.envs.gaia.tools.failure import ToolError
-    from xplearn.envs.gaia.tools.sandbox import find_sandbox
+    from xplearn.tools.failure import ToolError
+    from xplearn.tools.sandbox import find_sandbox
 
     try:
         find_sandbox()

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from xplearn.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from xplearn.agents.player.memory import Memory
+    from xplearn.agents.q_learner import QLearner, QSettings
     from xplearn.campaign.episodes import Episode, Task
     from xplearn.campaign.loaded import LoadedRun, load
     from xplearn.core.errors import BadInput, Mismatch
@@ -15,9 +17,7 @@ if TYPE_CHECKING:
     from xplearn.envs.protocol import Game, Step
     from xplearn.envs.treasure_hunt.game import TreasureHuntGame
     from xplearn.gates.claims import Claim
-    from xplearn.methods.in_context.memory import Memory
     from xplearn.methods.method import Method
-    from xplearn.methods.q_learning import QLearner, QSettings
 
 __all__ = [
     "CALL_GATES",
@@ -45,8 +45,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "methods.in_context.memory": ["Memory"],
-    "methods.q_learning": ["QLearner", "QSettings"],
+    "agents.player.memory": ["Memory"],
+    "agents.q_learner": ["QLearner", "QSettings"],
     "custom.decorators": ["CALL_GATES", "environment", "experiment", "gate", "method", "scorer"],
     "methods.method": ["Method"],
     "campaign.episodes": ["Episode", "Task"],

@@ -8,12 +8,12 @@ import pytest
 from tests.support.runs import QUICK, failed_gates, lines, only_run
 from tests.support.server import DROP, SHORTEST_WIN, TOO_LONG, Response, completion, error, script
 from xplearn import Memory
+from xplearn.agents.player.memory import Transition
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.run_record import RunRecord
 from xplearn.gates.calls import NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.gates.model_names import is_providers_alias, same_model
-from xplearn.methods.in_context.memory import Transition
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 

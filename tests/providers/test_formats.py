@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.faults import exchange, exchange_of, fault, handed_over, message, response
 from tests.support.server import completion
-from xplearn.methods.answers import read_text_answer
+from xplearn.agents.actions import read_text_answer
 from xplearn.providers.conversation import Conversation, SchemaLimits
 from xplearn.providers.reply import CUT, FILTERED, INCOMPLETE, after_thinking
 from xplearn.providers.structured import json_object

@@ -9,9 +9,9 @@ import pytest
 from tests.support.runs import evidence_path, failures, lines, only_run, read, statuses, write
 from tests.support.server import SHORTEST_WIN, script
 from xplearn import __version__
+from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.audit import releases
 from xplearn.core.line_store import LineStore
-from xplearn.methods.jitrl.episodes import RememberedEpisode
 from xplearn.methods.summaries.store import open_store
 
 FOLDER = Path(__file__).parent / "0.1.0"

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.output import RunOutput, stored_evidence
 from xplearn.campaign.runner import replay
 from xplearn.core.data import Data, digest
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.methods.jitrl.episodes import RememberedEpisode
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.folder import all_runs
 from xplearn.study.copied_in import copied_in

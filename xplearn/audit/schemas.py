@@ -6,15 +6,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from xplearn.agents.jitrl.episodes import RememberedEpisode
+from xplearn.agents.player.memory import Memory
+from xplearn.agents.q_learner import QTable
 from xplearn.campaign.definition import Campaign
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunManifest
 from xplearn.core.data import pretty
 from xplearn.envs.treasure_hunt.world import World
-from xplearn.methods.in_context.memory import Memory
-from xplearn.methods.jitrl.episodes import RememberedEpisode
-from xplearn.methods.q_learning import QTable
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.cassette import CassetteRecord
 from xplearn.record.journal import JournalRecord

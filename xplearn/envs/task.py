@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from xplearn.envs.gaia.scorer import is_correct
-from xplearn.envs.gaia.tools.results import Tools, ToolUse
 from xplearn.envs.protocol import Step, ToolCalls
 from xplearn.envs.scoring.reading import Reader, first_line
 from xplearn.providers.conversation import ToolResult, ToolSpec
 from xplearn.providers.reply import ToolCall
+from xplearn.tools.results import Tools, ToolUse
 
 CALLS_A_STEP = 16
 

@@ -11,7 +11,7 @@ from xplearn.methods.controls import CopyNearest, NoAdvice, Retry
 from xplearn.methods.examples import Examples
 from xplearn.methods.expel import Expel
 from xplearn.methods.history import History
-from xplearn.methods.jitrl.method import Jitrl
+from xplearn.methods.jitrl import Jitrl
 from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.q_learning import QLearning
 from xplearn.methods.reasoning_bank import ReasoningBank

@@ -1,8 +1,8 @@
 """A control shows what a method that learns has to beat."""
 
+from xplearn.agents.agent import Agent, Failure
 from xplearn.campaign.episodes import Episode
 from xplearn.envs.protocol import TaskEnvironment
-from xplearn.methods.agent import Agent, Failure
 from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.retrieval.store import Store
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
+from xplearn.agents.agent import Agent
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.text import paragraphs
-from xplearn.methods.agent import Agent
 from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.retrieval.search import SearchSettings, TextSearch
 from xplearn.methods.retrieval.store import Store

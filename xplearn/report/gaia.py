@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from xplearn.agents.solver.agent import TrialCause
 from xplearn.core.text import listed
-from xplearn.methods.solver.agent import TrialCause
 from xplearn.report.blocks import Block, count, dollars, share, tenths
 from xplearn.report.circumstances import uncounted
 from xplearn.study.gaia.arm import GaiaArm

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from xplearn.agents.jitrl.agent import SMALL_MODEL
 from xplearn.campaign.arm import ArmGate
 from xplearn.campaign.definition import Campaign
 from xplearn.campaign.expanding import expand
@@ -12,7 +13,6 @@ from xplearn.campaign.kinds import AnyArm, AnyGate
 from xplearn.campaign.loading import apply_setting, build_campaign
 from xplearn.core.data import Data, Slug
 from xplearn.core.files import validate
-from xplearn.methods.jitrl.agent import SMALL_MODEL
 
 TOKEN_LIMIT = 10_000_000
 LENIENT_CALLS = ["requested_model", "unique_replies", {"name": "no_api_error", "retry": True, "tolerate": 10}]

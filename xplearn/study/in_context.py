@@ -7,6 +7,9 @@ from functools import reduce
 from typing import Annotated, Literal, get_args
 
 from xplearn import stats
+from xplearn.agents.actions import FailureCause
+from xplearn.agents.player.agent import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings
+from xplearn.agents.player.memory import Memory
 from xplearn.campaign.arm import ArmGate, Context, Outcome, Requirements
 from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core.data import Data, unless_empty
@@ -14,9 +17,6 @@ from xplearn.core.events import Progress
 from xplearn.core.files import from_file
 from xplearn.envs.protocol import Game
 from xplearn.gates.verdict import Verdict
-from xplearn.methods.answers import FailureCause
-from xplearn.methods.in_context.agent import ASKS_PER_MOVE, Ask, InContextAgent, InContextSettings
-from xplearn.methods.in_context.memory import Memory
 from xplearn.study.failures import FailureCount, FailureMonitor, Kind
 from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size
 from xplearn.study.loop import logged, play_episode

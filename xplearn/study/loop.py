@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice
 
 from xplearn import stats
+from xplearn.agents.agent import Action, Agent, E, play
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, EpisodeBegan, EpisodeEnded, EpisodeStep, StepTaken
 from xplearn.envs.adventure.protocol import GameFault
 from xplearn.envs.protocol import Step
 from xplearn.envs.task import QuestionTask
-from xplearn.methods.agent import Action, Agent, E, play
 
 EMULATOR_FAULT = "emulator_fault"
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from xplearn import stats
+from xplearn.agents.q_learner import QLearner, QSettings, QTable
 from xplearn.campaign import runner
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements
 from xplearn.campaign.episodes import Phase
@@ -17,7 +18,6 @@ from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.events import Event, Progress
 from xplearn.core.files import beside_the_campaign, from_file
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
-from xplearn.methods.q_learning import QLearner, QSettings, QTable
 from xplearn.record.folder import find_run
 from xplearn.study.compiled.tables import Tables, TrainingLog, tables_for
 from xplearn.study.figures import EpisodeResult, EpisodeTotals, Size, WorldId

@@ -1,7 +1,8 @@
 import pytest
 
-from xplearn.envs.gaia.leaks import QuoteFinder, overlaps
 from xplearn.envs.gaia.task import GaiaTask
+from xplearn.envs.near_duplicates import overlaps
+from xplearn.tools.quotes import QuoteFinder
 
 TITLE = "On the slow drift of sand banks along the northern coast between two great storms"
 QUESTION = f'In the paper "{TITLE}", how many of the measuring posts that stood in 1950 were still upright in 1960?'

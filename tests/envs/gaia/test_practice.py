@@ -14,7 +14,7 @@ from markitdown import MarkItDown
 
 from practice.build import build
 from xplearn.envs.gaia.dataset import PRACTICE, load_dataset
-from xplearn.envs.gaia.leaks import overlaps
+from xplearn.envs.near_duplicates import overlaps
 
 DATA = load_dataset(None, None)
 ATTACHED = [task for task in DATA.tasks if task.file_name]

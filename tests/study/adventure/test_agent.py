@@ -10,9 +10,9 @@ from tests.support.adventure import but_for, candidates, player, purpose, valid_
 from tests.support.gaia import reply
 from tests.support.runs import failed_gates, lines, only_run, read
 from tests.support.server import error
-from xplearn.methods.jitrl.memory import SimilarMemory
-from xplearn.methods.jitrl.proposing import _option_logprobs, _schema
-from xplearn.methods.jitrl.rule import softmax
+from xplearn.agents.jitrl.memory import SimilarMemory
+from xplearn.agents.jitrl.proposing import _option_logprobs, _schema
+from xplearn.agents.jitrl.rule import softmax
 
 
 def agent(done):

@@ -142,7 +142,7 @@ def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(c
 
 
 def test_a_prompt_that_differs_beyond_the_experience_rejects_the_run(campaign, monkeypatch):
-    from xplearn.methods.solver.agent import Solver
+    from xplearn.agents.solver.agent import Solver
 
     begin = Solver.begin
 

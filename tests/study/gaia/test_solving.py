@@ -10,8 +10,8 @@ from tests.support.gaia import is_summary, reply, results_shown, rows, solver, t
 from tests.support.runs import failed_gates, lines, only_run
 from tests.support.server import Response, completion, error
 from xplearn.envs.gaia.answers import split_answer
-from xplearn.envs.gaia.tools.failure import ToolError
 from xplearn.providers import transport
+from xplearn.tools.failure import ToolError
 
 ONE = ["--end", 1]
 LONG = "Case n0: which of the seven lighthouse keepers on the northern coast kept the longest diary before 1900?"
@@ -81,7 +81,7 @@ def test_where_no_sandbox_works_python_is_withheld_and_the_run_says_so(gaia, mon
     def none():
         raise ToolError("no sandbox here")
 
-    monkeypatch.setattr("xplearn.envs.gaia.tools.discovery.find_sandbox", none)
+    monkeypatch.setattr("xplearn.tools.discovery.find_sandbox", none)
     done = gaia(*ONE, model=user_of(("python", '{"code": "1"}')), python=True)
     assert done.json["arms"]["gaia"]["withheld_tools"] == ["python: no sandbox here"]
     assert ("Withheld, python" in done.err, "no such tool" in results_shown(gaia.server)[0]) == (True, True)

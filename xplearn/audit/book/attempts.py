@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from xplearn.agents.actions import read_text_answer
+from xplearn.agents.player.memory import Memory, Recall, Transition
 from xplearn.audit.book.record import EXPERIENCES, BookExperiences, BookRecord
 from xplearn.core.errors import Mismatch
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
-from xplearn.methods.answers import read_text_answer
-from xplearn.methods.in_context.memory import Memory, Recall, Transition
 from xplearn.study.figures import EpisodeTotals
 
 _STATE_SHOWN = 100  # the book's prompt cuts a remembered state somewhere past this

@@ -3,11 +3,11 @@
 from itertools import pairwise
 from typing import Any
 
+from xplearn.agents.q_learner import QLearner
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener, Progress
 from xplearn.envs.treasure_hunt.naming import load_world
-from xplearn.methods.q_learning import QLearner
 from xplearn.study.figures import EpisodeTotals
 from xplearn.study.q_learning import QLearningArm
 

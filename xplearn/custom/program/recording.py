@@ -11,12 +11,12 @@ from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Notice
 from xplearn.core.private import ignore_file
 from xplearn.core.processes import ending, started, wait
-from xplearn.custom.program.draws import Draws
 from xplearn.custom.program.environment import behind_the_proxy
-from xplearn.custom.program.forwarding import forwarder
-from xplearn.custom.program.proxy import Proxy
 from xplearn.custom.program.results import read_results, set_aside
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
+from xplearn.proxy.draws import Draws
+from xplearn.proxy.forwarding import forwarder
+from xplearn.proxy.server import Proxy
 
 
 def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple[ProgramEnd, str | None]:

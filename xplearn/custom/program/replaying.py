@@ -14,12 +14,12 @@ from xplearn.core.events import Listener, Notice, Progress
 from xplearn.core.later_clock import LATER
 from xplearn.core.processes import check_command, ending, wait
 from xplearn.custom.program import isolation, sources
-from xplearn.custom.program.draws import Draws
 from xplearn.custom.program.environment import DUMMY_KEY, behind_the_proxy, with_dummy_keys
-from xplearn.custom.program.proxy import TAG_HEADER, Proxy
 from xplearn.custom.program.results import Rows, first_difference, read_results
 from xplearn.custom.program.settings import ProgramSettings
 from xplearn.providers.variables import Variables
+from xplearn.proxy.draws import Draws
+from xplearn.proxy.server import TAG_HEADER, Proxy
 from xplearn.record.cassette import Cassette
 from xplearn.record.stop_signal import StopSignal
 

@@ -2,7 +2,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from xplearn.core.data import Data
+from xplearn.core.data import Count, Data
+from xplearn.tools.specs import Attachment
 
 
 class GaiaTask(Data):
@@ -13,6 +14,12 @@ class GaiaTask(Data):
     """No prompt holds the correct answer. It is null in the test split."""
     file_name: str | None = Field(max_length=255)
     """The attachment lies beside the metadata, under this name."""
+
+
+class Assigned(GaiaTask):
+    position: Count
+    """The task stands at this position in the data set."""
+    attachment: Attachment | None
 
 
 class Question(NamedTuple):

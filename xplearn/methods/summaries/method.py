@@ -2,6 +2,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from xplearn.agents.solver.agent import SolverSettings
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data, Share
 from xplearn.core.files import validate
@@ -10,7 +11,6 @@ from xplearn.core.text import paragraphs
 from xplearn.methods.method import BoundedMethod
 from xplearn.methods.retrieval.store import Store
 from xplearn.methods.room import within
-from xplearn.methods.solver.agent import SolverSettings
 from xplearn.methods.summaries.experience import Experience, Lesson
 from xplearn.methods.summaries.summariser import SummarySettings, summarise
 from xplearn.providers.structured import FORMS_OF_JSON

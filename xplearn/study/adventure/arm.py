@@ -4,11 +4,11 @@ from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from xplearn import stats
+from xplearn.agents.jitrl.agent import ASKS_PER_MOVE
 from xplearn.campaign.arm import Context, Outcome, Preparation, Requirements, Result
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
-from xplearn.methods.jitrl.agent import ASKS_PER_MOVE
 from xplearn.study import workers
 from xplearn.study.adventure.figures import JitrlResult
 from xplearn.study.adventure.parallel import collect_seed, submit_seeds

@@ -4,9 +4,9 @@ from typing import Literal, Self
 from pydantic.dataclasses import dataclass
 
 from xplearn import stats
+from xplearn.agents.actions import FailureCause
+from xplearn.agents.jitrl.agent import Choice, Purpose
 from xplearn.core.data import Data, unless_empty
-from xplearn.methods.answers import FailureCause
-from xplearn.methods.jitrl.agent import Choice, Purpose
 from xplearn.study.failures import FailureCount, Kind
 from xplearn.study.seeds import SeededResult
 

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from xplearn import stats
+from xplearn.agents.jitrl.agent import Choice, JitrlAgent, Purpose
+from xplearn.agents.jitrl.episodes import RememberedEpisode, RememberedStep
+from xplearn.agents.jitrl.memory import Observation
+from xplearn.agents.jitrl.prompt import UnusableReply
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode
 from xplearn.core.events import Progress
 from xplearn.envs.adventure.protocol import Adventure
-from xplearn.methods.jitrl.agent import Choice, JitrlAgent, Purpose
-from xplearn.methods.jitrl.episodes import RememberedEpisode, RememberedStep
-from xplearn.methods.jitrl.memory import Observation
-from xplearn.methods.jitrl.prompt import UnusableReply
 from xplearn.study.adventure.figures import EpisodeFigures, FailedCall, Fault, StepFigures
 from xplearn.study.adventure.recorded_game import game_to_play
 from xplearn.study.adventure.settings import AdventureSettings, memory_key

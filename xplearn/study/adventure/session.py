@@ -2,13 +2,13 @@
 
 from contextlib import closing
 
+from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput, Stopped, Unavailable
 from xplearn.core.line_store import LineStore
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import Adventure, GameFault
-from xplearn.methods.jitrl.episodes import RememberedEpisode
 from xplearn.study import workers
 from xplearn.study.adventure.settings import AdventureInputs, memory_key
 

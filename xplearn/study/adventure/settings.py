@@ -2,12 +2,12 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from xplearn.agents.jitrl.agent import JitrlSettings
+from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data, digest
 from xplearn.core.files import beside_the_campaign
 from xplearn.envs.adventure.identity import GameId
-from xplearn.methods.jitrl.agent import JitrlSettings
-from xplearn.methods.jitrl.episodes import RememberedEpisode
 
 
 class AdventureInputs(Data):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from xplearn.agents.agent import AdvisedAgent, Agent, one_of
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, Phase, Task
 from xplearn.core import plugins
@@ -16,7 +17,6 @@ from xplearn.core.text import paragraphs
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import Guard, unguarded
 from xplearn.core.user_code.turns import Turns
-from xplearn.methods.agent import AdvisedAgent, Agent, one_of
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.method import ActingMethod, BoundedMethod, Feedback, Method, MethodContext
 from xplearn.methods.room import tokens_in

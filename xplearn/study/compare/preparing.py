@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from xplearn.agents.player.agent import ASKS_PER_MOVE, InContextSettings
+from xplearn.agents.solver.agent import SolverSettings, dialect_for
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
@@ -11,9 +13,7 @@ from xplearn.envs.adventure.catalog import NoSuchGame
 from xplearn.envs.environment import NamedEnvironment
 from xplearn.envs.task_file.task import Entry
 from xplearn.methods.catalog import advises, find_method, spelling
-from xplearn.methods.in_context.agent import ASKS_PER_MOVE, InContextSettings
 from xplearn.methods.method import FEEDBACK, ActingMethod
-from xplearn.methods.solver.agent import SolverSettings, dialect_for
 from xplearn.providers.model import Model
 from xplearn.study.adventure import session as adventure
 from xplearn.study.compare.choosing_tasks import chosen_tasks, from_file

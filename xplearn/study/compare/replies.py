@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from xplearn.agents.agent import AdvisedAgent, Agent
 from xplearn.campaign.episodes import EpisodeStep
 from xplearn.core.data import brief
-from xplearn.methods.agent import AdvisedAgent, Agent
 from xplearn.providers.reply import CUT
 from xplearn.study.failures import OPENING, FailureCount
 

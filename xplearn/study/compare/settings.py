@@ -4,24 +4,24 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from xplearn.agents.player.agent import InContextSettings
+from xplearn.agents.solver.agent import SolverSettings
 from xplearn.campaign.seeds import Seeds
 from xplearn.core import plugins
 from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import beside_the_campaign
 from xplearn.core.tables import OTHER_FORMATS
 from xplearn.envs.environment import GYM, NamedEnvironment
-from xplearn.envs.gaia.tools.specs import ToolSettings
 from xplearn.envs.scoring.catalog import SCORERS, ScorerName
 from xplearn.envs.task_file.labels import is_code
 from xplearn.envs.task_file.task import TASK_LIMIT, Columns, FileReading, FileTask
 from xplearn.methods.catalog import SEARCHING, shipped_name, spelling
-from xplearn.methods.in_context.agent import InContextSettings
 from xplearn.methods.method import Feedback
 from xplearn.methods.retrieval.search import SearchMode, SearchSettings
-from xplearn.methods.solver.agent import SolverSettings
 from xplearn.providers.conversation import Dialect
 from xplearn.study.adventure.settings import AdventureInputs
 from xplearn.study.gaia.settings import GaiaSettings
+from xplearn.tools.specs import ToolSettings
 
 ROUTING = "routing"
 TEXT_LIMIT = 160

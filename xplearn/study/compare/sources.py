@@ -6,14 +6,14 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
+from xplearn.agents.player.agent import InContextAgent
+from xplearn.agents.player.memory import Memory
+from xplearn.agents.solver.agent import Solver
 from xplearn.campaign.arm import Context
 from xplearn.envs.adventure.described import DescribedGame
 from xplearn.envs.adventure.protocol import Adventure
 from xplearn.envs.protocol import Environment
 from xplearn.envs.task import QuestionTask
-from xplearn.methods.in_context.agent import InContextAgent
-from xplearn.methods.in_context.memory import Memory
-from xplearn.methods.solver.agent import Solver
 from xplearn.study.adventure.recorded_game import game_to_play
 from xplearn.study.compare.scoring import Scoring
 from xplearn.study.compare.settings import StudySettings

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xplearn.agents.q_learner import QLearner
 from xplearn.envs.treasure_hunt.solving.graph import Graph, TooLarge
 from xplearn.envs.treasure_hunt.world import World
-from xplearn.methods.q_learning import QLearner
 from xplearn.study.figures import EpisodeTotals
 
 WORTH_IT = 50_000

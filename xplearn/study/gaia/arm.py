@@ -10,8 +10,8 @@ from xplearn.campaign.arm import Arm, Context, Outcome, Preparation, Requirement
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data
 from xplearn.core.events import Progress
-from xplearn.envs.gaia.leaks import Overlap, overlaps
 from xplearn.envs.gaia.task import GaiaTask
+from xplearn.envs.near_duplicates import Overlap, overlaps
 from xplearn.methods.summaries.experience import Experiences
 from xplearn.providers.model import Model
 from xplearn.providers.structured import FORMS_OF_JSON

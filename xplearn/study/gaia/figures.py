@@ -6,16 +6,16 @@ from typing import Literal, Self
 from pydantic import Field
 
 from xplearn import stats
+from xplearn.agents.solver.agent import Ending, TrialCause
 from xplearn.campaign.arm import Result
 from xplearn.core.data import Data, Sha256, unless_empty
 from xplearn.envs.gaia.dataset import Split
-from xplearn.envs.gaia.tools.results import Quote
-from xplearn.methods.solver.agent import Ending, TrialCause
 from xplearn.methods.summaries.experience import DataKind
 from xplearn.methods.summaries.library import Hit
 from xplearn.stats import paired
 from xplearn.stats.comparison import Comparison, by_task
 from xplearn.study.gaia.settings import Condition
+from xplearn.tools.results import Quote
 
 OWN_QUESTION = "question"
 """A question that the user types in has this task id."""

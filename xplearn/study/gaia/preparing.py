@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
+from xplearn.agents.solver.agent import dialect_for
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Stopped
@@ -11,11 +12,8 @@ from xplearn.core.files import suggest
 from xplearn.core.tables import LFS_POINTER
 from xplearn.core.text import counted
 from xplearn.envs.gaia.dataset import Dataset, load_dataset
-from xplearn.envs.gaia.leaks import overlaps
-from xplearn.envs.gaia.tools.discovery import choose_tools
-from xplearn.envs.gaia.tools.documents import kind_of
-from xplearn.envs.gaia.tools.specs import WEB_SEARCH, Assigned, Attachment
-from xplearn.methods.solver.agent import dialect_for
+from xplearn.envs.gaia.task import Assigned
+from xplearn.envs.near_duplicates import overlaps
 from xplearn.methods.summaries.experience import Experience
 from xplearn.methods.summaries.store import default_folder, name_existing, open_store
 from xplearn.providers.model import Model
@@ -24,6 +22,9 @@ from xplearn.study.gaia.failures import why_unreached
 from xplearn.study.gaia.preload import preloaded, unlearned
 from xplearn.study.gaia.session import GaiaSession, filter_digest, open_dataset, store_path
 from xplearn.study.gaia.settings import TASK_LIMIT, GaiaInputs, GaiaSettings, Slice
+from xplearn.tools.discovery import choose_tools
+from xplearn.tools.documents import kind_of
+from xplearn.tools.specs import WEB_SEARCH, Attachment
 
 
 def gather(arm: GaiaSettings, resources: LocalResources, model: Model) -> GaiaInputs:

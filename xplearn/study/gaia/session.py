@@ -14,17 +14,16 @@ from xplearn.core.private import ignore_file
 from xplearn.core.user_code import load_function
 from xplearn.envs.gaia.dataset import Dataset, Split, load_dataset
 from xplearn.envs.gaia.download import download
-from xplearn.envs.gaia.task import Question
-from xplearn.envs.gaia.tools.discovery import mcp_tools
-from xplearn.envs.gaia.tools.failure import ToolError
-from xplearn.envs.gaia.tools.sandbox import find_sandbox
-from xplearn.envs.gaia.tools.specs import Assigned
-from xplearn.envs.gaia.tools.toolbox import Toolbox, ToolPermissions
+from xplearn.envs.gaia.task import Assigned, Question
 from xplearn.methods.summaries.experience import DataKind, Experience
 from xplearn.methods.summaries.library import Hit, Library
 from xplearn.methods.summaries.store import FILE_NAME, default_folder, open_store
 from xplearn.providers.variables import Variables
 from xplearn.study.gaia.settings import Condition, GaiaSettings
+from xplearn.tools.discovery import mcp_tools
+from xplearn.tools.failure import ToolError
+from xplearn.tools.sandbox import find_sandbox
+from xplearn.tools.toolbox import Toolbox, ToolPermissions
 
 
 def open_dataset(resources: LocalResources, split: Split | None) -> Dataset:

@@ -3,14 +3,15 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from xplearn.agents.solver.agent import SolverSettings
 from xplearn.core.data import Count, Data, Sha256
 from xplearn.envs.gaia.dataset import Split
-from xplearn.envs.gaia.tools.specs import Assigned, ToolSet, ToolSettings
-from xplearn.methods.solver.agent import SolverSettings
+from xplearn.envs.gaia.task import Assigned
 from xplearn.methods.summaries.experience import DataKind, Experience
 from xplearn.methods.summaries.library import RetrievalSettings
 from xplearn.methods.summaries.summariser import SummarySettings
 from xplearn.providers.conversation import Dialect
+from xplearn.tools.specs import ToolSet, ToolSettings
 
 Condition = Literal["baseline", "experience", "unrelated"]
 TASK_LIMIT = 5000

@@ -8,15 +8,14 @@ from functools import cache
 from typing import NamedTuple
 
 from xplearn import stats
+from xplearn.agents.solver.agent import Solver
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, Note, Task
 from xplearn.core.data import Data, Sha256, brief, digest
 from xplearn.core.errors import Mismatch
-from xplearn.envs.gaia.tools.results import Tools
-from xplearn.envs.gaia.tools.specs import Assigned
+from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.task import QuestionTask
 from xplearn.methods.method import MethodContext
-from xplearn.methods.solver.agent import Solver
 from xplearn.methods.summaries.experience import Experience, Lesson
 from xplearn.methods.summaries.library import Hit
 from xplearn.methods.summaries.method import Summaries, experience_of
@@ -24,6 +23,7 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.study.gaia.figures import SAW_ITS_QUESTION, Trial, TrialKind
 from xplearn.study.gaia.settings import GaiaSettings
 from xplearn.study.loop import logged, play_episode
+from xplearn.tools.results import Tools
 
 
 class Hits(Data):

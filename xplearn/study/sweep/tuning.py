@@ -7,10 +7,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from xplearn.agents.jitrl.rule import RuleSettings
+from xplearn.agents.q_learner import QSettings
 from xplearn.campaign.seeds import Seeds
 from xplearn.core.data import Data
-from xplearn.methods.jitrl.rule import RuleSettings
-from xplearn.methods.q_learning import QSettings
 from xplearn.stats.estimates import MedianEpisodes
 from xplearn.study.seeds import SeedResult
 
