@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from unittest.mock import patch
 
+from xplearn.book.sweep.batches import Batch, run_batch, run_memory_batch
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.providers.resolve import Flags
+from xplearn.stats import seeds
 from xplearn.stats.estimates import Estimate, Limits
-from xplearn.study import seeds
-from xplearn.study.adventure.settings import AdventureSettings
-from xplearn.study.seeds import Across, Band, SeedResult, paired_difference
-from xplearn.study.sweep.batches import Batch, run_batch, run_memory_batch
+from xplearn.stats.seeds import Across, Band, SeedResult, paired_difference
+from xplearn.studies.adventure.inputs import AdventureSettings
 
 SHORTEST_WIN = 11
 SIZES = (2, 3, 6, 10, 20, 50, 200, 1000)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xplearn.methods.summaries.library import Library, RetrievalSettings
 
 from bench.measuring import Figure, timed, whole_process
 from tests.support.experiences import experience
@@ -18,7 +19,6 @@ from tests.support.server import Server
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.resources import LocalResources
-from xplearn.methods.summaries.library import Library, RetrievalSettings
 from xplearn.providers.resolve import Flags
 
 PAGES = 9

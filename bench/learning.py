@@ -8,7 +8,7 @@ from bench.measuring import Figure, timed, whole_process
 from xplearn import QLearner, TreasureHuntGame
 from xplearn.agents.jitrl.memory import NeighbourSettings, Observation, SimilarMemory
 from xplearn.agents.jitrl.rule import RuleSettings, weigh
-from xplearn.study.compiled.tables import Tables
+from xplearn.book.compiled.tables import Tables
 
 
 def compiled() -> Iterator[Figure]:

@@ -1,5 +1,4 @@
 import pytest
-
 from tests.study.compare.conftest import study
 from tests.study.gaia.conftest import campaign, gaia
 

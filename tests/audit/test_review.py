@@ -12,7 +12,7 @@ from tests.support.experiences import experience
 from tests.support.runs import evidence_path, failures, lines, mend_hashes, only_run, statuses, write_lines
 from tests.support.study import pupil, rows, write_tasks
 from xplearn.core.files import write_whole
-from xplearn.methods.summaries.store import open_store
+from xplearn.methods.summaries.files import open_store
 
 GAMES = os.environ.get("XPLEARN_GAMES") and Path(os.environ["XPLEARN_GAMES"]).resolve()
 COMPARED = ["--compare", "--start", 4]

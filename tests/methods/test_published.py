@@ -6,7 +6,7 @@ import pytest
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.methods.catalog import METHODS
-from xplearn.methods.method import MethodContext
+from xplearn.methods.context import MethodContext
 from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.providers.reply import Reply
 

@@ -12,7 +12,7 @@ from xplearn import __version__
 from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.audit import releases
 from xplearn.core.line_store import LineStore
-from xplearn.methods.summaries.store import open_store
+from xplearn.methods.summaries.files import open_store
 
 FOLDER = Path(__file__).parent / "0.1.0"
 REPLAYED = {

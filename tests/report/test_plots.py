@@ -1,14 +1,15 @@
 from pathlib import Path
 
+from xplearn.report.figures import blocks, game_names
+from xplearn.report.plots.episodes import comparison, learning
+from xplearn.report.plots.panel import add_legend, panel
+from xplearn.report.plots.seeds import scores_and_victories
+
 from tests.support.runs import evidence_path, read
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import stored_evidence
 from xplearn.record.folder import shipped_run
-from xplearn.report.figures import blocks, game_names
 from xplearn.report.plots import write_plots
-from xplearn.report.plots.episodes import comparison, learning
-from xplearn.report.plots.panel import add_legend, panel
-from xplearn.report.plots.seeds import scores_and_victories
 
 
 def test_the_plots_show_the_figures_of_the_evidence(won):

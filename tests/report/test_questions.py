@@ -1,10 +1,10 @@
 import pytest
+from xplearn.report.findings import findings
 
+from xplearn.book.figures import Milestone
+from xplearn.book.summary import question
 from xplearn.campaign.output import stored_evidence
 from xplearn.record.folder import shipped_run
-from xplearn.report.findings import findings
-from xplearn.report.questions import question
-from xplearn.study.figures import Milestone
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from bench import coverage
 from xplearn.stats import intervals
 from xplearn.stats.estimates import FEW_FOR_A_MEDIAN, NO_SPREAD, ONE_SEED, Estimate, Limits
-from xplearn.study.seeds import RANGE_UNKNOWN, Across, SeedResult, paired_difference
+from xplearn.stats.seeds import RANGE_UNKNOWN, Across, SeedResult, paired_difference
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from xplearn.core.files import read_model, write_whole
 from xplearn.envs.protocol import Game, Step, act
 
 STATE_LIMIT = 300_000
+DESCRIPTION = "No model is asked. A table of the value of each move is learned by trial and error."
 
 
 class QSettings(Data):

@@ -73,7 +73,7 @@ def pack(folder: RunFolder, target: Path, key: Path | None, emit: Listener, priv
         if not private:
             raise BadInput(
                 f"{folder.id} is private, since {reason}; give --private to pack it for someone who may have them, or"
-                " share only a GAIA run's figures with `xplearn export --summary`"
+                " share only a study's figures with `xplearn export --summary`"
             )
         ignore_file(target)
     output = replayed_or_stored(folder, emit)

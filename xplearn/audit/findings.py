@@ -5,15 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from xplearn.campaign.run_record import RunRecord
-from xplearn.core.errors import Mismatch, NotReplayable
+from xplearn.core.errors import Mismatch, NotChecked, NotReplayable
 from xplearn.gates.verdict import Verdict
 from xplearn.report.notes import ReviewNote
 
 Status = Literal["passed", "failed", "not checked"]
-
-
-class NotChecked(Exception):
-    """A check raises this, with the reason, if it cannot be made."""
 
 
 @dataclass(frozen=True)

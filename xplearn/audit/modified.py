@@ -1,22 +1,17 @@
 """A run that bears a shipped campaign's name must really be that campaign."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from xplearn.audit.findings import NotChecked
 from xplearn.audit.releases import releases, study_inputs
-from xplearn.campaign.arm import Arm
-from xplearn.campaign.definition import Campaign, Definition
+from xplearn.campaign.definition import Campaign, Definition, ReleasedCampaign
+from xplearn.campaign.outline import TakenSlice
 from xplearn.core.data import brief, differences, digest
-from xplearn.core.errors import Mismatch
+from xplearn.core.errors import Mismatch, NotChecked
 from xplearn.core.files import validate
 from xplearn.core.text import listed
-from xplearn.envs.gaia.task import GaiaTask
 from xplearn.gates.calls import OfficialProvider
 from xplearn.providers.table import PROVIDERS, parameters_for
-from xplearn.study.adventure.arm import JitrlArm
-from xplearn.study.copied_in import copied_in
-from xplearn.study.gaia.arm import GaiaArm
 
 MOST_SHOWN = 20
 GAIA_TASKS = {"validation": 165, "test": 300}
@@ -33,7 +28,7 @@ def check_as_shipped(definition: Definition, version: str) -> str:
         )
     if release is None or definition.name not in release.campaigns:
         raise NotChecked(f"{definition.name} is not a shipped campaign, so judge for yourself if its gates suffice")
-    campaign = validate(Campaign, release.campaigns[definition.name], f"{definition.name} of release {version}")
+    campaign = validate(ReleasedCampaign, release.campaigns[definition.name], f"{definition.name} of release {version}")
     ours, theirs = _protocol(campaign), _protocol(definition)
     if model := definition.model:
         # The author may choose the endpoint, the budget and the timeout, but not what is asked of the model.
@@ -46,28 +41,16 @@ def check_as_shipped(definition: Definition, version: str) -> str:
         ours["model"], theirs["model"] = _requested(asked), _requested(model.parameters)
         if any(isinstance(gate, OfficialProvider) for gate in campaign.gates):
             ours["model"]["aliases"], theirs["model"]["aliases"] = choice.aliases, model.aliases
-    for name, arm in definition.arms.items():
-        if isinstance(arm, GaiaArm) and name in campaign.arms:
-            ours["tasks"], theirs["tasks"] = _tasks(arm, release.practice)
+    for name, outline in definition.outlines().items():
+        ours[name], theirs[name] = {}, dict(outline.additions)
+        if outline.slices and name in campaign.arms:
+            ours["tasks"], theirs["tasks"] = _tasks(outline.slices, release.practice)
     inputs = "the hash of the study's tasks and of its methods' settings"
     ours[inputs], theirs[inputs] = release.studies.get(definition.name), study_inputs(definition)
-    for name, arm in definition.parts():
-        ours[name], theirs[name] = {}, _brought_along(arm)
     changes = [f"{path} is {now}, but was shipped as {was}" for path, was, now in differences(ours, theirs)]
     if changes:
         raise Mismatch(f"modified from the shipped {definition.name}: {listed(changes, MOST_SHOWN, '; ')}")
     return f"the gates, claims and protocol are those of the shipped {definition.name}, as of xplearn {version}"
-
-
-def _brought_along(arm: Arm) -> dict[str, Any]:
-    """Return what flags gave the arm beyond its campaign. Only demonstrations from another run are expected."""
-    found: dict[str, Any] = {}
-    if isinstance(arm, GaiaArm | JitrlArm):
-        found |= {f"the number of {what} at its start": len(entries) for what, entries in copied_in(arm).items()}
-    if isinstance(arm, GaiaArm):
-        servers = [tool.name for tool in arm.given.kit.tools if tool.server is not None]
-        found |= {"the author's filter": arm.given.filter, "the tools from the author's MCP servers": servers}
-    return {key: value for key, value in found.items() if value}
 
 
 def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -76,19 +59,15 @@ def _requested(parameters: dict[str, Any]) -> dict[str, Any]:
     return {"parameters": {renamed.get(key, key): value for key, value in parameters.items() if key != "store"}}
 
 
-def _tasks(arm: GaiaArm, practice: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _tasks(slices: Mapping[str, TakenSlice], practice: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the expected and the actual tasks of the slices: as counts for GAIA, and as hashes for practice."""
-    given = arm.given
-    whole: Sequence[object] = practice if given.data == "practice" else range(GAIA_TASKS[given.split])
     due: dict[str, Any] = {}
     found: dict[str, Any] = {}
-    for name, chosen, tasks in (("learn", arm.learn, given.learn), ("evaluate", arm.evaluate, given.evaluate)):
-        wanted = whole[chosen.start : chosen.end] if chosen else []
-        if given.data == "practice":
-            due[name] = wanted
-            found[name] = [digest(task.model_dump(include=set(GaiaTask.model_fields))) for task in tasks]
+    for name, taken in slices.items():
+        if taken.split == "practice":
+            due[name], found[name] = practice[taken.positions], list(map(digest, taken.tasks))
         else:
-            due[name], found[name] = len(wanted), len(tasks)
+            due[name], found[name] = len(range(GAIA_TASKS[taken.split])[taken.positions]), len(taken.tasks)
     return due, found
 
 

@@ -8,10 +8,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from xplearn.audit.findings import NotChecked
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, differences, parse
-from xplearn.core.errors import Mismatch, Stopped
+from xplearn.core.errors import Mismatch, NotChecked, Stopped
 from xplearn.gates.model_names import is_providers_alias
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.api_errors import ApiError

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from xplearn.agents.jitrl.episodes import RememberedEpisode
+from xplearn.book.q_learning import Demonstrations
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.output import RunOutput, stored_evidence
 from xplearn.campaign.runner import replay
@@ -12,8 +13,6 @@ from xplearn.core.data import Data, digest
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.folder import all_runs
-from xplearn.study.copied_in import copied_in
-from xplearn.study.q_learning import Demonstrations
 
 
 class Origins:
@@ -26,7 +25,7 @@ class Origins:
         self._under_way: set[str] = set()
 
     def untraced(self, definition: Definition) -> list[Data]:
-        entries = (entry for _, arm in definition.parts() for found in copied_in(arm).values() for entry in found)
+        entries = (entry for one in definition.outlines().values() for found in one.start.values() for entry in found)
         return [entry for entry in entries if not self._is_traced(entry)]
 
     def _is_traced(self, entry: Data) -> bool:

@@ -1,74 +1,37 @@
 """`audit --dataset` compares a run's tasks and games with the reviewer's own copy of them."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from xplearn.audit.findings import NotChecked
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data, brief, differences
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Event
-from xplearn.core.text import listed
 from xplearn.envs.adventure.catalog import identify, open_game
 from xplearn.envs.adventure.identity import Found, GameId
 from xplearn.envs.adventure.protocol import Adventure, GameFault
-from xplearn.envs.gaia.dataset import load_dataset
 from xplearn.envs.protocol import act
-from xplearn.study.adventure.recorded_game import GameTurn, RecordedTurn
-from xplearn.study.compare.arm import StudyArm
-from xplearn.study.compare.choosing_tasks import from_file
-from xplearn.study.copied_in import gaia_settings_of, games_of
-from xplearn.study.gaia.preload import preloaded
-from xplearn.study.gaia.preparing import tasks_of_slice
+from xplearn.studies.adventure.recorded_game import GameTurn, RecordedTurn
+
+
+def games_of(definition: Definition) -> dict[str, GameId]:
+    """Return the games whose replies are recorded, by the name of their arm."""
+    return {name: outline.recorded_game for name, outline in definition.outlines().items() if outline.recorded_game}
 
 
 def has_data(definition: Definition) -> bool:
-    return bool(gaia_settings_of(definition) or games_of(definition) or _studies_of_files(definition))
-
-
-def _studies_of_files(definition: Definition) -> list[StudyArm]:
-    return [arm for arm in definition.arms.values() if isinstance(arm, StudyArm) and arm.given.kind == "tasks"]
+    return any(outline.recorded_game or outline.compare_tasks for outline in definition.outlines().values())
 
 
 def check_tasks(definition: Definition, path: Path) -> str:
     """Raise Mismatch unless the run's settings, applied to this data, choose just the recorded tasks."""
-    count = 0
-    for arm in gaia_settings_of(definition):
-        dataset, dropped = load_dataset(path, arm.given.split), set(arm.dropped)
-        for chosen, recorded in ((arm.learn, arm.given.learn), (arm.evaluate, arm.given.evaluate)):
-            if absent := [task.id for task in recorded if task.id not in dataset.all_ids]:
-                raise Mismatch(f"{path} has no task {brief(absent[0])}; it lacks {len(absent):,} of the run's tasks")
-            count += _require_same(recorded, tasks_of_slice(dataset, chosen, dropped), path)
-    for study in _studies_of_files(definition):
-        given = study.given
-        if given.reading is None:
-            raise NotChecked("release 0.2.0 chose a file's tasks by other rules, so compare them with that release")
-        own = from_file(study, path)
-        if study.shuffle and study.episodes and given.reading.rows != (rows := own["reading"].rows):
-            raise Mismatch(f"the run drew its tasks from {given.reading.rows:,} rows, but {path} has {rows:,}")
-        count += _require_same(given.tasks, own["tasks"], path)
-        if (given.tasks, given.choices) != (own["tasks"], own["choices"]):
-            raise Mismatch(f"the run has another order of tasks, or other labels, than its settings give from {path}")
+    count = sum(outline.compare_tasks(path) for outline in definition.outlines().values() if outline.compare_tasks)
     return f"the run's {count:,} tasks, with their answers, are those that its settings choose from {path}"
 
 
-def _require_same(recorded: Sequence[Data], own: Sequence[Data], path: Path) -> int:
-    ours, theirs = ({task["id"]: task for task in map(Data.plain, side)} for side in (recorded, own))
-    if lacking := [task for task in theirs if task not in ours]:
-        raise Mismatch(f"the run lacks tasks that its settings choose from {path}: {listed(lacking)}")
-    if first := next(differences(ours, theirs), None):
-        place, in_the_run, in_the_copy = first
-        raise Mismatch(f"task {place}: the run has {in_the_run}, but {path} has {in_the_copy}")
-    return len(ours)
-
-
-def preloadable(definition: Definition, path: Path | None) -> list[Data]:
-    """Return the experiences that preloading makes of this data, or of the practice set."""
-    if not any(arm.preload != "no" for arm in gaia_settings_of(definition)):
-        return []
-    data = load_dataset(path, None)
-    return [preloaded(task, data.annotations[task.id], data.kind) for task in data.tasks if task.id in data.annotations]
+def entries_made_from(definition: Definition, path: Path | None) -> list[Data]:
+    """Return the entries of a memory that the run would make from this data, or from the practice set."""
+    return [entry for one in definition.outlines().values() if one.entries_from for entry in one.entries_from(path)]
 
 
 class GameCheck:
@@ -79,10 +42,10 @@ class GameCheck:
         self._open: tuple[Found, Adventure] | None = None
         self._turns = 0
         self._problem = ""
-        for arm, inputs in games_of(definition).items():
-            found = _own_game(inputs.game, path)
+        for arm, game in games_of(definition).items():
+            found = _own_game(game, path)
             self._games |= {unit: found for unit, name in definition.units.items() if name == arm}
-            if found.id != inputs.game:
+            if found.id != game:
                 self._problem = f"{found.path} is not the story file that the run names"
 
     def __call__(self, event: Event) -> None:

@@ -5,11 +5,10 @@ import random
 from contextlib import closing
 from typing import NamedTuple
 
-from xplearn.audit.findings import NotChecked
 from xplearn.audit.options import AuditOptions
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, parse
-from xplearn.core.errors import Mismatch
+from xplearn.core.errors import Mismatch, NotChecked
 from xplearn.core.events import Progress
 from xplearn.core.text import listed
 from xplearn.providers.access import access_to

@@ -11,13 +11,10 @@ from pydantic import Field
 
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.loading import CAMPAIGNS, load_campaign
-from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import Data, Sha256, canonical, digest
 from xplearn.core.files import read_json, validate
 from xplearn.core.version import __version__
 from xplearn.envs.gaia.dataset import load_dataset
-from xplearn.study.compare.arm import StudyArm
-from xplearn.study.compare.preparing import gather
 
 FOLDER = CAMPAIGNS / "released"
 
@@ -32,8 +29,7 @@ class Release(Data):
 
 def study_inputs(plan: Campaign | Definition) -> str | None:
     """Return the hash of what a run copies into its studies, or None if it has none."""
-    studies = {name: arm for name, arm in plan.arms.items() if isinstance(arm, StudyArm)}
-    inputs = {name: (arm.inputs or gather(arm, LocalResources(), None)).plain() for name, arm in studies.items()}
+    inputs = {name: fixed for name, arm in plan.arms.items() if (fixed := arm.fixed_inputs())}
     return digest(inputs) if inputs else None
 
 

@@ -6,11 +6,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from xplearn.audit.findings import NotChecked
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.stored import NO_CODE
 from xplearn.core.data import differences
-from xplearn.core.errors import Mismatch
+from xplearn.core.errors import Mismatch, NotChecked
 from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.core.version import __version__
 from xplearn.record.manifest import version_order

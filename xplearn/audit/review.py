@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xplearn.audit import own_copy, reask
-from xplearn.audit.findings import Findings, NotChecked
+from xplearn.audit.findings import Findings
 from xplearn.audit.leaks import check_advice
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.origins import Origins
 from xplearn.audit.report_check import check_report
+from xplearn.campaign.outline import DATA_UNCHECKED
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import Data
-from xplearn.core.errors import BadInput
+from xplearn.core.errors import BadInput, NotChecked
 from xplearn.core.text import listed
-from xplearn.report.notes import DATA_UNCHECKED, UNKNOWN_STORE, ReviewNote, notes_on
+from xplearn.report.notes import UNKNOWN_STORE, ReviewNote, notes_on
 from xplearn.report.related import Relatives
-from xplearn.study.copied_in import games_of
 
 
 def open_game_check(record: RunRecord, options: AuditOptions) -> own_copy.GameCheck | None:
     """Return the check that follows a replay on the reviewer's own game, if one was asked for."""
     if options.dataset and not own_copy.has_data(record.definition):
         raise BadInput("--dataset does not apply to this run, which has no data set, file of tasks or story file")
-    if options.dataset and games_of(record.definition):
+    if options.dataset and own_copy.games_of(record.definition):
         return own_copy.GameCheck(record.definition, options.dataset)
     return None
 
@@ -47,7 +47,7 @@ def review(
 
     untraced: list[Data] = []
     if UNKNOWN_STORE in notes:  # the record alone leaves this doubt, and the reviewer's other runs may settle it
-        trusted = own_copy.preloadable(record.definition, dataset)
+        trusted = own_copy.entries_made_from(record.definition, dataset)
         untraced = Origins([shipped.ROOT, options.root, record.folder.root], trusted).untraced(record.definition)
         if untraced:
             notes[UNKNOWN_STORE] = _describe_untraced(untraced)

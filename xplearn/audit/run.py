@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from xplearn.audit.findings import Findings, NotChecked
+from xplearn.audit.findings import Findings
 from xplearn.audit.modified import check_as_shipped
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.review import open_game_check, review
@@ -13,7 +13,7 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import stored_output
-from xplearn.core.errors import Mismatch, NotReplayable
+from xplearn.core.errors import Mismatch, NotChecked, NotReplayable
 from xplearn.core.events import Listener, ignore, to_all
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import planning

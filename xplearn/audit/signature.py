@@ -4,8 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from xplearn.audit.findings import NotChecked
-from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.errors import BadInput, Mismatch, NotChecked
 from xplearn.core.files import MB, read_text
 
 NAMESPACE = "xplearn"

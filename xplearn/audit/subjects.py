@@ -8,7 +8,7 @@ from pathlib import Path
 from xplearn.audit import bundle, run
 from xplearn.audit.book.checks import audit_book, is_book_record
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS
-from xplearn.audit.findings import Findings, NotChecked
+from xplearn.audit.findings import Findings
 from xplearn.audit.online import ask_provider
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.signature import check_signature
@@ -18,7 +18,7 @@ from xplearn.audit.vcr.reading import read_document
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import differences
-from xplearn.core.errors import BadInput, Mismatch
+from xplearn.core.errors import BadInput, Mismatch, NotChecked
 from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.variables import Variables
 from xplearn.record.folder import RunFolder, all_runs, find_run

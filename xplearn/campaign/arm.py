@@ -1,11 +1,14 @@
 """An arm is one condition of an experiment. The runner knows it only through the classes here."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from xplearn.campaign.episodes import EpisodeLog
+from xplearn.campaign.blocks import Block
+from xplearn.campaign.episodes import Episode, EpisodeLog
+from xplearn.campaign.failures import FailureCount, Kind
+from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core.data import Count, Data
@@ -14,10 +17,12 @@ from xplearn.core.events import Listener
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.client import Client
 from xplearn.providers.model import Model, ModelChoice
+from xplearn.providers.usage import TotalUsage
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Difference
+from xplearn.stats.seeds import Across, paired_comparison, paired_difference
 
 
 @dataclass
@@ -57,6 +62,22 @@ class Context:
             self.stop(str(stop))
 
 
+class Seeded(NamedTuple):
+    """One agent played a game under several seeds, so its result can stand in a table beside others."""
+
+    across: Across | None
+    """The figures across seeds are None until a seed has been played to its end."""
+    usage: TotalUsage
+    remarks: Sequence[str] = ()
+    """These sentences follow the table. In them, `{arm}` stands for the arm's name."""
+
+
+class PlayedGame(NamedTuple):
+    name: str
+    sha256: str = ""
+    """The hash tells apart two worlds of one name."""
+
+
 class Result(Data):
     """A result is an arm's part of the evidence."""
 
@@ -66,13 +87,33 @@ class Result(Data):
         """Return the results of the arms inside this one, by name."""
         return {}
 
+    def in_current_form(self) -> "Result":
+        """Return the result as this release would state it. Only that of an earlier release differs."""
+        return self
+
+    def game(self) -> PlayedGame | None:
+        return None
+
+    def seeded(self) -> Seeded | None:
+        return None
+
+    def failure_counts(self) -> list[tuple[Kind, FailureCount]]:
+        """Return how often each kind of try failed, for each of the arm's agents."""
+        return []
+
+    def shareable(self) -> dict[str, Any] | None:
+        """Return the figures that may be shared although the tasks may not, or None if the arm has no tasks."""
+        return None
+
     def difference_from(self, other: "Result", name: str) -> Difference | None:
         """Return this result less that of the arm `name`, or None if they have nothing to pair."""
-        return None
+        ours, theirs = self.seeded(), other.seeded()
+        return paired_difference(ours.across, theirs.across, name) if ours and theirs else None
 
     def comparison_with(self, other: "Result", names: tuple[str, str]) -> Comparison | None:
         """Return the comparison of this arm with the one that it names, or None if they have nothing to pair."""
-        return None
+        ours, theirs = self.seeded(), other.seeded()
+        return paired_comparison(ours.across, theirs.across, names) if ours and theirs else None
 
     def comparisons(self) -> list[Comparison]:
         """Return the comparisons within this arm, corrected for their number."""
@@ -119,6 +160,10 @@ class Requirements:
     """If true, the arm must still be prepared."""
     private: bool = False
     """If true, the arm's record holds text that may not be shared."""
+    own_tasks: bool = False
+    """If true, the prompts hold the user's own text, which goes only to a provider that the user has surely meant."""
+    hosted_jobs: int = 1
+    """By default, this many jobs work on the arm where the model is at a hosted provider."""
     most_steps: int = 0
     most_calls: int | None = 0
     """The arm makes at most this many calls if every reply is usable. None means that only the budget limits them."""
@@ -135,6 +180,15 @@ class Preparation(NamedTuple):
     choice: ModelChoice
     """The choice is the campaign's `[model]` as it was written."""
     model: Model | None
+    seed: int
+    """The seed is the run's."""
+
+
+class DryRun(NamedTuple):
+    """A dry run shows this beyond the plan."""
+
+    blocks: Sequence[Block]
+    figures: Data
 
 
 class Pinned(NamedTuple):
@@ -150,6 +204,8 @@ class Arm(Data):
     result_type: ClassVar[type[Result]]
     takes_seeds: ClassVar[bool] = False
     """If true, the arm runs a range of `seeds` itself. Otherwise a campaign makes one arm for each seed."""
+    is_archived: ClassVar[bool] = False
+    """If true, the arm is plain data from an earlier release, and cannot be run."""
 
     kind: str
     protocol: int
@@ -179,6 +235,34 @@ class Arm(Data):
 
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError
+
+    def other_version(self) -> str | None:
+        """Return how the arm was recorded under other logic than this release has, or None if it was not."""
+        current = type(self).model_fields["protocol"].default
+        if self.protocol == current:
+            return None
+        return f"was recorded under protocol {self.protocol}, and this xplearn runs protocol {current}"
+
+    def outline(self) -> Outline:
+        """Return what reports and audits may know of the arm, once it is prepared."""
+        return Outline(subjects=[("kind", self.kind)])
+
+    def plan_notes(self, in_full: bool) -> list[str]:
+        """Return sentences that tell the user what is about to be run. A dry run asks for them in full."""
+        return []
+
+    def dry_run(self) -> DryRun | None:
+        return None
+
+    def fixed_inputs(self) -> object:
+        """Return, as JSON, those of the arm's inputs that its campaign alone decides, or None if there are none."""
+        return None
+
+    def whole_episodes(
+        self, name: str, result: Result, stored: Iterable[Episode], calls: Mapping[str, list[int]]
+    ) -> Iterable[Episode]:
+        """Return the stored episodes, with all that an earlier release kept elsewhere. `calls` are each unit's."""
+        return stored
 
 
 A = TypeVar("A", bound=Arm)

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from xplearn.campaign import kinds
 from xplearn.campaign.arm import Arm, ArmGate, Requirements
-from xplearn.campaign.kinds import AnyArm, AnyGate
+from xplearn.campaign.kinds import AnyArm, AnyGate, StoredArm, StoredGate
+from xplearn.campaign.outline import Outline
 from xplearn.core.data import Count, Data, Slug, brief
 from xplearn.core.files import suggest
 from xplearn.core.text import listed
@@ -84,10 +85,12 @@ class _Plan(Data):
         """Return every arm and every inner arm, each with the name of the outer one."""
         return [(name, part) for name, arm in self.arms.items() for part in (arm, arm.requirements().inner) if part]
 
-    def other_protocols(self) -> list[tuple[str, int, int]]:
-        """Return each arm whose protocol is not the one that this release runs: its name, its own, and ours."""
-        found = [(name, arm.protocol, type(arm).model_fields["protocol"].default) for name, arm in self.parts()]
-        return [(name, protocol, current) for name, protocol, current in found if protocol != current]
+    def outlines(self) -> dict[str, Outline]:
+        return {name: arm.outline() for name, arm in self.arms.items()}
+
+    def other_versions(self) -> list[str]:
+        """Return a sentence on each arm that was recorded under other logic than this release has."""
+        return [f"{name} {how}" for name, arm in self.parts() if (how := arm.other_version())]
 
     def code(self) -> list[str]:
         """Return the keys of the plugins that its gates and arms run."""
@@ -96,6 +99,8 @@ class _Plan(Data):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
+        if any(arm.is_archived for arm in self.arms.values()):  # its own release checked it
+            return self
         self._check_size()
         self._check_pairs()
         self._check_gates()
@@ -159,7 +164,7 @@ class _Plan(Data):
             if key not in known:
                 hint = suggest(key, list(known)) or (f"; there are {listed(list(known), 20)}" if known else "")
                 raise ValueError(f"claims[{brief(claim.name)}]: no figure {brief(key)}{hint}")
-            if key == "figures":  # an experiment's own, which only its code knows
+            if key == "figures":  # an experiment's or a method's own, which only its code knows
                 return
             types = [known[key], *get_args(known[key])]
             parts = [part for part in types[:2] if isinstance(part, type) and issubclass(part, BaseModel)]
@@ -195,9 +200,18 @@ class Campaign(_Plan):
         return self
 
 
+class ReleasedCampaign(Campaign):
+    """A released campaign is one that some release shipped, which may be an earlier one."""
+
+    gates: list[StoredGate] = Field(min_length=1)
+    arms: dict[Slug, StoredArm] = Field(min_length=1, max_length=ARM_LIMIT)
+
+
 class Definition(_Plan):
     """A definition is a campaign with nothing left open, so no later change to a default or a file alters a run."""
 
+    gates: list[StoredGate] = Field(min_length=1)
+    arms: dict[Slug, StoredArm] = Field(min_length=1, max_length=ARM_LIMIT)
     seed: Count
     model: Model | None
     overrides: list[str]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from xplearn import stats
 from xplearn.core.data import differences, parse
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Event
@@ -38,6 +39,8 @@ class Task:
 
     id: str
     question: str
+    level: int | None = None
+    """A data set may say how hard the task is."""
 
     def __str__(self) -> str:
         return self.question
@@ -69,6 +72,8 @@ class Episode:
     number: int = 1
     """A unit's episodes of one phase are numbered from 1. Further attempts at a task have the same number."""
     attempt: int = 1
+    repeat: int = 1
+    """A study may put a task to a method several times, each time with the same memory."""
     method: str = ""
     """The method or the condition is named where several are compared on the same task."""
     task: Task | None = None
@@ -89,11 +94,23 @@ class Episode:
     cause: str | None = None
     """The cause names the failure that ended the episode, if one did."""
     problem: str = ""
+    ending: str = ""
+    """An attempt at a task ends as `answered`, `out_of_steps`, `out_of_time` or `failed_call`."""
+    seconds: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    """An attempt at a task took this time, these tokens and these dollars, apart from any learning."""
     calls: list[int] = field(default_factory=list)
     """The episode made these calls outside its steps, for example so that a method could learn from it."""
     given: list[Note] = field(default_factory=list)
     """These notes say where the advice came from."""
+    retrieved: list[str] = field(default_factory=list)
+    """The advice holds the experiences with these ids."""
     learned: list[Note] = field(default_factory=list)
+    taught: str = ""
+    """The episode taught the experience with this id."""
+    not_learned: str = ""
+    """A success taught nothing, for this reason."""
 
     @property
     def outcome(self) -> str:
@@ -117,6 +134,25 @@ class Episode:
                 lines.append(f"Step {number}: {step.action or 'no usable action'} -> {step.result}{reward}")
         ending = {"Answer given": self.answer, "Outcome": self.outcome, "Right answer": self.expected}
         return "\n".join(lines + [f"{label}: {text}" for label, text in ending.items() if text])
+
+
+class EpisodeTotals(NamedTuple):
+    victory: bool
+    reward: float
+    steps: int
+
+    @classmethod
+    def of_game(cls, game: Any) -> Self:
+        return cls(game.victory, game.score, game.moves)
+
+    @classmethod
+    def of_episode(cls, episode: Episode) -> Self:
+        return cls(bool(episode.victory), episode.score or 0.0, episode.moves)
+
+    def episode(self, unit: str, phase: Phase, number: int) -> Episode:
+        """Return an episode without steps, for an agent that plays too many to keep them."""
+        score, won = stats.rounded(float(self.reward)), bool(self.victory)
+        return Episode(unit=unit, phase=phase, number=number, moves=self.steps, finished=True, score=score, victory=won)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The evidence is all that follows from a run's record. It depends on no local time or path."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.kinds import AnyResult
+from xplearn.campaign.kinds import StoredResult
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import Data, Sha256, Slug, unless_empty
 from xplearn.gates.calls import CallGate
@@ -23,8 +23,9 @@ from xplearn.record.manifest import EarlierAttempt, Software
 from xplearn.stats.comparison import Comparison, corrected
 from xplearn.stats.estimates import Difference
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
+R = TypeVar("R")
 Status = Literal["complete", "halted", "unfinished"]
 
 
@@ -107,7 +108,7 @@ class Hashes(Data):
 
 
 class Evidence(Data):
-    schema_version: Literal[1, 2] = 2
+    schema_version: Literal[1, 2, 3] = 3
     release: str = "0.1.0"
     """This release wrote the file, and can replay it. `software` names the release that began the run."""
     run: str
@@ -128,7 +129,7 @@ class Evidence(Data):
     reuse: Reuse | None = unless_empty(None)
     budget: Budget
     failed_tries: list[FailedTry]
-    arms: dict[Slug, AnyResult]
+    arms: dict[Slug, StoredResult]
     comparisons: list[Comparison] = Field(default=[])
     """Every paired comparison of the run is listed. Release 0.1.0 wrote none."""
     differences: dict[Slug, Difference] = unless_empty({})
@@ -144,6 +145,23 @@ class Evidence(Data):
         if self.status == "unfinished":
             return "unfinished"
         return "accepted" if self.accepted else "rejected"
+
+    def in_current_form(self) -> Self:
+        """Return the evidence with each result as this release would state it."""
+        return self.model_copy(update={"arms": {name: result.in_current_form() for name, result in self.arms.items()}})
+
+    def results(self, kind: type[R]) -> dict[str, R]:
+        return {name: result for name, result in self.arms.items() if isinstance(result, kind)}
+
+    def game_names(self) -> dict[str, str]:
+        """Return the name of each arm's game. Arms whose games have the same name have scores on the same scale."""
+        games = {name: game for name, result in self.arms.items() if (game := result.game())}
+        names = {}
+        for arm, game in games.items():
+            original = game.name.partition(" scrambled ")[0]  # scrambling changes no reward
+            namesakes = {other.sha256 for other in games.values() if other.name == game.name and other.sha256}
+            names[arm] = f"{original} ({game.sha256[:6]})" if len(namesakes) > 1 else original
+        return names
 
 
 def from_the_record(record: RunRecord, exchanges: Sequence[Exchange], file_hashes: dict[str, str]) -> dict[str, Any]:

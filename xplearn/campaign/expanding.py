@@ -79,4 +79,5 @@ def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _kind_of(arm: Any) -> type[Arm]:
     """Return the class of an arm's table. The base class stands in for an unknown kind, which validation will name."""
-    return kinds.arms().get(str(field_of(arm, "kind")), Arm)
+    kind, archive = str(field_of(arm, "kind")), kinds.archive()
+    return archive.arm if archive.holds(kind, None) else kinds.arms().get(kind, Arm)

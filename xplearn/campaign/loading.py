@@ -90,6 +90,7 @@ def plan(
     resources: LocalResources | None = None,
     *,
     fallback: bool = False,
+    own_tasks: bool = False,
     need_key: bool = True,
     resolved: tuple[Model, Access] | None = None,
 ) -> Plan:
@@ -100,7 +101,7 @@ def plan(
     model, access = resolved or (None, None)
     choice = _model_choice(campaign)
     if campaign.calls_a_model and not resolved:
-        own_tasks = any(part.kind in ("study", "custom") for _, part in campaign.parts())
+        own_tasks |= any(needs.own_tasks for needs in campaign.requirements.values())
         model, access = resolve(choice, flags, Variables.load(), fallback=fallback, own_tasks=own_tasks)
     if access and need_key:
         access.require_key()
@@ -117,11 +118,12 @@ def plan(
     for name, part in campaign.parts():
         if getattr(part, "inputs", None) is not None:
             raise BadInput(f"arms.{name}.inputs: xplearn fills in this key itself; remove it")
-    arms = {name: arm.prepare(Preparation(resources, choice, model)) for name, arm in campaign.arms.items()}
+    seed = seed if campaign.seed is None else campaign.seed
+    arms = {name: arm.prepare(Preparation(resources, choice, model, seed)) for name, arm in campaign.arms.items()}
     if model and not resolved:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
     settled = {
-        "seed": seed if campaign.seed is None else campaign.seed,
+        "seed": seed,
         "arms": arms,
         "model": model,
         "overrides": overrides,
@@ -146,8 +148,9 @@ def _check_servers(source: RunRecord, definition: Definition, resources: LocalRe
 def _refuse_what_must_fail(definition: Definition, access: Access | None) -> None:
     model = definition.model
     plugins.hashes(definition.code())  # a module that cannot be read should leave no run behind
-    if others := definition.other_protocols():
-        raise BadInput("arms.{}.protocol is {}, but this xplearn runs protocol {}".format(*others[0]))
+    for name, part in definition.parts():
+        if part.other_version():
+            raise BadInput(f"arms.{name}.protocol is {part.protocol}, but this xplearn runs another; remove the key")
     for gate in definition.gates:
         if isinstance(gate, ArmGate):
             breach = gate.foresee(definition.judged_by(gate))

@@ -44,6 +44,15 @@ class RunOutput:
     def episodes(self) -> Iterator[Episode]:
         return read_episodes(chain(*self.episode_lines), Path(EPISODES))
 
+    def settled_episodes(self) -> Iterator[Episode]:
+        """Return the episodes whose outcome stands, so that their tasks are not to be run again.
+
+        A failure stands, or tasks would be tried until they pass. In a rejected run, a failure that is not plainly
+        the task's own may be the set-up's.
+        """
+        standing, is_rejected = (None, "context_length", "content_filter"), self.evidence.verdict == "rejected"
+        return (one for one in self.episodes() if one.finished and (one.cause in standing or not is_rejected))
+
     def write(self, folder: RunFolder) -> None:
         evidence = self.evidence.plain()
         check_schema(Evidence, evidence, folder.evidence)

@@ -134,10 +134,7 @@ class RunRecord:
 
     def check_replayable(self) -> None:
         """Raise OtherRelease if this release would not do what the run's own release did."""
-        reasons = [
-            f"{name} was recorded under protocol {protocol}, and this xplearn runs protocol {current}"
-            for name, protocol, current in self.definition.other_protocols()
-        ]
+        reasons = self.definition.other_versions()
         if not reasons and self.has_understated_cost():
             reasons.append("its cost leaves out what OpenRouter's upstream billed to the author's own key")
         if reasons:

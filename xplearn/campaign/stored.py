@@ -1,11 +1,13 @@
 """A run that cannot be executed here is read from its stored figures, and checked against its calls and its seal."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from xplearn.campaign import runner
-from xplearn.campaign.episodes import stored_lines
+from xplearn.campaign.episodes import EpisodeLog, read_episodes, stored_lines
 from xplearn.campaign.evidence import Evidence, from_the_record
 from xplearn.campaign.matching import Matcher
 from xplearn.campaign.output import RunOutput, read_evidence
@@ -15,6 +17,7 @@ from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, OtherRelease
 from xplearn.core.events import Listener, Notice, ignore
 from xplearn.core.files import read_json
+from xplearn.providers.exchange import Exchange
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import version_order
 
@@ -54,7 +57,23 @@ def stored_output(record: RunRecord, path: Path, reason: str) -> RunOutput:
     for key in plain:
         Matcher(path, is_older=True).match_key(key, stored, plain, expected)
     is_sealed = _check_seal(record, stored, evidence, path)
-    return RunOutput(evidence, {}, None, record, [list(stored_lines(record.folder.episodes))], reason, is_sealed)
+    return RunOutput(evidence, {}, None, record, [_episodes(record, evidence, exchanges)], reason, is_sealed)
+
+
+def _episodes(record: RunRecord, evidence: Evidence, exchanges: Sequence[Exchange]) -> Iterable[bytes]:
+    """Return the stored episodes as lines of JSON, with what an archived arm kept elsewhere."""
+    path, definition = record.folder.episodes, record.definition
+    if not any(arm.is_archived for arm in definition.arms.values()):
+        return list(stored_lines(path))
+    calls: defaultdict[str, list[int]] = defaultdict(list)
+    for unit, call in dict.fromkeys((exchange.unit, exchange.call) for exchange in exchanges):
+        calls[unit].append(call)
+    arm_of, log = definition.units, EpisodeLog()
+    for name in definition.order:
+        stored = (episode for episode in read_episodes(stored_lines(path), path) if arm_of.get(episode.unit) == name)
+        for episode in definition.arms[name].whole_episodes(name, evidence.arms[name], stored, calls):
+            log.add(episode)
+    return log
 
 
 def _check_seal(record: RunRecord, stored: dict[str, Any], evidence: Evidence, path: Path) -> bool:

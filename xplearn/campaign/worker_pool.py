@@ -1,8 +1,9 @@
-"""A worker pool runs units in parallel, never more than `jobs` at once."""
+"""A worker pool runs units and attempts side by side, never more than `jobs` at once."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -10,6 +11,8 @@ from xplearn.record.stop_signal import StopSignal
 
 C = TypeVar("C")
 T = TypeVar("T")
+AHEAD = 16
+"""While the earliest piece of work is slow, each job may finish this many later ones."""
 
 
 class WorkerPool(Generic[C]):
@@ -33,9 +36,42 @@ class WorkerPool(Generic[C]):
                 self.stop_signal.request("interrupted")
         return {unit: future.result() for unit, future in futures.items()}
 
-    def _run_unit(self, unit: str, work: Callable[[C], T]) -> T:
+    def in_order(self, works: Iterable[Callable[[], T]]) -> Iterator[T]:
+        """Do the pieces of work side by side, and yield their results in order. Call this from a unit's own work.
+
+        The pieces are taken from `works` one by one, in this thread, as jobs become free.
+        """
+        if self.jobs == 1:
+            yield from (work() for work in works)
+            return
+        pending: deque[Future[T]] = deque()
+        with ThreadPoolExecutor(self.jobs) as pool:
+            for work in works:
+                pending.append(pool.submit(self._run_and_release, work))  # it takes over this thread's slot
+                self._slots.acquire()
+                while pending and (pending[0].done() or len(pending) >= AHEAD * self.jobs):
+                    yield self._result_of(pending.popleft())
+            while pending:
+                yield self._result_of(pending.popleft())
+
+    def _result_of(self, future: Future[T]) -> T:
+        if future.done():
+            return future.result()
+        with self._slot_released():
+            return future.result()
+
+    def _run_and_release(self, work: Callable[[], T]) -> T:
         try:
-            return work(self.contexts[unit])
+            return self._run(work)
+        finally:
+            self._slots.release()
+
+    def _run_unit(self, unit: str, work: Callable[[C], T]) -> T:
+        return self._run(lambda: work(self.contexts[unit]))
+
+    def _run(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
         except BaseException:
             self.stop_signal.request("another unit failed")
             raise

@@ -1,7 +1,7 @@
-"""`xplearn adventure` turns its flags into a campaign of the JitRL agent."""
+"""`xplearn adventure` turns its flags into a study of the JitRL agent."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Context, Option
 
@@ -14,6 +14,7 @@ from xplearn.core.text import keys_set
 # This maps each key of the campaign, or of its arms, to the flag that sets it.
 _FLAG_OF_KEY = {key: key for key in ("game", "episodes", "max_steps", "priors", "rewards", "beta", "seeds", "seed")}
 _FLAG_OF_KEY["memory"] = "no_memory"
+_FLAG_OF_KEY["environment"] = "game"
 
 
 @options.shared(options.for_model, options.for_new_run)
@@ -55,25 +56,25 @@ def adventure(
 
     The memory holds what each action led to in earlier episodes. The model's weights never change.
     """
+    from xplearn.agents.jitrl.agent import MEMORY_ONLY
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli.execute import OTHER_MODEL, RunOptions, plan_run, start
     from xplearn.envs.adventure.catalog import is_looked_up
-    from xplearn.study.exploring import MEMORY_ONLY, SMALL_JITRL, exploratory_campaign, jitrl_arms
+    from xplearn.studies.book_arms import adventure_arms, adventure_study
 
     _refuse_idle_flags(context)
-    arm: dict[str, Any] = {"game": game, "episodes": episodes, "max_steps": max_steps, "memory": not no_memory}
-    arm |= {"priors": priors, "rewards": rewards, "beta": beta}
+    arm = adventure_study(game, episodes, max_steps) | {"small_model": small_model}
+    arm |= {"memory": not no_memory, "priors": priors, "rewards": rewards, "beta": beta}
     if seeds:
         arm["seeds"] = {"start": seed or 0, "end": (seed or 0) + seeds}
     if memory_only:
         arm |= MEMORY_ONLY
-    elif small_model:
-        arm |= SMALL_JITRL
-    campaign = exploratory_campaign("adventure", jitrl_arms(arm, compare), seed, settings or [])
+    campaign = exploratory_campaign("adventure", adventure_arms(arm, compare), seed, settings or [])
     planned = plan_run(context, campaign, without_key=f"{OTHER_MODEL}; to play without one, give --memory-only")
     how = RunOptions.of(context)
     if games and not is_looked_up(game):
         note(f"--games has no effect, since {game} is not looked for in a folder.")
-    if how.jobs > 1 and len(planned.definition.arms) == 1 and len(planned.definition.units) <= 2:
+    if (how.jobs or 1) > 1 and len(planned.definition.arms) == 1 and len(planned.definition.units) <= 2:
         note("--jobs has no effect without --seeds or --compare, since each episode must wait for the one before it.")
     return start(planned, how)
 

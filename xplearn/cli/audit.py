@@ -104,16 +104,16 @@ def audit(
 def _show(findings: "Findings") -> None:
     from xplearn.campaign.evidence import Evidence
     from xplearn.cli.summary import describe_claims, describe_figures
-    from xplearn.report import circumstances
+    from xplearn.report import run_details
 
     figures = findings.figures
     say(f"Audit of {findings.subject}", "")
     say(*(f"{check.status.replace('failed', 'FAILED'):11}  {check.name}: {check.detail}" for check in findings.checks))
     if isinstance(figures, Evidence):
         say("", "The figures, worked out again from the record:", *describe_figures(figures), *describe_claims(figures))
-        say("", *circumstances.lines(figures))
+        say("", *run_details.lines(figures))
     elif figures:
-        say("", circumstances.usage(figures))
+        say("", run_details.usage(figures))
     say("", "What this cannot prove:", *(f"  {line}" for line in findings.cannot_prove), "", _verdict(findings))
     if findings.notes:
         say("", "What a reviewer should know:")

@@ -53,7 +53,7 @@ def list_all(context: Context, root: options.Root = Path(), as_json: options.Jso
 
 
 def _cells(run: dict[str, Any]) -> list[str]:
-    from xplearn.report.blocks import count, dollars
+    from xplearn.campaign.blocks import count, dollars
 
     tokens, cost = count(run["tokens"]), dollars(run["cost_usd"])
     if run["tokens"] is not None and run["calls_without_usage"]:

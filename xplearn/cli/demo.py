@@ -44,17 +44,18 @@ def demo(
     With RUN, it shows that recorded run, and needs no key. With no RUN, a model plays the treasure hunt live if a
     key or --base-url is set, and otherwise you see a shipped recording.
     """
+    from xplearn.agents.player.agent import SMALL_PLAYER
     from xplearn.campaign import runner
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.campaign.loading import plan
     from xplearn.cli import demo_gaia
     from xplearn.cli.execute import RunOptions, model_flags, start
     from xplearn.cli.screen import describe
     from xplearn.cli.summary import describe_figures
     from xplearn.record.folder import find_run, shipped_run
-    from xplearn.report import circumstances
+    from xplearn.report import run_details
     from xplearn.report.scenes import scenes_of
-    from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
-    from xplearn.study.gaia.own_question import QuestionSettings
+    from xplearn.studies.own_question import QuestionSettings
 
     parts = [part for part, is_given in {"kb": kb, "summarize": summarize, "agent": agent}.items() if is_given]
     flags = model_flags(context)
@@ -92,7 +93,7 @@ def demo(
         say(*(line for scene in scenes for line in describe(scene)))
     if not parts:
         say("", "== The whole run", *describe_figures(evidence))
-    say("", *circumstances.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
+    say("", *run_details.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")
     name = run if run and run not in SHOWN else folder.id  # a path may lead outside --root
     note_next("To get the whole run as a web page", "report", name, *options.resources(context).flags(["root"]))
     return 0

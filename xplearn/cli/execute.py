@@ -20,7 +20,7 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.unused import resources_taken
 from xplearn.cli import options
 from xplearn.cli.screen import Screen
-from xplearn.cli.summary import describe_evidence, describe_plan, describe_reach, describe_verdict
+from xplearn.cli.summary import describe_blocks, describe_evidence, describe_plan, describe_verdict
 from xplearn.cli.terminal import command_line, note, note_next, note_traceback, say, say_json
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.events import Event, to_all
@@ -28,13 +28,13 @@ from xplearn.core.files import write_whole
 from xplearn.core.private import ignore_file
 from xplearn.core.text import counted
 from xplearn.core.user_code.failures import CodeFailed, Raised
+from xplearn.providers.access import Access
 from xplearn.providers.resolve import Flags
-from xplearn.providers.table import COMPATIBLE, provider_at
+from xplearn.providers.table import COMPATIBLE, is_hosted, provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
-from xplearn.report import circumstances
+from xplearn.report import run_details
 from xplearn.report.related import relate_to
-from xplearn.study.reach import reach_of
 
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 OTHER_MODEL = "; to use another model, give --provider, or --base-url and --model"
@@ -44,7 +44,8 @@ OTHER_MODEL = "; to use another model, give --provider, or --base-url and --mode
 class RunOptions:
     """These options say how a run is carried out and shown. None of them can change its result."""
 
-    jobs: int = 1
+    jobs: int | None = None
+    """None leaves the number to the run."""
     as_json: bool = False
     verbose: bool = False
     brief: bool = False
@@ -58,6 +59,12 @@ class RunOptions:
     def of(cls, context: Context) -> Self:
         chosen = {name: context.params[name] for name in ("jobs", "as_json", "verbose") if name in context.params}
         return cls(**chosen, typed=context.obj.words)
+
+    def jobs_for(self, definition: Definition, access: Access | None) -> int:
+        """Return the number of jobs. By default a hosted provider gets several, and a server of one's own gets one."""
+        if self.jobs or access is None or not is_hosted(access.base_url):
+            return self.jobs or 1
+        return min(needs.hosted_jobs for needs in definition.requirements.values() if needs.calls_a_model)
 
     @property
     def show(self) -> Callable[..., None]:
@@ -74,12 +81,15 @@ def plan_run(
     resources: LocalResources | None = None,
     *,
     fallback: bool = True,
+    own_tasks: bool = False,
     without_key: str = OTHER_MODEL,
 ) -> Plan:
     """Plan a run from the command's options. `without_key` ends the message about a missing key, which comes last."""
     resources = resources or options.resources(context)
     settings = context.params["settings"] or []
-    planned = plan(campaign, model_flags(context), settings, resources, fallback=fallback, need_key=False)
+    planned = plan(
+        campaign, model_flags(context), settings, resources, fallback=fallback, own_tasks=own_tasks, need_key=False
+    )
     if planned.access and not resources.dry_run:
         planned.access.require_key(without_key)
     return planned
@@ -100,7 +110,9 @@ def start(planned: Plan, how: RunOptions) -> int:
         note(f"Run {folder.id}")
         if not how.brief:
             note(*describe_plan(definition), "")
-        live = runner.Live(planned.access, how.jobs, resources=resources, sessions=sessions)
+        live = runner.Live(
+            planned.access, how.jobs_for(definition, planned.access), resources=resources, sessions=sessions
+        )
         code = execute_run(folder, lambda _: live, how, resources)
     if how.copy and code == EXIT_CODES["unfinished"]:
         note(f"{how.copy} is not written. Once the run has ended, its evidence is {folder.evidence}.")
@@ -119,8 +131,8 @@ def execute_run(
 
     def with_stop_signal(record: RunRecord) -> runner.Live:
         live = go_live(record)
-        if live.jobs > 1:
-            resume.extend(["--jobs", str(live.jobs)])
+        if how.jobs:
+            resume.extend(["--jobs", str(how.jobs)])
         if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
             resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
         resume.extend(live.resources.flags(resources_taken(record.definition) - {"root"}))
@@ -161,7 +173,7 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
     if how.as_json:
         say_json(evidence.plain())
     elif how.brief:
-        say("", *circumstances.lines(evidence))
+        say("", *run_details.lines(evidence))
     else:
         say(*describe_evidence(evidence))
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
@@ -177,9 +189,9 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
 
 def note_idle_options(definition: Definition, how: RunOptions) -> None:
     """Say where --jobs or --verbose does nothing. Neither can change a result, so the run goes on."""
-    if how.jobs > 1 and len(definition.units) == 1:
+    if (how.jobs or 1) > 1 and len(definition.units) == 1:
         note("--jobs has no effect, since nothing in this run can be done in parallel.")
-    if how.verbose and all(part.kind in ("q_learning", "sweep", "custom") for _, part in definition.parts()):
+    if how.verbose and not any(outline.has_decisions for outline in definition.outlines().values()):
         note("--verbose has no effect, since no agent of this run has decisions to show.")
 
 
@@ -191,15 +203,15 @@ def _show_traceback(event: Event) -> None:
 def _show_dry_run(planned: Plan, how: RunOptions) -> int:
     definition, most = planned.definition, estimate_cost(planned.definition)
     try:
-        reaches = {name: reach for name, arm in definition.arms.items() if (reach := reach_of(arm))}
+        reaches = {name: found for name, arm in definition.arms.items() if (found := arm.dry_run())}
     except BadInput as problem:  # the cost can be bounded without the embedding model
         reaches = {}
         note(f"How many tasks could retrieve an experience cannot be shown: {problem}")
     if how.as_json:
-        plain = {name: reach.plain() for name, reach in reaches.items()}
+        plain = {name: reach.figures.plain() for name, reach in reaches.items()}
         say_json({"definition": definition.plain(), "at_most": most.plain(), "reach": plain})
     else:
-        say(*describe_plan(definition, every_task=True))
+        say(*describe_plan(definition, in_full=True))
         if not definition.model:
             say("It calls no model, and spends nothing")
         elif most.calls_needed is not None:
@@ -209,7 +221,7 @@ def _show_dry_run(planned: Plan, how: RunOptions) -> int:
         say(
             f"Arms (the parts of the experiment): {', '.join(definition.order)}",
             f"Gates (the checks that it must pass): {', '.join(gate.name for gate in definition.gates)}",
-            *(line for reach in reaches.values() for line in describe_reach(reach)),
+            *(line for reach in reaches.values() for line in describe_blocks(reach.blocks)),
         )
     note("")
     if planned.access and planned.access.lacks_key:

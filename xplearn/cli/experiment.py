@@ -65,8 +65,9 @@ def experiment(
 
     These are the book's Experiments 7-1 and 7-2. Neither agent is told the game's rules.
     """
+    from xplearn.agents.player.agent import SMALL_PLAYER
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli.execute import OTHER_MODEL, RunOptions, plan_run, start
-    from xplearn.study.exploring import SMALL_PLAYER, exploratory_campaign
 
     arms: dict[str, dict[str, Any]] = {}
     game = {"world": world, "stochastic": stochastic}

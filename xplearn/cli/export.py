@@ -51,7 +51,7 @@ def export(
         Path | None, takes("DIR", "The folder to write. By default exports/RUN.", "--output", "-o")
     ] = None,
     csv: Annotated[bool, switch("--csv", "Write CSV tables of the episodes, seeds, tasks and calls.")] = False,
-    summary: Annotated[bool, switch("--summary", "Write a GAIA run's figures, without questions or answers.")] = False,
+    summary: Annotated[bool, switch("--summary", "Write a study's figures, without questions or answers.")] = False,
     leaderboard: Annotated[bool, switch("--leaderboard", "Write the JSONL file for GAIA's leaderboard.")] = False,
     others: Annotated[
         list[str] | None, takes("RUN", "With --leaderboard: add this run's answers to other tasks.", "--with")
@@ -69,8 +69,8 @@ def export(
     from xplearn.core.files import write_new
     from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
+    from xplearn.report import sharing
     from xplearn.report.tables import tables
-    from xplearn.study.gaia import sharing
 
     if others and not leaderboard:
         raise BadInput("--with works only with --leaderboard; give both")
@@ -85,9 +85,9 @@ def export(
         if csv:
             files |= tables(found[0])
         if summary:
-            files["summary.json"] = pretty(sharing.summary(evidence))
+            files["summary.json"] = pretty(sharing.summary(found[0]))
         if leaderboard:
-            files["leaderboard.jsonl"], blank = sharing.leaderboard([(f.record.definition, f.evidence) for f in found])
+            files["leaderboard.jsonl"], blank = sharing.leaderboard(found)
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:
         records = [RunRecord.open(folder)]

@@ -1,8 +1,9 @@
-"""`xplearn gaia` turns the book's flags into a campaign."""
+"""`xplearn gaia` turns the book's flags into a study."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Context, Option
 
@@ -10,6 +11,9 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
+
+SMALL_SUMMARY = 200
+"""A small model writes at most this many characters in each part of an experience."""
 
 
 @options.shared(options.for_gaia, options.for_store, options.for_model, options.for_new_run)
@@ -54,9 +58,11 @@ def gaia(
 
     This is the book's Experiment 8-1. With no data set, it runs on a practice set that is not GAIA.
     """
+    from xplearn.archive.earlier_work import LEARNING, earlier_work
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli import execute
-    from xplearn.study.exploring import SMALL_GAIA, exploratory_campaign
-    from xplearn.study.gaia.earlier_work import NAME, earlier_work, listed_ids
+    from xplearn.core.files import merged
+    from xplearn.studies.book_arms import GAIA_RUN, gaia_study
 
     if unrelated and not compare:
         raise BadInput("--unrelated works only with --compare; give both")
@@ -81,42 +87,56 @@ def gaia(
         notes.append("Learning is off during a comparison: the store stays frozen.")
     if resources.kb_path and resources.experience_db and (retrieval == "keyword" or not (compare or apply_experience)):
         notes.append("--kb-path has no effect, since --experience-db names the store and no vectors are needed.")
-    if learns and apply_experience and how.jobs > 1:
+    if learns and apply_experience and (how.jobs or 1) > 1:
         notes.append("--jobs has no effect, since each task must wait for what the one before it teaches.")
 
     if compare:
-        conditions = ["baseline", "experience", "unrelated"] if unrelated else ["baseline", "experience"]
+        methods = ["none", "summaries", "placebo"] if unrelated else ["none", "summaries"]
     else:
-        conditions = ["experience" if apply_experience else "baseline"]
+        methods = ["summaries" if apply_experience or learns else "none"]
     only_learns = learns and not apply_experience
     positions = {"start": start or 0, "end": 20 if end is None else end}
-    chosen = {"ids": task_ids} if task_ids else positions
-    small = SMALL_GAIA if small_model else {}
-    summary = {key: value for key, value in (("model", summary_model), ("prompt", summary_prompt)) if value}
-    arm: dict[str, Any] = small | {
-        "kind": "gaia",
+    arm = gaia_study(methods) | {
         "split": split,
-        "learn" if only_learns else "evaluate": chosen,
-        "conditions": conditions,
+        "learn" if only_learns else "evaluate": {"ids": task_ids} if task_ids else positions,
         "repeats": repeats,
         "keep_learning": learns and apply_experience,
         "start_from_store": True,
         "preload": "others" if preload_kb else "no",
-        "retrieval": {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold},
-        "summary": small.get("summary", {}) | summary if learns else {},
+        "small_model": small_model,
     }
+    if "summaries" in methods:
+        summary = {
+            "model": summary_model,
+            "prompt": summary_prompt,
+            "text_limit": SMALL_SUMMARY if small_model else None,
+        }
+        own = {"count": top_k, "threshold": threshold, "summary": {key: one for key, one in summary.items() if one}}
+        arm = merged(
+            arm, {"retrieval": {"mode": retrieval, "embedding_model": embedding_model}, "settings": {"summaries": own}}
+        )
+    if not (compare or apply_experience):
+        idle = options.given(context, "retrieval", "embedding_model", "top_k", "threshold")
+        notes += [f"{flag} has no effect, since nothing is retrieved." for flag in idle]
     if blacklist:
-        arm["leave_out"] = sorted(set(listed_ids(blacklist)))
+        arm["leave_out"] = sorted(set(_listed_ids(blacklist)))
         if not arm["leave_out"]:
             notes.append(f"--blacklist_file_path has no effect, since {blacklist} lists no id.")
     if skip:
-        earlier = earlier_work(root, ["learning"] if only_learns else conditions, learns)
+        earlier = earlier_work(root, [LEARNING] if only_learns else methods, learns)
         arm["already_done"] = sorted(earlier.tasks)
         notes.append(f"--skip: tasks that earlier runs in this folder did in the same mode: {len(earlier.tasks):,}.")
         for run in earlier.unreadable_runs:
             notes.append(f"--skip cannot tell which tasks {run} did, since an older release left it without evidence.")
-    limit = {"max_tokens": 1024} if small_model else {}
-    campaign = exploratory_campaign(NAME, {"gaia": arm}, seed, settings or [], **limit)
+    campaign = exploratory_campaign(GAIA_RUN, {"gaia": arm}, seed, settings or [], has_short_replies=small_model)
     planned = execute.plan_run(context, campaign, resources)
     note(*notes)
     return execute.start(planned, how)
+
+
+def _listed_ids(path: Path) -> list[str]:
+    """Return the ids in a file: one a line, or set apart by spaces, commas or quotes. `#` starts a comment."""
+    from xplearn.core.files import MB, read_text
+
+    words = re.split(r"""[\s,;"'\[\]]+""", re.sub(r"#.*", "", read_text(path, MB)))
+    return [word for word in words if re.search(r"\w", word)]

@@ -89,34 +89,36 @@ def search(
 ) -> int:
     """Show what a task with this question would retrieve."""
     from xplearn.core.files import validate
-    from xplearn.methods.summaries.library import Library, RetrievalSettings
-    from xplearn.methods.summaries.store import default_folder
+    from xplearn.methods.retrieval.search import SearchSettings
+    from xplearn.methods.store import Store
+    from xplearn.methods.summaries.files import default_folder
+    from xplearn.methods.summaries.method import Retrieval
     from xplearn.record.chain import now
+    from xplearn.studies.book_arms import PER_PROMPT
 
-    asked = {"mode": retrieval, "embedding_model": embedding_model, "top_k": top_k, "threshold": threshold}
-    asked |= {
-        "per_prompt": min(max(top_k, RetrievalSettings().per_prompt), 1000),
-        "level": "same",
-        "tools": tool or [],
-        "max_age_days": max_age_days,
-    }
-    settings = validate(RetrievalSettings, asked, "kb search")
-    if retrieval == "keyword" and embedding_model != RetrievalSettings().embedding_model:
+    index = validate(SearchSettings, {"mode": retrieval, "embedding_model": embedding_model}, "kb search")
+    asked = {"count": top_k, "per_prompt": min(max(top_k, PER_PROMPT), 1000), "threshold": threshold}
+    filters = {"level": "same", "tools": tool or [], "max_age_days": max_age_days}
+    settings = validate(Retrieval, asked | filters, "kb search")
+    if retrieval == "keyword" and embedding_model != SearchSettings().embedding_model:
         note("--embedding-model has no effect, since --retrieval is keyword.")
-    stored = {experience.id: experience for experience in _open(context)}
     hits = []
-    if stored:
-        named = options.resources(context)
-        folder = named.kb_path or default_folder(named.root, next(iter(stored.values())).data)
-        library, started = Library.open(settings, folder / "vectors.sqlite" if folder.is_dir() else None), now()
-        library.catch_up(stored.values())
-        hits = library.related(question, lambda experience: settings.allows(experience, level, started))
+    if stored := list({experience.id: experience for experience in _open(context)}.values()):
+        named, today = options.resources(context), now()
+        folder = named.kb_path or default_folder(named.root, stored[0].data)
+        store: Store[Experience] = Store(
+            None, lambda: index.open(folder / "vectors.sqlite" if folder.is_dir() else None)
+        )
+        for experience in stored:
+            store.add(experience.question, experience)
+        hits = settings.related(store, question, lambda experience: settings.allows(experience, level, today))
         if not hits:
             note(f"No experience passes the filters with a similarity of {threshold:g} or more.")
     if as_json:
-        say_json([hit.plain() | stored[hit.id].plain() for hit in hits])
+        unfound = {"semantic": None, "keyword": None}
+        say_json([{"id": hit.item.id} | unfound | hit.similarities | hit.item.plain() for hit in hits])
     else:
-        say(*(f"{_line(stored[hit.id])}  ({hit})" for hit in hits))
+        say(*(f"{_line(hit.item)}  ({hit.how_similar()})" for hit in hits))
     return 0
 
 
@@ -130,7 +132,7 @@ def learned_in(folder: "RunFolder") -> "list[Experience]":
 
 def read_stores(root: Path, kb_path: Path | None, file: Path | None) -> "list[Experience]":
     """Return the experiences of the store that the flags name, or else of both default stores."""
-    from xplearn.methods.summaries.store import FILE_NAME, default_folder, name_existing, open_store
+    from xplearn.methods.summaries.files import FILE_NAME, default_folder, name_existing, open_store
 
     named = file or (kb_path and kb_path / FILE_NAME)
     defaults = [default_folder(root, data) for data in ("gaia", "practice")]

@@ -64,7 +64,12 @@ Run = Annotated[
 Root = Annotated[Path, takes("DIR", "The folder that keeps the runs, in cassettes/ and evidence/.")]
 Json = Annotated[bool, switch("--json", "Print only the result, as JSON, on standard output.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show each of the model's decisions.")]
-Jobs = Annotated[int, takes("N", "Work on up to N agents, seeds or tasks at once.", min=1, max=256)]
+Jobs = Annotated[
+    int | None,
+    takes(
+        "N", "Work on up to N things at once. By default 8 in a study at a hosted provider, or else 1.", min=1, max=256
+    ),
+]
 BaseUrl = Annotated[
     str | None, takes("URL", "Call this OpenAI-compatible server. Put its key, if any, in LLM_API_KEY.")
 ]
@@ -152,7 +157,7 @@ def for_any_campaign(
 
 
 def for_new_run(
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     dry_run: Annotated[bool, switch("--dry-run", "Show the plan and the most that it can cost. Run nothing.")] = False,
     verbose: Verbose = False,
     as_json: Json = False,

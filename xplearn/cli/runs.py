@@ -51,7 +51,7 @@ def resume(
         bool, switch("--count-as-failed", "Count the request that stopped the run as its trial's failure.")
     ] = False,
     base_url: options.BaseUrl = None,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
     redirect: options.Redirect = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
@@ -91,7 +91,13 @@ def resume(
             access = reconnect(model, record.base_urls[-1], base_url, Variables.load())
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
-        return Live(access, jobs, budget, replace(resources, root=folder.root), count_as_failed=count_as_failed)
+        return Live(
+            access,
+            how.jobs_for(record.definition, access),
+            budget,
+            replace(resources, root=folder.root),
+            count_as_failed=count_as_failed,
+        )
 
     folder = find_run(run, root)
     resources, how = options.resources(context), RunOptions(jobs, as_json, verbose)

@@ -4,11 +4,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
+from xplearn.book.q_learning import CheckpointReached
 from xplearn.campaign.episodes import EpisodeEnded, Note
 from xplearn.cli.terminal import note, quoted, shortened, status, table
 from xplearn.core.events import Event, Notice, Progress, Waiting
 from xplearn.report.scenes import Scene, name_of, outcome, scene_of
-from xplearn.study.q_learning import CheckpointReached
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
 MOST_OF_A_NOTE = 2000

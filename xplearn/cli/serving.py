@@ -59,19 +59,19 @@ def app(
         if not run:
             options.refuse(context, ["root"], "only --run and --allow-calls use it")
 
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.campaign.loading import plan
     from xplearn.cli.demo import SHOWN
     from xplearn.cli.execute import model_flags
     from xplearn.envs.adventure.catalog import offered
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.serve.app import launch
-    from xplearn.serve.runs import shipped_studies
     from xplearn.serve.space import write_space
     from xplearn.serve.visits import Host
     from xplearn.serve.watching import Allowance
-    from xplearn.study.exploring import exploratory_campaign, jitrl_arms
+    from xplearn.studies.book_arms import adventure_arms, adventure_study
 
-    shipped = [*map(shipped_run, reversed(SHOWN.values())), *shipped_studies()]
+    shipped = list(map(shipped_run, [*reversed(SHOWN.values()), "routing"]))
     flags = model_flags(context)
     if space:
         write_space(space, shipped)
@@ -79,7 +79,11 @@ def app(
         return 0
     if allow_calls:
         # A missing key should show now.
-        plan(exploratory_campaign("adventure", jitrl_arms({}), 0, []), flags, fallback=True)
+        plan(
+            exploratory_campaign("adventure", adventure_arms(adventure_study("treasure-hunt", 1, 1)), 0, []),
+            flags,
+            fallback=True,
+        )
     allowance = Allowance(allow_calls, flags, small_model, root) if allow_calls else None
     runs = [*(find_run(name, root) for name in run or []), *shipped]
     running, url = launch(Host(offered(names or [], games), runs, allowance, note), host, port)

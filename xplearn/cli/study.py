@@ -16,7 +16,7 @@ def _column(part: str) -> Any:
     return takes("NAME", f"The file's column of {part}s, if it has none of the usual names.")
 
 
-@options.shared(options.for_model, options.for_gaia, options.for_new_run)
+@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_new_run)
 def study(
     context: Context,
     environment: Annotated[
@@ -33,7 +33,7 @@ def study(
         Option(
             metavar="A,B,...",
             help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
-            " history, examples, summaries, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
+            " history, examples, summaries, placebo, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
             " and your own from --code.",
         ),
     ] = "none,examples",
@@ -51,6 +51,8 @@ def study(
     learn: Annotated[
         int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=1)
     ] = None,
+    batch: Annotated[int, takes("N", "Learn after every N tasks, so that those N can run at once.", min=1)] = 1,
+    repeats: Annotated[int, takes("N", "Put each scored task to each method N times.", min=1, max=10)] = 1,
     attempts: Annotated[int, takes("N", "Give a method that retries at most N attempts at a task.", min=2)] = 3,
     instructions: Annotated[str, takes("TEXT|FILE", "Instructions that the model gets with every task.")] = "",
     choices: Annotated[
@@ -91,6 +93,7 @@ def study(
     seed: Annotated[int, takes("N", "The first random seed.", min=0)] = 0,
     settings: options.Settings = None,
     games: options.Games = None,
+    memory: options.Memory = None,
     reuse: options.Reuse = None,
     same_model: options.SameModel = False,
     root: options.Root = Path(),
@@ -99,10 +102,10 @@ def study(
 
     Example: xplearn study routing --methods none,examples --dry-run
     """
+    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli.execute import RunOptions, plan_run, start
     from xplearn.methods.catalog import find_method
-    from xplearn.study.compare.settings import default_feedback
-    from xplearn.study.exploring import exploratory_campaign
+    from xplearn.studies.settings import default_feedback
 
     names = _listed(methods)
     feedback = feedback or default_feedback(environment)
@@ -115,6 +118,8 @@ def study(
         "methods": names,
         "episodes": episodes,
         "learn": learn,
+        "batch": batch,
+        "repeats": repeats,
         "seeds": {"start": seed, "end": seed + seeds},
         "shuffle": not in_order,
         "feedback": feedback,
@@ -136,15 +141,18 @@ def study(
         "small_model": small_model,
         "max_steps": max_steps,
     }
-    limit = {"max_tokens": 1024} if small_model else {}
-    campaign = exploratory_campaign("study", {"study": arm}, seed, settings or [], **limit)
+    resources = options.resources(context)
+    has_a_store = resources.experience_db or resources.kb_path  # it may have learned from these very tasks
+    gates = [{"name": "no_task_in_store", "within_the_run": False}] if has_a_store else []
+    campaign = exploratory_campaign(
+        "study", {"study": arm}, seed, settings or [], more_gates=gates, has_short_replies=small_model
+    )
     if "title" not in keys_set(settings):
         title = f"Which way of learning does best on {Path(environment).name}?"[:500]
         campaign = campaign.model_copy(update={"title": title})
-    resources = options.resources(context)
     if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
         resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
-    return start(plan_run(context, campaign, resources), RunOptions.of(context))
+    return start(plan_run(context, campaign, resources, own_tasks=True), RunOptions.of(context))
 
 
 def _listed(text: str) -> list[str]:

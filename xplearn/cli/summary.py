@@ -1,23 +1,21 @@
 """These functions describe a run's plan, figures and verdict as lines for the terminal."""
 
+from collections.abc import Iterable
+
+from xplearn.campaign.blocks import Block, dollars
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.summarising import summary_of
 from xplearn.cli.terminal import table
-from xplearn.core.data import brief
 from xplearn.core.text import counted
 from xplearn.providers.table import host_of
-from xplearn.report import circumstances, gaia, study
-from xplearn.report.blocks import dollars
-from xplearn.report.figures import blocks
-from xplearn.study.compare.arm import StudyArm
-from xplearn.study.gaia.arm import GaiaArm
-from xplearn.study.reach import Reach
+from xplearn.report import run_details
 
 MOST_FAILED_TRIES = 10
 
 
-def describe_plan(definition: Definition, every_task: bool = False) -> list[str]:
+def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
     if definition.model and definition.model.chosen_by_program:
         limits = [f"{name} {limit:,}" for name, limit in definition.budget if limit is not None]
         return [
@@ -26,17 +24,17 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
             else "No limit is set on spending; --set budget.calls=N or budget.usd=N sets one"
         ]
     lines = [f"{definition.title or definition.name}; seed {definition.seed}"]
-    for arm in definition.arms.values():
-        lines += gaia.plan_notes(arm, every_task) if isinstance(arm, GaiaArm) else []
-        lines += study.plan_notes(arm) if isinstance(arm, StudyArm) else []
+    said = (tuple(arm.plan_notes(in_full)) for arm in definition.arms.values())
+    for notes in dict.fromkeys(said):  # arms that are compared have much the same plan
+        lines += notes
     if definition.private:
         lines.append(
             "This run is private, since it holds tasks or a game's text: git ignores it, and `pack` needs --private"
         )
     if model := definition.model:
         most = estimate_cost(definition)
-        lines.append(circumstances.model_line(model.name, [host_of(model.base_url)], model.provider))
-        lines += circumstances.fallback(model.fallback_from)
+        lines.append(run_details.model_line(model.name, [host_of(model.base_url)], model.provider))
+        lines += run_details.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
         unknown = "no limit on the cost" if model.price else "no price is known for this model"
@@ -45,27 +43,15 @@ def describe_plan(definition: Definition, every_task: bool = False) -> list[str]
     return lines
 
 
-def describe_reach(reach: Reach) -> list[str]:
-    """Return how many tasks retrieval could reach at each threshold, and pairs from which to judge the similarities."""
-    way = {"keyword": "words", "semantic": "meaning", "both": "meaning or words"}[reach.mode]
-    in_use = f"{reach.threshold:g}" if reach.threshold is not None else None
-    header = ["Similarity threshold", *(f"{least} (in use)" if least == in_use else least for least in reach.reached)]
-    lines = ["", f"Of {counted(len(reach.tasks), 'task')}, at most this many can retrieve an experience by {way}:"]
-    lines += table([header, ["Tasks", *(f"{count:,}" for count in reach.reached.values())]])
-    if ranked := sorted((one for one in reach.tasks if one.nearest), key=lambda one: -one.similarity):
-        lines.append("To show what these similarities mean, here are some tasks, each with its most similar source:")
-        for at in sorted({(len(ranked) - 1) * quarter // 4 for quarter in range(5)}):
-            one = ranked[at]
-            lines.append(f"  {one.similarity:.2f}  {brief(one.question, 100)}")
-            lines.append(f"        {brief(one.nearest_question, 100)}")
-    return lines
-
-
 def describe_figures(evidence: Evidence) -> list[str]:
+    return describe_blocks(summary_of(evidence).blocks)
+
+
+def describe_blocks(blocks: Iterable[Block]) -> list[str]:
     """Return the tables and sentences, with an empty line around each table."""
     lines: list[str] = []
     after_text = False
-    for block in blocks(evidence):
+    for block in blocks:
         if not isinstance(block, str):
             lines += ["", *table(block)]
         else:
@@ -86,10 +72,10 @@ def describe_evidence(evidence: Evidence) -> list[str]:
     lines += describe_claims(evidence)
     if tries := evidence.failed_tries:
         lines += ["", "Failed tries (requests that got an error, or no reply)"]
-        lines += [f"  {t.unit} call {t.call}, {circumstances.failed_try(t)}" for t in tries[:MOST_FAILED_TRIES]]
+        lines += [f"  {t.unit} call {t.call}, {run_details.failed_try(t)}" for t in tries[:MOST_FAILED_TRIES]]
         if len(tries) > MOST_FAILED_TRIES:
             lines.append(f"  and {len(tries) - MOST_FAILED_TRIES} more, in the evidence")
-    return [*lines, "", *circumstances.lines(evidence)]
+    return [*lines, "", *run_details.lines(evidence)]
 
 
 def describe_verdict(evidence: Evidence, stop_reason: str | None) -> list[str]:

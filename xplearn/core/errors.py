@@ -23,3 +23,7 @@ class Stopped(Exception):
 
 class Unavailable(Stopped):
     """Something outside, such as a search engine, fails for now. The recorder waits and tries again before it stops."""
+
+
+class NotChecked(Exception):
+    """An audit's check raises this, with the reason, if it cannot be made."""

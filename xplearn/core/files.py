@@ -111,7 +111,7 @@ def by_name(model: type[BaseModel], load: Callable[[str, Path], BaseModel], opti
         folder = info.context and info.context["folder"]
         if folder and isinstance(value, dict) and isinstance(value.get("like"), str):
             changes = {key: part for key, part in value.items() if key != "like"}
-            return _merged(load(value["like"], folder).model_dump(mode="json"), changes)
+            return merged(load(value["like"], folder).model_dump(mode="json"), changes)
         return load(value, folder) if folder and isinstance(value, str) else value
 
     return BeforeValidator(resolve, json_schema_input_type=model | str | Like | (None if optional else str))
@@ -129,10 +129,11 @@ class Like(BaseModel, extra="allow"):
     like: str
 
 
-def _merged(base: Any, changes: Any) -> Any:
+def merged(base: Any, changes: Any) -> Any:
+    """Return the base with these changes. A table within a table keeps the keys that the changes leave out."""
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
-    return base | {key: _merged(base.get(key), part) for key, part in changes.items()}
+    return base | {key: merged(base.get(key), part) for key, part in changes.items()}
 
 
 def validate(model: type[M], data: Any, source: object, folder: Path | None = None) -> M:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 from pydantic import Field, JsonValue
 
 from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Preparation, Requirements, Result
-from xplearn.campaign.kinds import register
+from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.core import plugins
 from xplearn.core.data import unless_empty
@@ -36,7 +36,6 @@ class CustomResult(WithRows):
     usage: TotalUsage
 
 
-@register
 class CustomArm(Arm):
     result_type = CustomResult
 
@@ -55,6 +54,7 @@ class CustomArm(Arm):
             calls_a_model=self.model,
             other_models=self.more_models,
             default_temperature=False,
+            own_tasks=True,
             code=[f"experiment {self.function}"],
             most_calls=None if self.model else 0,
         )
@@ -69,12 +69,19 @@ class CustomArm(Arm):
     def connect(self, resources: LocalResources, *, is_new: bool) -> AbstractContextManager[Any]:
         return nullcontext(Variables.load().secrets())
 
+    def outline(self) -> Outline:
+        return Outline(subjects=[("function", self.function)])
+
     def run(self, context: Context) -> Outcome:
         figures = results = None
         with context.until_stopped():
             figures, results = self._call(context)
         client = context.client
-        usage = TotalUsage.of(client.answered, client.model) if client else TotalUsage.of([], None)
+        usage = (
+            TotalUsage.of([one for one in client.tries if one.reply], client.model)
+            if client
+            else TotalUsage.of([], None)
+        )
         return Outcome(CustomResult(function=self.function, figures=figures, results=results, usage=usage))
 
     def _call(self, context: Context) -> tuple[dict[str, Any], ResultTable | None]:
@@ -116,7 +123,6 @@ class Judged(NamedTuple):
         return cast("dict[str, Any]", found)
 
 
-@register
 class CustomGate(ArmGate[Arm, Result]):
     judges = Arm
     name: Literal["custom"] = "custom"

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from xplearn.campaign.outline import ScoredTask
 from xplearn.core.words import shingles, tokens
-from xplearn.envs.gaia.task import GaiaTask
 
 NEAR_IDENTICAL = 0.8
 """Two questions are nearly identical if the longer has this share of the shorter one's pairs of adjacent words."""
@@ -22,7 +22,7 @@ class Overlap(NamedTuple):
         return f"task {self.task} {how}"
 
 
-def overlaps(tasks: Sequence[GaiaTask], sources: Iterable[tuple[str, str]]) -> Iterator[Overlap]:
+def overlaps(tasks: Sequence[ScoredTask], sources: Iterable[tuple[str, str]]) -> Iterator[Overlap]:
     """Yield each source that is one of the tasks, or has nearly the same question. A source is an id and a question."""
     ids = {task.id for task in tasks}
     pairs = [shingles(tokens(task.question), 2) for task in tasks]

@@ -44,6 +44,7 @@ class Ace(BoundedMethod):
     for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
+    saved_types = (Bullet,)
 
     def __init__(self) -> None:
         self.playbook: dict[int, Bullet] = {}

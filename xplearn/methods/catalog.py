@@ -2,6 +2,7 @@
 
 import re
 
+from xplearn.agents import q_learner
 from xplearn.core import plugins
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, NotReplayable
@@ -16,7 +17,7 @@ from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.q_learning import QLearning
 from xplearn.methods.reasoning_bank import ReasoningBank
 from xplearn.methods.reflexion import Reflexion
-from xplearn.methods.summaries.method import Summaries
+from xplearn.methods.summaries.method import Placebo, Summaries
 
 METHODS: dict[str, type[Method]] = {
     "none": NoAdvice,
@@ -25,6 +26,7 @@ METHODS: dict[str, type[Method]] = {
     "history": History,
     "examples": Examples,
     "summaries": Summaries,
+    "placebo": Placebo,
     "reflexion": Reflexion,
     "expel": Expel,
     "reasoning-bank": ReasoningBank,
@@ -32,7 +34,20 @@ METHODS: dict[str, type[Method]] = {
     "jitrl": Jitrl,
     "q-learning": QLearning,
 }
-SEARCHING = ("copy-nearest", "examples", "summaries", "expel", "reasoning-bank")
+DESCRIPTIONS = {
+    "none": "The model gets no advice.",
+    "retry": "The model gets no advice, but tries a failed task again.",
+    "copy-nearest": "No model is asked. The answer is copied from the most similar earlier task.",
+    "history": "The model is shown its latest attempts, whole.",
+    "examples": "The model is shown its most similar earlier attempts, with their outcomes.",
+    "summaries": "The model is shown its own summaries of similar earlier successes.",
+    "placebo": "The model is shown summaries of unrelated tasks, which tests whether just a longer prompt helps.",
+    "reflexion": "Reflexion: after a failure the model writes a plan, and tries the task again with it.",
+    "expel": "ExpeL: the model keeps a list of rules, and is shown that list and similar successes.",
+    "reasoning-bank": "ReasoningBank: the model writes lessons, and is shown those of the most similar earlier task.",
+    "ace": "ACE: the model adds what it learns to a playbook, and is shown the whole playbook.",
+    "q-learning": q_learner.DESCRIPTION,
+}
 
 
 def spelling(name: str) -> str:
@@ -49,9 +64,10 @@ def advises(name: str) -> bool:
     return not issubclass(METHODS.get(name, Method), NoAdvice | ActingMethod)
 
 
-def calls_a_model(name: str) -> bool:
+def learns(name: str) -> bool:
+    """Return whether the method has a memory of its own, which tasks can change."""
     kind = METHODS.get(name, Method)
-    return not issubclass(kind, ActingMethod) or kind.calls_a_step > 0
+    return not (issubclass(kind, NoAdvice) or kind.follows)
 
 
 def plugin_key(name: str) -> str:

@@ -1,10 +1,12 @@
 """A control shows what a method that learns has to beat."""
 
+from pydantic import JsonValue
+
 from xplearn.agents.agent import Agent, Failure
 from xplearn.campaign.episodes import Episode
 from xplearn.envs.protocol import TaskEnvironment
 from xplearn.methods.method import ActingMethod, Method
-from xplearn.methods.retrieval.store import Store
+from xplearn.methods.store import Store
 
 
 class NoAdvice(Method):
@@ -25,6 +27,7 @@ class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
 
     needs_feedback = "answer"
     plays_games = False
+    searches = True
 
     def __init__(self) -> None:
         self.answers: Store[str] = self.new_store()
@@ -41,6 +44,9 @@ class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
 
     def learn(self, episode: Episode) -> None:
         self.answers.add(str(episode.task), episode.expected or "")
+
+    def save_state(self) -> dict[str, JsonValue]:
+        return {"answers": self._codec().encode(self.answers)}
 
     def memory(self) -> list[str]:
         return list(self.answers)

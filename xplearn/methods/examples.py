@@ -5,8 +5,8 @@ from pydantic import Field
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.methods.history import HistorySettings
 from xplearn.methods.method import BoundedMethod, as_section
-from xplearn.methods.retrieval.store import Store
 from xplearn.methods.room import within
+from xplearn.methods.store import Store
 
 
 class ExamplesSettings(HistorySettings):
@@ -19,6 +19,7 @@ class Examples(BoundedMethod):
     Settings = ExamplesSettings
     for_small_models = {"tokens": 1000}  # noqa: RUF012 (it is only read)
     own_calls = 0
+    searches = True
 
     def __init__(self) -> None:
         self.episodes: Store[str] = self.new_store(self.settings.limit)

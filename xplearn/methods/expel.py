@@ -11,8 +11,8 @@ from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
 from xplearn.methods.method import Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
-from xplearn.methods.retrieval.store import Store
 from xplearn.methods.room import tokens_in, within
+from xplearn.methods.store import Store
 
 CHANGES_A_CALL = 4
 OVER_THE_CAP = 5
@@ -53,6 +53,8 @@ class Expel(Reflexion):
     retries = False
     retries_to_learn = ("score", "answer")
     own_calls = 2
+    searches = True
+    saved_types = (Rule,)
 
     def __init__(self) -> None:
         super().__init__()

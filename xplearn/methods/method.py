@@ -1,34 +1,37 @@
-"""Every way of learning from experience is a `Method`, and a study gives each a `MethodContext`."""
+"""Every way of learning from experience is a `Method`."""
 
 import copy
 import inspect
 import json
 import random
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from functools import partial
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, NamedTuple, Self
+
+from pydantic import JsonValue
 
 from xplearn.agents.agent import Agent
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
+from xplearn.core.errors import BadInput
+from xplearn.core.line_store import StoreEntry
 from xplearn.core.text import paragraphs
+from xplearn.methods.context import Feedback, MethodContext
 from xplearn.methods.retrieval.embeddings import Embedder
-from xplearn.methods.retrieval.search import SearchSettings, TextSearch
-from xplearn.methods.retrieval.store import Store
-from xplearn.methods.room import Room, tokens_in
-from xplearn.providers.client import Client
+from xplearn.methods.room import tokens_in
+from xplearn.methods.state import StateCodec
+from xplearn.methods.store import Store
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import EMPTY, after_thinking
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
-from xplearn.record.recorder import Recorder
 
-Feedback = Literal["none", "score", "answer"]
-"""After a task, a method may see nothing, its score, or the right answer too."""
-FEEDBACK: tuple[Feedback, ...] = get_args(Feedback)
+TEXT_LIMIT = 160
+"""A small model's lessons are held to this many characters a line."""
+_GIVEN = {"context", "settings", "random"}
 _LIST_MARKS = re.compile(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*")
 
 
@@ -37,31 +40,16 @@ class Prompt(NamedTuple):
     system: str = ""
 
 
-@dataclass
-class MethodContext:
-    """The context is all that a method can reach. It holds no task and no answer."""
+class Needs(NamedTuple):
+    """With certain settings, a method needs this from a run."""
 
-    client: Client | None
-    recorder: Recorder
-    seed: int
-    feedback: Feedback = "score"
-    instructions: str = ""
-    """The user's instructions and the labels to choose from begin the system prompt of each of the method's calls."""
-    has_labels: bool = False
-    is_game: bool = False
-    """In a game, every episode has the same task."""
-    episodes: int = 0
-    """The method will learn from this many episodes."""
-    text_limit: int | None = None
-    """For a small model, each line that a method asks for is held to this many characters."""
-    search: SearchSettings = field(default_factory=SearchSettings)
-    on_reply: Callable[[str], None] = lambda problem: None
-    """After each of the method's own calls, this gets the reason why the reply was of no use, or an empty text."""
-    take_turn: Callable[[], AbstractContextManager[Any]] = nullcontext
-    """Whatever is recorded happens within this, so that a user's code cannot catch a stop."""
-    room: Room = field(default_factory=Room)
-    searches: int = 0
-    """Searches and embeddings are counted apart from calls, since they run on this machine."""
+    calls_a_step: int | None = None
+    """The method's own agent makes at most this many calls for one step. None means that the plain agent plays."""
+    own_calls: int | None = None
+    other_models: Sequence[str] = ()
+    searches: bool = False
+    keeps_entries: bool = False
+    """If true, the method can start from a file of entries, and add to it."""
 
 
 class Method:
@@ -70,6 +58,8 @@ class Method:
     Each seed gets a new instance, which must use nothing that can vary but its own methods and `self.random`.
     """
 
+    version: ClassVar[int] = 1
+    """The version rises with any change to the method's requests. Only the same version replays a run."""
     Settings: ClassVar[type[Data]] = Data
     for_small_models: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """These settings replace the defaults in a study of a small model."""
@@ -81,6 +71,14 @@ class Method:
     """With these kinds of feedback, a failed task is tried again only to learn more. The first attempt is scored."""
     own_calls: ClassVar[int | None] = None
     """The method itself makes at most this many calls after an attempt. None leaves the bound to the budget."""
+    searches: ClassVar[bool] = False
+    """If true, the method searches its memory by the text of a task."""
+    follows: ClassVar[str | None] = None
+    """A control may learn nothing itself, and advise from the memory of the method with this name."""
+    Entry: ClassVar[type[StoreEntry] | None] = None
+    """What the method learns can be kept between runs, as a file of these entries."""
+    saved_types: ClassVar[tuple[type, ...]] = ()
+    """The method's attributes may hold these dataclasses or data models, besides episodes and tasks."""
 
     context: MethodContext
     settings: Any
@@ -99,6 +97,10 @@ class Method:
         method.context, method.settings, method.random = context, settings, random.Random(f"{context.seed}/method")
         method.__init__()  # type: ignore[misc]
         return method
+
+    @classmethod
+    def needs(cls, settings: Any) -> Needs:
+        return Needs(own_calls=cls.own_calls, searches=cls.searches)
 
     def advice(self, task: Task) -> str:
         """Return the text that goes into the agent's system prompt for this task."""
@@ -120,6 +122,34 @@ class Method:
                     lines.append(f"{name}: {item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)}")
         return lines
 
+    def own_figures(self) -> dict[str, int]:
+        """Return counts for the evidence, by name. Those of several seeds are added up."""
+        return {}
+
+    def save_state(self) -> dict[str, JsonValue]:
+        """Return all that the method has learned, as JSON. By default that is its attributes."""
+        state = {}
+        for name in sorted(vars(self).keys() - _GIVEN):
+            try:
+                state[name] = self._codec().encode(getattr(self, name))
+            except TypeError as problem:
+                raise BadInput(f"self.{name}: {problem}; list its type in saved_types, or write save_state") from None
+        return state
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        """Give a new instance what `save_state` returned."""
+        for name, saved in state.items():
+            value, own = self._codec().decode(saved), getattr(self, name, None)
+            if isinstance(own, defaultdict):
+                value = defaultdict(own.default_factory, value)
+            setattr(self, name, value)
+
+    def start_from(self, entries: Sequence[Any]) -> None:
+        """Take in the entries of a file, before the first task. Only a method with an `Entry` is given any."""
+
+    def follow(self, leader: "Method") -> None:
+        """Share the memory of the method that this one `follows`."""
+
     def ask(self, prompt: str, *, system: str = "", lines: int | None = None) -> str:
         """Return the model's reply, or an empty text if it was cut off, was refused, or failed through the prompt.
 
@@ -139,13 +169,16 @@ class Method:
 
     def new_store(self, limit: int | None = None) -> Store[Any]:
         """Return an empty memory, which is searched as the study's `retrieval` says. `limit` bounds its items."""
-        search = self.context.search
-        return Store(limit, lambda: TextSearch(search.mode, search.embedder()), self._record)
+        return Store(limit, partial(self.context.search.open, self.context.vector_cache), self._record)
+
+    def _codec(self) -> StateCodec:
+        return StateCodec([Episode, Task, *self.saved_types], self.new_store)
 
     def _record(self, name: str, inputs: object, compute: Callable[[], Any]) -> Any:
-        self.context.searches += 1
         with self.context.take_turn():
-            return self.context.recorder.value(name, inputs, compute)
+            value = self.context.recorder.value(name, inputs, compute)
+        self.context.searches += 1
+        return value
 
 
 class BoundedMethod(Method):
@@ -180,6 +213,13 @@ class ActingMethod(Method):
     calls_a_step: ClassVar[int] = 0
     """The agent makes at most this many calls for one step."""
 
+    @classmethod
+    def needs(cls, settings: Any) -> Needs:
+        return super().needs(settings)._replace(calls_a_step=cls.calls_a_step)
+
+    def after_step(self) -> None:
+        """See that the agent has taken a step, in order to count what happened in it."""
+
     def agent(self, is_learning: bool) -> Agent[Any, Any]:
         """Return the agent for the next episode."""
         raise NotImplementedError
@@ -204,7 +244,7 @@ def _text_of(context: MethodContext, exchange: Exchange, lines: int | None) -> s
     text = after_thinking(reply.content).strip() if reply and not reply.flaw else ""
     if lines and context.text_limit and isinstance(said := (json_object(text) or {}).get("lines"), list):
         text = "\n".join(map(str, said)).strip()
-    context.on_reply("" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
+    context.count("replies", "" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
     return text
 
 

@@ -1,6 +1,10 @@
 """The method `q-learning` brings the tabular Q-learner into a study of a game."""
 
-from xplearn.agents.q_learner import QLearner, QSettings
+from typing import Any
+
+from pydantic import JsonValue
+
+from xplearn.agents.q_learner import QLearner, QSettings, QTable
 from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Share
 from xplearn.methods.method import ActingMethod
@@ -28,6 +32,12 @@ class QLearning(ActingMethod):
     def learn(self, episode: Episode) -> None:
         self.learner.decay_epsilon()
         self.learner.check_size()
+
+    def save_state(self) -> dict[str, JsonValue]:
+        return self.learner.table().plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.learner.restore(QTable.model_validate(state))
 
     def memory(self) -> list[str]:
         best = {state: max(row, key=row.__getitem__) for state, row in self.learner.values.items()}

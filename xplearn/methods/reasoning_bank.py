@@ -5,8 +5,8 @@ from pydantic import Field
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.methods.method import BoundedMethod, as_section, items_of
-from xplearn.methods.retrieval.store import Store
 from xplearn.methods.room import within
+from xplearn.methods.store import Store
 
 JUDGE = """\
 {episode}
@@ -34,6 +34,7 @@ class ReasoningBank(BoundedMethod):
     Settings = ReasoningBankSettings
     for_small_models = {"lessons": 1}  # noqa: RUF012 (it is only read)
     own_calls = 2
+    searches = True
 
     def __init__(self) -> None:
         self.bank: Store[list[str]] = self.new_store(self.settings.limit)

@@ -26,9 +26,11 @@ class Client:
     def __init__(
         self, unit: str, model: Model, seed: int, recorder: Recorder, connection: LiveConnection | None
     ) -> None:
-        self.calls = 0
+        self.numbers: list[int] = []
+        """The calls so far have these numbers in the cassette."""
+        self.answered: list[Exchange] = []
         self.tries: list[Exchange] = []
-        """Every try so far is kept here, without its text."""
+        """Every try of the unit so far is kept here, without its text."""
         self.seconds = 0.0
         """Only the time spent in answered calls is counted, and not waits or restarts."""
         self.model = model
@@ -45,10 +47,6 @@ class Client:
         other = Client(self._unit, self.model, self._seed, recorder, self.connection)
         other.tries = self.tries
         return other
-
-    @property
-    def answered(self) -> list[Exchange]:
-        return [exchange for exchange in self.tries if exchange.reply]
 
     def chat(
         self, messages: list[Any], *, model: str | None = None, temperature: float | None = None, **fields: Any
@@ -103,8 +101,10 @@ class Client:
         return self._make(Call(self._next_number(), form, request, headers or {}, upload))
 
     def _next_number(self) -> int:
-        self.calls += 1
-        return self._recorder.number_call(self.calls)
+        number = self._recorder.number_call(len(self.numbers) + 1)
+        if not self._recorder.tag:  # a tagged call has no lasting number until it is on the record
+            self.numbers.append(number)
+        return number
 
     def _make(self, call: Call) -> Exchange:
         while recorded := self._recorder.recorded_try(call.number, call.form.path, call.body):
@@ -117,6 +117,10 @@ class Client:
         return self._sender.send(call)
 
     def _note(self, exchange: Exchange) -> None:
-        self.tries.append(exchange.without_text())
+        exchange = exchange.without_text()
+        self.tries.append(exchange)
+        if self.numbers[-1:] != [exchange.call]:
+            self.numbers.append(exchange.call)
         if exchange.reply:
+            self.answered.append(exchange)
             self.seconds += exchange.seconds

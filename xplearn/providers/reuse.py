@@ -104,8 +104,9 @@ class ReusableAnswers:
     ) -> tuple[str, str] | None:
         """Return the unit and tag of an answer that nothing else in this run has a better claim to.
 
-        A program's tag says which draw it wants. An item of `run.map` may have moved, if no other made its request.
+        A program's tag says which draw it wants. Other tagged work may have moved, if no other made its request.
         """
-        may_have_moved = not is_program and len(owners) == 1
-        tags = [its_tag for _, its_tag in owners] if may_have_moved else [tag, ""]
+        rivals = [its_tag for its_unit, its_tag in owners if its_unit == unit] or [its_tag for _, its_tag in owners]
+        may_have_moved = not is_program and len(rivals) == 1
+        tags = rivals if may_have_moved else [tag, ""]
         return next((owner for owner in product([unit, *self._dropped], tags) if owners.get(owner)), None)

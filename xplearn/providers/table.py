@@ -169,6 +169,11 @@ def provider_of_model(model: str) -> Provider | None:
     return next((provider for provider in PROVIDERS.values() if re.match(provider.model_names, model)), None)
 
 
+def is_hosted(url: str) -> bool:
+    """Return whether a URL is a provider's, and not that of a server of one's own, which takes few calls at once."""
+    return provider_at(url) is not COMPATIBLE
+
+
 def host_of(url: str) -> str:
     """Return the URL's host and port, without any credentials."""
     try:

@@ -15,7 +15,7 @@ from xplearn.core.data import Count, Data, unless_empty
 from xplearn.core.shipped import PACKAGE
 from xplearn.core.version import __version__
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 """The manifest, and the cassettes and the journal beside it, share one format version."""
 
 D = TypeVar("D")
@@ -67,7 +67,7 @@ Relation = RelatedRun | Literal["private"] | None
 
 
 class Manifest(Data, Generic[D]):
-    schema_version: Literal[1, 2] = 2
+    schema_version: Literal[1, 2, 3] = 3
     run: RunId
     started_at: Time
     software: Software

@@ -48,9 +48,10 @@ class _Unread:
         self._in_the_file = cassette.entries_by_tag.copy()
         self._read_ahead: defaultdict[str, deque[Try | ValueRecord]] = defaultdict(deque)
         self._lock = threading.Lock()
+        self.left = self._in_the_file.total()
 
     def of(self, tag: str, at_least: float = 1) -> deque[Try | ValueRecord]:
-        """Return the next entries with this tag. Take one by removing it."""
+        """Return the next entries with this tag."""
         with self._lock:
             while len(self._read_ahead[tag]) < at_least and self._in_the_file[tag]:
                 entry = next(self._entries)
@@ -59,6 +60,16 @@ class _Unread:
                     self._in_the_file[its_tag] -= 1
                     self._read_ahead[its_tag].append(entry)
             return self._read_ahead[tag] or self._read_ahead.pop(tag)
+
+    def take(self, tag: str) -> Try | ValueRecord | None:
+        """Remove and return the next entry with this tag."""
+        if not (ahead := self.of(tag)):
+            return None
+        with self._lock:
+            self.left -= 1
+            if len(ahead) == 1:  # a long run has very many tags
+                del self._read_ahead[tag]
+            return ahead.popleft()
 
     def any_left(self) -> Try | ValueRecord | None:
         """Return an entry with any tag that has not been replayed, or None."""
@@ -106,10 +117,14 @@ class Recorder:
         return ahead[0] if ahead else None
 
     def _next(self) -> Try | ValueRecord | None:
-        if not (ahead := self._unread.of(self.tag)):
-            return None
-        self._last = _name(ahead[0])
-        return ahead.popleft()
+        if entry := self._unread.take(self.tag):
+            self._last = _name(entry)
+        return entry
+
+    @property
+    def is_used_up(self) -> bool:
+        """Return whether every entry of the cassette, with any tag, has been replayed."""
+        return not self._unread.left
 
     @property
     def is_live(self) -> bool:

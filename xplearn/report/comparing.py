@@ -77,7 +77,7 @@ def _without_lists(value: Any) -> Any:
 
 
 def _figures(output: RunOutput) -> Any:
-    evidence = output.evidence
+    evidence = output.evidence.in_current_form()
     verdicts = {key: {one.name: one.passed for one in getattr(evidence, key)} for key in ("gates", "claims")}
     shown = evidence.model_dump(mode="json", include={"accepted", "status", "arms", "differences", "usage"})
     return _without_lists(shown | verdicts)

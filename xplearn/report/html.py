@@ -12,13 +12,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from xplearn.campaign import blocks
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
+from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
-from xplearn.report import blocks, circumstances, figures, questions, scenes
-from xplearn.report.findings import findings
+from xplearn.report import run_details, scenes
 from xplearn.report.legend import legend
 from xplearn.report.notes import notes_on
 from xplearn.report.scenes import Scene
@@ -53,9 +54,8 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             caveat=output.caveat,
             release=__version__,
             notes=notes_on(output.record, evidence),
-            key_findings=questions.key_findings(evidence),
             needs_command=output.record.is_of_a_program,
-            circumstances=circumstances.lines(evidence)[bool(evidence.title) :],
+            circumstances=run_details.lines(evidence)[bool(evidence.title) :],
             units=units,
             tasks=tasks,
             changed=changed[:MOST_CHANGES],
@@ -63,9 +63,9 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             linked=lambda text: _linked(text, anchors),
             scenes=scenes,
             count=blocks.count,
-            failed_try=circumstances.failed_try,
-            cost=circumstances.cost(evidence.usage),
-            tokens=circumstances.tokens(evidence.usage),
+            failed_try=run_details.failed_try,
+            cost=blocks.cost(evidence.usage),
+            tokens=blocks.tokens(evidence.usage),
             style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + SCENE_STYLE),
         )
     )
@@ -81,15 +81,17 @@ def results(output: RunOutput, pictures: dict[str, bytes]) -> str:
 
 
 def _results(definition: Definition, evidence: Evidence, pictures: dict[str, bytes]) -> dict[str, Any]:
+    summary = summary_of(evidence)
     return {
         "evidence": evidence,
-        "question": questions.question(evidence),
-        "findings": findings(evidence),
-        "how_sure": questions.how_sure(evidence),
+        "question": summary.question,
+        "findings": summary.answer,
+        "how_sure": summary.terms,
+        "key_findings": summary.key_findings,
         "legend": legend(definition),
-        "blocks": figures.blocks(evidence),
+        "blocks": summary.blocks,
         "pictures": pictures,
-        "memories": figures.memories(evidence),
+        "memories": summary.memories,
     }
 
 

@@ -4,29 +4,23 @@ These follow from the record alone, so the report shows them too. An audit drops
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 
-from xplearn.campaign.arm import Arm
-from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.outline import DATA_UNCHECKED, Outline
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import counted, listed
 from xplearn.core.words import holds_phrase, is_distinctive
-from xplearn.custom.program.arm import ProgramArm, ProgramResult
-from xplearn.custom.rows import ARM, TASK, WithRows
-from xplearn.methods.catalog import shipped_name
+from xplearn.custom.rows import ARM, TASK
 from xplearn.record.journal import Start, Stop
 from xplearn.record.manifest import RelatedRun
-from xplearn.report.figures import arms_of
 from xplearn.report.related import Relatives, scores_in_rows
-from xplearn.study.compare.arm import StudyArm
-from xplearn.study.copied_in import copied_in, gaia_settings_of, games_of
-from xplearn.study.gaia.arm import GaiaArm
 
-DATA_UNCHECKED, UNKNOWN_STORE = "data_unchecked", "store_of_unknown_origin"
+UNKNOWN_STORE = "store_of_unknown_origin"
 MOST_RUNS = 20
 LATE_START = timedelta(minutes=5)
 
@@ -39,32 +33,32 @@ class ReviewNote:
 
 def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | None = None) -> list[ReviewNote]:
     """Return the notes. `later` are the related runs that the manifest does not list."""
-    definition, earlier = record.definition, record.manifest.related_runs
+    outlines, earlier = record.definition.outlines(), record.manifest.related_runs
+    of_results = summary_of(evidence).notes if evidence else {}
+
+    def of_arms(kind: str) -> Iterable[str]:
+        return dict.fromkeys(sentence for outline in outlines.values() for sentence in outline.notes.get(kind, ()))
+
     at_the_start = Relatives(earlier, record.manifest.private_runs)
-    details = {
-        "tasks_left_out": chain(_left_out(definition, earlier), _rows_left_out(evidence, earlier)),
+    details: dict[str, Iterable[str]] = {
+        "tasks_left_out": chain(of_arms("tasks_left_out"), _left_out(earlier), _rows_left_out(evidence, earlier)),
         "related_runs": chain(_related(at_the_start, "When this run began"), _later_claims(earlier)),
         "later_runs": _related(later or Relatives(), "Later"),
-        DATA_UNCHECKED: _unchecked_data(definition),
-        UNKNOWN_STORE: _starting_memories(definition),
+        DATA_UNCHECKED: of_arms(DATA_UNCHECKED),
+        UNKNOWN_STORE: _starting_memories(outlines),
         "unexplained_restart": _restarts(record),
         "reused_calls": _reused(record, evidence),
         "counted_as_failed": _counted_as_failed(evidence),
         "same_model": _same_model(record),
         "code_changed": _changed_code(evidence),
-        "refused_routes": _refused_routes(evidence),
-        "answers_in_prompt": _answers_in_prompts(definition),
-        "authors_choice": _choices(definition),
+        **{kind: [detail] for kind, detail in of_results.items()},
+        "answers_in_prompt": _answers_in_prompts(outlines),
+        "authors_choice": of_arms("authors_choice"),
     }
     return [ReviewNote(kind, detail) for kind, found in details.items() if (detail := "\n".join(found))]
 
 
-def _left_out(definition: Definition, related: Sequence[RelatedRun]) -> Iterator[str]:
-    for arm in definition.arms.values():
-        if isinstance(arm, GaiaArm) and arm.dropped:
-            yield f"The author left out {counted(len(arm.dropped), 'task')} by name: {listed(arm.dropped)}."
-        if isinstance(arm, GaiaArm) and arm.evaluate and arm.evaluate.ids:
-            yield f"The author picked the evaluated tasks by name: {listed(arm.evaluate.ids)}."
+def _left_out(related: Sequence[RelatedRun]) -> Iterator[str]:
     for other in (other for other in related if other.tasks_not_here):
         yield _had_tasks(other.run, other.tasks_not_here, other.their_scores)
 
@@ -77,7 +71,7 @@ def _rows_left_out(evidence: Evidence | None, related: Sequence[RelatedRun]) -> 
         lacking = {task: marks for task, marks in other.their_scores.items() if task not in ours}
         if 0 < len(lacking) < len(other.their_scores):
             yield _had_tasks(other.run, len(lacking), lacking)
-    for result in arms_of(evidence, WithRows).values():
+    for result in evidence.arms.values():
         pairs = {(row[TASK], row.get(ARM)) for row in result.table()}
         arms, counts = {arm for _, arm in pairs}, Counter(task for task, _ in pairs)
         if unpaired := sorted(task for task, count in counts.items() if count < len(arms)):
@@ -111,26 +105,11 @@ def _later_claims(related: Sequence[RelatedRun]) -> Iterator[str]:
         yield f"This run's claims were written or changed after the start of {listed(before)}."
 
 
-def _unchecked_data(definition: Definition) -> Iterator[str]:
-    if any(arm.given.data != "practice" for arm in gaia_settings_of(definition)):
-        yield (
-            "The tasks and their answers came from the author's own copy of the data, which nothing here shows to be"
-            " GAIA. `xplearn audit RUN --dataset PATH` compares them with your copy."
-        )
-    if names := {
-        inputs.game.name for inputs in games_of(definition).values() if inputs.game.sha256 or inputs.through_mcp
-    }:
-        yield (
-            f"What the game {listed(sorted(names))} replied is as the author recorded it."
-            " `xplearn audit RUN --dataset PATH` plays the same commands on your own story file."
-        )
-
-
-def _starting_memories(definition: Definition) -> Iterator[str]:
-    for name, arm in definition.parts():
-        for what, entries in copied_in(arm).items():
+def _starting_memories(outlines: Mapping[str, Outline]) -> Iterator[str]:
+    for name, outline in outlines.items():
+        for what, entries in outline.start.items():
             yield f"{name} began with {what} from outside this run, {len(entries):,} in all."
-    if any(copied_in(arm) for _, arm in definition.parts()):
+    if any(outline.start for outline in outlines.values()):
         yield "Anyone can write such a memory by hand. An audit traces it, if you have the runs that learned it."
 
 
@@ -189,40 +168,11 @@ def _changed_code(evidence: Evidence | None) -> Iterator[str]:
         yield f"The author's code changed when the first replies could already be read: {listed(sorted({*changed}))}."
 
 
-def _refused_routes(evidence: Evidence | None) -> Iterator[str]:
-    for result in arms_of(evidence, ProgramResult).values() if evidence else ():
-        if result.refused_routes:
-            yield (
-                f"The proxy refused {listed(result.refused_routes)}, and the program went on. If it scores that error"
-                " as a wrong answer, its figures are wrong."
-            )
-
-
-def _answers_in_prompts(definition: Definition) -> Iterator[str]:
-    for name, arm in definition.arms.items():
-        tasks, common = _tasks_and_common_text(arm)
-        counts = Counter(answer for _, answer in tasks)  # labels that repeat may well be listed
-        own = [(task, answer) for task, answer in tasks if counts[answer] == 1 and is_distinctive(answer)]
-        if len(named := [task for task, answer in own if holds_phrase(common, answer)]) >= max(2, len(own) / 10):
+def _answers_in_prompts(outlines: Mapping[str, Outline]) -> Iterator[str]:
+    for name, outline in outlines.items():
+        counts = Counter(task.answer for task in outline.tasks)  # labels that repeat may well be listed
+        own = {task.id: task.answer for task in outline.tasks if task.answer and counts[task.answer] == 1}
+        distinctive = {task: answer for task, answer in own.items() if is_distinctive(answer)}
+        named = [task for task, answer in distinctive.items() if holds_phrase(outline.common_text, answer)]
+        if len(named) >= max(2, len(distinctive) / 10):
             yield f"The text that {name} puts before every task holds the answers of {listed(named)}."
-
-
-def _tasks_and_common_text(arm: Arm) -> tuple[list[tuple[str, str]], str]:
-    """Return each scored task's id and answer, and the part of the prompts that the author wrote."""
-    if isinstance(arm, GaiaArm):
-        prompts = [*arm.solver.prompt.plain().values(), *arm.summary.prompt.plain().values()]
-        return [(task.id, task.answer or "") for task in arm.given.evaluate], "\n".join(prompts)
-    if isinstance(arm, StudyArm) and (solver := arm.given.solver):
-        prompts = [arm.given.instructions, *solver.prompt.plain().values()]
-        return [(task.id, task.answer) for task in arm.given.tasks], "\n".join(prompts)
-    return [], ""
-
-
-def _choices(definition: Definition) -> Iterator[str]:
-    for arm in definition.arms.values():
-        if isinstance(arm, StudyArm) and len(arm.methods) > 1 and not arm.shuffle:
-            yield "The tasks ran in the order of the author's file, and an order can favour a method."
-        if isinstance(arm, StudyArm) and len(arm.methods) > 1 and not shipped_name(arm.methods[0]):
-            yield f"The control, {arm.methods[0]}, is the author's own code, and not the plain agent with no advice."
-        if isinstance(arm, ProgramArm) and "score" in map(str.casefold, arm.program.may_differ):
-            yield "The author let the column score differ in a replay, so nothing ties the scores to the replies."

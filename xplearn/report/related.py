@@ -1,36 +1,27 @@
 """A run lists others on the same environment or tasks, so that the best of many cannot pass for the only one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xplearn.campaign.arm import Arm
 from xplearn.campaign.attempts import outcome_of, stored_definitions
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.episodes import read_episodes, stored_lines
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.summarising import summary_of
 from xplearn.core import shipped
 from xplearn.core.data import differences, field_of
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import counted, listed
-from xplearn.custom.arm import CustomArm
-from xplearn.custom.program.arm import ProgramArm
-from xplearn.custom.rows import ARM, TASK, WithRows
-from xplearn.envs.adventure.identity import GameId
+from xplearn.custom.rows import ARM, TASK
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun, Relation
 from xplearn.report import scenes
-from xplearn.report.figures import arms_of
-from xplearn.report.findings import findings
-from xplearn.study.adventure.arm import JitrlArm
-from xplearn.study.compare.arm import StudyArm
-from xplearn.study.gaia.arm import GaiaArm
-from xplearn.study.playing import EpisodeArm
 
 MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
@@ -58,7 +49,7 @@ def _privacy(definition: Definition) -> int:
     """Return 2 for a private run, 1 for a program whose author was never asked, and 0 for a public run."""
     if definition.private:
         return 2
-    return int(any(isinstance(arm, ProgramArm) and arm.program.public is None for arm in definition.arms.values()))
+    return int(any(outline.may_be_private for outline in definition.outlines().values()))
 
 
 def later_runs(record: RunRecord) -> Relatives:
@@ -85,47 +76,21 @@ def names_a_private_run(record: RunRecord) -> bool:
 
 
 def _subjects(definition: Definition) -> set[tuple[str, str]]:
-    return {subject for _, arm in definition.parts() for subject in _subjects_of(arm)}
+    """Return what the run is scored on."""
+    found = {subject for outline in definition.outlines().values() for subject in outline.subjects}
+    return found | {("question", question) for question in _questions(definition)}
 
 
-def _subjects_of(arm: Arm) -> Iterator[tuple[str, str]]:
-    """Yield what an arm is scored on. Generated games of one family count as one."""
-
-    def game(named: GameId | str) -> tuple[str, str]:
-        name = named if isinstance(named, str) else named.world.name if named.world else named.name
-        return "game", name if name.startswith("gym:") else name.replace("-", ":").partition(":")[0]
-
-    yield from (("question", question) for question in _questions(arm))
-    match arm:
-        case GaiaArm():
-            if arm.evaluate:  # a run that only learns has no figure to choose by
-                yield "gaia", arm.given.data
-        case StudyArm(inputs=inputs) if inputs:
-            if inputs.gaia:
-                yield "gaia", inputs.gaia.given.data
-            yield game(inputs.adventure.game if inputs.adventure else arm.environment)
-        case JitrlArm():
-            yield game(arm.given.game)
-        case EpisodeArm():
-            yield game(arm.environment.name if arm.environment else arm.world.name)
-        case CustomArm():
-            yield "function", arm.function
-        case _ if arm.requirements().inner is None:
-            yield "kind", arm.kind
-
-
-def _questions(arm: Arm) -> list[str]:
-    if isinstance(arm, GaiaArm):
-        return [task.question for task in arm.given.evaluate]
-    return [task.question for task in arm.given.tasks] if isinstance(arm, StudyArm) else []
+def _questions(definition: Definition) -> set[str]:
+    return {task.question for outline in definition.outlines().values() for task in outline.tasks}
 
 
 def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> RelatedRun:
     headline, left_out, of_rows = "It has no evidence that can be read.", dict[str, str](), dict[str, str]()
     with suppress(BadInput, Mismatch):
         evidence = stored_evidence(folder)
-        headline = "".join(f"Its report says: {line}" for line in findings(evidence)[:1])[:LONGEST_HEADLINE]
-        left_out, of_rows = _scores_left_out(folder, ours), scores_in_rows(evidence)
+        headline = "".join(f"Its report says: {line}" for line in summary_of(evidence).answer[:1])[:LONGEST_HEADLINE]
+        left_out, of_rows = _scores_left_out(folder, theirs, ours), scores_in_rows(evidence)
     found, changes = list(differences(_protocol(theirs), _protocol(ours))), []
     if theirs.arms.keys().isdisjoint(ours.arms):
         changes.append(f"it was another experiment, with the arms {listed(theirs.order)}")
@@ -155,7 +120,7 @@ def _change(place: str, there: str, here: str) -> str:
 def scores_in_rows(evidence: Evidence) -> dict[str, str]:
     """Return each task in the rows of a user's own experiment, with its score in each arm."""
     scores: defaultdict[str, dict[str, object]] = defaultdict(dict)
-    for result in arms_of(evidence, WithRows).values():
+    for result in evidence.arms.values():
         for row in result.table():
             scores[row[TASK][:LONGEST_TASK]].setdefault(row.get(ARM, "score"), row.get("score", "ran"))
     return {task: ", ".join(f"{arm} {score}" for arm, score in of.items()) for task, of in scores.items()}
@@ -168,6 +133,9 @@ def _protocol(definition: Definition) -> dict[str, Any]:
     data["gates"] = {gate["name"]: gate for gate in data["gates"]}
     for arm in data["arms"].values():
         copied = arm.pop("inputs", None) or {}
+        arm |= {
+            f"size of the memory of {name}": len(saved["start"]) for name, saved in copied.get("memories", {}).items()
+        }
         arm |= {f"number of {key}": len(part) for key, part in copied.items() if isinstance(part, list)}
         arm |= {key: ", ".join(arm[key]) for key in ("methods", "conditions", "leave_out") if key in arm}
         if isinstance(seeds := arm.get("seeds"), dict):
@@ -175,14 +143,15 @@ def _protocol(definition: Definition) -> dict[str, Any]:
     return data
 
 
-def _scores_left_out(folder: RunFolder, ours: Definition) -> dict[str, str]:
+def _scores_left_out(folder: RunFolder, theirs: Definition, ours: Definition) -> dict[str, str]:
     """Return how the other run did on each of its tasks that we lack, if we run a part of its tasks or drop some."""
-    questions = {question for arm in ours.arms.values() for question in _questions(arm)}
-    dropped = {task for arm in ours.arms.values() if isinstance(arm, GaiaArm) for task in arm.dropped}
+    questions = _questions(ours)
+    dropped = {task for outline in ours.outlines().values() for task in outline.left_out}
+    scored_there = {task.id for outline in theirs.outlines().values() for task in outline.tasks}
     marks: defaultdict[str, dict[str, str]] = defaultdict(dict)
     shares_a_task = False
     for episode in read_episodes(stored_lines(folder.episodes), folder.episodes) if questions else ():
-        if episode.task and scenes.is_task(episode) and episode.method != "learning":
+        if episode.task and episode.task.id in scored_there:
             if episode.task.question in questions and episode.task.id not in dropped:
                 shares_a_task = True
             else:

@@ -56,6 +56,8 @@ def name_of(episode: Episode) -> str:
         name = f"task {episode.task.id}"
     else:
         name = f"evaluation episode {episode.number}" if episode.phase == "evaluation" else f"episode {episode.number}"
+    if episode.repeat > 1:
+        name = f"{name}, repeat {episode.repeat}"
     return f"{name}, attempt {episode.attempt}" if episode.attempt > 1 else name
 
 
@@ -98,6 +100,6 @@ def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
 
 
 def _ending(episode: Episode) -> Scene:
-    expected = episode.expected or "" if episode.finished else ""
-    notes = [*filled(Note("Right answer", expected)), *episode.learned]
+    expected = episode.expected if episode.finished else None
+    notes = [*filled(Note("Right answer", expected or "")), *episode.learned]
     return Scene(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)

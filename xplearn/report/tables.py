@@ -5,56 +5,54 @@ import io
 import re
 from typing import Any
 
+from xplearn.campaign.arm import Result
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.output import RunOutput
 from xplearn.core.text import visible
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
-from xplearn.report.figures import arms_of
-from xplearn.study.gaia.figures import GaiaResult
-from xplearn.study.seeds import SeededResult
+from xplearn.report import scenes
 
 CsvRow = dict[str, Any]
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+\-@＝＋－＠])""")
-_OF_A_TRIAL = (
-    "unit",
-    "task",
-    "level",
-    "condition",
-    "repeat",
-    "ending",
-    "answer",
-    "correct",
-    "steps",
-    "seconds",
-    "tokens",
-    "cost_usd",
-    "cause",
-    "problem",
-)
 
 
 def tables(output: RunOutput) -> dict[str, bytes]:
     """Return each table that has a row, by its file name."""
-    evidence, model = output.evidence, output.record.definition.model
+    results, model = output.evidence.in_current_form().arms, output.record.definition.model
     found = {
         "episodes": [_episode(episode) for episode in output.episodes() if episode.finished],
-        "seeds": [
-            {"arm": name, **dict(zip(columns, row, strict=True))}
-            for name, result in arms_of(evidence, SeededResult).items()
-            if result.across and (columns := result.across.each.plain())
-            for row in zip(*columns.values(), strict=True)
-        ],
-        "tasks": [
-            {key: getattr(trial, key) for key in _OF_A_TRIAL}
-            | {"tools": " ".join(trial.tools), "experiences": " ".join(hit.id for hit in trial.experiences)}
-            for result in arms_of(evidence, GaiaResult).values()
-            for trial in result.trials
-        ],
+        "seeds": [row for name, result in results.items() for row in _seeds(name, result)],
+        "tasks": [_task(episode) for episode in output.episodes() if scenes.is_task(episode)],
         "calls": [_call(exchange, model) for _, exchange in output.record.tries() if model],
     }
     return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}
+
+
+def _seeds(arm: str, result: Result) -> list[CsvRow]:
+    seeded = result.seeded()
+    columns = seeded.across.each.plain() if seeded and seeded.across else {}
+    return [{"arm": arm, **dict(zip(columns, row, strict=True))} for row in zip(*columns.values(), strict=True)]
+
+
+def _task(episode: Episode) -> CsvRow:
+    assert episode.task is not None
+    return {
+        "unit": episode.unit,
+        "task": episode.task.id,
+        "level": episode.task.level,
+        "condition": episode.method,
+        "repeat": episode.repeat,
+        "ending": episode.ending,
+        "answer": episode.answer,
+        "correct": episode.victory,
+        "steps": episode.moves,
+        **{key: getattr(episode, key) for key in ("seconds", "tokens", "cost_usd", "cause", "problem")},
+        "tools": " ".join(episode.tools),
+        "experiences": " ".join(episode.retrieved),
+        "phase": episode.phase,
+    }
 
 
 def _episode(episode: Episode) -> CsvRow:

@@ -11,7 +11,7 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, digest, parse
 from xplearn.providers.exchange import Exchange
-from xplearn.report.scenes import Scene, scenes_of
+from xplearn.report.scenes import Scene, is_task, scenes_of
 
 MOST_CALLS = 10_000
 FEWEST_CALLS_A_UNIT = 100
@@ -56,7 +56,7 @@ def trajectories(output: RunOutput) -> tuple[dict[str, list[Trajectory]], int]:
     for episode in output.episodes():
         numbers = [*episode.calls, *(number for step in episode.steps for number in step.calls)]
         has_room = min(numbers) in calls[episode.unit] if numbers else counts[episode.unit] < 10 * FEWEST_CALLS_A_UNIT
-        if episode.steps and has_room:
+        if (episode.steps or (is_task(episode) and episode.calls)) and has_room:
             found[episode.unit].append(Trajectory(episode, list(map(shown, scenes_of(episode)))))
     for unit, rest in calls.items():
         if steps := [shown(Scene(unit, "", f"call {number}", [], [number])) for number in list(rest)]:

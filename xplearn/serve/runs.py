@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import cache
 
+from xplearn.campaign.attempts import definition_of
 from xplearn.campaign.episodes import Episode
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored, stored_output
 from xplearn.core import shipped
 from xplearn.core.errors import NotReplayable
-from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
+from xplearn.record.folder import RunFolder, campaign_of, shipped_run
 from xplearn.report import html, plots
 from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
 
@@ -37,14 +38,8 @@ def previous_step(episodes: list[ShownEpisode], episode: int, step: int) -> tupl
     return (episode - 1, len(episodes[episode - 1].steps)) if is_at_start else (episode, step - 1)
 
 
-def shipped_studies() -> list[RunFolder]:
-    """Return the shipped studies. A checkout also holds its owner's runs, which visitors must not see."""
-    listed = shipped.runs_under(shipped.ROOT)
-    return [run for run in all_runs(shipped.ROOT) if run.id in listed and is_study(run)]
-
-
-def is_study(run: RunFolder) -> bool:
-    return any(arm["kind"] == "study" for arm in run.read_manifest()["definition"]["arms"].values())
+def compares_methods(run: RunFolder) -> bool:
+    return any(len(outline.methods) > 1 for outline in definition_of(run).outlines().values())
 
 
 def label_of(run: RunFolder) -> str:

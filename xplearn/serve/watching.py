@@ -8,8 +8,10 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
+from xplearn.agents.jitrl.agent import MEMORY_ONLY
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import EpisodeEnded, StepTaken
+from xplearn.campaign.exploring import exploratory_campaign
 from xplearn.campaign.loading import plan
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.resources import LocalResources
@@ -24,7 +26,7 @@ from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
 from xplearn.report.scenes import Scene, scene_of
 from xplearn.serve.runs import ShownEpisode
-from xplearn.study.exploring import MEMORY_ONLY, SMALL_JITRL, exploratory_campaign, jitrl_arms
+from xplearn.studies.book_arms import adventure_arms, adventure_study
 
 MOST_EPISODES, MOST_STEPS = 50, 60
 PAUSE_AFTER_SECONDS, STOP_AFTER_SECONDS = 2.0, 120.0
@@ -156,7 +158,7 @@ class WatchedRun:
             if not granted:
                 return str(allowance)
             self._signal.check()
-            agent, budget = SMALL_JITRL if allowance.small_model else {}, [f"budget.calls={granted}"]
+            agent, budget = {"small_model": allowance.small_model}, [f"budget.calls={granted}"]
             folder, live = self._create(agent, allowance.flags, allowance.root, budget)
             made = granted  # all count as made unless the record shows otherwise
             try:
@@ -177,8 +179,8 @@ class WatchedRun:
         self, agent: dict[str, Any], flags: Flags, root: Path, budget: list[str]
     ) -> tuple[RunFolder, runner.Live]:
         asked = self.settings
-        arm = {"game": asked.game.asked_as, "episodes": asked.episodes, "max_steps": asked.steps} | agent
-        campaign = exploratory_campaign("adventure", jitrl_arms(arm), asked.seed, budget)
+        arm = adventure_study(asked.game.asked_as, asked.episodes, asked.steps) | agent
+        campaign = exploratory_campaign("adventure", adventure_arms(arm), asked.seed, budget)
         planned = plan(campaign, flags, [], LocalResources(root=root), fallback=True)
         live = runner.Live(planned.access, resources=planned.resources, stop_signal=self._signal)
         return runner.create(planned.definition, root), live

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import pytest
+from xplearn.methods.summaries.library import Library, RetrievalSettings
 
 from tests.support.experiences import experience
 from xplearn.core.errors import BadInput
 from xplearn.methods.retrieval import embeddings as embedding_module
-from xplearn.methods.summaries.library import Library, RetrievalSettings
 
 NOW = "2026-01-31T00:00:00Z"
 STORE = [

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.experiences import experience
 from xplearn.core.errors import BadInput
-from xplearn.methods.summaries.store import open_store
+from xplearn.methods.summaries.files import open_store
 
 PATH = Path("store.jsonl")
 

@@ -1,17 +1,16 @@
 """The JitRL agent takes notes, proposes actions, weighs them by its memory, and learns after each episode."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from xplearn.agents.actions import FailureCause
 from xplearn.agents.agent import Agent
 from xplearn.agents.jitrl import rule
 from xplearn.agents.jitrl.memory import ExactMemory, NeighbourSettings, Observation, SimilarMemory
-from xplearn.agents.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply
+from xplearn.agents.jitrl.prompt import ModelSettings, UnusableReply
 from xplearn.agents.jitrl.proposing import Proposal, propose
 from xplearn.agents.jitrl.reviewing import Notes, score_steps, summarise
 from xplearn.campaign.episodes import EpisodeStep, Note, filled
@@ -23,7 +22,7 @@ from xplearn.record.recorder import Recorder
 
 ASKS_PER_MOVE = 2
 SMALL_MODEL: dict[str, Any] = {"prompt": "short", "text_limit": 60, "summary_window": 3, "result_chars": 80}
-Purpose = Literal["proposal", "summary", "scoring"]
+MEMORY_ONLY: dict[str, Any] = {"priors": "flat", "rewards": "game", "neighbours": {"match": "exact"}}
 
 
 class JitrlSettings(rule.RuleSettings, ModelSettings):
@@ -42,15 +41,23 @@ class JitrlSettings(rule.RuleSettings, ModelSettings):
         return self.memory and self.neighbours.match == "similar"
 
 
+def describe_agent(settings: JitrlSettings) -> str:
+    if settings.priors == "flat":
+        guided = ", guided by a memory of what past moves earned" if settings.memory else ""
+        return f"No model is asked. The moves are random{guided}."
+    if settings.memory:
+        return "JitRL: a memory of what past moves earned corrects the model's choices."
+    return "The model chooses each move, with no memory of earlier episodes."
+
+
 class Choice(NamedTuple):
     notes: Notes
     proposal: Proposal | None
     weighed: rule.Weighed | None
     action: str | None
     """The action is None if no usable candidate came, and the move is then lost. There is no default action."""
-    notes_failed: bool = False
-    cause: FailureCause | None = None
-    """A choice has a cause only if the move is lost."""
+    failed_notes: UnusableReply | None = None
+    failed_proposals: Sequence[UnusableReply] = ()
 
     def confidences(self) -> dict[str, float]:
         ranked = sorted(self.proposal.candidates, key=lambda one: one.confidence) if self.proposal else []
@@ -63,6 +70,10 @@ class Choice(NamedTuple):
             return False
         likeliest = max(self.weighed.options, key=lambda option: option.probability).action
         return self.proposal.priors.get(likeliest) != max(self.proposal.priors.values())
+
+    def problems(self) -> list[Note]:
+        failed = [*filter(None, [self.failed_notes]), *self.failed_proposals]
+        return [Note(f"Call {reply.call} could not be used", reply.problem) for reply in failed]
 
     def explanation(self) -> list[Note]:
         """Return in words, and as a table of the candidates, what the model and the memory each said."""
@@ -107,22 +118,21 @@ class JitrlAgent(Agent[Adventure, str]):
         self,
         settings: JitrlSettings,
         seed: int,
-        client: Client | None,
-        recorder: Recorder,
-        on_failure: Callable[[Purpose, UnusableReply], None],
+        client: Client | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         self._settings = settings
         self.memory: ExactMemory | SimilarMemory = ExactMemory()
         if settings.searches:
+            assert recorder is not None
             self.memory = SimilarMemory(settings.neighbours, partial(recorder.value, "shortlist"))
         self._client = client
-        self._on_failure = on_failure
         # With two random streams, a memory of zero weight leaves each choice as it would have been with no memory.
         self._choosing, self._exploring = random.Random(f"{seed}/choice"), random.Random(f"{seed}/bonus")
 
     def begin(self, game: Adventure) -> None:
         self.seen: list[Observation] = []
-        self.played: list[PlayedStep] = []
+        self.played: list[EpisodeStep] = []
         self.state = game.state()
         self._notes = Notes()
 
@@ -131,54 +141,54 @@ class JitrlAgent(Agent[Adventure, str]):
         return self.choice.action
 
     def _decide(self, state: State) -> Choice:
-        settings, notes_failed = self._settings, False
-        proposal: Proposal | UnusableReply | None = None
+        settings, proposal, failed_notes = self._settings, None, None
+        failed_proposals: list[UnusableReply] = []
         if settings.priors == "flat":
             priors = dict.fromkeys(state.actions, 0.0)
         else:
-            notes_failed = bool(self.played) and not self._take_notes(state)
-            proposal = self._propose(state)
-            priors = proposal.priors if isinstance(proposal, Proposal) else {}
+            failed_notes = self._take_notes(state) if self.played else None
+            proposal, failed_proposals = self._propose(state)
+            priors = proposal.priors if proposal else {}
         history = f"{self._notes.progress}\n{self._notes.location}".strip()
         self._now = Observation(state.description, state.inventory, state.observation, history)
-        if isinstance(proposal, UnusableReply):
-            return Choice(self._notes, None, None, None, notes_failed, proposal.cause)
         if not priors:
-            return Choice(self._notes, None, None, None)
+            return Choice(self._notes, None, None, None, failed_notes, failed_proposals)
         tallies = self.memory.neighbours(self._now)
         weighed = rule.weigh(priors, tallies, state.actions, settings, self._exploring)
-        return Choice(self._notes, proposal, weighed, rule.choose(weighed.options, self._choosing), notes_failed)
+        action = rule.choose(weighed.options, self._choosing)
+        return Choice(self._notes, proposal, weighed, action, failed_notes, failed_proposals)
 
     def observe(self, action: str | None, step: Step, game: Adventure) -> None:
         self.state = game.state()
         self.seen.append(self._now)
-        self.played.append(PlayedStep(len(self.played) + 1, action, step.feedback, step.reward))
+        self.played.append(EpisodeStep("", action, step.feedback, step.reward))
 
     def describe(self, action: str | None, step: Step) -> EpisodeStep:
-        choice, goal = self.choice, self.state.goal if len(self.played) == 1 else ""
+        choice = self.choice
+        goal = self.state.goal if len(self.played) == 1 else ""
+        is_lost = action is None and choice.failed_proposals
         candidates = choice.proposal.candidates if choice.proposal else []
         return EpisodeStep(
             f"{self._now.description}\n{self._now.inventory}".strip(),
             action,
             step.feedback,
             step.reward,
-            cause=choice.cause,
+            cause=choice.failed_proposals[-1].cause if is_lost else None,
             reasoning="\n".join(f"{candidate.action}: {candidate.reasoning}" for candidate in candidates),
             changed_by_memory=choice.is_turned,
-            notes=filled(Note("Goal", goal), Note("Notes", str(choice.notes)), *choice.explanation()),
+            notes=filled(
+                Note("Goal", goal), Note("Notes", str(choice.notes)), *choice.explanation(), *choice.problems()
+            ),
         )
 
-    def learn(self) -> list[float] | None:
-        """Remember the episode. Return the model's scores, or None if there are none and the game's rewards served."""
+    def learn(self) -> list[float] | UnusableReply | None:
+        """Remember the episode, and return the model's scores. Without usable ones, the game's rewards serve."""
         scores = None
         if self._settings.rewards == "model":
             assert self._client is not None
-            scored = score_steps(self.played, self.state, self._settings, self._client)
-            if isinstance(scored, UnusableReply):
-                self._on_failure("scoring", scored)
-            else:
-                scores = scored
-        self.remember(self.seen, [step.action for step in self.played], scores or [step.reward for step in self.played])
+            scores = score_steps(self.played, self.state, self._settings, self._client)
+        rewards = scores if isinstance(scores, list) else [step.reward or 0.0 for step in self.played]
+        self.remember(self.seen, [step.action for step in self.played], rewards)
         return scores
 
     def remember(self, seen: Sequence[Observation], actions: Sequence[str | None], rewards: Sequence[float]) -> None:
@@ -186,24 +196,24 @@ class JitrlAgent(Agent[Adventure, str]):
             if action is not None:
                 self.memory.add(situation, action, gain)
 
-    def _take_notes(self, state: State) -> bool:
-        """Return whether the notes were brought up to date. If not, those from before stay."""
+    def _take_notes(self, state: State) -> UnusableReply | None:
+        """Bring the notes up to date. If the reply is of no use, return it, and keep the notes from before."""
         assert self._client is not None
         notes = summarise(state.goal, self._notes, self.played, self._settings, self._client)
         if isinstance(notes, UnusableReply):
-            self._on_failure("summary", notes)
-            return False
+            return notes
         self._notes = notes
-        return True
+        return None
 
-    def _propose(self, state: State) -> Proposal | UnusableReply:
+    def _propose(self, state: State) -> tuple[Proposal | None, list[UnusableReply]]:
+        """Return the model's candidates, if it gives any, and the replies before them that were of no use."""
         settings, client = self._settings, self._client
         assert client is not None
-        failure = None
+        failed: list[UnusableReply] = []
         for _ in range(ASKS_PER_MOVE):
-            proposal = propose(state, str(self._notes), failure, settings, settings.priors == "logprobs", client)
+            last = failed[-1] if failed else None
+            proposal = propose(state, str(self._notes), last, settings, settings.priors == "logprobs", client)
             if isinstance(proposal, Proposal):
-                break
-            failure = proposal
-            self._on_failure("proposal", failure)
-        return proposal
+                return proposal, failed
+            failed.append(proposal)
+        return None, failed

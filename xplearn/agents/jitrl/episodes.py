@@ -1,8 +1,8 @@
 """A memory is saved as whole episodes with their rewards, so that each run can compute returns with its own gamma."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from xplearn.core.data import Data
 from xplearn.core.line_store import StoreEntry
@@ -32,6 +32,12 @@ class RememberedEpisode(StoreEntry):
     steps: list[RememberedStep]
     scores: list[Points] | None
     """A model gave the steps these scores. They are null if it gave none."""
+
+    @model_validator(mode="after")
+    def _has_a_score_for_each_step(self) -> Self:
+        if self.scores is not None and len(self.scores) != len(self.steps):
+            raise ValueError("an episode should have one score for each of its steps")
+        return self
 
     @property
     def id(self) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from xplearn.agents.actions import FailureCause
+from xplearn.campaign.episodes import EpisodeStep
 from xplearn.core.data import Data
 from xplearn.core.files import from_file
 from xplearn.core.templates import Templates, Text, fill
@@ -45,13 +46,6 @@ class JitrlPrompt(Templates):
         return self.model_copy(update={name: paragraphs(getattr(self, name).strip(), ends[name]) for name in ends})
 
 
-class PlayedStep(NamedTuple):
-    number: int
-    action: str | None
-    result: str
-    reward: float
-
-
 class ModelSettings(Data):
     prompt: Annotated[JitrlPrompt, from_file(JitrlPrompt, Path(__file__).parent / "prompts")] = Field(
         default="full", validate_default=True
@@ -66,16 +60,18 @@ class ModelSettings(Data):
     result_chars: int = Field(default=600, ge=10)
     """The summariser and the scorer are shown at most this many characters of each step's result."""
 
-    def format_steps(self, steps: Sequence[PlayedStep]) -> str:
+    def format_steps(self, steps: Sequence[EpisodeStep], latest: int | None = None) -> str:
+        """Return an episode's steps with their numbers, or only so many of the latest."""
+        numbered = list(enumerate(steps, 1))
         return "\n".join(
             fill(
                 self.prompt.step,
-                number=step.number,
+                number=number,
                 action=step.action or "(no action)",
                 result=" ".join(step.result.split())[: self.result_chars],
                 reward=f"{step.reward:+g}",
             )
-            for step in steps
+            for number, step in (numbered[-latest:] if latest else numbered)
         )
 
     def ask(self, client: Client, system: str, user: str, schema: tuple[str, Any] | None, **fields: Any) -> Exchange:
@@ -88,6 +84,9 @@ class UnusableReply(NamedTuple):
     call: int
     problem: str
     cause: FailureCause = "unusable_reply"
+
+    def __str__(self) -> str:
+        return f"call {self.call}: {self.problem}"
 
 
 def failure_of(exchange: Exchange) -> UnusableReply | None:

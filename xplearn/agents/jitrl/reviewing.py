@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from xplearn.agents.jitrl.prompt import ModelSettings, PlayedStep, UnusableReply, failure_of
+from xplearn.agents.jitrl.prompt import ModelSettings, UnusableReply, failure_of
+from xplearn.campaign.episodes import EpisodeStep
 from xplearn.core.data import objects
 from xplearn.core.templates import fill
 from xplearn.envs.adventure.protocol import State
@@ -28,9 +29,9 @@ class Notes(NamedTuple):
 
 
 def summarise(
-    goal: str, notes: Notes, steps: Sequence[PlayedStep], settings: ModelSettings, client: Client
+    goal: str, notes: Notes, steps: Sequence[EpisodeStep], settings: ModelSettings, client: Client
 ) -> Notes | UnusableReply:
-    shown = settings.format_steps(steps[-settings.summary_window :])
+    shown = settings.format_steps(steps, settings.summary_window)
     user = fill(settings.prompt.summary, goal=goal, history=str(notes) or "none", steps=shown)
     limit = settings.text_limit
     schema = ("notes", strict_object(dict.fromkeys(LABELS, text_of(limit)))) if limit else None
@@ -47,7 +48,7 @@ def summarise(
 
 
 def score_steps(
-    steps: Sequence[PlayedStep], end: State, settings: ModelSettings, client: Client
+    steps: Sequence[EpisodeStep], end: State, settings: ModelSettings, client: Client
 ) -> list[float] | UnusableReply:
     outcome = "The game ended without a win" if end.done else "The episode was cut off"
     ending = f"{'The player won' if end.victory else outcome}, with a score of {end.score:g}."

@@ -15,6 +15,7 @@ from xplearn.envs.protocol import Game, Step
 from xplearn.providers.client import Client
 
 ASKS_PER_MOVE = 2
+SMALL_PLAYER: dict[str, Any] = {"prompt": "short", "replies": "schema", "reasoning_limit": 200}
 
 
 class InContextSettings(Data):

@@ -17,14 +17,11 @@ from xplearn.providers.conversation import DIALECTS, AnswerConversation, Convers
 from xplearn.providers.model import Model
 from xplearn.providers.reply import FILTERED, Reply
 from xplearn.providers.table import needs_responses
-from xplearn.record.cassette import Cause
 
 TOKENS_A_SECOND = 100
 """The time limit charges for what the model writes at this fixed rate, so that a slow provider changes no score."""
 
-Ending = Literal["answered", "out_of_steps", "out_of_time", "failed_call", "unfinished", "provider_failure"]
-"""Only protocol 1 wrote `provider_failure`, for a trial that it left out of the score."""
-TrialCause = Literal[Cause, "unusable_replies"]
+Ending = Literal["answered", "out_of_steps", "out_of_time", "failed_call", "unfinished"]
 
 
 class SolverSettings(SchemaLimits):

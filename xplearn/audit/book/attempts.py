@@ -6,9 +6,9 @@ from typing import Any
 from xplearn.agents.actions import read_text_answer
 from xplearn.agents.player.memory import Memory, Recall, Transition
 from xplearn.audit.book.record import EXPERIENCES, BookExperiences, BookRecord
+from xplearn.campaign.episodes import EpisodeTotals
 from xplearn.core.errors import Mismatch
 from xplearn.envs.treasure_hunt.game import TreasureHuntGame
-from xplearn.study.figures import EpisodeTotals
 
 _STATE_SHOWN = 100  # the book's prompt cuts a remembered state somewhere past this
 
@@ -59,7 +59,7 @@ def play(record: BookRecord, llm: BookExperiences) -> dict[str, list[EpisodeTota
                 memory = memory.remember(Transition(state=move.state_before, **taken), Recall())
                 learned.append({"state_description": move.state_before, **taken, "success": reward > 0})
         played = episodes["training" if training else "evaluation"]
-        played.append(EpisodeTotals.of(game))
+        played.append(EpisodeTotals.of_game(game))
         outcome: dict[str, Any] = {"victory": game.victory, "total_reward": game.score, "steps": game.moves}
         outcome |= {"phase": "training", "episode": len(played)} if training else {"phase": "evaluation"}
         record.expect(EXPERIENCES, path, episode.model_dump(), outcome, "the game gives")

@@ -11,11 +11,11 @@ from xplearn.audit.book.summary import check_hashes, check_summary, protocol_gat
 from xplearn.audit.findings import Findings
 from xplearn.audit.run import INVENTED_RECORD
 from xplearn.audit.vcr.gates import undeclared_model
+from xplearn.campaign.episodes import EpisodeTotals
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener
 from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.providers.usage import TotalUsage
-from xplearn.study.figures import EpisodeTotals
 
 CANNOT_PROVE = [
     INVENTED_RECORD,

@@ -5,11 +5,11 @@ from typing import Any
 
 from xplearn.agents.q_learner import QLearner
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, RESULTS, BookRecord, Learner
+from xplearn.book.q_learning import QLearningArm
+from xplearn.campaign.episodes import EpisodeTotals
 from xplearn.core.errors import Mismatch
 from xplearn.core.events import Listener, Progress
 from xplearn.envs.treasure_hunt.naming import load_world
-from xplearn.study.figures import EpisodeTotals
-from xplearn.study.q_learning import QLearningArm
 
 USUAL_SEED = 42
 USUAL_EVALUATIONS = 100

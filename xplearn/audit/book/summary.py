@@ -6,11 +6,10 @@ from typing import Any
 
 from xplearn.audit.book.learner import episode_figures, evaluation_episodes
 from xplearn.audit.book.record import EVIDENCE, EXECUTION, EXPERIENCES, PICKLE, RESULTS, BookExperiences, BookRecord
-from xplearn.audit.findings import NotChecked
-from xplearn.core.errors import Mismatch
+from xplearn.campaign.episodes import EpisodeTotals
+from xplearn.core.errors import Mismatch, NotChecked
 from xplearn.core.files import JSON_LIMIT, read_bytes
 from xplearn.providers.table import MOONSHOT, provider_at
-from xplearn.study.figures import EpisodeTotals
 
 ARTIFACTS = {
     "experiment_results": RESULTS,

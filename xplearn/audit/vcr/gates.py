@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
-from xplearn.audit.findings import Findings, NotChecked
+from xplearn.audit.findings import Findings
 from xplearn.audit.vcr.calls import ForeignCall
 from xplearn.core.data import brief, field_of
+from xplearn.core.errors import NotChecked
 from xplearn.core.text import counted, listed
 from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.gates.model_names import is_providers_alias, same_model

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue
 
 from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Pinned, Preparation, Requirements
-from xplearn.campaign.kinds import register
+from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import brief, digest
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
@@ -42,7 +42,6 @@ class ProgramResult(WithRows):
     """If the run was sealed without a replay, this says why."""
 
 
-@register
 class ProgramArm(Arm):
     result_type = ProgramResult
 
@@ -53,6 +52,15 @@ class ProgramArm(Arm):
     def requirements(self) -> Requirements:
         private = self.program.public is False
         return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"), private=private)
+
+    def outline(self) -> Outline:
+        choices = []
+        if "score" in map(str.casefold, self.program.may_differ):
+            choices = ["The author let the column score differ in a replay, so nothing ties the scores to the replies."]
+        was_never_asked = self.program.public is None
+        return Outline(
+            subjects=[("kind", self.kind)], notes={"authors_choice": choices}, may_be_private=was_never_asked
+        )
 
     def prepare(self, preparation: Preparation) -> Self:
         if not (preparation.model and preparation.model.chosen_by_program):
@@ -167,7 +175,6 @@ class _DoesNotReplay(Stopped):
     pass
 
 
-@register
 class CallsRecorded(ArmGate[ProgramArm, ProgramResult]):
     """The program made a call through the proxy. Otherwise nothing shows where its rows came from."""
 

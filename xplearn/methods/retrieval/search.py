@@ -23,6 +23,9 @@ class SearchSettings(Data):
     def embedder(self, cache_file: Path | None = None) -> Embedder | None:
         return None if self.mode == "keyword" else Embedder(self.embedding_model, cache_file)
 
+    def open(self, cache_file: Path | None = None) -> "TextSearch":
+        return TextSearch(self.mode, self.embedder(cache_file))
+
 
 class TextSearch:
     """A text is known by its row, which is its position among those that were added."""

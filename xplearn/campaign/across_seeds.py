@@ -1,0 +1,192 @@
+"""Agents that played under several seeds are summarised side by side, whatever their kind of arm."""
+
+from collections.abc import Callable, Iterator
+
+from xplearn.campaign.arm import Seeded
+from xplearn.campaign.blocks import Block, count, dollars, estimate, share, side_by_side, tenths
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.summary import MOST_COLOURS, Chart, Curves, Intervals, Line, Point, Summary
+from xplearn.core.text import counted, listed
+from xplearn.stats.estimates import Estimate, MedianEpisodes
+from xplearn.stats.paired import FEWEST_PAIRS
+from xplearn.stats.seeds import Across
+
+
+def median_episodes(found: MedianEpisodes) -> str:
+    if found.median is None:
+        return "not reached"
+    interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
+    return f"{found.median:,}{interval}"
+
+
+_ACROSS: dict[str, Callable[[Across], str]] = {
+    "Seeds": lambda of: count(of.seeds),
+    "Episodes for each seed": lambda of: count(of.episodes),
+    "Mean score": lambda of: estimate(of.mean_score),
+    "Final score": lambda of: estimate(of.final_score),
+    "Late wins (last 10 episodes)": lambda of: estimate(of.late_victory_rate, "{:.1%}"),
+    "Seeds that end winning": lambda of: count(of.succeeded.count),
+    "  as a share": lambda of: f"{share(of.succeeded.share)} ({share(of.succeeded.low)} to {share(of.succeeded.high)})",
+    "  moves in their wins": lambda of: estimate(of.winning_steps),
+    "  moves over the shortest win": lambda of: tenths(
+        of.winning_steps.mean - of.shortest_win if of.winning_steps and of.shortest_win else None
+    ),
+    "Median episodes to first win": lambda of: median_episodes(of.first_victory),
+}
+_MASTERY: dict[str, Callable[[Across], str]] = {
+    "Median episodes to 90 wins in 100": lambda of: median_episodes(of.mastery) if of.episodes >= 100 else "-",
+    "  seeds that never get there": lambda of: count(of.mastery.never) if of.episodes >= 100 else "-",
+}
+_COSTS: dict[str, Callable[[Seeded], str]] = {
+    "Model calls": lambda of: count(of.usage.calls),
+    "Tokens": lambda of: count(of.usage.total_tokens),
+    "Cost": lambda of: dollars(of.usage.cost_usd),
+}
+
+
+def summarise(evidence: Evidence) -> Summary:
+    agents = {name: seeded for name, result in evidence.arms.items() if (seeded := result.seeded())}
+    if not agents:
+        return Summary()
+    played = {name: seeded.across for name, seeded in agents.items() if seeded.across}
+    games, differences = evidence.game_names(), _differences(evidence)
+    paired = {name for ours, found in evidence.differences.items() for name in (ours, found.against)}
+    on_their_own = [name for name in agents if name not in paired or len(paired) == 2]
+    remarks = dict.fromkeys(remark.replace("{arm}", name) for name in agents for remark in agents[name].remarks)
+    return Summary(
+        question=_question(evidence),
+        answer=differences + [_ending(name, agents[name].across) for name in on_their_own],
+        blocks=[*_tables(agents, games), *_about_intervals(played), *differences, *remarks],
+        charts={"seeds": list(_charts(played, games))} if 0 < len(played) <= MOST_COLOURS else {},
+    )
+
+
+def _question(evidence: Evidence) -> str:
+    if controls := sorted({difference.against for difference in evidence.differences.values()}):
+        return f"How does the score change from {listed(controls)} to {listed(list(evidence.differences))}?"
+    return "How quickly and how reliably does each agent learn to win?"
+
+
+def _ending(name: str, across: Across | None) -> str:
+    if across is None:
+        return f"{name} has played no seed to its end."
+    ended = across.succeeded
+    summary = (
+        f"With {ended.count:,} of {counted(across.seeds, 'seed')}, {name} ends up winning"
+        f" (95% interval {share(ended.low)} to {share(ended.high)})."
+    )
+    if across.episodes >= 100 and across.mastery.median:
+        needed = median_episodes(across.mastery)
+        return f"{summary} The median seed needs {needed} episodes until it has won 90 of its last 100."
+    why = f", with no interval, since {across.mean_score.detail}" if across.mean_score.detail else ""
+    return f"{summary} Its mean score is {estimate(across.mean_score)}{why}."
+
+
+def _tables(agents: dict[str, Seeded], games: dict[str, str]) -> list[Block]:
+    across = [seeded.across for seeded in agents.values()]
+    rows = _ACROSS | (_MASTERY if any(of and of.episodes >= 100 for of in across) else {})
+    cells = {label: [show(of) if of else "-" for of in across] for label, show in rows.items()}
+    if len(set(games.values())) > 1:
+        cells["Game"] = [games.get(name, "-") for name in agents]
+    if any(seeded.usage.calls for seeded in agents.values()):
+        cells |= {label: list(map(cost, agents.values())) for label, cost in _COSTS.items()}
+    tables = side_by_side(list(agents), cells, columns=2 if len(agents) == 4 else 3)
+    return [[row for row in table if set(row[1:]) != {"-"}] for table in tables]
+
+
+def _about_intervals(arms: dict[str, Across]) -> list[str]:
+    """Return what the brackets hold, and why a figure has none."""
+    lines = ["Where a figure has brackets, they hold its 95% interval over the seeds."] if arms else []
+    if any(of.mean_score.low is not None and of.mean_score.least is None for of in arms.values()):
+        lines.append("Release 0.1.0 worked out these intervals. With few seeds, they are too narrow.")
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for name, of in arms.items():
+        figures: dict[str, Estimate | MedianEpisodes | None] = {
+            "the mean score": of.mean_score,
+            "the final score": of.final_score,
+            "the late wins": of.late_victory_rate,
+            "the winners' moves": of.winning_steps,
+            "the medians": of.first_victory,
+        }
+        reasons = {label: figure.detail for label, figure in figures.items() if figure and figure.detail}
+        for reason in dict.fromkeys(reasons.values()):
+            labels = " or ".join(label for label in reasons if reasons[label] == reason)
+            lacking.setdefault((labels, reason), []).append(name)
+    lines += [f"{', '.join(names)}: no interval for {what}, since {why}." for (what, why), names in lacking.items()]
+    return lines
+
+
+def _differences(evidence: Evidence) -> list[str]:
+    lines, shown = [], {one.method for one in evidence.comparisons if one.shown}
+    not_shown = {one.method for one in evidence.comparisons} - shown
+    for name, found in evidence.differences.items():
+        score = found.mean_score
+        both = f"{name} and {found.against}"
+        if found.seeds < FEWEST_PAIRS:
+            verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference between {both}."
+        elif score.low is None or score.high is None:
+            verdict = (
+                f"The difference between {both} has no interval, since {score.detail or 'every seed gave the same'}."
+            )
+            if name in shown:
+                verdict += " Yet the seeds favour one arm too often for chance."
+        elif score.low <= 0 <= score.high:
+            verdict = f"These data cannot show a difference in the mean score between {both}."
+        elif name in not_shown:
+            verdict = f"After the correction for several comparisons, no difference is shown between {both}."
+        else:
+            verdict = f"The mean score of {name} is {'higher' if score.low > 0 else 'lower'}, at the 5% level."
+        points = estimate(found.late_victory_rate, "{:+.1%}").replace("%", "")
+        lines.append(
+            f"{verdict} Paired by seed, {name} minus {found.against} is {estimate(score, '{:+,.1f}')} in mean score,"
+            f" {estimate(found.final_score, '{:+,.1f}')} in final score, and {points} percentage points in late wins."
+        )
+    return lines
+
+
+def _charts(agents: dict[str, Across], games: dict[str, str]) -> Iterator[Chart]:
+    """Yield a chart of scores for each game, since two games share no scale, and then one of all the victories."""
+    has_curves = any(across.episodes > 1 for across in agents.values())
+    for game in dict.fromkeys(map(games.get, agents)):
+        of_game = {name: across for name, across in agents.items() if games.get(name) == game}
+        what = "Mean score" if len(of_game) == len(agents) else f"Mean score in {game}"
+        yield _score_curves(of_game, what) if has_curves else _single_scores(of_game, what)
+    yield _victory_curves(agents) if has_curves else _single_victories(agents)
+
+
+def _score_curves(agents: dict[str, Across], what: str) -> Curves:
+    lines = [
+        Line(name, of.band.episodes, of.band.score, (of.band.score_low, of.band.score_high))
+        for name, of in agents.items()
+    ]
+    has_band = any(low is not None for across in agents.values() for low in across.band.score_low)
+    return Curves(f"{what}, with its 95% interval" if has_band else what, lines, "Training episodes")
+
+
+def _victory_curves(agents: dict[str, Across]) -> Curves:
+    lines = []
+    for name, across in agents.items():
+        band = across.band
+        # Over single episodes a seed's victory rate is 0 or 1, and its percentiles would fill the chart.
+        has_band = across.seeds > 1 and across.episodes >= 10 * len(band.episodes)
+        spread = (band.victory_rate_tenth, band.victory_rate_ninetieth) if has_band else None
+        lines.append(Line(name, band.episodes, band.victory_rate, spread))
+    title = "Episodes won: the mean, and the middle 80% of seeds" if any(one.band for one in lines) else "Episodes won"
+    name, first = next(iter(agents.items()))
+    if lines[0].band and first.band.marked_victory_rate:
+        label = f"{name}, seed {first.band.marked_seed}"
+        lines.append(Line(label, first.band.episodes, first.band.marked_victory_rate, is_dashed=True))
+    return Curves(title, lines, "Training episodes", is_share=True)
+
+
+def _single_scores(agents: dict[str, Across], what: str) -> Intervals:
+    points = [
+        Point(name, of.mean_score.mean, of.mean_score.low, of.mean_score.high, of.each.mean_score)
+        for name, of in agents.items()
+    ]
+    return Intervals(f"{what}, with any 95% interval, and each attempt's score", points)
+
+
+def _single_victories(agents: dict[str, Across]) -> Intervals:
+    points = [Point(name, of.succeeded.share, of.succeeded.low, of.succeeded.high) for name, of in agents.items()]
+    return Intervals("Attempts won, with the 95% interval", points, is_share=True)

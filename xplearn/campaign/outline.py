@@ -1,0 +1,86 @@
+"""An outline is what reports and audits may know of an arm, whatever its kind."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from xplearn.campaign.episodes import Episode
+from xplearn.core.data import Data
+from xplearn.record.cassette import Cassette
+
+DATA_UNCHECKED = "data_unchecked"
+"""A note of this kind says that nobody has compared the run's data with another copy."""
+
+
+class ScoredTask(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def question(self) -> str: ...
+
+    @property
+    def answer(self) -> str | None: ...
+
+
+class TakenSlice(NamedTuple):
+    """A campaign asked for these positions in a split of GAIA or of the practice set, and a run took these tasks."""
+
+    split: str
+    positions: slice
+    tasks: Sequence[dict[str, Any]]
+
+
+class SearchedAdvice(NamedTuple):
+    """A piece of advice was searched for the answer to its own task."""
+
+    unit: str
+    task: str
+    answer: str
+    is_leaked: bool
+    is_certain: bool = False
+
+
+AdviceSearch = Callable[[Iterable[Episode], Mapping[str, Cassette], Collection[Data]], Iterable[SearchedAdvice]]
+"""Such a function takes an arm's episodes, the cassettes, and the entries of its memory that came from no known run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    agent: str = ""
+    """This sentence says what the arm's agent is."""
+    methods: Mapping[str, str] = field(default_factory=dict)
+    """An arm that compares methods has a sentence on each."""
+    has_decisions: bool = False
+    """If true, its steps can be shown as they are taken."""
+    subjects: Collection[tuple[str, str]] = ()
+    """Two runs are related if they share one of these, such as ("game", "book"), or share a task."""
+    tasks: Sequence[ScoredTask] = ()
+    left_out: Sequence[str] = ()
+    """The author left out the tasks with these ids."""
+    ids_to_submit: Sequence[str] = ()
+    """If the arm is one pass over a test split, a leaderboard wants an answer for each of these ids."""
+    common_text: str = ""
+    """The author wrote this part of every prompt."""
+    start: Mapping[str, Sequence[Data]] = field(default_factory=dict)
+    """The arm knew this before its first step. The keys are what a reader would call it."""
+    additions: Mapping[str, object] = field(default_factory=dict)
+    """Flags gave the arm these things beyond its campaign."""
+    slices: Mapping[str, TakenSlice] = field(default_factory=dict)
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """These sentences for a reviewer are keyed by the kind of their note."""
+    may_be_private: bool = False
+    """If true, the run counts as public only because its author was never asked."""
+    recorded_game: Any = None
+    """The record holds the replies of the game with this `GameId`."""
+    compare_tasks: Callable[[Path], int] | None = None
+    """This compares the tasks with a reviewer's copy and counts them, or raises Mismatch or NotChecked."""
+    entries_from: Callable[[Path | None], Sequence[Data]] | None = None
+    """This returns the entries of a memory that the arm would make from a reviewer's copy of the data."""
+    search_advice: AdviceSearch | None = None
+
+
+def game_subject(name: str) -> tuple[str, str]:
+    """Return the subject of a game. Generated games of one family count as one."""
+    return "game", name if name.startswith("gym:") else name.replace("-", ":").partition(":")[0]

@@ -1,0 +1,1 @@
+"""A study can play a text adventure, whose replies it records."""

@@ -1,0 +1,172 @@
+"""The study arm runs each method under each seed. GAIA's A/B and JitRL's comparison are studies too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from xplearn.campaign.arm import Context, DryRun, Outcome, Pairing, Preparation, Requirements, Result
+from xplearn.campaign.episodic import EpisodicArm
+from xplearn.campaign.outline import Outline
+from xplearn.campaign.resources import LocalResources
+from xplearn.envs.adventure.catalog import is_a_world
+from xplearn.methods.catalog import METHODS, plugin_key, shipped_name
+from xplearn.methods.summaries.experience import Experiences
+from xplearn.providers.model import ModelChoice
+from xplearn.providers.structured import FORMS_OF_JSON
+from xplearn.studies import reach
+from xplearn.studies.figures import StudyResult
+from xplearn.studies.gaia.inputs import GAIA_RESOURCES
+from xplearn.studies.gaia.session import open_dataset
+from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.monitor import StudyMonitor, most_attempts, trials_of
+from xplearn.studies.outline import outline_of
+from xplearn.studies.parallel import open_lanes
+from xplearn.studies.plan_notes import plan_notes
+from xplearn.studies.planning_methods import plan_method, plan_methods
+from xplearn.studies.preparing import gather
+from xplearn.studies.results import result_of
+from xplearn.studies.schedule import run_study, unit_of
+from xplearn.studies.session import Session, open_session
+from xplearn.studies.settings import ROUTING, StudySettings
+from xplearn.studies.shorthands import written_out
+
+HOSTED_JOBS = 8
+
+
+class StudyArm(EpisodicArm, StudySettings):
+    result_type = StudyResult
+
+    kind: Literal["study"] = "study"
+    protocol: Literal[3] = 3
+
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return written_out(table)
+
+    def requirements(self) -> Requirements:
+        inputs, code = self.inputs, self._code()
+        shipped = self._shipped_plans()
+        has_own_method = not all(map(shipped_name, self.methods))
+        needs = Requirements(
+            calls_a_model=has_own_method or any(plan.calls_a_model for plan in shipped),
+            code=code,
+            resources=self._resources(shipped),
+            pairing=Pairing(self.against, self.seeds or self.seed) if self.is_game and len(self.methods) == 1 else None,
+            own_tasks=self.environment_kind in ("tasks", "named"),
+            hosted_jobs=1 if code else HOSTED_JOBS,  # a user's code may not be safe in threads
+        )
+        if inputs is None:
+            return replace(needs, lacks_inputs=True)
+        seeds, bounds = len(self.all_seeds), [self._most_calls(plan) for plan in inputs.methods]
+        attempts = seeds * sum(most_attempts(self, plan) for plan in inputs.methods)
+        transcriber = inputs.gaia.kit.transcriber if inputs.gaia else None
+        models = [*(name for plan in inputs.methods for name in plan.other_models), *filter(None, [transcriber])]
+        is_private = inputs.private or any(entry.private for saved in inputs.memories.values() for entry in saved.start)
+        return replace(
+            needs,
+            other_models=models,
+            units=[unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds],
+            private=is_private,
+            most_steps=attempts * inputs.max_steps,
+            most_calls=None if None in bounds else seeds * sum(filter(None, bounds)),
+        )
+
+    def _shipped_plans(self) -> list[MethodPlan]:
+        if self.inputs:
+            return [plan for plan in self.inputs.methods if shipped_name(plan.name)]
+        return [plan_method(name, self) for name in self.methods if shipped_name(name)]
+
+    def _code(self) -> list[str]:
+        code = [plugin_key(name) for name in self.methods if not shipped_name(name)]
+        if self.own_scorer:
+            code.append(f"scorer {self.own_scorer}")
+        if self.environment_kind == "named" and ":" not in self.environment:
+            code.append(f"environment {self.environment}")
+        return code
+
+    def _resources(self, plans: list[MethodPlan]) -> list[str]:
+        keepers = {plan.name for plan in plans if plan.keeps_entries}
+        taken = dict.fromkeys(GAIA_RESOURCES, self.environment_kind == "gaia")
+        if "summaries" in keepers and not self.is_game:
+            taken |= {"kb_path": True, "experience_db": True, "filter": self.gives_advice}
+            taken["validation_file"] = self.preload != "no"
+        if self.environment_kind == "adventure":
+            taken |= {"games": True, "game": True, "mcp": True, "memory": "jitrl" in keepers}
+            taken["scheduler"] = self.seeds is not None
+        if self.inputs and (adventure := self.inputs.adventure):  # a resumed run takes only what it began with
+            taken["game"] = taken["games"] = bool(adventure.game.sha256) and not adventure.through_mcp
+            taken["mcp"], taken["memory"] = adventure.through_mcp, self.inputs.saves("jitrl")
+        return [name for name, is_taken in taken.items() if is_taken]
+
+    def _most_calls(self, plan: MethodPlan) -> int | None:
+        if plan.own_calls is None:
+            return None
+        inputs, attempts = self.given, most_attempts(self, plan)
+        _, scored = trials_of(self, plan)
+        reviewed = attempts if self.learns_while_scored else attempts - scored
+        # Where a server refuses a schema, a client finds out which other form of JSON it accepts.
+        has_schemas = self.small_model or plan.own_calls or inputs.dialect == "schema"
+        fallbacks = 2 * (FORMS_OF_JSON - 1) if plan.calls_a_step and has_schemas else 0
+        transcriptions = attempts if inputs.gaia and inputs.gaia.kit.transcriber else 0
+        return attempts * inputs.max_steps * plan.calls_a_step + reviewed * plan.own_calls + fallbacks + transcriptions
+
+    def prepare(self, preparation: Preparation) -> Self:
+        inputs = gather(self, preparation._replace(seed=preparation.seed if self.seed is None else self.seed))
+        name = inputs.adventure.game.name if inputs.adventure else self.environment
+        name = Path(name).name if inputs.kind == "tasks" else name  # a run holds no path
+        done = self.already_done
+        if done and not inputs.private:  # the earlier runs may be private
+            done = sorted(set(done).intersection(open_dataset(preparation.resources, self.split).all_ids))
+        return self.model_copy(update={"inputs": inputs, "environment": name, "already_done": done})
+
+    @contextmanager
+    def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Session]:
+        with open_session(self, resources, is_new=is_new) as session:
+            if is_new:
+                reach.refuse_if_unreachable(self, session.files)
+            yield session
+
+    def run(self, context: Context) -> Outcome:
+        monitor = StudyMonitor(self, context)
+        with open_lanes(self, context, monitor) as lanes:
+            conditions = run_study(self, context, lanes.run, monitor)
+        result = result_of(self, conditions, context.client.model if context.client else None)
+        if not ("summaries" in self.given.memories and self.learns):
+            return Outcome(result)
+        learned = [experience for condition in conditions["summaries"] for experience in condition.log.experiences]
+        return Outcome(result, {"learned": Experiences(experiences=learned)})
+
+    def other_version(self) -> str | None:
+        for plan in self.inputs.methods if self.inputs else ():
+            if plan.name in METHODS and plan.version != (current := METHODS[plan.name].version):
+                return (
+                    f"was recorded with version {plan.version} of {plan.name}, and this xplearn has version {current}"
+                )
+        return None
+
+    def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
+        assert isinstance(result, StudyResult)
+        played = sum(of.scored + (of.learning.ended if of.learning else 0) for of in result.methods.values())
+        planned = len(self.all_seeds) * sum(sum(trials_of(self, plan)) for plan in self.given.methods)
+        return [("episodes", played, planned)]
+
+    def counts_failures(self) -> bool:
+        adventure = self.inputs.adventure if self.inputs else None
+        has_emulator = adventure.is_recorded if adventure else not is_a_world(self.environment)
+        return self.requirements().calls_a_model or (self.environment_kind == "adventure" and has_emulator)
+
+    def outline(self) -> Outline:
+        return outline_of(self)
+
+    def plan_notes(self, in_full: bool) -> list[str]:
+        return plan_notes(self, in_full)
+
+    def dry_run(self) -> DryRun | None:
+        return reach.show_reach(self)
+
+    def fixed_inputs(self) -> object:
+        if self.environment != ROUTING:
+            return [plan.plain() for plan in (self.inputs.methods if self.inputs else plan_methods(self))]
+        return (self.inputs or gather(self, Preparation(LocalResources(), ModelChoice(), None, 0))).plain()

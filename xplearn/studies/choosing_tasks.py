@@ -1,0 +1,166 @@
+"""A study's tasks are drawn from their file, and its labels and its scorer are settled from the whole of that."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB, read_text, suggest, validate
+from xplearn.core.shipped import PACKAGE
+from xplearn.core.text import paragraphs
+from xplearn.envs.scoring.catalog import SCORERS
+from xplearn.envs.scoring.lists import items_of
+from xplearn.envs.scoring.literals import are_literals
+from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
+from xplearn.envs.task_file.labels import labels_of, usual_spellings, with_every_option
+from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
+from xplearn.envs.task_file.sampling import draw
+from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
+from xplearn.studies.settings import ROUTING, StudySettings
+from xplearn.studies.slices import Slice
+
+ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
+MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
+"""With more than these shares of such answers, the default scorer is not taken for granted."""
+ROUTING_LABEL = "the routing tasks, which are model-written and were made to reward experience"
+
+
+def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict[str, Any]:
+    """Return the inputs that come from the study's file of tasks, or from a reviewer's copy of it."""
+    is_routing = study.environment == ROUTING
+    path = copy or (ROUTING_FOLDER / "tasks.csv" if is_routing else Path(study.environment).expanduser())
+    if (study.episodes or 0) > TASK_LIMIT:
+        raise BadInput(f"--episodes: a study takes at most {TASK_LIMIT:,} tasks")
+    file = read_tasks(path, study.columns, ROW_LIMIT if study.episodes or study.has_slices else TASK_LIMIT)
+    answers = [task.answer for task in file.tasks]
+    usual_scorer = "literal" if are_literals(answers[:SAMPLE]) else "exact"
+    scorer = None if study.own_scorer else study.scorer or usual_scorer
+    instructions = study.instructions
+    if is_routing and not instructions:
+        instructions = read_text(ROUTING_FOLDER / "instructions.txt", MB).strip()
+
+    choices = [] if study.choices == "none" else study.choices
+    spellings = {}
+    if study.choices == [] and study.columns.answer_list in ("all", "set"):
+        instructions = paragraphs(instructions, _list_of_labels(file))
+    elif study.choices == []:
+        questions = (task.question for task in file.tasks[:SAMPLE])
+        choices = with_every_option(labels_of(answers, file.reading.answer[0]), questions)
+        spellings = usual_spellings(answers) if choices and scorer not in (None, "literal") else {}
+    if study.scorer is None and scorer == "exact" and not choices:
+        _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
+
+    tasks = file.tasks
+    if any(spelling != usual for spelling, usual in spellings.items()):
+        tasks = [task._replace(answer=spellings[task.answer]) for task in tasks]
+    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], {})
+    found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
+    found["tasks"] = [_checked(tasks[position], path) for position in positions]
+    if scorer and choices and choices == study.choices:
+        _refuse_other_answers(found["tasks"], choices, scorer, path)
+    if scorer == "gaia":
+        if study.columns.answer_list == "set":
+            raise BadInput("GAIA's rule takes a list in its order; leave out either --scorer gaia or --answer-list set")
+        _refuse_numbers_with_commas(found["tasks"], path)
+    settled = {"reading": file.reading, "scorer": scorer, "choices": choices, "instructions": instructions}
+    return found | settled | {"private": not (study.public or is_routing)}
+
+
+def choose(
+    study: StudySettings,
+    tasks: list[Entry],
+    seed: int,
+    source: Path,
+    ids: Sequence[str],
+    attachments: Mapping[str, object],
+    *,
+    keeps_repeats: bool = False,
+) -> tuple[list[int], dict[str, Any]]:
+    """Return the positions of the tasks that the study takes, in their order, and the inputs that describe them.
+
+    In their label, `{}` stands for the name of the data. With `keeps_repeats`, slices are taken just as they are.
+    """
+    if unknown := sorted(set(study.leave_out).difference(ids)):
+        raise BadInput(
+            f"{len(unknown):,} of the ids to leave out (leave_out, --blacklist_file_path) match no task in"
+            f" {source}, such as {brief(unknown[0])}{suggest(unknown[0], ids[:TASK_LIMIT])}"
+        )
+    if study.has_slices:
+        return _by_slices(study, tasks, source, attachments, keeps_repeats)
+    dropped = set(study.dropped)
+    kept = [at for at, task in enumerate(tasks) if task.id not in dropped] if dropped else range(len(tasks))
+    if not kept:
+        raise BadInput("every task is left out, by leave_out")
+    candidates = [tasks[position] for position in kept] if dropped else tasks
+    sample = draw(candidates, study.episodes, seed if study.shuffle else None, attachments)
+    label, learn = "{}", study.learn if isinstance(study.learn, int) else 0
+    if len(sample.positions) < sample.drawn_from:
+        label = f"a random sample from the {sample.drawn_from:,} tasks of {{}}"
+    elif not study.shuffle and study.episodes and study.episodes < len(kept):
+        label = f"the first {study.episodes:,} of the {len(kept):,} rows of {{}}"
+    if not study.shuffle:  # a repeat among the first rows must not pull a later row in among them
+        learn = sum(position < learn for position in sample.positions)
+    found = {"episodes": len(sample.positions), "learn": learn, "duplicates": sample.duplicates, "label": label}
+    return [kept[position] for position in sample.positions], found
+
+
+def _by_slices(
+    study: StudySettings, tasks: list[Entry], source: Path, attachments: Mapping[str, object], keeps_repeats: bool
+) -> tuple[list[int], dict[str, Any]]:
+    ids, dropped = [task.id for task in tasks], set(study.dropped)
+    learning, scored = (
+        chosen.positions_among(ids, dropped, source) if isinstance(chosen, Slice) else []
+        for chosen in (study.learn, study.evaluate)
+    )
+    positions, learn, duplicates = learning + scored, len(learning), {}
+    if len(positions) > TASK_LIMIT:
+        raise BadInput(f"a study takes at most {TASK_LIMIT:,} tasks, and these slices have {len(positions):,}")
+    if not keeps_repeats:
+        different = draw([tasks[position] for position in positions], None, None, attachments)
+        learn, duplicates = sum(at < learn for at in different.positions), different.duplicates
+        positions = [positions[at] for at in different.positions]
+    if study.evaluate and learn == len(positions):
+        raise BadInput("evaluate: each of its tasks repeats one that is learned from")
+    return positions, {"episodes": len(positions), "learn": learn, "duplicates": duplicates, "label": "{}"}
+
+
+def _checked(task: Entry, path: Path) -> FileTask:
+    others = [other for other in dict.fromkeys(task.alternatives) if other != task.answer]
+    return validate(FileTask, task._asdict() | {"alternatives": others}, f"{path}, task {task.id[:200]}")
+
+
+def _list_of_labels(file: TaskFile) -> str:
+    """Return the sentence that tells the labels, where each answer is a list of them. Otherwise return no text."""
+    labels = labels_of([item for task in file.tasks for item in task.answer.split(", ")], file.reading.answer[0])
+    return f"The answer is a list, with commas, of one or more of: {', '.join(labels)}." if labels else ""
+
+
+def _refuse_what_no_reply_would_match(tasks: list[Entry], path: Path) -> None:
+    sentences, lists = list(filter(is_prose, tasks)), list(filter(may_be_a_list, tasks))
+    if len(sentences) > MOST_SENTENCES * len(tasks):
+        raise BadInput(
+            f"{path}: many answers are whole sentences, such as {brief(sentences[0].answer)}, which no reply would"
+            " match; take the short answer out of them with --answer-pattern, name another column with"
+            " --answer-column, score them with your own scorer from --code, or insist with --scorer exact"
+        )
+    if len(lists) > MOST_LISTS * len(tasks):
+        raise BadInput(
+            f"{path}: {brief(lists[0].answer)} may be several answers; {LIST_ADVICE}; if it is one, give --scorer exact"
+        )
+
+
+def _refuse_other_answers(tasks: list[FileTask], choices: list[str], scorer: str, path: Path) -> None:
+    for answer, task in {task.answer: task for task in tasks}.items():
+        right = [answer, *task.alternatives]
+        if not any(SCORERS[scorer].is_right(choice, one, task.question) for one in right for choice in choices):
+            raise BadInput(f"{path}: the answer of task {task.id}, {brief(answer)}, is none of the --choices")
+
+
+def _refuse_numbers_with_commas(tasks: list[FileTask], path: Path) -> None:
+    for task in tasks:
+        if "," in task.answer and len(items_of(task.answer)) == 1:
+            raise BadInput(
+                f"{path}: GAIA's rule would score the answer of task {task.id}, {brief(task.answer)}, as a list;"
+                " write the number with no comma, or use --scorer exact"
+            )

@@ -1,0 +1,1 @@
+"""A study can take its tasks from GAIA or the practice set, and give the agent their tools."""

@@ -1,0 +1,280 @@
+"""These gates check that a study's replies could be used, and that its comparison is fair."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from xplearn.campaign.arm import Arm, ArmGate
+from xplearn.campaign.failures import FailureCount
+from xplearn.core.data import Share, differences
+from xplearn.core.text import listed
+from xplearn.envs.near_duplicates import Overlap, overlaps
+from xplearn.gates.verdict import Verdict
+from xplearn.methods.catalog import learns
+from xplearn.methods.summaries.experience import Experience
+from xplearn.providers.reply import CUT
+from xplearn.studies.arm import StudyArm
+from xplearn.studies.figures import MethodResult, StudyResult
+from xplearn.studies.monitor import have_too_few_run
+from xplearn.studies.reach import needs_reach
+
+Arms = Mapping[str, StudyArm]
+Results = Mapping[str, StudyResult]
+_OF_THE_MEMORY = {"memory", "beta", "gamma", "explore", "bonus", "rewards", "neighbours"}
+
+
+def _methods(results: Results) -> Iterator[MethodResult]:
+    return (method for result in results.values() for method in result.methods.values())
+
+
+class _StudyGate(ArmGate[StudyArm, StudyResult]):
+    judges = StudyArm
+
+    def can_judge(self, arm: Arm) -> bool:
+        return isinstance(arm, StudyArm) and self.applies_to(arm)
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return not study.is_game
+
+
+class UsableReplies(_StudyGate):
+    """Under each method and seed, the agent got a usable reply among its first ten, and so did the method itself."""
+
+    required_from_protocol = 3
+    name: Literal["usable_replies"] = "usable_replies"
+    failures_in_a_row: int | None = Field(default=None, ge=1, exclude_if=lambda count: count is None)
+    """If this is set, the gate also fails once so many of a method's own replies in a row were of no use, or all."""
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return study.requirements().calls_a_model
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        for name, result in results.items():
+            for method in result.methods.values():
+                if problem := method.problem or self._failed_in_a_row(method):
+                    return self.verdict(False, f"{problem}; {_what_to_try(problem, arms[name].small_model)}")
+        lost = sum(method.lost_steps for method in _methods(results))
+        own = sum(method.unusable_own_replies for method in _methods(results))
+        return self.verdict(True, f"steps with no usable reply: {lost:,}; unusable replies to the methods: {own:,}")
+
+    def _failed_in_a_row(self, method: MethodResult) -> str:
+        if self.failures_in_a_row is None:
+            return ""
+        own = method.tries.get("replies", FailureCount())
+        has_learned = method.learning.ended == method.learning.planned if method.learning else not method.unfinished
+        if own.most_in_a_row >= self.failures_in_a_row:
+            return f"{own.most_in_a_row:,} of the method's own replies in a row were of no use, such as {own.problem}"
+        if has_learned and own.failures == own.tries > 0 and method.curve:
+            return f"every one of the method's own replies was of no use, {own.tries:,} in all, such as {own.problem}"
+        return ""
+
+
+def _what_to_try(problem: str, is_small_model: bool) -> str:
+    if CUT in problem:
+        return "allow longer replies with --set model.max_tokens=N"
+    if problem.endswith("(context_length)"):
+        return "shorten the tasks or --instructions, or use a model with a longer context"
+    if is_small_model:
+        return "try a stronger model with --model"
+    return "try --small-model, which holds each reply to a JSON schema, or a stronger model with --model"
+
+
+class AdviceReachesTasks(_StudyGate):
+    """Some method's advice reached some task. Otherwise the study would compare the plain agent with itself.
+
+    With `placebo`, both it and `summaries` must reach one.
+    """
+
+    required_from_protocol = 3
+    name: Literal["advice_reaches_tasks"] = "advice_reaches_tasks"
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return needs_reach(study)
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        reached: dict[str, int] = {}
+        for name, result in results.items():
+            if result.unreached:
+                return self.verdict(False, result.unreached)
+            # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
+            retrying = {plan.name for plan in arms[name].given.methods if plan.scores_last_attempt}
+            own = {
+                method: of.advised
+                for method, of in result.methods.items()
+                if of.advised is not None and not of.unfinished and (method not in retrying or of.attempts > of.scored)
+            }
+            silent = [method for method, count in own.items() if not count]
+            spoils_a_control = "placebo" in own and not {"summaries", "placebo"}.isdisjoint(silent)
+            has_ended = not any(of.unfinished for of in result.methods.values())
+            if has_ended and silent and (len(silent) == len(own) or spoils_a_control):
+                return self.verdict(False, f"no task was given any advice by {', '.join(silent)}")
+            reached |= own
+        counts = "; ".join(f"{method} {count:,}" for method, count in reached.items())
+        return self.verdict(True, f"tasks that were given advice: {counts}" if counts else "no advice was due so far")
+
+
+class TrialsRan(_StudyGate):
+    """Enough of the trials to learn from, and of those to be scored, ended without a failed call."""
+
+    name: Literal["trials_ran"] = "trials_ran"
+    at_least: Share = 0.8
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        problems, counts = [], []
+        for result in results.values():
+            methods = result.methods.values()
+            phases = {
+                "learning": [
+                    (of.learning.failed_calls, of.learning.ended, of.learning.planned) for of in methods if of.learning
+                ],
+                "evaluation": [(of.failed_calls, of.scored, of.scored + of.unfinished) for of in methods],
+            }
+            for phase, rows in phases.items():
+                failed, ended, planned = (sum(row[column] for row in rows) for column in range(3))
+                if have_too_few_run(failed, planned, self.at_least):
+                    problems.append(
+                        f"{failed:,} of {planned:,} {phase} trials ended in a failed call, and at least"
+                        f" {100 * self.at_least:g}% must end without one"
+                    )
+                if planned:
+                    counts.append(
+                        f"{ended - failed:,} of {ended:,} {phase} trials{' so far' if ended < planned else ''}"
+                    )
+        detail = "; ".join(problems) or f"{' and '.join(counts)} ended without a failed call"
+        if first := next(
+            (
+                of.tries["episodes"].problem
+                for of in _methods(results)
+                if "episodes" in of.tries and of.tries["episodes"].failures
+            ),
+            "",
+        ):
+            detail += f"; the first to fail: {first}"
+        return self.verdict(not problems, detail)
+
+
+class NoTaskInStore(_StudyGate):
+    """No scored task, by its id or by a nearly identical question, is one that a memory has learned from before."""
+
+    name: Literal["no_task_in_store"] = "no_task_in_store"
+    within_the_run: bool = Field(default=True, exclude_if=bool)
+    """If this is false, only the experiences from a store count, and not the study's own earlier tasks."""
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return not (study.is_game or study.only_learns) and any(map(learns, study.methods))
+
+    def foresee(self, arms: Arms) -> str | None:
+        for study in arms.values():
+            if found := self._overlaps(study):
+                more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
+                return f"{found[0]} in the store or to be learned{more}; evaluate other tasks, or use another store"
+        return None
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        breach = self.foresee(arms)
+        tasks = sum(len(study.given.scored_tasks) for study in arms.values())
+        return self.verdict(breach is None, breach or f"of {tasks:,} scored tasks, none is a source of a memory")
+
+    def _overlaps(self, study: StudyArm) -> list[Overlap]:
+        inputs, scored = study.given, study.given.scored_tasks
+        stored = [one for saved in inputs.memories.values() for one in saved.start if isinstance(one, Experience)]
+        # The tasks of two files may have the same ids by chance.
+        before = [(one.task if inputs.gaia else f"the stored task {one.task}", one.question) for one in stored]
+        if not self.within_the_run:
+            return list(overlaps(scored, before))
+        before += [(task.id, task.question) for task in inputs.tasks[: inputs.learn]]
+        meanwhile = [(task.id, task.question) for task in scored if study.learns_while_scored]
+        order = {task.id: number for number, task in enumerate(scored)}
+        later = [found for found in overlaps(scored, meanwhile) if order[found.source] < order[found.task]]
+        return [*overlaps(scored, before), *later]
+
+
+class StoreUnchanged(_StudyGate):
+    """Each method's memory was the same after the scoring as before it."""
+
+    name: Literal["store_unchanged"] = "store_unchanged"
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return not (study.is_game or study.only_learns) and any(map(learns, study.methods))
+
+    def suits(self, arm: StudyArm) -> bool:
+        return not arm.learns_while_scored
+
+    def foresee(self, arms: Arms) -> str | None:
+        changes = any(study.learns_while_scored for study in arms.values())
+        return "the memories change while they are scored, as with keep_learning" if changes else None
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        changed = [name for result in results.values() for name, of in result.methods.items() if of.changed_when_frozen]
+        if problem := self.foresee(arms) or (
+            changed and f"the memory of {listed(changed)} changed while it was frozen"
+        ):
+            return self.verdict(False, problem)
+        return self.verdict(True, f"{sum(of.scored for of in _methods(results)):,} trials, with the memories as frozen")
+
+
+class OnlyExperienceDiffers(_StudyGate):
+    """Under each method a task had the same prompt and tools, and the same version of the model answered."""
+
+    name: Literal["only_experience_differs"] = "only_experience_differs"
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return not (study.is_game or study.only_learns) and len(study.methods) > 1
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        found = [result.fairness for result in results.values() if result.fairness]
+        if problem := next((one.problem for one in found if one.problem), ""):
+            return self.verdict(False, problem)
+        count = sum(one.matched for one in found)
+        return self.verdict(True, f"{count:,} matched sets of trials, each with one prompt, set of tools and model")
+
+
+class NoQuestionFromWeb(_StudyGate):
+    """The model saw no result from the web or an MCP server that quoted its question."""
+
+    name: Literal["no_question_from_web"] = "no_question_from_web"
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return study.environment_kind == "gaia"
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        quotes = [quote for method in _methods(results) for quote in method.quotes]
+        if seen := [quote.where for quote in quotes if not quote.withheld]:
+            return self.verdict(False, f"the question was quoted to the model: {listed(seen, separator='; ')}")
+        if withheld := [quote.where for quote in quotes]:
+            return self.verdict(True, f"withheld, for quoting the question: {listed(withheld, separator='; ')}")
+        kits = [study.given.gaia.kit for study in arms.values() if study.given.gaia]
+        has_web = any(tool.from_outside for kit in kits for tool in kit.tools)
+        return self.verdict(True, "no result quoted a question" if has_web else "no tool reached the web")
+
+
+class OnlyMemoryDiffers(_StudyGate):
+    """A study of JitRL and the one that it is held against have the same game and settings, but for the memory."""
+
+    needs = 2
+    name: Literal["only_memory_differs"] = "only_memory_differs"
+
+    def applies_to(self, study: StudyArm) -> bool:
+        return study.methods == ["jitrl"]
+
+    def foresee(self, arms: Arms) -> str | None:
+        pairs = [(name, arm.against) for name, arm in arms.items() if arm.against and arm.against in arms]
+        for name, other in pairs:
+            if first := next(differences(_without_memory(arms[name]), _without_memory(arms[other])), None):
+                field, ours, theirs = first
+                return f"{field} is {ours} in {name}, but {theirs} in {other}"
+        return None if pairs else 'no arm is compared with another; give one of them against = "OTHER_ARM"'
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        breach = self.foresee(arms)
+        pairs = ", ".join(f"{name} and {arm.against}" for name, arm in arms.items() if arm.against)
+        return self.verdict(breach is None, breach or f"{pairs} differ in nothing but the memory")
+
+
+def _without_memory(study: StudyArm) -> dict[str, Any]:
+    inputs = study.given
+    of_the_agent = {key: value for key, value in inputs.methods[0].settings.items() if key not in _OF_THE_MEMORY}
+    of_the_study = study.model_dump(mode="json", exclude={"against", "settings", "inputs", "episodes", "max_steps"})
+    settled = inputs.model_dump(mode="json", include={"episodes", "max_steps", "adventure", "named"})
+    return of_the_study | settled | of_the_agent

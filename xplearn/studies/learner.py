@@ -1,0 +1,163 @@
+"""A learner is a method at work in a study. Every call into the method's code goes through it."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from xplearn.agents.agent import AdvisedAgent, one_of
+from xplearn.campaign.arm import Context
+from xplearn.campaign.episodes import Note
+from xplearn.campaign.failures import Kind
+from xplearn.core import plugins
+from xplearn.core.files import validate
+from xplearn.core.line_store import StoreEntry
+from xplearn.core.text import paragraphs
+from xplearn.core.user_code.failures import CodeFailed
+from xplearn.core.user_code.guard import unguarded
+from xplearn.core.user_code.turns import Turns
+from xplearn.methods.catalog import find_method, plugin_key, shipped_name
+from xplearn.methods.context import Filter, MethodContext, Origin
+from xplearn.methods.method import TEXT_LIMIT, BoundedMethod
+from xplearn.methods.room import Room, tokens_in
+from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.settings import StudySettings
+from xplearn.studies.trial import Trial, as_seen
+
+T = TypeVar("T")
+SAW_ITS_QUESTION = "it saw its question quoted"
+
+
+class Learner:
+    """The method works on one trial at a time, and what it records then belongs to that trial."""
+
+    def __init__(
+        self,
+        study: StudySettings,
+        plan: MethodPlan,
+        seed: int,
+        unit: Context,
+        count: Callable[[Trial | None, Kind, str], None],
+        leader: "Learner | None",
+    ) -> None:
+        self._study, self._plan, self._unit = study, plan, unit
+        self._lock: threading.Lock = leader._lock if leader else threading.Lock()
+        self._trial: Trial | None = None
+        self.room = Room()
+        self.is_shipped = shipped_name(plan.name) is not None
+        self._guard = None if self.is_shipped else plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
+        self._context = self._new_context(seed, lambda kind, problem: count(self._trial, kind, problem))
+        kind = find_method(plan.name)
+        settings = validate(kind.Settings, plan.settings, f"settings.{plan.name}")
+        self.method = self.call(lambda: kind.create(self._context, settings))
+        if leader:
+            self.method.follow(leader.method)
+        elif saved := study.given.memories.get(plan.name):
+            self.method.start_from(saved.start)
+
+    def _new_context(self, seed: int, count: Callable[[Kind, str], None]) -> MethodContext:
+        study, unit, inputs = self._study, self._unit, self._study.given
+        context = MethodContext(
+            client=unit.client,
+            recorder=unit.recorder,
+            seed=seed,
+            feedback=study.feedback,
+            instructions=_instructions_with_labels(inputs.instructions, inputs.choices),
+            has_labels=bool(inputs.choices),
+            is_game=study.is_game,
+            episodes=inputs.episodes if study.learns_while_scored else inputs.learn,
+            text_limit=TEXT_LIMIT if study.small_model else None,
+            search=study.retrieval,
+            solver_prompt=inputs.solver.prompt if inputs.gaia and inputs.solver else None,
+            count=count,
+            explain=self._explain,
+            room=self.room,
+        )
+        game = inputs.adventure.memory_key if inputs.adventure else ""
+        context.origin = Origin(unit.run, unit.started_at, inputs.private, game)
+        if saved := inputs.memories.get(self._plan.follows or self._plan.name):
+            context.vector_cache = unit.live.files.vector_cache if unit.live else None
+            context.save = self._save if inputs.saves(self._plan.name) else None
+            if saved.filter:
+                context.filter = Filter(lambda task, entry: unit.live.files.allows(task, entry), self._filter_version)
+        if self._guard:
+            context.take_turn = partial(_outside_the_guard, Turns(self._guard))
+        return context
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call one of the method's functions, under the guard if the code is a user's."""
+        return self._guard.call(function, *arguments) if self._guard else function(*arguments)
+
+    @contextmanager
+    def working_on(self, trial: Trial, room: Room | None = None) -> Iterator[None]:
+        with self._lock:
+            self._trial = trial
+            self._context.client, self._context.recorder = trial.context.client, trial.context.recorder
+            self._context.room = room or trial.room
+            yield
+
+    def advise(self, trial: Trial) -> None:
+        """Give the trial's latest attempt its advice."""
+        episode = trial.attempts[-1]
+        with self.working_on(trial):
+            advice = self.call(self.method.advice, episode.task) or ""
+        if not isinstance(advice, str):
+            raise CodeFailed(f"{self._plan.name}: advice should return text, not {type(advice).__name__}")
+        episode.advice = _cleaned(advice)
+
+    def shorten_advice(self, trial: Trial, agent: AdvisedAgent[Any, Any]) -> bool:
+        """Give the agent about half of its advice, after a prompt that was too long. Return False if it cannot be."""
+        episode = trial.attempts[-1]
+        if not (agent.advice and episode.task and isinstance(self.method, BoundedMethod)):
+            return False
+        so_far = str(episode)
+        trial.room.narrow(so_far, tokens_in(agent.advice))
+        with self.working_on(trial):
+            shorter = _cleaned(self.method.recall(episode.task, trial.room.left_beside(so_far)))
+        agent.advice = episode.advice = shorter if len(shorter) < len(agent.advice) else ""
+        return True
+
+    def reflect(self, trial: Trial) -> None:
+        with self.working_on(trial):  # the next attempt's prompt must not be able to hold the answer
+            self.call(self.method.reflect, as_seen(trial.attempts[-1], "score"))
+
+    def learn(self, trial: Trial) -> None:
+        episode = trial.attempts[-1]
+        if episode.task is None:  # an emulator may fail before it gives a task
+            return
+        if trial.saw_its_question:
+            episode.not_learned = SAW_ITS_QUESTION
+            return
+        seen = as_seen(episode, self._study.feedback)
+        with self.working_on(trial, self.room):
+            self.call(self.method.learn, seen)
+        if self.is_shipped:
+            episode.learned, episode.taught, episode.not_learned = seen.learned, seen.taught, seen.not_learned
+
+    def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
+        assert self._trial is not None
+        self._trial.attempts[-1].given, self._trial.attempts[-1].retrieved = notes, list(ids)
+
+    def _save(self, entry: StoreEntry) -> None:
+        # This is on the record, since a file that cannot be written stops the run.
+        self._context.recorder.value("saved", entry.id, lambda: self._unit.live.files.save(self._plan.name, entry))
+
+    def _filter_version(self) -> str:
+        return str(self._context.recorder.value("filter", None, lambda: self._unit.live.files.filter_hash))
+
+
+@contextmanager
+def _outside_the_guard(turns: Turns) -> Iterator[None]:
+    with turns.take(), unguarded():
+        yield
+
+
+def _instructions_with_labels(instructions: str, labels: list[str]) -> str:
+    if all(len(label) > 1 and label in instructions for label in labels):
+        return instructions
+    return paragraphs(instructions, one_of(labels))
+
+
+def _cleaned(advice: str) -> str:
+    return advice.encode(errors="replace").decode().strip()

@@ -1,0 +1,168 @@
+"""A study tells reports and audits what it ran on, what it began with, and what its author chose."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from xplearn.agents.jitrl.agent import JitrlSettings, describe_agent
+from xplearn.campaign.outline import DATA_UNCHECKED, Outline, TakenSlice, game_subject
+from xplearn.core.data import Data, brief, differences
+from xplearn.core.errors import Mismatch
+from xplearn.core.text import counted, listed
+from xplearn.envs.gaia.dataset import load_dataset
+from xplearn.envs.gaia.task import GaiaTask
+from xplearn.methods.catalog import DESCRIPTIONS, shipped_name
+from xplearn.studies.choosing_tasks import from_file
+from xplearn.studies.gaia.preload import preloaded
+from xplearn.studies.gaia_tasks import tasks_from
+from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.leaks import search_advice
+from xplearn.studies.reach import summaries_settings
+from xplearn.studies.settings import StudySettings
+from xplearn.studies.slices import Slice
+
+_ENTRIES = {"summaries": "experiences", "jitrl": "remembered episodes"}
+NOT_KNOWN_TO_BE_GAIA = (
+    "The tasks and their answers came from the author's own copy of the data, which nothing here shows to be"
+    " GAIA. `xplearn audit RUN --dataset PATH` compares them with your copy."
+)
+GAME_AS_RECORDED = (
+    "What the game {} replied is as the author recorded it."
+    " `xplearn audit RUN --dataset PATH` plays the same commands on your own story file."
+)
+
+
+def outline_of(study: StudySettings) -> Outline:
+    inputs, gaia, adventure = study.given, study.given.gaia, study.given.adventure
+    methods = {plan.name: _describe(plan) for plan in inputs.methods}
+    is_one_agent = study.is_game and len(methods) == 1
+    is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
+    has_doubtful_advice = (
+        not all(map(shipped_name, methods)) or gaia or any(one.start for one in inputs.memories.values())
+    )
+    return Outline(
+        agent=next(iter(methods.values())) if is_one_agent else "",
+        methods={} if is_one_agent else methods,
+        has_decisions=True,
+        subjects=list(_subjects(study)),
+        tasks=inputs.scored_tasks,
+        left_out=study.dropped,
+        ids_to_submit=gaia.all_ids if gaia and is_one_pass else (),
+        common_text=_common_text(study),
+        start={_ENTRIES[name]: saved.start for name, saved in inputs.memories.items() if saved.start},
+        additions=_additions(study),
+        slices=_slices(study),
+        notes={
+            "tasks_left_out": list(_left_out(study)),
+            DATA_UNCHECKED: list(_unchecked(study)),
+            "authors_choice": list(_choices(study)),
+        },
+        recorded_game=adventure.game if adventure and adventure.is_recorded else None,
+        compare_tasks=partial(_compare_tasks, study) if inputs.tasks else None,
+        entries_from=_preloadable if study.preload != "no" else None,
+        search_advice=partial(search_advice, study) if inputs.tasks and has_doubtful_advice else None,
+    )
+
+
+def _describe(plan: MethodPlan) -> str:
+    if plan.name == "jitrl":
+        return describe_agent(
+            JitrlSettings.model_construct(priors=plan.settings["priors"], memory=plan.settings["memory"])
+        )
+    return DESCRIPTIONS.get(plan.name, "This is the author's own code.")
+
+
+def _subjects(study: StudySettings) -> Iterator[tuple[str, str]]:
+    inputs = study.given
+    if study.only_learns:  # it has no figure to choose by
+        return
+    if inputs.gaia:
+        yield "gaia", inputs.gaia.data
+    elif inputs.adventure:
+        game = inputs.adventure.game
+        yield game_subject(game.world.name if game.world else game.name)
+    else:
+        yield game_subject(study.environment)
+
+
+def _common_text(study: StudySettings) -> str:
+    solver, summaries = study.given.solver, summaries_settings(study)
+    prompts = [*([solver.prompt] if solver else []), *([summaries.summary.prompt] if summaries else [])]
+    return "\n".join([study.given.instructions, *(text for prompt in prompts for text in prompt.plain().values())])
+
+
+def _additions(study: StudySettings) -> dict[str, object]:
+    inputs, found = study.given, dict[str, object]()
+    for name, saved in inputs.memories.items():
+        found |= {f"the number of {_ENTRIES[name]} at its start": len(saved.start), "the author's filter": saved.filter}
+    if inputs.gaia:
+        of_servers = [tool.name for tool in inputs.gaia.kit.tools if tool.server is not None]
+        found["the tools from the author's MCP servers"] = of_servers
+    return {what: value for what, value in found.items() if value}
+
+
+def _slices(study: StudySettings) -> dict[str, TakenSlice]:
+    inputs, found = study.given, {}
+    parts = {"learn": (study.learn, inputs.tasks[: inputs.learn]), "evaluate": (study.evaluate, inputs.scored_tasks)}
+    for name, (chosen, tasks) in parts.items():
+        if inputs.gaia and isinstance(chosen, Slice):
+            split = "practice" if inputs.gaia.data == "practice" else inputs.gaia.split
+            plain = [task.model_dump(include=set(GaiaTask.model_fields)) for task in tasks]
+            found[name] = TakenSlice(split, slice(chosen.start, chosen.end), plain)
+    return found
+
+
+def _left_out(study: StudySettings) -> Iterator[str]:
+    if study.dropped:
+        yield f"The author left out {counted(len(study.dropped), 'task')} by name: {listed(study.dropped)}."
+    if study.evaluate and study.evaluate.ids:
+        yield f"The author picked the evaluated tasks by name: {listed(study.evaluate.ids)}."
+
+
+def _unchecked(study: StudySettings) -> Iterator[str]:
+    gaia, adventure = study.given.gaia, study.given.adventure
+    if gaia and gaia.data != "practice":
+        yield NOT_KNOWN_TO_BE_GAIA
+    if adventure and (adventure.game.sha256 or adventure.through_mcp):
+        yield GAME_AS_RECORDED.format(adventure.game.name)
+
+
+def _choices(study: StudySettings) -> Iterator[str]:
+    if len(study.methods) > 1 and not study.shuffle:
+        yield "The tasks ran in the order of the author's file, and an order can favour a method."
+    if len(study.methods) > 1 and not shipped_name(study.methods[0]):
+        yield f"The control, {study.methods[0]}, is the author's own code, and not the plain agent with no advice."
+
+
+def _compare_tasks(study: StudySettings, path: Path) -> int:
+    """Raise Mismatch unless the study's settings, applied to this data, choose just the recorded tasks."""
+    given = study.given
+    if given.gaia:
+        dataset = load_dataset(path, given.gaia.split)
+        if absent := [task.id for task in given.tasks if task.id not in dataset.all_ids]:
+            raise Mismatch(f"{path} has no task {brief(absent[0])}; it lacks {len(absent):,} of the run's tasks")
+        own = tasks_from(dataset, study, given.seed)
+    else:
+        own = from_file(study, given.seed, path)
+        assert given.reading is not None
+        if study.shuffle and study.episodes and given.reading.rows != (rows := own["reading"].rows):
+            raise Mismatch(f"the run drew its tasks from {given.reading.rows:,} rows, but {path} has {rows:,}")
+    _require_same(given.tasks, own["tasks"], path)
+    if (given.tasks, given.learn, given.choices) != (own["tasks"], own["learn"], own.get("choices", [])):
+        raise Mismatch(f"the run has another order of tasks, or other labels, than its settings give from {path}")
+    return len(given.tasks)
+
+
+def _require_same(recorded: Sequence[Data], own: Sequence[Data], path: Path) -> None:
+    ours, theirs = ({task["id"]: task for task in map(Data.plain, side)} for side in (recorded, own))
+    if lacking := [task for task in theirs if task not in ours]:
+        raise Mismatch(f"the run lacks tasks that its settings choose from {path}: {listed(lacking)}")
+    if first := next(differences(ours, theirs), None):
+        place, in_the_run, in_the_copy = first
+        raise Mismatch(f"task {place}: the run has {in_the_run}, but {path} has {in_the_copy}")
+
+
+def _preloadable(path: Path | None) -> list[Data]:
+    """Return the experiences that preloading makes of this data, or of the practice set."""
+    data = load_dataset(path, None)
+    return [preloaded(task, data.annotations[task.id], data.kind) for task in data.tasks if task.id in data.annotations]

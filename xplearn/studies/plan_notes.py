@@ -1,0 +1,97 @@
+"""Before its first call, a study tells the user what it is about to do, and how it read their file."""
+
+from xplearn.core.data import brief
+from xplearn.core.text import counted, listed
+from xplearn.envs.task_file.task import FileReading
+from xplearn.methods.summaries.experience import Experience
+from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_tools
+from xplearn.studies.gaia.inputs import GaiaInputs
+from xplearn.studies.settings import StudySettings
+from xplearn.tools.specs import ToolSettings
+
+
+def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
+    inputs = study.given
+    design = describe_design(
+        label=inputs.label,
+        is_game=study.is_game,
+        episodes=inputs.episodes,
+        learn=None if study.is_stream else inputs.learn,
+        keeps_learning=study.keep_learning,
+        seeds=len(study.all_seeds),
+        repeats=study.repeats,
+        batch=study.batch,
+        feedback=study.feedback,
+    )
+    lines = [design]
+    if inputs.reading:
+        lines += _how_it_was_read(inputs.reading)
+        first = inputs.tasks[0]
+        lines.append(f"Scorer: {study.own_scorer or inputs.scorer}")
+        lines.append(f"The first task is {brief(first.question, 200)}, and its answer is {brief(first.answer)}.")
+    if inputs.choices:
+        labels = listed([brief(choice, 40) for choice in inputs.choices], 6)
+        lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
+    if inputs.has_unexplained_codes:
+        lines.append(f"{CODES}. Say that with --instructions.")
+    lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
+    if len(inputs.methods) > len(study.methods):
+        lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
+    if inputs.private and inputs.kind == "tasks":
+        lines.append("A study keeps your tasks private, unless you start it with --public.")
+    if inputs.gaia:
+        lines += _about_gaia(study, inputs.gaia, in_full)
+    return lines + _about_the_store(study) + describe_duplicates(inputs.duplicates) + _idle_settings(study)
+
+
+def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[str]:
+    inputs, lines = study.given, [f"The tasks are from the {gaia.split} split."]
+    for what, tasks in (("learn from", inputs.tasks[: inputs.learn]), ("score", inputs.scored_tasks)):
+        if tasks and in_full:
+            lines += [f"Tasks to {what}: {len(tasks)}", *(f"  {task.id}" for task in tasks)]
+    lines += [f"Missing attachment: {name}" for name in gaia.missing]
+    return lines + describe_tools([tool.name for tool in gaia.kit.tools], gaia.kit.sandbox, gaia.kit.withheld)
+
+
+def _about_the_store(study: StudySettings) -> list[str]:
+    saved = study.given.memories.get("summaries")
+    if saved is None or (study.learns and not (saved.start or saved.not_preloaded)):
+        return []
+    line = f"Experiences at the start: {len(saved.start):,}"
+    preloaded = sum(isinstance(one, Experience) and one.run is None for one in saved.start)
+    if preloaded or saved.not_preloaded:
+        ids = f" ({listed(saved.not_preloaded)})" if saved.not_preloaded else ""
+        line += f", of which preloaded: {preloaded:,}; left out of preloading, since they are evaluated:"
+        line += f" {len(saved.not_preloaded):,}{ids}"
+    if not (saved.start or study.learns):  # only a dry run gets this far
+        return [line, "The store is empty or missing, so a real run would be refused."]
+    return [line]
+
+
+def _idle_settings(study: StudySettings) -> list[str]:
+    """Return a note for each setting that was changed in vain. Users often give several commands the same flags."""
+    gaia, usual, idle = study.given.gaia, ToolSettings(), {}
+    if study.retrieval.mode == "keyword" and study.retrieval.embedding_model != type(study.retrieval)().embedding_model:
+        idle["retrieval.embedding_model (--embedding-model)"] = "retrieval is by keyword"
+    if gaia and not gaia.tools.python and gaia.tools.memory_mb != usual.memory_mb:
+        idle["tools.memory_mb"] = "the Python tool is off"
+    if gaia and gaia.tools.transcriber and not gaia.kit.transcriber:
+        idle["tools.transcriber"] = "no task has audio"
+    return [f"{key} has no effect, since {reason}" for key, reason in idle.items()]
+
+
+def _how_it_was_read(reading: FileReading) -> list[str]:
+    def names(columns: list[str]) -> str:
+        return listed([brief(column) for column in columns])
+
+    rule = f" ({reading.answer_rule})" if reading.answer_rule else ""
+    taken = f"Columns: the question is {names(reading.question)}; the answer is {names(reading.answer)}{rule}"
+    lines = [f"{taken}; the id is {brief(reading.id)}." if reading.id else f"{taken}."]
+    if reading.ignored:
+        lines.append(f"Ignored columns, which the model never sees: {listed(list(map(brief, reading.ignored)), 100)}.")
+    if reading.conflicts:
+        rows = counted(reading.conflicts, "row")
+        lines.append(f"The file has {rows} with an earlier row's question and another answer. The first answer counts.")
+    if reading.encoding:
+        lines.append(f"The file is read as {reading.encoding}. If its accents come out wrong, save it as UTF-8.")
+    return lines

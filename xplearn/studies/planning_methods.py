@@ -1,0 +1,86 @@
+"""Each method is checked against the study, and its plan is fixed, before anything is paid for."""
+
+from pathlib import Path
+from typing import Any
+
+from xplearn.agents.player.agent import ASKS_PER_MOVE
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import merged, validate
+from xplearn.methods.catalog import advises, find_method, learns, spelling
+from xplearn.methods.context import FEEDBACK
+from xplearn.methods.method import ActingMethod, Method
+from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.settings import StudySettings
+
+
+def plan_methods(study: StudySettings) -> list[MethodPlan]:
+    if unused := [name for name in study.settings if spelling(name) not in map(spelling, study.methods)]:
+        raise BadInput(f"settings.{unused[0]} would have no effect, since that is none of the study's methods")
+    plans = [plan_method(name, study) for name in study.methods]
+    for plan in plans:
+        _refuse_what_does_not_fit(find_method(plan.name), plan, study)
+    if plans[0].scores_last_attempt and (once := [plan.name for plan in plans if not plan.scores_last_attempt]):
+        raise BadInput(
+            f"{once[0]} has one attempt at a task and {plans[0].name} has several, so {plans[0].name} is no fair"
+            " control; start --methods with none"
+        )
+    if study.batch > 1 and not (any(map(learns, study.methods)) and study.learns):
+        raise BadInput("--batch would have no effect, since no memory changes in this study")
+    if any(plan.scores_last_attempt for plan in plans) and "retry" not in study.methods:
+        plans.append(plan_method("retry", study))
+    return plans
+
+
+def plan_method(name: str, study: StudySettings) -> MethodPlan:
+    kind = find_method(name)
+    small: dict[str, Any] = dict(kind.for_small_models) if study.small_model else {}
+    owner = kind.follows or name
+    own = next((table for key, table in study.settings.items() if spelling(key) == spelling(owner)), {})
+    settings = validate(kind.Settings, merged(small, own), f"settings.{owner}", Path())
+    needs = kind.needs(settings)
+    plain_calls = ASKS_PER_MOVE if study.is_game else 1
+    tries_again = kind.retries or (study.feedback in kind.retries_to_learn and study.learns)
+    return MethodPlan(
+        name=name,
+        version=kind.version,
+        settings=settings.plain(),
+        attempts=study.attempts if tries_again else 1,
+        scores_last_attempt=kind.retries,
+        gives_advice=advises(name),
+        has_own_agent=needs.calls_a_step is not None,
+        calls_a_step=plain_calls if needs.calls_a_step is None else needs.calls_a_step,
+        own_calls=needs.own_calls,
+        searches=needs.searches,
+        keeps_entries=needs.keeps_entries,
+        other_models=list(needs.other_models) if study.learns else [],
+        follows=kind.follows,
+    )
+
+
+def _refuse_what_does_not_fit(kind: type[Method], plan: MethodPlan, study: StudySettings) -> None:
+    name = plan.name
+    needs_a_game = issubclass(kind, ActingMethod) and kind.plays_games
+    needs_tasks = bool(kind.follows) or (issubclass(kind, ActingMethod) and not kind.plays_games)
+    if needs_tasks if study.is_game else needs_a_game:
+        needs = "a game, which lists its actions" if needs_a_game else "tasks with answers"
+        raise BadInput(f"{name} needs {needs}, so it does not fit {brief(study.environment)}")
+    if kind.follows and kind.follows not in study.methods:
+        raise BadInput(f"{name} is a control for {kind.follows}, so add that to the methods")
+    if kind.follows and name in study.settings:
+        raise BadInput(f"settings.{name} would have no effect, since {name} has the settings of {kind.follows}")
+    needed = max(kind.needs_feedback, "score" if kind.retries else "none", key=FEEDBACK.index)
+    if FEEDBACK.index(study.feedback) < FEEDBACK.index(needed):
+        what = "the right answers" if needed == "answer" else "whether an attempt succeeded"
+        raise BadInput(f"{name} must be told {what}; give --feedback {needed}")
+    if kind.retries and not study.is_stream:
+        raise BadInput(
+            f"{name} tries a task again after feedback, but the tasks that --learn scores give none; leave out --learn"
+        )
+    is_one_by_one = needs_a_game or (plan.attempts > 1 and learns(name))
+    is_repeated = study.repeats > 1 and study.learns_while_scored
+    for flag, is_given in {"--batch": study.batch > 1, "unaided": study.unaided, "--repeats": is_repeated}.items():
+        if is_one_by_one and is_given:
+            raise BadInput(f"{name} must learn from each attempt before it makes the next; leave out {flag}")
+    if study.unaided and plan.has_own_agent:
+        raise BadInput(f"{name} has an agent of its own, which cannot play unaided")

@@ -1,0 +1,120 @@
+"""A study's inputs are gathered, and what does not fit is refused, before anything is paid for."""
+
+from pathlib import Path
+from typing import Any
+
+from xplearn.agents.player.agent import SMALL_PLAYER, InContextSettings
+from xplearn.agents.solver.agent import SolverSettings, dialect_for
+from xplearn.campaign.arm import Preparation
+from xplearn.campaign.resources import LocalResources
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.files import suggest, validate
+from xplearn.envs.adventure.catalog import NoSuchGame
+from xplearn.envs.environment import NamedEnvironment
+from xplearn.methods.catalog import learns
+from xplearn.studies.adventure.session import find_game
+from xplearn.studies.choosing_tasks import from_file
+from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
+from xplearn.studies.inputs import EnvironmentKind, StudyInputs
+from xplearn.studies.planning_methods import plan_methods
+from xplearn.studies.saved_memories import saved_memories
+from xplearn.studies.settings import TASK_FILES, StudySettings
+from xplearn.studies.slices import Slice
+
+GAME_EPISODES, GAME_STEPS, FILE_TASK_STEPS = 10, 50, 2
+GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
+_ONLY_FOR: dict[tuple[EnvironmentKind, ...], tuple[str, ...]] = {
+    ("tasks",): ("columns", "choices", "public", "scorer"),
+    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats"),
+    ("gaia",): ("tools", "split", "start_from_store", "preload", "already_done"),
+    ("named",): ("options",),
+    ("named", "adventure"): ("same_game", "against"),
+}
+_NAMES = {
+    "tasks": "a file of tasks",
+    "gaia": "gaia",
+    "named": "a Gymnasium environment or your own game",
+    "adventure": "a text adventure",
+}
+
+
+def gather(study: StudySettings, preparation: Preparation) -> StudyInputs:
+    _refuse_idle_settings(study)
+    methods, seed = plan_methods(study), study.seeds.start if study.seeds else preparation.seed
+    found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed)
+    if isinstance(study.learn, int) and found["learn"] >= found["episodes"]:
+        raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
+    inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
+    inputs = inputs.model_copy(update={"memories": saved_memories(study, inputs, preparation.resources)})
+    _refuse_a_study_that_cannot_learn(study, inputs)
+    return inputs
+
+
+def _refuse_idle_settings(study: StudySettings) -> None:
+    for kinds, keys in _ONLY_FOR.items():
+        for key in keys if study.environment_kind not in kinds else ():
+            if getattr(study, key) != StudySettings.model_fields[key].get_default(call_default_factory=True):
+                names = " or ".join(_NAMES[kind] for kind in kinds)
+                raise BadInput(f"{key} would have no effect, since it is only for {names}")
+    if study.is_game and isinstance(study.learn, Slice):
+        raise BadInput("learn: a game has no tasks to slice; give the number of episodes to learn on")
+    if study.is_game and study.feedback == "answer":
+        raise BadInput("a game has no right answer to give as feedback; use --feedback score")
+    if not study.shuffle and study.seeds and len(study.seeds.all) > 1:
+        raise BadInput("several seeds need several orders of the tasks; leave out either --seeds or --in-order")
+    if study.only_learns and (idle := [name for name in study.methods if not learns(name)]):
+        raise BadInput(f"{idle[0]} learns nothing, and this study scores nothing; give the slice evaluate")
+
+
+def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs) -> None:
+    """Raise BadInput where a method would be scored before it has had anything to learn from."""
+    starts_full = any(memory.start for memory in inputs.memories.values())
+    learners = [plan for plan in inputs.methods if learns(plan.name) and plan.attempts == 1]
+    is_compared = study.against is not None and any(plan.keeps_entries for plan in learners)
+    if not study.is_stream or starts_full or not (is_compared or any(plan.gives_advice for plan in learners)):
+        return
+    if inputs.episodes == 1:
+        raise BadInput(
+            "a method learns only after a task or an episode, so with just one it could change nothing;"
+            " give more tasks, raise --episodes, or start from a saved memory"
+        )
+    if inputs.episodes <= study.batch:
+        raise BadInput(f"--batch {study.batch} takes all the tasks at once, so nothing would be learned before any")
+
+
+def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
+    agent = (SMALL_PLAYER if study.small_model else {}) | {"prompt": "plain"} | study.agent
+    found: dict[str, Any] = {
+        "episodes": study.episodes or GAME_EPISODES,
+        "learn": study.learn or 0,
+        "max_steps": study.max_steps or GAME_STEPS,
+        "player": validate(InContextSettings, agent, "agent", Path()),
+    }
+    if study.environment_kind == "named":
+        table = {"name": study.environment, "options": study.options, "max_steps": found["max_steps"]}
+        named = validate(NamedEnvironment, table, "environment")
+        named.make()  # an environment that cannot be made should leave no run behind
+        if named.name.startswith("gym:") and not study.instructions:
+            found["instructions"] = GYM_INSTRUCTIONS.format(named.name.removeprefix("gym:"))
+        return found | {"named": named, "label": named.name, "private": False}
+    try:
+        inputs = find_game(study.environment, resources)
+    except NoSuchGame as error:
+        meant = Path(study.environment)
+        hint = suggest(meant.name, [path.name for path in meant.parent.glob("*") if path.suffix.lower() in TASK_FILES])
+        raise BadInput(f"no file {brief(study.environment)}{hint or f', and {error}'}") from None
+    return found | {"adventure": inputs, "label": inputs.game.name, "private": inputs.game.kind == "jericho"}
+
+
+def _tasks(study: StudySettings, preparation: Preparation, seed: int) -> dict[str, Any]:
+    usual: dict[str, Any] = SMALL_SOLVER if study.small_model else {}
+    if study.environment_kind == "tasks":
+        replies = "schema" if study.small_model else "chat"
+        usual = {"prompt": "question", "replies": replies, "max_steps": FILE_TASK_STEPS}
+    steps = {"max_steps": study.max_steps} if study.max_steps else {}
+    solver = validate(SolverSettings, usual | steps | study.agent, "agent", Path())
+    if (solver.thought_limit or solver.tool_first) and solver.replies != "schema":
+        raise BadInput('agent: thought_limit and tool_first hold only for replies = "schema"')
+    found = from_gaia(study, preparation, seed) if study.environment_kind == "gaia" else from_file(study, seed)
+    return found | {"solver": solver, "max_steps": solver.max_steps, "dialect": dialect_for(solver, preparation.model)}

@@ -1,0 +1,267 @@
+"""The logs of a study's conditions are turned into its result."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain, combinations
+
+from xplearn import stats
+from xplearn.campaign.episodes import EpisodeTotals
+from xplearn.campaign.failures import FailureCount, Kind
+from xplearn.envs.gaia.task import Assigned
+from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
+from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
+from xplearn.providers.usage import TotalUsage
+from xplearn.stats import orders, paired
+from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
+from xplearn.stats.estimates import Estimate
+from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_width
+from xplearn.studies.condition import Condition
+from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally
+from xplearn.studies.gaia.inputs import OWN_QUESTION
+from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.log import Log, WrongAnswer, as_wrong_answer
+from xplearn.studies.monitor import gave_no_usable_reply, trials_of
+from xplearn.studies.settings import StudySettings
+
+MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
+MOST_QUOTED = 3
+FEWEST_TO_BLAME = 3
+"""The gate fails once this many of a method's own replies were unusable, and none was usable."""
+
+Trials = Mapping[int, Sequence[EpisodeTotals]]
+"""One seed's trials are kept by the position of their task, with one entry for each repeat."""
+
+
+def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
+    inputs, gaia = study.given, study.given.gaia
+    logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
+    measure = "accuracy" if inputs.tasks and not study.own_scorer else "mean score"
+    methods = {plan.name: _method_result(study, plan, conditions[plan.name], model) for plan in inputs.methods}
+    for comparison in _comparisons(study, logs, methods, measure):
+        name, against = comparison.method, comparison.against
+        found: dict[str, object] = {"over_placebo" if against == "placebo" else "comparison": comparison}
+        if inputs.tasks and (against != "placebo" or name == inputs.methods[0].name):
+            found |= {
+                "gain": _gain(study, logs[name], logs[against]),
+                "first_gains": _gains(logs[name][0], logs[against][0]),
+            }
+        methods[name] = methods[name].model_copy(update=found)
+    every_log = list(chain(*logs.values()))
+    waiting = (one.seconds for of in conditions.values() for each in of for one in _tries_of(each) if one.reply)
+    is_own_question = [task.id for task in inputs.tasks] == [OWN_QUESTION]
+    return StudyResult(
+        label=inputs.label,
+        is_game=study.is_game,
+        measure=measure,
+        feedback=study.feedback,
+        episodes=inputs.episodes,
+        learn=None if study.is_stream else inputs.learn,
+        keeps_learning=study.keep_learning,
+        is_unaided=(study.unaided or not study.learns) and not study.is_stream,
+        seeds=len(study.all_seeds),
+        repeats=study.repeats,
+        batch=study.batch,
+        unscored=None if inputs.has_answers else "own_question" if is_own_question else "test_split",
+        duplicates=inputs.duplicates,
+        has_unexplained_codes=inputs.has_unexplained_codes,
+        max_score=next((log.max_score for log in every_log if log.max_score is not None), None),
+        seconds=stats.total(chain(waiting, (log.seconds for log in every_log))) if study.is_game else None,
+        tools=[tool.name for tool in gaia.kit.tools] if gaia else [],
+        sandbox=gaia.kit.sandbox if gaia else None,
+        withheld_tools=gaia.kit.withheld if gaia else [],
+        unreached=next((log.unreached for log in every_log if log.unreached), ""),
+        fairness=_fairness(logs, model.aliases if model else []) if any(log.setups for log in every_log) else None,
+        methods=methods,
+    )
+
+
+def _comparisons(
+    study: StudySettings, logs: Mapping[str, Sequence[Log]], methods: Mapping[str, MethodResult], measure: str
+) -> list[Comparison]:
+    """Return each method's comparison with its control, corrected for their number."""
+    first, found = study.given.methods[0], []
+    for plan in study.given.methods:
+        name, against = plan.name, first.name
+        if plan.follows:
+            name, against = plan.follows, plan.name
+        elif plan.scores_last_attempt and plan.name != "retry":
+            against = "retry"
+        is_reversed = (name == "retry" and first.scores_last_attempt) or (first.follows == name and not plan.follows)
+        if name == against or is_reversed or not (methods[name].score and methods[against].score):
+            continue
+        what = f"{measure} within {plan.attempts} attempts" if plan.scores_last_attempt else measure
+        if study.is_game:
+            comparison = paired_comparison(methods[name].across, methods[against].across, (name, against))
+            assert comparison is not None
+            found.append(comparison.model_copy(update={"measure": what}))
+        else:
+            found.append(by_task(name, against, what, _scored(logs[name]), _scored(logs[against])))
+    return corrected(found)
+
+
+def _scores(seeds: Sequence[Trials]) -> list[list[float]]:
+    """Return each seed's score on each task, which is the mean of the task's repeats."""
+    return [[math.fsum(one.reward for one in of[task]) / len(of[task]) for task in sorted(of)] for of in seeds]
+
+
+def _scored(logs: Sequence[Log]) -> list[list[float]]:
+    return _scores([log.scored for log in logs])
+
+
+def _gain(study: StudySettings, ours: Sequence[Log], theirs: Sequence[Log]) -> Gain:
+    differences = orders.Table.of(_scored(ours)).less(orders.Table.of(_scored(theirs))).task_means()
+    by_id = list(zip((task.id for task in study.given.scored_tasks), differences, strict=True))
+    return Gain(
+        helped=[task for task, difference in by_id if difference > 0],
+        hurt=[task for task, difference in by_id if difference < 0],
+        detectable_difference=paired.detectable_difference(differences),
+    )
+
+
+def _gains(method: Log, baseline: Log) -> list[WrongAnswer]:
+    gained = [wrong for position, wrong in baseline.free_answers.items() if method.scored[position][0].victory]
+    return list(map(as_wrong_answer, gained[:MOST_QUOTED]))
+
+
+def _across(study: StudySettings, seeds: Mapping[int, Trials]) -> Across | None:
+    runs = [SeedResult.of_totals(seed, [episode for (episode,) in trials.values()]) for seed, trials in seeds.items()]
+    world = study.given.adventure.game.world if study.given.adventure else None
+    return Across.of(runs, study.all_seeds[0], shortest_length(world) if world else None)
+
+
+def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
+    """Return the mean score. The unit is the task; in a game, whose episodes are one task, it is the seed."""
+    if not study.is_game:
+        return mean_by_task(_scores(list(seeds.values())))
+    across = _across(study, seeds)
+    assert across is not None
+    return across.mean_score
+
+
+def _tries_of(condition: Condition) -> list[Exchange]:
+    return condition.unit.client.tries if condition.unit.client else []
+
+
+def _method_result(
+    study: StudySettings, plan: MethodPlan, conditions: Sequence[Condition], model: Model | None
+) -> MethodResult:
+    logs = [condition.log for condition in conditions]
+    has_ended = all(log.has_ended for log in logs)
+    has_score = has_ended and study.given.has_answers and not study.only_learns
+    ended = {log.seed: log.scored for log in logs if log.has_ended}
+    across = _across(study, ended) if study.is_game else None
+    trials = [trial for log in logs for repeats in log.scored.values() for trial in repeats]
+    kinds = sorted({kind for log in logs for kind in log.tries})
+    tries = {kind: FailureCount.total(log.tries[kind] for log in logs if kind in log.tries) for kind in kinds}
+    own_tries = [one for each in conditions for one in _tries_of(each) if one.call not in each.log.step_calls]
+    near_misses = [miss for log in logs for miss in log.near_misses]
+    planned_learning, planned_scored = (len(logs) * count for count in trials_of(study, plan))
+    curve = _curve(study, logs) if has_ended and study.given.has_answers else {}
+    figures: Counter[str] = Counter()
+    for log in logs:
+        figures.update(log.figures)
+    score = None
+    if has_score:
+        score = across.mean_score if across else _mean(study, ended)
+    return MethodResult(
+        score=score,
+        first_attempts=_mean(study, {log.seed: log.first_attempts for log in logs})
+        if has_score and plan.scores_last_attempt
+        else None,
+        each_seed=[stats.mean(row) or 0.0 for row in _scored(logs)] if has_score else [],
+        across=across,
+        scored=len(trials),
+        unfinished=planned_scored - len(trials),
+        correct=sum(trial.victory for trial in trials) if study.given.has_answers else None,
+        levels=_levels(study, logs) if has_score else {},
+        learning=_learning(logs, planned_learning) if planned_learning else None,
+        attempts=sum(log.attempts for log in logs),
+        advised=sum(log.advised for log in logs) if plan.gives_advice else None,
+        mean_steps=stats.mean([trial.steps for trial in trials]) if has_ended else None,
+        causes=dict(sorted(sum((log.causes for log in logs), Counter[str]()).items())),
+        failed_calls=sum(log.failed_calls[True] for log in logs),
+        unanswered=sum(log.unanswered for log in logs),
+        wrong_answers=sum(log.wrong_answers for log in logs),
+        near_misses=len(near_misses),
+        first_near_misses=near_misses[:MOST_QUOTED],
+        unlisted_answers=sum(log.unlisted_answers for log in logs),
+        shortened=sum(log.shortened for log in logs),
+        quotes=[quote for log in logs for quote in log.quotes],
+        usage=TotalUsage.of([one for condition in conditions for one in _tries_of(condition)], model),
+        own_usage=TotalUsage.of(own_tries, model),
+        searches=sum(log.searches for log in logs),
+        tries=tries,
+        lost_steps=tries.get("moves", FailureCount()).failures,
+        unusable_own_replies=tries.get("replies", FailureCount()).failures,
+        problem=next(filter(None, (_problem(plan, log, has_ended) for log in logs)), ""),
+        figures=dict(sorted(figures.items())),
+        changed_when_frozen=any(log.changed_when_frozen for log in logs),
+        curve_episodes=list(curve),
+        curve=list(curve.values()),
+        memory_entries=len(logs[0].memory),
+        memory=[entry[:LONGEST_ENTRY] for entry in logs[0].memory[-MOST_ENTRIES:]],
+    )
+
+
+def _learning(logs: Sequence[Log], planned: int) -> Learning:
+    trials = [trial for log in logs for trial in log.learning]
+    correct, failed = sum(trial.victory for trial in trials), sum(log.failed_calls[False] for log in logs)
+    return Learning(ended=len(trials), correct=correct, planned=planned, failed_calls=failed)
+
+
+def _levels(study: StudySettings, logs: Sequence[Log]) -> dict[str, Tally]:
+    marks: dict[int, list[bool]] = {}
+    for position, task in enumerate(study.given.scored_tasks, study.given.learn):
+        if isinstance(task, Assigned):
+            marks.setdefault(task.level, []).extend(trial.victory for log in logs for trial in log.scored[position])
+    return {str(level): Tally(ended=len(of), correct=sum(of)) for level, of in sorted(marks.items())}
+
+
+def _curve(study: StudySettings, logs: Sequence[Log]) -> dict[int, float]:
+    """Return the mean score in each part of the learning, by its end. A part has ten tasks, or more."""
+    seeds = [[trial.reward for trial in log.learning] for log in logs]
+    for scores, log in zip(seeds, logs, strict=True) if study.learns_while_scored else ():
+        scores += [repeats[0].reward for repeats in log.scored.values()]
+    if not (length := len(seeds[0])):
+        return {}
+    count = math.ceil(length / part_width(length)) if study.is_game else min(max(length // 10, 1), 10)
+    parts = [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+    return {part.stop: stats.mean([score for scores in seeds for score in scores[part]]) or 0.0 for part in parts}
+
+
+def _problem(plan: MethodPlan, log: Log, has_ended: bool) -> str:
+    """Return why a seed's replies were of no use, or an empty text. Once all seeds have ended, a few show that."""
+    judged: list[tuple[Kind, str, int]] = [("replies", "the method's own", FEWEST_TO_BLAME)]
+    if plan.calls_a_step:
+        judged.insert(0, ("moves", "the agent's", 1))
+    for kind, whose, fewest in judged:
+        count = log.tries.get(kind, FailureCount())
+        have_all_failed = has_ended and count.failures == count.tries >= fewest
+        if gave_no_usable_reply(count) or have_all_failed:
+            return f"none of {whose} first calls gave a usable reply, starting with {count.problem}"
+    return ""
+
+
+def _fairness(logs: Mapping[str, Sequence[Log]], aliases: Sequence[str]) -> Fairness:
+    """Compare the trials of each task under the methods. A declared alias counts as whichever version it stands for."""
+
+    def versions(names: set[str]) -> set[str]:
+        return {name.lower() for name in names if name} - {alias.lower() for alias in aliases}
+
+    matched = 0
+    for of_seed in zip(*logs.values(), strict=True):
+        for trial in sorted({trial for log in of_seed for trial in log.setups}):
+            setups = [log.setups[trial] for log in of_seed if trial in log.setups]
+            matched += len(setups) > 1
+            for first, other in combinations(setups, 2):
+                ours, theirs = versions(first.answered_as), versions(other.answered_as)
+                if other.prompt != first.prompt:
+                    return Fairness(
+                        matched=matched, problem=f"{other.trial} differs from {first.trial} beyond the advice"
+                    )
+                if ours and theirs and ours != theirs:  # a trial may fail before any reply
+                    models = [f"{one.trial} by {', '.join(sorted(one.answered_as))}" for one in (other, first)]
+                    return Fairness(matched=matched, problem=f"answered by different models: {', but '.join(models)}")
+    return Fairness(matched=matched, problem="")

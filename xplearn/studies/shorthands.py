@@ -1,0 +1,46 @@
+"""A study's table may give a method's settings by shorter keys, as `--set` does for GAIA and for an adventure."""
+
+from typing import Any
+
+from xplearn.core.files import merged
+from xplearn.methods.catalog import METHODS, shipped_name
+from xplearn.studies.settings import StudySettings
+
+CONDITIONS = {"baseline": "none", "experience": "summaries", "unrelated": "placebo"}
+"""The book's A/B calls the methods by these names."""
+_OTHER_NAMES = {"game": "environment", "solver": "agent"}
+_OF_RETRIEVAL = {"top_k": "count"} | {key: key for key in ("per_prompt", "threshold", "level", "tools", "max_age_days")}
+
+
+def written_out(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the table with each shorthand in its full place, where it overrules what stands there."""
+    table = dict(given)
+    for short, key in _OTHER_NAMES.items():
+        if short in table:
+            table[key] = merged(table.get(key), table.pop(short))
+    if isinstance(table.get("conditions"), list):
+        table["methods"] = [CONDITIONS.get(str(name), name) for name in table.pop("conditions")]
+    settings = {"summaries": _take_those_of_summaries(table)}
+    if method := _only_method(table):
+        keys = [key for key in table if key in METHODS[method].Settings.model_fields]
+        own = {key: table.pop(key) for key in keys if key not in StudySettings.model_fields}
+        settings = merged(settings, {method: own})
+    if settings := {name: keys for name, keys in settings.items() if keys}:
+        table["settings"] = merged(table.get("settings"), settings)
+    return table
+
+
+def _take_those_of_summaries(table: dict[str, Any]) -> dict[str, Any]:
+    """Remove `summary` and the finer keys of `retrieval` from the table, and return them as the method's settings."""
+    taken = {"summary": table.pop("summary")} if "summary" in table else {}
+    if isinstance(retrieval := table.get("retrieval"), dict):
+        taken |= {_OF_RETRIEVAL[key]: value for key, value in retrieval.items() if key in _OF_RETRIEVAL}
+        table["retrieval"] = {key: value for key, value in retrieval.items() if key not in _OF_RETRIEVAL}
+    return taken
+
+
+def _only_method(table: dict[str, Any]) -> str | None:
+    match table.get("methods"):
+        case [str(name)]:
+            return shipped_name(name)
+    return None

@@ -1,1 +1,0 @@
-"""The arm behind `xplearn study` compares methods on one environment."""
