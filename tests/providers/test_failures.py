@@ -280,3 +280,23 @@ def test_a_connection_has_tcp_keepalive_while_it_waits(serve, monkeypatch):
     url = serve(answer).url
     Transport(Access(url, None, []), 9).send(HttpRequest(method="POST", uri=url, headers={}, body="{}"))
     assert kept_alive[0]
+
+
+def test_12_jobs_meet_few_refusals_from_a_provider_that_takes_three_calls_at_once(cli, serve):
+    room, refused, first_wave = threading.Semaphore(3), [], threading.Event()
+
+    def answer(request):
+        if not room.acquire(blocking=False):
+            refused.append(request)
+            if len(refused) >= 9:
+                first_wave.set()
+            return error(429)
+        first_wave.wait(0.3)
+        time.sleep(0.01)
+        room.release()
+        return wanderer(request) | {"id": f"chatcmpl-{next(numbers)}"}
+
+    numbers = itertools.count()
+    done = cli("run", *many_arms(12, moves=4), "--base-url", serve(answer).url, "--jobs", 12, "--json")
+    assert done.json["usage"]["calls"] == 48
+    assert 0 < len(refused) < 24

@@ -11,6 +11,7 @@ from tests.support.faults import exchange, exchange_of, fault, handed_over, mess
 from tests.support.server import completion
 from xplearn.agents.actions import read_text_answer
 from xplearn.providers.conversation import Conversation, SchemaLimits
+from xplearn.providers.formats import CHAT, MESSAGES, RESPONSES
 from xplearn.providers.reply import CUT, FILTERED, INCOMPLETE, after_thinking
 from xplearn.providers.structured import json_object
 
@@ -150,3 +151,27 @@ def test_the_documented_thought_is_left_out(reference):
 def test_the_documented_empty_reasoning_goes_back(reference):
     sent = json.dumps(passed_back(exchange_of(fault(reference, "DeepSeek: empty reasoning"))))
     assert '"reasoning_content": ""' in sent
+
+
+ASKED, SAID = {"role": "user", "content": "Why?"}, {"role": "assistant", "content": "So"}
+
+
+@pytest.mark.parametrize(
+    ("form", "key", "conversation", "roles"),
+    [
+        (CHAT, "messages", [ASKED, SAID, {"role": "tool"}], "user assistant tool assistant user"),
+        (MESSAGES, "messages", [ASKED], "user assistant user"),
+        (MESSAGES, "messages", [ASKED, SAID], "user assistant user"),
+        (RESPONSES, "input", "Why?", "user assistant user"),
+    ],
+)
+def test_a_continued_conversation_keeps_its_turns_which_alternate(form, key, conversation, roles):
+    continued = form.continued({"system": "Be brief.", key: conversation}, "Hello")
+    assert [message["role"] for message in continued[key]] == roles.split()
+    assert continued[key][0] == ASKED
+    assert continued["system"] == "Be brief."
+
+
+def test_a_stream_keeps_the_failure_of_its_upstream():
+    choice = {"delta": {"content": "4"}, "finish_reason": "stop", "native_finish_reason": "network_error"}
+    assert exchange([{"choices": [choice]}]).reply.upstream_failure == "network_error"

@@ -11,6 +11,8 @@ from tests.support.gaia import reply
 from tests.support.runs import only_run
 from tests.support.server import NOTHING, Response, completion, error
 from tests.support.study import rows, write_tasks
+from xplearn.providers.retries import GREETING
+from xplearn.providers.sending import Sender
 
 NO_SCHEMAS = error(400, "invalid_request_error", "This response_format type is unavailable now")
 UNKNOWN = error(400, "invalid_request_error", "Provider returned error")
@@ -145,19 +147,89 @@ def test_empty_replies_that_do_not_end_stop_the_run(study):
     assert (done.code, causes(done)) == (3, [])
 
 
-ONLY_THE_STOP_TOKEN = completion("", usage={"prompt_tokens": 50, "completion_tokens": 1, "total_tokens": 51})
+def counting(tokens, text=""):
+    return completion(text, usage={"prompt_tokens": 500, "completion_tokens": tokens})
 
 
-def test_a_burst_of_replies_with_only_a_stop_token_costs_no_task(study, cli):
-    done = study(failing_at(range(3, 43), ONLY_THE_STOP_TOKEN))
+ONLY_THE_STOP_TOKEN = counting(1)
+GATEWAYS_TEXT = counting(0, "Sorry, something broke on our side.")
+
+
+@pytest.mark.parametrize("fault", [ONLY_THE_STOP_TOKEN, counting(3, "\n"), GATEWAYS_TEXT])
+def test_a_burst_of_replies_that_the_model_did_not_write_costs_no_task(study, cli, fault):
+    done = study(failing_at(range(3, 43), fault))
     assert done.code == 0
     assert scores(done) == [1, 1]
     assert cli("replay").code == 0
 
 
+def test_a_server_that_writes_nothing_after_long_prompts_stops_the_run_after_four_probes(study, cli):
+    stopped = study(lambda r: counting(2) if len(json.dumps(r).split("Case n")) > 4 else right(r))
+    assert stopped.code == 3
+    assert causes(stopped) == []
+    assert sum(GREETING in json.dumps(request) for request in study.server.requests) == 4
+    study.server.answer = right
+    assert scores(cli("resume", only_run(), "--json")) == [1, 1]
+
+
+def test_an_earlier_start_shows_that_the_server_counts_tokens(study, cli):
+    assert study(right, "--set", "budget.calls=2").code == 3
+    study.server.answer = failing_at({1, 2}, GATEWAYS_TEXT)
+    assert scores(cli("resume", only_run(), "--set", "budget.calls=99", "--json")) == [1, 1]
+
+
+def test_an_uncounted_text_before_the_first_count_stops_the_run_for_good(study, cli):
+    stopped = study(failing_at({1}, GATEWAYS_TEXT))
+    assert stopped.code == 3
+    assert "--reuse" in stopped.err
+    assert cli("resume", only_run()).code == 3
+
+
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
+def test_a_server_that_never_counts_is_believed_and_reused(study, usage):
+    assert scores(study(lambda request: right(request) | {"usage": usage})) == [1, 1]
+    assert scores(study(None, "--reuse", "study")) == [1, 1]
+    assert len(study.server.requests) == 12
+
+
+def ended_upstream(native):
+    whole = completion("FINAL ANSWER: de")
+    return whole | {"choices": [whole["choices"][0] | {"native_finish_reason": native}]}
+
+
+@pytest.mark.parametrize(("native", "failed"), [("network_error", 1), ("ERROR", 1), ("end_turn", 0), (None, 0)])
+def test_a_reply_whose_upstream_failed_is_asked_for_again(study, native, failed):
+    assert len(study(failing_at({3}, ended_upstream(native))).json["failed_tries"]) == failed
+
+
+@pytest.mark.parametrize("fault", [GATEWAYS_TEXT, counting(2), counting(30), ended_upstream("error")])
+def test_what_an_earlier_release_took_for_an_answer_replays_but_is_not_reused(study, cli, monkeypatch, fault):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Sender, "_is_no_answer", lambda *_: None)
+        assert study(failing_at({3}, fault)).json["failed_tries"] == []
+    assert cli("replay").code == 0
+    paid = len(study.server.requests)
+    assert scores(study(right, "--reuse", "study")) == [1, 1]
+    assert len(study.server.requests) > paid
+
+
+PAGES = [Response(b"<html>Just a moment</html>", status) for status in (302, 403, 404)]
+
+
+@pytest.mark.parametrize("fault", [error(498), error(499), *PAGES])
+def test_a_gateways_passing_refusal_is_waited_out(study, fault):
+    assert scores(study(failing_at(range(3, 13), fault))) == [1, 1]
+
+
+@pytest.mark.parametrize(("fault", "at"), [(PAGES[2], 1), (error(403), 3), (error(404), 3), (Response(b"No", 401), 3)])
+def test_a_page_before_any_answer_or_the_apis_own_refusal_stops_the_run_at_once(study, fault, at):
+    assert study(failing_at({at}, fault)).code == 3
+    assert len(study.server.requests) == at
+
+
 def test_a_model_that_stops_at_once_on_one_task_fails_that_task(study, cli):
     def silent_on_one(request):
-        return ONLY_THE_STOP_TOKEN if "Case n3" in json.dumps(request) else right(request)
+        return ONLY_THE_STOP_TOKEN if "Case n3" in request["messages"][-1]["content"] else right(request)
 
     done = study(silent_on_one, methods="none")
     assert done.code == 0

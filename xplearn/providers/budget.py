@@ -15,6 +15,7 @@ from xplearn.providers.formats import RESPONSES
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
 from xplearn.providers.reply import Usage
+from xplearn.providers.token_counts import TokenCounts
 
 # A reservation counts a token for each byte of the request, and this many more for what a chat template adds.
 TEMPLATE_TOKENS = 256
@@ -88,9 +89,11 @@ class Meter:
         """An account's settings can choose the service tier, so each model's latest one is expected again."""
         self._unpriced = ""
         """This says for what no price was known, if the cost of an earlier call has no upper bound."""
+        self.token_counts = TokenCounts()
         self._changed = threading.Condition()
         for exchange in earlier:
             self.add(exchange)
+            self.token_counts.admit(exchange)
 
     def add(self, exchange: Exchange) -> None:
         with self._changed:

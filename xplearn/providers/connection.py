@@ -64,3 +64,5 @@ class LiveConnection:
     """Each call that was sent in vain until it stopped its unit is listed here, by the reason for that stop."""
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
+    answered_urls: set[str] = field(default_factory=set, init=False)
+    """Each of these has answered a call since this start of the run."""

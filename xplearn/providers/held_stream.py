@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from xplearn.core.data import field_of, objects
+from xplearn.core.data import objects
 from xplearn.providers.formats.base import parsed
 
 _EVENTS_WITHOUT_OUTPUT = (
     *("ping", "error", "message_start", "message_delta", "message_stop"),
     *("response.created", "response.queued", "response.in_progress", "response.completed", "response.failed"),
+    "response.incomplete",
 )
+_LABELS = ("type", "role", "id", "item_id", "status", "phase", "obfuscation", "signature", "encrypted_content")
+"""These fields only frame the output. An event that opens an empty block has no others."""
 
 
 class HeldStream:
@@ -38,8 +41,13 @@ def _has_output(event: dict[str, Any]) -> bool:
     if event.get("error") or event.get("type") in _EVENTS_WITHOUT_OUTPUT:
         return False
     if "choices" not in event:
-        return True
-    choices = objects(event["choices"])
-    deltas = objects([field_of(choice, "delta") for choice in choices])
-    written = [value for delta in deltas for key, value in delta.items() if key != "role"]
-    return any(written) or any(choice.get("text") for choice in choices)
+        return _holds_text(event)
+    return any(_holds_text([choice.get("delta"), choice.get("text")]) for choice in objects(event["choices"]))
+
+
+def _holds_text(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_text(inner) for key, inner in value.items() if key not in _LABELS)
+    if isinstance(value, list):
+        return any(map(_holds_text, value))
+    return isinstance(value, str) and bool(value.strip())

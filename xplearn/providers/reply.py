@@ -69,6 +69,10 @@ class Reply:
     from_ollama: bool = False
     created: float | None = None
     """The server made the reply at this Unix time, by its own clock."""
+    is_only_text: bool = False
+    """If true, it has text and no tool call. This stays known where the text is dropped."""
+    upstream_failure: str = ""
+    """A gateway called the reply finished, but passed on this finish reason of its upstream, which names a failure."""
 
 
 class OldContent(str):

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
+from xplearn.core.data import brief
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats.base import parsed
 from xplearn.providers.reply import CUT, EMPTY, INCOMPLETE, Reply, Usage
 from xplearn.record.cassette import HttpResponse
 
@@ -24,7 +26,9 @@ FEW_RESENDS = 4
 NOTHING_WRITTEN = "the reply is empty or an error's text, and the model wrote no token"
 
 GREETING = "Say hello, in JSON if you must."
-"""A probe asks this, to find out whether the server writes anything at all."""
+"""A probe asks this, to find out whether the server writes anything after the same conversation."""
+STOP_TOKENS = 8
+"""An empty reply may count this many tokens for its stop token, white space and the marks of a chat template."""
 
 _FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
 _NO_TOKENS = re.compile(r'"(completion|output)_tokens":\s*0\b')
@@ -35,23 +39,43 @@ _ERROR_AS_TEXT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _OTHER_OUTPUTS = ("function_call", "audio", "images")
+_PASSING_STATUSES = (421, 424, 425, 498, 499)  # Groq has no capacity at 498, and Gemini has cancelled at 499
+_STATUSES_OF_PAGES = (301, 302, 303, 307, 308, 403, 404, 405, 410)
 
 
 def wrote_nothing(reply: Reply) -> bool:
-    """Return whether no token but a stop token was written, and the reply is empty or holds only a gateway's error."""
+    """Return whether no token but stop tokens was written, and the reply is empty or holds only a gateway's error."""
     if reply.usage and reply.usage.completion and not (only_stopped(reply.usage) and reply.flaw.startswith(EMPTY)):
         return False
     if _ERROR_AS_TEXT.fullmatch(reply.content.strip()):
         return True
-    if not reply.flaw.startswith((EMPTY, CUT, INCOMPLETE)):
-        return False
+    return reply.flaw.startswith((EMPTY, CUT, INCOMPLETE)) and is_blank(reply)
+
+
+def is_blank(reply: Reply) -> bool:
     has_other_output = any(item.get(key) for item in reply.items for key in _OTHER_OUTPUTS)
-    return not (reply.content.strip() or reply.reasoning or reply.tool_calls or has_other_output)
+    return not (reply.content.strip() or reply.reasoning.strip() or reply.tool_calls or has_other_output)
 
 
 def only_stopped(usage: Usage | None) -> bool:
-    """Return whether one token was counted. In an empty reply that is the stop token, of a model or a sick server."""
-    return usage is not None and usage.completion == 1
+    """Return whether so few tokens were counted that an empty reply may be a model's or a sick server's."""
+    return usage is not None and 0 < usage.completion <= STOP_TOKENS
+
+
+def why_partial(reply: Reply) -> str | None:
+    """Return what shows that the provider sent only a part of the reply, or None if nothing does."""
+    if reply.upstream_failure:
+        return f"{INCOMPLETE}: its upstream finished with {brief(reply.upstream_failure)}"
+    return reply.flaw if reply.flaw.startswith(INCOMPLETE) else None
+
+
+def has_a_passing_status(exchange: Exchange) -> bool:
+    return exchange.status in _PASSING_STATUSES
+
+
+def is_a_gateways_page(exchange: Exchange) -> bool:
+    """Return whether something in front of the API turned the request away. The API's own errors are JSON."""
+    return exchange.status in _STATUSES_OF_PAGES and not isinstance(parsed(exchange.body), dict)
 
 
 def failure_of(exchange: Exchange) -> Failure:
@@ -78,9 +102,16 @@ class Retries:
     """If true, the whole request was answered once its schema had been moved into the prompt."""
     server_writes: bool = False
     """If true, the server wrote a reply to a probe, between two empty replies to this request."""
+    greetings: int = 0
+    """This many probes have asked for a greeting."""
 
-    def count(self, exchange: Exchange) -> None:
-        if exchange.outcome != "unsent" and failure_of(exchange) in ("outage", "lost", "empty"):
+    @property
+    def is_greeting_due(self) -> bool:
+        """Return whether to probe now. A probe costs the whole prompt, so each waits twice as long as the last."""
+        return self.resent["empty"] >= FEW_RESENDS << self.greetings
+
+    def count(self, exchange: Exchange, failure: Failure) -> None:
+        if exchange.outcome != "unsent" and failure in ("outage", "lost", "empty"):
             self.failures += 1
 
     def are_used_up(self, failure: Failure) -> bool:

@@ -12,8 +12,8 @@ from xplearn.core.data import digest
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import format_at
 from xplearn.providers.formats.base import parse_reply
-from xplearn.providers.reply import INCOMPLETE
-from xplearn.providers.retries import wrote_nothing
+from xplearn.providers.reply import EMPTY
+from xplearn.providers.retries import is_blank, why_partial, wrote_nothing
 from xplearn.record.cassette import Cassette, Try
 
 
@@ -41,7 +41,9 @@ def _place(url: str, route: str) -> str:
 def is_reusable(exchange: Exchange) -> bool:
     """Return whether a try is the model's answer. An earlier release, or a strict campaign, kept others too."""
     reply = exchange.reply
-    return reply is not None and not reply.flaw.startswith(INCOMPLETE) and not wrote_nothing(reply)
+    if reply is None or why_partial(reply) or wrote_nothing(reply):
+        return False
+    return not (reply.flaw == EMPTY and is_blank(reply))
 
 
 class _Answer(NamedTuple):

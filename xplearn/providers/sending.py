@@ -17,16 +17,18 @@ from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
 from xplearn.providers.held_stream import HeldStream
 from xplearn.providers.json_forms import JsonForm
 from xplearn.providers.prices import Price
-from xplearn.providers.reply import INCOMPLETE
 from xplearn.providers.retries import (
-    FEW_RESENDS,
     GREETING,
     NOTHING_WRITTEN,
     RESEND_WAITS,
+    Failure,
     Retries,
     failure_of,
+    has_a_passing_status,
+    is_a_gateways_page,
     only_stopped,
     retry_after,
+    why_partial,
     wrote_nothing,
 )
 from xplearn.providers.structured import AS_TEXT, asking_for_json
@@ -106,6 +108,8 @@ class Sender:
         if not (found := answers and answers.take(self._unit, recorder.tag, self._url(call), call.route, call.body)):
             return None
         label, original = found
+        if not connection.meter.token_counts.admit(read_try(self._unit, original, self._provider)):
+            return None
         exchange = read_try(self._unit, recorder.record_copy(call.number, original, reused=label), self._provider)
         connection.versions.change_in(exchange)  # so that the calls which are paid for keep to the same version
         if form := exchange.demand.json_form:
@@ -122,21 +126,33 @@ class Sender:
             if exchange.reply or exchange.gave_up:
                 return exchange
             self._recorder.may_go_on()
-            retries.count(exchange)
-            failure = failure_of(exchange)
+            failure = self._failure_of(exchange)
+            retries.count(exchange, failure)
             is_unreached = exchange.outcome == "unsent" and not connection.was_reached
             if self._must_stop or is_unreached or failure == "setup":
                 raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
             if call.has_streamed:
                 return exchange
             if not retries.are_used_up(failure):
-                self._wait(exchange, advised, retries)
-                if only_stopped(exchange.usage) and retries.resent["empty"] >= FEW_RESENDS:
-                    retries.server_writes = self._writes_a_greeting(call, retries)
+                self._wait(exchange, failure, advised, retries)
+                if failure == "empty":
+                    should_probe = only_stopped(exchange.usage) and retries.is_greeting_due
+                    retries.server_writes = should_probe and self._writes_a_greeting(call, exchange, retries)
             elif not (failure == "refusal" and self._passes_without_schema(call, exchange, retries)):
                 is_doubtful = failure == "refusal" and not connection.has_answers
                 hint = advice(exchange) or ("; check the model and its parameters" if is_doubtful else "")
                 self._stop_at(exchange, f"{exchange.problem}, in {retries.resent[failure] + 1} tries{hint}")
+
+    def _failure_of(self, exchange: Exchange) -> Failure:
+        """Return the kind of a failed try, given what the run has seen. The strict protocol gives no second chance."""
+        connection, failure = self._connection, failure_of(exchange)
+        if failure != "setup" or connection.is_strict:
+            return failure
+        if has_a_passing_status(exchange):
+            return "outage"
+        if is_a_gateways_page(exchange) and connection.has_answers:
+            return "outage" if exchange.url in connection.answered_urls else "refusal"  # a new URL may be wrong
+        return failure
 
     def _stop_at(self, exchange: Exchange, problem: str) -> NoReturn:
         """Stop at a request that keeps failing for no known reason, and that the user may count as failed."""
@@ -154,16 +170,17 @@ class Sender:
         retries.passes_without_schema = self._try(probe, retries)[0].outcome == "probe"
         return retries.passes_without_schema
 
-    def _writes_a_greeting(self, call: Call, retries: Retries) -> bool:
-        """Probe whether the server writes replies at all. If so, it is the model that has nothing to say."""
-        conversation = "input" if call.form is RESPONSES else "messages"
-        request = call.request | {conversation: [{"role": "user", "content": GREETING}]}
+    def _writes_a_greeting(self, call: Call, empty: Exchange, retries: Retries) -> bool:
+        """Probe whether the server writes after a prompt as long as this. If so, the model has nothing to say."""
+        if empty.demand.extras.conversation:  # the server would keep the probe as a part of it
+            return False
+        retries.greetings += 1
+        request = call.form.continued(call.request, GREETING)
         probe = replace(call, request=request, body="", is_probe=True, on_chunk=None, on_headers=None)
-        answered = self._try(probe, retries)[0]
-        return answered.outcome == "probe" and answered.usage is not None and answered.usage.completion > 1
+        return self._try(probe, retries)[0].outcome == "probe"
 
-    def _wait(self, exchange: Exchange, advised: float, retries: Retries) -> None:
-        failure, throttle = failure_of(exchange), self._connection.throttle
+    def _wait(self, exchange: Exchange, failure: Failure, advised: float, retries: Retries) -> None:
+        throttle = self._connection.throttle
         if failure in RESEND_WAITS:
             shared, own = 0.0, max(retries.next_wait(failure), min(advised, LONGEST_WAIT))
         else:
@@ -190,17 +207,19 @@ class Sender:
             on_headers=call.on_headers,
         )
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
-        with connection.meter.reserve(demand_of(request)._replace(price=call.price)):
-            connection.throttle.wait_for_turn()
+        with connection.meter.reserve(demand_of(request)._replace(price=call.price)), connection.throttle.turn():
             self._recorder.may_go_on()
             rule = partial(self._rule, call, retries)
             attempt = self._recorder.record_try(call.number, request, send, rule, **fields)
             exchange = read_try(self._unit, attempt, self._provider)
             connection.meter.add(exchange)
             connection.observe(exchange)
+            if failure_of(exchange) == "rate_limit":
+                connection.throttle.rate_limited()
         connection.was_reached |= exchange.outcome != "unsent"
         if exchange.outcome in ("answered", "probe"):
             connection.throttle.answered()
+            connection.answered_urls.add(exchange.url)
         self._on_try(exchange)
         advised = retry_after(attempt.outcome.response) if isinstance(attempt.outcome, ResponseRecord) else 0.0
         return exchange, max(advised, exchange.error.retry_delay if exchange.error else 0.0)
@@ -221,13 +240,13 @@ class Sender:
         exchange = read_try(self._unit, attempt, self._provider)
         self._must_stop = False
         if call.is_probe:
-            return Ruling()
+            return Ruling(set_aside=self._why_a_probe_failed(call, attempt))
         if exchange.reply is None:
             cause = self._cause_of(call, exchange, retries)
             # Only the Responses API has a reply that says that it failed. An SDK must take any other for an error.
             is_a_failed_response = call.form is RESPONSES and exchange.status == 200
             return Ruling(gave_up=cause, as_received=cause is not None and is_a_failed_response)
-        if reason := self._is_no_answer(call, exchange, retries) or self._lacks_a_field(exchange):
+        if reason := self._is_no_answer(call, exchange, retries.server_writes) or self._lacks_a_field(exchange):
             return Ruling(set_aside=reason)
         if reason := self._wrong_setup(call, exchange):
             self._must_stop = True
@@ -236,6 +255,12 @@ class Sender:
         if form and not self._connection.json_forms.settle(form) and call.with_schema:
             return Ruling(set_aside="the run asks for this schema in another form", gave_up="schema_refused")
         return Ruling()
+
+    def _why_a_probe_failed(self, call: Call, attempt: Try) -> str | None:
+        """Return why a probe's reply is no answer. It is read as a call's, since a probe's exchange keeps no reply."""
+        as_a_call = Try(attempt.intent.model_copy(update={"probe": False}), attempt.outcome)
+        exchange = read_try(self._unit, as_a_call, self._provider)
+        return self._is_no_answer(call, exchange, server_writes=False) if exchange.reply else None
 
     def _cause_of(self, call: Call, exchange: Exchange, retries: Retries) -> Cause | None:
         """Return why the call fails for good with this try, or None if nothing shows that it must."""
@@ -264,16 +289,18 @@ class Sender:
     def _may_be_refused(self, form: JsonForm) -> bool:
         return form.level != AS_TEXT and not self._connection.json_forms.was_answered(form)
 
-    def _is_no_answer(self, call: Call, exchange: Exchange, retries: Retries) -> str | None:
+    def _is_no_answer(self, call: Call, exchange: Exchange, server_writes: bool) -> str | None:
         """Return why a reply is the provider's failure, or None if it is the model's answer."""
         assert exchange.reply is not None
         if self._connection.is_strict:
             return None
         wants_no_reply = any(call.request.get(key) == 0 for key in LIMIT_PARAMETERS)
-        is_the_models_choice = retries.server_writes and only_stopped(exchange.usage)
+        is_the_models_choice = server_writes and only_stopped(exchange.usage)
         if wrote_nothing(exchange.reply) and not (wants_no_reply or is_the_models_choice):
             return NOTHING_WRITTEN
-        return exchange.reply.flaw if exchange.reply.flaw.startswith(INCOMPLETE) else None
+        if not self._connection.meter.token_counts.admit(exchange):
+            return NOTHING_WRITTEN
+        return why_partial(exchange.reply)
 
     def _lacks_a_field(self, exchange: Exchange) -> str | None:
         reply = exchange.completion
@@ -290,6 +317,8 @@ class Sender:
         may_cut = reply.from_ollama if call.route else provider_at(exchange.url) is COMPATIBLE
         if may_cut and (sign := self._cuts.check(call.form, call.request, reply)):
             return f"the server cuts prompts: {sign}; {cut_prompts.ADVICE}"
+        if not self._connection.is_strict and (reason := self._connection.meter.token_counts.misplaced_trust(exchange)):
+            return reason
         return self._connection.versions.change_in(exchange)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from xplearn.core.data import brief, differences
 from xplearn.providers.exchange import read_try
 from xplearn.providers.formats.base import parse_reply
-from xplearn.providers.retries import Retries
+from xplearn.providers.retries import Retries, failure_of
 from xplearn.providers.reuse import request_hash
 from xplearn.providers.table import COMPATIBLE
 from xplearn.record.cassette import Cassette, HttpResponse, RequestRecord, ResponseRecord
@@ -52,7 +52,7 @@ class Draws:
                 draw.offset, draw.error = attempt.offsets[1], exchange.for_an_sdk() if exchange.gave_up else None
             else:
                 retries = Retries(False, draw.failures)
-                retries.count(exchange)
+                retries.count(exchange, failure_of(exchange))
                 draw.failures = retries.failures
         for draws in self._waiting.values():
             draws.sort(key=_last_first)

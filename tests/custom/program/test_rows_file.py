@@ -1,5 +1,6 @@
 """The file of rows belongs to one run at a time, and has a limit."""
 
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -64,3 +65,25 @@ def test_a_small_file_whose_rows_outgrow_the_limit_is_refused_where_they_do(cli,
     write_program("ask('Hi'); open('rows.csv', 'w').write('task,' + 'long' * 25_000 + '\\n1,1' * 1000)")
     done = cli("record", "--results", "rows.csv", *command())
     assert (done.code, "rows.csv, line 12" in done.err, "limit" in done.err) == (3, True, True)
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout.split()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@pytest.mark.parametrize(("flags", "is_taken"), [([], False), (["--public"], True)])
+def test_git_takes_only_public_rows_even_from_a_program_that_fails(record, flags, is_taken):
+    git("init", "-q")
+    program = "ask('Hi'); os.mkdir('out'); open('out/rows.jsonl', 'w').write('secret'); sys.exit(1)"
+    assert record(program, results="out/rows.jsonl", flags=flags).code == 3
+    assert ("out/rows.jsonl" in git("ls-files", "--others", "--exclude-standard")) == is_taken
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+def test_rows_that_git_tracks_get_no_rule():
+    Path("rows.jsonl").touch()
+    git("init", "-q")
+    git("add", "rows.jsonl")
+    with results.kept_from_git(Path("rows.jsonl")):
+        assert not Path(".gitignore").exists()

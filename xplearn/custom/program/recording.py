@@ -4,6 +4,7 @@ import shlex
 import socket
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -12,7 +13,7 @@ from xplearn.core.events import Notice
 from xplearn.core.private import ignore_file
 from xplearn.core.processes import ending, started, wait
 from xplearn.custom.program.environment import behind_the_proxy
-from xplearn.custom.program.results import read_results, set_aside
+from xplearn.custom.program.results import kept_from_git, read_results, set_aside
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
 from xplearn.proxy.draws import Draws
 from xplearn.proxy.forwarding import forwarder
@@ -44,6 +45,7 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple
             raise proxy.error
 
     with (
+        kept_from_git(results) if results and settings.public is False else nullcontext(),
         tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as scratch,
         socket.create_server(("127.0.0.1", 0)) as listener,
         forwarder(context, launch.pinned.endpoints, launch.secrets) as forwarding,

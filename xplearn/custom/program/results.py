@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from filelock import FileLock, Timeout
 from xplearn.core.data import brief, canonical, differences, digest, parse
 from xplearn.core.errors import BadInput, NotReplayable
 from xplearn.core.files import MB, check_file
-from xplearn.core.private import ignore_folder
+from xplearn.core.private import ignore_file, ignore_folder
 from xplearn.core.tables import read_rows
 from xplearn.custom.rows import KEYS, checked_rows
 from xplearn.record.chain import LINE_LIMIT
@@ -57,6 +58,29 @@ def set_aside(path: Path) -> Path | None:
         return None
     backups = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
     return path.rename(next(backup for backup in backups if not backup.exists()))
+
+
+@contextmanager
+def kept_from_git(path: Path) -> Iterator[None]:
+    """Have git ignore a private file of rows, unless it tracks the file already."""
+
+    def ignore() -> None:
+        if path.parent.is_dir() and not _is_tracked(path):
+            ignore_file(path)
+
+    ignore()
+    try:
+        yield
+    finally:
+        ignore()  # the program may make the folder itself, or make it anew
+
+
+def _is_tracked(path: Path) -> bool:
+    listing = ["git", "--literal-pathspecs", "ls-files", "--", path.name]
+    try:
+        return bool(subprocess.run(listing, cwd=path.parent, capture_output=True, check=False).stdout)
+    except OSError:  # git is not installed
+        return False
 
 
 def read_results(path: Path, name: str, secrets: Sequence[str]) -> Rows:

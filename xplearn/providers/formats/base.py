@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic_core import from_json
 
-from xplearn.core.data import field_of
+from xplearn.core.data import field_of, objects
 from xplearn.providers.api_errors import ApiError, api_error
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import Provider
@@ -67,6 +67,10 @@ class WireFormat:
         """Return the messages of a request, as they were sent."""
         return []
 
+    def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        """Return the request with one more turn of the user at the end of its conversation."""
+        return request | {"messages": with_user_turn(objects(request.get("messages")), text)}
+
     def unsent_bytes(self, request: dict[str, Any]) -> int:
         """Return the most tokens that an upload can add, which a recorded request only describes."""
         return 0
@@ -74,6 +78,13 @@ class WireFormat:
     def extras(self, request: dict[str, Any]) -> Extras:
         tier = service_tier_in(request.get("service_tier"))
         return Extras(service_tier="priority" if tier == "fast" else tier)  # OpenAI has two names for that tier
+
+
+def with_user_turn(messages: list[dict[str, Any]], text: str) -> list[dict[str, Any]]:
+    """Return the messages and then the user's text. Many chat templates refuse that unless the assistant spoke last."""
+    needs_a_reply = bool(messages) and messages[-1].get("role") not in ("assistant", "system", "developer")
+    between = [{"role": "assistant", "content": "One moment."}] if needs_a_reply else []
+    return [*messages, *between, {"role": "user", "content": text}]
 
 
 def text_in(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Chat completions are the wire format that every provider speaks. The other formats are read as this one."""
 
+import re
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,9 @@ _FLAWS = {
     "reasoning_deadline_exceeded": "it was cut off at the time limit on reasoning",
     "steered": "further input interrupted it",
 }
+_FAILURE = re.compile(
+    r"error|fail|abort|cancel|interrupt|disconnect|time[d_ ]*out|overload|unavailable|insufficient|^other$", re.I
+)
 
 
 class ChatCompletions(WireFormat):
@@ -62,6 +66,8 @@ class ChatCompletions(WireFormat):
                 whole["choices"] = [choice]
                 whole["usage"] = part.get("usage") or whole["usage"]  # where Moonshot puts it
                 choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
+                if failure := _upstream_failure(part):
+                    choice["native_finish_reason"] = failure
                 delta = part.get("delta")
                 for key, pieces in texts.items():
                     pieces.append(text_in(field_of(delta, key)))
@@ -133,6 +139,11 @@ def _agents_flaw(choice: Any) -> str:
     return FILTERED if finish.startswith("content_filter") else _FLAWS.get(finish, "")
 
 
+def _upstream_failure(choice: Any) -> str:
+    native = text_in(field_of(choice, "native_finish_reason"))
+    return native if _FAILURE.search(native) else ""
+
+
 def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
     items = tuple(objects([choice.get("message")]))
     message = items[0] if items else {}
@@ -165,6 +176,8 @@ def _reply(body: Any, choice: Any, response: HttpResponse) -> Reply:
         finish=sys.intern(brief(choice.get("finish_reason"))),
         from_ollama=body.get("system_fingerprint") == "fp_ollama",
         created=number_in(body.get("created")),
+        is_only_text=bool(content.strip()) and not tool_calls,
+        upstream_failure=_upstream_failure(choice) if flaw in ("", EMPTY) else "",
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from xplearn.core.data import field_of, objects
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, count_in, text_in
+from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, count_in, text_in, with_user_turn
 from xplearn.providers.formats.chat import ChatCompletions
 from xplearn.providers.reply import Reply
 from xplearn.record.cassette import HttpResponse
@@ -48,6 +48,9 @@ class Responses(WireFormat):
     def messages(self, request: dict[str, Any]) -> list[Any]:
         given = request.get("input")
         return [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
+
+    def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        return request | {"input": with_user_turn(self.messages(request), text)}
 
     def extras(self, request: dict[str, Any]) -> Extras:
         conversation = request.get("conversation")
