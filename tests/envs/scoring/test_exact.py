@@ -52,12 +52,23 @@ CASES = {
     "Mr. Ward": (["Mr. Ward (the owner)"], ["Mr. Ward (and Ms. Lee)", "Mr. Ward (with Ms. Lee)"]),
     "3.25": (["3.25 mg/dL", "3.25 mm Hg"], ["3.52 mg/dL"]),
     "20": (["twenty"], ["twenty one", "20. But it may be 21."]),
+    "five": (
+        ["A pentagon has five sides.", "It has 5 sides", "five (5)", "5 (five)", "**Five** (5)."],
+        ["It has twenty-five sides", "It has five hundred sides", "five (6)", "six (5)", "It has five or six sides"],
+    ),
+    "21": (["twenty-one", "Twenty one", "She has twenty-one pens."], ["twenty-first", "twenty, one", "two one"]),
+    "100": (["one hundred", "a hundred", "It has one hundred legs"], ["one hundred and one", "one hundred thousand"]),
+    "2305": (["two thousand three hundred and five"], ["two thousand and three hundred or five"]),
+    "1200": (["twelve hundred"], ["one two hundred"]),
+    "1": (["It has one horn", "The answer is one"], ["It is the red one", "It is one of them", "It is one third"]),
+    "-4": (["negative four"], ["four"]),
+    "1/3": (["1/3 (0.33)", "2/6 (or 1/3)"], ["1/3 (2/3)", "1/3 (or 1/2)"]),
     "ham": (["Ham (not spam)", "It is **ham**.", "The message is **ham**"], ["ham (not ham)", "It is not **ham**"]),
     "yes": (["Yes, it is."], ["Yes, but it is not", "Yes, or no"]),
     '"Hamlet"': (["Hamlet", "“Hamlet”"], ["Macbeth"]),
     r"$\frac{\sqrt{3}}{2}$": ([r"\dfrac{\sqrt3}{2}"], [r"\frac{\sqrt2}{3}"]),
     "3 pm": (["3:00 PM", "3 p.m."], ["3 am", "3:30 pm", "3"]),
-    "1990": (["1990.", "In 1990"], ["1990s", "1990 BC", "1990-1991"]),
+    "1990": (["1990.", "In 1990"], ["1990s", "1990 BC", "1990-1991", "Victorian era, 1990"]),
     "2,500,000": (["2500000", "2.5 million", "2 500 000", "$2,500,000.00", "2{,}500{,}000"], ["2.5", "2,500"]),
     "21/2": (["10.5", "10 1/2"], [r"2\frac{1}{2}", "2½"]),
     "102": ([], ["10²", "1 0 2", "10,2"]),
@@ -91,7 +102,7 @@ CASES = {
     "it's 2001-2004": (["It’s 2001–2004"], ["it's 20012004"]),
     "发票": (["发票。", "「发票」", "发 票"], ["不是发票"]),
     "काम": (["काम"], ["कम"]),
-    "true": (["True.", "yes"], ["false", "not true"]),
+    "true": (["True.", "yes"], ["false", "not true", "true (false)"]),
     "2024-03-05": (["March 5, 2024", "5th Mar 2024"], ["03/05/2024", "May 3, 2024"]),
     "(C)": (
         ["c", "C)", "**(C)**", "Option C", "C. Oslo", "(C) Oslo", "The answer is (C).", "[C]"],
@@ -184,6 +195,61 @@ def test_a_point_separates_thousands_where_the_question_writes_numbers_so():
 )
 def test_the_question_shows_what_is_form(question, key, right, wrong):
     assert [answer for answer in right + wrong if is_right(answer, key, question)] == right
+
+
+YES_OR_NO = "Is it?\n(A) yes\n(B) no"
+PLACES = "Where?\n(A) At home.\n(B) At f(x)."
+MORE = "Ann has 9 pens. How many more pens does Bo have than Ann?"
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "right", "wrong"),
+    [
+        (YES_OR_NO, "B", ["B (no)", "no (B)", "B, no", "Option B is correct."], ["B (yes)", "A (no)", "B, yes"]),
+        (YES_OR_NO, "no", ["B (no)", "(B) no"], ["A (no)", "no (yes)", "no (A)"]),
+        (PLACES, "A", ["A (At home.)", "The correct option is A."], ["A (At f(x).)", "At home. (At f(x).)"]),
+        (
+            "两地相距多少千米？",
+            "104",
+            ["104千米", "104公里", "104（千米）", "两地相距104千米。"],
+            ["104米", "104多千米"],
+        ),
+        ("它重多少千克？", "39", ["39千克", "39 kg"], ["39克", "39吨", "39千克多", "39千"]),
+        ("它重多少克？", "39", ["39克"], ["39千克"]),
+        ("应缴多少万元？", "1350", ["1350万元", "1350万", "13500000元", "应缴1350万元"], ["1350元", "1350亿元"]),
+        ("用户是多少亿户？", "2.4", ["2.4亿户", "2.4"], ["2.4万户", "2.4户"]),
+        ("赤道长多少万千米？", "4", ["4万千米"], ["4千米"]),
+        ("应缴多少元？", "1350", ["1350元"], ["1350万元"]),
+        ("How many million people live there?", "5", ["five million", "5 million people"], ["5 billion"]),
+        ("snakes have <mask> legs.", "no", ["Snakes have no legs."], ["Snakes have two legs."]),
+        (
+            "a <mask> door car has four seats.",
+            "four",
+            ["A 4 door car has four seats"],
+            ["A no door car has four seats"],
+        ),
+        (MORE, "5", ["Bo has 5 more pens than Ann."], ["Ann has 5 more pens than Bo.", "Bo has more than 5 pens."]),
+        ("What is half of 40?", "20", ["Half of 40 is 20."], ["half of 20", "40, 20", "Half of 20 is 40."]),
+        ("What is 5 - 2?", "3", ["5 - 2 is 3"], ["5 - 3", "3 - 2"]),
+        ("What do 5 kids pay in 3 days?", "5", ["5 kids pay 5 dollars in 3 days"], ["5 kids pay 3"]),
+        ("Who wrote Emma?", "Austen", ["Austen wrote Emma."], ["Austen never wrote Emma", "Eliot and Austen wrote it"]),
+        ("What is the new capital?", "York", ["The new capital is York."], ["The capital is New York"]),
+        ("Who is older, Ann or Bo?", "Bo", ["Bo is older."], ["Ann is older than Bo", "Bo is older, Ann is older"]),
+    ],
+)
+def test_an_answer_may_be_put_in_the_words_of_the_question(question, key, right, wrong):
+    assert [answer for answer in right + wrong if is_right(answer, key, question)] == right
+
+
+@pytest.mark.parametrize("key", ["five", "5", "five sides", "5 sides"])
+def test_a_number_word_is_within_a_sentence_and_makes_a_near_miss(key):
+    assert contains("Five sides, or maybe not", key)
+    assert may_differ_in_form("Five sides, or maybe not", key, "Which?")
+
+
+def test_the_right_options_text_in_a_sentence_is_a_near_miss():
+    assert may_differ_in_form("I would go with Oslo here", "B", CHOICE)
+    assert not may_differ_in_form("I would go with Bergen here", "B", CHOICE)
 
 
 def test_a_near_miss_holds_the_key_is_a_part_of_it_or_differs_in_zeros_or_order():

@@ -125,6 +125,16 @@ def test_a_template_that_leaves_many_rows_with_one_question_and_other_answers_is
     assert "'{numbers}\\n{body} {question}'" in refusal(rows, question_template="{body} {question}")
 
 
+def test_an_object_whose_keys_differ_from_row_to_row_is_one_column():
+    rows = [{"question": "q", "table": {name: [1]}, "answer": name} for name in "xy"]
+    assert as_advised(rows) == [('{"x": [1]}\nq', "x"), ('{"y": [1]}\nq', "y")]
+
+
+def test_a_row_may_leave_out_a_nested_field():
+    rows = [{"question": "q", "answer": {"value": "a"}}, {"question": "r", "answer": {"value": "b", "aliases": ["c"]}}]
+    assert read(rows) == [("q", "a"), ("r", "b", "c")]
+
+
 def test_rows_may_stand_under_their_ids():
     assert read({id: {"question": id, "answer": "a"} for id in "qr"}) == [("q", "a"), ("r", "a")]
 
@@ -196,6 +206,7 @@ def test_parquet_gives_the_names_of_its_classes_and_its_numbers_unspoiled():
         ("oslo rome bern bern", "label", ["bern", "oslo", "rome"]),
         ("oslo rome bern riga", "label", []),
         ("3 3 4 4 5kg 5kg", "answer", []),
+        ("no no two two ten ten", "answer", ["no", "ten", "two"]),
         ("10 10 2 2", "label", ["2", "10"]),
         ("0 1 0 1", "answer", ["0", "1"]),
         (") ) ] ]", "target", []),

@@ -1,7 +1,7 @@
 """The final answer is found in a model's reply, and freed of the formatting that the model put around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xplearn.providers.reply import after_thinking
 
@@ -19,6 +19,7 @@ _MARKUP = (
 )
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」", "『": "』"}
 _BRACKETS = {"[": "]", "<": ">", "【": "】", "{": "}"}
+_ALL_BRACKETS = _BRACKETS | {"(": ")"}
 _FORMATTING = _MARKUP | {"__": "__", "_": "_"} | _QUOTES
 _WRAPPERS = _FORMATTING | _BRACKETS
 # Some servers leave a model's own tokens in its reply, such as GLM's <|begin_of_box|> or ChatML's <|im_end|>.
@@ -38,13 +39,13 @@ _LABEL = re.compile(
 _NO_ANSWER_LINE = re.compile(r"```[a-z]*|\$\$|\\\[|")
 _LIST_ELEMENT = re.compile(r"[^,;]+")
 _ABBREVIATION = re.compile(r"(?:\b(?:[A-Z]|Jr|Sr|St|Inc|Ltd|Co|Corp|Ave|etc|al)|\.[A-Za-z]?)\.$")
-_LATEX_TO_TEXT = (
+_LATEX_SPACING_AND_ESCAPES = (
     (r"\\(?:left|right|displaystyle)\b|\\!|(?<=\d)\\,(?=\d{3})", ""),
     (r"\\[,;: ]|\\q?quad\b", " "),
     (r"\\([$%&#_])|\{(,)\}", r"\1\2"),
-    (r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
-    (rf"\\(?:{'|'.join(_LATEX_COMMANDS)})\{{([^{{}}]*)\}}", r"\1"),
 )
+_LATEX_FRACTION = (r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2")
+_LATEX_STYLE = (rf"\\(?:{'|'.join(_LATEX_COMMANDS)})\{{([^{{}}]*)\}}", r"\1")
 
 
 def split_answer(content: str, truth: str | None = None) -> tuple[str, str | None]:
@@ -106,11 +107,14 @@ def without_markup(answer: str, truth: str = "", *, keeps_quotes: bool = False) 
 
 def inside_brackets(text: str) -> str | None:
     """Return what one pair of brackets of any kind encloses, or None if no pair encloses the whole text."""
-    for opening, closing in (_BRACKETS | {"(": ")"}).items():
-        inner = text[1:-1].strip()
-        if text.startswith(opening) and text.endswith(closing) and inner and _stays_open(inner, opening, closing):
-            return inner
-    return None
+    return _enclosed(text, _ALL_BRACKETS)
+
+
+def latex_as_text(text: str, formulas: Iterable[tuple[str, str]]) -> str:
+    """Return the text without LaTeX's layout. `formulas` holds the patterns of formulas, with their replacements."""
+    for pattern, replacement in (*_LATEX_SPACING_AND_ESCAPES, *formulas, _LATEX_STYLE):
+        text = re.sub(pattern, replacement, text)
+    return text.strip()
 
 
 def unwrap(answer: str, truth: str | None = None) -> str:
@@ -181,20 +185,28 @@ def _unwrappings(text: str) -> Iterator[str | None]:
     yield _inside(text, _WRAPPERS)
     if text.endswith((".", "。")):
         yield _inside(text[:-1].rstrip(), _WRAPPERS)
-    yield _latex_as_text(text)
+    yield latex_as_text(text, [_LATEX_FRACTION])
     yield _without_full_stop(text)
     yield _with_bare_elements(text)
 
 
 def _inside(text: str, wrappers: dict[str, str]) -> str | None:
     """Return what one pair of marks encloses, or None if no pair encloses the whole text as formatting."""
+    inner = _enclosed(text, wrappers)
+    if inner and _is_list(inner):
+        is_set, is_nested_list = text.startswith("{"), text.startswith("[") and inner.startswith("[")
+        if is_set or is_nested_list:
+            return None
+    return inner
+
+
+def _enclosed(text: str, wrappers: dict[str, str]) -> str | None:
     if text[:1].isalnum():  # most answers begin so, and no mark does
         return None
     for opening, closing in wrappers.items():
         inner = text[len(opening) : -len(closing)].strip()
         if text.startswith(opening) and text.endswith(closing) and inner and _stays_open(inner, opening, closing):
-            is_set_or_nested_list = _is_list(inner) and (opening == "{" or (opening == "[" and inner.startswith("[")))
-            return None if is_set_or_nested_list else inner
+            return inner
     return None
 
 
@@ -209,12 +221,6 @@ def _stays_open(inner: str, opening: str, closing: str) -> bool:
         if depth < 0:
             return False
     return depth == 0
-
-
-def _latex_as_text(text: str) -> str:
-    for pattern, replacement in _LATEX_TO_TEXT:
-        text = re.sub(pattern, replacement, text)
-    return text.strip()
 
 
 def _without_full_stop(text: str) -> str:

@@ -1,6 +1,7 @@
-"""The wording of a question shows whether the zeros or the order in its answer are mere form."""
+"""The wording of a question shows what it asks for, and so what in an answer is mere form."""
 
 import re
+from functools import lru_cache
 
 _CALCULATION = re.compile(r"\\[a-z]|\$.+\$|\b(?:find|compute|calculate|how many|remainder)\b", re.IGNORECASE)
 _CODE = re.compile(
@@ -8,6 +9,13 @@ _CODE = re.compile(
 )
 _ALL_SOLUTIONS = re.compile(r"\b(?:find|determine|compute|list|name|are) all\b|\ball possible\b", re.IGNORECASE)
 _ORDER = re.compile(r"\b(?:order|sort|rank|arrang|ascending|descending|respectively|sequence)", re.IGNORECASE)
+
+
+@lru_cache(64)
+def asking_sentence(question: str) -> str:
+    """Return the last sentence with a question mark, or else the last of all."""
+    sentences = re.split(r"(?<=[.?!])\s+|(?<=[。？])(?=.)", question[-2000:].strip())
+    return next((sentence for sentence in reversed(sentences) if sentence.endswith(("?", "？"))), sentences[-1])
 
 
 def asks_for_a_value(question: str) -> bool:

@@ -5,15 +5,25 @@ import string
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
+from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order
+from xplearn.envs.scoring.numerals import in_figures
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
-from xplearn.envs.scoring.prose import after_the_echo, opening_words, statements
-from xplearn.envs.scoring.quantities import DECIMAL, is_rounded, read_quantity, same_quantity, with_decimal_point
+from xplearn.envs.scoring.prose import opening_words, statements, without_bold
+from xplearn.envs.scoring.quantities import (
+    NUMBER_IN_TEXT,
+    are_rivals,
+    is_rounded,
+    read_quantity,
+    same_quantity,
+    with_decimal_point,
+)
+from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
 from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark
-from xplearn.envs.scoring.units import contradicts, without_asked_scale
+from xplearn.envs.scoring.units import contradicts
 
 IsRight = Callable[[str, str, str], bool]
 """Such a function takes the given answer, the right one and the question."""
@@ -21,7 +31,8 @@ IsRight = Callable[[str, str, str], bool]
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
-_NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
+_CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
+_ENDS_IN_BRACKETS = re.compile(r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d]))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)")
 
 
 def exact(answer: str, expected: str, question: str = "") -> bool:
@@ -31,13 +42,7 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     if units := _UNIT_IN_BRACKETS.findall(expected):  # as in "64 (marbles)", whose unit goes without saying
         expected, question = _UNIT_IN_BRACKETS.sub(r" \1", expected), f"{' '.join(units)}.\n{question}"
         answer = _UNIT_IN_BRACKETS.sub(r" \1", answer)
-    keys = [_bare(expected, expected)]
-    if expected.startswith(_QUOTE_OR_FORMULA):
-        keys.append(_bare(expected, ""))
-    if re.fullmatch("0[0-9]+", expected) and asks_for_a_value(question):
-        keys.append(expected.lstrip("0") or "0")
-    if "=" not in answer and (equation := re.fullmatch(r"[A-Za-z] ?= ?([^=,]+)", keys[-1])):
-        keys.append(equation[1])
+    keys = _forms_of_the_key(expected, answer, question)
     if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
         return True
     is_flat_list = len(items_of(expected)) > 1 and not re.search(r"[()[\]]", answer + expected)
@@ -59,33 +64,63 @@ def same_items(answer: str, expected: str, question: str, is_right: IsRight = ex
     return True
 
 
+def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
+    keys = [_bare(expected, expected)]
+    if expected.startswith(_QUOTE_OR_FORMULA):
+        keys.append(_bare(expected, ""))
+    if re.fullmatch("0[0-9]+", expected) and asks_for_a_value(question):
+        keys.append(expected.lstrip("0") or "0")
+    if "=" not in answer and (equation := re.fullmatch(r"[A-Za-z] ?= ?([^=,]+)", keys[-1])):
+        keys.append(equation[1])
+    return keys
+
+
 def _matches(answer: str, key: str, question: str) -> bool:
+    """Return whether the answer says the key. Closing brackets may restate it, but may not name another answer."""
+    parts = _ENDS_IN_BRACKETS.fullmatch(without_bold(_bare(answer, key)))
+    if not parts or _same(parts[0], key, question):
+        return _says(answer, key, question)
+    stated, bracketed = parts["stated"], _bare(parts["bracketed"], "")
+    if _says(bracketed, key, question) and _says(stated, key, question):
+        return True
+    return _says(answer, key, question) and not _is_a_rival(bracketed, stated, key, question)
+
+
+def _is_a_rival(bracketed: str, stated: str, key: str, question: str) -> bool:
+    """Return whether what looks like a remark is another number, truth value or option, as in "B (Rome)"."""
+    options = _options(question)
+    if bracketed.lower() in map(str.lower, options.values()):
+        return not _says(bracketed, key, question)
+    if re.fullmatch("[0-9]", key):
+        others = (number for number in string.digits if number != key)
+        if any(names_numbered_option(bracketed, other, question, _same_text) for other in others):
+            return True
+    if {_TRUTH_VALUES.get(text.lower()) for text in (bracketed, key)} == {True, False}:
+        return True
+    theirs, ours = read_quantity(bracketed), read_quantity(stated) or read_quantity(key)
+    return bool(ours and theirs and are_rivals(ours, theirs))
+
+
+def _says(answer: str, key: str, question: str) -> bool:
+    """Return whether a reading of the answer is the key, or names the option that the key names."""
 
     def same(given: str, text: str) -> bool:
         return any(_same(one, text, question) for one in {given, _bare(given, text)})
 
     readings = list(dict.fromkeys(_readings(answer, key, question)))
-    options = {letter: _bare(text, "") for letter, text in options_in(question).items()}
+    options = _options(question)
     letters = letters_of(key) or ""
     are_chosen_options = list(letters) == sorted(set(letters) & options.keys())
     if letters and are_chosen_options and letters in map(letters_of, readings):
         return True
-    if re.fullmatch("[0-9]", key):
-        others = (number for number in string.digits if number != key)
-        quoted = re.fullmatch(rf"{key} \((.+)\)", readings[0])
-        if quoted and any(names_numbered_option(quoted[1], other, question, _same_text) for other in others):
-            return False
-        if any(names_numbered_option(one, key, question, _same_text) for one in readings):
-            return True
+    if re.fullmatch("[0-9]", key) and any(names_numbered_option(one, key, question, _same_text) for one in readings):
+        return True
     letter = letter_of(key)
     if letter and (letter in options or key not in options.values()):
-        # In "B (Rome)", what looks like a remark is an option's text.
-        is_contradicted = any(
-            other != letter and text != options.get(letter) and readings[0].endswith(f"{letter} ({text})")
-            for other, text in options.items()
-        )
-        return not is_contradicted and any(names_option(given, letter, options, same) for given in readings)
+        return any(names_option(given, letter, options, same) for given in readings)
     if any(same(given, key) for given in readings):
+        return True
+    if not read_quantity(key) and states(without_bold(readings[0]), key, question):
         return True
     # The key may be an option's text, with or without its letter.
     return any(
@@ -96,6 +131,11 @@ def _matches(answer: str, key: str, question: str) -> bool:
     )
 
 
+@lru_cache(64)
+def _options(question: str) -> dict[str, str]:
+    return {letter: _bare(text, "") for letter, text in options_in(question).items()}
+
+
 def contains(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the key is in the answer, as whole words or as a whole number."""
     if exact(answer, expected, question):
@@ -103,8 +143,16 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
     text, key = plain(answer), _bare(expected, expected)
     if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
         return re.search(rf"\({letter}\)|(?<![\w'.-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
-    if (quantity := read_quantity(key)) and not quantity.unit.strip("%$€£¥₹"):
-        return any(_same(number, key, question) for number in _NUMBER_IN_TEXT.findall(text))
+    quantity = read_quantity(key)
+    if quantity and not quantity.unit.strip("%$€£¥₹"):
+        if any(_same(number, key, question) for number in NUMBER_IN_TEXT.findall(in_figures(text))):
+            return True
+        if not any(map(str.isalpha, key)):  # as words, 18 would be within 18,000
+            return False
+    return _has_words(text, key) or _has_words(in_figures(text), in_figures(key))
+
+
+def _has_words(text: str, key: str) -> bool:
     wanted, given = (" ".join(token for token in tokens(one) if token not in ",;") for one in (key, text))
     return bool(wanted) and re.search(rf"(?<!\S)(?<!- ){re.escape(wanted)}(?!\S)(?! [+#])", given) is not None
 
@@ -114,7 +162,10 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
     if is_a_part or contains(answer, expected, question) or may_be_same_date(answer, expected):
         return True
-    if re.sub(r"[\s,]", "", answer).lstrip("0").lower() == re.sub(r"[\s,]", "", expected).lstrip("0").lower():
+    if _squeezed(answer) == _squeezed(expected):
+        return True
+    option = _options(question).get(letter_of(expected) or "")
+    if option and _has_words(plain(answer), option) and not _names_another_option(answer, expected, question):
         return True
     given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
     if given and key:
@@ -122,6 +173,14 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
         return not asks_for_an_order(question)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
+
+
+def _names_another_option(answer: str, expected: str, question: str) -> bool:
+    return any(exact(answer, letter, question) for letter in _options(question) if letter != letter_of(expected))
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s,]", "", text).lstrip("0").lower()
 
 
 def _contents(text: str) -> list[str]:
@@ -139,33 +198,52 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     # Brackets are the meaning where the key has its own, or is made of marks alone.
     has_brackets = inside_brackets(key) and not letter_of(key)
     are_brackets_form = not has_brackets and any(character.isalnum() for character in key)
-    is_number = read_quantity(key) is not None
     whole = _bare(answer, key)
+    is_number = read_quantity(key) is not None
     if is_number:
         whole = with_decimal_point(whole, question)
     yield whole
+    if filled_in := in_the_blank(without_bold(whole), question):
+        yield _bare(filled_in, key)
+        return
     if added := after_the_echo(whole, question):
         yield _bare(added, key)
     for statement in dict.fromkeys(statements(whole)):
         yield (given := _bare(statement, key))
-        if is_number and (opening := opening_words(given, question)) and not contradicts(opening, question):
-            yield (given := without_markup(given.removeprefix(opening)))
         if is_number:
-            yield without_asked_scale(given, question)
+            yield from _numbers_in(given, question)
         if are_brackets_form and (inner := inside_brackets(given)):
             yield _bare(inner, key)
 
 
-def _same(given: str, key: str, question: str) -> bool:
-    if _same_item(given, key, question):
+def _numbers_in(statement: str, question: str) -> Iterator[str]:
+    """Yield the quantities that a sentence may give as its answer."""
+    statement = _CHINESE_UNIT_IN_BRACKETS.sub(r"\1", statement)
+    yield statement
+    sentences = [in_figures(statement)]
+    if any(map(str.isdigit, statement)):  # "The two boys have 5" answers 5
+        sentences.append(statement)
+    for sentence in dict.fromkeys(sentences):
+        opening = opening_words(sentence, question)
+        if opening and not contradicts(opening, question):
+            yield without_markup(sentence.removeprefix(opening))
+        yield from stated_numbers(sentence, question)
+
+
+def _same(given: str, key: str, question: str, *, is_item: bool = False) -> bool:
+    """Return whether both are the same quantity, the same words or, unless they are items of one, the same list."""
+    ours, theirs = read_quantity(given), read_quantity(key)
+    if ours and theirs:  # their commas separate thousands, and no items
+        return same_quantity(ours, theirs, question)
+    if _same_words(given, key, question):
         return True
-    if read_quantity(given) and read_quantity(key):  # their commas separate thousands, and no items
+    if is_item:
         return False
     inner_key, inner_given = inside_brackets(key), inside_brackets(given)
     if inner_key and inner_given:  # (1, 2) and [1, 2] are different intervals
         return key[0] == given[0] and _same(without_markup(inner_given), without_markup(inner_key), question)
     listed = inner_key if inner_key and has_separator(inner_key) else key
-    return same_in_order(given, listed, partial(_same_item, question=question))
+    return same_in_order(given, listed, partial(_same, question=question, is_item=True))
 
 
 def _same_text(given: str, text: str) -> bool:
@@ -173,10 +251,7 @@ def _same_text(given: str, text: str) -> bool:
     return not given.isdigit() and label_key(given) == label_key(text)
 
 
-def _same_item(given: str, key: str, question: str) -> bool:
-    ours, theirs = read_quantity(given), read_quantity(key)
-    if ours and theirs:
-        return same_quantity(ours, theirs, question)
+def _same_words(given: str, key: str, question: str) -> bool:
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
     if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():

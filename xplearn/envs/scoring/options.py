@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Callable
 
+from xplearn.envs.gaia.answers import inside_brackets
 from xplearn.envs.scoring.prose import QUALIFIERS, is_hedge
 from xplearn.envs.scoring.spelling import tokens
 
@@ -58,18 +59,28 @@ def options_in(question: str) -> dict[str, str]:
 def names_option(answer: str, letter: str, options: dict[str, str], same: Same) -> bool:
     """Return whether the answer names the option of this letter, and no other."""
     found = _LETTER_FIRST.fullmatch(answer) or _LETTER_LAST.fullmatch(answer)
+    named = (found["enclosed"] or found["bare"]).upper() if found else None
     text = found["text"].strip() if found else answer
-    if found and not text:
-        return (found["enclosed"] or found["bare"]).upper() == letter
+    if not text:
+        return named == letter
     if letter in options and same(answer, options[letter]):
         return True
-    if not found or (found["enclosed"] or found["bare"]).upper() != letter:
-        return False
-    if letter in options and same(text, options[letter]):
+    if named != letter:
+        return _is_letter_and_text(answer, letter, options, same)
+    if letter in options and any(same(one, options[letter]) for one in (text, inside_brackets(text) or text)):
         return True
     if _SUBTRACTION.match(answer):
         return False
     return _CONFIRMATION.fullmatch(text) is not None or _describes(text, letter, options, same)
+
+
+def _is_letter_and_text(answer: str, letter: str, options: dict[str, str], same: Same) -> bool:
+    """Return whether the answer is a bare letter with just its text or a confirmation, as in "B, Oslo"."""
+    found = re.fullmatch(rf"(?:(?i:option|choice) )?{letter},? (.+)", answer)
+    if not found or any(same(answer, other) for other in options.values()):
+        return False
+    is_its_text = letter in options and same(found[1], options[letter]) and not letter_of(found[1])
+    return is_its_text or _CONFIRMATION.fullmatch(found[1]) is not None
 
 
 def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> bool:

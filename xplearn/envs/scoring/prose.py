@@ -28,14 +28,16 @@ _HEDGE = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
-    r"(?:the |my )?(?:correct |final )?(?:answer|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
-    r"|it(?: is| was|'s) |(?:in|by) (?=\d{4}$)|[a-z] ?= ?"
+    r"(?:(?:so|thus|therefore|hence),? )?(?:the |my )?(?:correct |final |best )?"
+    r"(?:answer|option|choice|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
+    r"|(?:it|this|that|the (?:statement|conclusion|claim|message|text))(?: is| was|'s) |(?:in|by) (?=\d{4}$)|[a-z] ?= ?"
     r"|(?:approximately|approx\.|about|around|roughly|≈|~|\\approx) ?(?=[-$€£]?\d)"
     r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"(?<=\S) \((?=[^()]{3,}\)$)|,? (?=(?:because|since) \S)|,(?=因为)"
+    r"(?<=\S) \((?=[^()]{3,}\)$)"
+    r"|,? (?=(?:because|since) \S)|,(?=因为)"
     # What follows an option's letter is that option's text, unless it begins as an explanation does.
     r"|(?<=\w)(?<!\b[A-Za-z])[.!] (?=[A-Z]\S* \S+ \S)|(?<=\b[A-Za-z])\. (?=(?:This|That|It|Because|I|Hope) \S+ \S)"
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
@@ -53,6 +55,10 @@ def is_hedge(text: str) -> bool:
     return _HEDGE.search(text) is not None
 
 
+def without_bold(text: str) -> str:
+    return _BOLD.sub(r"\1", text)
+
+
 def without_remark(answer: str) -> Iterator[str]:
     """Yield an answer such as "18, because 9 times 2 is that" without its remark, unless that casts doubt on it."""
     for found in islice(_REMARK.finditer(answer), MOST_REMARKS):
@@ -64,7 +70,7 @@ def without_remark(answer: str) -> Iterator[str]:
 
 def statements(answer: str) -> Iterator[str]:
     """Yield what an answer may state once its bold marks, its lead-in and its remark are gone."""
-    unmarked = _BOLD.sub(r"\1", answer)
+    unmarked = without_bold(answer)
     lead_in = _LEAD_IN.match(unmarked)
     for text in (unmarked, unmarked[lead_in.end() :]) if lead_in else (unmarked,):
         yield text
@@ -76,20 +82,14 @@ def statements(answer: str) -> Iterator[str]:
             yield stressed
 
 
-def after_the_echo(answer: str, question: str) -> str:
-    """Return what an answer adds, if it first repeats all that it was given to complete. Else return no text."""
-    given = "".join(re.split(r": |\n", question)[-1].split())
-    if not given or not "".join(answer.split()).startswith(given):
-        return ""
-    last_of_the_echo = next(islice(re.finditer(r"\S", answer), len(given) - 1, None))
-    return answer[last_of_the_echo.end() :].strip()
-
-
 def opening_words(sentence: str, question: str) -> str:
     """Return the words before the number in a sentence such as "She makes $18 a day", unless they qualify it."""
     opening = _OPENING_WORDS.match(sentence)
     if not opening and re.search(rf"^{re.escape(sentence)}[:.)]", question, re.MULTILINE):
         opening = re.match("[A-Za-z]+ ", sentence)  # it names a numbered part of the question, as "Step 3" does
     if not opening or _FUNCTION.search(opening[0]):
+        return ""
+    is_an_item = opening[0].endswith(", ") and not opening[0].lower().startswith(("in ", "after ", "as ", "so"))
+    if is_an_item:  # as in "Victorian era, 2017"
         return ""
     return "" if QUALIFIERS.intersection(re.findall("[a-z]+", opening[0].lower())) else opening[0]

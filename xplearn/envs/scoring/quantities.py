@@ -3,14 +3,29 @@
 import re
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
-from xplearn.envs.scoring.units import PERCENT, SIGNS, asks_for_a_count, differ_in_prefix, is_measure, is_unit, names
+from xplearn.envs.scoring.numerals import NUMBER_WORDS, in_figures
+from xplearn.envs.scoring.units import (
+    PERCENT,
+    SIGNS,
+    asked_scale,
+    asked_units,
+    asks_for_a_count,
+    asks_for_a_scaled_unit,
+    differ_in_prefix,
+    is_measure,
+    is_unit,
+    names,
+    split_scale,
+)
 
 LONGEST = 2000
 
 DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+|0|[1-9]\d*)(?:\.\d+)?|\.\d+"
 """A number with a leading zero, such as 007, is a code, and is compared as text."""
+NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
 _QUANTITY = re.compile(
     rf"""(?P<sign>[-+])?\ *(?P<currency>(?:US)?[$€£¥₹]|USD|EUR|GBP)?\ *(?P<inner_sign>-)?
     (?: (?:(?P<whole>[1-9]\d*)\ +)? (?P<over>{DECIMAL})\ */\ *(?P<under>[1-9]\d*)
@@ -20,17 +35,6 @@ _QUANTITY = re.compile(
     re.VERBOSE,
 )
 _UNIT = re.compile(r"[%$€£¥₹°]|(?:° ?)?[^\W\d_]+(?:\^[23])?(?:(?: |[-/']|\. )[^\W\d_]+(?:\^[23])?){0,7}\.?|/[a-z]+")
-_NUMBER_WORDS = {
-    word: number
-    for numbers, words in (
-        (range(10), "zero one two three four five six seven eight nine"),
-        (range(10, 20), "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"),
-        (range(20, 100, 10), "twenty thirty forty fifty sixty seventy eighty ninety"),
-    )
-    for number, word in zip(numbers, words.split(), strict=True)
-}
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SCALES |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _CONTINENTAL = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d{1,2})(?![.,]?\d)")
 _DECADE_OR_THOUSANDS = re.compile(r"\d{1,3}0'?s|.*\dK\b.*")
 
@@ -39,33 +43,29 @@ class Quantity(NamedTuple):
     value: Fraction
     unit: str
     """The unit is as it was written, and is empty if there is none."""
+    scale: int
+    """The value includes this factor, which was written as a word such as "million"."""
 
 
+@lru_cache(1024)
 def read_quantity(text: str) -> Quantity | None:
     """Return the quantity that a plain text states, or None if it states anything else or anything more."""
-    first_word, _, rest = text.partition(" ")
-    if first_word.lower() in _NUMBER_WORDS:
-        text = f"{_NUMBER_WORDS[first_word.lower()]} {rest}"
-    found = _QUANTITY.fullmatch(text) if len(text) <= LONGEST else None
+    found = _QUANTITY.fullmatch(in_figures(text)) if len(text) <= LONGEST else None
     if not found or (found["sign"] and found["inner_sign"]) or _DECADE_OR_THOUSANDS.fullmatch(text):
         return None
     if found["under"]:
         value = _exactly(found["whole"] or "0") + _exactly(found["over"]) / _exactly(found["under"])
     else:
         value = _exactly(found["number"]) * Fraction(10) ** int(found["exponent"] or 0)
-    unit = found["unit"].strip()
-    scale, _, rest = re.sub("^([万萬亿億]) ?", r"\1 ", unit).partition(" ")
-    if scale.lower() in _SCALES:
-        value, unit = value * _SCALES[scale.lower()], rest
+    scale, unit = split_scale(found["unit"].strip())
     if unit.startswith("% "):
         unit = PERCENT + unit[1:]
-    has_more_digits = any(word in _NUMBER_WORDS for word in unit.lower().split())  # as in "twenty one"
-    if has_more_digits or (unit and not _UNIT.fullmatch(unit)):
+    if NUMBER_WORDS.intersection(unit.lower().split()) or (unit and not _UNIT.fullmatch(unit)):
         return None
     if currency := found["currency"]:
         unit = unit if names(unit)[:1] == names(currency) else f"{currency} {unit}".strip()
     is_negative = "-" in (found["sign"], found["inner_sign"])
-    return Quantity(-value if is_negative else value, unit)
+    return Quantity(scale * (-value if is_negative else value), unit, scale)
 
 
 def with_decimal_point(answer: str, question: str) -> str:
@@ -89,13 +89,13 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
         return given.value == (100 * key.value if is_share else key.value)
     if theirs == [PERCENT] and not ours:
         return key.value in (given.value, 100 * given.value)
-    if given.value != key.value and not _is_float_of(given.value, key.value):
+    if not _same_value(given, key, question):
         return False
     if ours == theirs:
         return not differ_in_prefix(given.unit, key.unit)
     if ours[: len(theirs)] == theirs:  # "$5 a day" is $5, but "5 m/s" is not 5 m
         return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question)
-    goes_without_saying = {*SIGNS, *names(question)}
+    goes_without_saying = {*SIGNS, *names(question), *asked_units(question)}
     return not ours and goes_without_saying.issuperset(theirs) and is_unit(key.unit, question)
 
 
@@ -103,6 +103,22 @@ def is_rounded(given: Quantity, key: Quantity) -> bool:
     """Return whether two numbers are so close that one may be the other, rounded."""
     has_decimals = given.value.denominator > 1 and key.value.denominator > 1
     return has_decimals and 100 * abs(given.value - key.value) < abs(key.value)
+
+
+def are_rivals(one: Quantity, other: Quantity) -> bool:
+    """Return whether two quantities in one unit are too far apart for one to be the other, rounded."""
+    if names(one.unit) != names(other.unit) or one.value == other.value:
+        return False
+    are_whole = one.value.denominator == other.value.denominator == 1
+    return are_whole or 20 * abs(one.value - other.value) > abs(one.value)
+
+
+def _same_value(given: Quantity, key: Quantity, question: str) -> bool:
+    if given.scale != key.scale and given.scale * key.scale == asked_scale(question):  # one leaves that scale unsaid
+        return given.value == key.value or given.value / given.scale == key.value / key.scale
+    if given.unit and not key.unit and given.scale == 1 and asks_for_a_scaled_unit(question):
+        return given.value == key.value * asked_scale(question)
+    return given.value == key.value or _is_float_of(given.value, key.value)
 
 
 def _is_float_of(simple: Fraction, key: Fraction) -> bool:

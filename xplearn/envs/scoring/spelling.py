@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from xplearn.core.words import UNSPACED
+from xplearn.envs.gaia.answers import latex_as_text
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‐‑‒–—―−", "-")
@@ -16,25 +17,18 @@ _TYPOGRAPHY = str.maketrans(
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
 _NOT_PHONETIC = re.compile("[^\u02b0-\u02e4\u1d2c-\u1dbf]+")  # a raised letter is another sound
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
-_LATEX = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\\\\", ";"),  # it ends a row of a matrix, and must not be taken for the start of a command
-        (r"\\(?:left|right|displaystyle)\b|\\!|(?<=\d)\\,(?=\d{3})", ""),
-        (r"\\[,;: ]|\\q?quad\b", " "),
-        (r"\{,\}", ","),
-        (r"\\(?:text\w{0,2}|math(?:rm|bf|it)|mbox|boxed)\{([^{}]*)\}", r"\1"),
-        (r"\^\{?\\circ\}?|\\degree\b", "°"),
-        (r"\\(?:times|cdot)\b", "*"),
-        (r"\\pi\b", "π"),
-        (r"\\infty\b", "∞"),
-        (r"\\[dt]frac", r"\\frac"),
-        (r"\\sqrt ?(\w)", r"\\sqrt{\1}"),
-        (r"\\frac(\d)(\d)", r"\\frac{\1}{\2}"),
-        (r"\\frac\{(-?[\d.]+)\}\{([\d.]+)\}(?!\^)", r" \1/\2"),
-        (r"\\([$%&#_{}])", r"\1"),
-    )
-]
+_FORMULAS = (
+    (r"\\(?:text\w\w|mathit)\{", r"\\text{"),
+    (r"\^\{?\\circ\}?|\\degree\b", "°"),
+    (r"\\(?:times|cdot)\b", "*"),
+    (r"\\pi\b", "π"),
+    (r"\\infty\b", "∞"),
+    (r"\\[dt]frac", r"\\frac"),
+    (r"\\sqrt ?(\w)", r"\\sqrt{\1}"),
+    (r"\\frac(\d)(\d)", r"\\frac{\1}{\2}"),
+    (r"\\frac\{(-?[\d.]+)\}\{([\d.]+)\}(?!\^)", r" \1/\2"),
+    (r"\\([{}])", r"\1"),
+)
 _SHORT_EXPONENT = re.compile(r"\^\{(-?\d+|\w)\}")
 
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
@@ -58,9 +52,8 @@ def plain(text: str) -> str:
         text = _NOT_PHONETIC.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text.translate(_TYPOGRAPHY))
         text = text.translate(_TYPOGRAPHY)
     if "\\" in text or "{" in text:
-        for pattern, replacement in _LATEX:
-            text = pattern.sub(replacement, text)
-        text = _SHORT_EXPONENT.sub(r"^\1", text)
+        text = text.replace("\\\\", ";")  # it ends a row of a matrix, and must not be taken for the start of a command
+        text = _SHORT_EXPONENT.sub(r"^\1", latex_as_text(text, _FORMULAS))
     return text.strip()
 
 

@@ -3,6 +3,8 @@
 import re
 
 from xplearn.core.words import UNSPACED
+from xplearn.envs.scoring.asking import asking_sentence
+from xplearn.envs.scoring.numerals import SCALES
 from xplearn.envs.scoring.prose import QUALIFIERS
 
 PERCENT = "percent"
@@ -12,11 +14,13 @@ SIGNS = frozenset(("dollar", "euro", "pound", "yen", "rupee", PERCENT, "degree")
 # Each line has the units of one kind of measure. A unit's first name stands for its others.
 _MEASURES = (
     "dollar $ us$ usd, cent, euro € eur, yen ¥, rupee ₹",
-    "meter m metre, kilometer km kilometre, centimeter cm centimetre, millimeter mm millimetre, inch in inches,"
-    " foot ft feet, yard yd, mile mi",
-    "gram g, kilogram kg, milligram mg, pound £ gbp lb, ounce oz, ton tonne",
-    "liter l litre, milliliter ml millilitre, gallon, quart, pint, cup",
-    "second s sec, minute min, hour h hr, day, week, month, year yr",
+    "meter m metre 米, kilometer km kilometre 千米 公里, decimeter dm 分米, centimeter cm centimetre 厘米,"
+    " millimeter mm millimetre 毫米, inch in inches, foot ft feet, yard yd, mile mi",
+    "gram g 克, kilogram kg 千克 公斤, milligram mg 毫克, pound £ gbp lb, ounce oz, ton tonne 吨",
+    "liter l litre 升, milliliter ml millilitre 毫升, gallon, quart, pint, cup",
+    "second s sec 秒, minute min 分钟, hour h hr 小时, day 天, week, month, year yr",
+    "瓦, 千瓦",
+    "焦, 千焦, 卡, 千卡",
     "bit, byte",
     "degree ° deg, radian rad",
     "celsius c, fahrenheit f, kelvin",
@@ -27,36 +31,57 @@ _FIRST_NAME = {name: names[0] for _, names in _UNITS for name in names}
 _KIND = {names[0]: kind for kind, names in _UNITS}
 _OPPOSITES = (({"more"}, {"fewer", "less"}), ({"profit", "gain"}, {"loss"}), ({"increase"}, {"decrease"}))
 
-_WORD = re.compile(r"us\$|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
-_ASKED = re.compile(r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees )?[a-z]+", re.IGNORECASE)
-_ASKED_SCALE = re.compile(r"\bin (?:\S+ )?(thousand|million|billion)s\b", re.IGNORECASE)
+_SCALES = SCALES | {"千": 10**3, "万": 10**4, "萬": 10**4, "百万": 10**6, "千万": 10**7}
+_SCALES |= {"亿": 10**8, "億": 10**8, "万亿": 10**12}
+_CHINESE_UNIT = "|".join(name for name in _FIRST_NAME if re.match(f"[{UNSPACED}]", name))
+# The 千 of 千米 belongs to the unit, as the kilo of kilometre does.
+_CHINESE_SCALE = rf"(?!{_CHINESE_UNIT})(?:[百千]万|万亿|[千万萬亿億])"
+_SCALE = re.compile(rf"(?:{'|'.join(SCALES)})(?= |$)|{_CHINESE_SCALE}", re.IGNORECASE)
+
+_WORD = re.compile(rf"us\$|{_CHINESE_UNIT}|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
+_ASKED = re.compile(
+    r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees )?[a-z]+"
+    rf"|(?:(?<=多少)|(?<=几))(?:{_CHINESE_UNIT})",
+    re.IGNORECASE,
+)
+_ASKED_SCALE = re.compile(
+    r"\bin (?:\S+ )?(thousand|million|billion)s\b|\bhow many (thousand|million|billion)", re.IGNORECASE
+)
+_ASKED_CHINESE_SCALE = re.compile(rf"(?:多少|几)({_CHINESE_SCALE})")
 # Any other word of one or two letters may be a variable, as in 2x, or a multiplier, as in 5k.
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(
     re.findall(r"\w+", "a an at by he it of on to sq cc ms ns nm μm hz kb mb gb tb")
     + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db dl hg iu")
 )
-_NO_UNIT = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$|[百千万萬亿億十半或不非以多余]")  # 5M is five million
+_MULTIPLIER_OR_VARIABLE = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$")  # 5M is five million
+_CHINESE_QUALIFIER = re.compile("[百千万萬亿億十半或不非以多余]")
 
 
 def names(words: str) -> list[str]:
     """Return the words, each in the singular, and each unit under one name."""
     found = []
-    for word in _WORD.findall(
-        words.lower().replace("per cent", PERCENT).replace("percentage", PERCENT).replace("us dollar", "dollar")
-    ):
+    words = words.lower().replace("per cent", PERCENT).replace("percentage", PERCENT).replace("us dollar", "dollar")
+    for word in _WORD.findall(words):
         is_as_it_is = word in _FIRST_NAME or word in QUALIFIERS or len(word) < 3 or word.endswith("ss")
         singular = word if is_as_it_is else word.removesuffix("s")
         found.append("per" if word == "/" else _FIRST_NAME.get(singular, singular))
     return found
 
 
+def asked_units(question: str) -> list[str]:
+    """Return the names of the units or things that the question asks for, as with "How many hours"."""
+    phrases = names(" ".join(_ASKED.findall(asking_sentence(question))))
+    return [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
+
+
 def is_unit(written: str, question: str = "") -> bool:
     """Return whether these words after a number leave its value as it is, and fit what the question asks for."""
-    phrases = names(" ".join(_ASKED.findall(_last_sentence(question))))
-    asked = [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
+    asked = asked_units(question)
     others = [name for name in names(written) if name not in asked]  # "quarters" is a unit if it is asked for
-    if _NO_UNIT.search(written) or QUALIFIERS.intersection(others):
+    if _MULTIPLIER_OR_VARIABLE.search(written) or QUALIFIERS.intersection(others):
+        return False
+    if any(_CHINESE_QUALIFIER.search(name) for name in others if name not in _KIND):
         return False
     if any(_SHORT.fullmatch(name) and name not in _SHORT_WORDS for name in others):
         return False
@@ -69,21 +94,31 @@ def is_measure(unit: str) -> bool:
 
 
 def asks_for_a_count(question: str) -> bool:
-    return "how many" in _last_sentence(question).lower() and PERCENT not in names(question)
+    return "how many" in asking_sentence(question).lower() and PERCENT not in names(question)
 
 
 def contradicts(words: str, question: str) -> bool:
     """Return whether the words say the opposite of the question, as "fewer" does after "How many more"."""
-    said, asked = set(names(words)), set(names(_last_sentence(question)))
+    said, asked = set(names(words)), set(names(asking_sentence(question)))
     both_ways = [*_OPPOSITES, *((other, one) for one, other in _OPPOSITES)]
     return any(asked & one and said & other and not asked & other for one, other in both_ways)
 
 
-def without_asked_scale(answer: str, question: str) -> str:
-    """Return "$5 million" as "$5" where the question asks for millions."""
-    for scale in _ASKED_SCALE.findall(question):
-        answer = re.sub(rf" {scale}s?\b", "", answer, flags=re.IGNORECASE)
-    return answer
+def split_scale(words: str) -> tuple[int, str]:
+    """Return the factor with which the words after a number begin, as "million people" does, and their rest."""
+    scale = _SCALE.match(words)
+    return (_SCALES.get(scale[0].casefold(), 1), words[scale.end() :].strip()) if scale else (1, words)
+
+
+def asked_scale(question: str) -> int:
+    """Return the factor in which the question wants its answer, as with "in millions" and 多少万元. Else return 1."""
+    found = _ASKED_CHINESE_SCALE.search(question) or _ASKED_SCALE.search(question)
+    return split_scale(found[found.lastindex or 0])[0] if found else 1
+
+
+def asks_for_a_scaled_unit(question: str) -> bool:
+    """Return whether the scale is a part of the unit. After 多少万元, 5元 is not 5, as $5 is after "in millions"."""
+    return _ASKED_CHINESE_SCALE.search(question) is not None
 
 
 def differ_in_prefix(ours: str, theirs: str) -> bool:
@@ -101,8 +136,3 @@ def _is_another_measure(written: str, asked: list[str], question: str) -> bool:
         return True
     kinds = {_KIND[name] for name in asked if name in _KIND}
     return any(_KIND.get(name) in kinds and name not in asked for name in first_words)
-
-
-def _last_sentence(question: str) -> str:
-    sentences = re.split(r"(?<=[.?!])\s+", question[-2000:].strip())
-    return next((sentence for sentence in reversed(sentences) if sentence.endswith("?")), sentences[-1])

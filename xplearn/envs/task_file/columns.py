@@ -83,7 +83,7 @@ class Table:
         first = rows[0]
         self.place = first.header.place if first.header else first.place
         for column, value in list(first.fields.items()):
-            if isinstance(value, dict) and len(value) <= MOST_NESTED and not holds_options(column):
+            if isinstance(value, dict) and not holds_options(column) and self._has_fixed_fields(column):
                 self._unnest(column)
         self.columns: list[str] = list(first.fields if first.header else self._all_columns())
 
@@ -98,6 +98,12 @@ class Table:
                 elif len(columns) < 1000:
                     columns[column] = None
         return columns
+
+    def _has_fixed_fields(self, column: str) -> bool:
+        """Return whether the objects have the same few keys, though a row may leave some out. Other keys are data."""
+        objects = [value for row in self.rows if isinstance(value := row.fields.get(column), dict)]
+        fullest = max(objects, key=len)
+        return len(fullest) <= MOST_NESTED and all(one.keys() <= fullest.keys() for one in objects)
 
     def _unnest(self, column: str) -> None:
         for row in self.rows:

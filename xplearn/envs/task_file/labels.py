@@ -30,8 +30,8 @@ def usual_spellings(answers: Iterable[str]) -> dict[str, str]:
 def labels_of(answers: list[str], column: str) -> list[str]:
     """Return the labels, sorted, if the answers of a whole file are labels. Otherwise return none.
 
-    They are if there are 2 to 500 short ones, most tasks share theirs with another, and they are words. Under a name
-    such as `label`, fewer need be shared, and numbers count too.
+    They are if there are 2 to 500 short ones, most tasks share theirs with another, and they are words, as "five" is.
+    Under a name such as `label`, fewer need be shared, and numbers in figures count too.
     """
     spellings = usual_spellings(answers)
     counts = Counter(spellings[answer] for answer in answers) if spellings else Counter[str]()
@@ -63,5 +63,7 @@ def is_code(label: str) -> bool:
 
 
 def _is_words(label: str) -> bool:
-    is_formula = re.search(r"[\\^=]", label)
-    return re.search(r"[^\W\d_]", label) is not None and not is_formula and read_quantity(label) is None
+    has_letters = re.search(r"[^\W\d_]", label) is not None
+    is_formula = re.search(r"[\\^=]", label) is not None
+    is_in_figures = any(map(str.isdigit, label)) and read_quantity(label) is not None
+    return has_letters and not is_formula and not is_in_figures
