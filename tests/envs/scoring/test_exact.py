@@ -220,6 +220,7 @@ MORE = "Ann has 9 pens. How many more pens does Bo have than Ann?"
         ("用户是多少亿户？", "2.4", ["2.4亿户", "2.4"], ["2.4万户", "2.4户"]),
         ("赤道长多少万千米？", "4", ["4万千米"], ["4千米"]),
         ("应缴多少元？", "1350", ["1350元"], ["1350万元"]),
+        ("应缴多少元？", "4000", ["应缴four thousand元"], ["应缴four thousand one元"]),
         ("How many million people live there?", "5", ["five million", "5 million people"], ["5 billion"]),
         ("snakes have <mask> legs.", "no", ["Snakes have no legs."], ["Snakes have two legs."]),
         (
@@ -234,7 +235,12 @@ MORE = "Ann has 9 pens. How many more pens does Bo have than Ann?"
         ("What do 5 kids pay in 3 days?", "5", ["5 kids pay 5 dollars in 3 days"], ["5 kids pay 3"]),
         ("Who wrote Emma?", "Austen", ["Austen wrote Emma."], ["Austen never wrote Emma", "Eliot and Austen wrote it"]),
         ("What is the new capital?", "York", ["The new capital is York."], ["The capital is New York"]),
-        ("Who is older, Ann or Bo?", "Bo", ["Bo is older."], ["Ann is older than Bo", "Bo is older, Ann is older"]),
+        (
+            "Who is older, Ann or Bo?",
+            "Bo",
+            ["Bo is older."],
+            ["Ann is older than Bo", "Bo is older, Ann is older", "Bo (Ann)"],
+        ),
     ],
 )
 def test_an_answer_may_be_put_in_the_words_of_the_question(question, key, right, wrong):

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
-from xplearn.envs.scoring.asking import asks_for_a_set, asks_for_a_value, asks_for_an_order
+from xplearn.envs.scoring.asking import asking_sentence, asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order
 from xplearn.envs.scoring.numerals import in_figures
@@ -32,7 +32,9 @@ _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
-_ENDS_IN_BRACKETS = re.compile(r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d]))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)")
+_ENDS_IN_BRACKETS = re.compile(
+    r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d.,/%]+\)))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)"
+)
 
 
 def exact(answer: str, expected: str, question: str = "") -> bool:
@@ -89,7 +91,9 @@ def _matches(answer: str, key: str, question: str) -> bool:
 def _is_a_rival(bracketed: str, stated: str, key: str, question: str) -> bool:
     """Return whether what looks like a remark is another number, truth value or option, as in "B (Rome)"."""
     options = _options(question)
-    if bracketed.lower() in map(str.lower, options.values()):
+    name = re.escape(bracketed)
+    is_offered = re.search(rf"\bor {name}(?!\w)|(?<!\w){name},? or\b", asking_sentence(question), re.IGNORECASE)
+    if is_offered or bracketed.lower() in map(str.lower, options.values()):
         return not _says(bracketed, key, question)
     if re.fullmatch("[0-9]", key):
         others = (number for number in string.digits if number != key)
@@ -220,10 +224,10 @@ def _numbers_in(statement: str, question: str) -> Iterator[str]:
     """Yield the quantities that a sentence may give as its answer."""
     statement = _CHINESE_UNIT_IN_BRACKETS.sub(r"\1", statement)
     yield statement
-    sentences = [in_figures(statement)]
-    if any(map(str.isdigit, statement)):  # "The two boys have 5" answers 5
-        sentences.append(statement)
-    for sentence in dict.fromkeys(sentences):
+    # Words are tried both ways, since "The two boys have 5" answers 5.
+    for sentence in dict.fromkeys((statement, in_figures(statement))):
+        if not any(map(str.isdigit, sentence)):
+            continue
         opening = opening_words(sentence, question)
         if opening and not contradicts(opening, question):
             yield without_markup(sentence.removeprefix(opening))

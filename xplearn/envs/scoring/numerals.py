@@ -17,9 +17,9 @@ NUMBER_WORDS = frozenset(_SMALL | SCALES)
 
 _ANY_SMALL, _ANY_LARGE, _ANY_SCALE = ("|".join(words) for words in (_SMALL, _LARGE, SCALES))
 _RUN_OF_WORDS = re.compile(
-    rf"(?<![\w-])(?P<negative>negative )?(?P<words>(?:{_ANY_SMALL}|a(?= (?:{_ANY_SCALE})\b))\b"
-    rf"(?:[ -](?:{_ANY_SCALE})\b(?: and(?= (?:{_ANY_SMALL})\b))?|[ -](?:{_ANY_SMALL})\b)*+)(?!-)",
-    re.IGNORECASE,
+    rf"(?<![\wÀ-ɏ-])(?P<negative>negative )?(?P<words>(?:{_ANY_SMALL}|a(?= (?:{_ANY_SCALE})\b))\b"
+    rf"(?:[ -](?:{_ANY_SCALE})\b(?: and(?= (?:{_ANY_SMALL})\b))?|[ -](?:{_ANY_SMALL})\b)*+)(?![À-ɏ-])",
+    re.IGNORECASE | re.ASCII,  # a Chinese character ends a word, but an accented letter does not
 )
 _BELOW_TEN = "|".join(word for word, number in _SMALL.items() if 0 < number < 10)
 _BELOW_A_HUNDRED = rf"(?:\w+ty (?:{_BELOW_TEN})|{_ANY_SMALL}|a)"

@@ -36,7 +36,7 @@ _SCALES |= {"亿": 10**8, "億": 10**8, "万亿": 10**12}
 _CHINESE_UNIT = "|".join(name for name in _FIRST_NAME if re.match(f"[{UNSPACED}]", name))
 # The 千 of 千米 belongs to the unit, as the kilo of kilometre does.
 _CHINESE_SCALE = rf"(?!{_CHINESE_UNIT})(?:[百千]万|万亿|[千万萬亿億])"
-_SCALE = re.compile(rf"(?:{'|'.join(SCALES)})(?= |$)|{_CHINESE_SCALE}", re.IGNORECASE)
+_SCALE = re.compile(rf"(?:{'|'.join(SCALES)})(?![a-zÀ-ɏ-])|{_CHINESE_SCALE}", re.IGNORECASE)
 
 _WORD = re.compile(rf"us\$|{_CHINESE_UNIT}|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
 _ASKED = re.compile(
