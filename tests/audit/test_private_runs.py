@@ -95,7 +95,7 @@ def test_a_recorded_run_is_private_unless_it_is_declared_public(record, cli, no_
     assert record(TASKS, 1).code == 0
     assert "--private" in cli("pack", "mine").refusal()
     assert cli("pack", "mine", "--private").code == 0
-    assert taken_by_git() == {".gitignore", "exp.py", "rows.jsonl"}
+    assert taken_by_git() == {".gitignore", "exp.py"}
     run = record(None, 1, name="open", flags=["--public"]).json["run"]
     assert {f"cassettes/{run}/program.jsonl", f"evidence/{run}/evidence.json"} <= taken_by_git()
 

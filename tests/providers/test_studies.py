@@ -183,6 +183,7 @@ def test_an_uncounted_text_before_the_first_count_stops_the_run_for_good(study, 
     assert stopped.code == 3
     assert "--reuse" in stopped.err
     assert cli("resume", only_run()).code == 3
+    assert scores(study(failing_at({1}, GATEWAYS_TEXT), "--reuse", "study")) == [1, 1]
 
 
 @pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])

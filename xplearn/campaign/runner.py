@@ -185,6 +185,8 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
                 reusable = answers_of(source, record) if source else None
                 opened = open_connection(record, live.access, earlier, monitor, stop_signal, reusable)
                 connection = stack.enter_context(opened)
+                if source:
+                    connection.meter.token_counts.learn_from(exchange for _, exchange in source.tries())
         if live or not record.overlaps:
             earlier = []  # the tries are gathered again, and a long run has many
         worker_pool = WorkerPool[Context](live.jobs if live else 1, stop_signal)

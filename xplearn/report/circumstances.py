@@ -74,7 +74,7 @@ def failed_try(tried: FailedTry) -> str:
 
 def usage(total: TotalUsage) -> str:
     lost = f"{total.lost_calls:,} (sent, but no reply came)" if total.lost_calls else "0"
-    probes = f"; probes: {total.probes:,} (small calls that test the provider)" if total.probes else ""
+    probes = f"; probes: {total.probes:,} (calls that only test the provider)" if total.probes else ""
     return (
         f"Calls answered: {total.calls:,}; failed tries: {total.failed_tries:,}; lost calls: {lost}"
         f"{probes}; tokens: {tokens(total)}; cost: {cost(total)}"
