@@ -34,7 +34,7 @@ _SHARED_OF_A_TRIAL = {
 _NOT_SHARED = {"aliases", "tools", "withheld_tools"}
 
 
-class _Task(Reader, GaiaTask):
+class _Task(GaiaTask, Reader):
     position: Count
 
 

@@ -31,7 +31,7 @@ def is_archived(kind: Any, protocol: Any) -> bool:
     return kind in ("gaia", "jitrl") or (kind == "study" and protocol in (1, 2))
 
 
-class ArchivedResult(Whole, Result):
+class ArchivedResult(Result, Whole):
     kind: Literal["gaia", "jitrl"]
 
     @cached_property
@@ -50,7 +50,7 @@ class ArchivedResult(Whole, Result):
         return gaia.shareable(self.plain()) if self.kind == "gaia" else None
 
 
-class ArchivedArm(Whole, Arm):
+class ArchivedArm(Arm, Whole):
     result_type = ArchivedResult
     takes_seeds = True
     is_archived: ClassVar[bool] = True
@@ -107,7 +107,7 @@ def _leave_to_its_release(path: Path) -> NoReturn:
     raise NotChecked("the run's own release chose its tasks and played its games, so compare them with that release")
 
 
-class ArchivedGate(Whole, ArmGate[Arm, Result]):
+class ArchivedGate(ArmGate[Arm, Result], Whole):
     judges = ArchivedArm
     name: Literal["experience_reaches_tasks", "summaries_usable"]
 
