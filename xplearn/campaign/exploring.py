@@ -27,8 +27,9 @@ _GATES_AND_MODELS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "gaia-explore": (
         [
             *("requested_model", "unique_replies", "trials_ran", "no_task_in_store", "only_experience_differs"),
-            *("store_unchanged", "no_question_from_web", "advice_reaches_tasks"),
+            *("store_unchanged", "no_question_from_web"),
             {"name": "usable_replies", "failures_in_a_row": 5},
+            "advice_reaches_tasks",
         ],
         {"name": "gpt-5.6-luna", "temperature": 0, "max_tokens": 16_384},
     ),
