@@ -87,8 +87,7 @@ class Schedule:
         tasks = list(enumerate(self._study.order(self._seed)[1], 1))
         turns = _parts(tasks, 1 if self._study.given.gaia else TASKS_A_TURN)
         for number, part in enumerate(turns):
-            first = number % len(conditions)
-            yield from self._trials([*conditions[first:], *conditions[:first]], part)
+            yield from self._trials(conditions, part, number)
 
     def finish_queue(self) -> None:
         for condition in self._queued:
@@ -106,14 +105,14 @@ class Schedule:
             return False
         return True
 
-    def _trials(self, conditions: Sequence[Condition], tasks: Sequence[tuple[int, int]]) -> list[Work]:
-        """Return the scored trials of these conditions, given each task's number and position."""
+    def _trials(self, conditions: Sequence[Condition], tasks: Sequence[tuple[int, int]], turn: int = 0) -> list[Work]:
+        """Return the scored trials, given each task's number and position. The conditions take turns to go first."""
         study = self._study
         phase: Phase = "training" if study.is_stream else "evaluation"
         return [
             (condition, PlannedTrial(position, phase, number, repeat, is_learned=is_learned and repeat == 1))
             for repeat in range(1, study.repeats + 1)
-            for condition in conditions
+            for condition in _rotated(conditions, turn * study.repeats + repeat - 1)
             for is_learned in [study.learns_while_scored and learns(condition.plan.name)]
             for number, position in tasks
         ]
@@ -191,6 +190,11 @@ def unit_of(arm: str, method: str, seed: int) -> str:
 
 def _parts(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _rotated(items: Sequence[T], steps: int) -> list[T]:
+    first = steps % len(items)
+    return [*items[first:], *items[:first]]
 
 
 def _mark_as_stopped(conditions: Iterable[Condition]) -> None:
