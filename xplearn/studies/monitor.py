@@ -17,6 +17,9 @@ from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.trial import Trial
 
+FEWEST_TO_BLAME = 3
+"""The gate fails once this many of a method's own replies were unusable, and none was usable."""
+
 
 def trials_of(study: StudySettings, plan: MethodPlan) -> tuple[int, int]:
     """Return how many trials of one seed the method only learns from, and how many are scored."""
@@ -36,6 +39,12 @@ def have_too_few_run(failed: int, planned: int, at_least: float) -> bool:
 def gave_no_usable_reply(count: FailureCount, in_a_row: int | None = None) -> bool:
     """Return whether the first ten replies were all of no use, or so many in a row."""
     return count.in_opening == OPENING or (in_a_row is not None and count.most_in_a_row >= in_a_row)
+
+
+def have_all_failed(own_replies: FailureCount, is_strict: bool) -> bool:
+    """Return whether none of a method's own replies was of use. One such reply is enough only for a strict gate."""
+    fewest = 1 if is_strict else FEWEST_TO_BLAME
+    return own_replies.failures == own_replies.tries >= fewest
 
 
 class StudyMonitor:
@@ -60,6 +69,12 @@ class StudyMonitor:
             in_a_row = gate.failures_in_a_row if kind == "replies" else None
             if gave_no_usable_reply(of_the_seed, in_a_row):
                 self._context.broken(gate.name)
+
+    def learned(self, own_replies: FailureCount) -> None:
+        """Note that a method has learned all that it will, so that no scoring is paid for if that came to nothing."""
+        gate = self._context.gates.get("usable_replies")
+        if gate and have_all_failed(own_replies, is_strict=gate.failures_in_a_row is not None):
+            self._context.broken(gate.name)
 
     def ended(self, plan: MethodPlan, trial: Trial, has_failed_call: bool) -> None:
         context, is_scored = self._context, trial.plan.is_scored

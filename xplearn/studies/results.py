@@ -22,13 +22,11 @@ from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, Stud
 from xplearn.studies.gaia.inputs import OWN_QUESTION
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.log import Log, WrongAnswer, as_wrong_answer
-from xplearn.studies.monitor import gave_no_usable_reply, trials_of
+from xplearn.studies.monitor import FEWEST_TO_BLAME, gave_no_usable_reply, trials_of
 from xplearn.studies.settings import StudySettings
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
 MOST_QUOTED = 3
-FEWEST_TO_BLAME = 3
-"""The gate fails once this many of a method's own replies were unusable, and none was usable."""
 
 Trials = Mapping[int, Sequence[EpisodeTotals]]
 """One seed's trials are kept by the position of their task, with one entry for each repeat."""

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Phase
+from xplearn.campaign.failures import FailureCount
 from xplearn.methods.catalog import learns
 from xplearn.studies.condition import Condition
 from xplearn.studies.monitor import StudyMonitor
@@ -180,6 +181,9 @@ def run_study(
     # A replay takes the lanes in reverse, so it fails if a user's code carries anything from one to the next.
     context.worker_pool.run(lanes if context.recorder.is_live else dict(reversed(lanes.items())))
     if not study.learns_while_scored:
+        for of_method in conditions.values():
+            if not any(one.unit.stopped for one in of_method):
+                monitor.learned(FailureCount.total(one.log.tries.get("replies", FailureCount()) for one in of_method))
         run_queue(context)
     return conditions
 
