@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gaia import is_advised, reply, rows, solver, write_dataset
-from tests.support.runs import read
+from tests.support.gaia import episodes_of, is_advised, reply, rows, solver, write_dataset
 from tests.support.server import error
 
 OFFLINE = [f"--set=arms.gaia.{key}" for key in ("retrieval.mode=keyword", "tools.python=false", "tools.web=false")]
@@ -84,7 +83,7 @@ def test_a_question_that_an_outage_stopped_can_be_resumed(ask, cli):
     assert (done.code, done.err.splitlines()[-1]) == (3, f"Go on with: xplearn resume {run.name}")
     replies.append(lambda request: reply(request, "FINAL ANSWER: 42"))
     assert cli("resume", run.name).code == 0
-    assert read(Path("evidence", run.name, "evidence.json"))["arms"]["gaia"]["trials"][0]["answer"] == "42"
+    assert episodes_of(run.name)[0].answer == "42"
 
 
 def test_a_missing_key_is_named_before_any_question_is_typed(cli, taught):

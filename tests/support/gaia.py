@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from tests.support.server import completion, error
+from xplearn.campaign.episodes import read_episodes, stored_lines
 
 TOPICS = {
     "tides": "harbour tide table height metres",
@@ -121,3 +122,21 @@ def user_of(*calls):
 def results_shown(server):
     solving = [request for request in server.requests if request and not is_summary(request) and "messages" in request]
     return [message["content"] for message in solving[-1]["messages"] if message["role"] == "tool"]
+
+
+def methods_of(done):
+    return done.json["arms"]["gaia"]["methods"]
+
+
+def episodes_of(run):
+    """The stored episodes of a run, given its id."""
+    path = Path("evidence", run, "episodes.jsonl")
+    return list(read_episodes(stored_lines(path), path))
+
+
+def trials_of(done):
+    return episodes_of(done.json["run"])
+
+
+def tasks_run(done):
+    return [trial.task.id for trial in trials_of(done)]

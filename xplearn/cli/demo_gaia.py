@@ -14,6 +14,7 @@ from xplearn.core.text import counted
 from xplearn.methods.summaries.experience import Experience
 from xplearn.report.scenes import scenes_of
 from xplearn.studies.own_question import QuestionSettings, check_model, plan_question
+from xplearn.studies.shorthands import CONDITIONS
 
 WORDS_TO_LEAVE = ("", "quit", "exit", "q")
 
@@ -21,6 +22,11 @@ WORDS_TO_LEAVE = ("", "quit", "exit", "q")
 def trials_of(output: RunOutput) -> list[Episode]:
     """Return the attempts at tasks that have levels, as GAIA's do."""
     return [episode for episode in output.episodes() if episode.task and episode.task.level]
+
+
+def _method_of(trial: Episode) -> str:
+    """Return today's name of the trial's method. The runs of earlier releases have the book's names."""
+    return CONDITIONS.get(trial.method, trial.method)
 
 
 def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
@@ -42,10 +48,13 @@ def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
 
 def _chapters(trials: Sequence[Episode]) -> dict[str, Episode]:
     """Return the first trial that retrieved anything, whatever came of it, the source of that, and its baseline."""
-    advised = next((trial for trial in trials if trial.retrieved and trial.method == "summaries"), None)
-    sources = (trial for trial in trials if trial.taught and (advised is None or trial.taught == advised.retrieved[0]))
-    source = next(sources, None)
-    unaided = next((one for one in trials if advised and (one.task, one.method) == (advised.task, "none")), None)
+    advised = next((trial for trial in trials if trial.retrieved and _method_of(trial) == "summaries"), None)
+    if advised:
+        source = next((trial for trial in trials if trial.taught == advised.retrieved[0]), None)
+        unaided = next((trial for trial in trials if trial.task == advised.task and _method_of(trial) == "none"), None)
+    else:
+        source = next((trial for trial in trials if trial.taught), None)
+        unaided = None
     found = {
         "Solving a task, and summarising what worked": source,
         "Retrieving that for another task" if source else "Solving a task with retrieved experience": advised,
@@ -59,7 +68,7 @@ def _describe_store(output: RunOutput, trials: Sequence[Episode]) -> Iterator[st
     yield from ["", f"== Experiences in the store: {len(stored):,}"]
     for experience in stored:
         yield from ["", *describe_notes(experience.notes())]
-    searches = [trial for trial in trials if trial.method == "summaries" and trial.repeat == 1 and trial.given]
+    searches = [trial for trial in trials if _method_of(trial) == "summaries" and trial.repeat == 1 and trial.given]
     if searches:
         yield from ["", "== What each task retrieved, and how similar the questions were"]
     for trial in searches:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
@@ -61,12 +61,12 @@ def gaia(
     from xplearn.archive.earlier_work import LEARNING, earlier_work
     from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli import execute
-    from xplearn.core.files import merged
     from xplearn.studies.book_arms import GAIA_RUN, gaia_study
 
     if unrelated and not compare:
         raise BadInput("--unrelated works only with --compare; give both")
-    if preload_kb and not (compare or apply_experience):
+    retrieves = compare or apply_experience
+    if preload_kb and not retrieves:
         raise BadInput("--preload-kb has no effect without --apply-experience or --compare")
     if validation_file and not preload_kb:
         raise BadInput("--validation-file is what --preload-kb reads; the tasks to run come from --dataset")
@@ -79,13 +79,14 @@ def gaia(
         if root not in (Path(), output):
             raise BadInput("--output and --root name two root folders; give one of them, or a .json file as --output")
         root = output
-    resources, how = replace(options.resources(context), root=root), replace(execute.RunOptions.of(context), copy=copy)
+    resources = replace(options.resources(context), root=root)
+    how = replace(execute.RunOptions.of(context), copy=copy)
     notes = []
     if task_ids and (start is not None or end is not None):
         notes.append("--q names the tasks, so --start and --end have no effect.")
     if compare and learning_mode:
         notes.append("Learning is off during a comparison: the store stays frozen.")
-    if resources.kb_path and resources.experience_db and (retrieval == "keyword" or not (compare or apply_experience)):
+    if resources.kb_path and resources.experience_db and (retrieval == "keyword" or not retrieves):
         notes.append("--kb-path has no effect, since --experience-db names the store and no vectors are needed.")
     if learns and apply_experience and (how.jobs or 1) > 1:
         notes.append("--jobs has no effect, since each task must wait for what the one before it teaches.")
@@ -96,7 +97,10 @@ def gaia(
         methods = ["summaries" if apply_experience or learns else "none"]
     only_learns = learns and not apply_experience
     positions = {"start": start or 0, "end": 20 if end is None else end}
-    arm = gaia_study(methods) | {
+    # Where --set names the methods, `summaries` may be among them, and must then have the book's settings.
+    has_summaries = "summaries" in methods or any(map(_names_summaries, settings or []))
+    arm = gaia_study(["summaries"] if has_summaries else methods) | {
+        "methods": methods,
         "split": split,
         "learn" if only_learns else "evaluate": {"ids": task_ids} if task_ids else positions,
         "repeats": repeats,
@@ -105,18 +109,16 @@ def gaia(
         "preload": "others" if preload_kb else "no",
         "small_model": small_model,
     }
-    if "summaries" in methods:
-        summary = {
-            "model": summary_model,
-            "prompt": summary_prompt,
-            "text_limit": SMALL_SUMMARY if small_model else None,
-        }
-        own = {"count": top_k, "threshold": threshold, "summary": {key: one for key, one in summary.items() if one}}
-        arm = merged(
-            arm, {"retrieval": {"mode": retrieval, "embedding_model": embedding_model}, "settings": {"summaries": own}}
-        )
-    if not (compare or apply_experience):
+    arm["retrieval"] = {"mode": retrieval, "embedding_model": embedding_model}
+    if has_summaries:
+        arm["settings"]["summaries"] |= {"count": top_k, "threshold": threshold}
+    if learns and (summary := _summary_settings(summary_model, summary_prompt, small_model)):
+        arm["settings"]["summaries"]["summary"] = summary
+    if not has_summaries:
         idle = options.given(context, "retrieval", "embedding_model", "top_k", "threshold")
+        notes += [f"{flag} has no effect, since nothing is retrieved." for flag in idle]
+    elif only_learns:  # the plan names the other settings of retrieval
+        idle = options.given(context, "retrieval", "embedding_model")
         notes += [f"{flag} has no effect, since nothing is retrieved." for flag in idle]
     if blacklist:
         arm["leave_out"] = sorted(set(_listed_ids(blacklist)))
@@ -132,6 +134,18 @@ def gaia(
     planned = execute.plan_run(context, campaign, resources)
     note(*notes)
     return execute.start(planned, how)
+
+
+def _names_summaries(setting: str) -> bool:
+    """Return whether this value of --set makes `summaries` one of the methods."""
+    key, _, value = setting.partition("=")
+    is_of_methods = key.strip() in ("arms.gaia.methods", "arms.gaia.conditions")
+    return is_of_methods and ("summaries" in value or "experience" in value)
+
+
+def _summary_settings(model: str | None, prompt: str | None, is_small_model: bool) -> dict[str, Any]:
+    settings = {"model": model, "prompt": prompt, "text_limit": SMALL_SUMMARY if is_small_model else None}
+    return {key: value for key, value in settings.items() if value}
 
 
 def _listed_ids(path: Path) -> list[str]:

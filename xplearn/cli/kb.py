@@ -63,7 +63,8 @@ def show(
     from xplearn.core.data import brief
 
     stored = _open(context)
-    found = [e for e in stored if e.task == name] or [e for e in stored if e.id.startswith(name)]
+    of_the_task = [experience for experience in stored if experience.task == name]
+    found = of_the_task or [experience for experience in stored if experience.id.startswith(name)]
     if len(found) != 1:
         raise BadInput(f"{brief(name)} matches {len(found) or 'no'} experiences; `xplearn kb list` shows their ids")
     if as_json:
@@ -91,7 +92,7 @@ def search(
     from xplearn.core.files import validate
     from xplearn.methods.retrieval.search import SearchSettings
     from xplearn.methods.store import Store
-    from xplearn.methods.summaries.files import default_folder
+    from xplearn.methods.summaries.files import VECTORS, default_folder
     from xplearn.methods.summaries.method import Retrieval
     from xplearn.record.chain import now
     from xplearn.studies.book_arms import PER_PROMPT
@@ -106,9 +107,8 @@ def search(
     if stored := list({experience.id: experience for experience in _open(context)}.values()):
         named, today = options.resources(context), now()
         folder = named.kb_path or default_folder(named.root, stored[0].data)
-        store: Store[Experience] = Store(
-            None, lambda: index.open(folder / "vectors.sqlite" if folder.is_dir() else None)
-        )
+        cache = folder / VECTORS if folder.is_dir() else None
+        store: Store[Experience] = Store(None, lambda: index.open(cache))
         for experience in stored:
             store.add(experience.question, experience)
         hits = settings.related(store, question, lambda experience: settings.allows(experience, level, today))

@@ -87,9 +87,13 @@ class Store(Generic[T]):
         if len(held.rows) == 1 and text in held.rows and keep is None:  # as in most games, so nothing is searched
             return [Hit(held.items[number][1], {}) for number in islice(reversed(held.numbers[0]), most)]
 
+        def has_an_item(row: int) -> bool:
+            return next(self._kept(row, keep), None) is not None
+
         def find() -> list[Any]:
-            rows = self._index().nearest(text, count, threshold, lambda row: any(True for _ in self._kept(row, keep)))
-            return list(islice(([number, rows[row]] for row in rows for number in self._kept(row, keep)), most))
+            rows = self._index().nearest(text, count, threshold, has_an_item)
+            found = ([number, similarities] for row, similarities in rows.items() for number in self._kept(row, keep))
+            return list(islice(found, most))
 
         hits = self._recorded_hits("nearest", [text, count, threshold], find, most)
         if not all(hit.similarities and min(hit.similarities.values()) >= threshold for hit in hits):
@@ -105,7 +109,8 @@ class Store(Generic[T]):
             near = {row for ranking in self._index().rankings(text, threshold).values() for row, _ in ranking}
             far = [row for row in range(len(self._held.numbers)) if row not in near]
             chance.shuffle(far)
-            return list(islice(([number, {}] for row in far for number in self._kept(row, keep)), count))
+            numbers = (number for row in far for number in self._kept(row, keep))
+            return [[number, {}] for number in islice(numbers, count)]
 
         return self._recorded_hits("unrelated", [text, count, threshold], draw, count) if count else []
 

@@ -33,8 +33,8 @@ def summary(output: RunOutput) -> dict[str, Any]:
     if not arms:
         raise BadInput(f"{evidence.run} has no study of tasks; --summary is for runs whose tasks may not be shared")
     for name, shared in arms.items():
-        of_this_arm = (episode for episode in output.episodes() if arm_of.get(episode.unit) == name)
-        arms[name] = shared if "trials" in shared else shared | {"trials": list(map(_trial, of_this_arm))}
+        if "trials" not in shared:  # an archived result lists its own
+            shared["trials"] = [_trial(episode) for episode in output.episodes() if arm_of.get(episode.unit) == name]
     gates = {gate.name: gate.passed for gate in evidence.gates}
     of_the_run = evidence.model_dump(mode="json", include=_OF_THE_RUN)
     return {"summary_version": 2} | of_the_run | {"gates": gates, "arms": arms}

@@ -1,7 +1,7 @@
 """These gates check that a study's replies could be used, and that its comparison is fair."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,15 +12,16 @@ from xplearn.core.text import listed
 from xplearn.envs.near_duplicates import Overlap, overlaps
 from xplearn.gates.verdict import Verdict
 from xplearn.methods.catalog import learns
-from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.reply import CUT
 from xplearn.studies.arm import StudyArm
 from xplearn.studies.figures import MethodResult, StudyResult
-from xplearn.studies.monitor import have_too_few_run
+from xplearn.studies.monitor import have_all_failed, have_too_few_run
 from xplearn.studies.reach import needs_reach
+from xplearn.studies.saved_memories import stored_experiences
 
 Arms = Mapping[str, StudyArm]
 Results = Mapping[str, StudyResult]
+_KEEPS_LEARNING = "the memories change while they are scored, as in a stream or with keep_learning"
 _OF_THE_MEMORY = {"memory", "beta", "gamma", "explore", "bonus", "rewards", "neighbours"}
 
 
@@ -44,7 +45,7 @@ class UsableReplies(_StudyGate):
     required_from_protocol = 3
     name: Literal["usable_replies"] = "usable_replies"
     failures_in_a_row: int | None = Field(default=None, ge=1, exclude_if=lambda count: count is None)
-    """If this is set, the gate also fails once so many of a method's own replies in a row were of no use, or all."""
+    """If this is set, the gate also fails once so many of a method's own replies in a row were of no use."""
 
     def applies_to(self, study: StudyArm) -> bool:
         return study.requirements().calls_a_model
@@ -52,22 +53,26 @@ class UsableReplies(_StudyGate):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         for name, result in results.items():
             for method in result.methods.values():
-                if problem := method.problem or self._failed_in_a_row(method):
+                if problem := method.problem or self._own_problem(method, arms[name]):
                     return self.verdict(False, f"{problem}; {_what_to_try(problem, arms[name].small_model)}")
         lost = sum(method.lost_steps for method in _methods(results))
         own = sum(method.unusable_own_replies for method in _methods(results))
         return self.verdict(True, f"steps with no usable reply: {lost:,}; unusable replies to the methods: {own:,}")
 
-    def _failed_in_a_row(self, method: MethodResult) -> str:
-        if self.failures_in_a_row is None:
-            return ""
-        own = method.tries.get("replies", FailureCount())
-        has_learned = method.learning.ended == method.learning.planned if method.learning else not method.unfinished
-        if own.most_in_a_row >= self.failures_in_a_row:
+    def _own_problem(self, method: MethodResult, study: StudyArm) -> str:
+        """Return why the method's own replies were of no use, or an empty text."""
+        own, limit = method.tries.get("replies", FailureCount()), self.failures_in_a_row
+        if limit is not None and own.most_in_a_row >= limit:
             return f"{own.most_in_a_row:,} of the method's own replies in a row were of no use, such as {own.problem}"
-        if has_learned and own.failures == own.tries > 0 and method.curve:
+        if _has_learned_all(method, study) and have_all_failed(own, is_strict=limit is not None):
             return f"every one of the method's own replies was of no use, {own.tries:,} in all, such as {own.problem}"
         return ""
+
+
+def _has_learned_all(method: MethodResult, study: StudyArm) -> bool:
+    if study.learns_while_scored:
+        return not method.unfinished
+    return method.learning is None or method.learning.ended == method.learning.planned
 
 
 def _what_to_try(problem: str, is_small_model: bool) -> str:
@@ -97,21 +102,55 @@ class AdviceReachesTasks(_StudyGate):
         for name, result in results.items():
             if result.unreached:
                 return self.verdict(False, result.unreached)
-            # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
-            retrying = {plan.name for plan in arms[name].given.methods if plan.scores_last_attempt}
-            own = {
-                method: of.advised
-                for method, of in result.methods.items()
-                if of.advised is not None and not of.unfinished and (method not in retrying or of.attempts > of.scored)
-            }
-            silent = [method for method, count in own.items() if not count]
-            spoils_a_control = "placebo" in own and not {"summaries", "placebo"}.isdisjoint(silent)
-            has_ended = not any(of.unfinished for of in result.methods.values())
-            if has_ended and silent and (len(silent) == len(own) or spoils_a_control):
+            advised = _advised(arms[name], result)
+            silent = [method for method, count in advised.items() if count == 0]
+            are_all_silent = bool(silent) and len(silent) == len(advised)
+            spoils_a_control = "placebo" in advised and ("summaries" in silent or "placebo" in silent)
+            has_ended = not any(method.unfinished for method in result.methods.values())
+            if has_ended and (are_all_silent or spoils_a_control):
                 return self.verdict(False, f"no task was given any advice by {', '.join(silent)}")
-            reached |= own
+            reached |= advised
         counts = "; ".join(f"{method} {count:,}" for method, count in reached.items())
         return self.verdict(True, f"tasks that were given advice: {counts}" if counts else "no advice was due so far")
+
+
+def _advised(study: StudyArm, result: StudyResult) -> dict[str, int]:
+    """Return how many trials each method advised, if it has ended and had a chance to advise."""
+    counts = {}
+    for plan in study.given.methods:
+        method = result.methods[plan.name]
+        # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
+        had_no_chance = plan.scores_last_attempt and method.attempts <= method.scored
+        if method.advised is not None and not (method.unfinished or had_no_chance):
+            counts[plan.name] = method.advised
+    return counts
+
+
+class _Phase(NamedTuple):
+    """A phase counts the trials of all methods."""
+
+    name: str
+    planned: int
+    ended: int
+    failed: int
+
+
+def _phases(result: StudyResult) -> list[_Phase]:
+    methods = result.methods.values()
+    tallies = [method.learning for method in methods if method.learning]
+    learning = _Phase(
+        "learning",
+        planned=sum(tally.planned for tally in tallies),
+        ended=sum(tally.ended for tally in tallies),
+        failed=sum(tally.failed_calls for tally in tallies),
+    )
+    evaluation = _Phase(
+        "evaluation",
+        planned=sum(method.scored + method.unfinished for method in methods),
+        ended=sum(method.scored for method in methods),
+        failed=sum(method.failed_calls for method in methods),
+    )
+    return [phase for phase in (learning, evaluation) if phase.planned]
 
 
 class TrialsRan(_StudyGate):
@@ -123,35 +162,25 @@ class TrialsRan(_StudyGate):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         problems, counts = [], []
         for result in results.values():
-            methods = result.methods.values()
-            phases = {
-                "learning": [
-                    (of.learning.failed_calls, of.learning.ended, of.learning.planned) for of in methods if of.learning
-                ],
-                "evaluation": [(of.failed_calls, of.scored, of.scored + of.unfinished) for of in methods],
-            }
-            for phase, rows in phases.items():
-                failed, ended, planned = (sum(row[column] for row in rows) for column in range(3))
+            for phase, planned, ended, failed in _phases(result):
                 if have_too_few_run(failed, planned, self.at_least):
                     problems.append(
                         f"{failed:,} of {planned:,} {phase} trials ended in a failed call, and at least"
                         f" {100 * self.at_least:g}% must end without one"
                     )
-                if planned:
-                    counts.append(
-                        f"{ended - failed:,} of {ended:,} {phase} trials{' so far' if ended < planned else ''}"
-                    )
+                so_far = " so far" if ended < planned else ""
+                counts.append(f"{ended - failed:,} of {ended:,} {phase} trials{so_far}")
         detail = "; ".join(problems) or f"{' and '.join(counts)} ended without a failed call"
-        if first := next(
-            (
-                of.tries["episodes"].problem
-                for of in _methods(results)
-                if "episodes" in of.tries and of.tries["episodes"].failures
-            ),
-            "",
-        ):
-            detail += f"; the first to fail: {first}"
+        episodes = FailureCount.total(method.tries.get("episodes", FailureCount()) for method in _methods(results))
+        if episodes.problem:
+            detail += f"; the first to fail: {episodes.problem}"
         return self.verdict(not problems, detail)
+
+
+def _scores_a_memory(study: StudyArm) -> bool:
+    if study.is_game or study.only_learns:
+        return False
+    return any(map(learns, study.methods))
 
 
 class NoTaskInStore(_StudyGate):
@@ -162,32 +191,44 @@ class NoTaskInStore(_StudyGate):
     """If this is false, only the experiences from a store count, and not the study's own earlier tasks."""
 
     def applies_to(self, study: StudyArm) -> bool:
-        return not (study.is_game or study.only_learns) and any(map(learns, study.methods))
+        return _scores_a_memory(study)
 
     def foresee(self, arms: Arms) -> str | None:
+        return self._breach(arms)
+
+    def judge(self, arms: Arms, results: Results) -> Verdict:
+        if breach := self._breach(arms):
+            return self.verdict(False, breach)
+        tasks = sum(len(study.given.scored_tasks) for study in arms.values())
+        return self.verdict(True, f"of {tasks:,} scored tasks, none is a source of a memory")
+
+    def _breach(self, arms: Arms) -> str | None:
         for study in arms.values():
-            if found := self._overlaps(study):
+            found = _overlaps_with_the_store(study)
+            if self.within_the_run:
+                found += _overlaps_within_the_run(study)
+            if found:
                 more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
                 return f"{found[0]} in the store or to be learned{more}; evaluate other tasks, or use another store"
         return None
 
-    def judge(self, arms: Arms, results: Results) -> Verdict:
-        breach = self.foresee(arms)
-        tasks = sum(len(study.given.scored_tasks) for study in arms.values())
-        return self.verdict(breach is None, breach or f"of {tasks:,} scored tasks, none is a source of a memory")
 
-    def _overlaps(self, study: StudyArm) -> list[Overlap]:
-        inputs, scored = study.given, study.given.scored_tasks
-        stored = [one for saved in inputs.memories.values() for one in saved.start if isinstance(one, Experience)]
-        # The tasks of two files may have the same ids by chance.
-        before = [(one.task if inputs.gaia else f"the stored task {one.task}", one.question) for one in stored]
-        if not self.within_the_run:
-            return list(overlaps(scored, before))
-        before += [(task.id, task.question) for task in inputs.tasks[: inputs.learn]]
-        meanwhile = [(task.id, task.question) for task in scored if study.learns_while_scored]
+def _overlaps_with_the_store(study: StudyArm) -> list[Overlap]:
+    inputs = study.given
+    prefix = "" if inputs.gaia else "the stored task "  # the tasks of two files may have the same ids by chance
+    sources = [(prefix + experience.task, experience.question) for experience in stored_experiences(inputs)]
+    return list(overlaps(inputs.scored_tasks, sources))
+
+
+def _overlaps_within_the_run(study: StudyArm) -> list[Overlap]:
+    inputs, scored = study.given, study.given.scored_tasks
+    found = list(overlaps(scored, [(task.id, task.question) for task in inputs.tasks[: inputs.learn]]))
+    if study.learns_while_scored:
         order = {task.id: number for number, task in enumerate(scored)}
-        later = [found for found in overlaps(scored, meanwhile) if order[found.source] < order[found.task]]
-        return [*overlaps(scored, before), *later]
+        # The later seeds shuffle the tasks, but of two that are alike, one always comes first.
+        among_the_scored = overlaps(scored, [(task.id, task.question) for task in scored])
+        found += [overlap for overlap in among_the_scored if order[overlap.source] < order[overlap.task]]
+    return found
 
 
 class StoreUnchanged(_StudyGate):
@@ -196,22 +237,22 @@ class StoreUnchanged(_StudyGate):
     name: Literal["store_unchanged"] = "store_unchanged"
 
     def applies_to(self, study: StudyArm) -> bool:
-        return not (study.is_game or study.only_learns) and any(map(learns, study.methods))
+        return _scores_a_memory(study)
 
     def suits(self, arm: StudyArm) -> bool:
         return not arm.learns_while_scored
 
     def foresee(self, arms: Arms) -> str | None:
-        changes = any(study.learns_while_scored for study in arms.values())
-        return "the memories change while they are scored, as with keep_learning" if changes else None
+        return _KEEPS_LEARNING if any(study.learns_while_scored for study in arms.values()) else None
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
-        changed = [name for result in results.values() for name, of in result.methods.items() if of.changed_when_frozen]
-        if problem := self.foresee(arms) or (
-            changed and f"the memory of {listed(changed)} changed while it was frozen"
-        ):
-            return self.verdict(False, problem)
-        return self.verdict(True, f"{sum(of.scored for of in _methods(results)):,} trials, with the memories as frozen")
+        if any(study.learns_while_scored for study in arms.values()):
+            return self.verdict(False, _KEEPS_LEARNING)
+        for result in results.values():
+            if changed := [name for name, method in result.methods.items() if method.changed_when_frozen]:
+                return self.verdict(False, f"the memory of {listed(changed)} changed while it was frozen")
+        trials = sum(method.scored for method in _methods(results))
+        return self.verdict(True, f"{trials:,} trials, with the memories as frozen")
 
 
 class OnlyExperienceDiffers(_StudyGate):

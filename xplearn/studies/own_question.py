@@ -51,7 +51,8 @@ def plan_question(question: str, stored: list[Experience], asking: QuestionSetti
     task, campaign = validate(GaiaTask, fields, "your input"), _campaign(asking)
     arm = campaign.arms["gaia"]
     assert isinstance(arm, StudyArm)
-    if not (is_reached := _is_reached(question, stored, arm)):
+    is_reached = _is_reached(question, stored, arm)
+    if not is_reached:
         unaided = arm.model_copy(update={"methods": ["none"], "settings": {}})
         gates = [gate for gate in campaign.gates if gate.name not in ("advice_reaches_tasks", "store_unchanged")]
         campaign = campaign.model_copy(update={"arms": {"gaia": unaided}, "gates": gates})
@@ -66,7 +67,10 @@ def plan_question(question: str, stored: list[Experience], asking: QuestionSetti
 
 
 def _is_reached(question: str, stored: list[Experience], arm: StudyArm) -> bool:
-    settings, today = SummariesSettings.model_validate(arm.settings["summaries"], context={"folder": Path()}), now()
+    if "summaries" not in arm.methods:
+        return False
+    settings = SummariesSettings.model_validate(arm.settings.get("summaries", {}), context={"folder": Path()})
+    today = now()
     store = Store[Experience](None, arm.retrieval.open)
     for experience in stored:
         store.add(experience.question, experience)

@@ -3,11 +3,21 @@
 from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.envs.task_file.task import FileReading
-from xplearn.methods.summaries.experience import Experience
+from xplearn.methods.summaries.method import Retrieval
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_tools
 from xplearn.studies.gaia.inputs import GaiaInputs
-from xplearn.studies.settings import StudySettings
+from xplearn.studies.reach import summaries_settings
+from xplearn.studies.saved_memories import stored_experiences
+from xplearn.studies.settings import StudyRetrieval, StudySettings
 from xplearn.tools.specs import ToolSettings
+
+_OF_RETRIEVAL = {
+    "count": "retrieval.top_k (--top-k)",
+    "threshold": "retrieval.threshold (--threshold)",
+    "level": "retrieval.level",
+    "tools": "retrieval.tools",
+    "max_age_days": "retrieval.max_age_days",
+}
 
 
 def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
@@ -58,7 +68,7 @@ def _about_the_store(study: StudySettings) -> list[str]:
     if saved is None or (study.learns and not (saved.start or saved.not_preloaded)):
         return []
     line = f"Experiences at the start: {len(saved.start):,}"
-    preloaded = sum(isinstance(one, Experience) and one.run is None for one in saved.start)
+    preloaded = sum(experience.run is None for experience in stored_experiences(study.given))
     if preloaded or saved.not_preloaded:
         ids = f" ({listed(saved.not_preloaded)})" if saved.not_preloaded else ""
         line += f", of which preloaded: {preloaded:,}; left out of preloading, since they are evaluated:"
@@ -70,10 +80,15 @@ def _about_the_store(study: StudySettings) -> list[str]:
 
 def _idle_settings(study: StudySettings) -> list[str]:
     """Return a note for each setting that was changed in vain. Users often give several commands the same flags."""
-    gaia, usual, idle = study.given.gaia, ToolSettings(), {}
-    if study.retrieval.mode == "keyword" and study.retrieval.embedding_model != type(study.retrieval)().embedding_model:
+    gaia, summaries = study.given.gaia, summaries_settings(study)
+    idle = {}
+    if summaries and not study.gives_advice:
+        for key, name in _OF_RETRIEVAL.items():
+            if getattr(summaries, key) != getattr(Retrieval(), key):
+                idle[name] = "nothing is retrieved"
+    if study.retrieval.mode == "keyword" and study.retrieval.embedding_model != StudyRetrieval().embedding_model:
         idle["retrieval.embedding_model (--embedding-model)"] = "retrieval is by keyword"
-    if gaia and not gaia.tools.python and gaia.tools.memory_mb != usual.memory_mb:
+    if gaia and not gaia.tools.python and gaia.tools.memory_mb != ToolSettings().memory_mb:
         idle["tools.memory_mb"] = "the Python tool is off"
     if gaia and gaia.tools.transcriber and not gaia.kit.transcriber:
         idle["tools.transcriber"] = "no task has audio"

@@ -19,7 +19,7 @@ from xplearn.methods.summaries.method import Summaries, SummariesSettings
 from xplearn.record.chain import now
 from xplearn.studies.condition import Condition
 from xplearn.studies.gaia.preload import unlearned
-from xplearn.studies.saved_memories import MemoryFiles
+from xplearn.studies.saved_memories import MemoryFiles, stored_experiences
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.sources import TaskSource
 
@@ -78,8 +78,7 @@ def refuse_if_unreachable(study: StudySettings, files: MemoryFiles) -> None:
     inputs, settings = study.given, summaries_settings(study)
     if not (settings and _rests_on_summaries(study)) or inputs.learn > MOST_TASKS:
         return
-    saved = inputs.memories["summaries"]
-    if study.learns and saved.filter:  # a filter may read lessons that are not yet written
+    if study.learns and inputs.memories["summaries"].filter:  # a filter may read lessons that are not yet written
         return
     store = Store[Experience](None, partial(study.retrieval.open, files.vector_cache))
     source = TaskSource(study)
@@ -88,8 +87,7 @@ def refuse_if_unreachable(study: StudySettings, files: MemoryFiles) -> None:
     def learn(task: Task) -> None:
         store.add(task.question, unlearned(task, "gaia", settings.tools))
 
-    for experience in saved.start:
-        assert isinstance(experience, Experience)
+    for experience in stored_experiences(inputs):
         store.add(experience.question, experience)
     for position in range(inputs.learn):
         learn(source.task(position))
@@ -134,7 +132,8 @@ def _unreached(
 
     for task in map(source.task, range(study.given.learn, study.given.episodes)):
         unrelated, related = settings.unrelated(store, task.question, partial(keep, task), random.Random(0))
-        waiting = [name for name in waiting if not (unrelated if name == "placebo" else related)]
+        is_reached = {"summaries": related > 0, "placebo": len(unrelated) > 0}
+        waiting = [name for name in waiting if not is_reached[name]]
         if not waiting:
             return None
         if learn:
@@ -167,12 +166,14 @@ def show_reach(study: StudySettings) -> DryRun | None:
     if not (inputs.scored_tasks and any(plan.searches for plan in inputs.methods)):
         return None
     texts = [(task.id, task.question) for task in inputs.tasks]
-    stored = [one for saved in inputs.memories.values() for one in saved.start if isinstance(one, Experience)]
-    sources = [(one.task, one.question) for one in stored] + texts[: inputs.learn][:MOST_TASKS]
+    sources = [(experience.task, experience.question) for experience in stored_experiences(inputs)]
+    sources += texts[: inputs.learn][:MOST_TASKS]
     tasks = _nearest(study.retrieval, sources, texts[inputs.learn :][:MOST_TASKS], study.learns_while_scored)
-    threshold = settings.threshold if (settings := summaries_settings(study)) else None
+    settings = summaries_settings(study)
+    threshold = settings.threshold if settings else None
+    similarities = [task.similarity for task in tasks if task.nearest is not None]
     reached = {
-        f"{least:g}": sum(one.nearest is not None and one.similarity >= least for one in tasks)
+        f"{least:g}": sum(similarity >= least for similarity in similarities)
         for least in sorted({0.0, *THRESHOLDS, threshold or 0.0})
     }
     reach = Reach(mode=study.retrieval.mode, threshold=threshold, reached=reached, tasks=tasks)
@@ -210,7 +211,8 @@ def _describe(reach: Reach) -> list[Block]:
     ]
     if ranked := sorted((one for one in reach.tasks if one.nearest), key=lambda one: -one.similarity):
         blocks.append("To show what these similarities mean, here are some tasks, each with its most similar source:")
-        for at in sorted({(len(ranked) - 1) * quarter // 4 for quarter in range(5)}):
+        quartiles = {(len(ranked) - 1) * quarter // 4 for quarter in range(5)}
+        for at in sorted(quartiles):
             one = ranked[at]
             blocks.append(f"  {one.similarity:.2f}  {brief(one.question, 100)}")
             blocks.append(f"        {brief(one.nearest_question, 100)}")

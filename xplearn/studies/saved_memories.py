@@ -16,7 +16,7 @@ from xplearn.envs.gaia.task import Question
 from xplearn.envs.near_duplicates import overlaps
 from xplearn.methods.catalog import METHODS
 from xplearn.methods.summaries.experience import Experience
-from xplearn.methods.summaries.files import FILE_NAME, default_folder, name_existing, open_store
+from xplearn.methods.summaries.files import FILE_NAME, VECTORS, default_folder, name_existing, open_store
 from xplearn.studies.gaia.preload import preloaded
 from xplearn.studies.gaia.session import open_dataset
 from xplearn.studies.inputs import SavedMemory, StudyInputs
@@ -25,7 +25,10 @@ from xplearn.studies.settings import StudySettings
 
 def saved_memories(study: StudySettings, inputs: StudyInputs, resources: LocalResources) -> dict[str, SavedMemory]:
     """Return what each method starts from, and whether it adds to a file."""
-    keepers, found = {plan.name for plan in inputs.methods if plan.keeps_entries}, {}
+    keepers = {plan.name for plan in inputs.methods if plan.keeps_entries}
+    found = {}
+    if "summary" in study.settings.get("summaries", {}) and not study.learns:
+        raise BadInput("summary: would have no effect, since this study learns nothing; give the slice learn")
     if study.preload != "no" and not ("summaries" in keepers and study.gives_advice):
         raise BadInput("preload: nothing would retrieve what is preloaded")
     if "summaries" in keepers and inputs.tasks:
@@ -37,15 +40,23 @@ def saved_memories(study: StudySettings, inputs: StudyInputs, resources: LocalRe
     return found
 
 
+def stored_experiences(inputs: StudyInputs) -> list[Experience]:
+    """Return the experiences with which a run begins."""
+    saved = inputs.memories.get("summaries")
+    return [entry for entry in saved.start if isinstance(entry, Experience)] if saved else []
+
+
 def _experiences(study: StudySettings, inputs: StudyInputs, resources: LocalResources) -> SavedMemory:
     is_named = bool(resources.experience_db or resources.kb_path)
     path = _store_path(inputs, resources) if is_named or study.start_from_store else None
     stored = list(open_store(path).lines.values()) if path else []
-    extra, not_preloaded = _preload(study, inputs, resources)
-    start = list({experience.id: experience for experience in extra + stored}.values()) if study.gives_advice else []
+    from_authors, not_preloaded = _preload(study, inputs, resources)
+    by_id = {experience.id: experience for experience in from_authors + stored}
+    start = list(by_id.values()) if study.gives_advice else []
     # What is preloaded must not hide that the user's own store was not found.
     is_missing = resources.experience_db and not resources.experience_db.exists()
-    if (is_missing or not start) and not (study.learns or resources.dry_run):
+    needs_a_store = not (study.learns or resources.dry_run)
+    if needs_a_store and (is_missing or not start):
         where = f"{path}: the store is empty or missing" if path else "no store is named to retrieve from"
         raise BadInput(f"{where}; {name_existing([resources.kb_path, _default_folder(inputs, resources)])}")
     saves_to: Literal["default", "named"] = "named" if is_named else "default"
@@ -69,7 +80,8 @@ def _preload(
     if not tasks:
         raise BadInput(f"{file or source.folder}: no task has its author's steps to preload; give --validation-file")
     guarded = inputs.scored_tasks if study.preload == "others" else []
-    left_out = dict.fromkeys(found.source for found in overlaps(guarded, [(task.id, task.question) for task in tasks]))
+    sources = [(task.id, task.question) for task in tasks]
+    left_out = dict.fromkeys(overlap.source for overlap in overlaps(guarded, sources))
     kept = [task for task in tasks if task.id not in left_out]
     return [preloaded(task, source.annotations[task.id], source.kind) for task in kept], list(left_out)
 
@@ -99,22 +111,32 @@ class MemoryFiles:
         if bool(self._filter) != had_filter:
             raise BadInput(f"this run began {'with' if had_filter else 'without'} a --filter; resume it likewise")
 
-        self.vector_cache = None
-        has_a_store = resources.kb_path or (inputs.gaia and (study.start_from_store or resources.experience_db))
-        if has_a_store and "summaries" in inputs.memories and study.gives_advice and study.retrieval.mode != "keyword":
-            self.vector_cache = (resources.kb_path or _default_folder(inputs, resources)) / "vectors.sqlite"
+        self.vector_cache = _vector_cache(study, resources)
+        if self.vector_cache:
             ignore_file(self.vector_cache)
 
     def save(self, method: str, entry: StoreEntry) -> None:
         self._files[method].add_or_stop(entry)
 
     def allows(self, task: Task, experience: Experience) -> bool:
+        if self._filter is None:
+            return True
         try:
-            return self._filter is None or bool(
-                self._filter(Question(task.id, task.question, task.level or 1), experience)
-            )
+            return bool(self._filter(Question(task.id, task.question, task.level or 1), experience))
         except BadInput as error:
             raise Stopped(str(error)) from None
+
+
+def _vector_cache(study: StudySettings, resources: LocalResources) -> Path | None:
+    """Return the file that keeps the vectors of a store's questions, if a store on disk is searched by meaning."""
+    inputs = study.given
+    if "summaries" not in inputs.memories or not study.gives_advice or study.retrieval.mode == "keyword":
+        return None
+    if resources.kb_path:
+        return resources.kb_path / VECTORS
+    if inputs.gaia and (study.start_from_store or resources.experience_db):
+        return _default_folder(inputs, resources) / VECTORS
+    return None
 
 
 def _file_of(method: str, inputs: StudyInputs, resources: LocalResources) -> LineStore[Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from xplearn.core.files import merged
+from xplearn.core.files import merged, suggest
 from xplearn.methods.catalog import METHODS, shipped_name
-from xplearn.studies.settings import StudySettings
+from xplearn.studies.settings import StudyRetrieval, StudySettings
 
 CONDITIONS = {"baseline": "none", "experience": "summaries", "unrelated": "placebo"}
 """The book's A/B calls the methods by these names."""
@@ -20,6 +20,8 @@ def written_out(given: dict[str, Any]) -> dict[str, Any]:
             table[key] = merged(table.get(key), table.pop(short))
     if isinstance(table.get("conditions"), list):
         table["methods"] = [CONDITIONS.get(str(name), name) for name in table.pop("conditions")]
+        if "summaries" not in table["methods"] and isinstance(table.get("settings"), dict):
+            table["settings"] = {name: keys for name, keys in table["settings"].items() if name != "summaries"}
     settings = {"summaries": _take_those_of_summaries(table)}
     if method := _only_method(table):
         keys = [key for key in table if key in METHODS[method].Settings.model_fields]
@@ -34,9 +36,17 @@ def _take_those_of_summaries(table: dict[str, Any]) -> dict[str, Any]:
     """Remove `summary` and the finer keys of `retrieval` from the table, and return them as the method's settings."""
     taken = {"summary": table.pop("summary")} if "summary" in table else {}
     if isinstance(retrieval := table.get("retrieval"), dict):
+        _refuse_a_mistyped_shorthand(retrieval)
         taken |= {_OF_RETRIEVAL[key]: value for key, value in retrieval.items() if key in _OF_RETRIEVAL}
         table["retrieval"] = {key: value for key, value in retrieval.items() if key not in _OF_RETRIEVAL}
     return taken
+
+
+def _refuse_a_mistyped_shorthand(retrieval: dict[str, Any]) -> None:
+    for key in retrieval:
+        is_known = key in _OF_RETRIEVAL or key in StudyRetrieval.model_fields
+        if not is_known and (hint := suggest(key, [*_OF_RETRIEVAL, *StudyRetrieval.model_fields])):
+            raise ValueError(f"retrieval.{key}: unknown key{hint}")
 
 
 def _only_method(table: dict[str, Any]) -> str | None:

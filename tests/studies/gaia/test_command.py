@@ -5,14 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gaia import is_advised, is_summary, number_of, rows, solver, write_dataset
+from tests.support.gaia import (
+    is_advised,
+    is_summary,
+    methods_of,
+    number_of,
+    rows,
+    solver,
+    tasks_run,
+    trials_of,
+    write_dataset,
+)
 from tests.support.runs import lines, only_run, read
 
 STORE = Path("knowledge/gaia/experiences.jsonl")
-
-
-def tasks_run(done):
-    return [trial["task"] for trial in done.json["arms"]["gaia"]["trials"]]
 
 
 def test_the_store_persists_after_each_task_and_grows_without_duplicates(gaia):
@@ -35,6 +41,14 @@ def test_learning_and_applying_together_runs_the_tasks_in_order(gaia):
     assert (done.code, solving) == (0, [(number, number >= 4) for number in range(6)])
 
 
+def test_a_repeat_is_never_given_the_experience_of_its_own_task(gaia):
+    done = gaia("--learning-mode", "--apply-experience", "--repeats", 2, "--end", 5)
+    assert done.code == 0
+    assert [(trial.task.id, trial.repeat) for trial in trials_of(done) if trial.retrieved] == [("t4", 1), ("t4", 2)]
+    assert [len(trial.retrieved) for trial in trials_of(done)[-2:]] == [1, 1]
+    assert len(lines(STORE)) == 5
+
+
 def test_a_comparison_learns_nothing_and_preloading_never_persists(gaia):
     done = gaia("--compare", "--learning-mode", "--preload-kb", "--start", 8)
     assert "Learning is off" in done.err
@@ -46,7 +60,7 @@ def test_a_comparison_learns_nothing_and_preloading_never_persists(gaia):
 def test_preloading_reads_another_file(gaia):
     Path("gaia-validation.jsonl").write_text(json.dumps(rows(21)[20]))
     done = gaia("--apply-experience", "--preload-kb", "--validation-file", "gaia-validation.jsonl", "--end", 4)
-    assert done.json["arms"]["gaia"]["experience"]["tasks_with_experience"] == 1
+    assert methods_of(done)["summaries"]["advised"] == 1
 
 
 def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
@@ -66,7 +80,6 @@ def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
         (["--q", "t99"], 'no task "t99"'),
         (["--unrelated"], "--compare"),
         (["--preload-kb"], "no effect"),
-        (["--learning-mode", "--apply-experience", "--repeats", 2], "its own experience"),
         (["--blacklist_file_path", "absent.txt"], "absent.txt"),
         (["--set", "arms.gaia.retrieval.topk=1"], 'did you mean "top_k"'),
         (["--learning-mode", "--experience-db", "gaia/2023/validation/metadata.jsonl"], "line 1"),
@@ -75,7 +88,8 @@ def test_tasks_are_chosen_by_slice_id_blacklist_and_skip(gaia):
         (["--filter", "absent.py:keep"], "no effect"),
         (["--summary-model", "s"], "--summary-model would have no effect"),
         (["--compare", "--learning-mode", "--summary-prompt", "short"], "--summary-prompt would have no effect"),
-        (["--set", "arms.gaia.summary.temperature=1"], "summary: would have no effect"),
+        (["--set", "arms.gaia.summary.temperature=1"], "no effect"),
+        (["--apply-experience", "--preload-kb", "--set", "arms.gaia.summary.temperature=1"], "learns nothing"),
         (["--set", 'arms.gaia.leave_out=["t1", "t111"]'], 'such as "t111"; did you mean "t11"'),
         (["--experience-db", "store.jsonl"], "--experience-db would have no effect"),
         (["--set", "arms.gaia.tools.web=false", "--allow-private-web"], "the web tools are off"),
@@ -96,7 +110,9 @@ def test_a_blacklist_with_an_id_of_no_task_is_refused(gaia):
 @pytest.mark.parametrize(
     ("flags", "note"),
     [
-        (["--top-k", 9], "retrieval.top_k (--top-k) has no effect, since nothing is retrieved"),
+        (["--top-k", 9], "--top-k has no effect"),
+        (["--learning-mode", "--top-k", 9], "(--top-k) has no effect"),
+        (["--learning-mode", "--set", "arms.gaia.retrieval.level=same"], "retrieval.level has no effect"),
         (
             ["--compare", "--embedding-model", "other"],
             "(--embedding-model) has no effect, since retrieval is by keyword",
@@ -114,6 +130,19 @@ def test_the_command_gets_the_gates_of_the_campaign_however_its_arm_was_set(gaia
     arm = ["learn={end=4}", 'conditions=["baseline", "experience"]']
     ours = gaia("--start", 4, "--dry-run", *(f"--set=arms.gaia.{setting}" for setting in arm))
     assert ours.json["definition"]["gates"] == cli("run", "gaia", "--dry-run", "--json").json["definition"]["gates"]
+
+
+@pytest.mark.parametrize("named", ['conditions=["baseline", "experience"]', 'methods=["none", "summaries"]'])
+def test_methods_that_set_names_get_the_flags_and_the_books_settings(gaia, named):
+    done = gaia("--start", 4, "--top-k", 2, "--dry-run", "--set=arms.gaia.learn={end=4}", f"--set=arms.gaia.{named}")
+    arm = done.json["definition"]["arms"]["gaia"]
+    assert arm["retrieval"]["mode"] == "keyword"
+    assert arm["settings"]["summaries"] == {"count": 2, "per_prompt": 5, "shows_answer": False, "threshold": 0.3}
+
+
+def test_a_campaign_can_be_cut_down_to_its_baseline(campaign):
+    done = campaign('arms.gaia.conditions=["baseline"]', 'gates=["trials_ran"]', "claims=[]")
+    assert list(methods_of(done)) == ["none"]
 
 
 def test_a_dry_run_lists_tasks_and_missing_attachments_without_a_key(cli, env):
@@ -151,7 +180,8 @@ def test_real_tasks_are_ignored_by_git_and_refused_by_pack_but_a_summary_can_be_
     ]
     assert summary.as_posix() in seen
     assert [name for name in seen if any(word in Path(name).read_bytes() for word in (b"secret", b"harbour"))] == []
-    assert read(summary)["arms"]["gaia"]["learning"]["accuracy"] == 1
+    learning = read(summary)["arms"]["gaia"]["methods"]["summaries"]["learning"]
+    assert learning["correct"] == learning["ended"] == 12
 
 
 def test_the_test_split_is_never_scored_and_is_exported_with_a_row_for_every_id(gaia, cli):
@@ -159,7 +189,7 @@ def test_the_test_split_is_never_scored_and_is_exported_with_a_row_for_every_id(
     write_dataset([tasks[0] | {"task_id": "0-0-0-0-0"}, *tasks], "gaia/2023/test")
     assert "no answers" in gaia("--split", "test", "--learning-mode").refusal()
     done = gaia("--split", "test", "--end", 2)
-    assert (done.code, done.json["arms"]["gaia"]["baseline"]["accuracy"]) == (0, None)
+    assert (done.code, methods_of(done)["none"]["score"]) == (0, None)
     exported = lines(Path(cli("export", only_run(), "--leaderboard").out.strip()))
     answers = {"0-0-0-0-0": "", "t0": "secret0word", "t1": "secret1word", "t2": ""}
     assert exported == [{"task_id": task, "model_answer": answer} for task, answer in answers.items()]
@@ -184,7 +214,7 @@ def test_a_users_filter_decides_what_is_retrieved_and_is_not_needed_to_replay(ga
     gaia("--learning-mode", "--end", 4)
     Path("mine.py").write_text("def keep(task, experience):\n    return task.id != 't5' and experience.task != 't2'\n")
     done = gaia("--apply-experience", "--start", 4, "--end", 8, "--filter", "mine.py:keep")
-    assert [len(trial["experiences"]) for trial in done.json["arms"]["gaia"]["trials"]] == [1, 0, 0, 1]
+    assert [len(trial.retrieved) for trial in trials_of(done)] == [1, 0, 0, 1]
     Path("mine.py").write_text("def keep(task, experience):\n    return task.answer\n")
     assert cli("replay").code == 0
     assert "mine.py, line 2" in gaia("--apply-experience", "--start", 4, "--filter", "mine.py:keep").refusal()

@@ -1,11 +1,23 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from xplearn.studies.gaia.figures import GaiaResult
 
-from tests.support.gaia import TOPICS, is_advised, is_summary, number_of, rows, solver, truth, write_dataset
+from tests.support.gaia import (
+    TOPICS,
+    is_advised,
+    is_summary,
+    methods_of,
+    number_of,
+    rows,
+    solver,
+    trials_of,
+    truth,
+    user_of,
+    write_dataset,
+)
 from tests.support.runs import (
     evidence_path,
     failed_gates,
@@ -17,40 +29,56 @@ from tests.support.runs import (
     write,
     write_lines,
 )
-from xplearn.studies.gates import OnlyExperienceDiffers
 
 
 def needs_advice(number, advised):
     return advised or number < 4
 
 
-def arm(done):
-    return done.json["arms"]["gaia"]
+def summaries(done):
+    return methods_of(done)["summaries"]
+
+
+def not_preloaded():
+    inputs = read(only_run() / "manifest.json")["definition"]["arms"]["gaia"]["inputs"]
+    return inputs["memories"]["summaries"]["not_preloaded"]
 
 
 def untimed(done):
-    trials = [trial | {"seconds": 0, "store": 0} for trial in arm(done)["trials"]]
-    return arm(done) | {"trials": trials, "store": arm(done)["store"] | {"frozen": 0}}
+    """The notes on what was learned name the run."""
+    return done.json["arms"], [replace(trial, seconds=0, learned=[]) for trial in trials_of(done)]
 
 
 def test_a_planted_gain_is_measured_with_its_interval_and_exact_test(campaign):
     done = campaign(model=solver(lambda number, advised: needs_advice(number, advised) or number == 4))
-    gain = arm(done)["gain"]
-    assert (done.code, gain["tasks"], gain["accuracy"], gain["accuracy_against"]) == (0, 8, 1, 0.125)
-    assert (gain["p"], gain["shows_a_difference"], gain["hurt"]) == (2 / 2**7, True, [])
-    assert gain["helped"] == [f"t{number}" for number in range(5, 12)]
-    assert 0 < gain["low"] < gain["difference"] == 0.875
-    assert [arm(done)[side]["tasks_with_experience"] for side in ("baseline", "experience")] == [0, 8]
-    assert arm(done)["baseline"]["levels"]["2"] == {"scored": 3, "correct": 1, "accuracy": 0.333333}
-    assert (arm(done)["experience"]["tokens"], arm(done)["experience"]["cost_usd"]) == (880, None)
+    none, ours = methods_of(done).values()
+    comparison = ours["comparison"]
+    assert done.code == 0
+    assert ours["score"]["mean"] == 1
+    assert none["score"]["mean"] == 0.125
+    assert comparison["units"] == 8
+    assert comparison["p"] == 2 / 2**7
+    assert comparison["shown"]
+    assert 0 < comparison["low"] < comparison["difference"] == 0.875
+    assert ours["gain"]["helped"] == [f"t{number}" for number in range(5, 12)]
+    assert ours["gain"]["hurt"] == []
+    assert ours["advised"] == 8
+    assert not any(trial.advice for trial in trials_of(done) if trial.method == "none")
+    assert none["levels"]["2"] == {"ended": 3, "correct": 1}
+    scored = [trial for trial in trials_of(done) if (trial.method, trial.phase) == ("summaries", "evaluation")]
+    assert sum(trial.tokens for trial in scored) == 880
+    assert ours["usage"]["cost_usd"] is None
 
 
 def test_data_that_cannot_show_a_difference_say_so_and_give_the_smallest_that_they_could(campaign, cli):
-    campaign(model=solver(lambda number, advised: advised or number < 10))
+    done = campaign(model=solver(lambda number, advised: advised or number < 10))
+    assert [method["score"]["mean"] for method in methods_of(done).values()] == [0.75, 1]
+    assert not summaries(done)["comparison"]["shown"]
+    assert summaries(done)["gain"]["detectable_difference"] == pytest.approx(0.93, abs=0.005)
     out = cli("finalize", only_run()).out
-    assert "100.0% with experience and 75.0% without: +25.0 points" in out
-    assert "cannot show a difference" in out
-    assert "could have shown reliably, with a chance of 80% or more, is about 93 points" in out
+    assert "+25.0 points" in out
+    assert "No method is shown" in out
+    assert "93 points" in out
 
 
 def test_only_correct_trajectories_are_learned_and_each_task_gets_its_own_topic(campaign):
@@ -64,12 +92,14 @@ def test_only_correct_trajectories_are_learned_and_each_task_gets_its_own_topic(
     }
     assert sorted(advised) == [4, 6, 7, 8, 10, 11]
     assert all(f"Advice {number % 4}." in prompt and prompt.count("Advice") == 1 for number, prompt in advised.items())
-    assert arm(done)["experience"]["tasks_with_experience"] == 6
+    assert summaries(done)["advised"] == 6
 
 
 def test_no_answer_enters_a_prompt_or_the_store_not_even_by_preloading(campaign):
     done = campaign("arms.gaia.preload=others", "arms.gaia.learn={end=2}", flags=["--experience-db", "store.jsonl"])
-    assert (done.code, arm(done)["store"]["preloaded"], len(arm(done)["store"]["not_preloaded"])) == (0, 4, 8)
+    assert done.code == 0
+    assert summaries(done)["figures"]["preloaded"] == 4
+    assert len(not_preloaded()) == 8
     assert "It is [answer]." in json.dumps(campaign.server.requests)
     assert "secret" not in json.dumps(campaign.server.requests) + Path("store.jsonl").read_text()
 
@@ -81,19 +111,21 @@ def test_the_conditions_are_interleaved_and_take_turns_to_go_first(campaign):
 
 
 def test_repeats_do_not_count_as_more_tasks(campaign):
-    gain = arm(campaign("arms.gaia.repeats=5", "arms.gaia.evaluate={start=4,end=7}", model=solver(needs_advice)))[
-        "gain"
-    ]
-    assert (gain["tasks"], gain["p"], gain["shows_a_difference"]) == (3, 0.25, False)
+    done = campaign("arms.gaia.repeats=5", "arms.gaia.evaluate={start=4,end=7}", model=solver(needs_advice))
+    comparison = summaries(done)["comparison"]
+    assert comparison["units"] == 3
+    assert comparison["p"] == 0.25
+    assert not comparison["shown"]
 
 
 def test_the_third_condition_gets_as_many_experiences_from_other_topics(campaign):
     done = campaign('arms.gaia.conditions=["baseline", "experience", "unrelated"]')
-    given = {(t["task"], t["condition"]): [hit["id"] for hit in t["experiences"]] for t in arm(done)["trials"]}
+    given = {(trial.task.id, trial.method): trial.retrieved for trial in trials_of(done)}
     for task in (f"t{number}" for number in range(4, 12)):
-        assert len(given[task, "unrelated"]) == len(given[task, "experience"]) == 1
-        assert given[task, "unrelated"] != given[task, "experience"]
-    assert (done.code, arm(done)["gain_over_unrelated"]["tasks"]) == (0, 8)
+        assert len(given[task, "placebo"]) == len(given[task, "summaries"]) == 1
+        assert given[task, "placebo"] != given[task, "summaries"]
+    assert done.code == 0
+    assert summaries(done)["over_placebo"]["units"] == 8
 
 
 @pytest.mark.parametrize(
@@ -114,8 +146,8 @@ def test_a_near_identical_question_under_another_id_is_refused_and_not_preloaded
     tasks[1]["Question"] = "CASE " + tasks[9]["Question"][5:].replace("?", ", please!")
     write_dataset(tasks)
     assert "t9 has nearly the question of t1" in campaign().refusal()
-    done = campaign("arms.gaia.preload=others", "arms.gaia.learn={end=1}")
-    assert "t1" in arm(done)["store"]["not_preloaded"]
+    campaign("arms.gaia.preload=others", "arms.gaia.learn={end=1}")
+    assert "t1" in not_preloaded()
 
 
 @pytest.mark.parametrize(
@@ -128,17 +160,21 @@ def test_the_gates_on_the_store_also_fail_on_the_record(campaign, monkeypatch, g
     assert (done.code, list(failed_gates(done.json))) == (1, [gate])
 
 
-def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(campaign):
-    result = GaiaResult.model_validate_json(json.dumps(arm(campaign())))
+@pytest.mark.parametrize(
+    ("names", "passes"),
+    [(["m", "m"], True), (["", ""], True), (["", "m"], True), (["m", "m-2026-02-02"], False)],
+)
+def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(campaign, names, passes):
+    def model(request):
+        if is_summary(request) or number_of(request) == 0 or is_advised(request):
+            return solver()(request)
+        is_first_step = len(request["messages"]) == 2
+        return user_of(("fly", "{}"))(request) | {"model": names[0] if is_first_step else names[1]}
 
-    def verdict(*names):
-        changed = [t.model_copy(update={"answered_as": list(names)}) for t in result.trials[-1:]]
-        return OnlyExperienceDiffers().judge(
-            {}, {"gaia": result.model_copy(update={"trials": result.trials[:-1] + changed})}
-        )
-
-    assert [verdict(*names).passed for names in (["m"], [], ["", "m"], ["m", "m-2026-02-02"])] == [True] * 3 + [False]
-    assert "gaia-011-baseline by m-2026-02-02" in verdict("m-2026-02-02").detail
+    slices = ["arms.gaia.learn={end=1}", "arms.gaia.evaluate={start=4,end=5}"]
+    done = campaign(*slices, 'gates=["only_experience_differs"]', model=model)
+    assert done.code == (0 if passes else 1)
+    assert passes or "gaia-none-1 task t4 by m, m-2026-02-02" in failed_gates(done.json)["only_experience_differs"]
 
 
 def test_a_prompt_that_differs_beyond_the_experience_rejects_the_run(campaign, monkeypatch):
@@ -151,7 +187,7 @@ def test_a_prompt_that_differs_beyond_the_experience_rejects_the_run(campaign, m
         begin(self, task)
 
     monkeypatch.setattr(Solver, "begin", with_a_hint)
-    assert "beyond the experience" in failed_gates(campaign().json)["only_experience_differs"]
+    assert "beyond the advice" in failed_gates(campaign().json)["only_experience_differs"]
 
 
 def test_results_are_the_same_for_any_jobs_and_across_stops(campaign, cli):
@@ -175,7 +211,7 @@ def test_a_store_that_changes_on_disk_cannot_reach_a_comparison(gaia, cli):
     stopped = gaia("--compare", "--start", 4, "--set", "budget.calls=1", model=solver(needs_advice))
     Path("knowledge/gaia/experiences.jsonl").write_text("")
     done = cli("resume", stopped.json["run"], "--set", "budget.calls=99", "--json")
-    assert (stopped.code, done.code, arm(done)["gain"]["difference"]) == (3, 0, 1)
+    assert (stopped.code, done.code, summaries(done)["comparison"]["difference"]) == (3, 0, 1)
 
 
 def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(campaign, cli, monkeypatch):
@@ -183,24 +219,26 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     shutil.rmtree("gaia")
     monkeypatch.setattr("socket.socket.connect", lambda *arguments: pytest.fail("a connection was opened"))
     assert cli("audit", only_run()).code == 0
-    cassette = only_run() / "gaia-005-experience.jsonl"
+    cassette = only_run() / "gaia-summaries-1.jsonl"
     original = lines(cassette)
-    far = [original[0]["value"]["hits"][0] | {"keyword": 0.1}]
+    at = next(at for at, record in enumerate(original) if record.get("name") == "nearest")
+    ((number, similarities),) = original[at]["value"]
     for hits, caught in (
         ([], "request.body.messages[0].content"),
-        ([{"id": "0"}], "not in the store"),
-        (7, "hits"),
-        (far, "settings allow"),
+        ([[99, similarities]], "does not have"),
+        (7, "does not have"),
+        ([[number, {"keyword": 0.1}]], "threshold"),
+        ([[number, similarities]] * 6, "more items"),
     ):
-        write_lines(cassette, [original[0] | {"value": {"hits": hits}}, *original[1:]])
+        write_lines(cassette, [*original[:at], original[at] | {"value": hits}, *original[at + 1 :]])
         mend_hashes(only_run())
         assert caught in failures(cli("audit", only_run(), "--json"))["replay"]
     write_lines(cassette, original)
     manifest = read(only_run() / "manifest.json")
-    manifest["definition"]["arms"]["gaia"]["inputs"]["evaluate"][0]["answer"] = truth(99)
+    manifest["definition"]["arms"]["gaia"]["inputs"]["tasks"][4]["answer"] = truth(99)
     write(only_run() / "manifest.json", manifest)
     mend_hashes(only_run())
-    assert "gaia.gain.low" in failures(cli("audit", only_run(), "--json"))["evidence"]
+    assert "arms.gaia.methods" in failures(cli("audit", only_run(), "--json"))["evidence"]
 
 
 @pytest.mark.parametrize(("dropped", "check"), [(2, "record"), (9, "campaign")])
@@ -209,10 +247,12 @@ def test_a_forger_who_drops_a_task_from_the_slice_is_caught(cli, serve, embeddin
     cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", serve(solver()).url, "--model", "m")
     assert cli("audit", only_run()).code == 0
     manifest = read(only_run() / "manifest.json")
-    del manifest["definition"]["arms"]["gaia"]["inputs"]["evaluate"][dropped]
+    inputs = manifest["definition"]["arms"]["gaia"]["inputs"]
+    task = inputs["tasks"].pop(inputs["learn"] + dropped)["id"]
+    inputs["episodes"] -= 1
     write(only_run() / "manifest.json", manifest)
-    for path in only_run().glob(f"gaia-01{dropped}-*"):
-        path.unlink()
+    for path in only_run().glob("gaia-*"):
+        write_lines(path, [record for record in lines(path) if task not in record.get("tag", "").split()])
     mend_hashes(only_run())
     assert "evaluate" in failures(cli("audit", only_run(), "--json"))[check]
 
@@ -222,8 +262,12 @@ def test_a_task_without_enough_unrelated_experience_is_compared_all_the_same_and
     tasks[4]["Question"] += f" {TOPICS['chess']}"  # both learned tasks resemble it
     write_dataset(tasks)
     settings = ["learn={end=2}", 'conditions=["experience", "unrelated"]', "retrieval.threshold=0.2"]
-    assert arm(campaign(*(f"arms.gaia.{setting}" for setting in settings)))["gain_over_unrelated"]["tasks"] == 8
-    assert "fewer unrelated experiences than related ones: 1 (t4)" in cli("finalize", only_run()).out
+    done = campaign(*(f"arms.gaia.{setting}" for setting in settings))
+    assert summaries(done)["over_placebo"]["units"] == 8
+    assert methods_of(done)["placebo"]["figures"] == {"tasks_given_fewer_experiences": 1}
+    named = [trial.task.id for trial in trials_of(done) if any("fewer" in note.label for note in trial.given)]
+    assert named == ["t4"]
+    assert "fewer experiences: 1" in cli("finalize", only_run()).out
 
 
 def test_a_declared_alias_is_the_same_model(campaign):
@@ -235,9 +279,16 @@ def test_a_declared_alias_is_the_same_model(campaign):
 
 def test_an_unfinished_run_gives_no_accuracy_and_no_comparison(campaign, cli):
     done = campaign("budget.calls=21", model=solver(needs_advice))
-    experience = arm(done)["experience"]
-    assert (done.code, arm(done)["learning"]["accuracy"], arm(done)["gain"]) == (3, 1, None)
-    assert (experience["scored"], experience["unfinished"], experience["accuracy"]) == (6, 2, None)
-    assert [level["accuracy"] for level in experience["levels"].values()] == [None] * 3
-    assert (failed_gates(done.json), done.json["claims"][0]["passed"]) == ({}, False)
-    assert "Experience: no score, since 2 of 8 trials did not end." in cli("finalize", only_run()).out
+    ours = summaries(done)
+    assert done.code == 3
+    assert ours["learning"]["correct"] == ours["learning"]["ended"] == 4
+    assert ours["comparison"] is None
+    assert "gain" not in ours
+    assert (ours["scored"], ours["unfinished"]) == (6, 2)
+    assert ours["score"] is None
+    assert "levels" not in ours
+    assert failed_gates(done.json) == {}
+    assert not done.json["claims"][0]["passed"]
+    out = cli("finalize", only_run()).out
+    assert "no verdict" in out
+    assert "6 of 8" in out

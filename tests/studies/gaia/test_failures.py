@@ -9,11 +9,14 @@ from tests.support.gaia import (
     failing,
     is_summary,
     lesson,
+    methods_of,
     number_of,
     overflow,
     reply,
     rows,
     solver,
+    tasks_run,
+    trials_of,
     truth,
     write_dataset,
 )
@@ -21,10 +24,6 @@ from tests.support.runs import failed_gates, only_run, read
 from tests.support.server import completion, error
 
 ONLY_ONE_GATE = 'gates=["requested_model"]'
-
-
-def arm(done):
-    return done.json["arms"]["gaia"]
 
 
 def tasks_asked(server):
@@ -41,12 +40,16 @@ def bad_summaries(numbers=range(100)):
 
 def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(gaia, cli):
     done = gaia("--end", 10, model=failing(lambda number, advised: number in (3, 7)))
-    baseline, trial = arm(done)["baseline"], arm(done)["trials"][3]
-    assert (done.code, baseline["accuracy"], baseline["causes"]) == (0, 0.8, {"context_length": 2})
-    assert (trial["ending"], trial["cause"], trial["correct"]) == ("failed_call", "context_length", False)
-    assert "003-baseline, task t3: no answer, context_length" in done.err
-    assert "count as wrong: 2 context_length" in cli("finalize", only_run()).out
-    assert "count as wrong: 2 context_length" in next(Path("evidence").glob("*/report.html")).read_text()
+    baseline, trial = methods_of(done)["none"], trials_of(done)[3]
+    assert done.code == 0
+    assert baseline["score"]["mean"] == 0.8
+    assert baseline["causes"] == {"context_length": 2}
+    assert trial.ending == "failed_call"
+    assert trial.cause == "context_length"
+    assert trial.victory is False
+    assert "task t3: no answer, context_length" in done.err
+    assert "context_length: 2" in cli("finalize", only_run()).out
+    assert "context_length: 2" in next(Path("evidence").glob("*/report.html")).read_text()
     summary = read(Path(cli("export", only_run(), "--summary").out.strip()))
     assert summary["arms"]["gaia"]["trials"][7]["cause"] == "context_length"
 
@@ -63,14 +66,18 @@ def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(
 def test_a_failure_in_one_condition_is_wrong_and_drops_no_pair(campaign, failure, cause):
     model = failing(lambda number, advised: (number, advised) == (5, True), failure)
     done = campaign("arms.gaia.solver.max_steps=2", model=model)
-    experience, gain = arm(done)["experience"], arm(done)["gain"]
-    assert (done.code, experience["causes"], experience["scored"], experience["correct"]) == (0, {cause: 1}, 8, 7)
-    assert (gain["tasks"], gain["difference"], gain["hurt"], arm(done)["baseline"]["scored"]) == (8, -0.125, ["t5"], 8)
+    none, ours = methods_of(done).values()
+    assert done.code == 0
+    assert ours["causes"] == {cause: 1}
+    assert (ours["correct"], ours["scored"]) == (7, 8)
+    assert none["scored"] == ours["comparison"]["units"] == 8
+    assert ours["comparison"]["difference"] == -0.125
+    assert ours["gain"]["hurt"] == ["t5"]
 
 
 def test_a_failed_trial_is_wrong_even_where_the_answer_is_the_word_none(gaia):
     write_dataset([rows(1)[0] | {"Final answer": "None"}])
-    assert arm(gaia(model=overflow))["baseline"]["correct"] == 0
+    assert methods_of(gaia(model=overflow))["none"]["correct"] == 0
 
 
 @pytest.mark.parametrize(
@@ -81,25 +88,27 @@ def test_each_phase_is_judged_on_its_own_and_halts_as_soon_as_it_cannot_pass(cam
     done = campaign(model=failing(lambda number, advised: number in failed))
     (detail,) = failed_gates(done.json).values()
     assert (done.code, done.json["status"], detail.startswith(problem)) == (1, "halted", True)
-    assert (tasks_asked(campaign.server)[-1], arm(done)["gain"], cli("replay").code) == (last_task, None, 0)
+    assert tasks_asked(campaign.server)[-1] == last_task
+    assert methods_of(done)["summaries"]["comparison"] is None
+    assert cli("replay").code == 0
 
 
 def test_a_model_that_never_gives_a_usable_reply_is_rejected_after_five_tasks(gaia, cli):
     done = gaia("--set", "arms.gaia.solver.max_steps=2", model=lambda request: reply(request, "I would rather not."))
     assert (done.code, tasks_asked(gaia.server), cli("replay").code) == (1, [0, 1, 2, 3, 4], 0)
-    assert "none of the first 5 evaluation trials came to a usable reply" in failed_gates(done.json)["trials_ran"]
+    assert list(failed_gates(done.json)) == ["usable_replies"]
 
 
 def test_a_comparison_whose_summaries_all_fail_pays_for_no_trial_whatever_its_gates(campaign, cli):
     done = campaign(ONLY_ONE_GATE, model=bad_summaries())
     assert (done.code, tasks_asked(campaign.server), cli("replay").code) == (1, [0, 1, 2, 3], 0)
-    assert "every summary failed, 4 in all" in failed_gates(done.json)["summaries_usable"]
+    assert "4 in all" in failed_gates(done.json)["usable_replies"]
 
 
 def test_a_preloaded_store_does_not_hide_that_every_summary_failed(campaign):
     model = failing(lambda number, advised: number == 1, lambda r: reply(r, "FINAL ANSWER: no"), bad_summaries())
     done = campaign("arms.gaia.learn={end=2}", "arms.gaia.preload=others", model=model)
-    assert (list(failed_gates(done.json)), tasks_asked(campaign.server)) == (["summaries_usable"], [0, 1])
+    assert (list(failed_gates(done.json)), tasks_asked(campaign.server)) == (["usable_replies"], [0, 1])
 
 
 @pytest.mark.parametrize(
@@ -109,7 +118,7 @@ def test_a_comparison_that_would_reach_no_task_pays_for_no_trial_whatever_its_ga
     model = solver(lambda number, advised: number in solved)
     done = campaign(ONLY_ONE_GATE, "arms.gaia.evaluate={start=5,end=8}", model=model)
     assert (done.code, done.json["status"], tasks_asked(campaign.server)) == (1, "halted", [0, 1, 2, 3])
-    assert failed_gates(done.json)["experience_reaches_tasks"].startswith(problem)
+    assert failed_gates(done.json)["advice_reaches_tasks"].startswith(problem)
     assert (cli("replay").code, cli("resume", only_run()).code) == (0, 1)
 
 
@@ -128,7 +137,7 @@ def test_a_comparison_that_cannot_reach_a_task_is_refused_before_the_first_call(
 
 def test_a_comparison_that_learns_as_it_goes_is_rejected_if_it_reached_no_task(campaign):
     done = campaign(ONLY_ONE_GATE, "arms.gaia.keep_learning=true", model=solver(lambda number, advised: False))
-    assert (done.code, list(failed_gates(done.json))) == (1, ["experience_reaches_tasks"])
+    assert (done.code, list(failed_gates(done.json))) == (1, ["advice_reaches_tasks"])
 
 
 def test_a_stored_experience_that_suits_no_task_is_refused_before_the_first_call(gaia):
@@ -139,16 +148,20 @@ def test_a_stored_experience_that_suits_no_task_is_refused_before_the_first_call
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_learning_halts_when_five_summaries_in_a_row_fail_and_skip_leaves_those_tasks_to_do(gaia, cli, jobs):
     done = gaia("--learning-mode", "--jobs", jobs, model=bad_summaries(range(1, 12)))
-    assert failed_gates(done.json)["summaries_usable"].startswith("5 summaries in a row failed")
+    assert "in a row" in failed_gates(done.json)["usable_replies"]
+    assert methods_of(done)["summaries"]["tries"]["replies"]["most_in_a_row"] >= 5
     assert (done.code, cli("replay").code) == (1, 0)
     assert jobs > 1 or tasks_asked(gaia.server) == [0, 1, 2, 3, 4, 5]
     again = gaia("--learning-mode", "--skip", "--end", 3)
-    assert [trial["task"] for trial in arm(again)["trials"]] == ["t1", "t2"]
+    assert tasks_run(again) == ["t1", "t2"]
 
 
 def test_some_failed_summaries_are_counted_but_only_failed_ones_reject_the_run(gaia):
     done = gaia("--learning-mode", "--end", 6, model=bad_summaries([0, 1, 2, 3, 5]))
-    assert (done.code, arm(done)["store"]["learned"], arm(done)["store"]["not_learned"]) == (0, 1, 5)
+    assert done.code == 0
+    assert methods_of(done)["summaries"]["figures"]["learned"] == 1
+    assert methods_of(done)["summaries"]["unusable_own_replies"] == 5
+    assert sum(bool(trial.not_learned) for trial in trials_of(done)) == 5
     assert gaia("--learning-mode", "--q", "t0", model=bad_summaries()).code == 1
 
 
@@ -156,7 +169,7 @@ def test_skip_tries_a_failed_task_again_only_if_a_rejected_runs_set_up_may_have_
     assert gaia("--end", 5, model=failing(lambda number, advised: number == 2)).code == 0
     assert gaia("--q", "t5", model=overflow).code == 1
     assert gaia("--q", "t6", model=lambda request: reply(request, "I would rather not.")).code == 1
-    assert [trial["task"] for trial in arm(gaia("--skip", "--end", 8))["trials"]] == ["t6", "t7"]
+    assert tasks_run(gaia("--skip", "--end", 8)) == ["t6", "t7"]
 
 
 def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
@@ -165,8 +178,9 @@ def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
     def model(request):
         return solver()(request) if request["messages"][8:] else reply(request, "", ("fly", "{}"))
 
-    (trial,) = arm(gaia("--end", 1, model=model))["trials"]
-    assert (trial["correct"], trial["seconds"]) == (True, 4500)
+    (trial,) = trials_of(gaia("--end", 1, model=model))
+    assert trial.victory
+    assert trial.seconds == 4500
     assert "tool_choice" not in json.dumps(gaia.server.requests)
 
 
@@ -174,9 +188,12 @@ def test_twenty_failures_in_one_condition_of_110_pairs_are_accepted_and_drop_no_
     write_dataset(rows(114))
     helped = solver(lambda number, advised: advised or number < 82)
     done = campaign(model=failing(lambda number, advised: advised and number < 24, otherwise=helped))
-    gain = arm(done)["gain"]
-    assert (done.code, gain["tasks"], len(gain["helped"]), len(gain["hurt"])) == (0, 110, 32, 20)
-    assert (gain["difference"], gain["shows_a_difference"]) == (0.109091, False)
+    ours = methods_of(done)["summaries"]
+    assert done.code == 0
+    assert ours["comparison"]["units"] == 110
+    assert (len(ours["gain"]["helped"]), len(ours["gain"]["hurt"])) == (32, 20)
+    assert ours["comparison"]["difference"] == 0.109091
+    assert not ours["comparison"]["shown"]
 
 
 def test_an_outage_and_a_reply_without_usage_change_no_score(campaign, cli):
@@ -186,9 +203,12 @@ def test_an_outage_and_a_reply_without_usage_change_no_score(campaign, cli):
         return solver()(request) | ({"usage": None} if len(campaign.server.requests) == 9 else {})
 
     done = campaign("arms.gaia.solver.seconds=1", model=model)
-    baseline = arm(done)["baseline"]
-    assert (done.code, baseline["accuracy"], arm(done)["experience"]["accuracy"]) == (0, 1, 1)
-    assert (baseline["tokens"], baseline["calls_without_usage"], baseline["cost_usd"]) == (770, 1, None)
+    assert done.code == 0
+    assert [method["score"]["mean"] for method in methods_of(done).values()] == [1, 1]
+    usage = methods_of(done)["none"]["usage"]
+    assert usage["total_tokens"] == 770
+    assert usage["calls_without_usage"] == 1
+    assert usage["cost_usd"] is None
     assert "770 (1 call not counted)" in cli("finalize", only_run()).out
 
 
@@ -204,4 +224,6 @@ def test_a_server_that_refuses_schemas_still_teaches_within_the_calls_that_were_
     foreseen = gaia(*flags, "--dry-run").json["at_most"]["calls_needed"]
     done = gaia(*flags, model=model)
     calls = {json.dumps(request) for request in gaia.server.requests}  # a refused one is sent several times
-    assert (done.code, arm(done)["store"]["learned"], len(calls)) == (0, 1, foreseen)
+    assert done.code == 0
+    assert methods_of(done)["summaries"]["figures"]["learned"] == 1
+    assert len(calls) == foreseen

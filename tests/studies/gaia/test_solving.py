@@ -6,7 +6,18 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tests.support.gaia import is_summary, reply, results_shown, rows, solver, truth, user_of, write_dataset
+from tests.support.gaia import (
+    is_summary,
+    methods_of,
+    reply,
+    results_shown,
+    rows,
+    solver,
+    trials_of,
+    truth,
+    user_of,
+    write_dataset,
+)
 from tests.support.runs import failed_gates, lines, only_run
 from tests.support.server import Response, completion, error
 from xplearn.envs.gaia.answers import split_answer
@@ -18,7 +29,7 @@ LONG = "Case n0: which of the seven lighthouse keepers on the northern coast kep
 
 
 def trial(done):
-    return done.json["arms"]["gaia"]["trials"][0]
+    return trials_of(done)[0]
 
 
 def attach(name, content):
@@ -52,7 +63,7 @@ def test_malformed_calls_get_a_message_and_the_task_goes_on(gaia):
     expected = ["not a JSON object", "bad arguments for read_file(page)", "no such tool", "last page is 1", "hello"]
     assert all(part in shown for part, shown in zip(expected, results_shown(gaia.server), strict=True))
     assert gaia.server.requests[-1]["messages"][2]["tool_calls"][0]["function"]["arguments"] == "{}"
-    assert (trial(done)["correct"], trial(done)["tools"], trial(done)["steps"]) == (True, ["read_file"], 6)
+    assert (trial(done).victory, trial(done).tools, trial(done).moves) == (True, ["read_file"], 6)
 
 
 def test_a_long_file_comes_in_pages_and_the_summariser_sees_the_results(gaia):
@@ -92,7 +103,7 @@ def test_where_no_sandbox_works_python_is_withheld_and_the_run_says_so(gaia, mon
 )
 def test_at_a_limit_the_model_is_asked_to_answer_and_no_answer_is_wrong(gaia, limit, steps, ending):
     done = gaia(*ONE, "--set", f"arms.gaia.solver.{limit}", model=lambda request: reply(request, "", ("fly", "{}")))
-    assert (trial(done)["steps"], trial(done)["ending"], trial(done)["correct"]) == (steps, ending, False)
+    assert (trial(done).moves, trial(done).ending, trial(done).victory) == (steps, ending, False)
     assert [request.get("tool_choice") for request in gaia.server.requests] == [None] * (steps - 1) + ["none"]
 
 
@@ -101,7 +112,7 @@ def test_a_cut_reply_is_never_used(gaia):
         cut = len(gaia.server.requests) == 1
         return completion("FINAL ANSWER: sec", finish="length") if cut else solver()(request)
 
-    assert trial(gaia(*ONE, model=model))["answer"] == truth(0)
+    assert trial(gaia(*ONE, model=model)).answer == truth(0)
     assert "cut off" in gaia.server.requests[-1]["messages"][-1]["content"]
 
 
@@ -137,7 +148,7 @@ def test_small_models_call_tools_under_a_schema(gaia):
     ]
     assert allowed == [["read_file", "web_search", "read_page"], ["final_answer"]]
     assert "Result of read_file:\nhello" in gaia.server.requests[1]["messages"][-1]["content"]
-    assert trial(done)["correct"]
+    assert trial(done).victory
 
 
 @pytest.mark.parametrize(
@@ -153,7 +164,7 @@ def test_an_answer_under_a_schema_is_unwrapped(gaia, written, truth, read):
     write_dataset([rows(1)[0] | {"Final answer": truth}])
     step = json.dumps({"thought": "Hm.", "tool": "final_answer", "arguments": {"answer": written}})
     done = gaia("--small-model", model=lambda request: reply(request, step))
-    assert (trial(done)["answer"], trial(done)["correct"]) == (read, True)
+    assert (trial(done).answer, trial(done).victory) == (read, True)
 
 
 @pytest.mark.parametrize("stem", ["call_", "fly:"])
@@ -239,7 +250,7 @@ def test_openais_reasoning_models_use_the_responses_api_with_their_reasoning_pas
     assert second["input"][5]["content"][1]["type"] == "input_image"
     assert (second["store"], second["reasoning"], second["max_output_tokens"]) == (False, {"effort": "high"}, 16_384)
     assert {"temperature", "max_completion_tokens", "reasoning_effort"}.isdisjoint(second)
-    assert (second["tools"][0]["name"], trial(done)["correct"], cli("audit", only_run()).code) == ("read_file", True, 0)
+    assert (second["tools"][0]["name"], trial(done).victory, cli("audit", only_run()).code) == ("read_file", True, 0)
 
 
 def test_audio_is_transcribed_by_the_provider_on_the_record_and_at_its_price(openai, cli):
@@ -261,7 +272,7 @@ def test_a_refused_transcription_is_a_tool_error_and_the_trial_is_scored(openai)
     refusal = error(400, "content_filter", "The content filter refused this.")
     done, sent = openai(transcript=httpx2.Response(400, json=refusal.body))
     assert b"Error: the audio could not be transcribed: HTTP 400: The content filter" in sent[-1][1]
-    assert (done.code, trial(done)["correct"], trial(done)["tools"]) == (0, True, [])
+    assert (done.code, trial(done).victory, trial(done).tools) == (0, True, [])
 
 
 def test_the_responses_api_never_gets_one_call_id_twice(openai):
@@ -290,10 +301,9 @@ def test_results_that_quote_the_question_are_withheld_and_listed(gaia, web):
     done = gaia(*flags, "--allow-private-web", model=model)
     assert "leaked" not in json.dumps(gaia.server.requests)
     assert "A history." in results_shown(gaia.server)[0]
-    assert [(quote["source"], quote["withheld"]) for quote in trial(done)["quotes"]] == [
-        ("https://example.org/b", True),
-        (server.url, True),
-    ]
+    quotes = methods_of(done)["none"]["quotes"]
+    assert [quote["where"].split()[-1] for quote in quotes] == ["https://example.org/b", server.url]
+    assert [quote["withheld"] for quote in quotes] == [True, True]
     assert (done.code, "example.org/b" in done.json["gates"][3]["detail"]) == (0, True)
 
 
@@ -324,12 +334,23 @@ server.run(show_banner=False)
 @pytest.mark.slow
 def test_each_trial_has_the_named_mcp_server_to_itself_and_no_run_can_start_one(gaia, cli):
     Path("counter.py").write_text(COUNTER)
-    flags = ["--mcp", f"{sys.executable} counter.py", "--end", 1, "--repeats", 2, "--set", "budget.calls=5"]
-    assert gaia(*flags, model=user_of(("count_up", "{}"), ("count_up", "{}"))).code == 3
-    values = [
-        [r["value"]["passages"][0]["text"] for r in lines(path) if r["type"] == "value"]
-        for path in sorted(only_run().glob("gaia-*"))
+    flags = [
+        "--mcp",
+        f"{sys.executable} counter.py",
+        "--end",
+        1,
+        "--repeats",
+        2,
+        "--set",
+        "budget.calls=5",
+        "--seed",
+        1,
     ]
-    assert values == [["1", "2"], ["1", "2"]]
+    assert gaia(*flags, model=user_of(("count_up", "{}"), ("count_up", "{}"))).code == 3
+    values = {}
+    for record in lines(only_run() / "gaia-none-1.jsonl"):
+        if record["type"] == "value":
+            values.setdefault(record["tag"], []).append(record["value"]["passages"][0]["text"])
+    assert list(values.values()) == [["1", "2"], ["1", "2"]]
     assert "counter.py" not in (only_run() / "manifest.json").read_text()
     assert "--mcp" in cli("resume", only_run()).err

@@ -7,6 +7,7 @@ from xplearn.core.line_store import LineStore
 from xplearn.methods.summaries.experience import DataKind, Experience
 
 FILE_NAME = "experiences.jsonl"
+VECTORS = "vectors.sqlite"
 
 
 def default_folder(root: Path, data: DataKind) -> Path:

@@ -48,7 +48,8 @@ class Retrieval(Data):
         above = 0 if level is None else experience.level - level
         if (self.level == "same" and above != 0) or (self.level == "same_or_lower" and above > 0):
             return False
-        if self.tools and not {tool.lower() for tool in self.tools} & {tool.lower() for tool in experience.tools}:
+        wanted = {tool.lower() for tool in self.tools}
+        if wanted and wanted.isdisjoint(tool.lower() for tool in experience.tools):
             return False
         if self.max_age_days is None or experience.learned_at is None:
             return True
@@ -103,13 +104,16 @@ class Summaries(BoundedMethod):
                 raise Mismatch(f"a recorded search gives {brief(hit.item.id)}, which the settings do not allow")
         notes = within((self._as_note(hit.item) for hit in hits), tokens)
         if not self.context.is_game:
-            sources = [f"Retrieved {hit.item.id}, from task {hit.item.task} ({hit.how_similar()})" for hit in hits]
-            self.context.explain(list(map(Note, sources or ["Retrieved nothing"])), [hit.item.id for hit in hits])
+            self.context.explain(self._sources(hits), [hit.item.id for hit in hits])
         between = "\n\n" if "\n" in self.prompt.experience.strip() else "\n"
         return fill(self.prompt.experiences, experiences=between.join(notes)) if notes else ""
 
     def _retrieve(self, task: Task) -> list[Hit[Experience]]:
         return self.settings.related(self.store, task.question, self._keep(task))
+
+    def _sources(self, hits: list[Hit[Experience]]) -> list[Note]:
+        notes = [Note(f"Retrieved {hit.item.id}, from task {hit.item.task} ({hit.how_similar()})") for hit in hits]
+        return notes or [Note("Retrieved nothing")]
 
     def _keep(self, task: Task) -> Keep | None:
         """Return what an experience must pass. A user's filter runs only within a search that is not yet recorded."""
@@ -179,7 +183,10 @@ class Summaries(BoundedMethod):
         return [self._as_note(experience) for experience in self.store]
 
     def own_figures(self) -> dict[str, int]:
-        return dict(self.counts) | ({"versions_of_the_filter": len(self.filters)} if len(self.filters) > 1 else {})
+        figures = dict(self.counts)
+        if len(self.filters) > 1:
+            figures["versions_of_the_filter"] = len(self.filters)
+        return figures
 
     def _as_note(self, experience: Experience) -> str:
         return fill(
@@ -206,13 +213,21 @@ class Placebo(Summaries):
         assert isinstance(leader, Summaries)
         self.store = leader.store.shared(self._record)
         self.given_fewer: set[str] = set()
+        self.is_short = False
 
     def _retrieve(self, task: Task) -> list[Hit[Experience]]:
         chance = random.Random(f"{self.context.seed}/{task.id}")
         hits, wanted = self.settings.unrelated(self.store, task.question, self._keep(task), chance)
-        if len(hits) < wanted:
+        self.is_short = len(hits) < wanted
+        if self.is_short:
             self.given_fewer.add(task.id)
         return hits
+
+    def _sources(self, hits: list[Hit[Experience]]) -> list[Note]:
+        notes = super()._sources(hits)
+        if self.is_short:
+            notes.append(Note("The store has fewer unrelated experiences for this task than related ones"))
+        return notes
 
     def memory(self) -> list[str]:
         return []

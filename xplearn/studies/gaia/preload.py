@@ -12,13 +12,9 @@ def preloaded(task: GaiaTask, annotation: Annotation, data: DataKind) -> Experie
     """Return an experience that lists the author's steps, with the answer masked wherever they give it."""
     steps = mask_answer(annotation.steps[:MOST_STEPS], task)
     approach = " ".join(f"({number}) {step}" for number, step in enumerate(steps, 1))[:4000]
-    return unlearned(
-        Task(task.id, task.question, task.level),
-        data,
-        mask_answer(annotation.tools, task),
-        approach,
-        len(annotation.steps),
-    )
+    source = Task(task.id, task.question, task.level)
+    tools = mask_answer(annotation.tools, task)
+    return unlearned(source, data, tools, approach, len(annotation.steps))
 
 
 def unlearned(task: Task, data: DataKind, tools: list[str], approach: str = "", steps: int = 0) -> Experience:

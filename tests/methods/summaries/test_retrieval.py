@@ -1,11 +1,14 @@
 from pathlib import Path
 
 import pytest
-from xplearn.methods.summaries.library import Library, RetrievalSettings
 
 from tests.support.experiences import experience
 from xplearn.core.errors import BadInput
 from xplearn.methods.retrieval import embeddings as embedding_module
+from xplearn.methods.retrieval.search import SearchSettings
+from xplearn.methods.store import Store
+from xplearn.methods.summaries.method import Retrieval
+from xplearn.studies.book_arms import PER_PROMPT
 
 NOW = "2026-01-31T00:00:00Z"
 STORE = [
@@ -18,13 +21,15 @@ STORE = [
 ]
 
 
-def found(question, store=STORE, level=1, cache=None, **settings):
-    settings = RetrievalSettings(**settings)
-    library = Library.open(settings, cache)
-    library.catch_up(store[:1])
-    library.catch_up(store)
-    tasks = {entry.id: entry.task for entry in store}
-    return [tasks[hit.id] for hit in library.related(question, lambda entry: settings.allows(entry, level, NOW))]
+def found(question, stored=STORE, level=1, rule="any", cache=None, mode="both", model="all-MiniLM-L6-v2", **settings):
+    retrieval = Retrieval(**{"per_prompt": PER_PROMPT, "level": rule} | settings)
+    search = SearchSettings(mode=mode, embedding_model=model)
+    store = Store(None, lambda: search.open(cache))
+    for part in (stored[:1], stored[1:]):  # the index must take in what was added since the last search
+        for entry in part:
+            store.add(entry.question, entry)
+        hits = retrieval.related(store, question, lambda entry: retrieval.allows(entry, level, NOW))
+    return [hit.item.task for hit in hits]
 
 
 def test_meaning_finds_what_words_do_not(embeddings):
@@ -39,7 +44,7 @@ def test_meaning_finds_what_words_do_not(embeddings):
         ("黄河流经多少个省份？", "河"),
         ("Какова длина моста в Лондоне?", "мост"),
         ("Quelle est la longueur du viaduc de Garabit ?", "pont"),
-    ],  # noqa: RUF100
+    ],
 )
 def test_other_languages_find_their_topic_and_not_just_their_language(embeddings, mode, question, task):
     assert found(question, mode=mode) == [task]
@@ -58,8 +63,8 @@ SIMILAR = [
     ("settings", "tasks"),
     [
         ({}, "abc"),
-        ({"top_k": 1000}, "abcd"),
-        ({"top_k": 1000, "per_prompt": 2}, "ab"),
+        ({"count": 1000}, "abcd"),
+        ({"count": 1000, "per_prompt": 2}, "ab"),
         ({"threshold": 1}, "a"),
         ({"threshold": 0.8}, "ab"),
         ({"tools": ["Python"]}, "a"),
@@ -71,17 +76,14 @@ def test_each_setting_has_its_effect(settings, tasks):
 
 
 @pytest.mark.parametrize(("rule", "tasks"), [("same", "b"), ("same_or_lower", "abd")])
-def test_the_level_filter_comes_before_top_k(rule, tasks):
-    settings, library = RetrievalSettings(level=rule), Library.open(RetrievalSettings(mode="keyword"))
-    library.catch_up(SIMILAR)
-    hits = library.related("tide table height", lambda entry: settings.allows(entry, 2, NOW))
-    assert [hit.id for hit in hits] == [entry.id for entry in SIMILAR if entry.task in tasks]
+def test_the_level_filter_comes_before_the_count(rule, tasks):
+    assert "".join(found("tide table height", SIMILAR, mode="keyword", level=2, rule=rule)) == tasks
 
 
 def test_an_empty_store_and_a_deep_search_work(embeddings):
     assert found("Anything?", []) == []
     many = [experience(str(number), f"tide table {number}", level=1 + (number == 77)) for number in range(80)]
-    assert len(found("tide table", many, mode="semantic", top_k=500, per_prompt=500)) == 80
+    assert len(found("tide table", many, mode="semantic", count=500, per_prompt=500)) == 80
 
 
 def test_vectors_kept_for_one_model_never_serve_another(embeddings, monkeypatch):
@@ -95,7 +97,7 @@ def test_vectors_kept_for_one_model_never_serve_another(embeddings, monkeypatch)
     assert found(question, cache=cache) == ["cars"]
     with monkeypatch.context() as patch:
         patch.setattr(embedding_module, "_load", lambda name: Other())
-        assert found(question, cache=cache, embedding_model="other/model") == ["bread"]
+        assert found(question, cache=cache, model="other/model") == ["bread"]
     assert found(question, cache=cache) == ["cars"]
     cache.write_bytes(b"damaged" * 100)
     with pytest.raises(BadInput, match="may be deleted"):
