@@ -116,6 +116,8 @@ class Learner:
         with self.working_on(trial):
             shorter = _cleaned(self.method.recall(episode.task, trial.room.left_beside(so_far)))
         agent.advice = episode.advice = shorter if len(shorter) < len(agent.advice) else ""
+        if not episode.advice:
+            episode.retrieved = []
         return True
 
     def reflect(self, trial: Trial) -> None:
