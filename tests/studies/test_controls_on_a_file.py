@@ -10,8 +10,8 @@ from tests.support.runs import failed_gates, lines, only_run, read
 from tests.support.study import advice_in, is_attempt, pupil, rows, task_of, write_tasks
 
 FROZEN = ["--in-order", "--learn", 4]
-ONLY_THE_TOPIC = ["--set", "arms.study.settings.summaries.threshold=0.6"]
-"""Tasks of one topic share three of their four words, and others share two."""
+ONLY_THE_TOPIC = ["--set", "arms.study.settings.summaries.threshold=0.4"]
+"""All tasks share some words, and only those of one topic are this similar."""
 STORE = Path("store.jsonl")
 
 COUNTING = """
@@ -138,7 +138,10 @@ def test_store_unchanged_rejects_a_method_that_changes_itself_while_it_advises(s
     assert cli("replay", "--code", "mine.py").code == 0
 
 
-def test_only_experience_differs_rejects_a_method_that_another_snapshot_answered(study):
+def test_only_experience_differs_rejects_a_method_that_another_snapshot_answered(study, monkeypatch):
+    """The client would stop the run at the second snapshot. The gate must catch it on the record all the same."""
+    monkeypatch.setattr("xplearn.providers.connection.ModelVersions.change_in", lambda *arguments: None)
+
     def model(request):
         is_advised = is_attempt(request) and "desk-" in advice_in(request)
         return pupil()(request) | {"model": "m-2026-02-02" if is_advised else "m"}

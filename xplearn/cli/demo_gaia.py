@@ -14,7 +14,6 @@ from xplearn.core.text import counted
 from xplearn.methods.summaries.experience import Experience
 from xplearn.report.scenes import scenes_of
 from xplearn.studies.own_question import QuestionSettings, check_model, plan_question
-from xplearn.studies.shorthands import CONDITIONS
 
 WORDS_TO_LEAVE = ("", "quit", "exit", "q")
 
@@ -22,11 +21,6 @@ WORDS_TO_LEAVE = ("", "quit", "exit", "q")
 def trials_of(output: RunOutput) -> list[Episode]:
     """Return the attempts at tasks that have levels, as GAIA's do."""
     return [episode for episode in output.episodes() if episode.task and episode.task.level]
-
-
-def _method_of(trial: Episode) -> str:
-    """Return today's name of the trial's method. The runs of earlier releases have the book's names."""
-    return CONDITIONS.get(trial.method, trial.method)
 
 
 def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
@@ -48,10 +42,10 @@ def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
 
 def _chapters(trials: Sequence[Episode]) -> dict[str, Episode]:
     """Return the first trial that retrieved anything, whatever came of it, the source of that, and its baseline."""
-    advised = next((trial for trial in trials if trial.retrieved and _method_of(trial) == "summaries"), None)
+    advised = next((trial for trial in trials if trial.retrieved and trial.method == "summaries"), None)
     if advised:
         source = next((trial for trial in trials if trial.taught == advised.retrieved[0]), None)
-        unaided = next((trial for trial in trials if trial.task == advised.task and _method_of(trial) == "none"), None)
+        unaided = next((trial for trial in trials if trial.task == advised.task and trial.method == "none"), None)
     else:
         source = next((trial for trial in trials if trial.taught), None)
         unaided = None
@@ -68,7 +62,7 @@ def _describe_store(output: RunOutput, trials: Sequence[Episode]) -> Iterator[st
     yield from ["", f"== Experiences in the store: {len(stored):,}"]
     for experience in stored:
         yield from ["", *describe_notes(experience.notes())]
-    searches = [trial for trial in trials if _method_of(trial) == "summaries" and trial.repeat == 1 and trial.given]
+    searches = [trial for trial in trials if trial.method == "summaries" and trial.repeat == 1 and trial.given]
     if searches:
         yield from ["", "== What each task retrieved, and how similar the questions were"]
     for trial in searches:

@@ -99,7 +99,7 @@ def gaia(
     positions = {"start": start or 0, "end": 20 if end is None else end}
     # Where --set names the methods, `summaries` may be among them, and must then have the book's settings.
     has_summaries = "summaries" in methods or any(map(_names_summaries, settings or []))
-    arm = gaia_study(["summaries"] if has_summaries else methods) | {
+    arm: dict[str, Any] = gaia_study(["summaries"] if has_summaries else methods) | {
         "methods": methods,
         "split": split,
         "learn" if only_learns else "evaluate": {"ids": task_ids} if task_ids else positions,

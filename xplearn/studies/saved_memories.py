@@ -47,6 +47,7 @@ def stored_experiences(inputs: StudyInputs) -> list[Experience]:
 
 
 def _experiences(study: StudySettings, inputs: StudyInputs, resources: LocalResources) -> SavedMemory:
+    _refuse_a_file_as_folder(resources.kb_path)
     is_named = bool(resources.experience_db or resources.kb_path)
     path = _store_path(inputs, resources) if is_named or study.start_from_store else None
     stored = list(open_store(path).lines.values()) if path else []
@@ -86,6 +87,11 @@ def _preload(
     return [preloaded(task, source.annotations[task.id], source.kind) for task in kept], list(left_out)
 
 
+def _refuse_a_file_as_folder(kb_path: Path | None) -> None:
+    if kb_path and kb_path.is_file():
+        raise BadInput(f"--kb-path {kb_path}: a file, not a folder; name a store's file with --experience-db")
+
+
 def _default_folder(inputs: StudyInputs, resources: LocalResources) -> Path:
     return default_folder(resources.root, inputs.gaia.data if inputs.gaia else "gaia")
 
@@ -99,10 +105,7 @@ class MemoryFiles:
 
     def __init__(self, study: StudySettings, resources: LocalResources) -> None:
         inputs = study.given
-        if resources.kb_path and resources.kb_path.is_file():
-            raise BadInput(
-                f"--kb-path {resources.kb_path}: a file, not a folder; name a store's file with --experience-db"
-            )
+        _refuse_a_file_as_folder(resources.kb_path)
         self._files = {name: _file_of(name, inputs, resources) for name in inputs.memories if inputs.saves(name)}
 
         self._filter = load_function(resources.filter, "--filter") if resources.filter else None

@@ -45,8 +45,12 @@ def not_preloaded():
 
 
 def untimed(done):
-    """The notes on what was learned name the run."""
-    return done.json["arms"], [replace(trial, seconds=0, learned=[]) for trial in trials_of(done)]
+    """Calls are numbered in the order in which they are sent, and the notes on what was learned name the run."""
+    trials = [
+        replace(trial, seconds=0, learned=[], calls=[], steps=[replace(step, calls=[]) for step in trial.steps])
+        for trial in trials_of(done)
+    ]
+    return done.json["arms"], trials
 
 
 def test_a_planted_gain_is_measured_with_its_interval_and_exact_test(campaign):
@@ -164,7 +168,10 @@ def test_the_gates_on_the_store_also_fail_on_the_record(campaign, monkeypatch, g
     ("names", "passes"),
     [(["m", "m"], True), (["", ""], True), (["", "m"], True), (["m", "m-2026-02-02"], False)],
 )
-def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(campaign, names, passes):
+def test_the_gate_on_the_conditions_catches_a_pair_that_two_snapshots_answered(campaign, monkeypatch, names, passes):
+    """The client would stop the run at the second snapshot. The gate must catch it on the record all the same."""
+    monkeypatch.setattr("xplearn.providers.connection.ModelVersions.change_in", lambda *arguments: None)
+
     def model(request):
         if is_summary(request) or number_of(request) == 0 or is_advised(request):
             return solver()(request)
@@ -238,7 +245,7 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
     manifest["definition"]["arms"]["gaia"]["inputs"]["tasks"][4]["answer"] = truth(99)
     write(only_run() / "manifest.json", manifest)
     mend_hashes(only_run())
-    assert "arms.gaia.methods" in failures(cli("audit", only_run(), "--json"))["evidence"]
+    assert "summaries.comparison.low" in failures(cli("audit", only_run(), "--json"))["evidence"]
 
 
 @pytest.mark.parametrize(("dropped", "check"), [(2, "record"), (9, "campaign")])
@@ -252,7 +259,9 @@ def test_a_forger_who_drops_a_task_from_the_slice_is_caught(cli, serve, embeddin
     inputs["episodes"] -= 1
     write(only_run() / "manifest.json", manifest)
     for path in only_run().glob("gaia-*"):
-        write_lines(path, [record for record in lines(path) if task not in record.get("tag", "").split()])
+        of_the_task = [record for record in lines(path) if task in record.get("tag", "").split()]
+        calls = {record["call"] for record in of_the_task if "call" in record}
+        write_lines(path, [one for one in lines(path) if one not in of_the_task and one.get("call") not in calls])
     mend_hashes(only_run())
     assert "evaluate" in failures(cli("audit", only_run(), "--json"))[check]
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.gaia import (
     failing,
+    is_advised,
     is_summary,
     lesson,
     methods_of,
@@ -28,6 +29,10 @@ ONLY_ONE_GATE = 'gates=["requested_model"]'
 
 def tasks_asked(server):
     return sorted({number_of(request) for request in server.requests if not is_summary(request)})
+
+
+def filtered(request):
+    return error(400, "content_filter", "The content filter refused this.")
 
 
 def bad_summaries(numbers=range(100)):
@@ -58,21 +63,32 @@ def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(
     ("failure", "cause"),
     [
         (overflow, "context_length"),
-        (lambda request: error(400, "content_filter", "The content filter refused this."), "content_filter"),
+        (filtered, "content_filter"),
         (lambda request: completion("FINAL ANSWER: x", finish="content_filter"), "content_filter"),
         (lambda request: reply(request, ""), "unusable_replies"),
     ],
 )
 def test_a_failure_in_one_condition_is_wrong_and_drops_no_pair(campaign, failure, cause):
-    model = failing(lambda number, advised: (number, advised) == (5, True), failure)
-    done = campaign("arms.gaia.solver.max_steps=2", model=model)
+    def fails(number, advised):  # an overflow is asked again without the advice, and must fail then too
+        return number == 4 and any(is_advised(request) for request in campaign.server.requests)
+
+    done = campaign("arms.gaia.solver.max_steps=2", model=failing(fails, failure))
     none, ours = methods_of(done).values()
     assert done.code == 0
     assert ours["causes"] == {cause: 1}
     assert (ours["correct"], ours["scored"]) == (7, 8)
     assert none["scored"] == ours["comparison"]["units"] == 8
     assert ours["comparison"]["difference"] == -0.125
-    assert ours["gain"]["hurt"] == ["t5"]
+    assert ours["gain"]["hurt"] == ["t4"]
+
+
+def test_advice_that_overflows_the_context_is_left_out_and_counted(campaign):
+    done = campaign(model=failing(lambda number, advised: (number, advised) == (5, True)))
+    ours = methods_of(done)["summaries"]
+    assert ours["shortened"] == 1
+    assert ours["correct"] == 8
+    assert ours["advised"] == 7
+    assert sum(bool(trial.retrieved) for trial in trials_of(done)) == 7
 
 
 def test_a_failed_trial_is_wrong_even_where_the_answer_is_the_word_none(gaia):
@@ -187,7 +203,7 @@ def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
 def test_twenty_failures_in_one_condition_of_110_pairs_are_accepted_and_drop_no_pair(campaign):
     write_dataset(rows(114))
     helped = solver(lambda number, advised: advised or number < 82)
-    done = campaign(model=failing(lambda number, advised: advised and number < 24, otherwise=helped))
+    done = campaign(model=failing(lambda number, advised: advised and number < 24, filtered, helped))
     ours = methods_of(done)["summaries"]
     assert done.code == 0
     assert ours["comparison"]["units"] == 110
@@ -226,4 +242,5 @@ def test_a_server_that_refuses_schemas_still_teaches_within_the_calls_that_were_
     calls = {json.dumps(request) for request in gaia.server.requests}  # a refused one is sent several times
     assert done.code == 0
     assert methods_of(done)["summaries"]["figures"]["learned"] == 1
-    assert len(calls) == foreseen
+    assert len(calls) == 6
+    assert foreseen == 8  # the bound allows for the summariser's other forms of JSON twice

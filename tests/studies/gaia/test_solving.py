@@ -348,7 +348,8 @@ def test_each_trial_has_the_named_mcp_server_to_itself_and_no_run_can_start_one(
     ]
     assert gaia(*flags, model=user_of(("count_up", "{}"), ("count_up", "{}"))).code == 3
     values = {}
-    for record in lines(only_run() / "gaia-none-1.jsonl"):
+    (cassette,) = only_run().glob("gaia-none-*")
+    for record in lines(cassette):
         if record["type"] == "value":
             values.setdefault(record["tag"], []).append(record["value"]["passages"][0]["text"])
     assert list(values.values()) == [["1", "2"], ["1", "2"]]

@@ -104,7 +104,8 @@ class Summaries(BoundedMethod):
                 raise Mismatch(f"a recorded search gives {brief(hit.item.id)}, which the settings do not allow")
         notes = within((self._as_note(hit.item) for hit in hits), tokens)
         if not self.context.is_game:
-            self.context.explain(self._sources(hits), [hit.item.id for hit in hits])
+            given = [hit for hit in hits if self._as_note(hit.item) in notes]  # the others found no room
+            self.context.explain(self._sources(given), [hit.item.id for hit in given])
         between = "\n\n" if "\n" in self.prompt.experience.strip() else "\n"
         return fill(self.prompt.experiences, experiences=between.join(notes)) if notes else ""
 
