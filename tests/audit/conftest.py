@@ -1,6 +1,6 @@
 import pytest
-from tests.study.compare.conftest import study
-from tests.study.gaia.conftest import campaign, gaia
+from tests.studies.conftest import study
+from tests.studies.gaia.conftest import campaign, gaia
 
 __all__ = ["campaign", "gaia", "study"]
 

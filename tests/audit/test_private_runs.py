@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.study.gaia.conftest import NO_PYTHON
+from tests.studies.gaia.conftest import NO_PYTHON
 
 from tests.custom.program.conftest import no_bubblewrap, provider, record  # noqa: F401
 from tests.support.programs import TASKS, command
@@ -50,7 +50,7 @@ def test_a_public_study_holds_nothing_of_private_ones(study, cli):
 
 def test_a_public_study_holds_nothing_of_a_gaia_run_on_the_same_question(gaia, study, cli):
     private = gaia("--end", 3).json["run"]
-    task = read(Path("cassettes", private, "manifest.json"))["definition"]["arms"]["gaia"]["inputs"]["evaluate"][0]
+    task = read(Path("cassettes", private, "manifest.json"))["definition"]["arms"]["gaia"]["inputs"]["tasks"][-1]
     run = study("none", "--public", on=write_tasks([{"question": task["question"], "answer": "a"}])).json["run"]
     assert private not in all_that_is_shared(cli, run)
     assert read(Path("cassettes", run, "manifest.json"))["private_runs"] == 1

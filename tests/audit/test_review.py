@@ -39,7 +39,7 @@ def test_tasks_that_were_left_out_are_named_with_their_earlier_scores(gaia, cli,
     assert done.code == 0
     assert done.notes["tasks_left_out"] == (
         f"The author left out 2 tasks by name: t5, t6.\nThe run {first} had 2 tasks that this one lacks:"
-        " t5 (baseline correct, experience wrong), t6 (baseline correct, experience wrong)."
+        " t5 (none correct, summaries wrong), t6 (none correct, summaries wrong)."
     )
     verdict, _, notes = cli("audit", made.json["run"]).out.partition("\n\nWhat a reviewer should know:\n")
     assert (verdict.splitlines()[-1].startswith("PASSED"), "left out 2 tasks" in notes) == (True, True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.gaia import failing, write_dataset
-from tests.support.runs import evidence_path, only_run
+from tests.support.runs import evidence_path, lines, only_run
 from tests.support.server import DROP, GONE, NOTHING, SHORTEST_WIN, error, script
 from tests.support.study import pupil, rows, task_of, write_tasks
 
@@ -90,7 +90,8 @@ def test_a_trial_of_gaia(cli, serve, jobs):
     flags = ["--dataset", "gaia", "--jobs", jobs, "--json"]
     stopped = cli("gaia", "--base-url", server.url, "--model", "m", "--set", "arms.gaia.tools.python=false", *flags)
     done = cli("resume", only_run(), "--count-as-failed", *flags)
-    causes = {trial["task"]: trial["cause"] for trial in done.json["arms"]["gaia"]["trials"] if not trial["correct"]}
+    episodes = lines(evidence_path(only_run()).with_name("episodes.jsonl"))
+    causes = {episode["task"]["id"]: episode["cause"] for episode in episodes if not episode["victory"]}
     assert (stopped.code, done.code, causes) == (3, 0, {"t2": "counted_as_failed"})
     assert cli("replay").code == 0
 

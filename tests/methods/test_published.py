@@ -126,4 +126,5 @@ def test_a_memory_that_is_searched_forgets_nothing(name):
 
 
 def test_no_searched_memory_has_a_limit_by_default():
-    assert {METHODS[name].Settings().limit for name in ("examples", "summaries", "expel", "reasoning-bank")} == {None}
+    for name in ("examples", "summaries", "expel", "reasoning-bank"):
+        assert METHODS[name].Settings.model_fields["limit"].default is None

@@ -89,7 +89,8 @@ def test_no_state_passes_from_one_seed_to_the_next(study):
 def test_a_method_cannot_catch_a_stop(study):
     swallows = "def learn(self, episode):\n    try:\n        self.ask('Why?')\n    except Exception:\n        pass"
     done = study("mine", *method(swallows), "--set", "budget.calls=1")
-    assert (done.code, done.methods["mine"]["scored"]) == (3, 0)
+    assert done.code == 3
+    assert done.methods["mine"]["scored"] == 1  # the stop came as it learned from this first task
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from xplearn.envs.treasure_hunt.world import World
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.cassette import CassetteRecord
 from xplearn.record.journal import JournalRecord
+from xplearn.studies.shorthands import short_keys
 
 FORMATS: dict[str, Any] = {
     "campaign": Campaign,
@@ -37,12 +38,20 @@ FORMATS: dict[str, Any] = {
 def schema_files() -> dict[str, bytes]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     schemas: dict[str, Any] = {name: dialect | TypeAdapter(model).json_schema() for name, model in FORMATS.items()}
-    # A file may give any arm these keys, which `expand` resolves before the models see them.
-    kinds = schemas["campaign"]["$defs"]
-    for arm in (kind for name, kind in kinds.items() if name.endswith("Arm")):
-        swept = {key: kinds["SweepArm"]["properties"][key] for key in ("seeds", "tune", "against")}
-        arm["properties"] = swept | {"grid": {"type": "object"}} | arm["properties"]
+    _add_what_a_file_may_write(schemas["campaign"])
     return {f"{name}.schema.json": pretty(schema) for name, schema in schemas.items()}
+
+
+def _add_what_a_file_may_write(campaign: dict[str, Any]) -> None:
+    """Add the keys of a campaign file that `expand` resolves before the models see them."""
+    models = campaign["$defs"]
+    swept = {key: models["SweepArm"]["properties"][key] for key in ("seeds", "tune", "against")}
+    for arm in (model for name, model in models.items() if name.endswith("Arm")):
+        arm["properties"] = swept | {"grid": {"type": "object"}} | arm["properties"]
+    models["MemoryAloneArm"]["properties"] |= swept
+    models["StudyArm"]["properties"] |= {key: {} for key in short_keys()}
+    (any_arm,) = campaign["properties"]["arms"]["patternProperties"].values()
+    any_arm["oneOf"].append({"$ref": "#/$defs/MemoryAloneArm"})
 
 
 if __name__ == "__main__":

@@ -23,7 +23,10 @@ _GATES_AND_MODELS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "experiment": _EPISODES,
     "demo": _EPISODES,
     "adventure": (["episode_counts", "only_memory_differs", *LENIENT_CALLS, "few_failures"], {"temperature": 0.8}),
-    "study": (["requested_model", "usable_replies", "advice_reaches_tasks", "no_question_from_web"], {}),
+    "study": (
+        ["episode_counts", "requested_model", "usable_replies", "advice_reaches_tasks", "no_question_from_web"],
+        {},
+    ),
     "gaia-explore": (
         [
             *("requested_model", "unique_replies", "trials_ran", "no_task_in_store", "only_experience_differs"),

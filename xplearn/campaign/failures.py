@@ -18,15 +18,17 @@ Kind = Literal["moves", "notes", "replies", "episodes"]
 
 @dataclass(slots=True, config=Data.model_config | {"strict": False, "frozen": False})
 class FailureCount:
+    """`in_opening` counts failures among the first ten tries. With several seeds, it is the largest such count.
+
+    `in_a_row` counts those since the last success, and `problem` is the cause of the first.
+    """
+
     tries: int = 0
     failures: int = 0
     in_opening: int = 0
-    """Failures among the first ten tries. With several seeds, the largest count."""
     in_a_row: int = 0
-    """Failures since the last success."""
     most_in_a_row: int = 0
     problem: str = ""
-    """The first failure had this cause."""
 
     def add(self, problem: str) -> None:
         """Count a try. `problem` says why it failed, and is empty if it did not."""

@@ -150,7 +150,8 @@ def _refuse_what_must_fail(definition: Definition, access: Access | None) -> Non
     plugins.hashes(definition.code())  # a module that cannot be read should leave no run behind
     for name, part in definition.parts():
         if part.other_version():
-            raise BadInput(f"arms.{name}.protocol is {part.protocol}, but this xplearn runs another; remove the key")
+            current = type(part).model_fields["protocol"].default
+            raise BadInput(f"arms.{name}.protocol is {part.protocol}, but this xplearn runs protocol {current}")
     for gate in definition.gates:
         if isinstance(gate, ArmGate):
             breach = gate.foresee(definition.judged_by(gate))

@@ -12,6 +12,13 @@ _OTHER_NAMES = {"game": "environment", "solver": "agent"}
 _OF_RETRIEVAL = {"top_k": "count"} | {key: key for key in ("per_prompt", "threshold", "level", "tools", "max_age_days")}
 
 
+def short_keys() -> list[str]:
+    """Return the keys that a study's table may have beside those of its settings."""
+    of_methods = {key for method in METHODS.values() for key in method.Settings.model_fields}
+    keys = {*_OTHER_NAMES, "conditions", *of_methods}
+    return sorted(keys - set(StudySettings.model_fields))
+
+
 def written_out(given: dict[str, Any]) -> dict[str, Any]:
     """Return the table with each shorthand in its full place, where it overrules what stands there."""
     table = dict(given)
