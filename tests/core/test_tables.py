@@ -94,6 +94,7 @@ def test_what_a_csv_writer_wrote_is_read_back(rows, delimiter, tmp_path_factory)
         ('{"a": 1}\n{"a": \n', "line 2: not valid JSON"),
         ('{"a": 1}\n[1]\n', "line 2: should be a JSON object"),
         ('[\n  {"a": 1},\n]', "not valid JSON"),
+        ('{\n  "a": 1\n}\n{\n  "a": 2\n}\n', "several objects"),
         ('{"train": [{"a": 1}], "test": [{"a": 2}]}', "--sheet"),
         (b"PAR1\x00", "parquet"),
         (b"\x1f\x8b\x08", "compressed"),

@@ -220,3 +220,23 @@ def test_what_counts_as_labels(answers, column, labels):
 def test_the_labels_include_options_that_are_never_right():
     assert with_every_option(["(A)", "(C)"], ["Which?\n(A) x\n(B) y\n(C) z"]) == ["(A)", "(B)", "(C)"]
     assert with_every_option(["e", "n"], ["Is (A) like (B)?"]) == ["e", "n"]
+
+
+@pytest.mark.parametrize("labels", [["A", "AC", "BD"], ["A, C", "B"], ["A B D", "C"]])
+def test_sets_of_options_are_not_listed_as_labels(labels):
+    assert with_every_option(labels, ["Which?\nA. w\nB. x\nC. y\nD. z"]) == []
+
+
+def test_other_labels_of_several_capitals_are_listed():
+    assert with_every_option(["A", "AA", "BBB"], ["What is its rating?"]) == ["A", "AA", "BBB"]
+
+
+@pytest.mark.parametrize("name", ["answer", "answer_option_", "candidate", "opt"])
+def test_the_advised_template_has_numbered_columns_of_options(name):
+    rows = [{"context": "c", "question": f"q{n}", f"{name}0": "x", f"{name}1": "y", "label": n} for n in (0, 1)]
+    assert as_advised(rows)[1] == ("c\nq1\n(0) x\n(1) y", "1")
+
+
+def test_further_right_answers_are_not_taken_for_options():
+    rows = [{"context": "c", "question": "q", "answer": "Oslo", "answer1": "Oslo", "answer2": "Christiania"}]
+    assert as_advised(rows) == [("c\nq", "Oslo")]

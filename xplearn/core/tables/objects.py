@@ -9,6 +9,8 @@ from xplearn.core.errors import BadInput
 from xplearn.core.tables.row import Row
 from xplearn.core.text import listed
 
+_ONE_A_LINE = "each line should hold one whole object, as after `jq -c . FILE > rows.jsonl`"
+
 
 def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
@@ -19,7 +21,7 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
             fields = parse(line.strip())
         except ValueError as error:
             reason = str(error).replace("at line 1 column", "at column")
-            raise BadInput(f"{place}: not valid JSON: {reason}; each line should hold one whole object") from None
+            raise BadInput(f"{place}: not valid JSON: {reason}; {_ONE_A_LINE}") from None
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
         yield Row(place, fields)
@@ -30,6 +32,9 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
     try:
         rows = parse(text)
     except ValueError as error:
+        if str(error).startswith("trailing characters"):
+            problem = f"more follows its first JSON value ({error})"
+            raise BadInput(f"{path}: {problem}; if it has several objects, one after another, {_ONE_A_LINE}") from None
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     while isinstance(rows, dict) and len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
         rows = inner

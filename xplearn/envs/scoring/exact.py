@@ -4,11 +4,14 @@ import re
 import string
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from itertools import product
 
 from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asking_sentence, asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
+from xplearn.envs.scoring.formulas import differ_in_sign, is_one_expression, may_be_equal, needs_its_case, same_formula
+from xplearn.envs.scoring.grammar import read_formula
 from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order
 from xplearn.envs.scoring.numerals import in_figures
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
@@ -32,6 +35,8 @@ _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
+_SPACE_AFTER_A_MINUS = re.compile(r"(?<=-) +(?=[\d.$])")
+_BETWEEN_LETTERS = re.compile(r"\bor\b|[/&和或与及]")
 _ENDS_IN_BRACKETS = re.compile(
     r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d.,/%]+\)))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)"
 )
@@ -147,9 +152,13 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
     text, key = plain(answer), _bare(expected, expected)
     if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
         return re.search(rf"\({letter}\)|(?<![\w'.-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
+    whole = _bare(answer, key)
+    if differ_in_sign(whole, key) or (is_one_expression(whole) and not read_quantity(whole) and read_formula(key)):
+        return False  # a part of a formula has another value than the whole
     quantity = read_quantity(key)
     if quantity and not quantity.unit.strip("%$€£¥₹"):
-        if any(_same(number, key, question) for number in NUMBER_IN_TEXT.findall(in_figures(text))):
+        signed = _SPACE_AFTER_A_MINUS.sub("", text)
+        if any(_same(number, key, question) for number in NUMBER_IN_TEXT.findall(in_figures(signed))):
             return True
         if not any(map(str.isalpha, key)):  # as words, 18 would be within 18,000
             return False
@@ -163,6 +172,11 @@ def _has_words(text: str, key: str) -> bool:
 
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
+    pairs = set(product(statements(_bare(answer, expected)), _forms_of_the_key(expected, answer, question)))
+    if any(differ_in_sign(*pair) or _are_other_letters(*pair) for pair in pairs):
+        return False
+    if any(_needs_algebra(*pair, question) for pair in pairs):
+        return True
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
     if is_a_part or contains(answer, expected, question) or may_be_same_date(answer, expected):
         return True
@@ -177,6 +191,18 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
         return not asks_for_an_order(question)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
+
+
+def _needs_algebra(answer: str, key: str, question: str) -> bool:
+    are_quantities = read_quantity(answer) and read_quantity(key)
+    is_a_sorted_list = has_separator(key) and asks_for_an_order(question)
+    return may_be_equal(answer, key) and not are_quantities and not is_a_sorted_list
+
+
+def _are_other_letters(answer: str, key: str) -> bool:
+    """Return whether the answer is the letters of several options, and not just those of the key."""
+    ours, theirs = letters_of(_BETWEEN_LETTERS.sub(",", answer)), letter_of(key) or letters_of(key)
+    return bool(ours and theirs and set(ours) != set(theirs))
 
 
 def _names_another_option(answer: str, expected: str, question: str) -> bool:
@@ -235,12 +261,14 @@ def _numbers_in(statement: str, question: str) -> Iterator[str]:
 
 
 def _same(given: str, key: str, question: str, *, is_item: bool = False) -> bool:
-    """Return whether both are the same quantity, the same words or, unless they are items of one, the same list."""
+    """Return whether both are the same formula, quantity or words or, unless they are items of one, the same list."""
+    if same_formula(given, key):
+        return True
     ours, theirs = read_quantity(given), read_quantity(key)
     if ours and theirs:  # their commas separate thousands, and no items
         return same_quantity(ours, theirs, question)
     if _same_words(given, key, question):
-        return True
+        return not needs_its_case(key) or given.replace(" ", "") == key.replace(" ", "")
     if is_item:
         return False
     inner_key, inner_given = inside_brackets(key), inside_brackets(given)

@@ -25,7 +25,7 @@ DECIMALS = 15
 _TYPED_AS_LATEX = (
     (r"\*\*", "^"),
     (r"(?<![\\a-z])pi\b", r"\\pi "),
-    (r"√(\d+|[a-z]|\([^()]*\))", r"\\sqrt{\1}"),
+    (r"(?:√|(?<![\\a-z])sqrt)(\d+|[a-z]|\([^()]*\))", r"\\sqrt{\1}"),
 )
 _one_at_a_time = threading.Lock()
 

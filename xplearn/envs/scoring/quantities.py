@@ -25,7 +25,7 @@ LONGEST = 2000
 
 DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+|0|[1-9]\d*)(?:\.\d+)?|\.\d+"
 """A number with a leading zero, such as 007, is a code, and is compared as text."""
-NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
+NUMBER_IN_TEXT = re.compile(rf"(?<![0-9A-Za-z_.,/:^√-])-?[$€£¥₹]?(?:{DECIMAL})(?:/\d+)?%?(?![.,:/]?\d)")
 _QUANTITY = re.compile(
     rf"""(?P<sign>[-+])?\ *(?P<currency>(?:US)?[$€£¥₹]|USD|EUR|GBP)?\ *(?P<inner_sign>-)?
     (?: (?:(?P<whole>[1-9]\d*)\ +)? (?P<over>{DECIMAL})\ */\ *(?P<under>[1-9]\d*)

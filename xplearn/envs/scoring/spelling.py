@@ -5,6 +5,7 @@ import unicodedata
 
 from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import latex_as_text
+from xplearn.envs.scoring.symbols import FUNCTIONS
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‐‑‒–—―−", "-")
@@ -15,6 +16,7 @@ _TYPOGRAPHY = str.maketrans(
     | {"。": ".", "、": ",", "⁄": "/", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "º": "°", "˚": "°"}
 )
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
+_SUBSCRIPT = re.compile("[₀-₎ₐ-ₜ]+")
 _NOT_PHONETIC = re.compile("[^\u02b0-\u02e4\u1d2c-\u1dbf]+")  # a raised letter is another sound
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
 _FORMULAS = (
@@ -24,12 +26,19 @@ _FORMULAS = (
     (r"\\pi\b", "π"),
     (r"\\infty\b", "∞"),
     (r"\\[dt]frac", r"\\frac"),
-    (r"\\sqrt ?(\w)", r"\\sqrt{\1}"),
-    (r"\\frac(\d)(\d)", r"\\frac{\1}{\2}"),
-    (r"\\frac\{(-?[\d.]+)\}\{([\d.]+)\}(?!\^)", r" \1/\2"),
+    (r"\\frac ?(\d)", r"\\frac{\1}"),
+    (r"(\\frac\{[^{}]*\}) ?(\d)", r"\1{\2}"),
     (r"\\([{}])", r"\1"),
 )
-_SHORT_EXPONENT = re.compile(r"\^\{(-?\d+|\w)\}")
+_SHORT_SCRIPT = re.compile(r"([_^])\{(-?\d+|\w)\}(?!\.?\d)")
+# A dollar that opens a formula has no space after it. The one that closes it has none before it, and no digit after it.
+_INLINE_FORMULA = re.compile(r"(?<![\\$0-9A-Za-z])\$(?=\S)([^$]+)(?<![\\\s])\$(?![$0-9A-Za-z])|\\\(([^$]{1,400}?)\\\)")
+_FRACTION = re.compile(
+    r"(?P<before>(?:[\^_/√]|\\sqrt|\\div) *)?"
+    r"(?:\\frac\{(-?[\d.]+)\} ?\{([\d.]+)\}|\(\((-?[\d.]+)\)/\(([\d.]+)\)\))(?P<after> *[\^!])?"
+)
+_OPERAND_AT_THE_END = re.compile(r"(?:[\d)}π]|\b[A-Za-z]) *$")
+_FROM_A_FUNCTION_ON = re.compile(rf"((?:\\(?:{'|'.join(sorted(FUNCTIONS))})|\b(?:sin|cos|tan|ln))(?![a-z])[^,;]*)")
 
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
@@ -47,14 +56,34 @@ def plain(text: str) -> str:
     """Return the text in plain characters, without LaTeX's layout. Its case is kept."""
     if not text.isascii():
         # NFKC alone would turn 10² into 102, and 1½ into 11/2.
-        text = _SUPERSCRIPT.sub(r"^\g<0>", text)
-        text = _VULGAR_FRACTION.sub(r" \g<0>", text)
+        text = _SUBSCRIPT.sub(r"_{\g<0>}", _SUPERSCRIPT.sub(r"^{\g<0>}", text))
+        text = _VULGAR_FRACTION.sub(_in_latex, text)
         text = _NOT_PHONETIC.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text.translate(_TYPOGRAPHY))
         text = text.translate(_TYPOGRAPHY)
-    if "\\" in text or "{" in text:
+    if "$" in text or "\\(" in text:
+        text = _INLINE_FORMULA.sub(r"\1\2", text)
+    if "\\" in text or "{" in text or "((" in text:
         text = text.replace("\\\\", ";")  # it ends a row of a matrix, and must not be taken for the start of a command
-        text = _SHORT_EXPONENT.sub(r"^\1", latex_as_text(text, _FORMULAS))
+        parts = _FROM_A_FUNCTION_ON.split(_SHORT_SCRIPT.sub(r"\1\2", latex_as_text(text, _FORMULAS)))
+        parts[::2] = [_FRACTION.sub(_with_a_slash, part) for part in parts[::2]]  # "ln 2/3" could be a third of ln 2
+        text = "".join(parts)
     return text.strip()
+
+
+def _in_latex(vulgar_fraction: re.Match[str]) -> str:
+    over, under = unicodedata.normalize("NFKC", vulgar_fraction[0]).split("⁄")
+    return f"\\frac{{{over}}}{{{under}}}"
+
+
+def _with_a_slash(fraction: re.Match[str]) -> str:
+    """Return a fraction of two numbers as 1/2, unless an operator next to it would then take only one of them."""
+    if fraction["before"] or fraction["after"]:
+        return fraction[0]
+    over, under = filter(None, fraction.groups())
+    previous = fraction.string[max(fraction.start() - 4, 0) : fraction.start()]
+    if over.startswith("-") and _OPERAND_AT_THE_END.search(previous):  # x times -1/2 is not x - 1/2
+        return fraction[0]
+    return f"{' ' if previous[-1:].isalnum() else ''}{over}/{under}"
 
 
 def without_closing_mark(text: str) -> str:

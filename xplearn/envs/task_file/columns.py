@@ -39,7 +39,8 @@ _ANSWERS = (
 )
 _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
-_ONE_OPTION = re.compile(r"(?:(?:choice|option|ending|sol|op|answer) ?)?([a-j])|(?:choice|option|ending|sol|ans) (\d)")
+_OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answer|ans)"
+_ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
     r"|background|knowledge|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction"
@@ -139,9 +140,8 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
     for names in _ANSWERS:
         found = list(filter(table.is_filled, table.named(names)))
         if found and names is _ANSWERS[-1]:  # beside "Best answer", a column "category" is hardly the answer
-            found += [
-                column for column in table.columns if "answer" in spelled(column).split() and table.is_filled(column)
-            ]
+            others = [column for column in table.columns if column not in _option_columns(table, found[0])]
+            found += [column for column in others if "answer" in spelled(column).split() and table.is_filled(column)]
         if names is not ALTERNATIVES and not all(are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
         if found:
@@ -167,7 +167,7 @@ def question_column(table: Table, chosen: str | None, answers: list[str]) -> str
     if found:
         return found[0]
     advice = "name the one that holds it with --question-column"
-    if parts := like_context(table, [column for column in table.columns if column not in answers]):
+    if parts := like_context(table, [column for column in table.columns if column not in answers], answers[0]):
         advice += f", or build it with {template_flag('', parts, first_number(table, answers[0]))}"
     raise table.bad("no column has one of the usual names for a question", advice)
 
@@ -186,7 +186,16 @@ def id_column(table: Table, chosen: str | None) -> str | None:
     return None
 
 
-def like_context(table: Table, columns: list[str]) -> list[str]:
+def _option_columns(table: Table, answer_column: str) -> list[str]:
+    """Return the columns that hold one option each. Beside an answer in words, answer1 and answer2 are right too."""
+    answers = (str(row.fields.get(answer_column)).strip("() ") for row in table.rows[:100])
+    are_marks = all(len(answer) == 1 for answer in answers)
+    options = [column for column in table.columns if _ONE_OPTION.fullmatch(spelled(column))]
+    options = [column for column in options if are_marks or not re.fullmatch(r"answer \d", spelled(column))]
+    return options if len(options) > 1 else []
+
+
+def like_context(table: Table, columns: list[str], answer_column: str) -> list[str]:
     """Return those of the columns whose names say that a model needs them in order to answer."""
 
     def is_needed(column: str) -> bool:
@@ -196,7 +205,7 @@ def like_context(table: Table, columns: list[str]) -> list[str]:
         is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name) and not is_a_tag
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
-    options = [column for column in columns if _ONE_OPTION.fullmatch(spelled(column))]
+    options = [column for column in _option_columns(table, answer_column) if column in columns]
     needed = [column for column in columns if is_needed(column) or (column in options and len(options) > 1)]
     return list(filter(table.is_filled, needed))
 

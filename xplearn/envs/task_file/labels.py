@@ -13,6 +13,7 @@ MOST_LABELS = 500
 LONGEST_LABEL = 100
 SHARED, SHARED_UNDER_A_LABELS_NAME = 0.8, 0.3
 """At least this share of the tasks must have the same answer as another task."""
+_LETTERS = re.compile(r"(?:[A-J(),; 、，]|and)+")
 
 
 def usual_spellings(answers: Iterable[str]) -> dict[str, str]:
@@ -47,11 +48,19 @@ def labels_of(answers: list[str], column: str) -> list[str]:
 
 
 def with_every_option(labels: list[str], questions: Iterable[str]) -> list[str]:
-    """Where the labels are letters, add those of the options that are never right. Their absence would be a hint."""
+    """Where the labels are letters, add those of the options that are never right. Their absence would be a hint.
+
+    Where they are sets of letters, return no labels, since the sets that occur would be a hint too.
+    """
     letters = [letter_of(label) for label in labels]
-    if not (labels and all(letters)):
+    if not labels or not all(
+        letter or _LETTERS.fullmatch(label) for letter, label in zip(letters, labels, strict=True)
+    ):
         return labels
     first, offered = labels[0], {letter for question in questions for letter in options_in(question)}
+    if not all(letters):
+        sets = [re.findall("[A-J]", label) for label in labels]
+        return [] if offered or all(one == sorted(set(one)) for one in sets) else labels
     spelled_as = str.lower if first.islower() else str.upper
     others = [re.sub("[A-Za-z]", spelled_as(letter), first) for letter in offered.difference(letters)]
     return sorted([*labels, *others]) if offered.issuperset(letters) else labels

@@ -38,7 +38,7 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     refuse_spoiled_rows(rows, of_questions, of_answers[0])
     of_ids = columns.id_column(table, settings.id)
     ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
-    named_so = [] if template else columns.like_context(table, ignored)
+    named_so = [] if template else columns.like_context(table, ignored, of_answers[0])
     if needed := [column for column in named_so if not columns.are_equal(table, column, of_questions[0])]:
         question, first = f"{{{of_questions[0]}}}", columns.first_number(table, of_answers[0])
         raise BadInput(
