@@ -80,6 +80,16 @@ def test_what_only_algebra_can_decide_is_a_near_miss(answer, key):
     assert may_differ_in_form(answer, key, "Which?")
 
 
+def test_a_point_after_a_letter_must_be_that_options():
+    question = "Where?\n(A) $(1,0)$\n(B) $(\\pi, 2)$"
+    answers = ["(A) $(1,0)$", "A (1, 0)", "(A) $(\\pi, 2)$", "A (π,2)"]
+    assert [answer for answer in answers if exact(answer, "A", question)] == answers[:2]
+
+
+def test_a_word_with_the_name_of_a_letter_in_it_is_no_formula():
+    assert not exact("2 peaνts", "2 peanuts")
+
+
 def test_a_hyphen_is_no_sign():
     assert may_differ_in_form("555 0100", "555-0100", "Which?")
 

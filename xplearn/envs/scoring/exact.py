@@ -100,6 +100,9 @@ def _is_a_rival(bracketed: str, stated: str, key: str, question: str) -> bool:
     is_offered = re.search(rf"\bor {name}(?!\w)|(?<!\w){name},? or\b", asking_sentence(question), re.IGNORECASE)
     if is_offered or bracketed.lower() in map(str.lower, options.values()):
         return not _says(bracketed, key, question)
+    enclosed = f"({bracketed})"  # the brackets may be an option's own, as those of a point are
+    if letter_of(key) and any(_same(enclosed, text, question) for text in options.values()):
+        return not _says(enclosed, key, question)
     if re.fullmatch("[0-9]", key):
         others = (number for number in string.digits if number != key)
         if any(names_numbered_option(bracketed, other, question, _same_text) for other in others):

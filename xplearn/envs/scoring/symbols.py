@@ -29,8 +29,8 @@ _COMMANDS = (
 _SPELLINGS = _NAMES | {f"\\{name}": symbol for name, symbol in _COMMANDS.items()} | {"**": "^"}
 _ANY_NAME = "|".join(sorted(_NAMES, key=len, reverse=True))
 _SYMBOL = re.compile(rf"\\[A-Za-z]+|{_ANY_NAME}|\d*\.?\d+|\*\*|[<>!]=|[^\s~]")
-_NAME_OR_COMMAND = re.compile(rf"\\[A-Za-z]+|{_ANY_NAME}")
-_WORD = re.compile("[A-Za-z]{4}")
+_NAME = re.compile(_ANY_NAME)
+_RUN_OF_LETTERS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{4,}")
 
 
 def symbols_of(text: str) -> list[str]:
@@ -39,8 +39,8 @@ def symbols_of(text: str) -> list[str]:
 
 
 def may_be_a_formula(text: str) -> bool:
-    """Return whether a text is short, and has no words but the names of symbols."""
-    return 0 < len(text) <= LONGEST and not _WORD.search(_NAME_OR_COMMAND.sub(" ", text))
+    """Return whether a text is short, and has no words. "sinx" is none, but "peanuts" is one, for all its nu."""
+    return 0 < len(text) <= LONGEST and all(len(_NAME.sub("", run)) <= 2 for run in _RUN_OF_LETTERS.findall(text))
 
 
 def is_number(symbol: str) -> bool:
