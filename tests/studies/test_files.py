@@ -236,3 +236,8 @@ def test_an_audit_draws_the_same_sample_from_the_reviewers_copy(study, cli):
     study("none", "--episodes", 5)
     assert cli("audit", only_run(), "--dataset", "tasks.csv").code == 0
     assert cli("audit", only_run(), "--dataset", write_tasks(rows(23), "shorter.csv")).code == 1
+
+
+def test_options_that_the_question_numbers_explain_their_codes(study):
+    write_tasks([{"text": f"Case n{number}\n0. red\n1. green\n2. blue", "label": number % 3} for number in range(6)])
+    assert not study("none", model=saying("000000")).json["arms"]["study"].get("has_unexplained_codes")

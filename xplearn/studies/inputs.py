@@ -1,5 +1,6 @@
 """A study's inputs are copied in when its run begins, so that a replay needs no file, data set or emulator."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -108,7 +109,8 @@ class StudyInputs(Data):
     def has_unexplained_codes(self) -> bool:
         if self.instructions or not (self.choices and all(map(is_code, self.choices))):
             return False
-        return not all(f"({code}) " in self.tasks[0].question for code in self.choices)
+        question = self.tasks[0].question
+        return not all(re.search(rf"(^|[\s(]){re.escape(code)}[.):] ", question) for code in self.choices)
 
     @property
     def kind(self) -> EnvironmentKind:
