@@ -47,8 +47,8 @@ kills: .venv/dev
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel
 
-bench: .venv/dev
-	$(BIN)/python -m bench $(ARGS)
+bench: .venv/dev .venv/peers/installed
+	XPLEARN_PEERS=$(CURDIR)/.venv/peers $(BIN)/python -m bench $(ARGS)
 
 schemas: .venv/core
 	$(BIN)/python -m xplearn.audit.schemas schemas
@@ -65,6 +65,12 @@ schemas: .venv/core
 	$(PYTHON) -m venv .venv/frameworks
 	.venv/frameworks/bin/python -m pip install --quiet --requirement $<
 	npm install --silent --no-audit --no-fund --prefix .venv/frameworks openai@6.49.0
+	touch $@
+
+# So has the program that the benchmarks compare xplearn with.
+.venv/peers/installed: bench/requirements.txt | .venv/core
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
 .venv/extra-%: .venv/core

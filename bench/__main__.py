@@ -4,7 +4,20 @@ import platform
 import sys
 import tempfile
 
-from bench import commands, experiences, faults, games, learning, neighbours, pages, proxy, recording, streams, study
+from bench import (
+    attempts,
+    commands,
+    experiences,
+    faults,
+    games,
+    learning,
+    neighbours,
+    pages,
+    proxy,
+    recording,
+    streams,
+    study,
+)
 from xplearn.cli import prepare_process
 
 BENCHMARKS = {
@@ -32,6 +45,9 @@ BENCHMARKS = {
     "report": pages.report,
     "threshold": neighbours.threshold,
     "study": study.nine_methods,
+    "side-by-side": attempts.side_by_side,
+    "inspect": attempts.against_inspect,
+    "large-study": attempts.large_replay,
     "task-file": study.large_files,
     "comparison": streams.speed,
 }

@@ -5,14 +5,16 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # A child inherits its parent's peak memory, so a small process stands between it and the benchmark.
 _STOPWATCH = """
 import json, resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([time.perf_counter() - started, peak / 1e6]))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([time.perf_counter() - started, used.ru_utime + used.ru_stime, peak / 1e6]))
 """
 
 
@@ -39,9 +41,19 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+
+def cost_of(*command: object) -> Cost:
+    """Run a command, which must succeed, and return what it took with all its child processes."""
+    return Cost(*json.loads(subprocess.check_output([sys.executable, "-c", _STOPWATCH, *map(str, command)])))
+
+
 def whole_process(*arguments: object, repeats: int = 3, without: Sequence[str] = ()) -> tuple[float, float]:
     """The median seconds and the highest peak in MB of an xplearn command, which must succeed."""
     main = f"import sys; sys.modules.update(dict.fromkeys({list(without)})); from xplearn.cli import main; main()"
-    command = [sys.executable, "-c", _STOPWATCH, sys.executable, "-c", main, *map(str, arguments)]
-    samples = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
-    return statistics.median(seconds for seconds, _ in samples), max(peak for _, peak in samples)
+    costs = [cost_of(sys.executable, "-c", main, *arguments) for _ in range(repeats)]
+    return statistics.median(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs)

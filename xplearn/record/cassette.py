@@ -150,7 +150,7 @@ class Cassette(Chain[CassetteRecord]):
         self._pieces = PieceIndex()
         self._open_calls: set[int] = set()
         self._last_call = 0
-        self._lock = threading.Lock()
+        self._lock, self._sync_lock = threading.Lock(), threading.Lock()
         self.overlaps = False
         self.entries_by_tag: Counter[str] = Counter()
         """Values are counted, and so are the tries that have no route."""
@@ -184,7 +184,10 @@ class Cassette(Chain[CassetteRecord]):
     def add(self, record: CassetteRecord, *, sync: bool = True) -> None:
         """Append a record, with any long text as pieces. Several threads may do so."""
         with self._lock:
-            self.append(self._with_pieces(record), room_for_next=isinstance(record, RequestRecord), sync=sync)
+            self.append(self._with_pieces(record), room_for_next=isinstance(record, RequestRecord), sync=False)
+        if sync:
+            with self._sync_lock:  # the records that were added during one sync share the next
+                self.sync()
 
     def _with_pieces(self, record: CassetteRecord) -> CassetteRecord:
         if isinstance(record, RequestRecord) and len(record.request.body) >= LONG_TEXT:

@@ -3,8 +3,7 @@
 from functools import cache
 from typing import Any, TypeVar
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
+from jsonschema_rs import Draft202012Validator
 from pydantic import BaseModel
 
 from xplearn.core.data import brief
@@ -12,19 +11,25 @@ from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.files import validate
 
 M = TypeVar("M", bound=BaseModel)
+VALUE = "<the value>"
+"""This stands for the value in a message, since a value may be very long."""
 
 
 @cache
 def _validator(model: type[BaseModel]) -> Draft202012Validator:
-    return Draft202012Validator(model.model_json_schema())
+    return Draft202012Validator(model.model_json_schema(), mask=VALUE)
 
 
 def check_schema(model: type[BaseModel], data: Any, source: object) -> None:
-    if error := best_match(_validator(model).iter_errors(data)):
-        if error.validator in ("oneOf", "anyOf"):  # pydantic knows which kind was meant, and so can name the field
-            load(model, data, f"{source}: breaks its schema")
-        problem = error.message.replace(repr(error.instance), brief(error.instance))[:300]
-        raise Mismatch(f"{source}: breaks its schema at {error.json_path}: {problem}")
+    if _validator(model).is_valid(data):
+        return
+    error = next(_validator(model).iter_errors(data))
+    if error.schema_path[-1] in ("oneOf", "anyOf"):  # pydantic knows which kind was meant, and so can name the field
+        load(model, data, f"{source}: breaks its schema")
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
+    raise Mismatch(
+        f"{source}: breaks its schema at ${place}: {error.message.replace(VALUE, brief(error.instance))[:300]}"
+    )
 
 
 def load_checked(model: type[M], data: Any, source: object) -> M:
