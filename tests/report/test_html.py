@@ -121,7 +121,7 @@ def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, 
     )
     cli("adventure", "--base-url", server.url, "--model", "m", "--seed", 1, "-n", 1, "--episodes", 5)
     page = opened()
-    turned = page.locator("h2:text('How the memory changed the choice') ~ .scene").first
+    turned = page.locator("h2:text('How the memory changed the choice') ~ .step").first
     rows = [row.inner_text().split("\t") for row in turned.locator("tbody tr").all()]
     assert [row[-2] for row in rows] == ["80.0%", "20.0%"]
     assert 'The model preferred "look around". The memory knew' in turned.inner_text()

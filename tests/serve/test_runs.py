@@ -22,8 +22,8 @@ def test_each_place_of_the_slider_holds_the_step_with_its_number():
     episodes, _ = runs.replayed(shipped_run("gaia-local"))
     assert episodes
     for episode in episodes:
-        for number, scenes in enumerate(episode.steps, 1):
-            titles = [scene.title.partition(":")[0] for scene in scenes if scene.title.startswith("step ")]
+        for number, views in enumerate(episode.steps, 1):
+            titles = [view.title.partition(":")[0] for view in views if view.title.startswith("step ")]
             assert titles == [f"step {number}"]
 
 

@@ -7,9 +7,9 @@ from tests.support.app import running_app
 CHECKS = """import sys, xplearn
 assert 'space' in xplearn.__file__
 from xplearn.record.folder import shipped_run
-from xplearn.report.html import scene_html
+from xplearn.report.html import step_html
 from xplearn.serve.runs import replayed
-assert 'step' in scene_html(replayed(shipped_run('7-2-local'))[0][0].steps[1][0])"""
+assert 'step' in step_html(replayed(shipped_run('7-2-local'))[0][0].steps[1][0])"""
 
 
 @pytest.mark.slow

@@ -54,7 +54,7 @@ def demo(
     from xplearn.cli.summary import describe_figures
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.report import run_details
-    from xplearn.report.scenes import scenes_of
+    from xplearn.report.step_views import views_of
     from xplearn.studies.own_question import QuestionSettings
 
     parts = [part for part, is_given in {"kb": kb, "summarize": summarize, "agent": agent}.items() if is_given]
@@ -89,8 +89,8 @@ def demo(
     if trials:
         say(*demo_gaia.describe_parts(output, parts))
     else:
-        scenes = (scene for episode in output.episodes() if episode.steps for scene in scenes_of(episode))
-        say(*(line for scene in scenes for line in describe(scene)))
+        views = (view for episode in output.episodes() if episode.steps for view in views_of(episode))
+        say(*(line for view in views for line in describe(view)))
     if not parts:
         say("", "== The whole run", *describe_figures(evidence))
     say("", *run_details.lines(evidence), f"This replay matches the evidence. The run is {evidence.verdict}.")

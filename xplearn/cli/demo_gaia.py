@@ -12,7 +12,7 @@ from xplearn.cli.screen import describe, describe_notes
 from xplearn.cli.terminal import note, quoted, say
 from xplearn.core.text import counted
 from xplearn.methods.summaries.experience import Experience
-from xplearn.report.scenes import scenes_of
+from xplearn.report.step_views import views_of
 from xplearn.studies.own_question import QuestionSettings, check_model, plan_question
 
 WORDS_TO_LEAVE = ("", "quit", "exit", "q")
@@ -37,7 +37,7 @@ def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
     wanted = [title for part in parts for title in shown_by.get(part, [])] if parts else list(chapters)
     for title, trial in chapters.items():
         if title in wanted:
-            yield from ["", f"== {title}", *(line for scene in scenes_of(trial) for line in describe(scene))]
+            yield from ["", f"== {title}", *(line for view in views_of(trial) for line in describe(view))]
 
 
 def _chapters(trials: Sequence[Episode]) -> dict[str, Episode]:

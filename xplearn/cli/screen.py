@@ -8,7 +8,7 @@ from xplearn.book.q_learning import CheckpointReached
 from xplearn.campaign.episodes import EpisodeEnded, Note
 from xplearn.cli.terminal import note, quoted, shortened, status, table
 from xplearn.core.events import Event, Notice, Progress, Waiting
-from xplearn.report.scenes import Scene, name_of, outcome, scene_of
+from xplearn.report.step_views import StepView, name_of, outcome, view_of
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
 MOST_OF_A_NOTE = 2000
@@ -40,8 +40,8 @@ class Screen:
                     self._show(f"Learning curve of {event.unit}. {CURVE_COLUMNS}")
                 rate = f"{point.victory_rate:.1%}".replace("100.0", "100")
                 self._show(f"{point.episodes:>7} {rate:>5} {point.states:>4}  {point.epsilon:.3f}")
-            case _ if self._decisions and (scene := scene_of(event)):
-                self._show(*describe(scene))
+            case _ if self._decisions and (view := view_of(event)):
+                self._show(*describe(view))
             case EpisodeEnded(episode=episode) if self._curve:
                 # A memory alone plays hundreds of episodes a second, and a study may have thousands.
                 self._episodes += 1
@@ -63,8 +63,8 @@ def progress_only() -> Screen:
     return Screen(note, curve=False)
 
 
-def describe(scene: Scene) -> list[str]:
-    return ["", scene.heading, *describe_notes(scene.notes)]
+def describe(view: StepView) -> list[str]:
+    return ["", view.heading, *describe_notes(view.notes)]
 
 
 def describe_notes(notes: Iterable[Note], limit: int = MOST_OF_A_NOTE) -> list[str]:

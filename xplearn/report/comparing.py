@@ -9,7 +9,7 @@ from xplearn.campaign.stored import replayed_or_stored
 from xplearn.core.data import Data, differences, parse
 from xplearn.core.events import Listener, ignore
 from xplearn.record.folder import RunFolder
-from xplearn.report.scenes import scenes_of
+from xplearn.report.step_views import views_of
 
 ByUnit = defaultdict[str, list[tuple[str, Any]]]
 """A value of this type holds each unit's calls or steps in order, each with the name of its place."""
@@ -96,7 +96,7 @@ def _calls(output: RunOutput) -> ByUnit:
 def _steps(output: RunOutput) -> ByUnit:
     found: ByUnit = defaultdict(list)
     for episode in output.episodes():
-        found[episode.unit] += [(scene.episode, scene.title) for scene in scenes_of(episode)]
+        found[episode.unit] += [(view.episode, view.title) for view in views_of(episode)]
     return found
 
 

@@ -19,15 +19,15 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
-from xplearn.report import run_details, scenes
+from xplearn.report import run_details, step_views
 from xplearn.report.legend import legend
 from xplearn.report.notes import notes_on
-from xplearn.report.scenes import Scene
+from xplearn.report.step_views import StepView
 from xplearn.report.trajectories import Trajectory, trajectories
 
 FILE_NAME, OPENING = "report.html", b"<!doctype html><!-- an xplearn report -->"
 TEMPLATES = Path(__file__).parent / "templates"
-SCENE_STYLE = (TEMPLATES / "scene.css").read_text(encoding="utf-8")
+STEP_STYLE = (TEMPLATES / "step.css").read_text(encoding="utf-8")
 MOST_CHANGES = 3
 
 
@@ -39,13 +39,13 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
     units: dict[str, list[Trajectory]] = {}
     for unit, of_unit in by_unit.items():
         for trajectory in of_unit:
-            if (episode := trajectory.episode) and episode.task and scenes.is_task(episode):
+            if (episode := trajectory.episode) and episode.task and step_views.is_task(episode):
                 tasks[episode.phase].setdefault(episode.task.id, []).append(trajectory)
             else:
                 units.setdefault(unit, []).append(trajectory)
     anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
-    anchors |= {f"{step.scene.unit}.unit" for step in shown}
-    changed = [step for step in shown if step.scene.changed_by_memory]
+    anchors |= {f"{step.view.unit}.unit" for step in shown}
+    changed = [step for step in shown if step.view.changed_by_memory]
     parts = (
         _environment()
         .get_template("report.html")
@@ -61,12 +61,12 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             changed=changed[:MOST_CHANGES],
             calls_left_out=calls_left_out,
             linked=lambda text: _linked(text, anchors),
-            scenes=scenes,
+            step_views=step_views,
             count=blocks.count,
             failed_try=run_details.failed_try,
             cost=blocks.cost(evidence.usage),
             tokens=blocks.tokens(evidence.usage),
-            style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + SCENE_STYLE),
+            style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + STEP_STYLE),
         )
     )
     page = BytesIO()
@@ -101,9 +101,9 @@ def run_of(report: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def scene_html(scene: Scene) -> str:
+def step_html(view: StepView) -> str:
     macros: Any = _environment().get_template("macros.html").module
-    return str(macros.lone_scene(scene))
+    return str(macros.lone_step(view))
 
 
 def _linked(text: str, anchors: set[str]) -> Iterator[tuple[str, str | None]]:

@@ -21,7 +21,7 @@ from xplearn.core.text import counted, listed
 from xplearn.custom.rows import ARM, TASK
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun, Relation
-from xplearn.report import scenes
+from xplearn.report import step_views
 
 MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
@@ -155,7 +155,7 @@ def _scores_left_out(folder: RunFolder, theirs: Definition, ours: Definition) ->
             if episode.task.question in questions and episode.task.id not in dropped:
                 shares_a_task = True
             else:
-                marks[episode.task.id].setdefault(episode.method, scenes.mark(episode))
+                marks[episode.task.id].setdefault(episode.method, step_views.mark(episode))
     return {
         task: ", ".join(f"{method} {mark}" for method, mark in sorted(of_task.items()))
         for task, of_task in marks.items()

@@ -12,7 +12,7 @@ from xplearn.core.text import visible
 from xplearn.providers.budget import cost_of
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
-from xplearn.report import scenes
+from xplearn.report import step_views
 
 CsvRow = dict[str, Any]
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+\-@＝＋－＠])""")
@@ -24,7 +24,7 @@ def tables(output: RunOutput) -> dict[str, bytes]:
     found = {
         "episodes": [_episode(episode) for episode in output.episodes() if episode.finished],
         "seeds": [row for name, result in results.items() for row in _seeds(name, result)],
-        "tasks": [_task(episode) for episode in output.episodes() if scenes.is_task(episode)],
+        "tasks": [_task(episode) for episode in output.episodes() if step_views.is_task(episode)],
         "calls": [_call(exchange, model) for _, exchange in output.record.tries() if model],
     }
     return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}

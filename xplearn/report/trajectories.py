@@ -1,4 +1,4 @@
-"""A trajectory holds an episode's scenes, each with the calls behind it."""
+"""A trajectory holds an episode's views, each with the calls behind it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, digest, parse
 from xplearn.providers.exchange import Exchange
-from xplearn.report.scenes import Scene, is_task, scenes_of
+from xplearn.report.step_views import StepView, is_task, views_of
 
 MOST_CALLS = 10_000
 FEWEST_CALLS_A_UNIT = 100
@@ -31,7 +31,7 @@ class ShownCall(NamedTuple):
 
 
 class ShownStep(NamedTuple):
-    scene: Scene
+    view: StepView
     calls: list[ShownCall]
     anchor: str
 
@@ -48,18 +48,18 @@ def trajectories(output: RunOutput) -> tuple[dict[str, list[Trajectory]], int]:
     found: defaultdict[str, list[Trajectory]] = defaultdict(list)
     counts: defaultdict[str, int] = defaultdict(int)
 
-    def shown(scene: Scene) -> ShownStep:
-        counts[scene.unit] += 1
-        tries = [made for number in scene.calls for made in calls[scene.unit].pop(number, [])]
-        return ShownStep(scene, tries, f"{scene.unit}.step-{counts[scene.unit]}")
+    def shown(view: StepView) -> ShownStep:
+        counts[view.unit] += 1
+        tries = [made for number in view.calls for made in calls[view.unit].pop(number, [])]
+        return ShownStep(view, tries, f"{view.unit}.step-{counts[view.unit]}")
 
     for episode in output.episodes():
         numbers = [*episode.calls, *(number for step in episode.steps for number in step.calls)]
         has_room = min(numbers) in calls[episode.unit] if numbers else counts[episode.unit] < 10 * FEWEST_CALLS_A_UNIT
         if (episode.steps or (is_task(episode) and episode.calls)) and has_room:
-            found[episode.unit].append(Trajectory(episode, list(map(shown, scenes_of(episode)))))
+            found[episode.unit].append(Trajectory(episode, list(map(shown, views_of(episode)))))
     for unit, rest in calls.items():
-        if steps := [shown(Scene(unit, "", f"call {number}", [], [number])) for number in list(rest)]:
+        if steps := [shown(StepView(unit, "", f"call {number}", [], [number])) for number in list(rest)]:
             found[unit].append(Trajectory(None, steps))
     return {unit: found[unit] for unit in output.record.cassettes if unit in found}, left_out
 

@@ -12,8 +12,8 @@ from xplearn.core.text import paragraphs
 from xplearn.envs.adventure.catalog import TREASURE_HUNT
 from xplearn.envs.adventure.identity import Found
 from xplearn.envs.adventure.protocol import GameFault
-from xplearn.report.html import SCENE_STYLE, scene_html
-from xplearn.report.scenes import HOW_THE_MEMORY_CHOOSES
+from xplearn.report.html import STEP_STYLE, step_html
+from xplearn.report.step_views import HOW_THE_MEMORY_CHOOSES
 from xplearn.serve import runs
 from xplearn.serve.runs import ShownEpisode
 from xplearn.serve.visits import Host, Player, Visit
@@ -80,7 +80,7 @@ def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> t
             max_file_size=1,
             footer_links=[],
             theme=theme,
-            css=SCENE_STYLE + Path(__file__).with_name("app.css").read_text(encoding="utf-8"),
+            css=STEP_STYLE + Path(__file__).with_name("app.css").read_text(encoding="utf-8"),
         )
     except OSError:
         raise BadInput(f"cannot listen on {address}, port {port or 7860}; choose another with --port") from None
@@ -206,7 +206,7 @@ def _watch(host: Host, polling: gr.Timer) -> None:
                 changes[chart] = _chart(scores, run.settings.episodes)
             if has_ended:
                 return changes | {polling: gr.Timer(active=False)} | viewer.at(run.episodes, len(run.episodes) - 1, 1)
-            return changes | viewer.live(scene_html(run.latest) if run.latest else "")
+            return changes | viewer.live(step_html(run.latest) if run.latest else "")
 
     # These share one queue, so that late news of one run cannot switch off the polling for the next.
     in_order: dict[str, Any] = {"concurrency_id": "watch", "concurrency_limit": 1, "show_progress": "hidden"}
@@ -278,8 +278,8 @@ class _StepViewer:
             self._step = gr.Slider(1, 2, 1, step=1, label="Step", buttons=[])
             with gr.Row():
                 back, on = gr.Button("Previous", min_width=80), gr.Button("Next", min_width=80)
-        self._scenes = gr.HTML(elem_id=f"{name}-step")
-        self.outputs: list[Any] = [self._controls, self._episode, self._step, self._scenes]
+        self._views = gr.HTML(elem_id=f"{name}-step")
+        self.outputs: list[Any] = [self._controls, self._episode, self._step, self._views]
 
         def go_to(place: Callable[[list[ShownEpisode], int, int], tuple[int, int]]) -> Callable[..., dict[Any, Any]]:
             def move(episode: int | None, step: int | None, request: gr.Request) -> dict[Any, Any]:
@@ -290,7 +290,7 @@ class _StepViewer:
             return move
 
         def show(episode: int | None, step: int | None, request: gr.Request) -> Any:
-            return go_to(lambda _, *place: place)(episode, step, request).get(self._scenes, gr.skip())
+            return go_to(lambda _, *place: place)(episode, step, request).get(self._views, gr.skip())
 
         # A number that is half typed may be out of range, so it is clamped here and not refused by Gradio.
         quietly: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last", "preprocess": False}
@@ -299,11 +299,11 @@ class _StepViewer:
         on.click(go_to(runs.next_step), place, self.outputs, **quietly)
         self._episode.select(go_to(lambda _, episode, __: (episode, 1)), place, self.outputs, **quietly)
         # The slider is no output of its own event, since a late answer would pull it back from where it was dragged.
-        self._step.change(show, place, self._scenes, **quietly)
+        self._step.change(show, place, self._views, **quietly)
 
     def live(self, html: str) -> dict[Any, Any]:
         """Return the changes that show the latest step of a run under way, without the controls."""
-        return {self._controls: gr.Column(visible=False), self._scenes: html}
+        return {self._controls: gr.Column(visible=False), self._views: html}
 
     def at(self, episodes: list[ShownEpisode], episode: int, step: int) -> dict[Any, Any]:
         if not episodes:
@@ -315,5 +315,5 @@ class _StepViewer:
             self._controls: gr.Column(visible=True),
             self._episode: gr.Dropdown([(one.label, index) for index, one in enumerate(episodes)], value=episode),
             self._step: gr.Slider(maximum=max(len(steps), 2), value=step, interactive=len(steps) > 1),
-            self._scenes: "".join(map(scene_html, steps[step - 1])),
+            self._views: "".join(map(step_html, steps[step - 1])),
         }

@@ -11,7 +11,7 @@ from xplearn.core import shipped
 from xplearn.core.errors import NotReplayable
 from xplearn.record.folder import RunFolder, campaign_of, shipped_run
 from xplearn.report import html, plots
-from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
+from xplearn.report.step_views import StepView, name_of, outcome, views_of
 
 _SHIPPED_LABELS = {
     "jitrl-local": "A text adventure, with and without a memory",
@@ -23,8 +23,8 @@ _SHIPPED_LABELS = {
 @dataclass
 class ShownEpisode:
     label: str
-    steps: list[list[Scene]]
-    """This holds the scenes of each step. The first step also has the opening, and the last has the ending."""
+    steps: list[list[StepView]]
+    """This holds the views of each step. The first step also has the opening, and the last has the ending."""
 
 
 def next_step(episodes: list[ShownEpisode], episode: int, step: int) -> tuple[int, int]:
@@ -69,9 +69,9 @@ def results_html(run: RunFolder) -> str:
 
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
-    *scenes, ending = scenes_of(episode)
-    steps = [[scene] for scene in scenes[-len(episode.steps) :]]
-    steps[0][:0] = scenes[: -len(episode.steps)]
+    *views, ending = views_of(episode)
+    steps = [[view] for view in views[-len(episode.steps) :]]
+    steps[0][:0] = views[: -len(episode.steps)]
     steps[-1].append(ending)
     name = f"{episode.unit}, {name_of(episode)}" if with_unit else name_of(episode).capitalize()
     return ShownEpisode(f"{name}: {outcome(episode)}", steps)

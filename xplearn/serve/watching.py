@@ -24,7 +24,7 @@ from xplearn.providers.budget import charge
 from xplearn.providers.resolve import Flags
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
-from xplearn.report.scenes import Scene, scene_of
+from xplearn.report.step_views import StepView, view_of
 from xplearn.serve.runs import ShownEpisode
 from xplearn.studies.book_arms import adventure_arms, adventure_study
 
@@ -111,7 +111,7 @@ class WatchedRun:
         self.episodes: list[ShownEpisode] = []
         self.scores: list[float] = []
         """These are the scores of the episodes that were played to their end."""
-        self.latest: Scene | None = None
+        self.latest: StepView | None = None
         self.has_ended = False
         self._allowance = allowance
         self._tell_host = tell_host
@@ -190,21 +190,21 @@ class WatchedRun:
         return runner.advance(folder, lambda _: live, self._note)
 
     def _note(self, event: Event) -> None:
-        match event, scene_of(event):
+        match event, view_of(event):
             case Waiting(), _:
                 self._status = "A request failed, and will be sent again."
-            case StepTaken(episode=episode), Scene() as scene:
+            case StepTaken(episode=episode), StepView() as view:
                 if episode.moves == 1:
                     self.episodes.append(ShownEpisode(f"Episode {episode.number}: unfinished", []))
-                self.episodes[-1].steps.append([scene])
-                self.latest = scene
+                self.episodes[-1].steps.append([view])
+                self.latest = view
                 self._status = f"Playing episode {episode.number} of {self.settings.episodes}, step {episode.moves}."
-            case EpisodeEnded(episode=episode), Scene() as scene if episode.finished and episode.score is not None:
+            case EpisodeEnded(episode=episode), StepView() as view if episode.finished and episode.score is not None:
                 self.scores.append(episode.score)
                 self._wins += bool(episode.victory)
                 if episode.moves:
-                    self.episodes[-1].label = f"Episode {episode.number}: {scene.title}"
-                    self.episodes[-1].steps[-1].append(scene)
+                    self.episodes[-1].label = f"Episode {episode.number}: {view.title}"
+                    self.episodes[-1].steps[-1].append(view)
 
     def _ending(self, output: RunOutput) -> str:
         if not output.stop_reason:

@@ -1,4 +1,4 @@
-"""A scene is a titled group of notes. The terminal, the report and the web app show episodes as scenes."""
+"""The terminal, the report and the web app show each step of an episode as a view: a title and some notes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ HOW_THE_MEMORY_CHOOSES = (
 )
 
 
-class Scene(NamedTuple):
+class StepView(NamedTuple):
     unit: str
     episode: str
     title: str
@@ -27,8 +27,8 @@ class Scene(NamedTuple):
         return ", ".join(filter(None, (self.unit, self.episode, self.title)))
 
 
-def scene_of(event: Event) -> Scene | None:
-    """Return the scene for an event of a run that is under way."""
+def view_of(event: Event) -> StepView | None:
+    """Return the view for an event of a run that is under way."""
     match event:
         case EpisodeBegan(episode=episode):
             return _opening(episode)
@@ -39,7 +39,7 @@ def scene_of(event: Event) -> Scene | None:
     return None
 
 
-def scenes_of(episode: Episode) -> Iterator[Scene]:
+def views_of(episode: Episode) -> Iterator[StepView]:
     if opening := _opening(episode):
         yield opening
     yield from (_step(episode, number, step) for number, step in enumerate(episode.steps, 1))
@@ -79,13 +79,13 @@ def outcome(episode: Episode) -> str:
     return "; ".join(filter(None, (f"score {episode.score:g} in {episode.moves} steps", ending)))
 
 
-def _opening(episode: Episode) -> Scene | None:
+def _opening(episode: Episode) -> StepView | None:
     question = episode.task.question if episode.task and is_task(episode) else ""
     notes = [*filled(Note("Question", question)), *episode.given, *filled(Note("Advice", episode.advice))]
-    return Scene(episode.unit, name_of(episode), "what the agent was given", notes) if notes else None
+    return StepView(episode.unit, name_of(episode), "what the agent was given", notes) if notes else None
 
 
-def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
+def _step(episode: Episode, number: int, step: EpisodeStep) -> StepView:
     action = step.action or f"lost ({step.cause})"
     is_long = len(action) > LONGEST_TITLE or "\n" in action
     result = "Result" if is_task(episode) or step.reward is None else f"Result (reward {step.reward:+g})"
@@ -96,10 +96,10 @@ def _step(episode: Episode, number: int, step: EpisodeStep) -> Scene:
     title = f"step {number}: {action.splitlines()[0][:LONGEST_TITLE]}{' ...' if is_long else ''}"
     if step.changed_by_memory:
         title += " (the memory overruled the model's favourite)"
-    return Scene(episode.unit, name_of(episode), title, notes, step.calls, step.changed_by_memory)
+    return StepView(episode.unit, name_of(episode), title, notes, step.calls, step.changed_by_memory)
 
 
-def _ending(episode: Episode) -> Scene:
+def _ending(episode: Episode) -> StepView:
     expected = episode.expected if episode.finished else None
     notes = [*filled(Note("Right answer", expected or "")), *episode.learned]
-    return Scene(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)
+    return StepView(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)
