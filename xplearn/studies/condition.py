@@ -122,6 +122,7 @@ class Condition:
         context, episode, method = trial.context, trial.attempts[-1], self.learner.method
         agent = self._agent_for(trial)
         answered_before = len(context.client.answered) if context.client else 0
+        counts_moves = self.plan.calls_a_step or self._study.is_game
 
         def on_start(opening: str) -> None:
             if episode.task is None:
@@ -133,7 +134,7 @@ class Condition:
                 agent.shorten_advice = partial(self.learner.shorten_advice, trial, agent)
 
         def on_step(action: object) -> None:
-            if self.plan.calls_a_step or self._study.is_game:
+            if counts_moves:
                 self._count(trial, "moves", _why_lost(episode, agent) if action is None else "")
             if isinstance(method, ActingMethod):
                 method.after_step()
@@ -176,12 +177,13 @@ class Condition:
 
     def _count(self, trial: Trial | None, kind: Kind, problem: str) -> None:
         """Count a try at once, unless an earlier trial is still under way."""
-        if trial is None or trial.has_been_counted:
-            self._add_try(kind, problem)
-            return
-        trial.uncounted.append((kind, problem))
-        if trial is self._under_way[0]:
-            self._catch_up(trial)
+        if trial and not trial.has_been_counted:
+            if trial is not self._under_way[0]:
+                trial.uncounted.append((kind, problem))
+                return
+            if trial.uncounted:
+                self._catch_up(trial)
+        self._add_try(kind, problem)
 
     def _catch_up(self, trial: Trial) -> None:
         for kind, problem in trial.uncounted:
@@ -251,6 +253,8 @@ class Condition:
             log.experiences = method.learned if isinstance(method, Summaries) else []
             if log.seed == self._study.all_seeds[0]:
                 log.memory = learner.call(lambda: [str(entry) for entry in method.memory()])
+        if learner:
+            del learner.method  # the two refer to each other, so the memory would wait for the garbage collector
         self._learner = None
 
 
