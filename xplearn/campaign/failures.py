@@ -8,7 +8,7 @@ from pydantic.dataclasses import dataclass
 from xplearn.core.data import Data
 
 OPENING = 10
-"""A seed's opening is its first so many tries of a kind."""
+"""The first ten tries of each kind are a seed's opening."""
 SLACK = 3
 """An opening may hold this many failures more than its share."""
 
@@ -26,16 +26,18 @@ class FailureCount:
     """Failures since the last success."""
     most_in_a_row: int = 0
     problem: str = ""
-    """The first failure had this cause."""
+    """Why the first failure happened."""
 
     def add(self, problem: str) -> None:
         """Count a try. `problem` says why it failed, and is empty if it did not."""
-        if problem:
-            self.failures += 1
-            self.in_opening += self.tries < OPENING
-            self.problem = self.problem or problem
         self.tries += 1
-        self.in_a_row = self.in_a_row + 1 if problem else 0
+        if not problem:
+            self.in_a_row = 0
+            return
+        self.failures += 1
+        self.in_opening += self.tries <= OPENING
+        self.problem = self.problem or problem
+        self.in_a_row += 1
         self.most_in_a_row = max(self.most_in_a_row, self.in_a_row)
 
     @classmethod

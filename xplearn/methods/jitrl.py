@@ -1,6 +1,5 @@
 """The method `jitrl` brings its own agent, whose choices a memory of returns corrects."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,12 +8,22 @@ from pydantic import JsonValue
 from xplearn.agents.jitrl.agent import ASKS_PER_MOVE, SMALL_MODEL, JitrlAgent, JitrlSettings
 from xplearn.agents.jitrl.episodes import RememberedEpisode, RememberedStep
 from xplearn.agents.jitrl.memory import Observation
+from xplearn.agents.jitrl.prompt import UnusableReply
 from xplearn.campaign.episodes import Episode, Note
 from xplearn.methods.method import ActingMethod, Needs
 
+_FIGURES = (
+    "steps_at_start",
+    "steps_with_neighbours",
+    "steps_changed_by_memory",
+    "dropped_candidates",
+    "priors_from_logprobs",
+    "priors_without_logprobs",
+)
+
 
 class _Played(NamedTuple):
-    """This is a remembered episode in a form that costs little, since the memory alone plays very many."""
+    """A remembered episode. It is lighter than a `RememberedEpisode`, since the memory alone plays very many."""
 
     seen: list[Observation]
     actions: list[str | None]
@@ -30,26 +39,29 @@ class Jitrl(ActingMethod):
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:
+        model_scores_episodes = settings.memory and settings.rewards == "model"
         return Needs(
-            calls_a_step=0 if settings.priors == "flat" else ASKS_PER_MOVE + 1,
-            own_calls=int(settings.memory and settings.rewards == "model"),
+            calls_a_step=0 if settings.priors == "flat" else ASKS_PER_MOVE + 1,  # one more call takes the notes
+            own_calls=1 if model_scores_episodes else 0,
             searches=settings.searches,
             keeps_entries=settings.memory,
         )
 
     def __init__(self) -> None:
         context = self.context
-        settings = self.settings.model_copy(update={"prompt": self.settings.prompt.followed_by(context.instructions)})
+        prompt = self.settings.prompt.followed_by(context.instructions)
+        settings = self.settings.model_copy(update={"prompt": prompt})
         self.player = JitrlAgent(settings, context.seed, context.client, context.recorder)
         self.episodes: list[_Played] = []
-        self.counts = Counter(steps_with_neighbours=0)
+        self.counts = dict.fromkeys(_FIGURES, 0)
 
     def agent(self, is_learning: bool) -> JitrlAgent:
         return self.player
 
     def after_step(self) -> None:
         choice, counts = self.player.choice, self.counts
-        if self.settings.priors != "flat" and len(self.player.played) > 1:
+        took_notes = self.settings.priors != "flat" and len(self.player.played) > 1
+        if took_notes:
             self.context.count("notes", str(choice.failed_notes or ""))
         if proposal := choice.proposal:
             counts["dropped_candidates"] += proposal.dropped
@@ -62,17 +74,27 @@ class Jitrl(ActingMethod):
     def learn(self, episode: Episode) -> None:
         if not (episode.moves and self.settings.memory):
             return
-        context, player = self.context, self.player
-        scored = player.learn()
-        scores = scored if isinstance(scored, list) else None
-        if scored is not None:
-            context.count("replies", "" if scores else str(scored))
-            said = ", ".join(f"{score:+g}" for score in scores) if scores else f"of no use ({scored})"
-            episode.learned.append(Note("The model's scores of the steps", said))
-        actions, rewards = [step.action for step in player.played], [step.reward or 0.0 for step in player.played]
-        self.episodes.append(_Played(player.seen, actions, rewards, scores))
-        if context.save:
-            context.save(self._as_entry(self.episodes[-1], episode))
+        reply = self.player.learn()
+        if reply is not None:
+            self._note_scoring(reply, episode)
+        played = _Played(
+            seen=self.player.seen,
+            actions=[step.action for step in self.player.played],
+            rewards=[step.reward or 0.0 for step in self.player.played],
+            scores=reply if isinstance(reply, list) else None,
+        )
+        self.episodes.append(played)
+        if self.context.save:
+            self.context.save(self._as_entry(played, episode))
+
+    def _note_scoring(self, reply: list[float] | UnusableReply, episode: Episode) -> None:
+        if isinstance(reply, UnusableReply):
+            self.context.count("replies", str(reply))
+            scores = f"The reply could not be used ({reply}), so the memory kept the game's rewards."
+        else:
+            self.context.count("replies", "")
+            scores = ", ".join(f"{score:+g}" for score in reply)
+        episode.learned.append(Note("The model's scores of the steps", scores))
 
     def _as_entry(self, played: _Played, episode: Episode) -> RememberedEpisode:
         origin = self.context.origin
@@ -89,9 +111,9 @@ class Jitrl(ActingMethod):
         for entry in entries:
             steps = entry.steps
             seen = [Observation(step.description, step.inventory, step.observation, step.history) for step in steps]
-            self._remember(
-                _Played(seen, [step.action for step in steps], [step.reward for step in steps], entry.scores)
-            )
+            actions = [step.action for step in steps]
+            rewards = [step.reward for step in steps]
+            self._remember(_Played(seen, actions, rewards, entry.scores))
             self.counts["steps_at_start"] += len(steps)
 
     def _remember(self, played: _Played) -> None:
@@ -109,10 +131,11 @@ class Jitrl(ActingMethod):
             self._remember(played)
 
     def memory(self) -> list[str]:
-        steps = (
-            step for played in self.episodes for step in zip(played.actions, self._rewards_of(played), strict=True)
-        )
-        return [f"{action} ({reward:+g})" for action, reward in steps if action is not None]
+        entries = []
+        for played in self.episodes:
+            steps = zip(played.actions, self._rewards_of(played), strict=True)
+            entries += [f"{action} ({reward:+g})" for action, reward in steps if action is not None]
+        return entries
 
     def own_figures(self) -> dict[str, int]:
         return dict(self.counts)

@@ -40,10 +40,12 @@ def by_task(method: str, against: str, measure: str, ours: Scores, theirs: Score
     """Compare two methods that ran the same tasks in the same orders."""
     table = Table.of(ours).less(Table.of(theirs))
     differences = table.task_means()
-    p, (low, high) = paired.sign_flip_p(differences), paired.paired_interval(differences)
+    p = paired.sign_flip_p(differences)
+    low, high = paired.paired_interval(differences)
     if table.orders > 1:
         bounds = table.widened(low, high)
-        p, (low, high) = max(p, intervals.p_of(bounds)), bounds(Z_95)
+        p = max(p, intervals.p_of(bounds))
+        low, high = bounds(Z_95)
     low, high = stats.rounded(max(low, -1.0)), stats.rounded(min(high, 1.0))
     return Comparison(
         method=method,
@@ -66,7 +68,8 @@ def by_seed(
 ) -> Comparison:
     """Compare two methods that ran the same seeds. `limits` are those of the difference, or why they are unknown."""
     differences = [a - b for a, b in zip(ours, theirs, strict=True)]
-    estimate, too_few = Estimate.of(differences, limits), len(differences) < paired.FEWEST_PAIRS
+    estimate = Estimate.of(differences, limits)
+    too_few = len(differences) < paired.FEWEST_PAIRS
     p = None
     if estimate.least is not None and estimate.most is not None:
         p = intervals.mean_p(differences, estimate.least, estimate.most)

@@ -88,8 +88,9 @@ class MedianEpisodes(Data):
 
     @classmethod
     def of(cls, waits: Sequence[int | None]) -> Self:
-        ordered, rank = sorted(waits, key=lambda wait: (wait is None, wait)), intervals.median_rank(len(waits))
+        ordered = sorted(waits, key=lambda wait: (wait is None, wait))
         never, median = waits.count(None), ordered[len(waits) // 2]
+        rank = intervals.median_rank(len(waits))
         if rank is None:
             return cls(never=never, median=median, low=None, high=None, detail=FEW_FOR_A_MEDIAN)
         return cls(never=never, median=median, low=ordered[rank], high=ordered[-rank - 1])

@@ -1,11 +1,11 @@
 """These functions give 95% intervals for a mean, a share and a median.
 
 Arithmetic, exact sums and square roots give the same bits on every machine. Whatever needs more is rounded.
+SciPy is imported where it is used, since many commands never need it.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 from xplearn.stats import ALPHA, Z_95, rounded
 
@@ -43,13 +43,17 @@ def p_of(bounds: Bounds) -> float:
 
 def normal_p(z: float) -> float:
     """Return the chance that a normal variable lies more than `z` standard deviations from its mean."""
-    return math.erfc(z / math.sqrt(2))
+    from scipy.special import ndtr
+
+    return 2 * float(ndtr(-z))
 
 
 def _mean_bounds(values: Sequence[float], least: float, most: float) -> Bounds:
-    count, centre = len(values), math.fsum(values) / len(values)
+    count = len(values)
+    centre = math.fsum(values) / count
     gaps = [value - centre for value in values]
-    squares, cubes = math.fsum(gap * gap for gap in gaps), math.fsum(gap * gap * gap for gap in gaps)
+    squares = math.fsum(gap * gap for gap in gaps)
+    cubes = math.fsum(gap * gap * gap for gap in gaps)
     return lambda z: (
         centre + _quantile(count, squares, cubes, least - centre, -z),
         centre + _quantile(count, squares, cubes, most - centre, z),
@@ -60,6 +64,7 @@ def _quantile(count: int, squares: float, cubes: float, extra: float, z: float) 
     """Return a quantile of the mean of centred values and one `extra`, under uniform Dirichlet weights.
 
     The first three moments of that mean are exact, and Wilson and Hilferty's formula turns them into the quantile.
+    SciPy's gamma quantile differs from it in the third digit, so stored runs would not replay with that.
     """
     size = count + 1
     shift = extra / size
@@ -82,26 +87,19 @@ def share_interval(count: int, of: int) -> tuple[float, float]:
 
 def median_rank(count: int) -> int | None:
     """Return k such that the k-th least and greatest values, counted from 0, are a 95% interval for the median."""
-    rank, tail, ways, limit = -1, 0, 1, 2**count // 40
-    while (tail := tail + ways) <= limit:
-        rank += 1
-        ways = ways * (count - rank) // (rank + 1)
-    return rank if rank >= 0 else None
+    from scipy.special import bdtr
+
+    # The k-th least value lies above the median if at most k values lie below it, which is a binomial chance.
+    chances_to_miss = bdtr(range(count), count, 0.5)
+    safe_ranks = int((chances_to_miss <= ALPHA / 2).sum())
+    return safe_ranks - 1 if safe_ranks else None
 
 
-@lru_cache(maxsize=1024)
 def student(freedom: int, alpha: float = ALPHA) -> float:
-    """Return Student's two-sided critical value, from its closed form. It is rounded, so all machines agree."""
+    """Return Student's two-sided critical value. It is rounded, so all machines agree."""
+    from scipy.special import stdtrit
 
-    def too_narrow(angle: float) -> bool:
-        terms, term = [], math.cos(angle) if freedom % 2 else 1.0
-        for power in range(freedom % 2, freedom - 1, 2):
-            terms.append(term)
-            term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-        within = math.sin(angle) * math.fsum(terms)
-        return ((angle + within) * 2 / math.pi if freedom % 2 else within) < 1 - alpha
-
-    return round(math.sqrt(freedom) * math.tan(_bisect(too_narrow, math.pi / 2)), 6)
+    return rounded(-float(stdtrit(freedom, alpha / 2)))
 
 
 def _bisect(holds: Callable[[float], bool], high: float) -> float:

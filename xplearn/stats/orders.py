@@ -59,7 +59,8 @@ class Table:
         The variance of the mean is that between tasks, plus that between orders, less the residual that both contain.
         Each part has its own quantile, as in Banerjee's interval, and the result is never narrower than the one given.
         """
-        mean, (between_orders, residual) = self.mean(), self._variances()
+        mean = self.mean()
+        between_orders, residual = self._variances()
 
         def bounds(z: float) -> tuple[float, float]:
             # With two orders Student's quantile is 12.7, and two orders would show far less than one does.

@@ -54,9 +54,12 @@ def paired_interval(differences: Sequence[Fraction]) -> tuple[float, float]:
       That room is one standard error less, since noise often carries the mean part of the way.
     - It reaches 0 wherever the exact test sees no difference.
     """
-    count, (scale, mean, squares, cubes) = len(differences), _moments(differences)
-    student_squared = Fraction(student(count - 1)) ** 2 * squares / (count * (count - 1)) if squares else Fraction(0)
-    skew = Fraction(Z_95) ** 2 * cubes / squares / (2 * count) if squares else Fraction(0)
+    count = len(differences)
+    scale, mean, squares, cubes = _moments(differences)
+    student_squared = skew = Fraction(0)
+    if squares:
+        student_squared = Fraction(student(count - 1)) ** 2 * squares / (count * (count - 1))
+        skew = Fraction(Z_95) ** 2 * cubes / squares / (2 * count)
     continuity = Fraction(1, 4 * count * scale)
     decimal = Context(prec=12)  # unlike the power of a float, this is the same on every machine
     unseen_share = 1 - Fraction(decimal.power(MISSED_ALTOGETHER, decimal.divide(1, count)))
@@ -104,7 +107,8 @@ def _moments(differences: Sequence[Fraction]) -> tuple[int, Fraction, Fraction, 
     """Return the scale, the mean, and the sums of the squares and the cubes of the distances from the mean."""
     steps, scale = _whole(differences)
     count, total = len(steps), sum(steps)
-    squares, cubes = (
-        Fraction(sum((step * count - total) ** n for step in steps), (count * scale) ** n) for n in (2, 3)
-    )
-    return scale, Fraction(total, count * scale), squares, cubes
+    unit = count * scale
+    distances = [step * count - total for step in steps]  # whole numbers, in steps of 1 / unit
+    squares = Fraction(sum(distance**2 for distance in distances), unit**2)
+    cubes = Fraction(sum(distance**3 for distance in distances), unit**3)
+    return scale, Fraction(total, unit), squares, cubes

@@ -69,20 +69,21 @@ class SeedResult(NamedTuple):
         training = np.asarray(scores)[:episodes]
         starts, scored = range(0, episodes, width), training.tolist()
         wins = np.add.reduceat(won[:episodes], starts, dtype=int).tolist()
+        sizes = [min(width, episodes - start) for start in starts]
         return cls(
-            seed,
-            episodes,
-            mean(scored),
-            mean(scored[-1:]),
-            mean(won[:episodes][-LATE_EPISODES:].tolist()),
-            episodes_to_win(won[:episodes], 1, of_last=1),
-            episodes_to_win(won[:episodes], 90, of_last=100),
-            mean(np.asarray(lengths)[test].tolist()) if won[test].all() else None,
-            [stats.rounded(count / min(width, episodes - start)) for count, start in zip(wins, starts, strict=True)],
-            [mean(scored[start : start + width]) for start in starts],
-            stats.rounded(float(training.min())),
-            stats.rounded(float(training.max())),
-            int(np.max(lengths)),
+            seed=seed,
+            episodes=episodes,
+            mean_score=mean(scored),
+            final_score=mean(scored[-1:]),
+            late_victory_rate=mean(won[:episodes][-LATE_EPISODES:].tolist()),
+            first_victory=episodes_to_win(won[:episodes], 1, of_last=1),
+            mastery=episodes_to_win(won[:episodes], 90, of_last=100),
+            winning_steps=mean(np.asarray(lengths)[test].tolist()) if won[test].all() else None,
+            victory_rates=[stats.rounded(count / size) for count, size in zip(wins, sizes, strict=True)],
+            scores=[mean(scored[start : start + width]) for start in starts],
+            lowest_score=stats.rounded(float(training.min())),
+            highest_score=stats.rounded(float(training.max())),
+            longest_episode=int(np.max(lengths)),
         )
 
 

@@ -58,30 +58,39 @@ def weigh(
     chance: random.Random,
 ) -> Weighed:
     """Return the options with the softmax of z' = z + βA. `chance` decides only which untried actions get the bonus."""
+    if not tallies:
+        return _by_priors_alone(priors)
     size = sum(tally.tries for tally in tallies.values())
-    value = math.fsum(tally.total for tally in tallies.values()) / size if size else None
-    # With β = 0 the memory must have no effect, so it adds no candidates either.
-    z = dict(priors) | {a: 0.0 for a in valid if a in tallies and a not in priors and settings.beta}
+    value = math.fsum(tally.total for tally in tallies.values()) / size
+    z = dict(priors)
+    if settings.beta:  # with β = 0 the memory must have no effect, so it adds no candidates either
+        z |= {action: 0.0 for action in valid if action in tallies and action not in priors}
     q: dict[str, float] = {}
-    gaps = dict.fromkeys(z, 0.0)
-    if value is not None:
-        for action in z:
-            if tally := tallies.get(action):
-                q[action] = tally.total / tally.tries
-            elif chance.random() < settings.explore:
-                q[action] = value + settings.bonus / size
-            else:
-                q[action] = 0.0
-            gaps[action] = q[action] - value
-    widest = max(map(abs, gaps.values()))
+    for action in z:
+        if tally := tallies.get(action):
+            q[action] = tally.total / tally.tries
+        elif chance.random() < settings.explore:
+            q[action] = value + settings.bonus / size
+        else:
+            q[action] = 0.0
+    gaps = [mean_return - value for mean_return in q.values()]
+    widest = max(map(abs, gaps))
     # Equal returns can leave a gap of 1e-16, which the division would blow up to 1.
-    advantages = [gap / widest if widest > 1e-9 else 0.0 for gap in gaps.values()]
+    advantages = [gap / widest if widest > 1e-9 else 0.0 for gap in gaps]
     logits = [prior + settings.beta * advantage for prior, advantage in zip(z.values(), advantages, strict=True)]
     options = [
-        Option(action, z[action], tallies[action].tries if action in tallies else 0, q.get(action), advantage, share)
+        Option(action, z[action], tallies[action].tries if action in tallies else 0, q[action], advantage, share)
         for action, advantage, share in zip(z, advantages, softmax(logits), strict=True)
     ]
     return Weighed(size, value, options)
+
+
+def _by_priors_alone(priors: Mapping[str, float]) -> Weighed:
+    shares = softmax(list(priors.values()))
+    options = [
+        Option(action, prior, 0, None, 0.0, share) for (action, prior), share in zip(priors.items(), shares, strict=True)
+    ]
+    return Weighed(0, None, options)
 
 
 def softmax(logits: Sequence[float]) -> list[float]:
