@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from unittest.mock import patch
 
-from xplearn.book.sweep.batches import Batch, run_batch, run_memory_batch
+from xplearn.book.sweep.batches import Batch, run_batch
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.providers.resolve import Flags
 from xplearn.stats import seeds
 from xplearn.stats.estimates import Estimate, Limits
 from xplearn.stats.seeds import Across, Band, SeedResult, paired_difference
-from xplearn.studies.adventure.inputs import AdventureSettings
+from xplearn.studies.parallel import play_alone
+from xplearn.studies.settings import StudySettings
 
 SHORTEST_WIN = 11
 SIZES = (2, 3, 6, 10, 20, 50, 200, 1000)
@@ -36,10 +37,10 @@ def q_learner(count: int, **settings: float) -> list[SeedResult]:
 
 def jitrl(name: str, count: int, episodes: int) -> list[SeedResult]:
     arm = plan(load_campaign("jitrl-memory-only"), Flags()).definition.arms[name]
-    settings = arm.model_copy(update={"episodes": episodes}).model_dump_json(
-        include=set(AdventureSettings.model_fields)
-    )
-    return run_memory_batch(Batch(settings, range(count), 0))[0]
+    shorter = arm.model_copy(update={"inputs": arm.given.model_copy(update={"episodes": episodes})})
+    settings = shorter.model_dump_json(include=set(StudySettings.model_fields))
+    logs = [play_alone(settings, "jitrl", seed, name).log for seed in range(count)]
+    return [SeedResult.of_totals(log.seed, [episode for (episode,) in log.scored.values()]) for log in logs]
 
 
 def coverage(learners: dict[str, list[SeedResult]], size: int, repeats: int) -> dict[Figure, list[bool]]:
