@@ -70,6 +70,8 @@ class Seeded(NamedTuple):
     usage: TotalUsage
     remarks: Sequence[str] = ()
     """These sentences follow the table. In them, `{arm}` stands for the arm's name."""
+    rows: Mapping[str, str] = {}
+    """The arm adds these cells to the table, by the label of their row."""
 
 
 class PlayedGame(NamedTuple):

@@ -181,8 +181,8 @@ class StudyResult(Result):
         (method,) = self.methods.values()
         if method.score and not method.across:  # release 0.2.0 kept no figures across a study's seeds
             return None
-        steps = {"steps": method.tries["moves"].tries} if "moves" in method.tries else {}
-        return Seeded(method.across, method.usage, nonzero_counts("{arm}", steps | method.events()))
+        rows = {"Game": self.label, "Steps": f"{method.tries.get('moves', FailureCount()).tries:,}"}
+        return Seeded(method.across, method.usage, nonzero_counts("{arm}", method.events()), rows)
 
     def failure_counts(self) -> list[tuple[Kind, FailureCount]]:
         return [(kind, count) for method in self.methods.values() for kind, count in method.tries.items()]
