@@ -76,7 +76,9 @@ class MemoryAloneArm(Arm, JitrlSettings):
         """Return the episodes of one seed, and the seconds that they took."""
         assert self.inputs is not None
         started = time.perf_counter()
-        game, agent, episodes = open_game(Found(self.inputs.game)), JitrlAgent(self, seed), []
+        game = open_game(Found(self.inputs.game))
+        agent = JitrlAgent(self, seed)
+        episodes = []
         for _ in range(self.episodes):
             game.reset(seed)
             moves = sum(1 for _ in islice(play(game, agent), self.max_steps))

@@ -8,7 +8,7 @@ from xplearn.book import measures
 from xplearn.book.figures import EpisodeResult
 from xplearn.book.in_context import InContextResult
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.summary import MOST_COLOURS, Bar, Bars, Chart, Curves, Line, Summary
+from xplearn.campaign.summary import MOST_COLOURS, Bar, Bars, Chart, Curves, Line, Summary, needs_log_scale
 from xplearn.core.text import counted
 
 CARRIES_OVER = "Does what an agent learns carry over to worlds that it has not seen?"
@@ -49,7 +49,8 @@ def _victories(name: str, result: EpisodeResult) -> str:
     parts = [f"{of.victories:,} of {counted(of.episodes, noun)}" for noun, of in phases.items() if of.episodes]
     if not parts:
         return f"{name} ended no episode."
-    over, shortest, distance = result.moves_over_shortest, result.shortest_win, ""
+    over, shortest = result.moves_over_shortest, result.shortest_win
+    distance = ""
     if over == 0:
         distance = f", in the fewest moves possible, {shortest}"
     elif over and shortest:
@@ -61,12 +62,13 @@ def _learning(results: dict[str, EpisodeResult], games: dict[str, str]) -> Itera
     titles = {"victory_rate": "Episodes won", "mean_reward": "Mean reward", "mean_steps": "Mean number of moves"}
     if len({games[name] for name in results}) > 1:
         titles["mean_reward"] += ", on each game's own scale"
+    has_log_x = needs_log_scale([result.training.episodes for result in results.values() if result.training.episodes])
     for figure, title in titles.items():
         lines = []
         for name, result in results.items():
             episodes = list(accumulate(part.episodes for part in result.trend))
             lines.append(Line(name, episodes, [getattr(part, figure) for part in result.trend]))
-        yield Curves(title, lines, "Training episodes", is_share=figure == "victory_rate")
+        yield Curves(title, lines, "Training episodes", is_share=figure == "victory_rate", has_log_x=has_log_x)
 
 
 def _comparison(results: dict[str, EpisodeResult]) -> Iterator[Chart]:
@@ -74,7 +76,8 @@ def _comparison(results: dict[str, EpisodeResult]) -> Iterator[Chart]:
         return [Bar(name, measure.read(result) or 0, measure.show(result)) for name, result in results.items()]
 
     for start in range(0, len(measures.MEASURES), MEASURES_IN_A_PICTURE):
-        yield Bars({measure.label: bars(measure) for measure in measures.MEASURES[start:][:MEASURES_IN_A_PICTURE]})
+        in_the_picture = measures.MEASURES[start : start + MEASURES_IN_A_PICTURE]
+        yield Bars({measure.label: bars(measure) for measure in in_the_picture})
 
 
 def _who_won_sooner(rivals: Rivals) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from xplearn.campaign.arm import Seeded
 from xplearn.campaign.blocks import Block, count, dollars, estimate, share, side_by_side, tenths
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.summary import MOST_COLOURS, Chart, Curves, Intervals, Line, Point, Summary
+from xplearn.campaign.summary import MOST_COLOURS, Chart, Curves, Intervals, Line, Point, Summary, needs_log_scale
 from xplearn.core.text import counted, listed
 from xplearn.stats.estimates import Estimate, MedianEpisodes
 from xplearn.stats.paired import FEWEST_PAIRS
@@ -15,8 +15,16 @@ from xplearn.stats.seeds import Across
 def median_episodes(found: MedianEpisodes) -> str:
     if found.median is None:
         return "not reached"
-    interval = f" ({found.low:,} to {'never' if found.high is None else f'{found.high:,}'})" if found.low else ""
-    return f"{found.median:,}{interval}"
+    if not found.low:
+        return f"{found.median:,}"
+    high = "never" if found.high is None else f"{found.high:,}"
+    return f"{found.median:,} ({found.low:,} to {high})"
+
+
+def _moves_over_shortest(across: Across) -> str:
+    if not (across.winning_steps and across.shortest_win):
+        return "-"
+    return tenths(across.winning_steps.mean - across.shortest_win)
 
 
 _ACROSS: dict[str, Callable[[Across], str]] = {
@@ -28,9 +36,7 @@ _ACROSS: dict[str, Callable[[Across], str]] = {
     "Seeds that end winning": lambda of: count(of.succeeded.count),
     "  as a share": lambda of: f"{share(of.succeeded.share)} ({share(of.succeeded.low)} to {share(of.succeeded.high)})",
     "  moves in their wins": lambda of: estimate(of.winning_steps),
-    "  moves over the shortest win": lambda of: tenths(
-        of.winning_steps.mean - of.shortest_win if of.winning_steps and of.shortest_win else None
-    ),
+    "  moves over the shortest win": _moves_over_shortest,
     "Median episodes to first win": lambda of: median_episodes(of.first_victory),
 }
 _MASTERY: dict[str, Callable[[Across], str]] = {
@@ -86,6 +92,8 @@ def _tables(agents: dict[str, Seeded], games: dict[str, str]) -> list[Block]:
     across = [seeded.across for seeded in agents.values()]
     rows = _ACROSS | (_MASTERY if any(of and of.episodes >= 100 for of in across) else {})
     cells = {label: [show(of) if of else "-" for of in across] for label, show in rows.items()}
+    for label in dict.fromkeys(label for seeded in agents.values() for label in seeded.rows):
+        cells[label] = [seeded.rows.get(label, "-") for seeded in agents.values()]
     if len(set(games.values())) > 1:
         cells["Game"] = [games.get(name, "-") for name in agents]
     if any(seeded.usage.calls for seeded in agents.values()):
@@ -117,7 +125,8 @@ def _about_intervals(arms: dict[str, Across]) -> list[str]:
 
 
 def _differences(evidence: Evidence) -> list[str]:
-    lines, shown = [], {one.method for one in evidence.comparisons if one.shown}
+    lines = []
+    shown = {one.method for one in evidence.comparisons if one.shown}
     not_shown = {one.method for one in evidence.comparisons} - shown
     for name, found in evidence.differences.items():
         score = found.mean_score
@@ -125,9 +134,8 @@ def _differences(evidence: Evidence) -> list[str]:
         if found.seeds < FEWEST_PAIRS:
             verdict = f"Fewer than {FEWEST_PAIRS} seeds cannot show a difference between {both}."
         elif score.low is None or score.high is None:
-            verdict = (
-                f"The difference between {both} has no interval, since {score.detail or 'every seed gave the same'}."
-            )
+            reason = score.detail or "every seed gave the same"
+            verdict = f"The difference between {both} has no interval, since {reason}."
             if name in shown:
                 verdict += " Yet the seeds favour one arm too often for chance."
         elif score.low <= 0 <= score.high:
@@ -146,24 +154,27 @@ def _differences(evidence: Evidence) -> list[str]:
 
 def _charts(agents: dict[str, Across], games: dict[str, str]) -> Iterator[Chart]:
     """Yield a chart of scores for each game, since two games share no scale, and then one of all the victories."""
-    has_curves = any(across.episodes > 1 for across in agents.values())
+    lengths = [across.episodes for across in agents.values()]
+    has_curves, has_log_x = max(lengths) > 1, needs_log_scale(lengths)
     for game in dict.fromkeys(map(games.get, agents)):
         of_game = {name: across for name, across in agents.items() if games.get(name) == game}
         what = "Mean score" if len(of_game) == len(agents) else f"Mean score in {game}"
-        yield _score_curves(of_game, what) if has_curves else _single_scores(of_game, what)
-    yield _victory_curves(agents) if has_curves else _single_victories(agents)
+        yield _score_curves(of_game, what, has_log_x) if has_curves else _single_scores(of_game, what)
+    yield _victory_curves(agents, has_log_x) if has_curves else _single_victories(agents)
 
 
-def _score_curves(agents: dict[str, Across], what: str) -> Curves:
-    lines = [
-        Line(name, of.band.episodes, of.band.score, (of.band.score_low, of.band.score_high))
-        for name, of in agents.items()
-    ]
+def _score_curves(agents: dict[str, Across], what: str, has_log_x: bool) -> Curves:
+    lines = []
+    for name, across in agents.items():
+        band = across.band
+        interval = (band.score_low, band.score_high)
+        lines.append(Line(name, band.episodes, band.score, interval, remark=counted(across.seeds, "seed")))
     has_band = any(low is not None for across in agents.values() for low in across.band.score_low)
-    return Curves(f"{what}, with its 95% interval" if has_band else what, lines, "Training episodes")
+    title = f"{what}, with its 95% interval" if has_band else what
+    return Curves(title, lines, "Training episodes", has_log_x=has_log_x)
 
 
-def _victory_curves(agents: dict[str, Across]) -> Curves:
+def _victory_curves(agents: dict[str, Across], has_log_x: bool) -> Curves:
     lines = []
     for name, across in agents.items():
         band = across.band
@@ -174,9 +185,9 @@ def _victory_curves(agents: dict[str, Across]) -> Curves:
     title = "Episodes won: the mean, and the middle 80% of seeds" if any(one.band for one in lines) else "Episodes won"
     name, first = next(iter(agents.items()))
     if lines[0].band and first.band.marked_victory_rate:
-        label = f"{name}, seed {first.band.marked_seed}"
-        lines.append(Line(label, first.band.episodes, first.band.marked_victory_rate, is_dashed=True))
-    return Curves(title, lines, "Training episodes", is_share=True)
+        seed = f"seed {first.band.marked_seed}"
+        lines.append(Line(name, first.band.episodes, first.band.marked_victory_rate, remark=seed, is_example=True))
+    return Curves(title, lines, "Training episodes", is_share=True, has_log_x=has_log_x)
 
 
 def _single_scores(agents: dict[str, Across], what: str) -> Intervals:

@@ -1,6 +1,6 @@
 """A run's results are summarised as a question, an answer, tables and charts. The front ends draw nothing else."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -17,6 +17,10 @@ class Line(NamedTuple):
     band: tuple[Sequence[float | None], Sequence[float | None]] | None = None
     """The band has a lower and an upper edge. None leaves a gap."""
     is_dashed: bool = False
+    remark: str = ""
+    """The legend adds this to the label."""
+    is_example: bool = False
+    """If true, the line is one seed of an arm, and takes no colour of its own."""
 
 
 class Curves(NamedTuple):
@@ -24,6 +28,12 @@ class Curves(NamedTuple):
     lines: Sequence[Line]
     x_label: str
     is_share: bool = False
+    has_log_x: bool = False
+
+
+def needs_log_scale(lengths: Collection[int]) -> bool:
+    """Return whether curves of these lengths differ too much to share a linear axis."""
+    return bool(lengths) and max(lengths) >= 10 * min(lengths)
 
 
 class Point(NamedTuple):
@@ -35,18 +45,21 @@ class Point(NamedTuple):
     high: float | None
     singles: Sequence[float] = ()
     """These values went into the mean."""
+    remark: str = ""
 
 
 class Intervals(NamedTuple):
     title: str
     points: Sequence[Point]
     is_share: bool = False
+    are_differences: bool = False
+    """If true, a line marks 0."""
 
 
 class Scatter(NamedTuple):
     title: str
     points: Sequence[tuple[float, Point]]
-    """Each point stands at its own x."""
+    """Each point stands at its own x, which is an amount such as a cost."""
     x_label: str
     is_share: bool = False
 
@@ -59,7 +72,9 @@ class Bar(NamedTuple):
 
 class Bars(NamedTuple):
     groups: dict[str, Sequence[Bar]]
-    """Each group has a title, and a scale of its own."""
+    """Each group has a title."""
+    is_share: bool = False
+    """Shares all have one scale. Otherwise each group has its own."""
 
 
 Chart = Curves | Intervals | Scatter | Bars

@@ -66,24 +66,22 @@ def app(
     from xplearn.envs.adventure.catalog import offered
     from xplearn.record.folder import find_run, shipped_run
     from xplearn.serve.app import launch
+    from xplearn.serve.runs import shipped_studies
     from xplearn.serve.space import write_space
     from xplearn.serve.visits import Host
     from xplearn.serve.watching import Allowance
     from xplearn.studies.book_arms import adventure_arms, adventure_study
 
-    shipped = list(map(shipped_run, [*reversed(SHOWN.values()), "routing"]))
+    shipped = [shipped_run(name) for name in reversed(SHOWN.values())]
+    shipped += [study for study in shipped_studies() if study not in shipped]
     flags = model_flags(context)
     if space:
         write_space(space, shipped)
         say(f"Push the files in {space} to a Gradio Space.")
         return 0
-    if allow_calls:
-        # A missing key should show now.
-        plan(
-            exploratory_campaign("adventure", adventure_arms(adventure_study("treasure-hunt", 1, 1)), 0, []),
-            flags,
-            fallback=True,
-        )
+    if allow_calls:  # a missing key should show now, so a run is planned and never started
+        arms = adventure_arms(adventure_study("treasure-hunt", episodes=1, max_steps=1))
+        plan(exploratory_campaign("adventure", arms, 0, []), flags, fallback=True)
     allowance = Allowance(allow_calls, flags, small_model, root) if allow_calls else None
     runs = [*(find_run(name, root) for name in run or []), *shipped]
     running, url = launch(Host(offered(names or [], games), runs, allowance, note), host, port)

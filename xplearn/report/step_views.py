@@ -65,7 +65,9 @@ def mark(episode: Episode) -> str:
     """Return whether an attempt at a task was right, in a word or two."""
     if episode.score is None:
         return "not scored"
-    return "correct" if episode.victory else f"score {episode.score:g}" if episode.score else "wrong"
+    if episode.victory:
+        return "correct"
+    return f"score {episode.score:g}" if episode.score else "wrong"
 
 
 def outcome(episode: Episode) -> str:

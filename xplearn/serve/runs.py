@@ -9,7 +9,7 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored, stored_output
 from xplearn.core import shipped
 from xplearn.core.errors import NotReplayable
-from xplearn.record.folder import RunFolder, campaign_of, shipped_run
+from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
 from xplearn.report import html, plots
 from xplearn.report.step_views import StepView, name_of, outcome, views_of
 
@@ -38,8 +38,14 @@ def previous_step(episodes: list[ShownEpisode], episode: int, step: int) -> tupl
     return (episode - 1, len(episodes[episode - 1].steps)) if is_at_start else (episode, step - 1)
 
 
-def compares_methods(run: RunFolder) -> bool:
-    return any(len(outline.methods) > 1 for outline in definition_of(run).outlines().values())
+def shipped_studies() -> list[RunFolder]:
+    """Return the shipped studies of methods. A checkout also holds its owner's runs, which visitors must not see."""
+    listed = shipped.runs_under(shipped.ROOT)
+    return [run for run in all_runs(shipped.ROOT) if run.id in listed and count_methods(run)]
+
+
+def count_methods(run: RunFolder) -> int:
+    return sum(len(outline.methods) for outline in definition_of(run).outlines().values())
 
 
 def label_of(run: RunFolder) -> str:
@@ -70,8 +76,9 @@ def results_html(run: RunFolder) -> str:
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
     *views, ending = views_of(episode)
-    steps = [[view] for view in views[-len(episode.steps) :]]
-    steps[0][:0] = views[: -len(episode.steps)]
+    first_step = len(views) - len(episode.steps)  # an opening may come before it
+    steps = [[view] for view in views[first_step:]]
+    steps[0] = views[: first_step + 1]
     steps[-1].append(ending)
     name = f"{episode.unit}, {name_of(episode)}" if with_unit else name_of(episode).capitalize()
     return ShownEpisode(f"{name}: {outcome(episode)}", steps)

@@ -141,7 +141,8 @@ class JitrlAgent(Agent[Adventure, str]):
         return self.choice.action
 
     def _decide(self, state: State) -> Choice:
-        settings, proposal, failed_notes = self._settings, None, None
+        settings = self._settings
+        proposal = failed_notes = None
         failed_proposals: list[UnusableReply] = []
         if settings.priors == "flat":
             priors = dict.fromkeys(state.actions, 0.0)

@@ -88,7 +88,8 @@ def weigh(
 def _by_priors_alone(priors: Mapping[str, float]) -> Weighed:
     shares = softmax(list(priors.values()))
     options = [
-        Option(action, prior, 0, None, 0.0, share) for (action, prior), share in zip(priors.items(), shares, strict=True)
+        Option(action, prior, 0, None, 0.0, share)
+        for (action, prior), share in zip(priors.items(), shares, strict=True)
     ]
     return Weighed(0, None, options)
 
