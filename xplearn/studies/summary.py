@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from xplearn.campaign import blocks as show
 from xplearn.campaign.blocks import Block, count, dollars, estimate, nonzero_counts, tenths, what_shown_means
 from xplearn.campaign.evidence import Evidence
-from xplearn.campaign.summary import Bar, Bars, Chart, Curves, Line, Point, Scatter, Summary
+from xplearn.campaign.summary import Bar, Bars, Chart, Curves, Intervals, Line, Point, Scatter, Summary
 from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.stats.comparison import Comparison
@@ -122,7 +122,9 @@ def _charts(result: StudyResult) -> Iterator[Chart]:
     scored = {name: of for name, of in result.methods.items() if of.score}
     measure, is_share = result.measure.capitalize(), result.measure == "accuracy"
     if lines := [
-        Line(name, of.curve_episodes, of.curve, is_dashed=of.advised is None) for name, of in scored.items() if of.curve
+        Line(name, of.curve_episodes, of.curve, is_dashed=of.advised is None)
+        for name, of in scored.items()
+        if len(of.curve) > 1
     ]:
         x_label = f"{'Episodes' if result.is_game else 'Tasks'} so far (a point is the mean since the last)"
         yield Curves(f"{measure} while learning", lines, x_label, is_share)
@@ -137,13 +139,32 @@ def _charts(result: StudyResult) -> Iterator[Chart]:
         yield Scatter(
             f"{measure} by cost, with any 95% interval", points, "Dollars" if is_priced else "Tokens", is_share
         )
-    levels: dict[str, list[Bar]] = {}
-    for name, of in scored.items():
-        for level, tally in of.levels.items():
-            bar = Bar(name, tally.correct / max(tally.ended, 1), f"{tally.correct:,} of {tally.ended:,}")
-            levels.setdefault(f"Right at level {level}", []).append(bar)
-    if levels:
-        yield Bars(dict(levels))
+    if any(of.levels for of in scored.values()):
+        yield _levels_chart(result.label, scored)
+    if comparisons := result.comparisons():
+        yield _differences_chart(comparisons, is_share)
+
+
+def _levels_chart(label: str, methods: dict[str, MethodResult]) -> Bars:
+    groups: dict[str, list[Bar]] = {}
+    for name, of in methods.items():
+        counts = {f"Right on {label}": (of.correct or 0, of.scored)}
+        counts |= {f"At level {level}": (tally.correct, tally.ended) for level, tally in of.levels.items()}
+        for title, (correct, ended) in counts.items():
+            groups.setdefault(title, []).append(Bar(name, correct / max(ended, 1), f"{correct:,} of {ended:,}"))
+    return Bars(dict(groups), is_share=True)
+
+
+def _differences_chart(comparisons: list[Comparison], in_points: bool) -> Intervals:
+    scale, digits = (100, 1) if in_points else (1, 2)
+    points = []
+    for one in comparisons:
+        low, high = (None if bound is None else scale * bound for bound in (one.low, one.high))
+        remark = f"{scale * one.difference:+,.{digits}f} over {one.against}, on {counted(one.units, one.unit)}"
+        remark += "" if one.p is None else f", p = {one.p:.2g}"
+        points.append(Point(one.method, scale * one.difference, low, high, remark=remark))
+    unit = "points of accuracy" if in_points else "mean score"
+    return Intervals(f"Gain in {unit}, with any 95% interval", points, are_differences=True)
 
 
 def findings(result: StudyResult) -> list[str]:
