@@ -128,7 +128,7 @@ def _gains(method: Log, baseline: Log) -> list[WrongAnswer]:
 def _across(study: StudySettings, seeds: Mapping[int, Trials]) -> Across | None:
     runs = [SeedResult.of_totals(seed, [episode for (episode,) in trials.values()]) for seed, trials in seeds.items()]
     world = study.given.adventure.game.world if study.given.adventure else None
-    return Across.of(runs, study.all_seeds[0], shortest_length(world) if world else None)
+    return Across.of(runs, study.given.seed, shortest_length(world) if world else None)
 
 
 def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
