@@ -125,17 +125,17 @@ def _gains(method: Log, baseline: Log) -> list[WrongAnswer]:
     return list(map(as_wrong_answer, gained[:MOST_QUOTED]))
 
 
-def _across(study: StudySettings, seeds: Mapping[int, Trials]) -> Across | None:
+def _across(study: StudySettings, seeds: Mapping[int, Trials], marked_seed: int) -> Across | None:
     runs = [SeedResult.of_totals(seed, [episode for (episode,) in trials.values()]) for seed, trials in seeds.items()]
     world = study.given.adventure.game.world if study.given.adventure else None
-    return Across.of(runs, study.given.seed, shortest_length(world) if world else None)
+    return Across.of(runs, marked_seed, shortest_length(world) if world else None)
 
 
 def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
     """Return the mean score. The unit is the task; in a game, whose episodes are one task, it is the seed."""
     if not study.is_game:
         return mean_by_task(_scores(list(seeds.values())))
-    across = _across(study, seeds)
+    across = _across(study, seeds, study.given.seed)
     assert across is not None
     return across.mean_score
 
@@ -151,7 +151,7 @@ def _method_result(
     has_ended = all(log.has_ended for log in logs)
     has_score = has_ended and study.given.has_answers and not study.only_learns
     ended = {log.seed: log.scored for log in logs if log.has_ended}
-    across = _across(study, ended) if study.is_game else None
+    across = _across(study, ended, marked_seed=conditions[0].unit.seed) if study.is_game else None
     trials = [trial for log in logs for repeats in log.scored.values() for trial in repeats]
     kinds = sorted({kind for log in logs for kind in log.tries})
     tries = {kind: FailureCount.total(log.tries[kind] for log in logs if kind in log.tries) for kind in kinds}
