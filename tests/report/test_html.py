@@ -107,12 +107,13 @@ def test_a_gaia_task_shows_its_conditions_side_by_side_with_what_was_retrieved(c
     quick = ["--set=arms.gaia.retrieval.mode=keyword", "--set=arms.gaia.tools.python=false"]
     cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", server.url, "--model", "m", *quick)
     page = opened()
-    task = page.locator("details.task").first
+    task = page.locator("details.task:has(.sides)").first
     task.locator("summary").first.click()
-    baseline, experience = task.locator(".sides > div").all()
-    assert baseline.bounding_box()["y"] == experience.bounding_box()["y"]
-    assert ("Advice 2." in experience.inner_text(), "Advice" in baseline.inner_text()) == (True, False)
-    assert "baseline: wrong experience: correct" in task.inner_text()
+    none, summaries = task.locator(".sides > div").all()
+    assert none.bounding_box()["y"] == summaries.bounding_box()["y"]
+    assert "Advice 2." in summaries.inner_text()
+    assert "Advice" not in none.inner_text()
+    assert "none: wrong summaries: correct" in task.inner_text()
 
 
 def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, opened):

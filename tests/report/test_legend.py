@@ -1,7 +1,7 @@
 from xplearn.campaign.run_record import RunRecord
 from xplearn.methods import catalog
 from xplearn.record.folder import shipped_run
-from xplearn.report.legend import METHODS, legend
+from xplearn.report.legend import legend
 
 
 def legend_of(campaign):
@@ -9,11 +9,14 @@ def legend_of(campaign):
 
 
 def test_every_shipped_method_is_described():
-    assert METHODS.keys() == catalog.METHODS.keys()
+    assert catalog.DESCRIPTIONS.keys() == catalog.METHODS.keys() - {"jitrl"}  # its words depend on its settings
 
 
 def test_the_legend_names_what_the_tables_name():
-    assert list(legend_of("gaia-local")) == ["learning", "baseline", "experience"]
+    assert list(legend_of("gaia-local")) == ["none", "summaries"]
+
+
+def test_the_legend_says_which_agent_has_no_memory():
     assert legend_of("jitrl-local")["static"].endswith("with no memory of earlier episodes.")
 
 

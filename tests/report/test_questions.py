@@ -1,9 +1,8 @@
 import pytest
-from xplearn.report.findings import findings
 
 from xplearn.book.figures import Milestone
-from xplearn.book.summary import question
 from xplearn.campaign.output import stored_evidence
+from xplearn.campaign.summarising import summary_of
 from xplearn.record.folder import shipped_run
 
 
@@ -17,9 +16,9 @@ from xplearn.record.folder import shipped_run
     ],
 )
 def test_a_report_opens_with_its_own_question_and_the_answer(run, asked, answer):
-    evidence = stored_evidence(shipped_run(run))
-    assert question(evidence).startswith(asked)
-    assert findings(evidence)[0].startswith(answer)
+    summary = summary_of(stored_evidence(shipped_run(run)))
+    assert summary.question.startswith(asked)
+    assert summary.answer[0].startswith(answer)
 
 
 @pytest.mark.parametrize(
@@ -40,4 +39,4 @@ def test_an_agent_that_never_won_is_slower_only_if_it_played_long_enough(first_w
         "training": model.training.model_copy(update={"episodes": played}),
     }
     changed = evidence.model_copy(update={"arms": evidence.arms | {"llm": model.model_copy(update=changes)}})
-    assert findings(changed)[0] == answer
+    assert summary_of(changed).answer[0] == answer

@@ -1,11 +1,13 @@
-"""A scripted model for the JitRL agent. Its replies depend on the request alone."""
+"""A scripted model for the JitRL agent, whose replies depend on the request alone, and ways to read its runs."""
 
 import hashlib
 import json
 import random
 import re
+from pathlib import Path
 
 from tests.support.gaia import reply
+from tests.support.runs import lines
 
 
 def purpose(request):
@@ -36,3 +38,12 @@ def player(request):
 
 def but_for(which, answer):
     return lambda request: answer(request) if purpose(request) == which else player(request)
+
+
+def jitrl(done, arm="agent"):
+    return done.json["arms"][arm]["methods"]["jitrl"]
+
+
+def episodes_of(done, arm="agent", root=""):
+    episodes = lines(Path(root, "evidence", done.json["run"], "episodes.jsonl"))
+    return [episode for episode in episodes if episode["unit"].startswith(f"{arm}-")]

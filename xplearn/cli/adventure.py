@@ -64,7 +64,11 @@ def adventure(
 
     _refuse_idle_flags(context)
     arm = adventure_study(game, episodes, max_steps) | {"small_model": small_model}
-    arm |= {"memory": not no_memory, "priors": priors, "rewards": rewards, "beta": beta}
+    for key, value in {"priors": priors, "rewards": rewards, "beta": beta}.items():
+        if options.given(context, key):  # a short key would overrule a --set of settings.jitrl
+            arm[key] = value
+    if no_memory:
+        arm["memory"] = False
     if seeds:
         arm["seeds"] = {"start": seed or 0, "end": (seed or 0) + seeds}
     if memory_only:
@@ -74,7 +78,8 @@ def adventure(
     how = RunOptions.of(context)
     if games and not is_looked_up(game):
         note(f"--games has no effect, since {game} is not looked for in a folder.")
-    if (how.jobs or 1) > 1 and len(planned.definition.arms) == 1 and len(planned.definition.units) <= 2:
+    has_one_seed = len(planned.definition.units) <= 2  # the arm itself is a unit too
+    if (how.jobs or 1) > 1 and has_one_seed:
         note("--jobs has no effect without --seeds or --compare, since each episode must wait for the one before it.")
     return start(planned, how)
 
@@ -92,5 +97,6 @@ def _refuse_idle_flags(context: Context) -> None:
     for path in keys_set(values["settings"]):
         if values["memory_only"] and path.startswith(("model.", "budget.")):
             raise BadInput(f"--set {path} would have no effect, since --memory-only asks no model")
-        if flag := _FLAG_OF_KEY.get(path.removeprefix("arms.agent.")):
+        key = path.removeprefix("arms.agent.").removeprefix("settings.jitrl.")
+        if flag := _FLAG_OF_KEY.get(key):
             options.refuse(context, [flag], f"--set {path} takes its place")

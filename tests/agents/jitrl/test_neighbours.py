@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from xplearn.agents.jitrl.memory import ExactMemory, NeighbourSettings, Observation, SimilarMemory
 from xplearn.agents.jitrl.rule import ActionReturns
 from xplearn.campaign.loading import load_campaign
+from xplearn.studies.planning_methods import plan_method
 
 
 def memory(**settings):
@@ -73,5 +74,6 @@ def test_by_default_the_same_state_matches_however_the_notes_are_worded():
 
 
 def test_the_campaign_that_follows_the_paper_keeps_its_similarity():
-    arms = load_campaign("jitrl").arms.values()
-    assert {(arm.neighbours.threshold, arm.neighbours.state_weight) for arm in arms} == {(0.95, 0.75)}
+    settings = [plan_method("jitrl", arm).settings["neighbours"] for arm in load_campaign("jitrl").arms.values()]
+    assert {of["threshold"] for of in settings} == {0.95}
+    assert {of["state_weight"] for of in settings} == {0.75}

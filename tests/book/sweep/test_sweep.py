@@ -237,12 +237,19 @@ def test_transfer_trains_in_some_worlds_and_tests_in_others(cli, serve):
     assert "q-trained trains in other, and is evaluated there" in cli(*local, seen).refusal()
 
 
+JITRL = 'kind = "study"\nenvironment = "treasure-hunt"\nmethods = ["jitrl"]'
+
+
 @pytest.mark.parametrize(
     ("gate", "other", "named"),
     [
         ("unseen_worlds", 'kind = "q_learning"\nseeds = { end = 2 }', "b trains in book"),
         ("same_world", 'kind = "q_learning"\nseeds = { end = 2 }\nworld = "citadel"', "but b in citadel"),
-        ("same_world", 'kind = "jitrl"\n[arms.c]\nkind = "q_learning"', "cannot judge the arm b"),
+        (
+            "same_world",
+            f'{JITRL}\n[arms.c]\nkind = "q_learning"',
+            "cannot judge the arm b",
+        ),
     ],
 )
 def test_a_gate_on_worlds_passes_over_no_arm(cli, gate, other, named):

@@ -5,6 +5,7 @@ import pytest
 from xplearn.book.sweep.tuning import Tuning, TuningCandidate
 
 MEMORY = 'kind = "jitrl"\nepisodes = 3\npriors = "flat"\nrewards = "game"\nneighbours = { match = "exact" }\n'
+STUDY = MEMORY.replace('"jitrl"', '"study"\ngame = "book"\nmethods = ["jitrl"]\nsame_game = true\nmax_steps = 60')
 TUNED = "seeds = { end = 2 }\ntune.seeds = { start = 10, end = 12 }\n"
 
 
@@ -34,12 +35,15 @@ def test_the_criterion_is_the_most_winners_or_the_soonest_mastery():
     assert chosen == [0.2, 0.4]
 
 
-def test_the_tuned_memory_plays_as_a_jitrl_arm_with_the_chosen_settings_does(cli):
-    arms = {"tuned": f"{MEMORY}{TUNED}tune.grid.gamma = [0.2, 0.9]", "plain": f"{MEMORY}seeds.end = 2\ngamma = 0.2"}
+def test_the_tuned_memory_plays_as_a_study_with_the_chosen_settings_does(cli):
+    arms = {
+        "tuned": f"{MEMORY}{TUNED}tune.grid.gamma = [0.2, 0.9]",
+        "plain": f"{STUDY}seeds.end = 2\ngamma = 0.2",
+    }
     done = cli("run", campaign(**arms), "--json")
     tuned, plain = (done.json["arms"][name] for name in arms)
     assert (done.code, tuned["tuned"], tuned["tuned_on_edge"]) == (0, {"gamma": 0.2}, ["gamma"])
-    assert tuned["across"] == plain["across"]
+    assert tuned["across"] == plain["methods"]["jitrl"]["across"]
     assert cli("replay").code == 0
     told = " ".join(cli("finalize", done.json["run"]).out.split())
     assert "tuned: the choice of gamma lies on the edge of the grid" in told

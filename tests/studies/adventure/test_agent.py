@@ -6,21 +6,48 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.adventure import but_for, candidates, player, purpose, valid_actions
+from tests.support.adventure import but_for, candidates, episodes_of, jitrl, player, purpose, valid_actions
 from tests.support.gaia import reply
 from tests.support.runs import failed_gates, lines, only_run, read
 from tests.support.server import error
+from xplearn.agents.jitrl.agent import JitrlAgent
 from xplearn.agents.jitrl.memory import SimilarMemory
 from xplearn.agents.jitrl.proposing import _option_logprobs, _schema
 from xplearn.agents.jitrl.rule import softmax
 
 
-def agent(done):
-    return done.json["arms"]["agent"]
+@pytest.fixture
+def choices(monkeypatch):
+    """Each choice with its exact figures. The stored episodes show them rounded."""
+    made, choose = [], JitrlAgent.choose
+
+    def noting(agent, game):
+        action = choose(agent, game)
+        made.append(agent.choice)
+        return action
+
+    monkeypatch.setattr(JitrlAgent, "choose", noting)
+    return made
 
 
-def actions(arm):
-    return [[step["action"] for step in episode["steps"]] for episode in arm["played"]]
+def actions(done, arm="agent"):
+    return [[step["action"] for step in episode["steps"]] for episode in episodes_of(done, arm)]
+
+
+def only_step(done):
+    (episode,) = episodes_of(done)
+    (step,) = episode["steps"]
+    return step
+
+
+def column(step, title):
+    header, *rows = dict(step["notes"])["Candidates"]
+    return [row[header.index(title)] for row in rows]
+
+
+def scores_note(episode):
+    ((_, said),) = episode["learned"]
+    return said
 
 
 def test_each_step_has_its_notes_and_each_episode_its_scoring(adventure):
@@ -38,27 +65,30 @@ def test_each_step_has_its_notes_and_each_episode_its_scoring(adventure):
     assert "[SUMMARY] Walked.\n[PROGRESS] none\n[LOCATION] somewhere" in shown
     assert "You hold:" in shown
     assert "[SUMMARY]" not in requests[6]["messages"][1]["content"]
-    assert (done.code, requests[0]["temperature"], agent(done)["scorings"], agent(done)["usage"]["calls"]) == (
-        0,
-        0.8,
-        2,
-        12,
-    )
+    assert done.code == 0
+    assert requests[0]["temperature"] == 0.8
+    assert jitrl(done)["tries"]["replies"]["tries"] == 2
+    assert jitrl(done)["usage"]["calls"] == 12
 
 
-def test_the_evidence_keeps_candidates_priors_advantages_and_the_choice(adventure):
-    first, second = agent(adventure("-n", 1, "--episodes", 2))["played"]
+def test_the_episodes_keep_candidates_priors_advantages_and_the_choice(adventure, choices):
+    first, second = episodes_of(adventure("-n", 1, "--episodes", 2))
     (before,), (after,) = first["steps"], second["steps"]
-    assert [(o["confidence"], o["probability"], o["advantage"]) for o in before["options"]] == [
-        (60, 0.6, 0),
-        (30, 0.3, 0),
-        (10, 0.1, 0),
-    ]
-    assert (after["neighbours"], after["value"], after["call"]) == (1, first["scores"][0], 3)
-    weights = [math.exp(option["prior"] + 5 * option["advantage"]) for option in after["options"]]
-    assert [option["probability"] for option in after["options"]] == pytest.approx(
-        [w / sum(weights) for w in weights], abs=1e-5
-    )
+    assert column(before, "Confidence") == ["60", "30", "10"]
+    assert column(before, "Chance before") == column(before, "With memory") == ["60.0%", "30.0%", "10.0%"]
+    assert column(before, "Advantage") == ["+0.00"] * 3
+    assert f"{before['action']} (chosen)" in column(before, "Action")
+    assert after["calls"] == [3]
+
+    weighed = choices[1].weighed
+    assert weighed.neighbours == 1
+    assert weighed.value == float(scores_note(first))
+    assert f"{weighed.value:+.2f}" in dict(after["notes"])["Choice"]
+    weights = [math.exp(option.prior + 5 * option.advantage) for option in weighed.options]
+    shares = [weight / sum(weights) for weight in weights]
+    assert [option.probability for option in weighed.options] == pytest.approx(shares, abs=1e-5)
+    assert column(after, "With memory") == [f"{share:.1%}" for share in shares]
+    assert column(after, "Advantage") == [f"{option.advantage:+.2f}" for option in weighed.options]
 
 
 def test_the_memory_turns_a_model_away_from_what_did_harm(adventure, cli):
@@ -66,60 +96,68 @@ def test_the_memory_turns_a_model_away_from_what_did_harm(adventure, cli):
         return candidates(request, ("look around", 90), ("take rusty sword", 10))
 
     done = adventure("-n", 1, "--episodes", 12, "--compare", "--seeds", 3, model=but_for("candidates", stubborn))
-    memory, static = (done.json["arms"][name] for name in ("memory", "static"))
+    memory, static = jitrl(done, "memory"), jitrl(done, "static")
     assert memory["across"]["mean_score"]["mean"] > 1.5 > 0.5 > static["across"]["mean_score"]["mean"]
-    assert (memory["steps_turned"] > 20, static["steps_turned"], static["scorings"]) == (True, 0, 0)
+    assert memory["figures"]["steps_changed_by_memory"] > 20
+    assert static["figures"]["steps_changed_by_memory"] == 0
+    assert static["own_usage"]["calls"] == 0
     assert done.json["differences"]["memory"]["mean_score"]["mean"] > 1
     assert "Fewer than 6 seeds cannot show a difference" in cli("finalize", only_run()).out
 
 
 def test_with_no_weight_the_memory_changes_no_move(adventure):
-    arms = adventure("--episodes", 4, "--compare", "--beta", 0).json["arms"]
-    assert arms["memory"]["steps_with_neighbours"] > 0
-    assert actions(arms["memory"]) == actions(arms["static"])
+    done = adventure("--episodes", 4, "--compare", "--beta", 0)
+    assert jitrl(done, "memory")["figures"]["steps_with_neighbours"] > 0
+    assert len(actions(done, "memory")) == 4
+    assert actions(done, "memory") == actions(done, "static")
 
 
-def test_only_valid_actions_are_played_and_no_failure_becomes_a_default(adventure):
-    mixed = adventure(
-        "-n",
-        1,
-        model=but_for("candidates", lambda r: candidates(r, ("fly", 99), ("**Go East.**", 0.5), ("go north", None))),
-    )
-    assert (actions(agent(mixed)), agent(mixed)["dropped_candidates"]) == ([["go east"]], 2)
-    for answer, cause in (
-        (lambda r: candidates(r, ("fly", 99)), "unusable_reply"),
-        (lambda r: reply(r, "go east"), "unusable_reply"),
-        (lambda r: error(400, "context_length_exceeded", "The context length is exceeded."), "context_length"),
-    ):
-        lost = adventure("-n", 1, "--no-memory", model=but_for("candidates", answer))
-        (step,) = agent(lost)["played"][0]["steps"]
-        assert (step["action"], step["cause"]) == (None, cause)
-        assert [failure["cause"] for failure in agent(lost)["failures"]] == [cause] * 2
-        assert failed_gates(lost.json)["few_failures"].startswith("agent: moves lost: 1 of 1; first at agent call 1: ")
+def test_only_valid_actions_are_played(adventure):
+    proposed = ("fly", 99), ("**Go East.**", 0.5), ("go north", None)
+    done = adventure("-n", 1, model=but_for("candidates", lambda request: candidates(request, *proposed)))
+    assert actions(done) == [["go east"]]
+    assert jitrl(done)["figures"]["dropped_candidates"] == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda request: candidates(request, ("fly", 99)), "unusable_reply"),
+        (lambda request: reply(request, "go east"), "unusable_reply"),
+        (lambda request: error(400, "context_length_exceeded", "The context length is exceeded."), "context_length"),
+    ],
+)
+def test_no_failure_becomes_a_default_action(adventure, answer, cause):
+    done = adventure("-n", 1, "--no-memory", model=but_for("candidates", answer))
+    step = only_step(done)
+    assert step["action"] is None
+    assert step["cause"] == cause
+    assert [label.split()[1] for label, _ in step["notes"] if label.startswith("Call ")] == ["1", "2"]
+    assert jitrl(done)["lost_steps"] == 1
+    assert "moves lost: 1 of 1" in failed_gates(done.json)["few_failures"]
+    assert "agent-jitrl-1 call " in failed_gates(done.json)["few_failures"]
 
 
 @pytest.mark.parametrize("said", ['{"steps": [{"score": 1}]}', '{"steps": [{"score": 11}, {"score": 0}]}', "Good."])
-def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli, said):
+def test_a_failed_scoring_is_counted_and_the_games_rewards_serve(adventure, cli, choices, said):
     strict = "--set=arms.agent.neighbours.threshold=1"  # so that the first step is its own only neighbour
     done = adventure("-n", 2, "--episodes", 2, strict, model=but_for("scores", lambda request: reply(request, said)))
-    first, second = agent(done)["played"]
-    assert (agent(done)["failed_scorings"], first["scores"]) == (2, None)
-    assert second["steps"][0]["value"] == first["steps"][0]["reward"] + 0.5 * first["steps"][1]["reward"]
-    assert "of 2 scorings, failed and replaced by the game's rewards: 2" in cli("finalize", only_run()).out
+    first, _ = episodes_of(done)
+    assert jitrl(done)["unusable_own_replies"] == 2
+    assert "game's rewards" in scores_note(first)
+    assert choices[2].weighed.value == first["steps"][0]["reward"] + 0.5 * first["steps"][1]["reward"]
+    assert "unusable replies to the method: 2" in cli("finalize", only_run()).out
 
 
 def test_the_games_rewards_can_be_chosen_and_failed_notes_are_counted(adventure):
-    done = adventure(
-        "--rewards", "game", "-n", 2, model=but_for("notes", lambda request: reply(request, "[SUMMARY] Hm."))
-    )
+    model = but_for("notes", lambda request: reply(request, "[SUMMARY] Hm."))
+    notes = jitrl(adventure("--rewards", "game", "-n", 2, model=model))["tries"]["notes"]
     assert "scores" not in map(purpose, adventure.server.requests)
-    assert (agent(done)["failed_summaries"], agent(done)["failures"][0]["problem"]) == (
-        1,
-        "the notes have no [PROGRESS]",
-    )
+    assert notes["failures"] == 1
+    assert "[PROGRESS]" in notes["problem"]
 
 
-def test_log_probabilities_serve_where_the_provider_gives_them(adventure):
+def test_log_probabilities_serve_where_the_provider_gives_them(adventure, choices):
     def with_logprobs(request):
         body = candidates(request, *zip(valid_actions(request), (60, 30, 10), strict=False))
         likeliest = [{"token": token, "logprob": math.log(p)} for token, p in ((" 2", 0.6), ("1", 0.2), ("x", 0.1))]
@@ -133,11 +171,12 @@ def test_log_probabilities_serve_where_the_provider_gives_them(adventure):
         (with_logprobs, "logprobs", [2 / 9, 6 / 9, 1 / 9]),
         (player, "confidence", [0.6, 0.3, 0.1]),
     ):
-        arm = agent(adventure("-n", 1, "--priors", "logprobs", model=but_for("candidates", model)))
-        (step,) = arm["played"][0]["steps"]
-        assert arm["priors_without_logprobs"] == (source == "confidence")
-        assert (step["priors_from"], adventure.server.requests[0]["logprobs"]) == (source, True)
-        assert [option["probability"] for option in step["options"]] == pytest.approx(shares, abs=1e-5)
+        done = adventure("-n", 1, "--priors", "logprobs", model=but_for("candidates", model))
+        assert jitrl(done)["figures"]["priors_without_logprobs"] == (source == "confidence")
+        assert jitrl(done)["figures"]["priors_from_logprobs"] == (source == "logprobs")
+        assert adventure.server.requests[0]["logprobs"] is True
+        assert [option.probability for option in choices[-1].weighed.options] == pytest.approx(shares, abs=1e-5)
+        assert column(only_step(done), "Chance before") == [f"{share:.1%}" for share in shares]
 
 
 def test_the_memory_persists_per_game_and_a_run_records_what_it_started_from(cli):
@@ -145,32 +184,33 @@ def test_the_memory_persists_per_game_and_a_run_records_what_it_started_from(cli
         flags = ["--memory-only", "--memory", "my memory.jsonl", "--seed", 1, "-n", 5, "--json"]
         return cli("adventure", "--game", game, "--episodes", episodes, *flags)
 
-    assert [agent(play(game, 2))["starting_steps"] for game in ("book", "citadel")] == [0, 0]
+    assert [jitrl(play(game, 2))["figures"]["steps_at_start"] for game in ("book", "citadel")] == [0, 0]
     done = play("book", 1)
-    assert (agent(done)["starting_steps"], agent(done)["steps_with_neighbours"] > 0) == (10, True)
-    assert (
-        len(
-            read(Path("cassettes", done.json["run"], "manifest.json"))["definition"]["arms"]["agent"]["inputs"][
-                "memory"
-            ]
-        )
-        == 2
-    )
+    assert jitrl(done)["figures"]["steps_at_start"] == 10
+    assert jitrl(done)["figures"]["steps_with_neighbours"] > 0
+    inputs = read(Path("cassettes", done.json["run"], "manifest.json"))["definition"]["arms"]["agent"]["inputs"]
+    assert len(inputs["memories"]["jitrl"]["start"]) == 2
     before = Path("my memory.jsonl").read_bytes()
-    assert (cli("replay").code, Path("my memory.jsonl").read_bytes(), before.count(b"\n")) == (0, before, 5)
+    assert before.count(b"\n") == 5
+    assert cli("replay").code == 0
+    assert Path("my memory.jsonl").read_bytes() == before
     Path("my memory.jsonl").write_text('{"notes": 1}\n')
     assert "line 1" in play("book", 1).refusal()
     assert cli("replay").code == 0
 
 
 def test_a_stopped_run_goes_on_to_the_same_end_and_remembers_each_episode_once(adventure, cli):
-    whole = agent(adventure("--episodes", 3, "--seeds", 2, "--root", "whole"))
+    whole = adventure("--episodes", 3, "--seeds", 2, "--root", "whole")
     done = adventure("--episodes", 3, "--seeds", 2, "--memory", "m.jsonl", "--set", "budget.calls=11")
-    assert (done.code, "--memory m.jsonl" in done.err, cli("replay").code) == (3, True, 0)
+    assert done.code == 3
+    assert "--memory m.jsonl" in done.err
+    assert cli("replay").code == 0
     assert "--memory" in cli("resume", only_run()).err
     done = cli("resume", only_run(), "--memory", "m.jsonl", "--set", "budget.calls=99", "--jobs", 2, "--json")
-    assert agent(done) | {"seconds": 0} == whole | {"seconds": 0}
-    assert (len(adventure.server.requests), len(lines(Path("m.jsonl")))) == (48, 6)
+    assert jitrl(done) == jitrl(whole)
+    assert episodes_of(done) == episodes_of(whole, root="whole")
+    assert len(adventure.server.requests) == 48
+    assert len(lines(Path("m.jsonl"))) == 6
 
 
 def test_arms_that_differ_beyond_the_memory_are_refused(cli):
@@ -190,8 +230,8 @@ def test_confidences_are_shares_only_if_all_of_a_reply_are(adventure, stated, re
     model = but_for(
         "candidates", lambda request: candidates(request, *zip(valid_actions(request), stated, strict=False))
     )
-    (step,) = agent(adventure("-n", 1, model=model))["played"][0]["steps"]
-    assert [option["confidence"] for option in step["options"]] == read
+    step = only_step(adventure("-n", 1, model=model))
+    assert list(map(float, column(step, "Confidence"))) == read
 
 
 @pytest.mark.parametrize(
@@ -231,12 +271,20 @@ def test_schemas_hold_nothing_that_servers_are_known_to_refuse(adventure):
         "--priors confidence --memory-only",
         "--set model.temperature=1 --memory-only",
         "--episodes 2 --set arms.agent.episodes=3",
+        "--beta 2 --set arms.agent.settings.jitrl.beta=3",
         "--seed 2 --set seed=3",
     ],
 )
 def test_a_flag_that_another_would_overrule_is_refused(cli, flags):
     refusal = cli("adventure", *flags.split()).refusal()
     assert (refusal.count("would have no effect"), flags.split()[0] in refusal) == (1, True)
+
+
+@pytest.mark.parametrize("key", ["beta", "settings.jitrl.beta"])
+def test_a_setting_has_a_short_key_and_a_full_one(adventure, key):
+    adventure("-n", 1, "--set", f"arms.agent.{key}=3")
+    (plan,) = read(only_run() / "manifest.json")["definition"]["arms"]["agent"]["inputs"]["methods"]
+    assert plan["settings"]["beta"] == 3
 
 
 def test_a_harmless_flag_without_effect_is_pointed_out(cli):
@@ -269,4 +317,10 @@ def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeyp
 
 
 def test_a_comparison_in_which_the_memory_could_change_nothing_is_refused(adventure):
-    assert "with one episode" in adventure("--compare", "--episodes", 1).refusal()
+    assert "could change nothing" in adventure("--compare", "--episodes", 1).refusal()
+
+
+def test_the_results_name_the_game_and_count_the_steps(cli):
+    rows = [line.split() for line in cli("adventure", "--memory-only", "-n", 7, "--episodes", 2).out.splitlines()]
+    assert ["Game", "treasure-hunt"] in rows
+    assert ["Steps", "14"] in rows

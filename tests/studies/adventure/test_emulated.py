@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.adventure import player
+from tests.support.adventure import episodes_of, jitrl, player
 from tests.support.runs import failures, lines, mend_hashes, only_run, write_lines
 from tests.support.study import pupil
 from xplearn.envs.adventure.child import Child
@@ -23,8 +23,9 @@ sys.exit(invoke(["replay"]))
 """
 
 
-def untimed(done):
-    return done.json["arms"]["agent"] | {"seconds": 0}
+def untimed(done, root=""):
+    played = [episode | {"task": None} for episode in episodes_of(done, root=root)]  # a server words the opening anew
+    return done.json["arms"]["agent"] | {"seconds": 0, "played": played}
 
 
 def replays_without_extras():
@@ -36,15 +37,17 @@ def replays_without_extras():
 
 @pytest.mark.slow
 def test_a_generated_game_is_recorded_resumed_mid_episode_and_replayed_without_an_emulator(adventure, cli):
-    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
+    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"), "whole")
     assert adventure(*TEXTWORLD, "--set", "budget.calls=12").code == 3
     assert untimed(cli("resume", only_run(), "--set", "budget.calls=99", "--json")) == whole
-    assert (whole["max_score"], whole["steps_with_neighbours"] > 0, replays_without_extras()) == (3, True, True)
+    assert whole["max_score"] == 3
+    assert whole["methods"]["jitrl"]["figures"]["steps_with_neighbours"] > 0
+    assert replays_without_extras()
     assert sorted(path.name for path in Path().iterdir()) == ["cassettes", "evidence", "whole"]
 
-    records = lines(only_run() / "agent.jsonl")
+    records = lines(only_run() / "agent-jitrl-1.jsonl")
     [record for record in records if record.get("name") == "game"][-1]["value"]["state"]["score"] = 99.0
-    write_lines(only_run() / "agent.jsonl", records)
+    write_lines(only_run() / "agent-jitrl-1.jsonl", records)
     mend_hashes(only_run())
     assert "score of 99" in failures(cli("audit", only_run(), "--json"))["replay"]
 
@@ -62,7 +65,7 @@ def at_call(number, deed):
 
 @pytest.mark.slow
 def test_a_sigterm_to_the_whole_job_leaves_no_mark_on_the_result(adventure, cli, serve):
-    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"))
+    whole = untimed(adventure(*TEXTWORLD, "--root", "whole"), "whole")
 
     def terminate():
         for process in [*job.children(recursive=True), job]:
@@ -71,7 +74,8 @@ def test_a_sigterm_to_the_whole_job_leaves_no_mark_on_the_result(adventure, cli,
     flags = [*TEXTWORLD, "--base-url", serve(at_call(3, terminate)).url, "--model", "m", "--seed", 1, "-n", 4]
     job = psutil.Popen([sys.executable, "-m", "xplearn", "adventure", *map(str, flags)], start_new_session=True)
     assert job.wait() == 3
-    assert (untimed(cli("resume", only_run(), "--json")), whole["faults"]) == (whole, [])
+    assert untimed(cli("resume", only_run(), "--json")) == whole
+    assert whole["methods"]["jitrl"]["causes"] == {}
 
 
 @pytest.mark.slow
@@ -85,8 +89,11 @@ def test_a_fault_of_the_game_ends_the_episode_and_not_the_run(adventure, cli, mo
 
     monkeypatch.setattr(Child, "ask", crashing)
     done = adventure(*TEXTWORLD)
-    assert [len(episode["steps"]) for episode in untimed(done)["played"]] == [1, 4]
-    assert (done.code, [fault["episode"] for fault in untimed(done)["faults"]], cli("replay").code) == (0, [1], 0)
+    assert [len(episode["steps"]) for episode in episodes_of(done)] == [1, 4]
+    assert [episode.get("cause") for episode in episodes_of(done)] == ["emulator_fault", None]
+    assert jitrl(done)["causes"] == {"emulator_fault": 1}
+    assert done.code == 0
+    assert cli("replay").code == 0
 
 
 @pytest.mark.slow
@@ -98,7 +105,8 @@ def test_the_agent_plays_through_an_mcp_server_with_the_same_results_even_if_it_
         started.kill()
 
     disturbed = adventure("--episodes", 2, "--mcp", server, model=at_call(3, kill))
-    assert (untimed(disturbed), "is lost" in disturbed.err) == (untimed(adventure("--episodes", 2)), True)
+    assert "is lost" in disturbed.err
+    assert untimed(disturbed) == untimed(adventure("--episodes", 2))
 
 
 @pytest.mark.skipif(not GAMES, reason="XPLEARN_GAMES does not name a folder of story files")
@@ -115,7 +123,8 @@ def test_a_zork_run_stays_out_of_git_and_replays_without_jericho(adventure, cli)
 def test_a_campaign_may_name_a_story_file_beside_it_and_the_run_keeps_no_path(cli):
     Path("plans").mkdir()
     Path("plans/story.z5").write_bytes(next(GAMES.rglob("zork1.z5")).read_bytes())
-    arm = 'kind = "jitrl"\ngame = "story.z5"\npriors = "flat"\nmemory = false\nepisodes = 1\nmax_steps = 1'
+    arm = 'kind = "study"\nenvironment = "story.z5"\nmethods = ["jitrl"]\n'
+    arm += 'priors = "flat"\nmemory = false\nepisodes = 1\nmax_steps = 1'
     Path("plans/c.toml").write_text(f'name = "c"\ngates = ["episode_counts"]\n[arms.a]\n{arm}')
     assert (cli("run", "plans/c.toml").code, "plans" in (only_run() / "manifest.json").read_text()) == (0, False)
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from tests.support.adventure import but_for, player, purpose
+from tests.support.adventure import but_for, episodes_of, player, purpose
 from tests.support.gaia import reply
 from tests.support.runs import failed_gates
 from tests.support.server import error, wanderer
@@ -23,7 +23,7 @@ def failing_calls(numbers, model, which=None):
 def count_of(marks):
     count = FailureCount()
     for mark in marks:
-        count = count.after(failed=mark == "x")
+        count.add("it failed" if mark == "x" else "")
     return count
 
 
@@ -31,7 +31,7 @@ def count_of(marks):
     ("marks", "kind", "at_most", "too_many"),
     [
         ("x", "moves", 0.1, True),
-        ("x", "scorings", 0.1, False),
+        ("x", "replies", 0.1, False),
         ("x.", "moves", 0.1, False),
         ("x" + "." * 99, "moves", 0, True),
         ("xx" + "." * 17, "moves", 0.1, True),
@@ -59,12 +59,12 @@ def test_seeds_side_by_side_stop_together_and_replay(adventure, cli):
     assert len(adventure.server.requests) <= 3 * 17
 
 
-@pytest.mark.parametrize(
-    ("which", "told"), [("notes", "summaries failed: 5 of 5"), ("scores", "scorings failed: 5 of 5")]
-)
-def test_failed_notes_and_scorings_count_in_their_own_right(adventure, which, told):
+@pytest.mark.parametrize(("which", "kind"), [("notes", "notes"), ("scores", "replies")])
+def test_failed_notes_and_scorings_count_in_their_own_right(adventure, which, kind):
     done = adventure("--episodes", 50, "-n", 2, model=but_for(which, refusing))
-    assert (done.json["status"], told in failed_gates(done.json)["few_failures"]) == ("halted", True)
+    assert done.json["status"] == "halted"
+    assert kind in failed_gates(done.json)["few_failures"]
+    assert "5 of 5" in failed_gates(done.json)["few_failures"]
 
 
 def test_a_model_that_turns_bad_later_is_stopped_once_the_share_is_lost(adventure, cli):
@@ -76,7 +76,10 @@ def test_a_model_that_turns_bad_later_is_stopped_once_the_share_is_lost(adventur
 @pytest.mark.parametrize(("which", "numbers"), [("notes", [1]), ("scores", [1]), ("candidates", [1, 2])])
 def test_one_failure_does_not_reject_a_short_run(adventure, which, numbers):
     done = adventure(model=failing_calls(numbers, player, which))
-    assert (done.code, len(done.json["arms"]["agent"]["failures"])) == (0, len(numbers))
+    (episode,) = episodes_of(done)
+    notes = [*episode["learned"], *(note for step in episode["steps"] for note in step["notes"])]
+    assert done.code == 0
+    assert sum("could not be used" in str(note) for note in notes) == len(numbers)
 
 
 @pytest.mark.parametrize("command", ["experiment --mode llm", "demo", "run priors", "run transfer-local"])
