@@ -18,6 +18,11 @@ def test_only_studies_that_ship_are_listed(cli, serve, monkeypatch):
         assert runs.shipped_studies() == shown
 
 
+def test_the_results_open_on_the_largest_shipped_study():
+    listed = [shipped_run(name) for name in ("jitrl-local", "gaia-local", "routing")]
+    assert runs.studies_first(listed) == listed[::-1]
+
+
 def test_each_place_of_the_slider_holds_the_step_with_its_number():
     episodes, _ = runs.replayed(shipped_run("gaia-local"))
     assert episodes

@@ -237,7 +237,7 @@ def _results(host: Host, tab: gr.Tab) -> None:
     gr.Markdown(
         "What each recorded experiment found. A *study* compares ways of learning, called *methods*, on the same tasks."
     )
-    listed = sorted(host.runs.values(), key=runs.count_methods, reverse=True)
+    listed = runs.studies_first(host.runs.values())
     run = gr.Dropdown([(runs.label_of(one), one.id) for one in listed], label="Experiment", filterable=False)
     page = gr.HTML(min_height=120)
 

@@ -1,5 +1,6 @@
 """These functions choose the recorded runs that the web app shows, and give their episodes and results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -41,10 +42,22 @@ def previous_step(episodes: list[ShownEpisode], episode: int, step: int) -> tupl
 def shipped_studies() -> list[RunFolder]:
     """Return the shipped studies of methods. A checkout also holds its owner's runs, which visitors must not see."""
     listed = shipped.runs_under(shipped.ROOT)
-    return [run for run in all_runs(shipped.ROOT) if run.id in listed and count_methods(run)]
+    return [run for run in all_runs(shipped.ROOT) if run.id in listed and _count_methods(run)]
 
 
-def count_methods(run: RunFolder) -> int:
+def studies_first(runs: Iterable[RunFolder]) -> list[RunFolder]:
+    """Return the host's own studies, then the shipped ones from the largest down, and then the other runs."""
+    listed = shipped.runs_under(shipped.ROOT)
+
+    def place(run: RunFolder) -> tuple[bool, int]:
+        methods = _count_methods(run)
+        is_own_study = methods > 0 and run.id not in listed
+        return (False, 0) if is_own_study else (True, -methods)
+
+    return sorted(runs, key=place)
+
+
+def _count_methods(run: RunFolder) -> int:
     return sum(len(outline.methods) for outline in definition_of(run).outlines().values())
 
 
