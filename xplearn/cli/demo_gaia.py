@@ -43,9 +43,12 @@ def describe_parts(output: RunOutput, parts: Collection[str]) -> Iterator[str]:
 def _chapters(trials: Sequence[Episode]) -> dict[str, Episode]:
     """Return the first trial that retrieved anything, whatever came of it, the source of that, and its baseline."""
     advised = next((trial for trial in trials if trial.retrieved and trial.method == "summaries"), None)
-    sources = (trial for trial in trials if trial.taught and (advised is None or trial.taught == advised.retrieved[0]))
-    source = next(sources, None)
-    unaided = next((one for one in trials if advised and (one.task, one.method) == (advised.task, "none")), None)
+    if advised:
+        source = next((trial for trial in trials if trial.taught == advised.retrieved[0]), None)
+        unaided = next((trial for trial in trials if trial.task == advised.task and trial.method == "none"), None)
+    else:
+        source = next((trial for trial in trials if trial.taught), None)
+        unaided = None
     found = {
         "Solving a task, and summarising what worked": source,
         "Retrieving that for another task" if source else "Solving a task with retrieved experience": advised,

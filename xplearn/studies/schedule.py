@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Phase
+from xplearn.campaign.failures import FailureCount
 from xplearn.methods.catalog import learns
 from xplearn.studies.condition import Condition
 from xplearn.studies.monitor import StudyMonitor
@@ -87,8 +88,7 @@ class Schedule:
         tasks = list(enumerate(self._study.order(self._seed)[1], 1))
         turns = _parts(tasks, 1 if self._study.given.gaia else TASKS_A_TURN)
         for number, part in enumerate(turns):
-            first = number % len(conditions)
-            yield from self._trials([*conditions[first:], *conditions[:first]], part)
+            yield from self._trials(conditions, part, number)
 
     def finish_queue(self) -> None:
         for condition in self._queued:
@@ -106,14 +106,14 @@ class Schedule:
             return False
         return True
 
-    def _trials(self, conditions: Sequence[Condition], tasks: Sequence[tuple[int, int]]) -> list[Work]:
-        """Return the scored trials of these conditions, given each task's number and position."""
+    def _trials(self, conditions: Sequence[Condition], tasks: Sequence[tuple[int, int]], turn: int = 0) -> list[Work]:
+        """Return the scored trials, given each task's number and position. The conditions take turns to go first."""
         study = self._study
         phase: Phase = "training" if study.is_stream else "evaluation"
         return [
             (condition, PlannedTrial(position, phase, number, repeat, is_learned=is_learned and repeat == 1))
             for repeat in range(1, study.repeats + 1)
-            for condition in conditions
+            for condition in _rotated(conditions, turn * study.repeats + repeat - 1)
             for is_learned in [study.learns_while_scored and learns(condition.plan.name)]
             for number, position in tasks
         ]
@@ -181,6 +181,9 @@ def run_study(
     # A replay takes the lanes in reverse, so it fails if a user's code carries anything from one to the next.
     context.worker_pool.run(lanes if context.recorder.is_live else dict(reversed(lanes.items())))
     if not study.learns_while_scored:
+        for of_method in conditions.values():
+            if not any(one.unit.stopped for one in of_method):
+                monitor.learned(FailureCount.total(one.log.tries.get("replies", FailureCount()) for one in of_method))
         run_queue(context)
     return conditions
 
@@ -191,6 +194,11 @@ def unit_of(arm: str, method: str, seed: int) -> str:
 
 def _parts(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _rotated(items: Sequence[T], steps: int) -> list[T]:
+    first = steps % len(items)
+    return [*items[first:], *items[:first]]
 
 
 def _mark_as_stopped(conditions: Iterable[Condition]) -> None:
