@@ -1,5 +1,6 @@
 """These functions choose the recorded runs that the web app shows, and give their episodes and results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,9 +10,9 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import replayed_or_stored, stored_output
 from xplearn.core import shipped
 from xplearn.core.errors import NotReplayable
-from xplearn.record.folder import RunFolder, campaign_of, shipped_run
+from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
 from xplearn.report import html, plots
-from xplearn.report.scenes import Scene, name_of, outcome, scenes_of
+from xplearn.report.step_views import StepView, name_of, outcome, views_of
 
 _SHIPPED_LABELS = {
     "jitrl-local": "A text adventure, with and without a memory",
@@ -23,8 +24,8 @@ _SHIPPED_LABELS = {
 @dataclass
 class ShownEpisode:
     label: str
-    steps: list[list[Scene]]
-    """This holds the scenes of each step. The first step also has the opening, and the last has the ending."""
+    steps: list[list[StepView]]
+    """This holds the views of each step. The first step also has the opening, and the last has the ending."""
 
 
 def next_step(episodes: list[ShownEpisode], episode: int, step: int) -> tuple[int, int]:
@@ -38,8 +39,26 @@ def previous_step(episodes: list[ShownEpisode], episode: int, step: int) -> tupl
     return (episode - 1, len(episodes[episode - 1].steps)) if is_at_start else (episode, step - 1)
 
 
-def compares_methods(run: RunFolder) -> bool:
-    return any(len(outline.methods) > 1 for outline in definition_of(run).outlines().values())
+def shipped_studies() -> list[RunFolder]:
+    """Return the shipped studies of methods. A checkout also holds its owner's runs, which visitors must not see."""
+    listed = shipped.runs_under(shipped.ROOT)
+    return [run for run in all_runs(shipped.ROOT) if run.id in listed and _count_methods(run)]
+
+
+def studies_first(runs: Iterable[RunFolder]) -> list[RunFolder]:
+    """Return the host's own studies, then the shipped ones from the largest down, and then the other runs."""
+    listed = shipped.runs_under(shipped.ROOT)
+
+    def place(run: RunFolder) -> tuple[bool, int]:
+        methods = _count_methods(run)
+        is_own_study = methods > 0 and run.id not in listed
+        return (False, 0) if is_own_study else (True, -methods)
+
+    return sorted(runs, key=place)
+
+
+def _count_methods(run: RunFolder) -> int:
+    return sum(len(outline.methods) for outline in definition_of(run).outlines().values())
 
 
 def label_of(run: RunFolder) -> str:
@@ -69,9 +88,10 @@ def results_html(run: RunFolder) -> str:
 
 
 def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
-    *scenes, ending = scenes_of(episode)
-    steps = [[scene] for scene in scenes[-len(episode.steps) :]]
-    steps[0][:0] = scenes[: -len(episode.steps)]
+    *views, ending = views_of(episode)
+    first_step = len(views) - len(episode.steps)  # an opening may come before it
+    steps = [[view] for view in views[first_step:]]
+    steps[0] = views[: first_step + 1]
     steps[-1].append(ending)
     name = f"{episode.unit}, {name_of(episode)}" if with_unit else name_of(episode).capitalize()
     return ShownEpisode(f"{name}: {outcome(episode)}", steps)
