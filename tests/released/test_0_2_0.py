@@ -19,7 +19,7 @@ FOLDER = Path(__file__).parent / "0.2.0"
 EPISODES = {"study": 16, "gaia": 16, "adventure": 8}
 GAIA_KEYS = ["learn={end=4}", "evaluate={start=4}", "retrieval.mode=keyword", "tools.python=false"]
 SAME_EXPERIMENT = {
-    "study": "study tasks.csv --methods none,examples --feedback answer --retrieval keyword --public".split(),
+    "study": "study tasks.csv --methods none,examples --feedback answer --retrieval keyword --choices none".split(),
     "gaia": ["run", "gaia-slice", "--dataset", "gaia", *(f"--set=arms.gaia.{key}" for key in GAIA_KEYS)],
     "adventure": "adventure --episodes 2 -n 3 --seed 1 --seeds 2 --compare".split(),
 }
@@ -68,17 +68,17 @@ def test_the_report_of_a_gaia_run_shows_each_task_with_its_outcome(cli, release)
     assert [(one["task"], one["victory"]) for one in episodes] == [(one["task"], one["correct"]) for one in trials]
     cli("report", run)
     page = evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
-    assert all(f"Task {trial['task']}" in page for trial in trials)
+    assert all(f"<summary>{trial['task']}\n" in page for trial in trials)
 
 
-@pytest.mark.parametrize(("case", "new_calls"), [("study", 0), ("gaia", 0), ("adventure", 0)])
-def test_it_serves_its_replies_to_the_same_experiment_as_a_study(cli, serve, case, new_calls):
+@pytest.mark.parametrize("case", SAME_EXPERIMENT)
+def test_it_serves_its_replies_to_the_same_experiment_as_a_study(cli, serve, case):
     run, server = copy_of(case), serve(model)
     gaia.write_dataset(gaia.rows(8))
     flags = ["--base-url", server.url, "--model", "m", "--reuse", run, "--same-model", "--json"]
     done = cli(*SAME_EXPERIMENT[case], *flags)
     assert done.code == 0
-    assert len(server.requests) == new_calls
+    assert server.requests == []
 
 
 def test_its_store_and_its_memory_open_whole():
@@ -91,7 +91,7 @@ def test_its_answers_to_the_test_split_are_exported_for_the_leaderboard(cli):
     run = copy_of("gaia-test")
     assert cli("export", run, "--leaderboard", "-o", "out").code == 0
     (answers,) = Path("out").glob("*.jsonl")
-    assert [row["task_id"] for row in lines(answers)] == ["t0", "t1"]
+    assert [row["model_answer"] for row in lines(answers)] == ["secret0word", "secret1word", ""]
 
 
 def test_its_recorded_program_replays(cli):
@@ -103,7 +103,7 @@ def test_its_recorded_program_replays(cli):
 def test_an_edited_figure_of_its_recorded_program_is_caught(cli):
     run = copy_of("program")
     evidence = read(evidence_path(run))
-    evidence["arms"]["program"]["rows"][1]["score"] = 1
+    evidence["arms"]["program"]["results"]["rows"][1]["score"] = 1
     write(evidence_path(run), evidence)
     assert failures(cli("audit", run, "--json"))
 
@@ -126,7 +126,7 @@ def test_a_campaign_of_a_retired_kind_is_shown_a_form_that_works(cli, old):
     gaia.write_dataset(gaia.rows(8))
     head = 'name = "mine"\ngates = ["requested_model"]\n[arms.mine]\n'
     flags = ["--base-url", "http://127.0.0.1:1/v1", "--model", "m", "--dry-run"]
-    flags += ["--dataset", "gaia", "--retrieval", "keyword"] if "gaia" in old else []
+    flags += ["--dataset", "gaia", "--set", "arms.mine.retrieval.mode=keyword"] if "gaia" in old else []
     Path("mine.toml").write_text(head + old)
     new = cli("run", "mine.toml", *flags).refusal().partition("these lines: ")[2]
     Path("mine.toml").write_text(head + new.replace("; ", "\n"))

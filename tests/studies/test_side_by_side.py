@@ -19,7 +19,7 @@ MODEL = pupil(knows=lambda request: task_of(request) % 5 == 0)
 DESIGNS = {
     "stream": ["none,retry,examples,ace"],
     "frozen": ["none,examples,reasoning-bank", "--learn", 6, "--seeds", 2],
-    "batches": ["none,history,reflexion", "--batch", 5, "--repeats", 2],
+    "batches": ["none,history,ace", "--batch", 5, "--repeats", 2],
 }
 
 
@@ -50,7 +50,7 @@ def outcome(run):
         for episode in lines(evidence_path(run).with_name("episodes.jsonl"))
     ]
     methods = evidence["arms"]["study"]["methods"]
-    figures = {name: method | {"usage": None} for name, method in methods.items()}
+    figures = {name: method | {"usage": None, "own_usage": None} for name, method in methods.items()}
     return [evidence["gates"], evidence["comparisons"], figures, episodes]
 
 

@@ -17,7 +17,7 @@ _FLAG_OF_KEY["memory"] = "no_memory"
 _FLAG_OF_KEY["environment"] = "game"
 
 
-@options.shared(options.for_model, options.for_new_run)
+@options.shared(options.for_model, options.for_reuse, options.for_new_run)
 def adventure(
     context: Context,
     game: Annotated[

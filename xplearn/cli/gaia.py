@@ -16,7 +16,7 @@ SMALL_SUMMARY = 200
 """A small model writes at most this many characters in each part of an experience."""
 
 
-@options.shared(options.for_gaia, options.for_store, options.for_model, options.for_new_run)
+@options.shared(options.for_gaia, options.for_store, options.for_model, options.for_reuse, options.for_new_run)
 def gaia(
     context: Context,
     learning_mode: Annotated[bool, switch("--learning-mode", "Store an experience from each solved task.")] = False,

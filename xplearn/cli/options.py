@@ -150,10 +150,12 @@ def for_any_campaign(
         str | None, takes("ADDRESS", "Spread a sweep over many seeds across this Dask cluster.")
     ] = None,
     code: Code = None,
-    reuse: Reuse = None,
-    same_model: SameModel = False,
 ) -> None:
     """`run` and `resume` need these further options, since a campaign may have any kind of arm."""
+
+
+def for_reuse(reuse: Reuse = None, same_model: SameModel = False) -> None:
+    """These options name an earlier run whose replies need not be paid for again."""
 
 
 def for_new_run(

@@ -12,7 +12,14 @@ from xplearn.cli.terminal import note
 from xplearn.core.errors import Mismatch
 
 
-@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_any_campaign, options.for_new_run)
+@options.shared(
+    options.for_model,
+    options.for_gaia,
+    options.for_store,
+    options.for_any_campaign,
+    options.for_reuse,
+    options.for_new_run,
+)
 def run(
     context: Context,
     campaign: Annotated[
@@ -40,7 +47,7 @@ def run(
     return start(plan_run(context, loaded, resources, fallback=False, without_key=""), RunOptions.of(context))
 
 
-@options.shared(options.for_gaia, options.for_store, options.for_any_campaign)
+@options.shared(options.for_gaia, options.for_store, options.for_any_campaign, options.for_reuse)
 def resume(
     context: Context,
     run: options.Run,

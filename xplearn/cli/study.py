@@ -16,7 +16,7 @@ def _column(part: str) -> Any:
     return takes("NAME", f"The file's column of {part}s, if it has none of the usual names.")
 
 
-@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_new_run)
+@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_reuse, options.for_new_run)
 def study(
     context: Context,
     environment: Annotated[
@@ -94,8 +94,6 @@ def study(
     settings: options.Settings = None,
     games: options.Games = None,
     memory: options.Memory = None,
-    reuse: options.Reuse = None,
-    same_model: options.SameModel = False,
     root: options.Root = Path(),
 ) -> int:
     """Compare ways of learning from experience on your own tasks, or in a game.
