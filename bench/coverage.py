@@ -37,7 +37,7 @@ def q_learner(count: int, **settings: float) -> list[SeedResult]:
 
 def jitrl(name: str, count: int, episodes: int) -> list[SeedResult]:
     arm = plan(load_campaign("jitrl-memory-only"), Flags()).definition.arms[name]
-    shorter = arm.model_copy(update={"inputs": arm.given.model_copy(update={"episodes": episodes})})
+    shorter = arm.model_copy(update={"inputs": arm.prepared.model_copy(update={"episodes": episodes})})
     settings = shorter.model_dump_json(include=set(StudySettings.model_fields))
     logs = [play_alone(settings, "jitrl", seed, name).log for seed in range(count)]
     return [SeedResult.of_totals(log.seed, [episode for (episode,) in log.scored.values()]) for log in logs]

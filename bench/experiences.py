@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from xplearn.methods.summaries.library import Library, RetrievalSettings
 
 from bench.measuring import Figure, timed, whole_process
 from tests.support.experiences import experience

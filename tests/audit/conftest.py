@@ -1,4 +1,5 @@
 import pytest
+
 from tests.studies.conftest import study
 from tests.studies.gaia.conftest import campaign, gaia
 

@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.studies.gaia.conftest import NO_PYTHON
 
 from tests.custom.program.conftest import no_bubblewrap, provider, record  # noqa: F401
+from tests.studies.gaia.conftest import NO_PYTHON
 from tests.support.programs import TASKS, command
 from tests.support.runs import mend_hashes, read, write
 from tests.support.study import pupil, rows, write_tasks

@@ -8,7 +8,15 @@ import pytest
 from tests.support.provider import chat, event_stream, messages, responses
 from xplearn.providers.exchange import read_try
 from xplearn.providers.table import COMPATIBLE
-from xplearn.record.cassette import Body, HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Status, Try
+from xplearn.record.cassette import (
+    Body,
+    HttpRequest,
+    HttpResponse,
+    RequestAttempt,
+    RequestRecord,
+    ResponseRecord,
+    Status,
+)
 
 FORMATS = [("chat/completions", chat), ("responses", responses), ("v1/messages", messages)]
 
@@ -20,7 +28,7 @@ def read(path, body):
     request = HttpRequest(method="POST", uri=f"http://127.0.0.1:1/{path}", headers={}, body=asked)
     response = HttpResponse(status=Status(code=200, message=""), headers={}, body=Body(string=text))
     intent = RequestRecord(schema_version=2, call=1, at="", request=request)
-    return read_try("unit", Try(intent, ResponseRecord(call=1, seconds=0.0, response=response)), COMPATIBLE)
+    return read_try("unit", RequestAttempt(intent, ResponseRecord(call=1, seconds=0.0, response=response)), COMPATIBLE)
 
 
 @pytest.mark.parametrize(("path", "write"), FORMATS)

@@ -19,9 +19,20 @@ FOLDER = Path(__file__).parent / "0.2.0"
 EPISODES = {"study": 16, "gaia": 16, "adventure": 8}
 GAIA_KEYS = ["learn={end=4}", "evaluate={start=4}", "retrieval.mode=keyword", "tools.python=false"]
 SAME_EXPERIMENT = {
-    "study": "study tasks.csv --methods none,examples --feedback answer --retrieval keyword --choices none".split(),
+    "study": [
+        "study",
+        "tasks.csv",
+        "--methods",
+        "none,examples",
+        "--feedback",
+        "answer",
+        "--retrieval",
+        "keyword",
+        "--choices",
+        "none",
+    ],
     "gaia": ["run", "gaia-slice", "--dataset", "gaia", *(f"--set=arms.gaia.{key}" for key in GAIA_KEYS)],
-    "adventure": "adventure --episodes 2 -n 3 --seed 1 --seeds 2 --compare".split(),
+    "adventure": ["adventure", "--episodes", "2", "-n", "3", "--seed", "1", "--seeds", "2", "--compare"],
 }
 
 

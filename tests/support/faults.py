@@ -7,7 +7,15 @@ from tests.support.runs import lines
 from tests.support.server import Response
 from xplearn.providers.exchange import read_try
 from xplearn.providers.table import COMPATIBLE
-from xplearn.record.cassette import Body, HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Status, Try
+from xplearn.record.cassette import (
+    Body,
+    HttpRequest,
+    HttpResponse,
+    RequestAttempt,
+    RequestRecord,
+    ResponseRecord,
+    Status,
+)
 
 PATHS = {"chat": "chat/completions", "messages": "messages", "responses": "responses", "embeddings": "embeddings"}
 
@@ -20,7 +28,7 @@ def exchange(body, form="chat", request=None, *, version=3, call=1, at="", price
     text = event_stream(body).decode() if is_stream else json.dumps(body)
     response = HttpResponse(status=Status(code=200, message=""), headers={}, body=Body(string=text))
     intent = RequestRecord(schema_version=version, call=call, at=at, request=sent, price=price and price.plain())
-    return read_try("u", Try(intent, ResponseRecord(call=call, seconds=0.01, response=response)), COMPATIBLE)
+    return read_try("u", RequestAttempt(intent, ResponseRecord(call=call, seconds=0.01, response=response)), COMPATIBLE)
 
 
 def fault(reference, name):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from xplearn import stats
 from xplearn.core.data import differences, parse
@@ -66,6 +66,8 @@ class EpisodeStep:
 class Episode:
     """An episode is one play of a game, or one attempt at a task. It is filled in as the agent works."""
 
+    __pydantic_config__ = ConfigDict(serialize_by_alias=True)
+
     schema_version: Literal[1] = 1
     unit: str
     phase: Phase = "training"
@@ -102,7 +104,7 @@ class Episode:
     """An attempt at a task took this time, these tokens and these dollars, apart from any learning."""
     calls: list[int] = field(default_factory=list)
     """The episode made these calls outside its steps, for example so that a method could learn from it."""
-    given: list[Note] = field(default_factory=list)
+    advice_notes: Annotated[list[Note], Field(alias="given")] = field(default_factory=list)
     """These notes say where the advice came from."""
     retrieved: list[str] = field(default_factory=list)
     """The advice holds the experiences with these ids."""

@@ -17,7 +17,7 @@ from xplearn.record.folder import find_run
 
 Table = list[dict[str, Any]]
 _ROWS_THAT_POLARS_SAMPLES = 100
-_NESTED_IN_AN_EPISODE = ("schema_version", "task", "steps", "given", "learned")
+_NESTED_IN_AN_EPISODE = ("schema_version", "task", "steps", "advice_notes", "learned")
 
 
 class LoadedRun:

@@ -11,7 +11,7 @@ from xplearn.providers.budget import Budget, charge
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
 from xplearn.providers.table import PROVIDERS, provider_at
-from xplearn.record.cassette import Cassette, Try
+from xplearn.record.cassette import Cassette, RequestAttempt
 from xplearn.record.folder import JOURNAL, RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, Stop
 from xplearn.record.manifest import Manifest
@@ -85,7 +85,7 @@ class RunRecord:
     def heads(self) -> dict[str, str]:
         return {unit: cassette.head for unit, cassette in self.cassettes.items()}
 
-    def tries(self) -> Iterator[tuple[Try, Exchange]]:
+    def tries(self) -> Iterator[tuple[RequestAttempt, Exchange]]:
         """Return every try, as recorded and as read, in an order that does not depend on which unit ran first."""
         model = self.definition.model
         if model is None:

@@ -6,12 +6,12 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.providers.exchange import read_try
 from xplearn.providers.table import COMPATIBLE
-from xplearn.record.cassette import NoResponseRecord, Try
+from xplearn.record.cassette import NoResponseRecord, RequestAttempt
 from xplearn.record.chain import now
 from xplearn.record.recorder import Recorder
 
 
-def stuck_try(record: RunRecord) -> tuple[str, Try]:
+def stuck_try(record: RunRecord) -> tuple[str, RequestAttempt]:
     """Return the unit and the last try of the call that stopped the run. Raise BadInput if no call did."""
     stuck = record.journal.stuck
     if stuck is None:
@@ -26,7 +26,7 @@ def stuck_try(record: RunRecord) -> tuple[str, Try]:
     return stuck.unit, last[0]
 
 
-def count_as_failed(record: RunRecord, unit: str, failed: Try) -> None:
+def count_as_failed(record: RunRecord, unit: str, failed: RequestAttempt) -> None:
     """End the call with one more try, which is not sent."""
     problem = read_try(unit, failed, COMPATIBLE).problem
     ending = NoResponseRecord(
@@ -37,4 +37,4 @@ def count_as_failed(record: RunRecord, unit: str, failed: Try) -> None:
         gave_up="counted_as_failed",
     )
     recorder = Recorder(record.cassettes[unit], None).tagged(failed.intent.tag)
-    recorder.record_copy(ending.call, Try(failed.intent, ending), at=now())
+    recorder.record_copy(ending.call, RequestAttempt(failed.intent, ending), at=now())

@@ -62,12 +62,12 @@ def _describe_store(output: RunOutput, trials: Sequence[Episode]) -> Iterator[st
     yield from ["", f"== Experiences in the store: {len(stored):,}"]
     for experience in stored:
         yield from ["", *describe_notes(experience.notes())]
-    searches = [trial for trial in trials if trial.method == "summaries" and trial.repeat == 1 and trial.given]
+    searches = [trial for trial in trials if trial.method == "summaries" and trial.repeat == 1 and trial.advice_notes]
     if searches:
         yield from ["", "== What each task retrieved, and how similar the questions were"]
     for trial in searches:
         assert trial.task is not None
-        yield from ["", f"task {trial.task.id}", *quoted(trial.task.question), *describe_notes(trial.given)]
+        yield from ["", f"task {trial.task.id}", *quoted(trial.task.question), *describe_notes(trial.advice_notes)]
 
 
 def _store_of(output: RunOutput) -> list[Experience]:

@@ -93,11 +93,12 @@ class CutDetector:
         sizes = [_most_tokens(text) + MESSAGE_TOKENS for _, text in messages]
         most = sum(sizes) + sum(len(canonical(one)) // 2 for one in _other_parts(request))
         # The usual sizes of a context are powers of two, and a cut to half leaves two tokens more.
-        is_a_size = read >= 1024 and most > read and 1 in (read.bit_count(), (read - 2).bit_count())
-        context = self._context_length(str(request.get("model"))) if reply.from_ollama or is_a_size else None
+        looks_like_a_context_size = _is_power_of_two(read) or _is_power_of_two(read - 2)
+        may_be_cut = looks_like_a_context_size and 1024 <= read < most
+        context = self._context_length(str(request.get("model"))) if reply.from_ollama or may_be_cut else None
         if context is None:
             is_ollama = reply.from_ollama or _OLLAMA_ID.fullmatch(reply.id)
-            is_cut = is_ollama and is_a_size and read >= max(2048, *self._counts)
+            is_cut = is_ollama and may_be_cut and read >= max(2048, *self._counts)
             return f"the server read just {read:,} tokens, as a cut to its context leaves" if is_cut else None
         if reply.usage.total >= context:
             return f"the prompt and the reply fill the server's context of {context:,} tokens"
@@ -151,3 +152,7 @@ def _messages(sent: list[Any]) -> list[tuple[str, str]]:
         role = str(message.get("role"))
         found.append((role, after_thinking(text) if role == "assistant" else text))
     return found
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number.bit_count() == 1

@@ -18,7 +18,16 @@ from xplearn.providers.prices import Price
 from xplearn.providers.reply import CUT, Reply, Usage
 from xplearn.providers.structured import PLAIN_JSON
 from xplearn.providers.table import Provider
-from xplearn.record.cassette import Body, Cause, Headers, HttpRequest, HttpResponse, ResponseRecord, Status, Try
+from xplearn.record.cassette import (
+    Body,
+    Cause,
+    Headers,
+    HttpRequest,
+    HttpResponse,
+    RequestAttempt,
+    ResponseRecord,
+    Status,
+)
 from xplearn.record.schema import load
 
 MOST_TOKENS_AN_IMAGE = 50_000
@@ -121,7 +130,7 @@ class Exchange:
         return HttpResponse(status=Status(code=status, message=""), headers=headers, body=Body(string=body))
 
 
-def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
+def read_try(unit: str, attempt: RequestAttempt, provider: Provider) -> Exchange:
     intent, outcome = attempt.intent, attempt.outcome
     request = intent.request
     seconds = outcome.seconds if outcome else 0.0
@@ -157,7 +166,9 @@ def read_try(unit: str, attempt: Try, provider: Provider) -> Exchange:
     return exchange
 
 
-def _with_response(exchange: Exchange, attempt: Try, received: ResponseRecord, provider: Provider) -> Exchange:
+def _with_response(
+    exchange: Exchange, attempt: RequestAttempt, received: ResponseRecord, provider: Provider
+) -> Exchange:
     status, body = received.response.status.code, received.response.body.string
     if status == 200 and not body.strip():  # OpenRouter's keep-alive, then nothing
         return replace(exchange, status=status, problem="the connection closed before the reply came")

@@ -14,7 +14,7 @@ from xplearn.providers.formats import format_at
 from xplearn.providers.formats.base import parse_reply
 from xplearn.providers.reply import EMPTY
 from xplearn.providers.retries import is_blank, why_partial, wrote_nothing
-from xplearn.record.cassette import Cassette, Try
+from xplearn.record.cassette import Cassette, RequestAttempt
 
 
 def request_hash(place: str, body: str) -> bytes:
@@ -52,7 +52,7 @@ class _Answer(NamedTuple):
     label: str
 
 
-def _anonymous_label(attempt: Try) -> str:
+def _anonymous_label(attempt: RequestAttempt) -> str:
     """Return a label that follows from what is copied, and so says nothing of the source's units or order."""
     assert attempt.outcome is not None
     return digest([attempt.intent.at, attempt.outcome.model_dump(mode="json", exclude={"call"})])[:16]
@@ -67,7 +67,7 @@ class ReusableAnswers:
     def __init__(
         self,
         cassettes: Mapping[str, Cassette],
-        tries: Iterable[tuple[Try, Exchange]],
+        tries: Iterable[tuple[RequestAttempt, Exchange]],
         units: Collection[str],
         taken: Collection[str],
         *,
@@ -91,7 +91,7 @@ class ReusableAnswers:
             for answers in owners.values():
                 answers.sort(reverse=True)
 
-    def take(self, unit: str, tag: str, url: str, route: str, body: str) -> tuple[str, Try] | None:
+    def take(self, unit: str, tag: str, url: str, route: str, body: str) -> tuple[str, RequestAttempt] | None:
         """Return the label and the try of an answer to this request, or None if none is left."""
         with self._lock:
             owners = self._answers.get(request_hash(_place(url, route), body), {})

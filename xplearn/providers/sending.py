@@ -34,7 +34,7 @@ from xplearn.providers.retries import (
 from xplearn.providers.structured import AS_TEXT, asking_for_json
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
 from xplearn.providers.throttle import LONGEST_WAIT
-from xplearn.record.cassette import Cause, Headers, HttpRequest, ResponseRecord, Ruling, Try
+from xplearn.record.cassette import Cause, Headers, HttpRequest, RequestAttempt, ResponseRecord, RetryDecision
 from xplearn.record.journal import StuckCall
 from xplearn.record.recorder import Recorder
 
@@ -209,8 +209,8 @@ class Sender:
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
         with connection.meter.reserve(demand_of(request)._replace(price=call.price)), connection.throttle.turn():
             self._recorder.may_go_on()
-            rule = partial(self._rule, call, retries)
-            attempt = self._recorder.record_try(call.number, request, send, rule, **fields)
+            decide = partial(self._decide, call, retries)
+            attempt = self._recorder.record_try(call.number, request, send, decide, **fields)
             exchange = read_try(self._unit, attempt, self._provider)
             connection.meter.add(exchange)
             connection.observe(exchange)
@@ -235,30 +235,30 @@ class Sender:
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
         return headers
 
-    def _rule(self, call: Call, retries: Retries, attempt: Try) -> Ruling:
+    def _decide(self, call: Call, retries: Retries, attempt: RequestAttempt) -> RetryDecision:
         """Decide about a try before it is written, so that no crash can come between a reply and this decision."""
         exchange = read_try(self._unit, attempt, self._provider)
         self._must_stop = False
         if call.is_probe:
-            return Ruling(set_aside=self._why_a_probe_failed(call, attempt))
+            return RetryDecision(set_aside=self._why_a_probe_failed(call, attempt))
         if exchange.reply is None:
             cause = self._cause_of(call, exchange, retries)
             # Only the Responses API has a reply that says that it failed. An SDK must take any other for an error.
             is_a_failed_response = call.form is RESPONSES and exchange.status == 200
-            return Ruling(gave_up=cause, as_received=cause is not None and is_a_failed_response)
+            return RetryDecision(gave_up=cause, as_received=cause is not None and is_a_failed_response)
         if reason := self._is_no_answer(call, exchange, retries.server_writes) or self._lacks_a_field(exchange):
-            return Ruling(set_aside=reason)
+            return RetryDecision(set_aside=reason)
         if reason := self._wrong_setup(call, exchange):
             self._must_stop = True
-            return Ruling(set_aside=reason)
+            return RetryDecision(set_aside=reason)
         form = exchange.demand.json_form
         if form and not self._connection.json_forms.settle(form) and call.with_schema:
-            return Ruling(set_aside="the run asks for this schema in another form", gave_up="schema_refused")
-        return Ruling()
+            return RetryDecision(set_aside="the run asks for this schema in another form", gave_up="schema_refused")
+        return RetryDecision()
 
-    def _why_a_probe_failed(self, call: Call, attempt: Try) -> str | None:
+    def _why_a_probe_failed(self, call: Call, attempt: RequestAttempt) -> str | None:
         """Return why a probe's reply is no answer. It is read as a call's, since a probe's exchange keeps no reply."""
-        as_a_call = Try(attempt.intent.model_copy(update={"probe": False}), attempt.outcome)
+        as_a_call = RequestAttempt(attempt.intent.model_copy(update={"probe": False}), attempt.outcome)
         exchange = read_try(self._unit, as_a_call, self._provider)
         return self._is_no_answer(call, exchange, server_writes=False) if exchange.reply else None
 

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.sending import Call
-from xplearn.proxy.draws import Draw, Draws
 from xplearn.proxy.forwarding import Forwarder
+from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls
 from xplearn.record.cassette import Headers, HttpResponse
 
 MOST_IN_FLIGHT = 1024
@@ -25,12 +25,14 @@ Events = asyncio.Queue[bytes | Exchange | None]
 
 
 class Relay:
-    def __init__(self, draws: Draws, forwarder: Forwarder, on_error: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, recorded_calls: RecordedCalls, forwarder: Forwarder, on_error: Callable[[Exception], None]
+    ) -> None:
         self.undelivered: dict[int, str] = {}
         """Each call that the program made, but whose answer it has not had, maps to the reason."""
         self.doubt: str | None = None
         """What suggests that a failure has entered the results all the same. Only a replay can tell."""
-        self._draws = draws
+        self._recorded_calls = recorded_calls
         self._forwarder = forwarder
         self._on_error = on_error
         self._in_flight: dict[int, Events] = {}
@@ -49,51 +51,51 @@ class Relay:
         await asyncio.gather(*(task for tasks in self._left_streams.values() for task in tasks))
 
     async def answer(
-        self, request: web.Request, call: Call, tag: str, key: bytes, draw: Draw
+        self, request: web.Request, call: Call, tag: str, key: bytes, recorded: RecordedCall
     ) -> web.StreamResponse | None:
         """Give the program a stream as it arrives, or else the whole response. Return None if the run must stop."""
-        failure = self.undelivered.pop(draw.call, None)
+        failure = self.undelivered.pop(recorded.call, None)
         if failure and request.headers.get("x-stainless-retry-count", "0") == "0":  # the SDKs mark their own retries
-            self.doubt = f"call {draw.call}: {failure}, and the next equal request was taken for a retry"
-        if draw.call not in self._in_flight:
-            self._forward(call, tag, draw)
+            self.doubt = f"call {recorded.call}: {failure}, and the next equal request was taken for a retry"
+        if recorded.call not in self._in_flight:
+            self._forward(call, tag, recorded)
         try:
-            first = await self._in_flight[draw.call].get()
-        except asyncio.CancelledError:  # if its SDK timed out, it will ask again, and then gets this very draw
-            self._keep(key, draw, "the program did not wait for the reply")
+            first = await self._in_flight[recorded.call].get()
+        except asyncio.CancelledError:  # if its SDK timed out, it will ask again, and then gets this very reply
+            self._keep(key, recorded, "the program did not wait for the reply")
             raise
-        events = self._in_flight.pop(draw.call)
-        headers = self._stream_headers.pop(draw.call, {})
+        events = self._in_flight.pop(recorded.call)
+        headers = self._stream_headers.pop(recorded.call, {})
         if isinstance(first, bytes):
-            return await self._stream(request, key, draw, headers, first, events)
+            return await self._stream(request, key, recorded, headers, first, events)
         return as_response(first.for_an_sdk()) if first else None
 
-    def _forward(self, call: Call, tag: str, draw: Draw) -> None:
+    def _forward(self, call: Call, tag: str, recorded: RecordedCall) -> None:
         """Send the call in a thread, which records its outcome whether or not the program waits for it."""
         loop, events = asyncio.get_running_loop(), Events()
-        self._in_flight[draw.call] = events
+        self._in_flight[recorded.call] = events
 
         def pass_on(event: bytes | Exchange | None) -> None:
             loop.call_soon_threadsafe(events.put_nowait, event)
 
         def note_headers(headers: Headers) -> None:
-            self._stream_headers[draw.call] = headers
+            self._stream_headers[recorded.call] = headers
 
         def send() -> None:
             try:
-                pass_on(self._forwarder.send(call, tag, draw.failures))
+                pass_on(self._forwarder.send(call, tag, recorded.failures))
             except Exception as error:
                 self._on_error(error)
                 pass_on(None)
 
-        call.number = draw.call
+        call.number = recorded.call
         # A stream that broke once is held back until it is whole, so that the retries of any other call apply to it.
-        call.on_chunk = None if draw.failures else pass_on
+        call.on_chunk = None if recorded.failures else pass_on
         call.on_headers = note_headers
         self._senders.submit(send)
 
     async def _stream(
-        self, request: web.Request, key: bytes, draw: Draw, headers: Headers, first: bytes, events: Events
+        self, request: web.Request, key: bytes, recorded: RecordedCall, headers: Headers, first: bytes, events: Events
     ) -> web.StreamResponse | None:
         stream = web.StreamResponse(headers=_for_the_program(headers))
         event: bytes | Exchange | None = first
@@ -107,18 +109,20 @@ class Relay:
                 waiting_since = None
         except (asyncio.CancelledError, ConnectionError):
             silence = None if waiting_since is None else monotonic() - waiting_since
-            settling = self._settle(key, draw, events, ending, silence)
+            settling = self._settle(key, recorded, events, ending, silence)
             self._left_streams[key].append(asyncio.create_task(settling))
             raise
         if event is None:
             return None
         if _has_failed(event):
-            self._keep_failed(key, draw, event)
+            self._keep_failed(key, recorded, event)
             if request.transport:  # an SDK takes a stream that ends cleanly for a whole reply
                 request.transport.close()
         return stream
 
-    async def _settle(self, key: bytes, draw: Draw, events: Events, ending: bytes, silence: float | None) -> None:
+    async def _settle(
+        self, key: bytes, recorded: RecordedCall, events: Events, ending: bytes, silence: float | None
+    ) -> None:
         """Follow a stream that the program has left to its end, and note what the program has missed.
 
         `ending` is the last that it was sent. `silence` is how long it had nothing more, or None if more was waiting.
@@ -129,23 +133,23 @@ class Relay:
         if outcome is None:
             return
         if _has_failed(outcome):
-            self._keep_failed(key, draw, outcome)
+            self._keep_failed(key, recorded, outcome)
         elif ending.rstrip().endswith(b"[DONE]"):  # the SDKs hang up here, and do not wait for the body to end
             return
         elif silence and silence > STALL_SECONDS:
-            self._in_flight[draw.call] = whole = Events()
+            self._in_flight[recorded.call] = whole = Events()
             whole.put_nowait(outcome)
-            self._keep(key, draw, "the stream stalled until the program hung up")
+            self._keep(key, recorded, "the stream stalled until the program hung up")
         elif missed_a_part:
-            self.doubt = f"call {draw.call}: the program hung up before the end of the stream"
+            self.doubt = f"call {recorded.call}: the program hung up before the end of the stream"
 
-    def _keep_failed(self, key: bytes, draw: Draw, failed: Exchange) -> None:
-        draw.failures += 1
-        self._keep(key, draw, failed.problem)
+    def _keep_failed(self, key: bytes, recorded: RecordedCall, failed: Exchange) -> None:
+        recorded.failures += 1
+        self._keep(key, recorded, failed.problem)
 
-    def _keep(self, key: bytes, draw: Draw, reason: str) -> None:
-        self._draws.put_back(key, draw)
-        self.undelivered[draw.call] = reason
+    def _keep(self, key: bytes, recorded: RecordedCall, reason: str) -> None:
+        self._recorded_calls.put_back(key, recorded)
+        self.undelivered[recorded.call] = reason
 
 
 def _has_failed(exchange: Exchange) -> bool:

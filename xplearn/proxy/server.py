@@ -18,8 +18,8 @@ from xplearn.providers.formats import CHAT, EMBEDDINGS, MESSAGES, RESPONSES, for
 from xplearn.providers.formats.base import parse_reply
 from xplearn.providers.sending import Call
 from xplearn.providers.transport import keys_in
-from xplearn.proxy.draws import Draw, Draws, key_of
 from xplearn.proxy.forwarding import Forwarder
+from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls, key_of
 from xplearn.proxy.relay import MOST_IN_FLIGHT, NO_RETRY, Relay, as_response
 from xplearn.record.redaction import scrub_answer, scrub_error
 
@@ -46,7 +46,7 @@ class _Refused(Exception):
 class Proxy:
     def __init__(
         self,
-        draws: Draws,
+        recorded_calls: RecordedCalls,
         endpoints: Sequence[str],
         known_secrets: Sequence[str],
         forwarder: Forwarder | None = None,
@@ -65,8 +65,8 @@ class Proxy:
         """Each refused route maps to the reason why it cannot be recorded."""
         self.secrets = list(known_secrets)
         """The keys that the program's requests show are added to the known secrets."""
-        self.relay = Relay(draws, forwarder, self._fail) if forwarder else None
-        self._draws = draws
+        self.relay = Relay(recorded_calls, forwarder, self._fail) if forwarder else None
+        self._recorded_calls = recorded_calls
         self._endpoints = endpoints
         self._on_call = on_call
         self._on_refusal = on_refusal
@@ -169,16 +169,18 @@ class Proxy:
             raise
         if self.error:
             await _for_ever()
-        draw = self._draws.take(key)
-        while draw and draw.offset is None and self.relay is None:
-            draw = self._draws.take(key)
-        if draw and draw.offset is not None:
+        recorded = self._recorded_calls.take(key)
+        while recorded and recorded.offset is None and self.relay is None:
+            recorded = self._recorded_calls.take(key)
+        if recorded and recorded.offset is not None:
             self._served += 1
             self._on_call(self._served)
-            return as_response(self._draws.response(draw))
+            return as_response(self._recorded_calls.response(recorded))
         if self.relay is None:
-            raise Mismatch(self._draws.explain_miss(call.route, tag, call.body))
-        response = await self.relay.answer(request, call, tag, key, draw or Draw(self._draws.cassette.new_call()))
+            raise Mismatch(self._recorded_calls.explain_miss(call.route, tag, call.body))
+        response = await self.relay.answer(
+            request, call, tag, key, recorded or RecordedCall(self._recorded_calls.cassette.new_call())
+        )
         if response is None:
             await _for_ever()
         return response

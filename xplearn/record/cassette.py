@@ -115,8 +115,8 @@ CassetteRecord = RequestRecord | ResponseRecord | NoResponseRecord | ValueRecord
 KINDS = (RequestRecord, ResponseRecord, NoResponseRecord, ValueRecord)
 
 
-class Ruling(NamedTuple):
-    """A ruling is what the client decided about a try. It is recorded, so that a replay needs no rules for retries."""
+class RetryDecision(NamedTuple):
+    """What the client decided about a try is recorded, so that a replay needs no rules for retries."""
 
     set_aside: str | None = None
     gave_up: Cause | None = None
@@ -133,7 +133,7 @@ class Position(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Try:
+class RequestAttempt:
     """A try is one request and its outcome. A call takes one try or more."""
 
     intent: RequestRecord
@@ -202,14 +202,14 @@ class Cassette(Chain[CassetteRecord]):
             raise Stopped(f"{self.path}: {problem}")
         return pieces
 
-    def entries(self) -> Iterator[Try | ValueRecord]:
+    def entries(self) -> Iterator[RequestAttempt | ValueRecord]:
         """Return the tries and values that the file has now, with their texts whole. They are read as needed.
 
         Tries that overlap come in the order in which they ended.
         """
         return self._overlapping(self.located()) if self.overlaps else self._in_sequence(self.located())
 
-    def _in_sequence(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[Try | ValueRecord]:
+    def _in_sequence(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[RequestAttempt | ValueRecord]:
         reader, number, end = self._pieces.reader(), 0, (0, None)
         offset, record = next(records, end)
         while record is not None:
@@ -223,11 +223,11 @@ class Cassette(Chain[CassetteRecord]):
                     next_offset, following = next(records, end)
                 ends_the_call = not (isinstance(following, RequestRecord) and following.call == record.call)
                 position = Position(number + 1, ends_the_call, following is None)
-                yield Try(_whole_request(record, reader), outcome, position, offsets)
+                yield RequestAttempt(_whole_request(record, reader), outcome, position, offsets)
                 number = 0 if ends_the_call else number + 1
             offset, record = next_offset, following
 
-    def _overlapping(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[Try | ValueRecord]:
+    def _overlapping(self, records: Iterator[tuple[int, CassetteRecord]]) -> Iterator[RequestAttempt | ValueRecord]:
         reader = self._pieces.reader()
         in_flight: dict[int, tuple[int, RequestRecord]] = {}
         for offset, record in records:
@@ -235,12 +235,12 @@ class Cassette(Chain[CassetteRecord]):
                 yield self._whole_value(record, reader)
             elif isinstance(record, RequestRecord):
                 if record.call in in_flight:
-                    yield Try(in_flight.pop(record.call)[1], None)
+                    yield RequestAttempt(in_flight.pop(record.call)[1], None)
                 in_flight[record.call] = offset, _whole_request(record, reader)
             else:
                 start, intent = in_flight.pop(record.call)
-                yield Try(intent, record, offsets=(start, offset))
-        yield from (Try(intent, None) for _, intent in in_flight.values())
+                yield RequestAttempt(intent, record, offsets=(start, offset))
+        yield from (RequestAttempt(intent, None) for _, intent in in_flight.values())
 
     def _whole_value(self, record: ValueRecord, reader: PieceReader) -> ValueRecord:
         if not record.pieces:
@@ -250,14 +250,14 @@ class Cassette(Chain[CassetteRecord]):
         except ValueError as error:
             raise Mismatch(f"{self.path}, the value {brief(record.name)}: not valid JSON: {error}") from None
 
-    def tries(self) -> Iterator[Try]:
-        return (entry for entry in self.entries() if isinstance(entry, Try))
+    def tries(self) -> Iterator[RequestAttempt]:
+        return (entry for entry in self.entries() if isinstance(entry, RequestAttempt))
 
-    def try_at(self, offsets: tuple[int, int], body: str) -> Try:
+    def try_at(self, offsets: tuple[int, int], body: str) -> RequestAttempt:
         """Return a try that has an outcome again, with this body in its request."""
         intent, outcome = map(self.record_at, offsets)
         assert isinstance(intent, RequestRecord) and isinstance(outcome, ResponseRecord | NoResponseRecord)
-        return Try(_with_body(intent, body), outcome)
+        return RequestAttempt(_with_body(intent, body), outcome)
 
 
 def _readable_json(record: ValueRecord) -> str:

@@ -20,10 +20,10 @@ from xplearn.record.cassette import (
     HttpRequest,
     HttpResponse,
     NoResponseRecord,
+    RequestAttempt,
     RequestRecord,
     ResponseRecord,
-    Ruling,
-    Try,
+    RetryDecision,
     ValueRecord,
 )
 from xplearn.record.chain import now
@@ -46,11 +46,11 @@ class _Unread:
     def __init__(self, cassette: Cassette) -> None:
         self._entries = cassette.entries()
         self._in_the_file = cassette.entries_by_tag.copy()
-        self._read_ahead: defaultdict[str, deque[Try | ValueRecord]] = defaultdict(deque)
+        self._read_ahead: defaultdict[str, deque[RequestAttempt | ValueRecord]] = defaultdict(deque)
         self._lock = threading.Lock()
         self.left = self._in_the_file.total()
 
-    def of(self, tag: str, at_least: float = 1) -> deque[Try | ValueRecord]:
+    def of(self, tag: str, at_least: float = 1) -> deque[RequestAttempt | ValueRecord]:
         """Return the next entries with this tag."""
         with self._lock:
             while len(self._read_ahead[tag]) < at_least and self._in_the_file[tag]:
@@ -61,7 +61,7 @@ class _Unread:
                     self._read_ahead[its_tag].append(entry)
             return self._read_ahead[tag] or self._read_ahead.pop(tag)
 
-    def take(self, tag: str) -> Try | ValueRecord | None:
+    def take(self, tag: str) -> RequestAttempt | ValueRecord | None:
         """Remove and return the next entry with this tag."""
         if not (ahead := self.of(tag)):
             return None
@@ -71,7 +71,7 @@ class _Unread:
                 del self._read_ahead[tag]
             return ahead.popleft()
 
-    def any_left(self) -> Try | ValueRecord | None:
+    def any_left(self) -> RequestAttempt | ValueRecord | None:
         """Return an entry with any tag that has not been replayed, or None."""
         return next((ahead[0] for tag in list(self._in_the_file) if (ahead := self.of(tag))), None)
 
@@ -105,18 +105,18 @@ class Recorder:
         if not (self.tag or self.cassette.overlaps):
             return due
         entry = self._peek()
-        return entry.intent.call if isinstance(entry, Try) else self.cassette.new_call()
+        return entry.intent.call if isinstance(entry, RequestAttempt) else self.cassette.new_call()
 
     def next_request(self) -> HttpRequest | None:
         """Return the request that the cassette has next, if that is what comes next."""
         entry = self._peek()
-        return entry.intent.request if isinstance(entry, Try) else None
+        return entry.intent.request if isinstance(entry, RequestAttempt) else None
 
-    def _peek(self) -> Try | ValueRecord | None:
+    def _peek(self) -> RequestAttempt | ValueRecord | None:
         ahead = self._unread.of(self.tag)
         return ahead[0] if ahead else None
 
-    def _next(self) -> Try | ValueRecord | None:
+    def _next(self) -> RequestAttempt | ValueRecord | None:
         if entry := self._unread.take(self.tag):
             self._last = _name(entry)
         return entry
@@ -138,11 +138,11 @@ class Recorder:
             raise Stopped(f"{self.cassette.path}: the recording ends with {self._last}, but the run is not finished")
         self._stop_signal.check()
 
-    def recorded_try(self, call: int, path: str, body: str) -> Try | None:
+    def recorded_try(self, call: int, path: str, body: str) -> RequestAttempt | None:
         """Return the next try on the cassette, which must be this very request or a probe, or None past the end."""
         if (entry := self._next()) is None:
             return None
-        if not isinstance(entry, Try) or entry.intent.call != call:
+        if not isinstance(entry, RequestAttempt) or entry.intent.call != call:
             raise Mismatch(f"{self.cassette.path}: call {call} should come next, but the record has {_name(entry)}")
         request = entry.intent.request
         if request.method != "POST" or not request.uri.endswith(f"/{path}"):
@@ -157,9 +157,9 @@ class Recorder:
         call: int,
         request: HttpRequest,
         send: Callable[[HttpRequest], HttpResponse],
-        rule: Callable[[Try], Ruling] = lambda _: Ruling(),
+        decide: Callable[[RequestAttempt], RetryDecision] = lambda _: RetryDecision(),
         **fields: Any,
-    ) -> Try:
+    ) -> RequestAttempt:
         """Send and record a try. The request is on disk before it is sent, and the response before an agent sees it.
 
         `fields` are further fields of the request's record.
@@ -173,19 +173,19 @@ class Recorder:
             outcome = ResponseRecord(call=call, seconds=_since(started), response=response)
         except NoResponse as error:
             outcome = NoResponseRecord(call=call, seconds=_since(started), sent=error.sent, reason=str(error))
-        decided = {key: value for key, value in rule(Try(intent, outcome))._asdict().items() if value}
+        decided = {key: value for key, value in decide(RequestAttempt(intent, outcome))._asdict().items() if value}
         outcome = outcome.model_copy(update=decided)
         self.cassette.add(outcome, sync=self.syncs)
-        return Try(intent, outcome)
+        return RequestAttempt(intent, outcome)
 
-    def record_copy(self, call: int, original: Try, **fields: Any) -> Try:
+    def record_copy(self, call: int, original: RequestAttempt, **fields: Any) -> RequestAttempt:
         """Record another run's try as this call. It cost nothing, so nothing waits for the disk."""
         assert original.outcome is not None
         intent = original.intent.model_copy(update={"schema_version": 3, "call": call, "tag": self.tag, **fields})
         outcome = original.outcome.model_copy(update={"call": call})
         self.cassette.add(intent, sync=False)
         self.cassette.add(outcome, sync=False)
-        return Try(intent, outcome)
+        return RequestAttempt(intent, outcome)
 
     def value(self, name: str, inputs: object, compute: Callable[[], JsonValue]) -> Any:
         """Return the recorded value. If none is recorded yet, call `compute` and record its result."""
@@ -252,8 +252,8 @@ def _since(started: float) -> float:
     return round(time.perf_counter() - started, 4)
 
 
-def _name(entry: Try | ValueRecord) -> str:
-    return f"call {entry.intent.call}" if isinstance(entry, Try) else f"the value {brief(entry.name)}"
+def _name(entry: RequestAttempt | ValueRecord) -> str:
+    return f"call {entry.intent.call}" if isinstance(entry, RequestAttempt) else f"the value {brief(entry.name)}"
 
 
 def _first_difference(recorded: str, due: str, cause: str) -> str:

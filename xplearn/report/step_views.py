@@ -83,7 +83,7 @@ def outcome(episode: Episode) -> str:
 
 def _opening(episode: Episode) -> StepView | None:
     question = episode.task.question if episode.task and is_task(episode) else ""
-    notes = [*filled(Note("Question", question)), *episode.given, *filled(Note("Advice", episode.advice))]
+    notes = [*filled(Note("Question", question)), *episode.advice_notes, *filled(Note("Advice", episode.advice))]
     return StepView(episode.unit, name_of(episode), "what the agent was given", notes) if notes else None
 
 

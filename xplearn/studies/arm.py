@@ -103,7 +103,7 @@ class StudyArm(EpisodicArm, StudySettings):
     def _most_calls(self, plan: MethodPlan) -> int | None:
         if plan.own_calls is None:
             return None
-        inputs, attempts = self.given, most_attempts(self, plan)
+        inputs, attempts = self.prepared, most_attempts(self, plan)
         _, scored = trials_of(self, plan)
         reviewed = attempts if self.learns_while_scored else attempts - scored
         # Where a server refuses a schema, a client finds out which other form of JSON it accepts.
@@ -133,7 +133,7 @@ class StudyArm(EpisodicArm, StudySettings):
         with open_lanes(self, context, monitor) as lanes:
             conditions = run_study(self, context, lanes.run, monitor)
         result = result_of(self, conditions, context.client.model if context.client else None)
-        if not ("summaries" in self.given.memories and self.learns):
+        if not ("summaries" in self.prepared.memories and self.learns):
             return Outcome(result)
         learned = [experience for condition in conditions["summaries"] for experience in condition.log.experiences]
         return Outcome(result, {"learned": Experiences(experiences=learned)})
@@ -149,7 +149,7 @@ class StudyArm(EpisodicArm, StudySettings):
     def episode_counts(self, result: Result) -> list[tuple[str, int, int]]:
         assert isinstance(result, StudyResult)
         played = sum(of.scored + (of.learning.ended if of.learning else 0) for of in result.methods.values())
-        planned = len(self.all_seeds) * sum(sum(trials_of(self, plan)) for plan in self.given.methods)
+        planned = len(self.all_seeds) * sum(sum(trials_of(self, plan)) for plan in self.prepared.methods)
         return [("episodes", played, planned)]
 
     def counts_failures(self) -> bool:

@@ -105,7 +105,7 @@ class Condition:
         most = self.plan.attempts if trial.plan.is_learned or self.plan.scores_last_attempt else 1
         with context.until_stopped():
             while not (context.stopped or trial.has_ended):
-                if self._study.given.leaves_no_record(self.plan):
+                if self._study.prepared.leaves_no_record(self.plan):
                     context.recorder.may_go_on()
                 episode = trial.attempts[-1]
                 with self._source.open(trial.plan.position, context) as assignment:
@@ -130,7 +130,7 @@ class Condition:
                 self.log.max_score = assignment.environment.state().max_score  # type: ignore[attr-defined]
                 self._advise(trial)
             if isinstance(agent, AdvisedAgent):
-                agent.instructions, agent.advice = self._study.given.instructions, episode.advice
+                agent.instructions, agent.advice = self._study.prepared.instructions, episode.advice
                 agent.shorten_advice = partial(self.learner.shorten_advice, trial, agent)
 
         def on_step(action: object) -> None:
@@ -146,7 +146,7 @@ class Condition:
                 episode,
                 context,
                 seed=assignment.seed,
-                most_steps=self._study.given.max_steps,
+                most_steps=self._study.prepared.max_steps,
                 keeps_steps=self._keeps_steps(trial),
                 on_start=on_start,
                 on_step=on_step,
@@ -172,7 +172,7 @@ class Condition:
         """With no model a game may have millions of steps, so only those of the first seed's last episode are kept."""
         if self.plan.calls_a_model or not self._study.is_game:
             return True
-        is_last = trial.plan.position == self._study.given.episodes - 1
+        is_last = trial.plan.position == self._study.prepared.episodes - 1
         return is_last and self.log.seed == self._study.all_seeds[0]
 
     def _count(self, trial: Trial | None, kind: Kind, problem: str) -> None:
@@ -216,7 +216,7 @@ class Condition:
         if plan.is_scored and "only_experience_differs" in self.unit.gates and not self.plan.has_own_agent:
             log.setups[plan.position, plan.repeat] = Setup(str(trial), trial.setup, trial.answered_as)
         if plan.is_scored and isinstance(self._source, TaskSource) and episode.answer and not episode.victory:
-            task = self._study.given.tasks[plan.position]
+            task = self._study.prepared.tasks[plan.position]
             if isinstance(task, FileTask):
                 log.add_wrong_answer(plan.position, task, episode.answer, self._source.scoring)
         self._monitor.ended(self.plan, trial, episode.ending == "failed_call")
@@ -249,7 +249,7 @@ class Condition:
             method = learner.method
             log.searches, log.figures = method.context.searches, learner.call(method.own_figures)
             log.shortened += learner.room.overflows
-            log.changed_when_frozen = self._frozen_state not in (None, self._frozen_state and self._state())
+            log.changed_when_frozen = self._frozen_state is not None and self._frozen_state != self._state()
             log.experiences = method.learned if isinstance(method, Summaries) else []
             if log.seed == self._study.all_seeds[0]:
                 log.memory = learner.call(lambda: [str(entry) for entry in method.memory()])

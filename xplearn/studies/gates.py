@@ -117,7 +117,7 @@ class AdviceReachesTasks(_StudyGate):
 def _advised(study: StudyArm, result: StudyResult) -> dict[str, int]:
     """Return how many trials each method advised, if it has ended and had a chance to advise."""
     counts = {}
-    for plan in study.given.methods:
+    for plan in study.prepared.methods:
         method = result.methods[plan.name]
         # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
         had_no_chance = plan.scores_last_attempt and method.attempts <= method.scored
@@ -199,7 +199,7 @@ class NoTaskInStore(_StudyGate):
     def judge(self, arms: Arms, results: Results) -> Verdict:
         if breach := self._breach(arms):
             return self.verdict(False, breach)
-        tasks = sum(len(study.given.scored_tasks) for study in arms.values())
+        tasks = sum(len(study.prepared.scored_tasks) for study in arms.values())
         return self.verdict(True, f"of {tasks:,} scored tasks, none is a source of a memory")
 
     def _breach(self, arms: Arms) -> str | None:
@@ -214,14 +214,14 @@ class NoTaskInStore(_StudyGate):
 
 
 def _overlaps_with_the_store(study: StudyArm) -> list[Overlap]:
-    inputs = study.given
+    inputs = study.prepared
     prefix = "" if inputs.gaia else "the stored task "  # the tasks of two files may have the same ids by chance
     sources = [(prefix + experience.task, experience.question) for experience in stored_experiences(inputs)]
     return list(overlaps(inputs.scored_tasks, sources))
 
 
 def _overlaps_within_the_run(study: StudyArm) -> list[Overlap]:
-    inputs, scored = study.given, study.given.scored_tasks
+    inputs, scored = study.prepared, study.prepared.scored_tasks
     found = list(overlaps(scored, [(task.id, task.question) for task in inputs.tasks[: inputs.learn]]))
     if study.learns_while_scored:
         order = {task.id: number for number, task in enumerate(scored)}
@@ -285,7 +285,7 @@ class NoQuestionFromWeb(_StudyGate):
             return self.verdict(False, f"the question was quoted to the model: {listed(seen, separator='; ')}")
         if withheld := [quote.where for quote in quotes]:
             return self.verdict(True, f"withheld, for quoting the question: {listed(withheld, separator='; ')}")
-        kits = [study.given.gaia.kit for study in arms.values() if study.given.gaia]
+        kits = [study.prepared.gaia.kit for study in arms.values() if study.prepared.gaia]
         has_web = any(tool.from_outside for kit in kits for tool in kit.tools)
         return self.verdict(True, "no result quoted a question" if has_web else "no tool reached the web")
 
@@ -314,7 +314,7 @@ class OnlyMemoryDiffers(_StudyGate):
 
 
 def _without_memory(study: StudyArm) -> dict[str, Any]:
-    inputs = study.given
+    inputs = study.prepared
     of_the_agent = {key: value for key, value in inputs.methods[0].settings.items() if key not in _OF_THE_MEMORY}
     of_the_study = study.model_dump(mode="json", exclude={"against", "settings", "inputs", "episodes", "max_steps"})
     settled = inputs.model_dump(mode="json", include={"episodes", "max_steps", "adventure", "named"})

@@ -21,12 +21,12 @@ def search_advice(
 ) -> Iterator[SearchedAdvice]:
     """Search the advice that may hold anything: that from a store of experiences, and that of a user's own method."""
     unknown = [str(list(entry.plain().values())) for entry in untraced]
-    counts = Counter(task.answer for task in study.given.tasks)
+    counts = Counter(task.answer for task in study.prepared.tasks)
     of_own_methods = defaultdict[str, list[Episode]](list)
     for episode in episodes:
         if not shipped_name(episode.method):
             of_own_methods[episode.unit].append(episode)
-        elif episode.retrieved and (study.given.gaia or counts[episode.expected] == 1):
+        elif episode.retrieved and (study.prepared.gaia or counts[episode.expected] == 1):
             yield from _from_a_store(episode, unknown)
     for unit, of_unit in of_own_methods.items():
         yield from _from_a_method(study, of_unit, cassettes[unit], counts)
@@ -48,8 +48,8 @@ def _from_a_method(
     study: StudySettings, episodes: list[Episode], cassette: Cassette, counts: Mapping[str | None, int]
 ) -> Iterator[SearchedAdvice]:
     """A method may know what the episodes showed it, and what the model told it. Shared answers are skipped."""
-    attempts = {plan.name: plan.attempts for plan in study.given.methods}
-    seen = [study.given.instructions, *study.given.choices]
+    attempts = {plan.name: plan.attempts for plan in study.prepared.methods}
+    seen = [study.prepared.instructions, *study.prepared.choices]
     for episode in episodes:
         if episode.task and episode.expected and counts[episode.expected] == 1 and _can_be_searched(episode):
             answer = episode.expected

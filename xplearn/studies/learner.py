@@ -53,11 +53,11 @@ class Learner:
         self.method = self.call(lambda: kind.create(self._context, settings))
         if leader:
             self.method.follow(leader.method)
-        elif saved := study.given.memories.get(plan.name):
+        elif saved := study.prepared.memories.get(plan.name):
             self.method.start_from(saved.start)
 
     def _new_context(self, seed: int, count: Callable[[Kind, str], None]) -> MethodContext:
-        study, unit, inputs = self._study, self._unit, self._study.given
+        study, unit, inputs = self._study, self._unit, self._study.prepared
         context = MethodContext(
             client=unit.client,
             recorder=unit.recorder,
@@ -139,7 +139,7 @@ class Learner:
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None
-        self._trial.attempts[-1].given, self._trial.attempts[-1].retrieved = notes, list(ids)
+        self._trial.attempts[-1].advice_notes, self._trial.attempts[-1].retrieved = notes, list(ids)
 
     def _save(self, entry: StoreEntry) -> None:
         # This is on the record, since a file that cannot be written stops the run.

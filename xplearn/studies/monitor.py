@@ -23,7 +23,7 @@ FEWEST_TO_BLAME = 3
 
 def trials_of(study: StudySettings, plan: MethodPlan) -> tuple[int, int]:
     """Return how many trials of one seed the method only learns from, and how many are scored."""
-    inputs = study.given
+    inputs = study.prepared
     return inputs.learn if learns(plan.name) else 0, (inputs.episodes - inputs.learn) * study.repeats
 
 
@@ -49,7 +49,7 @@ def have_all_failed(own_replies: FailureCount, is_strict: bool) -> bool:
 
 class StudyMonitor:
     def __init__(self, study: StudySettings, context: Context) -> None:
-        seeds, methods = len(study.all_seeds), study.given.methods
+        seeds, methods = len(study.all_seeds), study.prepared.methods
         self._context, self._what = context, "episodes" if study.is_game else "tasks"
         learning, scored = (
             seeds * sum(column) for column in zip(*(trials_of(study, one) for one in methods), strict=True)
@@ -95,6 +95,6 @@ class StudyMonitor:
 
 def _most_tries(study: StudySettings, plan: MethodPlan) -> dict[Kind, int]:
     episodes = len(study.all_seeds) * most_attempts(study, plan)
-    steps = episodes * study.given.max_steps
+    steps = episodes * study.prepared.max_steps
     replies = 10**9 if plan.own_calls is None else episodes * plan.own_calls  # a user's method may ask at will
     return {"moves": steps, "notes": steps - episodes, "replies": replies, "episodes": episodes}

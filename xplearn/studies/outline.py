@@ -33,7 +33,7 @@ GAME_AS_RECORDED = (
 
 
 def outline_of(study: StudySettings) -> Outline:
-    inputs, gaia, adventure = study.given, study.given.gaia, study.given.adventure
+    inputs, gaia, adventure = study.prepared, study.prepared.gaia, study.prepared.adventure
     methods = {plan.name: _describe(plan) for plan in inputs.methods}
     is_one_agent = study.is_game and len(methods) == 1
     is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
@@ -73,7 +73,7 @@ def _describe(plan: MethodPlan) -> str:
 
 
 def _subjects(study: StudySettings) -> Iterator[tuple[str, str]]:
-    inputs = study.given
+    inputs = study.prepared
     if study.only_learns:  # it has no figure to choose by
         return
     if inputs.gaia:
@@ -86,13 +86,13 @@ def _subjects(study: StudySettings) -> Iterator[tuple[str, str]]:
 
 
 def _common_text(study: StudySettings) -> str:
-    solver, summaries = study.given.solver, summaries_settings(study)
+    solver, summaries = study.prepared.solver, summaries_settings(study)
     prompts = [*([solver.prompt] if solver else []), *([summaries.summary.prompt] if summaries else [])]
-    return "\n".join([study.given.instructions, *(text for prompt in prompts for text in prompt.plain().values())])
+    return "\n".join([study.prepared.instructions, *(text for prompt in prompts for text in prompt.plain().values())])
 
 
 def _additions(study: StudySettings) -> dict[str, object]:
-    inputs, found = study.given, dict[str, object]()
+    inputs, found = study.prepared, dict[str, object]()
     for name, saved in inputs.memories.items():
         found |= {f"the number of {_ENTRIES[name]} at its start": len(saved.start), "the author's filter": saved.filter}
     if inputs.gaia:
@@ -102,7 +102,7 @@ def _additions(study: StudySettings) -> dict[str, object]:
 
 
 def _slices(study: StudySettings) -> dict[str, TakenSlice]:
-    inputs, found = study.given, {}
+    inputs, found = study.prepared, {}
     parts = {"learn": (study.learn, inputs.tasks[: inputs.learn]), "evaluate": (study.evaluate, inputs.scored_tasks)}
     for name, (chosen, tasks) in parts.items():
         if inputs.gaia and isinstance(chosen, Slice):
@@ -120,7 +120,7 @@ def _left_out(study: StudySettings) -> Iterator[str]:
 
 
 def _unchecked(study: StudySettings) -> Iterator[str]:
-    gaia, adventure = study.given.gaia, study.given.adventure
+    gaia, adventure = study.prepared.gaia, study.prepared.adventure
     if gaia and gaia.data != "practice":
         yield NOT_KNOWN_TO_BE_GAIA
     if adventure and (adventure.game.sha256 or adventure.through_mcp):
@@ -136,7 +136,7 @@ def _choices(study: StudySettings) -> Iterator[str]:
 
 def _compare_tasks(study: StudySettings, path: Path) -> int:
     """Raise Mismatch unless the study's settings, applied to this data, choose just the recorded tasks."""
-    given = study.given
+    given = study.prepared
     if given.gaia:
         dataset = load_dataset(path, given.gaia.split)
         if absent := [task.id for task in given.tasks if task.id not in dataset.all_ids]:

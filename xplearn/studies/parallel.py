@@ -36,7 +36,7 @@ class Lanes:
 
     def run(self, schedule: Schedule, leader: Condition) -> None:
         unit = leader.unit
-        if not self._study.given.leaves_no_record(leader.plan):
+        if not self._study.prepared.leaves_no_record(leader.plan):
             schedule.run_lane(leader)
             return
         with unit.until_stopped():
@@ -56,7 +56,7 @@ class Lanes:
 @contextmanager
 def open_lanes(study: StudySettings, context: Context, monitor: StudyMonitor) -> Iterator[Lanes]:
     """Submit seeds to workers if that pays. The first stays in this process, so that its steps can be shown."""
-    inputs, cluster = study.given, context.live.cluster if context.live else None
+    inputs, cluster = study.prepared, context.live.cluster if context.live else None
     due = [
         (plan.name, seed) for seed in study.all_seeds[1:] for plan in inputs.methods if inputs.can_play_elsewhere(plan)
     ]
@@ -90,7 +90,7 @@ def play_alone(settings: str, method: str, seed: int, unit: str) -> Played:
         gates={},
         live=None,
     )
-    (plan,) = (plan for plan in study.given.methods if plan.name == method)
+    (plan,) = (plan for plan in study.prepared.methods if plan.name == method)
     condition = Condition(study, plan, seed, context, StudyMonitor(study, context))
     seconds = _timed(Schedule(study, seed, [condition], context), condition)
     return Played(condition.log, context.episodes, seconds)

@@ -21,7 +21,7 @@ _OF_RETRIEVAL = {
 
 
 def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
-    inputs = study.given
+    inputs = study.prepared
     design = describe_design(
         label=inputs.label,
         is_game=study.is_game,
@@ -55,7 +55,7 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
 
 
 def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[str]:
-    inputs, lines = study.given, [f"The tasks are from the {gaia.split} split."]
+    inputs, lines = study.prepared, [f"The tasks are from the {gaia.split} split."]
     for what, tasks in (("learn from", inputs.tasks[: inputs.learn]), ("score", inputs.scored_tasks)):
         if tasks and in_full:
             lines += [f"Tasks to {what}: {len(tasks)}", *(f"  {task.id}" for task in tasks)]
@@ -64,11 +64,11 @@ def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[s
 
 
 def _about_the_store(study: StudySettings) -> list[str]:
-    saved = study.given.memories.get("summaries")
+    saved = study.prepared.memories.get("summaries")
     if saved is None or (study.learns and not (saved.start or saved.not_preloaded)):
         return []
     line = f"Experiences at the start: {len(saved.start):,}"
-    preloaded = sum(experience.run is None for experience in stored_experiences(study.given))
+    preloaded = sum(experience.run is None for experience in stored_experiences(study.prepared))
     if preloaded or saved.not_preloaded:
         ids = f" ({listed(saved.not_preloaded)})" if saved.not_preloaded else ""
         line += f", of which preloaded: {preloaded:,}; left out of preloading, since they are evaluated:"
@@ -80,7 +80,7 @@ def _about_the_store(study: StudySettings) -> list[str]:
 
 def _idle_settings(study: StudySettings) -> list[str]:
     """Return a note for each setting that was changed in vain. Users often give several commands the same flags."""
-    gaia, summaries = study.given.gaia, summaries_settings(study)
+    gaia, summaries = study.prepared.gaia, summaries_settings(study)
     idle = {}
     if summaries and not study.gives_advice:
         for key, name in _OF_RETRIEVAL.items():

@@ -63,19 +63,19 @@ def needs_reach(study: StudySettings) -> bool:
 
 
 def summaries_settings(study: StudySettings) -> SummariesSettings | None:
-    plan = next((plan for plan in study.given.methods if plan.name == "summaries"), None)
+    plan = next((plan for plan in study.prepared.methods if plan.name == "summaries"), None)
     return SummariesSettings.model_validate(plan.settings) if plan else None
 
 
 def _rests_on_summaries(study: StudySettings) -> bool:
     """Return whether the gate on advice must fail if `summaries` or `placebo` reaches no task."""
     advising = set(filter(advises, study.methods))
-    return bool(study.given.tasks) and needs_reach(study) and ("placebo" in advising or advising == {"summaries"})
+    return bool(study.prepared.tasks) and needs_reach(study) and ("placebo" in advising or advising == {"summaries"})
 
 
 def refuse_if_unreachable(study: StudySettings, files: MemoryFiles) -> None:
     """Raise BadInput if the experiences could reach no task, whatever is learned."""
-    inputs, settings = study.given, summaries_settings(study)
+    inputs, settings = study.prepared, summaries_settings(study)
     if not (settings and _rests_on_summaries(study)) or inputs.learn > MOST_TASKS:
         return
     if study.learns and inputs.memories["summaries"].filter:  # a filter may read lessons that are not yet written
@@ -130,7 +130,7 @@ def _unreached(
     def keep(task: Task, experience: Experience) -> bool:
         return settings.allows(experience, task.level, today) and files.allows(task, experience)
 
-    for task in map(source.task, range(study.given.learn, study.given.episodes)):
+    for task in map(source.task, range(study.prepared.learn, study.prepared.episodes)):
         unrelated, related = settings.unrelated(store, task.question, partial(keep, task), random.Random(0))
         is_reached = {"summaries": related > 0, "placebo": len(unrelated) > 0}
         waiting = [name for name in waiting if not is_reached[name]]
@@ -162,7 +162,7 @@ def why_unreached(method: Unreached, stored: int, settings: SummariesSettings) -
 
 def show_reach(study: StudySettings) -> DryRun | None:
     """Return how similar each task is to its nearest source of experience, if any method searches among tasks."""
-    inputs = study.given
+    inputs = study.prepared
     if not (inputs.scored_tasks and any(plan.searches for plan in inputs.methods)):
         return None
     texts = [(task.id, task.question) for task in inputs.tasks]

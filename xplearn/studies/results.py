@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain, combinations
+from typing import Literal
 
 from xplearn import stats
 from xplearn.campaign.episodes import EpisodeTotals
@@ -20,7 +21,7 @@ from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_widt
 from xplearn.studies.condition import Condition
 from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally
 from xplearn.studies.gaia.inputs import OWN_QUESTION
-from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.inputs import MethodPlan, StudyInputs
 from xplearn.studies.log import Log, WrongAnswer, as_wrong_answer
 from xplearn.studies.monitor import FEWEST_TO_BLAME, gave_no_usable_reply, trials_of
 from xplearn.studies.settings import StudySettings
@@ -33,22 +34,21 @@ Trials = Mapping[int, Sequence[EpisodeTotals]]
 
 
 def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
-    inputs, gaia = study.given, study.given.gaia
+    inputs, gaia = study.prepared, study.prepared.gaia
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
     measure = "accuracy" if inputs.tasks and not study.own_scorer else "mean score"
     methods = {plan.name: _method_result(study, plan, conditions[plan.name], model) for plan in inputs.methods}
     for comparison in _comparisons(study, logs, methods, measure):
         name, against = comparison.method, comparison.against
         found: dict[str, object] = {"over_placebo" if against == "placebo" else "comparison": comparison}
-        if inputs.tasks and (against != "placebo" or name == inputs.methods[0].name):
-            found |= {
-                "gain": _gain(study, logs[name], logs[against]),
-                "first_gains": _gains(logs[name][0], logs[against][0]),
-            }
+        is_its_main_comparison = against != "placebo" or name == inputs.methods[0].name
+        if inputs.tasks and is_its_main_comparison:
+            found["gain"] = _gain(study, logs[name], logs[against])
+            found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
     every_log = list(chain(*logs.values()))
-    waiting = (one.seconds for of in conditions.values() for each in of for one in _tries_of(each) if one.reply)
-    is_own_question = [task.id for task in inputs.tasks] == [OWN_QUESTION]
+    tries = chain.from_iterable(map(_tries_of, chain(*conditions.values())))
+    waiting = (one.seconds for one in tries if one.reply)
     return StudyResult(
         label=inputs.label,
         is_game=study.is_game,
@@ -61,7 +61,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         seeds=len(study.all_seeds),
         repeats=study.repeats,
         batch=study.batch,
-        unscored=None if inputs.has_answers else "own_question" if is_own_question else "test_split",
+        unscored=_why_unscored(inputs),
         duplicates=inputs.duplicates,
         has_unexplained_codes=inputs.has_unexplained_codes,
         max_score=next((log.max_score for log in every_log if log.max_score is not None), None),
@@ -75,19 +75,28 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
     )
 
 
+def _why_unscored(inputs: StudyInputs) -> Literal["own_question", "test_split"] | None:
+    if inputs.has_answers:
+        return None
+    return "own_question" if [task.id for task in inputs.tasks] == [OWN_QUESTION] else "test_split"
+
+
 def _comparisons(
     study: StudySettings, logs: Mapping[str, Sequence[Log]], methods: Mapping[str, MethodResult], measure: str
 ) -> list[Comparison]:
     """Return each method's comparison with its control, corrected for their number."""
-    first, found = study.given.methods[0], []
-    for plan in study.given.methods:
+    first, found = study.prepared.methods[0], []
+    for plan in study.prepared.methods:
         name, against = plan.name, first.name
         if plan.follows:
             name, against = plan.follows, plan.name
         elif plan.scores_last_attempt and plan.name != "retry":
             against = "retry"
-        is_reversed = (name == "retry" and first.scores_last_attempt) or (first.follows == name and not plan.follows)
-        if name == against or is_reversed or not (methods[name].score and methods[against].score):
+        is_control_of_the_first = name == "retry" and first.scores_last_attempt
+        has_the_first_as_control = first.follows == name and not plan.follows
+        if name == against or is_control_of_the_first or has_the_first_as_control:
+            continue  # each pair is compared once
+        if not (methods[name].score and methods[against].score):
             continue
         what = f"{measure} within {plan.attempts} attempts" if plan.scores_last_attempt else measure
         if study.is_game:
@@ -110,7 +119,7 @@ def _scored(logs: Sequence[Log]) -> list[list[float]]:
 
 def _gain(study: StudySettings, ours: Sequence[Log], theirs: Sequence[Log]) -> Gain:
     differences = orders.Table.of(_scored(ours)).less(orders.Table.of(_scored(theirs))).task_means()
-    by_id = list(zip((task.id for task in study.given.scored_tasks), differences, strict=True))
+    by_id = list(zip((task.id for task in study.prepared.scored_tasks), differences, strict=True))
     return Gain(
         helped=[task for task, difference in by_id if difference > 0],
         hurt=[task for task, difference in by_id if difference < 0],
@@ -125,7 +134,7 @@ def _gains(method: Log, baseline: Log) -> list[WrongAnswer]:
 
 def _across(study: StudySettings, seeds: Mapping[int, Trials], marked_seed: int) -> Across | None:
     runs = [SeedResult.of_totals(seed, [episode for (episode,) in trials.values()]) for seed, trials in seeds.items()]
-    world = study.given.adventure.game.world if study.given.adventure else None
+    world = study.prepared.adventure.game.world if study.prepared.adventure else None
     return Across.of(runs, marked_seed, shortest_length(world) if world else None)
 
 
@@ -133,7 +142,7 @@ def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
     """Return the mean score. The unit is the task; in a game, whose episodes are one task, it is the seed."""
     if not study.is_game:
         return mean_by_task(_scores(list(seeds.values())))
-    across = _across(study, seeds, study.given.seed)
+    across = _across(study, seeds, study.prepared.seed)
     assert across is not None
     return across.mean_score
 
@@ -147,7 +156,7 @@ def _method_result(
 ) -> MethodResult:
     logs = [condition.log for condition in conditions]
     has_ended = all(log.has_ended for log in logs)
-    has_score = has_ended and study.given.has_answers and not study.only_learns
+    has_score = has_ended and study.prepared.has_answers and not study.only_learns
     ended = {log.seed: log.scored for log in logs if log.has_ended}
     across = _across(study, ended, marked_seed=conditions[0].unit.seed) if study.is_game else None
     trials = [trial for log in logs for repeats in log.scored.values() for trial in repeats]
@@ -156,23 +165,23 @@ def _method_result(
     own_tries = [one for each in conditions for one in _tries_of(each) if one.call not in each.log.step_calls]
     near_misses = [miss for log in logs for miss in log.near_misses]
     planned_learning, planned_scored = (len(logs) * count for count in trials_of(study, plan))
-    curve = _curve(study, logs) if has_ended and study.given.has_answers else {}
+    curve = _curve(study, logs) if has_ended and study.prepared.has_answers else {}
     figures: Counter[str] = Counter()
     for log in logs:
         figures.update(log.figures)
-    score = None
+    score = first_attempts = None
     if has_score:
         score = across.mean_score if across else _mean(study, ended)
+    if has_score and plan.scores_last_attempt:
+        first_attempts = _mean(study, {log.seed: log.first_attempts for log in logs})
     return MethodResult(
         score=score,
-        first_attempts=_mean(study, {log.seed: log.first_attempts for log in logs})
-        if has_score and plan.scores_last_attempt
-        else None,
+        first_attempts=first_attempts,
         each_seed=[stats.mean(row) or 0.0 for row in _scored(logs)] if has_score else [],
         across=across,
         scored=len(trials),
         unfinished=planned_scored - len(trials),
-        correct=sum(trial.victory for trial in trials) if study.given.has_answers else None,
+        correct=sum(trial.victory for trial in trials) if study.prepared.has_answers else None,
         levels=_levels(study, logs) if has_score else {},
         learning=_learning(logs, planned_learning) if planned_learning else None,
         attempts=sum(log.attempts for log in logs),
@@ -211,7 +220,7 @@ def _learning(logs: Sequence[Log], planned: int) -> Learning:
 
 def _levels(study: StudySettings, logs: Sequence[Log]) -> dict[str, Tally]:
     marks: dict[int, list[bool]] = {}
-    for position, task in enumerate(study.given.scored_tasks, study.given.learn):
+    for position, task in enumerate(study.prepared.scored_tasks, study.prepared.learn):
         if isinstance(task, Assigned):
             marks.setdefault(task.level, []).extend(trial.victory for log in logs for trial in log.scored[position])
     return {str(level): Tally(ended=len(of), correct=sum(of)) for level, of in sorted(marks.items())}
@@ -220,8 +229,9 @@ def _levels(study: StudySettings, logs: Sequence[Log]) -> dict[str, Tally]:
 def _curve(study: StudySettings, logs: Sequence[Log]) -> dict[int, float]:
     """Return the mean score in each part of the learning, by its end. A part has ten tasks, or more."""
     seeds = [[trial.reward for trial in log.learning] for log in logs]
-    for scores, log in zip(seeds, logs, strict=True) if study.learns_while_scored else ():
-        scores += [repeats[0].reward for repeats in log.scored.values()]
+    if study.learns_while_scored:
+        for scores, log in zip(seeds, logs, strict=True):
+            scores += [repeats[0].reward for repeats in log.scored.values()]
     if not (length := len(seeds[0])):
         return {}
     count = math.ceil(length / part_width(length)) if study.is_game else min(max(length // 10, 1), 10)

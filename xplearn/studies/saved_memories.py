@@ -104,7 +104,7 @@ class MemoryFiles:
     """A live run adds to these files, caches its vectors beside them, and may have a filter of the user's."""
 
     def __init__(self, study: StudySettings, resources: LocalResources) -> None:
-        inputs = study.given
+        inputs = study.prepared
         _refuse_a_file_as_folder(resources.kb_path)
         self._files = {name: _file_of(name, inputs, resources) for name in inputs.memories if inputs.saves(name)}
 
@@ -132,7 +132,7 @@ class MemoryFiles:
 
 def _vector_cache(study: StudySettings, resources: LocalResources) -> Path | None:
     """Return the file that keeps the vectors of a store's questions, if a store on disk is searched by meaning."""
-    inputs = study.given
+    inputs = study.prepared
     if "summaries" not in inputs.memories or not study.gives_advice or study.retrieval.mode == "keyword":
         return None
     if resources.kb_path:

@@ -44,34 +44,34 @@ class Schedule:
 
     def run_lane(self, leader: Condition) -> None:
         """Let a method learn, and score it if its memory goes on changing or it cannot join the queue."""
-        study, (learning, scored) = self._study, self._study.order(self._seed)
         controls = [one for one in self._by_name.values() if one.plan.follows == leader.plan.name]
         members = [one for one in (leader, *controls) if one not in self._queued]
+        learning, scored = self._study.order(self._seed)
         leader.start()
-        lessons = [
-            (
-                leader,
-                PlannedTrial(
-                    position, "training", number, is_scored=False, is_advised=not study.unaided, is_learned=True
-                ),
-            )
-            for number, position in enumerate(learning, 1)
-        ]
-        if study.unaided:  # no trial depends on the memory, so each is learned from as it ends
-            self._play_and_close(lessons)
-        else:
-            self._in_batches(_parts(lessons, study.batch), [leader])
-        if not members:
-            return
-        if self._start(members):
-            tasks = list(enumerate(scored, 1))
-            if study.learns_while_scored:
-                self._in_batches((self._trials(members, part) for part in _parts(tasks, study.batch)), members)
-            else:
-                leader.freeze()
-                self._in_batches((self._trials(members, [task]) for task in tasks), members)
+        self._teach(leader, learning)
+        if members and self._start(members):
+            self._score_in_lane(leader, members, scored)
         for condition in members:
             condition.finish()
+
+    def _teach(self, learner: Condition, positions: Sequence[int]) -> None:
+        """Play the tasks that are only learned from."""
+        study = self._study
+        lesson = partial(PlannedTrial, is_scored=False, is_advised=not study.unaided, is_learned=True)
+        lessons = [(learner, lesson(position, "training", number)) for number, position in enumerate(positions, 1)]
+        if not study.unaided:
+            self._in_batches(_parts(lessons, study.batch), [learner])
+        elif not learner.unit.stopped:  # no trial depends on the memory, so each is learned from as it ends
+            for _, trial in play_all(lessons, self._context):
+                learner.close(trial, may_learn=not learner.unit.stopped)
+
+    def _score_in_lane(self, leader: Condition, members: Sequence[Condition], positions: Sequence[int]) -> None:
+        batch = self._study.batch
+        if not self._study.learns_while_scored:
+            leader.freeze()
+            batch = 1
+        parts = _parts(list(enumerate(positions, 1)), batch)
+        self._in_batches((self._trials(members, part) for part in parts), members)
 
     def queue(self) -> Iterator[Work]:
         """Yield the trials between which no memory changes."""
@@ -86,7 +86,7 @@ class Schedule:
         for condition in conditions:
             condition.freeze()
         tasks = list(enumerate(self._study.order(self._seed)[1], 1))
-        turns = _parts(tasks, 1 if self._study.given.gaia else TASKS_A_TURN)
+        turns = _parts(tasks, 1 if self._study.prepared.gaia else TASKS_A_TURN)
         for number, part in enumerate(turns):
             yield from self._trials(conditions, part, number)
 
@@ -110,13 +110,13 @@ class Schedule:
         """Return the scored trials, given each task's number and position. The conditions take turns to go first."""
         study = self._study
         phase: Phase = "training" if study.is_stream else "evaluation"
-        return [
-            (condition, PlannedTrial(position, phase, number, repeat, is_learned=is_learned and repeat == 1))
-            for repeat in range(1, study.repeats + 1)
-            for condition in _rotated(conditions, turn * study.repeats + repeat - 1)
-            for is_learned in [study.learns_while_scored and learns(condition.plan.name)]
-            for number, position in tasks
-        ]
+        works: list[Work] = []
+        for repeat in range(1, study.repeats + 1):
+            for condition in _rotated(conditions, turn * study.repeats + repeat - 1):
+                is_learned = repeat == 1 and study.learns_while_scored and learns(condition.plan.name)
+                for number, position in tasks:
+                    works.append((condition, PlannedTrial(position, phase, number, repeat, is_learned=is_learned)))
+        return works
 
     def _in_batches(self, batches: Iterable[Sequence[Work]], conditions: Sequence[Condition]) -> None:
         """Play each batch with the memory as it is, and only then learn from it."""
@@ -124,13 +124,10 @@ class Schedule:
             if any(condition.unit.stopped for condition in conditions):
                 _mark_as_stopped(conditions)
                 return
-            trials = list(play_all(batch, self._context, one_by_one=len(batch) == 1 or not batch[0][0].runs_at_once))
+            one_by_one = len(batch) == 1 or not all(condition.runs_at_once for condition in conditions)
+            trials = list(play_all(batch, self._context, one_by_one))
             for condition, trial in trials:
                 condition.close(trial, may_learn=not any(one.unit.stopped for one in conditions))
-
-    def _play_and_close(self, works: Sequence[Work]) -> None:
-        for condition, trial in play_all(works if works and not works[0][0].unit.stopped else (), self._context):
-            condition.close(trial, may_learn=not condition.unit.stopped)
 
 
 def play_all(works: Iterable[Work], context: Context, one_by_one: bool = False) -> Iterator[tuple[Condition, Trial]]:
@@ -144,7 +141,8 @@ def play_all(works: Iterable[Work], context: Context, one_by_one: bool = False) 
             if not (condition.unit.stopped and condition.unit.recorder.is_used_up):
                 yield partial(play, condition, condition.begin(plan))
 
-    for condition, trial in (work() for work in begun()) if one_by_one else context.worker_pool.in_order(begun()):
+    played = (work() for work in begun()) if one_by_one else context.worker_pool.in_order(begun())
+    for condition, trial in played:
         condition.count(trial)
         yield condition, trial
 
@@ -159,7 +157,7 @@ def run_study(
             Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor)
             for seed in study.all_seeds
         ]
-        for plan in study.given.methods
+        for plan in study.prepared.methods
     }
     of_seeds = zip(study.all_seeds, zip(*conditions.values(), strict=True), strict=True)
     schedules = [Schedule(study, seed, of_seed, context) for seed, of_seed in of_seeds]

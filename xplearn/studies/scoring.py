@@ -21,10 +21,10 @@ from xplearn.studies.settings import StudySettings
 class Scoring:
     def __init__(self, study: StudySettings) -> None:
         self._own = study.own_scorer
-        self._built_in = study.given.scorer or "gaia"
+        self._built_in = study.prepared.scorer or "gaia"
         self._in_any_order = study.columns.answer_list == "set"
-        self._choices = study.given.choices
-        self._labels = set(map(label_key, study.given.choices))
+        self._choices = study.prepared.choices
+        self._labels = set(map(label_key, study.prepared.choices))
         self.has_labels = bool(self._labels)
         self.reader = reading.whole if self._own else SCORERS[self._built_in].read
 

@@ -24,7 +24,7 @@ class Session(NamedTuple):
 
 @contextmanager
 def open_session(study: StudySettings, resources: LocalResources, *, is_new: bool) -> Iterator[Session]:
-    inputs = study.given
+    inputs = study.prepared
     if resources.scheduler and not any(map(inputs.can_play_elsewhere, inputs.methods)):
         raise BadInput(
             "--scheduler can run only what needs no record, in a treasure hunt: q-learning, or JitRL as the memory"

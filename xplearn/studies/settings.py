@@ -164,7 +164,7 @@ class StudySettings(Data):
         return self
 
     @property
-    def given(self) -> StudyInputs:
+    def prepared(self) -> StudyInputs:
         assert self.inputs is not None, "a definition holds only prepared arms"
         return self.inputs
 
@@ -207,7 +207,7 @@ class StudySettings(Data):
 
     @property
     def all_seeds(self) -> range:
-        return self.seeds.all if self.seeds else range(self.given.seed, self.given.seed + 1)
+        return self.seeds.all if self.seeds else range(self.prepared.seed, self.prepared.seed + 1)
 
     @property
     def own_scorer(self) -> str | None:
@@ -222,9 +222,9 @@ class StudySettings(Data):
         All seeds split the tasks alike, so that they are scored on the same ones. The first keeps the order in which
         the tasks were drawn, so that a larger sample repeats the calls of a smaller one.
         """
-        positions = list(range(self.given.episodes))
-        learning, scored = positions[: self.given.learn], positions[self.given.learn :]
-        if self.given.tasks and seed != self.all_seeds[0]:
+        positions = list(range(self.prepared.episodes))
+        learning, scored = positions[: self.prepared.learn], positions[self.prepared.learn :]
+        if self.prepared.tasks and seed != self.all_seeds[0]:
             for part in (learning, scored) if self.learns_while_scored else (learning,):
                 random.Random(f"{seed}/order").shuffle(part)
         return learning, scored

@@ -49,7 +49,7 @@ class Source(Protocol):
 
 class TaskSource:
     def __init__(self, study: StudySettings) -> None:
-        self._inputs = study.given
+        self._inputs = study.prepared
         self.scoring = Scoring(study)
 
     def task(self, position: int) -> Task:
@@ -105,15 +105,15 @@ class GameSource:
             self._idle.put(game)
 
     def _new_game(self, context: Context) -> Adventure:
-        inputs = self._study.given
+        inputs = self._study.prepared
         if inputs.named:
             return DescribedGame(inputs.named.make())
         assert inputs.adventure
         return RecordedGame(context) if inputs.adventure.is_recorded else open_game(Found(inputs.adventure.game))
 
     def plain_agent(self, client: Client) -> InContextAgent:
-        assert self._study.given.player
-        return InContextAgent(self._study.given.player, client, Memory(experiences=[]))
+        assert self._study.prepared.player
+        return InContextAgent(self._study.prepared.player, client, Memory(experiences=[]))
 
     def close(self) -> None:
         while not self._idle.empty():

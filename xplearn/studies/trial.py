@@ -63,7 +63,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
         tools=list(episode.tools),
         seconds=None,  # a memory that held it would differ from run to run
         calls=[],
-        given=[],
+        advice_notes=[],
         retrieved=list(episode.retrieved),
         learned=[],
     )

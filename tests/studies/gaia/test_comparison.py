@@ -274,7 +274,7 @@ def test_a_task_without_enough_unrelated_experience_is_compared_all_the_same_and
     done = campaign(*(f"arms.gaia.{setting}" for setting in settings))
     assert summaries(done)["over_placebo"]["units"] == 8
     assert methods_of(done)["placebo"]["figures"] == {"tasks_given_fewer_experiences": 1}
-    named = [trial.task.id for trial in trials_of(done) if any("fewer" in note.label for note in trial.given)]
+    named = [trial.task.id for trial in trials_of(done) if any("fewer" in note.label for note in trial.advice_notes)]
     assert named == ["t4"]
     assert "fewer experiences: 1" in cli("finalize", only_run()).out
 

@@ -13,7 +13,7 @@ from xplearn.providers.formats.base import WireFormat, parsed, text_in
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import ANTHROPIC, COMPATIBLE, Provider, host_of, provider_at
-from xplearn.record.cassette import HttpRequest, HttpResponse, RequestRecord, ResponseRecord, Try
+from xplearn.record.cassette import HttpRequest, HttpResponse, RequestAttempt, RequestRecord, ResponseRecord
 
 _POLL = re.compile(r"/responses/([\w-]+)(?:/cancel)?/?(?:\?|$)")
 _UNFINISHED = ("queued", "in_progress")
@@ -61,7 +61,7 @@ def model_calls(everything: Sequence[Interaction], name: str, provider: Provider
 def exchange_of(file: str, number: int, request: HttpRequest, response: HttpResponse, provider: Provider) -> Exchange:
     """Return another program's request and response in the form that the gates read."""
     asked = RequestRecord(schema_version=3, call=number, at="", request=request)
-    return read_try(file, Try(asked, ResponseRecord(call=number, seconds=0.0, response=response)), provider)
+    return read_try(file, RequestAttempt(asked, ResponseRecord(call=number, seconds=0.0, response=response)), provider)
 
 
 def _is_model_call(interaction: Interaction) -> bool:

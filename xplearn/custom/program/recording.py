@@ -15,15 +15,15 @@ from xplearn.core.processes import ending, started, wait
 from xplearn.custom.program.environment import behind_the_proxy
 from xplearn.custom.program.results import kept_from_git, read_results, set_aside
 from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
-from xplearn.proxy.draws import Draws
 from xplearn.proxy.forwarding import forwarder
+from xplearn.proxy.recorded_calls import RecordedCalls
 from xplearn.proxy.server import Proxy
 
 
 def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple[ProgramEnd, str | None]:
     """Run the program to its end, or raise Stopped. Also return any doubt about it that only a replay can settle."""
     unit, results = context.unit, Path(settings.results) if settings.results else None
-    draws = Draws(context.recorder.cassette)
+    recorded_calls = RecordedCalls(context.recorder.cassette)
     context.stop_signal.check()
     if results and (backup := set_aside(results)):
         ignore_file(backup)  # it may hold the rows of a private run
@@ -50,7 +50,7 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple
         socket.create_server(("127.0.0.1", 0)) as listener,
         forwarder(context, launch.pinned.endpoints, launch.secrets) as forwarding,
     ):
-        proxy = Proxy(draws, settings.endpoints, launch.secrets, forwarding, on_refusal=stop_unless_allowed)
+        proxy = Proxy(recorded_calls, settings.endpoints, launch.secrets, forwarding, on_refusal=stop_unless_allowed)
         environment = behind_the_proxy(settings.variables, proxy.url(listener.getsockname()[1]), Path(scratch))
         output = 2 if sys.stdout is sys.stderr else None  # with --json, standard output is kept for the evidence
         with proxy.serving(listener), started(launch.command, env=environment, stdout=output) as process:
@@ -68,7 +68,7 @@ def record(settings: ProgramSettings, launch: Launch, context: Context) -> tuple
         )
     if status:
         raise Stopped(f"the program {ending(status)}" + ("" if has_calls else f", and {NO_CALL}"))
-    if unused := draws.unused():
+    if unused := recorded_calls.unused():
         raise Stopped(
             f"the program did not make {len(unused):,} of the recorded calls, such as call {unused[0]}."
             f" Resume with the same command. If its requests changed, record a new run with --reuse {context.run}"

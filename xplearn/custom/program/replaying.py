@@ -18,7 +18,7 @@ from xplearn.custom.program.environment import DUMMY_KEY, behind_the_proxy, with
 from xplearn.custom.program.results import Rows, first_difference, read_results
 from xplearn.custom.program.settings import ProgramSettings
 from xplearn.providers.variables import Variables
-from xplearn.proxy.draws import Draws
+from xplearn.proxy.recorded_calls import RecordedCalls
 from xplearn.proxy.server import TAG_HEADER, Proxy
 from xplearn.record.cassette import Cassette
 from xplearn.record.stop_signal import StopSignal
@@ -44,10 +44,13 @@ class Expected:
 def replay(recorded: Expected, command: Sequence[str], emit: Listener, stop_signal: StopSignal | None = None) -> None:
     """Raise Mismatch unless the program makes just the recorded calls, and writes the recorded rows."""
     check_command(command)
-    settings, draws, unit = recorded.settings, Draws(recorded.cassette), recorded.cassette.path.stem
-    total = len(draws.unused())
+    settings, recorded_calls, unit = recorded.settings, RecordedCalls(recorded.cassette), recorded.cassette.path.stem
+    total = len(recorded_calls.unused())
     proxy = Proxy(
-        draws, settings.endpoints, [DUMMY_KEY], on_call=lambda n: emit(Progress(unit, "replay", n, total, "calls"))
+        recorded_calls,
+        settings.endpoints,
+        [DUMMY_KEY],
+        on_call=lambda n: emit(Progress(unit, "replay", n, total, "calls")),
     )
     results = Path(settings.results) if settings.results else None
 
@@ -77,7 +80,7 @@ def replay(recorded: Expected, command: Sequence[str], emit: Listener, stop_sign
                     for line in log.read().decode(errors="replace").splitlines()[-MOST_LINES:]:
                         emit(Notice(unit, f"  | {line[:500]}"))
                     raise Mismatch(f"in a replay, the program {ending(status)}")
-                _compare(recorded, draws, running.results)
+                _compare(recorded, recorded_calls, running.results)
             except Mismatch as error:
                 if not (tried := _around_the_proxy(scratch, port)):
                     raise
@@ -89,8 +92,8 @@ def replay(recorded: Expected, command: Sequence[str], emit: Listener, stop_sign
                 emit(Notice(unit, f"The program also connects to {tried}, unrecorded. It replays all the same."))
 
 
-def _compare(recorded: Expected, draws: Draws, results: Path | None) -> None:
-    if unused := draws.unused():
+def _compare(recorded: Expected, recorded_calls: RecordedCalls, results: Path | None) -> None:
+    if unused := recorded_calls.unused():
         raise Mismatch(
             f"in a replay, the program does not make {len(unused):,} of the recorded calls, such as call {unused[0]}."
             " It needs the same arguments, and must not take answers from a cache or a checkpoint of its own"
@@ -106,7 +109,7 @@ def _compare(recorded: Expected, draws: Draws, results: Path | None) -> None:
         causes = (
             [f"If that column is a timing or the like, record a new run with --may-differ {column}"] if column else []
         )
-        if draws.has_equal_requests:
+        if recorded_calls.has_equal_requests:
             causes.append(
                 f"Equal requests that are in flight together can swap answers, unless {TAG_HEADER} tells them apart"
             )

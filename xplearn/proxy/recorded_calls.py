@@ -22,8 +22,8 @@ def key_of(route: str, tag: str, body: str) -> bytes:
 
 
 @dataclass(slots=True)
-class Draw:
-    """A draw is one call. Equal requests are separate draws."""
+class RecordedCall:
+    """Equal requests are separate calls, since each is another sample from the model."""
 
     call: int
     offset: int | None = None
@@ -33,52 +33,53 @@ class Draw:
     failures: int = 0
 
 
-class Draws:
-    """The draws that the program has not yet been given stay on disk until it asks for them."""
+class RecordedCalls:
+    """The replies that the program has not yet been given stay on disk until it asks for them."""
 
     def __init__(self, cassette: Cassette) -> None:
         self.cassette = cassette
-        self._waiting: dict[bytes, list[Draw]] = {}
-        by_call: dict[int, Draw] = {}
+        self._waiting: dict[bytes, list[RecordedCall]] = {}
+        by_call: dict[int, RecordedCall] = {}
         for attempt in cassette.tries():
             intent = attempt.intent
             if intent.probe:
                 continue
-            if (draw := by_call.get(intent.call)) is None:
-                draw = by_call[intent.call] = Draw(intent.call)
-                self._waiting.setdefault(key_of(intent.route, intent.tag, intent.request.body), []).append(draw)
+            if (recorded := by_call.get(intent.call)) is None:
+                recorded = by_call[intent.call] = RecordedCall(intent.call)
+                self._waiting.setdefault(key_of(intent.route, intent.tag, intent.request.body), []).append(recorded)
             exchange = read_try("", attempt, COMPATIBLE)
             if exchange.reply or exchange.gave_up:
-                draw.offset, draw.error = attempt.offsets[1], exchange.for_an_sdk() if exchange.gave_up else None
+                recorded.offset = attempt.offsets[1]
+                recorded.error = exchange.for_an_sdk() if exchange.gave_up else None
             else:
-                retries = Retries(False, draw.failures)
+                retries = Retries(False, recorded.failures)
                 retries.count(exchange, failure_of(exchange))
-                draw.failures = retries.failures
-        for draws in self._waiting.values():
-            draws.sort(key=_last_first)
-        self.has_equal_requests = any(len(draws) > 1 for draws in self._waiting.values())
+                recorded.failures = retries.failures
+        for equal_calls in self._waiting.values():
+            equal_calls.sort(key=_last_first)
+        self.has_equal_requests = any(len(equal_calls) > 1 for equal_calls in self._waiting.values())
 
-    def take(self, key: bytes) -> Draw | None:
-        """Return the first draw of this request that is left, answered or not."""
-        draws = self._waiting.get(key)
-        return draws.pop() if draws else None
+    def take(self, key: bytes) -> RecordedCall | None:
+        """Return the first call with this request that is left, answered or not."""
+        recorded_calls = self._waiting.get(key)
+        return recorded_calls.pop() if recorded_calls else None
 
-    def put_back(self, key: bytes, draw: Draw) -> None:
-        """Keep a draw that the program did not get for the next time that it asks."""
-        insort(self._waiting.setdefault(key, []), draw, key=_last_first)
+    def put_back(self, key: bytes, recorded: RecordedCall) -> None:
+        """Keep a reply that the program did not get for the next time that it asks."""
+        insort(self._waiting.setdefault(key, []), recorded, key=_last_first)
 
-    def left(self) -> Iterator[Draw]:
-        return (draw for draws in self._waiting.values() for draw in draws)
+    def left(self) -> Iterator[RecordedCall]:
+        return (recorded for recorded_calls in self._waiting.values() for recorded in recorded_calls)
 
     def unused(self) -> list[int]:
         """Return the numbers of the calls that have an outcome which the program has not asked for."""
-        return sorted(draw.call for draw in self.left() if draw.offset is not None)
+        return sorted(recorded.call for recorded in self.left() if recorded.offset is not None)
 
-    def response(self, draw: Draw) -> HttpResponse:
-        if draw.error:
-            return draw.error
-        assert draw.offset is not None
-        outcome = self.cassette.record_at(draw.offset)
+    def response(self, recorded: RecordedCall) -> HttpResponse:
+        if recorded.error:
+            return recorded.error
+        assert recorded.offset is not None
+        outcome = self.cassette.record_at(recorded.offset)
         assert isinstance(outcome, ResponseRecord)
         return outcome.response
 
@@ -104,8 +105,8 @@ class Draws:
         )
 
 
-def _last_first(draw: Draw) -> int:
-    return -draw.call
+def _last_first(recorded: RecordedCall) -> int:
+    return -recorded.call
 
 
 def _words(text: str) -> set[str]:
