@@ -18,6 +18,9 @@ from tests.support.server import Server
 from xplearn.campaign import runner
 from xplearn.campaign.loading import load_campaign, plan
 from xplearn.campaign.resources import LocalResources
+from xplearn.methods.retrieval.search import TextSearch
+from xplearn.methods.store import Hit, Store
+from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.resolve import Flags
 
 PAGES = 9
@@ -54,10 +57,15 @@ def search() -> Iterator[Figure]:
         return " ".join(chance.choices(words, cum_weights=weights, k=40))
 
     embedder: Any = Scattered()
-    library = Library(RetrievalSettings(), embedder)
-    library.catch_up([experience(str(number), question()) for number in range(100_000)])
-    assert len(library.related(question(), lambda _: True)) >= 3
-    samples = [timed(lambda: library.related(question(), lambda _: True)) - embedder.seconds for _ in range(50)]
+    store = Store[Experience](None, lambda: TextSearch("both", embedder))
+    for number in range(100_000):
+        store.add(text := question(), experience(str(number), text))
+
+    def find() -> list[Hit[Experience]]:
+        return store.search(question(), count=3, threshold=0.3, most=5, keep=lambda _: True)
+
+    assert len(find()) >= 3
+    samples = [timed(find) - embedder.seconds for _ in range(50)]
     yield Figure(
         "a search of 100,000 experiences, by meaning and by words", statistics.median(samples) * 1000, "ms", at_most=30
     )

@@ -9,6 +9,7 @@ from tests.support.gaia import overflow, reply
 from tests.support.runs import evidence_path, failed_gates, lines, only_run, write_lines
 from tests.support.server import completion
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, told, write_tasks
+from xplearn.campaign.loading import load_campaign
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import FileTask
 
@@ -290,3 +291,9 @@ def test_a_mistyped_file_of_tasks_is_not_taken_for_a_game(cli):
     write_tasks()
     done = cli("study", "tasks.cvs", "--dry-run")
     assert (done.code, done.err) == (2, 'xplearn: no file "tasks.cvs"; did you mean "tasks.csv"?\n')
+
+
+@pytest.mark.parametrize("key", ["text_limit", "settings.jitrl.text_limit"])
+def test_set_overrules_a_campaigns_short_key_by_either_name(key):
+    campaign = load_campaign("jitrl-local", [f"arms.memory.{key}=55"])
+    assert campaign.arms["memory"].settings["jitrl"]["text_limit"] == 55

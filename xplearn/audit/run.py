@@ -10,13 +10,13 @@ from xplearn.audit.options import AuditOptions
 from xplearn.audit.review import open_game_check, review
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
+from xplearn.campaign.programs import Program, program_of
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import stored_output
 from xplearn.core.errors import Mismatch, NotChecked, NotReplayable
 from xplearn.core.events import Listener, ignore, to_all
 from xplearn.core.text import counted, listed
-from xplearn.custom.program import planning
 from xplearn.record.folder import RunFolder
 from xplearn.report.related import Relatives, later_runs
 
@@ -58,7 +58,7 @@ def audit_run(
         findings.add("record", "failed", str(error))
         findings.skip(["campaign", "replay", *_AFTER_THE_REPLAY], "the record is not intact")
         return None
-    planning.check_takes(record, options.command)
+    program_of(record, options.command)  # this refuses a command that would have no effect
     lines = record.journal.count + sum(cassette.count for cassette in record.cassettes.values())
     seal = "and the run was sealed at its end" if record.journal.end else "but the run has not ended"
     findings.add("record", "passed", f"the manifest and all {lines:,} recorded lines match their hashes, {seal}")
@@ -83,8 +83,8 @@ def _replay(
         findings.skip(_AFTER_THE_REPLAY, "the run was not replayed")
         return None
     findings.figures = rebuilt = output.evidence
-    if record.is_of_a_program:
-        _audit_program(findings, output, command, emit)
+    if program := program_of(record):
+        _audit_program(findings, program, output, command, emit)
     else:
         findings.add("replay", "passed", f"executed again, the run makes {_calls(rebuilt)}")
     findings.check("evidence", lambda: _check_evidence(output, record.folder, evidence))
@@ -93,13 +93,15 @@ def _replay(
     return output
 
 
-def _audit_program(findings: Findings, output: RunOutput, command: Sequence[str], emit: Listener) -> None:
+def _audit_program(
+    findings: Findings, program: Program, output: RunOutput, command: Sequence[str], emit: Listener
+) -> None:
     """The evidence follows from the recorded rows. Only the program itself shows that they follow from the calls."""
     findings.cannot_prove = [*findings.cannot_prove, OF_A_PROGRAM]
     try:
-        if not findings.check("code", lambda: planning.check_code(output.record, command)):
+        if not findings.check("code", lambda: program.check_code(output.record, command)):
             raise NotReplayable("the program was not run, since its code is not the code that was recorded")
-        caveat = planning.replay_program(output.record, output.evidence, command, emit)
+        caveat = program.replay_program(output.record, output.evidence, command, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add_error("replay", error, required=True)
         return

@@ -216,9 +216,14 @@ class Arm(Data):
     """If this is set, the arm uses it in place of the campaign's seed."""
 
     @classmethod
-    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
-        """Return a campaign file's table with any shorthand of this kind written out, or raise ValueError."""
+    def with_full_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """Return a campaign file's table with each short key in its full place, or raise ValueError."""
         return table
+
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """Return the table of the arm that a campaign file's table stands for, or raise ValueError."""
+        return cls.with_full_keys(table)
 
     def requirements(self) -> Requirements:
         raise NotImplementedError

@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from xplearn.campaign import kinds
@@ -33,6 +34,15 @@ def expand(data: dict[str, Any], source: str) -> dict[str, Any]:
             if label:
                 labels[new_name] = label
     return data | {"arms": arms} | ({"labels": labels} if labels else {})
+
+
+def use_full_keys(data: dict[str, Any]) -> None:
+    """Write out the arms' short keys, so that `--set` overrules them by either name."""
+    arms = data.get("arms")
+    if isinstance(arms, dict):
+        for name, arm in arms.items():
+            with suppress(ValueError):  # `expand` reports it
+                arms[name] = _kind_of(arm).with_full_keys(arm)
 
 
 def _variants(name: str, arm: dict[str, Any], source: str) -> dict[str, tuple[str, Any]]:

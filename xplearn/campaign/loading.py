@@ -11,7 +11,7 @@ from typing import Any
 
 from xplearn.campaign.arm import ArmGate, Preparation
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.campaign.expanding import expand
+from xplearn.campaign.expanding import expand, use_full_keys
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.reusing import open_source, reusable_tries, with_source
 from xplearn.campaign.run_record import RunRecord
@@ -57,6 +57,7 @@ def load_campaign(name: str, settings: Sequence[str] = ()) -> Campaign:
 
 def build_campaign(data: dict[str, Any], settings: Sequence[str], source: str, folder: Path) -> Campaign:
     for setting in settings:
+        use_full_keys(data)
         apply_setting(data, setting)
     source = f"{source} with --set" if settings else source
     return validate(Campaign, expand(data, source), source, folder)

@@ -46,8 +46,8 @@ def replay(
     For a run that `xplearn record` made, end with -- and the program's command.
     """
     from xplearn.campaign import runner
+    from xplearn.campaign.programs import NoCommand, program_of
     from xplearn.cli.screen import progress_only
-    from xplearn.custom.program import planning
     from xplearn.record.folder import all_runs, find_run
 
     folders = [find_run(name, root, or_shipped=True) for name in runs] if runs else all_runs(root)
@@ -63,17 +63,16 @@ def replay(
     for folder in folders:
         try:
             output = runner.replay(folder, screen)
-            planning.check_takes(output.record, command)
-            if output.record.is_of_a_program:
-                planning.check_code(output.record, command)
-                if caveat := planning.replay_program(output.record, output.evidence, command, screen):
+            if program := program_of(output.record, command):
+                program.check_code(output.record, command)
+                if caveat := program.replay_program(output.record, output.evidence, command, screen):
                     note(f"Not checked: {caveat}")
             verified, detail = True, output.evidence.verdict
             line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
         except (Mismatch, BadInput) as error:
             verified, detail = False, str(error)
             status = 1 if isinstance(error, Mismatch) else status or 2
-            outcome = "not run  " if isinstance(error, OtherRelease | planning.NoCommand) else "FAILED   "
+            outcome = "not run  " if isinstance(error, OtherRelease | NoCommand) else "FAILED   "
             line = f"{outcome} {folder.id}: {detail.removeprefix(f'{folder.id}: ')}"
         results.append({"run": folder.id, "verified": verified, "detail": detail})
         (note if as_json else say)(line)

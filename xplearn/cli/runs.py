@@ -70,13 +70,13 @@ def resume(
     it stopped has them all. For a run that `xplearn record` made, end with -- and the program's command.
     """
     from xplearn.campaign.loading import changed_budget
+    from xplearn.campaign.programs import program_of
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.runner import Live
     from xplearn.campaign.unused import check_resources
     from xplearn.cli.execute import RunOptions, execute_run, note_idle_options
     from xplearn.cli.summary import describe_plan
     from xplearn.core.data import digest
-    from xplearn.custom.program import planning
     from xplearn.providers.resolve import reconnect
     from xplearn.providers.variables import Variables
     from xplearn.record.folder import find_run
@@ -90,9 +90,9 @@ def resume(
         note_idle_options(record.definition, how)
         budget = changed_budget(record.budget, settings or [], model)
         access = None
-        if record.is_of_a_program:
+        if program := program_of(record):
             options.refuse(context, ["base_url", "jobs"], "the program decides that itself")
-            access, endpoints = planning.reconnect(record, resources)
+            access, endpoints = program.reconnect(record, resources)
             note(endpoints)
         elif model:
             access = reconnect(model, record.base_urls[-1], base_url, Variables.load())

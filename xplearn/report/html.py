@@ -16,6 +16,7 @@ from xplearn.campaign import blocks
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
+from xplearn.campaign.programs import program_of
 from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
@@ -54,7 +55,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             caveat=output.caveat,
             release=__version__,
             notes=notes_on(output.record, evidence),
-            needs_command=output.record.is_of_a_program,
+            needs_command=bool(program_of(output.record)),
             circumstances=run_details.lines(evidence)[bool(evidence.title) :],
             units=units,
             tasks=tasks,

@@ -42,7 +42,7 @@ class StudyArm(EpisodicArm, StudySettings):
     protocol: Literal[3] = 3
 
     @classmethod
-    def from_table(cls, table: dict[str, Any]) -> dict[str, Any]:
+    def with_full_keys(cls, table: dict[str, Any]) -> dict[str, Any]:
         return written_out(table)
 
     def requirements(self) -> Requirements:

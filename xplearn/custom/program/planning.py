@@ -7,6 +7,7 @@ from typing import Any
 
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.loading import Plan, build_campaign, plan
+from xplearn.campaign.programs import NoCommand
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
@@ -99,15 +100,6 @@ def _arm_of(record: RunRecord) -> tuple[str, ProgramArm]:
     if others or not isinstance(arm, ProgramArm):
         raise Mismatch(f"{record.folder.manifest}: arms: a run of a program has that one arm, and no other")
     return name, arm
-
-
-class NoCommand(NotReplayable):
-    pass
-
-
-def check_takes(record: RunRecord, command: Sequence[str]) -> None:
-    if command and not record.is_of_a_program:
-        raise BadInput(f"-- COMMAND would have no effect, since `xplearn record` did not make {record.folder.id}")
 
 
 def check_code(record: RunRecord, command: Sequence[str]) -> str:

@@ -55,7 +55,7 @@ class Experience(Lesson, StoreEntry):
     def notes(self) -> list[Note]:
         source = f"learned in {self.run}" if self.run else "preloaded"
         return [
-            Note(f"Experience {self.id}, from task {self.task} ({self.data}), {source}"),
+            Note(f"Experience {self.id}, from task {self.task}, {source}"),
             *filled(
                 Note("Question", self.question),
                 Note("Summary", self.summary),

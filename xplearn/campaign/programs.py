@@ -1,0 +1,41 @@
+"""Some arms are the work of a program outside xplearn. Only a command that the user names can execute that again."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from xplearn.campaign.arm import Arm
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.resources import LocalResources
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.errors import BadInput, NotReplayable
+from xplearn.core.events import Listener
+from xplearn.providers.access import Access
+
+
+class NoCommand(NotReplayable):
+    pass
+
+
+class Program(Protocol):
+    def reconnect(self, record: RunRecord, resources: LocalResources) -> tuple[Access, str]:
+        """Return the access for `resume`, and a line that describes it."""
+
+    def check_code(self, record: RunRecord, command: Sequence[str]) -> str:
+        """Return what was verified, or raise Mismatch unless the current folder holds the code that ran last."""
+
+    def replay_program(
+        self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener
+    ) -> str | None:
+        """Run the program against its record, or raise Mismatch. Return what could not be ensured, if anything."""
+
+
+_programs: dict[type[Arm], Program] = {}
+register_program = _programs.__setitem__
+
+
+def program_of(record: RunRecord, command: Sequence[str] = ()) -> Program | None:
+    """Return what can execute the run's program again. Raise BadInput if it has none, and a command was given."""
+    program = next(filter(None, (_programs.get(type(arm)) for arm in record.definition.arms.values())), None)
+    if command and program is None:
+        raise BadInput(f"-- COMMAND would have no effect, since `xplearn record` did not make {record.folder.id}")
+    return program
