@@ -23,10 +23,7 @@ _GATES_AND_MODELS: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "experiment": _EPISODES,
     "demo": _EPISODES,
     "adventure": (["episode_counts", "only_memory_differs", *LENIENT_CALLS, "few_failures"], {"temperature": 0.8}),
-    "study": (
-        ["episode_counts", "requested_model", "usable_replies", "advice_reaches_tasks", "no_question_from_web"],
-        {},
-    ),
+    "study": (["requested_model", "usable_replies", "advice_reaches_tasks", "no_question_from_web"], {}),
     "gaia-explore": (
         [
             *("requested_model", "unique_replies", "trials_ran", "no_task_in_store", "only_experience_differs"),
@@ -69,7 +66,7 @@ def exploratory_campaign(
         judged = campaign.judged_by(gate)
         return len(judged) >= gate.needs and all(map(gate.suits, judged.values()))
 
-    data["gates"] = [gate.plain() for gate in draft.gates if applies(gate)]
+    data["gates"] = [gate.plain() for gate in draft.gates if applies(gate)] or ["episode_counts"]
     if campaign.calls_a_model:
         data |= {"model": model | (SHORT_REPLIES if has_short_replies else {}), "budget": {"tokens": TOKEN_LIMIT}}
     return build_campaign(copy.deepcopy(data), settings, name, Path())
