@@ -7,7 +7,8 @@ from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.summarising import summary_of
 from xplearn.campaign.summary import Bar, Bars, Curves, Intervals, Summary
 from xplearn.record.folder import shipped_run
-from xplearn.report.plots import figures, write_plots
+from xplearn.report.drawing import figures
+from xplearn.report.plots import write_plots
 
 
 def panels_of(evidence):
@@ -49,7 +50,7 @@ def test_the_longest_names_leave_room_for_the_data(won):
 def test_a_title_is_never_read_as_a_formula(monkeypatch):
     title = r"Accuracy on $\nothing$.csv"
     charts = [Curves(title, [], "Tasks"), Intervals(title, []), Bars({title: [Bar("none", 1, "1")]})]
-    monkeypatch.setattr("xplearn.report.plots.summary_of", lambda evidence: Summary(charts={"study": charts}))
+    monkeypatch.setattr("xplearn.report.drawing.summary_of", lambda evidence: Summary(charts={"study": charts}))
     for _, figure in figures(stored_evidence(shipped_run("7-1"))):
         figure.draw_without_rendering()
         assert figure.axes[0].get_position().width > 0.5

@@ -1,10 +1,16 @@
 """The published JSON Schemas come from the models. `make schemas` writes them, and a test fails if they drift."""
 
+import ast
+import inspect
 import sys
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelSchema
 
 from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.agents.player.memory import Memory
@@ -35,9 +41,31 @@ FORMATS: dict[str, Any] = {
 }
 
 
+class _Described(GenerateJsonSchema):
+    """This describes each field by its docstring. Pydantic can, but would parse the source in every command."""
+
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        described = super().model_schema(schema)
+        for kind in schema["cls"].__mro__:
+            for name, docstring in _field_docstrings(kind):
+                described["properties"].get(name, {}).setdefault("description", docstring)
+        return described
+
+
+def _field_docstrings(kind: type) -> Iterator[tuple[str, str]]:
+    if kind.__module__.startswith("xplearn.") and "[" not in kind.__name__:  # a generic with its types has no source
+        (definition,) = ast.parse(inspect.getsource(kind)).body
+        for statements in pairwise(ast.iter_child_nodes(definition)):
+            match statements:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(docstring))):
+                    yield name, inspect.cleandoc(docstring)
+
+
 def schema_files() -> dict[str, bytes]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schemas: dict[str, Any] = {name: dialect | TypeAdapter(model).json_schema() for name, model in FORMATS.items()}
+    schemas: dict[str, Any] = {
+        name: dialect | TypeAdapter(model).json_schema(schema_generator=_Described) for name, model in FORMATS.items()
+    }
     _add_what_a_file_may_write(schemas["campaign"])
     return {f"{name}.schema.json": pretty(schema) for name, schema in schemas.items()}
 

@@ -26,7 +26,6 @@ class Data(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     def plain(self) -> dict[str, Any]:

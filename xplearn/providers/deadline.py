@@ -8,6 +8,7 @@ from typing import Any, Self
 
 # A NAT or a load balancer forgets a connection that is silent for a few minutes, as one to a reasoning model is.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 8}
+_LOOK_EVERY = 0.1  # seconds
 
 
 class Deadline:
@@ -18,20 +19,18 @@ class Deadline:
         self._seconds = seconds
         self._started = time.monotonic()
         self._socket: socket.socket | None = None
-        self._timer: threading.Timer | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._timer:
-            self._timer.cancel()
         if self._socket:
+            _WATCH.remove(self)
             self._socket.close()
 
     def check(self) -> None:
-        """Raise TimeoutError if the time is up on a connection that was already open, for which no timer runs."""
-        if self._timer is None and time.monotonic() - self._started > self._seconds:
+        """Raise TimeoutError if the time is up on a connection that was already open, which is not watched."""
+        if self._socket is None and self.is_due():
             self.has_passed = True
             raise TimeoutError
 
@@ -44,12 +43,47 @@ class Deadline:
             for name, value in _KEEPALIVE.items():
                 if hasattr(socket, name):  # the names differ between systems
                     self._socket.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-            self._timer = threading.Timer(self._seconds, self._cut_off)
-            self._timer.daemon = True
-            self._timer.start()
+            self._started = time.monotonic()
+            _WATCH.add(self)
 
-    def _cut_off(self) -> None:
+    def is_due(self) -> bool:
+        return time.monotonic() - self._started > self._seconds
+
+    def cut_off(self) -> None:
         assert self._socket is not None
         self.has_passed = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class _Watch:
+    """One thread cuts off all the requests that are overdue, since a timer for each would cost a thread for each."""
+
+    def __init__(self) -> None:
+        self._deadlines: set[Deadline] = set()
+        self._lock = threading.Lock()
+        self._is_running = False
+
+    def add(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._deadlines.add(deadline)
+            if not self._is_running:
+                self._is_running = True
+                threading.Thread(target=self._run, daemon=True).start()
+
+    def remove(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._deadlines.discard(deadline)
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(_LOOK_EVERY)
+            with self._lock:
+                if not self._deadlines:
+                    self._is_running = False
+                    return
+                for deadline in filter(Deadline.is_due, self._deadlines):
+                    deadline.cut_off()
+
+
+_WATCH = _Watch()

@@ -121,11 +121,12 @@ def _ids(ids: list[str]) -> str:
 def _charts(result: StudyResult) -> Iterator[Chart]:
     scored = {name: of for name, of in result.methods.items() if of.score}
     measure, is_share = result.measure.capitalize(), result.measure == "accuracy"
-    if lines := [
+    lines = [
         Line(name, of.curve_episodes, of.curve, is_dashed=of.advised is None)
         for name, of in scored.items()
         if len(of.curve) > 1
-    ]:
+    ]
+    if len(lines) > 1 or (lines and any(of.memory_entries for of in scored.values())):
         x_label = f"{'Episodes' if result.is_game else 'Tasks'} so far (a point is the mean since the last)"
         yield Curves(f"{measure} while learning", lines, x_label, is_share)
     costs = [of.usage.cost_usd for of in scored.values()]
@@ -135,7 +136,7 @@ def _charts(result: StudyResult) -> Iterator[Chart]:
         for name, of in scored.items()
         if of.score and (spent := of.usage.cost_usd if is_priced else of.usage.total_tokens) is not None
     ]
-    if points:
+    if len(points) > 1:
         yield Scatter(
             f"{measure} by cost, with any 95% interval", points, "Dollars" if is_priced else "Tokens", is_share
         )
