@@ -332,3 +332,65 @@ def test_any_key_matches_itself_and_no_answer_raises(key, answer):
 )
 def test_contains_finds_whole_words_and_whole_numbers(key, within, outside):
     assert [answer for answer in within + outside if contains(answer, key)] == within
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("an opera", "opera"), ("A director", "director"), ("a minor basilica", "Minor basilica"), ("a DJ", "DJ")],
+)
+def test_a_leading_article_is_form(one, other):
+    assert is_right(one, other, "What is it?")
+    assert is_right(other, one, "What is it?")
+
+
+@pytest.mark.parametrize(
+    ("question", "one", "other"),
+    [
+        *(
+            ("What is it?", f"{letter} {rest}", rest)
+            for letter, rests in {
+                "A": ["minor", "major chord", "positive", "antigen", "and B"],
+                "a": ["+ b", "b c", "sin x", "few", "little water", "third", "priori"],
+            }.items()
+            for rest in rests
+        ),
+        ("What is it?", "vitamin A", "vitamin"),
+        ("What is it?", "A-level", "level"),
+        ("What is it?", "A Star Is Born", "The Star Is Born"),
+        ("Which came first, A Prophet or Prophet?", "A Prophet", "Prophet"),
+        ("Write it with the correct article: apple", "an apple", "apple"),
+        ("Write it with the correct article: sun", "the sun", "sun"),
+        ("Put 'a' or 'an' before: pear", "a pear", "pear"),
+        ("Sort these: cat a bat", "a bat cat", "bat cat"),
+    ],
+)
+def test_an_a_that_has_a_meaning_counts(question, one, other):
+    assert not is_right(one, other, question)
+    assert not is_right(other, one, question)
+
+
+def test_the_a_of_a_title_or_an_option_counts():
+    assert not is_right("Quiet Place", "A Quiet Place", "Which film?")
+    assert not is_right("A dog", "B", "Which?\n(A) cat\n(B) dog")
+
+
+@pytest.mark.parametrize("other", ["Robert Z. Leonard", "Mr. Lee", "Roe v. Wade", "J. R. Ewing Jr."])
+def test_an_abbreviation_does_not_end_the_question(other):
+    question = f"Take plan B. Which director is younger, {other} or Sinclair Hill?"
+    assert is_right("Sinclair Hill is younger.", "Sinclair Hill", question)
+    assert is_right(f"{other} is younger.", other, question)
+    assert not is_right(f"{other} is younger.", "Sinclair Hill", question)
+    assert not is_right("Sinclair Hill is plan B.", "Sinclair Hill", question)
+
+
+def test_a_year_is_no_decade_and_a_population_no_percentage():
+    assert not is_right("1952s", "1952", "When?")
+    assert not is_right("the late 1962s", "1962", "When?")
+    assert not is_right("11,163%", "11,163", "What was its population?")
+    assert is_right("1,200%", "1200", "By what percentage did it grow?")
+
+
+def test_naming_what_the_question_names_is_no_near_miss():
+    answer = "The Fray was formed before Goldfinger"
+    assert not may_differ_in_form(answer, "Goldfinger", "Which was formed first, The Fray or Goldfinger?")
+    assert may_differ_in_form("The band Goldfinger", "Goldfinger", "Goldfinger played there. Who played?")

@@ -240,3 +240,45 @@ def test_the_advised_template_has_numbered_columns_of_options(name):
 def test_further_right_answers_are_not_taken_for_options():
     rows = [{"context": "c", "question": "q", "answer": "Oslo", "answer1": "Oslo", "answer2": "Christiania"}]
     assert as_advised(rows) == [("c\nq", "Oslo")]
+
+
+def claims():
+    """Return claims with pointers to their evidence. The last repeats the first with another label."""
+    unknown = {"checkable": "no way", "label": "unknown", "evidence": [[[7, None, None]]]}
+    true = {"checkable": "with ease", "label": "true", "evidence": [[[8, "Oslo", 0], [9, "Old_Town", 2]]]}
+    return [{"claim": f"Town {n % 11} is old.", **(true if n % 2 else unknown)} for n in range(12)]
+
+
+@pytest.mark.parametrize("written", [list, str, json.dumps])
+def test_a_claim_is_the_question_and_what_gives_its_label_away_is_ignored(written):
+    rows = [row | {"evidence": written(row["evidence"])} for row in claims()]
+    assert read(rows)[0] == ("Town 0 is old.", "unknown")
+
+
+@pytest.mark.parametrize("context", [["Ann", "left"], [[1, "Ann left."]], "[1] Ann left", "安走了"])
+def test_a_context_of_words_is_never_ignored(context):
+    assert "{context}" in refusal([{"question": "q", "context": context, "answer": "a"}])
+
+
+def test_a_context_of_numbers_is_needed_where_it_alone_tells_the_tasks_apart():
+    assert as_advised([{"question": "q", "context": n, "answer": 2 * n} for n in (1, 2)])[0] == ("1\nq", "2")
+
+
+def test_the_advised_template_has_the_main_text():
+    row = {"goal": "to dry it", "reason": "since the sun dries it", "sol1": "x", "sol2": "y", "label": 1}
+    assert as_advised([row]) == [("to dry it\n(1) x\n(2) y", "1")]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"question": {"0": "q", "1": "r"}, "answer": {"0": "a", "1": "b"}},
+        {"question": {"x": "q", "y": "r"}, "answer": {"y": "b", "x": "a"}},
+        {"0": {"question": "q", "answer": "a"}, "1": {"question": "r", "answer": "b"}},
+        {"columns": ["question", "answer"], "index": [0, 1], "data": [["q", "a"], ["r", "b"]]},
+        {"schema": {"fields": []}, "data": [{"question": "q", "answer": "a"}, {"question": "r", "answer": "b"}]},
+        {"question": ["q", "r"], "answer": ["a", "b"]},
+    ],
+)
+def test_every_layout_of_a_data_frame_is_read(frame):
+    assert read(frame) == [("q", "a"), ("r", "b")]

@@ -8,9 +8,9 @@ from typing import TextIO
 from xplearn.core.encodings import encoding_of
 from xplearn.core.errors import BadInput
 from xplearn.core.files import JSON_LIMIT, MB, check_file
-from xplearn.core.tables.grids import IsHeader, csv_rows, workbook_rows
+from xplearn.core.tables.grids import csv_rows, workbook_rows
 from xplearn.core.tables.objects import json_rows, jsonl_rows, parquet_rows, refuse_sheet
-from xplearn.core.tables.row import Header, Row
+from xplearn.core.tables.row import Header, IsHeader, Row
 
 __all__ = ["Header", "Row", "jsonl_rows", "parquet_rows", "read_rows"]
 
@@ -57,7 +57,7 @@ def _text_rows(file: TextIO, path: Path, is_header: IsHeader | None, sheet: str 
     file.seek(0)
     is_named_jsonl = path.suffix.lower() in (".jsonl", ".ndjson")
     if _ARRAY.match(start) or (_OBJECT.match(start) and not is_named_jsonl and not _OBJECT_A_LINE.match(start)):
-        return json_rows(file.read(), path, sheet)
+        return json_rows(file.read(), path, is_header, sheet)
     refuse_sheet(path, sheet)
     if is_named_jsonl or path.suffix.lower() == ".json" or _OBJECT.match(start):
         return jsonl_rows(file, path)

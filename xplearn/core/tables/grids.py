@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables.objects import only_part
-from xplearn.core.tables.row import TITLE_ADVICE, Header, Row
+from xplearn.core.tables.row import TITLE_ADVICE, Header, IsHeader, Row
 from xplearn.core.workbooks import visible_sheets
 
 MOST_TITLE_ROWS = 30
@@ -23,8 +23,6 @@ _DELIMITERS = "\t;|,"  # the comma loses a tie, since it is also a decimal mark
 
 Record = tuple[str, list[str]]
 """A record is the place and the cells of a row that is not empty."""
-IsHeader = Callable[[list[str]], bool]
-"""Such a function knows the header by its names, so that the rows above it can be passed over."""
 
 
 def csv_rows(file: TextIO, path: Path, is_header: IsHeader | None) -> Iterator[Row]:

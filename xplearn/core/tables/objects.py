@@ -6,7 +6,7 @@ from typing import Any
 
 from xplearn.core.data import brief, field_of, parse
 from xplearn.core.errors import BadInput
-from xplearn.core.tables.row import Row
+from xplearn.core.tables.row import IsHeader, Row
 from xplearn.core.text import listed
 
 _ONE_A_LINE = "each line should hold one whole object, as after `jq -c . FILE > rows.jsonl`"
@@ -27,8 +27,8 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
         yield Row(place, fields)
 
 
-def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
-    """Yield the rows of an array, of an object with a row for each id, or of the list in one that `part` names."""
+def json_rows(text: str, path: Path, is_header: IsHeader | None, part: str | None) -> Iterator[Row]:
+    """Yield the rows of an array, of an object of columns or of rows by id, or of the list that `part` names."""
     try:
         rows = parse(text)
     except ValueError as error:
@@ -38,6 +38,8 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     while isinstance(rows, dict) and len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
         rows = inner
+    if isinstance(rows, dict) and len(rows) > 1 and part is None:
+        rows = _data_frame(rows, is_header) or rows
     if isinstance(rows, dict) and len(rows) > 1 and all(isinstance(one, dict) for one in rows.values()):
         rows = [{"id": name} | fields for name, fields in rows.items()]
     lists = _lists_of_rows(rows) if isinstance(rows, dict) else {}
@@ -53,6 +55,23 @@ def json_rows(text: str, path: Path, part: str | None) -> Iterator[Row]:
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
         yield Row(place, fields)
+
+
+def _data_frame(frame: dict[str, Any], is_header: IsHeader | None) -> list[dict[str, Any]]:
+    """Return the rows of an object that names each column once, as a data frame saves it. Else return none."""
+    names, columns = list(frame), list(frame.values())
+    if frame.keys() - {"index"} == {"columns", "data"} and all(isinstance(one, list) for one in columns):
+        names, rows = list(map(str, frame["columns"])), frame["data"]
+        is_a_frame = all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    elif all(isinstance(one, dict) and one.keys() == columns[0].keys() for one in columns):
+        index = list(columns[0])
+        rows = ([column[key] for column in columns] for key in index)
+        is_numbered = all(map(str.isdigit, index)) and not all(map(str.isdigit, names))
+        is_a_frame = is_numbered or bool(is_header and is_header(names) and not is_header(index))
+    else:
+        rows = zip(*columns, strict=True) if all(isinstance(one, list) for one in columns) else None
+        is_a_frame = bool(rows and len(set(map(len, columns))) == 1 and is_header and is_header(names))
+    return [dict(zip(names, row, strict=True)) for row in rows] if is_a_frame else []
 
 
 def _lists_of_rows(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A row of a user's table knows its place in the file, for error messages."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
@@ -10,6 +11,8 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.workbooks import cell_text
 
+IsHeader = Callable[[list[str]], bool]
+"""Such a function knows the header by its names, so that the rows above it can be passed over."""
 TITLE_ADVICE = "delete any title above the names of the columns"
 
 

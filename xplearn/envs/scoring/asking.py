@@ -9,12 +9,25 @@ _CODE = re.compile(
 )
 _ALL_SOLUTIONS = re.compile(r"\b(?:find|determine|compute|list|name|are) all\b|\ball possible\b", re.IGNORECASE)
 _ORDER = re.compile(r"\b(?:order|sort|rank|arrang|ascending|descending|respectively|sequence)", re.IGNORECASE)
+_ARTICLE = re.compile(
+    r"(?:definite|correct|right|proper|appropriate|missing|which|what|its|(?:with|add|insert) (?:an|the)) article"
+    r"|determiner|\bgramma[rt]|\ba\W{1,4}(?:or\W{1,2})?an\b",
+    re.IGNORECASE,
+)
+_ABBREVIATIONS = "[A-Z] v vs Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Inc Ltd Co Corp Bros No Vol Op Gen Lt Col Capt Rev"
+_OPENERS = "wh(?:at|ich|o|om|ose|en|ere|y)|how|if|the|is|are|was|were|do|does|did|in|it|he|she|they|find|given"
+# The stop of an abbreviation, as in "Robert Z. Leonard", ends a sentence only before a word that usually opens one.
+_SENTENCE_END = re.compile(
+    r"(?<=[.?!])(?:"
+    + "".join(rf"(?<!\b{abbreviation}\.)" for abbreviation in _ABBREVIATIONS.split())
+    + rf"\s+|\s*\n\s*|\s+(?=(?=[A-Z])(?i:{_OPENERS})\b))|(?<=[。？])(?=.)"
+)
 
 
 @lru_cache(64)
 def asking_sentence(question: str) -> str:
     """Return the last sentence with a question mark, or else the last of all."""
-    sentences = re.split(r"(?<=[.?!])\s+|(?<=[。？])(?=.)", question[-2000:].strip())
+    sentences = _SENTENCE_END.split(question[-2000:].strip())
     return next((sentence for sentence in reversed(sentences) if sentence.endswith(("?", "？"))), sentences[-1])
 
 
@@ -25,6 +38,10 @@ def asks_for_a_value(question: str) -> bool:
 
 def asks_for_an_order(question: str) -> bool:
     return _ORDER.search(question) is not None
+
+
+def asks_for_an_article(question: str) -> bool:
+    return _ARTICLE.search(question) is not None
 
 
 def asks_for_a_set(question: str) -> bool:

@@ -8,6 +8,7 @@ from itertools import product
 
 from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
+from xplearn.envs.scoring.articles import same_but_for_an_article
 from xplearn.envs.scoring.asking import asking_sentence, asks_for_a_set, asks_for_a_value, asks_for_an_order
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.formulas import differ_in_sign, is_one_expression, may_be_equal, needs_its_case, same_formula
@@ -181,7 +182,9 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if any(_needs_algebra(*pair, question) for pair in pairs):
         return True
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
-    if is_a_part or contains(answer, expected, question) or may_be_same_date(answer, expected):
+    # After "Ann or Bo?", a sentence may well name the one that it does not choose.
+    is_asked_about = not letter_of(expected) and _has_words(plain(asking_sentence(question)), plain(expected))
+    if is_a_part or (contains(answer, expected, question) and not is_asked_about) or may_be_same_date(answer, expected):
         return True
     if _squeezed(answer) == _squeezed(expected):
         return True
@@ -291,10 +294,6 @@ def _same_words(given: str, key: str, question: str) -> bool:
         return True
     if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():
         return True
-    words, wanted = _without_article(tokens(given)), _without_article(tokens(key))
+    words, wanted = tokens(given), tokens(key)
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
-    return words == wanted or (is_question and words == wanted[:-1])
-
-
-def _without_article(words: list[str]) -> list[str]:
-    return words[1:] if len(words) > 1 and words[0] == "the" else words
+    return words == wanted or (is_question and words == wanted[:-1]) or same_but_for_an_article(given, key, question)

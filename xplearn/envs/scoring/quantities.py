@@ -36,7 +36,7 @@ _QUANTITY = re.compile(
 )
 _UNIT = re.compile(r"[%$€£¥₹°]|(?:° ?)?[^\W\d_]+(?:\^[23])?(?:(?: |[-/']|\. )[^\W\d_]+(?:\^[23])?){0,7}\.?|/[a-z]+")
 _CONTINENTAL = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d{1,2})(?![.,]?\d)")
-_DECADE_OR_THOUSANDS = re.compile(r"\d{1,3}0'?s|.*\dK\b.*")
+_DECADE_OR_THOUSANDS = re.compile(r"(?:\d{1,3}0|[12]\d{3})'?s|.*\dK\b.*")
 
 
 class Quantity(NamedTuple):
@@ -82,7 +82,7 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     """Return whether the value is the same, and the units agree or go without saying."""
     ours, theirs = names(given.unit), names(key.unit)
     if ours == [PERCENT] and not theirs:
-        if asks_for_a_count(question):
+        if asks_for_a_count(question) or (key.value >= 1000 and PERCENT not in names(question)):
             return False
         # With the key 0.5, only one of 50% and 0.5% can be right.
         is_share = abs(key.value) < 1 and PERCENT not in names(question)

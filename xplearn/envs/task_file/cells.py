@@ -10,6 +10,9 @@ from xplearn.core.tables import Row
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}),?\s*)+\]")  # NumPy writes no commas
+_ID = re.compile(r"(?=.*\d)[\w.:/#-]{1,80}|", re.ASCII)
+_NUMBER_IN_A_LIST = re.compile(r"(?:\d|null|None)[],]")
+_SENTENCE = re.compile(r"(?:\S+ ){8}|.* .*[.?!]$|.*[。？，]")
 
 
 def as_list(value: object) -> list[Any] | None:
@@ -24,6 +27,19 @@ def as_list(value: object) -> list[Any] | None:
         except (SyntaxError, ValueError):
             return None
     return None
+
+
+def is_a_pointer(value: object) -> bool:
+    """Return whether a cell holds only ids and numbers, or lists of such, as a page's title with a line's number."""
+    written = str(value)
+    if not written.startswith(("[", "{")):
+        return _ID.fullmatch(written) is not None
+    texts = [text[1:-1] for text in re.findall(_QUOTED, written)]
+    rest = re.sub(_QUOTED, "", written)
+    if re.search(r"[^\W\d]", re.sub("null|None", "", rest)):  # a text that merely begins with a bracket
+        return False
+    is_numbered = _NUMBER_IN_A_LIST.search(rest) is not None
+    return all(map(_ID.fullmatch, texts)) or (is_numbered and not any(map(_SENTENCE.match, texts)))
 
 
 def text_of(value: object, row: Row, column: str) -> str:

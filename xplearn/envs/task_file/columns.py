@@ -5,11 +5,12 @@ import shlex
 import string
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, count
+from itertools import chain, count, islice
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
+from xplearn.envs.task_file.cells import is_a_pointer
 from xplearn.envs.task_file.task import Columns
 
 
@@ -20,7 +21,8 @@ def _names(text: str) -> tuple[str, ...]:
 # Of several, the first is the question.
 QUESTIONS = _names(
     "question, questions, question text, question stem, problem, instruction, prompt, query, input, inputs, input text,"
-    " text, sentence, utterance, message, review, tweet, content, body, q, frage, pregunta, 问题, 题目"
+    " text, sentence, utterance, message, review, tweet, content, body, q, frage, pregunta, 问题, 题目,"
+    " claim, statement, assertion"
 )
 ALTERNATIVES = _names(
     "answers, answers text, aliases, answer aliases, alternatives, targets, references, gold answers, golden answers,"
@@ -48,7 +50,10 @@ _CONTEXT = re.compile(
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
-_WORKING = re.compile(r"\b(?:answer|label|solution|equation|formula|rationale|reasoning|explanation)s?\b")
+_DATA = re.compile(r"\b(?:table|code|unit)s?\b|^(?:sentence|question|text) \d$|选项")
+_WORKING = re.compile(
+    r"\b(?:answer|label|solution|equation|formula|rationale|reason|reasoning|explanation|justification)s?\b"
+)
 NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
 
@@ -61,10 +66,6 @@ def spelled(name: str) -> str:
 
 def holds_options(column: str) -> bool:
     return _OPTIONS.fullmatch(spelled(column)) is not None
-
-
-def gives_the_answer_away(column: str) -> bool:
-    return _WORKING.search(spelled(column)) is not None
 
 
 def is_header(cells: list[str], settings: Columns) -> bool:
@@ -122,8 +123,13 @@ class Table:
             return name if name in self.columns else alike[0]
         raise self.bad(f"no column is named {brief(name)}", f"correct {flag}")
 
+    def first_values(self, column: str) -> list[object]:
+        """Return the first hundred values of the column that are not empty."""
+        values = (row.fields.get(column) for row in self.rows)
+        return list(islice((value for value in values if value not in (None, "", [], {})), 100))
+
     def is_filled(self, column: str) -> bool:
-        return any(row.fields.get(column) not in (None, "", [], {}) for row in self.rows)
+        return bool(self.first_values(column))
 
     def bad(self, problem: str, advice: str) -> BadInput:
         return BadInput(f"{self.place}: {problem}; the columns are {brief(self.columns, 400)}; {advice}")
@@ -167,9 +173,40 @@ def question_column(table: Table, chosen: str | None, answers: list[str]) -> str
     if found:
         return found[0]
     advice = "name the one that holds it with --question-column"
-    if parts := like_context(table, [column for column in table.columns if column not in answers], answers[0]):
-        advice += f", or build it with {template_flag('', parts, first_number(table, answers[0]))}"
+    others = [column for column in table.columns if column not in answers]
+    if parts := like_context(table, others, answers[0]):
+        main = _main_text(table, [column for column in others if column not in parts], answers[0])
+        is_a_pair = any(re.fullmatch(r"hypothesis|conclusion|(?:sentence|question|text) 2", spelled(p)) for p in parts)
+        question = f"{{{main}}}" if main and not is_a_pair else ""
+        advice += f", or build it with {template_flag(question, parts, first_number(table, answers[0]))}"
     raise table.bad("no column has one of the usual names for a question", advice)
+
+
+def _main_text(table: Table, columns: list[str], answer_column: str) -> str | None:
+    """Return the column with the most questions in it, or else with the most text."""
+
+    def weight(column: str) -> tuple[int, int]:
+        texts = [one for one in table.first_values(column) if isinstance(one, str) and not is_a_pointer(one)]
+        texts = [text for text in texts if " " in text or not text.isascii()]
+        return sum(text.endswith(("?", "？")) for text in texts), sum(map(len, texts))
+
+    safe = [column for column in columns if any(weight(column)) and not gives_away(table, column, answer_column)]
+    return max(safe, key=weight, default=None)
+
+
+def gives_away(table: Table, column: str, answer_column: str) -> bool:
+    """Return whether the column is named like an answer's working, or merely follows from each row's label."""
+    pairs = {(str(row.fields.get(answer_column)), str(row.fields.get(column))) for row in table.rows}
+    follows = len(pairs) == len(dict(pairs)) <= len(table.rows) / 5
+    return follows or _WORKING.search(spelled(column)) is not None
+
+
+def only_points_to_context(table: Table, column: str) -> bool:
+    """Return whether a column is named like a passage, but holds ids. Which rows have one may give a label away."""
+    if not _CONTEXT.search(spelled(column)) or _DATA.search(spelled(column)):
+        return False
+    values = table.first_values(column)
+    return sum(map(is_a_pointer, values)) >= 0.9 * len(values)
 
 
 def id_column(table: Table, chosen: str | None) -> str | None:
@@ -203,6 +240,7 @@ def like_context(table: Table, columns: list[str], answer_column: str) -> list[s
         # A column such as context_condition holds a word about the context, which may even give the answer away.
         is_a_tag = " " in name and all(isinstance(value, str) and _TAG.fullmatch(value) for value in values)
         is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name) and not is_a_tag
+        is_context = is_context and not only_points_to_context(table, column)
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
     options = [column for column in _option_columns(table, answer_column) if column in columns]

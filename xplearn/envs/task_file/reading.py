@@ -20,6 +20,7 @@ from xplearn.envs.task_file.task import Columns, Entry, FileReading
 FILE_LIMIT = 2048 * MB
 ROW_LIMIT = 2_000_000
 FEW_CONFLICTS = 0.01
+MANY_CONFLICTS = 0.25
 
 
 class TaskFile(NamedTuple):
@@ -55,7 +56,10 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
     if not template or (len(of_questions) > 1 and len(conflicts) > FEW_CONFLICTS * len(rows)):
         question = settings.question_template or f"{{{of_questions[0]}}}"
-        _refuse_what_tells_repeats_apart(table, conflicts, question, ignored, has_template=template is not None)
+        suspects = [column for column in ignored if conflicts and not columns.gives_away(table, column, of_answers[0])]
+        if len(conflicts) < MANY_CONFLICTS * len(rows):  # with more, those numbers are what the question is about
+            suspects = [column for column in suspects if not columns.only_points_to_context(table, column)]
+        _refuse_what_tells_repeats_apart(table, conflicts, question, suspects, has_template=template is not None)
 
     ids = [row.text(of_ids).strip() for row in rows] if of_ids else map(str, range(1, len(rows) + 1))
     tasks = [Entry(id, asked, right[0], right[1:]) for id, asked, right in zip(ids, questions, answers, strict=True)]
@@ -111,7 +115,6 @@ def _refuse_what_tells_repeats_apart(
     differing = {
         column: [one for one, other in pairs if one.fields.get(column) != other.fields.get(column)]
         for column in ignored
-        if not columns.gives_the_answer_away(column)
     }
     if not any(differing.values()):
         return
