@@ -1,3 +1,4 @@
+import compileall
 import contextlib
 import os
 import platform
@@ -19,6 +20,7 @@ from bench import (
     study,
 )
 from xplearn.cli import prepare_process
+from xplearn.core import shipped
 
 BENCHMARKS = {
     "help": commands.help_time,
@@ -56,6 +58,7 @@ if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(BENCHMARKS)}")
 print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 prepare_process()
+compileall.compile_dir(shipped.PACKAGE, quiet=1)  # as pip does for an installed package
 missed = 0
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from xplearn.core.data import canonical, parse
@@ -180,14 +180,12 @@ def _with_response(
         parsed = version_2.migrated(parsed, response, exchange.form)
     if exchange.version == 1:
         parsed, cause = version_1.migrated(parsed, received.response, attempt.position, provider)
-    exchange = replace(exchange, status=status, body=body, headers=response.headers, cause=cause)
+    ended = partial(replace, exchange, status=status, body=body, headers=response.headers, cause=cause)
     if isinstance(parsed, ApiError):
-        return replace(
-            exchange, outcome="error", error=parsed, problem=parsed.message, as_received=received.as_received
-        )
+        return ended(outcome="error", error=parsed, problem=parsed.message, as_received=received.as_received)
     if received.set_aside:
-        return replace(exchange, outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
-    return replace(exchange, outcome="answered", reply=parsed, usage=parsed.usage)
+        return ended(outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
+    return ended(outcome="answered", reply=parsed, usage=parsed.usage)
 
 
 def unstreamed(response: HttpResponse, form: WireFormat, demand: Demand) -> HttpResponse | None:

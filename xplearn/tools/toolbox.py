@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.providers.structured import json_object
@@ -162,6 +160,9 @@ class Toolbox:
 
 
 def _arguments(tool: Offered, written: str) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
     arguments = json_object(written)
     if arguments is None:
         raise ToolError("the arguments are not a JSON object")
