@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.providers.structured import json_object
 from xplearn.tools import documents, search, specs, web
