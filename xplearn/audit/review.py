@@ -61,7 +61,7 @@ def review(
         findings.check("report", lambda: check_report(output, page))
     if options.reask:
         findings.check("reask", lambda: reask.judge(reask.ask_again(record, options)), required=True)
-    findings.notes = [ReviewNote(kind, detail) for kind, detail in notes.items()]
+    findings.notes += [ReviewNote(kind, detail) for kind, detail in notes.items()]
 
 
 def _check_data(record: RunRecord, output: RunOutput | None, path: Path, game_check: own_copy.GameCheck | None) -> str:

@@ -18,6 +18,7 @@ from xplearn.core.errors import Mismatch, NotChecked, NotReplayable
 from xplearn.core.events import Listener, ignore, to_all
 from xplearn.core.text import counted, listed
 from xplearn.record.folder import RunFolder
+from xplearn.report.notes import ReviewNote
 from xplearn.report.related import Relatives, later_runs
 
 INVENTED_RECORD = "That a provider sent these replies. A wholly invented record would pass, if it agreed with itself."
@@ -101,15 +102,16 @@ def _audit_program(
     try:
         if not findings.check("code", lambda: program.check_code(output.record, command)):
             raise NotReplayable("the program was not run, since its code is not the code that was recorded")
-        caveat = program.replay_program(output.record, output.evidence, command, emit)
+        rerun = program.rerun(output.record, output.evidence, command, emit)
     except (Mismatch, NotReplayable) as error:
         findings.add_error("replay", error, required=True)
         return
     rows = sum(len(result.table()) for result in output.evidence.arms.values())
-    written = f"writes the same {counted(rows, 'row')} of results" if rows else "has no results to compare"
-    findings.add("replay", "passed", f"executed again, the program makes {_calls(output.evidence)}, and {written}")
-    sure = "the program had no network and only dummy keys, and whatever it wrote was discarded"
-    findings.add("isolation", "not checked" if caveat else "passed", caveat or sure)
+    written = f", and writes the same {counted(rows, 'row')} of results" if rows else ""
+    findings.add("replay", "passed", f"executed again, the program makes {_calls(output.evidence)}{written}")
+    for check in rerun.checks:
+        findings.add(check.name, "passed" if check.was_made else "not checked", check.detail)
+    findings.notes += [ReviewNote(kind, detail) for kind, detail in rerun.notes.items()]
 
 
 def _calls(evidence: Evidence) -> str:

@@ -1,7 +1,7 @@
 """Some arms are the work of a program outside xplearn. Only a command that the user names can execute that again."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from xplearn.campaign.arm import Arm
 from xplearn.campaign.evidence import Evidence
@@ -16,17 +16,29 @@ class NoCommand(NotReplayable):
     pass
 
 
+class ProgramCheck(NamedTuple):
+    name: str
+    was_made: bool
+    detail: str
+
+
+class Rerun(NamedTuple):
+    """The program has done what its record says."""
+
+    checks: Sequence[ProgramCheck]
+    notes: Mapping[str, str]
+    """These notes for a reviewer are keyed by their kind."""
+
+
 class Program(Protocol):
-    def reconnect(self, record: RunRecord, resources: LocalResources) -> tuple[Access, str]:
-        """Return the access for `resume`, and a line that describes it."""
+    def reconnect(self, record: RunRecord, resources: LocalResources) -> tuple[Access, list[str]]:
+        """Prepare for `resume`. Return the access, and what the user should know."""
 
     def check_code(self, record: RunRecord, command: Sequence[str]) -> str:
         """Return what was verified, or raise Mismatch unless the current folder holds the code that ran last."""
 
-    def replay_program(
-        self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener
-    ) -> str | None:
-        """Run the program against its record, or raise Mismatch. Return what could not be ensured, if anything."""
+    def rerun(self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> Rerun:
+        """Run the program against its record, or raise Mismatch."""
 
 
 _programs: dict[type[Arm], Program] = {}

@@ -37,6 +37,8 @@ class LocalResources:
     """If true, the user declares that the server serves the same model as those that gave the recorded answers."""
     redirect: tuple[str, ...] = ()
     """Each is `VARIABLE` or `VARIABLE=URL`, and leads a program's calls to a further provider through the proxy."""
+    include: tuple[str, ...] = ()
+    """A program's run stores these files and folders from outside its own, for reviewers."""
     command: tuple[str, ...] = ()
     """The command starts the program of a run that `record` made."""
 

@@ -13,7 +13,7 @@ from xplearn.providers.formats.base import LIMIT_PARAMETERS
 from xplearn.providers.table import PROVIDERS, provider_at
 from xplearn.record.cassette import Cassette, RequestAttempt
 from xplearn.record.folder import JOURNAL, RunFolder
-from xplearn.record.journal import End, Journal, NewBudget, Stop
+from xplearn.record.journal import End, Journal, NewBudget, Reopened, Stop
 from xplearn.record.manifest import Manifest
 from xplearn.record.schema import load, load_checked
 
@@ -150,7 +150,7 @@ class RunRecord:
         if not journal.starts and any(cassette.count for cassette in self.cassettes.values()):
             raise Mismatch(f"{journal.path}: missing or without a start, though the cassettes hold records")
         for line, record in enumerate(journal.records, 1):
-            if isinstance(record, End) and record is not end:
+            if isinstance(record, End) and record is not end and not isinstance(journal.records[line], Reopened):
                 raise Mismatch(f"{journal.path}, line {line + 1}: follows the end of the run")
             if isinstance(record, Stop | End):
                 for unit, cassette in self.cassettes.items():

@@ -48,7 +48,7 @@ from xplearn.providers.client import Client
 from xplearn.providers.exchange import Exchange
 from xplearn.record.chain import now
 from xplearn.record.folder import RunFolder
-from xplearn.record.journal import End, Journal, NewBudget, Start, Stop
+from xplearn.record.journal import End, Journal, NewBudget, Reopened, Start, Stop
 from xplearn.record.manifest import EarlierAttempt, RelatedRun, Relation, this_software
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
@@ -134,6 +134,20 @@ def finalize(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
         return output
 
 
+def amend(folder: RunFolder, prepare: Callable[[RunRecord], Callable[[], None]], emit: Listener = ignore) -> RunOutput:
+    """Add to a run that has ended, and seal it again. `prepare` checks the addition, and returns what writes it."""
+    with folder.locked():
+        check_replaceable(folder)
+        record = RunRecord.open(folder)
+        execute(record, None, emit)  # what is sealed again must have been intact
+        add = prepare(record)
+        record.journal.append(Reopened(at=now()))
+        add()
+        output = carry_out(RunRecord.open(folder), None, emit, seals=True)
+        output.write(folder)
+        return output
+
+
 def replay(folder: RunFolder, emit: Listener = ignore) -> RunOutput:
     """Return the replayed output, or raise Mismatch if what is stored differs from it. Write nothing."""
     record = RunRecord.open(folder)
@@ -161,7 +175,7 @@ def execute(record: RunRecord, live: Live | None, emit: Listener = ignore) -> Ru
     return carry_out(record, live, emit)
 
 
-def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput:
+def carry_out(record: RunRecord, live: Live | None, emit: Listener, seals: bool = False) -> RunOutput:
     """Run every arm from its first step, with whatever version of the user's code is at hand."""
     definition, journal = record.definition, record.journal
     stop_signal = live.stop_signal if live else StopSignal()
@@ -243,7 +257,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener) -> RunOutput
         "code": distinct_versions(journal),
     }
     episodes = [context.episodes for context in contexts]
-    if live and not failure and (complete or monitor.has_failed):
+    if (live or seals) and not failure and (complete or monitor.has_failed):
         figures = Evidence.model_construct(**found).model_dump(mode="json", include=set(SEALED))
         hashes: dict[str, Any] = {
             "results": hash_of_results(figures, file_hashes),

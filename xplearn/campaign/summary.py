@@ -94,6 +94,8 @@ class Summary:
     memories: dict[str, list[str]] = field(default_factory=dict)
     details: list[str] = field(default_factory=list)
     """A reader must know these beside the verdict, as they must the model and the cost."""
+    unchecked: list[str] = field(default_factory=list)
+    """The verdict says that these were not checked, though the run is accepted."""
     notes: dict[str, str] = field(default_factory=dict)
     """These notes for a reviewer are keyed by their kind."""
 
@@ -110,5 +112,6 @@ class Summary:
             whole.charts |= part.charts
             whole.memories |= part.memories
             whole.details += part.details
+            whole.unchecked += part.unchecked
             whole.notes |= part.notes
         return whole

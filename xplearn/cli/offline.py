@@ -10,6 +10,7 @@ from xplearn.cli.terminal import note, note_next, say, say_json
 from xplearn.core.errors import BadInput, Mismatch, OtherRelease
 
 
+@options.shared(options.for_results)
 def finalize(
     context: Context,
     run: options.Run,
@@ -17,14 +18,22 @@ def finalize(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Rebuild a run's evidence and report from its record, offline."""
+    """Rebuild a run's evidence and report from its record, offline.
+
+    With --results, it reads rows from the files that a recorded program wrote, and adds them to the run.
+    """
     from xplearn.campaign import runner
     from xplearn.cli.execute import RunOptions, conclude
     from xplearn.cli.screen import progress_only
     from xplearn.record.folder import find_run
 
     resources = options.resources(context)
-    output = runner.finalize(find_run(run, root), progress_only())
+    if flags := options.result_flags(context):
+        from xplearn.custom.program.naming_rows import name_rows
+
+        output = runner.amend(find_run(run, root), lambda record: name_rows(record, flags), progress_only())
+    else:
+        output = runner.finalize(find_run(run, root), progress_only())
     status = conclude(output, RunOptions(as_json=as_json), resources)
     if output.evidence.status == "unfinished":
         note_next("Go on with", "resume", run, *resources.flags(["root", "code"]))
@@ -65,8 +74,9 @@ def replay(
             output = runner.replay(folder, screen)
             if program := program_of(output.record, command):
                 program.check_code(output.record, command)
-                if caveat := program.replay_program(output.record, output.evidence, command, screen):
-                    note(f"Not checked: {caveat}")
+                rerun = program.rerun(output.record, output.evidence, command, screen)
+                note(*(f"Not checked: {check.detail}" for check in rerun.checks if not check.was_made))
+                note(*rerun.notes.values())
             verified, detail = True, output.evidence.verdict
             line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
         except (Mismatch, BadInput) as error:

@@ -99,6 +99,9 @@ SameModel = Annotated[
 Redirect = Annotated[
     list[str] | None, takes("VARIABLE[=URL]", "Also record calls to the base URL that the program reads from VARIABLE.")
 ]
+Include = Annotated[
+    list[str] | None, takes("PATH", "Store this file or folder from outside the program's own, for reviewers.")
+]
 RetrievalMode = Annotated[
     Literal["semantic", "keyword", "both"], Option(help="Find similar past tasks by meaning, by words, or both ways.")
 ]
@@ -156,6 +159,43 @@ def for_any_campaign(
 
 def for_reuse(reuse: Reuse = None, same_model: SameModel = False) -> None:
     """These options name an earlier run whose replies need not be paid for again."""
+
+
+def for_results(
+    results: Annotated[
+        str | None,
+        takes(
+            "PATTERN",
+            "The files of results that the program writes, such as rows.jsonl or 'out/*.json'. Each row has a task and"
+            " numbers such as score, and may have an arm (the variant that is compared) and a seed.",
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None, takes("NAME=FIELD", "Take a column from this field of the results, as in score=is_correct.")
+    ] = None,
+    may_differ: Annotated[
+        list[str] | None, takes("COLUMN", "A column of the results that may differ in a replay, such as a timing.")
+    ] = None,
+    against: Annotated[
+        str | None, takes("ARM", "Compare the other arms with this one. By default the arm of the first row.")
+    ] = None,
+) -> None:
+    """These options say where a recorded program's rows are."""
+
+
+def result_flags(context: Context) -> dict[str, Any]:
+    """Return the fields of `ResultFiles` that the options of `for_results` give, or nothing without --results."""
+    given = context.params
+    if not given["results"]:
+        refuse(context, ["column", "may_differ", "against"], "no --results is given")
+        return {}
+    columns: dict[str, str] = {}
+    for name, equals, source in (flag.partition("=") for flag in given["column"] or ()):
+        if not equals or name in columns:
+            raise BadInput("--column takes each name once, with its field, as in --column score=is_correct")
+        columns[name] = source
+    may_differ = [name.strip() for flag in given["may_differ"] or () for name in flag.split(",")]
+    return {"pattern": given["results"], "columns": columns, "may_differ": may_differ, "against": given["against"]}
 
 
 def for_new_run(

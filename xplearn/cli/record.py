@@ -11,26 +11,17 @@ from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
 
 
+@options.shared(options.for_results)
 def record(
     context: Context,
     misplaced: Annotated[
         list[str] | None, Argument(metavar="-- COMMAND", help="The program to run, such as: -- python exp.py 200")
     ] = None,
     name: Annotated[str, takes("NAME", "A name for the run, with which its id begins.", "--name")] = "program",
-    results: Annotated[
-        Path | None,
-        takes(
-            "FILE",
-            "The JSONL or CSV file of results that the program writes. Each row has a task and numbers such as score,"
-            " and may have an arm (the variant that is compared) and a seed.",
-        ),
-    ] = None,
-    may_differ: Annotated[
-        list[str] | None, takes("COLUMN", "A column of the results that may differ in a replay, such as a timing.")
-    ] = None,
-    against: Annotated[
-        str | None, takes("ARM", "Compare the other arms with this one. By default the arm of the first row.")
-    ] = None,
+    exit_codes: Annotated[
+        str, takes("N,N", "The program has finished its work if it ends with one of these codes.")
+    ] = "0",
+    include: options.Include = None,
     allow_refused: Annotated[
         list[str] | None,
         takes(
@@ -59,16 +50,10 @@ def record(
     resources = options.resources(context)
     if misplaced or not resources.command:
         raise BadInput("give the program's command last, after --, as in: xplearn record --name mine -- python exp.py")
-    if results is None:
-        options.refuse(context, ["may_differ", "against"], "no --results is given")
-    columns = [column.strip() for flag in may_differ or [] for column in flag.split(",")]
-    program = {
-        "results": results,
-        "may_differ": columns,
-        "against": against,
-        "allow_refused": allow_refused or [],
-        "public": public,
-    }
-    planned, notes = plan_program(name, program, settings or [], resources)
+    codes = [code.strip() for code in exit_codes.split(",")]
+    if not all(code.isdecimal() and len(code) <= 3 for code in codes):
+        raise BadInput("--exit-codes takes numbers from 0 to 255, as in --exit-codes 0,1")
+    program = {"exit_codes": sorted(set(map(int, codes))), "allow_refused": allow_refused or [], "public": public}
+    planned, notes = plan_program(name, program, options.result_flags(context), settings or [], resources)
     note(*notes)
     return start(planned, RunOptions.of(context))

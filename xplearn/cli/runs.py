@@ -60,6 +60,7 @@ def resume(
     base_url: options.BaseUrl = None,
     jobs: options.Jobs = None,
     redirect: options.Redirect = None,
+    include: options.Include = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,
     as_json: options.Json = False,
@@ -92,8 +93,8 @@ def resume(
         access = None
         if program := program_of(record):
             options.refuse(context, ["base_url", "jobs"], "the program decides that itself")
-            access, endpoints = program.reconnect(record, resources)
-            note(endpoints)
+            access, notes = program.reconnect(record, resources)
+            note(*notes)
         elif model:
             access = reconnect(model, record.base_urls[-1], base_url, Variables.load())
             model = model.model_copy(update={"base_url": access.base_url})

@@ -80,7 +80,8 @@ def describe_evidence(evidence: Evidence) -> list[str]:
 
 def describe_verdict(evidence: Evidence, stop_reason: str | None) -> list[str]:
     if evidence.verdict == "accepted":
-        return ["ACCEPTED: the run came to its end, and passed every gate."]
+        unchecked = (f"  Not checked: {what}." for what in summary_of(evidence).unchecked)
+        return ["ACCEPTED: the run came to its end, and passed every gate.", *unchecked]
     if evidence.verdict == "unfinished":
         return ["UNFINISHED: the run stopped before its end. All that it has done so far is saved."]
     failed = [f"  {gate.name}: {gate.detail}" for gate in evidence.gates if not gate.passed]

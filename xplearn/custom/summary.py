@@ -7,6 +7,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.program.arm import ProgramResult
+from xplearn.custom.program.summary import summarise_program
 from xplearn.custom.rows import Mean, ResultTable, WithRows
 from xplearn.stats.comparison import Comparison
 
@@ -16,10 +17,11 @@ def summarise(evidence: Evidence) -> Summary:
     for name, result in evidence.results(WithRows).items():
         part = _of_a_function(name, result) if isinstance(result, CustomResult) else Summary()
         if isinstance(result, ProgramResult):
-            part = _of_a_program(result)
+            part = summarise_program(result)
         if result.results:
-            part.answer = _findings(result.results)
-            part.blocks += _blocks(result.results)
+            part.answer = _findings(result.results) or part.answer
+            position = 0 if isinstance(result, ProgramResult) else len(part.blocks)
+            part.blocks[position:position] = _blocks(result.results)
         if part.blocks and len(evidence.arms) > 1:
             part.blocks.insert(0, f"Arm {name}")
         part.question = "What does the author's own experiment find?"
@@ -34,21 +36,6 @@ def _of_a_function(name: str, result: CustomResult) -> Summary:
         summary.blocks.append([["", name], *([key, brief(value, 200)] for key, value in result.figures.items())])
     elif not result.results:
         summary.blocks.append(f"{name} has returned no figures.")
-    return summary
-
-
-def _of_a_program(result: ProgramResult) -> Summary:
-    summary = Summary()
-    if reason := result.not_replayed:
-        summary.details.append(f"Not checked: that the program replays, and made no call around the proxy; {reason}")
-    if result.failed_replays:
-        summary.details.append(f"Earlier starts of this run that did not replay: {result.failed_replays:,}")
-    if routes := listed(result.refused_routes):
-        summary.details.append(f"The program got an error for what cannot be recorded: {routes}")
-        summary.notes["refused_routes"] = (
-            f"The proxy refused {routes}, and the program went on. If it scores that error as a wrong answer, its"
-            " figures are wrong."
-        )
     return summary
 
 

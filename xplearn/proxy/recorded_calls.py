@@ -12,6 +12,7 @@ from xplearn.providers.formats.base import parse_reply
 from xplearn.providers.retries import Retries, failure_of
 from xplearn.providers.reuse import request_hash
 from xplearn.providers.table import COMPATIBLE
+from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.cassette import Cassette, HttpResponse, RequestRecord, ResponseRecord
 
 MOST_DIFFERENCES = 3
@@ -36,8 +37,8 @@ class RecordedCall:
 class RecordedCalls:
     """The replies that the program has not yet been given stay on disk until it asks for them."""
 
-    def __init__(self, cassette: Cassette) -> None:
-        self.cassette = cassette
+    def __init__(self, cassette: Cassette, tolerance: Tolerance) -> None:
+        self.cassette, self._tolerance = cassette, tolerance
         self._waiting: dict[bytes, list[RecordedCall]] = {}
         by_call: dict[int, RecordedCall] = {}
         for attempt in cassette.tries():

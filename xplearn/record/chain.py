@@ -65,6 +65,11 @@ class Chain(Generic[R]):
         if path.exists():
             self._check(locate)
 
+    @property
+    def size(self) -> int:
+        """Return the offset at which the next record will stand."""
+        return self._size + (self._last_byte not in (b"", b"\n"))
+
     def __iter__(self) -> Iterator[R]:
         """Return the records that the file has now. They are read one by one, as they are needed."""
         return (record for _, record in self.located())

@@ -73,7 +73,7 @@ class Stop(Record):
 
 
 class End(Record):
-    """The end seals the run: nothing may follow it, in the journal or in a cassette."""
+    """The end seals the run: nothing may follow it, in the journal or in a cassette, unless it is reopened."""
 
     type: Literal["end"] = "end"
     at: str
@@ -84,8 +84,15 @@ class End(Record):
     """These are the hashes of the run's figures and of its episodes. Releases before 0.3.0 wrote neither."""
 
 
-JournalRecord = Start | Imported | NewBudget | Stop | End
-KINDS = (Start, Imported, NewBudget, Stop, End)
+class Reopened(Record):
+    """`finalize` adds to a run that has ended, from what its record already holds. Another end follows."""
+
+    type: Literal["reopened"] = "reopened"
+    at: str
+
+
+JournalRecord = Start | Imported | NewBudget | Stop | End | Reopened
+KINDS = (Start, Imported, NewBudget, Stop, End, Reopened)
 
 
 @dataclass
@@ -109,6 +116,11 @@ class Journal(Chain[JournalRecord]):
     def end(self) -> End | None:
         last = self.records[-1] if self.records else None
         return last if isinstance(last, End) else None
+
+    @property
+    def ended_at(self) -> str:
+        """Return when the run first came to its end."""
+        return next(record.at for record in self.records if isinstance(record, End))
 
     @property
     def starts(self) -> list[Start]:

@@ -4,6 +4,8 @@ The program's rows are recorded, so the evidence can be rebuilt without it. Only
 those rows follow from the calls.
 """
 
+import secrets
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, Self
@@ -13,22 +15,42 @@ from pydantic import Field, JsonValue
 from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Pinned, Preparation, Requirements
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
-from xplearn.core.data import brief, digest
-from xplearn.core.errors import BadInput, Mismatch, NotReplayable, Stopped
-from xplearn.core.events import Notice
+from xplearn.campaign.reusing import open_source
+from xplearn.core.data import Data, digest, field_of, unless_empty
+from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
 from xplearn.custom.program import sources
+from xplearn.custom.program.ending import DID_NOT_REPLAY, ENDED, STARTED, Execution, Output, ProgramEnd, ProgramStart
 from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
+from xplearn.custom.program.launching import surroundings
+from xplearn.custom.program.outputs import Form
+from xplearn.custom.program.redacting import secrets_in_command
 from xplearn.custom.program.results import claimed
-from xplearn.custom.program.settings import NO_CALL, Launch, ProgramEnd, ProgramSettings
-from xplearn.custom.rows import ARM, ResultTable, WithRows, checked_rows
+from xplearn.custom.program.settings import FILES, NO_CALL, WEB, Launch, ProgramSettings, ResultFiles
+from xplearn.custom.program.stored import StoredProgram, ending_in, starts_in
+from xplearn.custom.program.tapes import tapes_of
+from xplearn.custom.rows import ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.variables import Variables
 from xplearn.record.cassette import ValueRecord
-from xplearn.record.schema import load
 
-STARTED, DID_NOT_REPLAY, ENDED = "started", "did not replay", "ended"
+MOST_LISTED = 20
+
+
+class VerifiedOutput(Data):
+    name: str
+    form: Form
+    verified: int
+    unverified: int
+    first_unverified: list[str]
+    """These are the numbers of lines, or the paths of fields."""
+
+    @classmethod
+    def of(cls, output: Output) -> Self:
+        counts = {"verified": output.verified, "unverified": len(output.unverified)}
+        first = output.unverified[:MOST_LISTED]
+        return cls(name=output.recorded.name, form=output.form, first_unverified=first, **counts)
 
 
 class ProgramResult(WithRows):
@@ -39,7 +61,11 @@ class ProgramResult(WithRows):
     failed_replays: int = 0
     """An earlier start of this run counts if it came to its end, but did not reproduce."""
     not_replayed: str | None = None
-    """If the run was sealed without a replay, this says why."""
+    """If the run was sealed without an isolated replay, this says why."""
+    execution: Execution | None = unless_empty(None)
+    outputs: list[VerifiedOutput] = unless_empty([])
+    rows_named_later: int = unless_empty(0)
+    """`finalize` named the rows so many times, after the author could see the outputs."""
 
 
 class ProgramArm(Arm):
@@ -51,7 +77,9 @@ class ProgramArm(Arm):
 
     def requirements(self) -> Requirements:
         private = self.program.public is False
-        return Requirements(calls_a_model=True, most_calls=None, resources=("command", "redirect"), private=private)
+        units = [FILES, WEB] if self.program.keeps_outputs else []
+        resources = ("command", "redirect", "include")
+        return Requirements(calls_a_model=True, most_calls=None, resources=resources, private=private, units=units)
 
     def outline(self) -> Outline:
         choices = []
@@ -81,8 +109,9 @@ class ProgramArm(Arm):
                 " use the same variables and --redirect flags as then"
             )
         pinned = Pinned(sources.pin(resources.command), found.endpoints)
+        keys = [*secrets_in(variables), *secrets_in_command(resources.command)]
         with claimed(self.program.results):
-            yield Launch(resources.command, pinned, secrets_in(variables))
+            yield Launch(resources.command, pinned, keys, resources.include, _seed_for(resources))
 
     def pinned(self, session: Any) -> Pinned:
         launch: Launch = session
@@ -93,6 +122,9 @@ class ProgramArm(Arm):
         if not (context.client and context.client.model.chosen_by_program):
             raise Mismatch(f"{cassette.path}: the manifest's model is not that of a program")
         values = list(context.recorder.remaining_values())
+        units = context.worker_pool.contexts
+        for name in self.requirements().units:
+            deque(units[f"{context.unit}-{name}"].recorder.remaining_values(), maxlen=0)
 
         def note(name: str, value: JsonValue = None) -> None:
             record = ValueRecord(name=name, inputs=digest(None), value=value)
@@ -101,78 +133,50 @@ class ProgramArm(Arm):
 
         with context.until_stopped():
             if context.live:
-                note(STARTED)
+                from xplearn.custom.program import live  # it loads the HTTP server
+
+                tapes = tapes_of(context.unit, {name: unit.recorder.cassette for name, unit in units.items()})
+                starts = starts_in(values, cassette.path)
+                start = ProgramStart(seed=starts[0].seed if starts else context.live.seed, surroundings=surroundings())
+                note(STARTED, start.plain() if self.program.keeps_outputs else None)
                 try:
-                    note(ENDED, self._record_and_replay(context.live, context).plain())
-                except _DoesNotReplay:
+                    note(ENDED, live.record_and_replay(self.program, context, tapes, starts, start).plain())
+                except live.DoesNotReplay:
                     note(DID_NOT_REPLAY)
                     raise
-            elif not (values and values[-1].name == ENDED):
+                live.tidy_up(context)
+            elif ending_in(values, cassette.path) is None:
                 raise Stopped(f"{cassette.path}: the program did not come to its end")
-        result = ProgramResult(
-            has_calls=cassette.overlaps, failed_replays=sum(v.name == DID_NOT_REPLAY for v in values)
-        )
-        if context.stopped:
+        failed_replays = sum(value.name == DID_NOT_REPLAY for value in values)
+        result = ProgramResult(has_calls=cassette.overlaps, failed_replays=failed_replays)
+        if context.stopped or (ending := ending_in(values, cassette.path)) is None:
             return Outcome(result)
-        ending = load(ProgramEnd, values[-1].value, f"{cassette.path}, the value {brief(ENDED)}")
-        table = None if ending.rows is None else self._table(ending.rows, str(cassette.path))
-        return Outcome(result.model_copy(update={"results": table, **ending.model_dump(exclude={"rows"})}))
+        found = {
+            "results": self._table(ending, str(cassette.path)),
+            "refused_routes": ending.refused_routes,
+            "not_replayed": ending.not_replayed,
+            "execution": ending.execution,
+            "outputs": sorted(map(VerifiedOutput.of, ending.outputs), key=lambda output: output.name),
+            "rows_named_later": sum(bool(field_of(value.value, "named_later")) for value in values),
+        }
+        return Outcome(result.model_copy(update=found))
 
-    def _record_and_replay(self, launch: Launch, context: Context) -> ProgramEnd:
-        from xplearn.custom.program import isolation, recording, replaying  # these load the HTTP server
-
-        ending, doubt = recording.record(self.program, launch, context)
-        if not context.recorder.cassette.overlaps:  # it made no call
-            return ending
-        self._check_names(ending.rows or [], context.run)
+    def _table(self, ending: ProgramEnd, source: str) -> ResultTable | None:
+        if ending.rows is None:
+            return None
         try:
-            sources.check_pinned(launch.pinned.code, launch.command)
-        except Mismatch as error:
-            raise Stopped(
-                f"while the program ran, {str(error).partition(': ')[2]}; resume to run the code as it is now"
-            ) from None
-        if reason := isolation.why_not_isolated():
-            ending = ending.model_copy(update={"not_replayed": f"a replay must cut the network, and {reason}"})
-            if not doubt:
-                return ending
-        how = f"in a copy of this folder, because of this: {doubt}" if reason else "with no network"
-        context.emit(Notice(context.unit, f"The program has ended. It now runs again from the record, {how}."))
-        recorded = replaying.Expected(self.program, context.recorder.cassette, launch.pinned.code, ending.rows)
-        try:
-            replaying.replay(recorded, launch.command, context.emit, context.stop_signal)
-        except (NotReplayable, Mismatch) as error:
-            if doubt:
-                stop = _DoesNotReplay if isinstance(error, Mismatch) else Stopped
-                raise stop(
-                    f"{doubt}, and no replay shows that the results are the same with every answer whole: {error}."
-                    " Resume, and the program gets each recorded answer at once"
-                ) from None
-            if isinstance(error, NotReplayable):
-                return ending.model_copy(update={"not_replayed": str(error).partition(":")[0]})
-            raise _DoesNotReplay(
-                f"the run does not replay, so it is not accepted: {error}. Mend the program and resume. If that changes"
-                f" its requests, or you add a flag, record a new run with --reuse {context.run}"
-            ) from None
-        return ending
-
-    def _check_names(self, rows: list[dict[str, Any]], run: str) -> None:
-        settings, advice = self.program, f"record a new run with --reuse {run}"
-        for name in settings.may_differ:
-            if not any(name in row for row in rows):
-                raise Stopped(f"--may-differ {name}: no column of {settings.results} has that name; {advice}")
-        if settings.against is not None and all(row.get(ARM) != settings.against for row in rows):
-            raise Stopped(f"--against {settings.against}: no arm of {settings.results} has that name; {advice}")
-
-    def _table(self, rows: list[dict[str, Any]], source: str) -> ResultTable:
-        try:
-            rows = checked_rows(Row(f"{source}, row {number}", row) for number, row in enumerate(rows, 1))
+            rows = checked_rows(Row(f"{source}, row {number}", row) for number, row in enumerate(ending.rows, 1))
         except BadInput as error:
             raise Mismatch(str(error)) from None
-        return ResultTable.of(rows, self.program.against, self.program.may_differ)
+        files: ResultFiles | ProgramSettings = ending.named_later or self.program
+        return ResultTable.of(rows, files.against, files.may_differ)
 
 
-class _DoesNotReplay(Stopped):
-    pass
+def _seed_for(resources: LocalResources) -> int:
+    """Draw a new seed. With another than that of a reused run, few of the requests might be the same."""
+    source = open_source(resources.reuse, resources.root) if resources.reuse else None
+    starts = StoredProgram.of(source).starts if source and source.is_of_a_program else []
+    return starts[0].seed if starts else secrets.randbelow(2**32)
 
 
 class CallsRecorded(ArmGate[ProgramArm, ProgramResult]):

@@ -15,17 +15,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from xplearn.core.errors import NotReplayable
-from xplearn.core.files import MB
 from xplearn.core.processes import started
-from xplearn.custom.program.sources import is_installed_or_hidden
+from xplearn.custom.program.folder import is_of_a_tool
+from xplearn.custom.program.launching import IN_PROGRAM
+from xplearn.custom.program.workspace import Workspace
 
-IN_REPLAY = Path(__file__).with_name("in_replay")
-COPY_LIMIT = 2048 * MB
 _PORT = 20_417  # any will do, since the program has a network of its own
 _NAMESPACES = ("--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--ro-bind", "/", "/")
+_STREAMS: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 _SYSTEM = ("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run")  # /run holds the sockets of Docker and of DNS
 
 
@@ -34,19 +34,15 @@ class Job:
     command: Sequence[str]
     environment: Callable[[int], dict[str, str]]
     """The function returns the program's variables, given the port of the proxy."""
-    hidden: Sequence[Path]
-    """The program must not find these files, which lie under the current folder."""
-    results: Path | None
-    scratch: Path
-    log: IO[bytes]
+    workspace: Workspace
+    as_a_reviewer: bool
+    """If false, the program runs at the current folder's own path where it can, as release 0.2.0 ran it."""
 
 
 class Running(NamedTuple):
     process: "subprocess.Popen[bytes]"
     listener: socket.socket
     """The program's calls arrive here."""
-    results: Path | None
-    """What the program wrote to its file of results is here once it has ended."""
 
 
 def _works(*options: str) -> bool:
@@ -74,92 +70,67 @@ def _overlay(folder: Path) -> list[str]:
 @contextmanager
 def in_namespaces(job: Job) -> Iterator[Running]:
     """Run the program with a network of its own, in which the proxy is all there is. What it writes is discarded."""
-    here, temporary = Path.cwd(), job.scratch / "tmp"
-    temporary.mkdir()
+    workspace, here = job.workspace, Path.cwd()
+    start_in = workspace.folder if job.as_a_reviewer else here
     options: list[str] = []
     overlaid: list[Path] = []
-    for folder in sorted({here, Path(os.path.expanduser("~")).resolve(), Path(tempfile.gettempdir()).resolve()}):  # noqa: PTH111
+    for folder in sorted({Path.home().resolve(), Path(tempfile.gettempdir()).resolve()}):
         if not any(map(folder.is_relative_to, overlaid)) and (overlay := _overlay(folder)):
             options += overlay
             overlaid.append(folder)
-    if not any(map(here.is_relative_to, overlaid)):  # before its version 0.10, bubblewrap has no overlays
-        copy, shared = _copy_of_this_folder(job.scratch)
-        options += ["--bind", str(copy), str(here)]
-        options += [word for path in shared for word in ("--ro-bind", str(here / path), str(here / path))]
+    # A package that is installed from this folder knows it by its full path, so the copy stands there too.
+    options += ["--bind", str(workspace.folder), str(here)] if here != here.parent else []
+    options += ["--bind", str(workspace.scratch), str(workspace.scratch), "--chdir", str(start_in)]
+    for name in workspace.shared:
+        options += ["--ro-bind", str(here / name), str(here / name)]
+        options += ["--ro-bind", str(here / name), str(workspace.folder / name)]
     for device in (*Path("/dev").glob("nvidia*"), "/dev/dri", "/dev/kfd"):
         options += ["--dev-bind-try", str(device), str(device)]
     options += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # where NixOS keeps its programs
-    options += ["--bind", str(job.scratch), str(job.scratch), "--chdir", str(here)]
 
-    environment = job.environment(_PORT)
-    if not any(map(job.scratch.is_relative_to, overlaid)):
-        environment["TMPDIR"] = str(temporary)
-    results = job.results and job.scratch / f"results{job.results.suffix}"
     ours, theirs = socket.socketpair()
-    plan = {"port": _PORT, "channel": theirs.fileno(), "command": job.command, "hidden": job.hidden}
-    plan |= {"results": job.results, "copy": results}
-    (plan_file := job.scratch / "plan.json").write_text(json.dumps(plan, default=str))
-    launcher = [sys.executable, "-I", "-S", str(IN_REPLAY / "launcher.py"), str(plan_file)]
+    plan = {
+        "port": _PORT,
+        "channel": theirs.fileno(),
+        "command": _in_the_copy(job) if job.as_a_reviewer else job.command,
+    }
+    (plan_file := workspace.scratch / "plan.json").write_text(json.dumps(plan))
+    launcher = [sys.executable, "-I", "-S", str(IN_PROGRAM / "launcher.py"), str(plan_file)]
     command = ["bwrap", *_NAMESPACES, *_SYSTEM, *options, *launcher]
-    with ours, theirs, started(command, env=environment, pass_fds=[theirs.fileno()], **_streams(job)) as process:
+    environment = job.environment(_PORT)
+    if not any(map(workspace.scratch.is_relative_to, overlaid)):
+        environment["TMPDIR"] = str(workspace.temporary)
+    with ours, theirs, started(command, env=environment, pass_fds=[theirs.fileno()], **_STREAMS) as process:
         theirs.close()
         if not (descriptors := socket.recv_fds(ours, 1, 1)[1]):
-            process.wait()
-            job.log.seek(0)
-            raise NotReplayable(f"bubblewrap could not start it: {job.log.read(1000).decode(errors='replace').strip()}")
+            reason = process.communicate()[1][:1000].decode(errors="replace").strip()
+            raise NotReplayable(f"bubblewrap could not start it: {reason}")
         with socket.socket(fileno=descriptors[0]) as listener:
-            yield Running(process, listener, results)
+            yield Running(process, listener)
 
 
 @contextmanager
 def in_a_copy(job: Job) -> Iterator[Running]:
     """Run the program in a copy of the current folder. That is all that a platform without bubblewrap allows."""
-    here = Path.cwd()
-    copy, shared = _copy_of_this_folder(job.scratch)
-    for path in shared:
-        (copy / path).rmdir()
+    workspace = job.workspace
+    for name in workspace.shared:
+        path = workspace.folder / name
+        path.rmdir() if path.is_dir() else path.unlink()
         with suppress(OSError):  # Windows lets few users make links
-            (copy / path).symlink_to(here / path, target_is_directory=True)
-    for path in job.hidden:
-        if not (copy / path).parent.resolve().is_relative_to(copy):
-            raise NotReplayable(f"{path} lies in a folder that is not copied, so the program would change your own")
-        (copy / path).unlink(missing_ok=True)
-    command = [word.replace(f"{here}{os.sep}", f"{copy}{os.sep}") for word in job.command]
+            path.symlink_to(workspace.original / name, target_is_directory=(workspace.original / name).is_dir())
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-        # Most HTTP libraries heed these, and the proxy turns away whatever does not have its path.
-        names = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
-        environment = job.environment(port) | dict.fromkeys(names, f"http://127.0.0.1:{port}") | {"PWD": str(copy)}
-        with started(command, env=environment, cwd=copy, **_streams(job)) as process:
-            yield Running(process, listener, job.results and copy / job.results)
+        environment = job.environment(listener.getsockname()[1]) | {"PWD": str(workspace.folder)}
+        if job.as_a_reviewer:
+            environment["XPLEARN_WRITABLE"] = str(workspace.scratch)
+        with started(_in_the_copy(job), env=environment, cwd=workspace.folder, **_STREAMS) as process:
+            yield Running(process, listener)
 
 
-def _streams(job: Job) -> dict[str, Any]:
-    return {"stdin": subprocess.DEVNULL, "stdout": job.log, "stderr": job.log}
-
-
-def _copy_of_this_folder(scratch: Path) -> tuple[Path, list[Path]]:
-    """Return a copy in the scratch folder, and the folders of tools and of runs, which are left empty in it."""
-    copy, shared, size = scratch / "copy" / (Path.cwd().name or "root"), [], 0
-    for parent, folders, files in os.walk(os.curdir):
-        (copy / parent).mkdir(parents=True, exist_ok=True)
-        for path in [Path(parent, name) for name in (*folders, *files)]:
-            if path.is_symlink():
-                target = path.resolve()
-                inside = target.is_relative_to(Path.cwd())
-                (copy / path).symlink_to(os.path.relpath(target, path.parent.resolve()) if inside else target)
-            elif path.is_dir() and (
-                is_installed_or_hidden(path) or path == Path("cassettes") or path.samefile(scratch)
-            ):
-                (copy / path).mkdir()
-                folders.remove(path.name)
-                shared.append(path)
-            elif path.is_file():
-                with suppress(FileNotFoundError):  # a run beside this one may just have renamed it
-                    size += path.stat().st_size
-                    if size > COPY_LIMIT:
-                        raise NotReplayable(
-                            f"the current folder is larger than the {COPY_LIMIT // MB:,} MB that are copied"
-                        )
-                    shutil.copy2(path, copy / path)
-    return copy, shared
+def _in_the_copy(job: Job) -> list[str]:
+    """Return the command with its paths under the current folder moved to the copy. Its program stays where it is."""
+    here, copy = (f"{folder}{os.sep}" for folder in (job.workspace.original, job.workspace.folder))
+    program, *arguments = job.command
+    is_own = Path(program).absolute().is_relative_to(here) and not any(map(is_of_a_tool, Path(program).parents))
+    if os.sep in program and not is_own:
+        program = os.path.abspath(program)  # noqa: PTH100 (an environment's Python is a link, and must stay one)
+    return [program.replace(here, copy) if is_own else program, *(word.replace(here, copy) for word in arguments)]

@@ -1,139 +1,186 @@
-"""A replay runs a program against its record, with dummy keys and a later clock, and says how it differs."""
+"""A replay runs a program against its record as a reviewer would: in another folder, with an empty home and no key."""
 
-import json
-import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.core.events import Listener, Notice, Progress
-from xplearn.core.later_clock import LATER
+from xplearn.core.events import Listener, Notice
 from xplearn.core.processes import check_command, ending, wait
 from xplearn.custom.program import isolation, sources
-from xplearn.custom.program.environment import DUMMY_KEY, behind_the_proxy, with_dummy_keys
+from xplearn.custom.program.environment import DUMMY_KEY, secrets_in
+from xplearn.custom.program.folder import Listing, changed_between, listing_of, may_hold_secrets
+from xplearn.custom.program.launching import STDERR, STDOUT, printed_by, surroundings, with_hooks
+from xplearn.custom.program.network import ReplayNetwork
+from xplearn.custom.program.noted import Noted
+from xplearn.custom.program.redacting import without_keys
 from xplearn.custom.program.results import Rows, first_difference, read_results
-from xplearn.custom.program.settings import ProgramSettings
+from xplearn.custom.program.settings import ProgramSettings, ResultFiles
+from xplearn.custom.program.tapes import Tapes
+from xplearn.custom.program.workspace import Workspace
+from xplearn.custom.program.written import Written
 from xplearn.providers.variables import Variables
-from xplearn.proxy.recorded_calls import RecordedCalls
-from xplearn.proxy.server import TAG_HEADER, Proxy
-from xplearn.record.cassette import Cassette
+from xplearn.proxy.server import TAG_HEADER
+from xplearn.proxy.tolerance import Surroundings, Tolerance
 from xplearn.record.stop_signal import StopSignal
 
 MOST_LINES = 15
-MOST_HOSTS = 3
-_VARIES = (
-    "The program needs the same arguments, and its requests may hold nothing that varies, such as the date, a random"
-    " number or the order of a set"
-)
+_IN_THE_HOME = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_OF_INTERPRETERS = {"PYTHONUSERBASE": ".local", "PYENV_ROOT": ".pyenv", "ASDF_DATA_DIR": ".asdf"}
+
+Content = Callable[[], bytes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """A replay begins from this code and these files, and must give these calls and rows again."""
+
+    settings: ProgramSettings
+    tapes: Tapes
+    code: Mapping[str, str]
+    seed: int
+    starts: Sequence[Surroundings]
+    """A run of release 0.2.0 noted none. It is replayed at the current folder's path, and with the real home."""
+    ended_at: float
+    exit_code: int
+    result_files: ResultFiles | None
+    rows: Rows | None
+    made: Collection[str]
+    earlier: Mapping[str, Content]
+    outside: Mapping[str, Path | Content] = field(default_factory=dict)
+    """The program finds these files under `~` or `..`."""
+    has_private_files: bool = True
+    """If true, the copy of the folder has files such as `.env`, with dummies for their keys."""
 
 
 @dataclass(frozen=True)
-class Expected:
-    """A replay must give these calls and rows again, from this code."""
-
-    settings: ProgramSettings
-    cassette: Cassette
-    code: Mapping[str, str]
-    rows: Rows | None
+class Replay:
+    written: Written
+    noted: Noted
+    tolerance: Tolerance
+    workspace: Workspace
 
 
-def replay(recorded: Expected, command: Sequence[str], emit: Listener, stop_signal: StopSignal | None = None) -> None:
-    """Raise Mismatch unless the program makes just the recorded calls, and writes the recorded rows."""
+class Failed(Mismatch):
+    def __init__(self, problem: str, last_lines: Sequence[str]) -> None:
+        super().__init__(problem)
+        self.last_lines = last_lines
+
+    def show(self, unit: str, emit: Listener) -> None:
+        for line in self.last_lines:
+            emit(Notice(unit, f"  | {line[:500]}"))
+
+
+@contextmanager
+def replayed(
+    expected: Expected, command: Sequence[str], emit: Listener, stop_signal: StopSignal | None = None
+) -> Iterator[Replay]:
+    """Raise Mismatch unless the program makes just the recorded calls, and writes the recorded rows.
+
+    What it has written can be read within the block.
+    """
     check_command(command)
-    settings, recorded_calls, unit = recorded.settings, RecordedCalls(recorded.cassette), recorded.cassette.path.stem
-    total = len(recorded_calls.unused())
-    proxy = Proxy(
-        recorded_calls,
-        settings.endpoints,
-        [DUMMY_KEY],
-        on_call=lambda n: emit(Progress(unit, "replay", n, total, "calls")),
-    )
-    results = Path(settings.results) if settings.results else None
+    with tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as made:
+        workspace = Workspace(Path(made).resolve())
+        before = _prepare(workspace, expected)
+        as_a_reviewer = bool(expected.starts)
+        now = surroundings(workspace.folder, workspace.home, workspace.temporary) if as_a_reviewer else surroundings()
+        tolerance = Tolerance(expected.starts, expected.ended_at, now)
+        network = ReplayNetwork(expected.settings, expected.tapes, tolerance, emit)
 
-    def check() -> None:
-        if stop_signal:
-            stop_signal.check()
-        if isinstance(proxy.error, Mismatch):
-            raise Mismatch(f"{proxy.error}. {_VARIES}")
-        if proxy.error:
-            raise proxy.error
+        def environment(port: int) -> dict[str, str]:
+            variables = network.environment(port, workspace.scratch)
+            variables = _with_own_home(variables, workspace) if as_a_reviewer else variables
+            return with_hooks(variables, expected.seed, tolerance, workspace.scratch)
 
-    with (
-        tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as made,
-        tempfile.TemporaryFile() as log,
-    ):
-        scratch = Path(made).resolve()
-        hidden = [*sources.unpinned(recorded.code), *filter(None, [results])]
-        job = isolation.Job(command, partial(_environment, settings, proxy, scratch), hidden, results, scratch, log)
+        def check() -> None:
+            if stop_signal:
+                stop_signal.check()
+            network.check()
+
         run = isolation.in_a_copy if isolation.why_not_isolated() else isolation.in_namespaces
-        with run(job) as running:
-            port = running.listener.getsockname()[1]
-            try:
-                with proxy.serving(running.listener):
-                    status = wait(running.process, check)
-                if status:
-                    log.seek(max(log.seek(0, os.SEEK_END) - 100_000, 0))
-                    for line in log.read().decode(errors="replace").splitlines()[-MOST_LINES:]:
-                        emit(Notice(unit, f"  | {line[:500]}"))
-                    raise Mismatch(f"in a replay, the program {ending(status)}")
-                _compare(recorded, recorded_calls, running.results)
-            except Mismatch as error:
-                if not (tried := _around_the_proxy(scratch, port)):
-                    raise
-                raise Mismatch(
-                    f"{error}. It connects to {tried} around the proxy, and a replay has no network; take a model's"
-                    " base URL from a variable, and keep any other data in files"
-                ) from None
-            if tried := _around_the_proxy(scratch, port):
-                emit(Notice(unit, f"The program also connects to {tried}, unrecorded. It replays all the same."))
+        try:
+            with (
+                run(isolation.Job(command, environment, workspace, as_a_reviewer)) as running,
+                network.serving(running.listener),
+                printed_by(running.process, {}) as printed,
+            ):
+                status = wait(running.process, check)
+            if status != expected.exit_code:
+                lines = (printed[STDOUT][-50_000:] + printed[STDERR][-50_000:]).decode(errors="replace").splitlines()
+                was = f", and not {expected.exit_code}" if expected.exit_code else ""
+                raise Failed(f"in a replay, the program {ending(status)}{was}", lines[-MOST_LINES:])
+            network.check_used_up()
+            written = _written(workspace, before, printed, expected)
+            _compare_rows(expected, written, network.calls.has_equal_requests)
+        except Mismatch as error:
+            problem = ". ".join(filter(None, [str(error), network.remark()]))
+            raise Failed(problem, error.last_lines if isinstance(error, Failed) else []) from None
+        if remark := network.remark():
+            emit(Notice(expected.tapes.calls.path.stem, f"{remark}. It replays all the same."))
+        yield Replay(written, Noted(workspace.scratch), tolerance, workspace)
 
 
-def _compare(recorded: Expected, recorded_calls: RecordedCalls, results: Path | None) -> None:
-    if unused := recorded_calls.unused():
-        raise Mismatch(
-            f"in a replay, the program does not make {len(unused):,} of the recorded calls, such as call {unused[0]}."
-            " It needs the same arguments, and must not take answers from a cache or a checkpoint of its own"
-        )
-    if results is None or recorded.rows is None:
+def _prepare(workspace: Workspace, expected: Expected) -> Listing:
+    """Make the folder and the home as they were before the run, and return what the folder then holds."""
+    private = private_files()
+    without = {*expected.made, *sources.unpinned(expected.code), *private, *expected.earlier}
+    if (files := expected.result_files) and not files.is_a_pattern:
+        without.add(files.pattern)
+    workspace.copy_the_folder(without - expected.earlier.keys(), writable=expected.earlier)
+    for name, content in expected.earlier.items():
+        workspace.write(name, content())
+    secrets = secrets_in(Variables.load())
+    for name in private if expected.has_private_files else ():
+        workspace.write(name, without_keys(Path(name).read_bytes(), secrets, DUMMY_KEY) or b"")
+    for name, source in expected.outside.items():
+        if isinstance(source, Path):
+            workspace.link(name, source)
+        else:
+            workspace.write(name, source())
+    return listing_of(workspace.folder)
+
+
+def private_files() -> list[str]:
+    """Return the files under the current folder that a reviewer is not sent, since they may hold keys."""
+    return [name for name, stamp in listing_of(Path()).items() if stamp.kind == "file" and may_hold_secrets(name)]
+
+
+def _with_own_home(environment: Mapping[str, str], workspace: Workspace) -> dict[str, str]:
+    installed = {name: str(Path.home() / folder) for name, folder in _OF_INTERPRETERS.items()}
+    kept = {name: value for name, value in environment.items() if name not in _IN_THE_HOME}
+    own = dict.fromkeys(("HOME", "USERPROFILE"), str(workspace.home))
+    own |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(workspace.temporary))
+    return installed | kept | own | {"PWD": str(workspace.folder)}
+
+
+def _written(workspace: Workspace, before: Listing, printed: Mapping[str, bytearray], expected: Expected) -> Written:
+    after = listing_of(workspace.folder)
+    changes = {name: after.get(name) for name in changed_between(before, after)}
+    streams = {name: bytes(content) for name, content in printed.items()}
+
+    def earlier(name: str) -> bytes | None:
+        return expected.earlier[name]() if name in expected.earlier else None
+
+    return Written(workspace.folder, changes, streams, [DUMMY_KEY], earlier)
+
+
+def _compare_rows(expected: Expected, written: Written, has_equal_requests: bool) -> None:
+    if expected.result_files is None or expected.rows is None:
         return
     try:
-        rows = read_results(results, str(recorded.settings.results), [DUMMY_KEY])
+        rows = read_results(written, expected.result_files)
     except BadInput as error:
         raise Mismatch(f"in a replay, {error}") from None
-    if found := first_difference(recorded.rows, rows, recorded.settings.may_differ):
+    if found := first_difference(expected.rows, rows, expected.result_files.may_differ):
         problem, column = found
-        causes = (
-            [f"If that column is a timing or the like, record a new run with --may-differ {column}"] if column else []
-        )
-        if recorded_calls.has_equal_requests:
-            causes.append(
+        sentences = [f"{expected.result_files.pattern}: {problem}"]
+        if column:
+            sentences.append(f"If that column is a timing or the like, record a new run with --may-differ {column}")
+        if has_equal_requests:
+            sentences.append(
                 f"Equal requests that are in flight together can swap answers, unless {TAG_HEADER} tells them apart"
             )
-        raise Mismatch(". ".join([f"{recorded.settings.results}: {problem}", *causes]))
-
-
-def _environment(settings: ProgramSettings, proxy: Proxy, scratch: Path, port: int) -> dict[str, str]:
-    environment = behind_the_proxy(settings.variables, proxy.url(port), scratch)
-    environment = with_dummy_keys(environment, settings.keys, Variables.load())
-    preload = f"--require {json.dumps(str(isolation.IN_REPLAY / 'preload.cjs'), ensure_ascii=False)}"
-    # Python and Node get a later clock. For any other program, a far time zone at least changes the local date.
-    is_same_day = (datetime.now(UTC) + timedelta(hours=14)).date() == datetime.now().astimezone().date()
-    return environment | {
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(isolation.IN_REPLAY), environment.get("PYTHONPATH")])),
-        "NODE_OPTIONS": f"{preload} {environment.get('NODE_OPTIONS', '')}".strip(),
-        "TZ": "Etc/GMT+12" if is_same_day else "Etc/GMT-14",
-        "XPLEARN_SECONDS_LATER": str(LATER),
-        "XPLEARN_CONNECTIONS": str(scratch / "connections"),
-    }
-
-
-def _around_the_proxy(scratch: Path, port: int) -> str:
-    """Return the other addresses that a Python or Node program tried to reach, as a list in words."""
-    noted = scratch / "connections"
-    tried = noted.read_text(errors="replace").split() if noted.exists() else []
-    others = dict.fromkeys(address[:100] for address in tried if address != f"127.0.0.1:{port}")
-    return ", ".join(list(others)[:MOST_HOSTS])
+        raise Mismatch(". ".join(sentences))

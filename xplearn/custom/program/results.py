@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import os
 import subprocess
+import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,22 +16,24 @@ from filelock import FileLock, Timeout
 
 from xplearn.core.data import brief, canonical, differences, digest, parse
 from xplearn.core.errors import BadInput, NotReplayable
-from xplearn.core.files import MB, check_file
+from xplearn.core.files import MB
 from xplearn.core.private import ignore_file, ignore_folder
-from xplearn.core.tables import read_rows
-from xplearn.custom.rows import KEYS, checked_rows
+from xplearn.core.tables import Row
+from xplearn.custom.program.columns import rows_in
+from xplearn.custom.program.folder import OWN, inside_the_folder
+from xplearn.custom.program.settings import ResultFiles
+from xplearn.custom.program.written import Written
+from xplearn.custom.rows import ARM, KEYS, checked_rows
 from xplearn.record.chain import LINE_LIMIT
 from xplearn.record.redaction import scrub_answer
 
 Rows = list[dict[str, Any]]
 ROWS_LIMIT = LINE_LIMIT
 """The rows are one line of the cassette."""
-LOCKS = Path(".xplearn")
-"""Locks lie in the current folder, since jobs that share it may have different roots and temporary folders."""
 
 
 def lock_of(name: str) -> Path:
-    return LOCKS / f"{digest(name.casefold())[:16]}.lock"
+    return OWN / f"{digest(name.casefold())[:16]}.lock"
 
 
 @contextmanager
@@ -39,7 +43,7 @@ def claimed(name: str | None) -> Iterator[None]:
         yield
         return
     try:
-        ignore_folder(LOCKS)
+        ignore_folder(OWN)
         lock = FileLock(lock_of(name)).acquire(blocking=False)
     except Timeout:
         raise NotReplayable(
@@ -47,7 +51,7 @@ def claimed(name: str | None) -> Iterator[None]:
             " wait for it to end, or work in a copy of the folder"
         ) from None
     except OSError as error:
-        raise BadInput(f"cannot write to {LOCKS.absolute()}: {error.strerror}") from None
+        raise BadInput(f"cannot write to {OWN.absolute()}: {error.strerror}") from None
     with lock:
         yield
 
@@ -83,25 +87,62 @@ def _is_tracked(path: Path) -> bool:
         return False
 
 
-def read_results(path: Path, name: str, secrets: Sequence[str]) -> Rows:
-    """Return the rows without any key, or raise BadInput. Messages call the file `name`."""
-    if not path.exists():
-        raise BadInput(f"the program did not write {name}")
-    try:
-        _check_size(path)
-        rows = checked_rows(replace(row, fields=_scrubbed(row.fields, secrets)) for row in read_rows(path))
-    except BadInput as error:
-        raise BadInput(scrub_answer(str(error).replace(str(path), name), secrets)) from None
+def read_results(written: Written, files: ResultFiles) -> Rows:
+    """Return the rows in the files that one execution has written, without any key, or raise BadInput."""
+    names = [name for name in written.files if files.matches(name)]
+    return rows_of({name: written.content(name) for name in names}, files, written.earlier, written.secrets)
+
+
+def rows_of(
+    contents: Mapping[str, bytes | None],
+    files: ResultFiles,
+    earlier: Callable[[str], bytes | None],
+    secrets: Sequence[str] = (),
+) -> Rows:
+    """Return the rows in these contents. `earlier` returns what a file held before the program ran."""
+    if not contents:
+        raise BadInput(f"the program did not write {files.pattern}")
+    with tempfile.TemporaryDirectory(prefix="xplearn-") as made:
+        folder, names = Path(made), sorted(contents)
+        for name, content in contents.items():
+            if content is None:
+                raise BadInput(
+                    f"{name} is larger than the limit of {ROWS_LIMIT // MB} MB, or is no text and holds a key"
+                )
+            path = folder / inside_the_folder(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(_without_earlier_rows(name, content, earlier(name)))
+        try:
+            _check_size(rows_in(folder, names, files.columns))
+            found = rows_in(folder, names, files.columns)
+            rows = checked_rows(replace(row, fields=_scrubbed(row.fields, secrets)) for row in found)
+        except BadInput as error:
+            raise BadInput(scrub_answer(str(error).replace(f"{folder}{os.sep}", ""), secrets)) from None
     if not rows:
-        raise BadInput(f"{name} holds no rows")
+        raise BadInput(f"{files.pattern} holds no rows")
     return rows
 
 
-def _check_size(path: Path) -> None:
+def _without_earlier_rows(name: str, content: bytes, earlier: bytes | None) -> bytes:
+    """Return what the program has appended, since the rows before that came from another run."""
+    if not earlier or content == earlier or not content.startswith(earlier):
+        return content
+    header = earlier.splitlines(keepends=True)[0] if name.lower().endswith((".csv", ".tsv")) else b""
+    return header + content.removeprefix(earlier).removeprefix(header)
+
+
+def check_names(rows: Rows, files: ResultFiles) -> None:
+    for name in files.may_differ:
+        if not any(name in row for row in rows):
+            raise BadInput(f"--may-differ {name}: no column of {files.pattern} has that name")
+    if files.against is not None and all(row.get(ARM) != files.against for row in rows):
+        raise BadInput(f"--against {files.against}: no arm of {files.pattern} has that name")
+
+
+def _check_size(rows: Iterable[Row]) -> None:
     """Raise BadInput past the limit, without keeping any row. Rows take more room in a cassette than in their file."""
-    check_file(path, ROWS_LIMIT)
     size = 0
-    for row in read_rows(path):
+    for row in rows:
         written = canonical(row.fields)
         escapes = written.count(b'"') + written.count(b"\\")  # a cassette holds this JSON within a string
         size += len(written) + escapes + len(",")

@@ -1,31 +1,32 @@
 """A program's source files are pinned by their hashes, whether or not git knows them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import listed
 from xplearn.core.user_code.modules import sha256_on_disk
+from xplearn.custom.program.folder import ENTRY_LIMIT, is_of_a_tool
 
 FILE = "file "
 """The key of a source file's hash begins with this prefix, as in `file src/main.py`."""
 SOURCE_LIMIT = 20_000
-ENTRY_LIMIT = 1_000_000
 MOST_NAMED = 5
 _SUFFIXES = (
     *(".py", ".pyx", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".sh", ".bash", ".zsh", ".ps1"),
     *(".bat", ".r", ".jl", ".rb", ".pl", ".php", ".lua", ".go", ".rs", ".java", ".kt", ".scala", ".cs", ".swift"),
     *(".c", ".h", ".cc", ".cpp", ".hpp", ".ex", ".exs", ".hs", ".ml", ".clj", ".j2", ".jinja"),
 )
-_INSTALLED = {"node_modules", "site-packages", "__pycache__"}
-_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
 def is_installed_or_hidden(folder: Path) -> bool:
     """Return whether the folder holds what tools have put there, and none of the user's own code."""
-    is_environment = any(os.path.lexists(folder / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)
-    return folder.name.startswith(".") or folder.name in _INSTALLED or is_environment
+    return folder.name.startswith(".") or folder.name == "__pycache__" or is_of_a_tool(folder)
+
+
+def is_source(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or Path(name).name == "Makefile"
 
 
 def source_files() -> Iterator[Path]:
@@ -33,7 +34,7 @@ def source_files() -> Iterator[Path]:
     entries = sources = 0
     for parent, folders, files in os.walk(os.curdir):
         folders[:] = sorted(name for name in folders if not is_installed_or_hidden(Path(parent, name)))
-        named = sorted(name for name in files if name.lower().endswith(_SUFFIXES) or name == "Makefile")
+        named = sorted(name for name in files if is_source(name))
         entries, sources = entries + len(files) + len(folders), sources + len(named)
         if entries > ENTRY_LIMIT or sources > SOURCE_LIMIT:
             raise BadInput(
@@ -75,13 +76,16 @@ def pin(command: Sequence[str]) -> dict[str, str]:
     return {_key(path): sha256_on_disk(path) for path in sorted(paths)}
 
 
-def check_pinned(pinned: Mapping[str, str], command: Sequence[str]) -> None:
-    """Raise Mismatch if a pinned file has changed or is gone, or if the command names a script that is not pinned."""
+def check_pinned(pinned: Mapping[str, str], command: Sequence[str], rewritten: Collection[str] = ()) -> None:
+    """Raise Mismatch if a pinned file has changed or is gone, or if the command names a script that is not pinned.
+
+    A replay takes the files that the program has `rewritten` from the record, so those are not looked at.
+    """
     at_hand = pin(command)
     problems = [
         f"{key.removeprefix(FILE)} {'has changed' if key in at_hand else 'is missing'}"
         for key, sha256 in pinned.items()
-        if at_hand.get(key) != sha256
+        if at_hand.get(key) != sha256 and key.removeprefix(FILE) not in rewritten
     ]
     problems += [
         f"{path} was no part of it"
@@ -92,6 +96,6 @@ def check_pinned(pinned: Mapping[str, str], command: Sequence[str]) -> None:
         raise Mismatch(f"this is not the code that the run used: {listed(problems, MOST_NAMED, '; ')}")
 
 
-def unpinned(pinned: Mapping[str, str]) -> list[Path]:
+def unpinned(pinned: Mapping[str, str]) -> list[str]:
     """Return the source files that have been added since. A replay does not see them, so none can stand in."""
-    return [path for path in source_files() if _key(path) not in pinned]
+    return [path.as_posix() for path in source_files() if _key(path) not in pinned]

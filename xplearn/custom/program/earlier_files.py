@@ -1,0 +1,157 @@
+"""The files of a program's folder are kept as they were when it started, so that a resume or a replay can begin there.
+
+They stay on this machine, in `.xplearn/`. A resume takes no path from the run's record, which may be a stranger's.
+"""
+
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from xplearn.core.data import Data
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB, read_json, validate, write_json
+from xplearn.core.private import ignore_folder
+from xplearn.core.text import listed
+from xplearn.custom.program.folder import OWN, Listing, Stamp, changed_between, listing_of, may_hold_secrets, stamp_of
+
+KEPT_LIMIT = 1024 * MB
+"""The smallest files are kept, up to this size in all."""
+_NOTICED_WITHIN_NS = 500_000_000
+
+
+class _Index(Data):
+    before: Listing
+    offsets: dict[str, int]
+    """Each file that was kept stands at this offset in the pack."""
+    after: dict[str, Stamp | None] | None = None
+    """Once the program has stopped, this has each path that it changed."""
+
+
+class EarlierFiles:
+    def __init__(self, run: str) -> None:
+        self._folder = OWN / run
+        self._pack, self._index_file = self._folder / "earlier.pack", self._folder / "earlier.json"
+        self._alive = self._folder / "alive"
+        self._index = _Index(before={}, offsets={})
+
+    @property
+    def before(self) -> Listing:
+        return self._index.before
+
+    @property
+    def changes(self) -> dict[str, Stamp | None]:
+        """Return each path that the program changed, with what it left there."""
+        return self._index.after or {}
+
+    def keep(self) -> None:
+        """Keep the current folder's files. One pack is far quicker to write than many small copies."""
+        ignore_folder(OWN)
+        self._folder.mkdir(exist_ok=True)
+        self._index_file.unlink(missing_ok=True)
+        before, offsets = listing_of(Path()), {}
+        files = [name for name, stamp in before.items() if stamp.kind == "file" and not may_hold_secrets(name)]
+        with self._pack.open("wb") as pack:
+            for name in sorted(files, key=lambda name: before[name].size):
+                if pack.tell() + before[name].size > KEPT_LIMIT:
+                    break
+                if (content := _content_of(name, before[name])) is not None:
+                    offsets[name] = pack.tell()
+                    pack.write(content)
+        self.note_alive()
+        self._save(_Index(before=before, offsets=offsets))
+
+    def note_alive(self) -> None:
+        """Note that the program still runs. After a kill, any later change to a file is then known to be the user's."""
+        with suppress(OSError):
+            self._alive.touch()
+
+    def settle(self, alive_until_ns: int | None = None) -> None:
+        """Find what the program has changed, and drop the earlier contents of all other files."""
+        now = listing_of(Path())
+        after = {name: now.get(name) for name in changed_between(self.before, now)}
+        if alive_until_ns:
+            after = {name: stamp for name, stamp in after.items() if not stamp or stamp.modified_ns <= alive_until_ns}
+        smaller, offsets = self._folder / "changed.pack", {}
+        with smaller.open("wb") as pack:
+            for name in after:
+                if (content := self.content(name)) is not None:
+                    offsets[name] = pack.tell()
+                    pack.write(content)
+        before = {name: self.before[name] for name in after if name in self.before}
+        self._save(_Index(before=before, offsets=offsets, after=after))
+        self._pack.unlink(missing_ok=True)
+
+    def content(self, name: str) -> bytes | None:
+        """Return the file as it was, or None if it was not there or could not be kept."""
+        if name not in self._index.offsets:
+            return None
+        with (self._pack if self._index.after is None else self._folder / "changed.pack").open("rb") as pack:
+            pack.seek(self._index.offsets[name])
+            return pack.read(self.before[name].size)
+
+    def rewind(self) -> Iterator[str]:
+        """Undo what the program did at its last start, and keep all that it left. Yield sentences on what was done."""
+        if not self._index_file.exists():
+            return
+        self._index = validate(_Index, read_json(self._index_file), self._index_file)
+        if self._index.after is None:  # xplearn was killed
+            self.settle(self._alive.stat().st_mtime_ns + _NOTICED_WITHIN_NS)
+        edited = [name for name, stamp in self.changes.items() if stamp_of(Path(name)) not in (stamp, None)]
+        undone = [name for name in self.changes if name not in edited and not may_hold_secrets(name)]
+        for name in undone:
+            if self.before.get(name, Stamp("folder")).kind == "file" and name not in self._index.offsets:
+                raise BadInput(
+                    f"the program changed {name}, which was too large to be kept. Put it back as it was, and resume"
+                )
+        backup = next(path for n in itertools.count(1) if not (path := self._folder / f"replaced-{n}").exists())
+        for name in reversed(undone):
+            _move_away(Path(name), backup / name)
+        for name in undone:
+            self._put_back(name)
+        self._index_file.unlink()
+        if undone:
+            kept = f" What it had left is now in {backup}." if backup.exists() else ""
+            yield f"The program starts again from its files as they were before the run: {listed(undone, 5)}.{kept}"
+        if edited:
+            yield f"You have changed these since the program wrote them, so they stay as they are: {listed(edited, 5)}."
+
+    def _put_back(self, name: str) -> None:
+        path, was, content = Path(name), self.before.get(name), self.content(name)
+        if was and was.kind == "folder":
+            path.mkdir(parents=True, exist_ok=True)
+        elif was and content is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            path.chmod(was.mode)
+            os.utime(path, ns=(was.modified_ns, was.modified_ns))
+
+    def forget(self) -> None:
+        """Remove the earlier files, but not what a resume has replaced."""
+        for path in (self._index_file, self._alive, self._pack, self._folder / "changed.pack"):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._folder.rmdir()
+
+    def _save(self, index: _Index) -> None:
+        write_json(self._index_file, index.plain())
+        self._index = index
+
+
+def _content_of(name: str, stamp: Stamp) -> bytes | None:
+    try:
+        content = Path(name).read_bytes()
+    except OSError:
+        return None
+    return content if len(content) == stamp.size else None
+
+
+def _move_away(path: Path, backup: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        with suppress(OSError):  # the user may have put something there
+            path.rmdir()
+    elif os.path.lexists(path):
+        backup.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, backup)

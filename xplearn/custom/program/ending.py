@@ -1,0 +1,101 @@
+"""A program's cassette notes each of its starts, and what it had done when it came to its end."""
+
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from xplearn.core.data import Count, Data, Sha256, unless_empty
+from xplearn.custom.program.folder import inside_the_folder
+from xplearn.custom.program.outputs import Form
+from xplearn.custom.program.settings import ResultFiles
+from xplearn.custom.program.traffic import Traffic
+from xplearn.proxy.tolerance import Surroundings
+
+STARTED, DID_NOT_REPLAY, ENDED = "started", "did not replay", "ended"
+FolderPath = Annotated[str, AfterValidator(inside_the_folder)]
+
+
+class ProgramStart(Data):
+    seed: Count
+    """A run has the seed of its first start."""
+    surroundings: Surroundings
+
+
+class Version(Data):
+    """One execution left this under this name."""
+
+    name: FolderPath
+    sha256: Sha256 | None
+    """The content is among the run's files, unless it is too large or may hold a key."""
+
+
+class Output(Data):
+    """An output is a stream that the program printed, or a file that it wrote."""
+
+    recorded: Version
+    replayed: Version | None
+    """The replay that ended the recording left this in its place."""
+    form: Form
+    verified: Count
+    unverified: list[str]
+    """A replay need not repeat the lines with these numbers, or the fields at these paths."""
+
+
+class EarlierFile(Data):
+    """The program changed or removed this file."""
+
+    name: FolderPath
+    sha256: Sha256
+    """What the file held before is among the run's files."""
+
+
+def _outside(name: str) -> str:
+    parts = PurePosixPath(name).parts
+    rest = [part for part in parts if part != ".."]
+    if not name.isprintable() or parts[len(parts) - len(rest) :] != tuple(rest) or parts[0] not in ("/", "~", ".."):
+        raise ValueError("should be a full path, or begin with ~ or ..")
+    return name
+
+
+class NeededFile(Data):
+    """The program reads this file from outside its folder."""
+
+    name: Annotated[str, Field(min_length=2), AfterValidator(_outside)]
+    sha256: Sha256
+    size: Count
+    is_included: bool = False
+    """If true, the content is among the run's files."""
+
+
+class Execution(Data):
+    """The evidence shows this of the program's last start."""
+
+    command: list[str]
+    """The command is only ever shown."""
+    exit_code: int
+    packages: dict[str, str]
+    traffic: Traffic
+    needs: list[NeededFile] = Field(default=[])
+    private_files: list[str] = Field(default=[])
+    """The replay failed without files such as `.env`, which are never stored. The author had these."""
+    last_lines: list[str] = Field(default=[])
+    """These are the last of the printed lines that are verified and hold a number."""
+    has_a_verified_number: bool = False
+    inexact: list[str] = Field(default=[])
+    """The first of the differences that were allowed in requests, by the resume and by the closing replay."""
+
+
+class ProgramEnd(Data):
+    """The end is recorded once the program has finished and been replayed. Release 0.2.0 wrote only three fields."""
+
+    rows: list[dict[str, JsonValue]] | None
+    refused_routes: list[str]
+    not_replayed: str | None
+    execution: Execution | None = unless_empty(None)
+    outputs: list[Output] = unless_empty([])
+    made: list[FolderPath] = unless_empty([])
+    """The program made these paths, so a replay begins without them."""
+    earlier: list[EarlierFile] = unless_empty([])
+    named_later: ResultFiles | None = unless_empty(None)
+    """`finalize` named these files of rows after the run had ended."""

@@ -1,0 +1,59 @@
+"""A recorded Python program runs this as it starts. It notes where its packages lie, and what it reads from outside.
+
+In a replay that the platform cannot isolate, it also refuses to write outside the replay's own folders.
+"""
+
+import atexit
+import json
+import os
+import site
+import sys
+
+_NOTES = os.environ.get("XPLEARN_NOTES")
+_WRITABLE = os.environ.get("XPLEARN_WRITABLE")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+_CHANGING = {"os.remove": 0, "os.rename": 1, "os.truncate": 0, "shutil.rmtree": 0}
+_PYTHONS = (sys.prefix, sys.base_prefix, site.getuserbase(), os.path.dirname(__file__))
+_NOT_DATA = tuple(os.path.join(folder, "") for folder in (*_PYTHONS, os.environ.get("XPLEARN_FOLDER", os.getcwd())))
+_seen: "set[str]" = set()
+
+
+def _note(kind: str, path: str) -> None:
+    try:
+        with open(str(_NOTES), "a") as notes:
+            notes.write(json.dumps([kind, path]) + "\n")
+    except OSError:  # the program may outlive the run, or have changed its user
+        pass
+
+
+def _refuse_to_change(path: object) -> None:
+    if _WRITABLE and isinstance(path, (str, bytes, os.PathLike)):
+        real = os.path.realpath(os.fsdecode(path))
+        if not real.startswith((os.path.join(_WRITABLE, ""), "/dev/")):
+            raise PermissionError(13, "a replay may not change a file outside its own folders", real)
+
+
+def _on_event(event: str, arguments: "tuple[object, ...]") -> None:
+    if event in _CHANGING:
+        _refuse_to_change(arguments[_CHANGING[event]])
+    if event != "open" or not isinstance(arguments[0], (str, bytes, os.PathLike)):
+        return
+    path, writes = os.path.abspath(os.fsdecode(arguments[0])), int(str(arguments[2])) & _WRITING
+    if writes:
+        _refuse_to_change(path)
+    if path not in _seen and path != _NOTES and not path.startswith(_NOT_DATA):
+        _seen.add(path)
+        _note("wrote" if writes else "read", path)
+
+
+def _note_packages() -> None:
+    for folder in sys.path:
+        _note("python", os.path.abspath(folder))
+    for name in {name.partition(".")[0] for name in list(sys.modules)} - set(getattr(sys, "stdlib_module_names", ())):
+        _note("module", name)
+
+
+if _NOTES:
+    _note("version", "Python " + sys.version.split()[0])
+    atexit.register(_note_packages)
+    sys.addaudithook(_on_event)

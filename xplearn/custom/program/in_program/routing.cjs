@@ -1,0 +1,1 @@
+// A recorded Node program runs this as it starts.

@@ -1,0 +1,1 @@
+"""A recorded Python program runs this as it starts."""

@@ -1,0 +1,60 @@
+"""Keys are taken out of a program's command, and of all that it prints and writes, before any of that is stored."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from xplearn.core.files import MB
+from xplearn.record.redaction import REDACTED, scrub_answer, scrub_error
+
+_UNPACKED_LIMIT = 256 * MB
+_NAME = r"[\w.-]*?(?<![a-z])(?:api[_-]?key|key|token|secret|password)"
+_FLAG = re.compile(rf"--?{_NAME}", re.IGNORECASE)
+_ASSIGNED = re.compile(rf"(?:^|[,;\s]){_NAME}=([^,;\s]+)|://[^/:@\s]*:([^/@\s]+)@", re.IGNORECASE)
+
+
+def secrets_in_command(command: Sequence[str]) -> list[str]:
+    """Return the values of flags and settings that are named like keys, and the passwords in URLs."""
+    found = [word for flag, word in pairwise(command) if _FLAG.fullmatch(flag)]
+    found += [value or password for word in command for value, password in _ASSIGNED.findall(word)]
+    return [value for value in found if len(value) >= 8]
+
+
+def shown_command(command: Sequence[str], secrets: Sequence[str]) -> list[str]:
+    words = [Path(command[0]).name if Path(command[0]).is_absolute() else command[0], *command[1:]]
+    return [scrub_error(word.encode(errors="replace").decode(), secrets) for word in words]
+
+
+def without_keys(content: bytes, secrets: Sequence[str], stand_in: str = REDACTED) -> bytes | None:
+    """Return the content with the keys replaced, or None if it is no text and holds one."""
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" not in text:
+        scrubbed = scrub_answer(text, secrets)
+        return content if scrubbed == text else scrubbed.replace(REDACTED, stand_in).encode()
+    try:
+        views = [part.decode("latin-1").replace("\0", "") for part in _with_what_it_packs(content)]
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
+        return None
+    return content if all(scrub_answer(view, secrets) == view for view in views) else None
+
+
+def _with_what_it_packs(content: bytes) -> Iterator[bytes]:
+    yield content
+    if content.startswith(b"\x1f\x8b"):
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_UNPACKED_LIMIT + 1)
+        if len(unpacked) > _UNPACKED_LIMIT:
+            raise ValueError("too large to be searched")
+        yield unpacked
+    elif content.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _UNPACKED_LIMIT:
+                raise ValueError("too large to be searched")
+            yield from map(archive.read, archive.infolist())

@@ -1,0 +1,93 @@
+"""A recorded program is summarised by what a replay verifies of its outputs, and by what a reviewer needs."""
+
+import shlex
+
+from xplearn.campaign.blocks import Block
+from xplearn.campaign.summary import Summary
+from xplearn.core.data import brief
+from xplearn.core.text import counted, listed
+from xplearn.custom.program.arm import ProgramResult, VerifiedOutput
+from xplearn.custom.program.ending import Execution
+
+MOST_OUTPUTS = 15
+MOST_PACKAGES = 12
+NOTHING_VERIFIED = (
+    "No result is verified. A replay repeats the program's calls, but no number that the program prints or writes."
+)
+
+
+def summarise_program(result: ProgramResult) -> Summary:
+    summary = Summary()
+    if reason := result.not_replayed:
+        summary.details.append(f"Not checked: that the program replays in isolation; {reason}")
+        summary.unchecked.append("that the program replays with no network")
+    if result.failed_replays:
+        summary.details.append(f"Earlier starts of this run that did not replay: {result.failed_replays:,}")
+    if routes := listed(result.refused_routes):
+        summary.details.append(f"The program got an error for what cannot be recorded: {routes}")
+        summary.notes["refused_routes"] = (
+            f"The proxy refused {routes}, and the program went on. If it scores that error as a wrong answer, its"
+            " figures are wrong."
+        )
+    if result.rows_named_later:
+        summary.notes["rows_named_later"] = (
+            "The author said which fields are the rows after the run had ended, and could see the outputs by then."
+            f" Times that rows were named: {result.rows_named_later:,}."
+        )
+    if result.execution is None:
+        return summary
+    parts = [summary, _of_the_outputs(result.execution, result.outputs), _of_the_needs(result.execution)]
+    return Summary.joined([*parts, result.execution.traffic.summary()])
+
+
+def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summary:
+    summary = Summary(blocks=_table(outputs))
+    summary.details.append(f"Command, with exit code {execution.exit_code}: {shlex.join(execution.command)}")
+    if versions := [f"{name} {version}" for name, version in execution.packages.items()]:
+        summary.details.append(f"Packages: {listed(versions, MOST_PACKAGES)}")
+    if execution.last_lines:
+        last = brief(execution.last_lines[-1], 300)
+        summary.answer = [f"Of the printed lines that a replay repeats, the last with a number is {last}."]
+        summary.blocks += ["These are the last printed lines that hold a number and that a replay repeats:"]
+        summary.blocks += [f"  | {line}" for line in execution.last_lines]
+    elif execution.has_a_verified_number:
+        summary.answer = ["A replay repeats the program's files, as far as the table of outputs says."]
+    else:
+        summary.answer = [NOTHING_VERIFIED]
+        summary.unchecked.append("the program's result, since a replay repeats no number in its outputs")
+        summary.notes["no_verified_output"] = NOTHING_VERIFIED
+    if partial := [output.name for output in outputs if output.unverified or output.form == "bytes"]:
+        summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
+    if execution.inexact:
+        summary.details.append("Not exact: the author's replay differed from the record in times or paths")
+    return summary
+
+
+def _table(outputs: list[VerifiedOutput]) -> list[Block]:
+    if not outputs:
+        return []
+    shown = sorted(outputs, key=lambda output: not output.verified)[:MOST_OUTPUTS]
+    table: Block = [["Output", "Verified", "Not verified"], *map(_row, shown)]
+    more = len(outputs) - len(shown)
+    return [table, f"The evidence lists {counted(more, 'more output')}."] if more else [table]
+
+
+def _row(output: VerifiedOutput) -> list[str]:
+    if output.form == "bytes":
+        return [output.name, "nothing", "all of it"]
+    part, unverified = output.form.removesuffix("s"), "-"
+    if output.unverified:
+        first = ", ".join(place[:40] for place in output.first_unverified[:3])
+        unverified = f"{counted(output.unverified, part)} ({first}{', ...' if output.unverified > 3 else ''})"
+    return [output.name, counted(output.verified, part), unverified]
+
+
+def _of_the_needs(execution: Execution) -> Summary:
+    summary = Summary()
+    needed = [f"{need.name} (SHA-256 {need.sha256[:12]})" for need in execution.needs if not need.is_included]
+    if needed := [*needed, *execution.private_files]:
+        summary.details.append(f"A reviewer also needs: {listed(needed, 5)}")
+        summary.notes["needed_files"] = f"The program needs files that the run does not hold: {listed(needed, 50)}."
+    if included := [need.name for need in execution.needs if need.is_included]:
+        summary.notes["included_files"] = f"A replay takes these from the record: {listed(included, 50)}."
+    return summary

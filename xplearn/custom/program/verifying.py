@@ -1,0 +1,165 @@
+"""An audit or a replay runs a finished program again, and holds what it does against the record."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from xplearn.campaign.evidence import Evidence
+from xplearn.campaign.programs import NoCommand, ProgramCheck, Rerun
+from xplearn.campaign.run_record import RunRecord
+from xplearn.core.data import brief
+from xplearn.core.errors import Mismatch, NotReplayable
+from xplearn.core.events import Listener
+from xplearn.core.text import counted, listed
+from xplearn.custom.program import isolation, outputs, sources
+from xplearn.custom.program.ending import NeededFile, ProgramEnd
+from xplearn.custom.program.noted import sha256_of
+from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, replayed
+from xplearn.custom.program.results import claimed, lock_of
+from xplearn.custom.program.stored import StoredProgram
+from xplearn.custom.program.written import counterparts
+from xplearn.record.blobs import Blobs
+
+MOST_NAMED = 5
+_ISOLATED = "the program had no network and only dummy keys, and whatever it wrote was discarded"
+_NOT_ISOLATED = (
+    "the program ran in a copy of this folder with dummy keys, but the network was not cut and other files were not"
+    " protected"
+)
+
+
+def check_code(record: RunRecord, command: Sequence[str]) -> str:
+    if not command:
+        raise NoCommand("the program was not run; if you trust it, go to its folder, and end with -- and its command")
+    stored = StoredProgram.of(record)
+    rewritten = {file.name for file in stored.ending.earlier} if stored.ending else set()
+    sources.check_pinned(stored.code, command, rewritten)
+    if outside := sources.outside_scripts(command):
+        raise NotReplayable(f"{outside[0]} lies outside the current folder, where the run pinned nothing")
+    return f"the source files are those that the run pinned: {len(stored.code):,}"
+
+
+def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> Rerun:
+    stored, reason = StoredProgram.of(record), isolation.why_not_isolated()
+    if evidence.status != "complete" or stored.ending is None:
+        raise NotReplayable(f"the run is {evidence.status}, so its program did not come to an end that can be replayed")
+    ending, results = stored.ending, stored.settings.results
+    needs = ending.execution.needs if ending.execution else []
+    missing = [need.name for need in needs if not (need.is_included or _is_at_hand(need))]
+    expected = expected_of(record, stored, ending)
+    if reason:
+        _refuse_code_from_the_record(expected, reason)
+    # From a mere copy of the folder, a program can still reach the user's own file of rows by its full path.
+    may_meet_a_record = reason and results and lock_of(results).exists()
+    try:
+        with claimed(results if may_meet_a_record else None), replayed(expected, command, emit) as replay:
+            checks = [_check_outputs(ending, replay, stored.tapes.blobs)] if ending.execution else []
+            _check_that_it_changes(expected, replay)
+    except Mismatch as failure:
+        if isinstance(failure, Failed):
+            failure.show(stored.name, emit)
+        if missing:
+            lacking = f"the program needs these files, which you lack or have in another version: {listed(missing, 10)}"
+            raise NotReplayable(f"{lacking}. Without them, {failure}") from None
+        raise Mismatch(f"{failure}{_other_packages(ending)}") from None
+    checks.append(ProgramCheck("isolation", not reason, f"{_NOT_ISOLATED}; {reason}" if reason else _ISOLATED))
+    return Rerun(checks, _notes(expected, replay))
+
+
+def expected_of(record: RunRecord, stored: StoredProgram, ending: ProgramEnd) -> Expected:
+    execution, blobs = ending.execution, stored.tapes.blobs
+    outside: dict[str, Path | Content] = {}
+    for need in execution.needs if execution and blobs else ():
+        if blobs and need.is_included:
+            outside[need.name] = partial(blobs.get, need.sha256)
+        elif not need.name.startswith("/") and _path_of(need).is_file():
+            outside[need.name] = _path_of(need)
+    return Expected(
+        settings=stored.settings,
+        tapes=stored.tapes,
+        code=stored.code,
+        seed=stored.starts[0].seed if stored.starts else 0,
+        starts=[start.surroundings for start in stored.starts],
+        ended_at=datetime.fromisoformat(record.journal.ended_at).timestamp(),
+        exit_code=execution.exit_code if execution else 0,
+        result_files=stored.result_files,
+        rows=ending.rows,
+        made=ending.made,
+        earlier={file.name: partial(blobs.get, file.sha256) for file in ending.earlier} if blobs else {},
+        outside=outside,
+    )
+
+
+def _path_of(need: NeededFile) -> Path:
+    return Path(need.name).expanduser().resolve()
+
+
+def _is_at_hand(need: NeededFile) -> bool:
+    path = _path_of(need)
+    return path.is_file() and path.stat().st_size == need.size and sha256_of(path) == need.sha256
+
+
+def _refuse_code_from_the_record(expected: Expected, reason: str) -> None:
+    """A stranger's record may hold any code, which must not run unread where nothing isolates it."""
+    for name, content in expected.earlier.items():
+        if sources.is_source(name) and not (Path(name).is_file() and Path(name).read_bytes() == content()):
+            raise NotReplayable(
+                f"the program rewrites {name}, so a replay must run the earlier version from the record. It does so"
+                f" only in isolation, and {reason}"
+            )
+
+
+def _check_that_it_changes(expected: Expected, replay: Replay) -> None:
+    """A record may stand in only for files that the program changes, or else it could swap any of its data."""
+    if kept := [name for name in expected.earlier if name not in replay.written.changes]:
+        raise Mismatch(
+            f"the record has its own version of {listed(kept, MOST_NAMED)}, which the program does not change"
+        )
+
+
+def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> ProgramCheck:
+    pairs = counterparts([output.recorded.name for output in ending.outputs], replay.written.names)
+    mask, verified = replay.tolerance.masked, []
+    for output in ending.outputs:
+        name, sha256 = output.recorded.name, output.recorded.sha256
+        if not (output.verified and sha256 and blobs):
+            continue
+        if (content := replay.written.content(pairs[name]) if name in pairs else None) is None:
+            raise Mismatch(f"in a replay, the program does not write {name}")
+        recorded = outputs.parts_of(name, blobs.get(sha256), mask)
+        if problem := outputs.first_difference(recorded, output.unverified, outputs.parts_of(name, content, mask)):
+            raise Mismatch(f"{name}: {problem}")
+        verified.append(f"{counted(output.verified, output.form.removesuffix('s'))} of {name}")
+    _check_last_lines(ending, replay)
+    if ending.rows is None and not (ending.execution and ending.execution.has_a_verified_number and verified):
+        return ProgramCheck(
+            "outputs", False, "no number that the program prints or writes repeats, so no result is verified"
+        )
+    return ProgramCheck("outputs", True, f"the replay repeats {listed(verified, MOST_NAMED) or 'only the rows'}")
+
+
+def _check_last_lines(ending: ProgramEnd, replay: Replay) -> None:
+    """The report quotes these lines, so they are held against the replay themselves."""
+    mask = replay.tolerance.masked
+    printed = b"\n".join(replay.written.content(name) or b"" for name in replay.written.printed)
+    lines = set(outputs.parts_of("", printed, mask).content)
+    for line in ending.execution.last_lines if ending.execution else ():
+        if outputs.parts_of("", line.encode(), mask).content[0] not in lines:
+            raise Mismatch(f"the evidence quotes the line {brief(line, 200)}, which the replay does not print")
+
+
+def _other_packages(ending: ProgramEnd) -> str:
+    return ". The evidence lists the versions of the author's packages" if ending.execution else ""
+
+
+def _notes(expected: Expected, replay: Replay) -> dict[str, str]:
+    notes = {}
+    if found := replay.tolerance.differences:
+        notes["inexact_replay"] = "\n".join(["The replay was not exact. These differences were allowed:", *found])
+    if expected.earlier:
+        notes["earlier_files"] = (
+            "The program changes these files, so the replay began with the versions that the record holds, and not with"
+            f" yours: {listed(list(expected.earlier), 20)}."
+        )
+    return notes
