@@ -211,7 +211,7 @@ def test_groqs_streamed_usage_is_counted():
     [
         interaction("Accepted", "https://mail.example.org/v3/messages", request={"to": "a"}, status=202),
         interaction("", CHAT, status=307),
-        interaction({"candidates": []}, "https://example.org/v1beta/models/m:generateContent"),
+        interaction({"totalTokens": 3}, "https://example.org/v1beta/models/m:countTokens"),
         {"direction": "sent", "data": {"type": "session.update"}},
     ],
     ids=["mail", "redirect", "another format", "not HTTP"],

@@ -1,13 +1,14 @@
 import pytest
 
 from tests.support.provider import chat, event_stream, messages, responses
+from xplearn.providers.formats import CHAT
 from xplearn.providers.held_stream import HeldStream
 
 
 def passed_on(content):
     """Gives what is passed on of a stream that arrives byte by byte."""
     chunks = []
-    held = HeldStream(chunks.append)
+    held = HeldStream(chunks.append, CHAT)
     for at in range(len(content)):
         held.add(content[at : at + 1])
     return b"".join(chunks)

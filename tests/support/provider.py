@@ -26,6 +26,10 @@ class Held:
 
 
 def prompt_of(request):
+    if "prompt" in request:
+        return str(request["prompt"])
+    if turns := request.get("contents") or [one["content"] for one in request.get("requests", [])]:
+        return turns[-1]["parts"][0].get("text", "")
     given = request.get("messages") or request["input"]
     content = given if isinstance(given, str) else given[-1]["content"] if isinstance(given[-1], dict) else str(given)
     return content if isinstance(content, str) else content[0]["text"]
@@ -77,7 +81,36 @@ def embeddings(text, model, mark):
     return {"object": "list", "model": model, "data": data, "usage": {"prompt_tokens": 5, "total_tokens": 5}}, [], 0
 
 
-FORMATS = {"completions": chat, "responses": responses, "messages": messages, "embeddings": embeddings}
+def completions(text, model, mark):
+    whole = completion(text, id=f"cmpl-{mark}", model=model, object="text_completion")
+    whole["choices"] = [{"index": 0, "text": text, "finish_reason": "stop", "logprobs": None}]
+    pieces = [{"text": text[:3], "finish_reason": None}, {"text": text[3:], "finish_reason": "stop"}]
+    chunks = [whole | {"choices": [{"index": 0} | piece], "usage": None} for piece in pieces]
+    return whole, [*chunks, whole | {"choices": []}, "[DONE]"], 1
+
+
+def gemini(text, model, mark):
+    def event(piece, written, **ending):
+        usage = {"promptTokenCount": 100, "candidatesTokenCount": written, "totalTokenCount": 100 + written}
+        candidate = {"content": {"role": "model", "parts": [{"text": piece}]}} | ending
+        return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model, "responseId": mark}
+
+    return event(text, 10, finishReason="STOP"), [event(text[:3], 1), event(text[3:], 10, finishReason="STOP")], 1
+
+
+def gemini_embeddings(text, model, mark):
+    return {"embeddings": [{"values": [int(mark[:4], 16) / 65536, 0.5]}]}, [], 0
+
+
+FORMATS = {
+    "completions": chat,
+    "responses": responses,
+    "messages": messages,
+    "embeddings": embeddings,
+    ":generateContent": gemini,
+    ":streamGenerateContent": gemini,
+    ":batchEmbedContents": gemini_embeddings,
+}
 
 
 def event_stream(events):
@@ -135,9 +168,12 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if not isinstance(answer, Response):
             text = answer if isinstance(answer, str) else getattr(answer, "text", "It is cut off")
-            write = FORMATS[self.path.partition("?")[0].rpartition("/")[2]]
-            whole, events, first = write(text, request["model"], uuid.uuid4().hex)
-            if request.get("stream"):
+            path = self.path.partition("?")[0]
+            by_path = next(write for ending, write in FORMATS.items() if path.endswith(ending))
+            write = completions if "prompt" in request else by_path
+            model = request.get("model") or path.rpartition("/")[2].partition(":")[0]
+            whole, events, first = write(text, model, uuid.uuid4().hex)
+            if request.get("stream") or path.endswith(":streamGenerateContent"):
                 self._stream(events[:first], events[first:], answer)
                 return
             answer = Response(whole)

@@ -8,12 +8,13 @@ from pydantic import Field
 
 from xplearn.core.data import Data, brief
 from xplearn.gates.copies import CopyDetector
-from xplearn.gates.model_names import is_providers_alias, same_model
+from xplearn.gates.model_names import is_gemini_version, is_providers_alias, same_model
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats import GEMINI
 from xplearn.providers.model import Model, ModelName, ProviderName
 from xplearn.providers.sending import advice
-from xplearn.providers.table import ANTHROPIC, PROVIDERS, host_of, provider_at
+from xplearn.providers.table import ANTHROPIC, GOOGLE, PROVIDERS, host_of, provider_at
 
 Check = Callable[[Exchange], str | None]
 """A check returns what is wrong with a try, if no later try can mend it, or else None."""
@@ -84,6 +85,8 @@ class RequestedModel(CallGate):
                 return None
             if exchange.version > 1 and is_providers_alias(exchange.asked, reply.model):
                 return None
+            if exchange.form is GEMINI and is_gemini_version(exchange.asked, reply.model):
+                return None
             hint = "; if that is the same model, list it in model.aliases" if reply.model else ""
             return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered{hint}"
 
@@ -143,7 +146,8 @@ class UniqueReplies(CallGate):
 
 
 def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
-    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url, ANTHROPIC).unique_ids
+    further = GOOGLE if exchange.form is GEMINI else ANTHROPIC  # Google's chat endpoint promises nothing
+    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url, further).unique_ids
 
 
 class NoApiError(CallGate):

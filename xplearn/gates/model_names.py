@@ -5,6 +5,7 @@ import re
 _DATE = re.compile(r"[-@](20\d\d-\d\d-\d\d|20\d{6}|(0[1-9]|1[0-2])[0-3]\d|2[4-9](0[1-9]|1[0-2]))$")
 _ROUTE = re.compile(r":(latest|free|nitro|floor)$")  # says how a model is reached, not which it is
 _TERM = re.compile(r"\d+(?:\.\d+)?b\b|\d+[a-z]*|[a-z]+")  # a size such as 1.7b is one term
+_LATEST_GEMINI = re.compile(r"gemini-(pro|flash|flash-lite)-latest")
 _ANSWERS_AS = {
     "gpt-5.6": "gpt-5.6-sol",
     "deepseek-reasoner": "deepseek-v4-flash",
@@ -41,6 +42,13 @@ def is_providers_alias(asked: str, answered: str) -> bool:
     vendor, slash, model = asked.rpartition("/")
     names = [asked, asked.removesuffix("-latest"), vendor + slash + _ANSWERS_AS.get(model, model)]
     return bool(asked) and any(_terms(name) in (_terms(answered), _terms(_DATE.sub("", answered))) for name in names)
+
+
+def is_gemini_version(asked: str, answered: str) -> bool:
+    """Return whether a numbered version of the model answered or, for a name in `-latest`, one of its family."""
+    if family := _LATEST_GEMINI.fullmatch(asked):
+        return re.fullmatch(rf"gemini-[\d.]+-{family[1]}(-preview)?(-\d+)*", answered) is not None
+    return re.fullmatch(rf"{re.escape(asked.removesuffix('-latest'))}-\d{{3}}", answered) is not None
 
 
 def _terms(name: str) -> tuple[str, list[str], list[str]]:

@@ -52,7 +52,7 @@ def _price_of(demand: Demand, model: Model | None) -> Price | None:
 
 def worst_case(demand: Demand, model: Model) -> Spend:
     price, extras = _price_of(demand, model), demand.extras
-    prompt, reply = demand.prompt_bytes + TEMPLATE_TOKENS, demand.reply_limit or model.max_tokens
+    prompt, reply = demand.prompt_bytes + TEMPLATE_TOKENS, demand.reply_limit or model.max_tokens * demand.replies
     if price is None:
         return Spend(1, prompt + reply)
     ceiling = price.ceiling_in(extras.service_tier) or price

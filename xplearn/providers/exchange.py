@@ -11,7 +11,7 @@ from xplearn.core.data import canonical, parse
 from xplearn.providers import version_1, version_2
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.formats import CHAT, format_at
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, parse_reply
+from xplearn.providers.formats.base import MOST_TOKENS_AN_IMAGE, Extras, WireFormat, parse_reply
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.json_forms import JsonForm, json_form_of
 from xplearn.providers.prices import Price
@@ -30,7 +30,6 @@ from xplearn.record.cassette import (
 )
 from xplearn.record.schema import load
 
-MOST_TOKENS_AN_IMAGE = 50_000
 _IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
 
 
@@ -46,6 +45,8 @@ class Demand(NamedTuple):
     """The price is set where it was recorded with the request, and not in the manifest."""
     json_form: JsonForm | None = None
     extras: Extras = Extras()
+    replies: int = 1
+    only_scores: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +97,7 @@ class Exchange:
         if self.reply is None:
             return self.cause == "context_length"
         usage, limit = self.reply.usage, self.demand.reply_limit
-        return self.reply.flaw == CUT and bool(usage and limit and 2 * usage.completion < limit)
+        return self.reply.flaw == CUT and bool(usage and limit and 2 * usage.completion * self.demand.replies < limit)
 
     @property
     def flaw(self) -> str:
@@ -183,6 +184,9 @@ def _with_response(
     ended = partial(replace, exchange, status=status, body=body, headers=response.headers, cause=cause)
     if isinstance(parsed, ApiError):
         return ended(outcome="error", error=parsed, problem=parsed.message, as_received=received.as_received)
+    if exchange.demand.only_scores and (parsed.logprobs or parsed.content):
+        # The text is the prompt's echo, and the reply was meant to end at its limit.
+        parsed = replace(parsed, flaw="" if parsed.flaw == CUT else parsed.flaw, is_only_text=False)
     if received.set_aside:
         return ended(outcome="set_aside", usage=parsed.usage, problem=received.set_aside)
     return ended(outcome="answered", reply=parsed, usage=parsed.usage)
@@ -207,20 +211,25 @@ def form_of(request: HttpRequest) -> WireFormat:
 
 
 def demand_of(request: HttpRequest) -> Demand:
-    return _demand_of(request.body, form_of(request))
+    return _demand_of(request.uri, request.body, form_of(request))
 
 
 @lru_cache(maxsize=4)  # a live try is read several times in a row
-def _demand_of(body: str, form: WireFormat) -> Demand:
+def _demand_of(url: str, body: str, form: WireFormat) -> Demand:
     size = len(body.encode())
     size -= sum(max(image.end() - image.start() - MOST_TOKENS_AN_IMAGE, 0) for image in _IMAGE.finditer(body))
     try:
         fields = parse_reply(body)
         size += form.unsent_bytes(fields)
-        limits = [limit for key in LIMIT_PARAMETERS if type(limit := fields.get(key)) is int and limit > 0]
-        choices = count if type(count := fields.get("n")) is int and count > 0 else 1
-        limit = max(limits) * choices if limits else None
-        model, streams = sys.intern(str(fields["model"])), fields.get("stream") is True
-        return Demand(model, size, limit, streams, json_form=json_form_of(fields), extras=form.extras(fields))
+        return Demand(
+            sys.intern(form.model_in(url, fields)),
+            size,
+            form.reply_limit(fields),
+            form.streams(url, fields),
+            json_form=json_form_of(fields),
+            extras=form.extras(fields),
+            replies=form.replies(fields),
+            only_scores=form.only_scores(fields),
+        )
     except (ValueError, LookupError, TypeError, AttributeError):
         return Demand("", size, None)

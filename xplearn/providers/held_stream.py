@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xplearn.core.data import objects
-from xplearn.providers.formats.base import parsed
+from xplearn.providers.formats.base import WireFormat, parsed
 
 _EVENTS_WITHOUT_OUTPUT = (
     *("ping", "error", "message_start", "message_delta", "message_stop"),
@@ -16,8 +16,9 @@ _LABELS = ("type", "role", "id", "item_id", "status", "phase", "obfuscation", "s
 
 
 class HeldStream:
-    def __init__(self, pass_on: Callable[[bytes], None]) -> None:
+    def __init__(self, pass_on: Callable[[bytes], None], form: WireFormat) -> None:
         self._pass_on = pass_on
+        self._form = form
         self._held = bytearray()
         self._line_start = 0
         self._is_released = False
@@ -32,17 +33,15 @@ class HeldStream:
         *lines, unfinished = self._held[self._line_start :].split(b"\n")
         self._line_start = len(self._held) - len(unfinished)
         events = [parsed(line[5:].decode(errors="replace")) for line in lines if line.startswith(b"data:")]
-        if any(map(_has_output, objects(events))):
+        if any(_has_output(event, self._form) for event in objects(events)):
             self._is_released = True
             self._pass_on(bytes(self._held))
 
 
-def _has_output(event: dict[str, Any]) -> bool:
+def _has_output(event: dict[str, Any], form: WireFormat) -> bool:
     if event.get("error") or event.get("type") in _EVENTS_WITHOUT_OUTPUT:
         return False
-    if "choices" not in event:
-        return _holds_text(event)
-    return any(_holds_text([choice.get("delta"), choice.get("text")]) for choice in objects(event["choices"]))
+    return _holds_text(form.output_in(event))
 
 
 def _holds_text(value: Any) -> bool:

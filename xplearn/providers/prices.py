@@ -6,12 +6,13 @@ from pydantic import Field
 
 from xplearn.core.data import Count, Data, unless_empty
 from xplearn.providers.reply import Usage
-from xplearn.providers.table import Provider, host_of, provider_at
+from xplearn.providers.table import GOOGLE, Provider, host_of, provider_at
 
 PerMillion = Annotated[float, Field(ge=0, le=1e6)]
 _AUDIO_TOKENS_AN_HOUR = 50 * 3600  # the rate by which a request's size is estimated
 # Where a price does not state these, they are Anthropic's, whose replies count them.
 _CACHE_WRITE_5M_FACTOR, _CACHE_WRITE_1H_FACTOR, _THOUSAND_SEARCHES = 1.25, 2.0, 10.0
+_RATES_OF_MEDIA = ("output_image_mtok", "output_audio_mtok")
 _SERVICE_TIERS = {
     "flex": {"service_tier": "flex"},
     "priority": {"service_tier": "priority"},
@@ -125,6 +126,8 @@ def look_up(base_url: str, model: str, *further: Provider) -> Price | None:
         standard = listed({})
     except LookupError:
         return None
+    if price_list == GOOGLE.price_list and any(getattr(standard, rate, None) for rate in _RATES_OF_MEDIA):
+        return None  # its pictures or sound cost many times what its text does, and a price has one rate for output
     if hourly := getattr(standard, "input_audio_hours", None):
         return Price(input=0, output=0, audio_hour=float(hourly))
     if (rates := _rates_in(standard, model)) is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
+from urllib.parse import unquote
 
 from xplearn.core.errors import Stopped
 from xplearn.providers import cut_prompts
@@ -66,6 +67,25 @@ class Call:
 
     def __post_init__(self) -> None:
         self.body = self.body or json.dumps(self.request, ensure_ascii=False, separators=(",", ":"))
+        if self.form.key_header:
+            self._move_the_key_to_its_header()
+
+    def _move_the_key_to_its_header(self) -> None:
+        """Take a key out of the route, which is recorded."""
+        path, _, query = self.route.partition("?")
+        pairs = query.split("&")
+        if keys := [pair for pair in pairs if pair.startswith("key=")]:
+            rest = "&".join(pair for pair in pairs if pair not in keys)
+            self.route = f"{path}?{rest}" if rest else path
+            self.headers = {self.form.key_header: unquote(keys[0].removeprefix("key=")), **self.headers}
+
+    @property
+    def model(self) -> str:
+        """Return the name of the model that is asked for, or an empty text if the call names none."""
+        try:
+            return self.form.model_in(self.route, self.request)
+        except KeyError:
+            return ""
 
     def pass_on(self, chunk: bytes) -> None:
         assert self.on_chunk is not None
@@ -198,7 +218,7 @@ class Sender:
         self._recorder.may_go_on()
         request = HttpRequest(method="POST", uri=self._url(call), headers=self._recorded_headers(call), body=call.body)
         upload = call.upload() if call.upload else None
-        on_chunk = HeldStream(call.pass_on).add if call.on_chunk else None
+        on_chunk = HeldStream(call.pass_on, call.form).add if call.on_chunk else None
         send = partial(
             connection.transport.send,
             upload=upload,

@@ -99,13 +99,20 @@ OPENROUTER = Provider(
 COMPATIBLE = Provider("compatible", urls={}, limit_parameter="max_tokens", unique_ids=False)
 
 PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, COMPATIBLE)}
-# Only a recorded program calls this provider, with its own SDK, so a campaign cannot name it.
+# Only a recorded program calls these providers, with their own SDKs, so a campaign cannot name them.
 ANTHROPIC = Provider(
     "anthropic",
     urls={"anthropic": "https://api.anthropic.com"},
     hosts=r"api\.anthropic\.com",
     key_variable="ANTHROPIC_API_KEY",
     price_list="anthropic",
+)
+GOOGLE = Provider(
+    "google",
+    urls={"google": "https://generativelanguage.googleapis.com"},
+    hosts=r"generativelanguage\.googleapis\.com",
+    key_variable="GEMINI_API_KEY",
+    price_list="google",
 )
 KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 

@@ -12,7 +12,7 @@ from xplearn.providers.formats import CHAT, RESPONSES, format_at
 from xplearn.providers.formats.base import WireFormat, parsed, text_in
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.reply import Reply
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, Provider, host_of, provider_at
+from xplearn.providers.table import ANTHROPIC, COMPATIBLE, GOOGLE, Provider, host_of, provider_at
 from xplearn.record.cassette import HttpRequest, HttpResponse, RequestAttempt, RequestRecord, ResponseRecord
 
 _POLL = re.compile(r"/responses/([\w-]+)(?:/cancel)?/?(?:\?|$)")
@@ -30,7 +30,7 @@ class ForeignCall:
 
     @property
     def provider(self) -> Provider:
-        return provider_at(self.exchange.url, ANTHROPIC)
+        return _provider_at(self.exchange.url)
 
 
 def model_calls(everything: Sequence[Interaction], name: str, provider: Provider | None) -> list[ForeignCall]:
@@ -51,7 +51,7 @@ def model_calls(everything: Sequence[Interaction], name: str, provider: Provider
             final = _first_finished(response_id, [response, *(poll.response for poll in own_polls)])
             response, is_pending = final or response, final is None
         number = unanswered.pop((request.uri, request.body), interaction.number)
-        exchange = exchange_of(name, number, request, response, provider or provider_at(request.uri, ANTHROPIC))
+        exchange = exchange_of(name, number, request, response, provider or _provider_at(request.uri))
         if exchange.reply is None:
             unanswered[request.uri, request.body] = number
         calls.append(ForeignCall(interaction, exchange, own_polls, is_pending))
@@ -64,16 +64,20 @@ def exchange_of(file: str, number: int, request: HttpRequest, response: HttpResp
     return read_try(file, RequestAttempt(asked, ResponseRecord(call=number, seconds=0.0, response=response)), provider)
 
 
+def _provider_at(url: str) -> Provider:
+    return provider_at(url, ANTHROPIC, GOOGLE)
+
+
 def _is_model_call(interaction: Interaction) -> bool:
     request, response = interaction.request, interaction.response
     form = format_at(request.uri)
     is_redirect = response.status.code in (307, 308)  # the client sends the request again, as the next interaction
     if request.method != "POST" or form is None or not form.is_completion or is_redirect:
         return False
-    # Mail, chat and survey services have a /messages or a /responses too.
+    # Mail, chat and survey services have a /messages, a /responses or a /completions too.
     return (
         form is CHAT
-        or provider_at(request.uri, ANTHROPIC) is not COMPATIBLE
+        or _provider_at(request.uri) is not COMPATIBLE
         or bool(demand_of(request).model)
         or isinstance(form.read(_joined(response, form), COMPATIBLE), Reply)
     )

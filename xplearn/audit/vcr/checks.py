@@ -23,7 +23,10 @@ CANNOT_PROVE = [
     "That any result follows from these calls: the cassette does not say what was done with them.",
 ]
 LONGEST_DETAIL = 2000  # a host or a header in someone's file can have any length
-READABLE_CALL = "call in a format that xplearn reads (OpenAI's Chat Completions or Responses, or Anthropic's Messages)"
+READABLE_CALL = (
+    "call in a format that xplearn reads "
+    "(OpenAI's Chat Completions, Completions or Responses, Anthropic's Messages, or Gemini's generateContent)"
+)
 
 
 def audit_cassette(

@@ -16,16 +16,17 @@ from xplearn.core.text import counted, listed
 from xplearn.gates.calls import CallGate, NoApiError, OfficialProvider, RequestedModel, UniqueReplies, WholeReplies
 from xplearn.gates.model_names import is_providers_alias, same_model
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.formats import CHAT
+from xplearn.providers.formats import CHAT, COMPLETIONS, GEMINI
 from xplearn.providers.formats.base import parsed
 from xplearn.providers.formats.streams import is_stream
 from xplearn.providers.model import Model
 from xplearn.providers.reply import EMPTY, INCOMPLETE, Reply
-from xplearn.providers.table import COMPATIBLE, OPENROUTER, Provider, host_of
+from xplearn.providers.table import COMPATIBLE, GOOGLE, OPENROUTER, Provider, host_of
 
 _DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)/")
 _AZURE = re.compile(r".*\.(openai|cognitiveservices|ai)\.azure\.(com|us|cn)")
 _ROUTER = re.compile(r"openrouter/(auto|free)|@preset/.*")
+_MAY_OMIT_FIELDS = (COMPATIBLE, GOOGLE)  # Gemini's older replies have no ID, and the oldest name no model
 
 
 def undeclared_model(aliases: Sequence[str]) -> Model:
@@ -47,7 +48,7 @@ def judge(findings: Findings, calls: Sequence[ForeignCall], provider: Provider |
     gates: list[tuple[CallGate, Callable[[ForeignCall, Reply], Exchange]]] = [
         (RequestedModel(), lambda call, reply: _with_the_name_asked(call, reply, aliases)),
         (WholeReplies(), _with_its_flaw),
-        (UniqueReplies(), lambda call, reply: call.exchange),
+        (UniqueReplies(), _if_a_copy_would_show),
     ]
     for gate, prepare in gates:
         _judge_replies(findings, gate, calls, prepare, model)
@@ -98,7 +99,7 @@ def _with_the_name_asked(call: ForeignCall, reply: Reply, aliases: Sequence[str]
     if any(same_model(alias, reply.model) for alias in aliases):
         return exchange
     if not reply.model:
-        if call.provider is COMPATIBLE:
+        if call.provider in _MAY_OMIT_FIELDS:
             raise NotChecked("the server does not say which model answered")
     elif not names:
         raise NotChecked(f"{brief(reply.model)} answered, and the recorded request names no model")
@@ -124,9 +125,15 @@ def _with_its_flaw(call: ForeignCall, reply: Reply) -> Exchange:
             raise NotChecked("the server does not say why the reply ended, so it may or may not have been cut off")
         ending = "nothing" if reply.finish == "null" else reply.finish
         flaw = f"it has {ending} where a finished reply says why it ended"
-    if not flaw and not reply.id.strip() and call.provider is COMPATIBLE:
+    if not flaw and not reply.id.strip() and call.provider in _MAY_OMIT_FIELDS:
         raise NotChecked("the reply came to its end, but the server gave it no ID")
     return replace(call.exchange, reply=replace(reply, flaw=flaw))
+
+
+def _if_a_copy_would_show(call: ForeignCall, reply: Reply) -> Exchange:
+    if call.exchange.form is GEMINI and not reply.id:
+        raise NotChecked("the reply has neither an ID nor a date, so an equal answer cannot be told from a copy")
+    return call.exchange
 
 
 def _holds_other_output(message: dict[str, object]) -> bool:
@@ -140,4 +147,5 @@ def _may_omit_its_ending(call: ForeignCall, reply: Reply) -> bool:
     body = call.interaction.response.body.string
     arrived = not is_stream(body) or (reply.usage is not None and body.rstrip().endswith("[DONE]"))
     has_output = bool(reply.content.strip() or reply.tool_calls)
-    return arrived and has_output and call.exchange.form is CHAT and call.provider in (COMPATIBLE, OPENROUTER)
+    is_lax = call.exchange.form in (CHAT, COMPLETIONS) and call.provider in (*_MAY_OMIT_FIELDS, OPENROUTER)
+    return arrived and has_output and is_lax

@@ -2,13 +2,24 @@
 
 from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.formats.chat import ChatCompletions
+from xplearn.providers.formats.completions import Completions
 from xplearn.providers.formats.embeddings import Embeddings
+from xplearn.providers.formats.gemini import Gemini, GeminiEmbeddings
 from xplearn.providers.formats.messages import Messages
 from xplearn.providers.formats.responses import Responses
 from xplearn.providers.formats.transcriptions import Transcriptions
 
-FORMATS = ChatCompletions(), Responses(), Embeddings(), Messages(), Transcriptions()
-CHAT, RESPONSES, EMBEDDINGS, MESSAGES, TRANSCRIPTIONS = FORMATS
+FORMATS = (
+    ChatCompletions(),
+    Completions(),  # its path is also the end of a chat's, so it comes later
+    Responses(),
+    Embeddings(),
+    Messages(),
+    Transcriptions(),
+    Gemini(),
+    GeminiEmbeddings(),
+)
+CHAT, COMPLETIONS, RESPONSES, EMBEDDINGS, MESSAGES, TRANSCRIPTIONS, GEMINI, GEMINI_EMBEDDINGS = FORMATS
 
 
 def format_at(url: str) -> WireFormat | None:
@@ -16,4 +27,4 @@ def format_at(url: str) -> WireFormat | None:
     path = url.partition("?")[0].rstrip("/")
     if "/threads/" in path:  # OpenAI's Assistants have a /messages of their own, which asks no model
         return None
-    return next((form for form in FORMATS if path == form.path or path.endswith(f"/{form.path}")), None)
+    return next((form for form in FORMATS if form.is_at(path)), None)

@@ -13,6 +13,7 @@ from xplearn.record.cassette import HttpResponse
 
 LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """A request can limit the length of its reply with any of these parameters."""
+MOST_TOKENS_AN_IMAGE = 50_000
 
 # A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
@@ -36,6 +37,34 @@ class WireFormat:
     is_completion: ClassVar[bool] = False
     """If true, a model writes the replies, which then have an ID for the gates to judge."""
     takes_an_upload: ClassVar[bool] = False
+    has_long_replies: ClassVar[bool] = False
+    """If true, a reply can take many bytes for each token, as vectors, logprobs and pictures do."""
+    key_header: ClassVar[str] = ""
+    """If the API also takes its key as `key` in the query, this header can carry it instead."""
+
+    def is_at(self, path: str) -> bool:
+        return path == self.path or path.endswith(f"/{self.path}")
+
+    def model_in(self, url: str, request: dict[str, Any]) -> str:
+        """Return the name of the model that a request asks for, or raise KeyError."""
+        return str(request["model"])
+
+    def streams(self, url: str, request: dict[str, Any]) -> bool:
+        return request.get("stream") is True
+
+    def replies(self, request: dict[str, Any]) -> int:
+        """Return how many replies the budget must leave room for, where a request sets no limit on their length."""
+        return 1
+
+    def reply_limit(self, request: dict[str, Any]) -> int | None:
+        """Return the most tokens that a request lets the model write in all, or None if it sets no limit."""
+        limits = [limit for key in LIMIT_PARAMETERS if type(limit := request.get(key)) is int and limit > 0]
+        choices = count if type(count := request.get("n")) is int and count > 0 else 1
+        return max(limits) * choices if limits else None
+
+    def only_scores(self, request: dict[str, Any]) -> bool:
+        """Return whether a request asks how likely its own prompt is, and not for a text."""
+        return False
 
     def read(self, response: HttpResponse, provider: Provider) -> Reply | ApiError:
         body = parsed(response.body.string)
@@ -59,12 +88,18 @@ class WireFormat:
         """Return whether this event of a stream shows that the reply has come to its end."""
         return False
 
+    def output_in(self, event: dict[str, Any]) -> Any:
+        """Return the part of a stream's event that can hold what the model wrote."""
+        if "choices" not in event:
+            return event
+        return [choice.get(key) for choice in objects(event["choices"]) for key in ("delta", "text")]
+
     def parameters(self, of_chat: dict[str, Any]) -> dict[str, Any]:
         """Return a model's parameters, which a manifest holds in the form of a chat completion, in this format."""
         return {}
 
     def messages(self, request: dict[str, Any]) -> list[Any]:
-        """Return the messages of a request, as they were sent."""
+        """Return the messages of a request, each with its `role`."""
         return []
 
     def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
@@ -72,7 +107,7 @@ class WireFormat:
         return request | {"messages": with_user_turn(objects(request.get("messages")), text)}
 
     def unsent_bytes(self, request: dict[str, Any]) -> int:
-        """Return the most tokens that an upload can add, which a recorded request only describes."""
+        """Return the most tokens that files can add to the body's size in bytes, which may only describe them."""
         return 0
 
     def extras(self, request: dict[str, Any]) -> Extras:

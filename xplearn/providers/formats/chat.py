@@ -133,6 +133,11 @@ def _choice(body: Any) -> Any:
     return min(listed, key=lambda one: field_of(one, "finish_reason") in _FINISHED, default=None)
 
 
+def worst_choice(choices: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return a choice that the provider left unfinished, or else one with the agent's flaw, or else the first."""
+    return min(choices, key=lambda one: (one.get("finish_reason") in _FINISHED, bool(_agents_flaw(one))))
+
+
 def _agents_flaw(choice: Any) -> str:
     """Return the agent's flaw that the finish reason shows, if any. Gemini adds a detail after a colon."""
     finish = text_in(field_of(choice, "finish_reason")).lower()

@@ -8,6 +8,7 @@ from xplearn.record.cassette import HttpResponse
 
 class Embeddings(WireFormat):
     path = "embeddings"
+    has_long_replies = True
 
     def reply_in(self, body: Any, response: HttpResponse) -> Reply | None:
         if not objects(field_of(body, "data")):
