@@ -92,6 +92,20 @@ def test_it_serves_its_replies_to_the_same_experiment_as_a_study(cli, serve, cas
     assert server.requests == []
 
 
+@pytest.mark.parametrize("seeds", [[], ["--seeds", 2]], ids=["one seed", "two seeds"])
+def test_each_arm_of_an_adventure_gets_its_own_replies_again(cli, serve, seeds):
+    run, server = copy_of("adventure" if seeds else "adventure-one-seed"), serve(model)
+    flags = ["--base-url", server.url, "--model", "m", "--reuse", run, "--same-model", "--jobs", 4]
+    assert cli("adventure", "--episodes", 2, "-n", 3, "--seed", 1, "--compare", *seeds, *flags).code == 0
+    assert server.requests == []
+
+
+def test_its_two_comparisons_are_not_said_to_be_corrected(cli):
+    run = copy_of("gaia")
+    cli("report", run)
+    assert "after Holm" not in evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
+
+
 def test_its_store_and_its_memory_open_whole():
     store, memory = FOLDER / "gaia" / "experiences.jsonl", FOLDER / "adventure" / "memory.jsonl"
     assert [one.plain() for one in open_store(store).lines.values()] == lines(store)
@@ -139,6 +153,6 @@ def test_a_campaign_of_a_retired_kind_is_shown_a_form_that_works(cli, old):
     flags = ["--base-url", "http://127.0.0.1:1/v1", "--model", "m", "--dry-run"]
     flags += ["--dataset", "gaia", "--set", "arms.mine.retrieval.mode=keyword"] if "gaia" in old else []
     Path("mine.toml").write_text(head + old)
-    new = cli("run", "mine.toml", *flags).refusal().partition("these lines: ")[2]
+    new = cli("run", "mine.toml", *flags).refusal().partition("semicolons divide: ")[2]
     Path("mine.toml").write_text(head + new.replace("; ", "\n"))
     assert cli("run", "mine.toml", *flags).code == 0

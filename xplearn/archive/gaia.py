@@ -244,6 +244,7 @@ class GaiaResult(Reader):
             tools=self.tools,
             sandbox=self.sandbox,
             withheld_tools=self.withheld_tools,
+            is_uncorrected=bool(self.gain and self.gain_over_unrelated),
             remarks=list(self._remarks()),
             methods=methods,
         )
@@ -287,6 +288,8 @@ class GaiaResult(Reader):
             yield LEFT_OUT.format(left_out)
         if self.protocol == 1 and any(trial.ending == "unfinished" for trial in self.trials):
             yield "The run did not finish, and these figures cover only the trials that ended."
+        if self.gain and self.gain_over_unrelated:
+            yield "This run's release did not correct its two comparisons for their number, as xplearn does today."
         if self.store.learned:
             yield "This run's release counted what learning cost only in the totals, and not under a condition."
 

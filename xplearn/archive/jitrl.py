@@ -108,6 +108,8 @@ class JitrlResult(Reader):
     played: list[_Played]
 
     def as_study(self) -> StudyResult:
+        seeds = self.across.seeds if self.across else 1
+        at_start = {"steps_at_start": self.starting_steps * seeds}  # a study adds up its seeds
         found = {
             "score": self.across.mean_score if self.across else None,
             "across": self.across,
@@ -117,7 +119,8 @@ class JitrlResult(Reader):
             "tries": {"moves": FailureCount(self.steps), "notes": FailureCount(self.summaries, self.failed_summaries)},
             "lost_steps": self.lost_moves,
             "unusable_own_replies": self.failed_scorings,
-            "figures": {name: getattr(self, stored) for stored, name in _FIGURES.items()},
+            "attempts": self.episodes,
+            "figures": {name: getattr(self, stored) for stored, name in _FIGURES.items()} | at_start,
         }
         return StudyResult(
             label=self.game,
@@ -126,7 +129,7 @@ class JitrlResult(Reader):
             feedback="score",
             episodes=self.across.episodes if self.across else self.episodes,
             learn=None,
-            seeds=self.across.seeds if self.across else 1,
+            seeds=seeds,
             duplicates={},
             methods={"jitrl": MethodResult.model_validate(NO_FIGURES | found)},
         )

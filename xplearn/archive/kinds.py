@@ -63,7 +63,10 @@ class ArchivedArm(Arm, Whole):
         """Raise ValueError with the arm's new form. Only JitRL's memory that is to be tuned is written as it was."""
         if table["kind"] == "jitrl" and "tune" in table:
             return as_sweep(table)
-        raise ValueError(f"an arm of the kind {table['kind']} is now a study, with these lines: {new_form(table)}")
+        raise ValueError(
+            f"an arm of the kind {table['kind']} is now a study. The changelog has the new names for its gates and"
+            f" claims. Write the arm as these lines, which semicolons divide: {new_form(table)}"
+        )
 
     @property
     def _inputs(self) -> Any:

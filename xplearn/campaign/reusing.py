@@ -76,4 +76,5 @@ def answers_of(source: RunRecord, record: RunRecord) -> ReusableAnswers:
     tries = (attempt for cassette in record.cassettes.values() for attempt in cassette.tries())
     taken = {attempt.intent.reused for attempt in tries if attempt.outcome}
     unnamed = _stays_unnamed(source, record)
-    return ReusableAnswers(source.cassettes, source.tries(), record.cassettes.keys(), taken, unnamed=unnamed)
+    divided = {name for name, needs in record.definition.requirements.items() if needs.units}
+    return ReusableAnswers(source.cassettes, source.tries(), record.cassettes.keys() - divided, taken, unnamed=unnamed)

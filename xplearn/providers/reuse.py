@@ -61,7 +61,8 @@ def _anonymous_label(attempt: RequestAttempt) -> str:
 class ReusableAnswers:
     """Equal requests are separate draws. A unit gets its own draws again, in their order, and takes no other's.
 
-    The answers of a unit that the new run lacks go to whichever asks first.
+    The answers of a unit that the new run lacks go to whichever asks first, and each asks first for those of the unit
+    whose name is most like its own.
     """
 
     def __init__(
@@ -73,9 +74,9 @@ class ReusableAnswers:
         *,
         unnamed: bool = False,
     ) -> None:
-        """`units` are those of the new run, and `taken` labels the calls that it has already copied."""
+        """`units` are those that make calls in the new run, and `taken` labels the calls that it has already copied."""
         self._cassettes = cassettes
-        self._dropped = [unit for unit in cassettes if unit not in units]
+        self._dropped = {unit for unit in cassettes if unit not in units}
         self._lock = threading.Lock()
         self._answers: dict[bytes, dict[tuple[str, str], list[_Answer]]] = {}
         for attempt, exchange in tries:
@@ -111,4 +112,7 @@ class ReusableAnswers:
         rivals = [its_tag for its_unit, its_tag in owners if its_unit == unit] or [its_tag for _, its_tag in owners]
         may_have_moved = not is_program and len(rivals) == 1
         tags = rivals if may_have_moved else [tag, ""]
-        return next((owner for owner in product([unit, *self._dropped], tags) if owners.get(owner)), None)
+        words = set(unit.split("-"))
+        dropped = self._dropped.intersection(its_unit for its_unit, _ in owners)
+        nearest_first = sorted(dropped, key=lambda name: (-len(words.intersection(name.split("-"))), name))
+        return next((owner for owner in product([unit, *nearest_first], tags) if owners.get(owner)), None)

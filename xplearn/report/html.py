@@ -53,6 +53,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
         .generate(
             _results(output.record.definition, evidence, pictures),
             caveat=output.caveat,
+            is_replayable=not output.record.definition.other_versions(),
             release=__version__,
             notes=notes_on(output.record, evidence),
             needs_command=bool(program_of(output.record)),

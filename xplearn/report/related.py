@@ -136,7 +136,7 @@ def _protocol(definition: Definition) -> dict[str, Any]:
         arm |= {
             f"size of the memory of {name}": len(saved["start"]) for name, saved in copied.get("memories", {}).items()
         }
-        arm |= {f"number of {key}": len(part) for key, part in copied.items() if isinstance(part, list)}
+        arm |= {f"size of {key}": len(part) for key, part in copied.items() if isinstance(part, list)}
         arm |= {key: ", ".join(arm[key]) for key in ("methods", "conditions", "leave_out") if key in arm}
         if isinstance(seeds := arm.get("seeds"), dict):
             arm["seeds"] = f"{seeds['start']} to {seeds['end'] - 1}"

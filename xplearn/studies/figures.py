@@ -29,6 +29,9 @@ def unless_none() -> Any:
     return Field(default=None, exclude_if=lambda value: value is None)
 
 
+_LABELS = {"at_start": "experiences at the start", "learned": "experiences learned"}
+
+
 class Tally(Data):
     """So many trials of some kind ended, and so many of them were right."""
 
@@ -111,7 +114,7 @@ class MethodResult(Data):
     """The first seed's memory ended with these entries. Long ones are cut, and only the last are kept."""
 
     def events(self) -> dict[str, int]:
-        """Return the counts that a reader should know, by what they count."""
+        """Return the counts that a reader should know, by what they count. They cover all the seeds."""
         counts = {f"ended by {cause}": times for cause, times in self.causes.items()}
         counts |= {
             "no answer within the limits": self.unanswered,
@@ -120,7 +123,7 @@ class MethodResult(Data):
             "prompts sent again with less memory, to fit the context": self.shortened,
         }
         counts |= {label: self.tries[kind].failures for kind, label in _FAILED.items() if kind in self.tries}
-        return counts | {name.replace("_", " "): count for name, count in self.figures.items()}
+        return counts | {_LABELS.get(name, name.replace("_", " ")): count for name, count in self.figures.items()}
 
 
 class Fairness(Data):
@@ -159,6 +162,8 @@ class StudyResult(Result):
     unreached: str = unless_empty("")
     """If the run ended before its scoring, since a memory would reach no task, this says why."""
     fairness: Fairness | None = unless_empty(None)
+    is_uncorrected: bool = unless_empty(False)
+    """If true, an earlier release made several comparisons without Holm's correction."""
     remarks: list[str] = unless_empty([])
     """Only the result of an earlier release has remarks, which say how its figures differ from today's."""
     methods: dict[str, MethodResult]
@@ -172,6 +177,10 @@ class StudyResult(Result):
         found = (one for method in self.methods.values() for one in (method.comparison, method.over_placebo))
         return [comparison for comparison in found if comparison]
 
+    def counted_over(self, name: str) -> str:
+        """Return the heading of a method's counts."""
+        return f"{name}, summed over {self.seeds:,} seeds" if self.seeds > 1 else name
+
     def game(self) -> PlayedGame | None:
         return PlayedGame("book" if self.label == TREASURE_HUNT else self.label) if self.is_game else None
 
@@ -182,7 +191,7 @@ class StudyResult(Result):
         if method.score and not method.across:  # release 0.2.0 kept no figures across a study's seeds
             return None
         rows = {"Game": self.label, "Steps": f"{method.tries.get('moves', FailureCount()).tries:,}"}
-        return Seeded(method.across, method.usage, nonzero_counts("{arm}", method.events()), rows)
+        return Seeded(method.across, method.usage, nonzero_counts(self.counted_over("{arm}"), method.events()), rows)
 
     def failure_counts(self) -> list[tuple[Kind, FailureCount]]:
         return [(kind, count) for method in self.methods.values() for kind, count in method.tries.items()]

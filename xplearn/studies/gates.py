@@ -111,7 +111,7 @@ class AdviceReachesTasks(_StudyGate):
                 return self.verdict(False, f"no task was given any advice by {', '.join(silent)}")
             reached |= advised
         counts = "; ".join(f"{method} {count:,}" for method, count in reached.items())
-        return self.verdict(True, f"tasks that were given advice: {counts}" if counts else "no advice was due so far")
+        return self.verdict(True, f"scored trials with advice: {counts}" if counts else "no advice was due so far")
 
 
 def _advised(study: StudyArm, result: StudyResult) -> dict[str, int]:

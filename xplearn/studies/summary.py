@@ -59,16 +59,17 @@ def _question(result: StudyResult) -> str:
 
 def _blocks(result: StudyResult) -> list[Block]:
     found: list[Block] = [describe_design(**{key: getattr(result, key) for key in _DESIGN})]
-    for columns in (_score_columns(result), _level_columns(result), _COST_COLUMNS):
+    for columns in (_score_columns(result), _level_columns(result), _COST_COLUMNS | _memory_column(result)):
         shown = {label: cell for label, cell in columns.items() if {*map(cell, result.methods.values())} != {"-"}}
         rows = [[name, *(cell(of) for cell in shown.values())] for name, of in result.methods.items()]
         found += [[["Method", *shown], *rows]] if shown else []
     if comparisons := result.comparisons():
-        found.append(what_shown_means(len(comparisons)))
+        found.append(what_shown_means(1 if result.is_uncorrected else len(comparisons)))
     for name, of in result.methods.items():
-        found += nonzero_counts(name, of.events())
+        found += nonzero_counts(result.counted_over(name), of.events())
         if of.gain and result.tools:
-            found.append(f"{name} helped: {_ids(of.gain.helped)}; hurt: {_ids(of.gain.hurt)}")
+            p = f"; p = {of.comparison.p:.2g}" if of.comparison and of.comparison.p is not None else ""
+            found.append(f"{name} helped: {_ids(of.gain.helped)}; hurt: {_ids(of.gain.hurt)}{p}")
     return [
         *found,
         *describe_duplicates(result.duplicates),
@@ -110,8 +111,18 @@ _COST_COLUMNS: Columns = {
     "Calls to learn": lambda of: count(of.own_usage.calls),
     "Tokens": lambda of: show.tokens(of.usage),
     "Cost": lambda of: show.cost(of.usage),
-    "Memory": lambda of: counted(of.memory_entries, "entry", "entries") if of.memory_entries else "-",
 }
+
+
+def _memory_column(result: StudyResult) -> Columns:
+    def size(of: MethodResult) -> str:
+        return counted(of.memory_entries, "entry", "entries") if of.memory_entries else "-"
+
+    return {"First seed's memory" if result.seeds > 1 else "Memory": size}
+
+
+def _baseline(name: str) -> str:
+    return "the baseline" if name == "baseline" else f"the baseline, {name}"
 
 
 def _ids(ids: list[str]) -> str:
@@ -228,11 +239,11 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     better.sort(key=lambda one: (-one.difference, methods[one.method].usage.total_tokens or 0))
     if not better:
         best = max(rivals, key=lambda one: one.difference)
-        verdict = "No method is shown to beat the baseline"
+        verdict = "No method is shown to beat"
         if result.is_game and result.seeds < FEWEST_PAIRS:
-            verdict = "There are too few seeds to show that any method beats the baseline"
+            verdict = "There are too few seeds to show that any method beats"
         return (
-            f"{verdict}, {first}, which had {_score(methods[first], result)}. The"
+            f"{verdict} {_baseline(first)}, which had {_score(methods[first], result)}. The"
             f" best of the others, {best.method}, differed by {_measured(best, result)}."
         ) + _detectable(methods[best.method], result)
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
@@ -241,7 +252,7 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     if price and ours.usage.cost_usd:
         price += f" ({dollars(ours.usage.cost_usd)} in all)"
     line = (
-        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for the baseline, {first}:"
+        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for {_baseline(first)}:"
         f" {_measured(best, result)}{price}."
     )
     if ours.first_gains and theirs.near_misses < _many_wrong(theirs):
