@@ -1,6 +1,8 @@
 """The study that release 0.2.0 shipped still opens whole, and gave the shipped `routing` its replies."""
 
 import shutil
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -34,3 +36,18 @@ def test_the_shipped_study_has_its_replies_and_its_figures():
     before, now = read(evidence_path(old)), read(evidence_path(new))
     assert now["reuse"]["run"] == old.name
     assert [one["difference"] for one in now["comparisons"]] == [one["difference"] for one in before["comparisons"]]
+
+
+@pytest.mark.parametrize(
+    ("campaign", "was", "now"),
+    [
+        ("gaia-local", ["gaia", "gain", "difference"], ["gaia", "methods", "summaries", "comparison", "difference"]),
+        ("jitrl-local", ["memory", "across", "mean_score"], ["memory", "methods", "jitrl", "across", "mean_score"]),
+    ],
+)
+def test_so_have_the_shipped_gaia_and_jitrl_runs(campaign, was, now):
+    (old,), (new,) = (root.glob(f"cassettes/{campaign}-*") for root in (FOLDER.with_name(campaign), shipped.ROOT))
+    before, today = read(evidence_path(old)), read(evidence_path(new))
+    assert today["reuse"]["run"] == old.name
+    assert today["reuse"]["paid"]["calls"] == 0
+    assert reduce(getitem, now, today["arms"]) == reduce(getitem, was, before["arms"])
