@@ -79,21 +79,21 @@ def checked_rows(rows: Iterable[Row]) -> list[dict[str, Any]]:
         fields = {key: row.required(column).strip() for column, key in columns.items()}
         if found and (odd := fields.keys() ^ (found[0].keys() & set(KEYS))):
             raise row.bad(f"{brief(min(odd))} must be in every row, or in none")
-        others = {name: _cell(v) if row.header else v for name, v in row.fields.items() if name not in columns}
+        others = {name: cell_value(v) if row.header else v for name, v in row.fields.items() if name not in columns}
         for name in row.columns_named("score"):
-            if not (others[name] is None or _is_number(others[name])):
+            if not (others[name] is None or is_number(others[name])):
                 raise row.bad(f"the score should be a number, not {brief(others[name])}")
         found.append(fields | others)
     return found
 
 
-def _cell(text: str) -> JsonValue:
+def cell_value(text: str) -> JsonValue:
     if _NUMBER.fullmatch(text):
         return int(text) if text.lstrip("+-").isdecimal() else float(text)
     return _WORDS.get(text.lower(), text)
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, int | float) and abs(value) < _LARGEST
 
 
@@ -103,7 +103,7 @@ def _measures(rows: Sequence[dict[str, Any]]) -> list[str]:
     for row in rows:
         for name, value in row.items():
             if value is not None:
-                is_numeric[name] = is_numeric.get(name, True) and _is_number(value)
+                is_numeric[name] = is_numeric.get(name, True) and is_number(value)
     return [name for name, numeric in is_numeric.items() if numeric]
 
 
