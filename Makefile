@@ -61,10 +61,13 @@ schemas: .venv/core
 	touch $@
 
 # The frameworks have an environment of their own, as a user's program has.
+# Of promptfoo's optional packages, only its database's build for this platform is needed.
+LIBSQL = @libsql/$(shell node -p 'process.platform + "-" + process.arch + (process.platform == "linux" ? "-gnu" : "")')
 .venv/frameworks/installed: tests/frameworks/requirements.txt | .venv/core
 	$(PYTHON) -m venv .venv/frameworks
 	.venv/frameworks/bin/python -m pip install --quiet --requirement $<
-	npm install --silent --no-audit --no-fund --prefix .venv/frameworks openai@6.49.0
+	npm install --loglevel error --engine-strict --no-audit --no-fund --omit optional --prefix .venv/frameworks \
+		openai@6.49.0 promptfoo@0.126.0 libsql@0.5.29 $(LIBSQL)@0.5.29
 	touch $@
 
 # So has the program that the benchmarks compare xplearn with.

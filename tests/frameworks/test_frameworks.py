@@ -11,12 +11,11 @@ import pytest
 
 import xplearn
 from tests.custom.program.conftest import provider  # noqa: F401
+from tests.frameworks.published import INSTALLED, PROGRAMS
 from tests.support.provider import unique
 from tests.support.runs import statuses
 from xplearn.campaign.loaded import _table
 
-PROGRAMS = Path(__file__).with_name("programs")
-INSTALLED = Path(os.environ.get("XPLEARN_FRAMEWORKS", "")).absolute()
 PYTHON = INSTALLED / "bin/python"
 heavy = pytest.mark.frameworks
 
