@@ -40,7 +40,12 @@ class Published:
 
     def flags(self):
         columns = [word for name, field in self.columns.items() for word in ("--column", f"{name}={field}")]
-        return ["--results", self.results, *columns, *(["--exit-code", self.exit_code] if self.exit_code else [])]
+        return [
+            "--results",
+            self.results,
+            *columns,
+            *(["--exit-codes", f"0,{self.exit_code}"] if self.exit_code else []),
+        ]
 
 
 KEYS = {"OPENAI_API_KEY": KEY, "GEMINI_API_KEY": f"{KEY}-gemini"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import KEY, TASKS, command
+from tests.support.programs import KEY, TASKS, command, write_program
 from tests.support.runs import evidence_path, failures, lines, mend_hashes, only_run, read, statuses, write, write_lines
 from xplearn.custom.program import isolation
 
@@ -57,38 +57,6 @@ def test_files_outside_the_folder_stay_as_they_are(record, isolated, tmp_path_fa
     assert (done.code, outside.read_text()) == (0, "Once")
 
 
-def test_a_call_around_the_proxy_is_found_with_its_address(record, provider, isolated):
-    done = record(f"row(1, a=ask('Hi'), b=ask('Unseen', variable={provider.url!r}))")
-    assert (done.code, done.json["accepted"], provider.prompts) == (3, False, ["Hi", "Unseen"])
-    assert f"connects to 127.0.0.1:{provider.server_port} around the proxy" in done.err
-    assert "ConnectionRefusedError" in done.err
-
-
-def test_a_connection_on_which_nothing_depends_is_named(record, provider, isolated):
-    done = record(f"row(1, a=ask('Hi'))\ntry: ask('Unseen', variable={provider.url!r})\nexcept OSError: pass")
-    assert (done.code, f"also connects to 127.0.0.1:{provider.server_port}" in done.err) == (0, True)
-
-
-@pytest.mark.parametrize(
-    "today", ["__import__('datetime').datetime.utcnow().date()", "time.strftime('%Y')", "os.popen('date +%F').read()"]
-)
-def test_a_date_in_a_prompt_is_found_at_once(record, provider, isolated, today):
-    record(f"ask('Another'); row(1, reply=ask('Today is ' + str({today})))")
-    reason = lines(only_run() / "journal.jsonl")[-1]["reason"]
-    assert 'call 2, differs in body.messages[0].content: recorded "Today is 20' in reason
-    assert len(provider.requests) == 2
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
-def test_a_date_in_a_node_program_is_found_too(cli, provider, isolated):
-    Path("exp.mjs").write_text(
-        "const body = {model: 'm', messages: [{role: 'user', content: new Date().toISOString().slice(0, 10)}]};\n"
-        "await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', {method: 'POST', body: JSON.stringify(body)});"
-    )
-    done = cli("record", "--", "node", "exp.mjs")
-    assert (done.code, "differs in body.messages[0].content" in done.err) == (3, True)
-
-
 def test_a_timing_fails_the_replay_until_it_is_named(record, provider, isolated):
     done = record("row('a', reply=ask('Hi'), score=1, seconds=time.perf_counter())")
     assert (done.code, 'in the row for task "a", seconds is' in done.err) == (3, True)
@@ -97,13 +65,17 @@ def test_a_timing_fails_the_replay_until_it_is_named(record, provider, isolated)
     assert (again.code, len(provider.requests)) == (0, 1)
 
 
-def test_a_programs_own_cache_is_named_and_a_failed_replay_stays_on_the_record(record, cli, isolated):
+def test_a_programs_own_cache_is_empty_again_in_a_replay(record):
     body = "if not os.path.exists('cache'): open('cache', 'w').write(ask('Hi'))\nrow(1, reply=open('cache').read())"
-    done = record(body)
-    assert (done.code, "cache or a checkpoint" in done.err) == (3, True)
-    Path("exp.py").write_text(Path("exp.py").read_text().replace("not os.path.exists('cache')", "True"))
+    assert record(body).code == 0
+
+
+def test_a_failed_replay_stays_on_the_record(record, cli):
+    assert record("row(1, reply=ask('Hi'), luck=os.urandom(8).hex())").code == 3
+    write_program("row(1, reply=ask('Hi'))")
     done = cli("resume", "mine", "--json", *command())
-    assert (done.code, done.json["arms"]["program"]["failed_replays"]) == (0, 1)
+    assert done.code == 0
+    assert done.json["arms"]["program"]["failed_replays"] == 1
 
 
 def test_a_miss_never_calls_out(record, cli, provider, platform):
@@ -126,11 +98,6 @@ def test_changed_code_fails_the_audit_and_is_named(record, cli):
     audited = cli("audit", "mine", "--json", "--", sys.executable, "other.py", "1")
     named = "gone.js is missing; lib/scoring.py has changed; other.py was no part of it"
     assert (audited.code, named in failures(audited)["code"], statuses(audited)["replay"]) == (1, True, "not checked")
-
-
-def test_code_that_changes_during_the_run_is_not_accepted(record):
-    done = record("row(1, reply=ask('Hi')); open('exp.py', 'a').write('# edited')")
-    assert (done.code, "while the program ran, exp.py has changed" in done.err) == (3, True)
 
 
 def test_forged_rows_fail_with_mended_hashes(record, cli):

@@ -55,9 +55,9 @@ def test_a_record_with_another_file_of_rows_may_run_beside_it(record):
 
 
 def test_a_file_past_the_limit_is_refused_unread(record, monkeypatch):
-    monkeypatch.delattr(results, "read_rows")
+    monkeypatch.delattr(results, "rows_in")
     done = record(f"ask('Hi'); open('rows.jsonl', 'w').truncate({64 * MB + 1})")
-    assert (done.code, "rows.jsonl: larger than the limit of 64 MB" in done.err) == (3, True)
+    assert (done.code, "rows.jsonl is larger than the limit of 64 MB" in done.err) == (3, True)
 
 
 def test_a_small_file_whose_rows_outgrow_the_limit_is_refused_where_they_do(cli, provider, monkeypatch):

@@ -21,6 +21,7 @@ from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
 from xplearn.custom.program.replaying import Expected, Failed, Replay, private_files, replayed
 from xplearn.custom.program.settings import Launch, ProgramSettings
+from xplearn.custom.program.sources import FILE
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.written import Written, counterparts
 from xplearn.providers.variables import Variables
@@ -60,10 +61,17 @@ class Closing:
             made=[name for name in earlier.changes if name not in earlier.before],
             earlier={name: partial(self._restored, name) for name in restorable},
             outside=self._within_reach(self._included()),
+            secrets=recording.written.secrets,
             has_private_files=False,
         )
         with ExitStack() as stack:
             replay, expected = self._first_that_replays(alone, stack)
+            # Someone else changed these while the program ran, so a reviewer will have them as they are now.
+            if others := [name for name in restorable if name not in replay.written.changes]:
+                expected = self._without(others, expected)
+                if any(earlier.before[name].size for name in others):
+                    stack.close()
+                    replay, expected = self._first_that_replays(expected, stack)
             ending = ProgramEnd(rows=recording.rows, refused_routes=recording.refused_routes, not_replayed=not_isolated)
             if (blobs := self._tapes.blobs) is None:  # a run of release 0.2.0 has no place for more
                 return ending
@@ -80,7 +88,7 @@ class Closing:
                 inexact=[*live.differences, *replay.tolerance.differences][:MOST_DIFFERENCES],
             )
             found = {"execution": execution, "outputs": [output for output, _ in pinned], "made": alone.made}
-            return ending.model_copy(update=found | {"earlier": self._keep_earlier(restorable, replay, blobs)})
+            return ending.model_copy(update=found | {"earlier": self._keep_earlier(list(expected.earlier), blobs)})
 
     def _first_that_replays(self, alone: Expected, stack: ExitStack) -> tuple[Replay, Expected]:
         """Replay with the folder alone. If that fails, add what else the program has read on this machine."""
@@ -90,7 +98,7 @@ class Closing:
         attempts = [alone]
         if outside != alone.outside:
             attempts.append(replace(alone, outside=outside))
-        if private_files():
+        if private_files() and not alone.has_private_files:
             attempts.append(replace(alone, outside=outside, has_private_files=True))
         for expected in attempts:
             try:
@@ -120,9 +128,14 @@ class Closing:
     def _restored(self, name: str) -> bytes:
         return self._earlier_content(name) or b""
 
-    def _keep_earlier(self, names: Sequence[str], replay: Replay, blobs: Blobs) -> list[EarlierFile]:
-        """Keep the files that the replay changed too. Any other was changed by someone else while the program ran."""
-        changed = [name for name in names if name in replay.written.changes]
+    def _without(self, others: Sequence[str], expected: Expected) -> Expected:
+        """Return what to expect if these files are not the program's. Raise Stopped if any is part of its code."""
+        self._recording.earlier.disown(others)
+        if code := [name for name in others if FILE + name in expected.code]:
+            raise Stopped(f"while the program ran, {listed(code, 5)} changed; resume to run the code as it is now")
+        return replace(expected, earlier={name: was for name, was in expected.earlier.items() if name not in others})
+
+    def _keep_earlier(self, changed: Sequence[str], blobs: Blobs) -> list[EarlierFile]:
         if sum(self._recording.earlier.before[name].size for name in changed) > EARLIER_LIMIT:
             raise Stopped(
                 f"the program changes files that held more than {EARLIER_LIMIT // MB} MB before it began, which is too"

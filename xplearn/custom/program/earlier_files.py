@@ -6,7 +6,7 @@ They stay on this machine, in `.xplearn/`. A resume takes no path from the run's
 import itertools
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,6 +83,11 @@ class EarlierFiles:
         before = {name: self.before[name] for name in after if name in self.before}
         self._save(_Index(before=before, offsets=offsets, after=after))
         self._pack.unlink(missing_ok=True)
+
+    def disown(self, names: Collection[str]) -> None:
+        """Note that the program did not make these changes, so that a resume leaves them."""
+        after = {name: stamp for name, stamp in self.changes.items() if name not in names}
+        self._save(self._index.model_copy(update={"after": after}))
 
     def content(self, name: str) -> bytes | None:
         """Return the file as it was, or None if it was not there or could not be kept."""

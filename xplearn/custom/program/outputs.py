@@ -5,6 +5,7 @@ import getpass
 import io
 import platform
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from xplearn.core.data import brief, canonical, differences
 from xplearn.providers.formats.base import parse_reply
+from xplearn.record.redaction import REDACTED
 
 Form = Literal["lines", "fields", "bytes"]
 """Bytes are never pinned, since a picture or a database depends on the versions of the libraries that wrote it."""
@@ -29,6 +31,8 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FIELD_OF_TIME = {"elapsed", "duration", "latency", "runtime", "time", "timestamp", "seconds", "ms", "secs", "pid"}
 _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostname", "platform", "env", "packages"}
 _FULL_PATH = re.compile(r"(?<![\w>.:/])/(?:home|root|usr|opt|Users|var|tmp|mnt|work\w*)/|site-packages|\b[A-Z]:\\")
+_EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?!\d)")
+_A_MONTH = 30 * 24 * 3600
 _NUMBER = re.compile(r"\d")
 
 
@@ -130,7 +134,8 @@ def _is_steady(path: str, values: Collection[bytes]) -> bool:
 
 
 def _is_of_this_machine(text: str) -> bool:
-    return bool(_FULL_PATH.search(text) or _marks_of_this_machine().search(text))
+    is_of_today = any(abs(int(seconds) - time.time()) < _A_MONTH for seconds in _EPOCH.findall(text))
+    return bool(is_of_today or REDACTED in text or _FULL_PATH.search(text) or _marks_of_this_machine().search(text))
 
 
 @cache

@@ -51,6 +51,8 @@ class Expected:
     earlier: Mapping[str, Content]
     outside: Mapping[str, Path | Content] = field(default_factory=dict)
     """The program finds these files under `~` or `..`."""
+    secrets: Sequence[str] = ()
+    """The recording has seen these keys, so they are taken out of what the replay writes too."""
     has_private_files: bool = True
     """If true, the copy of the folder has files such as `.env`, with dummies for their keys."""
 
@@ -164,7 +166,7 @@ def _written(workspace: Workspace, before: Listing, printed: Mapping[str, bytear
     def earlier(name: str) -> bytes | None:
         return expected.earlier[name]() if name in expected.earlier else None
 
-    return Written(workspace.folder, changes, streams, [DUMMY_KEY], earlier)
+    return Written(workspace.folder, changes, streams, [DUMMY_KEY, *expected.secrets], earlier)
 
 
 def _compare_rows(expected: Expected, written: Written, has_equal_requests: bool) -> None:
