@@ -86,6 +86,23 @@ def test_after_a_kill_a_later_change_is_the_users(earlier):
     assert files() == {"memory.txt": "before", "gone.txt": "before", "code.py": "mended"}
 
 
+def test_what_a_run_beside_it_has_written_is_not_the_programs(earlier, record):
+    assert record("row(1, reply=ask('Hi')); open('theirs.txt', 'w').write('Theirs')").code == 0
+    earlier.settle()
+    list(EarlierFiles("run").rewind())
+    assert Path("theirs.txt").exists()
+    assert Path("memory.txt").read_text() == "before"
+
+
+def test_a_run_that_reuses_a_stopped_one_begins_where_that_began(record, provider):
+    Path("memory.txt").write_text("old")
+    assert (
+        record("row(1, reply=ask(open('memory.txt').read())); open('memory.txt', 'a').write('new'); exit(1)").code == 3
+    )
+    assert record(name="again", flags=["--reuse", "mine", "--exit-codes", "1"]).code == 0
+    assert len(provider.requests) == 1
+
+
 def test_a_file_that_was_too_large_to_keep_stops_the_rewind_before_it_begins(monkeypatch):
     monkeypatch.setattr(earlier_files, "KEPT_LIMIT", 10)
     Path("large.db").write_text("x" * 11)

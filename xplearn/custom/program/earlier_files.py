@@ -16,6 +16,7 @@ from xplearn.core.files import MB, read_json, validate, write_json
 from xplearn.core.private import ignore_folder
 from xplearn.core.text import listed
 from xplearn.custom.program.folder import OWN, Listing, Stamp, changed_between, listing_of, may_hold_secrets, stamp_of
+from xplearn.providers.formats.base import parsed
 
 KEPT_LIMIT = 1024 * MB
 """The smallest files are kept, up to this size in all."""
@@ -35,7 +36,14 @@ class EarlierFiles:
         self._folder = OWN / run
         self._pack, self._index_file = self._folder / "earlier.pack", self._folder / "earlier.json"
         self._alive = self._folder / "alive"
+        self.claims = OWN / f"{run}.wrote"
+        """A Python program lists here what it writes, so that a run beside it does not take those for its own."""
         self._index = _Index(before={}, offsets={})
+
+    @property
+    def are_kept(self) -> bool:
+        """Return whether the run has started here, and has not yet come to its end."""
+        return self._index_file.exists()
 
     @property
     def before(self) -> Listing:
@@ -51,6 +59,7 @@ class EarlierFiles:
         ignore_folder(OWN)
         self._folder.mkdir(exist_ok=True)
         self._index_file.unlink(missing_ok=True)
+        self.claims.write_text("")
         before, offsets = listing_of(Path()), {}
         files = [name for name, stamp in before.items() if stamp.kind == "file" and not may_hold_secrets(name)]
         with self._pack.open("wb") as pack:
@@ -71,7 +80,8 @@ class EarlierFiles:
     def settle(self, alive_until_ns: int | None = None) -> None:
         """Find what the program has changed, and drop the earlier contents of all other files."""
         now = listing_of(Path())
-        after = {name: now.get(name) for name in changed_between(self.before, now)}
+        of_others = self._claimed_by_others()
+        after = {name: now.get(name) for name in changed_between(self.before, now) if name not in of_others}
         if alive_until_ns:
             after = {name: stamp for name, stamp in after.items() if not stamp or stamp.modified_ns <= alive_until_ns}
         smaller, offsets = self._folder / "changed.pack", {}
@@ -83,6 +93,12 @@ class EarlierFiles:
         before = {name: self.before[name] for name in after if name in self.before}
         self._save(_Index(before=before, offsets=offsets, after=after))
         self._pack.unlink(missing_ok=True)
+
+    def _claimed_by_others(self) -> set[str]:
+        """Return the files that only other runs have written, since this one began."""
+        began = self._index_file.stat().st_mtime
+        others = [path for path in OWN.glob("*.wrote") if path != self.claims and _last_alive(path) >= began]
+        return {name for path in others for name in _claims_in(path)} - _claims_in(self.claims)
 
     def disown(self, names: Collection[str]) -> None:
         """Note that the program did not make these changes, so that a resume leaves them."""
@@ -99,7 +115,7 @@ class EarlierFiles:
 
     def rewind(self) -> Iterator[str]:
         """Undo what the program did at its last start, and keep all that it left. Yield sentences on what was done."""
-        if not self._index_file.exists():
+        if not self.are_kept:
             return
         self._index = validate(_Index, read_json(self._index_file), self._index_file)
         if self._index.after is None:  # xplearn was killed
@@ -138,11 +154,22 @@ class EarlierFiles:
         for path in (self._index_file, self._alive, self._pack, self._folder / "changed.pack"):
             path.unlink(missing_ok=True)
         with suppress(OSError):
+            self.claims.touch()
             self._folder.rmdir()
 
     def _save(self, index: _Index) -> None:
         write_json(self._index_file, index.plain())
         self._index = index
+
+
+def _last_alive(claims: Path) -> float:
+    marks = (claims, claims.with_suffix("") / "alive")
+    return max((stamp.modified_ns / 1e9 for mark in marks if (stamp := stamp_of(mark))), default=0)
+
+
+def _claims_in(path: Path) -> set[str]:
+    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
+    return {str(parsed(line)) for line in lines}
 
 
 def _content_of(name: str, stamp: Stamp) -> bytes | None:

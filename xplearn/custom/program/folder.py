@@ -39,6 +39,8 @@ Listing = dict[str, Stamp]
 
 
 def is_of_a_tool(folder: Path) -> bool:
+    if folder.name.startswith(".") and folder.absolute().parent == Path.home():  # as a browser's profile is
+        return True
     return folder.name in _OF_TOOLS or any(os.path.lexists(folder / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)
 
 

@@ -82,8 +82,11 @@ def in_namespaces(job: Job) -> Iterator[Running]:
     options += ["--bind", str(workspace.folder), str(here)] if here != here.parent else []
     options += ["--bind", str(workspace.scratch), str(workspace.scratch), "--chdir", str(start_in)]
     for name in workspace.shared:
-        options += ["--ro-bind", str(here / name), str(here / name)]
-        options += ["--ro-bind", str(here / name), str(workspace.folder / name)]
+        own = here / name
+        for place in (own, workspace.folder / name):
+            is_writable = overlaid and own.is_dir() and place.is_relative_to(start_in)  # an agent may use git
+            options += ["--overlay-src", str(own), "--tmp-overlay"] if is_writable else ["--ro-bind", str(own)]
+            options.append(str(place))
     for device in (*Path("/dev").glob("nvidia*"), "/dev/dri", "/dev/kfd"):
         options += ["--dev-bind-try", str(device), str(device)]
     options += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # where NixOS keeps its programs

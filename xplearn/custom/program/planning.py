@@ -27,6 +27,7 @@ from xplearn.providers.model import Model, OtherModel
 from xplearn.providers.resolve import Flags
 from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
 from xplearn.providers.variables import Variables
+from xplearn.record.folder import find_run
 from xplearn.record.redaction import scrub_error
 
 ARM = "program"
@@ -50,6 +51,7 @@ def plan_program(
     if result_flags:
         files = result_files_of(result_flags).plain()
         options = options | {"results": files.pop("pattern")} | files
+    rewound = _rewind_a_stopped_source(resources)
     pinned = sources.pin(command)
     fingerprint = digest([pinned, scrub_error(" ".join(map(ascii, command[1:])), secrets)])
     options = options | {"variables": redirects.variables, "keys": key_variables(variables), "fingerprint": fingerprint}
@@ -78,7 +80,19 @@ def plan_program(
     if campaign.private:
         notes.append("This run is private, since it holds your prompts: git ignores it, and `pack` needs --private")
     planned = plan(campaign, Flags(), settings, resources, need_key=False, resolved=(model, Access(url, None, secrets)))
-    return planned, [describe_endpoints(redirects.endpoints), *redirects.notes, *notes]
+    return planned, [describe_endpoints(redirects.endpoints), *redirects.notes, *rewound, *notes]
+
+
+def _rewind_a_stopped_source(resources: LocalResources) -> list[str]:
+    """A run that takes the place of a stopped one begins where that began, or it could reuse little of it."""
+    if not resources.reuse:
+        return []
+    source = find_run(resources.reuse, resources.root, or_shipped=True)
+    earlier = EarlierFiles(source.id)
+    if not earlier.are_kept:
+        return []
+    with source.locked():
+        return list(earlier.rewind())
 
 
 def _check_included(name: str) -> None:

@@ -65,6 +65,7 @@ def record(
         try:
             with live_network(settings, launch, context, tapes, tolerance) as network:
                 environment = with_hooks(network.environment(scratch), seed, tolerance, scratch)
+                environment["XPLEARN_CLAIMS"] = str(earlier.claims.absolute())
                 command = network.command(launch.command)
                 with (
                     started(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,

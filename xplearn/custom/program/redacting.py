@@ -3,14 +3,18 @@
 import gzip
 import io
 import re
-import zipfile
-import zlib
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 from xplearn.core.files import MB
 from xplearn.record.redaction import REDACTED, scrub_answer, scrub_error
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile  # Inspect compresses its logs with Zstandard
 
 _UNPACKED_LIMIT = 256 * MB
 _NAME = r"[\w.-]*?(?<![a-z])(?:api[_-]?key|key|token|secret|password)"
@@ -41,7 +45,7 @@ def without_keys(content: bytes, secrets: Sequence[str], stand_in: str = REDACTE
         return content if scrubbed == text else scrubbed.replace(REDACTED, stand_in).encode()
     try:
         views = [part.decode("latin-1").replace("\0", "") for part in _with_what_it_packs(content)]
-    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # each way of packing has errors of its own
         return None
     return content if all(scrub_answer(view, secrets) == view for view in views) else None
 

@@ -14,14 +14,20 @@ _WRITABLE = os.environ.get("XPLEARN_WRITABLE")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 _CHANGING = {"os.remove": 0, "os.rename": 1, "os.truncate": 0, "shutil.rmtree": 0}
 _PYTHONS = (sys.prefix, sys.base_prefix, site.getuserbase(), os.path.dirname(__file__))
-_NOT_DATA = tuple(os.path.join(folder, "") for folder in (*_PYTHONS, os.environ.get("XPLEARN_FOLDER", os.getcwd())))
-_seen: "set[str]" = set()
+_FOLDER = os.path.join(os.environ.get("XPLEARN_FOLDER", os.getcwd()), "")
+_NOT_DATA = (*(os.path.join(folder, "") for folder in _PYTHONS), _FOLDER)
+_CLAIMS = os.environ.get("XPLEARN_CLAIMS")
+_seen = {_NOTES, _CLAIMS}
 
 
 def _note(kind: str, path: str) -> None:
+    _append(str(_NOTES), [kind, path])
+
+
+def _append(file: str, value: object) -> None:
     try:
-        with open(str(_NOTES), "a") as notes:
-            notes.write(json.dumps([kind, path]) + "\n")
+        with open(file, "a") as lines:
+            lines.write(json.dumps(value) + "\n")
     except OSError:  # the program may outlive the run, or have changed its user
         pass
 
@@ -41,7 +47,10 @@ def _on_event(event: str, arguments: "tuple[object, ...]") -> None:
     path, writes = os.path.abspath(os.fsdecode(arguments[0])), int(str(arguments[2])) & _WRITING
     if writes:
         _refuse_to_change(path)
-    if path not in _seen and path != _NOTES and not path.startswith(_NOT_DATA):
+    if writes and _CLAIMS and path not in _seen and path.startswith(_FOLDER):
+        _seen.add(path)
+        _append(_CLAIMS, path[len(_FOLDER) :].replace(os.sep, "/"))
+    if path not in _seen and not path.startswith(_NOT_DATA):
         _seen.add(path)
         _note("wrote" if writes else "read", path)
 
