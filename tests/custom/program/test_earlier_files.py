@@ -115,10 +115,17 @@ def test_a_file_that_was_too_large_to_keep_stops_the_rewind_before_it_begins(mon
     assert files() == {"large.db": "changed"}
 
 
-def test_a_large_file_is_shared_with_the_replay_and_not_copied(record, monkeypatch):
+@pytest.mark.parametrize("platform", ["isolated", "no_bubblewrap"])
+def test_large_files_and_full_folders_are_shared_with_the_replay(record, monkeypatch, request, platform):
+    request.getfixturevalue(platform)
     monkeypatch.setattr(workspace, "COPY_LIMIT", 0)
-    Path("data.txt").write_text("Data")
-    assert record("row(1, reply=ask(open('data.txt').read()))").code == 0
+    monkeypatch.setattr(workspace, "MANY_FILES", 0)
+    for name in ("data.txt", "data/more.txt", "out/old.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("Data")
+    body = "ask(open('data.txt').read() + open('data/more.txt').read()); open('out/new.txt', 'w').write('7')"
+    (output,) = record(body, results=None).json["arms"]["program"]["outputs"]
+    assert output["verified"] == 1
 
 
 def saving(provider, name):

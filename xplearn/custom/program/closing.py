@@ -14,7 +14,7 @@ from xplearn.core.files import MB
 from xplearn.core.text import listed
 from xplearn.custom.program import outputs
 from xplearn.custom.program.ending import EarlierFile, Execution, NeededFile, Output, ProgramEnd, Version
-from xplearn.custom.program.folder import may_hold_secrets
+from xplearn.custom.program.folder import listing_of, may_hold_secrets
 from xplearn.custom.program.launching import PRINTED
 from xplearn.custom.program.noted import names_of, sha256_of, with_their_neighbours
 from xplearn.custom.program.recording import Recording
@@ -43,6 +43,7 @@ class Closing:
     ) -> None:
         self._settings, self._launch, self._context, self._tapes = settings, launch, context, tapes
         self._recording = recording
+        self._private_files = private_files(listing_of(Path()))
 
     def replay(self, live: Tolerance, seed: int, not_isolated: str | None) -> ProgramEnd:
         """Return the run's end, or raise Mismatch if the program does not replay."""
@@ -82,7 +83,7 @@ class Closing:
                 packages=recording.noted.packages(),
                 traffic=recording.traffic,
                 needs=self._needs(replay, expected, blobs),
-                private_files=_described(private_files()) if expected.has_private_files else [],
+                private_files=_described(self._private_files) if expected.has_private_files else [],
                 last_lines=_last_lines([output for output, _ in pinned], blobs),
                 has_a_verified_number=bool(recording.rows) or any(has_a_number for _, has_a_number in pinned),
                 inexact=[*live.differences, *replay.tolerance.differences][:MOST_DIFFERENCES],
@@ -98,7 +99,7 @@ class Closing:
         attempts = [alone]
         if outside != alone.outside:
             attempts.append(replace(alone, outside=outside))
-        if private_files() and not alone.has_private_files:
+        if self._private_files and not alone.has_private_files:
             attempts.append(replace(alone, outside=outside, has_private_files=True))
         for expected in attempts:
             try:

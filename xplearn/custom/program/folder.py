@@ -46,7 +46,7 @@ def is_of_a_tool(folder: Path) -> bool:
 
 def may_hold_secrets(path: str | Path) -> bool:
     """Return whether the file's name is one under which people keep keys. No such file is ever stored."""
-    parts = Path(path).parts
+    parts = str(path).replace(os.sep, "/").split("/")
     return bool(_OF_SECRETS.fullmatch(parts[-1])) or not {".ssh", ".aws", ".gnupg"}.isdisjoint(parts)
 
 

@@ -127,11 +127,12 @@ def replayed(
 
 def _prepare(workspace: Workspace, expected: Expected) -> Listing:
     """Make the folder and the home as they were before the run, and return what the folder then holds."""
-    private = private_files()
+    listing = listing_of(Path())
+    private = private_files(listing)
     without = {*expected.made, *sources.unpinned(expected.code), *private, *expected.earlier}
     if (files := expected.result_files) and not files.is_a_pattern:
         without.add(files.pattern)
-    workspace.copy_the_folder(without - expected.earlier.keys(), writable=expected.earlier)
+    workspace.copy_the_folder(listing, without - expected.earlier.keys(), writable=expected.earlier)
     for name, content in expected.earlier.items():
         workspace.write(name, content())
     secrets = secrets_in(Variables.load())
@@ -145,9 +146,9 @@ def _prepare(workspace: Workspace, expected: Expected) -> Listing:
     return listing_of(workspace.folder)
 
 
-def private_files() -> list[str]:
+def private_files(listing: Listing) -> list[str]:
     """Return the files under the current folder that a reviewer is not sent, since they may hold keys."""
-    return [name for name, stamp in listing_of(Path()).items() if stamp.kind == "file" and may_hold_secrets(name)]
+    return [name for name, stamp in listing.items() if stamp.kind == "file" and may_hold_secrets(name)]
 
 
 def _with_own_home(environment: Mapping[str, str], workspace: Workspace) -> dict[str, str]:

@@ -26,7 +26,7 @@ def is_installed_or_hidden(folder: Path) -> bool:
 
 
 def is_source(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) or Path(name).name == "Makefile"
+    return name.lower().endswith(_SUFFIXES) or name.rpartition("/")[2] == "Makefile"
 
 
 def source_files() -> Iterator[Path]:

@@ -2,19 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from xplearn.core.errors import Mismatch
 from xplearn.core.files import MB
-from xplearn.custom.program.folder import listing_of, stamp_of
+from xplearn.custom.program.folder import Listing, stamp_of
+from xplearn.custom.program.sources import is_source
 
 LEVELS_UP = 4
 """A file that the program reaches through so many `..` at most can be put beside the copy."""
-COPY_LIMIT = 256 * MB
+COPY_LIMIT = 64 * MB
 """The smallest files are copied, up to this size in all. The others are shared, and cannot be written."""
-MOST_SHARED = 500
+MOST_SHARED = 200
+MANY_FILES = 200
+"""A folder with more files than this is shared too, if it holds no code and the program writes nothing there."""
 
 
 class Workspace:
@@ -27,15 +31,11 @@ class Workspace:
         for folder in (self.folder, self.home, self.temporary):
             folder.mkdir(parents=True)
 
-    def copy_the_folder(self, without: Collection[str], writable: Collection[str]) -> None:
+    def copy_the_folder(self, listing: Listing, without: Collection[str], writable: Collection[str]) -> None:
         """Copy the current folder. A folder in `without` is left out unless it holds something else."""
-        listing = {name: stamp for name, stamp in listing_of(self.original).items() if name not in without}
-        sizes = sorted((stamp.size, name) for name, stamp in listing.items() if stamp.kind == "file")
-        large, total = set(), 0
-        for position, (size, name) in enumerate(sizes):
-            total += size
-            if total > COPY_LIMIT and position >= len(sizes) - MOST_SHARED and name not in writable:
-                large.add(name)
+        data = _folders_of_data(listing, touched=[*without, *writable])
+        listing = {name: stamp for name, stamp in listing.items() if name not in without and not _is_in(name, data)}
+        large = data | _large_files(listing, writable)
         for name, stamp in listing.items():
             source, target = self.original / name, self.folder / name
             if source.is_relative_to(self.scratch):
@@ -82,3 +82,31 @@ class Workspace:
         with suppress(OSError):  # Windows lets few users make links
             path.parent.mkdir(parents=True, exist_ok=True)
             path.symlink_to(source)
+
+
+def _folders_above(name: str) -> Iterator[str]:
+    while name := name.rpartition("/")[0]:
+        yield name
+
+
+def _is_in(name: str, folders: set[str]) -> bool:
+    return not folders.isdisjoint(_folders_above(name))
+
+
+def _folders_of_data(listing: Listing, touched: Iterable[str]) -> set[str]:
+    own = [*touched, *(name for name, stamp in listing.items() if stamp.kind == "tool" or is_source(name))]
+    in_use = {folder for name in own for folder in (name, *_folders_above(name))}
+    counts = Counter(folder for name in listing for folder in _folders_above(name) if folder not in in_use)
+    full = {folder for folder, count in counts.items() if count > MANY_FILES}
+    outermost = sorted((folder for folder in full if not _is_in(folder, full)), key=lambda folder: -counts[folder])
+    return set(outermost[:MOST_SHARED])
+
+
+def _large_files(listing: Listing, writable: Collection[str]) -> set[str]:
+    sizes = sorted((stamp.size, name) for name, stamp in listing.items() if stamp.kind == "file")
+    large, total = [], 0
+    for size, name in sizes:
+        total += size
+        if total > COPY_LIMIT and name not in writable:
+            large.append(name)
+    return set(large[-MOST_SHARED:])
