@@ -185,7 +185,7 @@ def test_the_verdict_says_when_the_labels_are_codes_that_nothing_explains(study)
         (["--answer-list", "set"], [["A", "D"], ["B", "C"]], ["DA", "BD"], 1 / 2),
         ([], ["'aB'", "{'a': 1, 'b': [True]}", "'aB'"], ['"aB"', '`{"b": [true], "a": 1}`', "aB"], 1),
         ([], ["'aB'", "' '", "12", "'12'", "[1]", "(1,)"], ["'ab'", "''", "'12'", "12", "[True]", "[1]"], 0),
-        ([], ["fare", "time", "fare", "time"], ["fare (time)", "time (not fare)", "Fare", "fare"], 1 / 2),
+        ([], ["fare", "time", "fare", "time"], ["fare (time)", "time (Time)", "Fare", "fare"], 1 / 2),
         ([], ["yes", "true", "yes", "true"], ["yes", "yes", "true", "true"], 1 / 2),
     ],
 )

@@ -282,3 +282,20 @@ def test_the_advised_template_has_the_main_text():
 )
 def test_every_layout_of_a_data_frame_is_read(frame):
     assert read(frame) == [("q", "a"), ("r", "b")]
+
+
+def test_nested_tasks_are_refused_with_a_remedy_that_works():
+    article = {"title": "Elms", "paragraphs": [{"context": "Tall.", "qas": [{"question": "How?", "answers": []}]}]}
+    message = refusal({"data": [article]})
+    assert "JSONL" in message
+    assert "--answer-column" not in message
+
+
+def test_options_in_columns_without_names_must_be_shown():
+    rows = "Which is a tree?,elm,cod,A\nWhich is a fish?,oak,eel,B\n"
+    message = refusal(rows, name="tasks.csv", question="1", answer="4")
+    template = shlex.split(message.partition("--question-template")[2])[0]
+    assert read(rows, "tasks.csv", question_template=template, answer="4")[0] == (
+        "Which is a tree?\n(A) elm\n(B) cod",
+        "A",
+    )

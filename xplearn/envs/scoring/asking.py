@@ -16,19 +16,29 @@ _ARTICLE = re.compile(
 )
 _ABBREVIATIONS = "[A-Z] v vs Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Inc Ltd Co Corp Bros No Vol Op Gen Lt Col Capt Rev"
 _OPENERS = "wh(?:at|ich|o|om|ose|en|ere|y)|how|if|the|is|are|was|were|do|does|did|in|it|he|she|they|find|given"
+_QUESTION_WORD = re.compile(r"(?:what|which|who|how)\b", re.IGNORECASE)
 # The stop of an abbreviation, as in "Robert Z. Leonard", ends a sentence only before a word that usually opens one.
 _SENTENCE_END = re.compile(
     r"(?<=[.?!])(?:"
     + "".join(rf"(?<!\b{abbreviation}\.)" for abbreviation in _ABBREVIATIONS.split())
-    + rf"\s+|\s*\n\s*|\s+(?=(?=[A-Z])(?i:{_OPENERS})\b))|(?<=[。？])(?=.)"
+    + rf"\s+|\s+(?=(?=[A-Z])(?i:{_OPENERS})\b))|(?<=[。？])(?=.)"
+    + r"""|\s*\n\s*|(?<=[.?!]["”')\]])\s+(?=[A-Z])"""
 )
 
 
 @lru_cache(64)
 def asking_sentence(question: str) -> str:
-    """Return the last sentence with a question mark, or else the last of all."""
+    """Return the last sentence that asks, or else the last of all. No line break is within it."""
     sentences = _SENTENCE_END.split(question[-2000:].strip())
+    if _QUESTION_WORD.match(sentences[-1]):
+        return sentences[-1]
     return next((sentence for sentence in reversed(sentences) if sentence.endswith(("?", "？"))), sentences[-1])
+
+
+def request(question: str) -> str:
+    """Return the asking sentence with the rest of its line, which may add "Answer in millions"."""
+    asked = asking_sentence(question)
+    return asked + question.rpartition(asked)[2].partition("\n")[0] if asked else ""
 
 
 def asks_for_a_value(question: str) -> bool:

@@ -1,7 +1,6 @@
 """The scorer `exact` forgives the form of an answer, and never its meaning. `contains` also allows text around it."""
 
 import re
-import string
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import product
@@ -13,21 +12,21 @@ from xplearn.envs.scoring.asking import asking_sentence, asks_for_a_set, asks_fo
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.formulas import differ_in_sign, is_one_expression, may_be_equal, needs_its_case, same_formula
 from xplearn.envs.scoring.grammar import read_formula
-from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order
+from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order, with_and_as_separator
 from xplearn.envs.scoring.numerals import in_figures
 from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
 from xplearn.envs.scoring.prose import opening_words, statements, without_bold
 from xplearn.envs.scoring.quantities import (
     NUMBER_IN_TEXT,
-    are_rivals,
     is_rounded,
     read_quantity,
+    rounds_to,
     same_quantity,
     with_decimal_point,
 )
 from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
-from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark
-from xplearn.envs.scoring.units import contradicts
+from xplearn.envs.scoring.signs import asks_for_a_change, from_brackets, from_words, says_down
+from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark, without_quotes
 
 IsRight = Callable[[str, str, str], bool]
 """Such a function takes the given answer, the right one and the question."""
@@ -37,6 +36,7 @@ _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
 _SPACE_AFTER_A_MINUS = re.compile(r"(?<=-) +(?=[\d.$])")
+_BEFORE_A_REMARK = re.compile(r" \(|[.!] |,? (?:because|since) |(?i:(?<=^yes)|(?<=^no)), ")
 _BETWEEN_LETTERS = re.compile(r"\bor\b|[/&和或与及]")
 _ENDS_IN_BRACKETS = re.compile(
     r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d.,/%]+\)))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)"
@@ -47,9 +47,12 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
     if answer == expected:
         return True
-    if units := _UNIT_IN_BRACKETS.findall(expected):  # as in "64 (marbles)", whose unit goes without saying
-        expected, question = _UNIT_IN_BRACKETS.sub(r" \1", expected), f"{' '.join(units)}.\n{question}"
-        answer = _UNIT_IN_BRACKETS.sub(r" \1", answer)
+    if unit := _UNIT_IN_BRACKETS.search(expected):  # as in "64 (marbles)", whose unit goes without saying
+        number = _UNIT_IN_BRACKETS.sub("", expected)
+        given = read_quantity(_bare(answer, number))
+        if given and given == read_quantity(number) and not says_down(unit[1]):
+            return True
+        expected, answer = (_UNIT_IN_BRACKETS.sub(r" \1", text) for text in (expected, answer))
     keys = _forms_of_the_key(expected, answer, question)
     if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
         return True
@@ -62,6 +65,8 @@ def same_items(answer: str, expected: str, question: str, is_right: IsRight = ex
     given, wanted = items_of(answer), items_of(expected)
     if len(given) == 1 and (letters := letters_of(answer)) and letters_of(expected):
         given = list(letters)
+    if len(given) < len(wanted):
+        given = with_and_as_separator(given)
     if len(given) != len(wanted):
         return False
     for item in wanted:
@@ -74,6 +79,9 @@ def same_items(answer: str, expected: str, question: str, is_right: IsRight = ex
 
 def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
     keys = [_bare(expected, expected)]
+    negative = from_brackets(keys[0], question, is_key=True)
+    if negative != keys[0]:
+        return [negative, *keys] if _squeezed(plain(answer)) == _squeezed(keys[0]) else [negative]
     if expected.startswith(_QUOTE_OR_FORMULA):
         keys.append(_bare(expected, ""))
     if re.fullmatch("0[0-9]+", expected) and asks_for_a_value(question):
@@ -84,34 +92,20 @@ def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
 
 
 def _matches(answer: str, key: str, question: str) -> bool:
-    """Return whether the answer says the key. Closing brackets may restate it, but may not name another answer."""
-    parts = _ENDS_IN_BRACKETS.fullmatch(without_bold(_bare(answer, key)))
-    if not parts or _same(parts[0], key, question):
-        return _says(answer, key, question)
+    """Return whether the answer says the key. Closing brackets may only restate it, or give its unit."""
+    if _says(answer, key, question):
+        return True
+    unmarked = without_bold(_bare(re.sub(" ?（", " (", answer), key))
+    parts = _ENDS_IN_BRACKETS.fullmatch(unmarked)
+    if not parts or not _says(parts["stated"], key, question):
+        return False
     stated, bracketed = parts["stated"], _bare(parts["bracketed"], "")
-    if _says(bracketed, key, question) and _says(stated, key, question):
+    if _says(bracketed, key, question):
         return True
-    return _says(answer, key, question) and not _is_a_rival(bracketed, stated, key, question)
-
-
-def _is_a_rival(bracketed: str, stated: str, key: str, question: str) -> bool:
-    """Return whether what looks like a remark is another number, truth value or option, as in "B (Rome)"."""
-    options = _options(question)
-    name = re.escape(bracketed)
-    is_offered = re.search(rf"\bor {name}(?!\w)|(?<!\w){name},? or\b", asking_sentence(question), re.IGNORECASE)
-    if is_offered or bracketed.lower() in map(str.lower, options.values()):
-        return not _says(bracketed, key, question)
-    enclosed = f"({bracketed})"  # the brackets may be an option's own, as those of a point are
-    if letter_of(key) and any(_same(enclosed, text, question) for text in options.values()):
-        return not _says(enclosed, key, question)
-    if re.fullmatch("[0-9]", key):
-        others = (number for number in string.digits if number != key)
-        if any(names_numbered_option(bracketed, other, question, _same_text) for other in others):
-            return True
-    if {_TRUTH_VALUES.get(text.lower()) for text in (bracketed, key)} == {True, False}:
-        return True
-    theirs, ours = read_quantity(bracketed), read_quantity(stated) or read_quantity(key)
-    return bool(ours and theirs and are_rivals(ours, theirs))
+    ours, theirs = read_quantity(key), read_quantity(bracketed)
+    if ours and theirs:
+        return rounds_to(ours, theirs)
+    return bool(ours) and _says(f"{stated} {bracketed}", key, question)
 
 
 def _says(answer: str, key: str, question: str) -> bool:
@@ -176,7 +170,12 @@ def _has_words(text: str, key: str) -> bool:
 
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
-    pairs = set(product(statements(_bare(answer, expected)), _forms_of_the_key(expected, answer, question)))
+    whole, keys = _bare(answer, expected), _forms_of_the_key(expected, answer, question)
+    if _is_another_amount(whole, keys[0]):
+        return False
+    if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
+        return True
+    pairs = set(product(statements(whole, question), keys))
     if any(differ_in_sign(*pair) or _are_other_letters(*pair) for pair in pairs):
         return False
     if any(_needs_algebra(*pair, question) for pair in pairs):
@@ -197,6 +196,17 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
         return not asks_for_an_order(question)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
+
+
+def _is_another_amount(answer: str, key: str) -> bool:
+    """Return whether the answer to a key of one number is several numbers, or has another scale than the key names."""
+    wanted = read_quantity(key)
+    given = [read_quantity(item) for item in re.split(r",? (?:and|or) |[,;] ", answer)]
+    amounts = [one for one in given if one]
+    if not wanted or len(amounts) < len(given):
+        return False
+    has_another_scale = 1 not in (amounts[0].scale, wanted.scale) and amounts[0].scale != wanted.scale
+    return len({one.value for one in amounts}) > 1 or has_another_scale
 
 
 def _needs_algebra(answer: str, key: str, question: str) -> bool:
@@ -237,19 +247,25 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     whole = _bare(answer, key)
     is_number = read_quantity(key) is not None
     if is_number:
-        whole = with_decimal_point(whole, question)
+        whole = _signed(with_decimal_point(whole, question), question)
     yield whole
     if filled_in := in_the_blank(without_bold(whole), question):
         yield _bare(filled_in, key)
         return
     if added := after_the_echo(whole, question):
         yield _bare(added, key)
-    for statement in dict.fromkeys(statements(whole)):
-        yield (given := _bare(statement, key))
+    for statement in dict.fromkeys(statements(whole, question)):
+        given = _bare(statement, key)
+        yield (given := _signed(given, question) if is_number else given)
         if is_number:
             yield from _numbers_in(given, question)
         if are_brackets_form and (inner := inside_brackets(given)):
             yield _bare(inner, key)
+
+
+def _signed(answer: str, question: str) -> str:
+    """Return an amount with a minus in place of the brackets or the words that stand for one."""
+    return from_brackets(from_words(answer) if asks_for_a_change(question) else answer, question)
 
 
 def _numbers_in(statement: str, question: str) -> Iterator[str]:
@@ -260,9 +276,8 @@ def _numbers_in(statement: str, question: str) -> Iterator[str]:
     for sentence in dict.fromkeys((statement, in_figures(statement))):
         if not any(map(str.isdigit, sentence)):
             continue
-        opening = opening_words(sentence, question)
-        if opening and not contradicts(opening, question):
-            yield without_markup(sentence.removeprefix(opening))
+        if opening := opening_words(sentence, question):
+            yield from_brackets(without_markup(sentence.removeprefix(opening)), question)
         yield from stated_numbers(sentence, question)
 
 
@@ -294,6 +309,7 @@ def _same_words(given: str, key: str, question: str) -> bool:
         return True
     if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():
         return True
+    given, key = without_quotes(given), without_quotes(key)
     words, wanted = tokens(given), tokens(key)
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
     return words == wanted or (is_question and words == wanted[:-1]) or same_but_for_an_article(given, key, question)

@@ -26,7 +26,7 @@ def same_in_order(given: str, key: str, same_item: Callable[[str, str], bool]) -
         if len(ours) == len(theirs) == 1:
             continue
         if len(ours) != len(theirs):
-            ours, theirs = (_with_and_as_separator(items) for items in (ours, theirs))
+            ours, theirs = (with_and_as_separator(items) for items in (ours, theirs))
         if len(ours) == 1 or len(theirs) == 1:  # there, spaces separate the items
             ours, theirs = (" ".join(items).split() for items in (ours, theirs))
         if len(ours) == len(theirs) and all(map(same_item, ours, theirs)):
@@ -41,7 +41,7 @@ def _items(text: str, separator: re.Pattern[str]) -> list[str]:
     return [*items[:-1], items[-1].removeprefix("and ")] if len(items) > 1 else items
 
 
-def _with_and_as_separator(items: list[str]) -> list[str]:
+def with_and_as_separator(items: list[str]) -> list[str]:
     return [*items[:-1], *items[-1].rsplit(" and ", 1)]
 
 

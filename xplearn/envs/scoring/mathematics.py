@@ -54,7 +54,8 @@ def _is_no_mathematics(answer: str, expected: str) -> bool:
     """Return whether the library would misread them: it drops units, and takes "tea" and "eat" for equal products."""
     given, key = read_quantity(answer), read_quantity(expected)
     if given and key:
-        return given.value != key.value or all(one.unit and is_unit(one.unit) for one in (given, key))
+        are_words = all(is_unit(one.unit, "", one.unit) for one in (given, key))
+        return given.value != key.value or (bool(given.unit) and are_words)
     return all(re.fullmatch(r"[A-Za-z ]{3,}", text) for text in (answer, expected))
 
 

@@ -5,7 +5,10 @@ import string
 from collections.abc import Callable
 
 from xplearn.envs.gaia.answers import inside_brackets
+from xplearn.envs.scoring.asking import asks_for_a_value
+from xplearn.envs.scoring.numerals import NUMBER_WORDS
 from xplearn.envs.scoring.prose import QUALIFIERS, is_hedge
+from xplearn.envs.scoring.signs import asks_for_a_change, says_down
 from xplearn.envs.scoring.spelling import tokens
 
 Same = Callable[[str, str], bool]
@@ -94,7 +97,7 @@ def _describes(text: str, letter: str, options: dict[str, str], same: Same) -> b
     words, own = tokens(text), tokens(options[letter])
     is_shortened = words == own[: len(words)]
     rest = words[len(own) :]
-    is_continued = words[: len(own)] == own and rest[:1] in ([","], ["-"], [":"], ["("])
+    is_continued = words[: len(own)] == own and rest[:1] in ([","], ["-"], [":"])
     others = (tokens(other) for other in options.values())
     return is_shortened or (is_continued and not any(other == rest[1 : len(other) + 1] for other in others))
 
@@ -106,7 +109,9 @@ def names_numbered_option(answer: str, number: str, question: str, same: Same) -
     if texts:
         return same(re.sub(f"^{mark}", "", answer), texts[-1].removesuffix("."))
     named = re.fullmatch(rf"{mark}({_NAME})|({_NAME}) \({number}\)", answer)
-    return named is not None and not (QUALIFIERS - _NAMES_OF_CLASSES).intersection(tokens(named[1] or named[2]))
+    if not named or asks_for_a_value(question) or asks_for_a_change(question) or says_down(answer):
+        return False
+    return ((QUALIFIERS | NUMBER_WORDS) - _NAMES_OF_CLASSES).isdisjoint(tokens(named[1] or named[2]))
 
 
 def letters_of(text: str) -> str | None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from xplearn.envs.scoring.padding import is_padding, stems
+
 QUALIFIERS = frozenset(
     re.findall(
         r"\w+",
@@ -26,7 +28,6 @@ _HEDGE = re.compile(
     r"|[或?]|^\W*(?:no|not)\W*$",
     re.IGNORECASE,
 )
-_NEGATION = re.compile(r"\b(?:no|not|never|neither|nor|except|than|and)\b|n't|[不非]", re.IGNORECASE)
 _LEAD_IN = re.compile(
     r"(?:(?:so|thus|therefore|hence),? )?(?:the |my )?(?:correct |final |best )?"
     r"(?:answer|option|choice|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
@@ -36,13 +37,12 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"(?<=\S) \((?=[^()]{3,}\)$)"
-    r"|,? (?=(?:because|since) \S)|,(?=因为)"
+    r"(?P<reason>,? (?=because \S)|, (?=since \S)|,(?=因为))"
     # What follows an option's letter is that option's text, unless it begins as an explanation does.
     r"|(?<=\w)(?<!\b[A-Za-z])[.!] (?=[A-Z]\S* \S+ \S)|(?<=\b[A-Za-z])\. (?=(?:This|That|It|Because|I|Hope) \S+ \S)"
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
 )
-_ADDITION = re.compile(r"(?:and|with|plus|only|as well as) ", re.IGNORECASE)
+_DENIAL = stems("no not never t isn aren wasn don doesn didn cannot")
 MOST_REMARKS = 5
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
 _OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: |[\u4e00-\u9fff]{1,20} ?")
@@ -59,35 +59,37 @@ def without_bold(text: str) -> str:
     return _BOLD.sub(r"\1", text)
 
 
-def without_remark(answer: str) -> Iterator[str]:
-    """Yield an answer such as "18, because 9 times 2 is that" without its remark, unless that casts doubt on it."""
+def without_remark(answer: str, question: str) -> Iterator[str]:
+    """Yield an answer without the reason that it gives, or without a sentence that adds nothing."""
     for found in islice(_REMARK.finditer(answer), MOST_REMARKS):
-        stated, remark = answer[: found.start()], answer[found.end() :].removesuffix(")")
-        is_denied = re.search(rf"(?:\bnot|n't) {re.escape(stated)}(?!\w)", remark, re.IGNORECASE)
-        if not (is_denied or is_hedge(remark) or _ADDITION.match(remark)):
+        stated, remark = answer[: found.start()], answer[found.end() :]
+        if found["reason"]:
+            is_denied = re.search(rf"(?:\bnot|n't) {re.escape(stated)}(?!\w)", remark, re.IGNORECASE)
+            may_give_a_sign = re.search(r"\d", stated) and not is_padding(re.sub(r"\d|because", "", remark), question)
+            is_harmless = not (is_denied or may_give_a_sign)
+        elif stated.lower() in ("no", "false"):
+            is_harmless = is_padding(remark, question, _DENIAL)
+        else:
+            is_harmless = is_padding(remark, question if stated.lower() in ("yes", "true") else "")
+        if is_harmless and not is_hedge(remark):
             yield stated
 
 
-def statements(answer: str) -> Iterator[str]:
+def statements(answer: str, question: str) -> Iterator[str]:
     """Yield what an answer may state once its bold marks, its lead-in and its remark are gone."""
     unmarked = without_bold(answer)
     lead_in = _LEAD_IN.match(unmarked)
     for text in (unmarked, unmarked[lead_in.end() :]) if lead_in else (unmarked,):
         yield text
-        yield from without_remark(text)
-    if len(parts := _BOLD.split(answer)) == 3:
-        before, stressed, after = parts
-        is_a_sentence = re.fullmatch(r"[^\W\d].* (?:is|was|are|were|by|in|at):? ", before) and not after
-        if is_a_sentence and not (is_hedge(before) or _NEGATION.search(before)):
-            yield stressed
+        yield from without_remark(text, question)
 
 
 def opening_words(sentence: str, question: str) -> str:
-    """Return the words before the number in a sentence such as "She makes $18 a day", unless they qualify it."""
+    """Return the words before the number in a sentence such as "She makes $18 a day", if they are padding."""
     opening = _OPENING_WORDS.match(sentence)
     if not opening and re.search(rf"^{re.escape(sentence)}[:.)]", question, re.MULTILINE):
-        opening = re.match("[A-Za-z]+ ", sentence)  # it names a numbered part of the question, as "Step 3" does
-    if not opening or _FUNCTION.search(opening[0]):
+        return "".join(re.findall("^[A-Za-z]+ ", sentence))  # it names a part of the question, as "Step 3" does
+    if not opening or _FUNCTION.search(opening[0]) or not is_padding(opening[0], question):
         return ""
     is_an_item = opening[0].endswith(", ") and not opening[0].lower().startswith(("in ", "after ", "as ", "so"))
     if is_an_item:  # as in "Victorian era, 2017"

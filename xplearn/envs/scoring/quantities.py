@@ -6,13 +6,14 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from xplearn.envs.scoring.asking import request
 from xplearn.envs.scoring.numerals import NUMBER_WORDS, in_figures
 from xplearn.envs.scoring.units import (
     PERCENT,
     SIGNS,
     asked_scale,
-    asked_units,
     asks_for_a_count,
+    asks_for_a_percentage,
     asks_for_a_scaled_unit,
     differ_in_prefix,
     is_measure,
@@ -82,11 +83,11 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     """Return whether the value is the same, and the units agree or go without saying."""
     ours, theirs = names(given.unit), names(key.unit)
     if ours == [PERCENT] and not theirs:
-        if asks_for_a_count(question) or (key.value >= 1000 and PERCENT not in names(question)):
-            return False
-        # With the key 0.5, only one of 50% and 0.5% can be right.
-        is_share = abs(key.value) < 1 and PERCENT not in names(question)
-        return given.value == (100 * key.value if is_share else key.value)
+        if asks_for_a_percentage(question):
+            return given.value == key.value
+        if abs(key.value) < 1:  # only one of 50% and 0.5% is 0.5, and a passage in percent leaves open which
+            return given.value == 100 * key.value and (PERCENT not in names(question) or not key.value)
+        return given.value == key.value and abs(key.value) < 1000 and not asks_for_a_count(question)
     if theirs == [PERCENT] and not ours:
         return key.value in (given.value, 100 * given.value)
     if not _same_value(given, key, question):
@@ -94,8 +95,8 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     if ours == theirs:
         return not differ_in_prefix(given.unit, key.unit)
     if ours[: len(theirs)] == theirs:  # "$5 a day" is $5, but "5 m/s" is not 5 m
-        return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question)
-    goes_without_saying = {*SIGNS, *names(question), *asked_units(question)}
+        return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question, key.unit)
+    goes_without_saying = {*SIGNS, *names(request(question))}
     return not ours and goes_without_saying.issuperset(theirs) and is_unit(key.unit, question)
 
 
@@ -105,12 +106,10 @@ def is_rounded(given: Quantity, key: Quantity) -> bool:
     return has_decimals and 100 * abs(given.value - key.value) < abs(key.value)
 
 
-def are_rivals(one: Quantity, other: Quantity) -> bool:
-    """Return whether two quantities in one unit are too far apart for one to be the other, rounded."""
-    if names(one.unit) != names(other.unit) or one.value == other.value:
-        return False
-    are_whole = one.value.denominator == other.value.denominator == 1
-    return are_whole or 20 * abs(one.value - other.value) > abs(one.value)
+def rounds_to(exact: Quantity, rounded: Quantity) -> bool:
+    """Return whether the second is the first to a few decimals, as 0.33 is for 1/3."""
+    roundings = (round(exact.value, digits) for digits in range(2, 7))
+    return names(exact.unit) == names(rounded.unit) and rounded.value in roundings
 
 
 def _same_value(given: Quantity, key: Quantity, question: str) -> bool:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from xplearn.envs.scoring.asking import asking_sentence
 from xplearn.envs.scoring.numerals import NUMBER_WORDS
+from xplearn.envs.scoring.padding import stem
 from xplearn.envs.scoring.prose import QUALIFIERS
 from xplearn.envs.scoring.quantities import NUMBER_IN_TEXT
+from xplearn.envs.scoring.signs import takes_a_side
 from xplearn.envs.scoring.spelling import plain, tokens
 
 LONGEST = 400
@@ -20,6 +22,7 @@ _ARTICLES = frozenset(("the", "a", "an"))
 _FILLERS = _LINKS | _ARTICLES | {"there", "it", "of", ",", '"'}
 """A sentence may have these words though the question does not."""
 _CHANGES_MEANING = QUALIFIERS | NUMBER_WORDS | {"before", "after", "t", *"不非没未负多少过或近和"}  # the t of "didn't"
+_CONJUNCTIONS = frozenset(re.findall(r"\w+", "and or nor with plus und oder et ou 和 与 及 或"))
 _OPERATORS = frozenset(re.findall(r"\w+", "of times by to log ln sin cos tan"))
 _NUMBER_WITH_UNIT = re.compile(rf"{NUMBER_IN_TEXT.pattern}(?: ?(?!(?:{'|'.join(_LINKS)})\b)[^\W\d_]+)?")
 
@@ -55,7 +58,7 @@ def in_the_blank(answer: str, question: str) -> str:
 
 def stated_numbers(sentence: str, question: str) -> Iterator[str]:
     """Yield each number, with the word after it, around which the sentence only repeats the question."""
-    if len(sentence) > LONGEST:
+    if len(sentence) > LONGEST or takes_a_side(sentence, asking_sentence(question)):
         return
     for number in _NUMBER_WITH_UNIT.finditer(sentence):
         mention = Mention(tokens(sentence[: number.start()]), number[0], tokens(sentence[number.end() :]))
@@ -92,11 +95,11 @@ def _stands_alone(mention: Mention) -> bool:
 def _repeats_the_question(mention: Mention, answer: list[str], question: str) -> bool:
     """Return whether the words around a mention are the question's, and neither qualify it nor name a rival."""
     around = [*mention.before, *mention.after]
-    if not around:
+    if not around or not _CONJUNCTIONS.isdisjoint([*mention.before[-1:], *mention.after[:1]]):
         return False
     asked = tokens(plain(asking_sentence(question)))
-    added = Counter(map(_stem, around)) - Counter(map(_stem, asked))
-    if not added.keys() <= set(map(_stem, _FILLERS)) or _FILLERS.issuperset(around):
+    added = Counter(map(stem, around)) - Counter(map(stem, asked))
+    if not added.keys() <= set(map(stem, _FILLERS)) or _FILLERS.issuperset(around):
         return False
     # "than Ann" may be the question's own phrase, but "more than 5" is not.
     pairs = [*pairwise([*mention.before, ""]), *pairwise([*mention.after, "?"])]
@@ -116,7 +119,3 @@ def _candidates(asked: list[str]) -> set[str]:
     """Return the words next to "or", as in "Who is older, Ann or Bo?"."""
     words = [word for word in asked if word not in _FILLERS]
     return {word for pair in pairwise(words) if "or" in pair for word in pair}
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=[a-z]{3})(?:e?[sd]|e)$", "", word)

@@ -49,7 +49,8 @@ _PADDING = re.compile(r"(?<=\d)(?::00(?= ?[ap]m\b)|(?:st|nd|rd|th)\b)|(?<![\d:.]
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 # Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
-_CLOSING = re.compile(rf"(?<!\.)\.$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
+_QUOTED = re.compile(r"""(?<!\w)(["'])(?=\w)([^"]{2,200}?)(?:,?\1(?!\w)|(?<=\w)$)""")
+_CLOSING = re.compile(rf"(?<!\.)\.$|(?<=\w\w),$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
 
 
 def plain(text: str) -> str:
@@ -87,7 +88,7 @@ def _with_a_slash(fraction: re.Match[str]) -> str:
 
 
 def without_closing_mark(text: str) -> str:
-    """Return the text without a final full stop, or an exclamation mark that cannot be a factorial."""
+    """Return the text without a final full stop or comma, or an exclamation mark that cannot be a factorial."""
     return _CLOSING.sub("", text).rstrip() or text
 
 
@@ -98,6 +99,11 @@ def tokens(text: str) -> list[str]:
     text = _STOP_AFTER_A_WORD.sub("", text)
     text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
     return _TOKEN.findall(text)
+
+
+def without_quotes(text: str) -> str:
+    """Return the text without the quotes around its words. Those of 5" and of "it's" stay."""
+    return _QUOTED.sub(r"\2", text)
 
 
 def label_key(label: str) -> tuple[str, ...]:

@@ -3,8 +3,9 @@
 import re
 
 from xplearn.core.words import UNSPACED
-from xplearn.envs.scoring.asking import asking_sentence
+from xplearn.envs.scoring.asking import asking_sentence, request
 from xplearn.envs.scoring.numerals import SCALES
+from xplearn.envs.scoring.padding import counted_things, is_padding, stems
 from xplearn.envs.scoring.prose import QUALIFIERS
 
 PERCENT = "percent"
@@ -29,7 +30,6 @@ _MEASURES = (
 _UNITS = [(kind, unit.split()) for kind, units in enumerate(_MEASURES) for unit in units.split(",")]
 _FIRST_NAME = {name: names[0] for _, names in _UNITS for name in names}
 _KIND = {names[0]: kind for kind, names in _UNITS}
-_OPPOSITES = (({"more"}, {"fewer", "less"}), ({"profit", "gain"}, {"loss"}), ({"increase"}, {"decrease"}))
 
 _SCALES = SCALES | {"千": 10**3, "万": 10**4, "萬": 10**4, "百万": 10**6, "千万": 10**7}
 _SCALES |= {"亿": 10**8, "億": 10**8, "万亿": 10**12}
@@ -44,6 +44,8 @@ _ASKED = re.compile(
     rf"|(?:(?<=多少)|(?<=几))(?:{_CHINESE_UNIT})",
     re.IGNORECASE,
 )
+_NAMES_WHAT_TO_COUNT = re.compile(r"\bhow many (?!(?:more )?(?:do|does|did|are|were|will|can|of)\b)", re.IGNORECASE)
+_PERIOD = re.compile(r"\b(?:per|an?|each|every) (second|minute|hour|day|week|month|year)\b")
 _ASKED_SCALE = re.compile(
     r"\bin (?:\S+ )?(thousand|million|billion)s\b|\bhow many (thousand|million|billion)", re.IGNORECASE
 )
@@ -53,6 +55,11 @@ _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(
     re.findall(r"\w+", "a an at by he it of on to sq cc ms ns nm μm hz kb mb gb tb")
     + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db dl hg iu")
+)
+_UNIT_WORDS = stems(
+    " ".join([*_FIRST_NAME, *_SHORT_WORDS])
+    + " square cubic unit point people old mph kph rpm mol mole joule watt volt ampere ohm newton pascal hertz atm kpa"
+    " cal kcal calorie kwh acre hectare yuan 平方 立方 度"
 )
 _MULTIPLIER_OR_VARIABLE = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$")  # 5M is five million
 _CHINESE_QUALIFIER = re.compile("[百千万萬亿億十半或不非以多余]")
@@ -75,7 +82,7 @@ def asked_units(question: str) -> list[str]:
     return [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
 
 
-def is_unit(written: str, question: str = "") -> bool:
+def is_unit(written: str, question: str, of_the_key: str = "") -> bool:
     """Return whether these words after a number leave its value as it is, and fit what the question asks for."""
     asked = asked_units(question)
     others = [name for name in names(written) if name not in asked]  # "quarters" is a unit if it is asked for
@@ -85,7 +92,12 @@ def is_unit(written: str, question: str = "") -> bool:
         return False
     if any(_SHORT.fullmatch(name) and name not in _SHORT_WORDS for name in others):
         return False
-    return not (_is_another_measure(written, asked, question) or contradicts(written, question))
+    known = _UNIT_WORDS | stems(of_the_key)
+    if not _NAMES_WHAT_TO_COUNT.search(asking_sentence(question)):
+        known |= counted_things(question)
+    return is_padding(
+        re.sub(r"\^\d", "", written).replace("per cent", PERCENT), question, known
+    ) and not _is_another_measure(written, asked, question)
 
 
 def is_measure(unit: str) -> bool:
@@ -94,14 +106,11 @@ def is_measure(unit: str) -> bool:
 
 
 def asks_for_a_count(question: str) -> bool:
-    return "how many" in asking_sentence(question).lower() and PERCENT not in names(question)
+    return "how many" in asking_sentence(question).lower() and not asks_for_a_percentage(question)
 
 
-def contradicts(words: str, question: str) -> bool:
-    """Return whether the words say the opposite of the question, as "fewer" does after "How many more"."""
-    said, asked = set(names(words)), set(names(asking_sentence(question)))
-    both_ways = [*_OPPOSITES, *((other, one) for one, other in _OPPOSITES)]
-    return any(asked & one and said & other and not asked & other for one, other in both_ways)
+def asks_for_a_percentage(question: str) -> bool:
+    return PERCENT in names(request(question)) or "百分" in request(question)
 
 
 def split_scale(words: str) -> tuple[int, str]:
@@ -112,13 +121,13 @@ def split_scale(words: str) -> tuple[int, str]:
 
 def asked_scale(question: str) -> int:
     """Return the factor in which the question wants its answer, as with "in millions" and 多少万元. Else return 1."""
-    found = _ASKED_CHINESE_SCALE.search(question) or _ASKED_SCALE.search(question)
+    found = _ASKED_CHINESE_SCALE.search(request(question)) or _ASKED_SCALE.search(request(question))
     return split_scale(found[found.lastindex or 0])[0] if found else 1
 
 
 def asks_for_a_scaled_unit(question: str) -> bool:
     """Return whether the scale is a part of the unit. After 多少万元, 5元 is not 5, as $5 is after "in millions"."""
-    return _ASKED_CHINESE_SCALE.search(question) is not None
+    return _ASKED_CHINESE_SCALE.search(request(question)) is not None
 
 
 def differ_in_prefix(ours: str, theirs: str) -> bool:
@@ -131,7 +140,10 @@ def differ_in_prefix(ours: str, theirs: str) -> bool:
 
 def _is_another_measure(written: str, asked: list[str], question: str) -> bool:
     """Return whether the unit is not the one that is asked for, as "minutes" after "How many hours"."""
-    first_words = names(re.split(r"\b(?:per|an?|each|every|for)\b|(?<=\w )in\b|/", written)[0])
+    first_words, *rates = map(names, re.split(r"\b(?:per|an?|each|every|for)\b|(?<=\w )in\b|/", written))
+    periods = set(names(" ".join(_PERIOD.findall(asking_sentence(question)))))
+    if periods and any(_KIND.get(name) == _KIND["day"] and name not in periods for rate in rates for name in rate):
+        return True
     if "cent" in first_words and "dollar" in (mentioned := names(question)) and "cent" not in mentioned:
         return True
     kinds = {_KIND[name] for name in asked if name in _KIND}

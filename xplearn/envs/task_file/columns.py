@@ -4,7 +4,7 @@ import re
 import shlex
 import string
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, count, islice
 
 from xplearn.core.data import brief
@@ -154,8 +154,20 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
             return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
     if empty := table.named(list(chain(*_ANSWERS))):
         return empty[:1]  # its first row is refused
+    if nested := next(filter(partial(_holds_tasks, table), table.columns), None):
+        raise table.bad(
+            f"the tasks are nested in the lists under {brief(nested)}",
+            "save them as JSONL, one question a line, each with its answer and any passage or table that it needs",
+        )
     no_header = NO_HEADER if table.rows[0].header else ""
     raise table.bad("no column has one of the usual names for an answer", advice + no_header)
+
+
+def _holds_tasks(table: Table, column: str) -> bool:
+    """Return whether the column has lists of objects, with a question and an answer somewhere inside."""
+    value = table.rows[0].fields.get(column)
+    names = set(map(spelled, re.findall(r"'(\w+)': ", str(value)))) if isinstance(value, list) else set()
+    return not names.isdisjoint(QUESTIONS) and not names.isdisjoint(chain(*_ANSWERS))
 
 
 def are_equal(table: Table, column: str, other: str) -> bool:

@@ -9,11 +9,12 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables import Row, read_rows
+from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
-from xplearn.envs.task_file.questions import Template, as_letters
+from xplearn.envs.task_file.questions import LETTERS, Template, as_letters
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
 from xplearn.envs.task_file.task import Columns, Entry, FileReading
 
@@ -52,6 +53,8 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     answers, rule = read_answers(rows, of_answers, settings)
     if template and template.options and (letters := as_letters([one[0] for one in answers], rows, template.options)):
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
+    if not template and of_questions[0].isdigit():
+        _refuse_unseen_options(table, of_questions[0], ignored, answers)
     conflicts = _conflicts(questions, answers)
     # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
     if not template or (len(of_questions) > 1 and len(conflicts) > FEW_CONFLICTS * len(rows)):
@@ -98,6 +101,19 @@ def _template(table: Table, settings: Columns, answers: list[str]) -> Template |
 
 def _question(row: Row, column: str) -> str:
     return text_of(row.fields.get(column), row, column) or row.required(column)
+
+
+def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answers: list[tuple[str, ...]]) -> None:
+    """Raise BadInput if the answers are letters, and columns without names may hold the options that they stand for."""
+    others = dict(zip(LETTERS, filter(table.is_filled, ignored), strict=False))
+    are_letters = len(others) > 1 and all(answer[0].strip("()").upper() in others for answer in answers)
+    if are_letters and len(options_in(_question(table.rows[0], question))) < 2:
+        asked = "\\n".join([f"{{{question}}}", *(f"({letter}) {{{column}}}" for letter, column in others.items())])
+        raise BadInput(
+            f"{table.place}: the answers are letters, but the model would see no options; in place of"
+            f" --question-column, give {columns.template_flag(asked, [])} if those columns hold them,"
+            f" and otherwise {columns.template_flag(f'{{{question}}}', [])}"
+        )
 
 
 def _conflicts(questions: list[str], answers: list[tuple[str, ...]]) -> list[tuple[int, int]]:

@@ -1,0 +1,69 @@
+"""Extra words are forgiven only where they are known to be harmless. The cases are model-labelled."""
+
+import pytest
+
+from xplearn.envs.scoring.exact import exact, may_differ_in_form, same_items
+
+CHANGE = "Sales saw a decrease, and a loss. What was the change in sales?"
+EITHER_WAY = "What was the increase / (decrease) in sales?"
+FALLS = ["A decrease of 74", "Decreased by 74", "74 decrease", "A loss of 74", "Down 74", "74% (decrease)", "(74)"]
+UNKNOWN = ["It shrank by 74", "74 lower", "74 (adverse)", "74. This is a dip.", "74, because it shrank", "74 each"]
+EGGS = "Her ducks lay 16 eggs a day. How much in dollars does she make every day?"
+PASSAGE = 'Nothing passes without the Commission and Council, "not of the few."'
+SCALES = "Shares are in thousands.\nSales | 140.8\n"
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "right", "wrong"),
+    [
+        (CHANGE, "74", ["An increase of 74", "The change was 74"], [*FALLS, *UNKNOWN, "Sales fell by **74**"]),
+        (CHANGE, "-74", [*FALLS, "-74 (a decrease)"], ["An increase of 74", "74", "A decrease of -74"]),
+        (EITHER_WAY, "74", ["The increase was 74"], [*FALLS, "The decrease in sales was 74"]),
+        ("What was the change in net loss?", "74", ["The change in net loss was 74"], ["A net loss of 74"]),
+        ("What was the decrease in sales?", "74", FALLS[:3], ["An increase of 74"]),
+        ("What was the net income?", "74", ["The net income was $74"], ["A loss of 74", "74 - deficit"]),
+        ("What was the cost?", "(2,085)", ["-2,085", "$(2,085)", "-$2085"], ["2,085", "2085"]),
+        ("What was the cost?", "2085", ["2,085"], ["(2,085)", "$(2,085)", "The cost was (2,085)"]),
+        ("Tax | (7)\nWhat was the tax?", "(7)", ["-7"], ["7"]),
+        ("Tax | 740\nWhat was the tax?", "740", ["740"], ["(740)"]),
+        ("What is it?", 'a type of "blood poisoning"', ["a type of blood poisoning"], ["a type of blood"]),
+        ("What is it called?", "Amazonia,", ["Amazonia"], ["Amazon"]),
+        ("How tall is it?", "5' 11\"", [], ["5 11"]),
+        (f"{PASSAGE}\nWho proposes?", "the Commission", ["Commission"], ["the Commission and Council"]),
+        (f"{PASSAGE} Who proposes?", "the Commission", [], ["the Commission and Council"]),
+        (f"{SCALES}What were sales?", "140.8", ["$140.8"], ["$140.8 thousand", "140.8 (in thousands)"]),
+        (f"{SCALES}What were sales? Answer in millions.", "140.8", ["$140.8 million"], ["$140.8 thousand"]),
+        ("The margin was 5%.\nWhat is the ratio?", "0.5", ["1/2"], ["0.5%"]),
+        ("It has an 1855 colonial charter.\nWhat is its basis?", "1855 colonial charter", [], ["1855"]),
+        (EGGS, "18", ["18 dollars", "18 eggs", "She makes $18 every day", "18 (dollars)"], ["$18 a week", "18 tens"]),
+        ("There are 9 girls. How many boys are there?", "18", ["18 boys", "There are 18 boys"], ["18 girls"]),
+        ("Where?", "Oslo", ["Oslo, because it is"], ["Oslo (Rome)", "Oslo. Rome is one too.", "Oslo since 1990"]),
+        ("Can penguins fly?", "no", ["No, penguins cannot fly"], ["No, only some can"]),
+        ("Which?\n(A) 25\n(B) 125", "B", ["B（125）"], ["B（25）", "(B) 125 (25)"]),
+    ],
+)
+def test_extra_words_need_evidence_that_they_are_harmless(question, key, right, wrong):
+    assert [answer for answer in right + wrong if exact(answer, key, question)] == right
+
+
+@pytest.mark.parametrize(
+    ("answer", "key", "is_near"),
+    [
+        ("Mr. Ward (the owner)", "Mr. Ward", True),
+        ("Bo (the elder)", "Bo", True),
+        ("She sells 18 pies", "18", True),
+        ("$140.8 million", "140.8", True),
+        ("A decrease of 74", "-74", True),
+        ("$55 billion", "$55 million", False),
+        ("2019 and 2018", "2019", False),
+    ],
+)
+def test_a_padded_key_is_a_near_miss_and_another_amount_is_not(answer, key, is_near):
+    question = "All is in millions.\nWhat did Bo say?"
+    assert not exact(answer, key, question)
+    assert may_differ_in_form(answer, key, question) == is_near
+
+
+def test_and_separates_the_items_of_a_set():
+    assert same_items("2018 and 2019", "2019, 2018", "Which years?")
+    assert not same_items("2017 and 2019", "2019, 2018", "Which years?")
