@@ -42,7 +42,11 @@ def test_the_shipped_study_has_its_replies_and_its_figures():
     ("campaign", "was", "now"),
     [
         ("gaia-local", ["gaia", "gain", "difference"], ["gaia", "methods", "summaries", "comparison", "difference"]),
-        ("jitrl-local", ["memory", "across", "mean_score"], ["memory", "methods", "jitrl", "across", "mean_score"]),
+        (
+            "jitrl-local",
+            ["memory", "across", "mean_score", "mean"],
+            ["memory", "methods", "jitrl", "across", "mean_score", "mean"],
+        ),
     ],
 )
 def test_so_have_the_shipped_gaia_and_jitrl_runs(campaign, was, now):
