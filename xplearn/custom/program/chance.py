@@ -1,10 +1,53 @@
 """A Python or Node program gets the run's seed, and in a resume or a replay the clock of the run's first start."""
 
+import hashlib
+import os
+import time
 from pathlib import Path
 
-from xplearn.proxy.tolerance import Tolerance
+from xplearn.proxy.tolerance import Surroundings, Tolerance
+from xplearn.proxy.written_times import AUTHORS_ZONE
+
+_ZONES_OFF_THE_HOUR = {
+    -570: "Pacific/Marquesas",
+    -210: "America/St_Johns",
+    -150: "America/St_Johns",
+    210: "Asia/Tehran",
+    270: "Asia/Kabul",
+    330: "Asia/Kolkata",
+    345: "Asia/Kathmandu",
+    390: "Asia/Yangon",
+    525: "Australia/Eucla",
+    570: "Australia/Darwin",
+    630: "Australia/Adelaide",
+    765: "Pacific/Chatham",
+    825: "Pacific/Chatham",
+}
+"""Node knows zones only by name. These are so many minutes ahead of UTC."""
 
 
 def repeatable(seed: int, tolerance: Tolerance, scratch: Path) -> dict[str, str]:
     """Return the variables that `in_program/chance.py` and `chance.cjs` read. `scratch` lasts for this one start."""
-    return {}
+    (processes := scratch / "processes").mkdir(exist_ok=True)
+    variables = {"XPLEARN_CHANCE": str(seed), "XPLEARN_PROCESSES": str(processes), "XPLEARN_STARTER": str(os.getpid())}
+    if not os.environ.get("PYTHONHASHSEED"):
+        # It does not give away the seed, and is too large to be one that a program chooses for itself.
+        hash_order = 2**31 + int.from_bytes(hashlib.sha256(f"hash order {seed}".encode()).digest()[:2])
+        variables |= dict.fromkeys(("PYTHONHASHSEED", "XPLEARN_HASH_ORDER"), str(hash_order))
+    if tolerance.recorded:
+        first = tolerance.recorded[0]
+        variables |= {"XPLEARN_CLOCK": repr(first.at - tolerance.now.at), **_time_zone(first)}
+    return variables
+
+
+def _time_zone(first: Surroundings) -> dict[str, str]:
+    """Return the variables that set the author's zone, unless this machine's own agreed with it at that time."""
+    if time.localtime(first.at).tm_gmtoff == first.utc_offset:
+        return {}
+    ahead = first.utc_offset // 60
+    hours, minutes = divmod(abs(ahead), 60)
+    sign = "-" if ahead > 0 else "+"  # POSIX counts westwards
+    return {
+        "TZ": f"{AUTHORS_ZONE if ahead else 'UTC'}{sign}{hours:02}:{minutes:02}",
+        "XPLEARN_ZONE": _ZONES_OFF_THE_HOUR.get(ahead, f"Etc/GMT{sign}{hours}"),
+    }
