@@ -10,6 +10,7 @@ from xplearn.proxy.written_times import WORD_START
 Places = Mapping[str, str]
 """The path of each of `folder`, `home` and `temporary`, at one start."""
 
+_FULL = re.compile(r"/[^/]|[A-Za-z]:[\\/].|\\\\.")  # a forged record could otherwise call a result its folder
 _START = rf"(?:{WORD_START}(?<![_.~/])|(?<=://)|(?<=%20))"
 _END = r"(?![\w-]|\.\w)"
 _MADE_BY_TOOLS = r"(?:/tmp\.[A-Za-z0-9]{10}|/pytest-of-[\w.-]+/pytest-\d+)"  # by `mktemp` and by pytest
@@ -36,7 +37,9 @@ class OwnPaths:
                     outer = first[name].rstrip("/") + "/"
                     if inner.startswith(outer) and "/" not in (path, inner):
                         marks.setdefault(f"{path}/{inner.removeprefix(outer)}", mark_of[inner])
-        self._marks = {spelling: mark for path, mark in marks.items() if len(path) > 1 for spelling in _spellings(path)}
+        self._marks = {
+            spelling: mark for path, mark in marks.items() if _FULL.match(path) for spelling in _spellings(path)
+        }
         self._temporary = mark_of[first["temporary"]]
         longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(rf"{_START}({longest_first})({_MADE_BY_TOOLS})?{_END}")

@@ -5,7 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from xplearn.core.data import Data, brief
 from xplearn.core.text import counted
@@ -24,13 +26,15 @@ _SLACK = 2.0  # seconds; the times on the record are rounded
 class Surroundings(Data):
     """A program was started at this time and in these places."""
 
-    at: float
+    at: Annotated[float, Field(ge=0, lt=2**33)]
     """The real time is given in seconds since 1970."""
-    utc_offset: int
+    utc_offset: Annotated[int, Field(gt=-86_400, lt=86_400)]
     """Local time was so many seconds ahead of UTC."""
     folder: str
     home: str
     temporary: str
+    zone: str = ""
+    """This is the short name of the time zone, such as CET."""
 
 
 class Part(NamedTuple):

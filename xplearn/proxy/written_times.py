@@ -9,7 +9,7 @@ from typing import NamedTuple
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\[\dm)|(?<=\[\d\dm))"
 """A word may also begin after an escape of JSON, or after a terminal's code for a colour."""
 AUTHORS_ZONE = "LOCAL"
-"""A replay on a machine in another time zone gives the author's zone this name."""
+"""A replay on a machine in another time zone gives the author's zone this name, if the record has none for it."""
 _DAY = 86_400
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -28,7 +28,8 @@ _DAY_NUMBER = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _FRACTION = r"(?:\.\d{1,9}|,\d{3}(?=[ \]:|\"-]))?"  # other digits after a comma may be the next column
 _HALF = r"(?:(?:[ \u202f]?)(?P<half>[AP]M|[ap]m))?"
 _OFFSET = r"(?P<offset>[+-]\d\d:?\d\d| [+-]\d{4}| [+-]\d\d(?= 20\d\d))"
-_ZONE = rf"(?:Z| (?:{_ZONES}|{AUTHORS_ZONE}))?(?:{_OFFSET}(?: \([A-Z][\w :+-]{{2,40}}(?:Time|\d\d:\d\d)\))?)?"
+_ZONE_NAME = rf"(?:Z| (?:{_ZONES}|{AUTHORS_ZONE}))?"
+_ZONE = rf"{_ZONE_NAME}(?:{_OFFSET}(?: \([A-Z][\w :+-]{{2,40}}(?:Time|\d\d:\d\d)\))?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d){_FRACTION})?{_HALF}{_ZONE}"
 _CLOCK_IN_A_NAME = r"(?P<hour>\d\d)[-_.]?(?P<minute>\d\d)(?:[-_.]?(?P<second>\d\d)(?:[-_.]\d{6}|[-.]\d{3}(?=Z))?)?Z?"
 _YEAR_FIRST = rf"{_YEAR}(?P<gap>[-/_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)"
@@ -43,8 +44,8 @@ def _time(pattern: str) -> re.Pattern[str]:
 _TIMES = [  # of two that overlap, the earlier in this list counts
     _time(rf"{_WEEKDAY}{_YEAR_FIRST}(?:T|_|{_THEN}){_CLOCK}"),
     _time(rf"{_YEAR_FIRST}(?:[T_-]|(?=\d{{6}})| (?=\d\d[-.]\d\d[-.]\d\d)){_CLOCK_IN_A_NAME}"),
-    _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER} {_CLOCK} {_YEAR}"),
-    _time(rf"{_WEEKDAY}{_DAY_NUMBER} {_MONTH_NAME} {_CLOCK} {_YEAR}"),
+    _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER} {_CLOCK} {_YEAR}{_ZONE_NAME}"),
+    _time(rf"{_WEEKDAY}{_DAY_NUMBER} {_MONTH_NAME} {_CLOCK} {_YEAR}{_ZONE_NAME}"),
     _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER}(?:,? {_YEAR})?{_THEN}{_CLOCK}"),
     _time(rf"{_WEEKDAY}{_DAY_NUMBER}[ /-]{_MONTH_NAME}(?:[ /-]{_YEAR})?{_THEN}{_CLOCK}"),
     _time(rf"(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>(?:20)?\d\d){_THEN}{_CLOCK}"),
@@ -58,7 +59,7 @@ _TIMES = [  # of two that overlap, the earlier in this list counts
     _time(_CLOCK),
     _time(r"(?P<epoch>[12]\d{9})(?:\.\d{1,9}|(?:\d{3}){0,3})"),
 ]
-_MAY_HOLD_A_TIME = re.compile(r"\d(?::\d\d|\d[-_]\d\d-|\d\d\d)")
+_MAY_HOLD_A_TIME = re.compile(r"\d[:_]\d\d|(?<!\d)20\d\d|(?<![\d.])[12]\d{9}")
 _MARGIN = 80  # no time reaches further than this from the digits that betray it
 
 _TAB = r"(?:\t|\\t)"

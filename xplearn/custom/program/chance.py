@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 from pathlib import Path
 
@@ -42,12 +43,15 @@ def repeatable(seed: int, tolerance: Tolerance, scratch: Path) -> dict[str, str]
 
 def _time_zone(first: Surroundings) -> dict[str, str]:
     """Return the variables that set the author's zone, unless this machine's own agreed with it at that time."""
-    if time.localtime(first.at).tm_gmtoff == first.utc_offset:
+    name = first.zone if re.fullmatch(r"[A-Za-z0-9+-]{3,6}", first.zone) else ""  # a stranger may have written it
+    own = time.localtime(first.at)
+    if own.tm_gmtoff == first.utc_offset and name in ("", own.tm_zone):
         return {}
     ahead = first.utc_offset // 60
+    name = name or (AUTHORS_ZONE if ahead else "UTC")
     hours, minutes = divmod(abs(ahead), 60)
     sign = "-" if ahead > 0 else "+"  # POSIX counts westwards
     return {
-        "TZ": f"{AUTHORS_ZONE if ahead else 'UTC'}{sign}{hours:02}:{minutes:02}",
+        "TZ": f"{name if name.isalpha() else f'<{name}>'}{sign}{hours:02}:{minutes:02}",
         "XPLEARN_ZONE": _ZONES_OFF_THE_HOUR.get(ahead, f"Etc/GMT{sign}{hours}"),
     }

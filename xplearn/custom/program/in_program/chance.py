@@ -126,14 +126,15 @@ def _in_numpy_generators(bit_generator: "Any") -> None:
 
 
 def _in_numpy_random(random: "Any") -> None:
-    seed, by_the_program = random.seed, []
+    seed, is_the_programs = random.seed, False
 
     def note(original: "Any", *arguments: "Any", **named: "Any") -> "Any":
-        by_the_program[:] = [True]
+        nonlocal is_the_programs
+        is_the_programs = True
         return original(*arguments, **named)
 
     def seed_the_global() -> None:
-        if not by_the_program:
+        if not is_the_programs:
             seed(list(bytes.fromhex(_hash(_process.seed, "numpy"))))
 
     _wrap(random, "seed", note)
