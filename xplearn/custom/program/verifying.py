@@ -1,5 +1,6 @@
 """An audit or a replay runs a finished program again, and holds what it does against the record."""
 
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -13,6 +14,8 @@ from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import isolation, outputs, sources
+from xplearn.custom.program.dependence.notes import findings, not_checked
+from xplearn.custom.program.dependence.trials import Trials, outcome_of
 from xplearn.custom.program.ending import NeededFile, ProgramEnd
 from xplearn.custom.program.noted import sha256_of
 from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, replayed
@@ -40,7 +43,10 @@ def check_code(record: RunRecord, command: Sequence[str]) -> str:
     return f"the source files are those that the run pinned: {len(stored.code):,}"
 
 
-def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> Rerun:
+def rerun(
+    record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener, *, alter_replies: bool = True
+) -> Rerun:
+    """Replay the program. With `alter_replies`, a few more replays show whether its results come from its calls."""
     stored, reason = StoredProgram.of(record), isolation.why_not_isolated()
     if evidence.status != "complete" or stored.ending is None:
         raise NotReplayable(f"the run is {evidence.status}, so its program did not come to an end that can be replayed")
@@ -52,10 +58,13 @@ def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: L
         _refuse_code_from_the_record(expected, reason)
     # From a mere copy of the folder, a program can still reach the user's own file of rows by its full path.
     may_meet_a_record = reason and results and lock_of(results).exists()
+    started = time.monotonic()
     try:
         with claimed(results if may_meet_a_record else None), replayed(expected, command, emit) as replay:
             checks = [_check_outputs(ending, replay, stored.tapes.blobs)] if ending.execution else []
             _check_that_it_changes(expected, replay)
+            has_results = ending.rows or any(check.was_made for check in checks)
+            true = outcome_of(replay, expected, ending) if alter_replies and has_results else None
     except Mismatch as failure:
         if isinstance(failure, Failed):
             failure.show(stored.name, emit)
@@ -64,7 +73,13 @@ def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: L
             raise NotReplayable(f"{lacking}. Without them, {failure}") from None
         raise Mismatch(f"{failure}{_other_packages(ending)}") from None
     checks.append(ProgramCheck("isolation", not reason, f"{_NOT_ISOLATED}; {reason}" if reason else _ISOLATED))
-    return Rerun(checks, _notes(expected, replay))
+    if true is None:
+        return Rerun(checks, _notes(expected, replay))
+    if reason:
+        found = not_checked(f"a program may execute an altered reply, so it gets one only in isolation, and {reason}")
+    else:
+        found = findings(Trials(expected, ending, command, time.monotonic() - started, emit), true, ending)
+    return Rerun([*checks, *found.checks], {**_notes(expected, replay), **found.notes})
 
 
 def expected_of(record: RunRecord, stored: StoredProgram, ending: ProgramEnd) -> Expected:
