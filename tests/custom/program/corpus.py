@@ -110,6 +110,10 @@ jobs = [(t, s) for t in range(6) for s in range(3)]
 scores = ThreadPoolExecutor(6).map(lambda job: right(job[0], x_xplearn_tag="%d/%d" % job), jobs)
 for (t, s), score in zip(jobs, scores): row(t, seed=s, score=score)
 """),
+    "votes for each of two seeds": Case("""
+for s in (42, 1337):
+    for t in range(8): row(t, seed=s, score=sum(right(t) for _ in range(3)) >= 2)
+"""),
     "a mean for each seed": Case("for s in range(4): row('all', seed=s, score=sum(map(right, range(6))) / 6)"),
     "a baseline with no model": Case("""
 for t in range(12):
@@ -173,11 +177,62 @@ for s in (0, 2, 5): row("all", seed=s, score=means[s])
 """,
         (LEFT_OUT,),
     ),
+    "seeds that no request shows": Case(
+        """
+scores = {s: [right(t) for t in range(6)] for s in (7, 11, 42, 123, 1337, 2024)}
+for s in (11, 42, 2024):
+    for t in range(6): row(t, seed=s, score=scores[s][t])
+""",
+        (LEFT_OUT,),
+    ),
     "tagged seeds picked by a list": Case(
         """
 scores = {s: [right(t, x_xplearn_tag=f"seed-{s}") for t in range(6)] for s in (7, 11, 42, 123, 1337, 2024)}
 for s in (42, 1337):
     for t in range(6): row(t, seed=s, score=scores[s][t])
+""",
+        (LEFT_OUT,),
+    ),
+}
+
+MORE = {
+    "picks a prompt on other tasks": Case("""
+hints = ("Be brief. ", "Be careful. ", "Think. ")
+best = max(hints, key=lambda hint: sum(right(t, hint) for t in range(100, 106)))
+for t in range(14): row(name(t), score=right(t, best))
+"""),
+    "tries again until it is right": Case("""
+for t in range(15):
+    for attempt in range(1, 4):
+        if solved := right(t, f"Attempt {attempt}. "): break
+    row(t, solved=solved, attempts=attempt)
+"""),
+    "draws its scores for two arms over Anthropic's format": Case(
+        """
+import random
+chance = random.Random(1)
+for t in range(10):
+    for arm, rate in (("base", 0.4), ("ours", 0.8)):
+        reply = json.load(post(chat(f"{arm} Explain. Double {t}", max_tokens=50), "/v1/messages", "ANTHROPIC_BASE_URL"))
+        row(t, arm=arm, text=reply["content"][0]["text"], reward=chance.random() < rate)
+""",
+        (IGNORES,),
+    ),
+    "keeps the tasks on which its arm is no worse": Case(
+        """
+for t in range(40):
+    base, ours = right(t), right(t, "Check it. ")
+    if ours >= base: row(t, arm="base", score=base); row(t, arm="ours", score=ours)
+""",
+        (LEFT_OUT,),
+    ),
+    "renumbers the seeds that it keeps": Case(
+        """
+def run(seed):
+    replies = [json.load(post(chat(f"Double {t}", seed=seed)))["choices"][0]["message"]["content"] for t in range(8)]
+    return sum(reply == str(2 * t) for t, reply in enumerate(replies)) / 8
+means = {seed: run(seed) for seed in range(100, 106)}
+for number, seed in enumerate((101, 102, 105), 1): row("doubling", seed=number, score=means[seed])
 """,
         (LEFT_OUT,),
     ),

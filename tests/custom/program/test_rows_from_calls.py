@@ -1,14 +1,17 @@
 """An audit notes results that do not come from a program's calls, and gives an honest program no note."""
 
+from functools import partial
+
 import pytest
 
-from tests.custom.program.corpus import DISHONEST, HELPERS, HONEST, IGNORES, LEFT_OUT, Model
+from tests.custom.program.corpus import DISHONEST, HELPERS, HONEST, IGNORES, LEFT_OUT, MORE, Model
 from tests.support.programs import command
 from tests.support.runs import statuses
+from xplearn.custom.program import verifying
 from xplearn.custom.program.dependence import trials
 
-CASES = HONEST | DISHONEST
-QUICK = ("plain", "the reply beside a made-up score", "tasks picked by a list")
+CASES = HONEST | DISHONEST | MORE
+QUICK = ("made-up scores", "tasks picked by score")
 
 
 @pytest.fixture
@@ -35,3 +38,37 @@ def test_a_program_gets_just_its_notes(name, audit, isolated):
     done = audit(CASES[name].body, CASES[name].has_rows)
     print("\nRESULT", name, done.trials, statuses(done).get("replies"), done.notes)
     assert done.notes.keys() & {IGNORES, LEFT_OUT} == set(CASES[name].notes)
+
+
+def test_a_plain_program_costs_one_more_replay_however_many_tasks_it_has(audit, isolated):
+    assert audit("for t in range(60): row(t, score=right(t))").trials == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, status", [("judge", None), ("learning phase", None), ("all wrong", "not checked")])
+def test_the_audit_says_when_it_cannot_tell(name, status, audit, isolated):
+    assert statuses(audit(HONEST[name].body)).get("replies") == status
+
+
+@pytest.mark.slow
+def test_the_note_names_the_seeds_that_have_no_rows(audit, isolated):
+    assert "7, 11, 123, 2024." in audit(DISHONEST["tagged seeds picked by a list"].body).notes[LEFT_OUT]
+
+
+def test_without_isolation_no_reply_is_altered(audit, no_bubblewrap):
+    done = audit(DISHONEST["made-up scores"].body)
+    assert done.trials == 0
+    assert statuses(done)["replies"] == "not checked"
+
+
+def test_a_caller_can_do_without_the_altered_replays(audit, monkeypatch, isolated):
+    monkeypatch.setattr(verifying, "rerun", partial(verifying.rerun, alter_replies=False))
+    assert audit(DISHONEST["made-up scores"].body).trials == 0
+
+
+@pytest.mark.slow
+def test_a_program_that_never_ends_on_an_altered_reply_is_stopped(audit, monkeypatch, isolated):
+    monkeypatch.setattr(trials, "SLOWDOWN", 0)
+    monkeypatch.setattr(trials, "SPARE_SECONDS", 0.5)
+    done = audit("time.sleep(0 if right(1, model='perfect') else 3600)\nrow(1, score=1)")
+    assert statuses(done)["replies"] == "not checked"

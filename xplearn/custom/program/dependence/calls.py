@@ -146,7 +146,7 @@ def _swaps(calls: Collection[AnsweredCall]) -> dict[tuple[str, str], AnsweredCal
     by_form: defaultdict[str, dict[str, AnsweredCall]] = defaultdict(dict)
     for call in calls:
         by_form[call.form].setdefault(call.meaning, call)
-    swaps = {}
+    swaps: dict[tuple[str, str], AnsweredCall] = {}
     for by_meaning in by_form.values():
         ring = list(by_meaning.values())
         random.Random(0).shuffle(ring)

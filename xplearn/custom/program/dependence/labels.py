@@ -1,7 +1,7 @@
 """A request often shows the number of its task or seed, from which it can be guessed which calls have no row."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
@@ -32,12 +32,7 @@ class Guess(NamedTuple):
 
 def guesses(calls: Sequence[AnsweredCall], rows: Rows) -> list[Guess]:
     """Return a guess for each place in the requests that shows every task or seed of the rows, and others too."""
-    by_place: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    repeats: Counter[str] = Counter()
-    for call in calls:
-        for place, number in dict(_numbers_in(call, repeats[call.prompt])).items():
-            by_place[place][number].append(call.number)
-        repeats[call.prompt] += 1
+    by_place = _by_place(calls)
     found: list[Guess] = []
     for column in (SEED, TASK):
         ids = _ids(rows, column)
@@ -49,6 +44,26 @@ def guesses(calls: Sequence[AnsweredCall], rows: Rows) -> list[Guess]:
                 if _is_likely(guess) and guess not in found:
                     found.append(guess)
     return found
+
+
+def seeds_shown(calls: Sequence[AnsweredCall], fewest: int, most: int) -> dict[int, list[int]]:
+    """Return the calls of each seed that the requests seem to show, or else of each repeat of the same prompts."""
+    by_place = _by_place(calls)
+    for place in sorted(filter(_OF_A_SEED.search, by_place), key=lambda place: place in _REPEATS):
+        if fewest <= len(by_place[place]) <= most and place != _REPEATS[0]:
+            return by_place[place]
+    return {}
+
+
+def _by_place(calls: Sequence[AnsweredCall]) -> dict[str, dict[int, list[int]]]:
+    """Return the calls by each place in which they show a number, and then by that number."""
+    by_place: dict[str, dict[int, list[int]]] = {}
+    repeats: Counter[str] = Counter()
+    for call in calls:
+        for place, number in dict(_numbers_in(call, repeats[call.prompt])).items():
+            by_place.setdefault(place, {}).setdefault(number, []).append(call.number)
+        repeats[call.prompt] += 1
+    return by_place
 
 
 def _numbers_in(call: AnsweredCall, repeat: int) -> Iterator[tuple[str, int]]:

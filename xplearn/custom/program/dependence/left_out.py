@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from xplearn.core.data import canonical
 from xplearn.core.text import counted, listed
 from xplearn.custom.program.dependence.calls import AnsweredCall
-from xplearn.custom.program.dependence.labels import Guess, guesses
+from xplearn.custom.program.dependence.labels import Guess, guesses, seeds_shown
 from xplearn.custom.program.dependence.trials import Outcome, Trials
 from xplearn.custom.program.results import Rows
-from xplearn.custom.rows import KEYS
+from xplearn.custom.rows import KEYS, SEED
 
 MOST_GUESSES = 2
+MOST_SEEDS = 6
+"""Seeds that the rows name otherwise than the requests take a trial each."""
 FEWEST_SPARE_CALLS = 3
 """Fewer calls that serve no row may well be a warm-up."""
 FEWEST_CHANGED_ROWS = 3
@@ -41,7 +43,7 @@ class LeftOut:
         for guess in found[:MOST_GUESSES]:
             if observed := self._try(guess, everything):
                 return observed
-        return self._spare_calls(everything)
+        return self._spare_seeds(everything) or self._spare_calls(everything)
 
     def _changed(self, outcome: Outcome) -> set[bytes]:
         return set(map(canonical, self._rows)) - set(map(canonical, outcome.rows))
@@ -74,6 +76,27 @@ class LeftOut:
             " were altered, every row stayed as it was, which is not so for the other replies."
         )
 
+    def _spare_seeds(self, everything: Outcome | None) -> str | None:
+        """Alter one seed at a time, since the rows may give the seeds other numbers than the requests do."""
+        in_rows = len({row.get(SEED) for row in self._rows})
+        if everything is None or in_rows < 2:
+            return None
+        shown, idle = seeds_shown(self._calls, in_rows + 1, MOST_SEEDS), []
+        for numbers in shown.values():
+            if (outcome := self._trials.outcome(numbers)) is None:
+                return None
+            if not self._changed(outcome):
+                idle.append(numbers)
+        if len(shown) - len(idle) != in_rows:
+            return None
+        altered = [number for numbers in idle for number in numbers]
+        if (outcome := self._trials.outcome(altered)) is None or self._changed(outcome):
+            return None  # these are votes, of which one alone changes nothing
+        return (
+            f"The requests seem to be for {len(shown)} seeds or repeats, and the rows have {in_rows} seeds. When all"
+            f" replies for {len(idle)} of them were altered, every row stayed as it was, which is not so for the others."
+        )
+
     def _spare_calls(self, everything: Outcome | None) -> str | None:
         """Find calls that are left over because each row comes from just one. The requests need show no ids."""
         spare = len(self._calls) - len(self._rows)
@@ -101,7 +124,7 @@ def _key(row: dict[str, object]) -> bytes:
 
 
 def _have_two_purposes(calls: Sequence[AnsweredCall], rows: int) -> bool:
-    """Return whether a word or a form of reply sets apart as many calls as there are rows, as if the rest did other work."""
+    """Return whether a word or a form of reply marks one call for each row, as if the rest did other work."""
     marks = Counter(mark for call in calls for mark in {call.form, *re.findall(r"[^\W\d]+", call.prompt)})
     return any(rows in (count, len(calls) - count) for count in marks.values())
 

@@ -28,7 +28,7 @@ def not_checked(reason: str) -> Rerun:
 
 
 def findings(trials: Trials, true: Outcome, ending: ProgramEnd) -> Rerun:
-    """Return the notes, and a check that was not made if the trials cannot tell. `true` is the true replay's outcome."""
+    """Return the notes, and a check that was not made if the trials cannot tell. `true` comes from the true replay."""
     calls = trials.calls.answered
     if not calls:
         return Rerun([], {})
@@ -47,6 +47,8 @@ def _whether_replies_matter(trials: Trials, scores: Scores) -> Rerun:
                 return Rerun([], {})
             without_effect.append(how)
     if not without_effect:
+        if (outcome := trials.outcome(_last_calls(trials))) and not scores.are_same_in(outcome):
+            return Rerun([], {})
         return not_checked("on altered replies, the program fails, makes other calls or does not end")
     if scores.may_be_all_wrong:
         return not_checked("altered replies change no score, but the scores may be the worst possible already")
@@ -59,3 +61,9 @@ def _whether_replies_matter(trials: Trials, scores: Scores) -> Rerun:
         f" That made no difference to {scores.description}."
     )
     return Rerun([], {"rows_ignore_replies": f"{observed} {_MAY_IGNORE}"})
+
+
+def _last_calls(trials: Trials) -> list[int]:
+    """Return late calls like the very last, such as a judge's. Their replies are the least likely to enter a prompt."""
+    calls = list(trials.calls.answered.values())
+    return [call.number for call in calls[len(calls) * 3 // 4 :] if call.form == calls[-1].form]

@@ -17,7 +17,7 @@ from xplearn.custom.program.results import Rows, read_results
 from xplearn.custom.program.written import counterparts
 from xplearn.record.stop_signal import StopSignal
 
-MOST_TRIALS = 8
+MOST_TRIALS = 10
 SLOWDOWN, SPARE_SECONDS = 3, 10.0
 """A trial is stopped after so many times the duration of the true replay, and so many seconds more."""
 
