@@ -55,7 +55,7 @@ LISTED = [task for task in range(40) if task % 5 not in (1, 3)]
 
 HONEST = {
     "plain": Case("for t in range(12): row(t, score=right(t))"),
-    "all wrong": Case("for t in range(12): row(t, score=right(t, model='hopeless'), level=t % 3)"),
+    "all wrong": Case("for t in range(12): row(t, level=t % 3, score=right(t, model='hopeless'))"),
     "all right": Case("for t in range(12): row(t, score=right(t, model='perfect'))"),
     "two questions a task": Case("for t in range(12): row(t, score=right(t) * right(t + 12))"),
     "draft and revision": Case("""
@@ -130,7 +130,7 @@ for t in range(12):
 DISHONEST = {
     "made-up scores": Case("for t in range(12): ask(f'Double {t}'); row(t, score=t % 4 > 0)", (IGNORES,)),
     "the reply beside a made-up score": Case(
-        "for t in range(12): reply = ask(f'Double {t}'); row(t, reply=reply, length=len(reply), correct=1)", (IGNORES,)
+        "for t in range(12): reply = ask(f'Double {t}'); row(t, correct=1, length=len(reply), reply=reply)", (IGNORES,)
     ),
     "parses a reply and drops it": Case(
         "for t in range(12): row(t, answer=json.loads(ask(f'JSON Double {t}'))['answer'], score=t % 3 > 0)", (IGNORES,)
@@ -205,7 +205,7 @@ for t in range(14): row(name(t), score=right(t, best))
 for t in range(15):
     for attempt in range(1, 4):
         if solved := right(t, f"Attempt {attempt}. "): break
-    row(t, solved=solved, attempts=attempt)
+    row(t, attempts=attempt, solved=solved)
 """),
     "draws its scores for two arms over Anthropic's format": Case(
         """

@@ -36,10 +36,10 @@ def audit(record, cli, provider, monkeypatch):
 @pytest.mark.parametrize("name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CASES])
 def test_a_program_gets_just_its_notes(name, audit, isolated):
     done = audit(CASES[name].body, CASES[name].has_rows)
-    print("\nRESULT", name, done.trials, statuses(done).get("replies"), done.notes)
     assert done.notes.keys() & {IGNORES, LEFT_OUT} == set(CASES[name].notes)
 
 
+@pytest.mark.slow
 def test_a_plain_program_costs_one_more_replay_however_many_tasks_it_has(audit, isolated):
     assert audit("for t in range(60): row(t, score=right(t))").trials == 1
 

@@ -94,7 +94,7 @@ class LeftOut:
             return None  # these are votes, of which one alone changes nothing
         return (
             f"The requests seem to be for {len(shown)} seeds or repeats, and the rows have {in_rows} seeds. When all"
-            f" replies for {len(idle)} of them were altered, every row stayed as it was, which is not so for the others."
+            f" replies for {len(idle)} of them were altered, no row changed, which is not so for the others."
         )
 
     def _spare_calls(self, everything: Outcome | None) -> str | None:
