@@ -102,7 +102,7 @@ def _audit_program(
     try:
         if not findings.check("code", lambda: program.check_code(output.record, command)):
             raise NotReplayable("the program was not run, since its code is not the code that was recorded")
-        rerun = program.rerun(output.record, output.evidence, command, emit)
+        rerun = program.rerun(output.record, output.evidence, command, emit, alter_replies=True)
     except (Mismatch, NotReplayable) as error:
         findings.add_error("replay", error, required=True)
         return

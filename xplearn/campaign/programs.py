@@ -37,8 +37,10 @@ class Program(Protocol):
     def check_code(self, record: RunRecord, command: Sequence[str]) -> str:
         """Return what was verified, or raise Mismatch unless the current folder holds the code that ran last."""
 
-    def rerun(self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> Rerun:
-        """Run the program against its record, or raise Mismatch."""
+    def rerun(
+        self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener, alter_replies: bool
+    ) -> Rerun:
+        """Run the program against its record, or raise Mismatch. Altered replies show what its results depend on."""
 
 
 _programs: dict[type[Arm], Program] = {}

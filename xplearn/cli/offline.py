@@ -74,7 +74,7 @@ def replay(
             output = runner.replay(folder, screen)
             if program := program_of(output.record, command):
                 program.check_code(output.record, command)
-                rerun = program.rerun(output.record, output.evidence, command, screen)
+                rerun = program.rerun(output.record, output.evidence, command, screen, alter_replies=False)
                 note(*(f"Not checked: {check.detail}" for check in rerun.checks if not check.was_made))
                 note(*rerun.notes.values())
             verified, detail = True, output.evidence.verdict

@@ -205,3 +205,8 @@ def test_a_content_is_kept_once_and_read_back(content):
     reopened = Blobs(Cassette(path, manifest))
     assert reopened.get(reopened.add(content)) == content
     assert path.stat().st_size == size
+
+
+def test_the_order_of_the_columns_does_not_fail_an_audit(record, cli):
+    record("row(1, score=1, level=2, reply=ask('Hi'))")
+    assert statuses(cli("audit", "mine", "--json"))["evidence"] == "passed"

@@ -16,7 +16,7 @@ from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Pinned, Prepara
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.reusing import open_source
-from xplearn.core.data import Data, digest, field_of, unless_empty
+from xplearn.core.data import Data, canonical, digest, field_of, parse, unless_empty
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
@@ -127,7 +127,7 @@ class ProgramArm(Arm):
             deque(units[f"{context.unit}-{name}"].recorder.remaining_values(), maxlen=0)
 
         def note(name: str, value: JsonValue = None) -> None:
-            record = ValueRecord(name=name, inputs=digest(None), value=value)
+            record = ValueRecord(name=name, inputs=digest(None), value=parse(canonical(value)))  # as it is read back
             cassette.add(record)
             values.append(record)
 

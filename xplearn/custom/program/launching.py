@@ -27,6 +27,7 @@ def surroundings(folder: Path | None = None, home: Path | None = None, temporary
     return Surroundings(
         at=time.time(),
         utc_offset=time.localtime().tm_gmtoff,
+        zone=time.localtime().tm_zone,
         folder=str(folder or Path.cwd()),
         home=str(home or Path.home()),
         temporary=str(temporary or tempfile.gettempdir()),

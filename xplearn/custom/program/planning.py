@@ -139,7 +139,7 @@ def check_code(record: RunRecord, command: Sequence[str]) -> str:
     return verifying.check_code(record, command)
 
 
-def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener) -> Rerun:
+def rerun(record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener, alter_replies: bool) -> Rerun:
     from xplearn.custom.program import verifying
 
-    return verifying.rerun(record, evidence, command, emit)
+    return verifying.rerun(record, evidence, command, emit, alter_replies=alter_replies)
