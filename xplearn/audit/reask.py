@@ -13,6 +13,7 @@ from xplearn.core.events import Progress
 from xplearn.core.text import listed
 from xplearn.providers.access import access_to
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats import GEMINI
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import provider_at
@@ -43,9 +44,9 @@ def ask_again(record: RunRecord, options: AuditOptions) -> list[Reasked]:
     """Send some of the recorded requests, drawn here so that the author cannot know which."""
     assert options.reask and options.base_url
     access = access_to(options.base_url, "flag", Variables.load())
-    total = sum(exchange.completion is not None for _, exchange in record.tries())
+    total = sum(_can_be_asked_again(exchange) for _, exchange in record.tries())
     drawn = set(random.SystemRandom().sample(range(total), min(options.reask, total)))
-    answered = ((attempt, exchange) for attempt, exchange in record.tries() if exchange.completion)
+    answered = ((attempt, exchange) for attempt, exchange in record.tries() if _can_be_asked_again(exchange))
     found: list[Reasked] = []
     with closing(Transport(access, TIMEOUT)) as transport:
         for number, (attempt, exchange) in enumerate(answered):
@@ -53,6 +54,11 @@ def ask_again(record: RunRecord, options: AuditOptions) -> list[Reasked]:
                 options.emit(Progress("--reask", "asking your server", len(found), len(drawn), "requests"))
                 found.append(_ask(transport, attempt.intent.request.body, exchange, options.model))
     return found
+
+
+def _can_be_asked_again(exchange: Exchange) -> bool:
+    """A reviewer's own server does not speak Gemini's format."""
+    return exchange.completion is not None and exchange.form is not GEMINI
 
 
 def _ask(transport: Transport, body: str, exchange: Exchange, model: str | None) -> Reasked:

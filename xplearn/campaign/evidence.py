@@ -15,7 +15,7 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
+from xplearn.providers.table import COMPATIBLE, host_of, provider_at, provider_of_a_program
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.journal import Journal, SourceRun
@@ -49,15 +49,15 @@ class ModelUsed(Data):
     def of(cls, model: Model, exchanges: Sequence[Exchange], journal: Journal) -> Self:
         urls = {exchange.url for exchange in exchanges}
         provider, name = model.provider, model.name
-        further = [ANTHROPIC] if model.chosen_by_program else []
+        owners = set(map(provider_of_a_program if model.chosen_by_program else provider_at, urls))
         if model.chosen_by_program and exchanges:
-            provider = ", ".join(sorted({provider_at(url, *further).name for url in urls}))
+            provider = ", ".join(sorted(owner.name for owner in owners))
             name = ", ".join(sorted({exchange.asked for exchange in exchanges}))
         return cls(
             provider=provider,
             name=name,
             hosts=sorted({host_of(url) for url in urls}),
-            official_hosts=bool(urls) and all(provider_at(url, *further) is not COMPATIBLE for url in urls),
+            official_hosts=bool(urls) and COMPATIBLE not in owners,
             answered_as=sorted({exchange.completion.model for exchange in exchanges if exchange.completion}),
             fallback_from=model.fallback_from,
             price=model.price,

@@ -10,7 +10,7 @@ from xplearn.core.errors import Mismatch, OtherRelease
 from xplearn.providers.budget import Budget, charge
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
-from xplearn.providers.table import PROVIDERS, provider_at
+from xplearn.providers.table import PROVIDERS, provider_at, url_named_by
 from xplearn.record.cassette import Cassette, RequestAttempt
 from xplearn.record.folder import JOURNAL, RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, Reopened, Stop
@@ -99,6 +99,8 @@ class RunRecord:
                     problem = "route: only the calls of a program have one, and they all do"
                 elif exchange.reused and self.journal.reuses is None:
                     problem = "reused: the journal names no run that was reused"
+                elif named := url_named_by(exchange.route):
+                    problem = None if exchange.url == named else "request.uri: not the URL that the program asked for"
                 elif not (exchange.reused or exchange.url.startswith(declared)):
                     problem = "request.uri: not under a URL that the run declared"
                 if problem:

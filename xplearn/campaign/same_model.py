@@ -7,14 +7,14 @@ from functools import lru_cache
 from xplearn.core.errors import BadInput
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, provider_at
+from xplearn.providers.table import COMPATIBLE, provider_of_a_program
 from xplearn.record.journal import Journal
 
 
 @lru_cache
 def server_at(base_url: str) -> str:
     """Return a hosted provider's name, or else the base URL in its one spelling."""
-    if (provider := provider_at(base_url, ANTHROPIC)) is not COMPATIBLE:
+    if (provider := provider_of_a_program(base_url)) is not COMPATIBLE:
         return provider.name
     scheme, _, rest = base_url.rstrip("/").partition("://")
     host, slash, path = rest.partition("/")

@@ -172,6 +172,24 @@ def provider_at(url: str, *further: Provider) -> Provider:
     return next(own, COMPATIBLE)
 
 
+def provider_of_a_program(url: str) -> Provider:
+    """Return the provider that a program's call or base URL goes to.
+
+    Google's host also has routes in OpenAI's format. Runs have always named their provider as any other server.
+    """
+    return provider_at(url, ANTHROPIC) if "/openai/" in f"{url}/" else provider_at(url, ANTHROPIC, GOOGLE)
+
+
+def endpoint_at(origin: str) -> str:
+    """Return the name of an endpoint that no variable holds, such as `https:api.groq.com`. It has no slash."""
+    return origin.replace("://", ":", 1)
+
+
+def url_named_by(route: str) -> str | None:
+    """Return the URL of a route or an endpoint, or None if it begins with the name of a variable."""
+    return route.replace(":", "://", 1) if route.startswith(("http:", "https:")) else None
+
+
 def provider_of_model(model: str) -> Provider | None:
     return next((provider for provider in PROVIDERS.values() if re.match(provider.model_names, model)), None)
 

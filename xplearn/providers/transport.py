@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import ssl
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +17,6 @@ from xplearn.providers.access import Access
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.deadline import Deadline
 from xplearn.providers.exchange import demand_of, form_of, unstreamed
-from xplearn.providers.formats import EMBEDDINGS
 from xplearn.providers.formats.streams import EVENT_STREAM
 from xplearn.providers.table import COMPATIBLE, host_of
 from xplearn.record.cassette import Body, Headers, HttpRequest, HttpResponse, Status
@@ -25,7 +25,7 @@ from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
 
 REPLY_LIMIT = 8 * MB
 LONG_REPLY_LIMIT = 40 * MB
-"""The longer limit holds for streams and for embeddings, which take many bytes for each token."""
+"""The longer limit holds for streams, and for formats such as embeddings that take many bytes for each token."""
 KEEP_ALIVE_SECONDS = 1.5  # less than any common server keeps an idle connection
 CONNECT_TIMEOUT = 10.0
 _KEY_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
@@ -38,7 +38,9 @@ def keys_in(headers: Mapping[str, str]) -> list[str]:
 
 
 class Transport:
-    def __init__(self, access: Access, timeout: float, *, keep_alive: bool = False) -> None:
+    def __init__(
+        self, access: Access, timeout: float, *, keep_alive: bool = False, trust: ssl.SSLContext | None = None
+    ) -> None:
         """With `keep_alive`, calls that follow each other closely share a connection, as an SDK's own calls do."""
         self.base_url = base_url = access.base_url
         self._timeout = timeout
@@ -51,6 +53,7 @@ class Transport:
                 headers=headers,
                 timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
                 follow_redirects=False,
+                verify=trust or True,
                 # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.
                 trust_env=base_url.lower().startswith("https:") and not is_loopback(base_url),
                 # A kept connection that the server has closed meanwhile would look like a lost call.
@@ -120,7 +123,7 @@ class Transport:
         content, payload["extensions"] = bytearray(), {"trace": deadline.trace}
         with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
             streams = response.status_code == 200 and EVENT_STREAM in response.headers.get("content-type", "")
-            limit = LONG_REPLY_LIMIT if streams or form is EMBEDDINGS else REPLY_LIMIT
+            limit = LONG_REPLY_LIMIT if streams or form.has_long_replies else REPLY_LIMIT
             if streams and on_headers:
                 on_headers(kept_headers(response.headers.multi_items(), [*self._secrets, *keys_in(further)]))
             for chunk in response.iter_bytes():

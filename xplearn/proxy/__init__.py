@@ -1,1 +1,1 @@
-"""The proxy stands between a user's program and its providers, and records or replays the calls."""
+"""The proxy stands between a user's program and the network, and records or replays all its HTTP."""

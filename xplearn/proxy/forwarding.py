@@ -1,7 +1,8 @@
 """A program's calls go on to their providers under the same retries, budget and gates as any other call."""
 
+import ssl
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -14,7 +15,7 @@ from xplearn.providers.access import Access
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.sending import Call, Sender
-from xplearn.providers.table import ANTHROPIC, provider_at
+from xplearn.providers.table import ANTHROPIC, GOOGLE, provider_at, url_named_by
 from xplearn.providers.throttle import Throttle
 from xplearn.providers.transport import Transport
 from xplearn.record.cassette import Cassette, ResponseRecord
@@ -23,19 +24,19 @@ SYNC_SECONDS = 0.2
 
 
 class Forwarder:
-    def __init__(self, context: Context, connections: Mapping[str, LiveConnection]) -> None:
+    def __init__(self, context: Context, connection_to: Callable[[str], LiveConnection]) -> None:
         assert context.client is not None
         self._context = context
         self._model = context.client.model
-        self._connections = connections
+        self._connection_to = connection_to
         self._look_up = cache(prices.look_up)
 
     def send(self, call: Call, tag: str, failures: int) -> Exchange:
         """Send and record a call, as `Sender.send` does. `failures` counts the tries of it that have failed before."""
-        connection = self._connections[call.route.partition("/")[0]]
-        url, name = connection.transport.base_url, str(call.request.get("model"))
-        if self._model.named(name).price is None:
-            call.price = self._look_up(url, name, ANTHROPIC)
+        connection = self._connection_to(call.route.partition("/")[0])
+        url = connection.transport.base_url
+        if self._model.named(call.model).price is None:
+            call.price = self._look_up(url, call.model, ANTHROPIC, GOOGLE)
         recorder = self._context.recorder.tagged(tag)
         recorder.syncs = False
         sender = Sender(self._context.unit, provider_at(url), recorder, connection)
@@ -44,18 +45,29 @@ class Forwarder:
 
 
 @contextmanager
-def forwarder(context: Context, endpoints: Mapping[str, str], secrets: Sequence[str]) -> Iterator[Forwarder]:
+def forwarder(
+    context: Context, endpoints: Mapping[str, str], secrets: list[str], trust: ssl.SSLContext
+) -> Iterator[Forwarder]:
     """Give each endpoint its own connections and rate limit. All share the run's budget."""
     assert context.client is not None and context.client.connection is not None
     model, shared = context.client.model, context.client.connection
+    connections: dict[str, LiveConnection] = {}
+    lock = threading.Lock()
+
+    def connection_to(name: str) -> LiveConnection:
+        with lock:
+            if name not in connections:
+                access = Access(url_named_by(name) or endpoints[name], None, secrets)
+                transport = stack.enter_context(closing(Transport(access, model.timeout, keep_alive=True, trust=trust)))
+                throttle = Throttle(context.stop_signal, model.requests_per_minute)
+                connections[name] = replace(shared, transport=transport, throttle=throttle)
+            return connections[name]
+
     with ExitStack() as stack:
-        connections = {}
-        for name, url in endpoints.items():
-            transport = Transport(Access(url, None, list(secrets)), model.timeout, keep_alive=True)
-            throttle = Throttle(context.stop_signal, model.requests_per_minute)
-            connections[name] = replace(shared, transport=stack.enter_context(closing(transport)), throttle=throttle)
+        for name in endpoints:  # a bad proxy variable is refused before the program starts
+            connection_to(name)
         stack.enter_context(_syncing(context))
-        yield Forwarder(context, connections)
+        yield Forwarder(context, connection_to)
     _check_schemas_were_dropped(context.recorder.cassette)
 
 
@@ -77,13 +89,14 @@ def _check_schemas_were_dropped(cassette: Cassette) -> None:
 
 @contextmanager
 def _syncing(context: Context) -> Iterator[None]:
-    """Sync the cassette in the background, since two waits for the disk would take longer than the rest of a call."""
+    """Sync the cassettes in the background, since two waits for the disk would take longer than the rest of a call."""
     is_done = threading.Event()
 
     def keep_syncing() -> None:
         try:
             while not is_done.wait(SYNC_SECONDS):
-                context.recorder.cassette.sync()
+                for unit in context.worker_pool.contexts.values():
+                    unit.recorder.cassette.sync()
         except OSError as error:
             context.stop(f"cannot write to the cassette: {error.strerror}")
 

@@ -1,46 +1,37 @@
-"""A program calls the proxy in place of its providers. The proxy answers from the record, or else forwards."""
+"""A program sends all its HTTP to the proxy. The proxy answers from the record, or else forwards."""
 
 import asyncio
 import json
-import re
+import logging
 import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
 
 from aiohttp import web
 
 from xplearn.core.errors import Mismatch
-from xplearn.core.files import MB
-from xplearn.providers.formats import CHAT, EMBEDDINGS, MESSAGES, RESPONSES, format_at
-from xplearn.providers.formats.base import parse_reply
 from xplearn.providers.sending import Call
-from xplearn.providers.transport import keys_in
+from xplearn.proxy.addresses import Address
+from xplearn.proxy.asked import REQUEST_LIMIT, Asked, Target, call_in, read, target_of
+from xplearn.proxy.asked import TAG_HEADER as TAG_HEADER
+from xplearn.proxy.certificates import Authority
+from xplearn.proxy.entrance import CHALLENGE, Entrance
 from xplearn.proxy.forwarding import Forwarder
+from xplearn.proxy.incidents import Incidents, Refused, for_ever
+from xplearn.proxy.local_servers import LocalServers
 from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls, key_of
 from xplearn.proxy.relay import MOST_IN_FLIGHT, NO_RETRY, Relay, as_response
-from xplearn.record.redaction import scrub_answer, scrub_error
+from xplearn.proxy.web import Web
+from xplearn.record.redaction import scrub_answer
+from xplearn.record.web_secrets import Secrets
 
-TAG_HEADER = "x-xplearn-tag"
-REQUEST_LIMIT = 48 * MB
-TAG_LIMIT = 200
-LONGEST_ROUTE = 110
-_SERVED = (CHAT, RESPONSES, EMBEDDINGS, MESSAGES)
-_PATH = re.compile(r"(\w[\w.:@-]*/)*\w+(\?(beta|api-version)=[\w.-]+)?", re.ASCII)  # any other query may hold a key
-_NOT_FORWARDED = {
-    *("accept-encoding", "connection", "content-encoding", "content-length", "expect", "host", "keep-alive"),
-    *("proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade", TAG_HEADER),
-}
 # aiohttp would itself refuse a line of 8 KB, and the program would get an error that nothing here has seen.
 _LONG_LINES = {"max_line_size": REQUEST_LIMIT, "max_field_size": REQUEST_LIMIT}
 _LACKS_THE_PATH = "it does not begin with the whole base URL that xplearn gave the program in its variable"
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
-
-
-class _Refused(Exception):
-    """The proxy cannot record this request."""
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_OF_THE_CONNECTION = (b"connection", b"proxy-", b"content-length", b"content-encoding", b"transfer-enc", b"expect")
 
 
 class Proxy:
@@ -48,127 +39,142 @@ class Proxy:
         self,
         recorded_calls: RecordedCalls,
         endpoints: Sequence[str],
-        known_secrets: Sequence[str],
+        others: Web | None,
+        known: Secrets,
+        incidents: Incidents,
         forwarder: Forwarder | None = None,
         on_call: Callable[[int], None] = lambda _: None,
-        on_refusal: Callable[[str, str], None] = lambda route, reason: None,
     ) -> None:
-        """Without a forwarder, the proxy never calls out, and a request that is not on the record is an error.
+        """Without a forwarder, the proxy never calls a model, and a call that is not on the record is an error.
 
-        `on_call` counts the calls that the record answers. `on_refusal` raises if the program must not see a refusal.
+        `others` answers what is no call. A run of release 0.2.0 has none. `on_call` counts the record's answers.
         """
-        self.path = secrets.token_urlsafe(18)
-        """Every URL begins with this, so that no other user of the machine and no web page can call the proxy."""
-        self.error: Exception | None = None
-        """Once this is set, the program must be stopped. Calls that it makes meanwhile get no response."""
-        self.refused: dict[str, str] = {}
-        """Each refused route maps to the reason why it cannot be recorded."""
-        self.secrets = list(known_secrets)
-        """The keys that the program's requests show are added to the known secrets."""
-        self.relay = Relay(recorded_calls, forwarder, self._fail) if forwarder else None
-        self._recorded_calls = recorded_calls
-        self._endpoints = endpoints
+        self.password = secrets.token_urlsafe(18)
+        """No other user of the machine and no web page knows this. It also begins the path in each variable's URL."""
+        self.authority = Authority()
+        self.relay = Relay(recorded_calls, forwarder, incidents.stop) if forwarder else None
+        self._recorded_calls, self._endpoints, self._others = recorded_calls, endpoints, others
+        self._secrets, self._incidents = known, incidents
         self._on_call = on_call
-        self._on_refusal = on_refusal
         self._served = 0
 
-    def url(self, port: int) -> str:
-        return f"http://127.0.0.1:{port}/{self.path}"
-
     @contextmanager
-    def serving(self, listener: socket.socket) -> Iterator[None]:
+    def serving(self, listener: socket.socket, servers: LocalServers) -> Iterator[None]:
         """Serve on this socket within the block. At its end, wait until the calls in flight are recorded."""
+        self._address = Address(*listener.getsockname())
+        self._entrance = Entrance(self.password, self.authority, servers, self._incidents)
+        logger = logging.Logger("xplearn.proxy")  # aiohttp would print a bad request, with any key in it
+        logger.addFilter(self._note_a_bad_request)
         application = web.Application(client_max_size=REQUEST_LIMIT, handler_args=_LONG_LINES)
-        application.router.add_route("*", "/{path:.*}", self._handle)
-        runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
-        loop = asyncio.new_event_loop()
+        application.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
+        runner = web.AppRunner(
+            application, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.01
+        )
+        loop = asyncio.SelectorEventLoop()
         loop.run_until_complete(runner.setup())
-        loop.run_until_complete(web.SockSite(runner, listener, backlog=MOST_IN_FLIGHT).start())
+        assert runner.server is not None
+        listener.listen(MOST_IN_FLIGHT)
+        accepting = loop.create_task(self._entrance.serve(listener, runner.server))
         thread = threading.Thread(target=loop.run_forever, name="xplearn-proxy", daemon=True)
         thread.start()
         try:
             yield
         finally:
-            asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
-            if self.relay:
-                asyncio.run_coroutine_threadsafe(self.relay.finish(), loop).result()
+            asyncio.run_coroutine_threadsafe(self._finish(accepting, runner), loop).result()
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             loop.close()
+            servers.close()
 
-    def _fail(self, error: Exception) -> None:
-        self.error = self.error or error
+    async def _finish(self, accepting: "asyncio.Task[None]", runner: web.AppRunner) -> None:
+        accepting.cancel()
+        await runner.cleanup()
+        if self.relay:
+            await self.relay.finish()
+        left = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in left:
+            task.cancel()
+        await asyncio.gather(*left, return_exceptions=True)
+        if self._others:
+            await self._others.close()
+        await asyncio.get_running_loop().shutdown_default_executor()
+
+    def _note_a_bad_request(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            self._incidents.note_failure("a request to the proxy", "it is not valid HTTP/1")
+        return False
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         try:
-            return await self._answer_or_refuse(request)
+            return await self._admit(request)
         except ConnectionError:
             return web.Response()  # the program has gone
         except Exception as error:
-            self._fail(error)
-            await _for_ever()
+            self._incidents.stop(error)
+            await for_ever()
 
-    async def _answer_or_refuse(self, request: web.Request) -> web.StreamResponse:
-        path, _, route = request.raw_path.removeprefix("/").partition("/")
-        if secrets.compare_digest(path.encode(errors="replace"), self.path.encode()):
-            try:
-                return await self._answer(request, route)
-            except _Refused as refusal:
-                return self._refuse(400, f"{request.method} /{route.partition('/')[2]}", str(refusal))
-        if request.method == "POST" or any(name in request.headers for name in _KEY_HEADERS):
-            return self._refuse(404, f"{request.method} {request.path}", _LACKS_THE_PATH)
-        return _error(404, _LACKS_THE_PATH)  # an editor or a browser may look at any open port
+    async def _admit(self, request: web.Request) -> web.StreamResponse:
+        if not (request.transport and (peer := request.transport.get_extra_info("peername"))):
+            raise ConnectionError
+        tunnel = self._entrance.tunnels.get(peer[1])
+        target = target_of(request, tunnel)
+        if target.address in (None, self._address):
+            password, _, rest = target.path.partition("/")
+            endpoint, _, path = rest.lstrip("/").partition("/")
+            has_the_password = secrets.compare_digest(password.encode(errors="replace"), self.password.encode())
+            if has_the_password and endpoint in self._endpoints:
+                return await self._answer_or_refuse(request, Target(endpoint, path))
+            if request.method == "POST" or any(name in request.headers for name in _KEY_HEADERS):
+                shown = rest if has_the_password else target.path
+                return self._refuse(404, f"{request.method} /{shown}", _LACKS_THE_PATH)
+            return _error(404, _LACKS_THE_PATH)  # an editor or a browser may look at any open port
+        if not (tunnel or self._entrance.has_the_password(request.headers.get("proxy-authorization", ""))):
+            self._incidents.turned_away += 1
+            return web.Response(status=407, headers={"proxy-authenticate": CHALLENGE})
+        if not tunnel and target.address and (server := await self._entrance.own_server(target.address)):
+            return await _pass_to(server, request, target)
+        return await self._answer_or_refuse(request, target)
 
     def _refuse(self, status: int, asked: str, reason: str) -> web.Response:
-        route = scrub_error(asked.partition("?")[0], self.secrets)[:LONGEST_ROUTE]
-        self._on_refusal(route, reason)
-        self.refused.setdefault(route, reason)
-        return _error(status, f"{route} was not sent, since {reason}")
+        self._incidents.refuse(asked, reason)
+        return _error(status, f"{self._incidents.route_of(asked)} was not sent, since {reason}")
 
-    async def _read(self, request: web.Request, route: str) -> Call:
-        """Return the call that the request makes, still without its number, or raise _Refused."""
-        endpoint, _, path = re.sub("//+", "/", route).partition("/")
-        form = format_at(f"/{path}")
-        if request.method != "POST" or endpoint not in self._endpoints or form is None or form not in _SERVED:
-            raise _Refused(f"xplearn records only a POST to /{', /'.join(one.path for one in _SERVED)}")
-        if not _PATH.fullmatch(path):
-            raise _Refused("its URL has a query, other than beta or api-version, or an unusual character")
+    async def _answer_or_refuse(self, request: web.Request, target: Target) -> web.StreamResponse:
         try:
-            content = await request.read()
-            fields = parse_reply(text := content.decode())
-        except web.HTTPRequestEntityTooLarge:
-            raise _Refused(f"it is larger than the limit of {REQUEST_LIMIT // MB} MB") from None
-        except ValueError:
-            fields = None
-        if not isinstance(fields, dict):
-            raise _Refused("its body is not a JSON object")
-        if fields.get("background"):
-            raise _Refused("the reply to a call in the background comes by another route, which is not recorded")
-        headers = {name.lower(): value for name, value in request.headers.items() if name.lower() not in _NOT_FORWARDED}
-        if not all(value.isascii() for value in headers.values()):
-            raise _Refused("a header is not ASCII text")
-        keys = keys_in({name: headers[name] for name in _KEY_HEADERS if name in headers})
-        self.secrets += [key for key in keys if key not in self.secrets]
-        body = scrub_answer(text, self.secrets)
-        as_sent = None if body == text else lambda: content
-        return Call(0, form, fields, headers, as_sent, body=body, route=f"{endpoint}/{path}")
+            try:
+                asked = await read(request, target)
+            except (asyncio.CancelledError, ConnectionError):
+                self._doubt()
+                raise
+            if self._incidents.error:
+                await for_ever()
+            if call := call_in(asked, self._secrets, as_release_0_2_0=self._others is None):
+                return await self._answer_a_call(request, call, scrub_answer(asked.tag, self._secrets.known))
+            return await self._answer_any_other(request, asked)
+        except Refused as refusal:
+            return self._refuse(400, target.route(request.method), str(refusal))
 
-    async def _answer(self, request: web.Request, route: str) -> web.StreamResponse:
-        tag = request.headers.get(TAG_HEADER, "")
-        if len(tag) > TAG_LIMIT or not tag.isprintable():
-            raise _Refused(f"{TAG_HEADER} should be printable text of at most {TAG_LIMIT} characters")
-        try:
-            call = await self._read(request, route)
-            tag = scrub_answer(tag, self.secrets)
-            key = key_of(call.route, tag, call.body)
-            if self.relay:
+    def _doubt(self) -> None:
+        if self.relay:
+            self.relay.doubt = "the program hung up before one of its requests was sent"
+
+    async def _answer_any_other(self, request: web.Request, asked: Asked) -> web.StreamResponse:
+        if self._others is None:
+            raise Refused("a run that release 0.2.0 began records only calls to the URLs of its variables")
+        if fetched := await self._others.answer(asked):
+            return web.Response(status=fetched.status, headers=fetched.headers, body=fetched.content)
+        return _hang_up(request)
+
+    async def _answer_a_call(self, request: web.Request, call: Call, tag: str) -> web.StreamResponse:
+        key = key_of(call.route, tag, call.body)
+        if self.relay:
+            try:
                 await self.relay.wait_for_left_streams(key)
-        except (asyncio.CancelledError, ConnectionError):
-            if self.relay:
-                self.relay.doubt = "the program hung up before one of its requests was sent"
-            raise
-        if self.error:
-            await _for_ever()
+            except asyncio.CancelledError:
+                self._doubt()
+                raise
+        if self._incidents.error:
+            await for_ever()
         recorded = self._recorded_calls.take(key)
         while recorded and recorded.offset is None and self.relay is None:
             recorded = self._recorded_calls.take(key)
@@ -182,14 +188,37 @@ class Proxy:
             request, call, tag, key, recorded or RecordedCall(self._recorded_calls.cassette.new_call())
         )
         if response is None:
-            await _for_ever()
+            await for_ever()
         return response
 
 
-async def _for_ever() -> NoReturn:
-    """Give no response. The program is about to be stopped, and might take an error for a wrong answer."""
-    while True:
-        await asyncio.Future()
+async def _pass_to(server: socket.socket, request: web.Request, target: Target) -> web.StreamResponse:
+    """Send one request to a server of the program's own, and its response back as it arrives."""
+    reader, writer = await asyncio.open_connection(sock=server)
+    try:
+        content = await request.content.read()
+        lines = [f"{request.method} /{target.path} HTTP/1.1".encode(errors="surrogateescape")]
+        lines += [
+            b"%s: %s" % pair for pair in request.raw_headers if not pair[0].lower().startswith(_OF_THE_CONNECTION)
+        ]
+        writer.write(b"\r\n".join([*lines, b"Content-Length: %d" % len(content), b"Connection: close", b"", content]))
+        status = await reader.readline()
+        chunk = status and status + b"Connection: close\r\n"
+        while chunk and request.transport:
+            request.transport.write(chunk)
+            await request.writer.drain()
+            chunk = await reader.read(262_144)
+    except ConnectionError:
+        pass  # the program sees its own server hang up
+    finally:
+        writer.close()
+    return _hang_up(request)
+
+
+def _hang_up(request: web.Request) -> web.Response:
+    if request.transport:
+        request.transport.close()
+    return web.Response()
 
 
 def _error(status: int, message: str) -> web.Response:

@@ -51,9 +51,15 @@ def kept_headers(headers: Iterable[tuple[str, str]], keys: Iterable[str]) -> Hea
 def scrub_answer(text: str, keys: Iterable[str]) -> str:
     """Return an answer with any echo of a key redacted. Nothing else is removed, since an answer is evidence."""
     for key in keys:
-        if len(key) >= _SHORTEST_SECRET:
+        if len(key) >= _SHORTEST_SECRET and _longest_word(key) in text:
             text = _key_pattern(key).sub(REDACTED, text)
     return text
+
+
+@lru_cache(maxsize=65_536)
+def _longest_word(key: str) -> str:
+    """Return a part that every spelling of the key has. A program may have thousands of cookies to look for."""
+    return max(re.split(r"[\W_]", key), key=len)
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ from pydantic import Field
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.providers.model import clean_url
-from xplearn.providers.table import ANTHROPIC, OPENAI, OPENROUTER, Provider, provider_at
+from xplearn.providers.table import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, Provider, provider_at
 from xplearn.providers.variables import Setting, Variables
 
 DUMMY_KEY = "dummy-key-for-an-xplearn-replay"
@@ -32,12 +32,20 @@ class _Sdk(NamedTuple):
     """The provider's own SDK reads this variable, and frameworks fall back on it."""
     others: tuple[str, ...] = ()
     """Only frameworks read these."""
+    is_set_by_default: bool = True
 
 
 _SDKS = (
     _Sdk(OPENAI, "OPENAI_BASE_URL", ("OPENAI_API_BASE",)),
     _Sdk(ANTHROPIC, "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_BASE", "ANTHROPIC_API_URL")),
     _Sdk(OPENROUTER, "OPENROUTER_API_BASE"),
+    _Sdk(GOOGLE, "GOOGLE_GEMINI_BASE_URL", is_set_by_default=False),  # a run of release 0.2.0 resumes without it
+)
+_OTHER_KEYS = {GOOGLE: ("GOOGLE_API_KEY",)}
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+_TRUST_VARIABLES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
+    *("AWS_CA_BUNDLE", "HTTPLIB2_CA_CERTS", "NIX_SSL_CERT_FILE", "DENO_CERT", "XPLEARN_AUTHORITY"),
 )
 BUILT_IN = {name for sdk in _SDKS for name in (sdk.variable, *sdk.others)}
 
@@ -63,6 +71,8 @@ def find_redirects(flags: Sequence[str], variables: Variables) -> Redirects:
         names = (sdk.variable, *sdk.others)
         settings = {name: stated.pop(name, None) or variables.get(name) for name in names}
         urls = {name: _url(setting, variables, sdk.provider) for name, setting in settings.items() if setting}
+        if not (urls or sdk.is_set_by_default):
+            continue
         if not urls:
             urls[sdk.variable] = sdk.provider.urls[sdk.provider.name]
         elif sdk.variable not in urls:  # some frameworks would prefer it, so to set it would change where they call
@@ -98,13 +108,14 @@ def _url(setting: Setting, variables: Variables, provider: Provider | None = Non
         url = clean_url(setting.value).removesuffix("/v1/messages")
     except ValueError as error:
         raise BadInput(f"{setting}: {str(error).partition(';')[0]}") from None
-    if provider and setting.origin == ".env" and provider_at(url, ANTHROPIC) is not provider:
-        key, beside_it = variables.get(provider.key_variable), variables.from_file(provider.key_variable)
-        if key and key.value != (beside_it and beside_it.value):  # the program may not read .env at all
-            raise BadInput(
-                f"{setting} would get the {provider.key_variable} of your environment; if the program is meant to call"
-                f" that URL, give --redirect {setting.name}=URL, or set the variable in the environment too"
-            )
+    if provider and setting.origin == ".env" and provider_at(url, ANTHROPIC, GOOGLE) is not provider:
+        for name in (provider.key_variable, *_OTHER_KEYS.get(provider, ())):
+            key, beside_it = variables.get(name), variables.from_file(name)
+            if key and key.value != (beside_it and beside_it.value):  # the program may not read .env at all
+                raise BadInput(
+                    f"{setting} would get the {name} of your environment; if the program is meant to call"
+                    f" that URL, give --redirect {setting.name}=URL, or set the variable in the environment too"
+                )
     return url
 
 
@@ -126,16 +137,27 @@ def key_variables(variables: Variables) -> list[str]:
     return sorted(name for name in names if re.fullmatch(_KEY_NAME, name) and variables.get(name))
 
 
-def behind_the_proxy(redirected: Mapping[str, str], proxy_url: str, scratch: Path) -> dict[str, str]:
-    """Return this process's environment, changed so that the program's calls all reach the proxy."""
-    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+def behind_the_proxy(
+    redirected: Mapping[str, str], port: int, password: str, authority: bytes, scratch: Path
+) -> dict[str, str]:
+    """Return this process's environment, changed so that the program sends all to the proxy, and trusts it."""
+    (certificate := scratch / "authority.pem").write_bytes(authority)
+    base_url = f"http://127.0.0.1:{port}/{password}"
     return {
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # else LiteLLM downloads the defaults of models, which a replay cannot
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # else LiteLLM downloads the defaults of all models at each start
+        "HF_HUB_DISABLE_XET": "1",  # its downloads differ each time, in their parts and their URLs
         **os.environ,
-        **{variable: f"{proxy_url}/{endpoint}" for variable, endpoint in redirected.items()},
-        **dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if direct.startswith("*,") else direct),
+        **{variable: f"{base_url}/{endpoint}" for variable, endpoint in redirected.items()},
+        **dict.fromkeys((*_PROXY_VARIABLES, "XPLEARN_PROXY"), f"http://xplearn:{password}@127.0.0.1:{port}"),
+        **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
+        **dict.fromkeys(_TRUST_VARIABLES, str(certificate)),
         "DSPY_CACHEDIR": str(scratch / "dspy"),  # what its cache answers would never reach the record
     }
+
+
+def users_certificates() -> list[Path]:
+    """Return the files of authorities that the program would have trusted, which the proxy then trusts for it."""
+    return sorted({Path(name) for variable in _TRUST_VARIABLES if (name := os.environ.get(variable))})
 
 
 def with_dummy_keys(environment: Mapping[str, str], keys: Collection[str], variables: Variables) -> dict[str, str]:
