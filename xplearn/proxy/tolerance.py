@@ -35,6 +35,8 @@ class Surroundings(Data):
     temporary: str
     zone: str = ""
     """This is the short name of the time zone, such as CET."""
+    system: list[Annotated[str, Field(pattern=r"^[ -~]{0,200}$")]] = Field(default=[], max_length=3)
+    """These are the system's name, release and version, which coding agents put into their prompts."""
 
 
 class Part(NamedTuple):

@@ -303,3 +303,13 @@ def test_a_reviewer_in_another_zone_replays_a_resumed_run_with_shell_output(serv
     assert in_zone("IST-5:30", "resume", "trial", "--set", "budget.calls=2") == 0
     assert len(server.requests) == 2
     assert in_zone("PST8", "audit", "trial") == 0
+
+
+def test_a_reviewer_on_another_kernel_sees_the_authors(record, cli, monkeypatch):
+    assert record("import platform; row(1, reply=ask(platform.release()))").code == 0
+    Path("other").mkdir()
+    Path("other/sitecustomize.py").write_text(
+        "import os; real = os.uname(); os.uname = lambda: os.uname_result((*real[:2], '2.4', 'old', real[4]))"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path("other").resolve().rename(Path(os.environ["TMPDIR"], "other"))))
+    assert cli("replay", "mine", *command()).code == 0

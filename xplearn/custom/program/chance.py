@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import re
 import time
 from pathlib import Path
@@ -38,6 +39,8 @@ def repeatable(seed: int, tolerance: Tolerance, scratch: Path) -> dict[str, str]
     if tolerance.recorded:
         first = tolerance.recorded[0]
         variables |= {"XPLEARN_CLOCK": repr(first.at - tolerance.now.at), **_time_zone(first)}
+        if len(first.system) == 3 and first.system[0] == platform.system():
+            variables["XPLEARN_SYSTEM"] = "\n".join(first.system[1:])
     return variables
 
 

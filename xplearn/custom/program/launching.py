@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import tempfile
 import threading
@@ -28,6 +29,7 @@ def surroundings(folder: Path | None = None, home: Path | None = None, temporary
         at=time.time(),
         utc_offset=time.localtime().tm_gmtoff,
         zone=time.localtime().tm_zone,
+        system=[ascii(word)[1:-1][:200] for word in (platform.system(), platform.release(), platform.version())],
         folder=str(folder or Path.cwd()),
         home=str(home or Path.home()),
         temporary=str(temporary or tempfile.gettempdir()),

@@ -26,7 +26,8 @@ _UNITS = r"(?:[mµun]?s|secs?|seconds?|milliseconds?|mins?|minutes?|hours?|(?:it
 _DURATION = re.compile(rf"(?<![\w.])(?:\d+m ?)?\d+(?:\.\d+)?(?:e-\d+)? ?{_UNITS}(?![\w/])")
 _OF_TIME = r"(?:elapsed|duration|latency|took|runtime|time|seconds|eta)"
 _NAMED_DURATION = re.compile(rf"(?i)(?<![a-z])({_OF_TIME}(?:[_ ]\w+)?(?: ?\(\w+\))?[\"']?[ :=]+)\d[\d.:]*(?:e-\d+)?")
-_PROGRESS = re.compile(r"\[\d\d:\d\d(?::\d\d)?<|it/s|s/it")
+_OF_THE_SETUP = re.compile(r"\[\d\d:\d\d(?::\d\d)?<|it/s|s/it|warning|\bversion\b", re.IGNORECASE)
+"""A line with this is a bar of progress, or speaks of what is installed."""
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FIELD_OF_TIME = {"elapsed", "duration", "latency", "runtime", "time", "timestamp", "seconds", "ms", "secs", "pid"}
 _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostname", "platform", "env", "packages"}
@@ -110,7 +111,7 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
         if not line:
             continue
         left[line] -= 1
-        if left[line] < 0 or _is_of_this_machine(line) or _PROGRESS.search(line) or "Warning" in line:
+        if left[line] < 0 or _is_of_this_machine(line) or _OF_THE_SETUP.search(line):
             unverified.append(str(number))
         else:
             pinned.append(line)
@@ -120,8 +121,12 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
 def _pinned_fields(recorded: Any, replayed: Any) -> Pins:
     ours, theirs = _values_by_path(recorded), _values_by_path(replayed)
     pinned = {path for path in ours if ours[path] == theirs.get(path) and _is_steady(path, ours[path])}
-    if _only(pinned, recorded) != _only(pinned, replayed):  # the same values stand in other rows
-        pinned = {path for path in pinned if "[]" not in path}
+    lists: defaultdict[str, set[str]] = defaultdict(set)
+    for path in pinned:
+        lists[path.partition("[]")[0] if "[]" in path else ""].add(path)
+    if _only(pinned, recorded) != _only(pinned, replayed):  # the same values stand in other rows of some list
+        steady = (paths for paths in lists.values() if _only(paths, recorded) == _only(paths, replayed))
+        pinned = set().union(*steady)
     has_a_number = any(re.search(rb"\d|true|false", value) for path in pinned for value in ours[path])
     return Pins(len(pinned), sorted(ours.keys() - pinned), has_a_number)
 

@@ -1,5 +1,6 @@
 """A recorded program is summarised by what a replay verifies of its outputs, and by what a reviewer needs."""
 
+import re
 import shlex
 
 from xplearn.campaign.blocks import Block
@@ -11,6 +12,7 @@ from xplearn.custom.program.ending import Execution
 
 MOST_OUTPUTS = 15
 MOST_PACKAGES = 12
+_LIKE_A_FIGURE = re.compile(r"\d%|(?<![\w.])\d+\.\d+(?![\w.])|\d ?/ ?\d+(?![\w/])")
 NOTHING_VERIFIED = (
     "No result is verified. A replay repeats the program's calls, but no number that the program prints or writes."
 )
@@ -46,8 +48,9 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
     if versions := [f"{name} {version}" for name, version in execution.packages.items()]:
         summary.details.append(f"Packages: {listed(versions, MOST_PACKAGES)}")
     if execution.last_lines:
-        last = brief(execution.last_lines[-1], 300)
-        summary.answer = [f"Of the printed lines that a replay repeats, the last with a number is {last}."]
+        figures = [line for line in execution.last_lines if _LIKE_A_FIGURE.search(line)] or execution.last_lines
+        quoted = listed([brief(line.strip(), 300) for line in figures[-3:]])
+        summary.answer = [f"A replay repeats these lines, among those that the program printed: {quoted}."]
         summary.blocks += ["These are the last printed lines that hold a number and that a replay repeats:"]
         summary.blocks += [f"  | {line}" for line in execution.last_lines]
     elif execution.has_a_verified_number:

@@ -288,6 +288,11 @@ def _move_the_clock(seconds: float) -> "Callable[[Any], None]":
     return lambda datetime: clock.make_datetime_follow()
 
 
+def _in_platform(platform: "Any") -> None:
+    release, version = os.environ["XPLEARN_SYSTEM"].split("\n")
+    platform._uname_cache = platform.uname()._replace(release=release, version=version)
+
+
 def _change_modules() -> None:
     changes: dict[str, Callable[[Any], None]] = {
         "random": _in_random,
@@ -302,6 +307,8 @@ def _change_modules() -> None:
     }
     if "XPLEARN_CLOCK" in os.environ:
         changes["datetime"] = _move_the_clock(float(os.environ["XPLEARN_CLOCK"]))
+    if "XPLEARN_SYSTEM" in os.environ:
+        changes["platform"] = _in_platform
     imported = [name for name in changes if name in sys.modules]
     sys.meta_path.insert(0, _OnImport(changes))
     for name in imported:
