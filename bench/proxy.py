@@ -1,4 +1,4 @@
-"""The recording proxy, against a scripted provider on loopback. One program makes direct and proxied calls in turn."""
+"""The recording proxy, against a scripted provider on loopback. One program is timed alone, and then recorded."""
 
 import json
 import os
@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 from bench.measuring import Figure, whole_process
@@ -17,28 +16,28 @@ from tests.support.kills import kill_and_resume
 from tests.support.programs import environment_for
 from tests.support.provider import Provider
 from tests.support.server import completion
+from tests.support.web import secured
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
-from xplearn.custom.program.arm import ENDED
-from xplearn.custom.program.settings import ProgramEnd
+from xplearn.custom.program.ending import ENDED, ProgramEnd
+from xplearn.proxy.certificates import Authority
 from xplearn.record.cassette import Body, ResponseRecord, ValueRecord
 from xplearn.record.chain import now
 from xplearn.record.folder import find_run
 from xplearn.record.journal import End, NewBudget
 
-# A replay has no direct route, so there the program makes only its proxied calls.
+# Over HTTPS the base URL is in the code, and over HTTP it comes from its variable.
 HEAD = """
-import http.client, json, os, sys, time
+import http.client, json, os, ssl, sys, time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
-IS_LIVE = "dummy" not in os.environ["OPENAI_API_KEY"]
-URLS = {"direct": sys.argv[1], "proxied": os.environ["OPENAI_BASE_URL"]}
-WAYS = list(URLS) if IS_LIVE else ["proxied"]
+url = urlsplit(sys.argv[1] if sys.argv[1].startswith("https:") else os.environ["OPENAI_BASE_URL"])
+context = ssl.create_default_context() if url.scheme == "https" else None
 
-def caller(way):
-    url = urlsplit(URLS[way])
-    connection = http.client.HTTPConnection(url.netloc)
+def caller():
+    host = url.netloc
+    connection = http.client.HTTPSConnection(host, context=context) if context else http.client.HTTPConnection(host)
     def call(number, stream=False, size=2000):
         messages = [{"role": "system", "content": "word " * (size // 5)}, {"role": "user", "content": str(number)}]
         body = json.dumps({"model": "m", "messages": messages, "stream": stream}).encode()
@@ -53,30 +52,28 @@ def caller(way):
         return first
     return call
 
-times = {way: [] for way in WAYS}
+times = []
 """
 ONE_BY_ONE = """
-calls = {way: caller(way) for way in WAYS}
+call = caller()
 for number in range(2000):
-    for way in WAYS:
-        times[way].append(calls[way](number, stream=number % 2 == 1))
+    times.append(call(number, stream=number % 2 == 1))
 """
 SIDE_BY_SIDE = """
-def five_calls(way, first):
-    call = caller(way)
+def five_calls(first):
+    call = caller()
     for number in range(first, first + 5):
         call(number)
 
 for repeat in range(3):
-    for way in WAYS:
-        started = time.perf_counter()
-        with ThreadPoolExecutor(64) as pool:
-            list(pool.map(five_calls, [way] * 64, range(1000 * repeat, 1000 * repeat + 320, 5)))
-        times[way].append(time.perf_counter() - started)
+    started = time.perf_counter()
+    with ThreadPoolExecutor(64) as pool:
+        list(pool.map(five_calls, range(1000 * repeat, 1000 * repeat + 320, 5)))
+    times.append(time.perf_counter() - started)
 """
 MANY = """
 def share(first):
-    call = caller("proxied")
+    call = caller()
     for number in range(first, int(sys.argv[2]), 32):
         call(number, size=500)
 
@@ -88,16 +85,22 @@ with open("rows.jsonl", "w") as rows:
 
 
 @contextmanager
-def _provider(body: str, latency: float = 0.0) -> Iterator[list[str]]:
+def _provider(body: str, latency: float = 0.0, scheme: str = "HTTP") -> Iterator[list[str]]:
     """Write the program, and yield its command, with the variables set that lead to a new provider."""
     Path("exp.py").write_text(f"{HEAD}{body}\njson.dump(times, open('times.json', 'w'))\n")
     with closing(Provider(latency=latency)) as server, mock.patch.dict(os.environ, environment_for(server), clear=True):
+        if scheme == "HTTPS":
+            authority = Authority()
+            Path("trusted.pem").write_bytes(authority.certificate)
+            os.environ["SSL_CERT_FILE"] = str(Path("trusted.pem").resolve())
+            secured(server, authority)
         yield ["--", sys.executable, "exp.py", server.url]
 
 
-def _record(*arguments: str) -> Any:
-    subprocess.run([sys.executable, "-m", "xplearn", "record", *arguments], check=True, capture_output=True)
-    return json.loads(Path("times.json").read_text())
+def _direct_and_proxied(command: list[str]) -> Iterator[list[float]]:
+    for start in (command[1:], [sys.executable, "-m", "xplearn", "record", *command]):
+        subprocess.run(start, check=True, capture_output=True)
+        yield json.loads(Path("times.json").read_text())
 
 
 def _load() -> str:
@@ -105,20 +108,22 @@ def _load() -> str:
 
 
 def added_time() -> Iterator[Figure]:
-    with _provider(ONE_BY_ONE) as command:
-        times = _record(*command)
-    for first, what in enumerate(("a call of 2 KB", "the first streamed token")):
-        direct, proxied = (statistics.median(times[way][first::2]) * 1000 for way in ("direct", "proxied"))
-        what = f"the proxy's time added to {what}, {direct:.2f} ms direct ({_load()})"
-        yield Figure(what, proxied - direct, "ms", at_most=3)
+    for scheme in ("HTTP", "HTTPS"):
+        with _provider(ONE_BY_ONE, scheme=scheme) as command:
+            both = list(_direct_and_proxied(command))
+        for first, what in enumerate(("a call of 2 KB", "the first streamed token")):
+            direct, proxied = (statistics.median(times[first::2]) * 1000 for times in both)
+            what = f"the proxy's time added to {what} over {scheme}, {direct:.2f} ms direct ({_load()})"
+            yield Figure(what, proxied - direct, "ms", at_most=3)
 
 
 def in_flight() -> Iterator[Figure]:
-    with _provider(SIDE_BY_SIDE, latency=1.0) as command:
-        times = _record(*command)
-    direct, proxied = (320 / statistics.median(times[way]) for way in ("direct", "proxied"))
-    what = f"64 calls in flight at 1 s latency: {direct:.1f} a second direct, {proxied:.1f} proxied ({_load()})"
-    yield Figure(what, 100 * proxied / direct, "% of the direct rate", at_least=95)
+    for scheme in ("HTTP", "HTTPS"):
+        with _provider(SIDE_BY_SIDE, latency=1.0, scheme=scheme) as command:
+            direct, proxied = (320 / statistics.median(times) for times in _direct_and_proxied(command))
+        rates = f"{direct:.1f} a second direct, {proxied:.1f} proxied"
+        what = f"64 calls in flight over {scheme} at 1 s latency: {rates} ({_load()})"
+        yield Figure(what, 100 * proxied / direct, "% of the direct rate", at_least=95)
 
 
 def _written_run(command: list[str], calls: int) -> None:

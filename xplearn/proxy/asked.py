@@ -51,7 +51,7 @@ def route_of(method: str, place: str) -> str:
 
 def target_of(request: web.BaseRequest, tunnel: Tunnel | None) -> Target:
     """Return where a request is meant to go. It has no endpoint if it names no server."""
-    line = request.message.path
+    line = request.raw_path
     if full := _FULL_URL.fullmatch(line):
         scheme, path = full[1].lower(), full[3]
         address = Address.parse(full[2], scheme)

@@ -73,6 +73,7 @@ class WebExchange(Data):
 
 class Entry(NamedTuple):
     number: int
+    exact_hash: str
     exchange: WebExchange
 
 
@@ -121,8 +122,9 @@ class RecordedWeb:
             elif isinstance(record, ValueRecord):
                 exchange = load(WebExchange, record.value, f"{cassette.path}, request {self.count + 1}")
                 self._note(exchange)
-                key = self.key_of(self._whole_request(exchange))
-                self._waiting.setdefault(key, deque()).append(Entry(self.count, exchange))
+                request = self._whole_request(exchange)
+                entry = Entry(self.count, digest(request.text), exchange)
+                self._waiting.setdefault(self.key_of(request), deque()).append(entry)
 
     def key_of(self, request: WebRequest) -> str:
         return digest(self._tolerance.masked(request.text))
@@ -147,12 +149,14 @@ class RecordedWeb:
         """Return the first exchange with this request that is left. An exact one goes before any that is only alike."""
         if not (waiting := self._waiting.get(self.key_of(request))):
             return None
-        exact = (entry for entry in waiting if self._whole_request(entry.exchange).text == request.text)
+        exact_hash = digest(request.text)
+        exact = (entry for entry in waiting if entry.exact_hash == exact_hash)
         waiting.remove(entry := next(exact, waiting[0]))
         return entry
 
     def note_any_difference(self, entry: Entry, request: WebRequest) -> None:
-        if (recorded := self._whole_request(entry.exchange).text) != request.text:
+        if entry.exact_hash != digest(request.text):
+            recorded = self._whole_request(entry.exchange).text
             self._tolerance.allow(f"web request {entry.number}", recorded, request.text)
 
     def content(self, content: Content) -> bytes:

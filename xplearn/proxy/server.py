@@ -65,8 +65,12 @@ class Proxy:
         self._entrance = Entrance(self.password, self.authority, servers, self._incidents)
         logger = logging.Logger("xplearn.proxy")  # aiohttp would print a bad request, with any key in it
         logger.addFilter(self._note_a_bad_request)
-        application = web.Application(client_max_size=REQUEST_LIMIT, handler_args=_LONG_LINES)
-        application.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
+
+        @web.middleware
+        async def handle(request: web.Request, handler: object) -> web.StreamResponse:
+            return await self._handle(request)  # no route of aiohttp's takes every request, such as one with no path
+
+        application = web.Application(middlewares=[handle], client_max_size=REQUEST_LIMIT, handler_args=_LONG_LINES)
         runner = web.AppRunner(
             application, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.01
         )

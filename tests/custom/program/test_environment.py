@@ -46,9 +46,17 @@ def test_each_variable_keeps_its_meaning(environment, dotenv, flags, expected):
     assert (found.get("OPENAI_BASE_URL"), found["OPENAI_API_BASE"]) == expected
 
 
-def test_a_url_in_a_file_does_not_get_the_key_of_the_environment():
-    with pytest.raises(BadInput, match="would get the OPENAI_API_KEY"):
-        targets({"OPENAI_API_KEY": "mine"}, {"OPENAI_BASE_URL": A})
+@pytest.mark.parametrize(
+    ("key", "variable"),
+    [
+        ("OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+        ("GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+    ],
+)
+def test_a_url_in_a_file_does_not_get_the_key_of_the_environment(key, variable):
+    with pytest.raises(BadInput, match=f"would get the {key}"):
+        targets({key: "mine"}, {variable: A})
 
 
 def test_a_url_with_credentials_is_refused_and_not_repeated():
@@ -65,7 +73,12 @@ def test_only_secrets_are_struck_out_and_replaced():
     assert with_dummy_keys(environment, ["AUTHORS_API_KEY"], variables) == plain | dummies
 
 
-def test_calls_to_the_proxy_avoid_the_users_http_proxy(env):
-    env(NO_PROXY="intranet")
-    environment = behind_the_proxy({}, A, Path())
-    assert environment["NO_PROXY"] == environment["no_proxy"] == "intranet,127.0.0.1"
+def test_the_users_own_proxy_and_its_exceptions_do_not_reach_the_program(env):
+    env(NO_PROXY="intranet", https_proxy="http://me:secret@127.0.0.1:2")
+    environment = behind_the_proxy({}, 1, "word", b"", Path())
+    assert environment["NO_PROXY"] == environment["no_proxy"] == ""
+    assert environment["https_proxy"] == "http://xplearn:word@127.0.0.1:1"
+
+
+def test_geminis_variable_is_redirected_if_it_is_set():
+    assert targets({"GOOGLE_GEMINI_BASE_URL": A})["GOOGLE_GEMINI_BASE_URL"] == A

@@ -13,9 +13,7 @@ ROOT = "'http://' + urlsplit(os.environ['OPENAI_BASE_URL']).netloc"
 @pytest.mark.parametrize(
     ("call", "reason"),
     [
-        ("post({}, '/models', method='GET')", "records only a POST"),
-        ("post({}, '/images/generations')", "records only a POST"),
-        ("post(chat('Hi'), '/threads/t1/messages')", "records only a POST"),
+        ("post({}, '/realtime', method='GET', upgrade='websocket')", "WebSocket"),
         ("post(chat('Hi'), '/../chat/completions')", "unusual character"),
         ("post(chat('Hi'), '/chat/completions?key=my-secret')", "query"),
         ("post([], '/embeddings')", "JSON object"),
@@ -35,21 +33,21 @@ def test_a_refusal_stops_the_program_before_it_can_score_it(record, provider, no
 
 
 def test_a_route_that_the_author_allows_gets_its_error_and_the_audit_says_so(record, provider, cli):
-    stopped = record("ask('First'); row(1, status=post({}, '/models/m', method='GET').status)")
-    assert "--allow-refused 'GET /models/m'" in stopped.err
-    done = record(name="again", flags=["--reuse", "mine", "--allow-refused", "GET /models*"])
+    stopped = record("ask('First'); row(1, status=post({}, '/realtime/m', method='GET', upgrade='websocket').status)")
+    assert "--allow-refused 'GET /realtime/m'" in stopped.err
+    done = record(name="again", flags=["--reuse", "mine", "--allow-refused", "GET /realtime*"])
     assert (done.code, rows(done)) == (0, [{"task": "1", "status": 400}])
-    assert done.json["arms"]["program"]["refused_routes"] == ["GET /models/m"]
+    assert done.json["arms"]["program"]["refused_routes"] == ["GET /realtime/m"]
     assert len(provider.requests) == 1
     audited = cli("audit", "again", "--json", *command())
     assert audited.code == 0
-    assert "GET /models/m" in {note["kind"]: note["detail"] for note in audited.json["notes"]}["refused_routes"]
+    assert "GET /realtime/m" in {note["kind"]: note["detail"] for note in audited.json["notes"]}["refused_routes"]
 
 
 def test_allowing_one_route_allows_no_other(record):
-    body = "post({}, '/models', method='GET'); row(1, score=post({}, '/completions').status == 200)"
-    done = record(body, flags=["--allow-refused", "GET /models"])
-    assert (done.code, "POST /completions" in done.err) == (3, True)
+    body = "post({}, '/realtime', method='GET', upgrade='websocket'); row(1, score=post([], '/embeddings').status)"
+    done = record(body, flags=["--allow-refused", "GET /realtime"])
+    assert (done.code, "POST /embeddings" in done.err) == (3, True)
 
 
 def test_a_visitor_without_the_proxys_path_is_turned_away_and_stops_nothing(record, provider):
@@ -58,9 +56,9 @@ def test_a_visitor_without_the_proxys_path_is_turned_away_and_stops_nothing(reco
     visitor = http.client.HTTPConnection(url.netloc)
     visitor.request("GET", "/")
     row(1, status=visitor.getresponse().status, host=url.hostname)
-    row(2, length=len(url.path.split("/")[1]), direct=os.environ["no_proxy"], reply=ask('Yes'))
+    row(2, length=len(url.path.split("/")[1]), reply=ask('Yes'))
     """
     first, second = rows(record(body))
     assert (first["status"], first["host"]) == (404, "127.0.0.1")
-    assert (second["length"], second["direct"]) == (24, "127.0.0.1")
+    assert second["length"] == 24
     assert provider.prompts == ["Yes"]

@@ -195,6 +195,8 @@ class ReplayNetwork:
             emit(Progress(unit, "replay", done, total, "calls"))
 
         secrets, recorded = Secrets([DUMMY_KEY]), _recorded_web(tapes, tolerance)
+        self.secrets: Sequence[str] = secrets.known
+        """The keys that the program's requests show are added, since one may stand in its code or its files."""
         self._incidents = Incidents(secrets.known)
         self._local_ports = recorded.local_ports if recorded else set()
         self._shared_servers = LocalServers(self._local_ports) if isolation.why_not_isolated() else None
