@@ -26,7 +26,8 @@ HOP_BY_HOP = {
 }
 _NOT_FORWARDED = {*HOP_BY_HOP, "accept-encoding", "host", TAG_HEADER}
 _SERVED_BY_0_2_0 = (CHAT, RESPONSES, EMBEDDINGS, MESSAGES)
-_PATH = re.compile(r"(\w[\w.:@%~-]*/)*\w[\w.:@%~-]*/?(\?[\w.=&%$;,+:-]*)?", re.ASCII)
+_PATH = re.compile(r"(\w[\w.:@%~-]*/)*\w[\w.:@%~-]*/?", re.ASCII)
+_PARAMETER = re.compile(r"(beta|api-version|(\$|%24)?alt)=[\w.%;=-]+", re.ASCII)  # any other may hold a key
 _FULL_URL = re.compile(r"(https?)://(?:[^/?@]*@)?([^/?]*)/?(.*)", re.IGNORECASE)
 
 
@@ -116,11 +117,13 @@ def call_in(asked: Asked, secrets: Secrets, *, as_release_0_2_0: bool) -> Call |
     if not (call.model or is_surely_a_call):
         return None
     secrets.learn_from_headers(call.headers)
-    path = call.route.partition("/")[2]
+    path, _, query = call.route.partition("/")[2].partition("?")
     if not _PATH.fullmatch(path):
         raise Refused("its URL has an unusual character")
-    if secrets.scrub_url(call.route) != call.route:
-        raise Refused("the path or the query of its URL holds a key, and a model's URL is recorded")
+    if query and not all(map(_PARAMETER.fullmatch, query.split("&"))):
+        raise Refused("a model's URL is recorded, and may have no query but beta, alt or api-version")
+    if scrub_answer(call.route, secrets.known) != call.route:
+        raise Refused("a model's URL is recorded, and this one holds a key")
     if fields.get("background"):
         raise Refused("the reply to a call in the background comes by another route, which no budget sees")
     if not all(value.isascii() for value in call.headers.values()):

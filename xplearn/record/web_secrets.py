@@ -21,7 +21,7 @@ _IN_A_URL = re.compile(
     rf"{_IN_A_BODY.pattern}|(^|[_-])(key|appid|sig|signature|credential|session_?id)$", re.IGNORECASE
 )
 _IN_A_HEADER = re.compile(r"auth(?!enticate|or$)|(?<!idempotency-)key|token(?!s)|secret|passw|session", re.IGNORECASE)
-_LOOKS_SECRET = re.compile(r"(?=.*(\d|[a-z][A-Z]))(?!https?:)(?![\d.:TZ+-]+$)[!-~]{12,}")
+_LOOKS_SECRET = re.compile(r"(?=.*(\d|[a-z][A-Z])|[A-Za-z]{24})(?!https?:)(?![\d.:TZ+-]+$)[!-~]{12,}")
 _SHORTEST_KEY = 12
 
 _PAIR = re.compile(r"(?:^|(?<=[?&#]))([\w.%\[\]-]{1,80})=([^&#\s>]*)")

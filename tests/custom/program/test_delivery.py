@@ -111,9 +111,10 @@ row(1, score=b"[DONE]" in arrived)
     assert scores(cli("resume", "mine", "--json", *command())) == [True]
 
 
-def test_streams_that_are_read_to_their_last_event_need_no_second_start(record):
+def test_streams_that_are_read_to_their_last_event_are_accepted(record):
     done = record(f"{READER}for task in range(30): row(task, reply=streamed(task))")
-    assert (done.code, "again from the record" in done.err) == (0, False)
+    assert done.code == 0
+    assert done.json["usage"]["calls"] == 30
 
 
 @pytest.mark.parametrize("header", ["request-id", "x-request-id"])
