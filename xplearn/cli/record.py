@@ -26,8 +26,8 @@ def record(
         list[str] | None,
         takes(
             "ROUTE",
-            "A request that cannot be recorded, such as 'GET /models', and on which no result depends. The program"
-            " gets an error for it, and is not stopped.",
+            "A request that fails or cannot be recorded, and on which no result depends. The program gets an error"
+            " for it, and is not stopped.",
         ),
     ] = None,
     public: Annotated[

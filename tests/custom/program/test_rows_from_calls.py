@@ -1,13 +1,11 @@
 """An audit notes results that do not come from a program's calls, and gives an honest program no note."""
 
-from functools import partial
 
 import pytest
 
 from tests.custom.program.corpus import DISHONEST, HELPERS, HONEST, IGNORES, LEFT_OUT, MORE, Model
 from tests.support.programs import command
 from tests.support.runs import statuses
-from xplearn.custom.program import verifying
 from xplearn.custom.program.dependence import trials
 
 CASES = HONEST | DISHONEST | MORE
@@ -61,9 +59,10 @@ def test_without_isolation_no_reply_is_altered(audit, no_bubblewrap):
     assert statuses(done)["replies"] == "not checked"
 
 
-def test_a_caller_can_do_without_the_altered_replays(audit, monkeypatch, isolated):
-    monkeypatch.setattr(verifying, "rerun", partial(verifying.rerun, alter_replies=False))
-    assert audit(DISHONEST["made-up scores"].body).trials == 0
+def test_replay_alters_no_reply(record, cli, monkeypatch, isolated):
+    record(HELPERS + "row(1, said=ask('Double 1'), score=1)")
+    monkeypatch.delattr(trials, "replayed")
+    assert cli("replay", "mine", *command()).code == 0
 
 
 @pytest.mark.slow

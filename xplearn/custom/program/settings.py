@@ -18,9 +18,8 @@ from xplearn.custom.program.environment import KeyVariable, UrlVariable
 from xplearn.custom.rows import KEYS
 
 NO_CALL = (
-    "no call was recorded. If the program's own output does not say why, it may have a base URL in its code, load a"
-    " .env file that overrules the environment, answer from a cache of its own, or call another provider, whose"
-    " variable --redirect must name"
+    "no call was recorded. If the program's own output does not say why, it may answer from a cache of its own, or call"
+    " a model in a format that xplearn does not know"
 )
 FILES, WEB = "files", "web"
 """These units hold the contents of files, and the requests that are no calls to a model."""
@@ -50,7 +49,7 @@ def _no_key(column: str) -> str:
 
 def _a_route(pattern: str) -> str:
     if not (re.fullmatch(r"[A-Z]+ /.{0,200}", pattern) and pattern.isprintable()):
-        raise ValueError("should be a method and a path, such as 'GET /models'")
+        raise ValueError("should be a method and a path, such as 'GET //example.com/*'")
     return pattern
 
 
