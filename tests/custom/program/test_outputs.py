@@ -210,3 +210,9 @@ def test_a_content_is_kept_once_and_read_back(content):
 def test_the_order_of_the_columns_does_not_fail_an_audit(record, cli):
     record("row(1, score=1, level=2, reply=ask('Hi'))")
     assert statuses(cli("audit", "mine", "--json"))["evidence"] == "passed"
+
+
+def test_a_key_in_the_programs_own_code_is_not_stored_when_it_prints_it(record):
+    key = "a1-key-that-only-the-code-holds"
+    assert record(f"ask('Hi', authorization='Bearer {key}'); print('{key}', 1)", results=None).code == 0
+    assert key not in all_that_is_stored()

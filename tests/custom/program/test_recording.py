@@ -208,7 +208,7 @@ def test_a_request_that_the_sdk_repeats_after_its_timeout_is_paid_for_once(recor
 
 def test_a_run_with_no_call_is_rejected_with_the_usual_causes(record):
     done = record("row(1, score=1)")
-    assert (done.code, "base URL in its code" in failed_gates(done.json)["calls_recorded"]) == (1, True)
+    assert (done.code, "cache" in failed_gates(done.json)["calls_recorded"]) == (1, True)
 
 
 @pytest.mark.parametrize(
