@@ -46,7 +46,7 @@ class QuestionTask:
         return self.question
 
     def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
-        reasoning, answer = self._reader(text, is_bare, self.expected)
+        reasoning, answer = self._reader(text, is_bare, self.expected, self.question)
         return reasoning, answer if answer and answer.strip() else None
 
     def execute_action(self, action: ToolCalls | str) -> Step:

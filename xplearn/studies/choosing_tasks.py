@@ -13,7 +13,13 @@ from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
-from xplearn.envs.task_file.labels import labels_of, usual_spellings, with_every_option
+from xplearn.envs.task_file.labels import (
+    keys_are_letters,
+    labels_of,
+    usual_spellings,
+    with_a_clear_key,
+    with_every_option,
+)
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
@@ -47,13 +53,14 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
     elif study.choices == []:
         questions = (task.question for task in file.tasks[:SAMPLE])
         choices = with_every_option(labels_of(answers, file.reading.answer[0]), questions)
-        spellings = usual_spellings(answers) if choices and scorer not in (None, "literal") else {}
+        spellings = usual_spellings(answers) if choices else {}
     if study.scorer is None and scorer == "exact" and not choices:
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
-    if any(spelling != usual for spelling, usual in spellings.items()):
-        tasks = [task._replace(answer=spellings[task.answer]) for task in tasks]
+    if scorer not in (None, "literal"):
+        are_letters = None if scorer == "gaia" else keys_are_letters(tasks[:SAMPLE])
+        tasks = [with_a_clear_key(task, spellings, are_letters) for task in tasks]
     positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], {})
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     found["tasks"] = [_checked(tasks[position], path) for position in positions]

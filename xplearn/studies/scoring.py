@@ -9,7 +9,14 @@ from xplearn.core.data import brief
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
-from xplearn.envs.scoring.exact import IsRight, exact, may_differ_in_form, same_items
+from xplearn.envs.scoring.exact import (
+    IsRight,
+    exact,
+    may_differ_in_form,
+    names_a_wrong_option,
+    options_of_the_key,
+    same_items,
+)
 from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.spelling import label_key
@@ -36,7 +43,7 @@ class Scoring:
         is_same = partial(self._is_right, recorder)
         if self._built_in == "gaia":  # the official rule, with nothing added
             return float(any(is_same(answer, one, task.question) for one in right))
-        if self._is_another_label(answer, right):
+        if self._is_another_label(answer, right, task.question):
             return 0.0
         is_right: IsRight = partial(same_items, is_right=is_same) if self._in_any_order else is_same
 
@@ -50,7 +57,7 @@ class Scoring:
     def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
         """Return whether a wrong answer may be wrong only in its form."""
         right = [task.answer, *task.alternatives]
-        if self._is_another_label(wrong_answer, right):
+        if self._is_another_label(wrong_answer, right, task.question):
             return False
         return any(may_differ_in_form(wrong_answer, one, task.question) for one in right)
 
@@ -60,10 +67,10 @@ class Scoring:
             return False
         return not any(exact(answer, label, task.question) for label in self._choices)
 
-    def _is_another_label(self, answer: str, right: list[str]) -> bool:
+    def _is_another_label(self, answer: str, right: list[str], question: str) -> bool:
         """Return whether the answer names another listed label than the right one, also in brackets after that."""
         keys = set(map(label_key, right))
-        if label_key(answer) in keys or not keys <= self._labels:
+        if label_key(answer) in keys or not keys <= self._labels or options_of_the_key(right[0], question):
             return False
         named = [answer, *re.findall(r"\(([^()]{3,})\)", answer)]
         return any(label_key(one) in self._labels - keys for one in named)
@@ -71,7 +78,7 @@ class Scoring:
     def _is_right(self, recorder: Recorder, answer: str, expected: str, question: str) -> bool:
         if SCORERS[self._built_in].is_right(answer, expected, question):
             return True
-        if self._built_in != "math":
+        if self._built_in != "math" or names_a_wrong_option(answer, expected, question):
             return False
         # The verdict depends on the library's version and on a time limit, so a replay takes it from the record.
         return recorder.value("math", [answer, expected], partial(same_mathematics, answer, expected)) is True

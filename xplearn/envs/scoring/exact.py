@@ -14,7 +14,15 @@ from xplearn.envs.scoring.formulas import differ_in_sign, is_one_expression, may
 from xplearn.envs.scoring.grammar import read_formula
 from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order, with_and_as_separator
 from xplearn.envs.scoring.numerals import in_figures
-from xplearn.envs.scoring.options import letter_of, letters_of, names_numbered_option, names_option, options_in
+from xplearn.envs.scoring.options import (
+    letter_of,
+    letters_of,
+    names_numbered_option,
+    names_option,
+    options_in,
+    options_with_text,
+    options_written,
+)
 from xplearn.envs.scoring.prose import opening_words, statements, without_bold
 from xplearn.envs.scoring.quantities import (
     NUMBER_IN_TEXT,
@@ -37,6 +45,7 @@ _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
 _SPACE_AFTER_A_MINUS = re.compile(r"(?<=-) +(?=[\d.$])")
 _BEFORE_A_REMARK = re.compile(r" \(|[.!] |,? (?:because|since) |(?i:(?<=^yes)|(?<=^no)), ")
+_GLOSSED_NAME = re.compile(rf"([{UNSPACED}《》*-]{{2,}}) *\([A-Z][a-zà-ž][A-Za-zÀ-ž .,'-]+\)")  # plain() makes * of ·
 _BETWEEN_LETTERS = re.compile(r"\bor\b|[/&和或与及]")
 _ENDS_IN_BRACKETS = re.compile(
     r"(?P<stated>.*\S) \((?:i\.e\.,? |or (?=[-\d.,/%]+\)))?(?P<bracketed>(?:[^()]|\([^()]*\))++)\)"
@@ -47,6 +56,55 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
     if answer == expected:
         return True
+    if not (right := options_of_the_key(expected, question)):
+        return _has_the_meaning(answer, expected, question)
+    named = options_named(answer, expected, question)
+    are_clear = all(len({_options(question).get(letter) for letter in letters}) == 1 for letters in (right, named))
+    return are_clear and not right.isdisjoint(named)
+
+
+def options_of_the_key(expected: str, question: str) -> set[str]:
+    """Return the letters of the options that the key may be. There are none unless the task is multiple choice."""
+    options, key = _options(question), _bare(expected, expected)
+    if not options:
+        return set()
+    if (letter := letter_of(key)) in options:
+        return {letter or ""} | (options_with_text(key, question) if len(key) == 1 else set())
+    written = options_written(expected, question) & options.keys()
+    return written or {letter for letter, text in options.items() if _same(text, key, question)}
+
+
+def options_named(answer: str, expected: str, question: str) -> set[str]:
+    """Return the letters of the options that an answer may name. An option's very text counts before a likeness.
+
+    A capital that is one option's letter and another's text is taken for what the key is. In brackets, it is a letter.
+    """
+    options = _options(question)
+    for given in dict.fromkeys([answer, *(_bare(one, "") for one in statements(_bare(answer, ""), question))]):
+        letter, written = letter_of(given), options_written(given, question)
+        if letter and letter in options:
+            is_like_the_key = letter_of(expected) and (given.isupper() or expected.islower())
+            is_letter = is_like_the_key or given.endswith(")") or not written
+            return {letter} if is_letter else written
+        if written:
+            return written
+    return {letter for letter in options if _is_like_option(answer, letter, expected, question)}
+
+
+def names_a_wrong_option(answer: str, expected: str, question: str) -> bool:
+    right = options_of_the_key(expected, question)
+    return bool(right and options_named(answer, expected, question) - right)
+
+
+def _is_like_option(answer: str, letter: str, expected: str, question: str) -> bool:
+    text = _options(question)[letter]
+    if _has_the_meaning(answer, letter, question):
+        return True
+    # Where the keys are texts, all that is forgiven in an open answer is forgiven here.
+    return bool(text) and not letter_of(text) and not letter_of(expected) and _has_the_meaning(answer, text, question)
+
+
+def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
     if unit := _UNIT_IN_BRACKETS.search(expected):  # as in "64 (marbles)", whose unit goes without saying
         number = _UNIT_IN_BRACKETS.sub("", expected)
         given = read_quantity(_bare(answer, number))
@@ -88,6 +146,12 @@ def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
         keys.append(expected.lstrip("0") or "0")
     if "=" not in answer and (equation := re.fullmatch(r"[A-Za-z] ?= ?([^=,]+)", keys[-1])):
         keys.append(equation[1])
+    if re.fullmatch("[0-9]{3,4} ?年", keys[-1]) and re.search("哪一?年|何年|年份", question):
+        keys.append(keys[-1].rstrip(" 年"))
+    if glossed := _GLOSSED_NAME.fullmatch(keys[-1]):
+        keys.append(glossed[1])
+    if title := re.fullmatch("《([^《》]+)》", keys[-1]):
+        keys.append(title[1])
     return keys
 
 
@@ -127,15 +191,7 @@ def _says(answer: str, key: str, question: str) -> bool:
         return any(names_option(given, letter, options, same) for given in readings)
     if any(same(given, key) for given in readings):
         return True
-    if not read_quantity(key) and states(without_bold(readings[0]), key, question):
-        return True
-    # The key may be an option's text, with or without its letter.
-    return any(
-        names_option(given, letter, options, same)
-        for letter, text in options.items()
-        if same(text, key) or (names_option(key, letter, options, same) and key.endswith(text))
-        for given in readings
-    )
+    return not read_quantity(key) and states(without_bold(readings[0]), key, question)
 
 
 @lru_cache(64)
@@ -147,6 +203,8 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the key is in the answer, as whole words or as a whole number."""
     if exact(answer, expected, question):
         return True
+    if names_a_wrong_option(answer, expected, question):
+        return False
     text, key = plain(answer), _bare(expected, expected)
     if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
         return re.search(rf"\({letter}\)|(?<![\w'.-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
@@ -170,6 +228,9 @@ def _has_words(text: str, key: str) -> bool:
 
 def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     """Return whether an answer holds the key, is a part of it, or differs in separators, zeros, rounding or order."""
+    right = options_of_the_key(expected, question)
+    if right and (named := options_named(answer, expected, question)):
+        return not right.isdisjoint(named)  # the answer or the key may mean two options
     whole, keys = _bare(answer, expected), _forms_of_the_key(expected, answer, question)
     if _is_another_amount(whole, keys[0]):
         return False
@@ -188,7 +249,7 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if _squeezed(answer) == _squeezed(expected):
         return True
     option = _options(question).get(letter_of(expected) or "")
-    if option and _has_words(plain(answer), option) and not _names_another_option(answer, expected, question):
+    if option and _has_words(plain(answer), option):
         return True
     given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
     if given and key:
@@ -221,16 +282,12 @@ def _are_other_letters(answer: str, key: str) -> bool:
     return bool(ours and theirs and set(ours) != set(theirs))
 
 
-def _names_another_option(answer: str, expected: str, question: str) -> bool:
-    return any(exact(answer, letter, question) for letter in _options(question) if letter != letter_of(expected))
-
-
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s,]", "", text).lstrip("0").lower()
 
 
 def _contents(text: str) -> list[str]:
-    words = (word.lstrip("0") for word in tokens(plain(text)) if word.isalnum() and word not in ("and", "at", "on"))
+    words = (word.lstrip("0") for word in tokens(plain(text)) if word[0].isalnum() and word not in ("and", "at", "on"))
     return sorted(words)
 
 

@@ -3,13 +3,14 @@
 import re
 import string
 from collections.abc import Callable
+from functools import lru_cache
 
-from xplearn.envs.gaia.answers import inside_brackets
+from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.asking import asks_for_a_value
 from xplearn.envs.scoring.numerals import NUMBER_WORDS
 from xplearn.envs.scoring.prose import QUALIFIERS, is_hedge
 from xplearn.envs.scoring.signs import asks_for_a_change, says_down
-from xplearn.envs.scoring.spelling import tokens
+from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
 
 Same = Callable[[str, str], bool]
 
@@ -40,7 +41,53 @@ def letter_of(text: str) -> str | None:
 
 
 def options_in(question: str) -> dict[str, str]:
-    """Return the text of each option by its letter. The options are the last run of marks from A on."""
+    """Return the text of each option by its letter.
+
+    More of the question may follow the last. So that ends with its line, or its paragraph if others have several lines.
+    """
+    texts = _after_each_mark(question)
+    if texts:
+        end = "\n\n" if any("\n" in text for text in texts[:-1]) else "\n"
+        texts[-1] = texts[-1].partition(end)[0]
+    return {letter: text.rstrip(",; ") for letter, text in zip(string.ascii_uppercase, texts, strict=False)}
+
+
+def options_with_text(text: str, question: str) -> set[str]:
+    """Return the letters of the options that have just this text, in this case."""
+    for tidy in (_on_one_line, _without_layout):
+        if found := {letter for letter, own in _spellings(question, tidy) if own and own == tidy(text)}:
+            return found
+    return set()
+
+
+def options_written(text: str, question: str) -> set[str]:
+    """Return the options whose very text this is, alone or after a letter. Another's letter names that one too."""
+    if found := options_with_text(text, question):
+        return found
+    marked = _LETTER_FIRST.fullmatch(text)
+    if not marked or not (found := options_with_text(marked["text"], question)):
+        return set()
+    letter = (marked["enclosed"] or marked["bare"]).upper()
+    return {letter} if letter in found else {letter, *found}
+
+
+@lru_cache(64)
+def _spellings(question: str, tidy: Callable[[str], str]) -> list[tuple[str, str]]:
+    options = options_in(question)
+    texts = {*options.items(), *zip(options, _after_each_mark(question), strict=False)}
+    return [(letter, tidy(text)) for letter, text in texts]
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _without_layout(text: str) -> str:
+    return _on_one_line(without_closing_mark(without_markup(plain(without_markup(text)))))
+
+
+def _after_each_mark(question: str) -> list[str]:
+    """Return all that follows each option's mark, up to the next. The options are the last run of marks from A on."""
     found: list[re.Match[str]] = []
     run: list[re.Match[str]] = []
     marks = list(_MARK.finditer(question))
@@ -55,8 +102,7 @@ def options_in(question: str) -> dict[str, str]:
         elif letter == "A" and not (run and _starts_line(run[-1]) and not _starts_line(mark)):
             run = [mark]
     ends = [mark.start() for mark in found[1:]] + [len(question)]
-    texts = (question[mark.end() : end].strip().partition("\n")[0] for mark, end in zip(found, ends, strict=False))
-    return {letter: text.rstrip(",; ") for letter, text in zip(string.ascii_uppercase, texts, strict=False)}
+    return [question[mark.end() : end].strip() for mark, end in zip(found, ends, strict=False)]
 
 
 def names_option(answer: str, letter: str, options: dict[str, str], same: Same) -> bool:

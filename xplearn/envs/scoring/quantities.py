@@ -103,7 +103,10 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
 def is_rounded(given: Quantity, key: Quantity) -> bool:
     """Return whether two numbers are so close that one may be the other, rounded."""
     has_decimals = given.value.denominator > 1 and key.value.denominator > 1
-    return has_decimals and 100 * abs(given.value - key.value) < abs(key.value)
+    gap = abs(given.value - key.value)
+    last_places = (Fraction(1, 10**digits) for digits in range(1, 20))
+    is_within = any(gap < place and 0 in (given.value % place, key.value % place) for place in last_places)
+    return has_decimals and is_within and 100 * gap < abs(key.value)
 
 
 def rounds_to(exact: Quantity, rounded: Quantity) -> bool:

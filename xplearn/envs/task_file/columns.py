@@ -3,7 +3,7 @@
 import re
 import shlex
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import chain, count, islice
 
@@ -51,9 +51,6 @@ _CONTEXT = re.compile(
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
 _DATA = re.compile(r"\b(?:table|code|unit)s?\b|^(?:sentence|question|text) \d$|选项")
-_WORKING = re.compile(
-    r"\b(?:answer|label|solution|equation|formula|rationale|reason|reasoning|explanation|justification)s?\b"
-)
 NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
 
@@ -146,7 +143,7 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
     for names in _ANSWERS:
         found = list(filter(table.is_filled, table.named(names)))
         if found and names is _ANSWERS[-1]:  # beside "Best answer", a column "category" is hardly the answer
-            others = [column for column in table.columns if column not in _option_columns(table, found[0])]
+            others = [column for column in table.columns if column not in option_columns(table, found[0])]
             found += [column for column in others if "answer" in spelled(column).split() and table.is_filled(column)]
         if names is not ALTERNATIVES and not all(are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
@@ -174,7 +171,7 @@ def are_equal(table: Table, column: str, other: str) -> bool:
     return all(row.fields.get(column) == row.fields.get(other) for row in table.rows)
 
 
-def question_column(table: Table, chosen: str | None, answers: list[str]) -> str:
+def question_column(table: Table, chosen: str | None, answers: list[str], may_suggest: Callable[[str], bool]) -> str:
     if chosen is not None:
         if (column := table.chosen(chosen, "--question-column")) in answers:
             raise BadInput(f"{table.place}: --question-column and --answer-column both name the column {brief(column)}")
@@ -185,16 +182,16 @@ def question_column(table: Table, chosen: str | None, answers: list[str]) -> str
     if found:
         return found[0]
     advice = "name the one that holds it with --question-column"
-    others = [column for column in table.columns if column not in answers]
+    others = [column for column in table.columns if column not in answers and may_suggest(column)]
     if parts := like_context(table, others, answers[0]):
-        main = _main_text(table, [column for column in others if column not in parts], answers[0])
+        main = _main_text(table, [column for column in others if column not in parts])
         is_a_pair = any(re.fullmatch(r"hypothesis|conclusion|(?:sentence|question|text) 2", spelled(p)) for p in parts)
         question = f"{{{main}}}" if main and not is_a_pair else ""
         advice += f", or build it with {template_flag(question, parts, first_number(table, answers[0]))}"
     raise table.bad("no column has one of the usual names for a question", advice)
 
 
-def _main_text(table: Table, columns: list[str], answer_column: str) -> str | None:
+def _main_text(table: Table, columns: list[str]) -> str | None:
     """Return the column with the most questions in it, or else with the most text."""
 
     def weight(column: str) -> tuple[int, int]:
@@ -202,15 +199,7 @@ def _main_text(table: Table, columns: list[str], answer_column: str) -> str | No
         texts = [text for text in texts if " " in text or not text.isascii()]
         return sum(text.endswith(("?", "？")) for text in texts), sum(map(len, texts))
 
-    safe = [column for column in columns if any(weight(column)) and not gives_away(table, column, answer_column)]
-    return max(safe, key=weight, default=None)
-
-
-def gives_away(table: Table, column: str, answer_column: str) -> bool:
-    """Return whether the column is named like an answer's working, or merely follows from each row's label."""
-    pairs = {(str(row.fields.get(answer_column)), str(row.fields.get(column))) for row in table.rows}
-    follows = len(pairs) == len(dict(pairs)) <= len(table.rows) / 5
-    return follows or _WORKING.search(spelled(column)) is not None
+    return max((column for column in columns if any(weight(column))), key=weight, default=None)
 
 
 def only_points_to_context(table: Table, column: str) -> bool:
@@ -235,7 +224,7 @@ def id_column(table: Table, chosen: str | None) -> str | None:
     return None
 
 
-def _option_columns(table: Table, answer_column: str) -> list[str]:
+def option_columns(table: Table, answer_column: str) -> list[str]:
     """Return the columns that hold one option each. Beside an answer in words, answer1 and answer2 are right too."""
     answers = (str(row.fields.get(answer_column)).strip("() ") for row in table.rows[:100])
     are_marks = all(len(answer) == 1 for answer in answers)
@@ -255,7 +244,7 @@ def like_context(table: Table, columns: list[str], answer_column: str) -> list[s
         is_context = is_context and not only_points_to_context(table, column)
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
-    options = [column for column in _option_columns(table, answer_column) if column in columns]
+    options = [column for column in option_columns(table, answer_column) if column in columns]
     needed = [column for column in columns if is_needed(column) or (column in options and len(options) > 1)]
     return list(filter(table.is_filled, needed))
 

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from xplearn.envs.scoring.options import letter_of, options_in
+from xplearn.envs.scoring.options import letter_of, options_in, options_with_text
 from xplearn.envs.scoring.quantities import read_quantity
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.columns import LABELS, spelled
+from xplearn.envs.task_file.task import Entry
 
 MOST_LABELS = 500
 LONGEST_LABEL = 100
@@ -64,6 +65,29 @@ def with_every_option(labels: list[str], questions: Iterable[str]) -> list[str]:
     spelled_as = str.lower if first.islower() else str.upper
     others = [re.sub("[A-Za-z]", spelled_as(letter), first) for letter in offered.difference(letters)]
     return sorted([*labels, *others]) if offered.issuperset(letters) else labels
+
+
+def keys_are_letters(tasks: Iterable[Entry]) -> bool | None:
+    """Return whether the keys are options' letters rather than their texts, or None if the tasks do not show which."""
+    shown = Counter(
+        (letter_of(task.answer) in options_in(task.question), bool(options_with_text(task.answer, task.question)))
+        for task in tasks
+    )
+    letters, texts = shown[True, False], shown[False, True]
+    return None if letters == texts else letters > texts
+
+
+def with_a_clear_key(task: Entry, spellings: dict[str, str], are_letters: bool | None) -> Entry:
+    """Return the task with its key in the usual spelling. One that is also an option's text shows which it means."""
+    key, usual = task.answer, spellings.get(task.answer, task.answer)
+    if len(key) > 1 and key == usual:
+        return task
+    letter, with_text = letter_of(key), options_with_text(key, task.question)
+    if not with_text:
+        return task._replace(answer=usual)
+    if are_letters is None or letter not in options_in(task.question).keys() - with_text:
+        return task
+    return task._replace(answer=f"({letter})" if are_letters else f"({min(with_text)}) {key}")
 
 
 def is_code(label: str) -> bool:

@@ -14,6 +14,7 @@ from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
+from xplearn.envs.task_file.leaks import Leaks
 from xplearn.envs.task_file.questions import LETTERS, Template, as_letters
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
 from xplearn.envs.task_file.task import Columns, Entry, FileReading
@@ -36,30 +37,30 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
     rows = table.rows
     of_answers = columns.answer_columns(table, settings.answer)
     template = _template(table, settings, of_answers)
-    of_questions = template.columns if template else [columns.question_column(table, settings.question, of_answers)]
+    leaks = Leaks(table, of_answers[0])
+    if template:
+        of_questions = template.columns
+        leaks.refuse(of_questions)
+    else:
+        of_questions = [columns.question_column(table, settings.question, of_answers, leaks.may_suggest)]
     refuse_spoiled_rows(rows, of_questions, of_answers[0])
     of_ids = columns.id_column(table, settings.id)
     ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
-    named_so = [] if template else columns.like_context(table, ignored, of_answers[0])
-    if needed := [column for column in named_so if not columns.are_equal(table, column, of_questions[0])]:
-        question, first = f"{{{of_questions[0]}}}", columns.first_number(table, of_answers[0])
-        raise BadInput(
-            f"{table.place}: the column {brief(needed[0])} is named like a part of the question;"
-            f" to use it, give {columns.template_flag(question, needed, first)},"
-            f" and to leave it out, {columns.template_flag(question, [])}"
-        )
+    if not template:
+        _refuse_unused_parts(table, of_questions[0], ignored, of_answers[0], leaks)
 
     questions = [template.fill(row) if template else _question(row, of_questions[0]) for row in rows]
     answers, rule = read_answers(rows, of_answers, settings)
     if template and template.options and (letters := as_letters([one[0] for one in answers], rows, template.options)):
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
     if not template and of_questions[0].isdigit():
-        _refuse_unseen_options(table, of_questions[0], ignored, answers)
+        _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
     conflicts = _conflicts(questions, answers)
     # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
     if not template or (len(of_questions) > 1 and len(conflicts) > FEW_CONFLICTS * len(rows)):
         question = settings.question_template or f"{{{of_questions[0]}}}"
-        suspects = [column for column in ignored if conflicts and not columns.gives_away(table, column, of_answers[0])]
+        suspects = [column for column in ignored if conflicts and leaks.may_suggest(column)]
+        suspects = [column for column in suspects if not leaks.follows_from_the_label(column)]
         if len(conflicts) < MANY_CONFLICTS * len(rows):  # with more, those numbers are what the question is about
             suspects = [column for column in suspects if not columns.only_points_to_context(table, column)]
         _refuse_what_tells_repeats_apart(table, conflicts, question, suspects, has_template=template is not None)
@@ -101,6 +102,20 @@ def _template(table: Table, settings: Columns, answers: list[str]) -> Template |
 
 def _question(row: Row, column: str) -> str:
     return text_of(row.fields.get(column), row, column) or row.required(column)
+
+
+def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: str, leaks: Leaks) -> None:
+    """Raise BadInput if an ignored column is named like a part of the question. A second answer key is no such part."""
+    parts = [one for one in columns.like_context(table, ignored, answer) if not columns.are_equal(table, one, asked)]
+    question = f"{{{asked}}}"
+    leave_it = f"to leave it out, {columns.template_flag(question, [])}"
+    if needed := list(filter(leaks.may_suggest, parts)):
+        use_it = columns.template_flag(question, needed, columns.first_number(table, answer))
+        problem = f"the column {brief(needed[0])} is named like a part of the question"
+        raise BadInput(f"{table.place}: {problem}; to use it, give {use_it}, and {leave_it}")
+    if passage := next(filter(leaks.is_passage, parts), None):
+        problem = f"the column {brief(passage)} is named like a part of the question, but may give the answer away"
+        raise BadInput(f"{table.place}: {problem}; {leave_it}")
 
 
 def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answers: list[tuple[str, ...]]) -> None:

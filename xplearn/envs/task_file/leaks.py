@@ -1,0 +1,116 @@
+"""A column that gives the answer away must not reach the model. Its name may show that, and so may its values."""
+
+import re
+import shlex
+from collections import Counter
+from functools import cached_property
+
+from xplearn.core.data import brief
+from xplearn.core.errors import BadInput
+from xplearn.core.tables import Row
+from xplearn.envs.scoring.options import letter_of, options_in
+from xplearn.envs.task_file.cells import as_list, is_a_pointer
+from xplearn.envs.task_file.columns import QUESTIONS, Table, first_number, holds_options, option_columns, spelled
+from xplearn.envs.task_file.questions import LETTERS, options_of
+
+NEARLY_ALL = 0.9
+FEWEST_ROWS = 5
+"""Fewer rows with one value may have one label by chance."""
+_LIKE_AN_ANSWER = re.compile(
+    r"\b(?:answer(?! (?:choices|options|candidates))|label|solution|equation|formula|rationale|reason|reasoning"
+    r"|explanation|justification|(?:in)?correct|(?:right|wrong|best|gold|true|target) (?:choice|option|ending))s?\b"
+)
+
+
+class Leaks:
+    """The columns are judged on up to a thousand rows, spread over the whole file."""
+
+    def __init__(self, table: Table, answer_column: str) -> None:
+        self._table, self._answer_column = table, answer_column
+        self._rows = table.rows[:: len(table.rows) // 1000 + 1]
+        self._answers = self._values(answer_column)
+        self._option_columns = option_columns(table, answer_column)
+
+    def may_suggest(self, column: str) -> bool:
+        if column in self._option_columns:
+            return True
+        is_named_so = _LIKE_AN_ANSWER.search(spelled(column))
+        return not (is_named_so or self._is_the_answer(column) or _determines(self._values(column), self._answers))
+
+    def follows_from_the_label(self, column: str) -> bool:
+        pairs = set(zip(self._answers, self._values(column), strict=True))
+        return len(pairs) == len(dict(pairs)) <= len(self._rows) / FEWEST_ROWS
+
+    def is_passage(self, column: str) -> bool:
+        texts = [str(value) for value in self._table.first_values(column) if not is_a_pointer(value)]
+        return sum(map(len, texts)) > 30 * len(self._table.first_values(column))
+
+    def refuse(self, columns: list[str]) -> None:
+        """Raise BadInput if a column of a template gives the answer away, and is no question, passage or option."""
+        for column in columns:
+            if column in self._option_columns or spelled(column) in QUESTIONS:
+                continue
+            problem = f"--question-template would put {brief(column)} into the question, which gives the answer away"
+            if self._is_the_answer(column):
+                flag = f"--answer-column {shlex.quote(column)}"
+                raise BadInput(f"{problem}; leave it out, and if it is the answer to score, give {flag}")
+            if len(columns) > 1 and not self.is_passage(column) and _determines(self._values(column), self._answers):
+                raise BadInput(f"{problem}, since its value, or its being empty, goes with a label; leave it out")
+
+    def _values(self, column: str) -> list[str]:
+        return [_text(row.fields.get(column)) for row in self._rows]
+
+    def _is_the_answer(self, column: str) -> bool:
+        """Return whether the column nearly always has the answer, or the text, letter or number of its option."""
+        values, enough = self._values(column), NEARLY_ALL * len(self._rows)
+        ways = (self._answers, *zip(*self._right_options, strict=True))
+        return any(
+            sum(bool(one) and one == other for one, other in zip(values, way, strict=True)) >= enough for way in ways
+        )
+
+    @cached_property
+    def _right_options(self) -> list[tuple[str, ...]]:
+        """Each row's right option has a text, a letter, a number from 0 and one from 1. They are empty if unknown."""
+        first, found = first_number(self._table, self._answer_column), list[tuple[str, ...]]()
+        for row, answer in zip(self._rows, self._answers, strict=True):
+            texts = list(map(_text, self._options(row)))[: len(LETTERS)]
+            marks = LETTERS.lower() if first is None else [str(first + at) for at in range(len(texts))]
+            at = next((list(way).index(answer) for way in (marks[: len(texts)], texts) if answer in list(way)), None)
+            found.append(("",) * 4 if at is None else (texts[at], LETTERS[at].lower(), str(at), str(at + 1)))
+        return found
+
+    def _options(self, row: Row) -> list[object]:
+        if self._option_columns:
+            return [row.fields.get(column) for column in self._option_columns]
+        for column, value in row.fields.items():
+            if holds_options(column) and (listed := options_of(row, column)):
+                return [option.text for option in listed]
+            is_asked = holds_options(column) or spelled(column) in QUESTIONS
+            if is_asked and isinstance(value, str) and (written := options_in(value)):
+                return list(written.values())
+        return []
+
+
+def _text(value: object) -> str:
+    """Return a cell as it is compared: in lower case, a list of one as its item, and `(B)` as its letter."""
+    items = as_list(value) or []
+    text = "" if value is None else str(items[0] if len(items) == 1 else value).strip().removesuffix(".0")
+    return (letter_of(text) or text).lower()
+
+
+def _determines(values: list[str], labels: list[str]) -> bool:
+    """Return whether the values tell all labels apart, or one value, or having no words, marks just one label."""
+    of_labels, pairs = Counter(labels), Counter(zip(values, labels, strict=True))
+    best = {value: count for (value, _), count in reversed(pairs.most_common())}
+    mistakes, by_guessing = len(labels) - sum(best.values()), len(labels) - max(of_labels.values())
+    if len(best) <= len(labels) / FEWEST_ROWS and mistakes < (1 - NEARLY_ALL) * by_guessing:
+        return True
+    emptied = [value if re.search(r"[^\W\d]", re.sub("none|null", "", value)) else "" for value in values]
+    fewest = max(FEWEST_ROWS, (1 - NEARLY_ALL) * len(labels))
+    for marks in (values, emptied):
+        of_marks = Counter(marks)
+        for (mark, label), both in Counter(zip(marks, labels, strict=True)).items():
+            either = of_marks[mark] + of_labels[label] - both
+            if both >= fewest and either - both < (1 - NEARLY_ALL) * min(both, len(labels) - both):
+                return True
+    return False
