@@ -58,12 +58,13 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
-    if scorer not in (None, "literal"):
-        are_letters = None if scorer == "gaia" else keys_are_letters(tasks[:SAMPLE])
-        tasks = [with_a_clear_key(task, spellings, are_letters) for task in tasks]
     positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], {})
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
-    found["tasks"] = [_checked(tasks[position], path) for position in positions]
+    chosen = [tasks[position] for position in positions]
+    if scorer not in (None, "literal"):
+        are_letters = None if scorer == "gaia" else keys_are_letters(tasks[:SAMPLE])
+        chosen = [with_a_clear_key(task, spellings, are_letters) for task in chosen]
+    found["tasks"] = [_checked(task, path) for task in chosen]
     if scorer and choices and choices == study.choices:
         _refuse_other_answers(found["tasks"], choices, scorer, path)
     if scorer == "gaia":

@@ -121,7 +121,7 @@ def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
 
 
 def test_a_template_that_leaves_many_rows_with_one_question_and_other_answers_is_refused():
-    rows = [{"body": "b", "question": "q", "numbers": f"{n}", "equation": f"x = {n}", "answer": n} for n in (1, 2)]
+    rows = [{"body": "b", "question": "q", "numbers": f"{n} 0", "equation": f"x = {n}", "answer": n} for n in (1, 2)]
     assert "'{numbers}\\n{body} {question}'" in refusal(rows, question_template="{body} {question}")
 
 

@@ -69,7 +69,7 @@ def options_of_the_key(expected: str, question: str) -> set[str]:
     if not options:
         return set()
     if (letter := letter_of(key)) in options:
-        return {letter or ""} | (options_with_text(key, question) if len(key) == 1 else set())
+        return {letter or ""} | (options_with_text(key, question) if len(key) == 1 and key.islower() else set())
     written = options_written(expected, question) & options.keys()
     return written or {letter for letter, text in options.items() if _same(text, key, question)}
 

@@ -80,12 +80,14 @@ def keys_are_letters(tasks: Iterable[Entry]) -> bool | None:
 def with_a_clear_key(task: Entry, spellings: dict[str, str], are_letters: bool | None) -> Entry:
     """Return the task with its key in the usual spelling. One that is also an option's text shows which it means."""
     key, usual = task.answer, spellings.get(task.answer, task.answer)
-    if len(key) > 1 and key == usual:
-        return task
     letter, with_text = letter_of(key), options_with_text(key, task.question)
     if not with_text:
         return task._replace(answer=usual)
-    if are_letters is None or letter not in options_in(task.question).keys() - with_text:
+    if (
+        are_letters is None
+        or (are_letters and key.isupper())
+        or letter not in options_in(task.question).keys() - with_text
+    ):
         return task
     return task._replace(answer=f"({letter})" if are_letters else f"({min(with_text)}) {key}")
 
