@@ -15,6 +15,7 @@ from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.loading import Plan, plan
 from xplearn.campaign.output import RunOutput, read_evidence
+from xplearn.campaign.programs import program_of
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.unused import resources_taken
@@ -179,7 +180,8 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
         flags = replace(resources, root=folder.root).flags(["root", "code", "command"])
-        note_next("To check it as a reviewer would", "audit", folder.id, *flags)
+        unnamed = ["--", "COMMAND"] if program_of(output.record) and not resources.command else []
+        note_next("To check it as a reviewer would", "audit", folder.id, *flags, *unnamed)
     elif evidence.verdict == "rejected" and how.typed:
         note_next("A rejected run cannot be resumed. Fix the cause, then start a new one", *how.typed)
     elif evidence.verdict == "rejected":

@@ -25,6 +25,7 @@ def pack(
 ) -> int:
     """Pack a run into a bundle: one zip file that a reviewer can audit."""
     from xplearn.audit import bundle
+    from xplearn.campaign.attempts import definition_of
     from xplearn.cli.screen import progress_only
     from xplearn.record.folder import find_run
 
@@ -34,6 +35,8 @@ def pack(
     bundle.pack(folder, target, sign, progress_only(), private)
     _name_files([target], as_json)
     flags = options.resources(context).flags(["code"])
+    if any("command" in needs.resources for needs in definition_of(folder).requirements.values()):
+        flags += ["--", "COMMAND"]
     if sign:
         note_next(
             "A reviewer lists your public key in FILE, and runs", "audit", str(target), "--signers", "FILE", *flags

@@ -35,7 +35,15 @@ from xplearn.providers.retries import (
 from xplearn.providers.structured import AS_TEXT, asking_for_json
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
 from xplearn.providers.throttle import LONGEST_WAIT
-from xplearn.record.cassette import Cause, Headers, HttpRequest, RequestAttempt, ResponseRecord, RetryDecision
+from xplearn.record.cassette import (
+    Cause,
+    Headers,
+    HttpRequest,
+    HttpResponse,
+    RequestAttempt,
+    ResponseRecord,
+    RetryDecision,
+)
 from xplearn.record.journal import StuckCall
 from xplearn.record.recorder import Recorder
 
@@ -229,9 +237,7 @@ class Sender:
         fields = {"probe": call.is_probe, "route": call.route, "price": call.price and call.price.plain()}
         with connection.meter.reserve(demand_of(request)._replace(price=call.price)), connection.throttle.turn():
             self._recorder.may_go_on()
-            decide = partial(self._decide, call, retries)
-            attempt = self._recorder.record_try(call.number, request, send, decide, **fields)
-            exchange = read_try(self._unit, attempt, self._provider)
+            attempt, exchange = self._record(call, retries, request, send, fields)
             connection.meter.add(exchange)
             connection.observe(exchange)
             if failure_of(exchange) == "rate_limit":
@@ -255,9 +261,29 @@ class Sender:
             headers[self._provider.nonce_header] = [str(uuid.uuid4())]
         return headers
 
-    def _decide(self, call: Call, retries: Retries, attempt: RequestAttempt) -> RetryDecision:
+    def _record(
+        self,
+        call: Call,
+        retries: Retries,
+        request: HttpRequest,
+        send: Callable[[HttpRequest], HttpResponse],
+        fields: dict[str, Any],
+    ) -> tuple[RequestAttempt, Exchange]:
+        """Send and record a try. Its reply is read a second time only if a decision has changed what it means."""
+        unchanged: list[Exchange] = []
+
+        def decide(attempt: RequestAttempt) -> RetryDecision:
+            exchange = read_try(self._unit, attempt, self._provider)
+            decision = self._decide(call, retries, attempt, exchange)
+            if not any(decision):
+                unchanged.append(exchange)
+            return decision
+
+        attempt = self._recorder.record_try(call.number, request, send, decide, **fields)
+        return attempt, unchanged[0] if unchanged else read_try(self._unit, attempt, self._provider)
+
+    def _decide(self, call: Call, retries: Retries, attempt: RequestAttempt, exchange: Exchange) -> RetryDecision:
         """Decide about a try before it is written, so that no crash can come between a reply and this decision."""
-        exchange = read_try(self._unit, attempt, self._provider)
         self._must_stop = False
         if call.is_probe:
             return RetryDecision(set_aside=self._why_a_probe_failed(call, attempt))

@@ -33,6 +33,9 @@ _LACKS_THE_PATH = "it does not begin with the whole base URL that xplearn gave t
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _OF_THE_CONNECTION = (b"connection", b"proxy-", b"content-length", b"content-encoding", b"transfer-enc", b"expect")
 
+_MOST_SHUFFLED = 100
+_LONGEST_DELAY_MS = 20
+
 
 class Proxy:
     def __init__(
@@ -49,6 +52,8 @@ class Proxy:
 
         `others` answers what is no call. A run of release 0.2.0 has none. `on_call` counts the record's answers.
         """
+        self.shuffles = False
+        """If true, the first recorded answers come after random delays, which shows what depends on their order."""
         self.password = secrets.token_urlsafe(18)
         """No other user of the machine and no web page knows this. It also begins the path in each variable's URL."""
         self.authority = Authority()
@@ -185,6 +190,8 @@ class Proxy:
         if recorded and recorded.offset is not None:
             self._served += 1
             self._on_call(self._served)
+            if self.shuffles and self._served <= _MOST_SHUFFLED:
+                await asyncio.sleep(secrets.randbelow(_LONGEST_DELAY_MS) / 1000)
             return as_response(self._recorded_calls.response(recorded))
         if self.relay is None:
             raise Mismatch(self._recorded_calls.explain_miss(call.route, tag, call.body))

@@ -216,3 +216,47 @@ def test_a_key_in_the_programs_own_code_is_not_stored_when_it_prints_it(record):
     key = "a1-key-that-only-the-code-holds"
     assert record(f"ask('Hi', authorization='Bearer {key}'); print('{key}', 1)", results=None).code == 0
     assert key not in all_that_is_stored()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"anthropic_api_key":"%s"}', "+ export WANDB_API_KEY=%s", "DB_PASSWORD=%s", "Namespace(hf_token='%s')"],
+)
+def test_a_key_that_was_never_sent_is_found_by_its_name(text):
+    assert without_keys((text % "0a1b2c3d4e5f6a7b").encode(), []) == (text % "[redacted]").encode()
+
+
+@pytest.mark.parametrize(
+    "text", ['{"key": "task_0000000123"}', '{"answer_key": "ABCD1234ABCD"}', "max_token=100000000000"]
+)
+def test_a_result_is_not_taken_for_a_key(text):
+    assert without_keys(text.encode(), []) == text.encode()
+
+
+def test_lines_that_repeat_by_the_luck_of_threads_are_not_pinned():
+    def printed(*order):
+        return "".join(f"[{done}/3] task {task}: right\n" for done, task in enumerate(order, 1)) + "Accuracy 100%"
+
+    assert difference("log", printed(0, 1, 2), printed(0, 2, 1), printed(1, 0, 2)) is None
+    assert difference("log", printed(0, 1, 2), printed(0, 2, 1), printed(0, 1, 2).replace("100%", "0%"))
+
+
+def test_a_rate_does_not_hide_the_figure_beside_it():
+    assert difference("log", "75.0% | 17.99 tasks/s", "75.0% | 201.5 tasks/s", "0.0% | 180 tasks/s")
+
+
+def test_a_last_figure_that_is_not_verified_is_quoted_as_such(record, cli):
+    done = record("ask('Hi'); print('Loaded 8 tasks'); print('Accuracy 75.0% in', os.urandom(8).hex())", results=None)
+    assert result(done)["execution"]["unverified_figure"].startswith("Accuracy 75.0%")
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"
+
+
+def test_a_variable_and_a_full_path_that_a_reviewer_needs_are_named(record, env, isolated):
+    env(N_TASKS="4", UNREAD="1")
+    Path("gold.json").write_text("1")
+    done = record(
+        f"ask(os.getenv('N_TASKS') + os.getenv('UNSET', '')); open({str(Path('gold.json').resolve())!r})", results=None
+    )
+    execution = result(done)["execution"]
+    assert execution["variables"] == ["N_TASKS"]
+    assert [Path(need["name"]).name for need in execution["needs"]] == ["gold.json"]

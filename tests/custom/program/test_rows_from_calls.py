@@ -1,6 +1,5 @@
 """An audit notes results that do not come from a program's calls, and gives an honest program no note."""
 
-
 import pytest
 
 from tests.custom.program.corpus import DISHONEST, HELPERS, HONEST, IGNORES, LEFT_OUT, MORE, Model

@@ -1,5 +1,6 @@
 """A recording ends with a replay, which finds the outputs that repeat and the files that a reviewer needs."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
 from xplearn.custom.program.replaying import Expected, Failed, Replay, private_files, replayed
 from xplearn.custom.program.settings import Launch, ProgramSettings
-from xplearn.custom.program.sources import FILE
+from xplearn.custom.program.sources import FILE, is_source
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.written import Written, counterparts
 from xplearn.providers.variables import Variables
@@ -35,6 +36,7 @@ EARLIER_LIMIT = 256 * MB
 MOST_OUTPUTS = 10_000
 MOST_LAST_LINES = 12
 MOST_DIFFERENCES = 50
+_OF_ANY_SHELL = ("HOME", "PATH", "PWD", "TMPDIR", "LANG", "TERM", "COLUMNS", "PYTHONPATH")
 
 
 class Closing:
@@ -63,6 +65,7 @@ class Closing:
             earlier={name: partial(self._restored, name) for name in restorable},
             outside=self._within_reach(self._included()),
             secrets=recording.written.secrets,
+            is_the_first=True,
             has_private_files=False,
         )
         with ExitStack() as stack:
@@ -85,6 +88,8 @@ class Closing:
                 needs=self._needs(replay, expected, blobs),
                 private_files=_described(self._private_files) if expected.has_private_files else [],
                 last_lines=_last_lines([output for output, _ in pinned], blobs),
+                unverified_figure=_unverified_figure([output for output, _ in pinned], blobs),
+                variables=self._authors_variables(),
                 has_a_verified_number=bool(recording.rows) or any(has_a_number for _, has_a_number in pinned),
                 inexact=[*live.differences, *replay.tolerance.differences][:MOST_DIFFERENCES],
             )
@@ -109,7 +114,7 @@ class Closing:
                 if expected is attempts[-1]:
                     failure.show(context.unit, context.emit)
                     raise Mismatch(f"{failure}{self._what_was_lost()}") from None
-                context.emit(Notice(context.unit, "It needs more than that, so it is given more of your files."))
+                context.emit(Notice(context.unit, "That failed, so it runs again with more of your files."))
         raise AssertionError("the last attempt returns or raises")
 
     def _what_was_lost(self) -> str:
@@ -120,7 +125,12 @@ class Closing:
             return f". The program changed files that were too large to keep, or hold a key: {listed(lost, 3)}"
         if changed := self._recording.noted.changed_files():
             return f". A replay cannot undo what the program wrote outside its folder: {listed(changed, 3)}"
-        return ""
+        return ". If it needs files from outside its folder, name them with --include"
+
+    def _authors_variables(self) -> list[str]:
+        given = {*self._settings.variables, *self._settings.keys, *_OF_ANY_SHELL}
+        read = self._recording.noted.variables()
+        return [name for name in read if name in os.environ and name not in given]
 
     def _earlier_content(self, name: str) -> bytes | None:
         content = self._recording.earlier.content(name)
@@ -161,7 +171,8 @@ class Closing:
         for path in sorted(included - set(needed.values())):
             needed |= self._within_reach([path])
         for path in read:
-            if not (path.is_relative_to(workspace.scratch) or path.is_relative_to(workspace.original)):
+            is_own_code = path.is_relative_to(workspace.original) and is_source(path.name)  # it may be installed
+            if not (path.is_relative_to(workspace.scratch) or is_own_code):
                 needed[path.as_posix()] = path
         if sum(path.stat().st_size for path in included) > EARLIER_LIMIT:
             raise Stopped(f"--include: these files hold more than the limit of {EARLIER_LIMIT // MB} MB")
@@ -209,6 +220,16 @@ def _outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[tuple[
                 unverified=pins.unverified,
             )
             yield output, pins.has_a_number
+
+
+def _unverified_figure(pinned: Sequence[Output], blobs: Blobs) -> str:
+    for output in pinned:
+        if output.recorded.name in PRINTED and output.recorded.sha256:
+            lines = outputs.lines_of(blobs.get(output.recorded.sha256).decode())
+            last_first = reversed(list(enumerate(lines, 1)))
+            if last := next(((number, line) for number, line in last_first if outputs.may_be_a_result(line)), None):
+                return last[1][:300] if str(last[0]) in output.unverified else ""
+    return ""
 
 
 def _last_lines(pinned: Sequence[Output], blobs: Blobs) -> list[str]:

@@ -135,7 +135,7 @@ class EarlierFiles:
         self._index_file.unlink()
         if undone:
             kept = f" What it had left is now in {backup}." if backup.exists() else ""
-            yield f"The program starts again from its files as they were before the run: {listed(undone, 5)}.{kept}"
+            yield f"The program starts again, so what it did to these is undone: {listed(undone, 5)}.{kept}"
         if edited:
             yield f"You have changed these since the program wrote them, so they stay as they are: {listed(edited, 5)}."
 

@@ -81,7 +81,11 @@ class Execution(Data):
     """The replay failed without files such as `.env`, which are never stored. The author had these."""
     last_lines: list[str] = Field(default=[])
     """These are the last of the printed lines that are verified and hold a number."""
+    unverified_figure: str = ""
+    """The last printed line that looks like a result is this one, and it is not verified."""
     has_a_verified_number: bool = False
+    variables: list[str] = Field(default=[])
+    """The program's own Python code read these variables, which the author had set. Their values are not stored."""
     inexact: list[str] = Field(default=[])
     """The first of the differences that were allowed in requests, by the resume and by the closing replay."""
 

@@ -203,6 +203,9 @@ class ReplayNetwork:
         web = Web(recorded, secrets, self._incidents, settings.allows_refusing) if recorded else None
         self._proxy = Proxy(self.calls, settings.endpoints, web, secrets, self._incidents, on_call=show_progress)
 
+    def shuffle_answers(self) -> None:
+        self._proxy.shuffles = True
+
     def environment(self, port: int, scratch: Path) -> dict[str, str]:
         environment = _behind(self._proxy, port, self._settings, scratch)
         return with_dummy_keys(environment, self._settings.keys, Variables.load())

@@ -38,6 +38,10 @@ class Noted:
         """Return the files outside its folder that the program wrote, and that are still there."""
         return sorted(name for name in self._notes["wrote"] if _is_data(Path(name)) and Path(name).is_file())
 
+    def variables(self) -> list[str]:
+        """Return the names of the variables that the program's own code read."""
+        return sorted(name for name in self._notes["variable"] if name.isidentifier())
+
     def packages(self) -> dict[str, str]:
         """Return the version of each interpreter, of each Python package that was imported, and of Node's packages."""
         versions = dict(note.split(" ", 1) for note in sorted(self._notes["version"]))

@@ -22,7 +22,7 @@ Form = Literal["lines", "fields", "bytes"]
 Mask = Callable[[str], str]
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_UNITS = r"(?:[mµun]?s|secs?|seconds?|milliseconds?|mins?|minutes?|hours?|(?:it|items?|examples|tok|tokens)/s|s/it)"
+_UNITS = r"(?:[mµun]?s|secs?|seconds?|milliseconds?|mins?|minutes?|hours?|[A-Za-z]+/s(?:ec)?|s/[a-z]+)"
 _DURATION = re.compile(rf"(?<![\w.])(?:\d+m ?)?\d+(?:\.\d+)?(?:e-\d+)? ?{_UNITS}(?![\w/])")
 _OF_TIME = r"(?:elapsed|duration|latency|took|runtime|time|seconds|eta)"
 _NAMED_DURATION = re.compile(rf"(?i)(?<![a-z])({_OF_TIME}(?:[_ ]\w+)?(?: ?\(\w+\))?[\"']?[ :=]+)\d[\d.:]*(?:e-\d+)?")
@@ -34,6 +34,8 @@ _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostna
 _FULL_PATH = re.compile(r"(?<![\w>.:/])/(?:home|root|usr|opt|Users|var|tmp|mnt|work\w*)/|site-packages|\b[A-Z]:\\")
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?!\d)")
 _A_MONTH = 30 * 24 * 3600
+_WHOLE_NUMBER = re.compile(r"\d[\d.,]*")
+_FIGURE = re.compile(r"\d ?%|(?<![\w.:/-])-?\d+\.\d+(?![\w/]|\.\d)")
 _NUMBER = re.compile(r"\d")
 
 
@@ -106,16 +108,25 @@ def pins_of(recorded: Parts, replayed: Parts | None) -> Pins:
 
 
 def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
-    left, pinned, unverified = Counter(replayed), [], []
+    # If "[4/8] task 3" did not repeat, then "[1/8] task 0" did so only by the luck of threads.
+    unsteady = {_shape(line) for line in Counter(recorded) - Counter(replayed)}
+    pinned, unverified = [], []
     for number, line in enumerate(recorded, 1):
-        if not line:
-            continue
-        left[line] -= 1
-        if left[line] < 0 or _is_of_this_machine(line) or _OF_THE_SETUP.search(line):
+        if line and (_shape(line) in unsteady or _is_of_this_machine(line) or _OF_THE_SETUP.search(line)):
             unverified.append(str(number))
-        else:
+        elif line:
             pinned.append(line)
     return Pins(len(pinned), unverified, any(map(_NUMBER.search, pinned)))
+
+
+def _shape(line: str) -> tuple[str, ...]:
+    """Return the text before the line's first two numbers."""
+    return tuple(_WHOLE_NUMBER.split(line, maxsplit=2)[:2])
+
+
+def may_be_a_result(line: str) -> bool:
+    """Return whether a line holds a percentage or a decimal, which is no duration, version or bar of progress."""
+    return bool(_FIGURE.search(_masked(line, str))) and not _OF_THE_SETUP.search(line)
 
 
 def _pinned_fields(recorded: Any, replayed: Any) -> Pins:

@@ -88,6 +88,10 @@ def record(
         rows = read_results(written, settings.result_files) if settings.results and has_calls else None
     except BadInput as error:
         raise Stopped(str(error)) from None
+    for name in written.files if rows else ():
+        before = earlier.content(name) if settings.result_files.matches(name) else None
+        if before and (written.content(name) or b"").startswith(before) and written.content(name) != before:
+            context.emit(Notice(context.unit, f"Only the rows that this run has added to {name} count."))
     return Recording(status, written, earlier, rows, noted, network.traffic(), network.refused_routes, network.doubt)
 
 

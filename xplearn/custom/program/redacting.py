@@ -20,6 +20,13 @@ _UNPACKED_LIMIT = 256 * MB
 _NAME = r"[\w.-]*?(?<![a-z])(?:api[_-]?key|key|token|secret|password)"
 _FLAG = re.compile(rf"--?{_NAME}", re.IGNORECASE)
 _ASSIGNED = re.compile(rf"(?:^|[,;\s]){_NAME}=([^,;\s]+)|://[^/:@\s]*:([^/@\s]+)@", re.IGNORECASE)
+# A bare `key` or `token` is left alone, since results often have such fields.
+_SECRETS_NAME = (
+    r"(?i:(?:api|access|secret|private|openai|anthropic)[_-]?key|secret|passw(?:or)?d|"
+    r"(?:access|api|auth|bearer|bot|github|hf|hub|refresh|session)[_-]?token)"
+)
+_SECRETS_VALUE = r"(?=[\w+/=.~-]{0,200}(?:\d|[a-z][A-Z]))[A-Za-z0-9][\w+/=.~-]{11,}"
+_NAMED_SECRET = re.compile(rf"({_SECRETS_NAME}\\?[\"']? ?[:=] ?\\?[\"']?){_SECRETS_VALUE}", re.ASCII)
 
 
 def secrets_in_command(command: Sequence[str]) -> list[str]:
@@ -41,13 +48,17 @@ def without_keys(content: bytes, secrets: Sequence[str], stand_in: str = REDACTE
     except UnicodeDecodeError:
         text = "\0"
     if "\0" not in text:
-        scrubbed = scrub_answer(text, secrets)
+        scrubbed = _scrubbed(text, secrets)
         return content if scrubbed == text else scrubbed.replace(REDACTED, stand_in).encode()
     try:
         views = [part.decode("latin-1").replace("\0", "") for part in _with_what_it_packs(content)]
     except Exception:  # each way of packing has errors of its own
         return None
-    return content if all(scrub_answer(view, secrets) == view for view in views) else None
+    return content if all(_scrubbed(view, secrets) == view for view in views) else None
+
+
+def _scrubbed(text: str, secrets: Sequence[str]) -> str:
+    return _NAMED_SECRET.sub(rf"\1{REDACTED}", scrub_answer(text, secrets))
 
 
 def _with_what_it_packs(content: bytes) -> Iterator[bytes]:

@@ -53,6 +53,8 @@ class Expected:
     """The program finds these files under `~` or `..`."""
     secrets: Sequence[str] = ()
     """The recording has seen these keys, so they are taken out of what the replay writes too."""
+    is_the_first: bool = False
+    """The replay that ends a recording must not repeat an order of threads by luck."""
     has_private_files: bool = True
     """If true, the copy of the folder has files such as `.env`, with dummies for their keys."""
 
@@ -91,6 +93,8 @@ def replayed(
         now = surroundings(workspace.folder, workspace.home, workspace.temporary) if as_a_reviewer else surroundings()
         tolerance = Tolerance(expected.starts, expected.ended_at, now)
         network = ReplayNetwork(expected.settings, expected.tapes, tolerance, emit)
+        if expected.is_the_first:
+            network.shuffle_answers()
 
         def environment(port: int) -> dict[str, str]:
             variables = network.environment(port, workspace.scratch)
@@ -180,7 +184,7 @@ def _compare_rows(expected: Expected, written: Written, has_equal_requests: bool
     if found := first_difference(expected.rows, rows, expected.result_files.may_differ):
         problem, column = found
         sentences = [f"{expected.result_files.pattern}: {problem}"]
-        if column:
+        if column and expected.is_the_first and column.casefold() != "score":
             sentences.append(f"If that column is a timing or the like, record a new run with --may-differ {column}")
         if has_equal_requests:
             sentences.append(

@@ -59,6 +59,11 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer = [NOTHING_VERIFIED]
         summary.unchecked.append("the program's result, since a replay repeats no number in its outputs")
         summary.notes["no_verified_output"] = NOTHING_VERIFIED
+    if figure := execution.unverified_figure:
+        said = f"The last figure that the program printed is not verified: {brief(figure, 300)}"
+        summary.answer.insert(0, f"{said}.")
+        summary.unchecked.append("the last figure that the program printed")
+        summary.notes["unverified_figure"] = f"{said}."
     if partial := [output.name for output in outputs if output.unverified or output.form == "bytes"]:
         summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
     if execution.inexact:
@@ -91,6 +96,11 @@ def _of_the_needs(execution: Execution) -> Summary:
     if needed := [*needed, *execution.private_files]:
         summary.details.append(f"A reviewer also needs: {listed(needed, 5)}")
         summary.notes["needed_files"] = f"The program needs files that the run does not hold: {listed(needed, 50)}."
+    if variables := listed(execution.variables, 20):
+        summary.details.append(f"A reviewer must set these variables as the author did: {variables}")
+        summary.notes["needed_variables"] = (
+            f"The program reads these, and the run does not hold their values: {variables}."
+        )
     if included := [need.name for need in execution.needs if need.is_included]:
         summary.notes["included_files"] = f"A replay takes these from the record: {listed(included, 50)}."
     return summary

@@ -1,5 +1,6 @@
 """An audit or a replay runs a finished program again, and holds what it does against the record."""
 
+import os
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -71,7 +72,7 @@ def rerun(
         if missing:
             lacking = f"the program needs these files, which you lack or have in another version: {listed(missing, 10)}"
             raise NotReplayable(f"{lacking}. Without them, {failure}") from None
-        raise Mismatch(f"{failure}{_other_packages(ending)}") from None
+        raise Mismatch(f"{failure}{_likely_cause(ending)}") from None
     checks.append(ProgramCheck("isolation", not reason, f"{_NOT_ISOLATED}; {reason}" if reason else _ISOLATED))
     if true is None:
         return Rerun(checks, _notes(expected, replay))
@@ -151,6 +152,10 @@ def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> P
         return ProgramCheck(
             "outputs", False, "no number that the program prints or writes repeats, so no result is verified"
         )
+    if ending.rows is None and ending.execution and ending.execution.unverified_figure:
+        return ProgramCheck(
+            "outputs", False, "the last figure that the program printed is in a line that does not repeat"
+        )
     return ProgramCheck("outputs", True, f"the replay repeats {listed(verified, MOST_NAMED) or 'only the rows'}")
 
 
@@ -164,8 +169,11 @@ def _check_last_lines(ending: ProgramEnd, replay: Replay) -> None:
             raise Mismatch(f"the evidence quotes the line {brief(line, 200)}, which the replay does not print")
 
 
-def _other_packages(ending: ProgramEnd) -> str:
-    return ". The evidence lists the versions of the author's packages" if ending.execution else ""
+def _likely_cause(ending: ProgramEnd) -> str:
+    if ending.execution is None:
+        return ""
+    unset = listed([name for name in ending.execution.variables if name not in os.environ], 10)
+    return f". The author had set {unset}" if unset else ". The evidence lists the versions of the author's packages"
 
 
 def _notes(expected: Expected, replay: Replay) -> dict[str, str]:

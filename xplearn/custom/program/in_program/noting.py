@@ -9,6 +9,10 @@ import os
 import site
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _NOTES = os.environ.get("XPLEARN_NOTES")
 _WRITABLE = os.environ.get("XPLEARN_WRITABLE")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
@@ -18,6 +22,7 @@ _FOLDER = os.path.join(os.environ.get("XPLEARN_FOLDER", os.getcwd()), "")
 _NOT_DATA = (*(os.path.join(folder, "") for folder in _PYTHONS), _FOLDER)
 _CLAIMS = os.environ.get("XPLEARN_CLAIMS")
 _seen = {_NOTES, _CLAIMS}
+_seen_variables: "set[tuple[str, str]]" = set()
 
 
 def _note(kind: str, path: str) -> None:
@@ -55,6 +60,26 @@ def _on_event(event: str, arguments: "tuple[object, ...]") -> None:
         _note("wrote" if writes else "read", path)
 
 
+def _note_variables() -> None:
+    """Note each variable that code in the program's folder reads, directly or through `os.getenv` or `get`."""
+    kind: Any = type(os.environ)
+    read = kind.__getitem__
+
+    def read_and_note(environ: object, name: str) -> object:
+        value, frame = read(environ, name), sys._getframe(1)
+        while frame.f_back and frame.f_code.co_name in ("get", "getenv", "__contains__"):
+            frame = frame.f_back
+        file = frame.f_code.co_filename
+        if (name, file) not in _seen_variables:
+            _seen_variables.add((name, file))
+            is_own = os.path.abspath(file).startswith(_FOLDER) and "site-packages" not in file and file[0] != "<"
+            if is_own and isinstance(name, str):
+                _note("variable", name)
+        return value
+
+    kind.__getitem__ = read_and_note
+
+
 def _note_packages() -> None:
     for folder in sys.path:
         _note("python", os.path.abspath(folder))
@@ -64,5 +89,6 @@ def _note_packages() -> None:
 
 if _NOTES:
     _note("version", "Python " + sys.version.split()[0])
+    _note_variables()
     atexit.register(_note_packages)
     sys.addaudithook(_on_event)
