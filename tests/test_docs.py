@@ -46,6 +46,7 @@ def test_the_example_campaign_runs(cli, serve):
 
 
 @pytest.mark.parametrize(("page", "printed"), [("worlds.md", "take rusty sword"), ("treasure-hunt.md", "True")])
+@pytest.mark.slow
 def test_the_python_examples_run(page, printed, capsys):
     exec(example(page, "python"), {})
     assert printed in capsys.readouterr().out

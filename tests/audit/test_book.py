@@ -127,6 +127,7 @@ def test_an_edit_to_any_field_fails_even_with_the_hashes_mended(book, cli, name)
         ('"eval_avg_steps": 12.0', '"eval_avg_steps": 11.0', "q-learning", "rl.eval_avg_steps"),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_that_is_made_in_every_file_alike_still_fails(book, cli, old, new, check, place):
     replace_everywhere(old, new)
     assert place in failures(cli("audit", book, "--json"))[check]

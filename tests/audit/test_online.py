@@ -101,6 +101,7 @@ def borrow_signature(records):
         ("openai", in_reply("Because.", "I knew it."), "content: recorded"),
     ],
 )
+@pytest.mark.slow
 def test_a_forgery_that_agrees_with_itself_is_caught_by_the_provider(provider, name, change, complaint):
     _, audit = provider(name, *STORE)
     forge(change)

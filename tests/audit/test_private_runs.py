@@ -56,6 +56,7 @@ def test_a_public_study_holds_nothing_of_a_gaia_run_on_the_same_question(gaia, s
     assert read(Path("cassettes", run, "manifest.json"))["private_runs"] == 1
 
 
+@pytest.mark.slow
 def test_a_public_program_holds_nothing_of_private_ones(record, cli, no_bubblewrap):  # noqa: F811
     record("for task in sys.argv[1:]: row(task, reply=ask(task), score=1)", "a", "hidden-id", name="hidden")
     run = record(None, "a", flags=["--public"]).json["run"]

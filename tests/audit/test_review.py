@@ -52,6 +52,7 @@ def test_rows_that_were_deleted_from_a_file_of_tasks_are_named(study, audit):
     assert "2 tasks that this one lacks: t" in audit(study("none,examples", on="fewer.csv")).notes["tasks_left_out"]
 
 
+@pytest.mark.slow
 def test_earlier_and_later_runs_are_listed_with_what_differed_and_travel_in_a_bundle(study, cli, audit):
     first, second, third = (study("none,examples", "--seed", seed).json["run"] for seed in (1, 2, 3))
     study("none", on=write_tasks([{"question": "Another?", "answer": "no"}], "other.csv"))
@@ -168,6 +169,7 @@ class mine(xplearn.Method):
     ("advice", "status"),
     [('f"It is code-{task.id}-x."', "failed"), ('" ".join(filter(None, self.known.values()))', "passed")],
 )
+@pytest.mark.slow
 def test_a_method_may_repeat_the_answers_it_was_shown_but_not_know_the_next(study, audit, advice, status):
     write_tasks([row | {"answer": f"code-{row['id']}-x"} for row in rows(8)])
     Path("mine.py").write_text(OWN_METHOD.replace("ADVICE", advice))

@@ -173,6 +173,7 @@ FORGERIES = {
 
 
 @pytest.mark.parametrize("forgery", FORGERIES)
+@pytest.mark.slow
 def test_an_edit_is_caught_and_so_is_a_forger_who_mends_every_hash(won, cli, forgery):
     edit, place = FORGERIES[forgery]
     edit(won)

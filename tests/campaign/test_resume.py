@@ -132,6 +132,7 @@ def printed_command(process):
     return shlex.split(errors.rpartition("Go on with: xplearn")[2])
 
 
+@pytest.mark.slow
 def test_the_first_ctrl_c_waits_for_the_call_in_flight_and_prints_a_command_that_works(in_flight, cli):
     process, release, server = in_flight
     interrupt(process)
@@ -158,6 +159,7 @@ def test_two_processes_cannot_write_one_run(in_flight, cli, verb):
 
 
 @pytest.mark.parametrize("room", [20_000, 21_500, 23_000])
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_resume_repeats_no_answered_call(cli, serve, spawn, room):
     server = serve(wanderer)
     campaign = ["run", *many_arms(1, moves=20), "--base-url", server.url]

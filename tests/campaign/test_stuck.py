@@ -31,6 +31,7 @@ def study(cli, serve):
 
 
 @pytest.mark.parametrize("fault", [UNKNOWN, error(503), error(429), DROP, NOTHING])
+@pytest.mark.slow
 def test_the_request_is_its_tasks_failure_and_is_not_sent_again(study, cli, fault):
     stopped = study(fault, 2)
     assert (stopped.code, "--count-as-failed" in stopped.err) == (3, True)

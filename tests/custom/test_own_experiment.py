@@ -67,6 +67,7 @@ def test_the_other_example_drives_smolagents_through_the_client(cli, serve, monk
     assert cli("audit", only_run()).code == 0
 
 
+@pytest.mark.slow
 def test_a_fault_in_the_code_loses_nothing_paid_and_its_mending_is_on_the_record(own, cli, checked):
     done = own('ask(run)\nreturn {"x": 1 / 0}')
     assert (done.code, "mine.py, line 8: ZeroDivisionError" in done.err) == (3, True)

@@ -26,6 +26,7 @@ def test_a_run_that_does_not_replay_is_not_accepted_until_its_code_is_mended(pur
     assert cli("resume", only_run(), *CODE).code == 0
 
 
+@pytest.mark.slow
 def test_a_date_in_a_prompt_is_found_on_the_day_itself(own, checked):
     done = own("ask(run, f'It is {datetime.now(UTC):%Y}.')\nreturn {'x': 1}", head="from datetime import UTC, datetime")
     assert (done.code, "call 1: request.body.messages[0].content" in done.err) == (3, True)
@@ -66,6 +67,7 @@ def test_the_runs_of_release_0_1_0_hold_no_path():
     assert [path.name for path in files if re.search(r'["\s]/\w+/', path.read_text(encoding="utf-8"))] == []
 
 
+@pytest.mark.slow
 def test_a_gate_that_fails_on_the_last_call_rejects_the_run(own, checked):
     done = own("ask(run)\nreturn {}", lambda request: completion("Hel", finish="length"))
     assert (done.code, done.json["status"]) == (1, "complete")

@@ -109,6 +109,7 @@ def test_a_column_that_may_differ_decides_nothing():
 
 
 @pytest.mark.parametrize("sigma", [1, 1.5])
+@pytest.mark.slow
 def test_the_interval_of_a_skewed_measure_with_no_bounds_covers_its_mean(sigma):
     chance, truth, covered = random.Random(0), math.exp(sigma**2 / 2), 0
     for _ in range(2000):

@@ -26,6 +26,7 @@ def model(request):
     return completion(text, id=text)
 
 
+@pytest.mark.slow
 def test_items_run_side_by_side_and_replay_in_a_new_process(own, cli, checked):
     together = threading.Barrier(4)
     body = f"{SOLVE}ask(run)\nnotes = run.map(solve, range(8), jobs=4)\nask(run, notes[7])\nreturn {{'notes': notes}}"

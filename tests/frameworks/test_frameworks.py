@@ -42,6 +42,7 @@ def record_and_audit(cli, interpreter, program, *arguments):
     ],
     ids=["openai", "anthropic", "langchain", "litellm", "dspy", "node"],
 )
+@pytest.mark.slow
 def test_a_program_is_recorded_and_replayed_unchanged(cli, provider, env, interpreter, program, calls):  # noqa: F811
     env(OPENROUTER_API_KEY="a-key-for-openrouter")
     if program == "with_dspy.py":

@@ -64,6 +64,7 @@ def restore_after_each_task(monkeypatch):
     ],
     ids=["tasks", "game"],
 )
+@pytest.mark.slow
 def test_a_restored_method_goes_on_as_the_saved_one_would(study, monkeypatch, flags):
     undisturbed = study(*flags)
     restore_after_each_task(monkeypatch)

@@ -20,6 +20,7 @@ def greedy(request):
 @pytest.mark.parametrize(
     ("limit", "figure", "step"), [("calls", "calls", 7), ("tokens", "total_tokens", 15_000), ("usd", "cost_usd", 0.05)]
 )
+@pytest.mark.slow
 def test_a_limit_covers_all_units_and_restarts_and_is_never_overshot(cli, serve, jobs, limit, figure, step):
     server = serve(greedy)
     campaign = ["run", *many_arms(4, moves=8), "--base-url", server.url, *PRICE, "--json"]

@@ -84,6 +84,7 @@ def failing_for_the_third_move(fault):
 
 
 @pytest.mark.parametrize("fault", JUNK)
+@pytest.mark.slow
 def test_a_lost_or_useless_reply_is_sent_again_three_times_and_each_is_listed(night, cli, fault):
     calm, done = night(wanderer), night(failing_at({3, 4, 5}, JUNK[fault]))
     assert (done.code, play(done)) == (0, play(calm))
@@ -170,6 +171,7 @@ def test_an_overflow_of_a_shared_context_is_the_agents_only_if_it_lasts(night, t
 
 
 @pytest.mark.parametrize("fault", [DROP, error(500), error(400, message="Bad image.")])
+@pytest.mark.slow
 def test_a_request_that_always_fails_costs_no_move_however_often_the_run_is_resumed(night, cli, fault):
     done = night(failing_for_the_third_move(fault))
     resumed = [cli("resume", done.json["run"], "--json") for _ in range(3)]

@@ -253,6 +253,7 @@ def test_an_empty_reply_that_an_earlier_release_took_for_an_answer_is_not_reused
 
 
 @pytest.mark.parametrize("fault", ONLY_FOR_LONG_PROMPTS)
+@pytest.mark.slow
 def test_a_fault_that_only_long_prompts_meet_stops_the_run(study, cli, fault):
     stopped = study(lambda r: ONLY_FOR_LONG_PROMPTS[fault] if len(json.dumps(r).split("Case n")) > 4 else right(r))
     assert (stopped.code, causes(stopped), "--count-as-failed" in stopped.err) == (3, [], True)

@@ -56,6 +56,7 @@ def test_a_stopped_run_is_resumed_and_no_answered_call_is_sent_again(cli, serve)
 
 
 @pytest.mark.parametrize("case", [*OF_ANOTHER_PROTOCOL, "own-key"])
+@pytest.mark.slow
 def test_a_run_that_only_0_1_0_executes_lists_reports_exports_and_packs(cli, case):
     run = copy_of(case)
     stored = evidence_path(run).read_bytes()

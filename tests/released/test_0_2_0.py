@@ -46,6 +46,7 @@ def table(path):
 
 
 @pytest.mark.parametrize("case", EPISODES)
+@pytest.mark.slow
 def test_it_lists_reports_exports_compares_and_packs(cli, case):
     run = copy_of(case)
     stored = evidence_path(run).read_bytes()

@@ -70,6 +70,7 @@ SPLIT_WORDS = """() => [...document.querySelectorAll('td, th')].flatMap(cell => 
 @pytest.mark.parametrize(
     "run", ["7-2-any", "transfer-local", "routing", "gaia-local", "jitrl-local", "priors-local", "why-slow"]
 )
+@pytest.mark.slow
 def test_nothing_is_cut_off_on_a_phone_and_every_link_leads_somewhere(opened, run):
     (report,) = shipped.ROOT.glob(f"evidence/{run}-2*/report.html")
     page = opened(report, PHONE)

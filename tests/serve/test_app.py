@@ -82,6 +82,7 @@ def watch_the_model(page):
     press(page, "Let it play")
 
 
+@pytest.mark.slow
 def test_commands_typed_ahead_are_kept_and_played_in_order_and_the_latest_text_is_in_view(app):
     page, held = tab(app.page, "Play"), []
     command = page.get_by_label("Command", exact=True)
@@ -114,6 +115,7 @@ def test_commands_typed_ahead_are_kept_and_played_in_order_and_the_latest_text_i
     )
 
 
+@pytest.mark.slow
 def test_watching_charts_the_score_of_each_episode(app):
     tab(app.page, "Watch").get_by_label("Episodes").fill("4")
     app.page.get_by_label("Steps each").fill("5")

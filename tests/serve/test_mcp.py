@@ -59,6 +59,7 @@ def play(game, commands):
     return seen
 
 
+@pytest.mark.slow
 def test_over_stdio_a_game_plays_as_in_process_until_the_server_is_lost(command):
     commands = ["", "dance", *SHORTEST_WIN, "go north"]
     before = set(psutil.Process().children())

@@ -130,6 +130,7 @@ def test_no_task_in_store_refuses_nearly_the_question_of_an_earlier_task(study, 
 
 
 @pytest.mark.parametrize(("step", "failed"), [(0, []), (1, ["store_unchanged"])])
+@pytest.mark.slow
 def test_store_unchanged_rejects_a_method_that_changes_itself_while_it_advises(study, cli, step, failed):
     Path("mine.py").write_text(COUNTING.format(step=step))
     done = study("none,Counting", "--code", "mine.py", *FROZEN, *gates("store_unchanged"))

@@ -194,6 +194,7 @@ def test_the_flags_decide_what_is_right(study, flags, right, given, score):
     assert done.methods["none"]["score"]["mean"] == round(score, 6)
 
 
+@pytest.mark.slow
 def test_math_is_judged_once_and_replayed_from_the_record(study, cli, monkeypatch):
     done = study("none", "--scorer", "math", on=with_answers("1+x", "x-1"), model=saying(["x+1", "x+1"]))
     assert done.methods["none"]["score"]["mean"] == 0.5
@@ -202,6 +203,7 @@ def test_math_is_judged_once_and_replayed_from_the_record(study, cli, monkeypatc
 
 
 @pytest.mark.parametrize("name", ["runs", "exact"])
+@pytest.mark.slow
 def test_a_users_scorer_gets_an_answer_of_several_lines_whole(study, cli, name):
     code = "def f():\n    return 1"
     Path("mine.py").write_text(

@@ -89,6 +89,7 @@ def test_a_batch_is_learned_from_only_when_all_of_it_is_done(study):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_no_result_depends_on_the_jobs_or_on_a_stop(study, cli, design):
     write_tasks(rows(14))
     alone = study(*DESIGNS[design], "--root", "alone", model=MODEL)

@@ -43,6 +43,7 @@ def test_one_command_says_which_method_to_use_and_replays(study, cli):
 
 
 @pytest.mark.parametrize("feedback", ["score", "answer"])
+@pytest.mark.slow
 def test_no_answer_reaches_its_own_prompt_under_any_method(study, feedback):
     write_tasks([row | {"answer": f"desk-secret{row['id']}x"} for row in rows(8)])
     done = study(ALL, "--feedback", feedback, "--seeds", 2)
@@ -168,6 +169,7 @@ def test_the_figures_do_not_depend_on_jobs_or_stops(study, cli):
 
 
 @pytest.mark.parametrize("feedback", ["score", "answer"])
+@pytest.mark.slow
 def test_a_dry_run_bounds_the_calls_and_shows_the_reach(study, feedback):
     flags = [ALL, "--episodes", 9, "--feedback", feedback]
     plan = study(*flags, "--dry-run")

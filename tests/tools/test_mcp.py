@@ -32,6 +32,7 @@ def check_tools(session):
             session.call(name, {})
 
 
+@pytest.mark.slow
 def test_a_stdio_server_works_quietly_without_our_keys_and_ends_with_us(env, capfd):
     env(OPENAI_API_KEY="sk-secret")
     with McpSession(shlex.join(SERVER), seconds=30) as session:
@@ -42,6 +43,7 @@ def test_a_stdio_server_works_quietly_without_our_keys_and_ends_with_us(env, cap
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_an_http_server_works_outlasts_a_timeout_and_is_unavailable_once_dead():
     with subprocess.Popen([*SERVER, "http"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:

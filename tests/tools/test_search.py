@@ -48,6 +48,7 @@ def test_no_results_from_engines_that_all_answered_is_a_result_at_once(searxng, 
         (DROP, "could not be reached"),
     ],
 )
+@pytest.mark.slow
 def test_a_searxng_that_keeps_failing_stops_the_run_with_nothing_recorded(searxng, trial, response, message):
     use = trial(searxng=searxng(lambda query: response).url)
     with pytest.raises(Unavailable, match=message):

@@ -64,6 +64,7 @@ def scores(done):
     return [row["score"] for row in rows(done)]
 
 
+@pytest.mark.slow
 def test_a_broken_stream_that_is_scored_as_wrong_stops_the_run(record, cli, timeout):
     done = record(f"{READER}for task in range(4): row(task, score=streamed(task, {timeout}) == 'Right')")
     assert (done.code, done.json["accepted"]) == (3, False)
@@ -71,6 +72,7 @@ def test_a_broken_stream_that_is_scored_as_wrong_stops_the_run(record, cli, time
     assert scores(cli("resume", "mine", "--json", *command())) == [True] * 4
 
 
+@pytest.mark.slow
 def test_a_program_that_asks_again_finishes_by_itself(record, cli, timeout):
     done = record(f"{READER}row(1, score=(streamed(1, {timeout}) or streamed(1)) == 'Right')")
     assert (done.code, done.json["usage"]["calls"]) == (0, 1), done.err
@@ -78,6 +80,7 @@ def test_a_program_that_asks_again_finishes_by_itself(record, cli, timeout):
     assert cli("audit", "mine", *command()).code == 0
 
 
+@pytest.mark.slow
 def test_the_next_draw_of_the_same_prompt_does_not_pass_for_asking_again(record, cli, timeout):
     done = record(f"{READER}for seed in range(3): row(1, seed=seed, score=streamed(1, {timeout}) == 'Right')")
     assert (done.code, done.json["accepted"]) == (3, False)

@@ -37,6 +37,7 @@ def forge(**changes):
     mend_hashes(only_run())
 
 
+@pytest.mark.slow
 def test_a_database_a_removed_file_and_a_new_folder_are_as_they_were(record, cli, provider):
     Path(".memory").mkdir()
     Path("todo.txt").touch()
@@ -145,6 +146,7 @@ def test_a_note_that_the_user_saves_meanwhile_is_not_stored(record, cli, provide
     assert cli("audit", "mine", *command(1)).code == 0
 
 
+@pytest.mark.slow
 def test_code_that_the_user_changes_meanwhile_stops_the_run_and_stays_changed(record, cli, provider):
     saving(provider, "exp.py")
     assert record(TASKS, 1).code == 3
@@ -170,6 +172,7 @@ def test_a_program_that_needs_its_dotenv_names_the_variables_but_not_their_value
 
 
 @pytest.mark.parametrize("name", ["../x", "/etc/x", ".git/hooks/x", "a/../../x"])
+@pytest.mark.slow
 def test_a_strangers_run_can_name_no_path_outside_the_folder(record, cli, name):
     record(TASKS, 1)
     forge(earlier=[{"name": name, "sha256": "0" * 64}])

@@ -46,6 +46,7 @@ def all_that_is_stored():
     ],
     ids=["stdout", "stderr", "json", "csv", "text"],
 )
+@pytest.mark.slow
 def test_an_audit_fails_on_another_figure_and_shows_it(record, cli, body):
     Path("gold.json").write_text("0.75")
     assert result(record(GOLD + body, results=None))["execution"]["has_a_verified_number"]
@@ -104,6 +105,7 @@ def test_the_command_and_the_packages_are_shown(record):
     assert "pytest" not in execution["packages"]
 
 
+@pytest.mark.slow
 def test_the_suggested_flags_add_rows_to_the_finished_run_at_no_cost(record, cli, provider):
     done = record(OWN_FORMAT, results=None)
     suggested = next(line for line in done.err.splitlines() if "xplearn finalize" in line)

@@ -44,6 +44,7 @@ def causes(done):
         (NO_SCHEMAS, True),
     ],
 )
+@pytest.mark.slow
 def test_a_400_from_the_third_call_on_stops_the_program(record, provider, cli, fault, may_be_counted):
     provider.answer = failing_at(range(3, 1000), fault)
     stopped = record(SCORED)

@@ -16,6 +16,7 @@ from tests.support.server import DROP, TOO_LONG, Response, completion, error
 STREAM = "response = post(chat('Hi', stream=True))\n"
 
 
+@pytest.mark.slow
 def test_a_program_is_recorded_audited_packed_and_extended(record, cli, provider):
     done = record(TASKS, 20)
     assert (done.code, done.json["usage"]["calls"], done.json["usage"]["total_tokens"]) == (0, 20, 2200), done.err
@@ -64,6 +65,7 @@ def test_no_key_reaches_a_file_of_the_run(record, provider, env):
     assert [key for key in (KEY, "never-sent", "in-the-code", "gateway-token") if key.encode() in stored] == []
 
 
+@pytest.mark.slow
 def test_threads_and_processes_replay_in_any_order_and_tags_tell_equal_requests_apart(record, provider, cli):
     together = threading.Barrier(8)
     provider.answer = lambda request: (together.wait(20), unique(request))[1]
@@ -220,6 +222,7 @@ def test_a_run_with_no_call_is_rejected_with_the_usual_causes(record):
         ("open('rows.jsonl', 'w').write('{\"id\": 1}')", 'no column is named "task"'),
     ],
 )
+@pytest.mark.slow
 def test_a_program_that_ends_badly_is_mended_and_resumed_for_free(record, provider, cli, ending, problem):
     done = record(f"ask('Hi')\n{ending}")
     assert (done.code, problem in done.err, done.err.rstrip().endswith("exp.py")) == (3, True, True), done.err
@@ -258,7 +261,7 @@ def test_resume_cannot_move_to_another_provider(record, cli, monkeypatch, hosted
         (["--redirect", "PATH=http://127.0.0.1:1", *command()], "takes a variable"),
         (["--redirect", "JUDGE_URL", *command()], "is not set"),
         (["--set", "model.temperature=0", *command()], "only these can be set"),
-        (["--allow-refused", "models", *command()], "GET /models"),
+        (["--allow-refused", "models", *command()], "a method and a path"),
         (["--name", "My Run", *command()], "name"),
         (["--reuse", "nothing", *command()], "no run"),
     ],

@@ -23,6 +23,7 @@ ROOT = "'http://' + urlsplit(os.environ['OPENAI_BASE_URL']).netloc"
         (f"post({{}}, '/v1/models', {ROOT}, 'GET')", "whole base URL"),
     ],
 )
+@pytest.mark.slow
 def test_a_refusal_stops_the_program_before_it_can_score_it(record, provider, no_bubblewrap, call, reason):
     done = record(f"ask('First'); row(1, score={call}.status == 200)")
     assert (done.code, done.json["accepted"]) == (3, False)
@@ -32,6 +33,7 @@ def test_a_refusal_stops_the_program_before_it_can_score_it(record, provider, no
     assert not Path("rows.jsonl").exists()
 
 
+@pytest.mark.slow
 def test_a_route_that_the_author_allows_gets_its_error_and_the_audit_says_so(record, provider, cli):
     stopped = record("ask('First'); row(1, status=post({}, '/realtime/m', method='GET', upgrade='websocket').status)")
     assert "--allow-refused 'GET /realtime/m'" in stopped.err

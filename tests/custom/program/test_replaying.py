@@ -26,6 +26,7 @@ def snapshot():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_replay_changes_no_file_and_has_no_key(record, cli, platform, provider):
     Path(".tools").mkdir()
     Path(".tools/data.txt").write_text("Data")
@@ -78,6 +79,7 @@ def test_a_failed_replay_stays_on_the_record(record, cli):
     assert done.json["arms"]["program"]["failed_replays"] == 1
 
 
+@pytest.mark.slow
 def test_a_miss_never_calls_out(record, cli, provider, platform):
     record(TASKS, 2)
     assert 'recorded "0", but now "2"' in failures(cli("audit", "mine", "--json", *command(3)))["replay"]
@@ -85,6 +87,7 @@ def test_a_miss_never_calls_out(record, cli, provider, platform):
     assert len(provider.requests) == 2
 
 
+@pytest.mark.slow
 def test_changed_code_fails_the_audit_and_is_named(record, cli):
     for name in ("lib/scoring.py", "gone.js", "venv/pyvenv.cfg", "venv/lib.py", "node_modules/a.js", "notes.txt"):
         Path(name).parent.mkdir(exist_ok=True)
@@ -117,6 +120,7 @@ def test_forged_rows_fail_with_mended_hashes(record, cli):
 
 
 @pytest.mark.parametrize("change", [{"results": "../../x.csv"}, {"variables": {"PATH": "A_URL"}}, {"keys": ["PATH"]}])
+@pytest.mark.slow
 def test_a_strangers_run_can_name_no_other_path_or_variable(record, cli, change):
     record(TASKS, 1)
     manifest = read(only_run() / "manifest.json")

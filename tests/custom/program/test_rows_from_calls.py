@@ -31,6 +31,7 @@ def audit(record, cli, provider, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CASES])
+@pytest.mark.slow
 def test_a_program_gets_just_its_notes(name, audit, isolated):
     done = audit(CASES[name].body, CASES[name].has_rows)
     assert done.notes.keys() & {IGNORES, LEFT_OUT} == set(CASES[name].notes)

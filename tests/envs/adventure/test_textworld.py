@@ -94,6 +94,7 @@ input()
     assert not folder.exists()
 
 
+@pytest.mark.slow
 def test_a_users_own_game_plays_by_its_path(tiny, opened, cache_home):
     (made,) = sorted(cache_home.rglob("quest-3-1.z8"))[-1:]
     shutil.copy(made, "tw-mine.z8")

@@ -126,6 +126,7 @@ def can_win(world, banned=lambda action, game: False):
     return False
 
 
+@pytest.mark.slow
 def test_the_citadel_can_be_won():
     ending = ["use strength potion", "attack with silver sword", "go north", "take ancient crown"]
     assert after(TO_THE_TOWER + ending, "citadel").victory
@@ -139,6 +140,7 @@ def test_the_citadel_can_be_won():
         *["attack with silver sword", "use strength potion", "use healing potion"],
     ],
 )
+@pytest.mark.slow
 def test_the_citadel_needs_every_mechanic(needed):
     assert not can_win(WORLDS["citadel"], lambda action, game: action == needed)
 
@@ -162,6 +164,7 @@ def walk(game, choices):
 
 
 @given(plays)
+@pytest.mark.slow
 def test_a_seed_and_the_actions_decide_the_whole_game_also_after_a_reset(play):
     world, stochastic, seed, choices = play
     game = TreasureHuntGame(WORLDS[world], stochastic=stochastic, seed=seed)

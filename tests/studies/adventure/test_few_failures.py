@@ -83,6 +83,7 @@ def test_one_failure_does_not_reject_a_short_run(adventure, which, numbers):
 
 
 @pytest.mark.parametrize("command", ["experiment --mode llm", "demo", "run priors", "run transfer-local"])
+@pytest.mark.slow
 def test_an_in_context_agent_that_refuses_is_rejected_after_five_moves(cli, serve, command):
     server = serve(refusing)
     done = cli(*command.split(), "--base-url", server.url, "--model", "m")

@@ -249,6 +249,7 @@ def test_replay_needs_no_data_set_and_catches_a_forger_who_mends_the_hashes(camp
 
 
 @pytest.mark.parametrize(("dropped", "check"), [(2, "record"), (9, "campaign")])
+@pytest.mark.slow
 def test_a_forger_who_drops_a_task_from_the_slice_is_caught(cli, serve, embeddings, dropped, check):
     write_dataset(rows(20))
     cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", serve(solver()).url, "--model", "m")

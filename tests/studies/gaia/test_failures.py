@@ -200,6 +200,7 @@ def test_a_slow_provider_uses_up_none_of_a_tasks_time(gaia, monkeypatch):
     assert "tool_choice" not in json.dumps(gaia.server.requests)
 
 
+@pytest.mark.slow
 def test_twenty_failures_in_one_condition_of_110_pairs_are_accepted_and_drop_no_pair(campaign):
     write_dataset(rows(114))
     helped = solver(lambda number, advised: advised or number < 82)
