@@ -5,7 +5,7 @@ depends on the number of jobs.
 """
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, EpisodeEnded, EpisodeStep, Note, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core.data import brief, digest
+from xplearn.core.events import Event
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.methods.catalog import learns, shipped_name
@@ -31,6 +32,15 @@ from xplearn.studies.monitor import StudyMonitor
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.sources import Assignment, GameSource, Source, TaskSource
 from xplearn.studies.trial import PlannedTrial, Trial
+
+
+@dataclass(frozen=True)
+class MethodFinished(Event):
+    """A method has taken its last task. Its memory can be read only during this event."""
+
+    name: str
+    seed: int
+    learner: Learner
 
 
 class Condition:
@@ -253,6 +263,8 @@ class Condition:
             log.experiences = method.learned if isinstance(method, Summaries) else []
             if log.seed == self._study.all_seeds[0]:
                 log.memory = learner.call(lambda: [str(entry) for entry in method.memory()])
+        if learner and log.has_ended:
+            self.unit.emit(MethodFinished(self.unit.unit, self.plan.name, log.seed, learner))
         if learner:
             del learner.method  # the two refer to each other, so the memory would wait for the garbage collector
         self._learner = None
