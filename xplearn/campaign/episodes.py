@@ -91,6 +91,8 @@ class Episode:
     answer: str | None = None
     expected: str | None = None
     """A task expects this answer."""
+    feedback: str = ""
+    """Whatever scored the attempt said this about it."""
     tools: list[str] = field(default_factory=list)
     """The agent used these tools with success."""
     cause: str | None = None
@@ -134,7 +136,12 @@ class Episode:
             if self.answer is None or number < len(self.steps):
                 reward = f" (reward {step.reward:+g})" if step.reward else ""
                 lines.append(f"Step {number}: {step.action or 'no usable action'} -> {step.result}{reward}")
-        ending = {"Answer given": self.answer, "Outcome": self.outcome, "Right answer": self.expected}
+        ending = {
+            "Answer given": self.answer,
+            "Outcome": self.outcome,
+            "Feedback": self.feedback,
+            "Right answer": self.expected,
+        }
         return "\n".join(lines + [f"{label}: {text}" for label, text in ending.items() if text])
 
 

@@ -60,6 +60,7 @@ def as_seen(episode: Episode, feedback: Feedback) -> Episode:
         score=episode.score if has_score else None,
         victory=episode.victory if has_score else None,
         expected=episode.expected if feedback == "answer" else None,
+        feedback=episode.feedback if has_score else "",
         tools=list(episode.tools),
         seconds=None,  # a memory that held it would differ from run to run
         calls=[],
