@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.programs import KEY, command, write_program
 from tests.support.server import completion
-from xplearn.custom.program.launching import surroundings, with_hooks
+from xplearn.proxy.program.launching import surroundings, with_hooks
 from xplearn.proxy.tolerance import Tolerance
 
 BEGAN = 1_700_000_000  # 22:13:20 UTC on 14 November 2023

@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from xplearn.core.errors import BadInput
-from xplearn.custom.program.environment import (
+from xplearn.providers.variables import Variables
+from xplearn.proxy.program.environment import (
     DUMMY_KEY,
     behind_the_proxy,
     find_redirects,
     secrets_in,
     with_dummy_keys,
 )
-from xplearn.providers.variables import Variables
 
 A, B = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
 

@@ -20,10 +20,7 @@ from xplearn.core.data import Data, canonical, digest, field_of, parse, unless_e
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.processes import check_command
 from xplearn.core.tables import Row
-from xplearn.custom.program import sources
 from xplearn.custom.program.ending import DID_NOT_REPLAY, ENDED, STARTED, Execution, Output, ProgramEnd, ProgramStart
-from xplearn.custom.program.environment import BUILT_IN, find_redirects, secrets_in
-from xplearn.custom.program.launching import surroundings
 from xplearn.custom.program.outputs import Form
 from xplearn.custom.program.redacting import secrets_in_command
 from xplearn.custom.program.results import claimed
@@ -33,6 +30,9 @@ from xplearn.custom.program.tapes import tapes_of
 from xplearn.custom.rows import ResultTable, WithRows, checked_rows
 from xplearn.gates.verdict import Verdict
 from xplearn.providers.variables import Variables
+from xplearn.proxy.program import sources
+from xplearn.proxy.program.environment import BUILT_IN, find_redirects, secrets_in
+from xplearn.proxy.program.launching import surroundings
 from xplearn.record.cassette import ValueRecord
 
 MOST_LISTED = 20

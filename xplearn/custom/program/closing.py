@@ -15,17 +15,17 @@ from xplearn.core.files import MB
 from xplearn.core.text import listed
 from xplearn.custom.program import outputs
 from xplearn.custom.program.ending import EarlierFile, Execution, NeededFile, Output, ProgramEnd, Version
-from xplearn.custom.program.folder import listing_of, may_hold_secrets
-from xplearn.custom.program.launching import PRINTED
 from xplearn.custom.program.noted import names_of, sha256_of, with_their_neighbours
 from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
 from xplearn.custom.program.replaying import Expected, Failed, Replay, private_files, replayed
 from xplearn.custom.program.settings import Launch, ProgramSettings
-from xplearn.custom.program.sources import FILE, is_source
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.written import Written, counterparts
 from xplearn.providers.variables import Variables
+from xplearn.proxy.program.folder import listing_of, may_hold_secrets
+from xplearn.proxy.program.launching import PRINTED
+from xplearn.proxy.program.sources import FILE, is_source
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.blobs import Blobs
 

@@ -15,8 +15,8 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import MB, read_json, validate, write_json
 from xplearn.core.private import ignore_folder
 from xplearn.core.text import listed
-from xplearn.custom.program.folder import OWN, Listing, Stamp, changed_between, listing_of, may_hold_secrets, stamp_of
 from xplearn.providers.formats.base import parsed
+from xplearn.proxy.program.folder import OWN, Listing, Stamp, changed_between, listing_of, may_hold_secrets, stamp_of
 
 KEPT_LIMIT = 1024 * MB
 """The smallest files are kept, up to this size in all."""

@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, JsonValue
 
 from xplearn.core.data import Count, Data, Sha256, unless_empty
-from xplearn.custom.program.folder import inside_the_folder
 from xplearn.custom.program.outputs import Form
 from xplearn.custom.program.settings import ResultFiles
 from xplearn.custom.program.traffic import Traffic
+from xplearn.proxy.program.folder import inside_the_folder
 from xplearn.proxy.tolerance import Surroundings
 
 STARTED, DID_NOT_REPLAY, ENDED = "started", "did not replay", "ended"

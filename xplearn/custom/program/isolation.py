@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 
 from xplearn.core.errors import NotReplayable
 from xplearn.core.processes import started
-from xplearn.custom.program.folder import is_of_a_tool
-from xplearn.custom.program.launching import IN_PROGRAM
 from xplearn.custom.program.workspace import Workspace
+from xplearn.proxy.program.folder import is_of_a_tool
+from xplearn.proxy.program.launching import IN_PROGRAM
 
 _PORT = 20_417  # any will do, since the program has a network of its own
 _NAMESPACES = ("--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--ro-bind", "/", "/")

@@ -12,7 +12,6 @@ from xplearn.core.errors import Mismatch, Stopped
 from xplearn.core.events import Listener, Notice, Progress
 from xplearn.core.text import listed
 from xplearn.custom.program import isolation
-from xplearn.custom.program.environment import DUMMY_KEY, behind_the_proxy, users_certificates, with_dummy_keys
 from xplearn.custom.program.settings import Launch, ProgramSettings
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.traffic import MOST_LISTED, FailedRequest, Traffic
@@ -25,6 +24,7 @@ from xplearn.proxy.fetching import Fetcher
 from xplearn.proxy.forwarding import forwarder
 from xplearn.proxy.incidents import Incidents
 from xplearn.proxy.local_servers import IsolatedServers, LocalServers
+from xplearn.proxy.program.environment import DUMMY_KEY, behind_the_proxy, users_certificates, with_dummy_keys
 from xplearn.proxy.recorded_calls import RecordedCalls
 from xplearn.proxy.recorded_web import RecordedWeb
 from xplearn.proxy.server import Proxy

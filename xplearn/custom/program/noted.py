@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from xplearn.core.data import field_of, parse
-from xplearn.custom.program.folder import may_hold_secrets
-from xplearn.custom.program.launching import NOTES
 from xplearn.custom.program.workspace import LEVELS_UP
+from xplearn.proxy.program.folder import may_hold_secrets
+from xplearn.proxy.program.launching import NOTES
 
 MOST_PACKAGES = 2000
 _OF_THE_SYSTEM = re.compile(r"/(bin|dev|etc|lib|lib64|nix|proc|run|sys|usr|System|Library)/")

@@ -15,10 +15,7 @@ from xplearn.core.events import Listener
 from xplearn.core.files import validate
 from xplearn.core.processes import check_command
 from xplearn.core.text import keys_set, listed
-from xplearn.custom.program import sources
 from xplearn.custom.program.earlier_files import EarlierFiles
-from xplearn.custom.program.environment import find_redirects, key_variables, secrets_in
-from xplearn.custom.program.folder import may_hold_secrets
 from xplearn.custom.program.noted import names_of
 from xplearn.custom.program.settings import ProgramSettings, result_files_of
 from xplearn.custom.program.workspace import LEVELS_UP
@@ -27,6 +24,9 @@ from xplearn.providers.model import Model, OtherModel
 from xplearn.providers.resolve import Flags
 from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
 from xplearn.providers.variables import Variables
+from xplearn.proxy.program import sources
+from xplearn.proxy.program.environment import find_redirects, key_variables, secrets_in
+from xplearn.proxy.program.folder import may_hold_secrets
 from xplearn.record.folder import find_run
 from xplearn.record.redaction import scrub_error
 

@@ -13,7 +13,6 @@ from xplearn.core.events import Notice
 from xplearn.core.private import ignore_file
 from xplearn.core.processes import ending, started, wait
 from xplearn.custom.program.earlier_files import EarlierFiles
-from xplearn.custom.program.launching import STDERR, STDOUT, printed_by, with_hooks
 from xplearn.custom.program.network import live_network
 from xplearn.custom.program.noted import Noted
 from xplearn.custom.program.results import Rows, kept_from_git, read_results, set_aside
@@ -21,6 +20,7 @@ from xplearn.custom.program.settings import NO_CALL, Launch, ProgramSettings
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.traffic import Traffic
 from xplearn.custom.program.written import Written
+from xplearn.proxy.program.launching import STDERR, STDOUT, printed_by, with_hooks
 from xplearn.proxy.tolerance import Tolerance
 
 

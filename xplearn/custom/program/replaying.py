@@ -9,10 +9,7 @@ from pathlib import Path
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.events import Listener, Notice
 from xplearn.core.processes import check_command, ending, wait
-from xplearn.custom.program import isolation, sources
-from xplearn.custom.program.environment import DUMMY_KEY, secrets_in
-from xplearn.custom.program.folder import Listing, changed_between, listing_of, may_hold_secrets
-from xplearn.custom.program.launching import STDERR, STDOUT, printed_by, surroundings, with_hooks
+from xplearn.custom.program import isolation
 from xplearn.custom.program.network import ReplayNetwork
 from xplearn.custom.program.noted import Noted
 from xplearn.custom.program.redacting import without_keys
@@ -22,6 +19,10 @@ from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.workspace import Workspace
 from xplearn.custom.program.written import Written
 from xplearn.providers.variables import Variables
+from xplearn.proxy.program import sources
+from xplearn.proxy.program.environment import DUMMY_KEY, secrets_in
+from xplearn.proxy.program.folder import Listing, changed_between, listing_of, may_hold_secrets
+from xplearn.proxy.program.launching import STDERR, STDOUT, printed_by, surroundings, with_hooks
 from xplearn.proxy.server import TAG_HEADER
 from xplearn.proxy.tolerance import Surroundings, Tolerance
 from xplearn.record.stop_signal import StopSignal

@@ -20,10 +20,10 @@ from xplearn.core.files import MB
 from xplearn.core.private import ignore_file, ignore_folder
 from xplearn.core.tables import Row
 from xplearn.custom.program.columns import rows_in
-from xplearn.custom.program.folder import OWN, inside_the_folder
 from xplearn.custom.program.settings import ResultFiles
 from xplearn.custom.program.written import Written
 from xplearn.custom.rows import ARM, KEYS, checked_rows
+from xplearn.proxy.program.folder import OWN, inside_the_folder
 from xplearn.record.chain import LINE_LIMIT
 from xplearn.record.redaction import scrub_answer
 

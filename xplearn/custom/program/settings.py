@@ -14,8 +14,8 @@ from xplearn.campaign.arm import Pinned
 from xplearn.core.data import Data, Sha256, unless_empty
 from xplearn.core.files import validate
 from xplearn.custom.program.columns import check_column
-from xplearn.custom.program.environment import KeyVariable, UrlVariable
 from xplearn.custom.rows import KEYS
+from xplearn.proxy.program.environment import KeyVariable, UrlVariable
 
 NO_CALL = (
     "no call was recorded. If the program's own output does not say why, it may answer from a cache of its own, or call"

@@ -14,7 +14,7 @@ from xplearn.core.data import brief
 from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.text import counted, listed
-from xplearn.custom.program import isolation, outputs, sources
+from xplearn.custom.program import isolation, outputs
 from xplearn.custom.program.dependence.notes import findings, not_checked
 from xplearn.custom.program.dependence.trials import Trials, outcome_of
 from xplearn.custom.program.ending import NeededFile, ProgramEnd
@@ -23,6 +23,7 @@ from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, 
 from xplearn.custom.program.results import claimed, lock_of
 from xplearn.custom.program.stored import StoredProgram
 from xplearn.custom.program.written import counterparts
+from xplearn.proxy.program import sources
 from xplearn.record.blobs import Blobs
 
 MOST_NAMED = 5

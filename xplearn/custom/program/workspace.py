@@ -9,8 +9,8 @@ from pathlib import Path
 
 from xplearn.core.errors import Mismatch
 from xplearn.core.files import MB
-from xplearn.custom.program.folder import Listing, stamp_of
-from xplearn.custom.program.sources import is_source
+from xplearn.proxy.program.folder import Listing, stamp_of
+from xplearn.proxy.program.sources import is_source
 
 LEVELS_UP = 4
 """A file that the program reaches through so many `..` at most can be put beside the copy."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xplearn.core.files import MB
-from xplearn.custom.program.folder import Stamp, may_hold_secrets
-from xplearn.custom.program.launching import PRINTED
 from xplearn.custom.program.redacting import without_keys
+from xplearn.proxy.program.folder import Stamp, may_hold_secrets
+from xplearn.proxy.program.launching import PRINTED
 
 OUTPUT_LIMIT = 64 * MB
 _VARYING = re.compile(r"[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Za-z]{16,}")

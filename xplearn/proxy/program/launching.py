@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from xplearn.core.files import MB
-from xplearn.custom.program.chance import repeatable
+from xplearn.proxy.program.chance import repeatable
 from xplearn.proxy.tolerance import Surroundings, Tolerance
 
 IN_PROGRAM = Path(__file__).with_name("in_program")

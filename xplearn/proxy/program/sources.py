@@ -7,7 +7,7 @@ from pathlib import Path
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import listed
 from xplearn.core.user_code.modules import sha256_on_disk
-from xplearn.custom.program.folder import ENTRY_LIMIT, is_of_a_tool
+from xplearn.proxy.program.folder import ENTRY_LIMIT, is_of_a_tool
 
 FILE = "file "
 """The key of a source file's hash begins with this prefix, as in `file src/main.py`."""
