@@ -1,8 +1,9 @@
 """A request reaches the proxy in one of three ways, and is read here into one form."""
 
+import json
 import re
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from aiohttp import web
 
@@ -128,6 +129,17 @@ def call_in(asked: Asked, secrets: Secrets, *, as_release_0_2_0: bool) -> Call |
         raise Refused("the reply to a call in the background comes by another route, which no budget sees")
     if not all(value.isascii() for value in call.headers.values()):
         raise Refused("a header is not ASCII text")
-    call.body = scrub_answer(text, secrets.known)
-    call.upload = None if call.body == text else lambda: asked.content
+    return _with_its_keys_unrecorded(call, secrets)
+
+
+def changed(call: Call, request: dict[str, Any], secrets: Secrets) -> Call:
+    """Return the call with another request."""
+    body = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
+    return _with_its_keys_unrecorded(replace(call, request=request, body=body), secrets)
+
+
+def _with_its_keys_unrecorded(call: Call, secrets: Secrets) -> Call:
+    sent = call.body
+    call.body = scrub_answer(sent, secrets.known)
+    call.upload = None if call.body == sent else sent.encode
     return call

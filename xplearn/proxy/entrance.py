@@ -11,14 +11,14 @@ import secrets
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from time import monotonic
 from typing import NamedTuple
 
 from xplearn.proxy.addresses import Address
 from xplearn.proxy.certificates import Authority
 from xplearn.proxy.incidents import Incidents, for_ever
-from xplearn.proxy.local_servers import LocalServers
+from xplearn.proxy.local_servers import SECONDS_TO_CONNECT, LocalServers
 
 CHALLENGE = 'Basic realm="xplearn"'
 NOBODY_LISTENS = "nothing listens there"
@@ -27,6 +27,9 @@ _LONGEST_HEAD = 16_384
 _CHUNK = 262_144
 _TLS = b"\x16\x03"
 _HTTP = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|PROPFIND|QUERY) [/*h]")
+_SECONDS_BEFORE_ASKING_THE_SERVER = 0.1
+# Mail, LDAP, MQTT, AMQP, Redis, Neo4j, Kafka, Qdrant, Milvus, MongoDB and gRPC, whose TLS hides another protocol.
+_PORTS_WITHOUT_HTTP = {465, 993, 995, 636, 8883, 5671, 6379, 6380, 7687, 9092, 9093, 6334, 19530, 27017, 50051}
 _OPEN = b"HTTP/1.1 200 OK\r\n\r\n"
 _GO_DIRECTLY = b"HTTP/1.1 204 No Content\r\n\r\n"
 _NO_PASSWORD = (
@@ -41,7 +44,11 @@ class Tunnel(NamedTuple):
 
 
 class Entrance:
-    def __init__(self, password: str, authority: Authority, servers: LocalServers, incidents: Incidents) -> None:
+    def __init__(
+        self, password: str, authority: Authority, servers: LocalServers, incidents: Incidents, passes_on: bool
+    ) -> None:
+        """With `passes_on`, a connection that speaks no HTTP, as to a database, goes through and is not refused."""
+        self._passes_on = passes_on
         self._credentials = b"Basic " + base64.b64encode(f"xplearn:{password}".encode())
         self._authority, self._servers, self._incidents = authority, servers, incidents
         self._announced: dict[int, tuple[Address, float]] = {}
@@ -126,6 +133,8 @@ class Entrance:
     async def _look_into(
         self, client: socket.socket, port: int, address: Address, http: Callable[[], asyncio.Protocol]
     ) -> None:
+        if self._passes_on and await _pass_on_unless_http(client, address):
+            return
         began, first = monotonic(), b""
         with suppress(OSError):
             first = await asyncio.wait_for(_peek(client), SECONDS_OF_SILENCE)
@@ -144,6 +153,39 @@ class Entrance:
             self._incidents.refuse(address.route, "it speaks another protocol than HTTP/1, which cannot be recorded")
         elif monotonic() - began > 1:  # to hang up at once only tests whether the server is there
             self._incidents.note_failure(address.route, "the client waited for the server to speak first")
+
+
+async def _pass_on_unless_http(client: socket.socket, address: Address) -> bool:
+    """Join the client to its server if either begins with another protocol than HTTP. Return whether that was so."""
+    with ExitStack() as stack:
+        client_speaks = asyncio.create_task(_peek(client))
+        stack.callback(client_speaks.cancel)
+        await asyncio.wait([client_speaks], timeout=_SECONDS_BEFORE_ASKING_THE_SERVER)
+        server = None
+        if not client_speaks.done():  # a server such as MySQL speaks first
+            with suppress(OSError):
+                server = stack.enter_context(await _connected(address))
+        if server:
+            server_speaks = asyncio.create_task(_peek(server))
+            await asyncio.wait([client_speaks, server_speaks], return_when=asyncio.FIRST_COMPLETED)
+            server_speaks.cancel()
+            client_speaks.cancel()
+            await asyncio.gather(client_speaks, server_speaks, return_exceptions=True)
+        if not client_speaks.cancelled():
+            first = await client_speaks
+            may_be_https = first.startswith(_TLS) and address.port not in _PORTS_WITHOUT_HTTP
+            if may_be_https or _HTTP.match(first) or not first:
+                return False
+        server = server or stack.enter_context(await _connected(address))
+        await asyncio.gather(_pour(client, server), _pour(server, client))
+        return True
+
+
+async def _connected(address: Address) -> socket.socket:
+    server = await asyncio.to_thread(socket.create_connection, address, SECONDS_TO_CONNECT)
+    server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server.setblocking(False)
+    return server
 
 
 async def _hand_on(

@@ -14,6 +14,7 @@ from xplearn.providers import prices
 from xplearn.providers.access import Access
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
 from xplearn.providers.sending import Call, Sender
 from xplearn.providers.table import ANTHROPIC, GOOGLE, provider_at, url_named_by
 from xplearn.providers.throttle import Throttle
@@ -24,34 +25,35 @@ SYNC_SECONDS = 0.2
 
 
 class Forwarder:
-    def __init__(self, context: Context, connection_to: Callable[[str], LiveConnection]) -> None:
-        assert context.client is not None
-        self._context = context
-        self._model = context.client.model
+    def __init__(self, model: Model, connection_to: Callable[[str], LiveConnection]) -> None:
+        self._model = model
         self._connection_to = connection_to
         self._look_up = cache(prices.look_up)
 
-    def send(self, call: Call, tag: str, failures: int) -> Exchange:
-        """Send and record a call, as `Sender.send` does. `failures` counts the tries of it that have failed before."""
+    def send(self, context: Context, call: Call, tag: str, failures: int) -> Exchange:
+        """Send a call as `Sender.send` does, and record it in this unit. `failures` counts its earlier tries."""
         connection = self._connection_to(call.route.partition("/")[0])
         url = connection.transport.base_url
         if self._model.named(call.model).price is None:
             call.price = self._look_up(url, call.model, ANTHROPIC, GOOGLE)
-        recorder = self._context.recorder.tagged(tag)
+        recorder = context.recorder.tagged(tag)
         recorder.syncs = False
-        sender = Sender(self._context.unit, provider_at(url), recorder, connection)
+        sender = Sender(context.unit, provider_at(url), recorder, connection)
         recorder.may_go_on()
         return sender.send(call, failures)
 
 
 @contextmanager
 def forwarder(
-    context: Context, endpoints: Mapping[str, str], secrets: list[str], trust: ssl.SSLContext
+    context: Context, endpoints: Mapping[str, str], secrets: list[str], trust: ssl.SSLContext, of_the_run: str = ""
 ) -> Iterator[Forwarder]:
-    """Give each endpoint its own connections and rate limit. All share the run's budget."""
+    """Give each endpoint its own connections and rate limit. All share the run's budget.
+
+    The endpoint named `of_the_run` is the run's own server, and its calls get the run's own key.
+    """
     assert context.client is not None and context.client.connection is not None
     model, shared = context.client.model, context.client.connection
-    connections: dict[str, LiveConnection] = {}
+    connections = {of_the_run: shared}
     lock = threading.Lock()
 
     def connection_to(name: str) -> LiveConnection:
@@ -67,11 +69,10 @@ def forwarder(
         for name in endpoints:  # a bad proxy variable is refused before the program starts
             connection_to(name)
         stack.enter_context(_syncing(context))
-        yield Forwarder(context, connection_to)
-    _check_schemas_were_dropped(context.recorder.cassette)
+        yield Forwarder(model, connection_to)
 
 
-def _check_schemas_were_dropped(cassette: Cassette) -> None:
+def check_schemas_were_dropped(cassette: Cassette) -> None:
     """Raise Stopped if the program did not ask again after its schema was refused, as some frameworks do."""
     responses = (record for _, record in cassette.located() if isinstance(record, ResponseRecord))
     refused = unmended = 0

@@ -5,7 +5,7 @@ import json
 import re
 from bisect import bisect_left, insort
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +19,7 @@ from xplearn.providers.retries import Retries, failure_of
 from xplearn.providers.reuse import request_hash
 from xplearn.providers.table import COMPATIBLE
 from xplearn.proxy.tolerance import Change, Parts, Tolerance
-from xplearn.record.cassette import Cassette, HttpResponse, RequestRecord, ResponseRecord
+from xplearn.record.cassette import Cassette, HttpResponse, RequestAttempt, RequestRecord, ResponseRecord
 
 MOST_DIFFERENCES = 3
 MOST_TRIED = 256
@@ -60,8 +60,10 @@ class _Near(NamedTuple):
 class RecordedCalls:
     """The replies that the program has not yet been given stay on disk until it asks for them."""
 
-    def __init__(self, cassette: Cassette, tolerance: Tolerance) -> None:
+    def __init__(self, cassette: Cassette, tolerance: Tolerance, part: Sequence[RequestAttempt] | None = None) -> None:
+        """If `part` is given, only those of the cassette's tries are used."""
         self.cassette, self._tolerance = cassette, tolerance
+        self._tries: Callable[[], Iterable[RequestAttempt]] = cassette.tries if part is None else lambda: part
         self._waiting: dict[bytes, list[RecordedCall]] = {}
         self._never_taken: dict[int, bytes] = {}
         """Each call that the program has not asked for maps to the hash of its request."""
@@ -69,7 +71,7 @@ class RecordedCalls:
         self._indexed_reach: float | None = None
         by_call: dict[int, RecordedCall] = {}
         times = []
-        for attempt in cassette.tries():
+        for attempt in self._tries():
             intent = attempt.intent
             if intent.probe:
                 continue
@@ -129,7 +131,7 @@ class RecordedCalls:
 
     def _index(self) -> None:
         """Index the calls that are left by their masked requests. A replay that is exact never needs this."""
-        intents = (attempt.intent for attempt in self.cassette.tries() if not attempt.intent.probe)
+        intents = (attempt.intent for attempt in self._tries() if not attempt.intent.probe)
         masked = {
             intent.call: self._masked(f"{intent.route}\n{intent.tag}", intent.request.body)
             for intent in intents
@@ -181,7 +183,7 @@ class RecordedCalls:
             theirs = _words(f"{intent.route} {intent.tag} {intent.request.body}")
             return len(words & theirs) / len(words | theirs), intent.call in unused
 
-        intents = (attempt.intent for attempt in self.cassette.tries() if not attempt.intent.probe)
+        intents = (attempt.intent for attempt in self._tries() if not attempt.intent.probe)
         if (nearest := max(intents, key=nearness, default=None)) is None:
             return "the program makes a call, and the record holds none"
         recorded = {"route": nearest.route, "tag": nearest.tag, "body": _fields(nearest.request.body)}

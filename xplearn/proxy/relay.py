@@ -10,7 +10,6 @@ from aiohttp import web
 
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.sending import Call
-from xplearn.proxy.forwarding import Forwarder
 from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls
 from xplearn.record.cassette import Headers, HttpResponse
 
@@ -20,24 +19,25 @@ _PASSED_ON = ("content-type", "request-id")
 STALL_SECONDS = 0.25
 """A program that hangs up after this much silence has timed out. One that has read enough hangs up at once."""
 
+Send = Callable[[Call, str, int], Exchange]
+"""Such a function sends and records a call, given its tag and the number of its tries that have failed before."""
 Events = asyncio.Queue[bytes | Exchange | None]
 """The parts of a stream, if any, and then the recorded try. None takes its place if the run must stop."""
 
 
 class Relay:
-    def __init__(
-        self, recorded_calls: RecordedCalls, forwarder: Forwarder, on_error: Callable[[Exception], None]
-    ) -> None:
+    def __init__(self, recorded_calls: RecordedCalls, send: Send, on_error: Callable[[Exception], None]) -> None:
         self.undelivered: dict[int, str] = {}
         """Each call that the program made, but whose answer it has not had, maps to the reason."""
         self.doubt: str | None = None
         """What suggests that a failure has entered the results all the same. Only a replay can tell."""
         self._recorded_calls = recorded_calls
-        self._forwarder = forwarder
+        self._send = send
         self._on_error = on_error
         self._in_flight: dict[int, Events] = {}
         self._stream_headers: dict[int, Headers] = {}
         self._left_streams: defaultdict[bytes, list[asyncio.Task[None]]] = defaultdict(list)
+        self._sending: set[asyncio.Future[None]] = set()
         self._senders = ThreadPoolExecutor(MOST_IN_FLIGHT, "xplearn-sender")
 
     async def wait_for_left_streams(self, key: bytes) -> None:
@@ -47,7 +47,8 @@ class Relay:
 
     async def finish(self) -> None:
         """Wait until every call in flight is recorded."""
-        await asyncio.to_thread(self._senders.shutdown)
+        await asyncio.gather(*self._sending)
+        self._senders.shutdown(wait=False)
         await asyncio.gather(*(task for tasks in self._left_streams.values() for task in tasks))
 
     async def answer(
@@ -83,16 +84,16 @@ class Relay:
 
         def send() -> None:
             try:
-                pass_on(self._forwarder.send(call, tag, recorded.failures))
+                pass_on(self._send(call, tag, recorded.failures))
             except Exception as error:
                 self._on_error(error)
                 pass_on(None)
 
-        call.number = recorded.call
         # A stream that broke once is held back until it is whole, so that the retries of any other call apply to it.
         call.on_chunk = None if recorded.failures else pass_on
         call.on_headers = note_headers
-        self._senders.submit(send)
+        self._sending.add(sending := loop.run_in_executor(self._senders, send))
+        sending.add_done_callback(self._sending.discard)
 
     async def _stream(
         self, request: web.Request, key: bytes, recorded: RecordedCall, headers: Headers, first: bytes, events: Events

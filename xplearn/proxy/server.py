@@ -5,24 +5,25 @@ import json
 import logging
 import secrets
 import socket
+import ssl
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from aiohttp import web
 
-from xplearn.core.errors import Mismatch
-from xplearn.providers.sending import Call
+from xplearn.providers.formats.streams import EVENT_STREAM
 from xplearn.proxy.addresses import Address
+from xplearn.proxy.answering import CallHandler
 from xplearn.proxy.asked import REQUEST_LIMIT, Asked, Target, call_in, read, target_of
 from xplearn.proxy.asked import TAG_HEADER as TAG_HEADER
 from xplearn.proxy.certificates import Authority
 from xplearn.proxy.entrance import CHALLENGE, Entrance
-from xplearn.proxy.forwarding import Forwarder
 from xplearn.proxy.incidents import Incidents, Refused, for_ever
 from xplearn.proxy.local_servers import LocalServers
-from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls, key_of
-from xplearn.proxy.relay import MOST_IN_FLIGHT, NO_RETRY, Relay, as_response
+from xplearn.proxy.relay import MOST_IN_FLIGHT, NO_RETRY
 from xplearn.proxy.web import Web
 from xplearn.record.redaction import scrub_answer
 from xplearn.record.web_secrets import Secrets
@@ -33,41 +34,38 @@ _LACKS_THE_PATH = "it does not begin with the whole base URL that xplearn gave t
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _OF_THE_CONNECTION = (b"connection", b"proxy-", b"content-length", b"content-encoding", b"transfer-enc", b"expect")
 
-_MOST_SHUFFLED = 100
-_LONGEST_DELAY_MS = 20
+T = TypeVar("T")
 
 
 class Proxy:
     def __init__(
         self,
-        recorded_calls: RecordedCalls,
+        calls: CallHandler,
         endpoints: Sequence[str],
         others: Web | None,
         known: Secrets,
         incidents: Incidents,
-        forwarder: Forwarder | None = None,
-        on_call: Callable[[int], None] = lambda _: None,
+        passes_on: ssl.SSLContext | None = None,
     ) -> None:
-        """Without a forwarder, the proxy never calls a model, and a call that is not on the record is an error.
+        """`others` answers what is no call. A run of release 0.2.0 has none.
 
-        `others` answers what is no call. A run of release 0.2.0 has none. `on_call` counts the record's answers.
+        With `passes_on`, which verifies the servers, what cannot be recorded goes through and is not refused.
         """
-        self.shuffles = False
-        """If true, the first recorded answers come after random delays, which shows what depends on their order."""
         self.password = secrets.token_urlsafe(18)
         """No other user of the machine and no web page knows this. It also begins the path in each variable's URL."""
         self.authority = Authority()
-        self.relay = Relay(recorded_calls, forwarder, incidents.stop) if forwarder else None
-        self._recorded_calls, self._endpoints, self._others = recorded_calls, endpoints, others
+        self.calls = calls
+        self.tag = ""
+        """If this is set, it takes the place of any tag that the program gives to a request."""
+        self._endpoints, self._others = endpoints, others
         self._secrets, self._incidents = known, incidents
-        self._on_call = on_call
-        self._served = 0
+        self._passes_on = passes_on
 
     @contextmanager
     def serving(self, listener: socket.socket, servers: LocalServers) -> Iterator[None]:
         """Serve on this socket within the block. At its end, wait until the calls in flight are recorded."""
         self._address = Address(*listener.getsockname())
-        self._entrance = Entrance(self.password, self.authority, servers, self._incidents)
+        self._entrance = Entrance(self.password, self.authority, servers, self._incidents, bool(self._passes_on))
         logger = logging.Logger("xplearn.proxy")  # aiohttp would print a bad request, with any key in it
         logger.addFilter(self._note_a_bad_request)
 
@@ -79,7 +77,7 @@ class Proxy:
         runner = web.AppRunner(
             application, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.01
         )
-        loop = asyncio.SelectorEventLoop()
+        loop = self._loop = asyncio.SelectorEventLoop()
         loop.run_until_complete(runner.setup())
         assert runner.server is not None
         listener.listen(MOST_IN_FLIGHT)
@@ -89,17 +87,20 @@ class Proxy:
         try:
             yield
         finally:
-            asyncio.run_coroutine_threadsafe(self._finish(accepting, runner), loop).result()
+            self.run(self._finish(accepting, runner))
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             loop.close()
             servers.close()
 
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do the work in the thread that serves, between its requests."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
     async def _finish(self, accepting: "asyncio.Task[None]", runner: web.AppRunner) -> None:
         accepting.cancel()
         await runner.cleanup()
-        if self.relay:
-            await self.relay.finish()
+        await self.calls.finish()
         left = asyncio.all_tasks() - {asyncio.current_task()}
         for task in left:
             task.cancel()
@@ -141,7 +142,14 @@ class Proxy:
             self._incidents.turned_away += 1
             return web.Response(status=407, headers={"proxy-authenticate": CHALLENGE})
         if not tunnel and target.address and (server := await self._entrance.own_server(target.address)):
-            return await _pass_to(server, request, target)
+            return await _pass_to(await asyncio.open_connection(sock=server), request, target)
+        if self._passes_on and target.address and _subscribes_to_events(request):
+            trust = self._passes_on if target.endpoint.startswith("https:") else None
+            try:
+                connection = await asyncio.open_connection(*target.address, ssl=trust)
+            except OSError:
+                return _hang_up(request)
+            return await _pass_to(connection, request, target)
         return await self._answer_or_refuse(request, target)
 
     def _refuse(self, status: int, asked: str, reason: str) -> web.Response:
@@ -153,19 +161,16 @@ class Proxy:
             try:
                 asked = await read(request, target)
             except (asyncio.CancelledError, ConnectionError):
-                self._doubt()
+                self.calls.note_a_lost_request()
                 raise
             if self._incidents.error:
                 await for_ever()
+            asked = replace(asked, tag=self.tag) if self.tag else asked
             if call := call_in(asked, self._secrets, as_release_0_2_0=self._others is None):
-                return await self._answer_a_call(request, call, scrub_answer(asked.tag, self._secrets.known))
+                return await self.calls.answer(request, call, scrub_answer(asked.tag, self._secrets.known))
             return await self._answer_any_other(request, asked)
         except Refused as refusal:
             return self._refuse(400, target.route(request.method), str(refusal))
-
-    def _doubt(self) -> None:
-        if self.relay:
-            self.relay.doubt = "the program hung up before one of its requests was sent"
 
     async def _answer_any_other(self, request: web.Request, asked: Asked) -> web.StreamResponse:
         if self._others is None:
@@ -174,38 +179,16 @@ class Proxy:
             return web.Response(status=fetched.status, headers=fetched.headers, body=fetched.content)
         return _hang_up(request)
 
-    async def _answer_a_call(self, request: web.Request, call: Call, tag: str) -> web.StreamResponse:
-        key = key_of(call.route, tag, call.body)
-        if self.relay:
-            try:
-                await self.relay.wait_for_left_streams(key)
-            except asyncio.CancelledError:
-                self._doubt()
-                raise
-        if self._incidents.error:
-            await for_ever()
-        recorded = self._recorded_calls.take(key)
-        while recorded and recorded.offset is None and self.relay is None:
-            recorded = self._recorded_calls.take(key)
-        if recorded and recorded.offset is not None:
-            self._served += 1
-            self._on_call(self._served)
-            if self.shuffles and self._served <= _MOST_SHUFFLED:
-                await asyncio.sleep(secrets.randbelow(_LONGEST_DELAY_MS) / 1000)
-            return as_response(self._recorded_calls.response(recorded))
-        if self.relay is None:
-            raise Mismatch(self._recorded_calls.explain_miss(call.route, tag, call.body))
-        response = await self.relay.answer(
-            request, call, tag, key, recorded or RecordedCall(self._recorded_calls.cassette.new_call())
-        )
-        if response is None:
-            await for_ever()
-        return response
+
+def _subscribes_to_events(request: web.Request) -> bool:
+    return request.method == "GET" and EVENT_STREAM in request.headers.get("accept", "")
 
 
-async def _pass_to(server: socket.socket, request: web.Request, target: Target) -> web.StreamResponse:
-    """Send one request to a server of the program's own, and its response back as it arrives."""
-    reader, writer = await asyncio.open_connection(sock=server)
+async def _pass_to(
+    server: tuple[asyncio.StreamReader, asyncio.StreamWriter], request: web.Request, target: Target
+) -> web.StreamResponse:
+    """Send one request to a server, and its response back as it arrives. Neither is recorded."""
+    reader, writer = server
     try:
         content = await request.content.read()
         lines = [f"{request.method} /{target.path} HTTP/1.1".encode(errors="surrogateescape")]

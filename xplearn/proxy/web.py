@@ -74,6 +74,10 @@ class Web:
 
 
 class LiveWeb(Web):
+    how_to_allow_a_failure = "record a new run with --allow-refused"
+    must_keep_all = True
+    """If this is false, what the record has no room for goes through unrecorded."""
+
     def __init__(
         self,
         recorded: RecordedWeb,
@@ -106,8 +110,7 @@ class LiveWeb(Web):
             self.posts[request.route] += 1
 
     async def _beyond_the_record(self, asked: Asked, request: WebRequest) -> Fetched | None:
-        if not self._recorded.has_room_for(request.body.encode()):
-            raise Refused(TOO_MUCH)
+        has_room = self._has_room_for(request.body.encode())
         failures: list[str] = []
         try:
             fetched = await self._fetch_with_retries(_without_lost_cookies(asked), request, failures)
@@ -116,7 +119,7 @@ class LiveWeb(Web):
             self._add(WebExchange(request=request, failure=failure, is_abandoned=not failures))
             raise
         if failures and self._is_relied_on(request):
-            raise Stopped(_about_a_failure(request, failures[-1]))
+            raise Stopped(self._about_a_failure(request, failures[-1]))
         if fetched is None:
             self._add(WebExchange(request=request, failure=failures[-1]))
             return None
@@ -125,8 +128,15 @@ class LiveWeb(Web):
                 raise Refused("it needs a cookie or a token from before the resume, which the record does not keep")
             text = scrub_error(fetched.content.decode("latin-1"), self._secrets.known)  # it may show a masked key
             fetched = fetched._replace(content=text.encode("latin-1"))
-        self._add(await asyncio.to_thread(self._as_exchange, request, fetched, "".join(failures[-1:])))
+        if has_room and self._has_room_for(fetched.content):
+            self._add(await asyncio.to_thread(self._as_exchange, request, fetched, "".join(failures[-1:])))
         return fetched
+
+    def _has_room_for(self, content: bytes) -> bool:
+        has_room = self._recorded.has_room_for(content)
+        if self.must_keep_all and not has_room:
+            raise Refused(TOO_MUCH)
+        return has_room
 
     async def _fetch_with_retries(self, asked: Asked, request: WebRequest, failures: list[str]) -> Fetched | None:
         """Return the last response, if there was one. `failures` is left empty if that is an answer."""
@@ -159,8 +169,6 @@ class LiveWeb(Web):
         headers = self._secrets.kept_headers(fetched.headers)
         headers |= {name: [value] for name, value in fetched.headers if name == "content-length"}
         content = scrub_answer(text, self._secrets.known).encode("latin-1")
-        if not self._recorded.has_room_for(content):
-            raise Refused(TOO_MUCH)
         return WebExchange(
             request=request,
             status=fetched.status,
@@ -178,18 +186,17 @@ class LiveWeb(Web):
         """Raise Stopped if the program got a failure from a server before it was known to rely on that one."""
         for exchange in self.unanswered.values():
             if exchange.failure and not exchange.is_abandoned and self._is_relied_on(exchange.request):
-                raise Stopped(_about_a_failure(exchange.request, exchange.failure))
+                raise Stopped(self._about_a_failure(exchange.request, exchange.failure))
+
+    def _about_a_failure(self, request: WebRequest, failure: str) -> str:
+        return (
+            f"the program's {request.route} failed ({failure}), at a server that has answered others. That must not"
+            " enter a score, so resume once it answers. If no result depends on that request,"
+            f" {self.how_to_allow_a_failure} {shlex.quote(request.route)}"
+        )
 
     async def close(self) -> None:
         await self._fetcher.close()
-
-
-def _about_a_failure(request: WebRequest, failure: str) -> str:
-    return (
-        f"the program's {request.route} failed ({failure}), at a server that has answered others. That must not enter"
-        " a score, so resume once it answers. If no result depends on that request, record a new run with"
-        f" --allow-refused {shlex.quote(request.route)}"
-    )
 
 
 def _without_lost_cookies(asked: Asked) -> Asked:

@@ -92,7 +92,7 @@ class Recorder:
         self._last = "nothing"
         self.tag = ""
         self.syncs = True
-        """If this is false, the caller must sync the cassette, and tries do not wait for the disk."""
+        """If this is false, the caller must sync the cassette, and nothing waits for the disk."""
 
     def tagged(self, tag: str) -> Self:
         """Return a recorder for work that goes on beside this one's. It sees only the entries with this tag."""
@@ -192,7 +192,8 @@ class Recorder:
         if (entry := self._next()) is None:
             self.may_go_on()
             value = self._once_available(compute)
-            self.cassette.add(ValueRecord(name=name, inputs=digest(inputs), value=value, tag=self.tag))
+            record = ValueRecord(name=name, inputs=digest(inputs), value=value, tag=self.tag)
+            self.cassette.add(record, sync=self.syncs)
             return value
         if not isinstance(entry, ValueRecord) or entry.name != name:
             raise Mismatch(f"{self.cassette.path}: {brief(name)} should come next, but the record has {_name(entry)}")

@@ -5,6 +5,7 @@ import socket
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -18,10 +19,11 @@ from xplearn.custom.program.traffic import MOST_LISTED, FailedRequest, Traffic
 from xplearn.providers.table import host_of, url_named_by
 from xplearn.providers.variables import Variables
 from xplearn.proxy.addresses import Address
+from xplearn.proxy.answering import Answerer
 from xplearn.proxy.certificates import trusting
 from xplearn.proxy.entrance import NOBODY_LISTENS
 from xplearn.proxy.fetching import Fetcher
-from xplearn.proxy.forwarding import forwarder
+from xplearn.proxy.forwarding import check_schemas_were_dropped, forwarder
 from xplearn.proxy.incidents import Incidents
 from xplearn.proxy.local_servers import IsolatedServers, LocalServers
 from xplearn.proxy.program.environment import DUMMY_KEY, behind_the_proxy, users_certificates, with_dummy_keys
@@ -65,9 +67,11 @@ class LiveNetwork:
             forwarder(self._context, self._endpoints, self._secrets.known, self._trust) as forwarding,
         ):
             endpoints, self._port = self._settings.endpoints, listener.getsockname()[1]
-            self._proxy = Proxy(self._calls, endpoints, self._web, self._secrets, self._incidents, forwarding)
+            self._answerer = Answerer(self._calls, self._incidents, partial(forwarding.send, self._context))
+            self._proxy = Proxy(self._answerer, endpoints, self._web, self._secrets, self._incidents)
             with self._proxy.serving(listener, self._servers), self._watcher.watching():
                 yield
+        check_schemas_were_dropped(self._tapes.calls)
 
     def _stop_unless_allowed(self, route: str, reason: str) -> None:
         if not self._settings.allows_refusing(route):
@@ -108,7 +112,7 @@ class LiveNetwork:
 
     def check_delivered(self) -> None:
         """Once the proxy has closed, raise Stopped if the program went on without an answer."""
-        unit, relay = self._context.unit, self._proxy.relay
+        unit, relay = self._context.unit, self._answerer.relay
         for route, reason in self._incidents.refused.items():
             self._context.emit(Notice(unit, f"The program's {route} was refused, since {reason}."))
         if failed := [str(one) for one in self._failed() if not one.is_telemetry]:
@@ -135,7 +139,7 @@ class LiveNetwork:
     @property
     def doubt(self) -> str | None:
         """Return what suggests that a failure has entered the results. Only a replay can tell."""
-        return self._proxy.relay.doubt if self._proxy.relay else None
+        return self._answerer.relay.doubt if self._answerer.relay else None
 
     def traffic(self) -> Traffic:
         hosts: Counter[str] = Counter()
@@ -201,10 +205,11 @@ class ReplayNetwork:
         self._local_ports = recorded.local_ports if recorded else set()
         self._shared_servers = LocalServers(self._local_ports) if isolation.why_not_isolated() else None
         web = Web(recorded, secrets, self._incidents, settings.allows_refusing) if recorded else None
-        self._proxy = Proxy(self.calls, settings.endpoints, web, secrets, self._incidents, on_call=show_progress)
+        self._answerer = Answerer(self.calls, self._incidents, on_call=show_progress)
+        self._proxy = Proxy(self._answerer, settings.endpoints, web, secrets, self._incidents)
 
     def shuffle_answers(self) -> None:
-        self._proxy.shuffles = True
+        self._answerer.shuffles = True
 
     def environment(self, port: int, scratch: Path) -> dict[str, str]:
         environment = _behind(self._proxy, port, self._settings, scratch)

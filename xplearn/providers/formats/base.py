@@ -1,7 +1,8 @@
 """A wire format reads and builds the bodies of one API endpoint."""
 
+import json
 import re
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic_core import from_json
 
@@ -17,6 +18,14 @@ MOST_TOKENS_AN_IMAGE = 50_000
 
 # A reply can end within an emoji. It is paid for all the same, so the half becomes U+FFFD.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
+_ROLES: dict[str, Literal["system", "assistant", "tool"]] = {
+    "system": "system",
+    "developer": "system",
+    "assistant": "assistant",
+    "model": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
 _STANDARD_TIERS = ("auto", "default", "standard", "standard_only", "on_demand")
 
 
@@ -29,6 +38,13 @@ class Extras(NamedTuple):
     previous_response: str = ""
     conversation: str = ""
     """The server keeps the history of a previous response or a conversation, and bills it again as input."""
+
+
+class Turn(NamedTuple):
+    """A turn is one message of a conversation, as text."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
 
 
 class WireFormat:
@@ -102,6 +118,17 @@ class WireFormat:
         """Return the messages of a request, each with its `role`."""
         return []
 
+    def turns(self, request: dict[str, Any]) -> list[Turn]:
+        """Return the conversation in a request. An assistant's tool calls are left out."""
+        return [turn for message in self.messages(request) for turn in self._turns_in(message)]
+
+    def _turns_in(self, message: dict[str, Any]) -> list[Turn]:
+        return [Turn(_ROLES.get(text_in(message.get("role")), "user"), text_in(message.get("content")))]
+
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        """Return the request with this text at the end of its system prompt, or as it is if it can have none."""
+        return request
+
     def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
         """Return the request with one more turn of the user at the end of its conversation."""
         return request | {"messages": with_user_turn(objects(request.get("messages")), text)}
@@ -120,6 +147,34 @@ def with_user_turn(messages: list[dict[str, Any]], text: str) -> list[dict[str, 
     needs_a_reply = bool(messages) and messages[-1].get("role") not in ("assistant", "system", "developer")
     between = [{"role": "assistant", "content": "One moment."}] if needs_a_reply else []
     return [*messages, *between, {"role": "user", "content": text}]
+
+
+def leading_system_messages(messages: list[dict[str, Any]]) -> int:
+    return next(
+        (at for at, one in enumerate(messages) if _ROLES.get(text_in(one.get("role"))) != "system"), len(messages)
+    )
+
+
+def with_system_message(messages: list[dict[str, Any]], text: str, part_type: str = "text") -> list[dict[str, Any]]:
+    """Return the messages with the text at the end of their leading system messages. Many servers allow only one."""
+    count = leading_system_messages(messages)
+    if not count:
+        return [{"role": "system", "content": text}, *messages]
+    last = messages[count - 1]
+    longer = last | {"content": appended(last.get("content"), text, part_type)}
+    return [*messages[: count - 1], longer, *messages[count:]]
+
+
+def appended(content: Any, text: str, part_type: str = "text") -> Any:
+    """Return a string, or a list of parts, with the text at its end. What came before stays a cached prefix."""
+    if isinstance(content, list):
+        return [*content, {"type": part_type, "text": f"\n\n{text}"}]
+    return f"{content}\n\n{text}" if content else text
+
+
+def result_in(value: Any) -> str:
+    """Return a tool's result as text. It may be any JSON."""
+    return text_in(value) if isinstance(value, str | list | None) else json.dumps(value, ensure_ascii=False)
 
 
 def text_in(value: Any) -> str:

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xplearn.core.data import brief, canonical, digest, field_of, objects
-from xplearn.providers.formats.base import WireFormat, count_in, number_in, service_tier_in, text_in
+from xplearn.providers.formats.base import (
+    WireFormat,
+    count_in,
+    number_in,
+    service_tier_in,
+    text_in,
+    with_system_message,
+)
 from xplearn.providers.reply import CUT, EMPTY, FILTERED, INCOMPLETE, REFUSED, Reply, ToolCall, Usage
 from xplearn.record.cassette import HttpResponse
 
@@ -88,6 +95,9 @@ class ChatCompletions(WireFormat):
 
     def messages(self, request: dict[str, Any]) -> list[Any]:
         return objects(request.get("messages"))
+
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        return request | {"messages": with_system_message(self.messages(request), text)}
 
 
 @dataclass

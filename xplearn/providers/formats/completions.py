@@ -40,6 +40,12 @@ class Completions(WireFormat):
     def messages(self, request: dict[str, Any]) -> list[Any]:
         return [{"role": "prompt", "content" if isinstance(one, str) else "tokens": one} for one in _prompts(request)]
 
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        """Return the request with the text before each prompt, since the model continues a prompt's end."""
+        prompts = [f"{text}\n\n{one}" if isinstance(one, str) else one for one in _prompts(request)]
+        is_a_list = _prompts(request) == request.get("prompt")
+        return request | {"prompt": prompts if is_a_list else prompts[0]}
+
     def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
         """Return a request for more after the first prompt. No text can be added to tokens, so they lose their last."""
         first = _prompts(request)[0]

@@ -12,9 +12,11 @@ from xplearn.core.data import brief, digest, field_of, objects
 from xplearn.providers.formats.base import (
     MOST_TOKENS_AN_IMAGE,
     Extras,
+    Turn,
     WireFormat,
     count_in,
     number_in,
+    result_in,
     service_tier_in,
     text_in,
 )
@@ -123,6 +125,20 @@ class Gemini(_GeminiFormat):
     def output_in(self, event: dict[str, Any]) -> Any:
         parts = [part for one in objects(event.get("candidates")) for part in _parts(one.get("content"))]
         return [part.get(key) for part in parts for key in ("text", "functionCall", *_OTHER_OUTPUTS)]
+
+    def _turns_in(self, message: dict[str, Any]) -> list[Turn]:
+        responses = [found for part in message["content"] if (found := _given(part, "functionResponse"))]
+        results = [Turn("tool", result_in(field_of(one, "response"))) for one in responses]
+        return results + [turn for turn in super()._turns_in(message) if turn.text or not results]
+
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        if _given(request, "cachedContent"):  # the API then refuses a system prompt
+            first, *rest = _listed(request.get("contents")) or [{}]
+            return request | {"contents": [first | {"parts": [{"text": f"{text}\n\n"}, *_parts(first)]}, *rest]}
+        key = "system_instruction" if "system_instruction" in request else "systemInstruction"
+        system = next(iter(_listed(request.get(key))), {})
+        parts = _parts(system)
+        return request | {key: system | {"parts": [*parts, {"text": f"\n\n{text}" if parts else text}]}}
 
     def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
         turns = _listed(request.get("contents"))

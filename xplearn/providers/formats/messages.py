@@ -5,7 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from xplearn.core.data import field_of, objects
-from xplearn.providers.formats.base import Extras, WireFormat, count_in, number_in, service_tier_in, text_in
+from xplearn.providers.formats.base import (
+    Extras,
+    Turn,
+    WireFormat,
+    appended,
+    count_in,
+    number_in,
+    result_in,
+    service_tier_in,
+    text_in,
+)
 from xplearn.providers.formats.chat import ChatCompletions
 from xplearn.providers.reply import Reply, Usage
 from xplearn.record.cassette import HttpResponse
@@ -59,6 +69,14 @@ class Messages(WireFormat):
     def messages(self, request: dict[str, Any]) -> list[Any]:
         system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
         return system + objects(request.get("messages"))
+
+    def _turns_in(self, message: dict[str, Any]) -> list[Turn]:
+        blocks = objects(message.get("content"))
+        results = [Turn("tool", result_in(one.get("content"))) for one in blocks if one.get("type") == "tool_result"]
+        return results + [turn for turn in super()._turns_in(message) if turn.text or not results]
+
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        return request | {"system": appended(request.get("system"), text)}
 
     def extras(self, request: dict[str, Any]) -> Extras:
         tools, messages = objects(request.get("tools")), self.messages(request)

@@ -4,7 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from xplearn.core.data import field_of, objects
-from xplearn.providers.formats.base import LIMIT_PARAMETERS, Extras, WireFormat, count_in, text_in, with_user_turn
+from xplearn.providers.formats.base import (
+    LIMIT_PARAMETERS,
+    Extras,
+    Turn,
+    WireFormat,
+    appended,
+    count_in,
+    leading_system_messages,
+    result_in,
+    text_in,
+    with_system_message,
+    with_user_turn,
+)
 from xplearn.providers.formats.chat import ChatCompletions
 from xplearn.providers.reply import Reply
 from xplearn.record.cassette import HttpResponse
@@ -48,6 +60,23 @@ class Responses(WireFormat):
     def messages(self, request: dict[str, Any]) -> list[Any]:
         given = request.get("input")
         return [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
+
+    def turns(self, request: dict[str, Any]) -> list[Turn]:
+        instructions = text_in(request.get("instructions"))
+        return [*([Turn("system", instructions)] if instructions else []), *super().turns(request)]
+
+    def _turns_in(self, message: dict[str, Any]) -> list[Turn]:
+        if "role" in message:
+            return super()._turns_in(message)
+        is_a_result = text_in(message.get("type")).endswith("_output")
+        return [Turn("tool", result_in(message.get("output"))) if is_a_result else Turn("assistant", "")]
+
+    def with_system_text(self, request: dict[str, Any], text: str) -> dict[str, Any]:
+        messages, instructions = self.messages(request), request.get("instructions")
+        # Instructions would take the place of those in a stored prompt.
+        if not instructions and (leading_system_messages(messages) or request.get("prompt")):
+            return request | {"input": with_system_message(messages, text, "input_text")}
+        return request | {"instructions": appended(instructions, text)}
 
     def continued(self, request: dict[str, Any], text: str) -> dict[str, Any]:
         return request | {"input": with_user_turn(self.messages(request), text)}
