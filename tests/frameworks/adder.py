@@ -8,9 +8,10 @@ from tests.support.provider import responses
 from tests.support.server import completion
 
 
-def adder(request):
-    first, second = map(int, re.findall(r"What is (\d+) \+ (\d+)\?", json.dumps(request))[-1])
-    answer = str(min(first + second, 100))
+def adder(request, most=100):
+    asked = {key: value for key, value in request.items() if key not in ("instructions", "systemInstruction")}
+    first, second = map(int, re.findall(r"What is (\d+) \+ (\d+)\?", json.dumps(asked))[-1])
+    answer = str(min(first + second, most))
     mark = uuid.uuid4().hex
     if "contents" in request:
         return _gemini(answer, mark)

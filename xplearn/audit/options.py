@@ -19,6 +19,7 @@ class AuditOptions:
     provider: Provider | None = None
     aliases: Sequence[str] = ()
     command: Sequence[str] = ()
+    agent: str | None = None
     dataset: Path | None = None
     reask: int | None = None
     model: str | None = None
@@ -34,6 +35,7 @@ class AuditOptions:
             "--alias": bool(self.aliases),
             "--dataset": self.dataset is not None,
             "--reask": self.reask is not None,
+            "--agent": self.agent is not None,
             "-- COMMAND": bool(self.command),
         }
         for flag, is_given in given.items():

@@ -10,7 +10,7 @@ from xplearn.audit.options import AuditOptions
 from xplearn.audit.review import open_game_check, review
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
-from xplearn.campaign.programs import Program, program_of
+from xplearn.campaign.programs import AS_RECORDED, Program, agent_check_of, program_of
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import execute
 from xplearn.campaign.stored import stored_output
@@ -65,9 +65,14 @@ def audit_run(
     findings.add("record", "passed", f"the manifest and all {lines:,} recorded lines match their hashes, {seal}")
     findings.check("campaign", lambda: check_as_shipped(record.definition, record.release))
     game_check = open_game_check(record, options)
+    agent_check = None if options.agent is None else agent_check_of(record, options.agent)
     with closing(game_check) if game_check else nullcontext():
-        emit = to_all(options.emit, game_check or ignore)
+        emit = to_all(options.emit, game_check or ignore, agent_check or ignore)
         output = _replay(findings, record, evidence or folder.evidence, emit, options.command)
+    if agent_check and output:
+        findings.check("agent", lambda: agent_check.conclude(options.emit), required=True)
+    elif record.definition.runs_an_agent:
+        findings.add("agent", "not checked", f"{AS_RECORDED}; --agent executes it again")
     review(findings, record, output, options, game_check, later_runs(record) if later is None else later, page)
     return record
 

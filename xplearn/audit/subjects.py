@@ -75,7 +75,7 @@ def _book(folder: Path, request: AuditOptions) -> Findings:
 
 
 def _run(folder: RunFolder, request: AuditOptions, evidence: Path | None = None, page: Path | None = None) -> Findings:
-    request.allow_only("a run that is not in a bundle", "--online", "--dataset", "--reask", "-- COMMAND")
+    request.allow_only("a run that is not in a bundle", "--online", "--dataset", "--reask", "--agent", "-- COMMAND")
     findings = Findings(f"the run {folder.id}", run.CANNOT_PROVE)
     page = page or folder.derived / html.FILE_NAME
     findings.record = run.audit_run(findings, folder, request, evidence=evidence, page=page)
@@ -85,7 +85,7 @@ def _run(folder: RunFolder, request: AuditOptions, evidence: Path | None = None,
 
 
 def _bundle(path: Path, request: AuditOptions) -> Findings:
-    request.allow_only("a bundle", "--signers", "--online", "--dataset", "--reask", "-- COMMAND")
+    request.allow_only("a bundle", "--signers", "--online", "--dataset", "--reask", "--agent", "-- COMMAND")
     findings = Findings(f"the bundle {path}", run.CANNOT_PROVE)
     with tempfile.TemporaryDirectory(prefix="xplearn-") as temporary:
         try:

@@ -146,6 +146,10 @@ class Requirements:
     """Requirements state what an arm needs from a run. A campaign is planned, limited and checked by them alone."""
 
     calls_a_model: bool = False
+    runs_an_agent: bool = False
+    """If true, a user's agent makes calls behind the proxy, to models of its own choice."""
+    needs_the_runs_model: bool = True
+    """This is false if the user's agent makes all the calls."""
     other_models: Sequence[str] = ()
     default_temperature: bool = True
     """If true, the arm's requests get the default temperature where the campaign states none."""

@@ -9,7 +9,7 @@ from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.modules import sha256_of
 from xplearn.record.chain import now
-from xplearn.record.journal import CodeVersion, Imported, Journal
+from xplearn.record.journal import FILE, CodeVersion, Imported, Journal
 
 
 def changed_code(record: RunRecord, version: CodeVersion | None = None, *, has_run: bool = False) -> str | None:
@@ -22,6 +22,8 @@ def changed_code(record: RunRecord, version: CodeVersion | None = None, *, has_r
     if version is None or record.is_of_a_program:  # a program's files are compared where it is run
         return None
     for key, sha256 in version.hashes.items():
+        if key.startswith(FILE):  # a replay does not execute the user's agent
+            continue
         path = plugins.file_of(key) if key in at_hand or key.startswith(plugins.MODULE) else None
         if path and (at_hand.get(key) or sha256_of(path)) != sha256:
             return f"{path}: not the version of the {key} that this run used, whose SHA-256 is {sha256}"

@@ -49,6 +49,14 @@ class _Plan(Data):
         return any(needs.calls_a_model for needs in self.requirements.values())
 
     @property
+    def runs_an_agent(self) -> bool:
+        return any(needs.runs_an_agent for needs in self.requirements.values())
+
+    @property
+    def needs_its_model(self) -> bool:
+        return any(needs.calls_a_model and needs.needs_the_runs_model for needs in self.requirements.values())
+
+    @property
     def private(self) -> bool:
         return any(needs.private for needs in self.requirements.values())
 

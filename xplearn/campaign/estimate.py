@@ -31,7 +31,7 @@ def estimate_cost(definition: Definition) -> CostEstimate:
     calls = needed if budget.calls is None else budget.calls
     bounds = [] if budget.usd is None else [budget.usd]
     prices = [_ceiling(model.named(name)) for name in (model.name, *model.others)]
-    if all(prices) and budget.tokens is not None:
+    if all(prices) and budget.tokens is not None and not definition.runs_an_agent:  # an agent may call any model
         # The dearest mix is all prompt, or else as much output as the calls can hold.
         output = budget.tokens if calls is None else min(budget.tokens, calls * model.max_tokens)
         mixes = [(budget.tokens, 0), (budget.tokens - output, output)]

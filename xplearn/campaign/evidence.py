@@ -49,8 +49,9 @@ class ModelUsed(Data):
     def of(cls, model: Model, exchanges: Sequence[Exchange], journal: Journal) -> Self:
         urls = {exchange.url for exchange in exchanges}
         provider, name = model.provider, model.name
-        owners = set(map(provider_of_a_program if model.chosen_by_program else provider_at, urls))
-        if model.chosen_by_program and exchanges:
+        is_chosen = any(exchange.route for exchange in exchanges)
+        owners = set(map(provider_of_a_program if is_chosen else provider_at, urls))
+        if is_chosen:
             provider = ", ".join(sorted(owner.name for owner in owners))
             name = ", ".join(sorted({exchange.asked for exchange in exchanges}))
         return cls(

@@ -25,7 +25,8 @@ from xplearn.core.text import keys_set
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
 from xplearn.providers.model import Model, ModelChoice
-from xplearn.providers.resolve import Flags, resolve, with_others
+from xplearn.providers.resolve import ANY_MODEL, Flags, chosen_by_a_program, resolve, with_others
+from xplearn.providers.table import OPENAI
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
 
@@ -101,10 +102,15 @@ def plan(
     """
     model, access = resolved or (None, None)
     choice = _model_choice(campaign)
-    if campaign.calls_a_model and not resolved:
+    if campaign.runs_an_agent and not campaign.needs_its_model:
+        if flags == Flags() and not (choice.provider or choice.base_url):
+            model = chosen_by_a_program(choice, OPENAI.urls[OPENAI.name])
+            access = Access(model.base_url, None, Variables.load().secrets())
+        choice = choice.model_copy(update={"name": choice.name or ANY_MODEL})
+    if campaign.calls_a_model and not model:
         own_tasks |= any(needs.own_tasks for needs in campaign.requirements.values())
         model, access = resolve(choice, flags, Variables.load(), fallback=fallback, own_tasks=own_tasks)
-    if access and need_key:
+    if access and need_key and campaign.needs_its_model:
         access.require_key()
     resources = resources or LocalResources()
     overrides = sorted(set(keys_set(settings)))
@@ -121,7 +127,7 @@ def plan(
             raise BadInput(f"arms.{name}.inputs: xplearn fills in this key itself; remove it")
     seed = seed if campaign.seed is None else campaign.seed
     arms = {name: arm.prepare(Preparation(resources, choice, model, seed)) for name, arm in campaign.arms.items()}
-    if model and not resolved:
+    if model and not model.chosen_by_program:
         model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
     settled = {
         "seed": seed,
@@ -140,7 +146,7 @@ def _check_servers(source: RunRecord, definition: Definition, resources: LocalRe
     """Raise BadInput if the source's answers come from other servers, so that no run is left behind."""
     model, endpoints = definition.model, {}
     assert model is not None
-    for arm in definition.arms.values() if model.chosen_by_program else ():
+    for arm in definition.arms.values() if model.chosen_by_program or definition.runs_an_agent else ():
         with arm.connect(resources, is_new=True) as session:
             endpoints = pinned.endpoints if (pinned := arm.pinned(session)) else {}
     servers_declared(reusable_tries(source), model, model.base_url, endpoints, None, same_model=resources.same_model)
@@ -160,7 +166,7 @@ def _refuse_what_must_fail(definition: Definition, access: Access | None) -> Non
             breach = gate.foresee(model) if model else None
         if breach:
             raise BadInput(f"{definition.name} is refused, since its gate {gate.name} would fail: {breach}")
-    _check_priced(definition.budget, model)
+    _check_priced(definition.budget, model if definition.needs_its_model else None)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
         raise BadInput("an API key is in the model's name, its URL or the campaign, and would be recorded; remove it")
 

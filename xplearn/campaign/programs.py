@@ -1,6 +1,6 @@
 """Some arms are the work of a program outside xplearn. Only a command that the user names can execute that again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from xplearn.campaign.arm import Arm
@@ -8,7 +8,7 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.errors import BadInput, NotReplayable
-from xplearn.core.events import Listener
+from xplearn.core.events import Event, Listener
 from xplearn.providers.access import Access
 
 
@@ -41,6 +41,29 @@ class Program(Protocol):
         self, record: RunRecord, evidence: Evidence, command: Sequence[str], emit: Listener, alter_replies: bool
     ) -> Rerun:
         """Run the program against its record, or raise Mismatch. Altered replies show what its results depend on."""
+
+
+class AgentCheck(Protocol):
+    """A check listens to a replay, and then executes the user's agent again."""
+
+    def __call__(self, event: Event) -> None: ...
+
+    def conclude(self, emit: Listener) -> str:
+        """Return what was verified, or raise Mismatch."""
+
+
+AS_RECORDED = "the agent was not executed, so its answers are as recorded"
+_agent_checks: dict[type[Arm], Callable[[RunRecord, str, str], AgentCheck]] = {}
+register_agent_check = _agent_checks.__setitem__
+
+
+def agent_check_of(record: RunRecord, agent: str) -> AgentCheck:
+    """Return the check that executes this agent. Raise BadInput if the run studied none."""
+    definition = record.definition
+    for name, needs in definition.requirements.items():
+        if needs.runs_an_agent:
+            return _agent_checks[type(definition.arms[name])](record, name, agent)
+    raise BadInput(f"--agent would have no effect, since {record.folder.id} did not study its author's own agent")
 
 
 _programs: dict[type[Arm], Program] = {}

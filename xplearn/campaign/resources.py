@@ -35,6 +35,12 @@ class LocalResources:
     reuse: str | None = None
     same_model: bool = False
     """If true, the user declares that the server serves the same model as those that gave the recorded answers."""
+    agent: str | None = None
+    """The user's agent is given as `FILE.py:FUNCTION`, or as a command."""
+    agent_prompt: tuple[str, ...] = ()
+    """A conversation is the agent's if its system prompt holds one of these texts."""
+    may_fail: tuple[str, ...] = ()
+    """The agent may get an error for a request to one of these routes."""
     redirect: tuple[str, ...] = ()
     """Each is `VARIABLE` or `VARIABLE=URL`, and leads a program's calls to a further provider through the proxy."""
     include: tuple[str, ...] = ()

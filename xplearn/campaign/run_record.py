@@ -75,7 +75,8 @@ class RunRecord:
 
     @property
     def is_of_a_program(self) -> bool:
-        return bool(self.definition.model and self.definition.model.chosen_by_program)
+        definition = self.definition
+        return bool(definition.model and definition.model.chosen_by_program and not definition.runs_an_agent)
 
     @property
     def overlaps(self) -> bool:
@@ -90,12 +91,13 @@ class RunRecord:
         model = self.definition.model
         if model is None:
             return
+        has_an_agent = self.definition.runs_an_agent
         declared = tuple({f"{url}/" for url in self.base_urls})
         for unit, cassette in self.cassettes.items():
             for attempt in cassette.tries():
                 exchange = read_try(unit, attempt, PROVIDERS[model.provider])
                 problem = None
-                if bool(exchange.route) != model.chosen_by_program:
+                if bool(exchange.route) != model.chosen_by_program and not (exchange.route and has_an_agent):
                     problem = "route: only the calls of a program have one, and they all do"
                 elif exchange.reused and self.journal.reuses is None:
                     problem = "reused: the journal names no run that was reused"
@@ -116,7 +118,8 @@ class RunRecord:
         model, place = self.definition.model, self.folder.manifest
         if model is None:
             return
-        if len({provider_at(url).name for url in self.base_urls}) > 1 and not model.chosen_by_program:
+        own_urls = [model.base_url, *(start.base_url for start in self.journal.starts if start.base_url)]
+        if len({provider_at(url).name for url in own_urls}) > 1 and not model.chosen_by_program:
             raise Mismatch(f"{place}: model.base_url: belongs to another provider than the URL in the journal")
         if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")

@@ -33,7 +33,7 @@ from xplearn.campaign.reusing import answers_of, reference_to, reusable_tries, s
 from xplearn.campaign.run_record import RunManifest, RunRecord
 from xplearn.campaign.same_model import servers_declared
 from xplearn.campaign.seal import SEALED, hash_of_episodes, hash_of_results
-from xplearn.campaign.stuck import count_as_failed, stuck_try
+from xplearn.campaign.stuck import prepare_to_count
 from xplearn.campaign.worker_pool import WorkerPool
 from xplearn.core import plugins
 from xplearn.core.data import digest
@@ -191,10 +191,10 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener, seals: bool 
         if live:
             sessions = live.sessions or stack.enter_context(connect(definition, live.resources, is_new=False))
             source = source_of(record, live.resources.reuse)
-            to_count = stuck_try(record) if live.count_as_failed else None
+            count = prepare_to_count(record) if live.count_as_failed else None
             _note_start(record, live, sessions, source, earlier)
-            if to_count:
-                count_as_failed(record, *to_count)
+            if count:
+                count()
             if live.access:
                 reusable = answers_of(source, record) if source else None
                 opened = open_connection(record, live.access, earlier, monitor, stop_signal, reusable)

@@ -38,10 +38,10 @@ def servers_declared(
     pairs = set()
     for answer in answers:
         variable, _, path = answer.route.partition("/")
-        if model.chosen_by_program:
+        if variable:
             url = endpoints.get(variable)
         else:
-            url = base_url if not variable and answer.asked in (model.name, *model.others) else None
+            url = base_url if answer.asked in (model.name, *model.others) and not model.chosen_by_program else None
         if url:
             pairs.add((server_at(answer.url.removesuffix(f"/{path or answer.form.path}")), server_at(url)))
     before = [set(start.same_model) for start in journal.starts] if journal else []

@@ -53,6 +53,9 @@ def audit(
     alias: Annotated[
         list[str] | None, takes("NAME", "For vcrpy or the book's program: accept replies under this model name too.")
     ] = None,
+    agent: Annotated[
+        str | None, takes("FILE.py:FUNCTION|COMMAND", "Execute the study's own agent again, against the record.")
+    ] = None,
     code: options.Code = None,
     root: options.Root = Path(),
     as_json: options.Json = False,
@@ -89,6 +92,7 @@ def audit(
         provider=provider_named(provider, "--provider") if provider else None,
         aliases=alias or [],
         command=context.obj.program,
+        agent=agent,
         emit=progress_only(),
     )
     findings = subjects.audit(path, request)

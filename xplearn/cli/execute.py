@@ -91,7 +91,7 @@ def plan_run(
     planned = plan(
         campaign, model_flags(context), settings, resources, fallback=fallback, own_tasks=own_tasks, need_key=False
     )
-    if planned.access and not resources.dry_run:
+    if planned.access and planned.definition.needs_its_model and not resources.dry_run:
         planned.access.require_key(without_key)
     return planned
 
@@ -155,7 +155,11 @@ def execute_run(
         note(f"xplearn: stopped: {output.stop_reason}")
         if output.evidence.failed_tries and not output.evidence.usage.calls:
             note("No call was answered. If the model's name or the address is wrong, correct it and start a new run.")
-        if output.record.journal.stuck:
+        if (stuck := output.record.journal.stuck) and stuck.crash is not None:
+            note(
+                "Mend the agent and go on. To count such crashes as failures, add --count-as-failed after the run's id."
+            )
+        elif stuck:
             note("If this one request can never be answered, add --count-as-failed after the run's id.")
         note(how_to_resume())
     return code
@@ -179,7 +183,7 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
         say(*describe_evidence(evidence))
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
-        flags = replace(resources, root=folder.root).flags(["root", "code", "command"])
+        flags = replace(resources, root=folder.root).flags(["root", "code", "agent", "command"])
         unnamed = ["--", "COMMAND"] if program_of(output.record) and not resources.command else []
         note_next("To check it as a reviewer would", "audit", folder.id, *flags, *unnamed)
     elif evidence.verdict == "rejected" and how.typed:
@@ -226,7 +230,7 @@ def _show_dry_run(planned: Plan, how: RunOptions) -> int:
             *(line for reach in reaches.values() for line in describe_blocks(reach.blocks)),
         )
     note("")
-    if planned.access and planned.access.lacks_key:
+    if planned.access and planned.access.lacks_key and definition.needs_its_model:
         note(f"A real run needs {provider_at(planned.access.base_url).key_variable}, which is not set.")
     note_next("Nothing was run. To start the run", *(word for word in how.typed if word != "--dry-run"))
     return 0

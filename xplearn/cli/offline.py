@@ -55,7 +55,7 @@ def replay(
     For a run that `xplearn record` made, end with -- and the program's command.
     """
     from xplearn.campaign import runner
-    from xplearn.campaign.programs import NoCommand, program_of
+    from xplearn.campaign.programs import AS_RECORDED, NoCommand, program_of
     from xplearn.cli.screen import progress_only
     from xplearn.record.folder import all_runs, find_run
 
@@ -79,6 +79,7 @@ def replay(
                 note(*rerun.notes.values())
             verified, detail = True, output.evidence.verdict
             line = f"verified  {folder.id}: its evidence follows from its record, and the run is {detail}"
+            line += f"; {AS_RECORDED}" if output.record.definition.runs_an_agent else ""
         except (Mismatch, BadInput) as error:
             verified, detail = False, str(error)
             status = 1 if isinstance(error, Mismatch) else status or 2

@@ -157,6 +157,22 @@ def for_any_campaign(
     """`run` and `resume` need these further options, since a campaign may have any kind of arm."""
 
 
+def for_agent(
+    agent: Annotated[
+        str | None,
+        takes("FILE.py:FUNCTION|COMMAND", "Study your own agent, which gets each task and gives its answer."),
+    ] = None,
+    agent_prompt: Annotated[
+        list[str] | None, takes("TEXT", "Only conversations whose system prompt holds this text are the agent's.")
+    ] = None,
+    may_fail: Annotated[
+        list[str] | None, takes("ROUTE", "Let the agent get the error if a request such as 'GET //host/*' fails.")
+    ] = None,
+    redirect: Redirect = None,
+) -> None:
+    """These options name the user's own agent."""
+
+
 def for_reuse(reuse: Reuse = None, same_model: SameModel = False) -> None:
     """These options name an earlier run whose replies need not be paid for again."""
 

@@ -17,6 +17,7 @@ from xplearn.core.errors import Mismatch
     options.for_gaia,
     options.for_store,
     options.for_any_campaign,
+    options.for_agent,
     options.for_reuse,
     options.for_new_run,
 )
@@ -47,7 +48,7 @@ def run(
     return start(plan_run(context, loaded, resources, fallback=False, without_key=""), RunOptions.of(context))
 
 
-@options.shared(options.for_gaia, options.for_store, options.for_any_campaign, options.for_reuse)
+@options.shared(options.for_gaia, options.for_store, options.for_any_campaign, options.for_agent, options.for_reuse)
 def resume(
     context: Context,
     run: options.Run,
@@ -55,11 +56,10 @@ def resume(
         list[str] | None, takes("budget.KEY=N", "Change budget.calls, budget.tokens or budget.usd.", "--set")
     ] = None,
     count_as_failed: Annotated[
-        bool, switch("--count-as-failed", "Count the request that stopped the run as its trial's failure.")
+        bool, switch("--count-as-failed", "Count the request or crash that stopped the run as its trial's failure.")
     ] = False,
     base_url: options.BaseUrl = None,
     jobs: options.Jobs = None,
-    redirect: options.Redirect = None,
     include: options.Include = None,
     root: options.Root = Path(),
     verbose: options.Verbose = False,

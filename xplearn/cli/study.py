@@ -16,7 +16,9 @@ def _column(part: str) -> Any:
     return takes("NAME", f"The file's column of {part}s, if it has none of the usual names.")
 
 
-@options.shared(options.for_model, options.for_gaia, options.for_store, options.for_reuse, options.for_new_run)
+@options.shared(
+    options.for_model, options.for_agent, options.for_gaia, options.for_store, options.for_reuse, options.for_new_run
+)
 def study(
     context: Context,
     environment: Annotated[
@@ -76,6 +78,9 @@ def study(
         Literal["any", "all", "set"] | None,
         Option(help="What a list of answers means: any of them is right, all in their order, or all in any order."),
     ] = None,
+    give_column: Annotated[
+        list[str] | None, takes("NAME", "Give your agent this column, though it looks as if it held the answer.")
+    ] = None,
     sheet: Annotated[str | None, takes("NAME", "The workbook's sheet, or the JSON file's list, to read.")] = None,
     scorer: Annotated[
         str | None,
@@ -88,6 +93,9 @@ def study(
     retrieval: options.RetrievalMode = "semantic",
     embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
     max_steps: Annotated[int | None, takes("N", "End each attempt after at most N steps.", min=1)] = None,
+    time_limit: Annotated[
+        float | None, takes("SECONDS", "Your agent's time for a task, besides waiting for models. By default 1200.")
+    ] = None,
     code: options.Code = None,
     small_model: options.SmallModel = False,
     seed: Annotated[int, takes("N", "The first random seed.", min=0)] = 0,
@@ -133,11 +141,14 @@ def study(
             "answer_pattern": answer_pattern,
             "answer_list": answer_list,
             "sheet": sheet,
+            "given": give_column or [],
         },
         "scorer": scorer or _only_scorer(),
         "public": public,
         "small_model": small_model,
         "max_steps": max_steps,
+        "own_agent": context.params["agent"] is not None,
+        "time_limit": time_limit,
     }
     resources = options.resources(context)
     has_a_store = resources.experience_db or resources.kb_path  # it may have learned from these very tasks

@@ -16,7 +16,7 @@ MOST_FAILED_TRIES = 10
 
 
 def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
-    if definition.model and definition.model.chosen_by_program:
+    if definition.model and definition.model.chosen_by_program and not definition.runs_an_agent:
         limits = [f"{name} {limit:,}" for name, limit in definition.budget if limit is not None]
         return [
             f"Limits: {', '.join(limits)}"
@@ -33,11 +33,15 @@ def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
         )
     if model := definition.model:
         most = estimate_cost(definition)
-        lines.append(run_details.model_line(model.name, [host_of(model.base_url)], model.provider))
+        if definition.needs_its_model:
+            line = run_details.model_line(model.name, [host_of(model.base_url)], model.provider)
+            lines.append(f"{line}, with which the methods learn" if definition.runs_an_agent else line)
         lines += run_details.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
-        unknown = "no limit on the cost" if model.price else "no price is known for this model"
+        unknown = (
+            "no limit on the cost" if model.price or definition.runs_an_agent else "no price is known for this model"
+        )
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
     return lines

@@ -58,7 +58,15 @@ class ToolCalls(NamedTuple):
     """No call is started once the task's tools have run for this long in all."""
 
 
-class TaskEnvironment(Environment[ToolCalls | str], Protocol):
+class Returned(NamedTuple):
+    """A user's agent ends a task with this. It may have scored itself."""
+
+    text: str | None
+    score: float | None
+    feedback: str
+
+
+class TaskEnvironment(Environment[ToolCalls | Returned | str], Protocol):
     """In a task, an action is either some tool calls, or the answer, which ends the episode."""
 
     question: str

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from xplearn.envs.gaia.scorer import is_correct
-from xplearn.envs.protocol import Step, ToolCalls
+from xplearn.envs.protocol import Returned, Step, ToolCalls
 from xplearn.envs.scoring.reading import Reader, first_line
 from xplearn.providers.conversation import ToolResult, ToolSpec
 from xplearn.providers.reply import ToolCall
@@ -41,6 +41,7 @@ class QuestionTask:
         self.moves, self.score, self.tool_seconds = 0, 0.0, 0.0
         self.victory = self.done = False
         self.answer: str | None = None
+        self.feedback = ""
         self.results: list[ToolResult] = []
         self.tools_used: list[str] = []
         return self.question
@@ -49,17 +50,36 @@ class QuestionTask:
         reasoning, answer = self._reader(text, is_bare, self.expected, self.question)
         return reasoning, answer if answer and answer.strip() else None
 
-    def execute_action(self, action: ToolCalls | str) -> Step:
+    def execute_action(self, action: ToolCalls | Returned | str) -> Step:
         self.moves += 1
         if isinstance(action, str):
-            self.answer, self.done = action, True
-            self.score = 0.0 if self.expected is None else float(self._scorer(action, self.expected))
-            self.victory = self.score == 1
-            return Step("", self.score, True)
+            return self._end(action, self._score(action))
+        if isinstance(action, Returned):
+            self.feedback = action.feedback
+            return (
+                self._end_with_text(action.text or "") if action.score is None else self._end(action.text, action.score)
+            )
         uses = [self._use(call, number, action.seconds) for number, call in enumerate(action.calls)]
         self.results = list(uses)
         self.tools_used = list(dict.fromkeys([*self.tools_used, *(use.call.name for use in uses if not use.failed)]))
         return Step("\n\n".join(use.text for use in uses), 0.0, False)
+
+    def _score(self, answer: str) -> float:
+        return 0.0 if self.expected is None else float(self._scorer(answer, self.expected))
+
+    def _end(self, answer: str | None, score: float) -> Step:
+        self.answer, self.score, self.victory, self.done = answer, score, score == 1, True
+        return Step("", score, True)
+
+    def _end_with_text(self, text: str) -> Step:
+        """Score what an agent returned. Nobody told it how to mark its answer, so that may be the whole text."""
+        if marked := self.read_answer(text, is_bare=False)[1]:
+            return self._end(marked, self._score(marked))
+        answer = self.read_answer(text, is_bare=True)[1] or text
+        score = self._score(answer)
+        if not score and "\n" in text and "\n" not in answer:
+            return self._end(text, self._score(text))
+        return self._end(answer, score)
 
     def forfeit_move(self) -> Step:
         self.moves += 1

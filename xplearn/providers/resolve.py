@@ -24,6 +24,8 @@ from xplearn.providers.table import (
 )
 from xplearn.providers.variables import Setting, Variables
 
+ANY_MODEL = "any"
+
 
 @dataclass(frozen=True)
 class Flags:
@@ -117,6 +119,20 @@ def resolve(
     return validate(Model, fields, "the model"), access
 
 
+def chosen_by_a_program(choice: ModelChoice, url: str) -> Model:
+    """Return the model of a run whose calls are all a program's. It holds only limits, aliases and prices."""
+    return Model(
+        **{key: getattr(choice, key) for key in ("aliases", "max_tokens", "timeout", "requests_per_minute", "price")},
+        others={name: OtherModel(parameters={}, price=price) for name, price in choice.other_prices.items()},
+        provider=COMPATIBLE.name,
+        base_url=url,
+        name=ANY_MODEL,
+        parameters={"max_tokens": choice.max_tokens},
+        keyed=False,
+        chosen_by_program=True,
+    )
+
+
 def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Model:
     """Return the model with the run's other models added. They must share its endpoint, key and rate limit."""
     provider, others = PROVIDERS[model.provider], {}
@@ -137,6 +153,8 @@ def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Mode
 
 def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:
     """Return the access for `resume`. The run's URL gets a key only if it is the provider's or the user repeats it."""
+    if model.chosen_by_program:
+        return Access(model.base_url, None, variables.secrets())
     url = _url(_flag("--base-url", flag) or Setting(last_url, "campaign", "the run's URL"))
     assert url is not None
     again = variables.get("LLM_BASE_URL")

@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from xplearn.core.data import Data, Sha256, Slug, unless_empty
 from xplearn.record.chain import Chain, Record
 from xplearn.record.manifest import RunId
+
+FILE = "file "
+"""The key of the hash of a program's source file begins with this prefix, as in `file src/main.py`."""
 
 
 class SourceRun(Data):
@@ -57,7 +62,9 @@ class StuckCall(Data):
     """A stuck call kept failing for no known reason. `resume --count-as-failed` can end it."""
 
     unit: Slug
-    call: int
+    call: int = unless_empty(0)
+    crash: str | None = Field(default=None, exclude_if=lambda tag: tag is None)
+    """Where a crash of the user's agent stopped the run in place of a call, its trial has this tag."""
 
 
 class Stop(Record):

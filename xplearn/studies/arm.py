@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from xplearn.campaign.arm import Context, DryRun, Outcome, Pairing, Preparation, Requirements, Result
+from xplearn.campaign.arm import Context, DryRun, Outcome, Pairing, Pinned, Preparation, Requirements, Result
 from xplearn.campaign.episodic import EpisodicArm
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
@@ -22,6 +22,7 @@ from xplearn.studies.gaia.session import open_dataset
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.monitor import StudyMonitor, most_attempts, trials_of
 from xplearn.studies.outline import outline_of
+from xplearn.studies.own_agent import AGENT_RESOURCES, UNITS, agents_of
 from xplearn.studies.parallel import open_lanes
 from xplearn.studies.plan_notes import plan_notes
 from xplearn.studies.planning_methods import plan_method, plan_methods
@@ -49,13 +50,16 @@ class StudyArm(EpisodicArm, StudySettings):
         inputs, code = self.inputs, self._code()
         shipped = self._shipped_plans()
         has_own_method = not all(map(shipped_name, self.methods))
+        learns_with_a_model = has_own_method or any(plan.own_calls != 0 for plan in shipped)
         needs = Requirements(
-            calls_a_model=has_own_method or any(plan.calls_a_model for plan in shipped),
+            calls_a_model=self.own_agent or has_own_method or any(plan.calls_a_model for plan in shipped),
+            runs_an_agent=self.own_agent,
+            needs_the_runs_model=learns_with_a_model or not self.own_agent,
             code=code,
             resources=self._resources(shipped),
             pairing=Pairing(self.against, self.seeds or self.seed) if self.is_game and len(self.methods) == 1 else None,
             own_tasks=self.environment_kind in ("tasks", "named"),
-            hosted_jobs=1 if code else HOSTED_JOBS,  # a user's code may not be safe in threads
+            hosted_jobs=1 if code or self.own_agent else HOSTED_JOBS,  # a user's code may not be safe side by side
         )
         if inputs is None:
             return replace(needs, lacks_inputs=True)
@@ -64,13 +68,14 @@ class StudyArm(EpisodicArm, StudySettings):
         transcriber = inputs.gaia.kit.transcriber if inputs.gaia else None
         models = [*(name for plan in inputs.methods for name in plan.other_models), *filter(None, [transcriber])]
         is_private = inputs.private or any(entry.private for saved in inputs.memories.values() for entry in saved.start)
+        units = [unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds]
         return replace(
             needs,
             other_models=models,
-            units=[unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds],
+            units=[*units, *(UNITS if self.own_agent else ())],
             private=is_private,
             most_steps=attempts * inputs.max_steps,
-            most_calls=None if None in bounds else seeds * sum(filter(None, bounds)),
+            most_calls=None if None in bounds or self.own_agent else seeds * sum(filter(None, bounds)),
         )
 
     def _shipped_plans(self) -> list[MethodPlan]:
@@ -89,6 +94,7 @@ class StudyArm(EpisodicArm, StudySettings):
     def _resources(self, plans: list[MethodPlan]) -> list[str]:
         keepers = {plan.name for plan in plans if plan.keeps_entries}
         taken = dict.fromkeys(GAIA_RESOURCES, self.environment_kind == "gaia")
+        taken |= dict.fromkeys(AGENT_RESOURCES, self.own_agent)
         if "summaries" in keepers and not self.is_game:
             taken |= {"kb_path": True, "experience_db": True, "filter": self.gives_advice}
             taken["validation_file"] = self.preload != "no"
@@ -114,6 +120,8 @@ class StudyArm(EpisodicArm, StudySettings):
 
     def prepare(self, preparation: Preparation) -> Self:
         inputs = gather(self, preparation._replace(seed=preparation.seed if self.seed is None else self.seed))
+        if self.feedback == "answer" and not inputs.has_expected_answers:
+            return self.model_copy(update={"feedback": "score"}).prepare(preparation)
         name = inputs.adventure.game.name if inputs.adventure else self.environment
         name = Path(name).name if inputs.kind == "tasks" else name  # a run holds no path
         done = self.already_done
@@ -128,10 +136,13 @@ class StudyArm(EpisodicArm, StudySettings):
                 reach.refuse_if_unreachable(self, session.files)
             yield session
 
+    def pinned(self, session: Session) -> Pinned | None:
+        return session.agent.pinned if session.agent else None
+
     def run(self, context: Context) -> Outcome:
         monitor = StudyMonitor(self, context)
-        with open_lanes(self, context, monitor) as lanes:
-            conditions = run_study(self, context, lanes.run, monitor)
+        with open_lanes(self, context, monitor) as lanes, agents_of(self, context) as agents:
+            conditions = run_study(self, context, lanes.run, monitor, agents)
         result = result_of(self, conditions, context.client.model if context.client else None)
         if not ("summaries" in self.prepared.memories and self.learns):
             return Outcome(result)

@@ -38,7 +38,11 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
     path = copy or (ROUTING_FOLDER / "tasks.csv" if is_routing else Path(study.environment).expanduser())
     if (study.episodes or 0) > TASK_LIMIT:
         raise BadInput(f"--episodes: a study takes at most {TASK_LIMIT:,} tasks")
-    file = read_tasks(path, study.columns, ROW_LIMIT if study.episodes or study.has_slices else TASK_LIMIT)
+    most = ROW_LIMIT if study.episodes or study.has_slices else TASK_LIMIT
+    file = read_tasks(path, study.columns, most, for_an_agent=study.own_agent)
+    has_answers = bool(file.reading.answer)
+    if study.scorer and not has_answers:
+        raise BadInput(f"{path}: --scorer needs the right answers; name their column with --answer-column")
     answers = [task.answer for task in file.tasks]
     usual_scorer = "literal" if are_literals(answers[:SAMPLE]) else "exact"
     scorer = None if study.own_scorer else study.scorer or usual_scorer
@@ -48,9 +52,10 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
 
     choices = [] if study.choices == "none" else study.choices
     spellings = {}
-    if study.choices == [] and study.columns.answer_list in ("all", "set"):
+    finds_labels = study.choices == [] and has_answers
+    if finds_labels and study.columns.answer_list in ("all", "set"):
         instructions = paragraphs(instructions, _list_of_labels(file))
-    elif study.choices == []:
+    elif finds_labels:
         questions = (task.question for task in file.tasks[:SAMPLE])
         choices = with_every_option(labels_of(answers, file.reading.answer[0]), questions)
         spellings = usual_spellings(answers) if choices else {}
@@ -58,14 +63,15 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
-    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], {})
+    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], file.besides_the_question())
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     chosen = [tasks[position] for position in positions]
-    if scorer not in (None, "literal"):
+    if has_answers and scorer not in (None, "literal"):
         are_letters = None if scorer == "gaia" else keys_are_letters(tasks[:SAMPLE])
         chosen = [with_a_clear_key(task, spellings, are_letters) for task in chosen]
-    found["tasks"] = [_checked(task, path) for task in chosen]
-    if scorer and choices and choices == study.choices:
+    given = map(file.given_columns, positions)
+    found["tasks"] = [_checked(task, columns, path) for task, columns in zip(chosen, given, strict=True)]
+    if has_answers and scorer and choices and choices == study.choices:
         _refuse_other_answers(found["tasks"], choices, scorer, path)
     if scorer == "gaia":
         if study.columns.answer_list == "set":
@@ -133,9 +139,10 @@ def _by_slices(
     return positions, {"episodes": len(positions), "learn": learn, "duplicates": duplicates, "label": "{}"}
 
 
-def _checked(task: Entry, path: Path) -> FileTask:
+def _checked(task: Entry, columns: dict[str, Any], path: Path) -> FileTask:
     others = [other for other in dict.fromkeys(task.alternatives) if other != task.answer]
-    return validate(FileTask, task._asdict() | {"alternatives": others}, f"{path}, task {task.id[:200]}")
+    fields = task._asdict() | {"alternatives": others, "columns": columns}
+    return validate(FileTask, fields, f"{path}, task {task.id[:200]}")
 
 
 def _list_of_labels(file: TaskFile) -> str:

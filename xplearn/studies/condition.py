@@ -6,12 +6,13 @@ depends on the number of jobs.
 
 from collections import deque
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from xplearn import stats
 from xplearn.agents.agent import AdvisedAgent, Agent
 from xplearn.agents.loop import add_episode, calls_of, play_episode
+from xplearn.agents.own.agent import ITS_OWN_TOOLS, Agents, OwnAgent
 from xplearn.agents.solver.agent import Solver
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, EpisodeEnded, EpisodeStep, Note, Task
@@ -24,13 +25,16 @@ from xplearn.methods.catalog import learns, shipped_name
 from xplearn.methods.method import ActingMethod
 from xplearn.methods.room import Room
 from xplearn.methods.summaries.method import Summaries
+from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.table import PROVIDERS
 from xplearn.providers.usage import TotalUsage
+from xplearn.studies.agent_figures import facts_of
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.learner import Learner
 from xplearn.studies.log import Log, QuotedQuestion, Setup
 from xplearn.studies.monitor import StudyMonitor
 from xplearn.studies.settings import StudySettings
-from xplearn.studies.sources import Assignment, GameSource, Source, TaskSource
+from xplearn.studies.sources import Assignment, TaskSource, source_of
 from xplearn.studies.trial import PlannedTrial, Trial
 
 
@@ -44,11 +48,19 @@ class MethodFinished(Event):
 
 
 class Condition:
-    def __init__(self, study: StudySettings, plan: MethodPlan, seed: int, unit: Context, monitor: StudyMonitor) -> None:
+    def __init__(
+        self,
+        study: StudySettings,
+        plan: MethodPlan,
+        seed: int,
+        unit: Context,
+        monitor: StudyMonitor,
+        agents: Agents | None = None,
+    ) -> None:
         self.plan, self.unit, self.log = plan, unit, Log(seed)
         self.runs_at_once = _runs_at_once(study, plan)
         self._study, self._monitor = study, monitor
-        self._source: Source = GameSource(study, seed) if study.is_game else TaskSource(study)
+        self._source = source_of(study, seed, unit, agents)
         self._learner: Learner | None = None
         self._under_way: deque[Trial] = deque()
         self._frozen_state: str | None = None
@@ -57,6 +69,16 @@ class Condition:
     def learner(self) -> Learner:
         assert self._learner is not None, "the condition has been started"
         return self._learner
+
+    @cached_property
+    def tries(self) -> list[Exchange]:
+        """Return every try of the condition, once it has ended. Those of a user's agent are only on the record."""
+        if (client := self.unit.client) is None:
+            return []
+        if not self._study.own_agent:
+            return client.tries
+        provider = PROVIDERS[client.model.provider]
+        return [read_try(self.unit.unit, one, provider).without_text() for one in self.unit.recorder.cassette.tries()]
 
     def start(self, leader: "Condition | None" = None) -> None:
         """Make the method, unless that is done. A control is given the condition whose memory it shares."""
@@ -103,7 +125,7 @@ class Condition:
                 task=self._source.task(plan.position),
             )
         )
-        if trial.attempts[-1].task:
+        if (task := trial.attempts[-1].task) and task.question:
             self._advise(trial)
 
     def _advise(self, trial: Trial) -> None:
@@ -142,9 +164,11 @@ class Condition:
             if isinstance(agent, AdvisedAgent):
                 agent.instructions, agent.advice = self._study.prepared.instructions, episode.advice
                 agent.shorten_advice = partial(self.learner.shorten_advice, trial, agent)
+            if isinstance(agent, OwnAgent):
+                agent.on_opening = partial(self._advise_on_the_opening, trial, agent)
 
         def on_step(action: object) -> None:
-            if counts_moves:
+            if counts_moves and action is not ITS_OWN_TOOLS:
                 self._count(trial, "moves", _why_lost(episode, agent) if action is None else "")
             if isinstance(method, ActingMethod):
                 method.after_step()
@@ -166,17 +190,25 @@ class Condition:
         has_failed = episode.cause not in (None, "unusable_replies")
         self._count(trial, "episodes", f"episode {episode.number}: {episode.problem}" if has_failed else "")
         if isinstance(assignment.environment, QuestionTask):
-            _note_answer(episode, assignment.environment)
+            _note_answer(episode, assignment.environment, self._study.prepared.has_answers)
             if isinstance(agent, Solver):
                 _note_effort(trial, agent, assignment.environment, answered_before)
+            elif isinstance(agent, OwnAgent):
+                _note_its_own_effort(trial, agent)
+
+    def _advise_on_the_opening(self, trial: Trial, agent: OwnAgent, opening: str) -> None:
+        episode = trial.attempts[-1]
+        assert episode.task is not None
+        episode.task = Task(episode.task.id, opening or episode.task.id)
+        self._advise(trial)
+        agent.advice = episode.advice
 
     def _agent_for(self, trial: Trial) -> Agent[Any, Any]:
         method = self.learner.method
         if isinstance(method, ActingMethod):
             with self.learner.working_on(trial):
                 return method.agent(trial.plan.is_learned)
-        assert trial.context.client is not None
-        return self._source.plain_agent(trial.context.client)
+        return self._source.plain_agent(trial.plan.position, trial.attempts[-1], trial.context)
 
     def _keeps_steps(self, trial: Trial) -> bool:
         """With no model a game may have millions of steps, so only those of the first seed's last episode are kept."""
@@ -214,8 +246,7 @@ class Condition:
         trial.has_been_counted = True
         self._under_way.popleft()
         log.shortened += trial.room.overflows
-        if plan.is_learned:
-            self.learner.room.tokens = min(self.learner.room.tokens, trial.room.tokens)
+        log.of_the_agent.update(trial.of_the_agent)
         for quote in trial.quotes:
             log.quotes.append(
                 QuotedQuestion(where=f"{trial} {quote.tool} {quote.source}".strip(), withheld=quote.withheld)
@@ -227,13 +258,15 @@ class Condition:
             log.setups[plan.position, plan.repeat] = Setup(str(trial), trial.setup, trial.answered_as)
         if plan.is_scored and isinstance(self._source, TaskSource) and episode.answer and not episode.victory:
             task = self._study.prepared.tasks[plan.position]
-            if isinstance(task, FileTask):
+            if isinstance(task, FileTask) and task.answer:
                 log.add_wrong_answer(plan.position, task, episode.answer, self._source.scoring)
         self._monitor.ended(self.plan, trial, episode.ending == "failed_call")
 
     def close(self, trial: Trial, may_learn: bool = True) -> None:
         """Let the method learn from the trial if it is to, and add the attempts to the run's episodes."""
         context = trial.context
+        if trial.plan.is_learned:  # no sooner, since the other trials of its batch may not have begun
+            self.learner.room.tokens = min(self.learner.room.tokens, trial.room.tokens)
         if trial.plan.is_learned and trial.has_ended and may_learn:
             with context.until_stopped():
                 self.learner.learn(trial)
@@ -273,15 +306,18 @@ class Condition:
 def _runs_at_once(study: StudySettings, plan: MethodPlan) -> bool:
     """Return whether some of the method's trials can be played at once, since no memory changes between them."""
     # In a game the advice is asked for while episodes are under way, and only a shipped method is known to allow that.
-    if plan.has_own_agent or (study.is_game and not shipped_name(plan.name)):
+    reading = study.prepared.reading
+    is_advised_late = study.is_game or (reading is not None and not reading.question)
+    if plan.has_own_agent or (is_advised_late and not shipped_name(plan.name)):
         return False
     is_one_by_one = study.learns_while_scored and study.batch == study.repeats == 1 and not study.unaided
     return not (learns(plan.name) and is_one_by_one)
 
 
-def _note_answer(episode: Episode, task: QuestionTask) -> None:
+def _note_answer(episode: Episode, task: QuestionTask, is_scored: bool) -> None:
     episode.answer, episode.expected, episode.tools = task.answer, task.expected, task.tools_used
-    if task.expected is None:
+    episode.feedback = task.feedback
+    if not is_scored:
         episode.score = episode.victory = None
 
 
@@ -296,9 +332,25 @@ def _note_effort(trial: Trial, solver: Solver, task: QuestionTask, answered_befo
     trial.answered_as.update(exchange.completion.model for exchange in calls if exchange.completion)
 
 
+def _note_its_own_effort(trial: Trial, agent: OwnAgent) -> None:
+    episode, client, outcome = trial.attempts[-1], trial.context.client, agent.outcome
+    assert client and outcome
+    exchanges = [call.exchange for call in agent.calls.values()]
+    usage, result = TotalUsage.of(exchanges, client.model), outcome.result
+    episode.ending, episode.seconds = result.ending, outcome.seconds
+    episode.tokens, episode.cost_usd = usage.total_tokens, usage.cost_usd
+    episode.tools = agent.tools_used
+    if not agent.was_reached:
+        episode.advice, episode.advice_notes, episode.retrieved = "", [], []
+    trial.answered_as.update(exchange.completion.model for exchange in exchanges if exchange.completion)
+    trial.of_the_agent += facts_of(agent)
+
+
 def _why_lost(episode: Episode, agent: Agent[Any, Any]) -> str:
     """Return what was wrong with the last call of the latest step, which has no action."""
     step: EpisodeStep | None = episode.steps[-1] if episode.steps else None
+    if isinstance(agent, OwnAgent) and agent.failure:
+        return f"task {episode.task.id if episode.task else ''}: {agent.failure.problem}"
     if step is None or not step.calls:
         return f"episode {episode.number}: there was no action to choose"
     is_answered = step.cause == "unusable_reply"

@@ -14,6 +14,7 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Estimate
 from xplearn.stats.seeds import Across
+from xplearn.studies.agent_figures import AgentFigures
 from xplearn.studies.log import QuotedQuestion, WrongAnswer
 
 _FAILED: dict[Kind, str] = {"notes": "notes that failed, so that the earlier ones stayed"}
@@ -166,6 +167,7 @@ class StudyResult(Result):
     """If true, an earlier release made several comparisons without Holm's correction."""
     remarks: list[str] = unless_empty([])
     """Only the result of an earlier release has remarks, which say how its figures differ from today's."""
+    agent: AgentFigures | None = unless_empty(None)
     methods: dict[str, MethodResult]
 
     @property

@@ -54,7 +54,7 @@ class UsableReplies(_StudyGate):
         for name, result in results.items():
             for method in result.methods.values():
                 if problem := method.problem or self._own_problem(method, arms[name]):
-                    return self.verdict(False, f"{problem}; {_what_to_try(problem, arms[name].small_model)}")
+                    return self.verdict(False, f"{problem}; {_what_to_try(problem, arms[name])}")
         lost = sum(method.lost_steps for method in _methods(results))
         own = sum(method.unusable_own_replies for method in _methods(results))
         return self.verdict(True, f"steps with no usable reply: {lost:,}; unusable replies to the methods: {own:,}")
@@ -75,12 +75,14 @@ def _has_learned_all(method: MethodResult, study: StudyArm) -> bool:
     return method.learning is None or method.learning.ended == method.learning.planned
 
 
-def _what_to_try(problem: str, is_small_model: bool) -> str:
+def _what_to_try(problem: str, study: StudyArm) -> str:
+    if study.own_agent and "the agent's first" in problem:
+        return "mend the agent, or raise --time-limit or --max-steps"
     if CUT in problem:
         return "allow longer replies with --set model.max_tokens=N"
     if problem.endswith("(context_length)"):
         return "shorten the tasks or --instructions, or use a model with a longer context"
-    if is_small_model:
+    if study.small_model:
         return "try a stronger model with --model"
     return "try --small-model, which holds each reply to a JSON schema, or a stronger model with --model"
 

@@ -16,6 +16,7 @@ from xplearn.envs.task_file.labels import is_code
 from xplearn.envs.task_file.task import TASK_LIMIT, FileReading, FileTask
 from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.conversation import Dialect
+from xplearn.proxy.program.environment import KeyVariable, UrlVariable
 from xplearn.studies.adventure.inputs import AdventureInputs
 from xplearn.studies.gaia.inputs import GaiaInputs
 
@@ -59,6 +60,18 @@ class SavedMemory(Data):
     """The hash of the user's filter covers its file and function."""
 
 
+class OwnAgentInputs(Data):
+    label: str = Field(max_length=600)
+    variables: dict[UrlVariable, UrlVariable]
+    """Each variable that leads the agent's calls to the proxy maps to the name of its endpoint."""
+    hosts: dict[UrlVariable, str]
+    """Each endpoint was at this host when the run began."""
+    of_the_run: str = unless_empty("")
+    """The endpoint of this name is the run's own server."""
+    keys: list[KeyVariable]
+    seconds: float = Field(gt=0, le=86_400)
+
+
 class StudyInputs(Data):
     label: str
     private: bool
@@ -81,6 +94,7 @@ class StudyInputs(Data):
     """Each of these tasks was left out, since it repeats the question of the earlier one that it maps to."""
     solver: SolverSettings | None = None
     dialect: Dialect | None = None
+    own_agent: OwnAgentInputs | None = unless_empty(None)
     gaia: GaiaInputs | None = None
     player: InContextSettings | None = None
     adventure: AdventureInputs | None = None
@@ -88,7 +102,9 @@ class StudyInputs(Data):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        has_tasks = len(self.tasks) == self.episodes and self.solver and self.dialect
+        has_tasks = len(self.tasks) == self.episodes and (
+            (self.solver and self.dialect) or (self.own_agent and self.reading)
+        )
         has_game = self.player and (self.adventure or self.named)
         if not (has_tasks if self.tasks else has_game) or self.learn > self.episodes:
             raise ValueError("should hold either the tasks and a solver, or a game and a player")
@@ -106,8 +122,13 @@ class StudyInputs(Data):
         return not (self.gaia and self.gaia.split == "test")
 
     @property
+    def has_expected_answers(self) -> bool:
+        """Return False if the user's agent must score itself."""
+        return not (self.reading and not self.reading.answer)
+
+    @property
     def has_unexplained_codes(self) -> bool:
-        if self.instructions or not (self.choices and all(map(is_code, self.choices))):
+        if self.own_agent or self.instructions or not (self.choices and all(map(is_code, self.choices))):
             return False
         question = self.tasks[0].question
         return not all(re.search(rf"(^|[\s(]){re.escape(code)}[.):] ", question) for code in self.choices)

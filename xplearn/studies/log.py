@@ -61,6 +61,8 @@ class Log:
     quotes: list[QuotedQuestion] = field(default_factory=list)
     setups: dict[tuple[int, int], Setup] = field(default_factory=dict)
     """Setups are kept by position and repeat, and only for the gate that compares them."""
+    of_the_agent: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """The attempts of a user's agent are counted by what a reader must know of them."""
     changed_when_frozen: bool = False
     unreached: str = ""
     """If the run ended before its scoring, since the memory would reach no task, this says why."""

@@ -35,11 +35,16 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
     )
     lines = [design]
     if inputs.reading:
-        lines += _how_it_was_read(inputs.reading)
+        lines += _how_it_was_read(inputs.reading, study.own_agent)
         first = inputs.tasks[0]
-        lines.append(f"Scorer: {study.own_scorer or inputs.scorer}")
-        lines.append(f"The first task is {brief(first.question, 200)}, and its answer is {brief(first.answer)}.")
-    if inputs.choices:
+        lines.append(f"Scorer: {_scorer(study)}")
+        answer = f", and its answer is {brief(first.answer)}" if first.answer else ""
+        lines.append(f"The first task is {brief(first.question, 200)}{answer}.")
+    if agent := inputs.own_agent:
+        hosts = "; ".join(f"{host} ({name})" for name, host in agent.hosts.items())
+        lines.append(f"Agent: {agent.label}, with at most {agent.seconds:g} s and {inputs.max_steps:,} calls a task")
+        lines.append(f"It calls the models that it names, at: {hosts}; or at any URL in its code")
+    elif inputs.choices:
         labels = listed([brief(choice, 40) for choice in inputs.choices], 6)
         lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
     if inputs.has_unexplained_codes:
@@ -95,15 +100,30 @@ def _idle_settings(study: StudySettings) -> list[str]:
     return [f"{key} has no effect, since {reason}" for key, reason in idle.items()]
 
 
-def _how_it_was_read(reading: FileReading) -> list[str]:
-    def names(columns: list[str]) -> str:
-        return listed([brief(column) for column in columns])
+def _scorer(study: StudySettings) -> str:
+    inputs = study.prepared
+    if not inputs.has_expected_answers:
+        return "the agent itself"
+    unless = ", unless the agent returns a score" if study.own_agent and not study.scorer else ""
+    return f"{study.own_scorer or inputs.scorer}{unless}"
+
+
+def _how_it_was_read(reading: FileReading, is_for_an_agent: bool) -> list[str]:
+    def names(columns: list[str], most: int = 12) -> str:
+        return listed([brief(column) for column in columns], most) if columns else "in no column"
 
     rule = f" ({reading.answer_rule})" if reading.answer_rule else ""
     taken = f"Columns: the question is {names(reading.question)}; the answer is {names(reading.answer)}{rule}"
     lines = [f"{taken}; the id is {brief(reading.id)}." if reading.id else f"{taken}."]
-    if reading.ignored:
-        lines.append(f"Ignored columns, which the model never sees: {listed(list(map(brief, reading.ignored)), 100)}.")
+    if not reading.question:
+        lines.append("Methods take the agent's first message for the question. --question-column names another.")
+    if reading.given:
+        lines.append(f"The agent also gets the columns {names(reading.given, 100)}.")
+    if reading.ignored and is_for_an_agent:
+        withheld = names(reading.ignored, 100)
+        lines.append(f"These may give the answer away, so the agent gets them only with --give-column: {withheld}.")
+    elif reading.ignored:
+        lines.append(f"Ignored columns, which the model never sees: {names(reading.ignored, 100)}.")
     if reading.conflicts:
         rows = counted(reading.conflicts, "row")
         lines.append(f"The file has {rows} with an earlier row's question and another answer. The first answer counts.")

@@ -17,6 +17,7 @@ from xplearn.studies.adventure.session import find_game
 from xplearn.studies.choosing_tasks import from_file
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
 from xplearn.studies.inputs import EnvironmentKind, StudyInputs
+from xplearn.studies.own_agent import MOST_CALLS, agent_inputs
 from xplearn.studies.planning_methods import plan_methods
 from xplearn.studies.saved_memories import saved_memories
 from xplearn.studies.settings import TASK_FILES, StudySettings
@@ -25,7 +26,7 @@ from xplearn.studies.slices import Slice
 GAME_EPISODES, GAME_STEPS, FILE_TASK_STEPS = 10, 50, 2
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[tuple[EnvironmentKind, ...], tuple[str, ...]] = {
-    ("tasks",): ("columns", "choices", "public", "scorer"),
+    ("tasks",): ("columns", "choices", "public", "scorer", "own_agent"),
     ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats"),
     ("gaia",): ("tools", "split", "start_from_store", "preload", "already_done"),
     ("named",): ("options",),
@@ -57,6 +58,10 @@ def _refuse_idle_settings(study: StudySettings) -> None:
             if getattr(study, key) != StudySettings.model_fields[key].get_default(call_default_factory=True):
                 names = " or ".join(_NAMES[kind] for kind in kinds)
                 raise BadInput(f"{key} would have no effect, since it is only for {names}")
+    if study.own_agent and study.agent:
+        raise BadInput("agent: these settings would have no effect, since the agent is your own")
+    if not study.own_agent and (study.time_limit or study.columns.given):
+        raise BadInput(f"{'--time-limit' if study.time_limit else '--give-column'} is only for --agent")
     if study.is_game and isinstance(study.learn, Slice):
         raise BadInput("learn: a game has no tasks to slice; give the number of episodes to learn on")
     if study.is_game and study.feedback == "answer":
@@ -108,6 +113,9 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
 
 
 def _tasks(study: StudySettings, preparation: Preparation, seed: int) -> dict[str, Any]:
+    if study.own_agent:
+        own = {"own_agent": agent_inputs(study, preparation), "max_steps": study.max_steps or MOST_CALLS}
+        return from_file(study, seed) | own
     usual: dict[str, Any] = SMALL_SOLVER if study.small_model else {}
     if study.environment_kind == "tasks":
         replies = "schema" if study.small_model else "chat"

@@ -11,13 +11,13 @@ from xplearn.campaign.episodes import EpisodeTotals
 from xplearn.campaign.failures import FailureCount, Kind
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
-from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats import orders, paired
 from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Estimate
 from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_width
+from xplearn.studies.agent_figures import AgentFigures
 from xplearn.studies.condition import Condition
 from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally
 from xplearn.studies.gaia.inputs import OWN_QUESTION
@@ -34,9 +34,9 @@ Trials = Mapping[int, Sequence[EpisodeTotals]]
 
 
 def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
-    inputs, gaia = study.prepared, study.prepared.gaia
+    inputs, gaia, agent = study.prepared, study.prepared.gaia, study.prepared.own_agent
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
-    measure = "accuracy" if inputs.tasks and not study.own_scorer else "mean score"
+    measure = "accuracy" if inputs.tasks and inputs.has_expected_answers and not study.own_scorer else "mean score"
     methods = {plan.name: _method_result(study, plan, conditions[plan.name], model) for plan in inputs.methods}
     for comparison in _comparisons(study, logs, methods, measure):
         name, against = comparison.method, comparison.against
@@ -47,7 +47,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
     every_log = list(chain(*logs.values()))
-    tries = chain.from_iterable(map(_tries_of, chain(*conditions.values())))
+    tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
     waiting = (one.seconds for one in tries if one.reply)
     return StudyResult(
         label=inputs.label,
@@ -71,6 +71,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         withheld_tools=gaia.kit.withheld if gaia else [],
         unreached=next((log.unreached for log in every_log if log.unreached), ""),
         fairness=_fairness(logs, model.aliases if model else []) if any(log.setups for log in every_log) else None,
+        agent=AgentFigures.of(agent.label, (log.of_the_agent for log in every_log)) if agent else None,
         methods=methods,
     )
 
@@ -147,10 +148,6 @@ def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
     return across.mean_score
 
 
-def _tries_of(condition: Condition) -> list[Exchange]:
-    return condition.unit.client.tries if condition.unit.client else []
-
-
 def _method_result(
     study: StudySettings, plan: MethodPlan, conditions: Sequence[Condition], model: Model | None
 ) -> MethodResult:
@@ -162,7 +159,7 @@ def _method_result(
     trials = [trial for log in logs for repeats in log.scored.values() for trial in repeats]
     kinds = sorted({kind for log in logs for kind in log.tries})
     tries = {kind: FailureCount.total(log.tries[kind] for log in logs if kind in log.tries) for kind in kinds}
-    own_tries = [one for each in conditions for one in _tries_of(each) if one.call not in each.log.step_calls]
+    own_tries = [one for each in conditions for one in each.tries if not (one.route or one.call in each.log.step_calls)]
     near_misses = [miss for log in logs for miss in log.near_misses]
     planned_learning, planned_scored = (len(logs) * count for count in trials_of(study, plan))
     curve = _curve(study, logs) if has_ended and study.prepared.has_answers else {}
@@ -196,7 +193,7 @@ def _method_result(
         unlisted_answers=sum(log.unlisted_answers for log in logs),
         shortened=sum(log.shortened for log in logs),
         quotes=[quote for log in logs for quote in log.quotes],
-        usage=TotalUsage.of([one for condition in conditions for one in _tries_of(condition)], model),
+        usage=TotalUsage.of([one for condition in conditions for one in condition.tries], model),
         own_usage=TotalUsage.of(own_tries, model),
         searches=sum(log.searches for log in logs),
         tries=tries,

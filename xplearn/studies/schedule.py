@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
+from xplearn.agents.own.agent import Agents
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Phase
 from xplearn.campaign.failures import FailureCount
@@ -24,6 +25,8 @@ TASKS_A_TURN = 25
 
 Where the tasks have tools, whose answers change with the web, a turn is one task.
 """
+TASKS_AN_AGENTS_TURN = 200
+"""A user's agent has longer turns, since each may need new workers."""
 
 T = TypeVar("T")
 Work = tuple[Condition, PlannedTrial]
@@ -86,7 +89,8 @@ class Schedule:
         for condition in conditions:
             condition.freeze()
         tasks = list(enumerate(self._study.order(self._seed)[1], 1))
-        turns = _parts(tasks, 1 if self._study.prepared.gaia else TASKS_A_TURN)
+        usual = TASKS_AN_AGENTS_TURN if self._study.own_agent else TASKS_A_TURN
+        turns = _parts(tasks, 1 if self._study.prepared.gaia else usual)
         for number, part in enumerate(turns):
             yield from self._trials(conditions, part, number)
 
@@ -148,13 +152,17 @@ def play_all(works: Iterable[Work], context: Context, one_by_one: bool = False) 
 
 
 def run_study(
-    study: StudySettings, context: Context, run_lane: Callable[[Schedule, Condition], None], monitor: StudyMonitor
+    study: StudySettings,
+    context: Context,
+    run_lane: Callable[[Schedule, Condition], None],
+    monitor: StudyMonitor,
+    agents: Agents | None,
 ) -> dict[str, list[Condition]]:
     """Run every method under every seed, and return each method's conditions."""
     units = context.worker_pool.contexts
     conditions = {
         plan.name: [
-            Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor)
+            Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor, agents)
             for seed in study.all_seeds
         ]
         for plan in study.prepared.methods

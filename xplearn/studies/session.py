@@ -11,6 +11,7 @@ from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.scoring import mathematics
 from xplearn.studies.adventure.session import AdventureSession
 from xplearn.studies.gaia.session import GaiaSession
+from xplearn.studies.own_agent import AgentSession, open_agent
 from xplearn.studies.saved_memories import MemoryFiles
 from xplearn.studies.settings import StudySettings
 
@@ -20,6 +21,7 @@ class Session(NamedTuple):
     gaia: GaiaSession | None
     adventure: AdventureSession | None
     cluster: cores.Workers | None
+    agent: AgentSession | None
 
 
 @contextmanager
@@ -38,5 +40,6 @@ def open_session(study: StudySettings, resources: LocalResources, *, is_new: boo
     assigned = [task for task in inputs.tasks if isinstance(task, Assigned)]
     gaia = GaiaSession(inputs.gaia, assigned, resources, is_new=is_new) if inputs.gaia else None
     adventure = AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None
+    agent = open_agent(inputs.own_agent, resources) if inputs.own_agent else None
     with cores.cluster(resources.scheduler) as cluster:
-        yield Session(files, gaia, adventure, cluster)
+        yield Session(files, gaia, adventure, cluster, agent)

@@ -10,7 +10,7 @@ from xplearn.agents.player.agent import InContextSettings
 from xplearn.agents.solver.agent import SolverSettings
 from xplearn.campaign.seeds import Seeds
 from xplearn.core import plugins
-from xplearn.core.data import Data, Slug
+from xplearn.core.data import Data, Slug, unless_empty
 from xplearn.core.files import beside_the_campaign, validate
 from xplearn.core.tables import OTHER_FORMATS
 from xplearn.envs.environment import GYM
@@ -91,6 +91,10 @@ class StudySettings(Data):
     """An attempt has at most this many steps: by default 50 in a game, 30 in GAIA, and 2 on a task from a file."""
     agent: dict[str, JsonValue] = Field(default={})
     """The plain agent takes the settings of GAIA's solver on tasks, and those of `in_context` in a game."""
+    own_agent: bool = unless_empty(False)
+    """If true, the agent is the user's own, which `--agent` names. A step is then one of its calls to a model."""
+    time_limit: Annotated[float, Field(gt=0, le=86_400)] | None = unless_empty(None)
+    """The user's agent has so many seconds for an attempt, by default 1,200, besides its waiting for a model."""
 
     choices: Annotated[list[Choice], Field(max_length=500)] | Literal["none"] = Field(default=[])
     """The agent is told that each answer is one of these. By default they are the file's labels, if it has labels."""

@@ -46,6 +46,7 @@ def summarise(evidence: Evidence) -> Summary:
                 memories=_memories(result),
             )
         )
+        parts += [result.agent.summary()] if result.agent else []
     return Summary.joined(parts)
 
 
@@ -291,8 +292,9 @@ def _form(result: StudyResult) -> str:
     if baseline.unlisted_answers >= _many_wrong(baseline):
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.unlisted_answers:,} are none of the"
-            " labels, so a method can gain by learning only to answer with one. --small-model allows no other answer."
+            " labels, so a method can gain by learning only to answer with one."
         )
+        said += " --choices tells the agent the labels." if result.agent else " --small-model allows no other answer."
     if baseline.near_misses >= _many_wrong(baseline):
         said += (
             f" Of the {baseline.wrong_answers:,} wrong answers of {name}, {baseline.near_misses:,} contain the right"

@@ -38,6 +38,8 @@ class Trial:
     setup: str | None = None
     """The hash covers what the model was first given, less the advice."""
     answered_as: set[str] = field(default_factory=set)
+    of_the_agent: list[tuple[str, str]] = field(default_factory=list)
+    """A reader must know these facts of the attempts of a user's agent."""
     has_ended: bool = False
     has_been_counted: bool = False
 

@@ -33,7 +33,7 @@ LABELS = _names("label, label text, label name, labels, gold label, category, cl
 _ANSWERS = (
     _names(
         "answer, answer value, answer key, final answer, correct answer, right answer, reference answer, gold answer,"
-        " target, gold, ground truth, expected, expected answer, expected output, ideal, antwort, respuesta, 答案"
+        " target, gold, ground truth, gt, expected, expected answer, expected output, ideal, antwort, respuesta, 答案"
     ),
     ALTERNATIVES,
     _names("label text, label name, gold label"),
@@ -81,6 +81,7 @@ class Table:
         self.rows = rows
         first = rows[0]
         self.place = first.header.place if first.header else first.place
+        self.nested: list[str] = []
         for column, value in list(first.fields.items()):
             if isinstance(value, dict) and not holds_options(column) and self._has_fixed_fields(column):
                 self._unnest(column)
@@ -105,6 +106,7 @@ class Table:
         return len(fullest) <= MOST_NESTED and all(one.keys() <= fullest.keys() for one in objects)
 
     def _unnest(self, column: str) -> None:
+        self.nested.append(column)
         for row in self.rows:
             if isinstance(row.fields.get(column), dict):
                 row.fields |= {f"{column}.{name}": value for name, value in row.fields.pop(column).items()}
@@ -132,6 +134,13 @@ class Table:
         return BadInput(f"{self.place}: {problem}; the columns are {brief(self.columns, 400)}; {advice}")
 
 
+def has_answers(table: Table, chosen: str | None) -> bool:
+    """Return whether the file has a column of answers, and the user has not set it aside with the name `none`."""
+    if chosen is not None:
+        return chosen != "none" or chosen in table.columns
+    return any(map(table.is_filled, table.named(list(chain(*_ANSWERS)))))
+
+
 def answer_columns(table: Table, chosen: str | None) -> list[str]:
     """Return the column of the answers, and then any that hold alternatives to them."""
     if chosen is not None:
@@ -148,7 +157,8 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
         if names is not ALTERNATIVES and not all(are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
         if found:
-            return list(dict.fromkeys([found[0], *filter(table.is_filled, table.named(ALTERNATIVES))]))
+            further = table.named([*ALTERNATIVES, *_further_answers(table, found[0])])
+            return list(dict.fromkeys([found[0], *filter(table.is_filled, further)]))
     if empty := table.named(list(chain(*_ANSWERS))):
         return empty[:1]  # its first row is refused
     if nested := next(filter(partial(_holds_tasks, table), table.columns), None):
@@ -158,6 +168,13 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
         )
     no_header = NO_HEADER if table.rows[0].header else ""
     raise table.bad("no column has one of the usual names for an answer", advice + no_header)
+
+
+def _further_answers(table: Table, column: str) -> list[str]:
+    """Return such names as "answer 2" beside "answer". With an "answer 1", they would be options to choose from."""
+    if spelled(column) != "answer" or table.named(["answer 0", "answer 1"]):
+        return []
+    return [f"answer {number}" for number in range(2, 10)]
 
 
 def _holds_tasks(table: Table, column: str) -> bool:

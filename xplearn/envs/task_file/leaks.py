@@ -22,6 +22,10 @@ _LIKE_AN_ANSWER = re.compile(
 )
 
 
+def is_named_like_an_answer(column: str) -> bool:
+    return _LIKE_AN_ANSWER.search(spelled(column)) is not None
+
+
 class Leaks:
     """The columns are judged on up to a thousand rows, spread over the whole file."""
 
@@ -34,7 +38,7 @@ class Leaks:
     def may_suggest(self, column: str) -> bool:
         if column in self._option_columns:
             return True
-        is_named_so = _LIKE_AN_ANSWER.search(spelled(column))
+        is_named_so = is_named_like_an_answer(column)
         return not (is_named_so or self._is_the_answer(column) or _determines(self._values(column), self._answers))
 
     def follows_from_the_label(self, column: str) -> bool:

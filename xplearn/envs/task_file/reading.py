@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
@@ -15,6 +15,7 @@ from xplearn.envs.task_file.answers import SAMPLE, read_answers
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.leaks import Leaks
+from xplearn.envs.task_file.other_columns import as_a_question, values_of, withheld_columns
 from xplearn.envs.task_file.questions import LETTERS, Template, as_letters
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
 from xplearn.envs.task_file.task import Columns, Entry, FileReading
@@ -29,43 +30,74 @@ class TaskFile(NamedTuple):
     tasks: list[Entry]
     """The tasks are in the file's order. If the file has no ids, they are numbered from 1."""
     reading: FileReading
+    table: Table | None = None
+    """The table is kept for a user's agent."""
+
+    def given_columns(self, position: int) -> dict[str, Any]:
+        table = self.table
+        return values_of(table.rows[position], self.reading.given, table.nested) if table else {}
+
+    def besides_the_question(self) -> dict[str, object]:
+        """Return, by a task's id, what else must be the same in a task that repeats it."""
+        if (table := self.table) is None:
+            return {}
+        if not (self.reading.answer and self.reading.question):  # two games of a benchmark may have one instruction
+            return {task.id: task.id for task in self.tasks}
+        parts = columns.like_context(table, self.reading.given, self.reading.answer[0])
+        pairs = zip(self.tasks, table.rows, strict=True)
+        return {task.id: (task.answer, *(str(row.fields.get(part)) for part in parts)) for task, row in pairs}
 
 
-def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile:
-    """Return the tasks of the file. Raise BadInput as soon as it has more rows than `most`."""
+def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_agent: bool = False) -> TaskFile:
+    """Return the tasks of the file. Raise BadInput as soon as it has more rows than `most`.
+
+    A user's agent gets the other columns too, and may need neither a question nor an answer.
+    """
     table = Table(_rows(path, settings, most))
     rows = table.rows
-    of_answers = columns.answer_columns(table, settings.answer)
+    has_answers = not for_an_agent or columns.has_answers(table, settings.answer)
+    of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
     template = _template(table, settings, of_answers)
-    leaks = Leaks(table, of_answers[0])
+    leaks = Leaks(table, of_answers[0]) if of_answers else None
     if template:
         of_questions = template.columns
-        leaks.refuse(of_questions)
+        if leaks:
+            leaks.refuse(of_questions)
+    elif for_an_agent and settings.question is None and not table.named(columns.QUESTIONS):
+        of_questions = []
     else:
-        of_questions = [columns.question_column(table, settings.question, of_answers, leaks.may_suggest)]
-    refuse_spoiled_rows(rows, of_questions, of_answers[0])
+        may_suggest = leaks.may_suggest if leaks else bool
+        of_questions = [columns.question_column(table, settings.question, of_answers, may_suggest)]
+    if of_answers:
+        refuse_spoiled_rows(rows, of_questions, of_answers[0])
     of_ids = columns.id_column(table, settings.id)
     ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
-    if not template:
+    given: list[str] = []
+    if for_an_agent:
+        ignored = withheld_columns(table, ignored, leaks, settings.given)
+        left_out = {*ignored, *of_answers, *([] if template else of_questions), "id"}
+        given = [column for column in table.columns if column not in left_out]
+    elif leaks and not template:
         _refuse_unused_parts(table, of_questions[0], ignored, of_answers[0], leaks)
 
-    questions = [template.fill(row) if template else _question(row, of_questions[0]) for row in rows]
-    answers, rule = read_answers(rows, of_answers, settings)
-    if template and template.options and (letters := as_letters([one[0] for one in answers], rows, template.options)):
+    ids = [row.text(of_ids).strip() for row in rows] if of_ids else list(map(str, range(1, len(rows) + 1)))
+    if template:
+        questions = list(map(template.fill, rows))
+    elif of_questions:
+        questions = [_question(row, of_questions[0]) for row in rows]
+    else:
+        questions = [as_a_question(row, given) or f"Task {id}" for id, row in zip(ids, rows, strict=True)]
+    no_answers: list[tuple[str, ...]] = [("",)] * len(rows)
+    answers, rule = read_answers(rows, of_answers, settings) if of_answers else (no_answers, "")
+    options = template.options if template and of_answers else None
+    if options and (letters := as_letters([one[0] for one in answers], rows, options)):
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
-    if not template and of_questions[0].isdigit():
-        _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
-    conflicts = _conflicts(questions, answers)
-    # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
-    if not template or (len(of_questions) > 1 and len(conflicts) > FEW_CONFLICTS * len(rows)):
-        question = settings.question_template or f"{{{of_questions[0]}}}"
-        suspects = [column for column in ignored if conflicts and leaks.may_suggest(column)]
-        suspects = [column for column in suspects if not leaks.follows_from_the_label(column)]
-        if len(conflicts) < MANY_CONFLICTS * len(rows):  # with more, those numbers are what the question is about
-            suspects = [column for column in suspects if not columns.only_points_to_context(table, column)]
-        _refuse_what_tells_repeats_apart(table, conflicts, question, suspects, has_template=template is not None)
+    conflicts = [] if for_an_agent else _conflicts(questions, answers)
+    if leaks and not for_an_agent:
+        if not template and of_questions[0].isdigit():
+            _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
+        _check_conflicts(table, conflicts, settings.question_template, of_questions, ignored, leaks)
 
-    ids = [row.text(of_ids).strip() for row in rows] if of_ids else map(str, range(1, len(rows) + 1))
     tasks = [Entry(id, asked, right[0], right[1:]) for id, asked, right in zip(ids, questions, answers, strict=True)]
     encoding = rows[0].header.encoding if rows[0].header else ""
     reading = FileReading(
@@ -74,11 +106,31 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT) -> TaskFile
         answer=of_answers,
         id=of_ids,
         ignored=ignored,
+        given=given,
         answer_rule=rule,
         conflicts=len(conflicts),
         encoding="" if encoding.lower().startswith(("utf", "ascii")) else encoding,
     )
-    return TaskFile(tasks, reading)
+    return TaskFile(tasks, reading, table if for_an_agent else None)
+
+
+def _check_conflicts(
+    table: Table,
+    conflicts: list[tuple[int, int]],
+    template: str | None,
+    of_questions: list[str],
+    ignored: list[str],
+    leaks: Leaks,
+) -> None:
+    # A user who gave a template has chosen the columns, and a few conflicts may be mistakes in the labels.
+    if template and (len(of_questions) == 1 or len(conflicts) <= FEW_CONFLICTS * len(table.rows)):
+        return
+    suspects = [column for column in ignored if conflicts and leaks.may_suggest(column)]
+    suspects = [column for column in suspects if not leaks.follows_from_the_label(column)]
+    if len(conflicts) < MANY_CONFLICTS * len(table.rows):  # with more, those numbers are what the question is about
+        suspects = [column for column in suspects if not columns.only_points_to_context(table, column)]
+    question = template or f"{{{of_questions[0]}}}"
+    _refuse_what_tells_repeats_apart(table, conflicts, question, suspects, has_template=template is not None)
 
 
 def _rows(path: Path, settings: Columns, most: int) -> list[Row]:

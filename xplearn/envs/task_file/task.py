@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from xplearn.core.data import Data, unless_empty
 
@@ -14,9 +14,12 @@ AnswerList = Literal["any", "all", "set"]
 class FileTask(Data):
     id: str = Field(min_length=1, max_length=200)
     question: str = Field(min_length=1, max_length=100_000)
-    answer: str = Field(min_length=1, max_length=10_000)
+    answer: str = Field(max_length=10_000)
+    """The answer is empty if the file has none, so that the user's agent must score itself."""
     alternatives: list[str] = unless_empty([])
     """These answers are right too."""
+    columns: dict[str, JsonValue] = unless_empty({})
+    """A user's agent gets these other columns of the row."""
 
 
 class Entry(NamedTuple):
@@ -40,6 +43,8 @@ class Columns(Data):
     """The answer is the last match of this regular expression in its cell, or the match's first group."""
     answer_list: AnswerList | None = unless_empty(None)
     sheet: str | None = unless_empty(None)
+    given: list[str] = unless_empty([])
+    """A user's agent gets these columns, though they look as if they gave the answer away."""
 
 
 class FileReading(Data):
@@ -50,6 +55,8 @@ class FileReading(Data):
     answer: list[str]
     id: str | None
     ignored: list[str]
+    given: list[str] = unless_empty([])
+    """A user's agent gets these columns. Those that are ignored then may give the answer away."""
     answer_rule: str
     """The rule says in a few words how the answer was taken out of its cell. It is empty if that was taken whole."""
     conflicts: int = unless_empty(0)

@@ -1,0 +1,83 @@
+"""A study of a user's agent says what it could not see or check of that agent."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from xplearn.agents.own.agent import OwnAgent
+from xplearn.agents.own.outcome import CRASH
+from xplearn.campaign.summary import Summary
+from xplearn.core.data import Data, brief, unless_empty
+from xplearn.core.text import counted, listed
+
+MOST_LISTED = 20
+Fact = tuple[str, str]
+"""A fact of an attempt has the name of a field of `AgentFigures`, and perhaps a key within that."""
+
+
+def facts_of(agent: OwnAgent) -> Iterator[Fact]:
+    outcome = agent.outcome
+    assert outcome is not None
+    if agent.has_scored_itself:
+        yield "scored_itself", ""
+    if not agent.was_reached:
+        yield "without_calls", ""
+    if outcome.result.cause == CRASH:
+        yield "crashes", outcome.result.problem
+    yield from (("other_calls", "") for _ in outcome.others)
+    yield from (("failed_requests", route) for route in outcome.failed_requests)
+    yield from (("agent_prompts", text) for text in outcome.agent_prompts)
+
+
+class AgentFigures(Data):
+    """The counts are of attempts, under all methods and seeds."""
+
+    label: str
+    scored_itself: int = unless_empty(0)
+    without_calls: int = unless_empty(0)
+    other_calls: int = unless_empty(0)
+    """So many calls were those of a simulated user or a judge."""
+    agent_prompts: dict[str, int] = unless_empty({})
+    crashes: dict[str, int] = unless_empty({})
+    """The user had these kinds of crash counted as failures."""
+    failed_requests: dict[str, int] = unless_empty({})
+
+    @classmethod
+    def of(cls, label: str, counts: Iterable[Counter[Fact]]) -> Self:
+        facts = sorted(sum(counts, Counter[Fact]()).items())
+        fields: dict[str, object] = {name: count for (name, _), count in facts}
+        for name in ("agent_prompts", "crashes", "failed_requests"):
+            fields[name] = dict([(key, count) for (kind, key), count in facts if kind == name][:MOST_LISTED])
+        return cls.model_validate(fields | {"label": label})
+
+    def summary(self) -> Summary:
+        what = "answers and its own scores" if self.scored_itself else "answers"
+        summary = Summary(details=[f"Agent: {self.label}"])
+        summary.notes["answers_as_recorded"] = (
+            f"The agent is the author's own, {self.label}. Its {what} are as recorded, and only `xplearn audit --agent`"
+            " executes it again. Nothing shows what it read from disk, or sent round the proxy."
+        )
+        if self.scored_itself:
+            summary.blocks.append(f"The agent scored itself in {counted(self.scored_itself, 'attempt')}.")
+        if self.without_calls:
+            attempts = counted(self.without_calls, "attempt")
+            summary.blocks.append(f"In {attempts} the proxy saw no call of the agent's, so no advice could reach it.")
+        if self.agent_prompts:
+            summary.blocks.append(
+                f"The agent's conversations were chosen by {listed(list(map(brief, self.agent_prompts)))}. The other"
+                f" {counted(self.other_calls, 'call')} got no advice, but are in the calls and tokens above."
+            )
+        if self.crashes:
+            summary.notes["crashes_counted"] = (
+                f"The author had these crashes counted as failures: {_with_counts(self.crashes)}."
+            )
+        if self.failed_requests:
+            summary.unchecked.append("that no result depends on the requests that failed")
+            said = f"These requests failed, and the agent went on: {_with_counts(self.failed_requests)}."
+            summary.details.append(said)
+            summary.notes["failed_requests"] = said
+        return summary
+
+
+def _with_counts(counts: dict[str, int]) -> str:
+    return listed([f"{key} in {counted(count, 'attempt')}" for key, count in counts.items()], MOST_LISTED)
