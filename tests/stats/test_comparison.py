@@ -145,3 +145,29 @@ def test_seeds_that_all_favour_one_method_show_it_even_with_no_interval():
         (None, None, False),
         (None, 0.03125, True),
     ]
+
+
+def test_with_unequal_numbers_of_orders_the_spread_of_both_sides_widens_the_interval():
+    steady = [[0.5] * 40] * 3
+    uneven = [[share] * 40 for share in (0.0, 0.1, 0.5, 1.0)]
+    for ours, theirs, sign in ((uneven, steady, 1), (steady, uneven, -1)):
+        found = by_task("b", "a", "score", ours, theirs)
+        assert found.difference == -0.1 * sign
+        assert found.low < 0 < found.high
+        assert not found.shown
+    assert by_task("b", "a", "score", [[0.4] * 40] * 4, steady).shown
+
+
+def test_with_unequal_numbers_of_orders_the_interval_covers_the_truth():
+    draw = random.Random(0)
+
+    def orders(count, hardness):
+        shifts = [draw.uniform(-0.2, 0.2) for _ in range(count)]
+        return [[float(draw.random() < chance + shift) for chance in hardness] for shift in shifts]
+
+    covered = 0
+    for _ in range(200):
+        hardness = [draw.choice([0.2, 0.8]) for _ in range(60)]
+        found = by_task("b", "a", "score", orders(3, hardness), orders(5, hardness))
+        covered += found.low <= 0 <= found.high
+    assert covered >= 0.93 * 200

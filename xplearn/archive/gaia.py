@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from xplearn.archive.stored import NO_FIGURES, NO_USAGE, Reader
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.campaign.outline import DATA_UNCHECKED, Outline, TakenSlice
+from xplearn.campaign.outline import DATA_UNCHECKED, Outline, OwnScore, TakenSlice
 from xplearn.core.data import Count
 from xplearn.core.text import counted, listed
 from xplearn.envs.gaia.task import GaiaTask
@@ -17,7 +17,7 @@ from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Estimate
 from xplearn.studies.figures import Gain, Learning, MethodResult, StudyResult, Tally
 from xplearn.studies.gaia.inputs import OWN_QUESTION
-from xplearn.studies.outline import NOT_KNOWN_TO_BE_GAIA
+from xplearn.studies.outline import NOT_KNOWN_TO_BE_GAIA, own_scores
 from xplearn.studies.shorthands import CONDITIONS
 from xplearn.studies.slices import Slice
 
@@ -94,6 +94,7 @@ class GaiaArm(Reader):
             methods=({"learning": LEARNING} if self.learn else {}) | methods,
             subjects=[("gaia", inputs.data)] if self.evaluate else [],
             tasks=inputs.evaluate,
+            own_scores=_own_scores,
             left_out=dropped,
             ids_to_submit=inputs.all_ids if self.repeats == 1 else (),
             start={"experiences": inputs.store} if inputs.store else {},
@@ -113,6 +114,10 @@ class GaiaArm(Reader):
                 episode = by_unit.get(trial.unit) or trial.as_episode(task, calls.get(trial.unit, []))
                 episode.task = Task(task.id, task.question, task.level)
                 yield trial.complete(episode)
+
+
+def _own_scores(result: StudyResult) -> dict[str, OwnScore]:
+    return {name: score._replace(name=CONDITIONS[name]) for name, score in own_scores(result).items()}
 
 
 class _Hit(Reader):

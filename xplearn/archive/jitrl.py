@@ -10,11 +10,12 @@ from xplearn.campaign.episodes import Episode, EpisodeStep, Note
 from xplearn.campaign.failures import FailureCount
 from xplearn.campaign.outline import DATA_UNCHECKED, Outline, game_subject
 from xplearn.campaign.seeds import Seeds
+from xplearn.core.data import digest
 from xplearn.envs.adventure.identity import GameId
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats.seeds import Across
 from xplearn.studies.figures import MethodResult, StudyResult
-from xplearn.studies.outline import GAME_AS_RECORDED
+from xplearn.studies.outline import GAME_AS_RECORDED, own_scores
 
 _FIGURES = {
     "steps_with_neighbours": "steps_with_neighbours",
@@ -56,6 +57,8 @@ class JitrlArm(Reader):
         return Outline(
             agent=describe_agent(JitrlSettings.model_construct(priors=self.priors, memory=self.memory)),
             subjects=[game_subject(game.world.name if game.world else game.name)],
+            game_hash=digest(game.plain()),
+            own_scores=own_scores,
             start={"remembered episodes": start} if start else {},
             additions={"the number of remembered episodes at its start": len(start)} if start else {},
             notes={DATA_UNCHECKED: [GAME_AS_RECORDED.format(game.name)] if is_unchecked else []},

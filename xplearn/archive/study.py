@@ -5,11 +5,11 @@ from typing import Any
 from xplearn.archive.stored import Reader
 from xplearn.campaign.outline import DATA_UNCHECKED, Outline, game_subject
 from xplearn.campaign.seeds import Seeds
-from xplearn.core.data import field_of
+from xplearn.core.data import digest, field_of
 from xplearn.envs.adventure.identity import GameId
 from xplearn.methods.catalog import DESCRIPTIONS
 from xplearn.studies.inputs import MethodName
-from xplearn.studies.outline import GAME_AS_RECORDED, NOT_KNOWN_TO_BE_GAIA
+from xplearn.studies.outline import GAME_AS_RECORDED, NOT_KNOWN_TO_BE_GAIA, own_scores
 
 
 class _Method(Reader):
@@ -67,6 +67,9 @@ class StudyArm(Reader):
             methods={one.name: DESCRIPTIONS.get(one.name, one.name) for one in inputs.methods},
             subjects=[subject],
             tasks=inputs.tasks,
+            ids_are_row_numbers=all(task.id.isdecimal() for task in inputs.tasks),  # it did not note their column
+            game_hash=digest(inputs.adventure.game.plain()) if inputs.adventure else "",
+            own_scores=own_scores,
             common_text=inputs.instructions,
             notes={DATA_UNCHECKED: unchecked, "authors_choice": [] if self.shuffle else [in_order]},
         )

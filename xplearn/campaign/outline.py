@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from xplearn.campaign.episodes import Episode
+from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core.data import Data
 from xplearn.record.cassette import Cassette
+from xplearn.stats.seeds import Across
 
 DATA_UNCHECKED = "data_unchecked"
 """A note of this kind says that nobody has compared the run's data with another copy."""
@@ -22,6 +23,22 @@ class ScoredTask(Protocol):
 
     @property
     def answer(self) -> str | None: ...
+
+
+class OwnScore(NamedTuple):
+    """A run gave one of its methods this score, which comes from these of the method's episodes."""
+
+    name: str
+    """The method has this name today. An earlier release may have given its episodes another."""
+    mean: float | None
+    """The mean is None until the method has been scored on all its tasks."""
+    phase: Phase
+    counts_last_attempt: bool
+    """Otherwise the first attempt at a task counts."""
+    seeds: int
+    has_memory: bool
+    across: Across | None
+    """A game has these figures for each seed."""
 
 
 class TakenSlice(NamedTuple):
@@ -57,6 +74,12 @@ class Outline:
     subjects: Collection[tuple[str, str]] = ()
     """Two runs are related if they share one of these, such as ("game", "book"), or share a task."""
     tasks: Sequence[ScoredTask] = ()
+    ids_are_row_numbers: bool = False
+    """If true, an id may stand for another task in another version of the file."""
+    game_hash: str = ""
+    """The hash tells apart two games of one name, where the arm's result does not."""
+    own_scores: Callable[[Any], Mapping[str, OwnScore]] | None = None
+    """This takes the arm's result in its current form, and returns each score by the `method` of its episodes."""
     left_out: Sequence[str] = ()
     """The author left out the tasks with these ids."""
     ids_to_submit: Sequence[str] = ()

@@ -15,6 +15,7 @@ from xplearn.cli import (
     adventure,
     audit,
     browse,
+    compare,
     demo,
     experiment,
     export,
@@ -49,7 +50,7 @@ for title, commands in _GROUPS.items():
         page = help_pages.Command if command.__name__ in help_pages.EXAMPLES else None
         app.command(cls=page, rich_help_panel=title)(command)
 app.command("list", rich_help_panel=_RESULTS)(browse.list_all)
-for command in (browse.report, browse.compare, export.pack, export.export):
+for command in (browse.report, compare.compare, export.pack, export.export):
     app.command(rich_help_panel=_RESULTS)(command)
 app.add_typer(kb.app, name="kb", rich_help_panel=_RESULTS)
 

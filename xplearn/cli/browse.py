@@ -1,9 +1,9 @@
-"""`xplearn list`, `report` and `compare` show runs that are already made."""
+"""`xplearn list` and `report` show runs that are already made."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context
+from typer import Context
 
 from xplearn.cli import options
 from xplearn.cli.options import takes
@@ -13,7 +13,6 @@ from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 if TYPE_CHECKING:
     from xplearn.record.folder import RunFolder
 
-MOST_CHANGES = 25
 _SPENT = ("calls", "tokens", "cost_usd", "calls_without_usage", "calls_without_cost")
 
 
@@ -111,39 +110,4 @@ def report(
         ignore_file(target)
     write_whole(target, html.page(found, plots.draw(found.evidence)))
     say(str(target))
-    return 0
-
-
-def compare(
-    a: Annotated[str, Argument(metavar="A", help="The first run: its id, its folder, or its campaign's name.")],
-    b: Annotated[str, Argument(metavar="B", help="The second run.")],
-    code: options.Code = None,
-    root: options.Root = Path(),
-    as_json: options.Json = False,
-) -> int:
-    """Show how two runs differ in their settings, figures, steps and calls."""
-    from xplearn.cli.screen import progress_only
-    from xplearn.record.folder import find_run
-    from xplearn.report import comparing
-
-    first, second = (find_run(name, root, or_shipped=True) for name in (a, b))
-    found = comparing.compare(first, second, progress_only())
-    if as_json:
-        say_json(found.plain())
-        return 0
-    say(f"A: {found.a}", f"B: {found.b}")
-    no_divergence = "no difference" if found.shared_units else "not compared, since no agent has any in both runs"
-    same_steps = no_divergence if found.trajectories_compared else "not compared, since a run was not replayed"
-    for title, changes, if_none in (
-        ("Settings", found.definition, "no difference"),
-        ("Figures, apart from timings", found.figures, "no difference"),
-        ("Steps, at their first difference", found.trajectories, same_steps),
-        ("Calls, at their first difference", found.calls, no_divergence),
-    ):
-        say("", title if changes else f"{title}: {if_none}")
-        for change in changes[:MOST_CHANGES]:
-            place = f"{change.unit}, " if isinstance(change, comparing.Divergence) else ""
-            say(f"  {place}{change.field}: {change.a} in A, {change.b} in B")
-        if len(changes) > MOST_CHANGES:
-            say(f"  and {len(changes) - MOST_CHANGES} more, which --json lists")
     return 0

@@ -9,7 +9,7 @@ from xplearn import stats
 from xplearn.core.data import Data
 from xplearn.stats import ALPHA, Z_95, intervals, paired
 from xplearn.stats.estimates import Estimate, Limits
-from xplearn.stats.orders import Scores, Table
+from xplearn.stats.orders import Scores, Table, widened_by
 
 FEW_SEEDS = f"fewer than {paired.FEWEST_PAIRS} seeds are never taken to show a difference"
 
@@ -37,13 +37,19 @@ class Comparison(Data):
 
 
 def by_task(method: str, against: str, measure: str, ours: Scores, theirs: Scores) -> Comparison:
-    """Compare two methods that ran the same tasks in the same orders."""
-    table = Table.of(ours).less(Table.of(theirs))
-    differences = table.task_means()
+    """Compare two methods that ran the same tasks. Their orders are paired too, if they have equally many."""
+    tables = [Table.of(ours), Table.of(theirs)]
+    if len(ours) == len(theirs):
+        tables = [tables[0].less(tables[1])]
+        differences, mean = tables[0].task_means(), tables[0].mean()
+    else:
+        differences = [a - b for a, b in zip(tables[0].task_means(), tables[1].task_means(), strict=True)]
+        mean = float(sum(differences) / len(differences))
+    table = min(tables, key=lambda table: table.orders)
     p = paired.sign_flip_p(differences)
     low, high = paired.paired_interval(differences)
-    if table.orders > 1:
-        bounds = table.widened(low, high)
+    if with_several_orders := [table for table in tables if table.orders > 1]:
+        bounds = widened_by(with_several_orders, mean, low, high)
         p = max(p, intervals.p_of(bounds))
         low, high = bounds(Z_95)
     low, high = stats.rounded(max(low, -1.0)), stats.rounded(min(high, 1.0))
@@ -54,7 +60,7 @@ def by_task(method: str, against: str, measure: str, ours: Scores, theirs: Score
         unit="task",
         units=table.tasks,
         orders=table.orders,
-        difference=stats.rounded(table.mean()),
+        difference=stats.rounded(mean),
         low=low,
         high=high,
         p=p,

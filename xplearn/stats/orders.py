@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Self
 
 from xplearn.stats import Z_95
@@ -59,17 +60,14 @@ class Table:
         The variance of the mean is that between tasks, plus that between orders, less the residual that both contain.
         Each part has its own quantile, as in Banerjee's interval, and the result is never narrower than the one given.
         """
-        mean = self.mean()
-        between_orders, residual = self._variances()
+        return widened_by([self], self.mean(), low, high)
 
-        def bounds(z: float) -> tuple[float, float]:
-            # With two orders Student's quantile is 12.7, and two orders would show far less than one does.
-            t = student(self.orders - 1, normal_p(z)) if self.orders >= FEWEST_ORDERS else z
-            added = max(t * t * between_orders - z * z * residual, 0.0)
-            below, above = (mean - low) * z / Z_95, (high - mean) * z / Z_95
-            return mean - math.sqrt(below * below + added), mean + math.sqrt(above * above + added)
-
-        return bounds
+    def added_by_orders(self, z: float) -> float:
+        """Return what the spread between orders adds to the square of an interval's half-width at this quantile."""
+        between_orders, residual = self._variances
+        # With two orders Student's quantile is 12.7, and two orders would show far less than one does.
+        t = student(self.orders - 1, normal_p(z)) if self.orders >= FEWEST_ORDERS else z
+        return max(t * t * between_orders - z * z * residual, 0.0)
 
     def left_out(self) -> str:
         """Return a clause that says what an interval from this many orders does not allow for."""
@@ -81,6 +79,7 @@ class Table:
             "them showed, such as one that an early wrong lesson spoils"
         )
 
+    @cached_property
     def _variances(self) -> tuple[float, float]:
         """Return the mean squares between orders and of the residual, each divided by the number of cells."""
         cells, total = self.orders * self.tasks, sum(map(sum, self.rows))
@@ -94,3 +93,14 @@ class Table:
         residual = squares([cell for row in self.rows for cell in row]) - orders - tasks
         divisor = (GRID * cells) ** 2 * (self.orders - 1)
         return orders / divisor, residual / (divisor * max(self.tasks - 1, 1))
+
+
+def widened_by(tables: Sequence[Table], mean: float, low: float, high: float) -> Bounds:
+    """Return an interval over the task means, widened by the orders of each of these independent tables."""
+
+    def bounds(z: float) -> tuple[float, float]:
+        added = sum(table.added_by_orders(z) for table in tables)
+        below, above = (mean - low) * z / Z_95, (high - mean) * z / Z_95
+        return mean - math.sqrt(below * below + added), mean + math.sqrt(above * above + added)
+
+    return bounds

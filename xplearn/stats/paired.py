@@ -19,6 +19,14 @@ MEAN_SIZE = 10
 """Rounding leaves the mean difference at least this many steps, so it never touches means of up to ten repeats."""
 
 
+def fewest_pairs(comparisons: int) -> int:
+    """Return how many tasks must all go one way to show a difference, after the correction for so many comparisons."""
+    pairs = FEWEST_PAIRS
+    while comparisons * 2 / 2**pairs >= ALPHA:
+        pairs += 1
+    return pairs
+
+
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """Return the exact two-sided chance of a sum this far from 0 if each difference's sign were a coin toss.
 

@@ -5,14 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from xplearn.agents.jitrl.agent import JitrlSettings, describe_agent
-from xplearn.campaign.outline import DATA_UNCHECKED, Outline, TakenSlice, game_subject
-from xplearn.core.data import Data, brief, differences
+from xplearn.campaign.outline import DATA_UNCHECKED, Outline, OwnScore, TakenSlice, game_subject
+from xplearn.core.data import Data, brief, differences, digest
 from xplearn.core.errors import Mismatch
 from xplearn.core.text import counted, listed
 from xplearn.envs.gaia.dataset import load_dataset
 from xplearn.envs.gaia.task import GaiaTask
 from xplearn.methods.catalog import DESCRIPTIONS, shipped_name
 from xplearn.studies.choosing_tasks import from_file
+from xplearn.studies.figures import StudyResult
 from xplearn.studies.gaia.preload import preloaded
 from xplearn.studies.gaia_tasks import tasks_from
 from xplearn.studies.inputs import MethodPlan
@@ -46,6 +47,9 @@ def outline_of(study: StudySettings) -> Outline:
         has_decisions=True,
         subjects=list(_subjects(study)),
         tasks=inputs.scored_tasks,
+        ids_are_row_numbers=inputs.reading is not None and inputs.reading.id is None,
+        game_hash=digest(adventure.game.plain()) if adventure else "",
+        own_scores=own_scores,
         left_out=study.dropped,
         ids_to_submit=gaia.all_ids if gaia and is_one_pass else (),
         common_text=_common_text(study),
@@ -62,6 +66,23 @@ def outline_of(study: StudySettings) -> Outline:
         entries_from=_preloadable if study.preload != "no" else None,
         search_advice=partial(search_advice, study) if inputs.tasks and has_doubtful_advice else None,
     )
+
+
+def own_scores(result: StudyResult) -> dict[str, OwnScore]:
+    if not result.has_scores:
+        return {}
+    return {
+        name: OwnScore(
+            name=name,
+            mean=method.score.mean if method.score else None,
+            phase="training" if result.learn is None else "evaluation",
+            counts_last_attempt=method.first_attempts is not None,
+            seeds=result.seeds,
+            has_memory=bool(method.memory_entries or method.advised),
+            across=method.across,
+        )
+        for name, method in result.methods.items()
+    }
 
 
 def _describe(plan: MethodPlan) -> str:
