@@ -1,19 +1,25 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support.gaia import reply
 from tests.support.programs import KEY, command, write_program
-from tests.support.provider import unique
 from tests.support.runs import evidence_path, only_run, read, write
 from tests.support.study import is_attempt, pupil, rows, task_of, write_tasks
+from xplearn.core import plugins
+from xplearn.envs.treasure_hunt.world import WORLDS
 
 RELEASED = Path(__file__).parents[1] / "released"
 FUNCTION = """
 import xplearn
 
-@xplearn.experiment()
+@xplearn.gate
+def fine(run):
+    return {passes}, "as it was told"
+
+@xplearn.experiment(calls_a_model=False, gates=[fine])
 def mine(run):
     for row in {rows!r}:
         run.add_row(**row)
@@ -40,15 +46,16 @@ def study(cli, serve):
 
 
 @pytest.fixture
-def function(cli):
+def function(cli, monkeypatch):
     """Runs a user's function that adds these rows, and gives its evidence."""
 
-    def run(rows):
-        path = Path(f"mine{len(list(Path().glob('mine*.py')))}.py")
-        path.write_text(FUNCTION.format(rows=rows))
-        evidence = cli("run", path, "--json").json
-        from xplearn.core import plugins
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    monkeypatch.setattr("xplearn.campaign.runner.check_replay", lambda *arguments: None)  # it starts a process
 
+    def run(rows, passes=True):
+        path = Path(f"mine{len(list(Path().glob('mine*.py')))}.py")
+        path.write_text(FUNCTION.format(rows=rows, passes=passes))
+        evidence = cli("run", path, "--json").json
         plugins.registered.clear()  # as in a new process
         return evidence
 
@@ -88,7 +95,7 @@ def test_the_gate_fails_only_if_the_second_run_is_shown_to_be_worse(study, gate,
     plain = cli("compare", good["run"], bad["run"])
     assert plain.code == 0
     assert plain.out.index("worse") < plain.out.index("Settings")
-    assert plain.out.count("no idea") == 3
+    assert plain.out.partition("Settings")[0].count("no idea") == 3
 
 
 @pytest.mark.parametrize(
@@ -156,12 +163,8 @@ def test_a_stopped_run_does_not_pass(study, gate):
     assert "unfinished" in done.err
 
 
-def test_a_rejected_run_does_not_pass(study, gate):
-    def with_one_id(request):
-        status, headers, body = ALL(request)
-        return status, headers, body | {"id": "same"}
-
-    done = gate(study(ALL), study(with_one_id))
+def test_a_rejected_run_does_not_pass(function, gate):
+    done = gate(function(scored([1] * 8)), function(scored([1] * 8), passes=False))
     assert done.code == 2
     assert "rejected" in done.err
 
@@ -233,7 +236,7 @@ def test_another_column_on_another_scale_can_be_compared(function, gate):
 
 @pytest.mark.slow
 def test_recorded_programs_pair_by_their_rows(cli, serve, env, gate):
-    env(OPENAI_API_KEY=KEY, OPENAI_BASE_URL=serve(unique).url)
+    env(OPENAI_API_KEY=KEY, OPENAI_BASE_URL=serve(lambda request: reply(request, "Hello.")).url)
     write_program("for task in range(8):\n    row(task, answer=ask(task), score=int(sys.argv[1]))")
     a, b = (cli("record", "--results", "rows.jsonl", "--json", *command(score)).json for score in (1, 0))
     assert gate(a, b).code == 1
@@ -250,7 +253,8 @@ def test_games_pair_by_seed_if_they_are_the_same_game(cli, gate):
     assert found["only_in_b"] == ["7"]
     assert found["mean_a"] == next(iter(a["arms"].values()))["methods"]["jitrl"]["score"]["mean"]
     assert "episodes" in gate(a, play("--seeds", 6, "--episodes", 3)).err
-    assert "same game" in gate(a, play("--seeds", 6, "--game", "generated:3")).err
+    Path("mine.toml").write_text((WORLDS / "book.toml").read_text().replace("max_moves = 50", "max_moves = 40"))
+    assert "same game" in gate(a, play("--seeds", 6, "--game", "mine.toml")).err
 
 
 @pytest.mark.parametrize("case", ["0.1.0/gaia", "0.2.0/gaia", "0.2.0/study"])

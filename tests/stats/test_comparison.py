@@ -82,7 +82,7 @@ def test_the_figures_of_several_orders_are_the_same_on_every_machine():
     assert (found.low, found.high, found.p, own.low, own.high) == (0.098833, 0.328639, 0.006115, 0.594522, 0.820838)
 
 
-@pytest.mark.parametrize("ours", [[], [[]], [[1.0], [1.0, 0.0]], [[1.5]], [[math.nan]], [[1.0, 0.0]], [[1.0], [1.0]]])
+@pytest.mark.parametrize("ours", [[], [[]], [[1.0], [1.0, 0.0]], [[1.5]], [[math.nan]], [[1.0, 0.0]], [[1.0, 0.0]] * 2])
 def test_scores_that_are_missing_unpaired_or_out_of_range_are_refused(ours):
     with pytest.raises(ValueError):
         tasks(ours, [[0.0]])

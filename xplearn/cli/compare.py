@@ -82,16 +82,19 @@ def _name(methods: "PairedMethods") -> str:
 
 
 def _verdict(paired: "PairedRuns") -> str:
+    from xplearn.report.pairing import the_methods
+
     worse = [_name(one) for one in paired.methods if one.worse]
     better = [_name(one) for one in paired.methods if one.comparison.shown and not one.worse]
-    sentences = [f"B is shown to be worse in: {listed(worse)}."] if worse else []
+    sentences = [f"B is shown to be worse with {the_methods(worse)}."] if worse else []
     if better:
-        sentences.append(f"B is shown to be better in: {listed(better)}.")
+        sentences.append(f"B is shown to be better with {the_methods(better)}.")
     return " ".join(sentences) or "B is not shown to be worse, or better."
 
 
 def _paired_lines(paired: "PairedRuns") -> Iterator[str]:
     from xplearn.campaign.blocks import what_shown_means
+    from xplearn.report.pairing import the_methods
 
     if paired.methods:
         header = ["Method", "Paired on", "A", "B", "B minus A", "95% interval", "p", "Shown"]
@@ -101,12 +104,12 @@ def _paired_lines(paired: "PairedRuns") -> Iterator[str]:
         yield from (f"Note: {detail}." for detail in details if detail)
         for side, names in (("A", paired.only_in_a), ("B", paired.only_in_b)):
             if names:
-                yield f"Methods of {side} that are not compared: {listed(names)}."
+                yield f"Not compared: {the_methods(names)} of {side}."
     if paired.problems:
         yield from ("", "What these runs cannot show", *(f"  {problem}" for problem in paired.problems))
     for one in paired.methods:
         if lines := [*_remarks(one, len(paired.methods)), *_changed_tasks(one)]:
-            yield from ("", _name(one), *(f"  {line}" for line in lines))
+            yield from ("", f"Method {_name(one)}", *(f"  {line}" for line in lines))
 
 
 def _number(value: float, sign: str = "") -> str:

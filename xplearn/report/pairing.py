@@ -83,23 +83,29 @@ def pair_runs(a: RunOutput, b: RunOutput, named: Sequence[str] = (), measure: st
     only_in_b = [name for name in theirs if all(name != second for _, second in pairs)]
     problems = [*_problems_of_run("A", a, ours), *_problems_of_run("B", b, theirs)]
     if only_in_a and theirs and not named:
-        problems.append(f"B lacks {listed(only_in_a)}, and has {listed(list(theirs))}; choose with --pair NAME=NAME")
+        problems.append(f"B lacks {the_methods(only_in_a)}; name the methods to compare with --pair NAME=NAME")
     methods = []
     for names in pairs:
         try:
             methods.append(_paired(names, ours[names[0]], theirs[names[1]], measure or SCORE))
         except _Unpaired as reason:
-            problems.append(f"{label(names)} is not compared: {reason}")
+            problems.append(f"{the_methods([label(names)])} is not compared: {reason}")
     methods = _corrected(methods)
     for one in methods:
         if reason := _why_no_loss_can_show(one.comparison, len(methods)):
-            problems.append(f"no loss of {label((one.a, one.b))} can be shown: {reason}")
+            problems.append(f"no loss can be shown with {the_methods([label((one.a, one.b))])}: {reason}")
     worse = any(one.worse for one in methods)
     return PairedRuns(methods=methods, only_in_a=only_in_a, only_in_b=only_in_b, worse=worse, problems=problems)
 
 
 def label(names: Names) -> str:
     return names[0] if names[0] == names[1] else f"{names[0]} -> {names[1]}"
+
+
+def the_methods(names: Sequence[str]) -> str:
+    """Return the names for a sentence. They are quoted, since one of them is often "none"."""
+    noun = "method" if len(names) == 1 else "methods"
+    return f"the {noun} {listed([brief(name) for name in names])}"
 
 
 def _default_pairs(ours: Collection[str], theirs: Collection[str]) -> list[Names]:
@@ -113,7 +119,7 @@ def _named_pair(text: str, ours: Collection[str], theirs: Collection[str]) -> Na
     readings = [(text, text), *((text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "=")]
     found = [(first, second) for first, second in readings if first in ours and second in theirs]
     if len(found) != 1:
-        names = [listed(list(side)) or "none with a score" for side in (ours, theirs)]
+        names = [the_methods(list(side)) if side else "no scores" for side in (ours, theirs)]
         raise BadInput(
             f"--pair {brief(text)} should name one method of each run; A has {names[0]}, and B has {names[1]}"
         )

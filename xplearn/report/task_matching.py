@@ -40,7 +40,7 @@ def _by_unique_question(tasks: Sequence[TaskScores]) -> dict[str, TaskScores]:
 
 
 def _by_row_number(same_id: Sequence[TaskPair]) -> list[TaskPair]:
-    """A row's number only tells apart the tasks of one question, and only if their answers show no row to have moved."""
+    """Row numbers only tell apart tasks that share a question, and only if the answers show no row to have moved."""
     same_question = [(a, b) for a, b in same_id if a.question and a.question == b.question]
     return [] if any(map(expects_another_answer, same_question)) else same_question
 
