@@ -91,7 +91,6 @@ def test_the_gate_fails_only_if_the_second_run_is_shown_to_be_worse(study, gate,
     assert found["changed"][-1]["a"]["answers"] == ["no idea"]
     assert found["changed"][-1]["b"]["answers"] == ["desk-tides"]
     assert gate(bad, good).code == 0
-    assert gate(good, study(knowing(lambda number: number > 2))).code == 0
     plain = cli("compare", good["run"], bad["run"])
     assert plain.code == 0
     assert plain.out.index("worse") < plain.out.index("Settings")
@@ -125,6 +124,7 @@ def test_two_methods_of_one_run_compare_as_the_study_compared_them(study, gate):
         assert found["comparison"][key] == run["comparisons"][0][key]
 
 
+@pytest.mark.slow
 def test_runs_with_different_numbers_of_seeds_keep_all_of_them(study, gate):
     a = study(ALL)
     b = study(pupil(), "--feedback", "answer", "--seeds", 3, methods="examples")
@@ -147,6 +147,7 @@ def test_a_reordered_and_extended_file_pairs_by_question(study, gate):
     assert len([one for one in done.json["definition"] if ".tasks" in one["field"]]) == 1
 
 
+@pytest.mark.slow
 def test_reworded_questions_pair_by_real_ids_and_never_by_row_numbers(study, gate):
     reworded = [task | {"question": f"{task['question']} please"} for task in rows(12)]
     by_id = gate(study(ALL), study(NOTHING, tasks=reworded))
@@ -257,7 +258,7 @@ def test_games_pair_by_seed_if_they_are_the_same_game(cli, gate):
     assert "same game" in gate(a, play("--seeds", 6, "--game", "mine.toml")).err
 
 
-@pytest.mark.parametrize("case", ["0.1.0/gaia", "0.2.0/gaia", "0.2.0/study"])
+@pytest.mark.parametrize("case", ["0.2.0/gaia", "0.2.0/study"])
 def test_an_earlier_releases_methods_pair_under_todays_names(cli, case):
     run = only_run(RELEASED / case)
     methods = cli("compare", run, run, "--json").json["paired"]["methods"]

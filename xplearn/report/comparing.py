@@ -116,6 +116,8 @@ def _chosen_by_the_user(changes: Sequence[FieldChange], a: Definition, b: Defini
     def is_chosen(change: FieldChange) -> bool:
         if "absent" not in (change.a, change.b):
             return not change.field.endswith(".protocol")
+        if change.field.rpartition(".")[0] == "gates":
+            return True
         follows_from_settings = ".inputs." in change.field
         has_no_counterpart = change.field.startswith(of_another_kind)
         return change.field in not_at_default and not (follows_from_settings or has_no_counterpart)

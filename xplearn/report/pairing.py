@@ -5,6 +5,7 @@ from statistics import fmean
 
 from xplearn import stats
 from xplearn.campaign.output import RunOutput
+from xplearn.campaign.runner import PROGRAM_NOT_RUN
 from xplearn.core.data import Data, brief
 from xplearn.core.errors import BadInput
 from xplearn.core.text import counted, listed
@@ -88,8 +89,8 @@ def pair_runs(a: RunOutput, b: RunOutput, named: Sequence[str] = (), measure: st
     for names in pairs:
         try:
             methods.append(_paired(names, ours[names[0]], theirs[names[1]], measure or SCORE))
-        except _Unpaired as reason:
-            problems.append(f"{the_methods([label(names)])} is not compared: {reason}")
+        except _Unpaired as error:
+            problems.append(f"{the_methods([label(names)])} is not compared: {error}")
     methods = _corrected(methods)
     for one in methods:
         if reason := _why_no_loss_can_show(one.comparison, len(methods)):
@@ -130,7 +131,8 @@ def _problems_of_run(side: str, run: RunOutput, methods: Mapping[str, MethodScor
     if run.evidence.verdict != "accepted":
         yield f"{side} is {run.evidence.verdict}"
     end = run.record.journal.end
-    if run.not_replayed and end and end.results and not run.is_sealed:
+    is_as_stored = run.not_replayed not in (None, PROGRAM_NOT_RUN)  # a program's rows come from its record
+    if is_as_stored and end and end.results and not run.is_sealed:
         yield f"{side} was not replayed, and its seal does not cover its stored figures"
     if not methods:
         yield f"{side} has no scored tasks, and no rows of results"
