@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from xplearn.agents.q_learner import QLearner, QSettings
     from xplearn.campaign.episodes import Episode, Task
     from xplearn.campaign.loaded import LoadedRun, load
-    from xplearn.core.errors import BadInput, Mismatch
+    from xplearn.core.errors import BadInput, Mismatch, Stopped
     from xplearn.custom.arm import Judged
     from xplearn.custom.decorators import CALL_GATES, environment, experiment, gate, method, scorer
     from xplearn.custom.run import Run
     from xplearn.envs.protocol import Game, Step
     from xplearn.envs.treasure_hunt.game import TreasureHuntGame
     from xplearn.gates.claims import Claim
+    from xplearn.memories.loaded import LoadedMemory, load_memory
     from xplearn.methods.method import Method
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Episode",
     "Game",
     "Judged",
+    "LoadedMemory",
     "LoadedRun",
     "Memory",
     "Method",
@@ -34,12 +36,14 @@ __all__ = [
     "QSettings",
     "Run",
     "Step",
+    "Stopped",
     "Task",
     "TreasureHuntGame",
     "environment",
     "experiment",
     "gate",
     "load",
+    "load_memory",
     "method",
     "scorer",
 ]
@@ -54,8 +58,9 @@ _HOMES = {
     "custom.run": ["Run"],
     "envs.protocol": ["Game", "Step"],
     "envs.treasure_hunt.game": ["TreasureHuntGame"],
-    "core.errors": ["BadInput", "Mismatch"],
+    "core.errors": ["BadInput", "Mismatch", "Stopped"],
     "campaign.loaded": ["LoadedRun", "load"],
+    "memories.loaded": ["LoadedMemory", "load_memory"],
     "gates.claims": ["Claim"],
 }
 

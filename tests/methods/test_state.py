@@ -86,6 +86,7 @@ class Mine(Method):
 
     def __init__(self):
         self.by_topic = defaultdict(list)
+        self.nested = defaultdict(lambda: defaultdict(int))
 
 
 def test_the_state_of_a_users_method_is_its_attributes():
@@ -93,12 +94,27 @@ def test_the_state_of_a_users_method_is_its_attributes():
     saved.by_topic["b"].append(Lesson("Look twice."))
     saved.by_topic["a"].append(Task("t1", "Why?"))
     saved.counts, saved.latest, saved.seen = Counter({(1, 2): 3}), deque([0.5], maxlen=2), {"y", "x"}
+    saved.least, saved.prices = float("inf"), {"$set": [1]}
+    saved.nested["a"]["b"] += 1
     restored = Mine()
-    restored.restore_state(json.loads(canonical(saved.save_state())))
+    restored.restore_state(json.loads(json.dumps(saved.save_state(), allow_nan=False)))
     assert vars(restored) == vars(saved)
     assert list(restored.by_topic) == ["b", "a"]
     assert restored.by_topic["new"] == []
+    assert restored.nested["a"]["new"] == 0
     assert restored.latest.maxlen == 2
+
+
+def test_a_users_dict_is_saved_as_an_object():
+    method = Mine()
+    method.by_topic["bees"].append(Lesson("Look twice."))
+    assert method.save_state()["by_topic"] == {"bees": [{"$Lesson": {"text": "Look twice."}}]}
+
+
+@pytest.mark.parametrize("name", ["context", "advice", "__class__", "__dict__"])
+def test_a_state_replaces_nothing_but_what_is_learned(name):
+    with pytest.raises(BadInput, match=name):
+        Mine().restore_state({name: {}})
 
 
 def test_an_attribute_that_json_cannot_hold_is_named():

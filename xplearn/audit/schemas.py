@@ -21,6 +21,8 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.run_record import RunManifest
 from xplearn.core.data import pretty
 from xplearn.envs.treasure_hunt.world import World
+from xplearn.memories.file import MemoryFile
+from xplearn.memories.states import STATES
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.cassette import CassetteRecord
 from xplearn.record.journal import JournalRecord
@@ -38,6 +40,7 @@ FORMATS: dict[str, Any] = {
     "memory": Memory,
     "experience": Experience,
     "jitrl-memory": RememberedEpisode,
+    "method-memory": MemoryFile,
 }
 
 
@@ -67,6 +70,7 @@ def schema_files() -> dict[str, bytes]:
         name: dialect | TypeAdapter(model).json_schema(schema_generator=_Described) for name, model in FORMATS.items()
     }
     _add_what_a_file_may_write(schemas["campaign"])
+    _add_the_shipped_states(schemas["method-memory"])
     return {f"{name}.schema.json": pretty(schema) for name, schema in schemas.items()}
 
 
@@ -80,6 +84,16 @@ def _add_what_a_file_may_write(campaign: dict[str, Any]) -> None:
     models["StudyArm"]["properties"] |= {key: {} for key in short_keys()}
     (any_arm,) = campaign["properties"]["arms"]["patternProperties"].values()
     any_arm["oneOf"].append({"$ref": "#/$defs/MemoryAloneArm"})
+
+
+def _add_the_shipped_states(memory: dict[str, Any]) -> None:
+    """Hold `state` to the form that its method reads, where that is a shipped one."""
+    memory["allOf"] = []
+    for name, model in STATES.items():
+        state = model.model_json_schema(schema_generator=_Described)
+        memory["$defs"] |= state.pop("$defs", {})
+        is_this_method = {"properties": {"method": {"properties": {"name": {"const": name}}}}}
+        memory["allOf"].append({"if": is_this_method, "then": {"properties": {"state": state}}})
 
 
 if __name__ == "__main__":

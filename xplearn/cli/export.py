@@ -1,7 +1,7 @@
 """`xplearn pack` and `xplearn export` write a run in forms that others can take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Context, Option
 
@@ -9,6 +9,9 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note, note_next, say, say_json
 from xplearn.core.errors import BadInput
+
+if TYPE_CHECKING:
+    from xplearn.record.folder import RunFolder
 
 
 def pack(
@@ -51,8 +54,13 @@ def export(
     run: options.Run,
     form: Annotated[Literal["yaml", "json"], Option("--format", help="The format of the cassettes.")] = "yaml",
     output: Annotated[
-        Path | None, takes("DIR", "The folder to write. By default exports/RUN.", "--output", "-o")
+        Path | None,
+        takes("PATH", "The folder to write, by default exports/RUN. With --memory it may be a file.", "--output", "-o"),
     ] = None,
+    method: Annotated[
+        str | None, takes("METHOD", "Write what this method learned, for xplearn.load_memory.", "--memory")
+    ] = None,
+    seed: Annotated[int | None, takes("N", "With --memory: take this seed's, and not the first's.")] = None,
     csv: Annotated[bool, switch("--csv", "Write CSV tables of the episodes, seeds, tasks and calls.")] = False,
     summary: Annotated[bool, switch("--summary", "Write a study's figures, without questions or answers.")] = False,
     leaderboard: Annotated[bool, switch("--leaderboard", "Write the JSONL file for GAIA's leaderboard.")] = False,
@@ -77,6 +85,10 @@ def export(
 
     if others and not leaderboard:
         raise BadInput("--with works only with --leaderboard; give both")
+    if method is not None:
+        options.refuse(context, ["form", "csv", "summary", "leaderboard"], "--memory writes only the memory")
+        return _export_memory(find_run(run, root, or_shipped=True), method, seed, output, as_json)
+    options.refuse(context, ["seed"], "it chooses among memories; give --memory METHOD")
     folder, more = find_run(run, root, or_shipped=True), [find_run(name, root) for name in others or []]
     files: dict[str, bytes] = {}
     if csv or summary or leaderboard:
@@ -100,6 +112,29 @@ def export(
         if any(record.definition.private for record in records) and name != "summary.json":
             ignore_file(target / name)
     _name_files(write_new(target, files), as_json)
+    return 0
+
+
+def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: Path | None, as_json: bool) -> int:
+    from xplearn.cli.screen import progress_only
+    from xplearn.core.data import pretty
+    from xplearn.core.files import JSON_LIMIT, read_bytes
+    from xplearn.memories.file import write_memory
+    from xplearn.studies.exporting import memory_of
+
+    memory = memory_of(folder, method, seed, progress_only())
+    target = output or Path("exports", folder.id)
+    if output is None or output.is_dir():
+        target /= f"{memory.method.name}-{memory.source.seed}.json"
+    if target.exists() and read_bytes(target, JSON_LIMIT) != pretty(memory.plain()):  # it may have learned since
+        raise BadInput(f"{target}: exists with other content, and is left as it is")
+    write_memory(target, memory)
+    _name_files([target], as_json)
+    if not memory.entries():
+        note(f"The memory is empty, since {memory.method.name} kept nothing from this run.")
+    if memory.private:
+        note("The memory is private, as its tasks are, so git is told to ignore it.")
+    note_next("To browse it", "kb", "list", "--memory", str(target))
     return 0
 
 

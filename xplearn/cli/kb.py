@@ -1,11 +1,11 @@
-"""The commands of `xplearn kb` browse an experience store."""
+"""The commands of `xplearn kb` browse an experience store, or any method's memory."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Typer
 
-from xplearn.cli import options
+from xplearn.cli import kb_memory, options
 from xplearn.cli.options import takes
 from xplearn.cli.terminal import note, note_next, say, say_json, shortened
 from xplearn.core.errors import BadInput
@@ -33,6 +33,10 @@ def _which_store(
     kb_path: options.KbPath = None,
     experience_db: options.ExperienceDb = None,
     run: Annotated[str | None, takes("RUN", "Browse what this run learned, and not a store.", "--run")] = None,
+    memory: Annotated[
+        str | None, takes("FILE", "Browse this memory. With --run, name the method in place of a file.", "--memory")
+    ] = None,
+    code: options.Code = None,
     root: options.Root = Path(),
 ) -> None:
     """These options say which experiences `_open` reads."""
@@ -42,6 +46,8 @@ def _which_store(
 @options.shared(_which_store)
 def list_experiences(context: Context, as_json: options.Json = False) -> int:
     """List the experiences, each with its id and its task."""
+    if context.params["memory"] is not None:
+        return kb_memory.list_entries(context, as_json)
     found = _open(context)
     if as_json:
         say_json([{"id": experience.id} | experience.plain() for experience in found])
@@ -62,6 +68,8 @@ def show(
     from xplearn.cli.screen import describe_notes
     from xplearn.core.data import brief
 
+    if context.params["memory"] is not None:
+        return kb_memory.show(context, name, as_json)
     stored = _open(context)
     of_the_task = [experience for experience in stored if experience.task == name]
     found = of_the_task or [experience for experience in stored if experience.id.startswith(name)]
@@ -97,6 +105,8 @@ def search(
     from xplearn.record.chain import now
     from xplearn.studies.book_arms import PER_PROMPT
 
+    if context.params["memory"] is not None:
+        return kb_memory.search(context, question, as_json)
     index = validate(SearchSettings, {"mode": retrieval, "embedding_model": embedding_model}, "kb search")
     asked = {"count": top_k, "per_prompt": min(max(top_k, PER_PROMPT), 1000), "threshold": threshold}
     filters = {"level": "same", "tools": tool or [], "max_age_days": max_age_days}
@@ -153,7 +163,7 @@ def _open(context: Context) -> "list[Experience]":
     else:
         found = read_stores(named.root, named.kb_path, named.experience_db)
     if not found:
-        note(f"The run {run} learned no experience." if run else EMPTY_STORE)
+        note(f"The run {run} learned no experience; --memory METHOD shows a memory." if run else EMPTY_STORE)
     return found
 
 

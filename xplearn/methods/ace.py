@@ -1,12 +1,15 @@
 """In ACE (Zhang et al., arXiv 2510.04618), a reflector draws lessons, and a curator grows a playbook from them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.core.data import Data
+from xplearn.core.data import Count, Data
+from xplearn.core.errors import BadInput
+from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.method import BoundedMethod, Prompt, as_section, items_of
 from xplearn.methods.room import tokens_in, within
@@ -39,12 +42,24 @@ class Bullet:
     harmful: int = 0
 
 
+class SavedBullet(Data):
+    number: int | None = Field(default=None, ge=1, le=999_999_999)
+    """A bullet that a person adds needs no number."""
+    text: str
+    helpful: Count = 0
+    harmful: Count = 0
+
+
+class AceState(Data):
+    playbook: list[SavedBullet]
+    last_number: Count = 0
+
+
 class Ace(BoundedMethod):
     Settings = AceSettings
     for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
-    saved_types = (Bullet,)
 
     def __init__(self) -> None:
         self.playbook: dict[int, Bullet] = {}
@@ -57,6 +72,9 @@ class Ace(BoundedMethod):
         return paragraphs(self._listed(tokens - tokens_in(lesson)), lesson)
 
     def reflect(self, episode: Episode) -> None:
+        self.lesson = self._draw_lesson(episode)
+
+    def _draw_lesson(self, episode: Episode) -> str:
         """Ask the reflector for a lesson, and count its verdicts on the bullets."""
         if self.playbook and not self.context.text_limit:
             reply = self._ask_with_playbook(REFLECT.format(episode=episode) + TAG)
@@ -67,13 +85,26 @@ class Ace(BoundedMethod):
                 if bullet := self.playbook.get(int(number)):
                     bullet.helpful += tag.upper() == "HELPFUL"
                     bullet.harmful += tag.upper() == "HARMFUL"
-        self.lesson = " ".join(items_of(_TAGS.sub("", reply)))
+        return " ".join(items_of(_TAGS.sub("", reply)))
 
     def learn(self, episode: Episode) -> None:
-        self.reflect(episode)
-        if self.lesson:
-            self._curate(self.lesson)
         self.lesson = ""
+        if lesson := self._draw_lesson(episode):
+            self._curate(lesson)
+
+    def save_state(self) -> dict[str, JsonValue]:
+        playbook = [SavedBullet(number=number, **asdict(bullet)) for number, bullet in self.playbook.items()]
+        return AceState(playbook=playbook, last_number=self.last_number).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        saved = validate(AceState, state, "state")
+        self.last_number = max([saved.last_number, *(one.number or 0 for one in saved.playbook)])
+        for one in saved.playbook:
+            if one.number in self.playbook:
+                raise BadInput(f"state: playbook: two bullets have the number {one.number}; a new one needs none")
+            if one.number is None:
+                self.last_number += 1
+            self.playbook[one.number or self.last_number] = Bullet(one.text, one.helpful, one.harmful)
 
     def memory(self) -> list[str]:
         return [f"{one.text} (helpful {one.helpful}, harmful {one.harmful})" for one in self.playbook.values()]

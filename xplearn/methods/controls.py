@@ -1,11 +1,16 @@
 """A control shows what a method that learns has to beat."""
 
+from typing import Any
+
 from pydantic import JsonValue
 
 from xplearn.agents.agent import Agent, Failure
 from xplearn.campaign.episodes import Episode
+from xplearn.core.data import Data
+from xplearn.core.files import validate
 from xplearn.envs.protocol import TaskEnvironment
 from xplearn.methods.method import ActingMethod, Method
+from xplearn.methods.state import Searched
 from xplearn.methods.store import Store
 
 
@@ -20,6 +25,14 @@ class Retry(NoAdvice):
 
     needs_feedback = "score"
     retries = True
+
+
+class SavedAnswer(Searched):
+    answer: str
+
+
+class CopyNearestState(Data):
+    answers: list[SavedAnswer]
 
 
 class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
@@ -37,16 +50,25 @@ class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
         return self
 
     def choose(self, task: TaskEnvironment) -> str | None:
-        if answers := self.answers.nearest(task.question, 1) or list(self.answers):
-            return answers[-1]
-        self.failure = Failure(None, "there is no earlier task to copy")
-        return None
+        answer = self.own_answer(task.question)
+        if answer is None:
+            self.failure = Failure(None, "there is no earlier task to copy")
+        return answer
+
+    def own_answer(self, question: str) -> str | None:
+        answers = self.answers.nearest(question, 1) or list(self.answers)
+        return answers[-1] if answers else None
 
     def learn(self, episode: Episode) -> None:
         self.answers.add(str(episode.task), episode.expected or "")
 
     def save_state(self) -> dict[str, JsonValue]:
-        return {"answers": self._codec().encode(self.answers)}
+        answers = [SavedAnswer(question=question, answer=answer) for question, answer in self.answers.entries()]
+        return CopyNearestState(answers=answers).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        for one in validate(CopyNearestState, state, "state").answers:
+            self.answers.add(one.question, one.answer)
 
     def memory(self) -> list[str]:
         return list(self.answers)

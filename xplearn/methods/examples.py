@@ -1,11 +1,15 @@
 """The method `examples` shows the agent the nearest past tasks with their outcomes, unedited."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
+from xplearn.core.files import validate
 from xplearn.methods.history import HistorySettings
 from xplearn.methods.method import BoundedMethod, as_section
 from xplearn.methods.room import within
+from xplearn.methods.state import SavedExample, StoreState
 from xplearn.methods.store import Store
 
 
@@ -13,6 +17,10 @@ class ExamplesSettings(HistorySettings):
     count: int = Field(default=4, ge=1, le=1000)
     limit: int | None = Field(default=None, ge=1)
     """If this is set, the memory keeps only so many of the latest episodes."""
+
+
+class ExamplesState(StoreState):
+    examples: list[SavedExample]
 
 
 class Examples(BoundedMethod):
@@ -30,6 +38,14 @@ class Examples(BoundedMethod):
 
     def learn(self, episode: Episode) -> None:
         self.episodes.add(str(episode.task), str(episode))
+
+    def save_state(self) -> dict[str, JsonValue]:
+        examples = [SavedExample.of(text, question=question) for question, text in self.episodes.entries()]
+        return ExamplesState(examples=examples, forgotten=self.episodes.forgotten()).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        saved = validate(ExamplesState, state, "state")
+        self.episodes.restore(((one.question, one.text) for one in saved.examples), saved.forgotten)
 
     def memory(self) -> list[str]:
         return list(self.episodes)

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
+from xplearn.core.data import Data, unless_empty
+from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
 from xplearn.methods.method import Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.room import tokens_in, within
+from xplearn.methods.state import SavedEpisode, SavedExample, StoreState
 from xplearn.methods.store import Store
 
 CHANGES_A_CALL = 4
@@ -47,6 +52,18 @@ class Rule:
     votes: int = 2
 
 
+class SavedRule(Data):
+    text: str
+    votes: int = Field(default=Rule.votes, ge=1)
+
+
+class ExpelState(StoreState):
+    rules: list[SavedRule]
+    examples: list[SavedExample]
+    pending: list[SavedEpisode] = unless_empty([])
+    """These successes wait for the next revision of the rules."""
+
+
 class Expel(Reflexion):
     Settings = ExpelSettings
     for_small_models = {"tokens": 1000, "rules": 10}  # noqa: RUF012 (it is only read)
@@ -54,7 +71,6 @@ class Expel(Reflexion):
     retries_to_learn = ("score", "answer")
     own_calls = 2
     searches = True
-    saved_types = (Rule,)
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,15 +93,30 @@ class Expel(Reflexion):
 
     def learn(self, episode: Episode) -> None:
         if episode.victory:
-            self.successes.add(str(episode.task), str(episode))
-            self.batch.append(str(episode))
+            batch = [*self.batch, str(episode)]
             if self.failure:
                 contrast = f"A failed attempt:\n{self.failure}\n\nA successful one at the same task:\n{episode}"
                 self._revise(lambda tokens: contrast)
-            if len(self.batch) == self.settings.batch:
-                self._revise(self._listed_batch)
-                self.batch = []
+            if len(batch) >= self.settings.batch:
+                self._revise(partial(self._listed_batch, batch))
+                batch = []
+            self.batch = batch  # only now, so that a success whose call failed can be learned again
+            self.successes.add(str(episode.task), str(episode))
         self.failure, self.plans = "", []
+
+    def save_state(self) -> dict[str, JsonValue]:
+        return ExpelState(
+            rules=[SavedRule(text=rule.text, votes=rule.votes) for rule in self.rules],
+            examples=[SavedExample.of(text, question=question) for question, text in self.successes.entries()],
+            pending=[SavedEpisode.of(text) for text in self.batch],
+            forgotten=self.successes.forgotten(),
+        ).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        saved = validate(ExpelState, state, "state")
+        self.rules = [Rule(rule.text, rule.votes) for rule in saved.rules]
+        self.successes.restore(((one.question, one.text) for one in saved.examples), saved.forgotten)
+        self.batch = [one.text for one in saved.pending]
 
     def memory(self) -> list[str]:
         return [*self.successes, *(f"Rule, with {rule.votes} votes: {rule.text}" for rule in self.rules)]
@@ -113,8 +144,8 @@ class Expel(Reflexion):
         ranked = sorted((rule for rule in self.rules if rule.votes > 0), key=lambda rule: -rule.votes)
         self.rules = ranked[: self.settings.rules + OVER_THE_CAP]
 
-    def _listed_batch(self, tokens: int) -> str:
-        return as_section("Successful attempts", within(self.batch, min(self.settings.tokens, tokens)))
+    def _listed_batch(self, batch: list[str], tokens: int) -> str:
+        return as_section("Successful attempts", within(batch, min(self.settings.tokens, tokens)))
 
     def _listed_rules(self, tokens: int) -> str:
         numbered = [f"{number}. {rule.text}" for number, rule in enumerate(self.rules, 1)]

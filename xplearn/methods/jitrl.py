@@ -1,15 +1,17 @@
 """The method `jitrl` brings its own agent, whose choices a memory of returns corrects."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from xplearn.agents.jitrl.agent import ASKS_PER_MOVE, SMALL_MODEL, JitrlAgent, JitrlSettings
-from xplearn.agents.jitrl.episodes import RememberedEpisode, RememberedStep
+from xplearn.agents.jitrl.episodes import Points, RememberedEpisode, RememberedStep
 from xplearn.agents.jitrl.memory import Observation
 from xplearn.agents.jitrl.prompt import UnusableReply
 from xplearn.campaign.episodes import Episode, Note
+from xplearn.core.data import Data
+from xplearn.core.files import validate
 from xplearn.methods.method import ActingMethod, Needs
 
 _FIGURES = (
@@ -30,12 +32,38 @@ class _Played(NamedTuple):
     rewards: list[float]
     scores: list[float] | None
 
+    @classmethod
+    def of(cls, steps: Sequence[RememberedStep], scores: list[float] | None) -> Self:
+        seen = [Observation(step.description, step.inventory, step.observation, step.history) for step in steps]
+        return cls(seen, [step.action for step in steps], [step.reward for step in steps], scores)
+
+    def steps(self) -> list[RememberedStep]:
+        return [
+            RememberedStep(**seen._asdict(), action=action, reward=reward)
+            for seen, action, reward in zip(self.seen, self.actions, self.rewards, strict=True)
+        ]
+
+
+class SavedPlay(Data):
+    steps: list[RememberedStep]
+    scores: list[Points] | None = None
+    """A model gave the steps these scores."""
+
+    @model_validator(mode="after")
+    def _has_a_score_for_each_step(self) -> Self:
+        if self.scores is not None and len(self.scores) != len(self.steps):
+            raise ValueError("an episode should have one score for each of its steps")
+        return self
+
+
+class JitrlState(Data):
+    episodes: list[SavedPlay]
+
 
 class Jitrl(ActingMethod):
     Settings = JitrlSettings
     Entry = RememberedEpisode
     for_small_models = SMALL_MODEL
-    saved_types = (_Played,)
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:
@@ -98,10 +126,7 @@ class Jitrl(ActingMethod):
 
     def _as_entry(self, played: _Played, episode: Episode) -> RememberedEpisode:
         origin = self.context.origin
-        steps = [
-            RememberedStep(**seen._asdict(), action=action, reward=reward)
-            for seen, action, reward in zip(played.seen, played.actions, played.rewards, strict=True)
-        ]
+        steps = played.steps()
         source = f"{origin.run} {origin.started_at} {episode.unit} {self.context.seed} {episode.number}"
         return RememberedEpisode(
             game=origin.game, restricted=origin.is_private, source=source, steps=steps, scores=played.scores
@@ -109,12 +134,8 @@ class Jitrl(ActingMethod):
 
     def start_from(self, entries: Sequence[Any]) -> None:
         for entry in entries:
-            steps = entry.steps
-            seen = [Observation(step.description, step.inventory, step.observation, step.history) for step in steps]
-            actions = [step.action for step in steps]
-            rewards = [step.reward for step in steps]
-            self._remember(_Played(seen, actions, rewards, entry.scores))
-            self.counts["steps_at_start"] += len(steps)
+            self._remember(_Played.of(entry.steps, entry.scores))
+            self.counts["steps_at_start"] += len(entry.steps)
 
     def _remember(self, played: _Played) -> None:
         self.episodes.append(played)
@@ -124,11 +145,11 @@ class Jitrl(ActingMethod):
         return played.scores if played.scores and self.settings.rewards == "model" else played.rewards
 
     def save_state(self) -> dict[str, JsonValue]:
-        return {"episodes": self._codec().encode(self.episodes)}
+        return JitrlState(episodes=[SavedPlay(steps=one.steps(), scores=one.scores) for one in self.episodes]).plain()
 
     def restore_state(self, state: dict[str, Any]) -> None:
-        for played in self._codec().decode(state["episodes"]):
-            self._remember(played)
+        for one in validate(JitrlState, state, "state").episodes:
+            self._remember(_Played.of(one.steps, one.scores))
 
     def memory(self) -> list[str]:
         entries = []

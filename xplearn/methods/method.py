@@ -5,7 +5,7 @@ import inspect
 import json
 import random
 import re
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,14 +16,14 @@ from pydantic import JsonValue
 
 from xplearn.agents.agent import Agent
 from xplearn.campaign.episodes import Episode, Task
-from xplearn.core.data import Data
+from xplearn.core.data import Data, brief
 from xplearn.core.errors import BadInput
 from xplearn.core.line_store import StoreEntry
 from xplearn.core.text import paragraphs
 from xplearn.methods.context import Feedback, MethodContext
 from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.room import tokens_in
-from xplearn.methods.state import StateCodec
+from xplearn.methods.state import StateCodec, typed_like
 from xplearn.methods.store import Store
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.reply import EMPTY, after_thinking
@@ -137,12 +137,12 @@ class Method:
         return state
 
     def restore_state(self, state: dict[str, Any]) -> None:
-        """Give a new instance what `save_state` returned."""
+        """Give a new instance what `save_state` returned. It may since have been edited, or come from a stranger."""
         for name, saved in state.items():
-            value, own = self._codec().decode(saved), getattr(self, name, None)
-            if isinstance(own, defaultdict):
-                value = defaultdict(own.default_factory, value)
-            setattr(self, name, value)
+            is_code = callable(getattr(type(self), name, None))
+            if name in _GIVEN or name.startswith("__") or is_code:
+                raise BadInput(f"state: {brief(name)} is nothing that a method learns")
+            setattr(self, name, typed_like(getattr(self, name, None), self._codec().decode(saved)))
 
     def start_from(self, entries: Sequence[Any]) -> None:
         """Take in the entries of a file, before the first task. Only a method with an `Entry` is given any."""
@@ -224,6 +224,10 @@ class ActingMethod(Method):
         """Return the agent for the next episode."""
         raise NotImplementedError
 
+    def own_answer(self, question: str) -> str | None:
+        """Return the answer that the memory itself gives to a task, if it has one."""
+        return None
+
 
 def _send(context: MethodContext, prompt: Prompt, lines: int | None) -> Exchange:
     fields, system = {}, prompt.system
@@ -246,6 +250,11 @@ def _text_of(context: MethodContext, exchange: Exchange, lines: int | None) -> s
         text = "\n".join(map(str, said)).strip()
     context.count("replies", "" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
     return text
+
+
+def sendable(text: str) -> str:
+    """Return the text without its outer spaces, and without any half of a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode().strip()
 
 
 def as_section(title: str, texts: list[str], between: str = "\n\n") -> str:

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from xplearn.agents.q_learner import QLearner, QSettings, QTable
 from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Share
+from xplearn.core.files import validate
 from xplearn.methods.method import ActingMethod
 
 
@@ -37,7 +38,7 @@ class QLearning(ActingMethod):
         return self.learner.table().plain()
 
     def restore_state(self, state: dict[str, Any]) -> None:
-        self.learner.restore(QTable.model_validate(state))
+        self.learner.restore(validate(QTable, state, "state"))
 
     def memory(self) -> list[str]:
         best = {state: max(row, key=row.__getitem__) for state, row in self.learner.values.items()}

@@ -1,11 +1,15 @@
 """ReasoningBank (Ouyang et al., arXiv 2509.25140) distils lessons from each task, and recalls those of the nearest."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
+from xplearn.core.files import validate
 from xplearn.methods.method import BoundedMethod, as_section, items_of
 from xplearn.methods.room import within
+from xplearn.methods.state import Searched, StoreState
 from xplearn.methods.store import Store
 
 JUDGE = """\
@@ -28,6 +32,14 @@ class ReasoningBankSettings(Data):
     """A prompt holds all the lessons of this many past tasks."""
     limit: int | None = Field(default=None, ge=1)
     """If this is set, the memory keeps only the lessons of so many of the latest tasks."""
+
+
+class SavedLessons(Searched):
+    lessons: list[str]
+
+
+class ReasoningBankState(StoreState):
+    tasks: list[SavedLessons]
 
 
 class ReasoningBank(BoundedMethod):
@@ -54,6 +66,14 @@ class ReasoningBank(BoundedMethod):
         reply = self.ask(DISTIL.format(episode=episode, verdict=verdict, lessons=wanted), lines=most)
         if lessons := items_of(reply)[:most]:
             self.bank.add(str(episode.task), lessons)
+
+    def save_state(self) -> dict[str, JsonValue]:
+        tasks = [SavedLessons(question=question, lessons=lessons) for question, lessons in self.bank.entries()]
+        return ReasoningBankState(tasks=tasks, forgotten=self.bank.forgotten()).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        saved = validate(ReasoningBankState, state, "state")
+        self.bank.restore(((one.question, one.lessons) for one in saved.tasks), saved.forgotten)
 
     def memory(self) -> list[str]:
         return [lesson for lessons in self.bank for lesson in lessons]

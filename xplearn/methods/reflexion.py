@@ -1,9 +1,12 @@
 """Reflexion (Shinn et al., 2023) writes a plan after a failure, and tries the same task again with it."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
+from xplearn.core.files import validate
 from xplearn.methods.method import BoundedMethod, Prompt, as_section
 from xplearn.methods.room import within
 
@@ -19,6 +22,10 @@ Say briefly what went wrong, and give a plan for the next attempt that avoids th
 class ReflexionSettings(Data):
     plans: int = Field(default=3, ge=1, le=100)
     """A new attempt is given this many of the task's latest plans."""
+
+
+class ReflexionState(Data):
+    plans: list[str]
 
 
 class Reflexion(BoundedMethod):
@@ -45,6 +52,12 @@ class Reflexion(BoundedMethod):
             self.plans = []  # nothing passes between tasks
         elif not episode.victory:
             self.reflect(episode)  # the next episode is the same task
+
+    def save_state(self) -> dict[str, JsonValue]:
+        return ReflexionState(plans=self.plans).plain()
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.plans = validate(ReflexionState, state, "state").plans
 
     def memory(self) -> list[str]:
         return self.plans

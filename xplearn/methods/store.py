@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -43,6 +43,8 @@ class _Contents(Generic[T]):
     numbers: list[list[int]] = field(default_factory=list)
     """Each row has the numbers of its items, since a game gives one text many times."""
     unindexed: list[str] = field(default_factory=list)
+    forgotten: dict[str, None] = field(default_factory=dict)
+    """The limit has dropped an item of each of these texts. Their rows stay in the index."""
 
 
 class Store(Generic[T]):
@@ -62,16 +64,33 @@ class Store(Generic[T]):
 
     def add(self, text: str, item: T) -> None:
         held = self._held
-        if text not in held.rows:
-            held.rows[text] = len(held.numbers)
-            held.numbers.append([])
-            held.unindexed.append(text)
+        self._add_row(text)
         held.items[held.added] = text, item
         held.numbers[held.rows[text]].append(held.added)
         held.added += 1
         if self.limit is not None and len(held.items) > self.limit:
             oldest_text, _ = held.items.pop(held.added - len(held.items))
             del held.numbers[held.rows[oldest_text]][0]
+            held.forgotten[oldest_text] = None
+
+    def _add_row(self, text: str) -> None:
+        held = self._held
+        if text not in held.rows:
+            held.rows[text] = len(held.numbers)
+            held.numbers.append([])
+            held.unindexed.append(text)
+
+    def restore(self, entries: Iterable[tuple[str, T]], forgotten: Iterable[str]) -> None:
+        """Give an empty store what another's `entries` and `forgotten` returned, so that it finds the same items."""
+        for text in forgotten:
+            self._add_row(text)
+            self._held.forgotten[text] = None
+        for text, item in entries:
+            self.add(text, item)
+
+    def prepare(self) -> None:
+        """Index what has been added, so that the next search does not have to."""
+        self._index()
 
     def nearest(self, text: str, count: int, threshold: float = 0.0) -> list[T]:
         """Return up to `count` items whose texts are most like this one, nearest first, and latest first in a tie."""
@@ -138,6 +157,9 @@ class Store(Generic[T]):
     def entries(self) -> list[tuple[str, T]]:
         """Return each item with the text under which it was added, the oldest first."""
         return list(self._held.items.values())
+
+    def forgotten(self) -> list[str]:
+        return list(self._held.forgotten)
 
     def __iter__(self) -> Iterator[T]:
         return (item for _, item in self._held.items.values())

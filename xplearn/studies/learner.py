@@ -19,8 +19,9 @@ from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.context import Filter, MethodContext, Origin
-from xplearn.methods.method import TEXT_LIMIT, BoundedMethod
+from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
 from xplearn.methods.room import Room, tokens_in
+from xplearn.methods.summaries.experience import Experience
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.trial import Trial, as_seen
@@ -45,6 +46,8 @@ class Learner:
         self._lock: threading.Lock = leader._lock if leader else threading.Lock()
         self._trial: Trial | None = None
         self.room = Room()
+        self.questions: set[str] = set()
+        """The method has learned from the tasks with these questions, in this run or in a store that it began with."""
         self.is_shipped = shipped_name(plan.name) is not None
         self._guard = None if self.is_shipped else plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
         self._context = self._new_context(seed, lambda kind, problem: count(self._trial, kind, problem))
@@ -55,6 +58,7 @@ class Learner:
             self.method.follow(leader.method)
         elif saved := study.prepared.memories.get(plan.name):
             self.method.start_from(saved.start)
+            self.questions.update(entry.question for entry in saved.start if isinstance(entry, Experience))
 
     def _new_context(self, seed: int, count: Callable[[Kind, str], None]) -> MethodContext:
         study, unit, inputs = self._study, self._unit, self._study.prepared
@@ -104,7 +108,7 @@ class Learner:
             advice = self.call(self.method.advice, episode.task) or ""
         if not isinstance(advice, str):
             raise CodeFailed(f"{self._plan.name}: advice should return text, not {type(advice).__name__}")
-        episode.advice = _cleaned(advice)
+        episode.advice = sendable(advice)
 
     def shorten_advice(self, trial: Trial, agent: AdvisedAgent[Any, Any]) -> bool:
         """Give the agent about half of its advice, after a prompt that was too long. Return False if it cannot be."""
@@ -114,13 +118,14 @@ class Learner:
         so_far = str(episode)
         trial.room.narrow(so_far, tokens_in(agent.advice))
         with self.working_on(trial):
-            shorter = _cleaned(self.method.recall(episode.task, trial.room.left_beside(so_far)))
+            shorter = sendable(self.method.recall(episode.task, trial.room.left_beside(so_far)))
         agent.advice = episode.advice = shorter if len(shorter) < len(agent.advice) else ""
         if not episode.advice:
             episode.retrieved = []
         return True
 
     def reflect(self, trial: Trial) -> None:
+        self._note_question(trial)
         with self.working_on(trial):  # the next attempt's prompt must not be able to hold the answer
             self.call(self.method.reflect, as_seen(trial.attempts[-1], "score"))
 
@@ -131,11 +136,16 @@ class Learner:
         if trial.saw_its_question:
             episode.not_learned = SAW_ITS_QUESTION
             return
+        self._note_question(trial)
         seen = as_seen(episode, self._study.feedback)
         with self.working_on(trial, self.room):
             self.call(self.method.learn, seen)
         if self.is_shipped:
             episode.learned, episode.taught, episode.not_learned = seen.learned, seen.taught, seen.not_learned
+
+    def _note_question(self, trial: Trial) -> None:
+        if (task := trial.attempts[-1].task) and not self._study.is_game:
+            self.questions.add(task.question)
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None
@@ -159,7 +169,3 @@ def _instructions_with_labels(instructions: str, labels: list[str]) -> str:
     if all(len(label) > 1 and label in instructions for label in labels):
         return instructions
     return paragraphs(instructions, one_of(labels))
-
-
-def _cleaned(advice: str) -> str:
-    return advice.encode(errors="replace").decode().strip()

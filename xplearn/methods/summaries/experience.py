@@ -53,7 +53,8 @@ class Experience(Lesson, StoreEntry):
         return self.data == "gaia"
 
     def notes(self) -> list[Note]:
-        source = f"learned in {self.run}" if self.run else "preloaded"
+        outside_a_run = "learned in use" if self.learned_at else "preloaded"
+        source = f"learned in {self.run}" if self.run else outside_a_run
         return [
             Note(f"Experience {self.id}, from task {self.task}, {source}"),
             *filled(

@@ -19,6 +19,7 @@ from xplearn.core.templates import fill
 from xplearn.core.text import paragraphs
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, Method, Needs
 from xplearn.methods.room import within
+from xplearn.methods.state import StoreState
 from xplearn.methods.store import Hit, Store
 from xplearn.methods.summaries.experience import Experience, Lesson
 from xplearn.methods.summaries.summariser import SummarySettings, summarise
@@ -73,6 +74,10 @@ class SummariesSettings(Retrieval):
     summary: SummarySettings = Field(default={}, validate_default=True)
     shows_answer: bool = True
     """The summariser sees the answer that was given, unless this is false or the store outlives the run."""
+
+
+class SummariesState(StoreState):
+    experiences: list[Experience]
 
 
 class Summaries(BoundedMethod):
@@ -174,11 +179,12 @@ class Summaries(BoundedMethod):
             self.counts["preloaded"] += experience.run is None
 
     def save_state(self) -> dict[str, JsonValue]:
-        return {"experiences": [experience.plain() for experience in self.store]}
+        return SummariesState(experiences=list(self.store), forgotten=self.store.forgotten()).plain()
 
     def restore_state(self, state: dict[str, Any]) -> None:
-        for fields in state["experiences"]:
-            self._add(Experience.model_validate(fields))
+        saved = validate(SummariesState, state, "state")
+        self.store.restore(((one.question, one) for one in saved.experiences), saved.forgotten)
+        self.ids.update(one.id for one in saved.experiences)
 
     def memory(self) -> list[str]:
         return [self._as_note(experience) for experience in self.store]
