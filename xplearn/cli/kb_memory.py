@@ -8,6 +8,7 @@ from typer import Context
 from xplearn.cli import options
 from xplearn.cli.terminal import note, note_next, say, say_json, shortened
 from xplearn.core.errors import BadInput
+from xplearn.core.text import counted
 
 if TYPE_CHECKING:
     from xplearn.memories.entries import Entry
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
 class _Opened(NamedTuple):
     entries: "list[Entry]"
     retrieval: "SearchSettings"
+    title: str
 
 
 def list_entries(context: Context, as_json: bool) -> int:
-    entries = _open(context).entries
+    entries, _, title = _open(context)
+    note(f"{title}:" if entries else f"{title}, is empty.")
     if as_json:
         say_json(list(map(_plain, entries)))
     elif entries:
@@ -49,7 +52,7 @@ def search(context: Context, question: str, as_json: bool) -> int:
     from xplearn.methods.store import Store
 
     options.refuse(context, ["level", "tool", "max_age_days"], "only a store of experiences has that filter")
-    entries, saved = _open(context)
+    entries, saved, _ = _open(context)
     flags = context.params
     if options.given(context, "retrieval"):
         saved = saved.model_copy(update={"mode": flags["retrieval"]})
@@ -82,13 +85,11 @@ def _open(context: Context) -> _Opened:
         return _open_adventures(Path(name))
     else:
         memory = read_memory(Path(name))
-    source, entries = memory.source, memory.entries()
+    source = memory.source
     model = f" with {source.model}" if source.model else ""
-    later = f", and from {source.learned_since:,} more since" if source.learned_since else ""
-    note(f"{memory.method.name} learned this from {source.tasks}{model} in {source.run}, seed {source.seed}{later}.")
-    if not entries:
-        note("The memory is empty.")
-    return _Opened(entries, memory.context.retrieval)
+    later = f", and from {counted(source.learned_since, 'attempt')} since" if source.learned_since else ""
+    origin = f"The memory of {memory.method.name}, learned on {source.tasks}{model} in {source.run}{later}"
+    return _Opened(memory.entries(), memory.context.retrieval, origin)
 
 
 def _open_adventures(path: Path) -> _Opened:
@@ -101,7 +102,7 @@ def _open_adventures(path: Path) -> _Opened:
 
     check_file(path, JSON_LIMIT)
     episodes = [episode.plain() for episode in LineStore(path, RememberedEpisode).lines.values()]
-    return _Opened(entries_of({"episodes": episodes}, is_shipped=True), SearchSettings())
+    return _Opened(entries_of({"episodes": episodes}, is_shipped=True), SearchSettings(), "The memory of jitrl")
 
 
 def _plain(entry: "Entry") -> dict[str, Any]:

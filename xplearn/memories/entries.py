@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from xplearn.campaign.episodes import Note, filled
-from xplearn.core.data import field_of
+from xplearn.core.data import field_of, objects
 from xplearn.methods.state import type_named_by
 
 _BOOKKEEPING = ("schema_version", "forgotten", "pending", "last_number", "settings")
@@ -25,7 +25,9 @@ class Entry(NamedTuple):
     @property
     def text(self) -> str:
         """Return the text by which the entry is listed and found."""
-        return self.question or _as_text(field_of(self.value, "text") or field_of(self.value, "episode") or self.value)
+        actions = "; ".join(str(step.get("action")) for step in objects(field_of(self.value, "steps")))
+        main_part = self.question or field_of(self.value, "text") or field_of(self.value, "episode") or actions
+        return _as_text(main_part or self.value)
 
     def notes(self) -> list[Note]:
         if not isinstance(self.value, dict):

@@ -105,7 +105,7 @@ def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: Method
         manifest_sha256=record.manifest_hash,
         started_at=record.manifest.started_at,
         release=record.release,
-        tasks=study.prepared.label,
+        tasks=study.environment,
         model=context.client.model.name if context.client and plan.calls_a_model else None,
         seed=event.seed,
     )

@@ -96,7 +96,7 @@ def test_vectors_kept_for_one_model_never_serve_another(embeddings, monkeypatch)
     cache, question = Path("kb/vectors.sqlite"), "What is the top speed of that car?"
     assert found(question, cache=cache) == ["cars"]
     with monkeypatch.context() as patch:
-        patch.setattr(embedding_module, "_load", lambda name: Other())
+        patch.setattr(embedding_module, "_load", lambda name, threads: Other())
         assert found(question, cache=cache, model="other/model") == ["bread"]
     assert found(question, cache=cache) == ["cars"]
     cache.write_bytes(b"damaged" * 100)

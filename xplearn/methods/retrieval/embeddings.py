@@ -21,6 +21,7 @@ from xplearn.methods.retrieval.vectors import Vectors
 _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
 _WEIGHTS = "onnx/model.onnx"
 _SIGNS_OF_MULTILINGUAL = ("multilingual", "-zh", "m3", "labse")
+_FEW = 200
 _loading = threading.Lock()
 
 
@@ -30,7 +31,7 @@ class Embedder:
     def __init__(self, name: str, cache_file: Path | None = None) -> None:
         self.name = name if "/" in name else f"sentence-transformers/{name}"
         with _loading:
-            self._model = _load(self.name)
+            self._model = _load(self.name, threads=1)
         self._cache_file = cache_file
 
     def can_read(self, text: str) -> bool:
@@ -38,7 +39,12 @@ class Embedder:
         return is_mostly_latin(text) or any(sign in self.name.lower() for sign in _SIGNS_OF_MULTILINGUAL)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return _embed_one(self._model, texts[0]) if len(texts) == 1 else _embed(self._model, texts)
+        """Embed few texts in one thread, which on a busy machine is faster than several that wait for each other."""
+        if len(texts) <= _FEW:
+            return _embed_one(self._model, texts[0]) if len(texts) == 1 else _embed(self._model, texts)
+        with _loading:
+            on_all_cores = _load(self.name, threads=None)
+        return _embed(on_all_cores, texts)
 
     def embed_kept(self, texts: Sequence[str]) -> Vectors:
         """Embed the texts through a cache. It is keyed by model and text, so no model gets another's vectors."""
@@ -72,27 +78,35 @@ def _embed_one(model: Any, text: str) -> Vectors:
 
 
 @cache
-def _load(name: str) -> Any:
+def _load(name: str, threads: int | None) -> Any:
     from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     repository = _EXPORTS.get(name, name)
     try:
         with warnings.catch_warnings(action="ignore"), disable_progress_bars():
-            if any(repository.lower() == listed["model"].lower() for listed in TextEmbedding.list_supported_models()):
-                return TextEmbedding(repository)
-            # The hub is asked only the first time, so that a run needs no network for this.
-            kept = try_to_load_from_cache(repository, _WEIGHTS)
-            if isinstance(kept, str):
-                folder = str(Path(kept).parents[1])
-            else:
-                folder = snapshot_download(repository, allow_patterns=["*.json", _WEIGHTS])
-            TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, ModelSource(hf=repository), dim=0)
-            return TextEmbedding(repository, specific_model_path=folder)
+            return TextEmbedding(repository, threads=threads, specific_model_path=_folder_of(repository))
     except Exception as error:  # the hub, the tokenizer and the runtime each have their own errors
         reason = str(error).strip().partition("\n")[0][:200]
         raise BadInput(
             f"cannot load the embedding model {brief(name)}: {reason}; to search without one, give --retrieval keyword"
         ) from None
+
+
+@cache
+def _folder_of(repository: str) -> str | None:
+    """Make the model known to fastembed and return its folder, or return None if fastembed fetches it itself."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    if any(repository.lower() == listed["model"].lower() for listed in TextEmbedding.list_supported_models()):
+        return None
+    # The hub is asked only the first time, so that a run needs no network for this.
+    kept = try_to_load_from_cache(repository, _WEIGHTS)
+    if isinstance(kept, str):
+        folder = str(Path(kept).parents[1])
+    else:
+        folder = snapshot_download(repository, allow_patterns=["*.json", _WEIGHTS])
+    TextEmbedding.add_custom_model(repository, PoolingType.MEAN, True, ModelSource(hf=repository), dim=0)
+    return folder

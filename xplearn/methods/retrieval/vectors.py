@@ -26,7 +26,7 @@ class VectorIndex:
         for depth in (_FIRST_BATCH, self._index.ntotal):
             if len(given) == self._index.ntotal:
                 return
-            scores, rows = self._index.search(vector[np.newaxis], min(depth, self._index.ntotal))
+            scores, rows = self._search(vector, min(depth, self._index.ntotal))
             for at in np.lexsort((rows[0], -scores[0])):
                 row, score = int(rows[0, at]), round(float(scores[0, at]), 3)
                 if score < threshold:
@@ -34,3 +34,15 @@ class VectorIndex:
                 if row not in given:
                     given.add(row)
                     yield row, score
+
+    def _search(self, vector: Vectors, count: int) -> tuple[Vectors, NDArray[np.int64]]:
+        """Search in this thread alone. One query gives the others no work, but on a busy machine it waits for them."""
+        import faiss
+
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            scores, rows = self._index.search(vector[np.newaxis], count)
+        finally:
+            faiss.omp_set_num_threads(threads)  # a user's program may have indexes of its own
+        return scores, rows
