@@ -8,6 +8,7 @@ from xplearn.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from xplearn.agents.player.memory import Memory
     from xplearn.agents.q_learner import QLearner, QSettings
+    from xplearn.api import study
     from xplearn.campaign.episodes import Episode, Task
     from xplearn.campaign.loaded import LoadedRun, load
     from xplearn.core.errors import BadInput, Mismatch, Stopped
@@ -46,9 +47,11 @@ __all__ = [
     "load_memory",
     "method",
     "scorer",
+    "study",
 ]
 
 _HOMES = {
+    "api": ["study"],
     "agents.player.memory": ["Memory"],
     "agents.q_learner": ["QLearner", "QSettings"],
     "custom.decorators": ["CALL_GATES", "environment", "experiment", "gate", "method", "scorer"],

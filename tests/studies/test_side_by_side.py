@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.runs import evidence_path, lines, only_run, read
-from tests.support.server import error
-from tests.support.study import advice_in, is_attempt, pupil, rows, task_of, write_tasks
+from tests.support.server import TOO_LONG, error
+from tests.support.study import advice_in, is_attempt, pupil, rows, system_of, task_of, write_tasks
 
 MODEL = pupil(knows=lambda request: task_of(request) % 5 == 0)
 DESIGNS = {
@@ -141,3 +141,12 @@ def test_rate_limits_change_no_result(study):
 
     assert study("none,retry", "--root", "many", "--jobs", 8, model=answer).code == 0
     assert outcome(only_run(Path("many")))[1:] == outcome(only_run(Path("alone")))[1:]
+
+
+def test_a_prompt_that_overflows_narrows_the_memory_only_after_its_batch(study, cli):
+    def model(request):
+        return TOO_LONG if len(system_of(request)) > 900 else pupil()(request)
+
+    runs = [study("none,history", "--batch", 8, "--jobs", jobs, "--root", jobs, model=model) for jobs in (1, 3)]
+    assert runs[0].methods["history"]["shortened"] == runs[1].methods["history"]["shortened"] >= 8
+    assert cli("replay", "--root", 3).code == 0

@@ -8,11 +8,15 @@ from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.book.q_learning import Demonstrations
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.output import RunOutput, stored_evidence
+from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.runner import replay
 from xplearn.core.data import Data, digest
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.methods.summaries.experience import Experience
 from xplearn.record.folder import all_runs
+from xplearn.studies.exporting import memory_of
+from xplearn.studies.inputs import StartingMemory
+from xplearn.studies.starting import whole_file
 
 
 class Origins:
@@ -43,9 +47,25 @@ class Origins:
                 actions = [step.action for step in entry.steps]
                 known = self._learned_in(run)
                 return any(digest([unit, number, rewards, steps]) in known for steps in (actions, len(actions)))
+            case StartingMemory():
+                return self._was_exported(entry)
             case Demonstrations():
                 return all(digest(episode) in self._learned_in(entry.run) for episode in entry.episodes)
         return any(mark in self._learned_in(run) for run in self._runs if mark in self._stated_files(run))
+
+    def _was_exported(self, memory: StartingMemory) -> bool:
+        source = memory.file.source
+        if source.run not in self._runs or source.run in self._under_way:
+            return False
+        self._under_way.add(source.run)
+        try:
+            again = memory_of(self._runs[source.run], memory.file.method.name, source.seed)
+            is_the_same = again.state == whole_file(memory).state and again.seen_hashes() <= set(memory.file.seen)
+            return is_the_same and not self.untraced(RunRecord.open(self._runs[source.run]).definition)
+        except (BadInput, Mismatch):
+            return False
+        finally:
+            self._under_way.remove(source.run)
 
     def _stated_files(self, run: str) -> Iterable[str]:
         try:

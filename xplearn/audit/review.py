@@ -73,7 +73,8 @@ def _check_data(record: RunRecord, output: RunOutput | None, path: Path, game_ch
 
 
 def _describe_untraced(entries: Sequence[Data]) -> str:
-    detail = f"The run began with a memory, and {len(entries):,} of its entries came from no run that you have."
+    detail = f"The run began with a memory, and {len(entries):,} of its entries or files cannot be traced to a run."
     if named := sorted({run for entry in entries if (run := getattr(entry, "run", None))}):
-        detail += f" They name the runs {listed(named)}, which you lack, or which did not learn them."
+        detail += f" They name the runs {listed(named)}."
+        detail += " You lack those, or this release cannot replay them, or they learned something else."
     return f"{detail} Anyone can write such entries by hand."

@@ -3,11 +3,12 @@
 They all come from this command's flags, never from a campaign or a run.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, Self
 
-_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "same_model")
+_ONLY_FOR_PLANNING = ("dry_run", "validation_file", "from_run", "same_model", "start_from")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class LocalResources:
     code: tuple[Path, ...] = ()
     """These Python files were loaded."""
     from_run: str | None = None
+    start_from: tuple[str, ...] = ()
+    """Methods start from the memories in these files."""
     reuse: str | None = None
     same_model: bool = False
     """If true, the user declares that the server serves the same model as those that gave the recorded answers."""
@@ -47,6 +50,19 @@ class LocalResources:
     """A program's run stores these files and folders from outside its own, for reviewers."""
     command: tuple[str, ...] = ()
     """The command starts the program of a run that `record` made."""
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Return the resources among these values, which are named after the fields. A path may still be text."""
+        found: dict[str, Any] = {}
+        for field in fields(cls):
+            if (value := values.get(field.name)) in (None, False, [], ()):
+                continue
+            if isinstance(field.default, tuple):
+                value = tuple(value) if isinstance(value, list | tuple) else (value,)
+            found[field.name] = Path(str(value)) if field.type in (Path, Path | None) else value
+        found["code"] = tuple(map(Path, found.get("code", ())))
+        return cls(**found)
 
     def given(self) -> list[str]:
         """Return the names of the resources that differ from their defaults."""

@@ -13,12 +13,12 @@ from typer import Context
 from xplearn.campaign import runner
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.estimate import estimate_cost
+from xplearn.campaign.jobs import default_jobs, flags_to_resume
 from xplearn.campaign.loading import Plan, plan
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.programs import program_of
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
-from xplearn.campaign.unused import resources_taken
 from xplearn.cli import options
 from xplearn.cli.screen import Screen
 from xplearn.cli.summary import describe_blocks, describe_evidence, describe_plan, describe_verdict
@@ -31,7 +31,7 @@ from xplearn.core.text import counted
 from xplearn.core.user_code.failures import CodeFailed, Raised
 from xplearn.providers.access import Access
 from xplearn.providers.resolve import Flags
-from xplearn.providers.table import COMPATIBLE, is_hosted, provider_at
+from xplearn.providers.table import provider_at
 from xplearn.record.folder import RunFolder
 from xplearn.record.stop_signal import StopSignal
 from xplearn.report import run_details
@@ -62,10 +62,7 @@ class RunOptions:
         return cls(**chosen, typed=context.obj.words)
 
     def jobs_for(self, definition: Definition, access: Access | None) -> int:
-        """Return the number of jobs. By default a hosted provider gets several, and a server of one's own gets one."""
-        if self.jobs or access is None or not is_hosted(access.base_url):
-            return self.jobs or 1
-        return min(needs.hosted_jobs for needs in definition.requirements.values() if needs.calls_a_model)
+        return self.jobs or default_jobs(definition, access)
 
     @property
     def show(self) -> Callable[..., None]:
@@ -132,11 +129,7 @@ def execute_run(
 
     def with_stop_signal(record: RunRecord) -> runner.Live:
         live = go_live(record)
-        if how.jobs:
-            resume.extend(["--jobs", str(how.jobs)])
-        if live.access and live.access.key and provider_at(live.access.base_url) is COMPATIBLE:
-            resume.extend(["--base-url", live.access.base_url])  # a key goes only where the user says
-        resume.extend(live.resources.flags(resources_taken(record.definition) - {"root"}))
+        resume.extend(flags_to_resume(record.definition, live, how.jobs))
         return replace(live, stop_signal=stop_signal)
 
     def how_to_resume() -> str:
@@ -167,12 +160,12 @@ def execute_run(
 
 def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> int:
     """Write the report, and show the verdict. For a run that has ended, also say what comes next."""
-    from xplearn.report import html, plots
+    from xplearn.report import html
 
     folder, evidence = output.record.folder, output.evidence
     report = folder.derived / html.FILE_NAME
     try:
-        write_whole(report, html.page(output, plots.write_plots(evidence, folder.derived)))
+        html.write_report(output)
     except OSError as error:
         note(f"xplearn: the report could not be written: {error.strerror}; `xplearn finalize {folder.id}` tries again")
     if how.as_json:

@@ -1,6 +1,5 @@
 """`xplearn study` turns its flags into a campaign that compares ways of learning."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,8 +7,6 @@ from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
-from xplearn.core.errors import BadInput
-from xplearn.core.text import keys_set
 
 
 def _column(part: str) -> Any:
@@ -31,14 +28,14 @@ def study(
         ),
     ],
     methods: Annotated[
-        str,
+        str | None,
         Option(
             metavar="A,B,...",
             help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
             " history, examples, summaries, placebo, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
-            " and your own from --code.",
+            " and your own from --code. By default none,examples.",
         ),
-    ] = "none,examples",
+    ] = None,
     episodes: Annotated[
         int | None, takes("N", "Draw N tasks at random (by default all), or play N episodes (by default 10).", min=1)
     ] = None,
@@ -51,11 +48,17 @@ def study(
         ),
     ] = None,
     learn: Annotated[
-        int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=1)
+        int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=0)
+    ] = None,
+    start_from: Annotated[
+        list[str] | None,
+        takes("FILE", "Start a method from this exported memory. Tasks that it has seen are left out."),
     ] = None,
     batch: Annotated[int, takes("N", "Learn after every N tasks, so that those N can run at once.", min=1)] = 1,
     repeats: Annotated[int, takes("N", "Put each scored task to each method N times.", min=1, max=10)] = 1,
-    attempts: Annotated[int, takes("N", "Give a method that retries at most N attempts at a task.", min=2)] = 3,
+    attempts: Annotated[
+        int | None, takes("N", "Give a method that retries at most N attempts at a task. By default 3.", min=2)
+    ] = None,
     instructions: Annotated[str, takes("TEXT|FILE", "Instructions that the model gets with every task.")] = "",
     choices: Annotated[
         str,
@@ -108,81 +111,11 @@ def study(
 
     Example: xplearn study routing --methods none,examples --dry-run
     """
-    from xplearn.campaign.exploring import exploratory_campaign
     from xplearn.cli.execute import RunOptions, plan_run, start
-    from xplearn.methods.catalog import find_method
-    from xplearn.studies.settings import default_feedback
+    from xplearn.core.files import validate
+    from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign
 
-    names = _listed(methods)
-    feedback = feedback or default_feedback(environment)
-    kinds = [find_method(name) for name in names]
-    if not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
-        options.refuse(context, ["attempts"], "none of these methods tries a task again")
-    arm = {
-        "kind": "study",
-        "environment": environment,
-        "methods": names,
-        "episodes": episodes,
-        "learn": learn,
-        "batch": batch,
-        "repeats": repeats,
-        "seeds": {"start": seed, "end": seed + seeds},
-        "shuffle": not in_order,
-        "feedback": feedback,
-        "attempts": attempts,
-        "retrieval": {"mode": retrieval, "embedding_model": embedding_model},
-        "instructions": _text_or_file(instructions),
-        "choices": "none" if choices == "none" else _listed(choices),
-        "columns": {
-            "question": question_column,
-            "answer": answer_column,
-            "id": id_column,
-            "question_template": question_template,
-            "answer_pattern": answer_pattern,
-            "answer_list": answer_list,
-            "sheet": sheet,
-            "given": give_column or [],
-        },
-        "scorer": scorer or _only_scorer(),
-        "public": public,
-        "small_model": small_model,
-        "max_steps": max_steps,
-        "own_agent": context.params["agent"] is not None,
-        "time_limit": time_limit,
-    }
-    resources = options.resources(context)
-    has_a_store = resources.experience_db or resources.kb_path  # it may have learned from these very tasks
-    gates = [{"name": "no_task_in_store", "within_the_run": False}] if has_a_store else []
-    campaign = exploratory_campaign(
-        "study", {"study": arm}, seed, settings or [], more_gates=gates, has_short_replies=small_model
-    )
-    if "title" not in keys_set(settings):
-        title = f"Which way of learning does best on {Path(environment).name}?"[:500]
-        campaign = campaign.model_copy(update={"title": title})
-    if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
-        resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
+    typed = {name: context.params[name] for name in StudyFlags.model_fields} | {"give_column": list(give_column or ())}
+    flags = validate(StudyFlags, {name: as_a_value(name, value) for name, value in typed.items()}, "study")
+    campaign, resources = study_campaign(flags, options.resources(context), settings or [])
     return start(plan_run(context, campaign, resources, own_tasks=True), RunOptions.of(context))
-
-
-def _listed(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _text_or_file(given: str) -> str:
-    """Return the text of the named file, or the text itself. One word that looks like a path is taken for one."""
-    import os
-    import re
-
-    from xplearn.core.files import MB, read_text
-
-    is_file = os.path.isfile(given) or re.fullmatch(r"[!-~]*[/\\][!-~]*|\S+\.[A-Za-z]{1,5}", given)  # noqa: PTH113
-    return read_text(Path(given), MB).replace("\r\n", "\n").strip() if is_file else given
-
-
-def _only_scorer() -> str | None:
-    from xplearn.core import plugins
-
-    names = [key.removeprefix("scorer ") for key in plugins.registered if key.startswith("scorer ")]
-    if len(names) > 1:
-        raise BadInput(f"--code defines the scorers {', '.join(names)}; choose one with --scorer")
-    return next(iter(names), None)

@@ -51,7 +51,13 @@ registered: dict[str, Plugin] = {}
 
 
 def register(key: str, function: Callable[..., Any], **details: Any) -> None:
-    path = Path(inspect.getfile(inspect.unwrap(function))).absolute()
+    try:
+        path = Path(inspect.getfile(inspect.unwrap(function))).absolute()
+        path.stat()
+    except (TypeError, OSError):
+        raise BadInput(
+            f"the {key} must be in a file, so that a run can pin it; write one, and name it as code"
+        ) from None
     if key in registered and registered[key].path != path:
         raise BadInput(f"the {key} is defined both in {registered[key].path} and in {path}")
     guard = current_guard()

@@ -18,7 +18,7 @@ from xplearn.core.data import Count, Data, Sha256, brief, field_of, unless_empty
 from xplearn.core.errors import BadInput
 from xplearn.core.files import check_version, read_json, sync_folder, validate, write_json
 from xplearn.core.private import ignore_file, ignore_folder
-from xplearn.envs.task_file.sampling import _plain
+from xplearn.envs.task_file.sampling import plain_wording
 from xplearn.memories.entries import Entry, entries_of
 from xplearn.memories.states import STATES
 from xplearn.methods.catalog import shipped_name
@@ -93,7 +93,7 @@ class MemoryFile(Data):
 
 def question_hash(question: str) -> str:
     """Return a hash that is the same for questions that differ only in case, spaces and the punctuation of prose."""
-    return hashlib.sha256(_plain(sendable(question))).hexdigest()[:16]
+    return hashlib.sha256(plain_wording(sendable(question))).hexdigest()[:16]
 
 
 def hashes_of(questions: Iterable[str]) -> list[str]:

@@ -18,9 +18,10 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.programs import program_of
 from xplearn.campaign.summarising import summary_of
+from xplearn.core.files import write_whole
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
-from xplearn.report import run_details, step_views
+from xplearn.report import plots, run_details, step_views
 from xplearn.report.legend import legend
 from xplearn.report.notes import notes_on
 from xplearn.report.step_views import StepView
@@ -132,3 +133,9 @@ def _environment() -> Environment:
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return environment
+
+
+def write_report(output: RunOutput) -> None:
+    """Write the page and its pictures beside the run's evidence."""
+    folder = output.record.folder.derived
+    write_whole(folder / FILE_NAME, page(output, plots.write_plots(output.evidence, folder)))

@@ -45,6 +45,7 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | No
         "related_runs": chain(_related(at_the_start, "When this run began"), _later_claims(earlier)),
         "later_runs": _related(later or Relatives(), "Later"),
         DATA_UNCHECKED: of_arms(DATA_UNCHECKED),
+        "started_from": of_arms("started_from"),
         UNKNOWN_STORE: _starting_memories(outlines),
         "unexplained_restart": _restarts(record),
         "reused_calls": _reused(record, evidence),

@@ -66,6 +66,7 @@ def _episode(episode: Episode) -> CsvRow:
         "task": episode.task and episode.task.id,
         **{key: getattr(episode, key) for key in ("method", "attempt", "answer", "expected", "cause")},
         "had_advice": bool(episode.advice),
+        "repeat": episode.repeat,
     }
 
 

@@ -32,6 +32,7 @@ from xplearn.studies.schedule import run_study, unit_of
 from xplearn.studies.session import Session, open_session
 from xplearn.studies.settings import ROUTING, StudySettings
 from xplearn.studies.shorthands import written_out
+from xplearn.studies.starting import starting_memories, with_their_settings
 
 HOSTED_JOBS = 8
 
@@ -68,6 +69,7 @@ class StudyArm(EpisodicArm, StudySettings):
         transcriber = inputs.gaia.kit.transcriber if inputs.gaia else None
         models = [*(name for plan in inputs.methods for name in plan.other_models), *filter(None, [transcriber])]
         is_private = inputs.private or any(entry.private for saved in inputs.memories.values() for entry in saved.start)
+        is_private |= any(memory.file.private for memory in inputs.start_from.values())
         units = [unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds]
         return replace(
             needs,
@@ -94,7 +96,7 @@ class StudyArm(EpisodicArm, StudySettings):
     def _resources(self, plans: list[MethodPlan]) -> list[str]:
         keepers = {plan.name for plan in plans if plan.keeps_entries}
         taken = dict.fromkeys(GAIA_RESOURCES, self.environment_kind == "gaia")
-        taken |= dict.fromkeys(AGENT_RESOURCES, self.own_agent)
+        taken |= dict.fromkeys(AGENT_RESOURCES, self.own_agent) | {"start_from": self.inputs is None}
         if "summaries" in keepers and not self.is_game:
             taken |= {"kb_path": True, "experience_db": True, "filter": self.gives_advice}
             taken["validation_file"] = self.preload != "no"
@@ -119,7 +121,11 @@ class StudyArm(EpisodicArm, StudySettings):
         return attempts * inputs.max_steps * plan.calls_a_step + reviewed * plan.own_calls + fallbacks + transcriptions
 
     def prepare(self, preparation: Preparation) -> Self:
-        inputs = gather(self, preparation._replace(seed=preparation.seed if self.seed is None else self.seed))
+        start_from = starting_memories(self, preparation.resources.start_from)
+        study = self.model_copy(update={"settings": with_their_settings(self, start_from)})
+        inputs = gather(
+            study, preparation._replace(seed=preparation.seed if self.seed is None else self.seed), start_from
+        )
         if self.feedback == "answer" and not inputs.has_expected_answers:
             return self.model_copy(update={"feedback": "score"}).prepare(preparation)
         name = inputs.adventure.game.name if inputs.adventure else self.environment
@@ -180,4 +186,4 @@ class StudyArm(EpisodicArm, StudySettings):
     def fixed_inputs(self) -> object:
         if self.environment != ROUTING:
             return [plan.plain() for plan in (self.inputs.methods if self.inputs else plan_methods(self))]
-        return (self.inputs or gather(self, Preparation(LocalResources(), ModelChoice(), None, 0))).plain()
+        return (self.inputs or gather(self, Preparation(LocalResources(), ModelChoice(), None, 0), {})).plain()

@@ -1,6 +1,6 @@
 """A study's tasks are drawn from their file, and its labels and its scorer are settled from the whole of that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from xplearn.envs.task_file.labels import (
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
+from xplearn.memories.file import question_hash
 from xplearn.studies.settings import ROUTING, StudySettings
 from xplearn.studies.slices import Slice
 
@@ -32,7 +33,7 @@ MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
 ROUTING_LABEL = "the routing tasks, which are model-written and were made to reward experience"
 
 
-def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict[str, Any]:
+def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path | None = None) -> dict[str, Any]:
     """Return the inputs that come from the study's file of tasks, or from a reviewer's copy of it."""
     is_routing = study.environment == ROUTING
     path = copy or (ROUTING_FOLDER / "tasks.csv" if is_routing else Path(study.environment).expanduser())
@@ -63,7 +64,7 @@ def from_file(study: StudySettings, seed: int, copy: Path | None = None) -> dict
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
-    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], file.besides_the_question())
+    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], file.besides_the_question(), seen)
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     chosen = [tasks[position] for position in positions]
     if has_answers and scorer not in (None, "literal"):
@@ -88,21 +89,34 @@ def choose(
     source: Path,
     ids: Sequence[str],
     attachments: Mapping[str, object],
+    seen: Collection[str],
     *,
     keeps_repeats: bool = False,
 ) -> tuple[list[int], dict[str, Any]]:
     """Return the positions of the tasks that the study takes, in their order, and the inputs that describe them.
 
     In their label, `{}` stands for the name of the data. With `keeps_repeats`, slices are taken just as they are.
+    A task whose question has one of the hashes in `seen` is left out.
     """
     if unknown := sorted(set(study.leave_out).difference(ids)):
         raise BadInput(
             f"{len(unknown):,} of the ids to leave out (leave_out, --blacklist_file_path) match no task in"
             f" {source}, such as {brief(unknown[0])}{suggest(unknown[0], ids[:TASK_LIMIT])}"
         )
+    known = {task.id for task in tasks if question_hash(task.question) in seen} if seen else set()
+    if len(known) == len(tasks):
+        raise BadInput(f"the memory has seen every task of {source}, so none could be scored; give new tasks")
+    dropped = known.union(study.dropped)
     if study.has_slices:
-        return _by_slices(study, tasks, source, attachments, keeps_repeats)
-    dropped = set(study.dropped)
+        positions, found = _by_slices(study, tasks, dropped, source, attachments, keeps_repeats)
+    else:
+        positions, found = _by_sample(study, tasks, dropped, seed, attachments)
+    return positions, found | {"seen_before": len(known)}
+
+
+def _by_sample(
+    study: StudySettings, tasks: list[Entry], dropped: set[str], seed: int, attachments: Mapping[str, object]
+) -> tuple[list[int], dict[str, Any]]:
     kept = [at for at, task in enumerate(tasks) if task.id not in dropped] if dropped else range(len(tasks))
     if not kept:
         raise BadInput("every task is left out, by leave_out")
@@ -120,9 +134,14 @@ def choose(
 
 
 def _by_slices(
-    study: StudySettings, tasks: list[Entry], source: Path, attachments: Mapping[str, object], keeps_repeats: bool
+    study: StudySettings,
+    tasks: list[Entry],
+    dropped: set[str],
+    source: Path,
+    attachments: Mapping[str, object],
+    keeps_repeats: bool,
 ) -> tuple[list[int], dict[str, Any]]:
-    ids, dropped = [task.id for task in tasks], set(study.dropped)
+    ids = [task.id for task in tasks]
     learning, scored = (
         chosen.positions_among(ids, dropped, source) if isinstance(chosen, Slice) else []
         for chosen in (study.learn, study.evaluate)

@@ -5,6 +5,7 @@ depends on the number of jobs.
 """
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -17,7 +18,7 @@ from xplearn.agents.solver.agent import Solver
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, EpisodeEnded, EpisodeStep, Note, Task
 from xplearn.campaign.failures import Kind
-from xplearn.core.data import brief, digest
+from xplearn.core.data import brief, digest, pretty
 from xplearn.core.events import Event
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
@@ -45,6 +46,8 @@ class MethodFinished(Event):
     name: str
     seed: int
     learner: Learner
+    models: Callable[[], set[str]]
+    """This returns the names of the models that the condition called."""
 
 
 class Condition:
@@ -80,6 +83,9 @@ class Condition:
         provider = PROVIDERS[client.model.provider]
         return [read_try(self.unit.unit, one, provider).without_text() for one in self.unit.recorder.cassette.tries()]
 
+    def _models(self) -> set[str]:
+        return {exchange.asked for exchange in self.tries}
+
     def start(self, leader: "Condition | None" = None) -> None:
         """Make the method, unless that is done. A control is given the condition whose memory it shares."""
         if self._learner is None:
@@ -92,7 +98,7 @@ class Condition:
             self._frozen_state = self._state()
 
     def _state(self) -> str:
-        return digest(self.learner.call(self.learner.method.save_state))
+        return digest(pretty(self.learner.call(self.learner.method.save_state)).decode())
 
     def begin(self, plan: PlannedTrial) -> Trial:
         """Return the trial with the advice for its first attempt, if its task is known before it is played."""
@@ -297,7 +303,7 @@ class Condition:
             if log.seed == self._study.all_seeds[0]:
                 log.memory = learner.call(lambda: [str(entry) for entry in method.memory()])
         if learner and log.has_ended:
-            self.unit.emit(MethodFinished(self.unit.unit, self.plan.name, log.seed, learner))
+            self.unit.emit(MethodFinished(self.unit.unit, self.plan.name, log.seed, learner, self._models))
         if learner:
             del learner.method  # the two refer to each other, so the memory would wait for the garbage collector
         self._learner = None

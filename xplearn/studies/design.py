@@ -43,6 +43,10 @@ def describe_duplicates(duplicates: dict[str, str]) -> list[str]:
     return [f"Tasks left out as duplicates, since each repeats an earlier question: {listed(pairs)}"] if pairs else []
 
 
+def describe_seen(count: int) -> list[str]:
+    return [f"Tasks left out, since the memory had seen them before this run: {count:,}"] if count else []
+
+
 def describe_tools(names: list[str], sandbox: str | None, withheld: list[str]) -> list[str]:
     offered = f"Tools: {', '.join(names)}" + (f"; Python runs in {sandbox}" if sandbox else "")
     return [offered, *(f"Withheld, {reason}" for reason in withheld)] if names else []

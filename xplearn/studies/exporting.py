@@ -98,7 +98,7 @@ def _has_a_memory(study: StudyArm, plan: MethodPlan) -> bool:
 
 
 def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: MethodFinished) -> MemoryFile:
-    learner = event.learner
+    learner, start = event.learner, study.prepared.start_from.get(plan.name)
     context, room = learner.method.context, learner.room.tokens
     source = MemorySource(
         run=record.folder.id,
@@ -106,7 +106,7 @@ def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: Method
         started_at=record.manifest.started_at,
         release=record.release,
         tasks=study.environment,
-        model=context.client.model.name if context.client and plan.calls_a_model else None,
+        model=", ".join(sorted(event.models()))[:200] or None,
         seed=event.seed,
     )
     saved_context = SavedContext(
@@ -127,6 +127,6 @@ def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: Method
         "method": SavedMethod(name=plan.name, version=plan.version, settings=plan.settings),
         "context": saved_context,
         "state": learner.call(learner.method.save_state),
-        "seen": hashes_of(learner.questions),
+        "seen": sorted({*hashes_of(learner.questions), *(start.file.seen if start else ())}),
     }
     return checked(fields)

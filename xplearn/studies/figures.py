@@ -152,6 +152,8 @@ class StudyResult(Result):
     batch: int = Field(default=1, exclude_if=lambda count: count == 1)
     unscored: Literal["test_split", "own_question"] | None = unless_empty(None)
     duplicates: dict[str, str]
+    seen_before: int = unless_empty(0)
+    """So many tasks were left out, since a memory had seen them before the run."""
     has_unexplained_codes: bool = unless_empty(False)
     """The labels are bare numbers, and no instructions say what they stand for."""
     max_score: float | None = unless_none()

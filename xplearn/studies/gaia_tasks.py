@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ SMALL_TOOLS = {"output_chars": 1000}
 _ID_OF_GAIA = re.compile(r"\w{8}(-\w{4}){3}-\w{12}")
 
 
-def from_gaia(study: StudySettings, preparation: Preparation, seed: int) -> dict[str, Any]:
+def from_gaia(study: StudySettings, preparation: Preparation, seed: int, seen: Collection[str]) -> dict[str, Any]:
     """Return the inputs that come from the data set and from the tools that this machine has."""
     resources, model = preparation.resources, preparation.model
     if model is None:
@@ -34,7 +35,7 @@ def from_gaia(study: StudySettings, preparation: Preparation, seed: int) -> dict
     dataset = open_dataset(resources, study.split)
     if dataset.split == "test" and (study.learns or len(study.methods) > 1):
         raise BadInput("the test split has no answers, so nothing can be learned or compared on it")
-    found = tasks_from(dataset, study, seed)
+    found = tasks_from(dataset, study, seed, seen)
     tasks: list[Assigned] = found["tasks"]
     missing = list(dict.fromkeys(task.file_name for task in tasks if task.file_name and not task.attachment))
     if missing and not resources.dry_run:
@@ -52,11 +53,11 @@ def from_gaia(study: StudySettings, preparation: Preparation, seed: int) -> dict
     return found | {"gaia": gaia, "private": dataset.kind == "gaia"}
 
 
-def tasks_from(dataset: Dataset, study: StudySettings, seed: int) -> dict[str, Any]:
+def tasks_from(dataset: Dataset, study: StudySettings, seed: int, seen: Collection[str]) -> dict[str, Any]:
     """Return the inputs that say which of the data set's tasks the study takes."""
     entries = [Entry(task.id, task.question, task.answer or "") for task in dataset.tasks]
     files = {task.id: task.file_name for task in dataset.tasks}
-    positions, found = choose(study, entries, seed, dataset.folder, dataset.all_ids, files, keeps_repeats=True)
+    positions, found = choose(study, entries, seed, dataset.folder, dataset.all_ids, files, seen, keeps_repeats=True)
     tasks = [_assigned(dataset, position) for position in positions]
     return found | {"tasks": tasks, "label": found["label"].format(_label(dataset, tasks))}
 

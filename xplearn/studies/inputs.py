@@ -14,6 +14,7 @@ from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.scoring.catalog import ScorerName
 from xplearn.envs.task_file.labels import is_code
 from xplearn.envs.task_file.task import TASK_LIMIT, FileReading, FileTask
+from xplearn.memories.file import MemoryFile
 from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.conversation import Dialect
 from xplearn.proxy.program.environment import KeyVariable, UrlVariable
@@ -60,6 +61,17 @@ class SavedMemory(Data):
     """The hash of the user's filter covers its file and function."""
 
 
+class StartingMemory(Data):
+    file: MemoryFile
+    """The file lacks its state."""
+    state: str
+    """The state is JSON in a text, since the order of its keys counts."""
+
+
+def hashes_seen_by(memories: dict[str, StartingMemory]) -> set[str]:
+    return {one for memory in memories.values() for one in memory.file.seen}
+
+
 class OwnAgentInputs(Data):
     label: str = Field(max_length=600)
     variables: dict[UrlVariable, UrlVariable]
@@ -79,6 +91,9 @@ class StudyInputs(Data):
     """The run's seed serves if the study names no seeds."""
     methods: list[MethodPlan]
     memories: dict[MethodName, SavedMemory] = unless_empty({})
+    start_from: dict[MethodName, StartingMemory] = unless_empty({})
+    seen_before: Count = unless_empty(0)
+    """So many tasks were left out, since a memory in `start_from` has seen them."""
     episodes: int = Field(ge=1, le=1_000_000)
     learn: Count = unless_empty(0)
     """The first so many of the tasks or episodes are only learned from. The others are scored."""
@@ -138,6 +153,10 @@ class StudyInputs(Data):
         if self.tasks:
             return "gaia" if self.gaia else "tasks"
         return "named" if self.named else "adventure"
+
+    @property
+    def seen_hashes(self) -> set[str]:
+        return hashes_seen_by(self.start_from)
 
     def saves(self, method: str) -> bool:
         return method in self.memories and self.memories[method].saves_to != "nowhere"

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from xplearn.core.text import paragraphs
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
+from xplearn.memories.file import restore
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.context import Filter, MethodContext, Origin
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
@@ -24,6 +26,7 @@ from xplearn.methods.room import Room, tokens_in
 from xplearn.methods.summaries.experience import Experience
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.settings import StudySettings
+from xplearn.studies.starting import whole_file
 from xplearn.studies.trial import Trial, as_seen
 
 T = TypeVar("T")
@@ -56,6 +59,8 @@ class Learner:
         self.method = self.call(lambda: kind.create(self._context, settings))
         if leader:
             self.method.follow(leader.method)
+        elif start := study.prepared.start_from.get(plan.name):
+            self.call(restore, self.method, whole_file(start), "--start-from")
         elif saved := study.prepared.memories.get(plan.name):
             self.method.start_from(saved.start)
             self.questions.update(entry.question for entry in saved.start if isinstance(entry, Experience))
@@ -126,8 +131,10 @@ class Learner:
 
     def reflect(self, trial: Trial) -> None:
         self._note_question(trial)
-        with self.working_on(trial):  # the next attempt's prompt must not be able to hold the answer
-            self.call(self.method.reflect, as_seen(trial.attempts[-1], "score"))
+        # The next attempt's prompt must not be able to hold the answer, which a scorer's or an agent's feedback may.
+        seen = replace(as_seen(trial.attempts[-1], "score"), feedback="")
+        with self.working_on(trial):
+            self.call(self.method.reflect, seen)
 
     def learn(self, trial: Trial) -> None:
         episode = trial.attempts[-1]
@@ -145,7 +152,7 @@ class Learner:
 
     def _note_question(self, trial: Trial) -> None:
         if (task := trial.attempts[-1].task) and not self._study.is_game:
-            self.questions.add(task.question)
+            self.questions |= {task.question, self._study.prepared.tasks[trial.plan.position].question}
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None

@@ -21,6 +21,7 @@ from xplearn.studies.leaks import search_advice
 from xplearn.studies.reach import summaries_settings
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.slices import Slice
+from xplearn.studies.starting import describe_start
 
 _ENTRIES = {"summaries": "experiences", "jitrl": "remembered episodes"}
 NOT_KNOWN_TO_BE_GAIA = (
@@ -38,9 +39,7 @@ def outline_of(study: StudySettings) -> Outline:
     methods = {plan.name: _describe(plan) for plan in inputs.methods}
     is_one_agent = study.is_game and len(methods) == 1
     is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
-    has_doubtful_advice = (
-        not all(map(shipped_name, methods)) or gaia or any(one.start for one in inputs.memories.values())
-    )
+    has_doubtful_advice = not all(map(shipped_name, methods)) or gaia or _start(study)
     return Outline(
         agent=next(iter(methods.values())) if is_one_agent else "",
         methods={} if is_one_agent else methods,
@@ -53,12 +52,13 @@ def outline_of(study: StudySettings) -> Outline:
         left_out=study.dropped,
         ids_to_submit=gaia.all_ids if gaia and is_one_pass else (),
         common_text=_common_text(study),
-        start={_ENTRIES[name]: saved.start for name, saved in inputs.memories.items() if saved.start},
+        start=_start(study),
         additions=_additions(study),
         slices=_slices(study),
         notes={
             "tasks_left_out": list(_left_out(study)),
             DATA_UNCHECKED: list(_unchecked(study)),
+            "started_from": [describe_start(name, memory) for name, memory in inputs.start_from.items()],
             "authors_choice": list(_choices(study)),
         },
         recorded_game=adventure.game if adventure and adventure.is_recorded else None,
@@ -83,6 +83,14 @@ def own_scores(result: StudyResult) -> dict[str, OwnScore]:
         )
         for name, method in result.methods.items()
     }
+
+
+def _start(study: StudySettings) -> dict[str, Sequence[Data]]:
+    inputs = study.prepared
+    entries: dict[str, Sequence[Data]] = {
+        _ENTRIES[name]: one.start for name, one in inputs.memories.items() if one.start
+    }
+    return entries | ({"exported memories": list(inputs.start_from.values())} if inputs.start_from else {})
 
 
 def _describe(plan: MethodPlan) -> str:
@@ -116,6 +124,7 @@ def _additions(study: StudySettings) -> dict[str, object]:
     inputs, found = study.prepared, dict[str, object]()
     for name, saved in inputs.memories.items():
         found |= {f"the number of {_ENTRIES[name]} at its start": len(saved.start), "the author's filter": saved.filter}
+    found["the memories of --start-from"] = list(inputs.start_from)
     if inputs.gaia:
         of_servers = [tool.name for tool in inputs.gaia.kit.tools if tool.server is not None]
         found["the tools from the author's MCP servers"] = of_servers
@@ -162,9 +171,9 @@ def _compare_tasks(study: StudySettings, path: Path) -> int:
         dataset = load_dataset(path, given.gaia.split)
         if absent := [task.id for task in given.tasks if task.id not in dataset.all_ids]:
             raise Mismatch(f"{path} has no task {brief(absent[0])}; it lacks {len(absent):,} of the run's tasks")
-        own = tasks_from(dataset, study, given.seed)
+        own = tasks_from(dataset, study, given.seed, given.seen_hashes)
     else:
-        own = from_file(study, given.seed, path)
+        own = from_file(study, given.seed, given.seen_hashes, path)
         assert given.reading is not None
         if study.shuffle and study.episodes and given.reading.rows != (rows := own["reading"].rows):
             raise Mismatch(f"the run drew its tasks from {given.reading.rows:,} rows, but {path} has {rows:,}")

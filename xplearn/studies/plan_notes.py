@@ -4,11 +4,12 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.envs.task_file.task import FileReading
 from xplearn.methods.summaries.method import Retrieval
-from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_tools
+from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.gaia.inputs import GaiaInputs
 from xplearn.studies.reach import summaries_settings
 from xplearn.studies.saved_memories import stored_experiences
 from xplearn.studies.settings import StudyRetrieval, StudySettings
+from xplearn.studies.starting import describe_start
 from xplearn.tools.specs import ToolSettings
 
 _OF_RETRIEVAL = {
@@ -50,6 +51,8 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
     if inputs.has_unexplained_codes:
         lines.append(f"{CODES}. Say that with --instructions.")
     lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
+    lines += [describe_start(name, memory) for name, memory in inputs.start_from.items()]
+    lines += describe_seen(inputs.seen_before)
     if len(inputs.methods) > len(study.methods):
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
     if inputs.private and inputs.kind == "tasks":
@@ -70,7 +73,11 @@ def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[s
 
 def _about_the_store(study: StudySettings) -> list[str]:
     saved = study.prepared.memories.get("summaries")
-    if saved is None or (study.learns and not (saved.start or saved.not_preloaded)):
+    if (
+        saved is None
+        or "summaries" in study.prepared.start_from
+        or (study.learns and not (saved.start or saved.not_preloaded))
+    ):
         return []
     line = f"Experiences at the start: {len(saved.start):,}"
     preloaded = sum(experience.run is None for experience in stored_experiences(study.prepared))

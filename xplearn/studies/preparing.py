@@ -16,7 +16,7 @@ from xplearn.methods.catalog import learns
 from xplearn.studies.adventure.session import find_game
 from xplearn.studies.choosing_tasks import from_file
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
-from xplearn.studies.inputs import EnvironmentKind, StudyInputs
+from xplearn.studies.inputs import EnvironmentKind, StartingMemory, StudyInputs, hashes_seen_by
 from xplearn.studies.own_agent import MOST_CALLS, agent_inputs
 from xplearn.studies.planning_methods import plan_methods
 from xplearn.studies.saved_memories import saved_memories
@@ -40,10 +40,12 @@ _NAMES = {
 }
 
 
-def gather(study: StudySettings, preparation: Preparation) -> StudyInputs:
+def gather(study: StudySettings, preparation: Preparation, start_from: dict[str, StartingMemory]) -> StudyInputs:
     _refuse_idle_settings(study)
     methods, seed = plan_methods(study), study.seeds.start if study.seeds else preparation.seed
-    found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed)
+    seen = hashes_seen_by(start_from)
+    found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed, seen)
+    found["start_from"] = start_from
     if isinstance(study.learn, int) and found["learn"] >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
@@ -74,10 +76,16 @@ def _refuse_idle_settings(study: StudySettings) -> None:
 
 def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs) -> None:
     """Raise BadInput where a method would be scored before it has had anything to learn from."""
-    starts_full = any(memory.start for memory in inputs.memories.values())
+    full = {*inputs.start_from, *(name for name, memory in inputs.memories.items() if memory.start)}
+    if (
+        study.learn == 0
+        and not study.keep_learning
+        and (empty := [name for name in study.methods if learns(name) and name not in full])
+    ):
+        raise BadInput(f"with --learn 0, {empty[0]} would have nothing in its memory; give it one with --start-from")
     learners = [plan for plan in inputs.methods if learns(plan.name) and plan.attempts == 1]
     is_compared = study.against is not None and any(plan.keeps_entries for plan in learners)
-    if not study.is_stream or starts_full or not (is_compared or any(plan.gives_advice for plan in learners)):
+    if not study.is_stream or full or not (is_compared or any(plan.gives_advice for plan in learners)):
         return
     if inputs.episodes == 1:
         raise BadInput(
@@ -112,10 +120,10 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
     return found | {"adventure": inputs, "label": inputs.game.name, "private": inputs.game.kind == "jericho"}
 
 
-def _tasks(study: StudySettings, preparation: Preparation, seed: int) -> dict[str, Any]:
+def _tasks(study: StudySettings, preparation: Preparation, seed: int, seen: set[str]) -> dict[str, Any]:
     if study.own_agent:
         own = {"own_agent": agent_inputs(study, preparation), "max_steps": study.max_steps or MOST_CALLS}
-        return from_file(study, seed) | own
+        return from_file(study, seed, seen) | own
     usual: dict[str, Any] = SMALL_SOLVER if study.small_model else {}
     if study.environment_kind == "tasks":
         replies = "schema" if study.small_model else "chat"
@@ -124,5 +132,7 @@ def _tasks(study: StudySettings, preparation: Preparation, seed: int) -> dict[st
     solver = validate(SolverSettings, usual | steps | study.agent, "agent", Path())
     if (solver.thought_limit or solver.tool_first) and solver.replies != "schema":
         raise BadInput('agent: thought_limit and tool_first hold only for replies = "schema"')
-    found = from_gaia(study, preparation, seed) if study.environment_kind == "gaia" else from_file(study, seed)
+    found = (
+        from_gaia(study, preparation, seed, seen) if study.environment_kind == "gaia" else from_file(study, seed, seen)
+    )
     return found | {"solver": solver, "max_steps": solver.max_steps, "dialect": dialect_for(solver, preparation.model)}

@@ -76,7 +76,7 @@ def _rests_on_summaries(study: StudySettings) -> bool:
 def refuse_if_unreachable(study: StudySettings, files: MemoryFiles) -> None:
     """Raise BadInput if the experiences could reach no task, whatever is learned."""
     inputs, settings = study.prepared, summaries_settings(study)
-    if not (settings and _rests_on_summaries(study)) or inputs.learn > MOST_TASKS:
+    if not (settings and _rests_on_summaries(study)) or inputs.learn > MOST_TASKS or inputs.start_from:
         return
     if study.learns and inputs.memories["summaries"].filter:  # a filter may read lessons that are not yet written
         return

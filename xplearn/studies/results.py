@@ -63,6 +63,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         batch=study.batch,
         unscored=_why_unscored(inputs),
         duplicates=inputs.duplicates,
+        seen_before=inputs.seen_before,
         has_unexplained_codes=inputs.has_unexplained_codes,
         max_score=next((log.max_score for log in every_log if log.max_score is not None), None),
         seconds=stats.total(chain(waiting, (log.seconds for log in every_log))) if study.is_game else None,

@@ -34,6 +34,8 @@ def saved_memories(study: StudySettings, inputs: StudyInputs, resources: LocalRe
     if "summaries" in keepers and inputs.tasks:
         found["summaries"] = _experiences(study, inputs, resources)
     if "jitrl" in keepers and inputs.adventure and resources.memory:
+        if "jitrl" in inputs.start_from:
+            raise BadInput("jitrl can start from --start-from or from --memory, and not from both")
         saved = LineStore(resources.memory, RememberedEpisode).lines.values()
         of_this_game = [episode for episode in saved if episode.game == inputs.adventure.memory_key]
         found["jitrl"] = SavedMemory(start=of_this_game, saves_to="named")
@@ -50,6 +52,10 @@ def _experiences(study: StudySettings, inputs: StudyInputs, resources: LocalReso
     _refuse_a_file_as_folder(resources.kb_path)
     is_named = bool(resources.experience_db or resources.kb_path)
     path = _store_path(inputs, resources) if is_named or study.start_from_store else None
+    if "summaries" in inputs.start_from:
+        if path or study.preload != "no":
+            raise BadInput("summaries can start from --start-from or from a store, and not from both")
+        return SavedMemory(start=[], saves_to="nowhere")
     stored = list(open_store(path).lines.values()) if path else []
     from_authors, not_preloaded = _preload(study, inputs, resources)
     by_id = {experience.id: experience for experience in from_authors + stored}

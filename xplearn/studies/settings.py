@@ -57,7 +57,7 @@ class StudySettings(Data):
 
     episodes: int | None = Field(default=None, ge=1, le=1_000_000)
     """A study takes a sample of so many tasks, or all. It plays this many episodes of a game, or 10."""
-    learn: Annotated[int, Field(ge=1)] | Slice | None = None
+    learn: Annotated[int, Field(ge=0)] | Slice | None = None
     """The methods learn on so many tasks or episodes and are scored on the rest, frozen; or on this slice."""
     evaluate: Slice | None = None
     """The methods are scored on this slice of the tasks, frozen."""
@@ -191,7 +191,7 @@ class StudySettings(Data):
     @property
     def is_stream(self) -> bool:
         """Return whether every task is first scored and then learned from."""
-        return not (self.learn or self.evaluate)
+        return self.learn is None and self.evaluate is None
 
     @property
     def learns_while_scored(self) -> bool:
@@ -199,7 +199,7 @@ class StudySettings(Data):
 
     @property
     def learns(self) -> bool:
-        return self.learns_while_scored or self.learn is not None
+        return self.learns_while_scored or self.learn not in (None, 0)
 
     @property
     def gives_advice(self) -> bool:

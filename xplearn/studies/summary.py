@@ -11,7 +11,7 @@ from xplearn.core.text import counted, listed
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.stats.seeds import ENOUGH_SEEDS
-from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_tools
+from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.figures import MethodResult, StudyResult
 from xplearn.studies.log import WrongAnswer
 
@@ -73,6 +73,7 @@ def _blocks(result: StudyResult) -> list[Block]:
             found.append(f"{name} helped: {_ids(of.gain.helped)}; hurt: {_ids(of.gain.hurt)}{p}")
     return [
         *found,
+        *describe_seen(result.seen_before),
         *describe_duplicates(result.duplicates),
         *describe_tools(result.tools, result.sandbox, result.withheld_tools),
     ]

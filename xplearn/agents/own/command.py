@@ -13,6 +13,8 @@ from xplearn.core.errors import BadInput
 from xplearn.core.processes import check_command
 
 IN_WORKER = Path(__file__).with_name("in_worker.py")
+IN_A_WORKER = "XPLEARN_WORKER"
+"""This variable is set for the agent."""
 _FUNCTION = re.compile(r"(.+\.py):(\w+)")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
-from xplearn.agents.own.command import AgentCommand
+from xplearn.agents.own.command import IN_A_WORKER, AgentCommand
 from xplearn.agents.own.outcome import Report, WorkerStart
 from xplearn.core.processes import SECONDS_TO_END, started
 from xplearn.proxy.answering import CallHandler
@@ -59,7 +59,7 @@ class Worker:
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             stack.enter_context(self.proxy.serving(listener, network.servers))
             environment = network.environment(self.proxy, listener.getsockname()[1], scratch)
-            environment = with_hooks(environment, start.seed, tolerance, scratch)
+            environment = with_hooks(environment, start.seed, tolerance, scratch) | {IN_A_WORKER: "1"}
             del environment["XPLEARN_NOTES"]  # nothing asks which files an agent reads
             self._printed = stack.enter_context((scratch / "printed").open("ab+", buffering=0))
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._printed}

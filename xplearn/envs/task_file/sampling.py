@@ -44,7 +44,7 @@ def _repeats(tasks: Sequence[T], attachments: Mapping[str, object]) -> dict[int,
     for position, task in enumerate(tasks):
         attachment = attachments.get(task.id)
         question = (attachment, task.question) if attachment else task.question
-        wording = (attachment, _plain(task.question), _plain(task.answer))
+        wording = (attachment, plain_wording(task.question), plain_wording(task.answer))
         first = by_question.get(question, by_wording.get(wording))
         if first is None:
             by_question[question] = by_wording[wording] = position
@@ -53,7 +53,7 @@ def _repeats(tasks: Sequence[T], attachments: Mapping[str, object]) -> dict[int,
     return repeats
 
 
-def _plain(text: str) -> bytes:
+def plain_wording(text: str) -> bytes:
     """Return a text without its case, its spaces, its invisible characters and the punctuation of prose."""
     if text.isascii():  # this is ten times as fast, which counts in a file of a million
         return text.lower().encode().translate(None, _ASCII_FORM)

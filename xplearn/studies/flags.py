@@ -1,0 +1,142 @@
+"""The flags of `xplearn study`, which are also the arguments of `xplearn.study`, become a campaign here."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from xplearn.campaign.definition import Campaign
+from xplearn.campaign.exploring import exploratory_campaign
+from xplearn.campaign.resources import LocalResources
+from xplearn.core import plugins
+from xplearn.core.data import Data
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB, read_text
+from xplearn.core.text import keys_set
+from xplearn.envs.task_file.task import AnswerList
+from xplearn.memories.file import read_memory
+from xplearn.methods.catalog import find_method
+from xplearn.methods.context import Feedback
+from xplearn.methods.retrieval.search import SearchMode
+from xplearn.studies.settings import default_feedback
+
+ATTEMPTS = 3
+_COMMA_SEPARATED = ("methods", "choices")
+
+
+class StudyFlags(Data):
+    """Those flags that choose the model, or name what is on this machine, are not here."""
+
+    environment: str
+    methods: list[str] | None = None
+    episodes: int | None = None
+    seeds: int = Field(default=1, ge=1)
+    feedback: Feedback | None = None
+    learn: int | None = None
+    batch: int = 1
+    repeats: int = 1
+    attempts: int | None = None
+    instructions: str = ""
+    choices: list[str] | Literal["none"] = Field(default=[])
+    question_column: str | None = None
+    answer_column: str | None = None
+    id_column: str | None = None
+    question_template: str | None = None
+    answer_pattern: str | None = None
+    answer_list: AnswerList | None = None
+    give_column: list[str] = Field(default=[])
+    sheet: str | None = None
+    scorer: str | None = None
+    in_order: bool = False
+    public: bool = False
+    retrieval: SearchMode = "semantic"
+    embedding_model: str = "all-MiniLM-L6-v2"
+    max_steps: int | None = None
+    time_limit: float | None = None
+    small_model: bool = False
+    seed: int = Field(default=0, ge=0)
+
+
+def as_a_value(name: str, given: object) -> object:
+    """Return a flag's value, with the items of such a text as `none,examples` in a list."""
+    if not (isinstance(given, str) and name in _COMMA_SEPARATED) or (name, given) == ("choices", "none"):
+        return given
+    return [part.strip() for part in given.split(",") if part.strip()]
+
+
+def study_campaign(
+    flags: StudyFlags, resources: LocalResources, settings: Sequence[str]
+) -> tuple[Campaign, LocalResources]:
+    """Return the campaign, with the `KEY=VALUE` settings applied, and the resources that it needs."""
+    environment, feedback = flags.environment, flags.feedback or default_feedback(flags.environment)
+    methods = _usual_methods(resources) if flags.methods is None else flags.methods
+    kinds = [find_method(name) for name in methods]
+    if flags.attempts and not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
+        raise BadInput("--attempts would have no effect, since none of these methods tries a task again")
+    as_they_are = {
+        "episodes",
+        "learn",
+        "batch",
+        "repeats",
+        "choices",
+        "public",
+        "small_model",
+        "max_steps",
+        "time_limit",
+    }
+    arm = flags.model_dump(include=as_they_are) | {
+        "kind": "study",
+        "environment": environment,
+        "methods": methods,
+        "seeds": {"start": flags.seed, "end": flags.seed + flags.seeds},
+        "shuffle": not flags.in_order,
+        "feedback": feedback,
+        "attempts": flags.attempts or ATTEMPTS,
+        "retrieval": {"mode": flags.retrieval, "embedding_model": flags.embedding_model},
+        "instructions": _text_or_file(flags.instructions),
+        "columns": {
+            "question": flags.question_column,
+            "answer": flags.answer_column,
+            "id": flags.id_column,
+            "question_template": flags.question_template,
+            "answer_pattern": flags.answer_pattern,
+            "answer_list": flags.answer_list,
+            "sheet": flags.sheet,
+            "given": flags.give_column,
+        },
+        "scorer": flags.scorer or _only_scorer(),
+        "own_agent": resources.agent is not None,
+    }
+    has_a_store = resources.experience_db or resources.kb_path  # it may have learned from these very tasks
+    gates = [{"name": "no_task_in_store", "within_the_run": False}] if has_a_store else []
+    campaign = exploratory_campaign(
+        "study", {"study": arm}, flags.seed, settings, more_gates=gates, has_short_replies=flags.small_model
+    )
+    if "title" not in keys_set(settings):
+        title = f"Which way of learning does best on {Path(environment).name}?"[:500]
+        campaign = campaign.model_copy(update={"title": title})
+    if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
+        resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
+    return campaign, resources
+
+
+def _usual_methods(resources: LocalResources) -> list[str]:
+    started = [read_memory(Path(path).expanduser()).method.name for path in resources.start_from]
+    return ["none", *dict.fromkeys(started or ["examples"])]
+
+
+def _text_or_file(given: str) -> str:
+    """Return the text of the named file, or the text itself. One word that looks like a path is taken for one."""
+    is_file = os.path.isfile(given) or re.fullmatch(r"[!-~]*[/\\][!-~]*|\S+\.[A-Za-z]{1,5}", given)  # noqa: PTH113
+    return read_text(Path(given), MB).replace("\r\n", "\n").strip() if is_file else given
+
+
+def _only_scorer() -> str | None:
+    names = [key.removeprefix("scorer ") for key in plugins.registered if key.startswith("scorer ")]
+    if len(names) > 1:
+        raise BadInput(f"--code defines the scorers {', '.join(names)}; choose one with --scorer")
+    return next(iter(names), None)
