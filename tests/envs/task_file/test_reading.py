@@ -144,6 +144,7 @@ def test_a_task_that_resembles_a_row_of_totals_is_kept(text):
         ("question,answer\nq,(7.50)\nr,3\n", "may be a negative number"),
         ("question,answer\nq,7-\nr,3\n", "may be a negative number"),
         ("question,answer\nq,2-Jan\n", "into the date"),
+        ("question,answer\nq,22-Apr-94\n", "century"),
         ("question,answer\nq,#N/A\n", "is a spreadsheet's error"),
         ("question,answer\n#REF!,4\n", "is a spreadsheet's error"),
     ],

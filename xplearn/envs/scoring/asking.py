@@ -3,12 +3,24 @@
 import re
 from functools import lru_cache
 
+from xplearn.envs.scoring.spelling import plain
+
 _CALCULATION = re.compile(r"\\[a-z]|\$.+\$|\b(?:find|compute|calculate|how many|remainder)\b", re.IGNORECASE)
 _CODE = re.compile(
     r"\b(?:zip|postal|code|pin|id|binary|bits?|strings?|padded|leading|format|last \w+ digits)\b", re.IGNORECASE
 )
 _ALL_SOLUTIONS = re.compile(r"\b(?:find|determine|compute|list|name|are) all\b|\ball possible\b", re.IGNORECASE)
 _ORDER = re.compile(r"\b(?:order|sort|rank|arrang|ascending|descending|respectively|sequence)", re.IGNORECASE)
+_SEVERAL = re.compile(
+    r"\b(?:[Ww]h(?:at|ich)|[Nn]ame the) (?:two|three|four|(?!(?:was|has|does|series|species)\b)[a-z]+[^\Wsiu]s)\b"
+    r"|\b[Ww]h(?:at|o) (?:are|were)\b"
+)
+_PLACES = re.compile(r"\b(?:and|first|last|top|next)\b", re.IGNORECASE)
+_ASKED_EXPRESSION = re.compile(
+    r"(?i:\bsolve\b.*\bfor|\b(?:what is|find|determine|calculate|compute|evaluate|give)(?: the value of)?) "
+    r"((?:(?![A-Za-z]{2})[-+*/^_()\w ]|(?<=\w), ?(?=-?\w+\))){1,40}?)"
+    r"(?:[.?:,](?: |$)|$| (?:if|when|given|where|such|in)\b)"
+)
 _ARTICLE = re.compile(
     r"(?:definite|correct|right|proper|appropriate|missing|which|what|its|(?:with|add|insert) (?:an|the)) article"
     r"|determiner|\bgramma[rt]|\ba\W{1,4}(?:or\W{1,2})?an\b",
@@ -52,6 +64,19 @@ def asks_for_an_order(question: str) -> bool:
 
 def asks_for_an_article(question: str) -> bool:
     return _ARTICLE.search(question) is not None
+
+
+@lru_cache(64)
+def asked_expression(question: str) -> str:
+    """Return the m of "Solve it for m", or the f(3) of "What is f(3)?", without spaces. Else return no text."""
+    found = _ASKED_EXPRESSION.search(plain(asking_sentence(question)))
+    return found[1].replace(" ", "") if found and re.search("[A-Za-z]", found[1]) else ""
+
+
+def asks_for_several(question: str) -> bool:
+    """Return whether the question asks for several things of one kind, as "Which countries" does, in no order."""
+    asked = asking_sentence(question)
+    return bool(_SEVERAL.search(asked)) and not _PLACES.search(asked) and not asks_for_an_order(question)
 
 
 def asks_for_a_set(question: str) -> bool:

@@ -4,7 +4,9 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 
-_DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")  # none can be read in two ways
+_DATE_FORMATS = ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y")  # each has one reading
+_FORMATS_WITHOUT_A_CENTURY = ("%d-%b-%y", "%m/%d/%y", "%d/%m/%y")
+_SAYS_NOTHING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b(?: of)?|[ T]00:00(?::00)?Z?$|[,.]|(?<=\bsep)t\b", re.IGNORECASE)
 _DATE_IN_FIGURES = re.compile(r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})")
 _TWELVE_HOUR = re.compile(r"(0?[1-9]|1[0-2])(?::([0-5][0-9]))? ?([ap])\.?m\.?", re.IGNORECASE)
 _TWENTY_FOUR_HOUR = re.compile(r"([01][0-9]|2[0-3]):([0-5][0-9])")
@@ -26,7 +28,11 @@ def _minutes_since_midnight(text: str) -> int | None:
 
 
 def may_be_same_date(given: str, key: str) -> bool:
-    return _date(given) in _possible_dates(key)
+    """Return whether both are one date, if the key's day, month and century are read as they fit."""
+    if not (day := _date(given)):
+        return False
+    short_keys = (_parsed(key, form) for form in _FORMATS_WITHOUT_A_CENTURY)
+    return day in _possible_dates(key) or any(one and f"{one:%y%m%d}" == f"{day:%y%m%d}" for one in short_keys)
 
 
 def same_date(given: str, key: str) -> bool:
@@ -46,9 +52,13 @@ def _possible_dates(text: str) -> set[date]:
 
 
 def _date(text: str) -> date | None:
-    if re.search(r"\d{4}", text) and 8 <= len(text) <= 24:
-        text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", "", text)
-        for form in _DATE_FORMATS:
-            with suppress(ValueError):
-                return datetime.strptime(text, form).date()  # noqa: DTZ007 (a date has no time zone)
+    if not (re.search(r"\d{4}", text) and 8 <= len(text) <= 24):
+        return None
+    text = _SAYS_NOTHING.sub("", text)
+    return next(filter(None, (_parsed(text, form) for form in _DATE_FORMATS)), None)
+
+
+def _parsed(text: str, form: str) -> date | None:
+    with suppress(ValueError):
+        return datetime.strptime(text, form).date()  # noqa: DTZ007 (a date has no time zone)
     return None

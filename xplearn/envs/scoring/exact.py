@@ -8,11 +8,25 @@ from itertools import product
 from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.articles import same_but_for_an_article
-from xplearn.envs.scoring.asking import asking_sentence, asks_for_a_set, asks_for_a_value, asks_for_an_order
+from xplearn.envs.scoring.asking import (
+    asking_sentence,
+    asks_for_a_set,
+    asks_for_a_value,
+    asks_for_an_order,
+    asks_for_several,
+)
 from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
-from xplearn.envs.scoring.formulas import differ_in_sign, is_one_expression, may_be_equal, needs_its_case, same_formula
+from xplearn.envs.scoring.formulas import (
+    differ_in_sign,
+    is_formula,
+    is_one_expression,
+    may_be_equal,
+    needs_its_case,
+    same_formula,
+)
 from xplearn.envs.scoring.grammar import read_formula
 from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order, with_and_as_separator
+from xplearn.envs.scoring.names import may_be_same_name, without_preposition
 from xplearn.envs.scoring.numerals import in_figures
 from xplearn.envs.scoring.options import (
     letter_of,
@@ -23,10 +37,10 @@ from xplearn.envs.scoring.options import (
     options_with_text,
     options_written,
 )
-from xplearn.envs.scoring.prose import opening_words, statements, without_bold
+from xplearn.envs.scoring.prose import names_another_variable, opening_words, statements, without_bold
 from xplearn.envs.scoring.quantities import (
     NUMBER_IN_TEXT,
-    is_rounded,
+    may_be_same_number,
     read_quantity,
     rounds_to,
     same_quantity,
@@ -35,6 +49,8 @@ from xplearn.envs.scoring.quantities import (
 from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
 from xplearn.envs.scoring.signs import asks_for_a_change, from_brackets, from_words, says_down
 from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark, without_quotes
+from xplearn.envs.scoring.units import mentions_scale
+from xplearn.envs.scoring.variables import variables_of_the_key, with_value
 
 IsRight = Callable[[str, str, str], bool]
 """Such a function takes the given answer, the right one and the question."""
@@ -57,7 +73,7 @@ def exact(answer: str, expected: str, question: str = "") -> bool:
     if answer == expected:
         return True
     if not (right := options_of_the_key(expected, question)):
-        return _has_the_meaning(answer, expected, question)
+        return _has_the_meaning(answer, expected, question) or _names_the_only_variable(answer, expected, question)
     named = options_named(answer, expected, question)
     are_clear = all(len({_options(question).get(letter) for letter in letters}) == 1 for letters in (right, named))
     return are_clear and not right.isdisjoint(named)
@@ -69,7 +85,7 @@ def options_of_the_key(expected: str, question: str) -> set[str]:
     if not options:
         return set()
     if (letter := letter_of(key)) in options:
-        return {letter or ""} | (options_with_text(key, question) if len(key) == 1 and key.islower() else set())
+        return {letter or ""} | (options_with_text(key, question) if key.islower() else set())
     written = options_written(expected, question) & options.keys()
     return written or {letter for letter, text in options.items() if _same(text, key, question)}
 
@@ -92,8 +108,29 @@ def options_named(answer: str, expected: str, question: str) -> set[str]:
 
 
 def names_a_wrong_option(answer: str, expected: str, question: str) -> bool:
-    right = options_of_the_key(expected, question)
-    return bool(right and options_named(answer, expected, question) - right)
+    """Return whether the answer is about another option than the key, or another variable than is asked for."""
+    if right := options_of_the_key(expected, question):
+        return bool(options_named(answer, expected, question) - right)
+    return "=" not in expected and names_another_variable(_bare(answer, expected), question)
+
+
+def _names_the_only_variable(answer: str, expected: str, question: str) -> bool:
+    """Return whether the answer chooses the one variable of which the key can be the value."""
+    variables = variables_of_the_key(expected, question)
+    if len(variables) != 1:
+        return False
+    variable, options = variables[0], _options(question)
+    is_another_options_letter = options.get(variable.upper(), variable) != variable
+    if is_another_options_letter and not re.search("[()=]", answer):
+        return False
+    return _names_variable(answer, variable, expected, question)
+
+
+def _names_variable(answer: str, variable: str, value: str, question: str) -> bool:
+    answer, question = (with_value(text, variable, value) for text in (_bare(answer, ""), question))
+    if right := options_of_the_key(value, question):
+        return options_named(answer, value, question) == right
+    return _has_the_meaning(answer, value, question)
 
 
 def _is_like_option(answer: str, letter: str, expected: str, question: str) -> bool:
@@ -114,8 +151,11 @@ def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
     keys = _forms_of_the_key(expected, answer, question)
     if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
         return True
-    is_flat_list = len(items_of(expected)) > 1 and not re.search(r"[()[\]]", answer + expected)
-    return is_flat_list and asks_for_a_set(question) and same_items(answer, keys[-1], question)
+    if re.search(r"[()[\]]", answer + expected):
+        return False
+    if " and " in expected and not re.search(r"\d", expected) and asks_for_several(question):
+        return same_items(_bare(answer, ""), ", ".join(with_and_as_separator(items_of(keys[-1]))), question)
+    return len(items_of(expected)) > 1 and asks_for_a_set(question) and same_items(answer, keys[-1], question)
 
 
 def same_items(answer: str, expected: str, question: str, is_right: IsRight = exact) -> bool:
@@ -150,9 +190,17 @@ def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
         keys.append(keys[-1].rstrip(" 年"))
     if glossed := _GLOSSED_NAME.fullmatch(keys[-1]):
         keys.append(glossed[1])
+    only_item = re.fullmatch(r"\[([^][,;]{2,}|\d)\]|\{([-\d./]+)\}", keys[-1])
+    if only_item and _is_a_name_or_number(item := only_item[1] or only_item[2]):
+        keys.append(without_markup(item))
     if title := re.fullmatch("《([^《》]+)》", keys[-1]):
         keys.append(title[1])
     return keys
+
+
+def _is_a_name_or_number(text: str) -> bool:
+    """Return whether brackets around the text make a list of one. Around a formula they may round it down."""
+    return bool(read_quantity(text)) or (any(map(str.isalpha, text)) and not is_formula(text))
 
 
 def _matches(answer: str, key: str, question: str) -> bool:
@@ -207,7 +255,7 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
         return False
     text, key = plain(answer), _bare(expected, expected)
     if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
-        return re.search(rf"\({letter}\)|(?<![\w'.-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
+        return re.search(rf"\({letter}\)|(?<![\w'./-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
     whole = _bare(answer, key)
     if differ_in_sign(whole, key) or (is_one_expression(whole) and not read_quantity(whole) and read_formula(key)):
         return False  # a part of a formula has another value than the whole
@@ -232,7 +280,9 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if right and (named := options_named(answer, expected, question)):
         return not right.isdisjoint(named)  # the answer or the key may mean two options
     whole, keys = _bare(answer, expected), _forms_of_the_key(expected, answer, question)
-    if _is_another_amount(whole, keys[0]):
+    if any(_names_variable(answer, one, expected, question) for one in variables_of_the_key(expected, question)):
+        return True
+    if _is_another_amount(whole, keys[0], question) or names_a_wrong_option(answer, expected, question):
         return False
     if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
         return True
@@ -246,27 +296,29 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     is_asked_about = not letter_of(expected) and _has_words(plain(asking_sentence(question)), plain(expected))
     if is_a_part or (contains(answer, expected, question) and not is_asked_about) or may_be_same_date(answer, expected):
         return True
-    if _squeezed(answer) == _squeezed(expected):
+    if _squeezed(answer) == _squeezed(expected) or may_be_same_name(whole, keys[0], question):
         return True
     option = _options(question).get(letter_of(expected) or "")
     if option and _has_words(plain(answer), option):
         return True
     given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
     if given and key:
-        return is_rounded(given, key)
+        return may_be_same_number(given, key)
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
         return not asks_for_an_order(question)
     return not asks_for_an_order(question) and same_items(answer, expected, question)
 
 
-def _is_another_amount(answer: str, key: str) -> bool:
-    """Return whether the answer to a key of one number is several numbers, or has another scale than the key names."""
+def _is_another_amount(answer: str, key: str, question: str) -> bool:
+    """Return whether the answer to a key of one number is several numbers, or has a scale that the task lacks."""
     wanted = read_quantity(key)
     given = [read_quantity(item) for item in re.split(r",? (?:and|or) |[,;] ", answer)]
     amounts = [one for one in given if one]
     if not wanted or len(amounts) < len(given):
         return False
-    has_another_scale = 1 not in (amounts[0].scale, wanted.scale) and amounts[0].scale != wanted.scale
+    scale = amounts[0].scale
+    may_be_the_keys = scale in (1, wanted.scale) or (wanted.scale == 1 and mentions_scale(question, scale))
+    has_another_scale = not may_be_the_keys and amounts[0].value / scale == wanted.value / wanted.scale
     return len({one.value for one in amounts}) > 1 or has_another_scale
 
 
@@ -362,6 +414,7 @@ def _same_text(given: str, text: str) -> bool:
 
 
 def _same_words(given: str, key: str, question: str) -> bool:
+    given, key = without_preposition(given, question), without_preposition(key, question)
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
     if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():

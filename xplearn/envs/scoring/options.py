@@ -96,6 +96,8 @@ def _after_each_mark(question: str) -> list[str]:
         letter = mark[mark.lastindex or 0].upper()
         if mark[0] in on_their_own_line and not _starts_line(mark):  # a mention, as in "Both (A) and (B)"
             continue
+        if run and _starts_line(run[0]) and not _starts_line(mark) and mark[0].islower() != run[0][0].islower():
+            continue  # an option's text, as in "(A) (b)"
         if run and ord(letter) == ord("A") + len(run) and mark.lastindex == run[0].lastindex:
             run.append(mark)
             found = run

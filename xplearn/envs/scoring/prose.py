@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from xplearn.envs.scoring.asking import asked_expression
 from xplearn.envs.scoring.padding import is_padding, stems
 
 QUALIFIERS = frozenset(
@@ -31,11 +32,12 @@ _HEDGE = re.compile(
 _LEAD_IN = re.compile(
     r"(?:(?:so|thus|therefore|hence),? )?(?:the |my )?(?:correct |final |best )?"
     r"(?:answer|option|choice|label|intent|category|class|sentiment)(?: is:?|:|(?= \d+$)) "
-    r"|(?:it|this|that|the (?:statement|conclusion|claim|message|text))(?: is| was|'s) |(?:in|by) (?=\d{4}$)|[a-z] ?= ?"
+    r"|(?:it|this|that|the (?:statement|conclusion|claim|message|text))(?: is| was|'s) |(?:in|by) (?=\d{4}$)"
     r"|(?:approximately|approx\.|about|around|roughly|≈|~|\\approx) ?(?=[-$€£]?\d)"
     r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
 )
+_LEFT_SIDE = re.compile(r"([^=<>!]{1,60}?) ?= ?")
 _REMARK = re.compile(
     r"(?P<reason>,? (?=because \S)|, (?=since \S)|,(?=因为))"
     # What follows an option's letter is that option's text, unless it begins as an explanation does.
@@ -78,10 +80,36 @@ def without_remark(answer: str, question: str) -> Iterator[str]:
 def statements(answer: str, question: str) -> Iterator[str]:
     """Yield what an answer may state once its bold marks, its lead-in and its remark are gone."""
     unmarked = without_bold(answer)
-    lead_in = _LEAD_IN.match(unmarked)
-    for text in (unmarked, unmarked[lead_in.end() :]) if lead_in else (unmarked,):
+    stated = _without_lead_in(unmarked)
+    for text in dict.fromkeys((unmarked, stated, _right_side(stated, question))):
         yield text
         yield from without_remark(text, question)
+
+
+def names_another_variable(answer: str, question: str) -> bool:
+    """Return whether the answer gives the value of another variable than is asked for, as "d = 5" does for m."""
+    left = _LEFT_SIDE.match(_without_lead_in(without_bold(answer)))
+    if not left or not re.fullmatch("[A-Za-z]", name := left[1]) or answer.count("=") > 1:
+        return False
+    asked = asked_expression(question)
+    if not asked or name == asked.partition("(")[0]:
+        return False
+    is_in_the_question = re.search(rf"(?<![A-Za-z]){name}(?![A-Za-z])", question) is not None
+    return is_in_the_question or (len(asked) == 1 and name.lower() != asked.lower())
+
+
+def _without_lead_in(answer: str) -> str:
+    lead_in = _LEAD_IN.match(answer)
+    return answer[lead_in.end() :] if lead_in else answer
+
+
+def _right_side(answer: str, question: str) -> str:
+    """Return the value in "x = 5" or "f(3) = 5", if the left side may be what is asked for. Else return the answer."""
+    left = _LEFT_SIDE.match(answer)
+    if not left or names_another_variable(answer, question):
+        return answer
+    is_a_name = re.fullmatch("[A-Za-z]", left[1]) or left[1].replace(" ", "") == asked_expression(question)
+    return answer[left.end() :] if is_a_name else answer
 
 
 def opening_words(sentence: str, question: str) -> str:

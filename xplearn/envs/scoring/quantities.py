@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from xplearn.envs.scoring.asking import request
 from xplearn.envs.scoring.numerals import NUMBER_WORDS, in_figures
+from xplearn.envs.scoring.percentages import in_percent
 from xplearn.envs.scoring.units import (
     PERCENT,
     SIGNS,
     asked_scale,
-    asks_for_a_count,
-    asks_for_a_percentage,
     asks_for_a_scaled_unit,
     differ_in_prefix,
     is_measure,
@@ -83,11 +82,7 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
     """Return whether the value is the same, and the units agree or go without saying."""
     ours, theirs = names(given.unit), names(key.unit)
     if ours == [PERCENT] and not theirs:
-        if asks_for_a_percentage(question):
-            return given.value == key.value
-        if abs(key.value) < 1:  # only one of 50% and 0.5% is 0.5, and a passage in percent leaves open which
-            return given.value == 100 * key.value and (PERCENT not in names(question) or not key.value)
-        return given.value == key.value and abs(key.value) < 1000 and not asks_for_a_count(question)
+        return given.value == in_percent(key.value, question)
     if theirs == [PERCENT] and not ours:
         return key.value in (given.value, 100 * given.value)
     if not _same_value(given, key, question):
@@ -98,6 +93,14 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
         return (SIGNS.issuperset(theirs) or not is_measure(key.unit)) and is_unit(given.unit, question, key.unit)
     goes_without_saying = {*SIGNS, *names(request(question))}
     return not ours and goes_without_saying.issuperset(theirs) and is_unit(key.unit, question)
+
+
+def may_be_same_number(given: Quantity, key: Quantity) -> bool:
+    """Return whether one may be the other, rounded. A percentage may also be a key with no unit, as a fraction."""
+    if names(given.unit) == [PERCENT] and not key.unit:
+        fraction = given._replace(value=given.value / 100)
+        return fraction.value == key.value or is_rounded(fraction, key) or is_rounded(given, key)
+    return is_rounded(given, key)
 
 
 def is_rounded(given: Quantity, key: Quantity) -> bool:

@@ -13,7 +13,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("“”„‟«»「」『』", '"')
     | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0f", "")
     | dict.fromkeys("×·⋅", "*")
-    | {"。": ".", "、": ",", "⁄": "/", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "º": "°", "˚": "°"}
+    | {"。": ".", "、": ",", "⁄": "/", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "º": "°", "˚": "°", "₤": "£"}
 )
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
 _SUBSCRIPT = re.compile("[₀-₎ₐ-ₜ]+")
@@ -40,12 +40,16 @@ _FRACTION = re.compile(
 _OPERAND_AT_THE_END = re.compile(r"(?:[\d)}π]|\b[A-Za-z]) *$")
 _FROM_A_FUNCTION_ON = re.compile(rf"((?:\\(?:{'|'.join(sorted(FUNCTIONS))})|\b(?:sin|cos|tan|ln))(?![a-z])[^,;]*)")
 
+_ERA_FIRST = re.compile(r"^(A\.?D\.?) (\d{2,4})$")
+_ERA = re.compile(r"(?:(?<=\d\d)|(?<=century)) (?:(b\.?c(?:\.?e)?)|a\.?d|c\.?e)\b\.?", re.IGNORECASE)
+
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
 _INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.){1,9}[^\W\d_]\.?(?!\w)")
 _STOP_AFTER_A_WORD = re.compile(rf"(?<={_LETTER})\.(?=[\s,;]|$)")
 # These say nothing in 3:00 pm, in May 3rd and in 08:25.
 _PADDING = re.compile(r"(?<=\d)(?::00(?= ?[ap]m\b)|(?:st|nd|rd|th)\b)|(?<![\d:.])0(?=\d:\d\d)")
+_AMPERSAND = re.compile(rf"(?<={_LETTER}{{2}}) & (?={_LETTER}{{2}})")
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 # Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
@@ -68,7 +72,7 @@ def plain(text: str) -> str:
         parts = _FROM_A_FUNCTION_ON.split(_SHORT_SCRIPT.sub(r"\1\2", latex_as_text(text, _FORMULAS)))
         parts[::2] = [_FRACTION.sub(_with_a_slash, part) for part in parts[::2]]  # "ln 2/3" could be a third of ln 2
         text = "".join(parts)
-    return text.strip()
+    return _ERA.sub(lambda era: " BC" if era[1] else " AD", _ERA_FIRST.sub(r"\2 \1", text.strip()))
 
 
 def _in_latex(vulgar_fraction: re.Match[str]) -> str:
@@ -95,7 +99,7 @@ def without_closing_mark(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """Return the words, numbers and marks of a plain text, in lower case. Marks that only join words are left out."""
     text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text.lower())
-    text = _PADDING.sub("", text)
+    text = _AMPERSAND.sub(" and ", _PADDING.sub("", text))
     text = _STOP_AFTER_A_WORD.sub("", text)
     text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
     return _TOKEN.findall(text)

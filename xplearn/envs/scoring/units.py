@@ -25,14 +25,17 @@ _MEASURES = (
     "bit, byte",
     "degree ° deg, radian rad",
     "celsius c, fahrenheit f, kelvin",
-    f"{PERCENT} %",
+    f"{PERCENT} %, bp bps",
 )
 _UNITS = [(kind, unit.split()) for kind, units in enumerate(_MEASURES) for unit in units.split(",")]
 _FIRST_NAME = {name: names[0] for _, names in _UNITS for name in names}
 _KIND = {names[0]: kind for kind, names in _UNITS}
 
+_POWER = re.compile(r"\b(?:(square|sq\.?)|cubic) ([a-z]+)")
+
 _SCALES = SCALES | {"千": 10**3, "万": 10**4, "萬": 10**4, "百万": 10**6, "千万": 10**7}
 _SCALES |= {"亿": 10**8, "億": 10**8, "万亿": 10**12}
+_SHORT_SCALES = {10**3: r"[$€£'’(]000|000s|[\d$€£]k\b", 10**6: r"[\d$€£(] ?m[mn]?\b", 10**9: r"[\d$€£(] ?bn?\b"}
 _CHINESE_UNIT = "|".join(name for name in _FIRST_NAME if re.match(f"[{UNSPACED}]", name))
 # The 千 of 千米 belongs to the unit, as the kilo of kilometre does.
 _CHINESE_SCALE = rf"(?!{_CHINESE_UNIT})(?:[百千]万|万亿|[千万萬亿億])"
@@ -40,7 +43,7 @@ _SCALE = re.compile(rf"(?:{'|'.join(SCALES)})(?![a-zÀ-ɏ-])|{_CHINESE_SCALE}", 
 
 _WORD = re.compile(rf"us\$|{_CHINESE_UNIT}|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
 _ASKED = re.compile(
-    r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees )?[a-z]+"
+    r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees |square |cubic |basis )?[a-z]+"
     rf"|(?:(?<=多少)|(?<=几))(?:{_CHINESE_UNIT})",
     re.IGNORECASE,
 )
@@ -69,6 +72,7 @@ def names(words: str) -> list[str]:
     """Return the words, each in the singular, and each unit under one name."""
     found = []
     words = words.lower().replace("per cent", PERCENT).replace("percentage", PERCENT).replace("us dollar", "dollar")
+    words = _POWER.sub(_with_exponent, words.replace("basis point", "bp"))
     for word in _WORD.findall(words):
         is_as_it_is = word in _FIRST_NAME or word in QUALIFIERS or len(word) < 3 or word.endswith("ss")
         singular = word if is_as_it_is else word.removesuffix("s")
@@ -76,9 +80,15 @@ def names(words: str) -> list[str]:
     return found
 
 
+def _with_exponent(power: re.Match[str]) -> str:
+    """Return "square miles" as "miles^2". Leave "square tiles" as it is."""
+    is_a_length = _KIND.get(names(power[2])[0]) == _KIND["meter"]
+    return f"{power[2]}^{2 if power[1] else 3}" if is_a_length else power[0]
+
+
 def asked_units(question: str) -> list[str]:
     """Return the names of the units or things that the question asks for, as with "How many hours"."""
-    phrases = names(" ".join(_ASKED.findall(asking_sentence(question))))
+    phrases = names(" ".join(_ASKED.findall(request(question))))
     return [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
 
 
@@ -93,6 +103,8 @@ def is_unit(written: str, question: str, of_the_key: str = "") -> bool:
     if any(_SHORT.fullmatch(name) and name not in _SHORT_WORDS for name in others):
         return False
     known = _UNIT_WORDS | stems(of_the_key)
+    if "bp" in names(written):  # a hundredth of a percent never goes without saying
+        return names(written) == ["bp"] and "bp" in names(request(question))
     if not _NAMES_WHAT_TO_COUNT.search(asking_sentence(question)):
         known |= counted_things(question)
     return is_padding(
@@ -105,14 +117,6 @@ def is_measure(unit: str) -> bool:
     return any(name in _KIND or len(name) < 4 for name in names(unit))
 
 
-def asks_for_a_count(question: str) -> bool:
-    return "how many" in asking_sentence(question).lower() and not asks_for_a_percentage(question)
-
-
-def asks_for_a_percentage(question: str) -> bool:
-    return PERCENT in names(request(question)) or "百分" in request(question)
-
-
 def split_scale(words: str) -> tuple[int, str]:
     """Return the factor with which the words after a number begin, as "million people" does, and their rest."""
     scale = _SCALE.match(words)
@@ -123,6 +127,14 @@ def asked_scale(question: str) -> int:
     """Return the factor in which the question wants its answer, as with "in millions" and 多少万元. Else return 1."""
     found = _ASKED_CHINESE_SCALE.search(request(question)) or _ASKED_SCALE.search(request(question))
     return split_scale(found[found.lastindex or 0])[0] if found else 1
+
+
+def mentions_scale(question: str, scale: int) -> bool:
+    """Return whether the question has this scale anywhere, as a table "in millions" or in "$m" does."""
+    spellings = [word for word, factor in _SCALES.items() if factor == scale]
+    if scale in _SHORT_SCALES:
+        spellings.append(_SHORT_SCALES[scale])
+    return re.search("|".join(spellings), question, re.IGNORECASE) is not None
 
 
 def asks_for_a_scaled_unit(question: str) -> bool:

@@ -15,6 +15,7 @@ _AMOUNT = r"[$€£¥]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 _ACCOUNTANTS_NEGATIVE = re.compile(rf"[$€£¥]? ?\({_AMOUNT}\)|{_AMOUNT}-")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _TAKEN_FOR_A_DATE = re.compile(rf"\d\d?-{_MONTH}|{_MONTH}-\d\d")  # Excel saves 1/2 as 2-Jan
+_WITHOUT_A_CENTURY = re.compile(rf"\d\d?-{_MONTH}-\d\d")
 _SHORTENED = re.compile(r"-?\d\.\d{4,5}E\+1\d")  # Excel shows a number of 12 or more digits like this
 _FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!|#{3,})")
 _FIGURE = re.compile(_SHOWN_NUMBER.format(r"\d(?:[\d.,]|\s\d)*") + r"(?: \w+)?")  # such as "1,234.5" or "24 tasks"
@@ -67,6 +68,8 @@ def _refuse_spoiled_answer(row: Row, answer: str, delimiter: str) -> None:
     """Raise BadInput where a spreadsheet may have saved something else than the cell's value."""
     if _TAKEN_FOR_A_DATE.fullmatch(answer):
         raise row.bad(f"a spreadsheet may have turned the answer into the date {brief(answer)}; fix it, {_OR_JSONL}")
+    if _WITHOUT_A_CENTURY.fullmatch(answer):
+        raise row.bad(f"the date {brief(answer)} has lost its century; write its year in four digits, {_OR_JSONL}")
     if _SHORTENED.fullmatch(answer):
         raise row.bad(f"the answer {brief(answer)} may have lost digits; format its cell as text, {_OR_JSONL}")
     has_thousands = delimiter == "\t" and _THOUSANDS_COMMA.fullmatch(answer)
