@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import xplearn
-from tests.studies.own_agent.conftest import router, write_agent
+from tests.studies.own_agent.conftest import router, said, write_agent
 from tests.support.study import pupil, rows, write_tasks
 from xplearn.api import ARGUMENTS
 from xplearn.cli import app
@@ -60,11 +60,9 @@ def test_a_stop_raises_with_the_command_that_goes_on(model, cli):
     assert cli("resume", "study", "--set", "budget.calls=99").code == 0
 
 
-def test_a_rejected_run_warns(model):
+def test_a_rejected_run_warns(model, serve):
     with pytest.warns(UserWarning, match="REJECTED"):
-        run = xplearn.study(
-            [{"question": word, "answer": "x"} for word in ("Ab?", "Cd?")], methods="none,summaries", **model
-        )
+        run = xplearn.study(rows(4), **model | {"base_url": serve(lambda request: said("x", "another-model")).url})
     assert not run.evidence["accepted"]
 
 

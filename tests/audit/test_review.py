@@ -124,14 +124,14 @@ def test_a_store_is_of_unknown_origin_until_the_reviewer_has_the_run_that_learne
     assert (traced.notes, statuses(traced)["memory"]) == ({}, "passed")
     shutil.rmtree(Path("cassettes", learning))
     said = audit(made).notes["store_of_unknown_origin"]
-    assert f"4 of its entries came from no run that you have. They name the runs {learning}" in said
+    assert f"4 of its entries or files cannot be traced to a run. They name the runs {learning}" in said
 
 
 def test_an_entry_that_was_edited_after_it_was_learned_is_of_unknown_origin(gaia, audit):
     gaia("--learning-mode", "--end", 4)
     (store,) = Path("knowledge").rglob("experiences.jsonl")
     store.write_text(store.read_text().replace("Advice 1.", "Better advice."))
-    assert "and 1 of its entries came from no run" in audit(gaia(*COMPARED)).notes["store_of_unknown_origin"]
+    assert "and 1 of its entries" in audit(gaia(*COMPARED)).notes["store_of_unknown_origin"]
 
 
 def test_an_answer_that_was_written_into_a_store_fails_the_audit(gaia, audit):
@@ -147,7 +147,7 @@ def test_a_memory_of_an_adventure_is_traced_to_the_run_that_played_it(cli, audit
     first, second = cli(*play), cli(*play)
     assert statuses(audit(second))["memory"] == "passed"
     shutil.rmtree(Path("cassettes", first.json["run"]))
-    assert "and 2 of its entries came from no run" in audit(second).notes["store_of_unknown_origin"]
+    assert "and 2 of its entries" in audit(second).notes["store_of_unknown_origin"]
 
 
 OWN_METHOD = """

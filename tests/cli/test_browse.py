@@ -59,7 +59,7 @@ def test_csv_gives_episodes_and_calls(strict, cli):
         23,
         {"unit": "llm", "phase": "training", "episode": "1", "victory": "True", "reward": "243.5", "steps": "11"}
         | dict.fromkeys(("task", "method", "answer", "expected", "cause"), "")
-        | {"attempt": "1", "had_advice": "False"},
+        | {"attempt": "1", "had_advice": "False", "repeat": "1"},
     )
     assert [(row["call"], row["outcome"], row["response_id"]) for row in table("calls")[:2]] == [
         ("1", "error", ""),

@@ -57,7 +57,7 @@ def published(path):
 def test_on_a_published_file_every_right_answer_is_right_and_no_other(reference, name, labels):
     path = reference / "tasks" / name
     known = {" ".join(question.split()): answer for question, answer in published(path).items()}
-    tasks, reading = read_tasks(path, Columns())
+    tasks, reading, _ = read_tasks(path, Columns())
     assert len(labels_of([task.answer for task in tasks], reading.answer[0])) == labels
     given = [known[" ".join(task.question.split())] for task in tasks]
     for task, right, other in zip(tasks, given, given[97:] + given[:97], strict=True):
@@ -243,3 +243,11 @@ def test_an_audit_draws_the_same_sample_from_the_reviewers_copy(study, cli):
 def test_options_that_the_question_numbers_explain_their_codes(study):
     write_tasks([{"text": f"Case n{number}\n0. red\n1. green\n2. blue", "label": number % 3} for number in range(6)])
     assert not study("none", model=saying("000000")).json["arms"]["study"].get("has_unexplained_codes")
+
+
+@pytest.mark.parametrize(("factor", "score"), [(100, 1), (1, 0)])
+def test_the_whole_file_shows_that_its_percentages_are_fractions(study, factor, score):
+    keys = {f"What percentage of fund {number} is cash?": number / 100 for number in range(11, 17)}
+    Path("tasks.json").write_text(json.dumps([{"question": one, "answer": key} for one, key in keys.items()]))
+    done = study("none", on="tasks.json", model=lambda r: reply(r, f"FINAL ANSWER: {factor * keys[told(r)]:g}%"))
+    assert done.methods["none"]["score"]["mean"] == score

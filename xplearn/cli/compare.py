@@ -10,9 +10,8 @@ from typer import Argument
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note, say, say_json, table
-from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, Mismatch
-from xplearn.core.text import counted, listed, visible
+from xplearn.core.text import brief, counted, listed, visible
 
 if TYPE_CHECKING:
     from xplearn.report.comparing import RunComparison

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+from xplearn.core.text import brief as brief
+
 # A slug is safe as a file name on every platform, also where letter case is ignored.
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
 Count = Annotated[int, Field(ge=0)]
@@ -62,12 +64,6 @@ def digest(value: object) -> str:
 
 def pretty(value: object) -> bytes:
     return json.dumps(value, indent=1, ensure_ascii=False).encode() + b"\n"
-
-
-def brief(value: object, limit: int = 80) -> str:
-    """Return a value as JSON on one short line, for use in messages."""
-    text = json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def differences(left: Any, right: Any, path: str = "") -> Iterator[tuple[str, str, str]]:

@@ -1,5 +1,6 @@
 """These functions escape untrusted text, normalise commands, and word the counts and lists in messages."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -36,3 +37,9 @@ def paragraphs(*texts: str) -> str:
 def keys_set(settings: Iterable[str] | None) -> list[str]:
     """Return the keys that these values of --set change."""
     return [setting.partition("=")[0].strip() for setting in settings or []]
+
+
+def brief(value: object, limit: int = 80) -> str:
+    """Return a value as JSON on one short line, for use in messages."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= limit else text[: limit - 3] + "..."

@@ -20,6 +20,7 @@ from xplearn.envs.task_file.labels import (
     with_a_clear_key,
     with_every_option,
 )
+from xplearn.envs.task_file.numbers import with_clear_numbers
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
@@ -70,6 +71,8 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
     if has_answers and scorer not in (None, "literal"):
         are_letters = None if scorer == "gaia" else keys_are_letters(tasks[:SAMPLE])
         chosen = [with_a_clear_key(task, spellings, are_letters) for task in chosen]
+    if has_answers and scorer not in (None, "literal", "gaia") and not choices:
+        chosen = with_clear_numbers(chosen, tasks[:SAMPLE])
     given = map(file.given_columns, positions)
     found["tasks"] = [_checked(task, columns, path) for task, columns in zip(chosen, given, strict=True)]
     if has_answers and scorer and choices and choices == study.choices:

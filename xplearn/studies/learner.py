@@ -18,6 +18,7 @@ from xplearn.core.text import paragraphs
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
+from xplearn.envs.task_file.numbers import GIVE_THE_VALUE
 from xplearn.memories.file import restore
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.context import Filter, MethodContext, Origin
@@ -152,7 +153,8 @@ class Learner:
 
     def _note_question(self, trial: Trial) -> None:
         if (task := trial.attempts[-1].task) and not self._study.is_game:
-            self.questions |= {task.question, self._study.prepared.tasks[trial.plan.position].question}
+            in_the_file = self._study.prepared.tasks[trial.plan.position].question.removesuffix(GIVE_THE_VALUE)
+            self.questions |= {task.question, in_the_file.rstrip()}
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None
