@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 from xplearn.core.text import brief as brief
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 # A slug is safe as a file name on every platform, also where letter case is ignored.
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
