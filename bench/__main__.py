@@ -50,6 +50,7 @@ BENCHMARKS = {
     "threshold": neighbours.threshold,
     "study": study.nine_methods,
     "side-by-side": attempts.side_by_side,
+    "own-agent": attempts.own_agent,
     "inspect": attempts.against_inspect,
     "large-study": attempts.large_replay,
     "task-file": study.large_files,

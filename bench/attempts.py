@@ -90,3 +90,46 @@ def large_replay() -> Iterator[Figure]:
         _study(server, tasks, "run")
     seconds, peak = whole_process("replay", only_run(Path("run")), repeats=1)
     yield Figure(f"the peak memory of replaying 100,000 attempts, which took {seconds:.0f} s", peak, "MB", at_most=500)
+
+
+_AGENT = """
+import http.client, json, os, sys, urllib.parse
+
+url = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"])
+
+def solve(task):
+    connection = http.client.HTTPConnection(url.netloc)
+    messages = [{"role": "system", "content": "You add."}, {"role": "user", "content": task["question"]}]
+    connection.request("POST", f"{url.path}/chat/completions", json.dumps({"model": "m", "messages": messages}))
+    return json.load(connection.getresponse())["choices"][0]["message"]["content"]
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(solve(json.loads(line)))
+"""
+_AS_A_COMMAND = """
+read task
+curl -s "$OPENAI_BASE_URL/chat/completions" -d "{\\"model\\": \\"m\\", \\"messages\\": [$task]}" | grep -o 'FINAL[^"]*'
+"""
+
+
+def own_agent() -> Iterator[Figure]:
+    """Each attempt makes one call. What a study takes only once, as to start, is taken out by running two sizes."""
+    Path("agent.py").write_text(_AGENT)
+    Path("agent.sh").write_text(_AS_A_COMMAND)
+    alone = {
+        "agent.py:solve": f"{sys.executable} agent.py < tasks.jsonl",
+        "sh agent.sh": 'while read task; do echo "$task" | sh agent.sh; done < tasks.jsonl',
+    }
+    with closing(_model(seconds=0)) as server:
+        with_the_url = ["env", f"OPENAI_BASE_URL={server.url}"]
+        for number, (agent, command) in enumerate(alone.items()):
+            added = {}
+            for tasks in (100, 1100):
+                _write_tasks(tasks)
+                root = f"run-{number}-{tasks}"
+                flags = ["tasks.jsonl", "--agent", agent, "--methods", "none", "--root", root]
+                studied = cost_of(*with_the_url, sys.executable, "-m", "xplearn", "study", *flags)
+                assert read(evidence_path(only_run(Path(root))))["arms"]["study"]["methods"]["none"]["correct"] == tasks
+                added[tasks] = studied.seconds - cost_of(*with_the_url, "sh", "-c", command).seconds
+            yield Figure(f"what a study adds to an attempt of {agent}", added[1100] - added[100], "ms", at_most=10)

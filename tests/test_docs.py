@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.gaia import reply
 from tests.support.server import wanderer
-from tests.support.study import pupil, write_tasks
+from tests.support.study import pupil, system_of, write_tasks
 from xplearn import TreasureHuntGame
 from xplearn.core import shipped
 
@@ -109,11 +109,17 @@ def test_the_commands_of_the_readme_work():
 
 
 @pytest.mark.slow
-def test_the_tutorial_leads_to_a_signed_bundle_that_passes(serve):
-    server = serve(lambda request: reply(request, '{"answer": "blue"}'))
+def test_the_tutorial_leads_to_a_signed_bundle_and_to_a_memory_in_use(serve):
+    def model(request):
+        if "response_format" in request:
+            return reply(request, '{"answer": "blue"}')
+        return reply(request, [*re.findall(r"Right answer: (\w+)", system_of(request))[-1:], "blue"][0])
+
+    server = serve(model)
     printed = run_commands(DOCS / "tutorial.md", server.url)
     assert all(part in printed for part in ("\nstopped\n", "No method is shown to beat", "passed       signature"))
-    assert ("\nPASSED" in printed, len(server.requests)) == (True, 24)
+    assert ("\nPASSED" in printed, len(server.requests)) == (True, 24 + 24 + 1)
+    assert printed.endswith("\ngreen\n")
 
 
 @pytest.mark.slow
