@@ -68,7 +68,7 @@ class WebExchange(Data):
     is_abandoned: bool = unless_empty(False)
     """The program hung up first."""
     grants_a_token: bool = unless_empty(False)
-    """The record lacks that token, so a resume asks again."""
+    """The record lacks that token, so a resume asks for another."""
 
 
 class Entry(NamedTuple):

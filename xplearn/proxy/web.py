@@ -6,6 +6,7 @@ for updates. The program gets that failure, and the evidence lists it.
 """
 
 import asyncio
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from xplearn.proxy.recorded_web import RecordedWeb, WebExchange, WebRequest, as_
 from xplearn.proxy.telemetry import is_telemetry
 from xplearn.record.recorder import WAITS_WHILE_UNAVAILABLE, NoResponse
 from xplearn.record.redaction import REDACTED, scrub_answer, scrub_error
-from xplearn.record.web_secrets import Secrets
+from xplearn.record.web_secrets import Secrets, with_the_tokens_of
 
 DENIED = (401, 402, 403)
 _WORLDS_FAILURES = (408, 429, 500, 502, 503, 504, *range(520, 530))
@@ -29,6 +30,7 @@ _SAFE_TO_REPEAT = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
 _FIRST_WAITS = (0.5,)
 _LONGEST_GRANT = 16_384
 """A longer reply is data, in which a field may be called `token` or `password`."""
+_PARAMETER = re.compile(r"(?<=[?&])([^=&]+)=([^&]+)")
 _SLICE = 0.25  # seconds
 
 
@@ -46,13 +48,19 @@ class Web:
         request = as_recorded(asked, self._secrets)
         while entry := self._recorded.take(request):
             if self._still_holds(exchange := entry.exchange):
+                served = await self._from_the_record(asked, request, exchange)
+                if served is None and exchange.grants_a_token:
+                    continue
                 self._recorded.note_any_difference(entry, request)
                 self._note(request, exchange)
-                if exchange.status is None:
-                    return None
-                headers = [(name, value) for name, values in exchange.headers.items() for value in values]
-                return Fetched(exchange.status, headers, self._recorded.content(exchange.body))
+                return served
         return await self._beyond_the_record(asked, request)
+
+    async def _from_the_record(self, asked: Asked, request: WebRequest, exchange: WebExchange) -> Fetched | None:
+        if exchange.status is None:
+            return None
+        headers = [(name, value) for name, values in exchange.headers.items() for value in values]
+        return Fetched(exchange.status, headers, self._recorded.content(exchange.body))
 
     def _is_relied_on(self, request: WebRequest) -> bool:
         if is_telemetry(request.route) or self._may_fail(request.route):
@@ -95,9 +103,41 @@ class LiveWeb(Web):
         """The answered POSTs are counted by their routes."""
         self.unanswered: dict[str, WebExchange] = {}
         """The program went on after these failed or were denied, and no equal request was answered later."""
+        self._parameters: dict[tuple[str, str], str] = {}
+        """The program last sent this to an endpoint, under a name that the record has a mark for."""
 
-    def _still_holds(self, exchange: WebExchange) -> bool:
-        return super()._still_holds(exchange) and not exchange.grants_a_token
+    async def answer(self, asked: Asked) -> Fetched | None:
+        return await super().answer(self._with_its_own_keys(asked))
+
+    def _with_its_own_keys(self, asked: Asked) -> Asked:
+        """A recorded reply may link to its next page, with a mark where it echoed the key that this endpoint got."""
+
+        def restored(parameter: re.Match[str]) -> str:
+            place = asked.target.endpoint, parameter[1]
+            if unquote(parameter[2]) == REDACTED:
+                return self._parameters.get(place, parameter[0])
+            if REDACTED in self._secrets.scrub_url(f"?{parameter[0]}"):
+                self._parameters[place] = parameter[0]
+            return parameter[0]
+
+        return replace(asked, target=asked.target._replace(path=_PARAMETER.sub(restored, asked.target.path)))
+
+    async def _from_the_record(self, asked: Asked, request: WebRequest, exchange: WebExchange) -> Fetched | None:
+        """The record lacks any token, so that is asked for again. All else stays, since later calls may quote it."""
+        recorded = await super()._from_the_record(asked, request, exchange)
+        if not (recorded and exchange.grants_a_token):
+            return recorded
+        failures: list[str] = []
+        fresh = await self._fetch_with_retries(_without_lost_cookies(asked), request, failures)
+        if failures:
+            raise Stopped(self._about_a_failure(request, failures[-1]))
+        if fresh is None or fresh.status != recorded.status:
+            return None
+        text = fresh.content.decode("latin-1")
+        self._secrets.learn_from_a_reply(text)
+        self._secrets.kept_headers(fresh.headers)  # this learns their secrets
+        content = with_the_tokens_of(text, recorded.content.decode("latin-1"))
+        return None if content is None else fresh._replace(content=content.encode("latin-1"))
 
     def _note(self, request: WebRequest, exchange: WebExchange) -> None:
         self.requests[request.endpoint] += 1
@@ -129,7 +169,7 @@ class LiveWeb(Web):
             text = scrub_error(fetched.content.decode("latin-1"), self._secrets.known)  # it may show a masked key
             fetched = fetched._replace(content=text.encode("latin-1"))
         if has_room and self._has_room_for(fetched.content):
-            self._add(await asyncio.to_thread(self._as_exchange, request, fetched, "".join(failures[-1:])))
+            self._add(await asyncio.to_thread(self._as_exchange, asked, request, fetched, "".join(failures[-1:])))
         return fetched
 
     def _has_room_for(self, content: bytes) -> bool:
@@ -163,9 +203,10 @@ class LiveWeb(Web):
             for _ in range(round(waits[len(failures) - 1] / _SLICE)):  # a thread cannot be cancelled
                 await asyncio.to_thread(self._sleep, _SLICE)
 
-    def _as_exchange(self, request: WebRequest, fetched: Fetched, failure: str) -> WebExchange:
+    def _as_exchange(self, asked: Asked, request: WebRequest, fetched: Fetched, failure: str) -> WebExchange:
         text = fetched.content.decode("latin-1")  # this gives back any bytes as they were
-        grants = len(text) <= _LONGEST_GRANT and self._secrets.learn_from_a_reply(text)
+        sent = "\n".join([asked.target.path, *asked.headers.values(), asked.content[:_LONGEST_GRANT].decode("latin-1")])
+        grants = len(text) <= _LONGEST_GRANT and self._secrets.learn_from_a_reply(text, sent)
         headers = self._secrets.kept_headers(fetched.headers)
         headers |= {name: [value] for name, value in fetched.headers if name == "content-length"}
         content = scrub_answer(text, self._secrets.known).encode("latin-1")

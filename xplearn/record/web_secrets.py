@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import unquote
@@ -25,6 +26,8 @@ _LOOKS_SECRET = re.compile(r"(?=.*(\d|[a-z][A-Z])|[A-Za-z]{24})(?!https?:)(?![\d
 _SHORTEST_KEY = 12
 
 _PAIR = re.compile(r"(?:^|(?<=[?&#]))([\w.%\[\]-]{1,80})=([^&#\s>]*)")
+_PAIR_IN_A_TEXT = re.compile(r"(?:^|(?<=[?&#]))([\w.%\[\]-]{1,80})=([^&#\s<>\"'\\]*)")
+_MARKED_FIELD = re.compile(rf'(?<![\w.-])([\w.-]{{1,80}})(?:"\s*:\s*"|=){re.escape(REDACTED)}')
 _JSON_FIELD = re.compile(r'"([\w-]{1,80})"\s*:\s*"((?:[^"\\]|\\.)*+)"')
 _FORM_PART = re.compile(r'; name="([\w-]{1,80})"\r\n\r\n([^\r]*)')
 _USER_IN_A_URL = re.compile(r"(?<=://)[^/@\s]*@")
@@ -39,12 +42,39 @@ _KEPT_HEADERS = {
 URL_HEADERS = ("location", "link")
 
 
+def _tokens_in(reply: str) -> list[tuple[str, str, str]]:
+    """Return the name of each secret in a reply, its value as it is written, and its value."""
+    fields = [(name, value, value.replace("\\/", "/")) for name, value in _JSON_FIELD.findall(reply)]
+    fields += [(name, value, unquote(value)) for name, value in _PAIR_IN_A_TEXT.findall(reply)]
+    named = (field for field in fields if _SURELY.search(field[0]) or _IN_A_BODY.search(field[0]))
+    return [field for field in named if _LOOKS_SECRET.fullmatch(field[2])]
+
+
+def with_the_tokens_of(fresh: str, recorded: str) -> str | None:
+    """Return a recorded reply with the tokens of a fresh one in place of its marks, or None if that lacks one."""
+    tokens: defaultdict[str, list[str]] = defaultdict(list)
+    for name, written, _ in _tokens_in(fresh):
+        tokens[name].append(written)
+    lacking = []
+
+    def restored(field: re.Match[str]) -> str:
+        name, left = field[1], tokens[field[1]]
+        if not left:
+            lacking.append(name)
+            return field[0]
+        return field[0].replace(REDACTED, left.pop(0) if len(left) > 1 else left[0])
+
+    text = _MARKED_FIELD.sub(restored, recorded)
+    return None if any(_SURELY.search(name) or _IN_A_BODY.search(name) for name in lacking) else text
+
+
 class Secrets:
     """Once a secret has been seen, it is struck out wherever else it appears."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self.known = list(known)
         self._seen = set(self.known)
+        self._granted: set[str] = set()
 
     def _learn(self, value: str) -> None:
         if value not in self._seen and REDACTED not in unquote(value):
@@ -89,14 +119,16 @@ class Secrets:
 
         return _ESCAPED_MARK.sub(REDACTED, scrub_answer(fields.sub(scrubbed, text), self.known))
 
-    def learn_from_a_reply(self, text: str) -> bool:
-        """Return whether the reply grants a token, as that to a login does."""
-        fields = _JSON_FIELD.findall(text) + [(name, unquote(value)) for name, value in _PAIR.findall(text)]
-        named = [value for name, value in fields if _SURELY.search(name) or _IN_A_BODY.search(name)]
-        granted = [value.replace("\\/", "/") for value in named if _LOOKS_SECRET.fullmatch(value)]
-        for value in granted:
+    def learn_from_a_reply(self, text: str, request: str = "") -> bool:
+        """Return whether the reply grants a token, as that to a login does.
+
+        An echo is no grant: that of a key which the program had of its own, or of one in this `request`.
+        """
+        tokens = {value for _, _, value in _tokens_in(text)}
+        self._granted |= tokens - self._seen
+        for value in tokens:
             self._learn(value)
-        return bool(granted)
+        return any(value in self._granted and value not in unquote(request) for value in tokens)
 
     def kept_headers(self, headers: Iterable[tuple[str, str]]) -> Headers:
         """Return the headers of a response as a replay gives them."""

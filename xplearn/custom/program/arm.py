@@ -16,6 +16,7 @@ from xplearn.campaign.arm import Arm, ArmGate, Context, Outcome, Pinned, Prepara
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.reusing import open_source
+from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import Data, canonical, digest, field_of, parse, unless_empty
 from xplearn.core.errors import BadInput, Mismatch, Stopped
 from xplearn.core.processes import check_command
@@ -45,10 +46,12 @@ class VerifiedOutput(Data):
     unverified: int
     first_unverified: list[str]
     """These are the numbers of lines, or the paths of fields."""
+    masked: int = unless_empty(0)
+    """So many of the verified parts have a duration, which is not verified."""
 
     @classmethod
     def of(cls, output: Output) -> Self:
-        counts = {"verified": output.verified, "unverified": len(output.unverified)}
+        counts = {"verified": output.verified, "unverified": len(output.unverified), "masked": output.masked}
         first = output.unverified[:MOST_LISTED]
         return cls(name=output.recorded.name, form=output.form, first_unverified=first, **counts)
 
@@ -111,7 +114,9 @@ class ProgramArm(Arm):
         pinned = Pinned(sources.pin(resources.command), found.endpoints)
         keys = [*secrets_in(variables), *secrets_in_command(resources.command)]
         with claimed(self.program.results):
-            yield Launch(resources.command, pinned, keys, resources.include, _seed_for(resources))
+            source = open_source(resources.reuse, resources.root) if resources.reuse else None
+            reused = source.folder.id if source else None
+            yield Launch(resources.command, pinned, keys, resources.include, _seed_for(source), reused)
 
     def pinned(self, session: Any) -> Pinned:
         launch: Launch = session
@@ -172,9 +177,8 @@ class ProgramArm(Arm):
         return ResultTable.of(rows, files.against, files.may_differ)
 
 
-def _seed_for(resources: LocalResources) -> int:
+def _seed_for(source: RunRecord | None) -> int:
     """Draw a new seed. With another than that of a reused run, few of the requests might be the same."""
-    source = open_source(resources.reuse, resources.root) if resources.reuse else None
     starts = StoredProgram.of(source).starts if source and source.is_of_a_program else []
     return starts[0].seed if starts else secrets.randbelow(2**32)
 

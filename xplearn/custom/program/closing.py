@@ -1,9 +1,10 @@
 """A recording ends with a replay, which finds the outputs that repeat and the files that a reviewer needs."""
 
 import os
+import re
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,30 +14,28 @@ from xplearn.core.errors import Mismatch, Stopped
 from xplearn.core.events import Notice
 from xplearn.core.files import MB
 from xplearn.core.text import listed
-from xplearn.custom.program import outputs
-from xplearn.custom.program.ending import EarlierFile, Execution, NeededFile, Output, ProgramEnd, Version
+from xplearn.custom.program.ending import EarlierFile, Execution, NeededFile, ProgramEnd
 from xplearn.custom.program.noted import names_of, sha256_of, with_their_neighbours
+from xplearn.custom.program.pinning import last_lines, pinned_outputs, unverified_figure
 from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
-from xplearn.custom.program.replaying import Expected, Failed, Replay, private_files, replayed
+from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, private_files, replayed
 from xplearn.custom.program.settings import Launch, ProgramSettings
 from xplearn.custom.program.tapes import Tapes
-from xplearn.custom.program.written import Written, counterparts
+from xplearn.custom.program.written import counterparts
 from xplearn.providers.variables import Variables
+from xplearn.proxy.program import sources
+from xplearn.proxy.program.environment import personal_variables, secret_variables
 from xplearn.proxy.program.folder import listing_of, may_hold_secrets
-from xplearn.proxy.program.launching import PRINTED
 from xplearn.proxy.program.sources import FILE, is_source
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.blobs import Blobs
 
-OUTPUTS_LIMIT = 256 * MB
-"""Outputs are kept up to this size in all, the smallest first."""
 EARLIER_LIMIT = 256 * MB
 """This limits the earlier contents of the files that the program changed, and also the files that are included."""
-MOST_OUTPUTS = 10_000
-MOST_LAST_LINES = 12
 MOST_DIFFERENCES = 50
 _OF_ANY_SHELL = ("HOME", "PATH", "PWD", "TMPDIR", "LANG", "TERM", "COLUMNS", "PYTHONPATH")
+_IN_A_SCRIPT = re.compile(r"\$\{?(\w+)")
 
 
 class Closing:
@@ -46,11 +45,17 @@ class Closing:
         self._settings, self._launch, self._context, self._tapes = settings, launch, context, tapes
         self._recording = recording
         self._private_files = private_files(listing_of(Path()))
+        # A run of release 0.2.0 has no place for their names.
+        self._secret_variables = secret_variables(Variables.load()) if tapes.blobs else []
+        self._given = {*settings.variables, *settings.keys, *self._secret_variables, *_OF_ANY_SHELL}
+        """A reviewer need not set these."""
 
     def replay(self, live: Tolerance, seed: int, not_isolated: str | None) -> ProgramEnd:
         """Return the run's end, or raise Mismatch if the program does not replay."""
         recording, earlier = self._recording, self._recording.earlier
         restorable = [name for name in earlier.before if self._earlier_content(name) is not None]
+        links = [name for name, stamp in earlier.before.items() if stamp.kind == "link"]
+        variables = self._authors_variables()
         alone = Expected(
             settings=self._settings,
             tapes=self._tapes,
@@ -61,40 +66,87 @@ class Closing:
             exit_code=recording.exit_code,
             result_files=self._settings.result_files if self._settings.results else None,
             rows=recording.rows,
-            made=[name for name in earlier.changes if name not in earlier.before],
+            made=[name for name in earlier.changes if name not in earlier.before or name in links],
             earlier={name: partial(self._restored, name) for name in restorable},
             outside=self._within_reach(self._included()),
             secrets=recording.written.secrets,
             is_the_first=True,
+            shuffles=True,
+            secret_variables=self._secret_variables,
+            withheld=[name for name in personal_variables() if name not in variables],
+            had_a_dotenv=".env" in self._private_files,
             has_private_files=False,
         )
         with ExitStack() as stack:
             replay, expected = self._first_that_replays(alone, stack)
-            # Someone else changed these while the program ran, so a reviewer will have them as they are now.
-            if others := [name for name in restorable if name not in replay.written.changes]:
-                expected = self._without(others, expected)
-                if any(earlier.before[name].size for name in others):
-                    stack.close()
-                    replay, expected = self._first_that_replays(expected, stack)
+            replay, expected = self._without_the_users_files(replay, expected, stack)
+            edited_code = self._edited_code(expected)
             ending = ProgramEnd(rows=recording.rows, refused_routes=recording.refused_routes, not_replayed=not_isolated)
             if (blobs := self._tapes.blobs) is None:  # a run of release 0.2.0 has no place for more
                 return ending
-            pinned = list(_outputs(recording.written, replay, blobs))
+            own = {name: stamp for name, stamp in recording.written.changes.items() if name in earlier.changes}
+            pinned = list(pinned_outputs(replace(recording.written, changes=own), replay, blobs))
+            if not expected.withheld:
+                variables = sorted({*variables, *self._of_libraries(alone.withheld)})
             execution = Execution(
                 command=shown_command(self._launch.command, recording.written.secrets),
                 exit_code=recording.exit_code,
                 packages=recording.noted.packages(),
                 traffic=recording.traffic,
                 needs=self._needs(replay, expected, blobs),
-                private_files=_described(self._private_files) if expected.has_private_files else [],
-                last_lines=_last_lines([output for output, _ in pinned], blobs),
-                unverified_figure=_unverified_figure([output for output, _ in pinned], blobs),
-                variables=self._authors_variables(),
-                has_a_verified_number=bool(recording.rows) or any(has_a_number for _, has_a_number in pinned),
+                private_files=self._described(self._private_files) if expected.has_private_files else [],
+                last_lines=last_lines(pinned),
+                unverified_figure=unverified_figure(pinned),
+                variables=variables,
+                has_a_verified_number=bool(recording.rows) or any(one.has_a_number for one in pinned),
                 inexact=[*live.differences, *replay.tolerance.differences][:MOST_DIFFERENCES],
             )
-            found = {"execution": execution, "outputs": [output for output, _ in pinned], "made": alone.made}
-            return ending.model_copy(update=found | {"earlier": self._keep_earlier(list(expected.earlier), blobs)})
+            found = {
+                "execution": execution,
+                "outputs": [one.output for one in pinned],
+                "made": expected.made,
+                "earlier": self._keep_earlier(list(expected.earlier), blobs),
+                "secret_variables": self._secret_variables,
+                "had_a_dotenv": expected.had_a_dotenv,
+                "edited_code": edited_code,
+            }
+            return ending.model_copy(update=found)
+
+    def _without_the_users_files(self, replay: Replay, expected: Expected, stack: ExitStack) -> tuple[Replay, Expected]:
+        """A change that the replay does not make too was someone else's. A reviewer has that file as it is now."""
+        earlier, again = self._recording.earlier, replay.written.changes
+        paired, claimed = counterparts(earlier.changes, again), earlier.claimed()
+        changed = [name for name in expected.earlier if name not in again]
+        made = {name for name in expected.made if name not in paired and name not in claimed}
+        earlier.disown({*changed, *made})
+        if changed:
+            self._edited_code(expected := replace(expected, earlier=_without(expected.earlier, changed)))
+            stack.close()
+            replay, expected = self._first_that_replays(expected, stack)
+        if made:
+            beside_them = replace(expected, made=[name for name in expected.made if name not in made])
+            with suppress(Failed):  # if they are in the program's way, every replay goes without them
+                return self._replayed(beside_them, stack), beside_them
+        return replay, expected
+
+    def _edited_code(self, expected: Expected) -> dict[str, str | None]:
+        """Return the new hash of each source file that the user has edited. Raise Stopped if the program ran one."""
+        command = self._launch.command
+        now, rewritten = sources.pin(command), {FILE + name for name in expected.earlier}
+        edited = {
+            key: now.get(key) for key, was in expected.code.items() if now.get(key) != was and key not in rewritten
+        }
+        ran = {*self._recording.noted.sources(), *map(os.path.relpath, filter(None, command))}
+        names = [key.removeprefix(FILE) for key in edited]
+        if names and ("Node" in self._recording.noted.packages() or not self._recording.earlier.is_watched):
+            ran.update(name for name in names if not name.endswith(".py"))  # only Python notes the code that it reads
+        if code := [name for name in names if name in ran or not self._tapes.blobs]:
+            raise Stopped(f"while the program ran, {listed(code, 5)} changed; resume to run the code as it is now")
+        return edited
+
+    def _replayed(self, expected: Expected, stack: ExitStack) -> Replay:
+        context = self._context
+        return stack.enter_context(replayed(expected, self._launch.command, context.emit, context.stop_signal))
 
     def _first_that_replays(self, alone: Expected, stack: ExitStack) -> tuple[Replay, Expected]:
         """Replay with the folder alone. If that fails, add what else the program has read on this machine."""
@@ -106,15 +158,18 @@ class Closing:
             attempts.append(replace(alone, outside=outside))
         if self._private_files and not alone.has_private_files:
             attempts.append(replace(alone, outside=outside, has_private_files=True))
+        if alone.withheld:  # the private files come last again, so that they are not asked for in vain
+            attempts += [replace(one, withheld=()) for one in attempts if one.outside == outside]
         for expected in attempts:
             try:
-                replay = replayed(expected, self._launch.command, context.emit, context.stop_signal)
-                return stack.enter_context(replay), expected
+                return self._replayed(expected, stack), expected
             except Failed as failure:
                 if expected is attempts[-1]:
                     failure.show(context.unit, context.emit)
                     raise Mismatch(f"{failure}{self._what_was_lost()}") from None
-                context.emit(Notice(context.unit, "That failed, so it runs again with more of your files."))
+                context.emit(
+                    Notice(context.unit, "That failed, so it runs again with more of your files or variables.")
+                )
         raise AssertionError("the last attempt returns or raises")
 
     def _what_was_lost(self) -> str:
@@ -128,9 +183,23 @@ class Closing:
         return ". If it needs files from outside its folder, name them with --include"
 
     def _authors_variables(self) -> list[str]:
-        given = {*self._settings.variables, *self._settings.keys, *_OF_ANY_SHELL}
-        read = self._recording.noted.variables()
-        return [name for name in read if name in os.environ and name not in given]
+        """Return the variables that the program's own code reads, and that a reviewer must therefore set."""
+        scripts = [Path(key.removeprefix(FILE)) for key in self._launch.pinned.code if key.endswith((".sh", ".bash"))]
+        run = [path for path in scripts if path.is_file() and any(path.name in word for word in self._launch.command)]
+        texts = [*self._launch.command, *(path.read_text(errors="replace") for path in run)]
+        of_shells = set(_IN_A_SCRIPT.findall("\n".join(texts))).intersection(personal_variables())
+        read = {*self._recording.noted.variables(), *of_shells}
+        return sorted(name for name in read if name in os.environ and name not in self._given)
+
+    def _of_libraries(self, withheld: Collection[str]) -> list[str]:
+        """Return those of the variables for want of which a replay may have failed."""
+        suspects = [name for name in withheld if name not in self._given]
+        return sorted(set(suspects).intersection(self._recording.noted.variables_of_libraries())) or suspects
+
+    def _described(self, files: Sequence[str]) -> list[str]:
+        """Return the names of the private files, and for `.env` those of the variables that a replay does not set."""
+        names = listed([name for name in Variables.load().dotenv if name not in self._given], 30)
+        return [f"{name}, with {names}" if name == ".env" and names else name for name in files]
 
     def _earlier_content(self, name: str) -> bytes | None:
         content = self._recording.earlier.content(name)
@@ -138,13 +207,6 @@ class Closing:
 
     def _restored(self, name: str) -> bytes:
         return self._earlier_content(name) or b""
-
-    def _without(self, others: Sequence[str], expected: Expected) -> Expected:
-        """Return what to expect if these files are not the program's. Raise Stopped if any is part of its code."""
-        self._recording.earlier.disown(others)
-        if code := [name for name in others if FILE + name in expected.code]:
-            raise Stopped(f"while the program ran, {listed(code, 5)} changed; resume to run the code as it is now")
-        return replace(expected, earlier={name: was for name, was in expected.earlier.items() if name not in others})
 
     def _keep_earlier(self, changed: Sequence[str], blobs: Blobs) -> list[EarlierFile]:
         if sum(self._recording.earlier.before[name].size for name in changed) > EARLIER_LIMIT:
@@ -185,59 +247,5 @@ class Closing:
         return NeededFile(name=name, sha256=keep_in.add(content), size=len(content), is_included=True)
 
 
-def _described(files: Sequence[str]) -> list[str]:
-    """Return the names of the private files, and for `.env` those of its variables."""
-    names = listed(list(Variables.load().dotenv), 30)
-    return [f"{name}, with {names}" if name == ".env" and names else name for name in files]
-
-
-def _outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[tuple[Output, bool]]:
-    """Yield each output, and whether a verified part of it holds a number.
-
-    A file that the replay does not write too may be someone else's, such as a note that the user saved meanwhile. So
-    only its name is kept.
-    """
-    pairs, room, mask = counterparts(recorded.names, replay.written.names), OUTPUTS_LIMIT, replay.tolerance.masked
-
-    def size(name: str) -> int:
-        return stamp.size if (stamp := recorded.changes.get(name)) else 0
-
-    for name in sorted(recorded.names, key=size)[:MOST_OUTPUTS]:
-        room -= 2 * size(name)
-        content = recorded.content(name) if name in pairs and room >= 0 else None
-        again = replay.written.content(pairs[name]) if content is not None else None
-        if content is None or again is None:
-            version = Version(name=name, sha256=None)
-            yield Output(recorded=version, replayed=None, form="bytes", verified=0, unverified=[]), False
-        elif content or name not in PRINTED:
-            parts = outputs.parts_of(name, content, mask)
-            pins = outputs.pins_of(parts, outputs.parts_of(name, again, mask))
-            output = Output(
-                recorded=Version(name=name, sha256=blobs.add(content)),
-                replayed=Version(name=pairs[name], sha256=blobs.add(again)),
-                form=parts.form,
-                verified=pins.verified,
-                unverified=pins.unverified,
-            )
-            yield output, pins.has_a_number
-
-
-def _unverified_figure(pinned: Sequence[Output], blobs: Blobs) -> str:
-    for output in pinned:
-        if output.recorded.name in PRINTED and output.recorded.sha256:
-            lines = outputs.lines_of(blobs.get(output.recorded.sha256).decode())
-            last_first = reversed(list(enumerate(lines, 1)))
-            if last := next(((number, line) for number, line in last_first if outputs.may_be_a_result(line)), None):
-                return last[1][:300] if str(last[0]) in output.unverified else ""
-    return ""
-
-
-def _last_lines(pinned: Sequence[Output], blobs: Blobs) -> list[str]:
-    """Return the last verified lines with a number, of standard output or else of standard error."""
-    for output in pinned:
-        if output.recorded.name in PRINTED and output.recorded.sha256:
-            lines, unverified = outputs.lines_of(blobs.get(output.recorded.sha256).decode()), set(output.unverified)
-            kept = [line for number, line in enumerate(lines, 1) if str(number) not in unverified]
-            if with_numbers := [line for line in kept if len(line) <= 300 and any(map(str.isdigit, line))]:
-                return with_numbers[-MOST_LAST_LINES:]
-    return []
+def _without(earlier: Mapping[str, Content], names: Collection[str]) -> dict[str, Content]:
+    return {name: content for name, content in earlier.items() if name not in names}

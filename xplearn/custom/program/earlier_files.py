@@ -5,22 +5,32 @@ They stay on this machine, in `.xplearn/`. A resume takes no path from the run's
 
 import itertools
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from pydantic import Field
 
 from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB, read_json, validate, write_json
 from xplearn.core.private import ignore_folder
 from xplearn.core.text import listed
+from xplearn.custom.program.ending import FolderPath
 from xplearn.providers.formats.base import parsed
 from xplearn.proxy.program.folder import OWN, Listing, Stamp, changed_between, listing_of, may_hold_secrets, stamp_of
+from xplearn.proxy.program.sources import is_source
 
 KEPT_LIMIT = 1024 * MB
 """The smallest files are kept, up to this size in all."""
 _NOTICED_WITHIN_NS = 500_000_000
+_WATCHED, _UNWATCHED = "/watched", "/unwatched"
+"""Among the claims, these say that some process of the program's lists what it writes, and that some does not."""
+_SHELL = re.compile(r"(ba|z|da)?sh|make|just|.*\.(sh|bash|zsh)")
+_DATA = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".log")
+"""Compiled libraries write such text, and any binary file, without a claim."""
 
 
 class _Index(Data):
@@ -31,13 +41,23 @@ class _Index(Data):
     """Once the program has stopped, this has each path that it changed."""
 
 
+class _Doubtful(Data):
+    """A rewind has undone these changes, which may have been the user's."""
+
+    backups: dict[FolderPath, int] = Field(default={})
+    """What was at each path is in the folder of backups with this number."""
+    left: dict[FolderPath, Stamp | None] = Field(default={})
+    """The rewind left this at each path."""
+
+
 class EarlierFiles:
     def __init__(self, run: str) -> None:
         self._folder = OWN / run
         self._pack, self._index_file = self._folder / "earlier.pack", self._folder / "earlier.json"
         self._alive = self._folder / "alive"
+        self._doubtful_file = self._folder / "doubtful.json"
         self.claims = OWN / f"{run}.wrote"
-        """A Python program lists here what it writes, so that a run beside it does not take those for its own."""
+        """A Python or Node program lists here what it writes, which tells that from the files of others."""
         self._index = _Index(before={}, offsets={})
 
     @property
@@ -54,12 +74,13 @@ class EarlierFiles:
         """Return each path that the program changed, with what it left there."""
         return self._index.after or {}
 
-    def keep(self) -> None:
+    def keep(self, command: Sequence[str] = ()) -> None:
         """Keep the current folder's files. One pack is far quicker to write than many small copies."""
         ignore_folder(OWN)
         self._folder.mkdir(exist_ok=True)
         self._index_file.unlink(missing_ok=True)
-        self.claims.write_text("")
+        is_a_shell = any(_SHELL.fullmatch(Path(word).name) for word in command)
+        self.claims.write_text(f'"{_UNWATCHED}"\n' if is_a_shell else "")
         before, offsets = listing_of(Path()), {}
         files = [name for name, stamp in before.items() if stamp.kind == "file" and not may_hold_secrets(name)]
         with self._pack.open("wb") as pack:
@@ -100,6 +121,34 @@ class EarlierFiles:
         others = [path for path in OWN.glob("*.wrote") if path != self.claims and _last_alive(path) >= began]
         return {name for path in others for name in _claims_in(path)} - _claims_in(self.claims)
 
+    @property
+    def is_watched(self) -> bool:
+        """Return whether each of the program's processes has listed what it writes."""
+        claims = _claims_in(self.claims)
+        return _WATCHED in claims and _UNWATCHED not in claims
+
+    def claimed(self) -> set[str]:
+        """Return those of the changes that the program has said it makes."""
+        claims = _claims_in(self.claims)
+        with_folders = claims | {folder.as_posix() for name in claims for folder in PurePosixPath(name).parents}
+        return {
+            name
+            for name in self.changes
+            if name in with_folders or any(f"{folder}/" in claims for folder in PurePosixPath(name).parents)
+        }
+
+    def _of_the_user(self, unclaimed: Collection[str], command: Sequence[str]) -> set[str]:
+        """Return the changes that the program cannot have made."""
+        if self.is_watched:
+            return {name for name in unclaimed if not self._is_data(name)}
+        return {name for name in unclaimed if name in map(os.path.normpath, command) and is_source(name)}
+
+    def _is_data(self, name: str) -> bool:
+        start = self.content(name) or b""
+        with suppress(OSError), Path(name).open("rb") as file:
+            start = file.read(8192)
+        return name.lower().endswith(_DATA) or b"\0" in start
+
     def disown(self, names: Collection[str]) -> None:
         """Note that the program did not make these changes, so that a resume leaves them."""
         after = {name: stamp for name, stamp in self.changes.items() if name not in names}
@@ -113,7 +162,7 @@ class EarlierFiles:
             pack.seek(self._index.offsets[name])
             return pack.read(self.before[name].size)
 
-    def rewind(self) -> Iterator[str]:
+    def rewind(self, command: Sequence[str] = ()) -> Iterator[str]:
         """Undo what the program did at its last start, and keep all that it left. Yield sentences on what was done."""
         if not self.are_kept:
             return
@@ -121,23 +170,57 @@ class EarlierFiles:
         if self._index.after is None:  # xplearn was killed
             self.settle(self._alive.stat().st_mtime_ns + _NOTICED_WITHIN_NS)
         edited = [name for name, stamp in self.changes.items() if stamp_of(Path(name)) not in (stamp, None)]
-        undone = [name for name in self.changes if name not in edited and not may_hold_secrets(name)]
+        unclaimed = self.changes.keys() - self.claimed()
+        left_alone = {*edited, *self._of_the_user(unclaimed, command)}
+        undone = [name for name in self.changes if name not in left_alone and not may_hold_secrets(name)]
         for name in undone:
             if self.before.get(name, Stamp("folder")).kind == "file" and name not in self._index.offsets:
                 raise BadInput(
                     f"the program changed {name}, which was too large to be kept. Put it back as it was, and resume"
                 )
-        backup = next(path for n in itertools.count(1) if not (path := self._folder / f"replaced-{n}").exists())
+        number = next(number for number in itertools.count(1) if not self._backup(number).exists())
+        backup, doubtful = self._backup(number), self._doubtful()
+        files = [name for name in undone if not Path(name).is_dir() or Path(name).is_symlink()]
         for name in reversed(undone):
             _move_away(Path(name), backup / name)
         for name in undone:
             self._put_back(name)
+        for name in unclaimed.intersection(files):
+            doubtful.backups[name], doubtful.left[name] = number, stamp_of(Path(name))
+        write_json(self._doubtful_file, doubtful.plain())
         self._index_file.unlink()
-        if undone:
+        if own := [name for name in files if name not in unclaimed]:
             kept = f" What it had left is now in {backup}." if backup.exists() else ""
-            yield f"The program starts again, so what it did to these is undone: {listed(undone, 5)}.{kept}"
-        if edited:
+            yield f"The program starts again, so what it did to these is undone: {listed(own, 5)}.{kept}"
+        if others := [name for name in files if name in unclaimed]:
+            yield (
+                f"These changed while the program ran, so they wait in {backup}, and come back when it stops unless"
+                f" it writes them itself: {listed(others, 5)}."
+            )
+        if edited := [name for name in edited if name not in unclaimed]:
             yield f"You have changed these since the program wrote them, so they stay as they are: {listed(edited, 5)}."
+
+    def _backup(self, number: int) -> Path:
+        return self._folder / f"replaced-{number}"
+
+    def _doubtful(self) -> _Doubtful:
+        if not self._doubtful_file.exists():
+            return _Doubtful()
+        return validate(_Doubtful, read_json(self._doubtful_file), self._doubtful_file)
+
+    def give_back(self) -> list[str]:
+        """Redo each undone change that may have been the user's, if nothing has written there since. Return those."""
+        doubtful = self._doubtful()
+        untouched = [name for name, stamp in doubtful.left.items() if stamp_of(Path(name)) == stamp]
+        for name in untouched:
+            if os.path.lexists(kept := self._backup(doubtful.backups[name]) / name):
+                with suppress(OSError):  # a file may stand in the place of its folder, and then it stays in the backup
+                    Path(name).parent.mkdir(parents=True, exist_ok=True)
+                    kept.replace(name)
+            else:  # it had been removed
+                _move_away(Path(name), kept)
+        self._doubtful_file.unlink(missing_ok=True)
+        return sorted(untouched)
 
     def _put_back(self, name: str) -> None:
         path, was, content = Path(name), self.before.get(name), self.content(name)

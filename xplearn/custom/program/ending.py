@@ -1,5 +1,6 @@
 """A program's cassette notes each of its starts, and what it had done when it came to its end."""
 
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from xplearn.core.data import Count, Data, Sha256, unless_empty
 from xplearn.custom.program.outputs import Form
 from xplearn.custom.program.settings import ResultFiles
 from xplearn.custom.program.traffic import Traffic
+from xplearn.proxy.program.environment import MOST_SECRET_VARIABLES, SecretVariable
 from xplearn.proxy.program.folder import inside_the_folder
 from xplearn.proxy.tolerance import Surroundings
 
@@ -40,6 +42,12 @@ class Output(Data):
     verified: Count
     unverified: list[str]
     """A replay need not repeat the lines with these numbers, or the fields at these paths."""
+    masked: Count = unless_empty(0)
+    """So many of the verified parts have a duration, which is not verified."""
+    timed_results: list[str] = unless_empty([])
+    """The figures with these labels have a unit of time, but are results."""
+    unordered: list[str] = unless_empty([])
+    """The lines like those with these numbers, or the rows at these paths, may come in any order."""
 
 
 class EarlierFile(Data):
@@ -80,12 +88,12 @@ class Execution(Data):
     private_files: list[str] = Field(default=[])
     """The replay failed without files such as `.env`, which are never stored. The author had these."""
     last_lines: list[str] = Field(default=[])
-    """These are the last of the printed lines that are verified and hold a number."""
+    """These are the last of the printed lines that are verified and hold a number, as they are masked."""
     unverified_figure: str = ""
     """The last printed line that looks like a result is this one, and it is not verified."""
     has_a_verified_number: bool = False
     variables: list[str] = Field(default=[])
-    """The program's own Python code read these variables, which the author had set. Their values are not stored."""
+    """The program reads these variables, which the author had set. Their values are not stored."""
     inexact: list[str] = Field(default=[])
     """The first of the differences that were allowed in requests, by the resume and by the closing replay."""
 
@@ -101,5 +109,14 @@ class ProgramEnd(Data):
     made: list[FolderPath] = unless_empty([])
     """The program made these paths, so a replay begins without them."""
     earlier: list[EarlierFile] = unless_empty([])
+    secret_variables: Annotated[list[SecretVariable], Field(max_length=MOST_SECRET_VARIABLES)] = unless_empty([])
+    """These held a dummy in the replay that ended the recording, and so they do in any other."""
+    had_a_dotenv: bool = unless_empty(False)
+    """If so, a replay that gets no `.env` gets an empty one."""
+    edited_code: dict[str, Sha256 | None] = unless_empty({})
+    """The author changed or removed these source files, which the program did not read, while it ran."""
     named_later: ResultFiles | None = unless_empty(None)
     """`finalize` named these files of rows after the run had ended."""
+
+    def pinned_code(self, at_the_start: Mapping[str, str]) -> dict[str, str]:
+        return {key: sha256 for key, sha256 in {**at_the_start, **self.edited_code}.items() if sha256}

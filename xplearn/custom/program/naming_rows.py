@@ -1,6 +1,7 @@
 """`finalize --results` reads rows from the outputs that a finished run has kept. It runs nothing."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.run_record import RunRecord
@@ -24,7 +25,8 @@ def name_rows(record: RunRecord, flags: dict[str, Any]) -> Callable[[], None]:
         raise BadInput(f"{record.folder.id} has not come to its end; resume it first")
     if blobs is None:
         raise BadInput(f"{record.folder.id} has not kept its outputs; record it again with --reuse {record.folder.id}")
-    versions = [(output.recorded, output.replayed) for output in ending.outputs if files.matches(output.recorded.name)]
+    real = files.through_links(Path())
+    versions = [(output.recorded, output.replayed) for output in ending.outputs if real.matches(output.recorded.name)]
     rows = rows_of(_contents([ours for ours, _ in versions], blobs), files, _earlier(ending, blobs))
     again = rows_of(_contents([theirs for _, theirs in versions if theirs], blobs), files, _earlier(ending, blobs))
     check_names(rows, files)

@@ -3,7 +3,7 @@
 import shlex
 import socket
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -27,13 +27,14 @@ from xplearn.proxy.forwarding import check_schemas_were_dropped, forwarder
 from xplearn.proxy.incidents import Incidents
 from xplearn.proxy.local_servers import IsolatedServers, LocalServers
 from xplearn.proxy.program.environment import DUMMY_KEY, behind_the_proxy, users_certificates, with_dummy_keys
-from xplearn.proxy.recorded_calls import RecordedCalls
+from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls
 from xplearn.proxy.recorded_web import RecordedWeb
 from xplearn.proxy.server import Proxy
 from xplearn.proxy.telemetry import is_telemetry
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.proxy.watcher import Watcher
 from xplearn.proxy.web import LiveWeb, Web
+from xplearn.record.cassette import Cassette, RequestRecord
 from xplearn.record.web_secrets import Secrets
 
 _VARIES = "The program needs the same arguments and files, and its requests may hold nothing else that varies"
@@ -190,9 +191,29 @@ def _behind(proxy: Proxy, port: int, settings: ProgramSettings, scratch: Path) -
     return behind_the_proxy(settings.variables, port, proxy.password, proxy.authority.certificate, scratch)
 
 
+class ReplayedCalls(RecordedCalls):
+    def __init__(self, cassette: Cassette, tolerance: Tolerance) -> None:
+        super().__init__(cassette, tolerance)
+        self._taken: list[int] = []
+
+    def take(self, key: bytes) -> RecordedCall | None:
+        if recorded := super().take(key):
+            self._taken.append(recorded.call)
+        return recorded
+
+    def were_in_step(self) -> bool:
+        """Return whether the calls were recorded one at a time, and have been asked for in that order."""
+        in_flight = None
+        for record in self.cassette.entries():
+            if isinstance(record, RequestRecord) and in_flight not in (None, record.call):
+                return False
+            in_flight = record.call if isinstance(record, RequestRecord) else None
+        return self._taken == sorted(self._taken)
+
+
 class ReplayNetwork:
     def __init__(self, settings: ProgramSettings, tapes: Tapes, tolerance: Tolerance, emit: Listener) -> None:
-        self._settings, self.calls = settings, RecordedCalls(tapes.calls, tolerance)
+        self._settings, self.calls = settings, ReplayedCalls(tapes.calls, tolerance)
         unit, total = tapes.calls.path.stem, len(self.calls.unused())
 
         def show_progress(done: int) -> None:
@@ -211,9 +232,9 @@ class ReplayNetwork:
     def shuffle_answers(self) -> None:
         self._answerer.shuffles = True
 
-    def environment(self, port: int, scratch: Path) -> dict[str, str]:
+    def environment(self, port: int, scratch: Path, secret_variables: Collection[str]) -> dict[str, str]:
         environment = _behind(self._proxy, port, self._settings, scratch)
-        return with_dummy_keys(environment, self._settings.keys, Variables.load())
+        return with_dummy_keys(environment, [*self._settings.keys, *secret_variables], Variables.load())
 
     def serving(self, listener: socket.socket) -> AbstractContextManager[None]:
         return self._proxy.serving(listener, self._shared_servers or IsolatedServers(self._local_ports, listener))

@@ -42,6 +42,13 @@ class Noted:
         """Return the names of the variables that the program's own code read."""
         return sorted(name for name in self._notes["variable"] if name.isidentifier())
 
+    def variables_of_libraries(self) -> set[str]:
+        return self._notes["library variable"]
+
+    def sources(self) -> set[str]:
+        """Return the files of code under its folder that the program has read."""
+        return {_source_of(Path(name)).as_posix() for name in self._notes["source"]}
+
     def packages(self) -> dict[str, str]:
         """Return the version of each interpreter, of each Python package that was imported, and of Node's packages."""
         versions = dict(note.split(" ", 1) for note in sorted(self._notes["version"]))

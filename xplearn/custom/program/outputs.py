@@ -7,13 +7,15 @@ import platform
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from xplearn.core.data import brief, canonical, differences
+from xplearn.custom.program import order
+from xplearn.custom.program.durations import MARK, Durations, Figure, names_an_error
 from xplearn.providers.formats.base import parse_reply
 from xplearn.record.redaction import REDACTED
 
@@ -22,10 +24,6 @@ Form = Literal["lines", "fields", "bytes"]
 Mask = Callable[[str], str]
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_UNITS = r"(?:[mµun]?s|secs?|seconds?|milliseconds?|mins?|minutes?|hours?|[A-Za-z]+/s(?:ec)?|s/[a-z]+)"
-_DURATION = re.compile(rf"(?<![\w.])(?:\d+m ?)?\d+(?:\.\d+)?(?:e-\d+)? ?{_UNITS}(?![\w/])")
-_OF_TIME = r"(?:elapsed|duration|latency|took|runtime|time|seconds|eta)"
-_NAMED_DURATION = re.compile(rf"(?i)(?<![a-z])({_OF_TIME}(?:[_ ]\w+)?(?: ?\(\w+\))?[\"']?[ :=]+)\d[\d.:]*(?:e-\d+)?")
 _OF_THE_SETUP = re.compile(r"\[\d\d:\d\d(?::\d\d)?<|it/s|s/it|warning|\bversion\b", re.IGNORECASE)
 """A line with this is a bar of progress, or speaks of what is installed."""
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -43,6 +41,8 @@ class Parts(NamedTuple):
     form: Form
     content: Any
     """This is a list of lines, or a JSON value."""
+    durations: Sequence[Figure] = ()
+    """These were masked."""
 
 
 class Pins(NamedTuple):
@@ -50,20 +50,32 @@ class Pins(NamedTuple):
     unverified: list[str]
     """These are the numbers of lines, or the paths of fields with `[]` for any position in a list."""
     has_a_number: bool
+    masked: int = 0
+    """So many of the verified lines or fields have a duration, which is not verified."""
 
 
-def parts_of(name: str, content: bytes, mask: Mask) -> Parts:
-    """Return the output's lines or fields, with times, durations and the run's own paths masked."""
+class Moved(NamedTuple):
+    kind: str
+    """This names the kind of line or row whose order has changed."""
+    problem: str
+
+
+def parts_of(name: str, content: bytes, mask: Mask, results: Collection[str] = ()) -> Parts:
+    """Return the output's lines or fields, with times, durations and the run's own paths masked.
+
+    A figure whose label is among `results` is no duration.
+    """
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return Parts("bytes", None)
     if "\0" in text:
         return Parts("bytes", None)
+    durations = Durations(results)
     with suppress(ValueError, csv.Error, RecursionError):
         if (fields := _fields(PurePosixPath(name).suffix.lower(), text)) is not None:
-            return Parts("fields", _masked_fields(fields, mask))
-    return Parts("lines", [_masked(line, mask) for line in lines_of(text)])
+            return Parts("fields", _masked_fields(fields, mask, durations), durations.figures)
+    return Parts("lines", [durations.masked(mask(line)) for line in lines_of(text)], durations.figures)
 
 
 def lines_of(text: str) -> list[str]:
@@ -75,7 +87,8 @@ def lines_of(text: str) -> list[str]:
 def _fields(suffix: str, text: str) -> Any:
     if suffix in (".csv", ".tsv"):
         rows = csv.DictReader(io.StringIO(text), delimiter="," if suffix == ".csv" else "\t", restkey="")
-        return list(rows) or None
+        names = rows.fieldnames or ()
+        return list(rows) or None if len(set(names)) == len(names) else None  # a name would hide its twin's column
     if suffix in (".json", ".jsonl", ".ndjson"):
         with suppress(ValueError):
             return parse_reply(text)
@@ -83,18 +96,20 @@ def _fields(suffix: str, text: str) -> Any:
     return None
 
 
-def _masked(text: str, mask: Mask) -> str:
-    return _NAMED_DURATION.sub(r"\1<duration>", _DURATION.sub("<duration>", mask(text)))
-
-
-def _masked_fields(value: Any, mask: Mask) -> Any:
+def _masked_fields(value: Any, mask: Mask, durations: Durations, path: str = "") -> Any:
     if isinstance(value, dict):
-        return {mask(key): _masked_fields(part, mask) for key, part in value.items()}
+        fields, seen = {}, Counter[str]()
+        for key, part in value.items():
+            name = mask(key)
+            seen[name] += 1
+            name += f" {seen[name]}" if seen[name] > 1 else ""  # several times have the same mark
+            fields[name] = _masked_fields(part, mask, durations, f"{path}.{name}" if path else name)
+        return fields
     if isinstance(value, list):
-        return [_masked_fields(part, mask) for part in value]
+        return [_masked_fields(part, mask, durations, path) for part in value]
     if isinstance(value, float):
         return f"{value:.10g}" if value != value or abs(value) == float("inf") else float(f"{value:.10g}")
-    return _masked(value, mask) if isinstance(value, str) else value
+    return durations.masked(mask(value), path) if isinstance(value, str) else value
 
 
 def pins_of(recorded: Parts, replayed: Parts | None) -> Pins:
@@ -112,11 +127,16 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
     unsteady = {_shape(line) for line in Counter(recorded) - Counter(replayed)}
     pinned, unverified = [], []
     for number, line in enumerate(recorded, 1):
-        if line and (_shape(line) in unsteady or _is_of_this_machine(line) or _OF_THE_SETUP.search(line)):
+        is_unsteady = _shape(line) in unsteady or _is_of_this_machine(line) or _OF_THE_SETUP.search(line)
+        if line and (is_unsteady or _is_only_a_duration(line)):
             unverified.append(str(number))
         elif line:
             pinned.append(line)
-    return Pins(len(pinned), unverified, any(map(_NUMBER.search, pinned)))
+    return Pins(len(pinned), unverified, any(map(_NUMBER.search, pinned)), sum(MARK in line for line in pinned))
+
+
+def _is_only_a_duration(text: str) -> bool:
+    return MARK in text and not _NUMBER.search(text)
 
 
 def _shape(line: str) -> tuple[str, ...]:
@@ -125,8 +145,8 @@ def _shape(line: str) -> tuple[str, ...]:
 
 
 def may_be_a_result(line: str) -> bool:
-    """Return whether a line holds a percentage or a decimal, which is no duration, version or bar of progress."""
-    return bool(_FIGURE.search(_masked(line, str))) and not _OF_THE_SETUP.search(line)
+    """Return whether a masked line holds a percentage or a decimal, and is no version or bar of progress."""
+    return bool(_FIGURE.search(line)) and not _OF_THE_SETUP.search(line)
 
 
 def _pinned_fields(recorded: Any, replayed: Any) -> Pins:
@@ -139,12 +159,17 @@ def _pinned_fields(recorded: Any, replayed: Any) -> Pins:
         steady = (paths for paths in lists.values() if _only(paths, recorded) == _only(paths, replayed))
         pinned = set().union(*steady)
     has_a_number = any(re.search(rb"\d|true|false", value) for path in pinned for value in ours[path])
-    return Pins(len(pinned), sorted(ours.keys() - pinned), has_a_number)
+    masked = sum(any(MARK.encode() in value for value in ours[path]) for path in pinned)
+    return Pins(len(pinned), sorted(ours.keys() - pinned), has_a_number, masked)
 
 
 def _is_steady(path: str, values: Collection[bytes]) -> bool:
     last = {word.lower() for word in _WORDS.findall(path.rpartition(".")[2])}
-    if last & _FIELD_OF_TIME or _FIELD_OF_THE_MACHINE.intersection(map(str.lower, _WORDS.findall(path))):
+    if _FIELD_OF_THE_MACHINE.intersection(map(str.lower, _WORDS.findall(path))):
+        return False
+    if last & _FIELD_OF_TIME and not names_an_error(path):
+        return False
+    if all(_is_only_a_duration(value.decode()) for value in values):
         return False
     return not any(_is_of_this_machine(value.decode()) for value in values)
 
@@ -208,6 +233,45 @@ def first_difference(recorded: Parts, unverified: Collection[str], replayed: Par
     for place, was, now in differences(_only(pinned, recorded.content), _only(pinned, replayed.content)):
         return f"{place or 'it'} was {was}, but the replay gives {now}"
     return None
+
+
+def moved(recorded: Parts, unverified: Collection[str], replayed: Parts, *, in_step: bool) -> list[Moved]:
+    """Return the pinned figures that have changed places, where only their order says what they belong to."""
+    if recorded.form != replayed.form or recorded.form == "bytes":
+        return []
+    left_out = set(unverified)
+    if recorded.form == "lines":
+        pinned = ["" if str(number) in left_out else line for number, line in enumerate(recorded.content, 1)]
+        swaps = order.swaps(pinned, replayed.content, in_step=in_step)
+        return [Moved(str(swap.kind + 1), _about(swap)) for swap in swaps]
+    paths = _values_by_path(recorded.content).keys() - left_out
+    theirs = dict(_lists_of_rows(paths, replayed.content))
+    return [
+        Moved(path, _about(swap))
+        for (path, owner), rows in dict(_lists_of_rows(paths, recorded.content)).items()
+        for swap in order.swaps(rows, theirs.get((path, owner), []), in_step=in_step)
+    ]
+
+
+def _about(swap: order.Swap) -> str:
+    where = f"under {brief(swap.heading, 200)}" if swap.heading else "in the same place"
+    return f"the record has {brief(swap.was, 200)}, but {where} the replay gives {brief(swap.now, 200)}"
+
+
+def _lists_of_rows(
+    paths: Collection[str], value: Any, path: str = "", owner: int = 0
+) -> Iterator[tuple[tuple[str, int], list[str]]]:
+    """Yield the pinned fields of each list's rows as texts, after its path and a hash of the row that it lies in."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _lists_of_rows(paths, part, f"{path}.{key}" if path else key, owner)
+    elif _has_rows(value):
+        rows = [canonical(_only(paths, part, f"{path}[]")).decode() for part in value]
+        yield (f"{path}[]", owner), rows
+        counts = Counter(rows)
+        for row, part in zip(rows, value, strict=True):
+            if counts[row] == 1:
+                yield from _lists_of_rows(paths, part, f"{path}[]", hash((owner, row)))
 
 
 def _missing_line(recorded: list[str], unverified: Collection[str], replayed: list[str]) -> str | None:

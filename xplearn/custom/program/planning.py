@@ -92,7 +92,7 @@ def _rewind_a_stopped_source(resources: LocalResources) -> list[str]:
     if not earlier.are_kept:
         return []
     with source.locked():
-        return list(earlier.rewind())
+        return list(earlier.rewind(resources.command))
 
 
 def _check_included(name: str) -> None:
@@ -118,7 +118,7 @@ def reconnect(record: RunRecord, resources: LocalResources) -> tuple[Access, lis
     with arm.connect(resources, is_new=False) as launch:
         endpoints: dict[str, str] = launch.pinned.endpoints
         _check_same_providers(record, endpoints)
-        notes = list(EarlierFiles(record.folder.id).rewind())
+        notes = list(EarlierFiles(record.folder.id).rewind(resources.command))
     access = Access(next(iter(endpoints.values())), None, list(launch.secrets))
     return access, [describe_endpoints(endpoints), *notes]
 

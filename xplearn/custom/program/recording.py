@@ -12,6 +12,7 @@ from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Notice
 from xplearn.core.private import ignore_file
 from xplearn.core.processes import ending, started, wait
+from xplearn.core.text import listed
 from xplearn.custom.program.earlier_files import EarlierFiles
 from xplearn.custom.program.network import live_network
 from xplearn.custom.program.noted import Noted
@@ -44,8 +45,9 @@ def record(
 ) -> Recording:
     """Run the program to its end, or raise Stopped."""
     one_file = Path(settings.results) if settings.results and not settings.result_files.is_a_pattern else None
+    is_behind_a_link = one_file and one_file.parent.resolve() != Path.cwd() / one_file.parent  # to an earlier run's
     context.stop_signal.check()
-    if one_file and (backup := set_aside(one_file)):
+    if one_file and not is_behind_a_link and (backup := set_aside(one_file)):
         ignore_file(backup)  # it may hold the rows of a private run
         context.emit(Notice(context.unit, f"{one_file} was already there, and is kept as {backup}."))
     earlier = EarlierFiles(context.run)
@@ -61,7 +63,7 @@ def record(
         tempfile.TemporaryDirectory(prefix="xplearn-", ignore_cleanup_errors=True) as made,
     ):
         scratch = Path(made)
-        earlier.keep()
+        earlier.keep(launch.command)
         try:
             with live_network(settings, launch, context, tapes, tolerance) as network:
                 environment = with_hooks(network.environment(scratch), seed, tolerance, scratch)
@@ -73,6 +75,9 @@ def record(
                 ):
                     status = wait(process, check)
         finally:
+            for run in filter(None, [context.run, launch.reused]):
+                if back := EarlierFiles(run).give_back():
+                    context.emit(Notice(context.unit, f"These are as they were before this start: {listed(back, 5)}."))
             earlier.settle()
         noted = Noted(scratch)
     check()

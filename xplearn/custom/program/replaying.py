@@ -1,6 +1,8 @@
 """A replay runs a program against its record as a reviewer would: in another folder, with an empty home and no key."""
 
+import os
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -55,7 +57,13 @@ class Expected:
     secrets: Sequence[str] = ()
     """The recording has seen these keys, so they are taken out of what the replay writes too."""
     is_the_first: bool = False
-    """The replay that ends a recording must not repeat an order of threads by luck."""
+    shuffles: bool = False
+    """If true, answers come after random delays, so that an order of threads is not repeated by luck."""
+    secret_variables: Collection[str] = ()
+    """These hold a dummy, whether or not they are set here."""
+    withheld: Collection[str] = ()
+    """The program does not get these variables of the environment."""
+    had_a_dotenv: bool = False
     has_private_files: bool = True
     """If true, the copy of the folder has files such as `.env`, with dummies for their keys."""
 
@@ -66,6 +74,9 @@ class Replay:
     noted: Noted
     tolerance: Tolerance
     workspace: Workspace
+    seconds: float
+    in_step: bool
+    """If true, the program made its calls one at a time and in the recorded order."""
 
 
 class Failed(Mismatch):
@@ -94,11 +105,14 @@ def replayed(
         now = surroundings(workspace.folder, workspace.home, workspace.temporary) if as_a_reviewer else surroundings()
         tolerance = Tolerance(expected.starts, expected.ended_at, now)
         network = ReplayNetwork(expected.settings, expected.tapes, tolerance, emit)
-        if expected.is_the_first:
+        if expected.shuffles:
             network.shuffle_answers()
 
         def environment(port: int) -> dict[str, str]:
-            variables = network.environment(port, workspace.scratch)
+            variables = network.environment(port, workspace.scratch, expected.secret_variables)
+            for name in expected.withheld:
+                if variables.get(name) == os.environ[name]:  # else the value is the replay's own
+                    del variables[name]
             variables = _with_own_home(variables, workspace) if as_a_reviewer else variables
             return with_hooks(variables, expected.seed, tolerance, workspace.scratch)
 
@@ -108,6 +122,7 @@ def replayed(
             network.check()
 
         run = isolation.in_a_copy if isolation.why_not_isolated() else isolation.in_namespaces
+        started = time.monotonic()
         try:
             with (
                 run(isolation.Job(command, environment, workspace, as_a_reviewer)) as running,
@@ -115,6 +130,7 @@ def replayed(
                 printed_by(running.process, {}) as printed,
             ):
                 status = wait(running.process, check)
+            seconds = time.monotonic() - started
             if status != expected.exit_code:
                 lines = (printed[STDOUT][-50_000:] + printed[STDERR][-50_000:]).decode(errors="replace").splitlines()
                 was = f", and not {expected.exit_code}" if expected.exit_code else ""
@@ -127,7 +143,7 @@ def replayed(
             raise Failed(problem, error.last_lines if isinstance(error, Failed) else []) from None
         if remark := network.remark():
             emit(Notice(expected.tapes.calls.path.stem, f"{remark}. It replays all the same."))
-        yield Replay(written, Noted(workspace.scratch), tolerance, workspace)
+        yield Replay(written, Noted(workspace.scratch), tolerance, workspace, seconds, network.calls.were_in_step())
 
 
 def _prepare(workspace: Workspace, expected: Expected) -> Listing:
@@ -141,6 +157,8 @@ def _prepare(workspace: Workspace, expected: Expected) -> Listing:
     for name, content in expected.earlier.items():
         workspace.write(name, content())
     secrets = secrets_in(Variables.load())
+    if expected.had_a_dotenv:  # some programs fail without one, though they need nothing in it
+        workspace.write(".env", b"")
     for name in private if expected.has_private_files else ():
         workspace.write(name, without_keys(Path(name).read_bytes(), secrets, DUMMY_KEY) or b"")
     for name, source in expected.outside.items():

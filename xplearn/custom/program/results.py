@@ -89,7 +89,8 @@ def _is_tracked(path: Path) -> bool:
 
 def read_results(written: Written, files: ResultFiles) -> Rows:
     """Return the rows in the files that one execution has written, without any key, or raise BadInput."""
-    names = [name for name in written.files if files.matches(name)]
+    real = files.through_links(written.folder)
+    names = [name for name in written.files if real.matches(name)]
     return rows_of({name: written.content(name) for name in names}, files, written.earlier, written.secrets)
 
 

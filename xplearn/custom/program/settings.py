@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field
 
@@ -72,6 +73,15 @@ class ResultFiles(Data):
     def is_a_pattern(self) -> bool:
         return "*" in self.pattern or "?" in self.pattern
 
+    def through_links(self, folder: Path) -> Self:
+        """Return these settings with the real path in place of a link such as `latest`, if that lies in the folder."""
+        parts = self.pattern.split("/")
+        fixed = list(takewhile(lambda part: "*" not in part and "?" not in part, parts))
+        real, top = Path(os.path.realpath(folder.joinpath(*fixed))), folder.resolve()
+        if not real.is_relative_to(top):
+            return self
+        return self.model_copy(update={"pattern": real.relative_to(top).joinpath(*parts[len(fixed) :]).as_posix()})
+
     def matches(self, name: str) -> bool:
         parts = re.split(r"(\*\*/?|\*|\?)", self.pattern)
         return bool(re.fullmatch("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), name))
@@ -129,3 +139,5 @@ class Launch:
     included: Sequence[str]
     seed: int
     """A new run takes this seed, which is that of any run that it reuses."""
+    reused: str | None = None
+    """This is the id of that run."""

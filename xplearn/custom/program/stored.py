@@ -40,9 +40,9 @@ class StoredProgram(NamedTuple):
         tapes = tapes_of(name, record.cassettes)
         values = [entry for entry in tapes.calls.entries() if isinstance(entry, ValueRecord)]
         code = record.journal.starts[-1].code if record.journal.starts else {}
-        return cls(
-            name, settings, tapes, code, starts_in(values, tapes.calls.path), ending_in(values, tapes.calls.path)
-        )
+        ending = ending_in(values, tapes.calls.path)
+        code = ending.pinned_code(code) if ending else code
+        return cls(name, settings, tapes, code, starts_in(values, tapes.calls.path), ending)
 
     @property
     def result_files(self) -> ResultFiles | None:

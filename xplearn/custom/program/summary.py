@@ -64,7 +64,7 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer.insert(0, f"{said}.")
         summary.unchecked.append("the last figure that the program printed")
         summary.notes["unverified_figure"] = f"{said}."
-    if partial := [output.name for output in outputs if output.unverified or output.form == "bytes"]:
+    if partial := [output.name for output in outputs if output.unverified or output.masked or output.form == "bytes"]:
         summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
     if execution.inexact:
         summary.details.append("Not exact: the author's replay differed from the record in times or paths")
@@ -83,11 +83,13 @@ def _table(outputs: list[VerifiedOutput]) -> list[Block]:
 def _row(output: VerifiedOutput) -> list[str]:
     if output.form == "bytes":
         return [output.name, "nothing", "all of it"]
-    part, unverified = output.form.removesuffix("s"), "-"
+    part, unverified = output.form.removesuffix("s"), []
     if output.unverified:
         first = ", ".join(place[:40] for place in output.first_unverified[:3])
-        unverified = f"{counted(output.unverified, part)} ({first}{', ...' if output.unverified > 3 else ''})"
-    return [output.name, counted(output.verified, part), unverified]
+        unverified.append(f"{counted(output.unverified, part)} ({first}{', ...' if output.unverified > 3 else ''})")
+    if output.masked:
+        unverified.append(f"the durations in {counted(output.masked, part)}")
+    return [output.name, counted(output.verified, part), "; ".join(unverified) or "-"]
 
 
 def _of_the_needs(execution: Execution) -> Summary:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -17,16 +18,20 @@ from xplearn.core.text import counted, listed
 from xplearn.custom.program import isolation, outputs
 from xplearn.custom.program.dependence.notes import findings, not_checked
 from xplearn.custom.program.dependence.trials import Trials, outcome_of
-from xplearn.custom.program.ending import NeededFile, ProgramEnd
+from xplearn.custom.program.ending import NeededFile, Output, ProgramEnd
 from xplearn.custom.program.noted import sha256_of
 from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, replayed
 from xplearn.custom.program.results import claimed, lock_of
 from xplearn.custom.program.stored import StoredProgram
 from xplearn.custom.program.written import counterparts
 from xplearn.proxy.program import sources
+from xplearn.proxy.program.environment import DUMMY_KEY
 from xplearn.record.blobs import Blobs
+from xplearn.record.redaction import REDACTED
 
 MOST_NAMED = 5
+REPLAYS_FOR_AN_ORDER = 4
+"""Figures that have changed places fail an audit only if they do the same in so many more replays."""
 _ISOLATED = "the program had no network and only dummy keys, and whatever it wrote was discarded"
 _NOT_ISOLATED = (
     "the program ran in a copy of this folder with dummy keys, but the network was not cut and other files were not"
@@ -65,6 +70,8 @@ def rerun(
         with claimed(results if may_meet_a_record else None), replayed(expected, command, emit) as replay:
             checks = [_check_outputs(ending, replay, stored.tapes.blobs)] if ending.execution else []
             _check_that_it_changes(expected, replay)
+            seconds = time.monotonic() - started
+            _check_the_order(ending, replay, expected, command)
             has_results = ending.rows or any(check.was_made for check in checks)
             true = outcome_of(replay, expected, ending) if alter_replies and has_results else None
     except Mismatch as failure:
@@ -80,7 +87,7 @@ def rerun(
     if reason:
         found = not_checked(f"a program may execute an altered reply, so it gets one only in isolation, and {reason}")
     else:
-        found = findings(Trials(expected, ending, command, time.monotonic() - started, emit), true, ending)
+        found = findings(Trials(expected, ending, command, seconds, emit), true, ending)
     return Rerun([*checks, *found.checks], {**_notes(expected, replay), **found.notes})
 
 
@@ -105,6 +112,8 @@ def expected_of(record: RunRecord, stored: StoredProgram, ending: ProgramEnd) ->
         made=ending.made,
         earlier={file.name: partial(blobs.get, file.sha256) for file in ending.earlier} if blobs else {},
         outside=outside,
+        secret_variables=ending.secret_variables,
+        had_a_dotenv=ending.had_a_dotenv,
     )
 
 
@@ -135,19 +144,50 @@ def _check_that_it_changes(expected: Expected, replay: Replay) -> None:
         )
 
 
-def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> ProgramCheck:
+def _pinned_outputs(
+    ending: ProgramEnd, replay: Replay, blobs: Blobs | None
+) -> Iterator[tuple[Output, outputs.Parts, outputs.Parts]]:
+    """Yield each output that has verified parts, with those of the record and those of the replay."""
     pairs = counterparts([output.recorded.name for output in ending.outputs], replay.written.names)
-    mask, verified = replay.tolerance.masked, []
     for output in ending.outputs:
         name, sha256 = output.recorded.name, output.recorded.sha256
         if not (output.verified and sha256 and blobs):
             continue
         if (content := replay.written.content(pairs[name]) if name in pairs else None) is None:
             raise Mismatch(f"in a replay, the program does not write {name}")
-        recorded = outputs.parts_of(name, blobs.get(sha256), mask)
-        if problem := outputs.first_difference(recorded, output.unverified, outputs.parts_of(name, content, mask)):
+        split = partial(outputs.parts_of, name, mask=replay.tolerance.masked, results=output.timed_results)
+        yield output, split(blobs.get(sha256)), split(content)
+
+
+def _moved_figures(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> list[str]:
+    return [
+        f"{output.recorded.name}: {moved.problem}"
+        for output, recorded, again in _pinned_outputs(ending, replay, blobs)
+        for moved in outputs.moved(recorded, output.unverified, again, in_step=replay.in_step)
+        if moved.kind not in output.unordered
+    ]
+
+
+def _check_the_order(ending: ProgramEnd, replay: Replay, expected: Expected, command: Sequence[str]) -> None:
+    """Threads can swap two lines by luck, but not in the same way each time."""
+    problems = _moved_figures(ending, replay, expected.tapes.blobs)
+    for _ in range(REPLAYS_FOR_AN_ORDER):
+        if problems:
+            with replayed(replace(expected, shuffles=True), command, lambda event: None) as again:
+                repeated = set(_moved_figures(ending, again, expected.tapes.blobs))
+            problems = [problem for problem in problems if problem in repeated]
+    if problems:
+        raise Mismatch(problems[0])
+
+
+def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> ProgramCheck:
+    verified = []
+    for output, recorded, again in _pinned_outputs(ending, replay, blobs):
+        name = output.recorded.name
+        if problem := outputs.first_difference(recorded, output.unverified, again):
             raise Mismatch(f"{name}: {problem}")
-        verified.append(f"{counted(output.verified, output.form.removesuffix('s'))} of {name}")
+        but = " but for durations" if output.masked else ""
+        verified.append(f"{counted(output.verified, output.form.removesuffix('s'))} of {name}{but}")
     _check_last_lines(ending, replay)
     if ending.rows is None and not (ending.execution and ending.execution.has_a_verified_number and verified):
         return ProgramCheck(
@@ -155,24 +195,28 @@ def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> P
         )
     if ending.rows is None and ending.execution and ending.execution.unverified_figure:
         return ProgramCheck(
-            "outputs", False, "the last figure that the program printed is in a line that does not repeat"
+            "outputs", False, "the last figure that the program printed does not repeat, or may be a duration"
         )
     return ProgramCheck("outputs", True, f"the replay repeats {listed(verified, MOST_NAMED) or 'only the rows'}")
 
 
 def _check_last_lines(ending: ProgramEnd, replay: Replay) -> None:
     """The report quotes these lines, so they are held against the replay themselves."""
-    mask = replay.tolerance.masked
-    printed = b"\n".join(replay.written.content(name) or b"" for name in replay.written.printed)
-    lines = set(outputs.parts_of("", printed, mask).content)
+    results = {output.recorded.name: output.timed_results for output in ending.outputs}
+    lines = set()
+    for name in replay.written.printed:
+        content = replay.written.content(name) or b""
+        lines.update(outputs.parts_of(name, content, replay.tolerance.masked, results.get(name, ())).content)
     for line in ending.execution.last_lines if ending.execution else ():
-        if outputs.parts_of("", line.encode(), mask).content[0] not in lines:
+        if line not in lines:
             raise Mismatch(f"the evidence quotes the line {brief(line, 200)}, which the replay does not print")
 
 
 def _likely_cause(ending: ProgramEnd) -> str:
     if ending.execution is None:
         return ""
+    if any(REDACTED in word for word in ending.execution.command):
+        return f". Where the author's command has {REDACTED}, give {DUMMY_KEY}, which a replay knows for a key"
     unset = listed([name for name in ending.execution.variables if name not in os.environ], 10)
     return f". The author had set {unset}" if unset else ". The evidence lists the versions of the author's packages"
 

@@ -20,10 +20,19 @@ DUMMY_KEY = "dummy-key-for-an-xplearn-replay"
 _URL_NAME = r"^[A-Za-z0-9_]{0,60}(URL|URI|BASE|ENDPOINT|HOST|SERVER|url)[A-Za-z0-9_]{0,60}$"
 _KEY_NAME = r"^[A-Za-z0-9_]{0,100}(API_KEY|AUTH_TOKEN)$"
 _SECRET_NAME = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_ANY_SECRETS_NAME = _KEY_NAME + r"|^([A-Za-z0-9_]{0,100}_)?(?i:KEY|APIKEY|TOKEN|SECRET|PASSWORD)$"
 _SECRET_VALUE = re.compile(r"(?![/~.])(?=.*(\d|[a-z][A-Z]))[!-~]{12,}")  # no path, and no plain word
 
 UrlVariable = Annotated[str, Field(pattern=_URL_NAME)]
 KeyVariable = Annotated[str, Field(pattern=_KEY_NAME)]
+SecretVariable = Annotated[str, Field(pattern=_ANY_SECRETS_NAME)]
+MOST_SECRET_VARIABLES = 1000
+_OF_THE_MACHINE = re.compile(
+    r"HOME|USER|LOGNAME|SHELL|PWD|LANG(UAGE)?|TERM|TZ|TE?MP(DIR)?|COLUMNS|VIRTUAL_ENV|.*(PATH|_HOME|_ROOT|_PROXY)"
+    r"|(LC|XDG|LD|DYLD|NODE|NVM|NPM|UV|CONDA|MAMBA|PYENV|ASDF|NIX|CUDA|NVIDIA|ROCM|OMP|MKL|R|JULIA|COVERAGE)_.*"
+    r"|PYTHON.*|GO(ROOT|CACHE|MODCACHE|FLAGS)|LITELLM_LOCAL_MODEL_COST_MAP|HF_HUB_DISABLE_XET",
+    re.IGNORECASE,
+)
 
 
 class _Sdk(NamedTuple):
@@ -135,6 +144,19 @@ def key_variables(variables: Variables) -> list[str]:
     """Return the names of the providers' keys that are set, so that a replay can set the same ones."""
     names = {*variables.environment, *variables.dotenv}
     return sorted(name for name in names if re.fullmatch(_KEY_NAME, name) and variables.get(name))
+
+
+def secret_variables(variables: Variables) -> list[str]:
+    """Return the names of all the variables that hold secrets, as far as a run may store them."""
+    names = {name for name, _ in _secret_variables(variables) if re.fullmatch(_ANY_SECRETS_NAME, name)}
+    return sorted(names)[:MOST_SECRET_VARIABLES]
+
+
+def personal_variables() -> list[str]:
+    """Return the names in this process's environment that a reviewer's lacks. The others make a machine's tools run."""
+    if os.name == "nt":  # its programs need dozens
+        return []
+    return sorted(name for name in os.environ if not _OF_THE_MACHINE.fullmatch(name))
 
 
 def behind_the_proxy(

@@ -29,6 +29,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", INSPECT_LOG)
 _SCORES = (
     *("score", "scores", "iscorrect", "correct", "exactmatch", "answerexactmatch", "resolved", "issolved", "solved"),
     *("passed", "pass", "success", "issuccess", "reward", "right", "grade", "acc", "accuracy", "em", "f1"),
+    *("ok", "isok", "verdict", "judgement", "judgment"),
 )
 _TASKS = (
     *("task", "taskid", "instanceid", "docid", "testidx", "questionid", "problemid", "sampleid", "exampleid", "qid"),

@@ -52,6 +52,8 @@ def _whether_replies_matter(trials: Trials, scores: Scores) -> Rerun:
         return not_checked("on altered replies, the program fails, makes other calls or does not end")
     if scores.may_be_all_wrong:
         return not_checked("altered replies change no score, but the scores may be the worst possible already")
+    if scores.may_be_masked:
+        return not_checked("altered replies change no verified number, but a result may have been taken for a duration")
     with_numbers = [call for call in calls.values() if call.has_numbers]
     if with_numbers and not ("swapped" in without_effect and any(map(trials.calls.can_swap, with_numbers))):
         return not_checked("altered texts change no score, but the embeddings or logprobs could not be swapped")

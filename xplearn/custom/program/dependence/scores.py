@@ -28,12 +28,16 @@ class Scores(Protocol):
     description: str
     may_be_all_wrong: bool
     """If so, other wrong replies rightly change nothing."""
+    may_be_masked: bool
+    """If so, a score may have changed unseen, since it looks like a duration."""
 
     def are_same_in(self, outcome: Outcome) -> bool: ...
 
 
 class RowScores:
     """The scores are the column `score`, or else the measures with a name like it, or else all the measures."""
+
+    may_be_masked = False
 
     def __init__(self, rows: Rows, calls: int) -> None:
         columns = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in KEYS]
@@ -66,6 +70,8 @@ class PrintedScores:
         self._unverified = {output.recorded.name: output.unverified for output in pinned}
         self._parts = {name: _with_numbers_only(parts) for name, parts in true.outputs.items()}
         self._figures = _figures_in(true)
+        masked = (figure for parts in true.outputs.values() for figure in parts.durations)
+        self.may_be_masked = not self._figures and not all(figure.is_named_as_measured for figure in masked)
         if self._figures:
             self.description = f"the figures in its output ({listed([found[0] for found in self._figures], 3)})"
             self.may_be_all_wrong = all(_is_zero(found[1] or found[2]) for found in self._figures)

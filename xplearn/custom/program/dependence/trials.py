@@ -38,9 +38,12 @@ def outcome_of(replay: Replay, expected: Expected, ending: ProgramEnd) -> Outcom
             rows = read_results(written, files)
         return Outcome([{name: row[name] for name in row if name not in files.may_differ} for row in rows], {})
     pairs = counterparts([output.recorded.name for output in ending.outputs], written.names)
-    names = [output.recorded.name for output in ending.outputs if output.verified]
-    contents = {name: written.content(pairs[name]) if name in pairs else None for name in names}
-    return Outcome([], {name: outputs.parts_of(name, contents[name] or b"", replay.tolerance.masked) for name in names})
+    parts = {}
+    for output in (output for output in ending.outputs if output.verified):
+        name = output.recorded.name
+        content = written.content(pairs[name]) if name in pairs else None
+        parts[name] = outputs.parts_of(name, content or b"", replay.tolerance.masked, output.timed_results)
+    return Outcome([], parts)
 
 
 class Trials:
