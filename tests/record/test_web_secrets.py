@@ -36,3 +36,12 @@ def test_a_response_keeps_no_cookie_and_no_header_of_an_account():
 
 def test_a_reply_with_the_tokens_of_a_text_grants_none():
     assert not Secrets([]).learn_from_a_reply('{"token": "internationalization", "next_page_token": "Abc123def456ghi"}')
+
+
+def test_an_echo_is_no_grant_but_the_same_token_at_a_second_login_is():
+    secrets = Secrets(["own-key-0123456789"])
+    assert not secrets.learn_from_a_reply('{"url": "/s?api_key=own-key-0123456789"}')
+    granted = '{"access_token": "Granted0123456789"}'
+    assert secrets.learn_from_a_reply(granted, "/login")
+    assert secrets.learn_from_a_reply(granted, "/login")
+    assert not secrets.learn_from_a_reply(granted, "/s?access_token=Granted0123456789")

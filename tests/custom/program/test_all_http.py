@@ -221,6 +221,37 @@ for task in range(3):
     assert [seen.path for seen in site.seen] == ["/login", "/search", "/search", "/login", "/search"]
 
 
+def test_a_resume_does_not_ask_again_for_a_reply_that_echoes_a_key(record, start, cli, provider):
+    key = "77aa88bb99cc00dd11ee"
+
+    def answer(seen):
+        page = {"score": len(site.seen), "next": f"/{len(site.seen)}?api_key={key}"}
+        return Response(page) if seen.path.endswith(key) else Response(b"", 401)
+
+    site = start(Site(answer))
+    body = f"""
+page = {{"next": "/0?api_key={key}"}}
+for task in range(3):
+    page = json.loads(get(sys.argv[1] + page["next"]))
+    row(task, reply=ask(page["score"]))
+"""
+    assert record(GET + body, site.url, flags=["--set", "budget.calls=1"]).code == 3
+    assert len(replies(cli("resume", "mine", "--set", "budget.calls=3", "--json", *command(site.url)))) == 3
+    assert len(site.seen) == len(provider.requests) == 3
+
+
+def test_a_resume_gets_a_new_token_with_the_rest_of_the_recorded_reply(record, start, cli, provider):
+    def answer(seen):
+        return Response({"score": len(site.seen), "more": f"/x?access_token=Granted01234567{len(site.seen)}"})
+
+    site = start(Site(answer))
+    body = "for task in range(3): row(task, reply=ask(json.loads(get(sys.argv[1]))['score']))"
+    assert record(GET + body, site.url, flags=["--set", "budget.calls=1"]).code == 3
+    assert len(replies(cli("resume", "mine", "--set", "budget.calls=3", "--json", *command(site.url)))) == 3
+    assert len(provider.requests) == 3
+    assert "Granted" not in stored()
+
+
 def test_a_download_is_kept_once_up_to_the_limit(record, start, monkeypatch):
     monkeypatch.setattr("xplearn.proxy.recorded_web.DOWNLOADS_LIMIT", 400_000)
     site = start(Site(lambda seen: Response(bytes([255, len(seen.path)]) * 150_000)))

@@ -130,6 +130,16 @@ GRADED = [{"idx": 1, "is_correct": True}, {"idx": 2, "is_correct": False}]
         ({"out/r-20270102-134549.jsonl": GRADED, "out/c.json": {}}, "out/r-*.jsonl", "task=idx score=is_correct"),
         ({"r[1]_3fa9c2d1.json": GRADED, "c.json": {"score": 1}}, "r[[]1]_*.json", "task=idx score=is_correct"),
         ({"r.json": {"accuracy": 0.5, "right": [True, False]}}, "r.json", "task=@key score=right.*"),
+        (
+            {"r.json": {"all": [{"qid": n % 2, "epoch": n // 2, "eval": {"ok": n > 0}} for n in range(4)]}},
+            "r.json",
+            "task=qid seed=epoch score=eval.ok",
+        ),
+        (
+            {"q1.json": {"verdict": "CORRECT"}, "q2.json": {"verdict": "INCORRECT"}},
+            "*.json",
+            "task=@file score=verdict",
+        ),
         ({"base.jsonl": GRADED, "ours.jsonl": GRADED}, "*.jsonl", "task=idx arm=@file score=is_correct"),
         ({"t/a/r.json": {"reward": 1}, "t/b/r.json": {"reward": 0}}, "t/*/r.json", "task=@folder score=reward"),
         (

@@ -199,3 +199,76 @@ def test_without_isolation_a_replay_changes_no_file_elsewhere(record, no_bubblew
     done = record(f"row(1, reply=ask('Hi'))\ntry: open({str(outside)!r}, 'a').write('Once')\nexcept OSError: pass")
     assert outside.read_text() == "Once"
     assert "Not checked: that the program replays with no network" in done.err
+
+
+def editing(provider, edits):
+    """The user saves these files during the first call."""
+
+    def answer(request):
+        for name, text in edits.items() if len(provider.requests) == 1 else ():
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).write_text(text)
+        return unique(request)
+
+    provider.answer = answer
+
+
+EDITS = {"NOTES.md": "edited", "paper/main.tex": "new", "plot.py": "# edited", "table.csv": "a,b"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("write", ["open('memory.txt', 'a').write('x')", "os.system('printf x >> memory.txt')"])
+def test_what_the_user_saves_meanwhile_outlasts_a_resume_and_is_no_output(record, cli, provider, write):
+    for name in ("NOTES.md", "plot.py", "memory.txt"):
+        Path(name).write_text("#")
+    editing(provider, EDITS)
+    body = f"for task in range(3): row(task, reply=ask(open('memory.txt').read())); {write}"
+    assert record(body, flags=["--set", "budget.calls=1"]).code == 3
+    assert cli("resume", "mine", "--set", "budget.calls=2", *command()).code == 3
+    assert files().items() >= EDITS.items()
+    done = cli("resume", "mine", "--set", "budget.calls=3", "--json", *command())
+    assert done.code == 0, done.err
+    assert files().items() >= (EDITS | {"memory.txt": "#xxx"}).items()
+    assert [output["name"] for output in done.json["arms"]["program"]["outputs"]] == ["memory.txt", "rows.jsonl"]
+    assert "main.tex" not in (only_run() / "program.jsonl").read_text()
+    assert cli("audit", "mine", *command()).code == 0
+
+
+@pytest.mark.slow
+def test_a_resume_of_a_python_program_never_moves_the_users_texts(record, provider):
+    editing(provider, EDITS)
+    assert record("ask(1); exit(1)").code == 3
+    list(EarlierFiles(only_run().name).rewind())
+    assert files().keys() >= {"NOTES.md", "paper/main.tex", "plot.py"}
+
+
+@pytest.mark.slow
+def test_an_edit_to_code_that_the_program_does_not_read_is_pinned_as_it_is_now(record, cli, provider):
+    Path("plot.py").write_text("#")
+    editing(provider, EDITS)
+    assert record(TASKS, 1).code == 0
+    assert cli("audit", "mine", *command(1)).code == 0
+    Path("plot.py").write_text("#")
+    assert "plot.py" in failures(cli("audit", "mine", "--json", *command(1)))["code"]
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_module_that_it_imports_stops_the_run(record, provider):
+    Path("plot.py").write_text("#")
+    editing(provider, EDITS)
+    assert record("import plot\n" + TASKS, 1).code == 3
+
+
+@pytest.mark.slow
+def test_rows_are_read_through_a_link_to_the_latest_run(record, cli):
+    Path("old").mkdir()
+    Path("old/rows.jsonl").write_text("earlier")
+    Path("latest").symlink_to("old")
+    body = """
+    out = f"run-{time.perf_counter_ns()}"; os.mkdir(out)
+    if os.path.lexists("latest"): os.remove("latest")
+    os.symlink(out, "latest"); os.chdir(out); row(1, reply=ask("Hi"))
+    """
+    assert len(rows(record(body, results="latest/rows.jsonl"))) == 1
+    assert Path("old/rows.jsonl").read_text() == "earlier"
+    assert cli("audit", "mine", *command()).code == 0

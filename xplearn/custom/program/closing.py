@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -36,6 +36,7 @@ EARLIER_LIMIT = 256 * MB
 MOST_DIFFERENCES = 50
 _OF_ANY_SHELL = ("HOME", "PATH", "PWD", "TMPDIR", "LANG", "TERM", "COLUMNS", "PYTHONPATH")
 _IN_A_SCRIPT = re.compile(r"\$\{?(\w+)")
+_IN_OTHER_CODE = re.compile(r"(?i)env(?:\.|\[[\"']|\([\"'])(\w+)")
 
 
 class Closing:
@@ -87,7 +88,7 @@ class Closing:
             own = {name: stamp for name, stamp in recording.written.changes.items() if name in earlier.changes}
             pinned = list(pinned_outputs(replace(recording.written, changes=own), replay, blobs))
             if not expected.withheld:
-                variables = sorted({*variables, *self._of_libraries(alone.withheld)})
+                variables = sorted({*variables, *self._other_variables(expected, alone.withheld)})
             execution = Execution(
                 command=shown_command(self._launch.command, recording.written.secrets),
                 exit_code=recording.exit_code,
@@ -138,8 +139,8 @@ class Closing:
         }
         ran = {*self._recording.noted.sources(), *map(os.path.relpath, filter(None, command))}
         names = [key.removeprefix(FILE) for key in edited]
-        if names and ("Node" in self._recording.noted.packages() or not self._recording.earlier.is_watched):
-            ran.update(name for name in names if not name.endswith(".py"))  # only Python notes the code that it reads
+        if names and not self._is_python_alone:
+            ran.update(name for name in names if not name.endswith(".py"))
         if code := [name for name in names if name in ran or not self._tapes.blobs]:
             raise Stopped(f"while the program ran, {listed(code, 5)} changed; resume to run the code as it is now")
         return edited
@@ -184,17 +185,43 @@ class Closing:
 
     def _authors_variables(self) -> list[str]:
         """Return the variables that the program's own code reads, and that a reviewer must therefore set."""
-        scripts = [Path(key.removeprefix(FILE)) for key in self._launch.pinned.code if key.endswith((".sh", ".bash"))]
-        run = [path for path in scripts if path.is_file() and any(path.name in word for word in self._launch.command)]
-        texts = [*self._launch.command, *(path.read_text(errors="replace") for path in run)]
-        of_shells = set(_IN_A_SCRIPT.findall("\n".join(texts))).intersection(personal_variables())
-        read = {*self._recording.noted.variables(), *of_shells}
+        command = " ".join(self._launch.command)
+        named = set(_IN_A_SCRIPT.findall(command))
+        for path in (Path(key.removeprefix(FILE)) for key in self._launch.pinned.code):
+            is_a_script = path.suffix in (".sh", ".bash", ".zsh")
+            is_in_use = path.name in command if is_a_script else not self._is_python_alone
+            if is_in_use and path.suffix != ".py" and path.is_file():
+                named.update(
+                    (_IN_A_SCRIPT if is_a_script else _IN_OTHER_CODE).findall(path.read_text(errors="replace"))
+                )
+        read = {*self._recording.noted.variables(), *named.intersection(personal_variables())}
         return sorted(name for name in read if name in os.environ and name not in self._given)
 
-    def _of_libraries(self, withheld: Collection[str]) -> list[str]:
-        """Return those of the variables for want of which a replay may have failed."""
+    @cached_property
+    def _is_python_alone(self) -> bool:
+        """Only Python notes the code and the variables that it reads."""
+        return self._recording.earlier.is_watched and "Node" not in self._recording.noted.packages()
+
+    def _other_variables(self, expected: Expected, withheld: Collection[str]) -> list[str]:
+        """Return those of the variables for want of which a replay has failed. Halving finds them."""
+        of_libraries = self._recording.noted.variables_of_libraries()
         suspects = [name for name in withheld if name not in self._given]
-        return sorted(set(suspects).intersection(self._recording.noted.variables_of_libraries())) or suspects
+        groups = [[name for name in suspects if (name in of_libraries) is is_read] for is_read in (True, False)]
+        needed: list[str] = []
+        while groups:
+            if not (group := groups.pop()):
+                continue
+            without_them = replace(expected, withheld=[*expected.withheld, *group])
+            try:
+                with ExitStack() as stack:
+                    self._replayed(without_them, stack)
+                expected = without_them
+            except Failed:
+                if len(group) == 1:
+                    needed += group
+                else:
+                    groups += [group[::2], group[1::2]]
+        return needed
 
     def _described(self, files: Sequence[str]) -> list[str]:
         """Return the names of the private files, and for `.env` those of the variables that a replay does not set."""

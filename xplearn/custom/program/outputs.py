@@ -35,6 +35,7 @@ _A_MONTH = 30 * 24 * 3600
 _WHOLE_NUMBER = re.compile(r"\d[\d.,]*")
 _FIGURE = re.compile(r"\d ?%|(?<![\w.:/-])-?\d+\.\d+(?![\w/]|\.\d)")
 _NUMBER = re.compile(r"\d")
+_ONLY_A_DURATION = re.compile(rf'(?:[^\d:=]*[:=])?[ "]*{MARK}"?')
 
 
 class Parts(NamedTuple):
@@ -128,15 +129,11 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
     pinned, unverified = [], []
     for number, line in enumerate(recorded, 1):
         is_unsteady = _shape(line) in unsteady or _is_of_this_machine(line) or _OF_THE_SETUP.search(line)
-        if line and (is_unsteady or _is_only_a_duration(line)):
+        if line and (is_unsteady or _ONLY_A_DURATION.fullmatch(line)):
             unverified.append(str(number))
         elif line:
             pinned.append(line)
     return Pins(len(pinned), unverified, any(map(_NUMBER.search, pinned)), sum(MARK in line for line in pinned))
-
-
-def _is_only_a_duration(text: str) -> bool:
-    return MARK in text and not _NUMBER.search(text)
 
 
 def _shape(line: str) -> tuple[str, ...]:
@@ -169,7 +166,7 @@ def _is_steady(path: str, values: Collection[bytes]) -> bool:
         return False
     if last & _FIELD_OF_TIME and not names_an_error(path):
         return False
-    if all(_is_only_a_duration(value.decode()) for value in values):
+    if all(_ONLY_A_DURATION.fullmatch(value.decode()) for value in values):
         return False
     return not any(_is_of_this_machine(value.decode()) for value in values)
 

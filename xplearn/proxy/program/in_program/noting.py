@@ -32,6 +32,7 @@ _MAKING = {
 }
 _MOVING = {"os.rename": (0, 1), "shutil.rmtree": (0,)}
 _STARTING = ("subprocess.Popen", "os.exec", "os.posix_spawn", "os.spawn", "os.system")
+_TO_CLAIM = {*_MAKING, *_MOVING, *_STARTING, "sqlite3.connect"}
 _HARMLESS = ("python", "node", "uname", "file", "lscpu", "lsb_release", "ldconfig", "nvidia-smi", "sysctl")
 _GIT_READS = {"rev-parse", "describe", "status", "diff", "log", "show", "remote", "version", "--version"}
 _CODE = (".py", ".pyc", ".j2", ".jinja")
@@ -95,7 +96,7 @@ def _claim_changes(event: str, arguments: "tuple[object, ...]") -> None:
 
 
 def _on_event(event: str, arguments: "tuple[object, ...]") -> None:
-    if _CLAIMS:
+    if _CLAIMS and event in _TO_CLAIM:
         _claim_changes(event, arguments)
     if event in _CHANGING:
         _refuse_to_change(arguments[_CHANGING[event]])

@@ -1,0 +1,171 @@
+"""A result cannot pass for a duration or swap its place, while true durations and the order of threads may differ."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import command
+from tests.support.runs import failures, statuses
+from xplearn.custom.program import durations, outputs, verifying
+
+GOLD = "gold = json.load(open('gold.json')); ask('Hi')\n"
+
+
+def audit_fails(name, recorded, audited, *, in_step=False, closing=None):
+    """The closing replay takes a second."""
+    first, second = (outputs.parts_of(name, text.encode(), str) for text in (recorded, closing or recorded))
+    results = durations.labels_of_results(first.durations, second.durations, 1.0)
+    first, third = (outputs.parts_of(name, text.encode(), str, results) for text in (recorded, audited))
+    unverified = outputs.pins_of(first, outputs.parts_of(name, (closing or recorded).encode(), str, results)).unverified
+    moved = outputs.moved(first, unverified, third, in_step=in_step)
+    return bool(outputs.first_difference(first, unverified, third) or moved)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("log", "Mean absolute error: 0.50 min"),
+        ("log", "MAE (test): 0.50 ms"),
+        ("log", "RMSE=0.50 m/s"),
+        ("log", "Mean travel time: 0.50 hours, found in 0.1 s"),
+        ("log", "Travel time (min): 10.50"),
+        ("a.json", '{"mae": "0.50 s"}'),
+        ("a.json", '{"mae_seconds": 0.50}'),
+        ("a.csv", "trip,late by\n1,0 min\n2,0.50 min"),
+    ],
+)
+def test_a_result_with_a_unit_of_time_is_pinned(name, text):
+    assert audit_fails(name, text, text.replace("0.50", "0.75"))
+    assert not audit_fails(name, text, text.replace("0.1 s", "9.9 s"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Loaded: 0.0 s", "5 right in 1.00s", "Total 0 min", "task 3 error 0.5s", "MAE in 0.1 s", "cached 5 hours ago"],
+)
+def test_a_duration_that_repeats_by_luck_may_differ(text):
+    figure = outputs.parts_of("log", text.encode(), str).durations[0].text
+    assert not audit_fails("log", text, text.replace(figure, "12.5 min"))
+
+
+def test_a_long_duration_that_the_replay_does_not_repeat_may_differ():
+    assert not audit_fails("log", "75%, 12 min", "75%, 1 min", closing="75%, 0 min")
+
+
+@pytest.mark.parametrize(("name", "text"), [("log", "Gap: 0.5 s"), ("a.json", '{"gap": "0.5 s"}')])
+def test_what_is_only_a_masked_figure_is_not_verified(name, text):
+    parts = outputs.parts_of(name, text.encode(), str)
+    assert outputs.pins_of(parts, parts).verified == 0
+
+
+@pytest.mark.slow
+def test_a_masked_figure_never_reads_as_verified(record, cli, isolated):
+    body = "ask('Hi'); print('Evaluated 6 trips in 0.25 s'); print('Mean gap: 0.05 s')"
+    execution = record(body, results=None).json["arms"]["program"]["execution"]
+    assert execution["last_lines"] == ["Evaluated 6 trips in <duration>"]
+    assert execution["unverified_figure"] == "Mean gap: 0.05 s"
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"
+
+
+@pytest.mark.slow
+def test_an_audit_shows_another_result_in_hours(record, cli):
+    Path("gold.json").write_text("0.5")
+    assert record(GOLD + "print(f'Mean trip: {gold} hours')", results=None).code == 0
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "passed"
+    Path("gold.json").write_text("899.5")
+    assert "899.5 hours" in failures(cli("audit", "mine", "--json", *command()))["replay"]
+
+
+def swapped(text):
+    return text.format("0.5", "0.8"), text.format("0.8", "0.5")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("log", "== base ==\naccuracy: {}\n== ours ==\naccuracy: {}"),
+        ("log", "Epoch 1\n---\n{}\nEpoch 2\n---\n{}"),
+        ("log", "base\ntask 1: {}\ntask 2: 1.0\nours\ntask 1: {}\ntask 2: 1.0"),
+        ("log", "seed 1\nbase\nacc {}\nours\nacc {}\nseed 2\nbase\nacc 0.1\nours\nacc 0.2"),
+        ("a.jsonl", '{{"arm": "base"}}\n{{"acc": {}}}\n{{"arm": "ours"}}\n{{"acc": {}}}'),
+        ("a.csv", "arm,acc\nbase,\n,{}\nours,\n,{}"),
+        ("a.csv", "acc,acc,n\n{},0.1,{}"),
+        ("a.json", '{{"acc": [{}, {}]}}'),
+    ],
+)
+def test_figures_may_not_swap_headings(name, text):
+    assert audit_fails(name, *swapped(text))
+
+
+def test_grades_may_not_swap_headings():
+    assert audit_fails("log", "Task 1\nPASS\nTask 2\nFAIL", "Task 1\nFAIL\nTask 2\nPASS")
+
+
+def test_a_duration_does_not_hide_the_grade_beside_it():
+    assert audit_fails("log", "sums: PASS (0.1 s)", "sums: FAIL (0.1 s)")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("log", "accuracy: {}\naccuracy: {}"),
+        ("log", "Starting\nscore {}\ndone\nscore {}\ndone"),
+        ("a.json", '[{{"acc": {}}}, {{"acc": {}}}]'),
+        ("a.json", '[{{"arm": "base", "epochs": [{{"acc": {}}}, {{"acc": {}}}]}}]'),
+        ("a.csv", "acc,n\n{},6\n{},6"),
+    ],
+)
+def test_figures_with_no_heading_keep_their_order_unless_threads_gave_them(name, text):
+    assert audit_fails(name, *swapped(text), in_step=True)
+    assert not audit_fails(name, *swapped(text))
+
+
+def test_lines_of_threads_and_whole_blocks_may_come_in_any_order():
+    chance = random.Random(0)
+
+    def printed(accuracies):
+        lines = []
+        for arm, accuracy in zip(("base", "ours"), accuracies, strict=True):
+            tasks = [f"task {task}: {'right' if task % 2 else 'wrong'}" for task in range(4)]
+            lines += [f"== {arm} ==", *chance.sample(tasks, 4), f"accuracy: {accuracy}"]
+        return "\n".join(lines)
+
+    def blocks():
+        return "".join(chance.sample([f"file {name}\n---\nscore 0.{n}\n" for n, name in enumerate("abcd")], 4))
+
+    for _ in range(50):
+        assert not audit_fails("log", printed([0.5, 0.8]), printed([0.5, 0.8]))
+        assert audit_fails("log", printed([0.5, 0.8]), printed([0.8, 0.5]))
+        assert not audit_fails("log", blocks(), blocks())
+
+
+def test_rows_that_name_their_tasks_may_come_in_any_order():
+    rows = [{"id": 1, "score": 0.5}, {"id": 2, "score": 0.8}]
+    assert not audit_fails("a.json", json.dumps(rows), json.dumps(rows[::-1]), in_step=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("heading", ["print('Arm', arm)", "pass"])
+def test_an_audit_fails_if_two_figures_swap(record, cli, heading):
+    Path("gold.json").write_text("[0.5, 0.8]")
+    assert record(GOLD + f"for arm in (0, 1): {heading}; print('accuracy', gold[arm])", results=None).code == 0
+    Path("gold.json").write_text("[0.8, 0.5]")
+    assert "0.8" in failures(cli("audit", "mine", "--json", *command()))["replay"]
+
+
+@pytest.mark.slow
+def test_a_swap_that_does_not_come_again_was_luck(record, cli, monkeypatch):
+    Path("gold.json").write_text("[0.5, 0.8]")
+    record(GOLD + "for one in gold: print('accuracy', one)", results=None)
+    Path("gold.json").write_text("[0.8, 0.5]")
+    replayed = verifying.replayed
+
+    def as_at_first(expected, *arguments):
+        if expected.shuffles:
+            Path("gold.json").write_text("[0.5, 0.8]")
+        return replayed(expected, *arguments)
+
+    monkeypatch.setattr(verifying, "replayed", as_at_first)
+    assert cli("audit", "mine", "--json", *command()).code == 0
