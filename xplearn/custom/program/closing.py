@@ -79,7 +79,7 @@ class Closing:
             has_private_files=False,
         )
         with ExitStack() as stack:
-            replay, expected = self._first_that_replays(alone, stack)
+            replay, expected = self._beside_the_users_files(alone, stack)
             replay, expected = self._without_the_users_files(replay, expected, stack)
             edited_code = self._edited_code(expected)
             ending = ProgramEnd(rows=recording.rows, refused_routes=recording.refused_routes, not_replayed=not_isolated)
@@ -113,18 +113,26 @@ class Closing:
             }
             return ending.model_copy(update=found)
 
+    def _beside_the_users_files(self, alone: Expected, stack: ExitStack) -> tuple[Replay, Expected]:
+        """Replay with the files that are known to be the user's, since the program may have waited for one."""
+        if theirs := self._recording.earlier.of_the_user(self._launch.command).intersection(alone.made):
+            beside_them = replace(alone, made=[name for name in alone.made if name not in theirs])
+            with suppress(Failed):
+                return self._replayed(beside_them, stack), beside_them
+        return self._first_that_replays(alone, stack)
+
     def _without_the_users_files(self, replay: Replay, expected: Expected, stack: ExitStack) -> tuple[Replay, Expected]:
         """A change that the replay does not make too was someone else's. A reviewer has that file as it is now."""
         earlier, again = self._recording.earlier, replay.written.changes
         paired, claimed = counterparts(earlier.changes, again), earlier.claimed()
         changed = [name for name in expected.earlier if name not in again]
-        made = {name for name in expected.made if name not in paired and name not in claimed}
+        made = earlier.changes.keys() - earlier.before.keys() - paired.keys() - claimed
         earlier.disown({*changed, *made})
         if changed:
             self._edited_code(expected := replace(expected, earlier=_without(expected.earlier, changed)))
             stack.close()
             replay, expected = self._first_that_replays(expected, stack)
-        if made:
+        if made.intersection(expected.made):
             beside_them = replace(expected, made=[name for name in expected.made if name not in made])
             with suppress(Failed):  # if they are in the program's way, every replay goes without them
                 return self._replayed(beside_them, stack), beside_them

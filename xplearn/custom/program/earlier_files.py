@@ -137,8 +137,9 @@ class EarlierFiles:
             if name in with_folders or any(f"{folder}/" in claims for folder in PurePosixPath(name).parents)
         }
 
-    def _of_the_user(self, unclaimed: Collection[str], command: Sequence[str]) -> set[str]:
+    def of_the_user(self, command: Sequence[str]) -> set[str]:
         """Return the changes that the program cannot have made."""
+        unclaimed = self.changes.keys() - self.claimed()
         if self.is_watched:
             return {name for name in unclaimed if not self._is_data(name)}
         return {name for name in unclaimed if name in map(os.path.normpath, command) and is_source(name)}
@@ -171,7 +172,7 @@ class EarlierFiles:
             self.settle(self._alive.stat().st_mtime_ns + _NOTICED_WITHIN_NS)
         edited = [name for name, stamp in self.changes.items() if stamp_of(Path(name)) not in (stamp, None)]
         unclaimed = self.changes.keys() - self.claimed()
-        left_alone = {*edited, *self._of_the_user(unclaimed, command)}
+        left_alone = {*edited, *self.of_the_user(command)}
         undone = [name for name in self.changes if name not in left_alone and not may_hold_secrets(name)]
         for name in undone:
             if self.before.get(name, Stamp("folder")).kind == "file" and name not in self._index.offsets:

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-MOST_KINDS = 50
-"""The headings of so many kinds of line are compared, from the end of an output."""
+MOST_STEPS = 500_000
+"""Each kind of line takes a pass over the output. Those nearest its end are compared, up to so many lines in all."""
 
 _GRADES = r"true|false|yes|no|ok|pass(?:ed)?|fail(?:ed|ure)?|(?:in)?correct|right|wrong|success|(?:un)?solved"
 _SCORES = r"score|acc|accuracy|correct|reward|success|solved|passed|right|wins?|steps|errors"
@@ -41,7 +41,8 @@ def swaps(recorded: Sequence[str], replayed: Sequence[str], *, in_step: bool) ->
     if ours == theirs:
         return
     first = _first_positions(recorded)
-    for lines in _reordered_kinds(ours, theirs, _kind)[-MOST_KINDS:]:
+    most_kinds = max(1, MOST_STEPS // len(ours))
+    for lines in _reordered_kinds(ours, theirs, _kind)[-most_kinds:]:
         for was, now, heading in _under_other_headings(ours, theirs, set(lines[0])):
             yield Swap(first[_kind(was)], was, now, heading)
     for lines in _reordered_kinds(ours, theirs, _without_figures) if in_step else ():
