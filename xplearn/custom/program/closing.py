@@ -27,9 +27,10 @@ from xplearn.providers.variables import Variables
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import personal_variables, secret_variables
 from xplearn.proxy.program.folder import listing_of, may_hold_secrets
-from xplearn.proxy.program.sources import FILE, is_source
+from xplearn.proxy.program.sources import is_source
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.blobs import Blobs
+from xplearn.record.journal import FILE
 
 EARLIER_LIMIT = 256 * MB
 """This limits the earlier contents of the files that the program changed, and also the files that are included."""

@@ -20,9 +20,8 @@ from xplearn.custom.program.noted import names_of
 from xplearn.custom.program.settings import ProgramSettings, result_files_of
 from xplearn.custom.program.workspace import LEVELS_UP
 from xplearn.providers.access import Access
-from xplearn.providers.model import Model, OtherModel
-from xplearn.providers.resolve import Flags
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
+from xplearn.providers.resolve import Flags, chosen_by_a_program
+from xplearn.providers.table import ANTHROPIC, host_of, provider_at
 from xplearn.providers.variables import Variables
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import find_redirects, key_variables, secrets_in
@@ -60,16 +59,7 @@ def plan_program(
     data = {"name": name, "seed": 0, "gates": GATES, "arms": {ARM: arm}}
     campaign = build_campaign(data, settings, "record", Path())
     choice, url = campaign.model, next(iter(redirects.endpoints.values()))
-    model = Model(
-        **{key: getattr(choice, key) for key in _MODEL_KEYS if key != "other_prices"},
-        others={name: OtherModel(parameters={}, price=price) for name, price in choice.other_prices.items()},
-        provider=COMPATIBLE.name,
-        base_url=url,
-        name="any",
-        parameters={"max_tokens": choice.max_tokens},
-        keyed=False,
-        chosen_by_program=True,
-    )
+    model = chosen_by_a_program(choice, url)
     notes = [
         f"{path} lies outside the current folder, so it is not pinned." for path in sources.outside_scripts(command)
     ]

@@ -8,9 +8,8 @@ from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import listed
 from xplearn.core.user_code.modules import sha256_on_disk
 from xplearn.proxy.program.folder import ENTRY_LIMIT, is_of_a_tool
+from xplearn.record.journal import FILE
 
-FILE = "file "
-"""The key of a source file's hash begins with this prefix, as in `file src/main.py`."""
 SOURCE_LIMIT = 20_000
 MOST_NAMED = 5
 _SUFFIXES = (
