@@ -59,6 +59,8 @@ def review(
         notes["answer_in_advice"] = f"The advice for {listed(doubtful)} held that task's answer, perhaps by chance."
     if output and page:
         findings.check("report", lambda: check_report(output, page))
+    elif page and page.exists():
+        findings.add("report", "not checked", f"{page} may say anything, since the run was not replayed")
     if options.reask:
         findings.check("reask", lambda: reask.judge(reask.ask_again(record, options)), required=True)
     findings.notes += [ReviewNote(kind, detail) for kind, detail in notes.items()]
