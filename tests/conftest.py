@@ -26,6 +26,7 @@ def clean_desk(monkeypatch, tmp_path):
     """No test sees the developer's keys, proxies or `.env`, or writes into the checkout."""
     for name in list(os.environ):
         ours = name.startswith(("LLM_", "OPENAI_", "OPENROUTER_", "MOONSHOT_", "DASHSCOPE_", "GAIA_", "HF_TOKEN"))
+        ours |= name.startswith(("ANTHROPIC_", "GEMINI_", "GOOGLE_GEMINI_"))
         if ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("XPLEARN_CONTACT", raising=False)

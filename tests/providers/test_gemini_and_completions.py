@@ -192,10 +192,10 @@ def test_gemini_is_priced_with_its_thinking_and_its_cache(start):
     body = said({"text": "Hm", "thought": True}, {"text": "Yes"}, candidatesTokenCount=5, **counts)
     done = start(body)[0].post(GENERATE, ASK)
     name = Call(0, formats.GEMINI, ASK, route=f"URL/{GENERATE}").model
-    price = prices.look_up(GOOGLE.urls["google"], name, GOOGLE)
+    price = prices.look_up(GOOGLE.urls["google"], name)
     assert (done.reply.content, done.reply.reasoning) == ("Yes", "Hm")
     assert price.of(done.usage) == pytest.approx((80 * price.input + 40 * price.cache_read + 35 * price.output) / 1e6)
-    assert prices.look_up(GOOGLE.urls["google"], f"{FLASH}-image", GOOGLE) is None
+    assert prices.look_up(GOOGLE.urls["google"], f"{FLASH}-image") is None
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from xplearn.core.errors import Stopped
 from xplearn.providers.budget import Budget, Meter, cost_of
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price, look_up
-from xplearn.providers.table import ANTHROPIC
 from xplearn.providers.usage import TotalUsage
 
 OPENAI, CLAUDE = "https://api.openai.com/v1", "https://api.anthropic.com"
@@ -39,7 +38,7 @@ def obstacle(meter, form="responses", **request):
 
 @pytest.mark.parametrize("is_listed", [True, False])
 def test_each_lifetime_of_the_cache_and_each_search_has_its_rate(is_listed):
-    price = look_up(CLAUDE, "claude-opus-5", ANTHROPIC) if is_listed else STATED
+    price = look_up(CLAUDE, "claude-opus-5") if is_listed else STATED
     writes = {"ephemeral_5m_input_tokens": 1000, "ephemeral_1h_input_tokens": 2000}
     body = message(cache_creation_input_tokens=3000, cache_creation=writes, server_tool_use={"web_search_requests": 2})
     assert cost(body, "messages", price) == pytest.approx((100 * 5 + 10 * 25 + 1000 * 6.25 + 2000 * 10) / 1e6 + 0.02)
@@ -175,7 +174,7 @@ def test_a_dry_run_counts_on_the_tier_that_is_asked_for(cli):
 )
 def test_the_documented_charges(reference, name, url, usd):
     row = fault(reference, name)
-    price = look_up(url, row["body"]["model"], ANTHROPIC)
+    price = look_up(url, row["body"]["model"])
     assert cost_of(exchange_of(row, price=price), None) == pytest.approx(usd)
 
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief, differences, parse
-from xplearn.core.errors import Mismatch, NotChecked, Stopped
+from xplearn.core.errors import BadInput, Mismatch, NotChecked, Stopped
+from xplearn.core.text import counted
 from xplearn.gates.model_names import is_providers_alias
 from xplearn.providers.access import Access, access_to
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import CHAT
-from xplearn.providers.model import Model
+from xplearn.providers.model import Model, Server
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import MOONSHOT, OPENAI, OPENROUTER, PROVIDERS, Provider, host_of, provider_at
 from xplearn.providers.throttle import Throttle
@@ -146,11 +147,33 @@ _METHODS: dict[str, tuple[Callable[[_ProviderQueries, _Call], str], str]] = {
 
 
 def ask_provider(record: RunRecord, model: Model, base_url: str | None, variables: Variables) -> str:
-    if model.provider not in _METHODS:
-        raise NotChecked(f"only Moonshot, OpenRouter and OpenAI can be asked, and the provider is {model.provider}")
-    provider, (vouch, covers) = PROVIDERS[model.provider], _METHODS[model.provider]
-    access = _access(provider, record.base_urls[-1], base_url, variables)
-    calls = _answered_calls(record)
+    """Ask each provider about its own calls, and no others. `base_url` stands for the run's own server."""
+    by_server: dict[Server | None, list[_Call]] = {}
+    for call in _answered_calls(record):
+        exchange = call.exchange
+        by_server.setdefault(None if exchange.route else model.server_for(exchange.url, exchange.asked), []).append(
+            call
+        )
+    findings, is_whole = [], True
+    for server, calls in (by_server or {None: []}).items():
+        recorded, named = (server.base_url, None) if server else (record.base_urls[-1], base_url)
+        try:
+            findings.append(_ask_one((server or model).provider, recorded, named, calls, variables))
+        except (NotChecked, BadInput) as doubt:
+            if len(by_server) <= 1:
+                raise
+            findings.append(f"{counted(len(calls), 'call')} to {host_of(recorded)}: {doubt}")
+            is_whole = False
+    if not is_whole:
+        raise NotChecked(". ".join(findings))
+    return ". ".join(findings)
+
+
+def _ask_one(name: str, recorded: str, named: str | None, calls: list[_Call], variables: Variables) -> str:
+    if name not in _METHODS:
+        raise NotChecked(f"only Moonshot, OpenRouter and OpenAI can be asked, and the provider is {name}")
+    provider, (vouch, covers) = PROVIDERS[name], _METHODS[name]
+    access = _access(provider, recorded, named, variables)
     vouched: dict[str, str] = {}
     unknown = []
     with closing(Transport(access, TIMEOUT)) as transport:

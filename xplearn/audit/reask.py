@@ -13,8 +13,10 @@ from xplearn.core.events import Progress
 from xplearn.core.text import listed
 from xplearn.providers.access import access_to
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.formats import GEMINI
+from xplearn.providers.formats import GEMINI, MESSAGES
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
+from xplearn.providers.formats.messages import VERSION_HEADER
+from xplearn.providers.model import Model
 from xplearn.providers.reply import Reply
 from xplearn.providers.table import provider_at
 from xplearn.providers.transport import Transport
@@ -44,21 +46,42 @@ def ask_again(record: RunRecord, options: AuditOptions) -> list[Reasked]:
     """Send some of the recorded requests, drawn here so that the author cannot know which."""
     assert options.reask and options.base_url
     access = access_to(options.base_url, "flag", Variables.load())
-    total = sum(_can_be_asked_again(exchange) for _, exchange in record.tries())
+    model = record.definition.model
+    assert model is not None
+
+    def is_wanted(exchange: Exchange) -> bool:
+        return _can_be_asked_again(exchange) and _is_for_the_server(exchange, model, options.model)
+
+    total = sum(is_wanted(exchange) for _, exchange in record.tries())
+    name = model.named(options.model).name if options.model in model.others else options.model
     drawn = set(random.SystemRandom().sample(range(total), min(options.reask, total)))
-    answered = ((attempt, exchange) for attempt, exchange in record.tries() if _can_be_asked_again(exchange))
+    answered = ((attempt, exchange) for attempt, exchange in record.tries() if is_wanted(exchange))
     found: list[Reasked] = []
     with closing(Transport(access, TIMEOUT)) as transport:
         for number, (attempt, exchange) in enumerate(answered):
             if number in drawn:
                 options.emit(Progress("--reask", "asking your server", len(found), len(drawn), "requests"))
-                found.append(_ask(transport, attempt.intent.request.body, exchange, options.model))
+                found.append(_ask(transport, attempt.intent.request.body, exchange, name))
     return found
 
 
 def _can_be_asked_again(exchange: Exchange) -> bool:
     """A reviewer's own server does not speak Gemini's format."""
     return exchange.completion is not None and exchange.form is not GEMINI
+
+
+def _is_for_the_server(exchange: Exchange, model: Model, named: str | None) -> bool:
+    """Return whether the reviewer's server stands for this call's model. Another model's reply would differ.
+
+    It stands for the run's own server, or for the one model that `--model` names.
+    """
+    listed = model.listed_as(exchange.url, exchange.asked)
+    if named in model.others:
+        wanted = model.named(named)
+        return exchange.asked == wanted.name and model.server_of(listed) == model.server_of(named)
+    if exchange.route:
+        return True
+    return model.server_of(listed) is None and (named is None or exchange.asked == model.name)
 
 
 def _ask(transport: Transport, body: str, exchange: Exchange, model: str | None) -> Reasked:
@@ -68,6 +91,8 @@ def _ask(transport: Transport, body: str, exchange: Exchange, model: str | None)
         request |= {key: SHORT_REPLY for key in LIMIT_PARAMETERS if key in request}
     # The path is that of our own wire format, and never one from the record.
     uri, headers = f"{transport.base_url}/{exchange.form.path}", {"content-type": ["application/json"]}
+    if exchange.form is MESSAGES:
+        headers |= VERSION_HEADER
     try:
         response = transport.send(HttpRequest(method="POST", uri=uri, headers=headers, body=json.dumps(request)))
     except NoResponse as error:

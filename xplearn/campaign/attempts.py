@@ -1,11 +1,12 @@
 """A run lists the earlier attempts at its definition, so that a repeat cannot pass for a first try."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from xplearn.campaign.definition import Definition
-from xplearn.core.data import digest
+from xplearn.core.data import canonical, digest
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.record.folder import RunFolder, all_runs
 from xplearn.record.journal import Journal
@@ -44,4 +45,7 @@ def outcome_of(folder: RunFolder) -> RunOutcome:
 
 def _fingerprint(definition: Definition) -> str:
     model = definition.model and [definition.model.provider, definition.model.name, definition.model.parameters]
-    return digest([definition.model_dump(mode="json", include={"arms", "gates"}), model])
+    protocol = canonical([definition.model_dump(mode="json", include={"arms", "gates"}), model]).decode()
+    for name in definition.model.others if definition.model else ():
+        protocol = protocol.replace(f'"{name}"', f'"{re.sub("@https?://.*", "", name)}"')
+    return digest(protocol)

@@ -1,7 +1,7 @@
-"""The units of a live run share one connection, which is opened here with the run's budget and gates."""
+"""The units of a live run share one connection to each server, which is opened here with the run's budget and gates."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from xplearn.campaign.run_record import RunRecord
 from xplearn.gates.calls import NoApiError, RequestedModel, WholeReplies
@@ -11,8 +11,10 @@ from xplearn.providers.budget import Meter
 from xplearn.providers.connection import LiveConnection, ModelVersions
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.json_forms import JsonForms
+from xplearn.providers.model import Server
 from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
+from xplearn.record.journal import StuckCall
 from xplearn.record.stop_signal import StopSignal
 
 
@@ -32,17 +34,28 @@ def open_connection(
     assert model is not None
     model_checks = [gate.checker(model) for gate in gates if isinstance(gate, RequestedModel)]
     fields = {RequestedModel: "model", WholeReplies: "id"}
-    with closing(Transport(access, model.timeout)) as transport:
-        yield LiveConnection(
-            transport=transport,
-            meter=Meter(record.budget, model, earlier),
+    meter = Meter(record.budget, model, earlier)
+    stuck: dict[str, StuckCall] = {}
+
+    def connect(server: Server | None, its_access: Access) -> LiveConnection:
+        its_tries = [one for one in earlier if (None if one.route else model.server_for(one.url, one.asked)) == server]
+        return LiveConnection(
+            transport=stack.enter_context(closing(Transport(its_access, model.timeout))),
+            meter=meter,
             throttle=Throttle(stop_signal, model.requests_per_minute),
-            versions=ModelVersions(model.aliases, earlier),
-            json_forms=JsonForms(exchange.demand.json_form for exchange in earlier if exchange.reply),
+            versions=ModelVersions(model.aliases, its_tries),
+            json_forms=JsonForms(exchange.demand.json_form for exchange in its_tries if exchange.reply),
             observe=monitor.observe,
             would_reject=lambda exchange: any(check(exchange) for check in model_checks),
             is_strict=any(isinstance(gate, NoApiError) and not gate.retry for gate in gates),
             required_fields=frozenset(name for kind, name in fields.items() if kind in map(type, gates)),
-            has_answers=any(exchange.reply and not exchange.reused for exchange in earlier),
+            has_answers=any(exchange.reply and not exchange.reused for exchange in its_tries),
             reusable=reusable,
+            stuck=stuck,
+            server=server,
         )
+
+    with ExitStack() as stack:
+        connection = connect(None, access)
+        connection.others = {server: connect(server, further) for server, further in access.others.items()}
+        yield connection

@@ -1,5 +1,6 @@
 """The evidence is all that follows from a run's record. It depends on no local time or path."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal, Self, TypeVar
 
@@ -15,7 +16,7 @@ from xplearn.providers.budget import Budget
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
-from xplearn.providers.table import COMPATIBLE, host_of, provider_at, provider_of_a_program
+from xplearn.providers.table import COMPATIBLE, Provider, host_of, owner_in_a_run, provider_of_a_program
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.journal import Journal, SourceRun
@@ -27,6 +28,51 @@ SCHEMA_VERSION = 3
 
 R = TypeVar("R")
 Status = Literal["complete", "halted", "unfinished"]
+
+
+def _owner(exchange: Exchange, model: Model) -> Provider:
+    if exchange.route:
+        return provider_of_a_program(exchange.url)
+    return owner_in_a_run(exchange.url, (model.server_for(exchange.url, exchange.asked) or model).provider)
+
+
+def _answered_as(exchanges: Sequence[Exchange]) -> list[str]:
+    return sorted({exchange.completion.model for exchange in exchanges if exchange.completion})
+
+
+class CalledModel(Data):
+    """A run called this model. One name at two servers is two models."""
+
+    name: str
+    """The model was asked for under this name."""
+    provider: str
+    hosts: list[str]
+    answered_as: list[str]
+    price: Price | None
+    usage: TotalUsage
+
+    @classmethod
+    def all_of(cls, model: Model, exchanges: Sequence[Exchange]) -> list[Self]:
+        """Return each model that was called, the run's own first, or nothing if it has no others."""
+        if not any(other.name for other in model.others.values()):  # an earlier release's have no name
+            return []
+        by_model: defaultdict[tuple[bool, str, str, str], list[Exchange]] = defaultdict(list)
+        for one in exchanges:
+            server = None if one.route else model.server_for(one.url, one.asked)
+            provider = _owner(one, model).name if one.route else (server or model).provider
+            place = server.base_url if server else one.route.partition("/")[0]
+            by_model[bool(place) or one.asked != model.name, one.asked, provider, place].append(one)
+        return [
+            cls(
+                name=name,
+                provider=provider,
+                hosts=sorted({host_of(one.url) for one in tries}),
+                answered_as=_answered_as(tries),
+                price=tries[0].demand.price or model.price_for(tries[0].url, name),
+                usage=TotalUsage.of(tries, model),
+            )
+            for (_, name, provider, _), tries in sorted(by_model.items())
+        ]
 
 
 class ModelUsed(Data):
@@ -44,13 +90,15 @@ class ModelUsed(Data):
     """This many answered calls asked for plain JSON, because the server refused a schema."""
     same_model: list[str] = unless_empty([])
     """The author declared with `--same-model` that these servers serve the same model. Nothing has checked that."""
+    called: list[CalledModel] = unless_empty([])
+    """A run with several models lists each that it called. `hosts`, `official_hosts` and `answered_as` cover all."""
 
     @classmethod
     def of(cls, model: Model, exchanges: Sequence[Exchange], journal: Journal) -> Self:
         urls = {exchange.url for exchange in exchanges}
         provider, name = model.provider, model.name
         is_chosen = any(exchange.route for exchange in exchanges)
-        owners = set(map(provider_of_a_program if is_chosen else provider_at, urls))
+        owners = {_owner(exchange, model) for exchange in exchanges}
         if is_chosen:
             provider = ", ".join(sorted(owner.name for owner in owners))
             name = ", ".join(sorted({exchange.asked for exchange in exchanges}))
@@ -59,11 +107,12 @@ class ModelUsed(Data):
             name=name,
             hosts=sorted({host_of(url) for url in urls}),
             official_hosts=bool(urls) and COMPATIBLE not in owners,
-            answered_as=sorted({exchange.completion.model for exchange in exchanges if exchange.completion}),
+            answered_as=_answered_as(exchanges),
             fallback_from=model.fallback_from,
             price=model.price,
             plain_json_calls=sum(exchange.plain_json for exchange in exchanges if exchange.reply),
             same_model=sorted({server for start in journal.starts for server in start.same_model}),
+            called=CalledModel.all_of(model, exchanges),
         )
 
 

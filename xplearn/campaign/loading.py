@@ -13,7 +13,7 @@ from xplearn.campaign.arm import ArmGate, Preparation
 from xplearn.campaign.definition import Campaign, Definition
 from xplearn.campaign.expanding import expand, use_full_keys
 from xplearn.campaign.resources import LocalResources
-from xplearn.campaign.reusing import open_source, reusable_tries, with_source
+from xplearn.campaign.reusing import open_source, reusable_tries, with_copies, with_source
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.same_model import servers_declared
 from xplearn.campaign.unused import check_model_flags, check_resources
@@ -24,8 +24,9 @@ from xplearn.core.files import locate, read_toml, suggest, validate
 from xplearn.core.text import keys_set
 from xplearn.providers.access import Access
 from xplearn.providers.budget import Budget
-from xplearn.providers.model import Model, ModelChoice
-from xplearn.providers.resolve import ANY_MODEL, Flags, chosen_by_a_program, resolve, with_others
+from xplearn.providers.model import ANY_MODEL, Model, ModelChoice
+from xplearn.providers.others import with_others
+from xplearn.providers.resolve import Flags, chosen_by_a_program, resolve
 from xplearn.providers.table import OPENAI
 from xplearn.providers.variables import Variables
 from xplearn.record.redaction import scrub_answer
@@ -127,8 +128,9 @@ def plan(
             raise BadInput(f"arms.{name}.inputs: xplearn fills in this key itself; remove it")
     seed = seed if campaign.seed is None else campaign.seed
     arms = {name: arm.prepare(Preparation(resources, choice, model, seed)) for name, arm in campaign.arms.items()}
-    if model and not model.chosen_by_program:
-        model = with_others(model, choice, [name for arm in arms.values() for name in arm.requirements().other_models])
+    if model and access and (names := [name for arm in arms.values() for name in arm.requirements().other_models]):
+        model, access = with_others(model, access, choice, names, Variables.load())
+        model = with_copies(model, source) if source else model
     settled = {
         "seed": seed,
         "arms": arms,
@@ -139,7 +141,16 @@ def plan(
     _refuse_what_must_fail(definition, access)
     if source:
         _check_servers(source, definition, resources)
+    if model and access and not resources.dry_run:
+        _require_keys_of_others(model, access, campaign.needs_its_model)
     return Plan(definition, access, resources)
+
+
+def _require_keys_of_others(model: Model, access: Access, needs_its_model: bool) -> None:
+    for further in access.others.values():
+        further.require_key()
+    if not needs_its_model and any(other.name and not other.server for other in model.others.values()):
+        access.require_key()
 
 
 def _check_servers(source: RunRecord, definition: Definition, resources: LocalResources) -> None:
@@ -149,7 +160,8 @@ def _check_servers(source: RunRecord, definition: Definition, resources: LocalRe
     for arm in definition.arms.values() if model.chosen_by_program or definition.runs_an_agent else ():
         with arm.connect(resources, is_new=True) as session:
             endpoints = pinned.endpoints if (pinned := arm.pinned(session)) else {}
-    servers_declared(reusable_tries(source), model, model.base_url, endpoints, None, same_model=resources.same_model)
+    answers = reusable_tries(source, model, model.base_url)
+    servers_declared(answers, model, model.base_url, endpoints, None, same_model=resources.same_model)
 
 
 def _refuse_what_must_fail(definition: Definition, access: Access | None) -> None:
@@ -166,7 +178,7 @@ def _refuse_what_must_fail(definition: Definition, access: Access | None) -> Non
             breach = gate.foresee(model) if model else None
         if breach:
             raise BadInput(f"{definition.name} is refused, since its gate {gate.name} would fail: {breach}")
-    _check_priced(definition.budget, model if definition.needs_its_model else None)
+    _check_priced(definition.budget, model, calls_its_own=definition.needs_its_model)
     if access and scrub_answer(recorded := canonical(definition.plain()).decode(), access.secrets) != recorded:
         raise BadInput("an API key is in the model's name, its URL or the campaign, and would be recorded; remove it")
 
@@ -193,10 +205,11 @@ def _model_choice(campaign: Campaign) -> ModelChoice:
     return campaign.model.model_copy(update={"temperature": False})
 
 
-def _check_priced(budget: Budget, model: Model | None) -> None:
-    if budget.usd is None or model is None or model.chosen_by_program:  # a program's are checked call by call
+def _check_priced(budget: Budget, model: Model | None, *, calls_its_own: bool = True) -> None:
+    if budget.usd is None or model is None:
         return
-    for name in (model.name, *model.others):
+    has_its_own = calls_its_own and not model.chosen_by_program  # a program's models are checked call by call
+    for name in (model.name, *model.others) if has_its_own else model.others:
         if model.named(name).price is None:
             key = "model.price" if name == model.name else f'model.other_prices."{name}"'
             raise BadInput(

@@ -1,5 +1,6 @@
 """`--reuse` names an earlier run, the source, whose answers a new run takes in place of paying for them again."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +8,13 @@ from pathlib import Path
 from xplearn.campaign.attempts import stored_definitions
 from xplearn.campaign.resources import LocalResources
 from xplearn.campaign.run_record import RunRecord
+from xplearn.campaign.same_model import Placed, base_url_of, counterparts, placed
 from xplearn.core.data import digest
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.model import Model
 from xplearn.providers.reuse import ReusableAnswers, is_reusable
-from xplearn.record.cassette import ResponseRecord
+from xplearn.record.cassette import RequestAttempt, ResponseRecord
 from xplearn.record.folder import find_run
 from xplearn.record.journal import SourceRun
 
@@ -67,14 +70,55 @@ def reference_to(source: RunRecord, record: RunRecord) -> SourceRun:
     return SourceRun(run=run, manifest=source.manifest_hash, journal=source.journal.head)
 
 
-def reusable_tries(source: RunRecord | None) -> Iterator[Exchange]:
-    return (exchange for _, exchange in (source.tries() if source else ()) if is_reusable(exchange))
+def _pairs(source: RunRecord, model: Model, base_url: str) -> dict[Placed, Placed]:
+    assert source.definition.model is not None
+    return counterparts(source.definition.model, source.base_urls[-1], model, base_url)
 
 
-def answers_of(source: RunRecord, record: RunRecord) -> ReusableAnswers:
+def with_copies(model: Model, source: RunRecord) -> Model:
+    """Return the model with a note of the URLs from which the source has answers for each model at another server.
+
+    A copy keeps its URL, so only this note can show later which model it answered for.
+    """
+    theirs, pairs = source.definition.model, _pairs(source, model, model.base_url)
+    assert theirs is not None
+    urls: defaultdict[Placed | None, set[str]] = defaultdict(set)
+    for _, exchange in source.tries() if model.servers else ():
+        if is_reusable(exchange) and not exchange.route:
+            urls[pairs.get(placed(theirs, exchange))].add(base_url_of(exchange))
+    others = dict(model.others)
+    for listed, other in model.others.items():
+        if other.server:
+            copied_from = sorted(urls[other.name, other.server] - {other.server.base_url})
+            others[listed] = other.model_copy(update={"copied_from": copied_from})
+    return model.model_copy(update={"others": others})
+
+
+def _offered(source: RunRecord, model: Model, base_url: str) -> Iterator[tuple[RequestAttempt, Exchange]]:
+    """Yield the source's answers, but for those of a model that the run, now at `base_url`, does not have."""
+    theirs, pairs = source.definition.model, _pairs(source, model, base_url)
+    assert theirs is not None
+    for attempt, exchange in source.tries():
+        if is_reusable(exchange) and (exchange.route or pairs.get(placed(theirs, exchange)) == placed(model, exchange)):
+            yield attempt, exchange
+
+
+def reusable_tries(source: RunRecord | None, model: Model, base_url: str) -> Iterator[Exchange]:
+    return (exchange for _, exchange in (_offered(source, model, base_url) if source else ()))
+
+
+def answers_of(source: RunRecord, record: RunRecord, base_url: str) -> ReusableAnswers:
     """Return the answers of the source that this run has not yet taken."""
+    model = record.definition.model
+    assert model is not None
     tries = (attempt for cassette in record.cassettes.values() for attempt in cassette.tries())
     taken = {attempt.intent.reused for attempt in tries if attempt.outcome}
-    unnamed = _stays_unnamed(source, record)
     divided = {name for name, needs in record.definition.requirements.items() if needs.units}
-    return ReusableAnswers(source.cassettes, source.tries(), record.cassettes.keys() - divided, taken, unnamed=unnamed)
+    return ReusableAnswers(
+        source.cassettes,
+        _offered(source, model, base_url),
+        record.cassettes.keys() - divided,
+        taken,
+        unnamed=_stays_unnamed(source, record),
+        server_for=lambda exchange: model.server_for(exchange.url, exchange.asked),
+    )

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from xplearn.campaign.definition import Definition
-from xplearn.core.data import digest
+from xplearn.core.data import brief, digest
 from xplearn.core.errors import Mismatch, OtherRelease
 from xplearn.providers.budget import Budget, charge
-from xplearn.providers.exchange import Exchange, read_try
+from xplearn.providers.exchange import Exchange, demand_of, read_try
 from xplearn.providers.formats.base import LIMIT_PARAMETERS
-from xplearn.providers.table import PROVIDERS, provider_at, url_named_by
+from xplearn.providers.others import misnamed
+from xplearn.providers.table import PROVIDERS, owner_in_a_run, url_named_by
 from xplearn.record.cassette import Cassette, RequestAttempt
 from xplearn.record.folder import JOURNAL, RunFolder
 from xplearn.record.journal import End, Journal, NewBudget, Reopened, Stop
@@ -91,13 +92,23 @@ class RunRecord:
         model = self.definition.model
         if model is None:
             return
-        has_an_agent = self.definition.runs_an_agent
+        has_an_agent, has_other_servers = self.definition.runs_an_agent, bool(model.servers)
         declared = tuple({f"{url}/" for url in self.base_urls})
         for unit, cassette in self.cassettes.items():
             for attempt in cassette.tries():
-                exchange = read_try(unit, attempt, PROVIDERS[model.provider])
+                request, server = attempt.intent.request, None
+                if has_other_servers and not attempt.intent.route:
+                    server = model.server_for(request.uri, demand_of(request).model)
+                exchange = read_try(unit, attempt, PROVIDERS[(server or model).provider])
                 problem = None
-                if bool(exchange.route) != model.chosen_by_program and not (exchange.route and has_an_agent):
+                if server and not exchange.reused:
+                    is_at_its_server = exchange.url.startswith(f"{server.base_url}/")
+                    problem = None if is_at_its_server else "request.uri: not under the URL of its model's server"
+                elif (
+                    not server
+                    and bool(exchange.route) != model.chosen_by_program
+                    and not (exchange.route and has_an_agent)
+                ):
                     problem = "route: only the calls of a program have one, and they all do"
                 elif exchange.reused and self.journal.reuses is None:
                     problem = "reused: the journal names no run that was reused"
@@ -119,8 +130,10 @@ class RunRecord:
         if model is None:
             return
         own_urls = [model.base_url, *(start.base_url for start in self.journal.starts if start.base_url)]
-        if len({provider_at(url).name for url in own_urls}) > 1 and not model.chosen_by_program:
+        if len({owner_in_a_run(url, model.provider).name for url in own_urls}) > 1 and not model.chosen_by_program:
             raise Mismatch(f"{place}: model.base_url: belongs to another provider than the URL in the journal")
+        if name := misnamed(model):
+            raise Mismatch(f"{place}: model.others: {brief(name)} is another model, or elsewhere, than its name says")
         if model.max_tokens not in [model.parameters.get(key) for key in LIMIT_PARAMETERS]:
             raise Mismatch(f"{place}: model.max_tokens: is not what the requests ask for")
         last = {exchange.unit: exchange for exchange in exchanges}  # a provider may overshoot with one of these

@@ -196,7 +196,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener, seals: bool 
             if count:
                 count()
             if live.access:
-                reusable = answers_of(source, record) if source else None
+                reusable = answers_of(source, record, live.access.base_url) if source else None
                 opened = open_connection(record, live.access, earlier, monitor, stop_signal, reusable)
                 connection = stack.enter_context(opened)
                 if source:
@@ -307,8 +307,8 @@ def _note_start(
     program = next(filter(None, programs), Pinned({}, {}))
     same_model = []
     if live.access and (model := record.definition.model):
-        answers = chain((exchange for exchange in earlier if exchange.reply), reusable_tries(source))
         url, is_declared = live.access.base_url, live.resources.same_model
+        answers = chain((exchange for exchange in earlier if exchange.reply), reusable_tries(source, model, url))
         same_model = servers_declared(answers, model, url, program.endpoints, record.journal, same_model=is_declared)
     for path in (record.folder.evidence, record.folder.episodes):
         path.unlink(missing_ok=True)  # it is about to be out of date, and we may be killed

@@ -1,25 +1,52 @@
 """Two servers may serve different models under one name. Their answers are mixed only on the user's word."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from xplearn.core.errors import BadInput
 from xplearn.providers.exchange import Exchange
-from xplearn.providers.model import Model
-from xplearn.providers.table import COMPATIBLE, provider_of_a_program
+from xplearn.providers.model import Model, Server
+from xplearn.providers.table import PROVIDERS, server_at
 from xplearn.record.journal import Journal
 
+Placed = tuple[str, Server | None]
+"""A model is a name at a server. None stands for the run's own server."""
 
-@lru_cache
-def server_at(base_url: str) -> str:
-    """Return a hosted provider's name, or else the base URL in its one spelling."""
-    if (provider := provider_of_a_program(base_url)) is not COMPATIBLE:
-        return provider.name
-    scheme, _, rest = base_url.rstrip("/").partition("://")
-    host, slash, path = rest.partition("/")
-    scheme, host = scheme.lower(), re.sub(r"^localhost(?=:|$)", "127.0.0.1", host.lower())
-    return f"{scheme}://{host.removesuffix(':443' if scheme == 'https' else ':80')}{slash}{path}"
+
+def base_url_of(exchange: Exchange) -> str:
+    return exchange.url.removesuffix(f"/{exchange.route.partition('/')[2] or exchange.form.path}")
+
+
+def placed(model: Model, exchange: Exchange) -> Placed:
+    return exchange.asked, model.server_for(exchange.url, exchange.asked)
+
+
+def _models(model: Model, base_url: str) -> dict[Placed, tuple[str, bool]]:
+    """Return each model of a run that is now at `base_url`, with where it is and whether it speaks Messages."""
+    found: dict[Placed, tuple[str, bool]] = {}
+    for listed in (model.name, *model.others):
+        one, server = model.named(listed), model.server_of(listed)
+        if server or not model.chosen_by_program:
+            url = server.base_url if server else base_url
+            found[one.name, server] = server_at(url), PROVIDERS[one.provider].speaks_messages
+    return found
+
+
+def counterparts(source: Model, source_url: str, model: Model, base_url: str) -> dict[Placed, Placed]:
+    """Return, for a source's models, the model of a new run that each may answer for.
+
+    That is the one of the same name at the same server. Where a name is left over once in each run, its model may have
+    moved. Anything else would be a guess, so it is not reused.
+    """
+    theirs, ours = _models(source, source_url), _models(model, base_url)
+    by_place = {(one[0], place): one for one, place in ours.items()}
+    pairs = {one: by_place[one[0], place] for one, place in theirs.items() if (one[0], place) in by_place}
+    left_over: defaultdict[str, tuple[list[Placed], list[Placed]]] = defaultdict(lambda: ([], []))
+    for one in theirs.keys() - pairs.keys():
+        left_over[one[0]][0].append(one)
+    for one in ours.keys() - set(pairs.values()):
+        left_over[one[0]][1].append(one)
+    return pairs | {old[0]: new[0] for old, new in left_over.values() if len(old) == len(new) == 1}
 
 
 def servers_declared(
@@ -35,15 +62,15 @@ def servers_declared(
 
     `answers` are those that the run has or may copy. Its calls now go to `base_url`, or a program's to `endpoints`.
     """
-    pairs = set()
+    pairs, models = set(), _models(model, base_url)
     for answer in answers:
-        variable, _, path = answer.route.partition("/")
-        if variable:
-            url = endpoints.get(variable)
+        if answer.route:
+            url = endpoints.get(answer.route.partition("/")[0])
+            now = url and server_at(url)
         else:
-            url = base_url if answer.asked in (model.name, *model.others) and not model.chosen_by_program else None
-        if url:
-            pairs.add((server_at(answer.url.removesuffix(f"/{path or answer.form.path}")), server_at(url)))
+            now, _ = models.get(placed(model, answer), (None, False))
+        if now:
+            pairs.add((server_at(base_url_of(answer)), now))
     before = [set(start.same_model) for start in journal.starts] if journal else []
     moved = sorted((then, now) for then, now in pairs if then != now and not any({then, now} <= one for one in before))
     if moved and not same_model:

@@ -41,7 +41,7 @@ def check_model_flags(campaign: Campaign, model: Model | None, flags: Flags, key
     overruled = {
         "model.name": choice.name != model.name and not model.fallback_from,
         "model.base_url": choice.base_url != model.base_url,
-        "model.provider": flags.provider not in (None, choice.provider),
+        "model.provider": flags.spelled_out().provider not in (None, choice.provider),
     }
     for key in keys:
         if overruled.get(key):

@@ -96,6 +96,9 @@ SameModel = Annotated[
     bool,
     switch("--same-model", "Declare that this server has the same model as the one that gave the recorded replies."),
 ]
+AllowServer = Annotated[
+    list[str] | None, takes("PROVIDER|URL", "Let the run call this server too, where one of its other models is.")
+]
 Redirect = Annotated[
     list[str] | None, takes("VARIABLE[=URL]", "Also record calls to the base URL that the program reads from VARIABLE.")
 ]
@@ -113,10 +116,14 @@ Threshold = Annotated[float, takes("X", "Retrieve only experiences that are at l
 def for_model(
     provider: Annotated[
         str | None,
-        takes("NAME", "Who serves the model: moonshot, moonshot-cn, dashscope, dashscope-intl, openai or openrouter."),
+        takes(
+            "NAME",
+            "Who serves the model: anthropic, gemini, moonshot, moonshot-cn, dashscope, dashscope-intl, openai or"
+            " openrouter.",
+        ),
     ] = None,
     base_url: BaseUrl = None,
-    model: Annotated[str | None, takes("NAME", "The name of the model to call.")] = None,
+    model: Annotated[str | None, takes("NAME", "The model to call: NAME, PROVIDER:NAME or NAME@URL.")] = None,
 ) -> None:
     """These options choose the model."""
 

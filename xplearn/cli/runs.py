@@ -32,6 +32,7 @@ def run(
     from_run: Annotated[
         str | None, takes("RUN", "For campaigns such as hybrid: the run whose episodes the Q-learner studies first.")
     ] = None,
+    allow_server: options.AllowServer = None,
 ) -> int:
     """Run a campaign, record it, and write its evidence.
 
@@ -39,13 +40,21 @@ def run(
     """
     from xplearn.campaign.loading import load_campaign
     from xplearn.cli.execute import RunOptions, plan_run, start
+    from xplearn.providers.others import refuse_idle_permissions, require_allowed
 
     options.refuse(context, ["game"], "the campaign names the game; change it with --set arms.NAME.game=FILE")
     loaded = load_campaign(campaign, settings or [])
     resources = options.resources(context)
     if campaign.endswith(".py") and Path(campaign) not in resources.code:
         resources = replace(resources, code=(*resources.code, Path(campaign)))
-    return start(plan_run(context, loaded, resources, fallback=False, without_key=""), RunOptions.of(context))
+    planned = plan_run(context, loaded, resources, fallback=False, without_key="")
+    model = planned.definition.model
+    refuse_idle_permissions(model, allow_server or [])
+    if model and not (campaign.endswith(".py") or resources.dry_run):  # code could call any server by itself
+        typed = " ".join(settings or [])
+        of_the_file = [other.server for name, other in model.others.items() if other.server and name not in typed]
+        require_allowed(of_the_file, allow_server or [], "this campaign")
+    return start(planned, RunOptions.of(context))
 
 
 @options.shared(options.for_gaia, options.for_store, options.for_any_campaign, options.for_agent, options.for_reuse)
@@ -59,6 +68,7 @@ def resume(
         bool, switch("--count-as-failed", "Count the request or crash that stopped the run as its trial's failure.")
     ] = False,
     base_url: options.BaseUrl = None,
+    allow_server: options.AllowServer = None,
     jobs: options.Jobs = None,
     include: options.Include = None,
     root: options.Root = Path(),
@@ -78,6 +88,7 @@ def resume(
     from xplearn.cli.execute import RunOptions, execute_run, note_idle_options
     from xplearn.cli.summary import describe_plan
     from xplearn.core.data import digest
+    from xplearn.providers.others import reconnect_others, refuse_idle_permissions
     from xplearn.providers.resolve import reconnect
     from xplearn.providers.variables import Variables
     from xplearn.record.folder import find_run
@@ -88,6 +99,7 @@ def resume(
         check_resources(record.definition, resources)
         if model is None:
             options.refuse(context, ["base_url"], "this run calls no model")
+        refuse_idle_permissions(model, allow_server or [])
         note_idle_options(record.definition, how)
         budget = changed_budget(record.budget, settings or [], model)
         access = None
@@ -96,7 +108,9 @@ def resume(
             access, notes = program.reconnect(record, resources)
             note(*notes)
         elif model:
-            access = reconnect(model, record.base_urls[-1], base_url, Variables.load())
+            variables = Variables.load()
+            access = reconnect(model, record.base_urls[-1], base_url, variables)
+            access = reconnect_others(model, access, allow_server or [], variables)
             model = model.model_copy(update={"base_url": access.base_url})
         note(*describe_plan(record.definition.model_copy(update={"budget": budget, "model": model})), "")
         return Live(
@@ -117,7 +131,7 @@ def resume(
         options.refuse(context, ["settings"], "this run has ended; start a new run with that setting")
         # A script that repeats the printed command until it succeeds may find that the run has just ended.
         live_only = [name for name in resources.given() if name not in ("code", "root", "command")]
-        if idle := options.given(context, "count_as_failed", "base_url", "jobs", *live_only):
+        if idle := options.given(context, "count_as_failed", "base_url", "allow_server", "jobs", *live_only):
             note(f"This run has ended, so these have no effect: {', '.join(idle)}")
         options.note_unused_code(context)
     return execute_run(folder, go_live, how, resources)

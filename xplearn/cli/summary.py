@@ -8,8 +8,10 @@ from xplearn.campaign.estimate import estimate_cost
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.summarising import summary_of
 from xplearn.cli.terminal import table
-from xplearn.core.text import counted
-from xplearn.providers.table import host_of
+from xplearn.core.text import counted, listed
+from xplearn.providers.access import key_variable_of
+from xplearn.providers.model import Model
+from xplearn.providers.table import host_of, is_hosted
 from xplearn.report import run_details
 
 MOST_FAILED_TRIES = 10
@@ -36,15 +38,35 @@ def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
         if definition.needs_its_model:
             line = run_details.model_line(model.name, [host_of(model.base_url)], model.provider)
             lines.append(f"{line}, with which the methods learn" if definition.runs_an_agent else line)
+        lines += _describe_others(model, in_full)
         lines += run_details.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")
         tokens = "no limit on tokens" if most.tokens is None else f"{most.tokens:,} tokens"
-        unknown = (
-            "no limit on the cost" if model.price or definition.runs_an_agent else "no price is known for this model"
-        )
+        unpriced = [name for name in model.others if model.named(name).price is None]
+        if definition.runs_an_agent or (model.price and not unpriced):
+            unknown = "no limit on the cost"
+        else:
+            unknown = f"no price is known for {listed(unpriced) if model.price else 'this model'}"
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
     return lines
+
+
+def _describe_others(model: Model, in_full: bool) -> list[str]:
+    lines = []
+    for listed_as, other in model.others.items():
+        one = model.named(listed_as)
+        if not other.name or (other.server is None and other.name == model.name):
+            continue
+        line = run_details.model_line(one.name, [host_of(one.base_url)], one.provider)
+        if other.server and in_full:
+            variable = key_variable_of(one.base_url)
+            if is_hosted(one.base_url):
+                line += f", with the key in {variable}" if one.keyed else f"; it needs {variable}, which is not set"
+            else:
+                line += ", with a key" if one.keyed else f", with no key; if it needs one, set {variable}"
+        lines.append(line.replace("Model", "Other model", 1))
+    return list(dict.fromkeys(lines))
 
 
 def describe_figures(evidence: Evidence) -> list[str]:

@@ -10,7 +10,8 @@ from xplearn.core.data import parse
 from xplearn.core.errors import BadInput
 from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
-from xplearn.custom.requests import CustomInputs, complete
+from xplearn.custom.requests import CustomInputs, client_for, complete
+from xplearn.custom.through_messages import MessagesBridge
 from xplearn.providers.client import Client
 from xplearn.providers.formats import CHAT, EMBEDDINGS, RESPONSES
 from xplearn.providers.formats.base import WireFormat
@@ -47,6 +48,7 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     def __init__(self, caller: Caller, inputs: CustomInputs | None) -> None:
         self._caller = caller
         self._inputs = inputs
+        self._bridge = MessagesBridge()
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         turns, client = self._caller()
@@ -54,9 +56,14 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         with turns.take():
             form = _format_of(request)
             headers = _written_headers(request) if self._inputs else {}
-            body = complete(parse(request.read()), form, client, self._inputs)
+            asked = parse(request.read())
+            client = client_for(asked, client)
+            body = complete(asked, form, client, self._inputs)
             with unguarded():
-                response = client.post(form, body, headers=headers).for_an_sdk()
+                if client.speaks_messages:
+                    response = self._bridge.send(client, form, body, headers)
+                else:
+                    response = client.post(form, body, headers=headers).for_an_sdk()
         kind = EVENT_STREAM if is_stream(response.body.string) else "application/json"
         headers = {"content-type": kind, "x-should-retry": "false"}
         return httpx2.Response(response.status.code, headers=headers, text=response.body.string)
@@ -69,7 +76,7 @@ class _Transport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 def _format_of(request: httpx2.Request) -> WireFormat:
     path = request.url.path.removeprefix("/")
     if request.url.host != _HOST:
-        raise BadInput("the client cannot take another base_url, since a run has one server; give --base-url")
+        raise BadInput("the client cannot take another base_url; give --base-url, or list NAME@URL in other_models")
     served = {form.path: form for form in (CHAT, RESPONSES, EMBEDDINGS)}
     if request.method != "POST" or path not in served:
         raise BadInput(f"the client serves only /{', /'.join(served)}; use run.record for {path[:80]}")

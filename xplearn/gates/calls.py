@@ -14,7 +14,7 @@ from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import GEMINI
 from xplearn.providers.model import Model, ModelName, ProviderName
 from xplearn.providers.sending import advice
-from xplearn.providers.table import ANTHROPIC, GOOGLE, PROVIDERS, host_of, provider_at
+from xplearn.providers.table import COMPATIBLE, GEMINI_CHAT, GOOGLE, PROVIDERS, Provider, host_of, provider_at
 
 Check = Callable[[Exchange], str | None]
 """A check returns what is wrong with a try, if no later try can mend it, or else None."""
@@ -63,7 +63,8 @@ class OfficialProvider(CallGate):
         return None
 
     def foresee(self, model: Model) -> str | None:
-        return self._substitute(model.base_url, model.name)
+        called = [model, *(model.named(name) for name, other in model.others.items() if other.server)]
+        return next(filter(None, (self._substitute(one.base_url, one.name) for one in called)), None)
 
     def checker(self, model: Model) -> Check:
         return lambda exchange: self._substitute(exchange.url, exchange.asked)
@@ -85,7 +86,8 @@ class RequestedModel(CallGate):
                 return None
             if exchange.version > 1 and is_providers_alias(exchange.asked, reply.model):
                 return None
-            if exchange.form is GEMINI and is_gemini_version(exchange.asked, reply.model):
+            is_geminis = exchange.form is GEMINI or _provider_of(exchange, model) is GEMINI_CHAT
+            if is_geminis and is_gemini_version(exchange.asked, reply.model):
                 return None
             hint = "; if that is the same model, list it in model.aliases" if reply.model else ""
             return f"asked for {brief(exchange.asked)}, but {brief(reply.model)} answered{hint}"
@@ -146,8 +148,15 @@ class UniqueReplies(CallGate):
 
 
 def _promises_unique_ids(exchange: Exchange, model: Model) -> bool:
-    further = GOOGLE if exchange.form is GEMINI else ANTHROPIC  # Google's chat endpoint promises nothing
-    return PROVIDERS[model.provider].unique_ids or provider_at(exchange.url, further).unique_ids
+    further = [GOOGLE] if exchange.form is GEMINI else []  # Google's chat endpoint promises nothing
+    return _provider_of(exchange, model).unique_ids or provider_at(exchange.url, *further).unique_ids
+
+
+def _provider_of(exchange: Exchange, model: Model) -> Provider:
+    """Return the provider whose API the run has declared for a try. It declares none for an agent's or a program's."""
+    if exchange.route:
+        return COMPATIBLE
+    return PROVIDERS[(model.server_for(exchange.url, exchange.asked) or model).provider]
 
 
 class NoApiError(CallGate):

@@ -49,6 +49,10 @@ class UnrecordedClient:
             self._model, self._access = resolve(ModelChoice(), flags, Variables.load(), own_tasks=True)
             self._access.require_key()
 
+    def using(self, name: str | None) -> "UnrecordedClient":
+        """Return this client, since only the caller names a model. A memory's file may come from a stranger."""
+        return self
+
     def chat(self, messages: list[Any], **fields: Any) -> Exchange:
         """Ask as `Client.chat` does. Any other model that a method's settings name is passed over."""
         from xplearn.providers.transport import Transport

@@ -68,7 +68,10 @@ _FILTERED = re.compile(
     r"content.(filter|policy|management)|data_?inspection|moderation_blocked|inappropriate content|content exists risk"
     r"|(input|prompt|content|request|message) (was|has been|is) flagged"
 )
-_SCHEMA = re.compile(r"json.?schema|response.?(format|schema)|structured.output|too many states|json.?(object|mode)")
+_SCHEMA = re.compile(
+    r"json.?schema|response.?(format|schema)|structured.output|too many states|json.?(object|mode)"
+    r"|output.(config.)?format|schema is too complex|compiled grammar"
+)
 # The model wrote a tool call or JSON that the server could not read, or the agent left a tool call unanswered.
 _MALFORMED = re.compile(
     r"tool_use_failed|json_validate_failed|no tool (output|call) found|must be followed by tool messages"

@@ -47,7 +47,7 @@ def cost_of(exchange: Exchange, model: Model | None) -> float | None:
 
 
 def _price_of(demand: Demand, model: Model | None) -> Price | None:
-    return demand.price or (model.named(demand.model).price if model else None)
+    return demand.price or (model.price_for(demand.url, demand.model) if model else None)
 
 
 def worst_case(demand: Demand, model: Model) -> Spend:
@@ -89,7 +89,7 @@ class Meter:
         """An account's settings can choose the service tier, so each model's latest one is expected again."""
         self._unpriced = ""
         """This says for what no price was known, if the cost of an earlier call has no upper bound."""
-        self.token_counts = TokenCounts()
+        self.token_counts = TokenCounts(lambda exchange: self._listed_as(exchange.demand))
         self._changed = threading.Condition()
         for exchange in earlier:
             self.add(exchange)
@@ -103,10 +103,13 @@ class Meter:
             if exchange.usage and not exchange.reused:
                 self._note_rates(exchange, exchange.usage)
 
+    def _listed_as(self, demand: Demand) -> str:
+        return self._model.listed_as(demand.url, demand.model) or demand.model
+
     def _as_billed(self, demand: Demand) -> Demand:
         """Return the demand with what earlier calls show of it: the size of its history, and its service tier."""
         history = sum(self._histories.get(name, 0) for name in _history_ids(demand))
-        tier = demand.extras.service_tier or self._served_in.get(demand.model, "")
+        tier = demand.extras.service_tier or self._served_in.get(self._listed_as(demand), "")
         extras = demand.extras._replace(service_tier=tier)
         return demand._replace(prompt_bytes=demand.prompt_bytes + history, extras=extras)
 
@@ -122,7 +125,7 @@ class Meter:
     def _note_rates(self, exchange: Exchange, usage: Usage) -> None:
         if usage.billed is not None:
             return
-        self._served_in[exchange.asked] = usage.service_tier
+        self._served_in[self._listed_as(exchange.demand)] = usage.service_tier
         if usage.has_other_models:
             self._unpriced = f"the other model that took part in {exchange.label}"
 

@@ -1,4 +1,4 @@
-"""All the units of a live run share one connection, and what it has learned about the provider."""
+"""All the units of a live run share one connection to each server, and what it has learned about that server."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -9,6 +9,7 @@ from xplearn.core.data import brief
 from xplearn.providers.budget import Meter
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.json_forms import JsonForms
+from xplearn.providers.model import Server
 from xplearn.providers.reuse import ReusableAnswers
 from xplearn.providers.throttle import Throttle
 from xplearn.record.journal import StuckCall
@@ -62,6 +63,10 @@ class LiveConnection:
     reusable: ReusableAnswers | None = None
     stuck: dict[str, StuckCall] = field(default_factory=dict)
     """Each call that was sent in vain until it stopped its unit is listed here, by the reason for that stop."""
+    server: Server | None = None
+    """This is None for the run's own server."""
+    others: "dict[Server, LiveConnection]" = field(default_factory=dict)
+    """The connections to the run's other servers share this one's budget and gates."""
     was_reached: bool = field(default=False, init=False)
     """A connection has been made since this start of the run, so the URL is right."""
     answered_urls: set[str] = field(default_factory=set, init=False)

@@ -12,6 +12,7 @@ from pydantic import Field, JsonValue
 from xplearn.core.data import Data, canonical, field_of, parse
 from xplearn.providers.client import Client
 from xplearn.providers.exchange import Exchange
+from xplearn.providers.formats.as_messages import BLOCKS
 from xplearn.providers.reply import Reply, ToolCall
 from xplearn.providers.structured import json_object, schema_format, strict_object, text_of
 
@@ -19,8 +20,8 @@ Dialect = Literal["chat", "responses", "schema"]
 FINISH = "final_answer"
 """In the schema dialect, the model gives its answer by calling the tool of this name."""
 
-# Moonshot and DashScope want the first kind of reasoning back, and OpenRouter the last.
-_PASSED_BACK = ("reasoning_content", "reasoning", "reasoning_details")
+# Moonshot and DashScope want the first kind of reasoning back, OpenRouter the third, and Anthropic its blocks.
+_PASSED_BACK = ("reasoning_content", "reasoning", "reasoning_details", BLOCKS)
 
 
 class ToolSpec(Data):
@@ -65,7 +66,7 @@ class ToolResult:
 
 
 class Conversation:
-    """The chat dialect uses native tool calls through /chat/completions."""
+    """The chat dialect uses native tool calls through /chat/completions, or through Messages at Anthropic."""
 
     image_note: ClassVar[str] = "The image that the tool returned:"
 
@@ -90,7 +91,7 @@ class Conversation:
 
     def hear(self, reply: Reply) -> ParsedReply:
         """Add a complete reply to the history, and return it parsed."""
-        (raw,) = reply.items
+        raw = {BLOCKS: list(reply.items)} if self._client.speaks_messages else reply.items[0]
         message = {"role": "assistant", "content": reply.content} | {k: raw[k] for k in _PASSED_BACK if raw.get(k)}
         calls = tuple(map(self._with_unique_id, reply.tool_calls))
         if raw.get("reasoning_content") == "" or (calls and "reasoning_content" in raw):

@@ -79,7 +79,7 @@ class CutDetector:
         if last is None or last.options != now.options or not now.text.startswith(last.text):
             return None
         # A template may leave out the reasoning of earlier turns, and a mock reports one count for everything.
-        if re.search(rb'"reasoning|</think>|</thought>', canonical(request.get("messages"))):
+        if re.search(rb'"reasoning|"thinking"|</think>|</thought>', canonical(request.get("messages"))):
             return None
         added = _least_tokens(now.text[len(last.text) :], is_ollama)
         if (is_ollama or len(self._counts) > 1) and now.tokens < last.tokens + added // 2:
@@ -117,8 +117,14 @@ class CutDetector:
 
 def _other_parts(request: dict[str, Any]) -> list[Any]:
     """Return the tools and the tool calls of a request, which are part of the prompt too."""
-    calls = [message.get("tool_calls") for message in objects(request.get("messages"))]
+    messages = objects(request.get("messages"))
+    calls = [message.get("tool_calls") for message in messages]
+    calls += [block for message in messages for block in _blocks_in(message, "tool_use")]
     return [part for part in (request.get("tools"), *calls) if part]
+
+
+def _blocks_in(message: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    return [block for block in objects(message.get("content")) if block.get("type") == kind]
 
 
 def _most_tokens(text: str) -> int:
@@ -148,7 +154,8 @@ def _messages(sent: list[Any]) -> list[tuple[str, str]]:
     """Return the role and the text of each message, without images and without the model's own thinking."""
     found = []
     for message in sent:
-        text = text_in(message.get("content") or message.get("output"))
+        results = [text_in(block.get("content")) for block in _blocks_in(message, "tool_result")]
+        text = "\n".join([*results, text_in(message.get("content") or message.get("output"))])
         role = str(message.get("role"))
         found.append((role, after_thinking(text) if role == "assistant" else text))
     return found

@@ -30,7 +30,7 @@ from xplearn.record.cassette import (
 )
 from xplearn.record.schema import load
 
-_IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/=]+")
+_IMAGE = re.compile(r'(data:image/\w+;base64,|"image/\w+","data":")[A-Za-z0-9+/=]+')
 
 
 class Demand(NamedTuple):
@@ -47,6 +47,7 @@ class Demand(NamedTuple):
     extras: Extras = Extras()
     replies: int = 1
     only_scores: bool = False
+    url: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -230,6 +231,7 @@ def _demand_of(url: str, body: str, form: WireFormat) -> Demand:
             extras=form.extras(fields),
             replies=form.replies(fields),
             only_scores=form.only_scores(fields),
+            url=sys.intern(url),
         )
     except (ValueError, LookupError, TypeError, AttributeError):
         return Demand("", size, None)

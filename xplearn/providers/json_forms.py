@@ -21,12 +21,12 @@ class JsonForm(NamedTuple):
 
 
 def json_form_of(request: dict[str, Any]) -> JsonForm | None:
-    """Return the form of a request that has a `response_format` or that `asking_for_json` made, or else None."""
-    wanted = request.get("response_format")
-    level, schema = AS_SCHEMA, field_of(field_of(wanted, "json_schema"), "schema")
+    """Return the form of a request that asks for JSON or that `asking_for_json` made, or else None."""
+    wanted, in_messages = request.get("response_format"), field_of(request.get("output_config"), "format")
+    level, schema = AS_SCHEMA, field_of(field_of(wanted, "json_schema") or in_messages, "schema")
     if schema is None:
         first = next(iter(objects(request.get("messages"))), {})
-        _, is_plain, written = text_in(first.get("content")).rpartition(PLAIN_JSON)
+        _, is_plain, written = text_in(request.get("system") or first.get("content")).rpartition(PLAIN_JSON)
         if is_plain:
             level, schema = IN_JSON_MODE if wanted else AS_TEXT, parsed(written)
         elif wanted:
@@ -65,6 +65,7 @@ class JsonForms:
             self._of_family.setdefault(form.family, form.level)
             return self._of_schema.setdefault(form.schema, form.level) == form.level
 
-    def note_refusal(self, form: JsonForm) -> None:
+    def note_refusal(self, form: JsonForm, *, has_json_mode: bool = True) -> None:
+        level = form.level + 1 if has_json_mode else AS_TEXT
         with self._lock:
-            self._after_refusal[form.schema] = max(form.level + 1, self._after_refusal.get(form.schema, 0))
+            self._after_refusal[form.schema] = max(level, self._after_refusal.get(form.schema, 0))

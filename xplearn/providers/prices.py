@@ -6,7 +6,7 @@ from pydantic import Field
 
 from xplearn.core.data import Count, Data, unless_empty
 from xplearn.providers.reply import Usage
-from xplearn.providers.table import GOOGLE, Provider, host_of, provider_at
+from xplearn.providers.table import GOOGLE, host_of, provider_at
 
 PerMillion = Annotated[float, Field(ge=0, le=1e6)]
 _AUDIO_TOKENS_AN_HOUR = 50 * 3600  # the rate by which a request's size is estimated
@@ -111,9 +111,9 @@ class Price(TieredRates):
         return count * _stated_or(self.web_searches, _THOUSAND_SEARCHES) / 1000
 
 
-def look_up(base_url: str, model: str, *further: Provider) -> Price | None:
+def look_up(base_url: str, model: str) -> Price | None:
     """Return a model's price from genai-prices' offline list, or None. It holds only at the provider's own host."""
-    price_list = provider_at(base_url, *further).price_list
+    price_list = provider_at(base_url).price_list
     if price_list is None or host_of(base_url).endswith(".cn"):  # billed in yuan
         return None
     import genai_prices

@@ -1,21 +1,24 @@
 """Flags, variables and a campaign's `[model]` are resolved, in that order, to one model at one URL."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
 from xplearn.providers import prices
 from xplearn.providers.access import Access, access_to
-from xplearn.providers.model import Model, ModelChoice, OtherModel, clean_url
+from xplearn.providers.addresses import address_of
+from xplearn.providers.formats.as_messages import as_messages
+from xplearn.providers.model import ANY_MODEL, Model, ModelChoice, OtherModel, clean_url
 from xplearn.providers.own_tasks import check_not_redirected, infer_provider
 from xplearn.providers.table import (
     COMPATIBLE,
     MOONSHOT,
+    NEWER,
     OPENROUTER,
     PROVIDERS,
     Provider,
     host_of,
+    owner_in_a_run,
     parameters_for,
     provider_at,
     provider_named,
@@ -24,14 +27,26 @@ from xplearn.providers.table import (
 )
 from xplearn.providers.variables import Setting, Variables
 
-ANY_MODEL = "any"
-
 
 @dataclass(frozen=True)
 class Flags:
     provider: str | None = None
     base_url: str | None = None
     model: str | None = None
+
+    def spelled_out(self) -> "Flags":
+        """Return the flags that these stand for, where the model's name also says where the model is."""
+        address = address_of(self.model) if self.model else None
+        if address is None or address.name == self.model:
+            return self
+        is_stated_twice = self.base_url and (address.url or address.prefix != COMPATIBLE.name)
+        if is_stated_twice or (self.provider and address.prefix not in (None, self.provider)):
+            flag = "--base-url" if is_stated_twice else "--provider"
+            raise BadInput(
+                f"the model's name says where the model is, so leave out {flag}; for a provider's API at another URL,"
+                " write PROVIDER:NAME@URL, and if the whole name is the server's own, compatible:NAME"
+            )
+        return Flags(address.prefix or self.provider, address.url or self.base_url, address.name)
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,8 @@ def resolve(
     With `fallback`, OpenRouter stands in for a provider that has no key, unless a flag named that provider.
     With `own_tasks`, nothing stands in, and any doubt about the host that the user means raises BadInput.
     """
+    is_at_its_provider = _names_only_a_provider(flags.model)
+    flags = flags.spelled_out()
     by_flag = _EndpointSettings(_flag("--provider", flags.provider), _url(_flag("--base-url", flags.base_url)))
     by_variable = _EndpointSettings(variables.get("LLM_PROVIDER"), _url(variables.get("LLM_BASE_URL")))
     by_campaign = _EndpointSettings(
@@ -78,7 +95,8 @@ def resolve(
 
     general = variables.get("LLM_MODEL_NAME") if meant(by_variable) else None
     maker = by_campaign.provider or provider_of_model(choice.name or "")
-    stated = choice.name if named in (None, COMPATIBLE, maker or named) else None
+    is_a_gateway = maker in NEWER and not by_campaign.provider and bool(by_flag.url or by_variable.url)
+    stated = choice.name if named in (None, COMPATIBLE, maker or named) or is_a_gateway else None
     name = general.value if general else stated
     if own_tasks:
         provider = named or infer_provider(flags.model or name, variables)
@@ -86,20 +104,20 @@ def resolve(
         provider = named or provider_of_model(flags.model or name or "") or MOONSHOT
     own = variables.get(provider.model_variable)
     name = flags.model or (own.value if own else name) or provider.default_model
-    sources = (by_flag, by_variable, by_campaign)
+    sources = (by_flag,) if is_at_its_provider else (by_flag, by_variable, by_campaign)
     url = next((source.base_url for source in sources if meant(source) and source.base_url), None)
     if url is None and provider is COMPATIBLE:
         raise BadInput("a compatible provider needs its URL: give --base-url or set LLM_BASE_URL")
     if name is None:
         raise BadInput("name the model that this server should run: give --model or set LLM_MODEL_NAME")
     url = url or _default_url(provider)
-    owner = provider_at(url.value)
+    owner = owner_in_a_run(url.value, provider.name) if provider is COMPATIBLE else provider_at(url.value)
     if owner not in (provider, COMPATIBLE):
         raise BadInput(f"{url} is a host of {owner.name}, but the provider is {provider.name}")
     if own_tasks and not by_flag.provider and not any(meant(source) and source.url for source in sources):
         check_not_redirected(provider, url.value, variables)
 
-    access, wanted = access_to(url.value, url.origin, variables), None
+    access, wanted = access_to(provider.api_at(url.value), url.origin, variables), None
     may_fall_back = fallback and not own_tasks and not by_flag.provider
     if may_fall_back and access.lacks_key and variables.get(OPENROUTER.key_variable):
         name = _on_openrouter(flags.model, provider, variables)
@@ -116,7 +134,16 @@ def resolve(
         "fallback_from": wanted,
     }
     del fields["temperature"], fields["other_prices"]
-    return validate(Model, fields, "the model"), access
+    model = validate(Model, fields, "the model")
+    if provider.speaks_messages:  # parameters that Messages cannot take should leave no run behind
+        as_messages({"model": name} | model.parameters)
+    return model, access
+
+
+def _names_only_a_provider(model: str | None) -> bool:
+    """Return whether the name is `PROVIDER:NAME`, which means the provider's own host wherever it is written."""
+    address = address_of(model) if model else None
+    return bool(address and address.base_url and not address.url)
 
 
 def chosen_by_a_program(choice: ModelChoice, url: str) -> Model:
@@ -133,36 +160,18 @@ def chosen_by_a_program(choice: ModelChoice, url: str) -> Model:
     )
 
 
-def with_others(model: Model, choice: ModelChoice, names: Iterable[str]) -> Model:
-    """Return the model with the run's other models added. They must share its endpoint, key and rate limit."""
-    provider, others = PROVIDERS[model.provider], {}
-    for name in sorted(set(names) - {model.name}):
-        maker = provider_of_model(name)
-        if provider_at(model.base_url) is not COMPATIBLE and maker not in (None, provider):
-            hint = f"a model of {provider.name}"
-            if maker and provider is OPENROUTER:
-                hint = f"{maker.openrouter_vendor}/{name}"
-            raise BadInput(f"all of a run's models come from one provider: in place of {name}, use {hint}")
-        stored = {key: value for key, value in choice.parameters.items() if key == "store"}
-        others[name] = OtherModel(
-            parameters=parameters_for(provider, name, choice.temperature, choice.max_tokens) | stored,
-            price=choice.other_prices.get(name) or prices.look_up(model.base_url, name),
-        )
-    return model.model_copy(update={"others": others})
-
-
 def reconnect(model: Model, last_url: str, flag: str | None, variables: Variables) -> Access:
     """Return the access for `resume`. The run's URL gets a key only if it is the provider's or the user repeats it."""
     if model.chosen_by_program:
         return Access(model.base_url, None, variables.secrets())
     url = _url(_flag("--base-url", flag) or Setting(last_url, "campaign", "the run's URL"))
     assert url is not None
-    again = variables.get("LLM_BASE_URL")
-    if flag is None and again and again.value.rstrip("/") == last_url:
+    provider, again = PROVIDERS[model.provider], variables.get("LLM_BASE_URL")
+    if flag is None and again and provider.api_at(again.value.rstrip("/")) == last_url:
         url = replace(url, origin=again.origin)
-    if provider_at(url.value) is not provider_at(model.base_url):
+    if owner_in_a_run(url.value, model.provider) is not owner_in_a_run(model.base_url, model.provider):
         raise BadInput(f"this run began at {host_of(model.base_url)}, and cannot go on with another provider")
-    access = access_to(url.value, url.origin, variables)
+    access = access_to(provider.api_at(url.value), url.origin, variables)
     access.require_key()
     if access.key is None and model.keyed:
         raise BadInput(f"this run sent a key; to send one again, set LLM_API_KEY and give --base-url {last_url}")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from xplearn.core.data import digest
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.formats import format_at
 from xplearn.providers.formats.base import parse_reply
+from xplearn.providers.model import Server
 from xplearn.providers.reply import EMPTY
 from xplearn.providers.retries import is_blank, why_partial, wrote_nothing
 from xplearn.record.cassette import Cassette, RequestAttempt
@@ -32,10 +33,10 @@ def request_hash(place: str, body: str) -> bytes:
 
 
 @lru_cache
-def _place(url: str, route: str) -> str:
-    """Return a program's route, or else the path of the format. The run has checked the server before it began."""
+def place_of(url: str, route: str, server: Server | None) -> str:
+    """Return a program's route, or else the format's path at one of the run's servers. None is the run's own."""
     form = format_at(url)
-    return route or (form.path if form else "")
+    return route or f"{server.base_url if server else ''}/{form.path if form else ''}"
 
 
 def is_reusable(exchange: Exchange) -> bool:
@@ -73,8 +74,12 @@ class ReusableAnswers:
         taken: Collection[str],
         *,
         unnamed: bool = False,
+        server_for: Callable[[Exchange], Server | None] = lambda _: None,
     ) -> None:
-        """`units` are those that make calls in the new run, and `taken` labels the calls that it has already copied."""
+        """`units` are those that make calls in the new run, and `taken` labels the calls that it has already copied.
+
+        `server_for` gives the new run's server for which an answer may stand. The run has checked that it may.
+        """
         self._cassettes = cassettes
         self._dropped = {unit for unit in cassettes if unit not in units}
         self._lock = threading.Lock()
@@ -82,7 +87,7 @@ class ReusableAnswers:
         for attempt, exchange in tries:
             if is_reusable(exchange):
                 intent = attempt.intent
-                key = request_hash(_place(exchange.url, intent.route), intent.request.body)
+                key = request_hash(place_of(exchange.url, intent.route, server_for(exchange)), intent.request.body)
                 owners = self._answers.setdefault(key, {})
                 answers = owners.setdefault((exchange.unit, intent.tag), [])
                 label = _anonymous_label(attempt) if unnamed else exchange.label
@@ -92,11 +97,11 @@ class ReusableAnswers:
             for answers in owners.values():
                 answers.sort(reverse=True)
 
-    def take(self, unit: str, tag: str, url: str, route: str, body: str) -> tuple[str, RequestAttempt] | None:
+    def take(self, unit: str, tag: str, place: str, body: str, is_program: bool) -> tuple[str, RequestAttempt] | None:
         """Return the label and the try of an answer to this request, or None if none is left."""
         with self._lock:
-            owners = self._answers.get(request_hash(_place(url, route), body), {})
-            owner = (unit, tag) if owners.get((unit, tag)) else self._other_owner(owners, unit, tag, bool(route))
+            owners = self._answers.get(request_hash(place, body), {})
+            owner = (unit, tag) if owners.get((unit, tag)) else self._other_owner(owners, unit, tag, is_program)
             if owner is None:
                 return None
             answer = owners[owner].pop()

@@ -13,8 +13,10 @@ from xplearn.providers import cut_prompts
 from xplearn.providers.api_errors import SHARED_CONTEXT
 from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange, demand_of, read_try
-from xplearn.providers.formats import RESPONSES
+from xplearn.providers.formats import MESSAGES, RESPONSES
+from xplearn.providers.formats.as_messages import as_messages
 from xplearn.providers.formats.base import LIMIT_PARAMETERS, WireFormat
+from xplearn.providers.formats.messages import VERSION_HEADER
 from xplearn.providers.held_stream import HeldStream
 from xplearn.providers.json_forms import JsonForm
 from xplearn.providers.prices import Price
@@ -32,6 +34,7 @@ from xplearn.providers.retries import (
     why_partial,
     wrote_nothing,
 )
+from xplearn.providers.reuse import place_of
 from xplearn.providers.structured import AS_TEXT, asking_for_json
 from xplearn.providers.table import COMPATIBLE, MOONSHOT, Provider, provider_at
 from xplearn.providers.throttle import LONGEST_WAIT
@@ -71,7 +74,7 @@ class Call:
     """This callback gets the headers of each try that streams, before any of its chunks."""
     has_streamed: bool = False
     with_schema: dict[str, Any] | None = None
-    """Where the client may ask for JSON in another form, this is the request with its schema."""
+    """Where the client may ask for JSON in another form, this is the chat request with its schema."""
 
     def __post_init__(self) -> None:
         self.body = self.body or json.dumps(self.request, ensure_ascii=False, separators=(",", ":"))
@@ -133,7 +136,8 @@ class Sender:
         """Copy the answer from the run that is reused, if that has one left for this request."""
         connection, recorder = self._connection, self._recorder
         answers = connection.reusable
-        if not (found := answers and answers.take(self._unit, recorder.tag, self._url(call), call.route, call.body)):
+        place = place_of(self._url(call), call.route, connection.server)
+        if not (found := answers and answers.take(self._unit, recorder.tag, place, call.body, bool(call.route))):
             return None
         label, original = found
         if not connection.meter.token_counts.admit(read_try(self._unit, original, self._provider)):
@@ -158,7 +162,7 @@ class Sender:
             retries.count(exchange, failure)
             is_unreached = exchange.outcome == "unsent" and not connection.was_reached
             if self._must_stop or is_unreached or failure == "setup":
-                raise Stopped(f"{exchange.label}: {exchange.problem}{advice(exchange)}")
+                raise Stopped(f"{exchange.label}: {exchange.problem}{self._advice(exchange)}")
             if call.has_streamed:
                 return exchange
             if not retries.are_used_up(failure):
@@ -167,9 +171,13 @@ class Sender:
                     should_probe = only_stopped(exchange.usage) and retries.is_greeting_due
                     retries.server_writes = should_probe and self._writes_a_greeting(call, exchange, retries)
             elif not (failure == "refusal" and self._passes_without_schema(call, exchange, retries)):
-                is_doubtful = failure == "refusal" and not connection.has_answers
-                hint = advice(exchange) or ("; check the model and its parameters" if is_doubtful else "")
+                is_doubtful = failure == "refusal" and not (connection.has_answers or advice(exchange))
+                hint = self._advice(exchange) + ("; check the model and its parameters" if is_doubtful else "")
                 self._stop_at(exchange, f"{exchange.problem}, in {retries.resent[failure] + 1} tries{hint}")
+
+    def _advice(self, exchange: Exchange) -> str:
+        server = self._connection.server
+        return (f" (at {server.address})" if server else "") + advice(exchange, self._connection.transport.key_variable)
 
     def _failure_of(self, exchange: Exchange) -> Failure:
         """Return the kind of a failed try, given what the run has seen. The strict protocol gives no second chance."""
@@ -194,7 +202,8 @@ class Sender:
         form = refused.demand.json_form
         if not (call.with_schema and form and self._may_be_refused(form)) or retries.passes_without_schema:
             return False
-        probe = replace(call, request=asking_for_json(call.with_schema, AS_TEXT), body="", is_probe=True)
+        plain = asking_for_json(call.with_schema, AS_TEXT)
+        probe = replace(call, request=as_messages(plain) if call.form is MESSAGES else plain, body="", is_probe=True)
         retries.passes_without_schema = self._try(probe, retries)[0].outcome == "probe"
         return retries.passes_without_schema
 
@@ -255,6 +264,8 @@ class Sender:
             headers = {name: [call.headers[name]] for name in _API_VERSIONS if name in call.headers}
         else:
             headers = {name.lower(): [NOT_RECORDED] for name in call.headers}
+            if call.form is MESSAGES:
+                headers = VERSION_HEADER | headers
         if not call.form.takes_an_upload:
             headers["content-type"] = ["application/json"]
         if self._provider.nonce_header:  # lets anyone ask the provider, later, whether it saw this request
@@ -329,7 +340,7 @@ class Sender:
         is_shown = (says_so and retries.was_refused_repeatedly) or retries.passes_without_schema
         if not (is_shown and self._may_be_refused(form)):
             return False
-        forms.note_refusal(form)
+        forms.note_refusal(form, has_json_mode=call.form is not MESSAGES)
         return True
 
     def _may_be_refused(self, form: JsonForm) -> bool:
@@ -368,11 +379,11 @@ class Sender:
         return self._connection.versions.change_in(exchange)
 
 
-def advice(exchange: Exchange) -> str:
+def advice(exchange: Exchange, key_variable: str = "") -> str:
     if exchange.status == 401 and provider_at(exchange.url) is MOONSHOT:
         return " (a key works in one region only: --provider moonshot is .ai, --provider moonshot-cn is .cn)"
     if exchange.status == 401 and not exchange.route:  # a recorded program sends its own key
-        return f" (check the key in {provider_at(exchange.url).key_variable})"
+        return f" (check the key in {key_variable or provider_at(exchange.url).key_variable})"
     if exchange.status == 404 and "parameters" in exchange.problem:
         return " (no host of this model takes all of its parameters; model.temperature = false leaves that one out)"
     if exchange.status == 404:

@@ -37,6 +37,12 @@ class Provider:
     openrouter_vendor: str | None = None
     transcriber: str | None = None
     """This model serves /audio/transcriptions."""
+    speaks_messages: bool = False
+    """If true, chats go through Anthropic's Messages API."""
+
+    def api_at(self, url: str) -> str:
+        """Return the base URL of our calls. Anthropic's SDK leaves /v1 out of its own, so a user may too."""
+        return f"{url.removesuffix('/messages').removesuffix('/v1')}/v1" if self.speaks_messages else url
 
 
 MOONSHOT = Provider(
@@ -95,24 +101,45 @@ OPENROUTER = Provider(
     limit_parameter="max_tokens",  # few of its hosts list the other name, and a request with that gets 404
     price_list="openrouter",
 )
-# This stands for any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
-COMPATIBLE = Provider("compatible", urls={}, limit_parameter="max_tokens", unique_ids=False)
-
-PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, COMPATIBLE)}
-# Only a recorded program calls these providers, with their own SDKs, so a campaign cannot name them.
 ANTHROPIC = Provider(
     "anthropic",
     urls={"anthropic": "https://api.anthropic.com"},
     hosts=r"api\.anthropic\.com",
     key_variable="ANTHROPIC_API_KEY",
+    sdk_prefixes=("ANTHROPIC",),
+    default_model="claude-haiku-5-5",
+    model_names="claude-",
+    limit_parameter="max_tokens",
     price_list="anthropic",
+    openrouter_vendor="anthropic",
+    speaks_messages=True,  # its endpoint for chat completions silently ignores schemas
 )
+GEMINI_CHAT = Provider(
+    "gemini",
+    urls={"gemini": "https://generativelanguage.googleapis.com/v1beta/openai"},
+    hosts=r"generativelanguage\.googleapis\.com",
+    key_variable="GEMINI_API_KEY",
+    sdk_prefixes=("GEMINI", "GOOGLE_GEMINI"),
+    default_model="gemini-3.8-flash",
+    model_names="gemini-",
+    limit_parameter="max_tokens",
+    unique_ids=False,
+    price_list="google",
+    openrouter_vendor="google",
+)
+# This stands for any other URL. Ollama ignores max_completion_tokens, and its ids have three digits.
+COMPATIBLE = Provider("compatible", urls={}, limit_parameter="max_tokens", unique_ids=False)
+
+NEWER = (ANTHROPIC, GEMINI_CHAT)
+"""Before release 0.3.0, a run took the hosts of these for any other server, and their keys chose no provider."""
+PROVIDERS = {provider.name: provider for provider in (OPENROUTER, MOONSHOT, DASHSCOPE, OPENAI, *NEWER, COMPATIBLE)}
+# Only a recorded program calls Gemini's own API, with Google's SDK, so a campaign cannot name it.
 GOOGLE = Provider(
     "google",
     urls={"google": "https://generativelanguage.googleapis.com"},
-    hosts=r"generativelanguage\.googleapis\.com",
-    key_variable="GEMINI_API_KEY",
-    price_list="google",
+    hosts=GEMINI_CHAT.hosts,
+    key_variable=GEMINI_CHAT.key_variable,
+    price_list=GEMINI_CHAT.price_list,
 )
 KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values()]
 
@@ -133,10 +160,15 @@ def sees_images(model: str) -> bool:
     return _SEES.match(model) is not None
 
 
+def claude_version(model: str) -> tuple[int, int] | None:
+    found = _CLAUDE_VERSION.search(model.lower())
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
 def refuses_sampling(model: str) -> bool:
     """Return whether the model is Claude 4.7 or later, which takes no `temperature`, `top_p` or `top_k`."""
-    if version := _CLAUDE_VERSION.search(model.lower()):
-        return (int(version[1]), int(version[2] or 0)) >= (4, 7)
+    if version := claude_version(model):
+        return version >= (4, 7)
     return _RECENT_CLAUDE.search(model.lower()) is not None
 
 
@@ -168,8 +200,14 @@ def provider_named(name: str, source: str) -> Provider:
 def provider_at(url: str, *further: Provider) -> Provider:
     """Return the provider that owns the URL's host, or COMPATIBLE. Only HTTPS on its usual port proves ownership."""
     found = re.match(r"https://([^/?#]*?)(:443)?(/|$)", url.lower())
-    own = (one for one in (*PROVIDERS.values(), *further) if found and re.fullmatch(one.hosts, found[1]))
+    own = (one for one in (*further, *PROVIDERS.values()) if found and re.fullmatch(one.hosts, found[1]))
     return next(own, COMPATIBLE)
+
+
+def owner_in_a_run(url: str, provider: str) -> Provider:
+    """Return the provider that owns the URL of a run's own call. To a run of another provider, a newer one is none."""
+    owner = provider_at(url)
+    return COMPATIBLE if owner in NEWER and owner.name != provider else owner
 
 
 def provider_of_a_program(url: str) -> Provider:
@@ -177,7 +215,19 @@ def provider_of_a_program(url: str) -> Provider:
 
     Google's host also has routes in OpenAI's format. Runs have always named their provider as any other server.
     """
-    return provider_at(url, ANTHROPIC) if "/openai/" in f"{url}/" else provider_at(url, ANTHROPIC, GOOGLE)
+    owner = provider_at(url, GOOGLE)
+    return COMPATIBLE if owner is GOOGLE and "/openai/" in f"{url}/" else owner
+
+
+@lru_cache
+def server_at(base_url: str) -> str:
+    """Return a hosted provider's name, or else the base URL in its one spelling."""
+    if (provider := provider_of_a_program(base_url)) is not COMPATIBLE:
+        return provider.name
+    scheme, _, rest = base_url.rstrip("/").partition("://")
+    host, slash, path = rest.partition("/")
+    scheme, host = scheme.lower(), re.sub(r"^localhost(?=:|$)", "127.0.0.1", host.lower())
+    return f"{scheme}://{host.removesuffix(':443' if scheme == 'https' else ':80')}{slash}{path}"
 
 
 def endpoint_at(origin: str) -> str:

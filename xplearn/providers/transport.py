@@ -17,8 +17,10 @@ from xplearn.providers.access import Access
 from xplearn.providers.api_errors import ApiError
 from xplearn.providers.deadline import Deadline
 from xplearn.providers.exchange import demand_of, form_of, unstreamed
+from xplearn.providers.formats import CHAT, MESSAGES
+from xplearn.providers.formats.base import WireFormat
 from xplearn.providers.formats.streams import EVENT_STREAM
-from xplearn.providers.table import COMPATIBLE, host_of
+from xplearn.providers.table import ANTHROPIC, COMPATIBLE, host_of, provider_at
 from xplearn.record.cassette import Body, Headers, HttpRequest, HttpResponse, Status
 from xplearn.record.recorder import NoResponse
 from xplearn.record.redaction import kept_headers, scrub_answer, scrub_error
@@ -45,12 +47,11 @@ class Transport:
         self.base_url = base_url = access.base_url
         self._timeout = timeout
         self._secrets = access.secrets
-        headers = {"user-agent": f"xplearn/{__version__}"}
-        if access.key:
-            headers["authorization"] = f"Bearer {access.key}"
+        self.key_variable = access.key_variable
+        self._key = access.key
         try:
             self._client = httpx2.Client(
-                headers=headers,
+                headers={"user-agent": f"xplearn/{__version__}"},
                 timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
                 follow_redirects=False,
                 verify=trust or True,
@@ -104,6 +105,15 @@ class Transport:
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 
+    def _key_headers(self, form: WireFormat) -> dict[str, str]:
+        """Anthropic takes the key in a header of its own. Other servers of Messages take it there, or as a bearer."""
+        if not self._key:
+            return {}
+        bearer = {"authorization": f"Bearer {self._key}"}
+        if form is not MESSAGES:
+            return bearer
+        return {"x-api-key": self._key} | ({} if provider_at(self.base_url) is ANTHROPIC else bearer)
+
     def _fetch(
         self,
         request: HttpRequest,
@@ -114,8 +124,9 @@ class Transport:
         on_headers: Callable[[Headers], None] | None,
     ) -> tuple[httpx2.Response, bytearray]:
         headers = httpx2.Headers([(name, value) for name, values in request.headers.items() for value in values])
-        headers.update(further)
         form = form_of(request)
+        headers.update(self._key_headers(form))
+        headers.update(further)
         payload: dict[str, Any] = {"content": upload or request.body}
         if upload is not None and form.takes_an_upload:
             fields = parse(request.body)
@@ -139,8 +150,9 @@ class Transport:
 
     def context_length(self, model: str) -> int | None:
         """Ask Ollama how many tokens the loaded model's context holds. Return None for any other server."""
+        url = f"{self.base_url.removesuffix('/v1')}/api/ps"
         try:
-            listed = self._client.get(f"{self.base_url.removesuffix('/v1')}/api/ps", timeout=CONNECT_TIMEOUT).json()
+            listed = self._client.get(url, headers=self._key_headers(CHAT), timeout=CONNECT_TIMEOUT).json()
         except (httpx2.HTTPError, ValueError):
             return None
         names = (model.lower(), f"{model.lower()}:latest")

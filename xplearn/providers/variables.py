@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,5 +57,6 @@ class Variables:
 
     def secrets(self) -> list[str]:
         """Return every provider's key in the environment and in `.env`, the longest first."""
-        in_sight = [read(name) for name in KEY_VARIABLES for read in (self.get, self.from_file)]
+        of_servers = [name for name in (*self.environment, *self.dotenv) if re.fullmatch(r"LLM_\w+_API_KEY", name)]
+        in_sight = [read(name) for name in (*KEY_VARIABLES, *of_servers) for read in (self.get, self.from_file)]
         return sorted({setting.value for setting in in_sight if setting}, key=len, reverse=True)

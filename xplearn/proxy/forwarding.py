@@ -16,7 +16,7 @@ from xplearn.providers.connection import LiveConnection
 from xplearn.providers.exchange import Exchange
 from xplearn.providers.model import Model
 from xplearn.providers.sending import Call, Sender
-from xplearn.providers.table import ANTHROPIC, GOOGLE, provider_at, url_named_by
+from xplearn.providers.table import provider_at, url_named_by
 from xplearn.providers.throttle import Throttle
 from xplearn.providers.transport import Transport
 from xplearn.record.cassette import Cassette, ResponseRecord
@@ -34,8 +34,8 @@ class Forwarder:
         """Send a call as `Sender.send` does, and record it in this unit. `failures` counts its earlier tries."""
         connection = self._connection_to(call.route.partition("/")[0])
         url = connection.transport.base_url
-        if self._model.named(call.model).price is None:
-            call.price = self._look_up(url, call.model, ANTHROPIC, GOOGLE)
+        if self._model.price_for(f"{url}/{call.route.partition('/')[2]}", call.model) is None:
+            call.price = self._look_up(url, call.model)
         recorder = context.recorder.tagged(tag)
         recorder.syncs = False
         sender = Sender(context.unit, provider_at(url), recorder, connection)

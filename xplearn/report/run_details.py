@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from xplearn.campaign.blocks import cost, tokens
-from xplearn.campaign.evidence import Evidence, FailedTry
+from xplearn.campaign.evidence import CalledModel, Evidence, FailedTry
 from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import counted, listed
 from xplearn.providers.table import COMPATIBLE
@@ -14,7 +14,9 @@ from xplearn.providers.usage import TotalUsage
 def lines(evidence: Evidence) -> list[str]:
     notes = [evidence.title] if evidence.title else []
     if model := evidence.model:
-        notes.append(model_line(model.name, model.hosts, model.provider))
+        notes += (
+            map(_called_line, model.called) if model.called else [model_line(model.name, model.hosts, model.provider)]
+        )
         notes += [*fallback(model.fallback_from), usage(evidence.usage)]
         if evidence.accepted and not evidence.usage.calls:
             notes.append(
@@ -52,6 +54,11 @@ def model_line(name: str, hosts: Sequence[str], provider: str) -> str:
         return f"Model: {name}, which has not been called"
     kind = "an OpenAI-compatible server" if provider == COMPATIBLE.name else provider
     return f"Model: {name} at {', '.join(hosts)} ({kind})"
+
+
+def _called_line(model: CalledModel) -> str:
+    line = model_line(model.name, model.hosts, model.provider)
+    return f"{line}; calls: {model.usage.calls:,}; tokens: {tokens(model.usage)}; cost: {cost(model.usage)}"
 
 
 def failed_try(tried: FailedTry) -> str:

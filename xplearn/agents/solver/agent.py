@@ -51,7 +51,8 @@ class Solver(AdvisedAgent[TaskEnvironment, ToolCalls | str]):
         self.setup: str | None = None
         """The setup is a hash of what the model was first given, less the advice."""
         self._settings = settings
-        self._dialect = dialect
+        is_the_runs_model = client.model is client.model.of_the_run  # the run has fixed the dialect of that one alone
+        self._dialect = dialect if is_the_runs_model else dialect_for(settings, client.model)
         self._client = client
         self._choices = choices
         self._tokens_written = 0

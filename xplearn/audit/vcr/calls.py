@@ -12,7 +12,7 @@ from xplearn.providers.formats import CHAT, RESPONSES, format_at
 from xplearn.providers.formats.base import WireFormat, parsed, text_in
 from xplearn.providers.formats.streams import is_stream, join
 from xplearn.providers.reply import Reply
-from xplearn.providers.table import ANTHROPIC, COMPATIBLE, GOOGLE, Provider, host_of, provider_at
+from xplearn.providers.table import COMPATIBLE, GOOGLE, Provider, host_of, provider_at
 from xplearn.record.cassette import HttpRequest, HttpResponse, RequestAttempt, RequestRecord, ResponseRecord
 
 _POLL = re.compile(r"/responses/([\w-]+)(?:/cancel)?/?(?:\?|$)")
@@ -65,7 +65,7 @@ def exchange_of(file: str, number: int, request: HttpRequest, response: HttpResp
 
 
 def _provider_at(url: str) -> Provider:
-    return provider_at(url, ANTHROPIC, GOOGLE)
+    return provider_at(url, GOOGLE)
 
 
 def _is_model_call(interaction: Interaction) -> bool:

@@ -1,5 +1,6 @@
 """Anthropic's Messages API is read by turning each reply into a chat completion."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -29,6 +30,8 @@ _FINISH_REASONS = {
 }
 _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _LEFT_OUT_OF_THE_TOTALS = ("compaction", "advisor_message")
+_OLLAMA_ID = re.compile(r"msg_[0-9a-f]{24}")
+VERSION_HEADER = {"anthropic-version": ["2023-06-01"]}
 
 
 class Messages(WireFormat):
@@ -39,7 +42,10 @@ class Messages(WireFormat):
         if field_of(body, "type") != "message":
             return None
         reply = ChatCompletions().reply_in(_as_chat_completion(body), response)
-        return reply and replace(reply, items=tuple(objects(body.get("content"))), usage=_with_extras(reply, body))
+        if reply is None:
+            return None
+        blocks, from_ollama = tuple(objects(body.get("content"))), _OLLAMA_ID.fullmatch(reply.id) is not None
+        return replace(reply, items=blocks, usage=_with_extras(reply, body), from_ollama=from_ollama)
 
     def assemble(self, events: list[dict[str, Any]]) -> dict[str, Any]:
         message: dict[str, Any] = {}
