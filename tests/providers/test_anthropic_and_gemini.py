@@ -8,6 +8,7 @@ import pytest
 
 import xplearn
 from tests.support import gaia
+from tests.support.adventure import jitrl, player
 from tests.support.gaia import reply
 from tests.support.hosts import ANTHROPIC, GEMINI, KEYS, check_messages, check_schema
 from tests.support.runs import QUICK, lines, only_run
@@ -26,7 +27,7 @@ HELLO = [{"role": "user", "content": "Hello"}]
 
 
 def study(cli, *flags, methods="none,summaries"):
-    retrieval = ["--set", "settings.summaries.retrieval.mode=keyword"] if "summaries" in methods else []
+    retrieval = ["--retrieval", "keyword"] if "summaries" in methods else []
     return cli("study", write_tasks(rows(8)), "--methods", methods, *retrieval, "--json", *flags)
 
 
@@ -68,7 +69,8 @@ def test_tools_and_images_go_back_with_their_signatures(cli, hosts, provider, ho
         return reply(request, "", ("read_file", "{}"), ("read_file", "{}"))
 
     sent = hosts(model)
-    done = cli("gaia", "--dataset", "gaia", "--provider", provider, "--set", "solver.max_steps=3", "--json")
+    settings = ["--set", "arms.gaia.solver.max_steps=3", "--set", "arms.gaia.tools.python=false"]
+    done = cli("gaia", "--dataset", "gaia", "--provider", provider, *settings, "--json")
     assert (done.code, done.json["failed_tries"], len(sent.sent)) == (0, [], 3)
     shown = '"source": {"type": "base64", "media_type": "image/' if host == ANTHROPIC else '"url": "data:image/'
     assert shown in json.dumps(sent.requests[-1])
@@ -79,6 +81,14 @@ def test_the_game_is_won_through_messages(cli, hosts):
     hosts(script(*SHORTEST_WIN))
     done = cli("run", "7-2-any", "--model", "anthropic:claude-haiku-4-5", *QUICK, "--json")
     assert (done.code, done.json["usage"]["calls"]) == (0, len(SHORTEST_WIN))
+
+
+def test_jitrl_plays_through_messages_which_have_no_logprobs(cli, hosts, env, cache_home):
+    env(XDG_CACHE_HOME=str(cache_home))
+    hosts(player)
+    done = cli("adventure", "--provider", "anthropic", "--seed", 1, "-n", 1, "--priors", "logprobs", "--json")
+    assert (done.code, done.json["failed_tries"], done.json["model"]["plain_json_calls"]) == (0, [], 0)
+    assert jitrl(done)["figures"]["priors_without_logprobs"] > 0
 
 
 def test_jitrls_schema_keeps_its_limits_as_words():
@@ -206,8 +216,8 @@ def test_a_function_is_told_that_anthropic_has_no_embeddings(cli, hosts):
 @pytest.mark.parametrize(("model", "host"), [("claude-opus-5", ANTHROPIC), ("gemini:gemini-3.5-flash", GEMINI)])
 def test_a_loaded_memory_learns_there(cli, hosts, model, host):
     sent = hosts(pupil())
-    assert study(cli, "--provider", "openai", "--model", "gpt-4o", methods="none,cheatsheet").code == 0
-    assert cli("export", only_run().name, "--memory", "cheatsheet", "-o", "memory.json").code == 0
+    assert study(cli, "--provider", "openai", "--model", "gpt-4o", methods="none,ace").code == 0
+    assert cli("export", only_run().name, "--memory", "ace", "-o", "memory.json").code == 0
     memory = xplearn.load_memory("memory.json", model=model)
     memory.learn("A case about owls", answer="no idea", expected="desk-owls")
     assert sent.to(host)

@@ -1,29 +1,30 @@
 """A run's other models at other providers and servers."""
 
+import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from tests.studies.own_agent.conftest import write_agent
 from tests.support.gaia import reply
 from tests.support.hosts import ANTHROPIC, GEMINI, KEYS, OPENAI
 from tests.support.runs import lines, mend_hashes, only_run, read, statuses, write, write_lines
 from tests.support.server import DROP, error
 from tests.support.study import pupil, rows, write_tasks
+from xplearn.agents.solver.agent import Solver
 from xplearn.core.errors import BadInput
 from xplearn.providers.addresses import address_of, model_labels, model_slugs
+from xplearn.studies.arm import StudyArm
 
 ONE, TWO, THREE = (f"http://localhost:{port}/v1" for port in (8001, 8002, 8003))
 CLAUDE = "anthropic:claude-opus-5"
+SUMMARISER = "arms.study.settings.summaries.summary.model"
 
 
 def study(cli, other, *flags, model=f"m@{ONE}"):
-    settings = [
-        "--set",
-        "settings.summaries.retrieval.mode=keyword",
-        "--set",
-        f"settings.summaries.summary.model={other}",
-    ]
+    settings = ["--retrieval", "keyword", "--set", f"{SUMMARISER}={other}"]
     return cli("study", write_tasks(rows(8)), "--methods", "none,summaries", "--model", model, *settings, *flags)
 
 
@@ -162,12 +163,42 @@ def test_one_servers_refusal_of_a_schema_is_not_the_others(cli, hosts):
         return error(400, "invalid", "json_schema is not supported") if refuses else reply(request, "{}")
 
     def answers_rightly(request):
-        return reply(request, '{"answer": "desk-%s"}' % re.search(r"about (\w+)", request["messages"][1]["content"])[1])
+        topic = re.search(r"about (\w+)", request["messages"][1]["content"])[1]
+        return reply(request, json.dumps({"answer": f"desk-{topic}"}))
 
     sent = hosts(answers_rightly, {"localhost:8002": without_schemas})
     done = study(cli, f"m@{TWO}", "--small-model", "--json")
     assert done.json["model"]["plain_json_calls"] == called(done)[1][2] > 0
     assert all("json_schema" in request["response_format"] for request in sent.to("localhost:8001"))
+
+
+def test_the_solver_runs_on_another_models_client_as_it_is(cli, hosts, monkeypatch):
+    def on_claude(solver, settings, dialect, client, *rest, make=Solver.__init__):
+        make(solver, settings, dialect, client.using(CLAUDE), *rest)
+
+    monkeypatch.setattr(Solver, "__init__", on_claude)
+    sent = hosts(expert())
+    done = study(cli, CLAUDE, "--json", model="gpt-5.6-luna")  # whose own dialect would be Responses
+    assert called(done) == [("claude-opus-5", ANTHROPIC, len(sent.sent))]
+    none = done.json["arms"]["study"]["methods"]["none"]["usage"]
+    assert none["cost_usd"] == pytest.approx(done.json["usage"]["cost_usd"] * none["calls"] / len(sent.sent))
+    assert cli("replay", only_run().name).code == 0
+
+
+@pytest.mark.parametrize("other", [CLAUDE, "claude-opus-5"])
+def test_the_study_of_an_agent_may_have_only_other_models(cli, hosts, env, monkeypatch, other):
+    def without_its_own(arm, requirements=StudyArm.requirements):
+        return replace(requirements(arm), needs_the_runs_model=False)
+
+    monkeypatch.setattr(StudyArm, "requirements", without_its_own)
+    env(OPENAI_BASE_URL=ONE)
+    write_agent("def solve(task):\n    return {'answer': ask(task['question']), 'score': 1}\n")
+    sent = hosts(pupil())
+    flags = ["--methods", "summaries", "--retrieval", "keyword", "--set", f"{SUMMARISER}={other}", "--json"]
+    done = cli("study", write_tasks(rows(4)), "--agent", "agent.py:solve", *flags)
+    assert called(done) == [("claude-opus-5", ANTHROPIC, len(sent.to(ANTHROPIC))), ("m", "localhost:8001", 4)]
+    assert [one["usage"]["calls_without_cost"] for one in done.json["model"]["called"]] == [0, 4]
+    assert cli("audit", only_run().name).code == 0
 
 
 def test_the_plan_names_each_host_and_key(cli):
@@ -243,7 +274,7 @@ def test_reuse_keeps_each_servers_answers_apart(cli, hosts):
 
     def scores(done):
         assert done.code == 0
-        return [row["score"] for row in next(iter(done.json["arms"].values()))["rows"]]
+        return [row["score"] for row in next(iter(done.json["arms"].values()))["results"]["rows"]]
 
     assert scores(again(f"m@{TWO}", f"m@{ONE}")) == [2, 1]
     assert scores(again(f"m@{TWO}")) == [2]
@@ -265,7 +296,7 @@ def test_a_call_that_is_moved_to_the_other_server_fails_the_audit(cli, hosts):
     mend_hashes(only_run())
     done = cli("replay", only_run().name)
     assert done.code == 1
-    assert "request.uri" in done.err
+    assert "request.uri" in done.out
 
 
 @pytest.mark.parametrize("change", [{"name": "claude-haiku-5-5"}, {"server": None}])
@@ -276,7 +307,7 @@ def test_a_model_that_is_not_what_its_name_says_fails_the_audit(cli, hosts, chan
     manifest["definition"]["model"]["others"][CLAUDE] |= change
     write(only_run() / "manifest.json", manifest)
     mend_hashes(only_run())
-    assert "model.others" in cli("replay", only_run().name).err
+    assert "model.others" in cli("replay", only_run().name).out
 
 
 def test_the_official_providers_gate_foresees_another_server(cli):

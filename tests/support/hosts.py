@@ -48,7 +48,7 @@ def thought_before(call_id):
 def check_messages(request):
     require(request.keys() <= FIELDS, f"{request.keys() - FIELDS}: Extra inputs are not permitted")
     require({"model", "messages", "max_tokens"} <= request.keys(), "Field required")
-    is_recent, thinking = not re.search("-4-[0-6]", request["model"]), request.get("thinking", {}).get("type")
+    is_recent, thinking = re.match("claude-(?!.*-4-[0-6])", request["model"]), request.get("thinking", {}).get("type")
     is_sampled = request.keys() & {"temperature", "top_p", "top_k"}
     require(not (is_sampled and (is_recent or thinking)), "`temperature` is deprecated for this model.")
     require(thinking in (None, "enabled" if "-4-5" in request["model"] else "adaptive"), "thinking.type")
@@ -82,7 +82,8 @@ def as_chat(request):
         messages.append({"role": "tool" if results else message["role"], "content": text})
     chat = request | {"messages": messages}
     if schema := request.get("output_config", {}).get("format", {}).get("schema"):
-        name = "lesson" if "approach" in schema.get("properties", {}) else "answer"
+        first = next(iter(schema.get("properties", {})), "step")
+        name = {"approach": "lesson", "steps": "scores"}.get(first, first)
         chat["response_format"] = {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
     return chat
 

@@ -1,5 +1,6 @@
 """A run's other models may be at its own server or at others. Each is fixed here, and each server gets its key."""
 
+import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -118,7 +119,7 @@ def require_allowed(servers: Iterable[Server], allowed: Collection[str], source:
     """Raise BadInput unless the user has named each server. A run or a campaign may come from a stranger."""
     named = {name.strip().rstrip("/") for name in allowed}
     if missing := sorted({server.address for server in servers} - named):
-        flags = " ".join(f"{ALLOW} {address}" for address in missing)
+        flags = " ".join(f"{ALLOW} {shlex.quote(address)}" for address in missing)
         raise BadInput(f"{source} also sends its prompts to {', '.join(missing)}; if you agree, add {flags}")
 
 
