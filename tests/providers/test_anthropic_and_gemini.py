@@ -83,6 +83,7 @@ def test_the_game_is_won_through_messages(cli, hosts):
     assert (done.code, done.json["usage"]["calls"]) == (0, len(SHORTEST_WIN))
 
 
+@pytest.mark.slow
 def test_jitrl_plays_through_messages_which_have_no_logprobs(cli, hosts, env, cache_home):
     env(XDG_CACHE_HOME=str(cache_home))
     hosts(player)
@@ -179,6 +180,7 @@ def test_an_image_reserves_its_tokens_and_not_its_bytes():
     assert demand_of(HttpRequest(method="POST", uri=f"/{MESSAGES.path}", headers={}, body=body)).prompt_bytes < 51_000
 
 
+@pytest.mark.slow
 def test_a_function_uses_tools_streams_and_schemas_at_anthropic(cli, hosts):
     def model(request):
         if "tools" in request and request["messages"][-1]["role"] == "user":

@@ -25,7 +25,7 @@ def is_the_agents(read):
 
 
 def passed_back(read):
-    conversation = Conversation(SimpleNamespace(), "", "", [], SchemaLimits())
+    conversation = Conversation(SimpleNamespace(speaks_messages=False), "", "", [], SchemaLimits())
     conversation.hear(read.reply)
     return conversation.messages[-1]
 

@@ -145,6 +145,7 @@ def test_one_name_at_two_servers_is_two_models(cli, hosts):
     assert [one["usage"]["cost_usd"] for one in done.json["model"]["called"]] == [0.00011, 0.0005]
 
 
+@pytest.mark.slow
 def test_a_name_at_the_runs_own_server_is_no_second_server(cli, hosts):
     hosts(says("I"))
     done = cli("run", function("m@http://127.0.0.1:8001/v1", f"n@{ONE}"), "--model", f"m@{ONE}", "--json")
@@ -236,6 +237,7 @@ def test_a_providers_name_means_its_own_host(cli, env):
     assert model["base_url"] == f"https://{ANTHROPIC}/v1"
 
 
+@pytest.mark.slow
 def test_resume_calls_no_other_server_unasked(cli, hosts, env, monkeypatch):
     env(LLM_LOCALHOST_8002_API_KEY="key-of-the-second-0123456789")
     hosts(says("I"), {"localhost:8002": lambda request: DROP})
@@ -253,6 +255,7 @@ def test_resume_calls_no_other_server_unasked(cli, hosts, env, monkeypatch):
     assert [request.url.netloc.decode() for request in sent.sent] == ["localhost:8002", ANTHROPIC]
 
 
+@pytest.mark.slow
 def test_a_campaigns_file_cannot_add_a_server_unasked(cli, hosts):
     sent = hosts(says("I"))
     function(f"m@{TWO}")
@@ -264,6 +267,7 @@ def test_a_campaigns_file_cannot_add_a_server_unasked(cli, hosts):
     assert cli(*command, "--allow-server", TWO).code == 0
 
 
+@pytest.mark.slow
 def test_reuse_keeps_each_servers_answers_apart(cli, hosts):
     hosts(says("I"), {"localhost:8002": says("We")})
     assert cli("run", function(f"m@{TWO}"), "--model", f"m@{ONE}").code == 0
@@ -325,6 +329,7 @@ def test_reask_sends_a_reviewers_server_only_its_own_models_calls(cli, hosts):
         assert [request["model"] for request in sent.requests] == ["m"] * calls
 
 
+@pytest.mark.slow
 def test_online_asks_a_provider_about_its_own_calls_alone(cli, hosts):
     stored = {}
 

@@ -82,8 +82,8 @@ def as_chat(request):
         messages.append({"role": "tool" if results else message["role"], "content": text})
     chat = request | {"messages": messages}
     if schema := request.get("output_config", {}).get("format", {}).get("schema"):
-        first = next(iter(schema.get("properties", {})), "step")
-        name = {"approach": "lesson", "steps": "scores"}.get(first, first)
+        names = {"approach": "lesson", "steps": "scores", "candidates": "candidates"}
+        name = next((names[key] for key in schema.get("properties", {}) if key in names), "answer")
         chat["response_format"] = {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
     return chat
 
