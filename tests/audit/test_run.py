@@ -229,6 +229,7 @@ def test_a_run_that_cannot_be_replayed_never_passes(won, cli):
     mend_hashes(won)
     done = cli("audit", won, "--json")
     assert (done.code, failures(done), statuses(done)["replay"]) == (1, {}, "not checked")
+    assert statuses(done)["report"] == "not checked"
 
 
 def test_evidence_without_its_cassettes_never_passes(won, cli):

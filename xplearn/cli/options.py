@@ -4,7 +4,6 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -249,15 +248,7 @@ def shared(*groups: Callable[..., None]) -> Callable[[Callable[..., int]], Calla
 
 def resources(context: Context) -> LocalResources:
     """Return the local resources, from the command's parameters that are named after fields of `LocalResources`."""
-    found: dict[str, Any] = {"command": context.obj.program}
-    for field in fields(LocalResources):
-        value = context.params.get(field.name)  # a path is still text here
-        if value and field.type in (Path, Path | None):
-            found[field.name] = Path(value)
-        elif value:
-            found[field.name] = tuple(value) if isinstance(value, list) else value
-    found["code"] = tuple(map(Path, found.get("code", ())))
-    return LocalResources(**found)
+    return LocalResources.of(context.params | {"command": context.obj.program})
 
 
 def given(context: Context, *names: str) -> list[str]:
