@@ -68,5 +68,12 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
+def end_its_children(process: "subprocess.Popen[bytes]") -> None:
+    """End what a program that has ended has left running in its process group."""
+    if os.name == "posix":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+
+
 def ending(status: int) -> str:
     return f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"

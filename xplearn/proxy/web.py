@@ -25,7 +25,7 @@ from xplearn.record.web_secrets import Secrets, with_the_tokens_of
 
 DENIED = (401, 402, 403)
 _WORLDS_FAILURES = (408, 429, 500, 502, 503, 504, *range(520, 530))
-_NOTHING_WAS_DONE = (408, 429, 503)
+_NOTHING_WAS_DONE = (408, 429, 503, 529)
 _SAFE_TO_REPEAT = ("GET", "HEAD", "OPTIONS", "PUT", "DELETE")
 _FIRST_WAITS = (0.5,)
 _LONGEST_GRANT = 16_384

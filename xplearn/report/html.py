@@ -57,7 +57,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             is_replayable=not output.record.definition.other_versions(),
             release=__version__,
             notes=notes_on(output.record, evidence),
-            needs_command=bool(program_of(output.record)),
+            audit_flags=_audit_flags(output),
             circumstances=run_details.lines(evidence)[bool(evidence.title) :],
             units=units,
             tasks=tasks,
@@ -133,6 +133,13 @@ def _environment() -> Environment:
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return environment
+
+
+def _audit_flags(output: RunOutput) -> str:
+    definition = output.record.definition
+    if program_of(output.record):
+        return " -- COMMAND"
+    return " --code FILE" * bool(definition.code()) + " --agent AGENT" * definition.runs_an_agent
 
 
 def write_report(output: RunOutput) -> None:

@@ -22,6 +22,8 @@ def facts_of(agent: OwnAgent) -> Iterator[Fact]:
         yield "scored_itself", ""
     if not agent.was_reached:
         yield "without_calls", ""
+    if outcome.was_kept_waiting:
+        yield "kept_waiting", ""
     if outcome.result.cause == CRASH:
         yield "crashes", outcome.result.problem
     yield from (("other_calls", "") for _ in outcome.others)
@@ -35,6 +37,7 @@ class AgentFigures(Data):
     label: str
     scored_itself: int = unless_empty(0)
     without_calls: int = unless_empty(0)
+    kept_waiting: int = unless_empty(0)
     other_calls: int = unless_empty(0)
     """So many calls were those of a simulated user or a judge."""
     agent_prompts: dict[str, int] = unless_empty({})
@@ -54,15 +57,20 @@ class AgentFigures(Data):
         what = "answers and its own scores" if self.scored_itself else "answers"
         summary = Summary(details=[f"Agent: {self.label}"])
         summary.notes["answers_as_recorded"] = (
-            f"The agent is the author's own, {self.label}. Its {what} are as recorded, and only `xplearn audit --agent`"
-            " executes it again. Nothing shows what it read from disk, or sent round the proxy."
+            f"The agent is the author's own, {self.label}. A replay takes its {what} as recorded. Nothing shows what it"
+            " read from disk, or sent round the proxy."
         )
         if self.scored_itself:
             summary.blocks.append(f"The agent scored itself in {counted(self.scored_itself, 'attempt')}.")
         if self.without_calls:
             attempts = counted(self.without_calls, "attempt")
             summary.blocks.append(f"In {attempts} the proxy saw no call of the agent's, so no advice could reach it.")
-        if self.agent_prompts:
+        if self.kept_waiting:
+            summary.details.append(
+                f"In {counted(self.kept_waiting, 'attempt')} the proxy waited out a provider's failure or limit. If the"
+                " agent has a deadline of its own, that may have changed what it did."
+            )
+        if self.agent_prompts and self.other_calls:
             summary.blocks.append(
                 f"The agent's conversations were chosen by {listed(list(map(brief, self.agent_prompts)))}. The other"
                 f" {counted(self.other_calls, 'call')} got no advice, but are in the calls and tokens above."

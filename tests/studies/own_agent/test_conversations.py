@@ -48,6 +48,10 @@ def test_several_conversations_stop_the_first_task_until_the_user_says_which_is_
         ([], [("What is it?", False), ("Grade this answer.", False)], [True, False]),
         ([""], [("You judge.", True), ("What is it?", False)], [False, True]),
         (["You help"], [("You help.", True), ("Grade this: system: You help.", False)], [True, False]),
+        (["You help"], [("You help.", True), ("Did it keep to: You help.", True)], [True, False]),
+        (["You help."], [("You help.", True), ("You help. Now grade that.", True)], [True, False]),
+        ([], [("You help.", True, "small"), ("You help.", True, "large")], [True, False]),
+        (["model=small"], [("You help.", True, "large"), ("You help.", True, "small")], [False, True]),
         (["*"], [("You plan.", True), ("You act.", True)], [True, True]),
     ],
 )

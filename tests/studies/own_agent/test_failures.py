@@ -3,7 +3,10 @@
 import socketserver
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.studies.own_agent.conftest import PLAIN, did, episodes, router, said, write_agent
@@ -178,3 +181,56 @@ def test_a_connection_that_speaks_no_http_goes_through(own, env, request, server
             return database.recv(100).decode()
     """
     assert own(code, "none", tasks=1).methods["none"]["correct"] == 1
+
+
+@slow
+def test_a_wait_that_the_agent_takes_for_its_deadline_enters_no_score(own, monkeypatch):
+    monkeypatch.setattr("xplearn.record.stop_signal.StopSignal.sleep", lambda self, seconds: time.sleep(0.7))
+    monkeypatch.setattr("xplearn.providers.throttle.monotonic", time.monotonic)
+    code = """
+    import time
+    def solve(task):
+        began, answer = time.monotonic(), ask("x")
+        return answer if time.monotonic() - began < 0.6 else "Sorry, out of time"
+    """
+    script = [error(429, "rate_limit_error", "Slow down.")]
+    done = own(code, "none", model=lambda request: script.pop() if script else said("desk-tides"), tasks=1)
+    assert (done.methods["none"]["correct"], len(done.requests)) == (1, 2)
+
+
+@slow
+def test_an_attempt_that_is_made_again_is_not_paid_again_for_the_time_in_its_prompt(own):
+    code = "import time\ndef solve(task):\n    return ask(time.strftime('It is %H:%M:%S.')) + open('suffix.txt').read()"
+    done = own(code, "none", model=lambda request: said("desk"), tasks=1)
+    Path("suffix.txt").write_text("-tides")
+    time.sleep(1)
+    assert (done.resume().methods["none"]["correct"], len(done.requests)) == (1, 1)
+    assert failures(done.audit("--agent", "agent.py:solve")) == {}
+
+
+@pytest.mark.parametrize(
+    "in_the_background",
+    ["pool.submit(later)", "threading.Thread(target=later).start()", "asyncio.create_task(asyncio.to_thread(later))"],
+)
+def test_a_call_in_the_background_belongs_to_the_attempt_that_began_it(own, in_the_background):
+    code = f"""
+    import asyncio, concurrent.futures, threading, time
+    pool = concurrent.futures.ThreadPoolExecutor()
+    async def solve(task):
+        later = lambda: (time.sleep(0.05), ask("A title for " + task["id"]))
+        {in_the_background}
+        return "x"
+    """
+    own(code, "none", model=lambda request: said(request["messages"][-1]["content"]), tasks=3)
+    assert [[step["reasoning"] for step in one["steps"]] for one in episodes()] == [
+        [f"A title for t{n}"] for n in range(3)
+    ]
+
+
+def test_what_the_agent_has_started_ends_with_the_run(own):
+    own("import subprocess\ndid(subprocess.Popen(['sleep', '600']).pid)\n" + PLAIN, "none", tasks=1)
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(did()[0]))
+        while child.status() == psutil.STATUS_SLEEPING and time.time() - child.create_time() < 30:
+            time.sleep(0.01)
+        assert child.status() != psutil.STATUS_SLEEPING

@@ -21,7 +21,8 @@ from xplearn.record.cassette import Cassette, RequestAttempt, ValueRecord
 from xplearn.record.journal import StuckCall
 
 if TYPE_CHECKING:  # a replay does not load the HTTP server
-    from xplearn.agents.own.live import LiveAgents, LiveAttempt
+    from xplearn.agents.own.attempt import LiveAttempt
+    from xplearn.agents.own.live import LiveAgents
 
 REPORT = "agent"
 ITS_OWN_TOOLS = ToolCalls((), 0.0)
@@ -140,15 +141,15 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
             if (outcome := report.outcome) is None:
                 self.shorten_advice() if report.opening is None else self.on_opening(report.opening)
                 continue
-            self._read_calls(outcome, given[-outcome.pauses - 1 :])
             cause = outcome.result.cause
             if cause == CRASH and not recorder.value(CRASH_COUNTED, None, partial(self._is_counted, outcome)):
                 continue
+            self._read_calls(outcome, given[-outcome.pauses - 1 :])
             if not (cause == "context_length" and outcome.takes_advice and self.shorten_advice()):
                 return outcome
 
     def _go_on(self) -> Report:
-        from xplearn.agents.own.live import LiveAttempt
+        from xplearn.agents.own.attempt import LiveAttempt
 
         if self._live is None:
             assert self._agents.live is not None

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from xplearn.agents.own.agent import AgentAttempted
@@ -90,7 +91,10 @@ class Rerun:
 
     def _repeat(self, attempts: Sequence[AgentAttempted]) -> None:
         start = attempts[0].outcome.worker
-        tolerance = Tolerance([start.surroundings], time.time(), surroundings())
+        # An attempt that was made again may have got replies to requests with an earlier time in them.
+        times = (datetime.fromisoformat(one.intent.at).timestamp() for attempt in attempts for one in attempt.tries)
+        began = min(start.surroundings.at, min(times, default=start.surroundings.at))
+        tolerance = Tolerance([start.surroundings.model_copy(update={"at": began})], time.time(), surroundings())
         worker = Worker(self._command, self._network, start, tolerance)
         try:
             for attempt in attempts:

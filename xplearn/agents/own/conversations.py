@@ -10,25 +10,30 @@ from xplearn.core.errors import Stopped
 from xplearn.providers.formats.base import Turn
 
 ALL = "*"
+OF_A_MODEL = "model="
 MOST_SHOWN = 8
 _SAME_BEGINNING = 40
 _LONGEST_SUGGESTION = 60
+_LONGEST_PROMPT = 300
 
 
 class Prompt(NamedTuple):
-    """A conversation is known by its system prompt, or else by its first message."""
+    """A conversation is known by its model, and by its system prompt or else by its first message."""
 
     text: str
     is_a_system_prompt: bool
+    model: str = ""
 
     @classmethod
-    def of(cls, turns: Sequence[Turn]) -> "Prompt":
+    def of(cls, turns: Sequence[Turn], model: str) -> "Prompt":
         opening = next((at for at, turn in enumerate(turns) if turn.role != "system"), len(turns))
         system = "\n".join(turn.text for turn in turns[:opening])
-        return cls(system, True) if system else cls("".join(turn.text for turn in turns[opening : opening + 1]), False)
+        return cls(system or "".join(turn.text for turn in turns[opening : opening + 1]), bool(system), model)
 
     def is_like(self, other: "Prompt") -> bool:
         """Return whether both are of one conversation. A time or a count may change, and a lone message may grow."""
+        if self.model != other.model:
+            return False
         ours, theirs = (re.sub(r"\d+", "0", prompt.text) for prompt in (self, other))
         if self.is_a_system_prompt or other.is_a_system_prompt:
             return ours == theirs
@@ -50,13 +55,16 @@ class Conversations:
     def _decide(self, prompt: Prompt) -> bool:
         if not self._texts:
             return prompt.is_like(next(iter(self._are_the_agents), prompt))
-        if ALL in self._texts or ("" in self._texts and not prompt.is_a_system_prompt):
+        return any(self._selects(text, prompt) for text in self._texts)
+
+    def _selects(self, text: str, prompt: Prompt) -> bool:
+        """A judge may quote the agent's prompt. So once a prompt has matched closely, no looser match counts."""
+        if text in (ALL, OF_A_MODEL + prompt.model):
             return True
-        texts = list(filter(None, self._texts))
-        if not prompt.is_a_system_prompt:  # a judge's message may quote the agent's system prompt
-            system_prompts = [known.text for known in self._are_the_agents if known.is_a_system_prompt]
-            texts = [text for text in texts if not any(text in known for known in system_prompts)]
-        return any(text in prompt.text for text in texts)
+        if not text:
+            return not prompt.is_a_system_prompt
+        closeness = _closeness(text, prompt)
+        return closeness > 0 and all(_closeness(text, known) <= closeness for known in self._are_the_agents)
 
     def check_clear(self, has_met_the_agent: bool) -> None:
         """Raise Stopped if the user must say which conversations are the agent's."""
@@ -78,14 +86,26 @@ class Conversations:
         )
 
 
+def _closeness(text: str, prompt: Prompt) -> int:
+    """Return 0 if the prompt lacks the text. A system prompt, and one that begins with it or is it, get more."""
+    whole = prompt.text.strip()
+    return (text in whole) * (1 + prompt.is_a_system_prompt + whole.startswith(text) + (whole == text))
+
+
 def _shown(number: int, prompt: Prompt, prompts: Sequence[Prompt]) -> str:
-    others = [other for other in prompts if other is not prompt]
-    if prompt.is_a_system_prompt:
-        what = f"The system prompt {brief(prompt.text, 200)}"
-    else:
-        what = f"No system prompt, and the message {brief(prompt.text, 200)}"
-        if all(other.is_a_system_prompt for other in others):
-            return f"({number}) {what}: --agent-prompt ''"
-    phrases = (phrase.strip()[:_LONGEST_SUGGESTION] for phrase in re.findall(r"[^\W\d][^\n\d.!?:]{3,}", prompt.text))
-    own = (one for one in phrases if one.isprintable() and not any(one in other.text for other in others))
-    return f"({number}) {what}: --agent-prompt {shlex.quote(next(own, 'TEXT'))}"
+    what = "the system prompt" if prompt.is_a_system_prompt else "no system prompt, and the message"
+    text = _text_for(prompt, [other for other in prompts if other is not prompt])
+    return f"({number}) {brief(prompt.model)} with {what} {brief(prompt.text, 200)}: --agent-prompt {shlex.quote(text)}"
+
+
+def _text_for(prompt: Prompt, others: Sequence[Prompt]) -> str:
+    """Return a text that selects this conversation alone."""
+    if not prompt.is_a_system_prompt and all(other.is_a_system_prompt for other in others):
+        return ""
+    phrases = [phrase.strip()[:_LONGEST_SUGGESTION] for phrase in re.findall(r"[^\W\d][^\n\d.!?:]{3,}", prompt.text)]
+    phrases = list(filter(str.isprintable, [*phrases, prompt.text.strip()[:_LONGEST_PROMPT]]))
+    own = [one for one in phrases if not any(one in other.text for other in others)]
+    if all(other.model != prompt.model for other in others):
+        own.append(OF_A_MODEL + prompt.model)
+    own += [one for one in phrases if all(_closeness(one, other) < _closeness(one, prompt) for other in others)]
+    return next(iter(own), "TEXT")

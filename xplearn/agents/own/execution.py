@@ -16,6 +16,7 @@ from xplearn.record.stop_signal import StopSignal
 from xplearn.record.web_secrets import Secrets
 
 SECONDS_TO_START = 1200
+SECONDS_TO_SETTLE = 10
 
 
 class NotStarted(Stopped):
@@ -98,7 +99,7 @@ class Execution:
         worker, turn, assignment = self.worker, self.worker.turn, self._assignment
         assert self._began_at is not None
         seconds, is_late = monotonic() - self._began_at, self._own_seconds() > assignment.seconds
-        if message is None:
+        if message is None or (message.get("has_leftovers") and self._goes_on_calling()):
             worker.close(at_once=True)
         else:
             worker.end()
@@ -122,6 +123,14 @@ class Execution:
             worker=worker.start,
             turn=turn,
         )
+
+    def _goes_on_calling(self) -> bool:
+        """Wait for the work that the agent has left behind. Return whether it might make calls in a later attempt."""
+        answered, deadline = len(self.calls.numbers) - self.calls.in_flight, monotonic() + SECONDS_TO_SETTLE
+        message = self.worker.receive(lambda: monotonic() < deadline)
+        if not (isinstance(message, dict) and "has_settled" in message):
+            return True
+        return not message["has_settled"] and len(self.calls.numbers) > answered
 
     def _result(self, ending: Result | Crash, numbers: Sequence[int]) -> Result:
         if isinstance(ending, Result):

@@ -11,20 +11,68 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO, Any
 
 _LONGEST_OUTPUT = 1 << 20
+_SECONDS_FOR_LEFTOVERS = 2.0
+_IDLE_THREADS = ("_worker", "WorkerThread", "TMonitor")  # those of the standard library's pools, AnyIO and tqdm
+
+
+class Leftovers:
+    """An attempt may leave work behind in threads or tasks, whose calls must not be taken for the next attempt's."""
+
+    def __init__(self) -> None:
+        self.loop: Any = None
+        self._futures: list[Any] = []
+        self._earlier: set[Any] = set()
+        self._lasting = set(_IDLE_THREADS)
+        submit = ThreadPoolExecutor.submit
+
+        def noting(pool: "Any", *arguments: "Any", **named: "Any") -> "Any":
+            self._futures.append(future := submit(pool, *arguments, **named))
+            return future
+
+        ThreadPoolExecutor.submit = noting  # type: ignore[method-assign,assignment]
+
+    def begin(self) -> None:
+        self._futures = []
+        self._earlier = {*threading.enumerate(), *self._tasks()}
+
+    def _tasks(self) -> "set[Any]":
+        return sys.modules["asyncio"].all_tasks(self.loop) if self.loop else set()
+
+    def names(self) -> "set[str]":
+        """Return what the work is called that this attempt has begun and not ended."""
+        threads = [one for one in threading.enumerate() if one not in self._earlier]
+        names = {getattr(getattr(one, "_target", None), "__name__", type(one).__name__) for one in threads}
+        names.update(getattr(task.get_coro(), "__qualname__", "") for task in self._tasks() - self._earlier)
+        names.update("a future" for future in self._futures if not future.done())
+        return names - self._lasting
+
+    def wait(self) -> bool:
+        """Return whether the work has ended in time. What has not is taken for a service, and not waited for again."""
+        deadline = time.monotonic() + _SECONDS_FOR_LEFTOVERS
+        while (names := self.names()) and time.monotonic() < deadline:
+            if self.loop:
+                self.loop.run_until_complete(sys.modules["asyncio"].sleep(0.002))
+            else:
+                time.sleep(0.002)
+        self._lasting |= names - {"a future"}
+        return not names
 
 
 class Function:
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, leftovers: Leftovers) -> None:
         file, _, name = place.rpartition(":")
         self._path = os.path.abspath(file)
-        self._loop: Any = None
+        self._leftovers = leftovers
         sys.argv[:], sys.path[0] = [file], os.path.dirname(self._path)
         spec: Any = importlib.util.spec_from_file_location(os.path.basename(file)[: -len(".py")], self._path)
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -37,8 +85,9 @@ class Function:
         if inspect.isawaitable(result):
             import asyncio
 
-            self._loop = self._loop or asyncio.new_event_loop()  # a client that the agent keeps is bound to one loop
-            result = self._loop.run_until_complete(result)
+            # A client that the agent keeps is bound to one loop.
+            self._leftovers.loop = self._leftovers.loop or asyncio.new_event_loop()
+            result = self._leftovers.loop.run_until_complete(result)
         if isinstance(result, dict) and ("answer" in result or "score" in result):
             result = {key: result.get(key) for key in ("answer", "score", "feedback")}
         elif isinstance(result, dict):
@@ -101,17 +150,23 @@ def main(kind: str, *words: str) -> None:
         results.write(b"\nxplearn " + json.dumps(message).encode() + b"\n")
         results.flush()
 
+    leftovers = Leftovers()
     try:
-        agent = Function(words[0]) if kind == "function" else Command(list(words))
+        agent = Function(words[0], leftovers) if kind == "function" else Command(list(words))
     except BaseException as error:
         send({"raised": _described(error)})
         return
     send({"takes_advice": agent.takes_advice})
     for line in tasks:
+        leftovers.begin()
         try:
-            send(agent.solve(**json.loads(line)))
+            message = agent.solve(**json.loads(line))
         except BaseException as error:
-            send({"raised": _described(error)})
+            message = {"raised": _described(error)}
+        has_leftovers = bool(leftovers.names())
+        send({**message, "has_leftovers": has_leftovers})
+        if has_leftovers:
+            send({"has_settled": leftovers.wait()})
 
 
 if __name__ == "__main__":

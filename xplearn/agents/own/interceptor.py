@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from time import monotonic
 
 from aiohttp import web
@@ -39,14 +40,14 @@ class Interceptor:
         """The agent's first call had these turns."""
         self._assignment, self._answerer, self._made = assignment, answerer, made
         self._secrets, self._pause = secrets, pause
-        self._calls = self._in_flight = 0
+        self._calls = self.in_flight = 0
         self._waited = self._waiting_since = 0.0
         self._pausing = asyncio.Lock()
         self._is_advised = asyncio.Event()
 
     def seconds_waited(self) -> float:
         """Return for how long some call has been in flight, which is not the agent's time."""
-        return self._waited + (monotonic() - self._waiting_since if self._in_flight else 0.0)
+        return self._waited + (monotonic() - self._waiting_since if self.in_flight else 0.0)
 
     async def advise(self, advice: str) -> None:
         self.advice = advice
@@ -64,20 +65,20 @@ class Interceptor:
         if self._calls > self._assignment.most_calls:
             self.is_past_its_limit = True
             await for_ever()
-        if not self._in_flight:
+        if not self.in_flight:
             self._waiting_since = monotonic()
-        self._in_flight += 1
+        self.in_flight += 1
         try:
             if is_the_agents:
                 return await self._answer_with_advice(request, call)
             return await self._send(request, call, is_another=call.form.is_completion)
         finally:
-            self._waited = self.seconds_waited() if self._in_flight == 1 else self._waited
-            self._in_flight -= 1
+            self._waited = self.seconds_waited() if self.in_flight == 1 else self._waited
+            self.in_flight -= 1
 
     def _is_the_agents(self, call: Call) -> bool:
         turns, extras = call.form.turns(call.request), call.form.extras(call.request)
-        prompt = Prompt.of(turns)
+        prompt = Prompt.of(turns, call.model)
         if not prompt.is_a_system_prompt:  # the server may hold the conversation's beginning
             for number in self.numbers if extras.previous_response or extras.conversation else ():
                 if _continues(call, self._made.get(number)):
@@ -94,8 +95,7 @@ class Interceptor:
                 self.needs_an_opening = False
         while True:
             advice = self.advice
-            text = paragraphs(self._assignment.instructions, advice)
-            sent = changed(call, call.form.with_system_text(call.request, text), self._secrets) if text else call
+            sent = self._as_sent(call, paragraphs(self._assignment.instructions, advice))
             response = await self._send(request, sent, is_another=False)
             if not advice or response.prepared or self._made[sent.number].exchange.cause != "context_length":
                 return response
@@ -104,6 +104,18 @@ class Interceptor:
                     await self._wait_for_advice(Report())
             if self.advice == advice:
                 return response
+
+    def _as_sent(self, call: Call, text: str) -> Call:
+        """Return the call with this text in its system prompt, and for the condition's model if it has one."""
+        request, model = (
+            call.form.with_system_text(call.request, text) if text else call.request,
+            self._assignment.model,
+        )
+        if model and "model" in request:
+            request = request | {"model": model}
+        elif model and call.model:  # Gemini names it in the URL
+            call = replace(call, route=call.route.replace(f"/{call.model}:", f"/{model}:"))
+        return changed(call, request, self._secrets) if text or model else call
 
     async def _wait_for_advice(self, report: Report) -> None:
         self._is_advised.clear()

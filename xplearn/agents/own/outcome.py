@@ -23,6 +23,8 @@ class Assignment:
     has_question: bool
     seconds: float
     most_calls: int
+    model: str = ""
+    """If this is set, the agent's calls ask for this model in place of the one that they name."""
 
 
 class Result(Data):
@@ -61,6 +63,8 @@ class Outcome(Data):
     pauses: Count = unless_empty(0)
     failed_requests: list[str] = unless_empty([])
     """These routes gave the agent's tools no answer, and the agent went on."""
+    was_kept_waiting: bool = unless_empty(False)
+    """If true, the proxy waited out a provider's failure, which an agent that watches the clock may have noticed."""
     seconds: float
     worker: WorkerStart
     turn: Count

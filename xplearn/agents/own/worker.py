@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from xplearn.agents.own.command import IN_A_WORKER, AgentCommand
 from xplearn.agents.own.outcome import Report, WorkerStart
-from xplearn.core.processes import SECONDS_TO_END, started
+from xplearn.core.processes import SECONDS_TO_END, end_its_children, started
 from xplearn.proxy.answering import CallHandler
 from xplearn.proxy.incidents import Incidents
 from xplearn.proxy.local_servers import LocalServers
@@ -64,6 +64,7 @@ class Worker:
             self._printed = stack.enter_context((scratch / "printed").open("ab+", buffering=0))
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._printed}
             self._process = stack.enter_context(started(command.worker, env=environment, bufsize=0, **pipes))
+            stack.callback(end_its_children, self._process)
             threading.Thread(target=self._listen, name="xplearn-worker", daemon=True).start()
             self._stack = stack.pop_all()
 
