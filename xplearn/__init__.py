@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from xplearn.gates.claims import Claim
     from xplearn.memories.loaded import LoadedMemory, load_memory
     from xplearn.methods.method import Method
+    from xplearn.studies.own_scorer import Attempt
 
 __all__ = [
     "CALL_GATES",
+    "Attempt",
     "BadInput",
     "Claim",
     "Episode",
@@ -64,6 +66,7 @@ _HOMES = {
     "core.errors": ["BadInput", "Mismatch", "Stopped"],
     "campaign.loaded": ["LoadedRun", "load"],
     "memories.loaded": ["LoadedMemory", "load_memory"],
+    "studies.own_scorer": ["Attempt"],
     "gates.claims": ["Claim"],
 }
 

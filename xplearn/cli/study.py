@@ -85,10 +85,22 @@ def study(
         list[str] | None, takes("NAME", "Give your agent this column, though it looks as if it held the answer.")
     ] = None,
     sheet: Annotated[str | None, takes("NAME", "The workbook's sheet, or the JSON file's list, to read.")] = None,
+    file_column: Annotated[
+        str | None, takes("NAME", "The column that names or holds each task's image or file, or none.")
+    ] = None,
+    tools: Annotated[str, takes("A,B", "Give the agent these tools on a file of tasks: python, web.")] = "",
     scorer: Annotated[
         str | None,
-        takes("NAME", "How answers are scored: exact (the default), contains, math, literal, gaia, or your own."),
+        takes(
+            "NAME",
+            "How answers are scored: exact (the default), contains, math, literal, gaia, judge, or your own"
+            " FILE.py:FUNCTION.",
+        ),
     ] = None,
+    rubric: Annotated[
+        str, takes("TEXT|FILE", "What an answer must do for the judge to pass it. The file then needs no answers.")
+    ] = "",
+    judge_model: Annotated[str | None, takes("NAME", "The model that judges. By default the one that answers.")] = None,
     in_order: Annotated[bool, switch("--in-order", "Take the tasks in the file's order, and not at random.")] = False,
     public: Annotated[
         bool, switch("--public", "Declare that your tasks may be shared. Otherwise git ignores the run.")

@@ -15,7 +15,7 @@ Figures = Mapping[str, Any] | None
 Experiment = TypeVar("Experiment", bound=Callable[[Run], Figures | Coroutine[Any, Any, Figures]])
 Gate = TypeVar("Gate", bound=Callable[[Judged], tuple[bool, str]])
 Factory = TypeVar("Factory", bound=Callable[..., Any])
-Scorer = TypeVar("Scorer", bound=Callable[[str, str], float])
+Scorer = TypeVar("Scorer", bound=Callable[..., float | tuple[float, str]])
 MethodClass = TypeVar("MethodClass", bound=type[Method])
 
 CALL_GATES = ("requested_model", "whole_replies", "unique_replies", {"name": "no_api_error", "retry": True})
@@ -74,7 +74,10 @@ def environment(function: Factory) -> Factory:
 
 
 def scorer(function: Scorer) -> Scorer:
-    """Mark a study's scorer, which takes the given answer and the right one, and returns a score from 0 to 1."""
+    """Mark a study's scorer, which takes an `Attempt`, or else the given answer and the right one.
+
+    It returns a score from 0 to 1, or that and a reason, which methods see as feedback.
+    """
     plugins.register(f"scorer {function.__name__}", function)
     return function
 

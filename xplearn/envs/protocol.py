@@ -71,6 +71,8 @@ class TaskEnvironment(Environment[ToolCalls | Returned | str], Protocol):
 
     question: str
     attachment: str | None
+    image: str | None
+    """This image, a data URL, is a part of the question."""
     tools: Sequence[ToolSpec]
     is_plain: bool
     """A task is plain if tasks of its kind never have tools."""

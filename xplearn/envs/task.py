@@ -1,18 +1,17 @@
 """A task is an environment too: a question, perhaps with tools, and a rule that scores the answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from xplearn.core.text import paragraphs
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.protocol import Returned, Step, ToolCalls
+from xplearn.envs.scoring.grade import Grade, Grader
 from xplearn.envs.scoring.reading import Reader, first_line
 from xplearn.providers.conversation import ToolResult, ToolSpec
 from xplearn.providers.reply import ToolCall
 from xplearn.tools.results import Tools, ToolUse
 
 CALLS_A_STEP = 16
-
-Scorer = Callable[[str, str], float]
-"""A scorer takes the given answer and the right one, and returns a score from 0 to 1."""
 
 
 class QuestionTask:
@@ -22,17 +21,26 @@ class QuestionTask:
         self,
         question: str,
         expected: str | None,
-        scorer: Scorer = is_correct,
+        grader: Grader | None = None,
         tools: Tools | None = None,
         attachment: str | None = None,
         reader: Reader = first_line,
+        *,
+        image: str | None = None,
+        reminders: int | None = None,
     ) -> None:
+        """Without a grader, GAIA's rule scores the answer.
+
+        After so many `reminders`, a reply that marks no answer is the answer. With None, it never is.
+        """
+        self.image = image
         self.question = question
         self.attachment = attachment
         self.tools: Sequence[ToolSpec] = tools.offered if tools else []
         self.is_plain = tools is None
         self.expected = expected
-        self._scorer = scorer
+        self._grader = grader or self._by_gaias_rule
+        self._reminders = reminders
         self._reader = reader
         self._tools = tools
         self.reset()
@@ -42,44 +50,60 @@ class QuestionTask:
         self.victory = self.done = False
         self.answer: str | None = None
         self.feedback = ""
+        self.cause: str | None = None
+        self._replies: dict[str, str] = {}  # by the answer that each held
+        self._unmarked = 0
         self.results: list[ToolResult] = []
         self.tools_used: list[str] = []
         return self.question
 
     def read_answer(self, text: str, is_bare: bool) -> tuple[str, str | None]:
         reasoning, answer = self._reader(text, is_bare, self.expected, self.question)
-        return reasoning, answer if answer and answer.strip() else None
+        if not (answer and answer.strip()) and self._reminders is not None:
+            self._unmarked += 1
+            if self._unmarked > self._reminders:
+                reasoning, answer = "", text.strip()
+        if not (answer and answer.strip()):
+            return reasoning, None
+        self._replies[answer] = text
+        return reasoning, answer
 
     def execute_action(self, action: ToolCalls | Returned | str) -> Step:
         self.moves += 1
         if isinstance(action, str):
-            return self._end(action, self._score(action))
+            return self._end(action, self._grade(action))
         if isinstance(action, Returned):
             self.feedback = action.feedback
-            return (
-                self._end_with_text(action.text or "") if action.score is None else self._end(action.text, action.score)
-            )
+            if action.score is None:
+                return self._end_with_text(action.text or "")
+            return self._end(action.text, Grade(action.score))
         uses = [self._use(call, number, action.seconds) for number, call in enumerate(action.calls)]
         self.results = list(uses)
         self.tools_used = list(dict.fromkeys([*self.tools_used, *(use.call.name for use in uses if not use.failed)]))
         return Step("\n\n".join(use.text for use in uses), 0.0, False)
 
-    def _score(self, answer: str) -> float:
-        return 0.0 if self.expected is None else float(self._scorer(answer, self.expected))
+    def _grade(self, answer: str) -> Grade:
+        return self._grader(answer, self._replies.get(answer, answer))
 
-    def _end(self, answer: str | None, score: float) -> Step:
-        self.answer, self.score, self.victory, self.done = answer, score, score == 1, True
-        return Step("", score, True)
+    def _by_gaias_rule(self, answer: str, reply: str) -> Grade:
+        return Grade(float(self.expected is not None and is_correct(answer, self.expected)))
+
+    def _end(self, answer: str | None, grade: Grade) -> Step:
+        self.answer, self.score, self.victory, self.done = answer, grade.score, grade.score == 1, True
+        self.cause = grade.cause
+        if grade.reason:
+            self.feedback = paragraphs(self.feedback, grade.reason)
+        return Step("", grade.score, True)
 
     def _end_with_text(self, text: str) -> Step:
         """Score what an agent returned. Nobody told it how to mark its answer, so that may be the whole text."""
         if marked := self.read_answer(text, is_bare=False)[1]:
-            return self._end(marked, self._score(marked))
+            return self._end(marked, self._grade(marked))
         answer = self.read_answer(text, is_bare=True)[1] or text
-        score = self._score(answer)
-        if not score and "\n" in text and "\n" not in answer:
-            return self._end(text, self._score(text))
-        return self._end(answer, score)
+        grade = self._grade(answer)
+        if not grade.score and "\n" in text and "\n" not in answer:
+            return self._end(text, self._grade(text))
+        return self._end(answer, grade)
 
     def forfeit_move(self) -> Step:
         self.moves += 1

@@ -20,6 +20,7 @@ from xplearn.studies.figures import StudyResult
 from xplearn.studies.gaia.inputs import GAIA_RESOURCES
 from xplearn.studies.gaia.session import open_dataset
 from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.judge import TRIES, UNIT, judge_of
 from xplearn.studies.monitor import StudyMonitor, most_attempts, trials_of
 from xplearn.studies.outline import outline_of
 from xplearn.studies.own_agent import AGENT_RESOURCES, UNITS, agents_of
@@ -52,10 +53,11 @@ class StudyArm(EpisodicArm, StudySettings):
         shipped = self._shipped_plans()
         has_own_method = not all(map(shipped_name, self.methods))
         learns_with_a_model = has_own_method or any(plan.own_calls != 0 for plan in shipped)
+        has_a_caller = has_own_method or any(plan.calls_a_model for plan in shipped)
         needs = Requirements(
-            calls_a_model=self.own_agent or has_own_method or any(plan.calls_a_model for plan in shipped),
+            calls_a_model=self.own_agent or self.has_a_judge or has_a_caller,
             runs_an_agent=self.own_agent,
-            needs_the_runs_model=learns_with_a_model or not self.own_agent,
+            needs_the_runs_model=learns_with_a_model or self.has_a_judge or not self.own_agent,
             code=code,
             resources=self._resources(shipped),
             pairing=Pairing(self.against, self.seeds or self.seed) if self.is_game and len(self.methods) == 1 else None,
@@ -66,18 +68,23 @@ class StudyArm(EpisodicArm, StudySettings):
             return replace(needs, lacks_inputs=True)
         seeds, bounds = len(self.all_seeds), [self._most_calls(plan) for plan in inputs.methods]
         attempts = seeds * sum(most_attempts(self, plan) for plan in inputs.methods)
-        transcriber = inputs.gaia.kit.transcriber if inputs.gaia else None
-        models = [*(name for plan in inputs.methods for name in plan.other_models), *filter(None, [transcriber])]
+        transcriber = inputs.equipment.kit.transcriber if inputs.equipment else None
+        models = [name for plan in inputs.methods for name in plan.other_models]
+        models += filter(None, [transcriber, self.judge_model])
         is_private = inputs.private or any(entry.private for saved in inputs.memories.values() for entry in saved.start)
         is_private |= any(memory.file.private for memory in inputs.start_from.values())
         units = [unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds]
+        units += [UNIT] if inputs.judge else []
+        # Each of the judge's two schemas may be refused in every form but the last.
+        of_the_judge = attempts + 2 * (FORMS_OF_JSON - 1) if inputs.judge else 0
         return replace(
             needs,
             other_models=models,
             units=[*units, *(UNITS if self.own_agent else ())],
             private=is_private,
             most_steps=attempts * inputs.max_steps,
-            most_calls=None if None in bounds or self.own_agent else seeds * sum(filter(None, bounds)),
+            most_calls=None if None in bounds or self.own_agent else seeds * sum(filter(None, bounds)) + of_the_judge,
+            most_repeated_calls=(TRIES - 1) * attempts if inputs.judge else 0,
         )
 
     def _shipped_plans(self) -> list[MethodPlan]:
@@ -96,6 +103,10 @@ class StudyArm(EpisodicArm, StudySettings):
     def _resources(self, plans: list[MethodPlan]) -> list[str]:
         keepers = {plan.name for plan in plans if plan.keeps_entries}
         taken = dict.fromkeys(GAIA_RESOURCES, self.environment_kind == "gaia")
+        if self.environment_kind == "tasks":
+            has_tools = self.inputs.file_tools is not None if self.inputs else not self.own_agent
+            taken |= dict.fromkeys(("mcp", "searxng", "allow_private_web"), has_tools)
+            taken["dataset"] = self.inputs is None or self.inputs.has_files
         taken |= dict.fromkeys(AGENT_RESOURCES, self.own_agent) | {"start_from": self.inputs is None}
         if "summaries" in keepers and not self.is_game:
             taken |= {"kb_path": True, "experience_db": True, "filter": self.gives_advice}
@@ -117,7 +128,7 @@ class StudyArm(EpisodicArm, StudySettings):
         # Where a server refuses a schema, a client finds out which other form of JSON it accepts.
         has_schemas = self.small_model or plan.own_calls or inputs.dialect == "schema"
         fallbacks = 2 * (FORMS_OF_JSON - 1) if plan.calls_a_step and has_schemas else 0
-        transcriptions = attempts if inputs.gaia and inputs.gaia.kit.transcriber else 0
+        transcriptions = attempts if inputs.equipment and inputs.equipment.kit.transcriber else 0
         return attempts * inputs.max_steps * plan.calls_a_step + reviewed * plan.own_calls + fallbacks + transcriptions
 
     def prepare(self, preparation: Preparation) -> Self:
@@ -146,10 +157,12 @@ class StudyArm(EpisodicArm, StudySettings):
         return session.agent.pinned if session.agent else None
 
     def run(self, context: Context) -> Outcome:
-        monitor = StudyMonitor(self, context)
+        monitor, judge = StudyMonitor(self, context), judge_of(self, context)
         with open_lanes(self, context, monitor) as lanes, agents_of(self, context) as agents:
-            conditions = run_study(self, context, lanes.run, monitor, agents)
+            conditions = run_study(self, context, lanes.run, monitor, agents, judge)
         result = result_of(self, conditions, context.client.model if context.client else None)
+        if judge:
+            result = result.model_copy(update={"judge": judge.figures()})
         if not ("summaries" in self.prepared.memories and self.learns):
             return Outcome(result)
         learned = [experience for condition in conditions["summaries"] for experience in condition.log.experiences]

@@ -9,7 +9,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import MB, read_text, suggest, validate
 from xplearn.core.shipped import PACKAGE
 from xplearn.core.text import paragraphs
-from xplearn.envs.scoring.catalog import SCORERS
+from xplearn.envs.scoring.catalog import JUDGE, SCORERS
 from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
@@ -25,13 +25,42 @@ from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
 from xplearn.memories.file import question_hash
+from xplearn.studies.judge_prompt import judge_prompt
+from xplearn.studies.own_scorer import takes_an_attempt
 from xplearn.studies.settings import ROUTING, StudySettings
 from xplearn.studies.slices import Slice
+from xplearn.tools.failure import ToolError
+from xplearn.tools.images import check_image
+from xplearn.tools.specs import Attachment
 
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
 MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
 """With more than these shares of such answers, the default scorer is not taken for granted."""
 ROUTING_LABEL = "the routing tasks, which are model-written and were made to reward experience"
+
+
+def scores_the_attempt(study: StudySettings) -> bool:
+    if study.inputs:
+        return study.inputs.scores_the_attempt
+    return study.own_scorer is not None and takes_an_attempt(study.own_scorer)
+
+
+def read_file_of(study: StudySettings, path: Path) -> TaskFile:
+    most = ROW_LIMIT if study.episodes or study.has_slices else TASK_LIMIT
+    needs_answers = not (scores_the_attempt(study) or study.rubric)
+    columns = study.columns
+    if study.inputs and study.inputs.reading and not study.inputs.reading.file:  # the run took no column for files
+        columns = columns.model_copy(update={"file": "none"})
+    file = read_tasks(path, columns, most, for_an_agent=study.own_agent, needs_answers=needs_answers)
+    if study.scorer and needs_answers and not file.reading.answer:
+        or_a_rubric = ", or give the judge a --rubric" if study.has_a_judge else ""
+        raise BadInput(f"{path}: --scorer needs the right answers; name their column with --answer-column{or_a_rubric}")
+    return file
+
+
+def with_its_file(question: str, attachment: Attachment | None) -> str:
+    """Return the text by which a memory knows a task that it has seen. With another file it is another task."""
+    return f"{question}\n{attachment.sha256}" if attachment else question
 
 
 def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path | None = None) -> dict[str, Any]:
@@ -40,11 +69,8 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
     path = copy or (ROUTING_FOLDER / "tasks.csv" if is_routing else Path(study.environment).expanduser())
     if (study.episodes or 0) > TASK_LIMIT:
         raise BadInput(f"--episodes: a study takes at most {TASK_LIMIT:,} tasks")
-    most = ROW_LIMIT if study.episodes or study.has_slices else TASK_LIMIT
-    file = read_tasks(path, study.columns, most, for_an_agent=study.own_agent)
-    has_answers = bool(file.reading.answer)
-    if study.scorer and not has_answers:
-        raise BadInput(f"{path}: --scorer needs the right answers; name their column with --answer-column")
+    file = read_file_of(study, path)
+    has_answers, takes_the_row = bool(file.reading.answer), scores_the_attempt(study)
     answers = [task.answer for task in file.tasks]
     usual_scorer = "literal" if are_literals(answers[:SAMPLE]) else "exact"
     scorer = None if study.own_scorer else study.scorer or usual_scorer
@@ -65,7 +91,10 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 
     tasks = file.tasks
-    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], file.besides_the_question(), seen)
+    besides = file.besides_the_question(study.own_agent)
+    with_files = zip(tasks, file.files, strict=False) if seen else ()
+    known_as = {task.id: with_its_file(task.question, one.attachment) for task, one in with_files if one}
+    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], besides, seen, known_as=known_as)
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     chosen = [tasks[position] for position in positions]
     if has_answers and scorer not in (None, "literal"):
@@ -73,15 +102,18 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
         chosen = [with_a_clear_key(task, spellings, are_letters) for task in chosen]
     if has_answers and scorer not in (None, "literal", "gaia") and not choices:
         chosen = with_clear_numbers(chosen, tasks[:SAMPLE])
-    given = map(file.given_columns, positions)
-    found["tasks"] = [_checked(task, columns, path) for task, columns in zip(chosen, given, strict=True)]
-    if has_answers and scorer and choices and choices == study.choices:
+    found["tasks"] = [
+        _checked(task, _other_parts(study, file, position, takes_the_row, path), path)
+        for task, position in zip(chosen, positions, strict=True)
+    ]
+    if has_answers and scorer in SCORERS and choices and choices == study.choices:
         _refuse_other_answers(found["tasks"], choices, scorer, path)
     if scorer == "gaia":
         if study.columns.answer_list == "set":
             raise BadInput("GAIA's rule takes a list in its order; leave out either --scorer gaia or --answer-list set")
         _refuse_numbers_with_commas(found["tasks"], path)
     settled = {"reading": file.reading, "scorer": scorer, "choices": choices, "instructions": instructions}
+    settled |= {"scores_the_attempt": takes_the_row, "judge": judge_prompt(study.rubric) if scorer == JUDGE else None}
     return found | settled | {"private": not (study.public or is_routing)}
 
 
@@ -95,18 +127,20 @@ def choose(
     seen: Collection[str],
     *,
     keeps_repeats: bool = False,
+    known_as: Mapping[str, str] = {},
 ) -> tuple[list[int], dict[str, Any]]:
     """Return the positions of the tasks that the study takes, in their order, and the inputs that describe them.
 
     In their label, `{}` stands for the name of the data. With `keeps_repeats`, slices are taken just as they are.
-    A task whose question has one of the hashes in `seen` is left out.
+    A task whose question has one of the hashes in `seen` is left out. `known_as` has, by id, what stands for the
+    question there.
     """
     if unknown := sorted(set(study.leave_out).difference(ids)):
         raise BadInput(
             f"{len(unknown):,} of the ids to leave out (leave_out, --blacklist_file_path) match no task in"
             f" {source}, such as {brief(unknown[0])}{suggest(unknown[0], ids[:TASK_LIMIT])}"
         )
-    known = {task.id for task in tasks if question_hash(task.question) in seen} if seen else set()
+    known = {task.id for task in tasks if seen and question_hash(known_as.get(task.id, task.question)) in seen}
     if len(known) == len(tasks):
         raise BadInput(f"the memory has seen every task of {source}, so none could be scored; give new tasks")
     dropped = known.union(study.dropped)
@@ -161,9 +195,25 @@ def _by_slices(
     return positions, {"episodes": len(positions), "learn": learn, "duplicates": duplicates, "label": "{}"}
 
 
-def _checked(task: Entry, columns: dict[str, Any], path: Path) -> FileTask:
+def _other_parts(
+    study: StudySettings, file: TaskFile, position: int, takes_the_row: bool, path: Path
+) -> dict[str, Any]:
+    attached = file.files[position] if file.files else None
+    if attached and attached.attachment.kind == "image" and not study.own_agent:
+        try:
+            check_image(attached.read())
+        except ToolError as error:
+            raise BadInput(f"{path}, task {file.tasks[position].id[:200]}: {error}") from None
+    return {
+        "columns": file.given_columns(position),
+        "row": file.whole_row(position) if takes_the_row else {},
+        "attachment": attached.attachment if attached else None,
+    }
+
+
+def _checked(task: Entry, other_parts: dict[str, Any], path: Path) -> FileTask:
     others = [other for other in dict.fromkeys(task.alternatives) if other != task.answer]
-    fields = task._asdict() | {"alternatives": others, "columns": columns}
+    fields = task._asdict() | {"alternatives": others} | other_parts
     return validate(FileTask, fields, f"{path}, task {task.id[:200]}")
 
 
@@ -178,8 +228,9 @@ def _refuse_what_no_reply_would_match(tasks: list[Entry], path: Path) -> None:
     if len(sentences) > MOST_SENTENCES * len(tasks):
         raise BadInput(
             f"{path}: many answers are whole sentences, such as {brief(sentences[0].answer)}, which no reply would"
-            " match; take the short answer out of them with --answer-pattern, name another column with"
-            " --answer-column, score them with your own scorer from --code, or insist with --scorer exact"
+            " match; let a model score them with --scorer judge, take the short answer out of them with"
+            " --answer-pattern, name another column with --answer-column, score them with your own scorer from --code,"
+            " or insist with --scorer exact"
         )
     if len(lists) > MOST_LISTS * len(tasks):
         raise BadInput(

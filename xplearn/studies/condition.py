@@ -31,6 +31,7 @@ from xplearn.providers.table import PROVIDERS
 from xplearn.providers.usage import TotalUsage
 from xplearn.studies.agent_figures import facts_of
 from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.judge import Judge
 from xplearn.studies.learner import Learner
 from xplearn.studies.log import Log, QuotedQuestion, Setup
 from xplearn.studies.monitor import StudyMonitor
@@ -59,11 +60,12 @@ class Condition:
         unit: Context,
         monitor: StudyMonitor,
         agents: Agents | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.plan, self.unit, self.log = plan, unit, Log(seed)
         self.runs_at_once = _runs_at_once(study, plan)
         self._study, self._monitor = study, monitor
-        self._source = source_of(study, seed, unit, agents)
+        self._source = source_of(study, seed, unit, agents, judge)
         self._learner: Learner | None = None
         self._under_way: deque[Trial] = deque()
         self._frozen_state: str | None = None
@@ -322,7 +324,7 @@ def _runs_at_once(study: StudySettings, plan: MethodPlan) -> bool:
 
 def _note_answer(episode: Episode, task: QuestionTask, is_scored: bool) -> None:
     episode.answer, episode.expected, episode.tools = task.answer, task.expected, task.tools_used
-    episode.feedback = task.feedback
+    episode.feedback, episode.cause = task.feedback, episode.cause or task.cause
     if not is_scored:
         episode.score = episode.victory = None
 

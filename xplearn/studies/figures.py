@@ -15,11 +15,12 @@ from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Estimate
 from xplearn.stats.seeds import Across
 from xplearn.studies.agent_figures import AgentFigures
+from xplearn.studies.judge import JudgeFigures
 from xplearn.studies.log import QuotedQuestion, WrongAnswer
 
 _FAILED: dict[Kind, str] = {"notes": "notes that failed, so that the earlier ones stayed"}
 # Only these fields are shared, since a provider's error, a wrong answer or a memory can quote a question.
-_SHARED = {"kind", "label", "measure", "feedback", "episodes", "learn", "seeds", "repeats", "sandbox"}
+_SHARED = {"kind", "label", "measure", "feedback", "episodes", "learn", "seeds", "repeats", "sandbox", "judge"}
 _SHARED_OF_A_METHOD = {
     *("score", "first_attempts", "each_seed", "comparison", "over_placebo", "gain", "scored", "correct", "attempts"),
     *("advised", "causes", "failed_calls", "unanswered", "mean_steps", "levels", "learning", "figures", "usage"),
@@ -170,6 +171,7 @@ class StudyResult(Result):
     remarks: list[str] = unless_empty([])
     """Only the result of an earlier release has remarks, which say how its figures differ from today's."""
     agent: AgentFigures | None = unless_empty(None)
+    judge: JudgeFigures | None = unless_empty(None)
     methods: dict[str, MethodResult]
 
     @property

@@ -17,15 +17,16 @@ from xplearn.core.data import Data
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB, read_text
 from xplearn.core.text import keys_set
+from xplearn.envs.scoring.catalog import JUDGE
 from xplearn.envs.task_file.task import AnswerList
 from xplearn.memories.file import read_memory
 from xplearn.methods.catalog import find_method
 from xplearn.methods.context import Feedback
 from xplearn.methods.retrieval.search import SearchMode
-from xplearn.studies.settings import default_feedback
+from xplearn.studies.settings import default_feedback, is_file
 
 ATTEMPTS = 3
-_COMMA_SEPARATED = ("methods", "choices")
+_COMMA_SEPARATED = ("methods", "choices", "tools")
 
 
 class StudyFlags(Data):
@@ -50,7 +51,11 @@ class StudyFlags(Data):
     answer_list: AnswerList | None = None
     give_column: list[str] = Field(default=[])
     sheet: str | None = None
+    file_column: str | None = None
+    tools: list[Literal["python", "web"]] = Field(default=[])
     scorer: str | None = None
+    rubric: str = ""
+    judge_model: str | None = None
     in_order: bool = False
     public: bool = False
     retrieval: SearchMode = "semantic"
@@ -77,7 +82,9 @@ def study_campaign(
     kinds = [find_method(name) for name in methods]
     if flags.attempts and not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
         raise BadInput("--attempts would have no effect, since none of these methods tries a task again")
+    scorer, resources = _scorer(flags, resources)
     as_they_are = {
+        "judge_model",
         "episodes",
         "learn",
         "batch",
@@ -106,9 +113,12 @@ def study_campaign(
             "answer_pattern": flags.answer_pattern,
             "answer_list": flags.answer_list,
             "sheet": flags.sheet,
+            "file": flags.file_column,
             "given": flags.give_column,
         },
-        "scorer": flags.scorer or _only_scorer(),
+        "scorer": scorer,
+        "rubric": _rubric(flags.rubric),
+        "tools": dict.fromkeys(flags.tools, True),
         "own_agent": resources.agent is not None,
     }
     has_a_store = resources.experience_db or resources.kb_path  # it may have learned from these very tasks
@@ -121,6 +131,10 @@ def study_campaign(
         campaign = campaign.model_copy(update={"title": title})
     if "game" in campaign.arms["study"].requirements().resources and Path(environment).is_file():
         resources = replace(resources, game=environment)  # a run holds no path, so `resume` must be told it
+    if is_file(environment):
+        if resources.dataset:
+            raise BadInput("--dataset would have no effect on this run")
+        resources = replace(resources, dataset=Path(environment))  # the tasks' files, if any, are found from there
     return campaign, resources
 
 
@@ -131,8 +145,30 @@ def _usual_methods(resources: LocalResources) -> list[str]:
 
 def _text_or_file(given: str) -> str:
     """Return the text of the named file, or the text itself. One word that looks like a path is taken for one."""
-    is_file = os.path.isfile(given) or re.fullmatch(r"[!-~]*[/\\][!-~]*|\S+\.[A-Za-z]{1,5}", given)  # noqa: PTH113
-    return read_text(Path(given), MB).replace("\r\n", "\n").strip() if is_file else given
+    is_a_path = os.path.isfile(given) or re.fullmatch(r"[!-~]*[/\\][!-~]*|\S+\.[A-Za-z]{1,5}", given)  # noqa: PTH113
+    return read_text(Path(given), MB).replace("\r\n", "\n").strip() if is_a_path else given
+
+
+def _rubric(given: str) -> str:
+    rubric = _text_or_file(given).strip()
+    if given and not rubric:
+        raise BadInput("--rubric is empty")
+    return rubric
+
+
+def _scorer(flags: StudyFlags, resources: LocalResources) -> tuple[str | None, LocalResources]:
+    """Return the scorer's name. `FILE.py:FUNCTION` is short for `--code FILE.py --scorer FUNCTION`."""
+    if flags.scorer is None:
+        return _only_scorer() or (JUDGE if flags.rubric or flags.judge_model else None), resources
+    file, _, name = flags.scorer.rpartition(":")
+    if not file:
+        return flags.scorer, resources
+    if Path(file) not in resources.code:
+        plugins.load_file(Path(file))
+        resources = replace(resources, code=(*resources.code, Path(file)))
+    if f"scorer {name}" not in plugins.registered:
+        raise BadInput(f"{file}: has no scorer {name}; mark the function with @xplearn.scorer")
+    return name, resources
 
 
 def _only_scorer() -> str | None:

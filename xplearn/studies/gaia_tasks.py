@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.campaign.arm import Preparation
+from xplearn.campaign.resources import LocalResources
 from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
 from xplearn.core.tables import LFS_POINTER
@@ -45,12 +46,16 @@ def from_gaia(study: StudySettings, preparation: Preparation, seed: int, seen: C
     usual = SMALL_TOOLS if study.small_model else {}
     tools = validate(ToolSettings, usual | study.tools.model_dump(exclude_unset=True), "tools")
     kit = choose_tools(tools, tasks, model, () if resources.dry_run else resources.mcp, web=dataset.kind == "gaia")
-    if (resources.searxng or resources.allow_private_web) and not any(tool.name == WEB_SEARCH for tool in kit.tools):
-        flag = "--searxng" if resources.searxng else "--allow-private-web"
-        raise BadInput(f"{flag} would have no effect, since the web tools are off; the arm's tools.web turns them on")
+    refuse_idle_web_flags(resources, has_web=any(tool.name == WEB_SEARCH for tool in kit.tools))
     all_ids = dataset.all_ids if dataset.split == "test" else []
     gaia = GaiaInputs(data=dataset.kind, split=dataset.split, missing=missing, all_ids=all_ids, tools=tools, kit=kit)
     return found | {"gaia": gaia, "private": dataset.kind == "gaia"}
+
+
+def refuse_idle_web_flags(resources: LocalResources, *, has_web: bool) -> None:
+    if (resources.searxng or resources.allow_private_web) and not has_web:
+        flag = "--searxng" if resources.searxng else "--allow-private-web"
+        raise BadInput(f"{flag} would have no effect, since the web tools are off; the arm's tools.web turns them on")
 
 
 def tasks_from(dataset: Dataset, study: StudySettings, seed: int, seen: Collection[str]) -> dict[str, Any]:

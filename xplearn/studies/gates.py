@@ -279,7 +279,7 @@ class NoQuestionFromWeb(_StudyGate):
     name: Literal["no_question_from_web"] = "no_question_from_web"
 
     def applies_to(self, study: StudyArm) -> bool:
-        return study.environment_kind == "gaia"
+        return study.environment_kind == "gaia" or bool(study.tools.web)
 
     def judge(self, arms: Arms, results: Results) -> Verdict:
         quotes = [quote for method in _methods(results) for quote in method.quotes]
@@ -287,7 +287,7 @@ class NoQuestionFromWeb(_StudyGate):
             return self.verdict(False, f"the question was quoted to the model: {listed(seen, separator='; ')}")
         if withheld := [quote.where for quote in quotes]:
             return self.verdict(True, f"withheld, for quoting the question: {listed(withheld, separator='; ')}")
-        kits = [study.prepared.gaia.kit for study in arms.values() if study.prepared.gaia]
+        kits = [study.prepared.equipment.kit for study in arms.values() if study.prepared.equipment]
         has_web = any(tool.from_outside for kit in kits for tool in kit.tools)
         return self.verdict(True, "no result quoted a question" if has_web else "no tool reached the web")
 

@@ -20,6 +20,8 @@ from xplearn.providers.conversation import Dialect
 from xplearn.proxy.program.environment import KeyVariable, UrlVariable
 from xplearn.studies.adventure.inputs import AdventureInputs
 from xplearn.studies.gaia.inputs import GaiaInputs
+from xplearn.studies.judge_prompt import JudgePrompt
+from xplearn.tools.specs import ToolSet, ToolSettings
 
 MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 EnvironmentKind = Literal["tasks", "gaia", "named", "adventure"]
@@ -84,6 +86,13 @@ class OwnAgentInputs(Data):
     seconds: float = Field(gt=0, le=86_400)
 
 
+class Equipment(Data):
+    """The solver has these tools, within these limits."""
+
+    tools: ToolSettings
+    kit: ToolSet
+
+
 class StudyInputs(Data):
     label: str
     private: bool
@@ -105,10 +114,15 @@ class StudyInputs(Data):
     reading: FileReading | None = unless_empty(None)
     scorer: ScorerName | None = unless_empty(None)
     """This built-in scorer judges the answers to a file's tasks, unless the user's own does."""
+    scores_the_attempt: bool = unless_empty(False)
+    """If true, the user's scorer takes the whole attempt."""
+    judge: JudgePrompt | None = unless_empty(None)
     duplicates: dict[str, str] = Field(default={})
     """Each of these tasks was left out, since it repeats the question of the earlier one that it maps to."""
     solver: SolverSettings | None = None
     dialect: Dialect | None = None
+    file_tools: Equipment | None = unless_empty(None)
+    """The solver has these on a file of tasks."""
     own_agent: OwnAgentInputs | None = unless_empty(None)
     gaia: GaiaInputs | None = None
     player: InContextSettings | None = None
@@ -125,7 +139,18 @@ class StudyInputs(Data):
             raise ValueError("should hold either the tasks and a solver, or a game and a player")
         if any(isinstance(task, Assigned) != bool(self.gaia) for task in self.tasks):
             raise ValueError("tasks: should be all of GAIA's kind, or all from a file")
+        if (self.scorer == "judge") != bool(self.judge):
+            raise ValueError("judge: should hold a prompt if the scorer is the judge, and only then")
         return self
+
+    @property
+    def equipment(self) -> Equipment | None:
+        return Equipment(tools=self.gaia.tools, kit=self.gaia.kit) if self.gaia else self.file_tools
+
+    @property
+    def has_files(self) -> bool:
+        """Return whether any task from a file has a file of its own."""
+        return bool(self.reading and self.reading.file) and any(task.attachment for task in self.tasks)
 
     @property
     def scored_tasks(self) -> list[FileTask | Assigned]:
@@ -138,7 +163,7 @@ class StudyInputs(Data):
 
     @property
     def has_expected_answers(self) -> bool:
-        """Return False if the user's agent must score itself."""
+        """Return False if the user's agent, a scorer or a judge must do without."""
         return not (self.reading and not self.reading.answer)
 
     @property

@@ -25,6 +25,7 @@ from xplearn.methods.context import Filter, MethodContext, Origin
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
 from xplearn.methods.room import Room, tokens_in
 from xplearn.methods.summaries.experience import Experience
+from xplearn.studies.choosing_tasks import with_its_file
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.starting import whole_file
@@ -146,6 +147,8 @@ class Learner:
             return
         self._note_question(trial)
         seen = as_seen(episode, self._study.feedback)
+        if self._study.has_a_judge and episode.expected and not seen.expected:
+            seen.feedback = ""  # the judge's reason tells the right answer
         with self.working_on(trial, self.room):
             self.call(self.method.learn, seen)
         if self.is_shipped:
@@ -153,8 +156,10 @@ class Learner:
 
     def _note_question(self, trial: Trial) -> None:
         if (task := trial.attempts[-1].task) and not self._study.is_game:
-            in_the_file = self._study.prepared.tasks[trial.plan.position].question.removesuffix(GIVE_THE_VALUE)
-            self.questions |= {task.question, in_the_file.rstrip()}
+            source = self._study.prepared.tasks[trial.plan.position]
+            questions = {task.question, source.question.removesuffix(GIVE_THE_VALUE).rstrip()}
+            attachment = source.attachment if self._study.prepared.reading else None
+            self.questions |= {with_its_file(question, attachment) for question in questions}
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None

@@ -125,8 +125,8 @@ def _additions(study: StudySettings) -> dict[str, object]:
     for name, saved in inputs.memories.items():
         found |= {f"the number of {_ENTRIES[name]} at its start": len(saved.start), "the author's filter": saved.filter}
     found["the memories of --start-from"] = list(inputs.start_from)
-    if inputs.gaia:
-        of_servers = [tool.name for tool in inputs.gaia.kit.tools if tool.server is not None]
+    if inputs.equipment:
+        of_servers = [tool.name for tool in inputs.equipment.kit.tools if tool.server is not None]
         found["the tools from the author's MCP servers"] = of_servers
     return {what: value for what, value in found.items() if value}
 
@@ -158,6 +158,9 @@ def _unchecked(study: StudySettings) -> Iterator[str]:
 
 
 def _choices(study: StudySettings) -> Iterator[str]:
+    if study.has_a_judge:
+        rubric = f", by the author's rubric: {brief(study.rubric, 300)}" if study.rubric else ""
+        yield f"The scores are the verdicts of a model{rubric}."
     if len(study.methods) > 1 and not study.shuffle:
         yield "The tasks ran in the order of the author's file, and an order can favour a method."
     if len(study.methods) > 1 and not shipped_name(study.methods[0]):

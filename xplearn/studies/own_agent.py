@@ -21,6 +21,7 @@ from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import BUILT_IN, find_redirects, key_variables, secrets_in
 from xplearn.studies.inputs import OwnAgentInputs
 from xplearn.studies.settings import StudySettings
+from xplearn.studies.task_files import path_for_an_agent
 
 if TYPE_CHECKING:
     from xplearn.agents.own.live import AgentLaunch
@@ -95,8 +96,8 @@ def agents_of(study: StudySettings, context: Context) -> Iterator[Agents | None]
             live = stack.enter_context(opened)
             cassettes = (unit.recorder.cassette for unit in units.values())
             kinds = kinds.union(*(counted_crashes(one) for one in cassettes if one.overlaps))
-        has_answers = inputs.has_expected_answers
-        yield Agents(live, kinds, needs_its_score=not has_answers, takes_its_score=not (has_answers and study.scorer))
+        needs_its_score = not (inputs.has_expected_answers or study.scorer)
+        yield Agents(live, kinds, needs_its_score, takes_its_score=not study.scorer)
 
 
 def assignment_for(study: StudySettings, task: FileTask, episode: Episode) -> Assignment:
@@ -105,6 +106,8 @@ def assignment_for(study: StudySettings, task: FileTask, episode: Episode) -> As
     given: dict[str, Any] = {"id": task.id, "question": task.question}
     if len(inputs.reading.question) == 1 and not study.columns.question_template:
         given[inputs.reading.question[0]] = task.question
+    if inputs.reading.file:
+        given[inputs.reading.file] = path_for_an_agent(task.attachment) if task.attachment else None
     are_choices_stated = inputs.choices and inputs.choices == study.choices
     return Assignment(
         task=given | {name: value for name, value in task.columns.items() if name not in given},

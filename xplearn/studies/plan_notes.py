@@ -6,10 +6,12 @@ from xplearn.envs.task_file.task import FileReading
 from xplearn.methods.summaries.method import Retrieval
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.gaia.inputs import GaiaInputs
+from xplearn.studies.monitor import most_attempts
 from xplearn.studies.reach import summaries_settings
 from xplearn.studies.saved_memories import stored_experiences
 from xplearn.studies.settings import StudyRetrieval, StudySettings
 from xplearn.studies.starting import describe_start
+from xplearn.studies.task_files import AGENTS_FOLDER
 from xplearn.tools.specs import ToolSettings
 
 _OF_RETRIEVAL = {
@@ -39,6 +41,7 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
         lines += _how_it_was_read(inputs.reading, study.own_agent)
         first = inputs.tasks[0]
         lines.append(f"Scorer: {_scorer(study)}")
+        lines += _about_the_judge(study) + _about_files(study)
         answer = f", and its answer is {brief(first.answer)}" if first.answer else ""
         lines.append(f"The first task is {brief(first.question, 200)}{answer}.")
     if agent := inputs.own_agent:
@@ -57,9 +60,35 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
     if inputs.private and inputs.kind == "tasks":
         lines.append("A study keeps your tasks private, unless you start it with --public.")
+    if inputs.file_tools:
+        kit = inputs.file_tools.kit
+        lines += describe_tools([tool.name for tool in kit.tools], kit.sandbox, kit.withheld)
     if inputs.gaia:
         lines += _about_gaia(study, inputs.gaia, in_full)
     return lines + _about_the_store(study) + describe_duplicates(inputs.duplicates) + _idle_settings(study)
+
+
+def _about_the_judge(study: StudySettings) -> list[str]:
+    inputs = study.prepared
+    if not inputs.judge:
+        return []
+    verdicts = len(study.all_seeds) * sum(most_attempts(study, plan) for plan in inputs.methods)
+    rubric = brief(study.rubric, 200) if study.rubric else "that the answer says what the right one says"
+    name = study.judge_model or "the run's model"
+    blind = " It does not see the tasks' files." if inputs.has_files else ""
+    return [
+        f"The judge is {name}, and its rubric is {rubric}.{blind}",
+        f"It gives at most {counted(verdicts, 'verdict')}, at a call each. No method is charged for them.",
+    ]
+
+
+def _about_files(study: StudySettings) -> list[str]:
+    inputs = study.prepared
+    if not (inputs.reading and inputs.reading.file):
+        return []
+    count = counted(sum(task.attachment is not None for task in inputs.tasks), "task")
+    receiver = f"Your agent gets the path of a copy in {AGENTS_FOLDER}/." if study.own_agent else "The model gets them."
+    return [f"The column {brief(inputs.reading.file)} has the files of {count}. {receiver} Methods do not see them."]
 
 
 def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[str]:
@@ -109,7 +138,7 @@ def _idle_settings(study: StudySettings) -> list[str]:
 
 def _scorer(study: StudySettings) -> str:
     inputs = study.prepared
-    if not inputs.has_expected_answers:
+    if not (inputs.has_expected_answers or study.scorer):
         return "the agent itself"
     unless = ", unless the agent returns a score" if study.own_agent and not study.scorer else ""
     return f"{study.own_scorer or inputs.scorer}{unless}"

@@ -15,6 +15,7 @@ from xplearn.envs.environment import NamedEnvironment
 from xplearn.methods.catalog import learns
 from xplearn.studies.adventure.session import find_game
 from xplearn.studies.choosing_tasks import from_file
+from xplearn.studies.file_solver import equipment_for, usual_solver
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
 from xplearn.studies.inputs import EnvironmentKind, StartingMemory, StudyInputs, hashes_seen_by
 from xplearn.studies.own_agent import MOST_CALLS, agent_inputs
@@ -23,12 +24,12 @@ from xplearn.studies.saved_memories import saved_memories
 from xplearn.studies.settings import TASK_FILES, StudySettings
 from xplearn.studies.slices import Slice
 
-GAME_EPISODES, GAME_STEPS, FILE_TASK_STEPS = 10, 50, 2
+GAME_EPISODES, GAME_STEPS = 10, 50
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[tuple[EnvironmentKind, ...], tuple[str, ...]] = {
     ("tasks",): ("columns", "choices", "public", "scorer", "own_agent"),
-    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats"),
-    ("gaia",): ("tools", "split", "start_from_store", "preload", "already_done"),
+    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats", "tools"),
+    ("gaia",): ("split", "start_from_store", "preload", "already_done"),
     ("named",): ("options",),
     ("named", "adventure"): ("same_game", "against"),
 }
@@ -51,6 +52,7 @@ def gather(study: StudySettings, preparation: Preparation, start_from: dict[str,
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
     inputs = inputs.model_copy(update={"memories": saved_memories(study, inputs, preparation.resources)})
     _refuse_a_study_that_cannot_learn(study, inputs)
+    _refuse_what_ignores_files(study, inputs, preparation.resources)
     return inputs
 
 
@@ -62,6 +64,10 @@ def _refuse_idle_settings(study: StudySettings) -> None:
                 raise BadInput(f"{key} would have no effect, since it is only for {names}")
     if study.own_agent and study.agent:
         raise BadInput("agent: these settings would have no effect, since the agent is your own")
+    if study.own_agent and study.tools.model_fields_set:
+        raise BadInput("--tools would have no effect, since your own agent brings its own")
+    if (study.rubric or study.judge_model) and not study.has_a_judge:
+        raise BadInput(f"{'--rubric' if study.rubric else '--judge-model'} is only for --scorer judge")
     if not study.own_agent and (study.time_limit or study.columns.given):
         raise BadInput(f"{'--time-limit' if study.time_limit else '--give-column'} is only for --agent")
     if study.is_game and isinstance(study.learn, Slice):
@@ -72,6 +78,14 @@ def _refuse_idle_settings(study: StudySettings) -> None:
         raise BadInput("several seeds need several orders of the tasks; leave out either --seeds or --in-order")
     if study.only_learns and (idle := [name for name in study.methods if not learns(name)]):
         raise BadInput(f"{idle[0]} learns nothing, and this study scores nothing; give the slice evaluate")
+
+
+def _refuse_what_ignores_files(study: StudySettings, inputs: StudyInputs, resources: LocalResources) -> None:
+    if inputs.kind == "tasks" and not inputs.has_files and resources.dataset not in (None, Path(study.environment)):
+        raise BadInput("--dataset would have no effect on this run")
+    for plan in inputs.methods if inputs.file_tools else ():
+        if plan.has_own_agent and plan.calls_a_step:
+            raise BadInput(f"{plan.name} has an agent of its own, which takes neither tools nor files; leave it out")
 
 
 def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs) -> None:
@@ -124,15 +138,20 @@ def _tasks(study: StudySettings, preparation: Preparation, seed: int, seen: set[
     if study.own_agent:
         own = {"own_agent": agent_inputs(study, preparation), "max_steps": study.max_steps or MOST_CALLS}
         return from_file(study, seed, seen) | own
-    usual: dict[str, Any] = SMALL_SOLVER if study.small_model else {}
-    if study.environment_kind == "tasks":
-        replies = "schema" if study.small_model else "chat"
-        usual = {"prompt": "question", "replies": replies, "max_steps": FILE_TASK_STEPS}
+    if study.environment_kind == "gaia":
+        solver = _solver(study, SMALL_SOLVER if study.small_model else {})
+        found = from_gaia(study, preparation, seed, seen)
+    else:
+        found = from_file(study, seed, seen)
+        found["file_tools"] = equipment_for(study, found["tasks"], preparation)
+        is_open_ended = found["scores_the_attempt"] or bool(study.rubric)
+        solver = _solver(study, usual_solver(study, found["file_tools"], is_open_ended))
+    return found | {"solver": solver, "max_steps": solver.max_steps, "dialect": dialect_for(solver, preparation.model)}
+
+
+def _solver(study: StudySettings, usual: dict[str, Any]) -> SolverSettings:
     steps = {"max_steps": study.max_steps} if study.max_steps else {}
     solver = validate(SolverSettings, usual | steps | study.agent, "agent", Path())
     if (solver.thought_limit or solver.tool_first) and solver.replies != "schema":
         raise BadInput('agent: thought_limit and tool_first hold only for replies = "schema"')
-    found = (
-        from_gaia(study, preparation, seed, seen) if study.environment_kind == "gaia" else from_file(study, seed, seen)
-    )
-    return found | {"solver": solver, "max_steps": solver.max_steps, "dialect": dialect_for(solver, preparation.model)}
+    return solver

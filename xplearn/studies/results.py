@@ -34,9 +34,10 @@ Trials = Mapping[int, Sequence[EpisodeTotals]]
 
 
 def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
-    inputs, gaia, agent = study.prepared, study.prepared.gaia, study.prepared.own_agent
+    inputs, equipment, agent = study.prepared, study.prepared.equipment, study.prepared.own_agent
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
-    measure = "accuracy" if inputs.tasks and inputs.has_expected_answers and not study.own_scorer else "mean score"
+    is_right_or_wrong = inputs.judge or (inputs.has_expected_answers and not study.own_scorer)
+    measure = "accuracy" if inputs.tasks and is_right_or_wrong else "mean score"
     methods = {plan.name: _method_result(study, plan, conditions[plan.name], model) for plan in inputs.methods}
     for comparison in _comparisons(study, logs, methods, measure):
         name, against = comparison.method, comparison.against
@@ -67,9 +68,9 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         has_unexplained_codes=inputs.has_unexplained_codes,
         max_score=next((log.max_score for log in every_log if log.max_score is not None), None),
         seconds=stats.total(chain(waiting, (log.seconds for log in every_log))) if study.is_game else None,
-        tools=[tool.name for tool in gaia.kit.tools] if gaia else [],
-        sandbox=gaia.kit.sandbox if gaia else None,
-        withheld_tools=gaia.kit.withheld if gaia else [],
+        tools=[tool.name for tool in equipment.kit.tools] if equipment else [],
+        sandbox=equipment.kit.sandbox if equipment else None,
+        withheld_tools=equipment.kit.withheld if equipment else [],
         unreached=next((log.unreached for log in every_log if log.unreached), ""),
         fairness=_fairness(logs, model.aliases if model else []) if any(log.setups for log in every_log) else None,
         agent=AgentFigures.of(agent.label, (log.of_the_agent for log in every_log)) if agent else None,

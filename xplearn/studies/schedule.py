@@ -15,6 +15,7 @@ from xplearn.campaign.episodes import Phase
 from xplearn.campaign.failures import FailureCount
 from xplearn.methods.catalog import learns
 from xplearn.studies.condition import Condition
+from xplearn.studies.judge import Judge
 from xplearn.studies.monitor import StudyMonitor
 from xplearn.studies.reach import halt_if_unreached
 from xplearn.studies.settings import StudySettings
@@ -90,7 +91,8 @@ class Schedule:
             condition.freeze()
         tasks = list(enumerate(self._study.order(self._seed)[1], 1))
         usual = TASKS_AN_AGENTS_TURN if self._study.own_agent else TASKS_A_TURN
-        turns = _parts(tasks, 1 if self._study.prepared.gaia else usual)
+        equipment = self._study.prepared.equipment
+        turns = _parts(tasks, 1 if equipment and equipment.kit.tools else usual)
         for number, part in enumerate(turns):
             yield from self._trials(conditions, part, number)
 
@@ -157,12 +159,13 @@ def run_study(
     run_lane: Callable[[Schedule, Condition], None],
     monitor: StudyMonitor,
     agents: Agents | None,
+    judge: Judge | None,
 ) -> dict[str, list[Condition]]:
     """Run every method under every seed, and return each method's conditions."""
     units = context.worker_pool.contexts
     conditions = {
         plan.name: [
-            Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor, agents)
+            Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor, agents, judge)
             for seed in study.all_seeds
         ]
         for plan in study.prepared.methods

@@ -1,12 +1,9 @@
-"""A study scores the answers to a file's tasks with a built-in scorer, or with the user's own."""
+"""A study scores the answers to a file's tasks with a built-in scorer, a judge, or the user's own scorer."""
 
 import re
 from functools import partial
-from numbers import Real
 
-from xplearn.core import plugins
-from xplearn.core.data import brief
-from xplearn.core.user_code.failures import CodeFailed
+from xplearn.campaign.arm import Context
 from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.catalog import SCORERS
 from xplearn.envs.scoring.exact import (
@@ -17,29 +14,46 @@ from xplearn.envs.scoring.exact import (
     options_of_the_key,
     same_items,
 )
+from xplearn.envs.scoring.grade import Grade
 from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.task import FileTask
 from xplearn.record.recorder import Recorder
+from xplearn.studies.judge import Judge
+from xplearn.studies.own_scorer import grade_the_answer, grade_the_attempt
 from xplearn.studies.settings import StudySettings
 
 
 class Scoring:
-    def __init__(self, study: StudySettings) -> None:
+    def __init__(self, study: StudySettings, judge: Judge | None = None) -> None:
+        self._judge, self._scores_the_attempt = judge, study.prepared.scores_the_attempt
         self._own = study.own_scorer
         self._built_in = study.prepared.scorer or "gaia"
         self._in_any_order = study.columns.answer_list == "set"
         self._choices = study.prepared.choices
         self._labels = set(map(label_key, study.prepared.choices))
         self.has_labels = bool(self._labels)
-        self.reader = reading.whole if self._own else SCORERS[self._built_in].read
+        self.reader = reading.whole if self._own or judge else SCORERS[self._built_in].read
+        # A judge should see the answer alone, so the agent is asked once more to mark it.
+        self.reminders = 0 if self._scores_the_attempt else None
+        if judge:
+            self.reminders = 0 if study.own_agent or study.prepared.max_steps == 1 else 1
 
-    def score(self, task: FileTask, recorder: Recorder, answer: str, expected: str) -> float:
-        """Return the best score that the answer gets against the right one or its alternatives."""
-        right = [expected, *task.alternatives]
+    def grade(self, task: FileTask, context: Context, answer: str, reply: str) -> Grade:
+        if self._judge:
+            return self._judge.grade(task, answer)
+        if self._own and self._scores_the_attempt:
+            return grade_the_attempt(self._own, task, context, answer, reply)
+        if not task.answer:
+            return Grade(0.0)
         if self._own:
-            return max(_users_score(self._own, answer, one) for one in right)
+            return grade_the_answer(self._own, task, answer)
+        return Grade(self._score(task, context.recorder, answer))
+
+    def _score(self, task: FileTask, recorder: Recorder, answer: str) -> float:
+        """Return the best score that the answer gets against the right one or its alternatives."""
+        right = [task.answer, *task.alternatives]
         is_same = partial(self._is_right, recorder)
         if self._built_in == "gaia":  # the official rule, with nothing added
             return float(any(is_same(answer, one, task.question) for one in right))
@@ -82,12 +96,3 @@ class Scoring:
             return False
         # The verdict depends on the library's version and on a time limit, so a replay takes it from the record.
         return recorder.value("math", [answer, expected], partial(same_mathematics, answer, expected)) is True
-
-
-def _users_score(name: str, answer: str, expected: str) -> float:
-    plugin = plugins.find(f"scorer {name}")
-    score = plugin.new_guard(allow_programs=False).call(plugin.function, answer, expected)
-    if not ((isinstance(score, Real) or type(score).__name__ == "bool") and 0 <= float(score) <= 1):  # NumPy's too
-        problem = f"the scorer {name} should return True, False or a number from 0 to 1"
-        raise CodeFailed(f"{plugin.path.name}: {problem}", f"it returned {brief(score)}")
-    return float(score)

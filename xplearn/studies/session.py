@@ -1,7 +1,7 @@
 """A session holds all that a study's live steps need from this machine. A replay has none."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from xplearn.campaign import cores
@@ -10,18 +10,22 @@ from xplearn.core.errors import BadInput
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.scoring import mathematics
 from xplearn.studies.adventure.session import AdventureSession
-from xplearn.studies.gaia.session import GaiaSession
+from xplearn.studies.gaia.session import attachments_of
 from xplearn.studies.own_agent import AgentSession, open_agent
 from xplearn.studies.saved_memories import MemoryFiles
 from xplearn.studies.settings import StudySettings
+from xplearn.studies.task_files import open_files
+from xplearn.studies.tool_session import ToolSession
+from xplearn.tools.testing import Tester
 
 
 class Session(NamedTuple):
     files: MemoryFiles
-    gaia: GaiaSession | None
+    tools: ToolSession | None
     adventure: AdventureSession | None
     cluster: cores.Workers | None
     agent: AgentSession | None
+    tester: Tester
 
 
 @contextmanager
@@ -37,9 +41,14 @@ def open_session(study: StudySettings, resources: LocalResources, *, is_new: boo
         study.retrieval.embedder()  # a model that cannot be loaded should show now
     if inputs.scorer == "math":
         mathematics.require_library()
-    assigned = [task for task in inputs.tasks if isinstance(task, Assigned)]
-    gaia = GaiaSession(inputs.gaia, assigned, resources, is_new=is_new) if inputs.gaia else None
-    adventure = AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None
-    agent = open_agent(inputs.own_agent, resources) if inputs.own_agent else None
-    with cores.cluster(resources.scheduler) as cluster:
-        yield Session(files, gaia, adventure, cluster, agent)
+    with ExitStack() as stack:
+        paths = stack.enter_context(open_files(study, resources)) if inputs.has_files else {}
+        if inputs.gaia:
+            paths = attachments_of(
+                inputs.gaia, [task for task in inputs.tasks if isinstance(task, Assigned)], resources
+            )
+        tools = ToolSession(inputs.equipment, paths, resources, is_new=is_new) if inputs.equipment else None
+        adventure = AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None
+        agent = open_agent(inputs.own_agent, resources) if inputs.own_agent else None
+        cluster = stack.enter_context(cores.cluster(resources.scheduler))
+        yield Session(files, tools, adventure, cluster, agent, Tester())

@@ -16,11 +16,12 @@ from xplearn.core.tables import OTHER_FORMATS
 from xplearn.envs.environment import GYM
 from xplearn.envs.gaia.dataset import Split
 from xplearn.envs.gaia.task import Assigned
-from xplearn.envs.scoring.catalog import SCORERS
+from xplearn.envs.scoring.catalog import JUDGE, SCORERS
 from xplearn.envs.task_file.task import Columns
 from xplearn.methods.catalog import METHODS, shipped_name, spelling
 from xplearn.methods.context import Feedback
 from xplearn.methods.retrieval.search import SearchMode, SearchSettings
+from xplearn.providers.model import ModelName
 from xplearn.studies.inputs import EnvironmentKind, MethodName, StudyInputs
 from xplearn.studies.slices import Slice
 from xplearn.tools.specs import ToolSettings
@@ -100,7 +101,11 @@ class StudySettings(Data):
     """The agent is told that each answer is one of these. By default they are the file's labels, if it has labels."""
     columns: Columns = Field(default_factory=Columns)
     scorer: str | None = Field(default=None, pattern=r"^\w{1,64}$")
-    """The scorer is `exact`, `contains`, `math`, `literal`, `gaia`, or a function marked with `@xplearn.scorer`."""
+    """The scorer is `exact`, `contains`, `math`, `literal`, `gaia`, `judge`, or a function with `@xplearn.scorer`."""
+    rubric: Annotated[str, Field(max_length=100_000)] = unless_empty("")
+    """The judge passes an answer that meets this. By default it must say what the right answer says."""
+    judge_model: ModelName | None = unless_empty(None)
+    """By default the judge is the run's model."""
     public: bool = False
     """If this is true, the tasks of a file may be passed on, so git does not ignore the run and `pack` takes it."""
 
@@ -218,7 +223,12 @@ class StudySettings(Data):
         """Return the name of the user's scorer. One that has a built-in scorer's name takes its place."""
         if self.inputs:
             return None if self.inputs.scorer else self.scorer
-        return None if self.scorer in SCORERS and f"scorer {self.scorer}" not in plugins.registered else self.scorer
+        is_built_in = self.scorer in (*SCORERS, JUDGE) and f"scorer {self.scorer}" not in plugins.registered
+        return None if is_built_in else self.scorer
+
+    @property
+    def has_a_judge(self) -> bool:
+        return self.scorer == JUDGE and not self.own_scorer
 
     def order(self, seed: int) -> tuple[list[int], list[int]]:
         """Return the positions of the tasks that this seed only learns from, and of those on which it is scored.

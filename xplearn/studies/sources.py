@@ -11,7 +11,6 @@ from xplearn.agents.agent import AdvisedAgent
 from xplearn.agents.own.agent import Agents, EarlierTries, OwnAgent
 from xplearn.agents.player.agent import InContextAgent
 from xplearn.agents.player.memory import Memory
-from xplearn.agents.solver.agent import Solver
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.envs.adventure.catalog import open_game
@@ -23,6 +22,8 @@ from xplearn.envs.protocol import Environment
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.studies.adventure.recorded_game import RecordedGame
+from xplearn.studies.file_solver import SeeingSolver
+from xplearn.studies.judge import Judge
 from xplearn.studies.own_agent import assignment_for
 from xplearn.studies.scoring import Scoring
 from xplearn.studies.settings import StudySettings
@@ -53,9 +54,9 @@ class Source(Protocol):
 
 
 class TaskSource:
-    def __init__(self, study: StudySettings) -> None:
-        self._inputs = study.prepared
-        self.scoring = Scoring(study)
+    def __init__(self, study: StudySettings, judge: Judge | None) -> None:
+        self._inputs, self._equipment = study.prepared, study.prepared.equipment
+        self.scoring = Scoring(study, judge)
 
     def task(self, position: int) -> Task:
         task = self._inputs.tasks[position]
@@ -63,31 +64,43 @@ class TaskSource:
 
     @contextmanager
     def open(self, position: int, context: Context) -> Iterator[Assignment]:
-        task, gaia = self._inputs.tasks[position], self._inputs.gaia
-        if not isinstance(task, Assigned):
-            scorer = partial(self.scoring.score, task, context.recorder)
-            yield Assignment(QuestionTask(task.question, task.answer or None, scorer, reader=self.scoring.reader))
-            return
-        assert gaia and context.client
+        task, equipment, tools = self._inputs.tasks[position], self._equipment, None
         with ExitStack() as stack:  # the tools are started only for a result that is not yet recorded
-            toolbox = cache(lambda: stack.enter_context(context.live.gaia.toolbox(task)))
-            tools = Tools(task, gaia.kit, gaia.tools, context.client, context.recorder, toolbox)
-            attachment = task.attachment.name if task.attachment else None
-            environment = QuestionTask(task.question, task.answer, tools=tools, attachment=attachment)
-            yield Assignment(environment, quotes=tools.quotes)
+            if equipment:
+                assert context.client is not None
+                toolbox = cache(lambda: stack.enter_context(context.live.tools.toolbox(task)))
+                parts = (equipment.kit, equipment.tools, context.client, context.recorder, toolbox)
+                tools = Tools(task, *parts, trusts_servers=isinstance(task, FileTask))
+            yield Assignment(self._environment(task, tools, context), quotes=tools.quotes if tools else ())
+
+    def _environment(self, task: FileTask | Assigned, tools: Tools | None, context: Context) -> QuestionTask:
+        attachment = task.attachment.name if task.attachment else None
+        if isinstance(task, Assigned):
+            return QuestionTask(task.question, task.answer, tools=tools, attachment=attachment)
+        scoring, has_tools = self.scoring, bool(self._equipment and self._equipment.kit.tools)
+        return QuestionTask(
+            task.question,
+            task.answer or None,
+            partial(scoring.grade, task, context),
+            tools if has_tools else None,
+            attachment,
+            scoring.reader,
+            image=tools.image() if tools else None,
+            reminders=scoring.reminders,
+        )
 
     def plain_agent(self, position: int, episode: Episode, context: Context) -> AdvisedAgent[Any, Any]:
         inputs = self._inputs
         assert inputs.solver and inputs.dialect and context.client
-        return Solver(inputs.solver, inputs.dialect, context.client, inputs.choices)
+        return SeeingSolver(inputs.solver, inputs.dialect, context.client, inputs.choices)
 
     def close(self) -> None:
         """Do nothing, since each task is closed after its attempt."""
 
 
 class OwnAgentSource(TaskSource):
-    def __init__(self, study: StudySettings, agents: Agents, unit: Context) -> None:
-        super().__init__(study)
+    def __init__(self, study: StudySettings, agents: Agents, judge: Judge | None, unit: Context) -> None:
+        super().__init__(study, judge)
         self._study, self._agents, self._earlier = study, agents, EarlierTries(unit.recorder.cassette)
 
     def task(self, position: int) -> Task:
@@ -140,7 +153,7 @@ class GameSource:
             self._idle.get().close()
 
 
-def source_of(study: StudySettings, seed: int, unit: Context, agents: Agents | None) -> Source:
+def source_of(study: StudySettings, seed: int, unit: Context, agents: Agents | None, judge: Judge | None) -> Source:
     if agents:
-        return OwnAgentSource(study, agents, unit)
-    return GameSource(study, seed) if study.is_game else TaskSource(study)
+        return OwnAgentSource(study, agents, judge, unit)
+    return GameSource(study, seed) if study.is_game else TaskSource(study, judge)

@@ -64,6 +64,7 @@ def _blocks(result: StudyResult) -> list[Block]:
         shown = {label: cell for label, cell in columns.items() if {*map(cell, result.methods.values())} != {"-"}}
         rows = [[name, *(cell(of) for cell in shown.values())] for name, of in result.methods.items()]
         found += [[["Method", *shown], *rows]] if shown else []
+    found += [result.judge.describe()] if result.judge else []
     if comparisons := result.comparisons():
         found.append(what_shown_means(1 if result.is_uncorrected else len(comparisons)))
     for name, of in result.methods.items():

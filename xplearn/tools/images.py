@@ -28,6 +28,11 @@ def image_url(content: bytes) -> str:
     return url
 
 
+def check_image(content: bytes) -> None:
+    """Raise ToolError if the image cannot be read."""
+    _load(content)
+
+
 def _load(content: bytes) -> "tuple[Image, bool]":
     with needs("gaia"):
         from PIL import Image, ImageOps

@@ -55,6 +55,8 @@ class ToolRunner(Protocol):
 
     def attached_bytes(self) -> bytes: ...
 
+    def attached_image(self) -> str: ...
+
 
 class Tools:
     def __init__(
@@ -65,7 +67,11 @@ class Tools:
         client: Client,
         recorder: Recorder,
         toolbox: Callable[[], ToolRunner],
+        *,
+        trusts_servers: bool = False,
     ) -> None:
+        """With `trusts_servers`, an MCP server may quote the question, as one with the user's own documents will."""
+        self._trusts_servers = trusts_servers
         self.offered: list[Offered] = [tool for tool in kit.tools if task.attachment or tool.name != READ_FILE]
         self.seconds = 0.0
         self.quotes: list[Quote] = []
@@ -77,6 +83,13 @@ class Tools:
         self._toolbox = toolbox
         self._finder = QuoteFinder(task.question)
         self._transcription: Exchange | None = None
+
+    def image(self) -> str | None:
+        """Return the task's attachment as a data URL, if it is an image."""
+        attachment = self._task.attachment
+        if attachment is None or attachment.kind != "image":
+            return None
+        return str(self._recorder.value("image", attachment.sha256, lambda: self._toolbox().attached_image()))
 
     def use(self, call: ToolCall) -> ToolUse:
         tool = next((tool for tool in self.offered if tool.name == call.name), None)
@@ -96,8 +109,9 @@ class Tools:
         )
         self.seconds += result.seconds
         texts, image = [], result.image
+        is_doubted = tool.from_outside and not (self._trusts_servers and tool.server is not None)
         for passage in result.passages:
-            quotes = tool.from_outside and bool(passage.quote or self._finder.find(passage.text))
+            quotes = is_doubted and bool(passage.quote or self._finder.find(passage.text))
             withheld = quotes and self._settings.withhold_quotes
             if quotes:
                 self.quotes.append(Quote(tool=tool.name, source=passage.source, withheld=withheld))

@@ -59,6 +59,13 @@ class Toolbox:
         except OSError as error:
             raise Stopped(f"this machine could not read the attachment: {error.strerror}") from None
 
+    def attached_image(self) -> str:
+        (path,) = self._files.values()
+        try:
+            return documents.to_image_url(path)
+        except (ToolError, BadInput) as error:  # it could be read when the run began
+            raise Stopped(f"a task's image can no longer be read: {error}") from None
+
     def run(self, tool: Offered, written: str, transcript: str | None) -> RecordedResult:
         """Run the tool. An outside failure raises Unavailable, so that the recorder waits and calls this again."""
         started, failed = time.perf_counter(), False

@@ -7,7 +7,9 @@ from xplearn.envs.scoring import reading
 from xplearn.envs.scoring.exact import IsRight, contains, exact
 from xplearn.envs.scoring.literals import same_literal
 
-ScorerName = Literal["exact", "contains", "math", "literal", "gaia"]
+ScorerName = Literal["exact", "contains", "math", "literal", "gaia", "judge"]
+JUDGE = "judge"
+"""This scorer is a model, and so is none of the rules in `SCORERS`."""
 
 
 class BuiltInScorer(NamedTuple):

@@ -167,7 +167,8 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
             "save them as JSONL, one question a line, each with its answer and any passage or table that it needs",
         )
     no_header = NO_HEADER if table.rows[0].header else ""
-    raise table.bad("no column has one of the usual names for an answer", advice + no_header)
+    without = "; with no answers, give --scorer judge with a --rubric, or your own scorer"
+    raise table.bad("no column has one of the usual names for an answer", advice + no_header + without)
 
 
 def _further_answers(table: Table, column: str) -> list[str]:
@@ -199,12 +200,13 @@ def question_column(table: Table, chosen: str | None, answers: list[str], may_su
     if found:
         return found[0]
     advice = "name the one that holds it with --question-column"
+    answer = answers[0] if answers else ""
     others = [column for column in table.columns if column not in answers and may_suggest(column)]
-    if parts := like_context(table, others, answers[0]):
+    if parts := like_context(table, others, answer):
         main = _main_text(table, [column for column in others if column not in parts])
         is_a_pair = any(re.fullmatch(r"hypothesis|conclusion|(?:sentence|question|text) 2", spelled(p)) for p in parts)
         question = f"{{{main}}}" if main and not is_a_pair else ""
-        advice += f", or build it with {template_flag(question, parts, first_number(table, answers[0]))}"
+        advice += f", or build it with {template_flag(question, parts, first_number(table, answer))}"
     raise table.bad("no column has one of the usual names for a question", advice)
 
 

@@ -1,6 +1,7 @@
 """A user's agent gets the other columns of a task's row, except any that may give the answer away."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +10,27 @@ from pydantic_core import to_jsonable_python
 from xplearn.core.data import canonical
 from xplearn.core.files import MB
 from xplearn.core.tables import Row
-from xplearn.envs.task_file.columns import Table
+from xplearn.envs.task_file.columns import Table, spelled
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 
 ROW_LIMIT = MB
+_FOR_A_SCORER = re.compile(r"\b(?:test|check|assert|assertion|rubric|criteria|reference|expected|patch)s?\b|^code$")
 
 
-def withheld_columns(table: Table, ignored: Sequence[str], leaks: Leaks | None, given: Sequence[str]) -> list[str]:
-    """Return the columns that may give the answer away. The user has said that those `given` do not."""
+def withheld_columns(
+    table: Table, ignored: Sequence[str], leaks: Leaks | None, given: Sequence[str], *, has_a_scorer: bool
+) -> list[str]:
+    """Return the columns that may give the answer away. The user has said that those `given` do not.
+
+    An agent that scores itself needs such columns as tests. With a scorer that can use them, they are withheld.
+    """
     allowed = {table.chosen(name, "--give-column") for name in given}
-    is_safe = leaks.may_suggest if leaks else lambda column: not is_named_like_an_answer(column)
+
+    def is_safe(column: str) -> bool:
+        if has_a_scorer and _FOR_A_SCORER.search(spelled(column)):
+            return False
+        return leaks.may_suggest(column) if leaks else not is_named_like_an_answer(column)
+
     return [column for column in ignored if column not in allowed and not is_safe(column)]
 
 

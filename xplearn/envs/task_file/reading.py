@@ -1,7 +1,8 @@
 """A file's columns become tasks. What would drop a part of the question in silence is refused."""
 
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +13,10 @@ from xplearn.core.tables import Row, read_rows
 from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
+from xplearn.envs.task_file.attachments import AttachedFile, file_column, files_of, parts_of
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
-from xplearn.envs.task_file.leaks import Leaks
+from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 from xplearn.envs.task_file.other_columns import as_a_question, values_of, withheld_columns
 from xplearn.envs.task_file.questions import LETTERS, Template, as_letters
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
@@ -31,31 +33,46 @@ class TaskFile(NamedTuple):
     """The tasks are in the file's order. If the file has no ids, they are numbered from 1."""
     reading: FileReading
     table: Table | None = None
-    """The table is kept for a user's agent."""
+    """The table is kept for a user's agent or scorer."""
+    files: Sequence[AttachedFile | None] = ()
+    """If a column has files, each task has an entry here."""
 
     def given_columns(self, position: int) -> dict[str, Any]:
         table = self.table
         return values_of(table.rows[position], self.reading.given, table.nested) if table else {}
 
-    def besides_the_question(self) -> dict[str, object]:
+    def whole_row(self, position: int) -> dict[str, Any]:
+        """Return every column but that of the task's file."""
+        assert self.table is not None
+        of_the_file = parts_of(self.table, self.reading.file)
+        kept = [column for column in self.table.columns if column not in of_the_file]
+        return values_of(self.table.rows[position], kept, self.table.nested)
+
+    def besides_the_question(self, for_an_agent: bool) -> dict[str, object]:
         """Return, by a task's id, what else must be the same in a task that repeats it."""
-        if (table := self.table) is None:
-            return {}
+        files: dict[str, object] = {task.id: file for task, file in zip(self.tasks, self.files, strict=False)}
+        if not (for_an_agent and (table := self.table)):
+            return files
         if not (self.reading.answer and self.reading.question):  # two games of a benchmark may have one instruction
             return {task.id: task.id for task in self.tasks}
         parts = columns.like_context(table, self.reading.given, self.reading.answer[0])
-        pairs = zip(self.tasks, table.rows, strict=True)
-        return {task.id: (task.answer, *(str(row.fields.get(part)) for part in parts)) for task, row in pairs}
+        return {
+            task.id: (task.answer, files.get(task.id), *(str(row.fields.get(part)) for part in parts))
+            for task, row in zip(self.tasks, table.rows, strict=True)
+        }
 
 
-def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_agent: bool = False) -> TaskFile:
+def read_tasks(
+    path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_agent: bool = False, needs_answers: bool = True
+) -> TaskFile:
     """Return the tasks of the file. Raise BadInput as soon as it has more rows than `most`.
 
-    A user's agent gets the other columns too, and may need neither a question nor an answer.
+    A user's agent gets the other columns too, and may need neither a question nor an answer. `needs_answers` is false
+    for a scorer that can do without them.
     """
     table = Table(_rows(path, settings, most))
     rows = table.rows
-    has_answers = not for_an_agent or columns.has_answers(table, settings.answer)
+    has_answers = (needs_answers and not for_an_agent) or columns.has_answers(table, settings.answer)
     of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
     template = _template(table, settings, of_answers)
     leaks = Leaks(table, of_answers[0]) if of_answers else None
@@ -66,19 +83,24 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_a
     elif for_an_agent and settings.question is None and not table.named(columns.QUESTIONS):
         of_questions = []
     else:
-        may_suggest = leaks.may_suggest if leaks else bool
+        may_suggest = leaks.may_suggest if leaks else lambda column: not is_named_like_an_answer(column)
         of_questions = [columns.question_column(table, settings.question, of_answers, may_suggest)]
     if of_answers:
         refuse_spoiled_rows(rows, of_questions, of_answers[0])
     of_ids = columns.id_column(table, settings.id)
-    ignored = [column for column in table.columns if column not in (*of_questions, *of_answers, of_ids)]
+    used = [*of_questions, *of_answers, *filter(None, [of_ids])]
+    of_files = file_column(table, settings.file, used)
+    files = files_of(table, of_files, path) if of_files else []
+    ignored = [column for column in table.columns if column not in (*used, *parts_of(table, of_files))]
     given: list[str] = []
     if for_an_agent:
-        ignored = withheld_columns(table, ignored, leaks, settings.given)
-        left_out = {*ignored, *of_answers, *([] if template else of_questions), "id"}
+        ignored = withheld_columns(table, ignored, leaks, settings.given, has_a_scorer=not needs_answers)
+        left_out = {*ignored, *of_answers, *([] if template else of_questions), *parts_of(table, of_files), "id"}
         given = [column for column in table.columns if column not in left_out]
     elif leaks and not template:
         _refuse_unused_parts(table, of_questions[0], ignored, of_answers[0], leaks)
+    elif not template:
+        _refuse_parts_without_answers(table, of_questions[0], ignored)
 
     ids = [row.text(of_ids).strip() for row in rows] if of_ids else list(map(str, range(1, len(rows) + 1)))
     if template:
@@ -92,7 +114,7 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_a
     options = template.options if template and of_answers else None
     if options and (letters := as_letters([one[0] for one in answers], rows, options)):
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
-    conflicts = [] if for_an_agent else _conflicts(questions, answers)
+    conflicts = [] if for_an_agent else _conflicts(list(zip_longest(questions, files)), answers)
     if leaks and not for_an_agent:
         if not template and of_questions[0].isdigit():
             _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
@@ -105,13 +127,14 @@ def read_tasks(path: Path, settings: Columns, most: int = ROW_LIMIT, *, for_an_a
         question=of_questions,
         answer=of_answers,
         id=of_ids,
+        file=of_files,
         ignored=ignored,
         given=given,
         answer_rule=rule,
         conflicts=len(conflicts),
         encoding="" if encoding.lower().startswith(("utf", "ascii")) else encoding,
     )
-    return TaskFile(tasks, reading, table if for_an_agent else None)
+    return TaskFile(tasks, reading, table if for_an_agent or not needs_answers else None, files)
 
 
 def _check_conflicts(
@@ -170,6 +193,17 @@ def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: s
         raise BadInput(f"{table.place}: {problem}; {leave_it}")
 
 
+def _refuse_parts_without_answers(table: Table, asked: str, ignored: list[str]) -> None:
+    """With no answers, nothing shows whether such a column as `code` is a part of the question or its solution."""
+    parts = [one for one in columns.like_context(table, ignored, "") if not columns.are_equal(table, one, asked)]
+    if parts := [part for part in parts if not is_named_like_an_answer(part)]:
+        question = f"{{{asked}}}"
+        raise BadInput(
+            f"{table.place}: the column {brief(parts[0])} is named like a part of the question; to leave it out, give"
+            f" {columns.template_flag(question, [])}, and if it gives no answer away, put it into that template"
+        )
+
+
 def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answers: list[tuple[str, ...]]) -> None:
     """Raise BadInput if the answers are letters, and columns without names may hold the options that they stand for."""
     others = dict(zip(LETTERS, filter(table.is_filled, ignored), strict=False))
@@ -183,9 +217,9 @@ def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answ
         )
 
 
-def _conflicts(questions: list[str], answers: list[tuple[str, ...]]) -> list[tuple[int, int]]:
+def _conflicts(questions: Sequence[object], answers: list[tuple[str, ...]]) -> list[tuple[int, int]]:
     """Return the position of each row that repeats a question with another answer, and that of the first to ask it."""
-    first: dict[str, int] = {}
+    first: dict[object, int] = {}
     pairs = ((position, first.setdefault(question, position)) for position, question in enumerate(questions))
     return [(later, earlier) for later, earlier in pairs if answers[later] != answers[earlier]]
 

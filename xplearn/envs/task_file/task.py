@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field, JsonValue
 
 from xplearn.core.data import Data, unless_empty
+from xplearn.tools.specs import Attachment
 
 TASK_LIMIT = 100_000
 AnswerList = Literal["any", "all", "set"]
@@ -15,11 +16,14 @@ class FileTask(Data):
     id: str = Field(min_length=1, max_length=200)
     question: str = Field(min_length=1, max_length=100_000)
     answer: str = Field(max_length=10_000)
-    """The answer is empty if the file has none, so that the user's agent must score itself."""
+    """The answer is empty if the file has none, which the user's agent, a scorer or a judge then does without."""
     alternatives: list[str] = unless_empty([])
     """These answers are right too."""
     columns: dict[str, JsonValue] = unless_empty({})
     """A user's agent gets these other columns of the row."""
+    row: dict[str, JsonValue] = unless_empty({})
+    """A user's scorer that takes the whole attempt gets the whole row."""
+    attachment: Attachment | None = unless_empty(None)
 
 
 class Entry(NamedTuple):
@@ -43,6 +47,8 @@ class Columns(Data):
     """The answer is the last match of this regular expression in its cell, or the match's first group."""
     answer_list: AnswerList | None = unless_empty(None)
     sheet: str | None = unless_empty(None)
+    file: str | None = unless_empty(None)
+    """This column names or holds each task's file. With `none`, no column does."""
     given: list[str] = unless_empty([])
     """A user's agent gets these columns, though they look as if they gave the answer away."""
 
@@ -54,6 +60,7 @@ class FileReading(Data):
     question: list[str]
     answer: list[str]
     id: str | None
+    file: str | None = unless_empty(None)
     ignored: list[str]
     given: list[str] = unless_empty([])
     """A user's agent gets these columns. Those that are ignored then may give the answer away."""

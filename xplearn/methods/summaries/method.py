@@ -138,7 +138,14 @@ class Summaries(BoundedMethod):
             return
         instructions = paragraphs(context.instructions, NAME_THE_LABEL if context.has_labels else "")
         shows_answer = self.settings.shows_answer and not context.save  # a store must give no task's answer away
-        lesson = summarise(episode, self.settings.summary, context.client, instructions, shows_answer=shows_answer)
+        lesson = summarise(
+            episode,
+            self.settings.summary,
+            context.client,
+            instructions,
+            shows_answer=shows_answer,
+            shows_feedback=not context.save,
+        )
         context.count("replies", "" if isinstance(lesson, Lesson) else lesson)
         if not isinstance(lesson, Lesson):
             episode.not_learned = lesson

@@ -42,12 +42,20 @@ class SummarySettings(Data):
 
 
 def summarise(
-    episode: Episode, settings: SummarySettings, client: Client, instructions: str = "", *, shows_answer: bool = False
+    episode: Episode,
+    settings: SummarySettings,
+    client: Client,
+    instructions: str = "",
+    *,
+    shows_answer: bool = False,
+    shows_feedback: bool = True,
 ) -> Lesson | str:
     """Return the lesson, or a message that says why there is none."""
     question, shown = episode.task, "\n".join(_format_steps(episode, settings))
     if shows_answer and episode.answer is not None:
         shown += f"\nAnswer: {episode.answer}"
+    if shows_feedback and episode.feedback:
+        shown += f"\nFeedback: {episode.feedback}"
     system = f"{settings.prompt.system.strip()}\n{settings.prompt.summary}".strip()
     messages = [
         {"role": "system", "content": paragraphs(system, instructions)},

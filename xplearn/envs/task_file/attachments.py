@@ -1,0 +1,175 @@
+"""A column may name a file for each task, or hold its bytes. Only files in the task file's own folder are read."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from xplearn.core.data import brief, field_of
+from xplearn.core.errors import BadInput
+from xplearn.core.files import MB
+from xplearn.core.tables import LFS_POINTER, Row
+from xplearn.envs.task_file.columns import Table, spelled
+from xplearn.tools.documents import FILE_LIMIT, kind_of
+from xplearn.tools.specs import Attachment
+
+_USUAL_NAME = re.compile(
+    r"(?:image|img|picture|photo|screenshot|file|attachment|audio|pdf)s?(?: ?(?:file)? ?(?:name|path|url)?s?)(?: \d)?"
+)
+_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
+_DATA_URL = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,")
+_URL = re.compile(r"https?://")
+_BY_CONTENT = {
+    rb"\x89PNG": ".png",
+    rb"\xff\xd8\xff": ".jpg",
+    rb"GIF8": ".gif",
+    rb"RIFF....WEBP": ".webp",
+    rb"BM....\0\0\0\0": ".bmp",
+    rb"II\*\0|MM\0\*": ".tiff",
+    rb"RIFF....WAVE": ".wav",
+    rb"fLaC": ".flac",
+    rb"ID3": ".mp3",
+    rb"%PDF": ".pdf",
+}
+_WITHOUT = "if the tasks need no files, give --file-column none"
+
+
+@dataclass(frozen=True)
+class AttachedFile:
+    source: Path | bytes
+    suffix: str
+
+    def read(self) -> bytes:
+        if isinstance(self.source, bytes):
+            return self.source
+        try:
+            return self.source.read_bytes()
+        except OSError as error:
+            raise BadInput(f"{self.source}: {error.strerror}") from None
+
+    @cached_property
+    def attachment(self) -> Attachment:
+        """The file's own name is not passed on, since one such as cats/1.jpg gives the answer away."""
+        name, content = f"attachment{self.suffix}", self.read()
+        if content.startswith(LFS_POINTER):
+            raise BadInput(f"{brief(str(self.source))}: a git-lfs pointer, not the data; run `git lfs pull` there")
+        return Attachment(name=name, kind=kind_of(name), bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+
+
+def file_column(table: Table, chosen: str | None, taken: Collection[str]) -> str | None:
+    """Return the column of the tasks' files, if there is one. Those that are `taken` serve another purpose."""
+    if chosen == "none" and chosen not in table.columns:
+        return None
+    if chosen is not None:
+        column = chosen if chosen in table.nested else table.chosen(chosen, "--file-column")
+        if not any(_cell(row, column) for row in table.rows):
+            raise table.bad(f"the column {brief(column)} is empty", "correct --file-column")
+        return column
+    candidates = [name for name in (*table.nested, *table.columns) if name.partition(".")[0] not in table.nested]
+    candidates += [name for name in table.nested if {f"{name}.bytes", f"{name}.path"} & set(table.columns)]
+    found = [column for column in candidates if column not in taken and _holds_files(table, column)]
+    embedded = [column for column in found if any(isinstance(_cell(row, column), bytes) for row in table.rows)]
+    found = embedded or found  # beside the bytes, a name only says where they came from
+    if len(found) > 1:
+        problem = f"each of {brief(found)} holds files, and a task can have only one"
+        raise table.bad(problem, f"name the one that the tasks need with --file-column, or {_WITHOUT}")
+    return next(iter(found), None)
+
+
+def parts_of(table: Table, column: str | None) -> list[str]:
+    """Return the table's columns that make up this one, as `image.bytes` and `image.path` make up `image`."""
+    if column in table.nested:
+        return [name for name in table.columns if name.startswith(f"{column}.")]
+    return [column] if column else []
+
+
+def _cell(row: Row, column: str) -> object:
+    """Return the bytes or the name. Hugging Face keeps both in one object, where the bytes come first."""
+    value = row.fields.get(column)
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if value is None or isinstance(value, dict):
+        parts = (field_of(value, part) or row.fields.get(f"{column}.{part}") for part in ("bytes", "path"))
+        return next(filter(None, parts), None)
+    return value.strip() if isinstance(value, str) else value
+
+
+def _holds_files(table: Table, column: str) -> bool:
+    has_a_usual_name = _USUAL_NAME.fullmatch(spelled(column)) is not None
+    rows = table.rows if has_a_usual_name or column in table.nested else table.rows[:1000]
+    cell = next(filter(None, (_cell(row, column) for row in rows)), None)
+    first = cell[0] if isinstance(cell, list) else cell
+    first = field_of(first, "bytes") or first
+    if isinstance(first, bytes):
+        return has_a_usual_name or bool(_suffix_of(first))
+    if not (has_a_usual_name and isinstance(first, str)):
+        return False
+    return bool(_DATA_URL.match(first) or _URL.match(first) or (_SUFFIX.search(first) and "\n" not in first))
+
+
+def _suffix_of(content: bytes) -> str:
+    return next((suffix for start, suffix in _BY_CONTENT.items() if re.match(start, content, re.DOTALL)), "")
+
+
+def files_of(table: Table, column: str, task_file: Path) -> list[AttachedFile | None]:
+    """Return each row's file. A row whose cell is empty has none."""
+    folder = _Folder(task_file)
+    return [_file(cell, row, column, folder) if (cell := _cell(row, column)) else None for row in table.rows]
+
+
+def _file(cell: object, row: Row, column: str, folder: "_Folder") -> AttachedFile:
+    if isinstance(cell, str) and (start := _DATA_URL.match(cell)):
+        try:
+            cell = base64.b64decode(cell[start.end() :], validate=True)
+        except ValueError:
+            raise row.bad(f"{brief(column)} holds broken base64") from None
+    if isinstance(cell, bytes):
+        named = _SUFFIX.search(str(row.fields.get(f"{column}.path")))
+        file, size = AttachedFile(cell, _suffix_of(cell) or (named[0].lower() if named else "")), len(cell)
+    elif isinstance(cell, str):
+        path, size = folder.find(cell, row, column)
+        named = _SUFFIX.search(path.name)
+        file = AttachedFile(path, named[0].lower() if named else _suffix_of(_start_of(path)))
+    else:
+        raise row.bad(f"{brief(column)} should name one file, since a task can have only one; {_WITHOUT}")
+    if not 0 < size <= FILE_LIMIT:
+        raise row.bad(f"the file under {brief(column)} is empty, or larger than the limit of {FILE_LIMIT // MB} MB")
+    return file
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)
+
+
+class _Folder:
+    def __init__(self, task_file: Path) -> None:
+        self._task_file, self._path = task_file.resolve(), task_file.parent.resolve()
+        # In Hugging Face's cache every file is a link into one folder of blobs, as the task file then is too.
+        self._allowed = [self._path, *([self._task_file.parent] if self._task_file.parent.name == "blobs" else [])]
+
+    def find(self, name: str, row: Row, column: str) -> tuple[Path, int]:
+        """Return the file's path and size."""
+        problem = f"{brief(column)} names {brief(name, 200)}, which"
+        if _URL.match(name):
+            raise row.bad(f"{problem} is not downloaded; save it beside the tasks, and name it there; {_WITHOUT}")
+        path = self._path / name.replace("\\", "/")
+        try:
+            target = path.resolve()
+            if not any(target.is_relative_to(one) and _is_visible(target.relative_to(one)) for one in self._allowed):
+                raise row.bad(f"{problem} is hidden, or outside the folder of the tasks; move it there; {_WITHOUT}")
+            if target == self._task_file:
+                raise row.bad(f"{problem} is the file of tasks itself; {_WITHOUT}")
+            if target.is_file():
+                return path, target.stat().st_size
+        except (OSError, ValueError, RuntimeError):
+            pass  # no file can have such a name
+        raise row.bad(f"{problem} is missing from the folder of the tasks; put it there, or {_WITHOUT}")
+
+
+def _is_visible(path: PurePath) -> bool:
+    """Return False for such files as .env, which may well lie beside a file of tasks."""
+    return not any(part.startswith(".") for part in path.parts)
