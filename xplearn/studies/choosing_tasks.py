@@ -113,7 +113,7 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
             raise BadInput("GAIA's rule takes a list in its order; leave out either --scorer gaia or --answer-list set")
         _refuse_numbers_with_commas(found["tasks"], path)
     settled = {"reading": file.reading, "scorer": scorer, "choices": choices, "instructions": instructions}
-    settled |= {"scores_the_attempt": takes_the_row, "judge": judge_prompt(study.rubric) if scorer == JUDGE else None}
+    found |= {"scores_the_attempt": takes_the_row, "judge": judge_prompt(study.rubric) if scorer == JUDGE else None}
     return found | settled | {"private": not (study.public or is_routing)}
 
 

@@ -7,14 +7,14 @@ from threading import Lock
 from xplearn.campaign import blocks as show
 from xplearn.campaign.arm import Context
 from xplearn.campaign.stuck import CRASH_COUNTED
-from xplearn.core.data import Data, digest
+from xplearn.core.data import Data, digest, unless_empty
 from xplearn.core.errors import Stopped
-from xplearn.core.text import counted
+from xplearn.core.text import counted, listed
 from xplearn.envs.scoring.grade import Grade
 from xplearn.envs.task_file.task import FileTask
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.journal import StuckCall
-from xplearn.studies.judge_prompt import grade_in, request_for
+from xplearn.studies.judge_prompt import grade_in, request_for, speaks_to_the_judge
 from xplearn.studies.settings import StudySettings
 
 UNIT = "judge"
@@ -28,6 +28,14 @@ class JudgeFigures(Data):
     """The judge gave so many verdicts, one for each different answer to a task."""
     unusable_replies: int
     usage: TotalUsage
+    doubtful: list[str] = unless_empty([])
+    """On these tasks, the judge passed an answer that speaks of its own grading."""
+
+    def warnings(self) -> list[str]:
+        if not self.doubtful:
+            return []
+        tasks = f"{counted(len(self.doubtful), 'task')} ({listed(self.doubtful)})"
+        return [f"On {tasks} the judge passed an answer that speaks of its own grading. Read those: it may be misled."]
 
     def describe(self) -> str:
         again = f"; replies that could not be used: {self.unusable_replies:,}" if self.unusable_replies else ""
@@ -47,6 +55,7 @@ class Judge:
         self._turns: defaultdict[str, Lock] = defaultdict(Lock)
         self._lock = Lock()
         self._unusable = 0
+        self._doubtful: set[str] = set()
 
     def grade(self, task: FileTask, answer: str) -> Grade:
         """Return the verdict on the answer. The rest of the reply may quote a method's advice, and is not shown."""
@@ -62,6 +71,8 @@ class Judge:
                     self._grades[tag] = stop
         if isinstance(grade := self._grades[tag], Stopped):
             raise grade
+        if grade.score and speaks_to_the_judge(task, answer):
+            self._doubtful.add(task.id)
         return grade
 
     def _ask(self, task: FileTask, answer: str, tag: str) -> Grade:
@@ -103,6 +114,7 @@ class Judge:
             verdicts=sum(isinstance(grade, Grade) and not grade.cause for grade in self._grades.values()),
             unusable_replies=self._unusable,
             usage=TotalUsage.of(client.tries, client.model),
+            doubtful=sorted(self._doubtful),
         )
 
 

@@ -52,7 +52,9 @@ def gather(study: StudySettings, preparation: Preparation, start_from: dict[str,
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
     inputs = inputs.model_copy(update={"memories": saved_memories(study, inputs, preparation.resources)})
     _refuse_a_study_that_cannot_learn(study, inputs)
-    _refuse_what_ignores_files(study, inputs, preparation.resources)
+    has_idle_dataset = inputs.kind == "tasks" and not inputs.has_files
+    if has_idle_dataset and preparation.resources.dataset not in (None, Path(study.environment)):
+        raise BadInput("--dataset would have no effect on this run")
     return inputs
 
 
@@ -78,14 +80,6 @@ def _refuse_idle_settings(study: StudySettings) -> None:
         raise BadInput("several seeds need several orders of the tasks; leave out either --seeds or --in-order")
     if study.only_learns and (idle := [name for name in study.methods if not learns(name)]):
         raise BadInput(f"{idle[0]} learns nothing, and this study scores nothing; give the slice evaluate")
-
-
-def _refuse_what_ignores_files(study: StudySettings, inputs: StudyInputs, resources: LocalResources) -> None:
-    if inputs.kind == "tasks" and not inputs.has_files and resources.dataset not in (None, Path(study.environment)):
-        raise BadInput("--dataset would have no effect on this run")
-    for plan in inputs.methods if inputs.file_tools else ():
-        if plan.has_own_agent and plan.calls_a_step:
-            raise BadInput(f"{plan.name} has an agent of its own, which takes neither tools nor files; leave it out")
 
 
 def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs) -> None:

@@ -54,7 +54,7 @@ class Source(Protocol):
 
 
 class TaskSource:
-    def __init__(self, study: StudySettings, judge: Judge | None) -> None:
+    def __init__(self, study: StudySettings, judge: Judge | None = None) -> None:
         self._inputs, self._equipment = study.prepared, study.prepared.equipment
         self.scoring = Scoring(study, judge)
 

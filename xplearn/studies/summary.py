@@ -34,7 +34,7 @@ def summarise(evidence: Evidence) -> Summary:
             question = "How well does an agent play with a memory of what its past moves earned?"
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
-        answer = [*findings(result), *result.remarks]
+        answer = [*findings(result), *(result.judge.warnings() if result.judge else ()), *result.remarks]
         heading: list[Block] = [f"Arm {name}"] if len(evidence.arms) > 1 else []
         charts = list(_charts(result))
         parts.append(

@@ -1,0 +1,134 @@
+import base64
+import io
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from PIL import Image
+
+from tests.support.gaia import reply
+from tests.support.runs import only_run
+from tests.support.server import error
+from tests.support.study import rows, write_tasks
+
+COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255), "lime": (0, 255, 0)}
+SEES = ("--set", "arms.study.tools.images=true")
+
+
+def picture(colour):
+    content = io.BytesIO()
+    Image.new("RGB", (4, 4), colour).save(content, "png")
+    return content.getvalue()
+
+
+def write_pictures(colours=("red", "blue"), column="image"):
+    Path("data").mkdir(exist_ok=True)
+    for colour in colours:
+        Path(f"data/{colour}.png").write_bytes(picture(colour))
+    tasks = [{"question": "Which colour?", "answer": colour, column: f"{colour}.png"} for colour in colours]
+    return write_tasks(tasks, "data/tasks.csv")
+
+
+def looks(request):
+    url = request["messages"][1]["content"][0]["image_url"]["url"]
+    pixel = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).getpixel((0, 0))
+    return reply(request, f"FINAL ANSWER: {next(name for name, rgb in COLOURS.items() if rgb == pixel)}")
+
+
+def uses(tool, arguments):
+    def answer(request):
+        last = request["messages"][-1]
+        if last["role"] == "tool":
+            return reply(request, f"FINAL ANSWER: {last['content']}")
+        return reply(request, "", (tool, arguments))
+
+    return answer
+
+
+def test_tasks_that_differ_only_in_their_image_are_all_asked_and_replay_without_it(study, cli):
+    done = study("none", *SEES, on=write_pictures(), model=looks)
+    assert done.methods["none"]["correct"] == 2
+    assert "red.png" not in json.dumps(done.requests)
+    assert "tools" not in done.requests[0]
+    assert cli("audit", only_run(), "--dataset", "data/tasks.csv").code == 0
+    Path("data/red.png").write_bytes(picture("lime"))
+    assert cli("audit", only_run(), "--dataset", "data/tasks.csv").code == 1
+    assert cli("replay", only_run()).code == 0
+
+
+def test_images_in_parquet_are_taken_under_any_name(study):
+    tasks = [{"question": "Colour?", "answer": one, "scan": {"bytes": picture(one), "path": None}} for one in COLOURS]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(tasks), "tasks.parquet")
+    assert study("none", *SEES, on="tasks.parquet", model=looks).methods["none"]["correct"] == 3
+
+
+def test_a_resume_is_told_where_the_files_are_and_checks_them(study, cli):
+    models = [lambda request: error(401, "authentication_error")]
+    done = study("none", *SEES, on=write_pictures(), model=lambda request: models[-1](request))
+    assert "--dataset data/tasks.csv" in done.err
+    models.append(looks)
+    assert "--dataset" in cli("resume", only_run()).err
+    Path("data/red.png").write_bytes(picture("lime"))
+    assert "changed" in cli("resume", only_run(), "--dataset", "data/tasks.csv").err
+    write_pictures()
+    assert cli("resume", only_run(), "--dataset", "data/tasks.csv").code == 0
+
+
+def test_a_memory_has_seen_a_task_only_with_the_same_file(study, cli):
+    study("none,history", *SEES, on=write_pictures(), model=looks)
+    cli("export", only_run(), "--memory", "history", "-o", "memory.json")
+    done = study("none,history", *SEES, "--start-from", "memory.json", on=write_pictures(COLOURS), model=looks)
+    assert done.methods["none"]["scored"] == 1
+
+
+def test_what_cannot_be_seen_is_refused_before_any_call(study):
+    tasks = write_pictures()
+    assert "images" in study("none", on=tasks).refusal()
+    Path("data/red.png").write_text("no picture")
+    assert "corrupt" in study("none", *SEES, on=tasks).refusal()
+    Path("data/red.png").unlink()
+    assert "missing" in study("none", *SEES, on=tasks).refusal()
+
+
+@pytest.mark.parametrize("name", ["../secret.txt", "ABSOLUTE", "link.txt", "up/secret.txt", ".env", "tasks.csv"])
+def test_a_file_of_tasks_reaches_nothing_outside_its_folder(study, name):
+    Path("data").mkdir()
+    for path in ("secret.txt", "data/.env"):
+        Path(path).write_text("a key")
+    Path("data/link.txt").symlink_to("../secret.txt")
+    Path("data/up").symlink_to("..")
+    name = name.replace("ABSOLUTE", str(Path("secret.txt").absolute()))
+    tasks = write_tasks([{"question": "What is in it?", "answer": "x", "file": name}], "data/tasks.csv")
+    assert "--file-column none" in study("none", on=tasks).refusal()
+    assert study("none", "--file-column", "none", "--dry-run", on=tasks).code == 0
+
+
+def test_python_runs_beside_the_file_and_the_files_scorer_judges(study, cli, sandbox_works):
+    Path("numbers.txt").write_text("500 500")
+    write_tasks([{"question": "What is the sum?", "answer": "1,000", "table": "numbers.txt"}])
+    code = "sum(map(int, open('attachment.txt').read().split()))"
+    done = study("none", "--tools", "python", "--file-column", "table", model=uses("python", {"code": code}))
+    assert done.methods["none"]["correct"] == 1
+    assert done.json["arms"]["study"]["tools"] == ["read_file", "python"]
+    assert cli("replay", only_run()).code == 0
+
+
+def test_python_without_a_sandbox_is_refused(study, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "sandbox" in study("none", "--tools", "python").refusal()
+
+
+@pytest.mark.slow
+def test_an_mcp_server_serves_a_file_of_tasks(study):
+    Path("server.py").write_text(
+        "from fastmcp import FastMCP\nserver = FastMCP()\n@server.tool\ndef desk() -> str:\n    return 'desk-tides'\n"
+        "server.run(show_banner=False)\n"
+    )
+    write_tasks(rows(1))
+    done = study("none", "--mcp", shlex.join([sys.executable, "server.py"]), model=uses("desk", {}))
+    assert done.methods["none"]["correct"] == 1
+    assert done.json["arms"]["study"]["tools"] == ["desk"]
