@@ -57,7 +57,7 @@ def published(path):
 def test_on_a_published_file_every_right_answer_is_right_and_no_other(reference, name, labels):
     path = reference / "tasks" / name
     known = {" ".join(question.split()): answer for question, answer in published(path).items()}
-    tasks, reading, _ = read_tasks(path, Columns())
+    tasks, reading, *_ = read_tasks(path, Columns())
     assert len(labels_of([task.answer for task in tasks], reading.answer[0])) == labels
     given = [known[" ".join(task.question.split())] for task in tasks]
     for task, right, other in zip(tasks, given, given[97:] + given[:97], strict=True):

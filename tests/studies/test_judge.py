@@ -84,6 +84,13 @@ def test_a_reply_that_never_marks_its_answer_is_judged_whole(study):
     assert done.methods["none"]["usage"]["calls"] == 2
 
 
+def test_an_essay_is_judged_whole_though_it_boxes_something(study):
+    write_tasks(rows(1))
+    essay = "First this.\nSo the answer is \\boxed{7}."
+    done = study("none", "--rubric", "Be clear", model=with_judge(agent=lambda request: reply(request, essay)))
+    assert answer_in(done.requests[-1]) == essay
+
+
 FAILURES = {
     "unusable": completion("Looks fine to me."),
     "cut": completion(PASS, finish="length"),

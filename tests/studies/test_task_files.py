@@ -66,6 +66,12 @@ def test_images_in_parquet_are_taken_under_any_name(study):
     assert study("none", *SEES, on="tasks.parquet", model=looks).methods["none"]["correct"] == 3
 
 
+@pytest.mark.parametrize("start", ["", "data:image/png;base64,"])
+def test_images_in_base64_are_taken(study, start):
+    write_tasks([{"question": "Colour?", "answer": "red", "image": start + base64.b64encode(picture("red")).decode()}])
+    assert study("none", *SEES, model=looks).methods["none"]["correct"] == 1
+
+
 def test_a_resume_is_told_where_the_files_are_and_checks_them(study, cli):
     models = [lambda request: error(401, "authentication_error")]
     done = study("none", *SEES, on=write_pictures(), model=lambda request: models[-1](request))

@@ -8,7 +8,7 @@ from xplearn.envs.protocol import Returned, Step, ToolCalls
 from xplearn.envs.scoring.grade import Grade, Grader
 from xplearn.envs.scoring.reading import Reader, first_line
 from xplearn.providers.conversation import ToolResult, ToolSpec
-from xplearn.providers.reply import ToolCall
+from xplearn.providers.reply import ToolCall, after_thinking
 from xplearn.tools.results import Tools, ToolUse
 
 CALLS_A_STEP = 16
@@ -62,7 +62,7 @@ class QuestionTask:
         if not (answer and answer.strip()) and self._reminders is not None:
             self._unmarked += 1
             if self._unmarked > self._reminders:
-                reasoning, answer = "", text.strip()
+                reasoning, answer = "", after_thinking(text).strip()
         if not (answer and answer.strip()):
             return reasoning, None
         self._replies[answer] = text

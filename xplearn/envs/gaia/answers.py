@@ -72,6 +72,10 @@ def split_whole_answer(content: str, truth: str) -> tuple[str, str | None]:
     return reasoning, "\n".join(lines).strip()
 
 
+def has_a_label(content: str) -> bool:
+    return _split(content, "")[1] is not None
+
+
 def boxed_in(text: str) -> list[str]:
     r"""Return what each `\boxed{...}` of a text holds."""
     found = []

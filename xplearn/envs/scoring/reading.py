@@ -4,7 +4,14 @@ import re
 from collections.abc import Callable
 from itertools import dropwhile, takewhile
 
-from xplearn.envs.gaia.answers import is_answer_line, split_answer, split_whole_answer, unwrap, without_markup
+from xplearn.envs.gaia.answers import (
+    has_a_label,
+    is_answer_line,
+    split_answer,
+    split_whole_answer,
+    unwrap,
+    without_markup,
+)
 from xplearn.envs.scoring.options import options_written
 
 Reader = Callable[[str, bool, str | None, str], tuple[str, str | None]]
@@ -26,6 +33,13 @@ def whole(text: str, is_bare: bool, expected: str | None, question: str = "") ->
     """Read all the lines of an answer, for a user's scorer."""
     reasoning, answer = ("", text) if is_bare else split_whole_answer(text, expected or "")
     return reasoning, answer and without_markup(answer, expected or "")
+
+
+def open_ended(text: str, is_bare: bool, expected: str | None, question: str = "") -> tuple[str, str | None]:
+    """Read an answer that may be an essay or a program. Its markup is a part of it, and so is any box in it."""
+    if is_bare:
+        return "", text
+    return split_whole_answer(text, "") if has_a_label(text) else (text, None)
 
 
 def as_code(text: str, is_bare: bool, expected: str | None, question: str = "") -> tuple[str, str | None]:

@@ -20,7 +20,8 @@ _USUAL_NAME = re.compile(
     r"(?:image|img|picture|photo|screenshot|file|attachment|audio|pdf)s?(?: ?(?:file)? ?(?:name|path|url)?s?)(?: \d)?"
 )
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
-_DATA_URL = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,")
+_BASE64 = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,|(?=iVBORw0KGgo|/9j/[\w+/]{20})")  # or a bare PNG or JPEG
+_PRINTED_BYTES = ("{'bytes': ", "b'")
 _URL = re.compile(r"https?://")
 _BY_CONTENT = {
     rb"\x89PNG": ".png",
@@ -107,7 +108,9 @@ def _holds_files(table: Table, column: str) -> bool:
         return has_a_usual_name or bool(_suffix_of(first))
     if not (has_a_usual_name and isinstance(first, str)):
         return False
-    return bool(_DATA_URL.match(first) or _URL.match(first) or (_SUFFIX.search(first) and "\n" not in first))
+    return first.startswith(_PRINTED_BYTES) or bool(
+        _BASE64.match(first) or _URL.match(first) or (_SUFFIX.search(first) and "\n" not in first)
+    )
 
 
 def _suffix_of(content: bytes) -> str:
@@ -121,7 +124,7 @@ def files_of(table: Table, column: str, task_file: Path) -> list[AttachedFile | 
 
 
 def _file(cell: object, row: Row, column: str, folder: "_Folder") -> AttachedFile:
-    if isinstance(cell, str) and (start := _DATA_URL.match(cell)):
+    if isinstance(cell, str) and (start := _BASE64.match(cell)):
         try:
             cell = base64.b64decode(cell[start.end() :], validate=True)
         except ValueError:
@@ -154,6 +157,8 @@ class _Folder:
     def find(self, name: str, row: Row, column: str) -> tuple[Path, int]:
         """Return the file's path and size."""
         problem = f"{brief(column)} names {brief(name, 200)}, which"
+        if name.startswith(_PRINTED_BYTES):
+            raise row.bad(f"{brief(column)} holds bytes that were printed as text; save the tasks as parquet")
         if _URL.match(name):
             raise row.bad(f"{problem} is not downloaded; save it beside the tasks, and name it there; {_WITHOUT}")
         path = self._path / name.replace("\\", "/")
