@@ -34,7 +34,7 @@ def summarise(evidence: Evidence) -> Summary:
             question = "How well does an agent play with a memory of what its past moves earned?"
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
-        answer = [*findings(result), *result.remarks]
+        answer = [*findings(result), *(result.judge.warnings() if result.judge else ()), *result.remarks]
         heading: list[Block] = [f"Arm {name}"] if len(evidence.arms) > 1 else []
         charts = list(_charts(result))
         parts.append(
@@ -64,6 +64,7 @@ def _blocks(result: StudyResult) -> list[Block]:
         shown = {label: cell for label, cell in columns.items() if {*map(cell, result.methods.values())} != {"-"}}
         rows = [[name, *(cell(of) for cell in shown.values())] for name, of in result.methods.items()]
         found += [[["Method", *shown], *rows]] if shown else []
+    found += [result.judge.describe()] if result.judge else []
     if comparisons := result.comparisons():
         found.append(what_shown_means(1 if result.is_uncorrected else len(comparisons)))
     for name, of in result.methods.items():
