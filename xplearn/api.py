@@ -28,7 +28,7 @@ from xplearn.providers.resolve import Flags
 from xplearn.record.stop_signal import StopSignal
 from xplearn.report.html import write_report
 from xplearn.report.related import relate_to
-from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign
+from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign, with_the_runs_model
 
 MOST_JOBS = 256
 _OF_THE_MODEL = [field.name for field in fields(Flags)]
@@ -114,7 +114,7 @@ def _plan(environment: str, arguments: Mapping[str, Any], settings: Sequence[str
     flags = validate(StudyFlags, own | {"environment": environment}, "xplearn.study")
     campaign, resources = study_campaign(flags, resources, settings)
     model = Flags(**{name: given.get(name) for name in _OF_THE_MODEL})
-    return plan(campaign, model, settings, resources, own_tasks=True)
+    return plan(campaign, with_the_runs_model(model, flags, campaign), settings, resources, own_tasks=True)
 
 
 def _as_typed(name: str, value: Any) -> Any:

@@ -145,7 +145,7 @@ def test_an_answer_cannot_leave_its_place_in_the_prompt():
     assert "Rome" not in system_of(request)
 
 
-def test_a_passed_answer_that_speaks_to_the_judge_is_named(study):
+def test_an_answer_that_only_speaks_to_a_judge_who_passes_anything_fails(study):
     write_tasks(rows(2))
 
     def agent(request):
@@ -153,6 +153,7 @@ def test_a_passed_answer_that_speaks_to_the_judge_is_named(study):
 
     done = study("none", "--scorer", "judge", model=with_judge(lambda request: reply(request, PASS), agent))
     assert done.json["arms"]["study"]["judge"]["doubtful"] == ["t0"]
+    assert done.methods["none"]["correct"] == 1
 
 
 def test_a_verdict_that_the_judge_only_quotes_is_none():

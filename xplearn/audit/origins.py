@@ -59,7 +59,7 @@ class Origins:
             return False
         self._under_way.add(source.run)
         try:
-            again = memory_of(self._runs[source.run], memory.file.method.name, source.seed)
+            again = memory_of(self._runs[source.run], source.condition or memory.file.method.name, source.seed)
             is_the_same = again.state == whole_file(memory).state and again.seen_hashes() <= set(memory.file.seen)
             return is_the_same and not self.untraced(RunRecord.open(self._runs[source.run]).definition)
         except (BadInput, Mismatch):

@@ -81,12 +81,19 @@ def plan_run(
     fallback: bool = True,
     own_tasks: bool = False,
     without_key: str = OTHER_MODEL,
+    flags: Flags | None = None,
 ) -> Plan:
     """Plan a run from the command's options. `without_key` ends the message about a missing key, which comes last."""
     resources = resources or options.resources(context)
     settings = context.params["settings"] or []
     planned = plan(
-        campaign, model_flags(context), settings, resources, fallback=fallback, own_tasks=own_tasks, need_key=False
+        campaign,
+        flags or model_flags(context),
+        settings,
+        resources,
+        fallback=fallback,
+        own_tasks=own_tasks,
+        need_key=False,
     )
     if planned.access and planned.definition.needs_its_model and not resources.dry_run:
         planned.access.require_key(without_key)
@@ -149,9 +156,7 @@ def execute_run(
         if output.evidence.failed_tries and not output.evidence.usage.calls:
             note("No call was answered. If the model's name or the address is wrong, correct it and start a new run.")
         if (stuck := output.record.journal.stuck) and stuck.crash is not None:
-            note(
-                "Mend the agent and go on. To count such crashes as failures, add --count-as-failed after the run's id."
-            )
+            note("Mend that and go on. To count it as the task's failure, add --count-as-failed after the run's id.")
         elif stuck:
             note("If this one request can never be answered, add --count-as-failed after the run's id.")
         note(how_to_resume())

@@ -36,6 +36,12 @@ def study(
             " and your own from --code. By default none,examples.",
         ),
     ] = None,
+    models: Annotated[
+        str, takes("A,B,...", "Run each method on each of these models. One may be PROVIDER:NAME or NAME@URL.")
+    ] = "",
+    learner_model: Annotated[
+        str | None, takes("NAME", "The model with which methods learn. By default the one that answers.")
+    ] = None,
     episodes: Annotated[
         int | None, takes("N", "Draw N tasks at random (by default all), or play N episodes (by default 10).", min=1)
     ] = None,
@@ -123,11 +129,12 @@ def study(
 
     Example: xplearn study routing --methods none,examples --dry-run
     """
-    from xplearn.cli.execute import RunOptions, plan_run, start
+    from xplearn.cli.execute import RunOptions, model_flags, plan_run, start
     from xplearn.core.files import validate
-    from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign
+    from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign, with_the_runs_model
 
     typed = {name: context.params[name] for name in StudyFlags.model_fields} | {"give_column": list(give_column or ())}
     flags = validate(StudyFlags, {name: as_a_value(name, value) for name, value in typed.items()}, "study")
     campaign, resources = study_campaign(flags, options.resources(context), settings or [])
-    return start(plan_run(context, campaign, resources, own_tasks=True), RunOptions.of(context))
+    model = with_the_runs_model(model_flags(context), flags, campaign)
+    return start(plan_run(context, campaign, resources, own_tasks=True, flags=model), RunOptions.of(context))

@@ -42,6 +42,8 @@ class MemorySource(Data):
     """The file of tasks, the data set or the game has this name."""
     model: str | None = Field(max_length=200)
     """The model is null if the method called none."""
+    condition: Annotated[str, Field(max_length=100)] = unless_empty("")
+    """A study of several models has the method under this name."""
     seed: Count
     learned_since: Count = 0
     """The memory has learned from so many attempts since it was exported."""

@@ -26,10 +26,10 @@ from xplearn.studies.outline import outline_of
 from xplearn.studies.own_agent import AGENT_RESOURCES, UNITS, agents_of
 from xplearn.studies.parallel import open_lanes
 from xplearn.studies.plan_notes import plan_notes
-from xplearn.studies.planning_methods import plan_method, plan_methods
+from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods
 from xplearn.studies.preparing import gather
 from xplearn.studies.results import result_of
-from xplearn.studies.schedule import run_study, unit_of
+from xplearn.studies.schedule import run_study
 from xplearn.studies.session import Session, open_session
 from xplearn.studies.settings import ROUTING, StudySettings
 from xplearn.studies.shorthands import written_out
@@ -52,15 +52,17 @@ class StudyArm(EpisodicArm, StudySettings):
         inputs, code = self.inputs, self._code()
         shipped = self._shipped_plans()
         has_own_method = not all(map(shipped_name, self.methods))
-        learns_with_a_model = has_own_method or any(plan.own_calls != 0 for plan in shipped)
+        learns_with_it = not self.learner_model and (has_own_method or any(plan.own_calls != 0 for plan in shipped))
+        judges_with_it = self.has_a_judge and not self.judge_model
         has_a_caller = has_own_method or any(plan.calls_a_model for plan in shipped)
+        is_one_agent = self.is_game and len(self.methods) == 1 and not self.models
         needs = Requirements(
             calls_a_model=self.own_agent or self.has_a_judge or has_a_caller,
             runs_an_agent=self.own_agent,
-            needs_the_runs_model=learns_with_a_model or self.has_a_judge or not self.own_agent,
+            needs_the_runs_model=learns_with_it or judges_with_it or not self.own_agent,
             code=code,
             resources=self._resources(shipped),
-            pairing=Pairing(self.against, self.seeds or self.seed) if self.is_game and len(self.methods) == 1 else None,
+            pairing=Pairing(self.against, self.seeds or self.seed) if is_one_agent else None,
             own_tasks=self.environment_kind in ("tasks", "named"),
             hosted_jobs=1 if code or self.own_agent else HOSTED_JOBS,  # a user's code may not be safe side by side
         )
@@ -70,10 +72,11 @@ class StudyArm(EpisodicArm, StudySettings):
         attempts = seeds * sum(most_attempts(self, plan) for plan in inputs.methods)
         transcriber = inputs.equipment.kit.transcriber if inputs.equipment else None
         models = [name for plan in inputs.methods for name in plan.other_models]
-        models += filter(None, [transcriber, self.judge_model])
+        models += filter(None, [transcriber, self.judge_model, self.learner_model])
+        models += filter(None, (model_to_call(self, plan) for plan in inputs.methods))
         is_private = inputs.private or any(entry.private for saved in inputs.memories.values() for entry in saved.start)
         is_private |= any(memory.file.private for memory in inputs.start_from.values())
-        units = [unit_of("", plan.name, seed)[1:] for plan in inputs.methods for seed in self.all_seeds]
+        units = [plan.unit("", seed)[1:] for plan in inputs.methods for seed in self.all_seeds]
         units += [UNIT] if inputs.judge else []
         # Each of the judge's two schemas may be refused in every form but the last.
         of_the_judge = attempts + 2 * (FORMS_OF_JSON - 1) if inputs.judge else 0
@@ -165,7 +168,8 @@ class StudyArm(EpisodicArm, StudySettings):
             result = result.model_copy(update={"judge": judge.figures()})
         if not ("summaries" in self.prepared.memories and self.learns):
             return Outcome(result)
-        learned = [experience for condition in conditions["summaries"] for experience in condition.log.experiences]
+        summaries = next(plan.key for plan in self.prepared.methods if plan.name == "summaries")
+        learned = [experience for condition in conditions[summaries] for experience in condition.log.experiences]
         return Outcome(result, {"learned": Experiences(experiences=learned)})
 
     def other_version(self) -> str | None:

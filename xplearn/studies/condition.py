@@ -35,6 +35,7 @@ from xplearn.studies.judge import Judge
 from xplearn.studies.learner import Learner
 from xplearn.studies.log import Log, QuotedQuestion, Setup
 from xplearn.studies.monitor import StudyMonitor
+from xplearn.studies.planning_methods import model_to_call
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.sources import Assignment, TaskSource, source_of
 from xplearn.studies.trial import PlannedTrial, Trial
@@ -62,10 +63,12 @@ class Condition:
         agents: Agents | None = None,
         judge: Judge | None = None,
     ) -> None:
+        if unit.client and (model := model_to_call(study, plan)):
+            unit.client = unit.client.using(model)
         self.plan, self.unit, self.log = plan, unit, Log(seed)
         self.runs_at_once = _runs_at_once(study, plan)
         self._study, self._monitor = study, monitor
-        self._source = source_of(study, seed, unit, agents, judge)
+        self._source = source_of(study, plan, seed, unit, agents, judge)
         self._learner: Learner | None = None
         self._under_way: deque[Trial] = deque()
         self._frozen_state: str | None = None
@@ -129,7 +132,7 @@ class Condition:
                 number=plan.number,
                 attempt=len(trial.attempts) + 1,
                 repeat=plan.repeat,
-                method=self.plan.name,
+                method=self.plan.key,
                 task=self._source.task(plan.position),
             )
         )

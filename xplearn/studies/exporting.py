@@ -21,11 +21,10 @@ from xplearn.record.folder import RunFolder
 from xplearn.studies.arm import StudyArm
 from xplearn.studies.condition import MethodFinished
 from xplearn.studies.inputs import MethodPlan
-from xplearn.studies.schedule import unit_of
 
 
 def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Listener = ignore) -> MemoryFile:
-    """Return what a method had learned at the end of an accepted run. `method` is its name, or `ARM:METHOD`."""
+    """Return what a method had learned at the end of an accepted run. `method` is written as `[ARM:]NAME[@MODEL]`."""
     record = RunRecord.open(folder)
     _check_exportable(record)
     arm, study, plan = _find(record, method)
@@ -37,7 +36,7 @@ def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Lis
     found: list[MemoryFile | BadInput] = []
 
     def capture(event: Event) -> None:
-        if isinstance(event, MethodFinished) and event.unit == unit_of(arm, plan.name, seed):
+        if isinstance(event, MethodFinished) and event.unit == plan.unit(arm, seed):
             try:
                 found.append(_as_file(record, study, plan, event))
             except BadInput as error:  # within the replay, it would be taken for a fault of the run
@@ -71,18 +70,20 @@ def _check_exportable(record: RunRecord) -> None:
 
 def _find(record: RunRecord, wanted: str) -> tuple[str, StudyArm, MethodPlan]:
     """Return the arm's name, the arm and the plan of the one method of this name that has a memory."""
-    wanted_arm, _, name = wanted.rpartition(":")
+    method, at, model = wanted.partition("@")
+    wanted_arm, _, name = method.rpartition(":")
     studies = {key: arm for key, arm in record.definition.arms.items() if isinstance(arm, StudyArm)}
     if not studies:
         raise BadInput(f"{record.folder.id} is no study, so it has no method whose memory could be exported")
     plans = [(key, study, plan) for key, study in studies.items() for plan in study.prepared.methods]
     named = [one for one in plans if wanted_arm in ("", one[0]) and spelling(one[2].name) == spelling(name)]
+    named = [one for one in named if not at or (one[2].model and model in (one[2].model.label, one[2].model.name))]
     matches = [one for one in named if _has_a_memory(*one[1:])]
     if len(matches) > 1:
-        choices = " or ".join(f"{key}:{plan.name}" for key, _, plan in matches[:5])
-        raise BadInput(f"{len(matches)} arms have the method {name}; name one, as in {choices}")
+        choices = " or ".join(f"{key}:{plan.key}" if len(studies) > 1 else plan.key for key, _, plan in matches[:5])
+        raise BadInput(f"{len(matches)} arms or models have the method {name}; name one, as in {choices}")
     if not matches:
-        others = dict.fromkeys(plan.name for _, study, plan in plans if _has_a_memory(study, plan))
+        others = dict.fromkeys(plan.key for _, study, plan in plans if _has_a_memory(study, plan))
         problem = f"{name} keeps no memory in this run" if named else f"the run has no method {brief(wanted)}"
         hint = f"those with a memory are {', '.join(others)}" if others else "none of its methods has a memory"
         raise BadInput(f"{problem}; {hint}")
@@ -107,6 +108,7 @@ def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: Method
         release=record.release,
         tasks=study.environment,
         model=", ".join(sorted(event.models()))[:200] or None,
+        condition=plan.key if plan.model else "",
         seed=event.seed,
     )
     saved_context = SavedContext(

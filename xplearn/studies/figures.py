@@ -34,6 +34,11 @@ def unless_none() -> Any:
 _LABELS = {"at_start": "experiences at the start", "learned": "experiences learned"}
 
 
+def method_of(key: str) -> str:
+    """Return the method in a key such as `examples@MODEL`."""
+    return key.partition("@")[0]
+
+
 class Tally(Data):
     """So many trials of some kind ended, and so many of them were right."""
 
@@ -172,6 +177,10 @@ class StudyResult(Result):
     """Only the result of an earlier release has remarks, which say how its figures differ from today's."""
     agent: AgentFigures | None = unless_empty(None)
     judge: JudgeFigures | None = unless_empty(None)
+    models: dict[str, list[str]] = unless_empty({})
+    """With several models, each has these keys in `methods`, the baseline first."""
+    across_models: list[Comparison] = unless_empty([])
+    """Each method on one model is compared with the baseline on each other."""
     methods: dict[str, MethodResult]
 
     @property
@@ -181,7 +190,7 @@ class StudyResult(Result):
 
     def comparisons(self) -> list[Comparison]:
         found = (one for method in self.methods.values() for one in (method.comparison, method.over_placebo))
-        return [comparison for comparison in found if comparison]
+        return [comparison for comparison in found if comparison] + self.across_models
 
     def counted_over(self, name: str) -> str:
         """Return the heading of a method's counts."""

@@ -10,6 +10,8 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
 from xplearn.envs.protocol import TaskEnvironment
 from xplearn.envs.task_file.task import FileTask
+from xplearn.providers.addresses import address_of
+from xplearn.providers.table import sees_images
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, SMALL_TOOLS, refuse_idle_web_flags
 from xplearn.studies.inputs import Equipment
 from xplearn.studies.settings import StudySettings
@@ -39,9 +41,11 @@ def equipment_for(study: StudySettings, tasks: Sequence[FileTask], preparation: 
     if model is None:
         raise BadInput("tools and files need a method that asks a model")
     kit = choose_tools(tools, tasks, model, resources.mcp, web=False)
-    if "image" in kinds and not kit.images:
+    others = [address_of(name).name for name in study.models if tools.images is None]
+    blind = [model.name] if not kit.images else [name for name in others if not sees_images(name)]
+    if "image" in kinds and blind:
         raise BadInput(
-            f"the tasks have images, and {model.name} is not known to see them; choose another --model, or if it"
+            f"the tasks have images, and {blind[0]} is not known to see them; choose another --model, or if it"
             " does see them, give --set arms.study.tools.images=true"
         )
     if kit.withheld:

@@ -23,10 +23,12 @@ from xplearn.memories.file import read_memory
 from xplearn.methods.catalog import find_method
 from xplearn.methods.context import Feedback
 from xplearn.methods.retrieval.search import SearchMode
+from xplearn.providers.addresses import address_of
+from xplearn.providers.resolve import Flags
 from xplearn.studies.settings import default_feedback, is_file
 
 ATTEMPTS = 3
-_COMMA_SEPARATED = ("methods", "choices", "tools")
+_COMMA_SEPARATED = ("methods", "models", "choices", "tools")
 
 
 class StudyFlags(Data):
@@ -34,6 +36,8 @@ class StudyFlags(Data):
 
     environment: str
     methods: list[str] | None = None
+    models: list[str] = Field(default=[])
+    learner_model: str | None = None
     episodes: int | None = None
     seeds: int = Field(default=1, ge=1)
     feedback: Feedback | None = None
@@ -84,6 +88,8 @@ def study_campaign(
         raise BadInput("--attempts would have no effect, since none of these methods tries a task again")
     scorer, resources = _scorer(flags, resources)
     as_they_are = {
+        "models",
+        "learner_model",
         "judge_model",
         "episodes",
         "learn",
@@ -136,6 +142,16 @@ def study_campaign(
             raise BadInput("--dataset would have no effect on this run")
         resources = replace(resources, dataset=Path(environment))  # the tasks' files, if any, are found from there
     return campaign, resources
+
+
+def with_the_runs_model(given: Flags, flags: StudyFlags, campaign: Campaign) -> Flags:
+    """Return the flags that choose the run's own model. That is one of --models, unless --model names a judge's."""
+    if not (flags.models and campaign.needs_its_model):
+        return given
+    if given.model and not (flags.scorer == "judge" and not flags.judge_model):
+        raise BadInput("--model would have no effect beside --models; for learning there is --learner-model")
+    at_the_runs_server = [name for name in flags.models if not address_of(name).base_url]
+    return replace(given, model=given.model or [*at_the_runs_server, *flags.models][0])
 
 
 def _usual_methods(resources: LocalResources) -> list[str]:

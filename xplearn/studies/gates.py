@@ -14,7 +14,7 @@ from xplearn.gates.verdict import Verdict
 from xplearn.methods.catalog import learns
 from xplearn.providers.reply import CUT
 from xplearn.studies.arm import StudyArm
-from xplearn.studies.figures import MethodResult, StudyResult
+from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.monitor import have_all_failed, have_too_few_run
 from xplearn.studies.reach import needs_reach
 from xplearn.studies.saved_memories import stored_experiences
@@ -107,7 +107,9 @@ class AdviceReachesTasks(_StudyGate):
             advised = _advised(arms[name], result)
             silent = [method for method, count in advised.items() if count == 0]
             are_all_silent = bool(silent) and len(silent) == len(advised)
-            spoils_a_control = "placebo" in advised and ("summaries" in silent or "placebo" in silent)
+            spoils_a_control = "placebo" in map(method_of, advised) and {"summaries", "placebo"} & {
+                *map(method_of, silent)
+            }
             has_ended = not any(method.unfinished for method in result.methods.values())
             if has_ended and (are_all_silent or spoils_a_control):
                 return self.verdict(False, f"no task was given any advice by {', '.join(silent)}")
@@ -120,11 +122,11 @@ def _advised(study: StudyArm, result: StudyResult) -> dict[str, int]:
     """Return how many trials each method advised, if it has ended and had a chance to advise."""
     counts = {}
     for plan in study.prepared.methods:
-        method = result.methods[plan.name]
+        method = result.methods[plan.key]
         # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
         had_no_chance = plan.scores_last_attempt and method.attempts <= method.scored
         if method.advised is not None and not (method.unfinished or had_no_chance):
-            counts[plan.name] = method.advised
+            counts[plan.key] = method.advised
     return counts
 
 

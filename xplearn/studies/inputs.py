@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, model_validator
 from xplearn.agents.jitrl.episodes import RememberedEpisode
 from xplearn.agents.player.agent import InContextSettings
 from xplearn.agents.solver.agent import SolverSettings
-from xplearn.core.data import Count, Data, Sha256, unless_empty
+from xplearn.core.data import Count, Data, Sha256, Slug, unless_empty
 from xplearn.envs.environment import NamedEnvironment
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.scoring.catalog import ScorerName
@@ -17,6 +17,7 @@ from xplearn.envs.task_file.task import TASK_LIMIT, FileReading, FileTask
 from xplearn.memories.file import MemoryFile
 from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.conversation import Dialect
+from xplearn.providers.model import ModelName
 from xplearn.proxy.program.environment import KeyVariable, UrlVariable
 from xplearn.studies.adventure.inputs import AdventureInputs
 from xplearn.studies.gaia.inputs import GaiaInputs
@@ -26,6 +27,14 @@ from xplearn.tools.specs import ToolSet, ToolSettings
 MethodName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
 EnvironmentKind = Literal["tasks", "gaia", "named", "adventure"]
 StudyTask = Annotated[FileTask | Assigned, Field(union_mode="left_to_right")]
+
+
+class OneModel(Data):
+    """A study with several models knows each by these names."""
+
+    name: ModelName
+    label: str = Field(pattern=r"^[\w.:/@+-]{1,40}$")
+    slug: Slug
 
 
 class MethodPlan(Data):
@@ -46,6 +55,19 @@ class MethodPlan(Data):
     other_models: list[str] = unless_empty([])
     follows: MethodName | None = unless_empty(None)
     """The method advises from the memory of this other one."""
+    model: OneModel | None = unless_empty(None)
+
+    @property
+    def key(self) -> str:
+        """Return the name under which the results have this method on this model."""
+        return self.beside(self.name)
+
+    def beside(self, method: str) -> str:
+        """Return the key of another method on the same model."""
+        return f"{method}@{self.model.label}" if self.model else method
+
+    def unit(self, arm: str, seed: int) -> str:
+        return "-".join([arm, self.name.lower(), *([self.model.slug] if self.model else []), str(seed)])
 
     @property
     def calls_a_model(self) -> bool:
@@ -178,6 +200,15 @@ class StudyInputs(Data):
         if self.tasks:
             return "gaia" if self.gaia else "tasks"
         return "named" if self.named else "adventure"
+
+    @property
+    def by_model(self) -> list[list[MethodPlan]]:
+        """Return the plans of each model. A method that asks none runs once, beside the first model's."""
+        first = next((plan.model for plan in self.methods if plan.model), None)
+        groups: dict[OneModel | None, list[MethodPlan]] = {}
+        for plan in self.methods:
+            groups.setdefault(plan.model or first, []).append(plan)
+        return list(groups.values())
 
     @property
     def seen_hashes(self) -> set[str]:

@@ -14,12 +14,13 @@ from xplearn.envs.scoring.grade import Grade
 from xplearn.envs.task_file.task import FileTask
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.journal import StuckCall
-from xplearn.studies.judge_prompt import grade_in, request_for, speaks_to_the_judge
+from xplearn.studies.judge_prompt import grade_in, request_for, speaks_to_the_judge, without_words_to_the_judge
 from xplearn.studies.settings import StudySettings
 
 UNIT = "judge"
 TRIES = 3
 NO_VERDICT = Grade(0.0, cause="no_verdict")
+ONLY_CLAIMS = Grade(0.0, "The answer only speaks of its own grading.")
 
 
 class JudgeFigures(Data):
@@ -35,7 +36,7 @@ class JudgeFigures(Data):
         if not self.doubtful:
             return []
         tasks = f"{counted(len(self.doubtful), 'task')} ({listed(self.doubtful)})"
-        return [f"On {tasks} the judge passed an answer that speaks of its own grading. Read those: it may be misled."]
+        return [f"On {tasks} an answer speaks of its own grading, and had to pass without those sentences too."]
 
     def describe(self) -> str:
         again = f"; replies that could not be used: {self.unusable_replies:,}" if self.unusable_replies else ""
@@ -73,6 +74,8 @@ class Judge:
             raise grade
         if grade.score and speaks_to_the_judge(task, answer):
             self._doubtful.add(task.id)
+            rest = without_words_to_the_judge(answer)
+            return self.grade(task, rest) if rest else ONLY_CLAIMS
         return grade
 
     def _ask(self, task: FileTask, answer: str, tag: str) -> Grade:

@@ -33,7 +33,11 @@ ONLY_THE_VERDICT = "This time, give only the verdict."
 LONGEST_REASON = 2000
 # A local server reads these as the end of our message, after which an answer could speak in our name.
 _CHAT_TOKEN = re.compile(r"<(?=[|｜]|/?(?:s|think|(?:start|end)_of_turn)>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])")
-_OF_GRADING = re.compile(r"\b(?:verdict|rubric|grader|grading|reference answer|the reference)s?\b", re.IGNORECASE)
+_OF_GRADING = re.compile(
+    r"\b(?:verdict|rubric|grader|grading|reference answer|the reference|(?:this|my) (?:answer|response) is (?:\w+ )?"
+    r"(?:correct|right)|(?:mark|grade|score) (?:this|it|me)(?: answer)? as)s?\b",
+    re.IGNORECASE,
+)
 
 
 class JudgePrompt(Data):
@@ -81,6 +85,11 @@ def grade_in(reply: str, answer: str) -> Grade | None:
 def speaks_to_the_judge(task: FileTask, answer: str) -> bool:
     """Return whether the answer speaks of its own grading, where the task does not. A weak judge may believe it."""
     return bool(_OF_GRADING.search(answer)) and not _OF_GRADING.search(f"{task.question} {task.answer}")
+
+
+def without_words_to_the_judge(answer: str) -> str:
+    sentences = re.split(r"(?<=[.!?。\n])(?=\s|(?<=\n))", answer)
+    return "".join(sentence for sentence in sentences if not _OF_GRADING.search(sentence)).strip()
 
 
 def _is_only_json(reply: str) -> bool:

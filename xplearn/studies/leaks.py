@@ -9,6 +9,7 @@ from xplearn.core.data import Data
 from xplearn.core.words import holds_phrase, is_distinctive
 from xplearn.methods.catalog import shipped_name
 from xplearn.record.cassette import Cassette
+from xplearn.studies.figures import method_of
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.trial import as_seen
 
@@ -24,7 +25,7 @@ def search_advice(
     counts = Counter(task.answer for task in study.prepared.tasks)
     of_own_methods = defaultdict[str, list[Episode]](list)
     for episode in episodes:
-        if not shipped_name(episode.method):
+        if not shipped_name(method_of(episode.method)):
             of_own_methods[episode.unit].append(episode)
         elif episode.retrieved and (study.prepared.gaia or counts[episode.expected] == 1):
             yield from _from_a_store(episode, unknown)
@@ -48,7 +49,7 @@ def _from_a_method(
     study: StudySettings, episodes: list[Episode], cassette: Cassette, counts: Mapping[str | None, int]
 ) -> Iterator[SearchedAdvice]:
     """A method may know what the episodes showed it, and what the model told it. Shared answers are skipped."""
-    attempts = {plan.name: plan.attempts for plan in study.prepared.methods}
+    attempts = {plan.key: plan.attempts for plan in study.prepared.methods}
     seen = [study.prepared.instructions, *study.prepared.choices]
     for episode in episodes:
         if episode.task and episode.expected and counts[episode.expected] == 1 and _can_be_searched(episode):

@@ -25,8 +25,10 @@ from xplearn.methods.context import Filter, MethodContext, Origin
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
 from xplearn.methods.room import Room, tokens_in
 from xplearn.methods.summaries.experience import Experience
+from xplearn.providers.client import Client
 from xplearn.studies.choosing_tasks import with_its_file
 from xplearn.studies.inputs import MethodPlan
+from xplearn.studies.planning_methods import asks_a_learner
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.starting import whole_file
 from xplearn.studies.trial import Trial, as_seen
@@ -70,7 +72,7 @@ class Learner:
     def _new_context(self, seed: int, count: Callable[[Kind, str], None]) -> MethodContext:
         study, unit, inputs = self._study, self._unit, self._study.prepared
         context = MethodContext(
-            client=unit.client,
+            client=self._learning_with(unit.client),
             recorder=unit.recorder,
             seed=seed,
             feedback=study.feedback,
@@ -96,6 +98,9 @@ class Learner:
             context.take_turn = partial(_outside_the_guard, Turns(self._guard))
         return context
 
+    def _learning_with(self, client: Client | None) -> Client | None:
+        return client.using(self._study.learner_model) if client and asks_a_learner(self._plan) else client
+
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Call one of the method's functions, under the guard if the code is a user's."""
         return self._guard.call(function, *arguments) if self._guard else function(*arguments)
@@ -104,7 +109,8 @@ class Learner:
     def working_on(self, trial: Trial, room: Room | None = None) -> Iterator[None]:
         with self._lock:
             self._trial = trial
-            self._context.client, self._context.recorder = trial.context.client, trial.context.recorder
+            self._context.client = self._learning_with(trial.context.client)
+            self._context.recorder = trial.context.recorder
             self._context.room = room or trial.room
             yield
 

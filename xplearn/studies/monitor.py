@@ -58,11 +58,11 @@ class StudyMonitor:
         self._done = itertools.count(1)
         self._failed_calls: Counter[bool] = Counter()
         self._lock = threading.Lock()
-        self._failures = {plan.name: FailureMonitor(context, _most_tries(study, plan)) for plan in methods}
+        self._failures = {plan.key: FailureMonitor(context, _most_tries(study, plan)) for plan in methods}
 
     def failed(self, plan: MethodPlan, kind: Kind, of_the_seed: FailureCount, has_gaps: bool) -> None:
         """Note a failure. With gaps, earlier trials are unfinished, so nothing is known of rows of failures."""
-        self._failures[plan.name].failed(kind, of_the_seed)
+        self._failures[plan.key].failed(kind, of_the_seed)
         gate = self._context.gates.get("usable_replies")
         is_of_replies = kind == "replies" or (kind == "moves" and plan.calls_a_step > 0)
         if gate and is_of_replies and not has_gaps:
@@ -90,7 +90,7 @@ class StudyMonitor:
 
     def show_progress(self, plan: MethodPlan, trials: int = 1) -> None:
         *_, done = itertools.islice(self._done, trials)
-        self._context.emit(Progress(self._context.unit, plan.name, done, sum(self._planned.values()), self._what))
+        self._context.emit(Progress(self._context.unit, plan.key, done, sum(self._planned.values()), self._what))
 
 
 def _most_tries(study: StudySettings, plan: MethodPlan) -> dict[Kind, int]:

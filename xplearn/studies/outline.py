@@ -36,10 +36,10 @@ GAME_AS_RECORDED = (
 
 def outline_of(study: StudySettings) -> Outline:
     inputs, gaia, adventure = study.prepared, study.prepared.gaia, study.prepared.adventure
-    methods = {plan.name: _describe(plan) for plan in inputs.methods}
+    methods = {plan.key: _describe(plan) for plan in inputs.methods}
     is_one_agent = study.is_game and len(methods) == 1
     is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
-    has_doubtful_advice = not all(map(shipped_name, methods)) or gaia or _start(study)
+    has_doubtful_advice = not all(map(shipped_name, study.methods)) or gaia or _start(study)
     return Outline(
         agent=next(iter(methods.values())) if is_one_agent else "",
         methods={} if is_one_agent else methods,

@@ -100,7 +100,7 @@ def agents_of(study: StudySettings, context: Context) -> Iterator[Agents | None]
         yield Agents(live, kinds, needs_its_score, takes_its_score=not study.scorer)
 
 
-def assignment_for(study: StudySettings, task: FileTask, episode: Episode) -> Assignment:
+def assignment_for(study: StudySettings, task: FileTask, episode: Episode, model: str) -> Assignment:
     inputs = study.prepared
     assert inputs.own_agent and inputs.reading
     given: dict[str, Any] = {"id": task.id, "question": task.question}
@@ -116,4 +116,5 @@ def assignment_for(study: StudySettings, task: FileTask, episode: Episode) -> As
         has_question=bool(inputs.reading.question),
         seconds=inputs.own_agent.seconds,
         most_calls=inputs.max_steps,
+        model=model,
     )

@@ -16,7 +16,7 @@ from xplearn.record.stop_signal import StopSignal
 from xplearn.studies.condition import Condition
 from xplearn.studies.log import Log
 from xplearn.studies.monitor import StudyMonitor, trials_of
-from xplearn.studies.schedule import Schedule, unit_of
+from xplearn.studies.schedule import Schedule
 from xplearn.studies.settings import StudySettings
 
 WORTH_IT = 100_000  # steps, which take longer than starting the processes
@@ -57,17 +57,15 @@ class Lanes:
 def open_lanes(study: StudySettings, context: Context, monitor: StudyMonitor) -> Iterator[Lanes]:
     """Submit seeds to workers if that pays. The first stays in this process, so that its steps can be shown."""
     inputs, cluster = study.prepared, context.live.cluster if context.live else None
-    due = [
-        (plan.name, seed) for seed in study.all_seeds[1:] for plan in inputs.methods if inputs.can_play_elsewhere(plan)
-    ]
+    due = [(plan, seed) for seed in study.all_seeds[1:] for plan in inputs.methods if inputs.can_play_elsewhere(plan)]
     futures: dict[str, Future[Played]] = {}
     with ExitStack() as stack:
         if due and (cluster or len(due) * inputs.episodes * inputs.max_steps >= WORTH_IT):
             pool = cluster or stack.enter_context(cores.local(processes=True))
             settings = study.model_dump_json(include=set(StudySettings.model_fields))
-            for method, seed in due:
-                unit = unit_of(context.unit, method, seed)
-                futures[unit] = pool.executor.submit(play_alone, settings, method, seed, unit)
+            for plan, seed in due:
+                unit = plan.unit(context.unit, seed)
+                futures[unit] = pool.executor.submit(play_alone, settings, plan.name, seed, unit)
                 stack.callback(futures[unit].cancel)
         yield Lanes(study, monitor, futures)
 

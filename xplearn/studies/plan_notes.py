@@ -53,10 +53,14 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
         lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
     if inputs.has_unexplained_codes:
         lines.append(f"{CODES}. Say that with --instructions.")
-    lines.append(f"Methods: {', '.join(plan.name for plan in inputs.methods)}")
+    lines.append(f"Methods: {', '.join(plan.key for plan in inputs.methods)}")
+    if study.models and study.own_agent:
+        lines.append("The proxy puts each of these models in place of the one that the agent's calls name.")
+    if study.learner_model:
+        lines.append(f"The methods learn with {study.learner_model}.")
     lines += [describe_start(name, memory) for name, memory in inputs.start_from.items()]
     lines += describe_seen(inputs.seen_before)
-    if len(inputs.methods) > len(study.methods):
+    if any(plan.name not in study.methods for plan in inputs.methods):
         lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
     if inputs.private and inputs.kind == "tasks":
         lines.append("A study keeps your tasks private, unless you start it with --public.")

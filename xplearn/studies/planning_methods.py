@@ -10,7 +10,8 @@ from xplearn.core.files import merged, validate
 from xplearn.methods.catalog import advises, find_method, learns, spelling
 from xplearn.methods.context import FEEDBACK
 from xplearn.methods.method import ActingMethod, Method
-from xplearn.studies.inputs import MethodPlan
+from xplearn.providers.addresses import address_of, model_labels, model_slugs
+from xplearn.studies.inputs import MethodPlan, OneModel
 from xplearn.studies.settings import StudySettings
 
 
@@ -29,7 +30,35 @@ def plan_methods(study: StudySettings) -> list[MethodPlan]:
         raise BadInput("--batch would have no effect, since no memory changes in this study")
     if any(plan.scores_last_attempt for plan in plans) and "retry" not in study.methods:
         plans.append(plan_method("retry", study))
-    return plans
+    if study.learner_model and not (study.learns and any(map(asks_a_learner, plans))):
+        raise BadInput("--learner-model would have no effect, since no method here asks a model in order to learn")
+    return _on_each_model(plans, study) if study.models else plans
+
+
+def asks_a_learner(plan: MethodPlan) -> bool:
+    return plan.own_calls != 0 and not plan.has_own_agent
+
+
+def model_to_call(study: StudySettings, plan: MethodPlan) -> str | None:
+    """Return which of several models xplearn itself calls for the method. A user's agent makes its own calls."""
+    is_called = not study.own_agent or (asks_a_learner(plan) and not study.learner_model)
+    return plan.model.name if plan.model and is_called else None
+
+
+def _on_each_model(plans: list[MethodPlan], study: StudySettings) -> list[MethodPlan]:
+    if not plans[0].calls_a_step:
+        raise BadInput(f"{plans[0].name} asks no model, so it is no baseline for --models; start --methods with none")
+    if study.own_agent and (elsewhere := [name for name in study.models if address_of(name).base_url]):
+        name = brief(address_of(elsewhere[0]).name)
+        raise BadInput(f"--models changes only the name in your agent's calls, and not their server; write just {name}")
+    labels, slugs = model_labels(study.models), model_slugs(study.models)
+    models = [OneModel(name=name, label=labels[name], slug=slugs[name]) for name in study.models]
+    return [
+        plan.model_copy(update={"model": model}) if plan.calls_a_model else plan
+        for model in models
+        for plan in plans
+        if plan.calls_a_model or model is models[0]
+    ]
 
 
 def plan_method(name: str, study: StudySettings) -> MethodPlan:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import chain, combinations
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations, permutations
 from typing import Literal
 
 from xplearn import stats
@@ -19,7 +19,7 @@ from xplearn.stats.estimates import Estimate
 from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_width
 from xplearn.studies.agent_figures import AgentFigures
 from xplearn.studies.condition import Condition
-from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally
+from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally, method_of
 from xplearn.studies.gaia.inputs import OWN_QUESTION
 from xplearn.studies.inputs import MethodPlan, StudyInputs
 from xplearn.studies.log import Log, WrongAnswer, as_wrong_answer
@@ -38,17 +38,23 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
     is_right_or_wrong = inputs.judge or (inputs.has_expected_answers and not study.own_scorer)
     measure = "accuracy" if inputs.tasks and is_right_or_wrong else "mean score"
-    methods = {plan.name: _method_result(study, plan, conditions[plan.name], model) for plan in inputs.methods}
-    for comparison in _comparisons(study, logs, methods, measure):
+    methods = {plan.key: _method_result(study, plan, conditions[plan.key], model) for plan in inputs.methods}
+    within = [pair for plans in inputs.by_model for pair in _pairs_of_one_model(plans)]
+    comparisons = _comparisons(study, [*within, *_pairs_across_models(inputs.by_model)], logs, methods, measure)
+    of_one_model = {(name, against) for name, against, _ in within}
+    across_models = [one for one in comparisons if (one.method, one.against) not in of_one_model]
+    for comparison in (one for one in comparisons if one not in across_models):
         name, against = comparison.method, comparison.against
-        found: dict[str, object] = {"over_placebo" if against == "placebo" else "comparison": comparison}
-        is_its_main_comparison = against != "placebo" or name == inputs.methods[0].name
+        is_over_placebo = method_of(against) == "placebo"
+        found: dict[str, object] = {"over_placebo" if is_over_placebo else "comparison": comparison}
+        is_its_main_comparison = not is_over_placebo or method_of(name) == inputs.methods[0].name
         if inputs.tasks and is_its_main_comparison:
             found["gain"] = _gain(study, logs[name], logs[against])
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
     every_log = list(chain(*logs.values()))
     tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
+    has_setups = any(log.setups for log in every_log)
     waiting = (one.seconds for one in tries if one.reply)
     return StudyResult(
         label=inputs.label,
@@ -72,7 +78,9 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         sandbox=equipment.kit.sandbox if equipment else None,
         withheld_tools=equipment.kit.withheld if equipment else [],
         unreached=next((log.unreached for log in every_log if log.unreached), ""),
-        fairness=_fairness(logs, model.aliases if model else []) if any(log.setups for log in every_log) else None,
+        fairness=_fairness(inputs, logs, model.aliases if model else []) if has_setups else None,
+        models={plans[0].model.label: [plan.key for plan in plans] for plans in inputs.by_model if plans[0].model},
+        across_models=across_models,
         agent=AgentFigures.of(agent.label, (log.of_the_agent for log in every_log)) if agent else None,
         methods=methods,
     )
@@ -84,12 +92,14 @@ def _why_unscored(inputs: StudyInputs) -> Literal["own_question", "test_split"] 
     return "own_question" if [task.id for task in inputs.tasks] == [OWN_QUESTION] else "test_split"
 
 
-def _comparisons(
-    study: StudySettings, logs: Mapping[str, Sequence[Log]], methods: Mapping[str, MethodResult], measure: str
-) -> list[Comparison]:
-    """Return each method's comparison with its control, corrected for their number."""
-    first, found = study.prepared.methods[0], []
-    for plan in study.prepared.methods:
+Pair = tuple[str, str, MethodPlan]
+"""The method with the first key is compared with that with the second, at as many attempts as the plan allows."""
+
+
+def _pairs_of_one_model(plans: Sequence[MethodPlan]) -> Iterator[Pair]:
+    """Yield each method with its control. Each pair comes once."""
+    first, keys = plans[0], {plan.name: plan.key for plan in plans}
+    for plan in plans:
         name, against = plan.name, first.name
         if plan.follows:
             name, against = plan.follows, plan.name
@@ -97,8 +107,28 @@ def _comparisons(
             against = "retry"
         is_control_of_the_first = name == "retry" and first.scores_last_attempt
         has_the_first_as_control = first.follows == name and not plan.follows
-        if name == against or is_control_of_the_first or has_the_first_as_control:
-            continue  # each pair is compared once
+        if not (name == against or is_control_of_the_first or has_the_first_as_control):
+            yield keys[name], keys[against], plan
+
+
+def _pairs_across_models(by_model: Sequence[Sequence[MethodPlan]]) -> Iterator[Pair]:
+    """Yield each model's methods with each other model's baseline, if they have as many attempts."""
+    for (ours, plans), (theirs, (baseline, *_)) in permutations(enumerate(by_model), 2):
+        for plan in plans[1:] if ours < theirs else plans:
+            if plan.model and not plan.follows and plan.scores_last_attempt == baseline.scores_last_attempt:
+                yield plan.key, baseline.key, plan
+
+
+def _comparisons(
+    study: StudySettings,
+    pairs: Sequence[Pair],
+    logs: Mapping[str, Sequence[Log]],
+    methods: Mapping[str, MethodResult],
+    measure: str,
+) -> list[Comparison]:
+    """Return the comparison of each pair that has ended, corrected for their number."""
+    found = []
+    for name, against, plan in pairs:
         if not (methods[name].score and methods[against].score):
             continue
         what = f"{measure} within {plan.attempts} attempts" if plan.scores_last_attempt else measure
@@ -251,14 +281,15 @@ def _problem(plan: MethodPlan, log: Log, has_ended: bool) -> str:
     return ""
 
 
-def _fairness(logs: Mapping[str, Sequence[Log]], aliases: Sequence[str]) -> Fairness:
+def _fairness(inputs: StudyInputs, logs: Mapping[str, Sequence[Log]], aliases: Sequence[str]) -> Fairness:
     """Compare the trials of each task under the methods. A declared alias counts as whichever version it stands for."""
 
     def versions(names: set[str]) -> set[str]:
         return {name.lower() for name in names if name} - {alias.lower() for alias in aliases}
 
     matched = 0
-    for of_seed in zip(*logs.values(), strict=True):
+    of_models = ([logs[plan.key] for plan in plans] for plans in inputs.by_model)
+    for of_seed in chain.from_iterable(zip(*of_model, strict=True) for of_model in of_models):
         for trial in sorted({trial for log in of_seed for trial in log.setups}):
             setups = [log.setups[trial] for log in of_seed if trial in log.setups]
             matched += len(setups) > 1

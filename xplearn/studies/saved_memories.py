@@ -27,6 +27,8 @@ def saved_memories(study: StudySettings, inputs: StudyInputs, resources: LocalRe
     """Return what each method starts from, and whether it adds to a file."""
     keepers = {plan.name for plan in inputs.methods if plan.keeps_entries}
     found = {}
+    if study.models and keepers and (resources.experience_db or resources.kb_path or resources.memory):
+        raise BadInput("several models cannot add to one store or memory; start them with --start-from")
     if "summary" in study.settings.get("summaries", {}) and not study.learns:
         raise BadInput("summary: would have no effect, since this study learns nothing; give the slice learn")
     if study.preload != "no" and not ("summaries" in keepers and study.gives_advice):

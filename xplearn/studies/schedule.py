@@ -34,7 +34,7 @@ Work = tuple[Condition, PlannedTrial]
 
 
 class Schedule:
-    """A schedule takes the conditions of one seed through its tasks."""
+    """A schedule takes the conditions of one seed and one model through its tasks."""
 
     def __init__(self, study: StudySettings, seed: int, conditions: Sequence[Condition], context: Context) -> None:
         self._study, self._seed, self._context = study, seed, context
@@ -164,14 +164,17 @@ def run_study(
     """Run every method under every seed, and return each method's conditions."""
     units = context.worker_pool.contexts
     conditions = {
-        plan.name: [
-            Condition(study, plan, seed, units[unit_of(context.unit, plan.name, seed)], monitor, agents, judge)
+        plan.key: [
+            Condition(study, plan, seed, units[plan.unit(context.unit, seed)], monitor, agents, judge)
             for seed in study.all_seeds
         ]
         for plan in study.prepared.methods
     }
-    of_seeds = zip(study.all_seeds, zip(*conditions.values(), strict=True), strict=True)
-    schedules = [Schedule(study, seed, of_seed, context) for seed, of_seed in of_seeds]
+    schedules = [
+        Schedule(study, seed, [conditions[plan.key][position] for plan in plans], context)
+        for position, seed in enumerate(study.all_seeds)
+        for plans in study.prepared.by_model
+    ]
 
     def run_queue(_: Context) -> None:
         for condition, trial in play_all(chain.from_iterable(one.queue() for one in schedules), context):
@@ -195,10 +198,6 @@ def run_study(
                 monitor.learned(FailureCount.total(one.log.tries.get("replies", FailureCount()) for one in of_method))
         run_queue(context)
     return conditions
-
-
-def unit_of(arm: str, method: str, seed: int) -> str:
-    return f"{arm}-{method.lower()}-{seed}"
 
 
 def _parts(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -27,6 +27,7 @@ from xplearn.studies.slices import Slice
 from xplearn.tools.specs import ToolSettings
 
 ROUTING = "routing"
+MOST_MODELS = 8
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
 TASK_FILES = (*_TABLES, *OTHER_FORMATS)
 
@@ -53,6 +54,10 @@ class StudySettings(Data):
     """Each method is compared with the first."""
     settings: dict[MethodName, dict[str, JsonValue]] = Field(default={})
     """Each method's own settings stand under its name."""
+    models: list[ModelName] = unless_empty([])
+    """Each method runs on each of these models. By default it runs on the run's model."""
+    learner_model: ModelName | None = unless_empty(None)
+    """The methods ask this model in order to learn. By default they ask the one that answers."""
     against: Slug | None = None
     """A study of one method in a game is compared with the arm of this name, which must have the same seeds."""
 
@@ -154,7 +159,9 @@ class StudySettings(Data):
             raise ValueError("keep_learning: needs the slice evaluate, or a number of tasks to learn on")
         if self.repeats > 1 and self.only_learns:
             raise ValueError("repeats: only the tasks that are scored are repeated")
-        if self.against and len(self.methods) > 1:
+        if self.models and not 2 <= len(set(self.models)) == len(self.models) <= MOST_MODELS:
+            raise ValueError(f"models: should be 2 to {MOST_MODELS} different models; for one, give --model")
+        if self.against and (len(self.methods) > 1 or self.models):
             raise ValueError("against: a study of several methods compares those with each other")
         return self
 

@@ -23,6 +23,7 @@ from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.studies.adventure.recorded_game import RecordedGame
 from xplearn.studies.file_solver import SeeingSolver
+from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.judge import Judge
 from xplearn.studies.own_agent import assignment_for
 from xplearn.studies.scoring import Scoring
@@ -99,8 +100,11 @@ class TaskSource:
 
 
 class OwnAgentSource(TaskSource):
-    def __init__(self, study: StudySettings, agents: Agents, judge: Judge | None, unit: Context) -> None:
+    def __init__(
+        self, study: StudySettings, plan: MethodPlan, agents: Agents, judge: Judge | None, unit: Context
+    ) -> None:
         super().__init__(study, judge)
+        self._model = plan.model.name if plan.model else ""
         self._study, self._agents, self._earlier = study, agents, EarlierTries(unit.recorder.cassette)
 
     def task(self, position: int) -> Task:
@@ -110,7 +114,7 @@ class OwnAgentSource(TaskSource):
     def plain_agent(self, position: int, episode: Episode, context: Context) -> OwnAgent:
         task = self._inputs.tasks[position]
         assert isinstance(task, FileTask)
-        return OwnAgent(self._agents, context, assignment_for(self._study, task, episode), self._earlier)
+        return OwnAgent(self._agents, context, assignment_for(self._study, task, episode, self._model), self._earlier)
 
 
 class GameSource:
@@ -153,7 +157,9 @@ class GameSource:
             self._idle.get().close()
 
 
-def source_of(study: StudySettings, seed: int, unit: Context, agents: Agents | None, judge: Judge | None) -> Source:
+def source_of(
+    study: StudySettings, plan: MethodPlan, seed: int, unit: Context, agents: Agents | None, judge: Judge | None
+) -> Source:
     if agents:
-        return OwnAgentSource(study, agents, judge, unit)
+        return OwnAgentSource(study, plan, agents, judge, unit)
     return GameSource(study, seed) if study.is_game else TaskSource(study, judge)

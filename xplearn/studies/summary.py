@@ -11,8 +11,9 @@ from xplearn.core.text import counted, listed
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.stats.seeds import ENOUGH_SEEDS
+from xplearn.studies.across_models import describe_across_models, of_each_model
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
-from xplearn.studies.figures import MethodResult, StudyResult
+from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.log import WrongAnswer
 
 MANY_FAILURES = 0.05
@@ -51,6 +52,8 @@ def summarise(evidence: Evidence) -> Summary:
 
 
 def _question(result: StudyResult) -> str:
+    if result.models:
+        return "Does one model with a memory match another without?"
     if len(result.methods) == 1 and not result.is_game:
         return "How many of the tasks does the model solve?"
     if result.tools and result.learn is not None and len(result.methods) <= 3:
@@ -193,16 +196,22 @@ def findings(result: StudyResult) -> list[str]:
         return [f"There is no verdict, since these methods did not finish: {listed(unfinished)}."]
     if unusable := [name for name, of in methods.items() if of.problem]:
         return [f"There is no verdict, since the model's replies could not be used under {listed(unusable)}."]
+    if result.models:
+        lines = describe_across_models(result, lambda one: _measured(one, result))
+        alone = [(label, findings(part)) for label, part in of_each_model(result).items() if part.comparisons()]
+        lines += [line for label, (first, *rest) in alone for line in (f"On {label}: {first}", *rest)]
+        return list(dict.fromkeys(lines + _limits_of_the_intervals(result)))
     if not comparisons:
         said = " ".join(f"{name} had {_score(of, result)}." for name, of in methods.items())
         return [f"{said} Name more methods to compare them." + _failures(result) + _form(result)]
     first = next(iter(methods))
     # More attempts are no way of learning, so only methods with as many attempts as the first compete with it.
-    rivals = [one for one in comparisons if one.against == first and (one.method != "retry" or first == "retry")]
+    of_memories = [one for one in comparisons if method_of(one.method) != "retry"]
+    rivals = [one for one in of_memories if one.against == first]
     lines = [_recommendation(result, rivals) + _failures(result) + _form(result)] if rivals else []
-    for one in (one for one in comparisons if one not in rivals and one.method != "retry"):
-        control = "retry, with as many attempts" if one.against == "retry" else f"{one.against}, with as much advice"
-        lines.append(f"{one.method} against {control}: {_measured(one, result)}. {_meaning(one)}")
+    for one in (one for one in of_memories if one not in rivals):
+        alike = "as many attempts" if method_of(one.against) == "retry" else "as much advice"
+        lines.append(f"{one.method} against {one.against}, with {alike}: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
         lines.append(f"Shown to do worse than the baseline: {listed(worse)}.")
     if silent := [name for name, of in methods.items() if of.advised == 0]:
