@@ -32,6 +32,7 @@ def test_its_arguments_are_the_commands_flags_with_their_defaults():
         assert (as_a_value(name, flags[name]) or None) == (default or None), name
 
 
+@pytest.mark.slow
 def test_it_gives_the_commands_figures_and_what_load_gives(model, cli):
     run = xplearn.study(Path(write_tasks()), methods=["none", "examples"], learn=8, seed=3, **model)
     flags = [word for name, value in model.items() for word in (f"--{name.replace('_', '-')}", value)]
@@ -41,6 +42,7 @@ def test_it_gives_the_commands_figures_and_what_load_gives(model, cli):
     assert Path("evidence", run.id, "report.html").exists()
 
 
+@pytest.mark.slow
 def test_it_takes_a_list_of_dicts_and_an_agents_function_in_a_running_event_loop(serve, env, cli, monkeypatch):
     env(OPENAI_BASE_URL=serve(router).url)
     write_agent()

@@ -137,6 +137,7 @@ def test_the_example_method_runs_and_replays(serve):
     assert "verified" in run_commands(DOCS / "methods.md", serve(pupil()).url)
 
 
+@pytest.mark.slow
 def test_the_example_scorer_runs(cli, serve):
     Path("mine.py").write_text(example("task-files.md", "python"))
     flags = ["--code", "mine.py", "--base-url", serve(pupil(knows=bool)).url, "--model", "m", "--json"]
@@ -144,6 +145,7 @@ def test_the_example_scorer_runs(cli, serve):
     assert done.json["arms"]["study"]["methods"]["none"]["score"]["mean"] == 1
 
 
+@pytest.mark.slow
 def test_the_example_sweep_runs(cli):
     arm = re.findall(r"```toml\n(.*?)```", (DOCS / "campaigns.md").read_text(encoding="utf-8"), re.DOTALL)[1]
     Path("mine.toml").write_text(f'name = "mine"\ngates = ["episode_counts"]\n{arm}episodes = 2\neval_episodes = 0')

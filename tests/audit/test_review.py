@@ -22,6 +22,7 @@ def report_of(made):
     return Path("evidence", made.json["run"], "report.html")
 
 
+@pytest.mark.slow
 def test_an_ordinary_run_has_no_notes(study, won, cli, audit):
     for run in (study("none,examples").json["run"], won.name):
         done = audit(run)
@@ -29,6 +30,7 @@ def test_an_ordinary_run_has_no_notes(study, won, cli, audit):
         assert "should know" not in cli("audit", run).out + Path("evidence", run, "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_tasks_that_were_left_out_are_named_with_their_earlier_scores(gaia, cli, audit):
     hurt = invented.solver(lambda number, advised: not (advised and number in (5, 6)))
     gaia("--learning-mode", "--end", 4)
@@ -46,6 +48,7 @@ def test_tasks_that_were_left_out_are_named_with_their_earlier_scores(gaia, cli,
     assert "left out 2 tasks" in report_of(made).read_text().partition("</header>")[0]
 
 
+@pytest.mark.slow
 def test_rows_that_were_deleted_from_a_file_of_tasks_are_named(study, audit):
     study("none,examples")
     write_tasks(rows()[2:], "fewer.csv")
@@ -67,6 +70,7 @@ def test_earlier_and_later_runs_are_listed_with_what_differed_and_travel_in_a_bu
     assert ("%" in in_the_folder["related_runs"], third in in_the_folder["later_runs"]) == (True, True)
 
 
+@pytest.mark.slow
 def test_claims_that_were_written_after_an_earlier_run_are_pointed_out(campaign, audit):
     first = campaign("claims=[]").json["run"]
     assert f"claims were written or changed after the start of {first}" in audit(campaign()).notes["related_runs"]
@@ -117,6 +121,7 @@ def test_a_story_is_played_again_on_the_reviewers_file(cli, audit):
     assert "the run has 35.0, but your game gives 0" in failures(audit(made, "--dataset", story))["data"]
 
 
+@pytest.mark.slow
 def test_a_store_is_of_unknown_origin_until_the_reviewer_has_the_run_that_learned_it(gaia, audit):
     learning = gaia("--learning-mode", "--end", 4).json["run"]
     made = gaia(*COMPARED)
@@ -187,6 +192,7 @@ def test_an_order_that_the_author_chose_is_pointed_out(study, audit):
     assert "order of the author's file" in audit(study("none,examples", "--in-order")).notes["authors_choice"]
 
 
+@pytest.mark.slow
 def test_a_shipped_campaign_that_starts_from_a_trained_memory_is_a_modified_one(cli, serve, audit):
     open_store(Path("store.jsonl")).add(experience("elsewhere"))
     flags = ["--base-url", serve(pupil()).url, "--experience-db", "store.jsonl", "--set", "budget.calls=1"]

@@ -246,6 +246,7 @@ def test_the_file_that_is_named_is_the_one_that_is_audited(won, cli):
     assert f"{copy}: seed: stored 7" in failures(cli("audit", copy, "--json"))["evidence"]
 
 
+@pytest.mark.slow
 def test_a_shipped_campaign_passes_as_such_whatever_its_budget_and_region(cli, hosted, env):
     env(MOONSHOT_API_KEY="k")
     hosted(script(*SHORTEST_WIN))
@@ -277,6 +278,7 @@ def test_a_shipped_name_on_another_protocol_is_shown_as_modified(cli, hosted, en
 
 @pytest.mark.parametrize("name", ["manifest.json", "evidence.json", "llm.jsonl", "journal.jsonl"])
 @pytest.mark.parametrize("damage", [b"", b"\x00\xff\n", b"[]\n", b"[" * 5000 + b"\n", b'{"schema_version": 99}\n'])
+@pytest.mark.slow
 def test_a_damaged_or_newer_file_is_named_and_never_overwritten(won, cli, name, damage):
     path = evidence_path(won) if name == "evidence.json" else won / name
     path.write_bytes(damage)

@@ -105,6 +105,7 @@ def test_the_gate_fails_only_if_the_second_run_is_shown_to_be_worse(study, gate,
         ("none,examples", ["--feedback", "answer", "--repeats", 2, "--seeds", 2]),
     ],
 )
+@pytest.mark.slow
 def test_each_mean_is_the_runs_own_score(study, gate, methods, flags):
     asked = []
 
@@ -117,6 +118,7 @@ def test_each_mean_is_the_runs_own_score(study, gate, methods, flags):
     assert {one["a"]: one["mean_a"] for one in gate(run, run).methods} == own
 
 
+@pytest.mark.slow
 def test_two_methods_of_one_run_compare_as_the_study_compared_them(study, gate):
     run = study(pupil(), "--feedback", "answer", "--seeds", 3, methods="none,examples")
     (found,) = gate(run, run, "--pair", "none=examples").methods

@@ -63,6 +63,7 @@ def test_every_shipped_method_that_learns_has_a_saved_form():
 
 
 @pytest.mark.parametrize("method", ADVISERS)
+@pytest.mark.slow
 def test_the_advice_is_that_of_the_study(study, export, method, schema):
     study(method, "--learn", 8, *(setting("settings.expel.batch=3") if method == "expel" else []))
     path = export(method)
@@ -74,6 +75,7 @@ def test_the_advice_is_that_of_the_study(study, export, method, schema):
 
 
 @pytest.mark.parametrize("method", ADVISERS)
+@pytest.mark.slow
 def test_the_advice_is_that_of_the_study_where_the_context_narrowed_it(study, export, method):
     write_tasks([row | {"question": f"{row['question']} {'and so on ' * 25}"} for row in rows(12)])
     more = {"reasoning-bank": ["count=9"], "expel": ["batch=1"], "examples": ["count=9"]}.get(method, [])
@@ -111,6 +113,7 @@ def test_copy_nearest_chooses_the_answers_of_the_study(study, export):
 
 
 @pytest.mark.parametrize("method", ADVISERS)
+@pytest.mark.slow
 def test_learning_in_use_gives_what_learning_in_a_study_gives(study, export, serve, method):
     done = study(method, "--learn", 8, model=pupil(knows=bool))
     path = export(method)
@@ -128,6 +131,7 @@ def test_learning_in_use_gives_what_learning_in_a_study_gives(study, export, ser
 
 
 @pytest.mark.parametrize("method", ["reflexion", "jitrl", "q-learning"])
+@pytest.mark.slow
 def test_the_memory_of_a_game_is_restored_whole(study, export, method, schema):
     study(f"none,{method}", "--episodes", 2, "--max-steps", 2, on="book", model=player_or_pupil)
     path = export(method)

@@ -216,6 +216,7 @@ def test_a_function_is_told_that_anthropic_has_no_embeddings(cli, hosts):
 
 
 @pytest.mark.parametrize(("model", "host"), [("claude-opus-5", ANTHROPIC), ("gemini:gemini-3.5-flash", GEMINI)])
+@pytest.mark.slow
 def test_a_loaded_memory_learns_there(cli, hosts, model, host):
     sent = hosts(pupil())
     assert study(cli, "--provider", "openai", "--model", "gpt-4o", methods="none,ace").code == 0

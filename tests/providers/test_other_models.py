@@ -105,6 +105,7 @@ def test_labels_and_slugs_are_short_safe_and_different():
 
 
 @pytest.mark.parametrize(("other", "host"), [(CLAUDE, ANTHROPIC), ("gemini:gemini-3.5-flash", GEMINI)])
+@pytest.mark.slow
 def test_a_local_study_learns_at_a_provider(cli, hosts, env, other, host):
     env(LLM_API_KEY="key-of-the-first-0123456789")
     sent = hosts(expert())
@@ -122,6 +123,7 @@ def test_a_local_study_learns_at_a_provider(cli, hosts, env, other, host):
 
 
 @pytest.mark.parametrize("second", [{}, {"LLM_LOCALHOST_8002_API_KEY": "key-of-the-second-0123456789"}])
+@pytest.mark.slow
 def test_a_second_server_gets_only_its_own_key(cli, hosts, env, second):
     env(LLM_API_KEY="key-of-the-first-0123456789", **second)
     sent = hosts(says("key-of-the-second-0123456789"))
@@ -130,6 +132,7 @@ def test_a_second_server_gets_only_its_own_key(cli, hosts, env, second):
     assert not any(key in path.read_text() for key in second.values() for path in only_run().iterdir())
 
 
+@pytest.mark.slow
 def test_one_name_at_two_servers_is_two_models(cli, hosts):
     uncounted = {"prompt_tokens": 100, "completion_tokens": 0}
     hosts(says("I", model="m-20250101"), {"localhost:8002": says("We", model="m-20260101", usage=uncounted)})
@@ -187,6 +190,7 @@ def test_the_solver_runs_on_another_models_client_as_it_is(cli, hosts, monkeypat
 
 
 @pytest.mark.parametrize("other", [CLAUDE, "claude-opus-5"])
+@pytest.mark.slow
 def test_the_study_of_an_agent_may_have_only_other_models(cli, hosts, env, monkeypatch, other):
     def without_its_own(arm, requirements=StudyArm.requirements):
         return replace(requirements(arm), needs_the_runs_model=False)

@@ -128,11 +128,13 @@ def test_a_gain_of_twenty_points_on_120_tasks_is_covered_and_shown(orders):
 
 
 @pytest.mark.parametrize(("count", "orders"), [(20, 10), (120, 3)])
+@pytest.mark.slow
 def test_lessons_that_cancel_over_orders_are_covered_and_seldom_shown(count, orders):
     *coverages, shown = streams.rates(streams.CANCELLING["topics lock in"], count, orders, runs=200)
     assert min(coverages) >= 0.93 and shown <= 0.05
 
 
+@pytest.mark.slow
 def test_among_eight_methods_with_no_effect_one_is_seldom_shown():
     assert streams.shown_after_correction(streams.NO_EFFECT["no effect"], 60, 1, runs=150)[0] <= 0.05
 

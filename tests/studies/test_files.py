@@ -54,6 +54,7 @@ def published(path):
         ("bbh/word_sorting.json", 0),
     ],
 )
+@pytest.mark.slow
 def test_on_a_published_file_every_right_answer_is_right_and_no_other(reference, name, labels):
     path = reference / "tasks" / name
     known = {" ".join(question.split()): answer for question, answer in published(path).items()}
@@ -84,6 +85,7 @@ def test_a_sample_is_drawn_from_the_whole_file_and_so_are_the_labels(study):
 
 
 @pytest.mark.parametrize("flags", [[], ["--learn", 8]])
+@pytest.mark.slow
 def test_a_larger_sample_pays_only_for_its_further_tasks(cli, serve, flags):
     server = serve(pupil())
     command = ["study", write_tasks(rows(100)), "--base-url", server.url, "--model", "m", "--retrieval", "keyword"]
@@ -102,6 +104,7 @@ def test_a_repeated_task_does_not_move_the_boundary_of_learn(study):
     assert len(inputs_of(study("none", "--episodes", 8, "--dry-run"))["tasks"]) == 8
 
 
+@pytest.mark.slow
 def test_the_baseline_is_told_the_labels_unless_the_user_declines(study):
     def reads_the_list(request):
         return pupil(knows=lambda request: "one of: desk-bees, desk-chess" in system_of(request))(request)
@@ -113,6 +116,7 @@ def test_the_baseline_is_told_the_labels_unless_the_user_declines(study):
 
 
 @pytest.mark.parametrize("small", [[], ["--small-model"]])
+@pytest.mark.slow
 def test_instructions_and_labels_reach_every_call(study, small):
     def model(request):
         if not is_attempt(request):

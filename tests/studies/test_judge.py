@@ -100,6 +100,7 @@ FAILURES = {
 
 
 @pytest.mark.parametrize("failure", FAILURES)
+@pytest.mark.slow
 def test_a_judge_that_keeps_failing_stops_the_run_and_a_resume_asks_again(study, cli, failure):
     write_tasks(rows(2))
     judges = [lambda request: FAILURES[failure]]
@@ -126,6 +127,7 @@ def test_an_answer_with_no_verdict_counts_as_failed_only_when_the_user_says_so(s
 
 
 @pytest.mark.parametrize("calls", [3, 8, 13])
+@pytest.mark.slow
 def test_a_run_that_its_budget_stops_replays_and_pays_for_nothing_twice(study, cli, calls):
     write_tasks(rows(8))
     flags = ("--scorer", "judge", "--jobs", 4, "--set", f"budget.calls={calls}")

@@ -51,6 +51,7 @@ def test_the_memory_of_one_model_is_exported_by_its_name(on, cli):
 
 
 @pytest.mark.parametrize("methods", ["none,reflexion", "none,summaries,placebo"])
+@pytest.mark.slow
 def test_a_control_is_that_of_the_same_model(on, methods):
     done = on("--models", "small,large", "--methods", methods, "--set", "arms.study.retrieval.mode=keyword", tasks=12)
     of_controls = [one for one in done.json["comparisons"] if one["against"].startswith(("retry", "placebo"))]
@@ -58,6 +59,7 @@ def test_a_control_is_that_of_the_same_model(on, methods):
     assert [one["against"].partition("@")[2] for one in of_controls] == ["small", "large"]
 
 
+@pytest.mark.slow
 def test_methods_learn_with_a_model_at_another_server_that_has_its_own_key(on, serve, env, cli):
     other = serve(MODEL)
     env(LLM_API_KEY="the-key-of-the-run", **{f"LLM_127_0_0_1_{other.server_port}_API_KEY": "the-key-of-the-other"})
@@ -74,6 +76,7 @@ def test_without_a_learner_each_method_learns_with_the_model_that_answers(on):
     assert {one["model"] for one in done.server.requests if not is_attempt(one)} == {"small", "large"}
 
 
+@pytest.mark.slow
 def test_a_users_agent_is_studied_on_each_model(on, cli):
     def model(request):
         return said("desk-tides", "large") if request["model"] == "large" else router(request)

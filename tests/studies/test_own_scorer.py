@@ -26,6 +26,7 @@ def scored(study):
     return run
 
 
+@pytest.mark.slow
 def test_a_replay_of_tests_needs_no_sandbox(scored, cli, sandbox_works, monkeypatch):
     done = scored(RUNS_TESTS)
     assert done.methods["none"]["score"]["mean"] == 1
@@ -34,6 +35,7 @@ def test_a_replay_of_tests_needs_no_sandbox(scored, cli, sandbox_works, monkeypa
     assert cli("audit", only_run(), "--code", "scorer.py", "--dataset", "tasks.json").code == 0
 
 
+@pytest.mark.slow
 def test_a_missing_sandbox_stops_the_run_though_the_scorer_catches_everything(scored, cli, sandbox_works, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
@@ -53,6 +55,7 @@ def test_a_scorer_that_fails_stops_the_run(scored, body):
 
 
 @pytest.mark.parametrize(("feedback", "is_shown"), [("score", True), ("none", False)])
+@pytest.mark.slow
 def test_the_scorer_gets_the_whole_reply_and_methods_get_its_reason(scored, feedback, is_shown):
     body = "return 0.5, 'SAW ' + attempt.reply[:5] + attempt.answer"
     done = scored(body, "none,history", "--feedback", feedback, says="First this.\nFINAL ANSWER: 7")
@@ -77,6 +80,7 @@ def test_the_scorer_gets_the_whole_reply_and_methods_get_its_reason(scored, feed
         ("import os\nos.kill(os.getpid(), 9)", TESTS, False),
     ],
 )
+@pytest.mark.slow
 def test_tests_pass_only_if_they_reach_their_end(sandbox_works, code, tests, passed):
     assert testing.Tester().run(code, tests, 30, 512).passed == passed
 

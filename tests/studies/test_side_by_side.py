@@ -59,6 +59,7 @@ def outcome(run):
     [(["none"], 0), (["examples", "--learn", 8], 8), (["examples", "--batch", 8], 0)],
     ids=["none", "frozen", "batches"],
 )
+@pytest.mark.slow
 def test_as_many_attempts_are_under_way_as_there_are_jobs(study, flags, one_by_one):
     assert study(*flags, "--jobs", 8, model=in_groups_of(8, skip=one_by_one)).code == 0
 
@@ -68,6 +69,7 @@ def test_so_are_the_attempts_of_retry(study):
     assert len(study("retry", "--jobs", 8, model=in_groups_of(8)).requests) == 24
 
 
+@pytest.mark.slow
 def test_no_more_requests_are_under_way_than_there_are_jobs(study):
     under_way, counts = [], []
 
@@ -130,6 +132,7 @@ def test_a_hosted_provider_gets_eight_jobs_unasked(cli, hosted, env):
     assert cli("study", write_tasks(), "--methods", "none", "--model", "gpt-4.1-mini").code == 0
 
 
+@pytest.mark.slow
 def test_rate_limits_change_no_result(study):
     study("none,retry", "--root", "alone", model=MODEL)
     asked = Counter()
@@ -143,6 +146,7 @@ def test_rate_limits_change_no_result(study):
     assert outcome(only_run(Path("many")))[1:] == outcome(only_run(Path("alone")))[1:]
 
 
+@pytest.mark.slow
 def test_a_prompt_that_overflows_narrows_the_memory_only_after_its_batch(study, cli):
     def model(request):
         return TOO_LONG if len(system_of(request)) > 900 else pupil()(request)

@@ -12,7 +12,9 @@ from tests.support.study import is_attempt, rows, task_of, write_tasks
 @pytest.fixture
 def exported(study, cli):
     def export(method="examples", *flags):
-        run = study(f"none,{method}", "--root", "first", *flags, on=write_tasks(rows(8), "first.csv")).json["run"]
+        run = study(
+            f"none,{method}", "--root", "first", "--set", "name=first", *flags, on=write_tasks(rows(8), "first.csv")
+        ).json["run"]
         assert cli("export", run, "--root", "first", "--memory", method, "-o", "memory.json").code == 0
         return run
 
@@ -24,6 +26,7 @@ def notes(done):
 
 
 @pytest.mark.parametrize("method", ["examples", "ace"])
+@pytest.mark.slow
 def test_a_frozen_memory_is_scored_only_on_tasks_that_it_has_not_seen(study, exported, method):
     exported(method)
     tasks = [
@@ -36,6 +39,7 @@ def test_a_frozen_memory_is_scored_only_on_tasks_that_it_has_not_seen(study, exp
     assert done.json["arms"]["study"]["seen_before"] == 8
 
 
+@pytest.mark.slow
 def test_the_audit_says_where_the_memory_came_from_and_traces_it(study, exported, cli):
     source = exported()
     run = study("none,examples", "--start-from", "memory.json", on=write_tasks(rows(12))).json["run"]
@@ -47,6 +51,7 @@ def test_the_audit_says_where_the_memory_came_from_and_traces_it(study, exported
     assert statuses(cli("audit", run, "--json"))["memory"] == "passed"
 
 
+@pytest.mark.slow
 def test_an_edited_memory_is_not_traced(study, exported, cli):
     exported()
     shutil.copytree("first", ".", dirs_exist_ok=True)
@@ -57,6 +62,7 @@ def test_an_edited_memory_is_not_traced(study, exported, cli):
     assert "store_of_unknown_origin" in notes(cli("audit", run, "--json"))
 
 
+@pytest.mark.slow
 def test_a_second_export_still_knows_the_first_tasks_and_stays_private(study, exported, cli):
     exported("ace")
     run = study("none,ace", "--start-from", "memory.json", "--public", on=write_tasks(rows(12))).json["run"]
@@ -79,6 +85,7 @@ def test_a_memory_keeps_its_numbers_unless_the_user_sets_others(study, exported)
         ("none,examples", ["--start-from", "first.csv"], "first.csv"),
     ],
 )
+@pytest.mark.slow
 def test_what_does_not_fit_is_refused(study, exported, methods, flags, cause):
     exported()
     assert cause in study(methods, *flags).refusal()

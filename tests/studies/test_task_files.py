@@ -101,6 +101,7 @@ def test_what_cannot_be_seen_is_refused_before_any_call(study):
 
 
 @pytest.mark.parametrize("name", ["../secret.txt", "ABSOLUTE", "link.txt", "up/secret.txt", ".env", "tasks.csv"])
+@pytest.mark.slow
 def test_a_file_of_tasks_reaches_nothing_outside_its_folder(study, name):
     Path("data").mkdir()
     for path in ("secret.txt", "data/.env"):

@@ -305,6 +305,7 @@ def test_a_reviewer_in_another_zone_replays_a_resumed_run_with_shell_output(serv
     assert in_zone("PST8", "audit", "trial") == 0
 
 
+@pytest.mark.slow
 def test_a_reviewer_on_another_kernel_sees_the_authors(record, cli, monkeypatch):
     assert record("import platform; row(1, reply=ask(platform.release()))").code == 0
     Path("other").mkdir()

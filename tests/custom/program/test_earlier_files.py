@@ -95,6 +95,7 @@ def test_what_a_run_beside_it_has_written_is_not_the_programs(earlier, record):
     assert Path("memory.txt").read_text() == "before"
 
 
+@pytest.mark.slow
 def test_a_run_that_reuses_a_stopped_one_begins_where_that_began(record, provider):
     Path("memory.txt").write_text("old")
     assert (
@@ -117,6 +118,7 @@ def test_a_file_that_was_too_large_to_keep_stops_the_rewind_before_it_begins(mon
 
 
 @pytest.mark.parametrize("platform", ["isolated", "no_bubblewrap"])
+@pytest.mark.slow
 def test_large_files_and_full_folders_are_shared_with_the_replay(record, monkeypatch, request, platform):
     request.getfixturevalue(platform)
     monkeypatch.setattr(workspace, "COPY_LIMIT", 0)
@@ -137,6 +139,7 @@ def saving(provider, name):
     provider.answer = answer
 
 
+@pytest.mark.slow
 def test_a_note_that_the_user_saves_meanwhile_is_not_stored(record, cli, provider):
     Path("notes.txt").write_text("my diary\n")
     saving(provider, "notes.txt")
@@ -179,6 +182,7 @@ def test_a_strangers_run_can_name_no_path_outside_the_folder(record, cli, name):
     assert "under the program's folder" in failures(cli("audit", "mine", "--json", *command(1)))["replay"]
 
 
+@pytest.mark.slow
 def test_nor_swap_a_file_that_the_program_only_reads(record, cli):
     Path("gold.txt").write_text("1")
     record("print(1, end=''); row(1, reply=ask('Hi'), score=int(open('gold.txt').read()))")

@@ -241,7 +241,7 @@ def test_kb_lists_searches_and_shows(gaia, cli):
 def test_the_default_model_does_not_follow_a_user_to_another_provider(cli, env):
     env(LLM_PROVIDER="moonshot")
     assert "Model: kimi-k3" in cli("gaia", "--dry-run").out
-    assert "one provider" in cli("gaia", "--dry-run", "--learning-mode", "--summary-model", "gpt-5.6-luna").refusal()
+    assert "openai:" in cli("gaia", "--dry-run", "--learning-mode", "--summary-model", "gpt-5.6-luna").refusal()
 
 
 def test_a_store_that_cannot_be_added_to_stops_a_run_that_still_replays(gaia, cli):

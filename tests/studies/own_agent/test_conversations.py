@@ -26,6 +26,7 @@ def model(request):
     return router(request) if system_of(request) else said("verdict-of-the-judge")
 
 
+@pytest.mark.slow
 def test_several_conversations_stop_the_first_task_until_the_user_says_which_is_the_agents(own):
     done = own(WITH_A_USER_AND_A_JUDGE, "none,examples", "--jobs", 2, model=model)
     assert (done.code, len(done.requests)) == (3, 3)

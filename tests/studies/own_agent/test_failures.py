@@ -13,7 +13,6 @@ from tests.studies.own_agent.conftest import PLAIN, did, episodes, router, said,
 from tests.support.runs import failures
 from tests.support.server import TOO_LONG, error
 
-slow = pytest.mark.slow
 CRASHES = """
 def solve(task):
     did(task["id"])
@@ -24,6 +23,7 @@ def solve(task):
 """
 
 
+@pytest.mark.slow
 def test_a_crash_stops_the_run_and_a_mended_agent_goes_on(own):
     done = own(CRASHES, "none", tasks=4)
     assert (done.code, done.methods["none"]["scored"]) == (3, 1)
@@ -36,6 +36,7 @@ def test_a_crash_stops_the_run_and_a_mended_agent_goes_on(own):
     assert "code_changed" in [note["kind"] for note in done.audit().json["notes"]]
 
 
+@pytest.mark.slow
 def test_the_user_can_have_such_crashes_counted(own):
     done = own(CRASHES, "none", tasks=4).resume("--count-as-failed")
     assert (done.code, done.methods["none"]["causes"]) == (0, {"crash": 2})
@@ -60,10 +61,13 @@ def test_an_agent_that_cannot_be_imported_shows_why(own):
             "out_of_steps",
             None,
         ),
-        pytest.param("def solve(task):\n    while True:\n        ask('x')", router, "out_of_steps", None, marks=slow),
+        pytest.param(
+            "def solve(task):\n    while True:\n        ask('x')", router, "out_of_steps", None, marks=pytest.mark.slow
+        ),
     ],
     ids=["context", "unusable reply", "its own limit", "our limit"],
 )
+@pytest.mark.slow
 def test_the_agents_own_failure_fails_the_task(own, code, model, ending, cause):
     first_is_fine = code.replace("def solve(task):", "def solve(task):\n    if task['id'] == 't0': return 'desk-tides'")
     done = own(first_is_fine, "none", "--max-steps", 3, model=model, tasks=2)
@@ -72,7 +76,7 @@ def test_the_agents_own_failure_fails_the_task(own, code, model, ending, cause):
     assert failures(done.audit("--agent", "agent.py:solve")) == {}
 
 
-@slow
+@pytest.mark.slow
 def test_the_time_limit_counts_only_the_agents_own_time(own):
     def model(request):
         time.sleep(1.5)
@@ -84,6 +88,7 @@ def test_the_time_limit_counts_only_the_agents_own_time(own):
     assert failures(done.audit("--agent", "agent.py:solve")) == {}
 
 
+@pytest.mark.slow
 def test_a_providers_failure_never_reaches_an_agent_that_would_swallow_it(own):
     code = """
     def solve(task):
@@ -100,7 +105,7 @@ def test_a_providers_failure_never_reaches_an_agent_that_would_swallow_it(own):
     assert did() == ["t0", "t1", "t1"]
 
 
-@slow
+@pytest.mark.slow
 def test_an_attempt_whose_client_gave_up_waiting_is_made_again_at_no_cost(own):
     def model(request):
         time.sleep(0.6)
@@ -119,6 +124,7 @@ def test_an_attempt_whose_client_gave_up_waiting_is_made_again_at_no_cost(own):
     assert (done.methods["none"]["correct"], len(done.requests)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_no_process_gets_a_task_twice_so_a_cache_in_memory_hides_no_gain(own):
     code = "import functools\nask = functools.cache(ask)\n" + PLAIN
     assert own(code, "none,examples", "--jobs", 2).methods["examples"]["correct"] == 4
@@ -162,6 +168,7 @@ def test_a_tools_requests_are_recorded_for_an_audit(own, serve, env):
 
 
 @pytest.mark.parametrize("server_speaks_first", [False, True])
+@pytest.mark.slow
 def test_a_connection_that_speaks_no_http_goes_through(own, env, request, server_speaks_first):
     class Database(socketserver.BaseRequestHandler):
         def handle(self):
@@ -183,7 +190,7 @@ def test_a_connection_that_speaks_no_http_goes_through(own, env, request, server
     assert own(code, "none", tasks=1).methods["none"]["correct"] == 1
 
 
-@slow
+@pytest.mark.slow
 def test_a_wait_that_the_agent_takes_for_its_deadline_enters_no_score(own, monkeypatch):
     monkeypatch.setattr("xplearn.record.stop_signal.StopSignal.sleep", lambda self, seconds: time.sleep(0.7))
     monkeypatch.setattr("xplearn.providers.throttle.monotonic", time.monotonic)
@@ -198,7 +205,7 @@ def test_a_wait_that_the_agent_takes_for_its_deadline_enters_no_score(own, monke
     assert (done.methods["none"]["correct"], len(done.requests)) == (1, 2)
 
 
-@slow
+@pytest.mark.slow
 def test_an_attempt_that_is_made_again_is_not_paid_again_for_the_time_in_its_prompt(own):
     code = "import time\ndef solve(task):\n    return ask(time.strftime('It is %H:%M:%S.')) + open('suffix.txt').read()"
     done = own(code, "none", model=lambda request: said("desk"), tasks=1)
@@ -212,6 +219,7 @@ def test_an_attempt_that_is_made_again_is_not_paid_again_for_the_time_in_its_pro
     "in_the_background",
     ["pool.submit(later)", "threading.Thread(target=later).start()", "asyncio.create_task(asyncio.to_thread(later))"],
 )
+@pytest.mark.slow
 def test_a_call_in_the_background_belongs_to_the_attempt_that_began_it(own, in_the_background):
     code = f"""
     import asyncio, concurrent.futures, threading, time

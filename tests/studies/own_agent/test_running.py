@@ -17,7 +17,6 @@ task = json.loads(sys.stdin.readline())
 print("thinking...")
 print(ask(task["question"]))
 """
-slow = pytest.mark.slow
 
 
 def test_advice_reaches_the_system_prompt_and_the_run_replays_without_the_agent(own, cli):
@@ -41,12 +40,13 @@ def test_advice_reaches_the_system_prompt_and_the_run_replays_without_the_agent(
 @pytest.mark.parametrize(
     ("code", "agent"),
     [
-        pytest.param(AS_A_COMMAND, f"{sys.executable} agent.py", marks=slow),
+        pytest.param(AS_A_COMMAND, f"{sys.executable} agent.py", marks=pytest.mark.slow),
         ("async def solve(task):\n    return {'answer': ask(task['question'])}", "agent.py:solve"),
-        pytest.param(PLAIN, f"{sys.executable} -B agent.py:solve", marks=slow),
+        pytest.param(PLAIN, f"{sys.executable} -B agent.py:solve", marks=pytest.mark.slow),
     ],
     ids=["command", "async", "named python"],
 )
+@pytest.mark.slow
 def test_each_form_of_agent_gives_the_same_result(own, code, agent):
     done = own(code, agent=agent)
     assert done.methods["examples"]["correct"] == 4
@@ -91,6 +91,7 @@ def test_an_episode_has_the_tool_calls_and_their_results(own):
     assert episodes()[0]["tools"] == ["look_up"]
 
 
+@pytest.mark.slow
 def test_a_benchmark_with_numbered_tasks_scores_itself_and_gives_feedback(own):
     Path("games.csv").write_text("game\n" + "\n".join(map(str, range(8))))
     code = """
@@ -123,7 +124,7 @@ def test_an_agent_with_no_score_stops_a_file_with_no_answers(own):
     assert (done.code, len(done.requests)) == (3, 1)
 
 
-@slow
+@pytest.mark.slow
 def test_attempts_that_run_at_once_keep_their_own_calls(own):
     code = """
     from concurrent.futures import ThreadPoolExecutor
@@ -141,6 +142,7 @@ def test_attempts_that_run_at_once_keep_their_own_calls(own):
     assert failures(done.audit("--agent", "agent.py:solve")) == {}
 
 
+@pytest.mark.slow
 def test_advice_that_overflows_the_context_is_shortened(own):
     done = own(model=lambda request: TOO_LONG if len(system_of(request)) > 350 else router(request))
     examples = done.methods["examples"]

@@ -1,10 +1,13 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.studies.own_agent.conftest import PLAIN, did, said
 from tests.support.runs import only_run
 
 
+@pytest.mark.slow
 def test_a_scorer_gets_the_tests_that_the_agent_does_not(own):
     tasks = [{"question": f"Say {word}", "test": word, "topic": "words"} for word in ("ash", "elm")]
     scorer = "import xplearn\n@xplearn.scorer\ndef mine(attempt):\n    return attempt.task['test'] in attempt.reply\n"
