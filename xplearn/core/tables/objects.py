@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from xplearn.core.data import brief, field_of, parse
 from xplearn.core.errors import BadInput
 from xplearn.core.tables.row import IsHeader, Row
@@ -21,6 +23,7 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
             fields = parse(line.strip())
         except ValueError as error:
             reason = str(error).replace("at line 1 column", "at column")
+            _refuse_nan(line, place, reason)
             raise BadInput(f"{place}: not valid JSON: {reason}; {_ONE_A_LINE}") from None
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
@@ -35,26 +38,63 @@ def json_rows(text: str, path: Path, is_header: IsHeader | None, part: str | Non
         if str(error).startswith("trailing characters"):
             problem = f"more follows its first JSON value ({error})"
             raise BadInput(f"{path}: {problem}; if it has several objects, one after another, {_ONE_A_LINE}") from None
+        _refuse_nan(text, str(path), str(error))
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     while isinstance(rows, dict) and len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
         rows = inner
     if isinstance(rows, dict) and len(rows) > 1 and part is None:
         rows = _data_frame(rows, is_header) or rows
-    if isinstance(rows, dict) and len(rows) > 1 and all(isinstance(one, dict) for one in rows.values()):
-        rows = [{"id": name} | fields for name, fields in rows.items()]
-    lists = _lists_of_rows(rows) if isinstance(rows, dict) else {}
+    lists = (_lists_of_rows(rows) or _tasks_by_id(rows, is_header)) if isinstance(rows, dict) else {}
+    beside = None
     if lists:
+        beside = _texts({name: value for name, value in rows.items() if name not in lists})
         rows = lists[only_part(list(lists), part, path, "lists of rows")]
     else:
         refuse_sheet(path, part)
-        rows = [rows] if isinstance(rows, dict) else rows
+        rows = (_rows_by_id(rows) or [rows]) if isinstance(rows, dict) else rows
     for number, fields in enumerate(rows, 1):
         place = f"{path}, row {number}"
         if isinstance(fields, list):  # its columns are known by their numbers
             fields = {str(column): value for column, value in enumerate(fields, 1)}
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
-        yield Row(place, fields)
+        yield Row(place, fields, beside=beside)
+
+
+def _refuse_nan(text: str, place: str, reason: str) -> None:
+    """Raise BadInput if all that is wrong with a text is a NaN, which Python writes for a missing value."""
+    try:
+        from_json(text, allow_inf_nan=True)
+    except ValueError:
+        return
+    advice = "write the value, or null if it is missing"
+    raise BadInput(f"{place}: not valid JSON, which has no NaN or Infinity ({reason}); {advice}") from None
+
+
+def _rows_by_id(value: object) -> list[dict[str, Any]]:
+    """Return the rows of an object that has one for each id. Else return none."""
+    if isinstance(value, dict) and len(value) > 1 and all(isinstance(one, dict) for one in value.values()):
+        return [{"id": name} | fields for name, fields in value.items()]
+    return []
+
+
+def _tasks_by_id(fields: dict[str, Any], is_header: IsHeader | None) -> dict[str, Any]:
+    """Return the rows of each field that has a task for each id. A row's numbers or its columns show it as a task."""
+    if is_header is None or is_header(list(fields)):
+        return {}
+    found = {name: rows for name, value in fields.items() if (rows := _rows_by_id(value))}
+    return {name: rows for name, rows in found.items() if str(rows[0]["id"]).isdigit() or is_header(list(rows[0]))}
+
+
+def _texts(fields: dict[str, Any]) -> dict[str, str | list[str]]:
+    """Return the texts and lists of texts in an object. A nested one has a name such as `metadata.prompt`."""
+    texts: dict[str, str | list[str]] = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            texts |= {f"{name}.{inner}": text for inner, text in _texts(value).items()}
+        elif isinstance(value, str) or (isinstance(value, list) and all(isinstance(one, str) for one in value)):
+            texts[name] = value
+    return {name: text for name, text in texts.items() if "".join(text).strip()}
 
 
 def _data_frame(frame: dict[str, Any], is_header: IsHeader | None) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A row of a user's table knows its place in the file, for error messages."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
@@ -35,6 +35,8 @@ class Row:
     """The values are keyed by column. Those below a header are all text, without the spaces around it."""
     header: Header | None = None
     """Only a row of a CSV file or a sheet has a header."""
+    beside: Mapping[str, str | list[str]] | None = None
+    """A JSON file may have texts beside its list of rows. They are the same for all rows, and are none of `fields`."""
 
     def bad(self, problem: str) -> BadInput:
         return BadInput(f"{self.place}: {problem}")

@@ -26,6 +26,17 @@ _ARTICLE = re.compile(
     r"|determiner|\bgramma[rt]|\ba\W{1,4}(?:or\W{1,2})?an\b",
     re.IGNORECASE,
 )
+_SPELLED_CODE = re.compile(
+    r"\b(?:SMILES|InChI|base-? ?(?:58|62|64)|identifier|(?:chemical|molecular|empirical) (?:formula|symbol)"
+    r"|(?:variable|function|method|class|constant) name|(?:DNA|RNA|protein|amino acid) sequence)\b",
+    re.IGNORECASE,
+)
+_CASE = re.compile(r"\b(?:(?:upper|lower|title|camel)[- ]?case|capitali[sz]e|case[- ]sensitive)\b", re.IGNORECASE)
+_WORDS_OF_A_CALCULATION = re.compile(
+    r"^(?:what is|what's|calculate|compute|evaluate|simplify|reduce|convert|write|express)(?: the value of)?:?"
+    r"|\b(?:as|to|in|into) [a-z ]{1,30}[.?]?$|[=?. ]{1,6}$",
+    re.IGNORECASE,
+)
 _ABBREVIATIONS = "[A-Z] v vs Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Inc Ltd Co Corp Bros No Vol Op Gen Lt Col Capt Rev"
 _OPENERS = "wh(?:at|ich|o|om|ose|en|ere|y)|how|if|the|is|are|was|were|do|does|did|in|it|he|she|they|find|given"
 _QUESTION_WORD = re.compile(r"(?:what|which|who|how)\b", re.IGNORECASE)
@@ -71,6 +82,20 @@ def asked_expression(question: str) -> str:
     """Return the m of "Solve it for m", or the f(3) of "What is f(3)?", without spaces. Else return no text."""
     found = _ASKED_EXPRESSION.search(plain(asking_sentence(question)))
     return found[1].replace(" ", "") if found and re.search("[A-Za-z]", found[1]) else ""
+
+
+@lru_cache(64)
+def asked_calculation(question: str) -> str:
+    """Return the 63/4 of "63÷4=" or of "Write 63/4 as a decimal", without spaces. It is what the task starts from."""
+    return _WORDS_OF_A_CALCULATION.sub("", plain(asking_sentence(question))).replace(" ", "")
+
+
+def asks_for_a_code(question: str) -> bool:
+    return _SPELLED_CODE.search(asking_sentence(question)) is not None
+
+
+def asks_for_a_case(question: str) -> bool:
+    return _CASE.search(question) is not None
 
 
 def asks_for_several(question: str) -> bool:

@@ -9,13 +9,15 @@ from xplearn.core.words import UNSPACED
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 from xplearn.envs.scoring.articles import same_but_for_an_article
 from xplearn.envs.scoring.asking import (
+    asked_calculation,
     asking_sentence,
     asks_for_a_set,
     asks_for_a_value,
     asks_for_an_order,
     asks_for_several,
 )
-from xplearn.envs.scoring.dates import may_be_same_date, same_date, same_time
+from xplearn.envs.scoring.case import changes_the_case
+from xplearn.envs.scoring.dates import in_the_keys_spelling, may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.formulas import (
     differ_in_sign,
     is_formula,
@@ -55,6 +57,8 @@ from xplearn.envs.scoring.variables import variables_of_the_key, with_value
 IsRight = Callable[[str, str, str], bool]
 """Such a function takes the given answer, the right one and the question."""
 
+MOST_WORDS = 40
+_WORD = re.compile(r"[^\W\d_]{2,}(?:'s)?[,:.]?")
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
@@ -149,6 +153,8 @@ def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
             return True
         expected, answer = (_UNIT_IN_BRACKETS.sub(r" \1", text) for text in (expected, answer))
     keys = _forms_of_the_key(expected, answer, question)
+    if _repeats_the_task(_bare(answer, keys[0]), keys[0], question):
+        return False
     if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
         return True
     if re.search(r"[()[\]]", answer + expected):
@@ -156,6 +162,12 @@ def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
     if " and " in expected and not re.search(r"\d", expected) and asks_for_several(question):
         return same_items(_bare(answer, ""), ", ".join(with_and_as_separator(items_of(keys[-1]))), question)
     return len(items_of(expected)) > 1 and asks_for_a_set(question) and same_items(answer, keys[-1], question)
+
+
+def _repeats_the_task(given: str, key: str, question: str) -> bool:
+    """Return whether the answer is the very number or date that was to be worked out or rewritten, as 63/4 may be."""
+    has_figures = any(map(str.isdigit, given + key))
+    return has_figures and asked_calculation(question) == given.replace(" ", "") != key.replace(" ", "")
 
 
 def same_items(answer: str, expected: str, question: str, is_right: IsRight = exact) -> bool:
@@ -239,7 +251,8 @@ def _says(answer: str, key: str, question: str) -> bool:
         return any(names_option(given, letter, options, same) for given in readings)
     if any(same(given, key) for given in readings):
         return True
-    return not read_quantity(key) and states(without_bold(readings[0]), key, question)
+    sentence = without_bold(readings[0])
+    return not read_quantity(key) and states(sentence, key, question) and not changes_the_case(sentence, key, question)
 
 
 @lru_cache(64)
@@ -253,7 +266,10 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
         return True
     if names_a_wrong_option(answer, expected, question):
         return False
-    text, key = plain(answer), _bare(expected, expected)
+    key = _bare(expected, expected)
+    text = in_the_keys_spelling(plain(answer), key, question)
+    if changes_the_case(text, key, question):
+        return False
     if letter := letter_of(key):  # in lower case, or before a word, "A" is an article
         return re.search(rf"\({letter}\)|(?<![\w'./-])(?!A [a-z](?!r ))(?!I ){letter}(?![\w'+#-])", text) is not None
     whole = _bare(answer, key)
@@ -284,6 +300,10 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
         return True
     if _is_another_amount(whole, keys[0], question) or names_a_wrong_option(answer, expected, question):
         return False
+    if _repeats_the_task(whole, keys[0], question):
+        return False
+    if changes_the_case(whole, keys[0], question):  # in one case throughout, it may be the key written carelessly
+        return (whole.islower() or whole.isupper() or whole.istitle()) and contains(whole.lower(), keys[0].lower())
     if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
         return True
     pairs = set(product(statements(whole, question), keys))
@@ -294,7 +314,8 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     is_a_part = any(map(str.isalpha, expected)) and not letter_of(answer) and contains(expected, answer)
     # After "Ann or Bo?", a sentence may well name the one that it does not choose.
     is_asked_about = not letter_of(expected) and _has_words(plain(asking_sentence(question)), plain(expected))
-    if is_a_part or (contains(answer, expected, question) and not is_asked_about) or may_be_same_date(answer, expected):
+    is_within = contains(answer, expected, question) or _has_another_spelling(without_bold(whole), keys[0])
+    if is_a_part or (is_within and not is_asked_about) or may_be_same_date(answer, expected):
         return True
     if _squeezed(answer) == _squeezed(expected) or may_be_same_name(whole, keys[0], question):
         return True
@@ -309,9 +330,30 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     return not asks_for_an_order(question) and same_items(answer, expected, question)
 
 
-def _is_another_amount(answer: str, key: str, question: str) -> bool:
-    """Return whether the answer to a key of one number is several numbers, or has a scale that the task lacks."""
+def _has_another_spelling(sentence: str, key: str) -> bool:
+    """Return whether a few words of a short sentence are the key, in any spelling that is forgiven alone."""
+    words = sentence.split()
+    if len(words) > MOST_WORDS or letter_of(key) or key.lower() in _TRUTH_VALUES:
+        return False
+    # A part may begin and end only next to a word, since a part of a formula or a list has another value.
+    starts = [at for at in range(len(words)) if at == 0 or _WORD.fullmatch(words[at - 1])]
+    ends = [at for at in range(1, len(words) + 1) if at == len(words) or _WORD.fullmatch(words[at])]
+    longest = len(key.split()) + 3
+    parts = {" ".join(words[start:end]) for start, end in product(starts, ends) if 0 < end - start <= longest}
     wanted = read_quantity(key)
+    for part in (_bare(one, key) for one in parts - {sentence}):
+        given = read_quantity(part)
+        has_lost_its_unit = wanted and given and not given.unit
+        if not has_lost_its_unit and _same(in_the_keys_spelling(part, key, ""), key, ""):
+            return True
+    return False
+
+
+def _is_another_amount(answer: str, key: str, question: str) -> bool:
+    """Return whether the answer to a key of one number is several, or has another sign, or a scale the task lacks."""
+    wanted, signed = read_quantity(key), read_quantity(_signed(answer, question))
+    if wanted and signed and wanted.value * signed.value < 0:
+        return True
     given = [read_quantity(item) for item in re.split(r",? (?:and|or) |[,;] ", answer)]
     amounts = [one for one in given if one]
     if not wanted or len(amounts) < len(given):
@@ -357,6 +399,8 @@ def _readings(answer: str, key: str, question: str) -> Iterator[str]:
     is_number = read_quantity(key) is not None
     if is_number:
         whole = _signed(with_decimal_point(whole, question), question)
+    elif "format" not in question.lower():
+        whole = in_the_keys_spelling(whole, key, question)
     yield whole
     if filled_in := in_the_blank(without_bold(whole), question):
         yield _bare(filled_in, key)
@@ -396,8 +440,10 @@ def _same(given: str, key: str, question: str, *, is_item: bool = False) -> bool
         return True
     ours, theirs = read_quantity(given), read_quantity(key)
     if ours and theirs:  # their commas separate thousands, and no items
-        return same_quantity(ours, theirs, question)
+        return same_quantity(ours, theirs, question) and not _repeats_the_task(given, key, question)
     if _same_words(given, key, question):
+        if changes_the_case(given, key, question) and key.lower() not in _TRUTH_VALUES:
+            return False
         return not needs_its_case(key) or given.replace(" ", "") == key.replace(" ", "")
     if is_item:
         return False
@@ -414,10 +460,10 @@ def _same_text(given: str, text: str) -> bool:
 
 
 def _same_words(given: str, key: str, question: str) -> bool:
-    given, key = without_preposition(given, question), without_preposition(key, question)
+    given, key = without_preposition(given, key, question), without_preposition(key, given, question)
     if _TRUTH_VALUES.get(given.lower(), given) == _TRUTH_VALUES.get(key.lower()):
         return True
-    if (same_date(given, key) or same_time(given, key)) and "format" not in question.lower():
+    if (same_date(given, key) or same_time(given, key, question)) and "format" not in question.lower():
         return True
     given, key = without_quotes(given), without_quotes(key)
     words, wanted = tokens(given), tokens(key)

@@ -6,15 +6,17 @@ import unicodedata
 from xplearn.envs.scoring.asking import asking_sentence, asks_for_an_order
 
 _NAME = re.compile(r"[^\W\d_]{3,}(?:[ .'-]+[^\W\d_]+){0,3}")
+_ASKED_BY = {"in": "where|when", "at": "where|when", "on": "when"}
 
 
-def without_preposition(answer: str, question: str) -> str:
-    """Return "in Oslo" as "Oslo" after "Where", and "on May 3" as "May 3" after "When"."""
+def without_preposition(answer: str, other: str, question: str) -> str:
+    """Return "in Oslo" as "Oslo" after "Where" or "In which city", unless the other text has a preposition too."""
     preposition, _, rest = answer.partition(" ")
-    question_words = {"in": "where|when", "on": "when"}.get(preposition.lower())
-    if rest and question_words and re.match(rf"(?:{question_words})\b", asking_sentence(question), re.IGNORECASE):
-        return rest
-    return answer
+    question_words = _ASKED_BY.get(preposition.lower())
+    if not (rest and question_words) or other.partition(" ")[0].lower() in _ASKED_BY:
+        return answer
+    asked = rf"(?:{question_words}|{preposition} wh(?:at|ich))\b"
+    return rest if re.match(asked, asking_sentence(question), re.IGNORECASE) else answer
 
 
 def may_be_same_name(given: str, key: str, question: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from xplearn.envs.scoring.asking import asked_expression
+from xplearn.envs.scoring.asking import asked_calculation, asked_expression
 from xplearn.envs.scoring.padding import is_padding, stems
 
 QUALIFIERS = frozenset(
@@ -108,7 +108,8 @@ def _right_side(answer: str, question: str) -> str:
     left = _LEFT_SIDE.match(answer)
     if not left or names_another_variable(answer, question):
         return answer
-    is_a_name = re.fullmatch("[A-Za-z]", left[1]) or left[1].replace(" ", "") == asked_expression(question)
+    asked = (asked_expression(question), asked_calculation(question))
+    is_a_name = re.fullmatch("[A-Za-z]", left[1]) or left[1].replace(" ", "") in asked
     return answer[left.end() :] if is_a_name else answer
 
 

@@ -37,7 +37,7 @@ class Mention(NamedTuple):
 
 def after_the_echo(answer: str, question: str) -> str:
     """Return what an answer adds, if it first repeats all that it was given to complete. Else return no text."""
-    given = "".join(re.split(r": |\n", question)[-1].split())
+    given = "".join(plain(re.split(r": |\n", question)[-1]).split())
     if not given or not "".join(answer.split()).startswith(given):
         return ""
     last_of_the_echo = next(islice(re.finditer(r"\S", answer), len(given) - 1, None))

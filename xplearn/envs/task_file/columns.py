@@ -3,7 +3,7 @@
 import re
 import shlex
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 from itertools import chain, count, islice
 
@@ -51,8 +51,14 @@ _CONTEXT = re.compile(
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
 _DATA = re.compile(r"\b(?:table|code|unit)s?\b|^(?:sentence|question|text) \d$|选项")
+_FOR_EVERY_TASK = re.compile(
+    r"\b(?:(?<!choice )prefix|suffix|preamble|prompt|template|definition|direction|guideline|rule)s?\b"
+    r"|^(?:system(?: message)?|task(?: description)?)$"
+)
+_AFTER_THE_QUESTION = re.compile(r"\b(?:suffix|output prefix)$")
 NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
+MOST_BESIDE = 30
 
 
 @cache
@@ -75,9 +81,12 @@ def is_header(cells: list[str], settings: Columns) -> bool:
 
 
 class Table:
-    """A table holds a file's rows. The fields of a nested object become columns, such as `answers.text`."""
+    """A table holds a file's rows. The fields of a nested object become columns, such as `answers.text`.
 
-    def __init__(self, rows: list[Row]) -> None:
+    A text beside the rows becomes a column too, if it is named like a part of the question or the user asked for it.
+    """
+
+    def __init__(self, rows: list[Row], asked_for: Collection[str] = ()) -> None:
         self.rows = rows
         first = rows[0]
         self.place = first.header.place if first.header else first.place
@@ -86,6 +95,23 @@ class Table:
             if isinstance(value, dict) and not holds_options(column) and self._has_fixed_fields(column):
                 self._unnest(column)
         self.columns: list[str] = list(first.fields if first.header else self._all_columns())
+        self.beside: list[str] = []
+        self.ignored_beside: list[str] = []
+        for name, text in (first.beside or {}).items():
+            column = f"top.{name}" if name in self.columns else name
+            if column in asked_for or _is_for_every_task(name, text):
+                self._add_to_every_row(column, text)
+            else:
+                self.ignored_beside.append(column)
+
+    def _add_to_every_row(self, column: str, text: str | list[str]) -> None:
+        if len(self.beside) == MOST_BESIDE:
+            problem = f"over {MOST_BESIDE} texts beside the rows are named like a part of the question"
+            raise BadInput(f"{self.place}: {problem}, such as {brief(column)}; delete those that are none")
+        self.beside.append(column)
+        self.columns.append(column)
+        for row in self.rows:
+            row.fields[column] = text
 
     def _all_columns(self) -> dict[str, None]:
         """Return the columns of all rows. One that a later row spells in another way is renamed there."""
@@ -113,7 +139,8 @@ class Table:
 
     def named(self, names: Sequence[str]) -> list[str]:
         """Return the columns that have one of these usual names, in the order of the names."""
-        return [column for name in names for column in self.columns if spelled(column) == name]
+        own = [column for column in self.columns if column not in self.beside]
+        return [column for name in names for column in own if spelled(column) == name]
 
     def chosen(self, name: str, flag: str) -> str:
         """Return the column that the user named with this flag."""
@@ -132,6 +159,16 @@ class Table:
 
     def bad(self, problem: str, advice: str) -> BadInput:
         return BadInput(f"{self.place}: {problem}; the columns are {brief(self.columns, 400)}; {advice}")
+
+
+def _is_for_every_task(name: str, text: str | list[str]) -> bool:
+    """Return whether a text beside the rows is named like a part of the question, and is more than a mark like "Q:"."""
+    words, whole = spelled(name.rpartition(".")[2]), " ".join(text) if isinstance(text, list) else text
+    if _ABOUT_THE_CONTEXT.fullmatch(words) or not re.search(r"\w\w", whole):
+        return False
+    if _CONTEXT.search(words) or words in QUESTIONS or _OPTIONS.fullmatch(words):
+        return True
+    return bool(_FOR_EVERY_TASK.search(words)) and not _TAG.fullmatch(whole)
 
 
 def has_answers(table: Table, chosen: str | None) -> bool:
@@ -153,6 +190,7 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
         found = list(filter(table.is_filled, table.named(names)))
         if found and names is _ANSWERS[-1]:  # beside "Best answer", a column "category" is hardly the answer
             others = [column for column in table.columns if column not in option_columns(table, found[0])]
+            others = [column for column in others if column not in table.beside]
             found += [column for column in others if "answer" in spelled(column).split() and table.is_filled(column)]
         if names is not ALTERNATIVES and not all(are_equal(table, found[0], other) for other in found[1:]):
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
@@ -265,7 +303,8 @@ def like_context(table: Table, columns: list[str], answer_column: str) -> list[s
 
     options = [column for column in option_columns(table, answer_column) if column in columns]
     needed = [column for column in columns if is_needed(column) or (column in options and len(options) > 1)]
-    return list(filter(table.is_filled, needed))
+    beside = sorted(set(table.beside).intersection(columns), key=lambda column: ("input" in column, column))
+    return list(dict.fromkeys([*beside, *filter(table.is_filled, needed)]))
 
 
 def first_number(table: Table, answer_column: str) -> int | None:
@@ -282,11 +321,11 @@ def template_flag(question: str, others: list[str], first: int | None = None) ->
     """
     before, after, numbers = [], [], count(first or 0)
     for column in others:
-        option = _ONE_OPTION.fullmatch(spelled(column))
-        if option:
+        name = spelled(column)
+        if option := _ONE_OPTION.fullmatch(name):
             mark = (option[1] or option[2]).upper() if first is None else next(numbers)
             after.append(f"({mark}) {{{column}}}")
-        elif holds_options(column) or spelled(question) == "instruction":
+        elif holds_options(column) or spelled(question) == "instruction" or _AFTER_THE_QUESTION.search(name):
             after.append(f"{{{column}}}")
         else:
             before.append(f"{{{column}}}" if question else f"{column}: {{{column}}}")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from xplearn.envs.scoring.case import codes_in
 from xplearn.envs.scoring.options import letter_of, options_in, options_with_text
 from xplearn.envs.scoring.quantities import read_quantity
 from xplearn.envs.scoring.spelling import label_key
@@ -25,8 +26,12 @@ def usual_spellings(answers: Iterable[str]) -> dict[str, str]:
     usual: dict[tuple[str, ...], str] = {}
     # Of equally common spellings, one without capitals, a full stop or wide letters is the likeliest to be meant.
     for answer in sorted(counts, key=lambda one: (-counts[one], len(one.encode()), one.swapcase())):
-        usual.setdefault(label_key(answer), answer)
-    return {answer: usual[label_key(answer)] for answer in counts}
+        usual.setdefault(_meaning(answer), answer)
+    return {answer: usual[_meaning(answer)] for answer in counts}
+
+
+def _meaning(answer: str) -> tuple[str, ...]:
+    return (*label_key(answer), *codes_in(answer.removesuffix(".")))
 
 
 def labels_of(answers: list[str], column: str) -> list[str]:

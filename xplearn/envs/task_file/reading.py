@@ -18,7 +18,7 @@ from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 from xplearn.envs.task_file.other_columns import as_a_question, values_of, withheld_columns
-from xplearn.envs.task_file.questions import LETTERS, Template, as_letters
+from xplearn.envs.task_file.questions import LETTERS, Template, as_letters, names_in
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
 from xplearn.envs.task_file.task import Columns, Entry, FileReading
 
@@ -70,7 +70,7 @@ def read_tasks(
     A user's agent gets the other columns too, and may need neither a question nor an answer. `needs_answers` is false
     for a scorer that can do without them.
     """
-    table = Table(_rows(path, settings, most))
+    table = Table(_rows(path, settings, most), [*names_in(settings.question_template or ""), *settings.given])
     rows = table.rows
     has_answers = (needs_answers and not for_an_agent) or columns.has_answers(table, settings.answer)
     of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
@@ -128,7 +128,7 @@ def read_tasks(
         answer=of_answers,
         id=of_ids,
         file=of_files,
-        ignored=ignored,
+        ignored=[*ignored, *table.ignored_beside],
         given=given,
         answer_rule=rule,
         conflicts=len(conflicts),
@@ -186,7 +186,8 @@ def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: s
     leave_it = f"to leave it out, {columns.template_flag(question, [])}"
     if needed := list(filter(leaks.may_suggest, parts)):
         use_it = columns.template_flag(question, needed, columns.first_number(table, answer))
-        problem = f"the column {brief(needed[0])} is named like a part of the question"
+        kind = "text beside the rows under" if needed[0] in table.beside else "column"
+        problem = f"the {kind} {brief(needed[0])} is named like a part of the question"
         raise BadInput(f"{table.place}: {problem}; to use it, give {use_it}, and {leave_it}")
     if passage := next(filter(leaks.is_passage, parts), None):
         problem = f"the column {brief(passage)} is named like a part of the question, but may give the answer away"
