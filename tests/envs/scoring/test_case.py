@@ -55,9 +55,10 @@ def test_case_is_forgiven_in_words(question, key, answer):
     assert exact(answer, key, question)
 
 
-def test_only_a_code_in_one_case_throughout_is_a_near_miss():
+def test_a_careless_case_is_a_near_miss_but_another_molecule_is_none():
     assert may_differ_in_form("nacl", "NaCl", ANY)
     assert not may_differ_in_form(CYCLOHEXYL, BENZYL, ANY)
+    assert not may_differ_in_form(BENZYL + "C", BENZYL, ANY)
 
 
 def test_keys_that_differ_in_the_case_of_a_code_stay_apart():

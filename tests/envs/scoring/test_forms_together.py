@@ -58,6 +58,7 @@ def test_right_and_wrong_answers(question, key, right, wrong):
     ("question", "key", "answer"),
     [
         (DATE, "2004-11-15", "Prices jumped most sharply on Nov 15th, 2004, by my count."),
+        ("What was the percentage increase?", "-8.3%", "8.3% decrease"),
         (TIME, "18:00", "Records show 6 PM local time"),
         ("What was the price?", "5.5 USD", "Records show $5.50 for that day"),
         ("Where was it?", "The Poetry Foundation", "Records show Poetry Foundation as the venue"),
@@ -73,6 +74,7 @@ def test_the_key_in_any_spelling_within_other_words_is_a_near_miss(question, key
     ("question", "key", "answer"),
     [
         (CHANGE, "71.2%", "71.2% decrease"),
+        ("What was the percentage increase?", "22.0%", "22.0% decrease"),
         (CHANGE, "-71.2%", "an increase of 71.2%"),
         ("What was the change in the price?", "5.0 USD", "Decreased by $5.00"),
         (DATE, "2004-11-15", "Prices jumped on November 16, 2004."),

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 
+from xplearn.envs.scoring.prose import without_bold
+
 # Each of these has one reading.
 _DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y")
 _FORMATS_WITHOUT_A_CENTURY = ("%d-%b-%y", "%m/%d/%y", "%d/%m/%y")
@@ -40,7 +42,7 @@ def in_the_keys_spelling(answer: str, key: str, question: str) -> str:
         return key if fits and same_date(re.sub("(?i)^the ", "", found["date"]), key) else found[0]
 
     if _possible_dates(key):
-        return re.sub("(?i)^on ", "", _DATE_IN_TEXT.sub(as_the_key, answer))
+        return re.sub("(?i)^on ", "", _DATE_IN_TEXT.sub(as_the_key, without_bold(answer)))
     if _TIME_IN_TEXT.fullmatch(key):
         respelled = _TIME_IN_TEXT.sub(lambda found: key if same_time(found[0], key, question) else found[0], answer)
         return re.sub("(?i)^at ", "", respelled)

@@ -16,7 +16,7 @@ from xplearn.envs.scoring.asking import (
     asks_for_an_order,
     asks_for_several,
 )
-from xplearn.envs.scoring.case import changes_the_case
+from xplearn.envs.scoring.case import changes_the_case, is_one_code
 from xplearn.envs.scoring.dates import in_the_keys_spelling, may_be_same_date, same_date, same_time
 from xplearn.envs.scoring.formulas import (
     differ_in_sign,
@@ -49,7 +49,7 @@ from xplearn.envs.scoring.quantities import (
     with_decimal_point,
 )
 from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
-from xplearn.envs.scoring.signs import asks_for_a_change, from_brackets, from_words, says_down
+from xplearn.envs.scoring.signs import asks_for_a_change, asks_for_a_rise, from_brackets, from_words, says_down
 from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark, without_quotes
 from xplearn.envs.scoring.units import mentions_scale
 from xplearn.envs.scoring.variables import variables_of_the_key, with_value
@@ -282,6 +282,8 @@ def contains(answer: str, expected: str, question: str = "") -> bool:
             return True
         if not any(map(str.isalpha, key)):  # as words, 18 would be within 18,000
             return False
+    if is_one_code(key) and re.search(rf"[A-Za-z0-9]{re.escape(key)}|{re.escape(key)}[A-Za-z0-9]", text):
+        return False  # a longer code is another one
     return _has_words(text, key) or _has_words(in_figures(text), in_figures(key))
 
 
@@ -302,8 +304,9 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
         return False
     if _repeats_the_task(whole, keys[0], question):
         return False
-    if changes_the_case(whole, keys[0], question):  # in one case throughout, it may be the key written carelessly
-        return (whole.islower() or whole.isupper() or whole.istitle()) and contains(whole.lower(), keys[0].lower())
+    if changes_the_case(whole, keys[0], question):
+        may_be_careless = whole.islower() or whole.isupper() or not re.search(r"[\d=]", keys[0])
+        return may_be_careless and contains(whole.lower(), keys[0].lower())
     if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
         return True
     pairs = set(product(statements(whole, question), keys))
@@ -351,8 +354,9 @@ def _has_another_spelling(sentence: str, key: str) -> bool:
 
 def _is_another_amount(answer: str, key: str, question: str) -> bool:
     """Return whether the answer to a key of one number is several, or has another sign, or a scale the task lacks."""
-    wanted, signed = read_quantity(key), read_quantity(_signed(answer, question))
-    if wanted and signed and wanted.value * signed.value < 0:
+    wanted, signed = read_quantity(key), read_quantity(from_words(answer))
+    has_a_direction = asks_for_a_change(question) or asks_for_a_rise(question)
+    if has_a_direction and wanted and signed and wanted.value * signed.value < 0:
         return True
     given = [read_quantity(item) for item in re.split(r",? (?:and|or) |[,;] ", answer)]
     amounts = [one for one in given if one]
@@ -367,7 +371,7 @@ def _is_another_amount(answer: str, key: str, question: str) -> bool:
 def _needs_algebra(answer: str, key: str, question: str) -> bool:
     are_quantities = read_quantity(answer) and read_quantity(key)
     is_a_sorted_list = has_separator(key) and asks_for_an_order(question)
-    return may_be_equal(answer, key) and not are_quantities and not is_a_sorted_list
+    return may_be_equal(answer, key) and not (are_quantities or is_a_sorted_list or is_one_code(key))
 
 
 def _are_other_letters(answer: str, key: str) -> bool:

@@ -40,6 +40,10 @@ def asks_for_a_change(question: str) -> bool:
     return bool(re.search(r"\bchange\b", asked) or (re.search(rf"\b(?:{_RISE})\b", asked) and _DOWNWARDS.search(asked)))
 
 
+def asks_for_a_rise(question: str) -> bool:
+    return re.search(rf"\b(?:{_RISE})\b", asking_sentence(question), re.IGNORECASE) is not None
+
+
 def from_words(answer: str) -> str:
     """Return "a decrease of 74" as -74, and "up 74" as 74. Return any other text as it is."""
     found = next(filter(None, (pattern.fullmatch(answer) for pattern in _WORDED)), None)

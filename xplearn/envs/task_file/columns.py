@@ -46,7 +46,7 @@ _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
     r"|background|knowledge|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction"
-    r"|system prompt|kontext|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
+    r"|system prompt|task prefix|kontext|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)
