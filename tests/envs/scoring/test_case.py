@@ -59,6 +59,7 @@ def test_a_careless_case_is_a_near_miss_but_another_molecule_is_none():
     assert may_differ_in_form("nacl", "NaCl", ANY)
     assert not may_differ_in_form(CYCLOHEXYL, BENZYL, ANY)
     assert not may_differ_in_form(BENZYL + "C", BENZYL, ANY)
+    assert not may_differ_in_form(BENZYL.replace("=", ""), BENZYL, ANY)
 
 
 def test_keys_that_differ_in_the_case_of_a_code_stay_apart():

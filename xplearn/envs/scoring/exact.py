@@ -329,7 +329,7 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if given and key:
         return may_be_same_number(given, key)
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
-        return not asks_for_an_order(question)
+        return not (asks_for_an_order(question) or is_one_code(keys[0]))
     return not asks_for_an_order(question) and same_items(answer, expected, question)
 
 
