@@ -161,7 +161,7 @@ def _how_it_was_read(reading: FileReading, is_for_an_agent: bool) -> list[str]:
         lines.append(f"The agent also gets the columns {names(reading.given, 100)}.")
     if reading.ignored and is_for_an_agent:
         withheld = names(reading.ignored, 100)
-        lines.append(f"These may give the answer away, so the agent gets them only with --give-column: {withheld}.")
+        lines.append(f"In case they give the answer away, the agent gets these only with --give-column: {withheld}.")
     elif reading.ignored:
         lines.append(f"Ignored columns, which the model never sees: {names(reading.ignored, 100)}.")
     if reading.conflicts:

@@ -10,6 +10,8 @@ from tests.studies.own_agent.conftest import PLAIN, did, episodes, router, said,
 from tests.support.runs import failures, lines, mend_hashes, only_run, statuses, write_lines
 from tests.support.server import TOO_LONG
 from tests.support.study import rows, system_of, write_tasks
+from xplearn.envs.task_file.reading import read_tasks
+from xplearn.envs.task_file.task import Columns
 
 AS_A_COMMAND = """
 import sys
@@ -63,6 +65,14 @@ def test_the_agent_gets_the_other_columns_but_never_the_answer(own):
     tasks = [row | {"context": f"c{at}", "explanation": "why", "copy": row["answer"]} for at, row in enumerate(rows(2))]
     own("def solve(task):\n    did(json.dumps(task))\n    return 'x'", "none", tasks=tasks)
     assert json.loads(did()[0]) == {"id": "t0", "question": "Case n0 about tides", "context": "c0"}
+
+
+@pytest.mark.parametrize(
+    "text", ["task_index\n3\n", "Games of May\ntask_index\n3\n", "# Made: today,by us\ntask_index,\n3,\n"]
+)
+def test_a_file_of_numbered_tasks_may_have_a_title(text):
+    Path("games.csv").write_text(text)
+    assert read_tasks(Path("games.csv"), Columns(), for_an_agent=True).given_columns(0) == {"task_index": "3"}
 
 
 def test_tasks_that_differ_only_in_their_context_are_both_kept(own):

@@ -40,6 +40,7 @@ _ANSWERS = (
     (*LABELS, *_names("output, response, completion, solution, reference, correct")),
 )
 _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
+_TASK_NUMBER = re.compile(r"(?:task|game|episode) (?:index|idx|id|number|file)")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
 _OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answer|ans)"
 _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
@@ -78,6 +79,13 @@ def is_header(cells: list[str], settings: Columns) -> bool:
     questions = [spelled(settings.question)] if settings.question else QUESTIONS
     has_question = settings.question_template is not None or any(name in questions for name in names)
     return len(names) > 1 and has_question and any(name in answers for name in names)
+
+
+def is_header_without_answers(cells: list[str], settings: Columns) -> bool:
+    """Return whether a row is the header of a file that need have no answers, nor even questions."""
+    names = list(map(spelled, cells))
+    has_numbers = any(name in _IDS or _TASK_NUMBER.fullmatch(name) for name in names)
+    return has_numbers or any(name in QUESTIONS for name in names[:1]) or is_header(cells, settings)
 
 
 class Table:

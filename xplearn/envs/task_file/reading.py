@@ -10,6 +10,7 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables import Row, read_rows
+from xplearn.core.tables.row import IsHeader
 from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
@@ -70,8 +71,9 @@ def read_tasks(
     A user's agent gets the other columns too, and may need neither a question nor an answer. `needs_answers` is false
     for a scorer that can do without them.
     """
-    table = Table(_rows(path, settings, most), [*names_in(settings.question_template or ""), *settings.given])
-    rows = table.rows
+    is_header = columns.is_header if needs_answers and not for_an_agent else columns.is_header_without_answers
+    rows = _rows(path, settings, most, partial(is_header, settings=settings))
+    table = Table(rows, [*names_in(settings.question_template or ""), *settings.given])
     has_answers = (needs_answers and not for_an_agent) or columns.has_answers(table, settings.answer)
     of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
     template = _template(table, settings, of_answers)
@@ -156,8 +158,7 @@ def _check_conflicts(
     _refuse_what_tells_repeats_apart(table, conflicts, question, suspects, has_template=template is not None)
 
 
-def _rows(path: Path, settings: Columns, most: int) -> list[Row]:
-    is_header = partial(columns.is_header, settings=settings)
+def _rows(path: Path, settings: Columns, most: int, is_header: IsHeader) -> list[Row]:
     rows = list(islice(read_rows(path, limit=FILE_LIMIT, is_header=is_header, sheet=settings.sheet), most + 1))
     if not rows:
         raise BadInput(f"{path}: holds no tasks; it needs rows with a question and an answer, below a header if CSV")
