@@ -58,7 +58,7 @@ def test_it_takes_a_list_of_dicts_and_an_agents_function_in_a_running_event_loop
 
 def test_a_stop_raises_with_the_command_that_goes_on(model, cli):
     with pytest.raises(xplearn.Stopped, match="xplearn resume study-"):
-        xplearn.study(rows(8), set={"budget.calls": 3}, **model)
+        xplearn.study(rows(8), set={"budget": {"calls": 3}}, **model)
     assert cli("resume", "study", "--set", "budget.calls=99").code == 0
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from xplearn.agents.own.command import IN_A_WORKER
+from xplearn.archive.new_forms import as_toml
 from xplearn.campaign import runner
 from xplearn.campaign.jobs import default_jobs, flags_to_resume
 from xplearn.campaign.loaded import LoadedRun
@@ -99,7 +100,7 @@ def _as_an_environment(tasks: Any) -> Iterator[str]:
 
 def _as_settings(given: Mapping[str, Any] | Sequence[str]) -> list[str]:
     if isinstance(given, Mapping):
-        return [f"{key}={json.dumps(value, ensure_ascii=False, default=os.fspath)}" for key, value in given.items()]
+        return [f"{key}={as_toml(value)}" for key, value in given.items()]
     return [given] if isinstance(given, str) else list(given)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.gaia import reply
 from tests.support.runs import only_run
-from tests.support.study import is_attempt, system_of
+from tests.support.study import is_attempt, rows, system_of, write_tasks
 from xplearn.studies.own_scorer import Attempt
 from xplearn.tools import testing
 
@@ -52,6 +52,13 @@ def test_a_scorer_that_fails_stops_the_run(scored, body):
     done = scored(body)
     assert done.code == 3
     assert "scorer.py" in done.err
+
+
+@pytest.mark.parametrize(("reason", "is_shown"), [("Mind the carry.", True), ("Mind that it is desk-tides.", False)])
+def test_a_retry_gets_the_reason_unless_that_holds_the_answer(study, reason, is_shown):
+    Path("hint.py").write_text(f"import xplearn\n@xplearn.scorer\ndef hint(attempt):\n    return False, {reason!r}")
+    done = study("retry,reflexion", "--code", "hint.py", "--attempts", 2, on=write_tasks(rows(1)))
+    assert any("Mind" in str(request) for request in done.requests) == is_shown
 
 
 @pytest.mark.parametrize(("feedback", "is_shown"), [("score", True), ("none", False)])

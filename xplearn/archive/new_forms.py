@@ -1,6 +1,7 @@
 """A campaign file with an arm of a retired kind is shown the same arm as a study."""
 
 import json
+import re
 from typing import Any
 
 from xplearn.core.files import merged
@@ -12,7 +13,7 @@ def new_form(table: dict[str, Any]) -> str:
     """Return the arm's table as a study, in TOML, with a semicolon in place of each line break."""
     keys = {key: value for key, value in table.items() if key not in ("kind", "protocol")}
     study = _of_gaia(keys) if table["kind"] == "gaia" else _of_jitrl(keys)
-    return "; ".join(f"{key} = {_toml(value)}" for key, value in study.items())
+    return "; ".join(f"{key} = {as_toml(value)}" for key, value in study.items())
 
 
 def _of_gaia(keys: dict[str, Any]) -> dict[str, Any]:
@@ -26,9 +27,13 @@ def _of_jitrl(keys: dict[str, Any]) -> dict[str, Any]:
     return adventure_study(keys.pop("game", "treasure-hunt"), episodes=50, max_steps=60) | keys
 
 
-def _toml(value: Any) -> str:
+def as_toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(part)}" for key, part in value.items()) + " }"
+        return "{ " + ", ".join(f"{_as_a_key(key)} = {as_toml(part)}" for key, part in value.items()) + " }"
     if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(as_toml, value))}]"
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _as_a_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False)

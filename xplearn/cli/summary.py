@@ -37,7 +37,7 @@ def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
         most = estimate_cost(definition)
         if definition.needs_its_model:
             line = run_details.model_line(model.name, [host_of(model.base_url)], model.provider)
-            lines.append(f"{line}, with which the methods learn" if definition.runs_an_agent else line)
+            lines.append(f"{line}, for xplearn's own calls" if definition.runs_an_agent else line)
         lines += _describe_others(model, in_full)
         lines += run_details.fallback(model.fallback_from)
         calls = "no limit on calls" if most.calls is None else counted(most.calls, "call")

@@ -145,10 +145,11 @@ def study_campaign(
 
 
 def with_the_runs_model(given: Flags, flags: StudyFlags, campaign: Campaign) -> Flags:
-    """Return the flags that choose the run's own model. That is one of --models, unless --model names a judge's."""
+    """Return the flags that choose the run's own model. That is one of --models, unless --model has another use."""
     if not (flags.models and campaign.needs_its_model):
         return given
-    if given.model and not (flags.scorer == "judge" and not flags.judge_model):
+    has_a_use = campaign.runs_an_agent or (flags.scorer == "judge" and not flags.judge_model)
+    if given.model and not has_a_use:
         raise BadInput("--model would have no effect beside --models; for learning there is --learner-model")
     at_the_runs_server = [name for name in flags.models if not address_of(name).base_url]
     return replace(given, model=given.model or [*at_the_runs_server, *flags.models][0])

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ from xplearn.core.text import paragraphs
 from xplearn.core.user_code.failures import CodeFailed
 from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
+from xplearn.core.words import holds_phrase
 from xplearn.envs.task_file.numbers import GIVE_THE_VALUE
 from xplearn.memories.file import restore
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
@@ -139,8 +139,10 @@ class Learner:
 
     def reflect(self, trial: Trial) -> None:
         self._note_question(trial)
-        # The next attempt's prompt must not be able to hold the answer, which a scorer's or an agent's feedback may.
-        seen = replace(as_seen(trial.attempts[-1], "score"), feedback="")
+        episode = trial.attempts[-1]
+        seen = as_seen(episode, "score")
+        if episode.expected and (self._study.has_a_judge or holds_phrase(episode.feedback, episode.expected)):
+            seen.feedback = ""  # the next attempt's prompt must not be able to hold the answer
         with self.working_on(trial):
             self.call(self.method.reflect, seen)
 

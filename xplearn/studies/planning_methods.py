@@ -41,8 +41,7 @@ def asks_a_learner(plan: MethodPlan) -> bool:
 
 def model_to_call(study: StudySettings, plan: MethodPlan) -> str | None:
     """Return which of several models xplearn itself calls for the method. A user's agent makes its own calls."""
-    is_called = not study.own_agent or (asks_a_learner(plan) and not study.learner_model)
-    return plan.model.name if plan.model and is_called else None
+    return plan.model.name if plan.model and not study.own_agent else None
 
 
 def _on_each_model(plans: list[MethodPlan], study: StudySettings) -> list[MethodPlan]:

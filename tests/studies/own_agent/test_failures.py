@@ -198,7 +198,7 @@ def test_a_wait_that_the_agent_takes_for_its_deadline_enters_no_score(own, monke
     import time
     def solve(task):
         began, answer = time.monotonic(), ask("x")
-        return answer if time.monotonic() - began < 0.6 else "Sorry, out of time"
+        return answer if time.monotonic() - began < 0.6 else "desk"
     """
     script = [error(429, "rate_limit_error", "Slow down.")]
     done = own(code, "none", model=lambda request: script.pop() if script else said("desk-tides"), tasks=1)
@@ -217,12 +217,19 @@ def test_an_attempt_that_is_made_again_is_not_paid_again_for_the_time_in_its_pro
 
 @pytest.mark.parametrize(
     "in_the_background",
-    ["pool.submit(later)", "threading.Thread(target=later).start()", "asyncio.create_task(asyncio.to_thread(later))"],
+    [
+        "pool.submit(later)",
+        "threading.Thread(target=later).start()",
+        "asyncio.create_task(asyncio.to_thread(later))",
+        "line.put(later)",
+    ],
 )
 @pytest.mark.slow
 def test_a_call_in_the_background_belongs_to_the_attempt_that_began_it(own, in_the_background):
     code = f"""
-    import asyncio, concurrent.futures, threading, time
+    import asyncio, concurrent.futures, queue, threading, time
+    line = queue.Queue()
+    threading.Thread(target=lambda: [work() for work in iter(line.get, None)], daemon=True).start()
     pool = concurrent.futures.ThreadPoolExecutor()
     async def solve(task):
         later = lambda: (time.sleep(0.05), ask("A title for " + task["id"]))

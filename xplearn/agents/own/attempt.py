@@ -112,7 +112,8 @@ class LiveAttempt:
                 raise Stopped(f"{self._context.unit} call {call}: {reason}, and the agent went on without an answer")
             self._discard()
             return None
-        if self._was_kept_waiting and self._runs == 1 and self._may_have_given_up(outcome):
+        may_have_noticed = self._was_kept_waiting and (agents.may_watch_the_clock or self._may_have_given_up(outcome))
+        if may_have_noticed and self._runs < RUNS_OF_AN_ATTEMPT:
             self._discard()
             return None
         web.check_answered()

@@ -11,10 +11,13 @@ from typing import NamedTuple
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.processes import check_command
+from xplearn.proxy.program.sources import is_source
 
 IN_WORKER = Path(__file__).with_name("in_worker.py")
 IN_A_WORKER = "XPLEARN_WORKER"
 """This variable is set for the agent."""
+_A_CLOCK = re.compile(r"\b(?:monotonic|perf_counter|time|(?:datetime|Date|performance)\.(?:utc)?now)(?:_ns)?\(\)")
+_IMPORT = re.compile(r"^\s*(?:from|import) \.?(\w[\w.]*)", re.MULTILINE)
 _FUNCTION = re.compile(r"(.+\.py):(\w+)")
 
 
@@ -25,6 +28,17 @@ class AgentCommand(NamedTuple):
     """These words may name the agent's source files."""
     label: str
     """The label has no path and no argument, which may hold a key."""
+
+    def may_watch_the_clock(self) -> bool:
+        """Return whether the agent's files, or the modules beside them that they import, read a clock."""
+        files = [Path(word) for word in self.named if is_source(word) and os.path.isfile(word)]  # noqa: PTH113
+        for file in files:
+            text = file.read_text(encoding="utf-8", errors="replace")
+            if _A_CLOCK.search(text):
+                return True
+            imported = (file.parent / f"{name.replace('.', '/')}.py" for name in _IMPORT.findall(text))
+            files += [one for one in imported if one.is_file() and one not in files]
+        return False
 
 
 def agent_command(given: str) -> AgentCommand:

@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import json
 import os
+import queue
 import subprocess
 import sys
 import tempfile
@@ -33,16 +34,23 @@ class Leftovers:
         self._futures: list[Any] = []
         self._earlier: set[Any] = set()
         self._lasting = set(_IDLE_THREADS)
-        submit = ThreadPoolExecutor.submit
+        self._queues: set[Any] = set()
+        submit, put = ThreadPoolExecutor.submit, queue.Queue.put
 
         def noting(pool: "Any", *arguments: "Any", **named: "Any") -> "Any":
             self._futures.append(future := submit(pool, *arguments, **named))
             return future
 
+        def putting(line: "Any", *arguments: "Any", **named: "Any") -> None:
+            if _is_the_agents(sys._getframe(1)):
+                self._queues.add(line)
+            put(line, *arguments, **named)
+
         ThreadPoolExecutor.submit = noting  # type: ignore[method-assign,assignment]
+        queue.Queue.put = putting  # type: ignore[method-assign,assignment]
 
     def begin(self) -> None:
-        self._futures = []
+        self._futures, self._queues = [], set()
         self._earlier = {*threading.enumerate(), *self._tasks()}
 
     def _tasks(self) -> "set[Any]":
@@ -54,7 +62,11 @@ class Leftovers:
         names = {getattr(getattr(one, "_target", None), "__name__", type(one).__name__) for one in threads}
         names.update(getattr(task.get_coro(), "__qualname__", "") for task in self._tasks() - self._earlier)
         names.update("a future" for future in self._futures if not future.done())
-        return names - self._lasting
+        if self._queues:  # a thread that was there before may have been handed work
+            names.update("a queue" for line in self._queues if line.qsize())
+            frames = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+            names.update(_work_of(frame) for frame in frames)
+        return names - self._lasting - {""}
 
     def wait(self) -> bool:
         """Return whether the work has ended in time. What has not is taken for a service, and not waited for again."""
@@ -66,6 +78,22 @@ class Leftovers:
                 time.sleep(0.002)
         self._lasting |= names - {"a future"}
         return not names
+
+
+def _is_the_agents(frame: "Any") -> bool:
+    file: str = frame.f_code.co_filename
+    return not ("-packages" in file or file.startswith((os.path.dirname(os.__file__), "<", __file__)))
+
+
+def _work_of(frame: "Any") -> str:
+    """Return the outermost of the agent's functions that a thread is in, or no text if it waits, as on a queue."""
+    if frame.f_code.co_filename == threading.__file__ and frame.f_code.co_name == "wait":
+        return ""
+    name = ""
+    while frame:
+        name = frame.f_code.co_name if _is_the_agents(frame) else name
+        frame = frame.f_back
+    return name
 
 
 class Function:

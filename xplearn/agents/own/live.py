@@ -107,6 +107,7 @@ class LiveNetwork:
 class LiveAgents:
     def __init__(self, launch: AgentLaunch, network: LiveNetwork, jobs: int, needs_calls: bool) -> None:
         self.launch, self.network, self.habits = launch, network, Habits(needs_calls)
+        self.may_watch_the_clock = launch.command.may_watch_the_clock()
         self.pool = Pool(self._start_a_worker, jobs)
         self.first_attempt = threading.Lock()
         """The first attempt is made alone, since it may show that no other should be."""

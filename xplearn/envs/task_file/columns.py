@@ -39,6 +39,7 @@ _ANSWERS = (
     _names("label text, label name, gold label"),
     (*LABELS, *_names("output, response, completion, solution, reference, correct")),
 )
+SURE_ANSWERS = (*_ANSWERS[0], *ALTERNATIVES)
 _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
 _TASK_NUMBER = re.compile(r"(?:task|game|episode) (?:index|idx|id|number|file)")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from xplearn.core.data import canonical
 from xplearn.core.files import MB
 from xplearn.core.tables import Row
-from xplearn.envs.task_file.columns import Table, spelled
+from xplearn.envs.task_file.columns import SURE_ANSWERS, Table, spelled
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 
 ROW_LIMIT = MB
@@ -27,6 +27,8 @@ def withheld_columns(
     allowed = {table.chosen(name, "--give-column") for name in given}
 
     def is_safe(column: str) -> bool:
+        if spelled(column) in SURE_ANSWERS:
+            return False
         if has_a_scorer and _FOR_A_SCORER.search(spelled(column)):
             return False
         return leaks.may_suggest(column) if leaks else not is_named_like_an_answer(column)
