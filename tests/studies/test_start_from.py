@@ -94,3 +94,9 @@ def test_what_does_not_fit_is_refused(study, exported, methods, flags, cause):
 def test_tasks_that_were_all_seen_are_refused(study, exported):
     exported()
     assert "seen" in study("none,examples", "--start-from", "memory.json", on="first.csv").refusal()
+
+
+def test_a_memory_is_searched_as_it_was_when_it_was_learned(exported, cli):
+    exported()
+    done = cli("study", write_tasks(), "--start-from", "memory.json", "--provider", "openai", "--dry-run", "--json")
+    assert done.json["definition"]["arms"]["study"]["retrieval"]["mode"] == "keyword"

@@ -111,8 +111,13 @@ def study(
     public: Annotated[
         bool, switch("--public", "Declare that your tasks may be shared. Otherwise git ignores the run.")
     ] = False,
-    retrieval: options.RetrievalMode = "semantic",
-    embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
+    retrieval: Annotated[
+        Literal["semantic", "keyword", "both"] | None,
+        Option(help="Find similar past tasks by meaning (the default), by words, or both ways."),
+    ] = None,
+    embedding_model: Annotated[
+        str | None, takes("NAME", "The model that measures similarity of meaning. By default all-MiniLM-L6-v2.")
+    ] = None,
     max_steps: Annotated[int | None, takes("N", "End each attempt after at most N steps.", min=1)] = None,
     time_limit: Annotated[
         float | None, takes("SECONDS", "Your agent's time for a task, besides waiting for models. By default 1200.")

@@ -1,5 +1,6 @@
 """A study's tasks are drawn from their file, and its labels and its scorer are settled from the whole of that."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from xplearn.envs.task_file.labels import (
 from xplearn.envs.task_file.numbers import with_clear_numbers
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
-from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
+from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileReading, FileTask
 from xplearn.memories.file import question_hash
 from xplearn.studies.judge_prompt import judge_prompt
 from xplearn.studies.own_scorer import takes_an_attempt
@@ -63,6 +64,13 @@ def with_its_file(question: str, attachment: Attachment | None) -> str:
     return f"{question}\n{attachment.sha256}" if attachment else question
 
 
+def cells_that_identify(tasks: Sequence[Entry | FileTask], reading: FileReading) -> dict[str, list[str]]:
+    """Return, by its id, the cells that only one task has, such as `game: 7`. A file with no questions has no more."""
+    cells = {task.id: {*task.question.splitlines(), *([f"id: {task.id}"] if reading.id else [])} for task in tasks}
+    counts = Counter(cell for of_a_task in cells.values() for cell in of_a_task)
+    return {task: sorted(cell for cell in of_a_task if counts[cell] == 1) for task, of_a_task in cells.items()}
+
+
 def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path | None = None) -> dict[str, Any]:
     """Return the inputs that come from the study's file of tasks, or from a reviewer's copy of it."""
     is_routing = study.environment == ROUTING
@@ -94,6 +102,9 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
     besides = file.besides_the_question(study.own_agent)
     with_files = zip(tasks, file.files, strict=False) if seen else ()
     known_as = {task.id: with_its_file(task.question, one.attachment) for task, one in with_files if one}
+    if seen and not file.reading.question:
+        for task, cells in cells_that_identify(tasks, file.reading).items():
+            known_as[task] = next((cell for cell in cells if question_hash(cell) in seen), f"{task} is new")
     positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], besides, seen, known_as=known_as)
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     chosen = [tasks[position] for position in positions]

@@ -19,9 +19,11 @@ from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, EpisodeEnded, EpisodeStep, Note, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core.data import brief, digest, pretty
+from xplearn.core.errors import Stopped
 from xplearn.core.events import Event
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
+from xplearn.memories.file import question_hash
 from xplearn.methods.catalog import learns, shipped_name
 from xplearn.methods.method import ActingMethod
 from xplearn.methods.room import Room
@@ -39,6 +41,9 @@ from xplearn.studies.planning_methods import model_to_call
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.sources import Assignment, TaskSource, source_of
 from xplearn.studies.trial import PlannedTrial, Trial
+
+WORDS_OF_A_TASK = 5
+"""A shorter first message may be a greeting, with which many tasks begin."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,10 @@ class Condition:
             return client.tries
         provider = PROVIDERS[client.model.provider]
         return [read_try(self.unit.unit, one, provider).without_text() for one in self.unit.recorder.cassette.tries()]
+
+    @cached_property
+    def _seen_before(self) -> set[str]:
+        return self._study.prepared.seen_hashes
 
     def _models(self) -> set[str]:
         return {exchange.asked for exchange in self.tries}
@@ -210,6 +219,11 @@ class Condition:
     def _advise_on_the_opening(self, trial: Trial, agent: OwnAgent, opening: str) -> None:
         episode = trial.attempts[-1]
         assert episode.task is not None
+        if len(opening.split()) >= WORDS_OF_A_TASK and question_hash(opening) in self._seen_before:
+            raise Stopped(
+                f"task {episode.task.id} begins just as one that the memory of --start-from has seen, so it may not be"
+                " scored; take it out of the file, and start a new run with --reuse"
+            )
         episode.task = Task(episode.task.id, opening or episode.task.id)
         self._advise(trial)
         agent.advice = episode.advice

@@ -19,13 +19,14 @@ from xplearn.core.files import MB, read_text
 from xplearn.core.text import keys_set
 from xplearn.envs.scoring.catalog import JUDGE
 from xplearn.envs.task_file.task import AnswerList
-from xplearn.memories.file import read_memory
+from xplearn.memories.file import MemoryFile, read_memory
+from xplearn.memories.loaded import retrieval_for
 from xplearn.methods.catalog import find_method
 from xplearn.methods.context import Feedback
-from xplearn.methods.retrieval.search import SearchMode
+from xplearn.methods.retrieval.search import SearchMode, SearchSettings
 from xplearn.providers.addresses import address_of
 from xplearn.providers.resolve import Flags
-from xplearn.studies.settings import default_feedback, is_file
+from xplearn.studies.settings import StudyRetrieval, default_feedback, is_file
 
 ATTEMPTS = 3
 _COMMA_SEPARATED = ("methods", "models", "choices", "tools")
@@ -62,8 +63,8 @@ class StudyFlags(Data):
     judge_model: str | None = None
     in_order: bool = False
     public: bool = False
-    retrieval: SearchMode = "semantic"
-    embedding_model: str = "all-MiniLM-L6-v2"
+    retrieval: SearchMode | None = None
+    embedding_model: str | None = None
     max_steps: int | None = None
     time_limit: float | None = None
     small_model: bool = False
@@ -82,7 +83,9 @@ def study_campaign(
 ) -> tuple[Campaign, LocalResources]:
     """Return the campaign, with the `KEY=VALUE` settings applied, and the resources that it needs."""
     environment, feedback = flags.environment, flags.feedback or default_feedback(flags.environment)
-    methods = _usual_methods(resources) if flags.methods is None else flags.methods
+    started = [read_memory(Path(path).expanduser()) for path in resources.start_from]
+    usual_methods = ["none", *dict.fromkeys([memory.method.name for memory in started] or ["examples"])]
+    methods = usual_methods if flags.methods is None else flags.methods
     kinds = [find_method(name) for name in methods]
     if flags.attempts and not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
         raise BadInput("--attempts would have no effect, since none of these methods tries a task again")
@@ -109,7 +112,7 @@ def study_campaign(
         "shuffle": not flags.in_order,
         "feedback": feedback,
         "attempts": flags.attempts or ATTEMPTS,
-        "retrieval": {"mode": flags.retrieval, "embedding_model": flags.embedding_model},
+        "retrieval": _retrieval(flags, started).plain(),
         "instructions": _text_or_file(flags.instructions),
         "columns": {
             "question": flags.question_column,
@@ -155,9 +158,14 @@ def with_the_runs_model(given: Flags, flags: StudyFlags, campaign: Campaign) -> 
     return replace(given, model=given.model or [*at_the_runs_server, *flags.models][0])
 
 
-def _usual_methods(resources: LocalResources) -> list[str]:
-    started = [read_memory(Path(path).expanduser()).method.name for path in resources.start_from]
-    return ["none", *dict.fromkeys(started or ["examples"])]
+def _retrieval(flags: StudyFlags, started: Sequence[MemoryFile]) -> SearchSettings:
+    """A memory is searched as it was when it was learned, unless the user says otherwise."""
+    saved = [memory.context.retrieval for memory in started] or [StudyRetrieval()]
+    if flags.retrieval is None and len({one.mode for one in saved}) > 1:
+        raise BadInput("the memories of --start-from were searched in different ways; choose one with --retrieval")
+    chosen = saved[0].model_copy(update={"mode": flags.retrieval or saved[0].mode})
+    usual = SearchSettings(mode=chosen.mode, embedding_model=chosen.embedding_model)
+    return retrieval_for(usual, flags.embedding_model, "--start-from", "--embedding-model")
 
 
 def _text_or_file(given: str) -> str:

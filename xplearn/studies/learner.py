@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from xplearn.agents.agent import AdvisedAgent, one_of
@@ -19,6 +19,7 @@ from xplearn.core.user_code.guard import unguarded
 from xplearn.core.user_code.turns import Turns
 from xplearn.core.words import holds_phrase
 from xplearn.envs.task_file.numbers import GIVE_THE_VALUE
+from xplearn.envs.task_file.task import FileTask
 from xplearn.memories.file import restore
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.context import Filter, MethodContext, Origin
@@ -26,7 +27,7 @@ from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
 from xplearn.methods.room import Room, tokens_in
 from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.client import Client
-from xplearn.studies.choosing_tasks import with_its_file
+from xplearn.studies.choosing_tasks import cells_that_identify, with_its_file
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.planning_methods import asks_a_learner
 from xplearn.studies.settings import StudySettings
@@ -148,7 +149,7 @@ class Learner:
 
     def learn(self, trial: Trial) -> None:
         episode = trial.attempts[-1]
-        if episode.task is None:  # an emulator may fail before it gives a task
+        if not (episode.task and episode.task.question):  # an emulator or an agent may fail before it gives a task
             return
         if trial.saw_its_question:
             episode.not_learned = SAW_ITS_QUESTION
@@ -167,7 +168,16 @@ class Learner:
             source = self._study.prepared.tasks[trial.plan.position]
             questions = {task.question, source.question.removesuffix(GIVE_THE_VALUE).rstrip()}
             attachment = source.attachment if self._study.prepared.reading else None
-            self.questions |= {with_its_file(question, attachment) for question in questions}
+            if source.id in self._cells:
+                self.questions |= {task.question, *self._cells[source.id]}
+            else:
+                self.questions |= {with_its_file(question, attachment) for question in questions}
+
+    @cached_property
+    def _cells(self) -> dict[str, list[str]]:
+        inputs = self._study.prepared
+        tasks = [task for task in inputs.tasks if isinstance(task, FileTask)]
+        return cells_that_identify(tasks, inputs.reading) if inputs.reading and not inputs.reading.question else {}
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None

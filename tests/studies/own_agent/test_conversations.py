@@ -6,6 +6,7 @@ import pytest
 
 from tests.studies.own_agent.conftest import router, said
 from tests.support.runs import failures
+from tests.support.server import TOO_LONG
 from tests.support.study import system_of
 from xplearn.agents.own.conversations import Conversations, Prompt
 from xplearn.providers.formats import CHAT, COMPLETIONS, GEMINI, MESSAGES, RESPONSES
@@ -103,3 +104,20 @@ def test_advice_comes_before_a_prompt_that_is_to_be_continued(prompt, sent):
 )
 def test_a_tools_result_is_read_in_each_format(form, body):
     assert form.turns(body) == [Turn("tool", "7")]
+
+
+def test_a_simulated_users_failure_that_the_program_swallows_stops_the_run(own):
+    code = """
+    def solve(task):
+        ask("Hello")
+        try:
+            return ask(task["question"], "Play a customer.")
+        except OSError:
+            return {"score": 0}
+    """
+
+    def refusing(request):
+        return TOO_LONG if system_of(request).startswith("Play") else said("Hi")
+
+    done = own(code, "none", "--agent-prompt", "You route", model=refusing, tasks=1)
+    assert (done.code, done.methods["none"]["scored"]) == (3, 0)

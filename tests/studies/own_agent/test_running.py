@@ -201,3 +201,21 @@ def test_a_replay_fails_if_a_recorded_call_lacks_its_advice(own):
 def test_a_bad_agent_leaves_no_run(own, agent):
     assert own(agent=agent).code == 2
     assert not Path("cassettes").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rows_later", "code", "scored"), [("game,env\n1,shop\n2,shop\n3,shop\n", 0, 2), ("level\n1\n2\n", 3, 0)]
+)
+def test_numbered_tasks_that_a_memory_has_seen_are_never_scored(own, cli, rows_later, code, scored):
+    agent = (
+        "def solve(task):\n"
+        "    ask(f\"Play the game with number {task.get('game') or task['level']}\")\n"
+        "    return {'score': 0}"
+    )
+    Path("first.csv").write_text("game\n0\n1\n")
+    Path("later.csv").write_text(rows_later)
+    own(agent, "examples", "--root", "first", tasks="first.csv")
+    cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")
+    done = own(agent, "examples", "--start-from", "memory.json", tasks="later.csv")
+    assert (done.code, done.methods["examples"]["scored"]) == (code, scored)

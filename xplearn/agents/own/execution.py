@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Any
 
 from xplearn.agents.own.interceptor import Interceptor
-from xplearn.agents.own.outcome import Assignment, MadeCall, Outcome, Report, Result
+from xplearn.agents.own.outcome import CRASH, Assignment, MadeCall, Outcome, Report, Result
 from xplearn.agents.own.results import Crash, read_message, result_of
 from xplearn.agents.own.worker import Worker
 from xplearn.core.errors import Stopped
@@ -133,6 +133,10 @@ class Execution:
         return not message["has_settled"] and len(self.calls.numbers) > answered
 
     def _result(self, ending: Result | Crash, numbers: Sequence[int]) -> Result:
+        others = [self._made[number].exchange for number in numbers if number in self.calls.others]
+        if others and others[-1].cause:  # the program may have taken that for the agent's failure
+            problem = f"a call of a simulated user or a judge failed, for {others[-1].cause}"
+            return Result(ending="crashed", cause=CRASH, problem=problem)
         if isinstance(ending, Result):
             answer, feedback = ending.answer and self._scrubbed(ending.answer), self._scrubbed(ending.feedback)
             return ending.model_copy(update={"answer": answer, "feedback": feedback})
