@@ -39,3 +39,38 @@ def test_such_a_passage_is_not_suggested_but_may_be_chosen(tmp_path):
         read(tmp_path, rows)
     assert "{evidence}" not in str(refused.value)
     assert "river" in read(tmp_path, rows, question_template="{evidence}\n{claim}")[1].question
+
+
+def refusal(tmp_path, question, column, text):
+    rows = [{"input": question.format(n), column: text.format(n), "target": n} for n in range(10, 20)]
+    with pytest.raises(BadInput) as refused:
+        read(tmp_path, rows)
+    return str(refused.value)
+
+
+WORD_PROBLEM = "Ann has {} eggs. How many eggs does she have?"
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        ("code", "def solution():\n    eggs = {}\n    return eggs"),
+        ("context", "She counts all of her eggs, one by one.\n#### {}"),
+        ("evidence", "She counts all of her eggs, and gets $\\boxed{{{}}}$."),
+    ],
+)
+def test_a_solution_is_not_suggested(tmp_path, column, text):
+    assert f"{{{column}}}" not in refusal(tmp_path, WORD_PROBLEM, column, text)
+
+
+@pytest.mark.parametrize(("column", "text"), [("code", "eggs = {}"), ("context", "SELECT {} FROM eggs")])
+def test_a_program_that_may_be_the_solution_is_first_left_out(tmp_path, column, text):
+    message = refusal(tmp_path, WORD_PROBLEM, column, text)
+    assert "solution" in message.partition("tasks.json")[2]
+    assert message.index("'{input}'") < message.index(f"{{{column}}}")
+
+
+@pytest.mark.parametrize("question", ["[{}, 1]", "What does the function return for {}?"])
+def test_a_program_that_is_asked_about_is_suggested_first(tmp_path, question):
+    message = refusal(tmp_path, question, "code", "def f(x):\n    return {}")
+    assert message.index("{code}") < message.index("'{input}'")

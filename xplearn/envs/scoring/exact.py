@@ -18,6 +18,7 @@ from xplearn.envs.scoring.asking import (
 )
 from xplearn.envs.scoring.case import changes_the_case, is_one_code
 from xplearn.envs.scoring.dates import in_the_keys_spelling, may_be_same_date, same_date, same_time
+from xplearn.envs.scoring.equations import asked_formulas, is_asked_for, sides_of
 from xplearn.envs.scoring.formulas import (
     differ_in_sign,
     is_formula,
@@ -196,8 +197,10 @@ def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
         keys.append(_bare(expected, ""))
     if re.fullmatch("0[0-9]+", expected) and asks_for_a_value(question):
         keys.append(expected.lstrip("0") or "0")
-    if "=" not in answer and (equation := re.fullmatch(r"[A-Za-z] ?= ?([^=,]+)", keys[-1])):
-        keys.append(equation[1])
+    name, value = sides_of(keys[-1])
+    is_one_variable = "=" not in answer and re.fullmatch("[A-Za-z]", name) and "," not in value
+    if is_one_variable or (is_asked_for(name, question) and _has_no_other_name(answer, question)):
+        keys.append(value)
     if re.fullmatch("[0-9]{3,4} ?年", keys[-1]) and re.search("哪一?年|何年|年份", question):
         keys.append(keys[-1].rstrip(" 年"))
     if glossed := _GLOSSED_NAME.fullmatch(keys[-1]):
@@ -208,6 +211,10 @@ def _forms_of_the_key(expected: str, answer: str, question: str) -> list[str]:
     if title := re.fullmatch("《([^《》]+)》", keys[-1]):
         keys.append(title[1])
     return keys
+
+
+def _has_no_other_name(answer: str, question: str) -> bool:
+    return "=" not in answer or is_asked_for(sides_of(_bare(answer, ""))[0], question)
 
 
 def _is_a_name_or_number(text: str) -> bool:
@@ -309,6 +316,8 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
         return may_be_careless and contains(whole.lower(), keys[0].lower())
     if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
         return True
+    if _may_name_what_is_asked(whole, keys[-1], question):
+        return True
     pairs = set(product(statements(whole, question), keys))
     if any(differ_in_sign(*pair) or _are_other_letters(*pair) for pair in pairs):
         return False
@@ -331,6 +340,14 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
         return not (asks_for_an_order(question) or is_one_code(keys[0]))
     return not asks_for_an_order(question) and same_items(answer, expected, question)
+
+
+def _may_name_what_is_asked(answer: str, key: str, question: str) -> bool:
+    """Return whether just one of them has a left side, where the question asks in words and in no formula."""
+    (our_name, ours), (their_name, theirs) = sides_of(answer), sides_of(key)
+    if bool(our_name) == bool(their_name) or asked_formulas(question) or "equation" in asking_sentence(question):
+        return False
+    return _same(ours, theirs, question)
 
 
 def _has_another_spelling(sentence: str, key: str) -> bool:

@@ -12,6 +12,7 @@ Tree = str | tuple["Tree", ...]
 
 DEEPEST = 20
 _SIGNS = ("+", "-", "±", "∓")
+_RELATIONS = frozenset(("<", ">", "=", "<=", ">=", "!=", "∈"))
 ROOTS = {"√": "2", "∛": "3"}
 OPENING = ("(", "[", "{", "⌊", "⌈")
 _CLOSING = (")", "]", "}", "⌋", "⌉")
@@ -156,12 +157,22 @@ class _Parser:
         return argument
 
     def _bracketed(self, opening: str, braces_group: bool) -> Tree:
+        if opening == "{" and not braces_group:
+            self._mark_such_that()
         self._open.append(opening)
         inner = self._row()
         closing = self._take()
         pair = self._open.pop() + closing
         only_groups = (pair == "{}" and braces_group) or (pair == "()" and inner[0] != "row")
         return inner if only_groups else (opening, inner, closing)
+
+    def _mark_such_that(self) -> None:
+        """Turn the bar of {x | x > 1} into a colon, since it opens no absolute value."""
+        at = len(self._rest) - 1
+        while is_letter(self._rest[at]) or self._rest[at] in ("(", ",", ")", "∈"):
+            at -= 1
+        if self._rest[at] == "|" != self._next and not _RELATIONS.isdisjoint(self._rest[:at]):
+            self._rest[at] = ":"
 
     def _closes(self) -> bool:
         return self._next in _CLOSING or (self._next == "|" and self._open[-1:] == ["|"])

@@ -5,6 +5,10 @@ from collections.abc import Callable
 
 from xplearn.envs.gaia.answers import inside_brackets, without_markup
 
+MOST_PARTS = 5
+"""An item that has its own commas or "and" may have so many parts."""
+
+_JOINT = re.compile("(,? and |, | & )")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
@@ -13,6 +17,17 @@ _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,
 def items_of(text: str) -> list[str]:
     """Return the items of a list, which commas, semicolons or line breaks separate."""
     return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
+
+
+def is_list_of(text: str, is_item: Callable[[str], bool]) -> bool:
+    """Return whether the text lists such items and nothing else. An "and" or a comma may also be within an item."""
+    parts_and_joints = _JOINT.split(", ".join(items_of(text)))
+    starts = {0}
+    for end in range(1, len(parts_and_joints) + 1, 2):
+        near = (start for start in range(end - 1, end - 2 * MOST_PARTS, -2) if start in starts)
+        if any(is_item("".join(parts_and_joints[start:end])) for start in near):
+            starts.add(end + 1)
+    return len(parts_and_joints) + 1 in starts
 
 
 def has_separator(text: str) -> bool:

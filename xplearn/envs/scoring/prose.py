@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from xplearn.envs.scoring.asking import asked_calculation, asked_expression
+from xplearn.envs.scoring.equations import asked_formulas, is_asked_for
 from xplearn.envs.scoring.padding import is_padding, stems
+from xplearn.envs.scoring.symbols import FUNCTIONS, symbols_of
 
 QUALIFIERS = frozenset(
     re.findall(
@@ -91,6 +93,8 @@ def names_another_variable(answer: str, question: str) -> bool:
     left = _LEFT_SIDE.match(_without_lead_in(without_bold(answer)))
     if not left or not re.fullmatch("[A-Za-z]", name := left[1]) or answer.count("=") > 1:
         return False
+    if any(symbols[0] in FUNCTIONS and name in symbols for symbols in map(symbols_of, asked_formulas(question))):
+        return True  # A is not sin A
     asked = asked_expression(question)
     if not asked or name == asked.partition("(")[0]:
         return False
@@ -110,7 +114,7 @@ def _right_side(answer: str, question: str) -> str:
         return answer
     asked = (asked_expression(question), asked_calculation(question))
     is_a_name = re.fullmatch("[A-Za-z]", left[1]) or left[1].replace(" ", "") in asked
-    return answer[left.end() :] if is_a_name else answer
+    return answer[left.end() :] if is_a_name or is_asked_for(left[1], question) else answer
 
 
 def opening_words(sentence: str, question: str) -> str:

@@ -123,14 +123,18 @@ def _same_value(given: Quantity, key: Quantity, question: str) -> bool:
         return given.value == key.value or given.value / given.scale == key.value / key.scale
     if given.unit and not key.unit and given.scale == 1 and asks_for_a_scaled_unit(question):
         return given.value == key.value * asked_scale(question)
-    return given.value == key.value or _is_float_of(given.value, key.value)
+    return given.value == key.value or _is_float_of(given.value, key.value) or _is_float_of(key.value, given.value)
 
 
-def _is_float_of(simple: Fraction, key: Fraction) -> bool:
-    """Return whether the key is what a program computed for a simple number, as 0.6666666666666666 is for 2/3."""
-    if not (simple.denominator <= 10**6 < 10**12 < key.denominator and abs(key) < 10**9):
+def _is_float_of(simple: Fraction, computed: Fraction) -> bool:
+    """Return whether a program may print a simple number so, as 0.6666666666666666 for 2/3, or 9.700000000000001."""
+    noise = abs(simple - computed)
+    is_in_the_last_digit = 10**15 * noise < abs(computed) < 10**15
+    # Otherwise a long number that is merely rounded would pass.
+    is_far_below_the_simple_digits = simple.denominator <= 10**6 and 10**5 * noise * simple.denominator < 1
+    if not (is_in_the_last_digit and is_far_below_the_simple_digits):
         return False
-    return Fraction(repr(float(key))) == key and 10**15 * abs(simple - key) < abs(key)
+    return computed in (Fraction(repr(float(computed))), Fraction(f"{float(computed):.17g}"))
 
 
 def _exactly(number: str) -> Fraction:

@@ -46,6 +46,8 @@ _ERA = re.compile(r"(?:(?<=\d\d)|(?<=century)) (?:(b\.?c(?:\.?e)?)|a\.?d|c\.?e)\
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _TOKEN = re.compile(rf"\d+(?:\.\d+)*|{_LETTER}+|\S")
 _INITIALS = re.compile(r"(?<![\w.])(?:[^\W\d_]\.){1,9}[^\W\d_]\.?(?!\w)")
+# A tokenizer sets the stop of an abbreviation apart, as in "Maj . Peter". That of "cd ." or "f . g" is no such stop.
+_STOP_SET_APART = re.compile(r"\b([A-ZÀ-Þ][a-z]{0,5}) \.(?= [\w(,])")
 _STOP_AFTER_A_WORD = re.compile(rf"(?<={_LETTER})\.(?=[\s,;]|$)")
 # These say nothing in 3:00 pm, in May 3rd and in 08:25.
 _PADDING = re.compile(r"(?<=\d)(?::00(?= ?[ap]m\b)|(?:st|nd|rd|th)\b)|(?<![\d:.])0(?=\d:\d\d)")
@@ -98,6 +100,7 @@ def without_closing_mark(text: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Return the words, numbers and marks of a plain text, in lower case. Marks that only join words are left out."""
+    text = _STOP_SET_APART.sub(r"\1.", text)
     text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), text.lower())
     text = _AMPERSAND.sub(" and ", _PADDING.sub("", text))
     text = _STOP_AFTER_A_WORD.sub("", text)

@@ -23,8 +23,8 @@ _COMMANDS = (
     _NAMES
     | {"varepsilon": "ε", "varphi": "φ", "ell": "l", "prime": "'", "pm": "±", "mp": "∓", "div": "/"}
     | {"le": "<=", "leq": "<=", "leqslant": "<=", "ge": ">=", "geq": ">=", "geqslant": ">=", "lt": "<", "gt": ">"}
-    | {"ne": "!=", "neq": "!=", "approx": "≈", "in": "∈", "cup": "∪", "cap": "∩", "mid": "|"}
-    | {"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"}
+    | {"ne": "!=", "neq": "!=", "approx": "≈", "in": "∈", "cup": "∪", "cap": "∩", "mid": "|", "angle": "∠"}
+    | {"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "bar": "\\overline"}
 )
 _SPELLINGS = _NAMES | {f"\\{name}": symbol for name, symbol in _COMMANDS.items()} | {"**": "^"}
 _ANY_NAME = "|".join(sorted(_NAMES, key=len, reverse=True))

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 from xplearn.core.data import brief
@@ -20,6 +21,11 @@ _LIKE_AN_ANSWER = re.compile(
     r"\b(?:answer(?! (?:choices|options|candidates))|label|solution|equation|formula|rationale|reason|reasoning"
     r"|explanation|justification|(?:in)?correct|(?:right|wrong|best|gold|true|target) (?:choice|option|ending))s?\b"
 )
+_SOLVER = re.compile(r"\b(?:def|function|class) (?:solution|solver?|answer)\b", re.IGNORECASE)
+_BEFORE_A_RESULT = re.compile(r"####|\\boxed\{|\banswer(?: is:?|:)")
+_PROGRAM = re.compile(r"\bdef \w+\(|\bprint\(|\bfunction ?\w*\(|^\s*select\s.+\sfrom\s", re.IGNORECASE | re.DOTALL)
+_ABOUT_A_PROGRAM = re.compile(r"\b(?:code|program|function|snippet|script|query|output|print|return|bug)s?\b")
+_PROSE = re.compile(r"^[^\W\d].*(?:[^\W\d]+ ){4}")
 
 
 def is_named_like_an_answer(column: str) -> bool:
@@ -38,8 +44,15 @@ class Leaks:
     def may_suggest(self, column: str) -> bool:
         if column in self._option_columns:
             return True
-        is_named_so = is_named_like_an_answer(column)
-        return not (is_named_so or self._is_the_answer(column) or _determines(self._values(column), self._answers))
+        if is_named_like_an_answer(column) or self._is_a_solution(column):
+            return False
+        return not (self._is_the_answer(column) or _determines(self._values(column), self._answers))
+
+    def may_solve(self, column: str, question_column: str) -> bool:
+        """Return whether a column holds programs, while the questions are sentences that speak of none."""
+        are_programs = spelled(column) == "code" or _mostly(_PROGRAM.search(one[:500]) for one in self._values(column))
+        questions = [one[:500] for one in self._values(question_column)]
+        return are_programs and _mostly(_PROSE.search(one) and not _ABOUT_A_PROGRAM.search(one) for one in questions)
 
     def follows_from_the_label(self, column: str) -> bool:
         pairs = set(zip(self._answers, self._values(column), strict=True))
@@ -63,6 +76,11 @@ class Leaks:
 
     def _values(self, column: str) -> list[str]:
         return [_text(row.fields.get(column)) for row in self._rows]
+
+    def _is_a_solution(self, column: str) -> bool:
+        """Return whether most values are programs named like a solution, or worked solutions that state the answer."""
+        pairs = zip(self._values(column), self._answers, strict=True)
+        return _mostly(_SOLVER.search(value) or _ends_in_the_answer(value, answer) for value, answer in pairs)
 
     def _is_the_answer(self, column: str) -> bool:
         """Return whether the column nearly always has the answer, or the text, letter or number of its option."""
@@ -93,6 +111,16 @@ class Leaks:
             if is_asked and isinstance(value, str) and (written := options_in(value)):
                 return list(written.values())
         return []
+
+
+def _mostly(findings: Iterable[object]) -> bool:
+    found = list(map(bool, findings))
+    return 2 * sum(found) > len(found)
+
+
+def _ends_in_the_answer(text: str, answer: str) -> bool:
+    _, *results = _BEFORE_A_RESULT.split(text)
+    return bool(results) and _text(results[-1].strip(" \n$}.")) == answer.strip("$}.") != ""
 
 
 def _text(value: object) -> str:

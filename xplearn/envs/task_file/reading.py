@@ -189,6 +189,12 @@ def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: s
         use_it = columns.template_flag(question, needed, columns.first_number(table, answer))
         kind = "text beside the rows under" if needed[0] in table.beside else "column"
         problem = f"the {kind} {brief(needed[0])} is named like a part of the question"
+        if program := next((column for column in needed if leaks.may_solve(column, asked)), None):
+            others = columns.template_flag(question, [column for column in needed if column != program])
+            raise BadInput(
+                f"{table.place}: the column {brief(program)} may hold the solution, which would give the answer away;"
+                f" to leave it out, give {others}, and only if it is a part of the question, {use_it}"
+            )
         raise BadInput(f"{table.place}: {problem}; to use it, give {use_it}, and {leave_it}")
     if passage := next(filter(leaks.is_passage, parts), None):
         problem = f"the column {brief(passage)} is named like a part of the question, but may give the answer away"
