@@ -48,12 +48,20 @@ class VerifiedOutput(Data):
     """These are the numbers of lines, or the paths of fields."""
     masked: int = unless_empty(0)
     """So many of the verified parts have a duration, which is not verified."""
+    varying: int = unless_empty(0)
+    """So many figures in the verified lines do not repeat."""
 
     @classmethod
     def of(cls, output: Output) -> Self:
-        counts = {"verified": output.verified, "unverified": len(output.unverified), "masked": output.masked}
-        first = output.unverified[:MOST_LISTED]
-        return cls(name=output.recorded.name, form=output.form, first_unverified=first, **counts)
+        figures = set(output.varying_figures)
+        whole = [place for place in output.unverified if place not in figures]
+        counts = {
+            "verified": output.verified,
+            "unverified": len(whole),
+            "masked": output.masked,
+            "varying": len(figures),
+        }
+        return cls(name=output.recorded.name, form=output.form, first_unverified=whole[:MOST_LISTED], **counts)
 
 
 class ProgramResult(WithRows):

@@ -38,6 +38,9 @@ class Figure(NamedTuple):
     """This is the path of the figure's field and the text before it, with `#` for each number."""
     text: str
     least_seconds: float
+    line: int = 0
+    """This is the position of its line, in an output that has lines."""
+    is_in_a_column: bool = False
 
     @property
     def is_zero(self) -> bool:
@@ -45,7 +48,7 @@ class Figure(NamedTuple):
 
     @property
     def is_named_as_measured(self) -> bool:
-        return bool(_MEASURED.search(self.label))
+        return not self.is_in_a_column and bool(_MEASURED.search(self.label))
 
 
 class Durations:
@@ -56,28 +59,36 @@ class Durations:
         self._results = set(results)
         self.figures: list[Figure] = []
 
-    def masked(self, text: str, path: str = "") -> str:
+    def masked(self, text: str, path: str = "", line: int = 0) -> str:
         def replaced(found: re.Match[str]) -> str:
             start, whole = found.start("figure"), found.string
             before = _NUMBER.sub("#", whole[max(0, start - 4 * _LONGEST_LABEL) : start])[-_LONGEST_LABEL:]
             label = f"{path}: {before}" if path else before
             if label in self._results or names_an_error(label):
                 return found[0]
+            least_seconds = _least_seconds(found["figure"], found["unit"] or "")
             is_an_age = _FROM_THE_CLOCK.search(label + whole[found.end() : found.end() + 12])
-            self.figures.append(Figure(label, found["figure"], 0.0 if is_an_age else _least_seconds(found)))
+            self.figures.append(Figure(label, found["figure"], 0.0 if is_an_age else least_seconds, line))
             return whole[found.start() : start] + MARK
 
         return _WITH_A_UNIT.sub(replaced, _WITH_A_NAME.sub(replaced, text))
+
+    def masked_cell(self, text: str, row: str, unit: str, line: int) -> str:
+        """Mask a cell of a column of times. `row` is the first cell of its row."""
+        label = f"{_NUMBER.sub('#', row)[:_LONGEST_LABEL]}, under {unit}"
+        if label in self._results:
+            return text
+        self.figures.append(Figure(label, text, _least_seconds(text, unit.lower()), line, is_in_a_column=True))
+        return MARK
 
 
 def names_an_error(label: str) -> bool:
     return bool(_AN_ERROR.search(label))
 
 
-def _least_seconds(found: re.Match[str]) -> float:
+def _least_seconds(figure: str, unit: str) -> float:
     """Return the shortest time that may have been rounded up to the figure. With no known unit, that is 0."""
-    unit = found["unit"] or ""
-    number = _NUMBER.fullmatch(found["figure"].removesuffix(unit).strip())
+    number = _NUMBER.fullmatch(figure.removesuffix(unit).strip())
     if number is None:
         return 0.0
     last_digit = 10.0 ** -len(number[1] or "")

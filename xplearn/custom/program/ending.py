@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, JsonValue
 
 from xplearn.core.data import Count, Data, Sha256, unless_empty
-from xplearn.custom.program.outputs import Form
+from xplearn.custom.program.outputs import Form, Mask, Parts, parts_of
 from xplearn.custom.program.settings import ResultFiles
 from xplearn.custom.program.traffic import Traffic
 from xplearn.proxy.program.environment import MOST_SECRET_VARIABLES, SecretVariable
@@ -41,13 +41,24 @@ class Output(Data):
     form: Form
     verified: Count
     unverified: list[str]
-    """A replay need not repeat the lines with these numbers, or the fields at these paths."""
+    """A replay need not repeat these: lines by number, figures of a line such as `4:2`, or fields by path."""
     masked: Count = unless_empty(0)
     """So many of the verified parts have a duration, which is not verified."""
     timed_results: list[str] = unless_empty([])
     """The figures with these labels have a unit of time, but are results."""
     unordered: list[str] = unless_empty([])
     """The lines like those with these numbers, or the rows at these paths, may come in any order."""
+    lists_in_any_order: bool = unless_empty(False)
+    """If true, the program's calls overlapped, so the items of a list may come in any order."""
+
+    @property
+    def varying_figures(self) -> list[str]:
+        """These stand in lines that are otherwise verified."""
+        return [place for place in self.unverified if ":" in place] if self.form == "lines" else []
+
+    def parts(self, content: bytes, mask: Mask) -> Parts:
+        """Split a version of this output."""
+        return parts_of(self.recorded.name, content, mask, self.timed_results, any_order=self.lists_in_any_order)
 
 
 class EarlierFile(Data):
@@ -90,7 +101,7 @@ class Execution(Data):
     last_lines: list[str] = Field(default=[])
     """These are the last of the printed lines that are verified and hold a number, as they are masked."""
     unverified_figure: str = ""
-    """The last printed line that looks like a result is this one, and it is not verified."""
+    """Of the lines and fields that may hold a result and are not wholly verified, this is the most like one."""
     has_a_verified_number: bool = False
     variables: list[str] = Field(default=[])
     """The program reads these variables, which the author had set. Their values are not stored."""

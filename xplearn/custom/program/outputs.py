@@ -9,12 +9,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from xplearn.core.data import brief, canonical, differences
-from xplearn.custom.program import order
+from xplearn.custom.program import lists, order, tables, varying
 from xplearn.custom.program.durations import MARK, Durations, Figure, names_an_error
 from xplearn.providers.formats.base import parse_reply
 from xplearn.record.redaction import REDACTED
@@ -32,9 +32,14 @@ _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostna
 _FULL_PATH = re.compile(r"(?<![\w>.:/])/(?:home|root|usr|opt|Users|var|tmp|mnt|work\w*)/|site-packages|\b[A-Z]:\\")
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?!\d)")
 _A_MONTH = 30 * 24 * 3600
-_WHOLE_NUMBER = re.compile(r"\d[\d.,]*")
 _FIGURE = re.compile(r"\d ?%|(?<![\w.:/-])-?\d+\.\d+(?![\w/]|\.\d)")
+_COUNT = re.compile(r"(?<![\w./])\d+(?: ?/ ?| of | out of )\d+(?![\w/])|(?<!\S)\d+[ \t|│]+\d+(?!\S)")
+_SCORES = "score|acc|accuracy|correct|reward|success|solved|passed|wins?|em|f1"
+_NAMED_SCORE = re.compile(rf"(?i)(?<![a-z])(?:{_SCORES})(?:[_ ]rate)?[\"' :=]+-?\d")
+_COUNTER = re.compile(r"^\[ ?\d+/\d+\]")
+_PROGRESS = re.compile(r"\[ ?\d+/\d+\]|\brunning\b")
 _NUMBER = re.compile(r"\d")
+_TOKEN = re.compile(r"[\w.]+")
 _ONLY_A_DURATION = re.compile(rf'(?:[^\d:=]*[:=])?[ "]*{MARK}"?')
 
 
@@ -44,12 +49,21 @@ class Parts(NamedTuple):
     """This is a list of lines, or a JSON value."""
     durations: Sequence[Figure] = ()
     """These were masked."""
+    any_order: bool = False
+    """If true, the items of a list may come in any order."""
+
+    def compared(self) -> Any:
+        """Return the content without what no replay needs to repeat."""
+        if self.form != "lines":
+            return lists.sorted_in_fields(self.content) if self.any_order else self.content
+        lines = (varying.rounded(varying.without_padding(line)) for line in self.content)
+        return list(map(lists.sorted_in_a_line, lines) if self.any_order else lines)
 
 
 class Pins(NamedTuple):
     verified: int
     unverified: list[str]
-    """These are the numbers of lines, or the paths of fields with `[]` for any position in a list."""
+    """These are the numbers of lines, `4:2` for a line's second number, or paths with `[]` for any row of a list."""
     has_a_number: bool
     masked: int = 0
     """So many of the verified lines or fields have a duration, which is not verified."""
@@ -61,7 +75,7 @@ class Moved(NamedTuple):
     problem: str
 
 
-def parts_of(name: str, content: bytes, mask: Mask, results: Collection[str] = ()) -> Parts:
+def parts_of(name: str, content: bytes, mask: Mask, results: Collection[str] = (), *, any_order: bool = False) -> Parts:
     """Return the output's lines or fields, with times, durations and the run's own paths masked.
 
     A figure whose label is among `results` is no duration.
@@ -75,8 +89,9 @@ def parts_of(name: str, content: bytes, mask: Mask, results: Collection[str] = (
     durations = Durations(results)
     with suppress(ValueError, csv.Error, RecursionError):
         if (fields := _fields(PurePosixPath(name).suffix.lower(), text)) is not None:
-            return Parts("fields", _masked_fields(fields, mask, durations), durations.figures)
-    return Parts("lines", [durations.masked(mask(line)) for line in lines_of(text)], durations.figures)
+            return Parts("fields", _masked_fields(fields, mask, durations), durations.figures, any_order)
+    lines = [durations.masked(mask(line), line=position) for position, line in enumerate(lines_of(text))]
+    return Parts("lines", tables.with_times_masked(lines, durations), durations.figures, any_order)
 
 
 def lines_of(text: str) -> list[str]:
@@ -117,33 +132,68 @@ def pins_of(recorded: Parts, replayed: Parts | None) -> Pins:
     """Return what the replay repeated, less what would differ on a reviewer's machine or in another hour."""
     if recorded.form == "bytes":
         return Pins(0, [], False)
-    again = replayed.content if replayed and replayed.form == recorded.form else []
-    return (
-        _pinned_lines(recorded.content, again) if recorded.form == "lines" else _pinned_fields(recorded.content, again)
-    )
+    again = replayed.compared() if replayed and replayed.form == recorded.form else []
+    if recorded.form == "lines":
+        return _pinned_lines(recorded.compared(), again)
+    return _pinned_fields(recorded.compared(), again)
 
 
 def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
+    figures = varying.figures_that_vary(recorded, replayed)
+    ours, theirs = ([varying.masked(line, figures) for line in lines] for lines in (recorded, replayed))
     # If "[4/8] task 3" did not repeat, then "[1/8] task 0" did so only by the luck of threads.
-    unsteady = {_shape(line) for line in Counter(recorded) - Counter(replayed)}
-    pinned, unverified = [], []
-    for number, line in enumerate(recorded, 1):
-        is_unsteady = _shape(line) in unsteady or _is_of_this_machine(line) or _OF_THE_SETUP.search(line)
-        if line and (is_unsteady or _ONLY_A_DURATION.fullmatch(line)):
+    lost = Counter(ours) - Counter(theirs)
+    beginnings = set(map(varying.beginning, lost))
+    layouts = {varying.layout(line) for line in lost if _PROGRESS.search(line)}
+    pinned, unverified = {}, []
+    for number, (whole, line) in enumerate(zip(recorded, ours, strict=True), 1):
+        is_progress = _PROGRESS.search(line) and varying.layout(line) in layouts
+        is_unsteady = is_progress or varying.beginning(line) in beginnings
+        is_of_the_setup = _is_of_this_machine(whole) or _OF_THE_SETUP.search(line)
+        if line and (is_unsteady or is_of_the_setup or _ONLY_A_DURATION.fullmatch(line)):
             unverified.append(str(number))
         elif line:
-            pinned.append(line)
-    return Pins(len(pinned), unverified, any(map(_NUMBER.search, pinned)), sum(MARK in line for line in pinned))
+            pinned[number] = line
+    unverified += varying.places(recorded, pinned, figures)
+    lines = pinned.values()
+    return Pins(len(lines), unverified, any(map(_NUMBER.search, lines)), sum(MARK in line for line in lines))
 
 
-def _shape(line: str) -> tuple[str, ...]:
-    """Return the text before the line's first two numbers."""
-    return tuple(_WHOLE_NUMBER.split(line, maxsplit=2)[:2])
+def as_pinned(recorded: Parts, unverified: Collection[str], replayed: Parts) -> tuple[list[str], list[str]]:
+    """Return both outputs' lines as they are compared. A recorded line that is not verified is empty."""
+    ours, left_out = recorded.compared(), set(unverified)
+    figures = varying.at_places(ours, unverified)
+    pinned = ["" if str(number) in left_out else varying.masked(line, figures) for number, line in enumerate(ours, 1)]
+    return pinned, [varying.masked(line, figures) for line in replayed.compared()]
+
+
+def quotable_lines(recorded: Parts, unverified: Collection[str]) -> list[str]:
+    """Return the verified lines, with a mark for each figure in them that is not verified."""
+    pinned, _ = as_pinned(recorded, unverified, Parts("lines", []))
+    return [pin if varying.MARK in pin else line for line, pin in zip(recorded.content, pinned, strict=True) if pin]
 
 
 def may_be_a_result(line: str) -> bool:
-    """Return whether a masked line holds a percentage or a decimal, and is no version or bar of progress."""
-    return bool(_FIGURE.search(line)) and not _OF_THE_SETUP.search(line)
+    """Return whether a masked line holds a decimal, a share or a score, and is no version or bar of progress."""
+    has_a_figure = _FIGURE.search(line) or _COUNT.search(_COUNTER.sub("", line)) or names_a_score(line)
+    return bool(has_a_figure) and not _OF_THE_SETUP.search(line)
+
+
+def names_a_score(line: str) -> bool:
+    return bool(_NAMED_SCORE.search(line))
+
+
+def likeness_to_a_result(line: str) -> tuple[bool, ...]:
+    """Return a key by which a score sorts after other figures, and those after progress and plain text."""
+    is_a_result = may_be_a_result(line)
+    return is_a_result and not _PROGRESS.search(line), is_a_result, names_a_score(line), bool(_FIGURE.search(line))
+
+
+def unverified_scores(recorded: Parts, unverified: Collection[str]) -> list[str]:
+    """Return each field that is named as a score and is not verified, with one of its values."""
+    left_out = set(unverified)
+    fields = {path: f"{path}: {brief(leaf, 100)}" for path, leaf in _leaves(recorded.content) if path in left_out}
+    return list(filter(names_a_score, fields.values()))
 
 
 def _pinned_fields(recorded: Any, replayed: Any) -> Pins:
@@ -225,27 +275,51 @@ def first_difference(recorded: Parts, unverified: Collection[str], replayed: Par
     if replayed.form != recorded.form:
         return "the replay writes it in another form"
     if recorded.form == "lines":
-        return _missing_line(recorded.content, set(unverified), replayed.content)
+        return _missing_line(recorded, unverified, replayed)
     pinned = _values_by_path(recorded.content).keys() - set(unverified)
-    for place, was, now in differences(_only(pinned, recorded.content), _only(pinned, replayed.content)):
+    ours, theirs = _only(pinned, recorded.compared()), _only(pinned, replayed.compared())
+    for place, was, now in differences(ours, _aligned(ours, theirs)):
         return f"{place or 'it'} was {was}, but the replay gives {now}"
     return None
+
+
+def _aligned(recorded: Any, replayed: Any) -> Any:
+    """Return the replay's value for a comparison, in which the first row that has changed stands opposite its like."""
+    if isinstance(recorded, dict) and isinstance(replayed, dict):
+        return {key: _aligned(recorded.get(key), part) for key, part in replayed.items()}
+    if recorded == replayed or not (_has_rows(recorded) and _has_rows(replayed)):
+        return replayed
+    left = Counter(map(canonical, replayed))
+    for position, row in enumerate(recorded):
+        if left[canonical(row)]:
+            left[canonical(row)] -= 1
+            continue
+        new = Counter(map(canonical, replayed)) - Counter(map(canonical, recorded))
+        changed = [other for other in replayed if canonical(other) in new]
+        if changed:
+            return [*recorded[:position], min(changed, key=partial(_distance, row)), *recorded[position + 1 :]]
+        break
+    return replayed
+
+
+def _distance(row: Any, other: Any) -> tuple[int, int]:
+    """Count the fields in which two rows differ: first those that are no scores, and then all."""
+    places = [place for place, _, _ in differences(row, other)]
+    return sum(not names_a_score(f"{place}: 0") for place in places), len(places)
 
 
 def moved(recorded: Parts, unverified: Collection[str], replayed: Parts, *, in_step: bool) -> list[Moved]:
     """Return the pinned figures that have changed places, where only their order says what they belong to."""
     if recorded.form != replayed.form or recorded.form == "bytes":
         return []
-    left_out = set(unverified)
     if recorded.form == "lines":
-        pinned = ["" if str(number) in left_out else line for number, line in enumerate(recorded.content, 1)]
-        swaps = order.swaps(pinned, replayed.content, in_step=in_step)
+        swaps = order.swaps(*as_pinned(recorded, unverified, replayed), in_step=in_step)
         return [Moved(str(swap.kind + 1), _about(swap)) for swap in swaps]
-    paths = _values_by_path(recorded.content).keys() - left_out
-    theirs = dict(_lists_of_rows(paths, replayed.content))
+    paths = _values_by_path(recorded.content).keys() - set(unverified)
+    theirs = dict(_lists_of_rows(paths, replayed.compared()))
     return [
         Moved(path, _about(swap))
-        for (path, owner), rows in dict(_lists_of_rows(paths, recorded.content)).items()
+        for (path, owner), rows in dict(_lists_of_rows(paths, recorded.compared())).items()
         for swap in order.swaps(rows, theirs.get((path, owner), []), in_step=in_step)
     ]
 
@@ -271,18 +345,27 @@ def _lists_of_rows(
                 yield from _lists_of_rows(paths, part, f"{path}[]", hash((owner, row)))
 
 
-def _missing_line(recorded: list[str], unverified: Collection[str], replayed: list[str]) -> str | None:
-    left = Counter(replayed)
-    for number, line in enumerate(recorded, 1):
-        if line and str(number) not in unverified:
-            left[line] -= 1
-            if left[line] < 0:
-                new_lines = Counter(replayed) - Counter(recorded)
-                return f"line {number:,} was {brief(line, 200)}, but {_nearest(line, new_lines)}"
-    return None
+def _missing_line(recorded: Parts, unverified: Collection[str], replayed: Parts) -> str | None:
+    """Of the pinned lines that the replay lacks, describe the first of those most like a result."""
+    ours, theirs = as_pinned(recorded, unverified, replayed)
+    left, missing = Counter(theirs), []
+    for position, line in enumerate(ours):
+        left[line] -= 1
+        if line and left[line] < 0:
+            missing.append(position)
+    if not missing:
+        return None
+    position = max(missing, key=lambda position: likeness_to_a_result(recorded.content[position]))
+    new_lines = {line: text for line, text in zip(theirs, replayed.content, strict=True) if line and left[line] > 0}
+    nearest = _nearest(ours[position], new_lines)
+    now = f"gives {brief(new_lines[nearest], 200)}" if nearest else "does not give it"
+    return f"line {position + 1:,} was {brief(recorded.content[position], 200)}, but the replay {now}"
 
 
-def _nearest(line: str, new_lines: Collection[str]) -> str:
-    words = set(line.split())
-    nearest = max(filter(None, new_lines), key=lambda new: len(words.intersection(new.split())), default=None)
-    return f"the replay gives {brief(nearest, 200)}" if nearest else "the replay does not give it"
+def _nearest(line: str, new_lines: Collection[str]) -> str | None:
+    words, beginning = set(_TOKEN.findall(line)), varying.beginning(line)
+
+    def likeness(new: str) -> tuple[bool, int]:
+        return varying.beginning(new) == beginning, len(words.intersection(_TOKEN.findall(new)))
+
+    return max(new_lines, key=likeness, default=None)

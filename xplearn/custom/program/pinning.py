@@ -1,6 +1,7 @@
 """The outputs of a recording are held against those of its first replay, which shows what an audit can verify."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from xplearn.core.files import MB
@@ -18,19 +19,14 @@ MOST_LAST_LINES = 12
 LONGEST_QUOTE = 300
 
 
-class PrintedLine(NamedTuple):
-    text: str
-    masked: str
-    is_verified: bool
-    may_hide_a_result: bool
-    """If true, its only figure was masked as a duration, though it repeats and nothing says that it was measured."""
-
-
 class PinnedOutput(NamedTuple):
     output: Output
     has_a_number: bool = False
     """If true, a verified part holds a number."""
-    printed: Sequence[PrintedLine] = ()
+    printed: Sequence[str] = ()
+    """These printed lines are verified, as they are masked."""
+    doubtful: Sequence[str] = ()
+    """These lines or fields have a figure that may be a result, and that is not verified."""
 
 
 def pinned_outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[PinnedOutput]:
@@ -54,9 +50,10 @@ def pinned_outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[
 
 def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], replay: Replay) -> PinnedOutput:
     name, mask = versions[0].name, replay.tolerance.masked
-    ours, theirs = (outputs.parts_of(name, content, mask) for content in contents)
+    split = partial(outputs.parts_of, name, mask=mask, any_order=not replay.in_step)
+    ours, theirs = (split(content) for content in contents)
     if results := durations.labels_of_results(ours.durations, theirs.durations, replay.seconds):
-        ours, theirs = (outputs.parts_of(name, content, mask, results) for content in contents)
+        ours, theirs = (split(content, results=results) for content in contents)
     pins = outputs.pins_of(ours, theirs)
     output = Output(
         recorded=versions[0],
@@ -66,38 +63,39 @@ def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], re
         unverified=pins.unverified,
         masked=pins.masked,
         timed_results=results,
+        lists_in_any_order=ours.any_order,
         unordered=sorted(
             {moved.kind for moved in outputs.moved(ours, pins.unverified, theirs, in_step=replay.in_step)}
         ),
     )
-    if name not in PRINTED:
-        return PinnedOutput(output, pins.has_a_number)
-    repeated = durations.repeated(ours.durations, theirs.durations)
-    doubtful = {figure for figure in repeated if not figure.is_named_as_measured and not figure.is_zero}
-    unverified, printed = set(pins.unverified), []
-    for number, (text, masked) in enumerate(zip(outputs.lines_of(contents[0].decode()), ours.content, strict=True), 1):
-        figures = outputs.parts_of(name, text.encode(), mask).durations if durations.MARK in masked else ()
-        may_hide_a_result = not doubtful.isdisjoint(figures) and not outputs.may_be_a_result(masked)
-        printed.append(PrintedLine(text, masked, str(number) not in unverified, may_hide_a_result))
-    return PinnedOutput(output, pins.has_a_number, printed)
+    if ours.form != "lines":
+        return PinnedOutput(output, pins.has_a_number, doubtful=outputs.unverified_scores(ours, pins.unverified))
+    texts = outputs.lines_of(contents[0].decode("utf-8-sig"))
+    left_out = {int(place.partition(":")[0]) - 1 for place in pins.unverified}
+    if name not in PRINTED:  # a log has many figures that are no results
+        scores = [texts[position] for position in sorted(left_out) if outputs.names_a_score(ours.content[position])]
+        return PinnedOutput(output, pins.has_a_number, doubtful=scores)
+    doubtful = {position for position in left_out if outputs.may_be_a_result(ours.content[position])}
+    doubtful.update(_with_doubtful_durations(ours, theirs))
+    printed = outputs.quotable_lines(ours, pins.unverified)
+    return PinnedOutput(output, pins.has_a_number, printed, [texts[position] for position in sorted(doubtful)])
+
+
+def _with_doubtful_durations(recorded: outputs.Parts, replayed: outputs.Parts) -> set[int]:
+    """Return the positions of the lines with a masked figure that repeats, where nothing says that it was measured."""
+    repeated = durations.repeated(recorded.durations, replayed.durations)
+    return {figure.line for figure in repeated if not figure.is_named_as_measured and not figure.is_zero}
 
 
 def unverified_figure(pinned: Sequence[PinnedOutput]) -> str:
-    """Return the last printed line that looks like a result, if that is not verified."""
-    for one in pinned:
-        for line in reversed(one.printed):
-            if line.may_hide_a_result:
-                return line.text[:LONGEST_QUOTE]
-            if outputs.may_be_a_result(line.masked):
-                return "" if line.is_verified else line.text[:LONGEST_QUOTE]
-    return ""
+    """Return the last of the unverified lines and fields that are most like a result."""
+    doubtful = [text for one in pinned for text in reversed(one.doubtful)]
+    return max(doubtful, key=outputs.likeness_to_a_result, default="")[:LONGEST_QUOTE]
 
 
 def last_lines(pinned: Sequence[PinnedOutput]) -> list[str]:
     """Return the last verified lines with a number. They are standard output's, unless only the other has a result."""
-    streams = [
-        [line.masked for line in one.printed if line.is_verified and _can_be_quoted(line.masked)] for one in pinned
-    ]
+    streams = [list(filter(_can_be_quoted, one.printed)) for one in pinned]
     with_results = [lines for lines in streams if any(outputs.may_be_a_result(line) for line in lines)]
     return next(filter(None, [*with_results, *streams]), [])[-MOST_LAST_LINES:]
 

@@ -60,11 +60,11 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.unchecked.append("the program's result, since a replay repeats no number in its outputs")
         summary.notes["no_verified_output"] = NOTHING_VERIFIED
     if figure := execution.unverified_figure:
-        said = f"The last figure that the program printed is not verified: {brief(figure, 300)}"
+        said = f"A figure that may be a result is not verified, in: {brief(figure, 300)}"
         summary.answer.insert(0, f"{said}.")
-        summary.unchecked.append("the last figure that the program printed")
+        summary.unchecked.append("a figure that may be a result")
         summary.notes["unverified_figure"] = f"{said}."
-    if partial := [output.name for output in outputs if output.unverified or output.masked or output.form == "bytes"]:
+    if partial := [output.name for output in outputs if _row(output)[-1] != "-"]:
         summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
     if execution.inexact:
         summary.details.append("Not exact: the author's replay differed from the record in times or paths")
@@ -87,6 +87,8 @@ def _row(output: VerifiedOutput) -> list[str]:
     if output.unverified:
         first = ", ".join(place[:40] for place in output.first_unverified[:3])
         unverified.append(f"{counted(output.unverified, part)} ({first}{', ...' if output.unverified > 3 else ''})")
+    if output.varying:
+        unverified.append(f"{counted(output.varying, 'figure')} in other lines")
     if output.masked:
         unverified.append(f"the durations in {counted(output.masked, part)}")
     return [output.name, counted(output.verified, part), "; ".join(unverified) or "-"]

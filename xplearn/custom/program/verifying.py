@@ -26,6 +26,7 @@ from xplearn.custom.program.stored import StoredProgram
 from xplearn.custom.program.written import counterparts
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import DUMMY_KEY
+from xplearn.proxy.program.launching import PRINTED
 from xplearn.record.blobs import Blobs
 from xplearn.record.redaction import REDACTED
 
@@ -155,8 +156,8 @@ def _pinned_outputs(
             continue
         if (content := replay.written.content(pairs[name]) if name in pairs else None) is None:
             raise Mismatch(f"in a replay, the program does not write {name}")
-        split = partial(outputs.parts_of, name, mask=replay.tolerance.masked, results=output.timed_results)
-        yield output, split(blobs.get(sha256)), split(content)
+        mask = replay.tolerance.masked
+        yield output, output.parts(blobs.get(sha256), mask), output.parts(content, mask)
 
 
 def _moved_figures(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> list[str]:
@@ -181,35 +182,38 @@ def _check_the_order(ending: ProgramEnd, replay: Replay, expected: Expected, com
 
 
 def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> ProgramCheck:
-    verified = []
+    verified, quotable = [], set()
     for output, recorded, again in _pinned_outputs(ending, replay, blobs):
         name = output.recorded.name
         if problem := outputs.first_difference(recorded, output.unverified, again):
             raise Mismatch(f"{name}: {problem}")
-        but = " but for durations" if output.masked else ""
-        verified.append(f"{counted(output.verified, output.form.removesuffix('s'))} of {name}{but}")
-    _check_last_lines(ending, replay)
+        if name in PRINTED and recorded.form == "lines":
+            quotable.update(outputs.quotable_lines(recorded, output.unverified))
+        verified.append(
+            f"{counted(output.verified, output.form.removesuffix('s'))} of {name}{_but(output, recorded, again)}"
+        )
+    for line in ending.execution.last_lines if ending.execution else ():
+        if line not in quotable:
+            raise Mismatch(f"the evidence quotes the line {brief(line, 200)}, which the replay does not print")
+    repeats = f"the replay repeats {listed(verified, MOST_NAMED) or 'only the rows'}"
     if ending.rows is None and not (ending.execution and ending.execution.has_a_verified_number and verified):
         return ProgramCheck(
             "outputs", False, "no number that the program prints or writes repeats, so no result is verified"
         )
     if ending.rows is None and ending.execution and ending.execution.unverified_figure:
-        return ProgramCheck(
-            "outputs", False, "the last figure that the program printed does not repeat, or may be a duration"
-        )
-    return ProgramCheck("outputs", True, f"the replay repeats {listed(verified, MOST_NAMED) or 'only the rows'}")
+        return ProgramCheck("outputs", False, f"a figure that may be a result is not verified, though {repeats}")
+    return ProgramCheck("outputs", True, repeats)
 
 
-def _check_last_lines(ending: ProgramEnd, replay: Replay) -> None:
-    """The report quotes these lines, so they are held against the replay themselves."""
-    results = {output.recorded.name: output.timed_results for output in ending.outputs}
-    lines = set()
-    for name in replay.written.printed:
-        content = replay.written.content(name) or b""
-        lines.update(outputs.parts_of(name, content, replay.tolerance.masked, results.get(name, ())).content)
-    for line in ending.execution.last_lines if ending.execution else ():
-        if line not in lines:
-            raise Mismatch(f"the evidence quotes the line {brief(line, 200)}, which the replay does not print")
+def _but(output: Output, recorded: outputs.Parts, again: outputs.Parts) -> str:
+    """Name what may differ within the output's verified parts."""
+    exceptions = ["durations"] if output.masked else []
+    if output.varying_figures:
+        exceptions.append("figures that vary")
+    in_order = recorded._replace(any_order=False), again._replace(any_order=False)
+    if output.lists_in_any_order and outputs.first_difference(in_order[0], output.unverified, in_order[1]):
+        exceptions.append("the order within lists")
+    return f" but for {' and '.join(exceptions)}" if exceptions else ""
 
 
 def _likely_cause(ending: ProgramEnd) -> str:

@@ -32,7 +32,7 @@ def findings(trials: Trials, true: Outcome, ending: ProgramEnd) -> Rerun:
     calls = trials.calls.answered
     if not calls:
         return Rerun([], {})
-    scores: Scores = RowScores(true.rows, len(calls)) if true.rows else PrintedScores(true, ending.outputs)
+    scores: Scores = RowScores(true.rows, len(calls)) if true.rows else PrintedScores(true, ending)
     found = _whether_replies_matter(trials, scores)
     if true.rows and (observed := LeftOut(trials, true.rows).observation()):
         return Rerun(found.checks, {**found.notes, "calls_without_rows": f"{observed} {_MAY_PICK}"})
@@ -53,7 +53,7 @@ def _whether_replies_matter(trials: Trials, scores: Scores) -> Rerun:
     if scores.may_be_all_wrong:
         return not_checked("altered replies change no score, but the scores may be the worst possible already")
     if scores.may_be_masked:
-        return not_checked("altered replies change no verified number, but a result may have been taken for a duration")
+        return not_checked("altered replies change no verified number, but a result may be among the others")
     with_numbers = [call for call in calls.values() if call.has_numbers]
     if with_numbers and not ("swapped" in without_effect and any(map(trials.calls.can_swap, with_numbers))):
         return not_checked("altered texts change no score, but the embeddings or logprobs could not be swapped")

@@ -3,14 +3,13 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 from xplearn.core.data import canonical
 from xplearn.core.text import listed
 from xplearn.custom.program import outputs
 from xplearn.custom.program.dependence.trials import Outcome
-from xplearn.custom.program.ending import Output
+from xplearn.custom.program.ending import ProgramEnd
 from xplearn.custom.program.results import Rows
 from xplearn.custom.rows import ARM, KEYS
 
@@ -29,7 +28,7 @@ class Scores(Protocol):
     may_be_all_wrong: bool
     """If so, other wrong replies rightly change nothing."""
     may_be_masked: bool
-    """If so, a score may have changed unseen, since it looks like a duration."""
+    """If so, a score may have changed unseen, since it looks like a duration or is not verified."""
 
     def are_same_in(self, outcome: Outcome) -> bool: ...
 
@@ -66,12 +65,14 @@ class RowScores:
 class PrintedScores:
     """The scores are the figures that a word such as "accuracy" names, or else all the verified numbers."""
 
-    def __init__(self, true: Outcome, pinned: Sequence[Output]) -> None:
-        self._unverified = {output.recorded.name: output.unverified for output in pinned}
+    def __init__(self, true: Outcome, ending: ProgramEnd) -> None:
+        self._unverified = {output.recorded.name: output.unverified for output in ending.outputs}
         self._parts = {name: _with_numbers_only(parts) for name, parts in true.outputs.items()}
         self._figures = _figures_in(true)
         masked = (figure for parts in true.outputs.values() for figure in parts.durations)
-        self.may_be_masked = not self._figures and not all(figure.is_named_as_measured for figure in masked)
+        are_measured = all(figure.is_named_as_measured or figure.is_in_a_column for figure in masked)
+        has_an_unverified_figure = bool(ending.execution and ending.execution.unverified_figure)
+        self.may_be_masked = not self._figures and (has_an_unverified_figure or not are_measured)
         if self._figures:
             self.description = f"the figures in its output ({listed([found[0] for found in self._figures], 3)})"
             self.may_be_all_wrong = all(_is_zero(found[1] or found[2]) for found in self._figures)

@@ -42,7 +42,7 @@ def outcome_of(replay: Replay, expected: Expected, ending: ProgramEnd) -> Outcom
     for output in (output for output in ending.outputs if output.verified):
         name = output.recorded.name
         content = written.content(pairs[name]) if name in pairs else None
-        parts[name] = outputs.parts_of(name, content or b"", replay.tolerance.masked, output.timed_results)
+        parts[name] = output.parts(content or b"", replay.tolerance.masked)
     return Outcome([], parts)
 
 
