@@ -15,7 +15,7 @@ from xplearn.envs.scoring.exact import (
     same_items,
 )
 from xplearn.envs.scoring.grade import Grade
-from xplearn.envs.scoring.lists import items_of
+from xplearn.envs.scoring.lists import is_list_of
 from xplearn.envs.scoring.mathematics import same_mathematics
 from xplearn.envs.scoring.spelling import label_key
 from xplearn.envs.task_file.task import FileTask
@@ -67,7 +67,7 @@ class Scoring:
             return any(is_right(given, one, task.question) for one in right)
 
         # Naming several of the right answers, and nothing else, is right too.
-        names_several = bool(task.alternatives) and all(map(is_one_of_them, items_of(answer)))
+        names_several = bool(task.alternatives) and is_list_of(answer, is_one_of_them)
         return float(names_several or is_one_of_them(answer))
 
     def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
