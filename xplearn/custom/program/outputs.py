@@ -289,16 +289,17 @@ def _aligned(recorded: Any, replayed: Any) -> Any:
         return {key: _aligned(recorded.get(key), part) for key, part in replayed.items()}
     if recorded == replayed or not (_has_rows(recorded) and _has_rows(replayed)):
         return replayed
-    left = Counter(map(canonical, replayed))
-    for position, row in enumerate(recorded):
-        if left[canonical(row)]:
-            left[canonical(row)] -= 1
-            continue
-        new = Counter(map(canonical, replayed)) - Counter(map(canonical, recorded))
-        changed = [other for other in replayed if canonical(other) in new]
-        if changed:
-            return [*recorded[:position], min(changed, key=partial(_distance, row)), *recorded[position + 1 :]]
-        break
+    ours, theirs = list(map(canonical, recorded)), list(map(canonical, replayed))
+    left = Counter(theirs)
+    new = left - Counter(ours)
+    changed = [row for row, text in zip(replayed, theirs, strict=True) if text in new]
+    if not changed:
+        return replayed
+    for position, text in enumerate(ours):
+        if not left[text]:
+            nearest = min(changed, key=partial(_distance, recorded[position]))
+            return [*recorded[:position], nearest, *recorded[position + 1 :]]
+        left[text] -= 1
     return replayed
 
 

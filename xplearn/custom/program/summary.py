@@ -64,7 +64,7 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer.insert(0, f"{said}.")
         summary.unchecked.append("a figure that may be a result")
         summary.notes["unverified_figure"] = f"{said}."
-    if partial := [output.name for output in outputs if _row(output)[-1] != "-"]:
+    if partial := [output.name for output in outputs if _has_unverified_parts(output)]:
         summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
     if execution.inexact:
         summary.details.append("Not exact: the author's replay differed from the record in times or paths")
@@ -78,6 +78,10 @@ def _table(outputs: list[VerifiedOutput]) -> list[Block]:
     table: Block = [["Output", "Verified", "Not verified"], *map(_row, shown)]
     more = len(outputs) - len(shown)
     return [table, f"The evidence lists {counted(more, 'more output')}."] if more else [table]
+
+
+def _has_unverified_parts(output: VerifiedOutput) -> bool:
+    return output.form == "bytes" or bool(output.unverified or output.varying or output.masked)
 
 
 def _row(output: VerifiedOutput) -> list[str]:
