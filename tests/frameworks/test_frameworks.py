@@ -33,8 +33,8 @@ def record_and_audit(cli, interpreter, program, *arguments):
 @pytest.mark.parametrize(
     ("interpreter", "program", "calls"),
     [
-        (sys.executable, "with_openai.py", 8),
-        (sys.executable, "with_anthropic.py", 3),
+        pytest.param(sys.executable, "with_openai.py", 8, marks=pytest.mark.slow),
+        pytest.param(sys.executable, "with_anthropic.py", 3, marks=pytest.mark.slow),
         pytest.param(PYTHON, "with_langchain.py", 10, marks=heavy),
         pytest.param(PYTHON, "with_litellm.py", 10, marks=heavy),
         pytest.param(PYTHON, "with_dspy.py", 4, marks=heavy),
@@ -42,7 +42,6 @@ def record_and_audit(cli, interpreter, program, *arguments):
     ],
     ids=["openai", "anthropic", "langchain", "litellm", "dspy", "node"],
 )
-@pytest.mark.slow
 def test_a_program_is_recorded_and_replayed_unchanged(cli, provider, env, interpreter, program, calls):  # noqa: F811
     env(OPENROUTER_API_KEY="a-key-for-openrouter")
     if program == "with_dspy.py":
