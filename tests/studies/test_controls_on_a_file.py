@@ -108,6 +108,15 @@ def test_a_store_is_refused_for_the_tasks_that_it_learned_from_and_serves_others
     assert done.methods["summaries"]["advised"] == 4
 
 
+def test_a_store_takes_the_lessons_of_the_first_seed_only(study):
+    write_tasks(rows(4))
+    done = study("summaries", "--experience-db", STORE, "--seeds", 3, "--jobs", 3, model=pupil(knows=bool))
+    savers = [path.stem for path in only_run().glob("*.jsonl") if '"saved"' in path.read_text()]
+    assert done.code == 0
+    assert len(lines(STORE)) == 4
+    assert savers == ["study-summaries-0"]
+
+
 def test_the_summariser_of_a_store_is_never_shown_an_answer(study):
     done = study("summaries", "--experience-db", STORE, model=pupil(knows=bool))
     assert len(lines(STORE)) == 12

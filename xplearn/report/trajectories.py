@@ -30,7 +30,7 @@ class ShownCall(NamedTuple):
     is_first_try: bool
 
 
-class ShownStep(NamedTuple):
+class ViewWithCalls(NamedTuple):
     view: StepView
     calls: list[ShownCall]
     anchor: str
@@ -39,7 +39,7 @@ class ShownStep(NamedTuple):
 class Trajectory(NamedTuple):
     episode: Episode | None
     """Some calls have no episode, such as those of a user's own function."""
-    steps: list[ShownStep]
+    steps: list[ViewWithCalls]
 
 
 def trajectories(output: RunOutput) -> tuple[dict[str, list[Trajectory]], int]:
@@ -48,10 +48,10 @@ def trajectories(output: RunOutput) -> tuple[dict[str, list[Trajectory]], int]:
     found: defaultdict[str, list[Trajectory]] = defaultdict(list)
     counts: defaultdict[str, int] = defaultdict(int)
 
-    def shown(view: StepView) -> ShownStep:
+    def shown(view: StepView) -> ViewWithCalls:
         counts[view.unit] += 1
         tries = [made for number in view.calls for made in calls[view.unit].pop(number, [])]
-        return ShownStep(view, tries, f"{view.unit}.step-{counts[view.unit]}")
+        return ViewWithCalls(view, tries, f"{view.unit}.step-{counts[view.unit]}")
 
     for episode in output.episodes():
         numbers = [*episode.calls, *(number for step in episode.steps for number in step.calls)]

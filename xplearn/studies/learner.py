@@ -50,7 +50,7 @@ class Learner:
         count: Callable[[Trial | None, Kind, str], None],
         leader: "Learner | None",
     ) -> None:
-        self._study, self._plan, self._unit = study, plan, unit
+        self._study, self._plan, self._seed, self._unit = study, plan, seed, unit
         self._lock: threading.Lock = leader._lock if leader else threading.Lock()
         self._trial: Trial | None = None
         self.room = Room()
@@ -184,6 +184,9 @@ class Learner:
         self._trial.attempts[-1].advice_notes, self._trial.attempts[-1].retrieved = notes, list(ids)
 
     def _save(self, entry: StoreEntry) -> None:
+        # A store holds one lesson a task. If every seed added its own, the quickest seed would decide which.
+        if not self._study.is_game and self._seed != self._study.all_seeds[0]:
+            return
         # This is on the record, since a file that cannot be written stops the run.
         self._context.recorder.value("saved", entry.id, lambda: self._unit.live.files.save(self._plan.name, entry))
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from xplearn.agents.jitrl.episodes import RememberedEpisode
+from xplearn.agents.jitrl.episodes import RememberedEpisode, in_a_fixed_order
 from xplearn.campaign.episodes import Task
 from xplearn.campaign.resources import LocalResources
 from xplearn.core.data import digest
@@ -40,7 +40,7 @@ def saved_memories(study: StudySettings, inputs: StudyInputs, resources: LocalRe
             raise BadInput("jitrl can start from --start-from or from --memory, and not from both")
         saved = LineStore(resources.memory, RememberedEpisode).lines.values()
         of_this_game = [episode for episode in saved if episode.game == inputs.adventure.memory_key]
-        found["jitrl"] = SavedMemory(start=of_this_game, saves_to="named")
+        found["jitrl"] = SavedMemory(start=in_a_fixed_order(of_this_game), saves_to="named")
     return found
 
 

@@ -316,6 +316,19 @@ def test_runs_of_the_same_name_under_two_roots_both_add_to_a_memory(cli, monkeyp
     assert len(lines(Path("m.jsonl"))) == 6
 
 
+def test_a_run_starts_from_the_same_memory_whichever_seed_wrote_first(cli):
+    cli("adventure", "--memory-only", "--episodes", 2, "--seeds", 2, "--memory", "in-turn.jsonl", "--root", "first")
+    written = Path("in-turn.jsonl").read_text().splitlines(keepends=True)
+    Path("at-once.jsonl").write_text("".join(written[index] for index in (2, 0, 3, 1)))
+    starts = []
+    for name in ("in-turn", "at-once"):
+        cli("adventure", "--memory-only", "--episodes", 1, "--memory", f"{name}.jsonl", "--root", name)
+        arm = read(only_run(Path(name)) / "manifest.json")["definition"]["arms"]["agent"]
+        starts.append(arm["inputs"]["memories"]["jitrl"]["start"])
+    assert len(starts[0]) == 4
+    assert starts[0] == starts[1]
+
+
 def test_a_comparison_in_which_the_memory_could_change_nothing_is_refused(adventure):
     assert "could change nothing" in adventure("--compare", "--episodes", 1).refusal()
 

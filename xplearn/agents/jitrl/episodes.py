@@ -1,5 +1,6 @@
 """A memory is saved as whole episodes with their rewards, so that each run can compute returns with its own gamma."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,6 +12,8 @@ Points = Annotated[float, Field(ge=-1e12, le=1e12)]
 
 
 class RememberedStep(Data):
+    """A memory's file keeps this of a step: the state by which it is found again, the action and the reward."""
+
     description: str
     inventory: str
     observation: str
@@ -46,3 +49,19 @@ class RememberedEpisode(StoreEntry):
     @property
     def private(self) -> bool:
         return self.restricted
+
+
+def in_a_fixed_order(episodes: Sequence[RememberedEpisode]) -> list[RememberedEpisode]:
+    """Return the episodes run by run, and within a run unit by unit.
+
+    Units that run side by side write in the order in which they happen to end, and the memory breaks ties by order.
+    """
+    runs: dict[tuple[str, ...], list[RememberedEpisode]] = {}
+    for episode in episodes:
+        run_and_start = tuple(episode.source.split()[:2])
+        runs.setdefault(run_and_start, []).append(episode)
+    return [episode for of_a_run in runs.values() for episode in sorted(of_a_run, key=_unit_and_seed)]
+
+
+def _unit_and_seed(episode: RememberedEpisode) -> list[str]:
+    return episode.source.split()[2:4]
