@@ -11,6 +11,7 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.cli.terminal import note
 from xplearn.core.errors import BadInput
+from xplearn.methods.retrieval import DEFAULT_EMBEDDING_MODEL
 
 SMALL_SUMMARY = 200
 """A small model writes at most this many characters in each part of an experience."""
@@ -39,7 +40,7 @@ def gaia(
     ] = False,
     validation_file: options.ValidationFile = None,
     retrieval: options.RetrievalMode = "both",
-    embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
+    embedding_model: options.EmbeddingModel = DEFAULT_EMBEDDING_MODEL,
     top_k: options.TopK = 3,
     threshold: options.Threshold = 0.3,
     summary_model: Annotated[

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from xplearn.core.data import Data
+from xplearn.methods.retrieval import DEFAULT_EMBEDDING_MODEL
 from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.retrieval.keywords import KeywordIndex
 from xplearn.methods.retrieval.vectors import VectorIndex
@@ -18,7 +19,7 @@ _RANK_OFFSET = 60  # the constant of reciprocal rank fusion
 
 class SearchSettings(Data):
     mode: SearchMode = "both"
-    embedding_model: str = Field(default="all-MiniLM-L6-v2", pattern=r"^[\w.-]+(/[\w.-]+)?$", max_length=200)
+    embedding_model: str = Field(default=DEFAULT_EMBEDDING_MODEL, pattern=r"^[\w.-]+(/[\w.-]+)?$", max_length=200)
 
     def embedder(self, cache_file: Path | None = None) -> Embedder | None:
         return None if self.mode == "keyword" else Embedder(self.embedding_model, cache_file)
