@@ -9,6 +9,7 @@ from xplearn.cli import kb_memory, options
 from xplearn.cli.options import takes
 from xplearn.cli.terminal import note, note_next, say, say_json, shortened
 from xplearn.core.errors import BadInput
+from xplearn.methods.retrieval import DEFAULT_EMBEDDING_MODEL
 
 if TYPE_CHECKING:
     from xplearn.methods.summaries.experience import Experience
@@ -88,7 +89,7 @@ def search(
     context: Context,
     question: Annotated[str, Argument(metavar="QUESTION", help="The question to find experiences for.")],
     retrieval: options.RetrievalMode = "both",
-    embedding_model: options.EmbeddingModel = "all-MiniLM-L6-v2",
+    embedding_model: options.EmbeddingModel = DEFAULT_EMBEDDING_MODEL,
     top_k: options.TopK = 3,
     threshold: options.Threshold = 0.3,
     level: Annotated[int | None, takes("N", "Find only experiences from GAIA tasks of this level.", min=1)] = None,

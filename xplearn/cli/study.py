@@ -7,6 +7,7 @@ from typer import Argument, Context, Option
 
 from xplearn.cli import options
 from xplearn.cli.options import switch, takes
+from xplearn.methods.retrieval import DEFAULT_EMBEDDING_MODEL
 
 
 def _column(part: str) -> Any:
@@ -116,7 +117,8 @@ def study(
         Option(help="Find similar past tasks by meaning (the default), by words, or both ways."),
     ] = None,
     embedding_model: Annotated[
-        str | None, takes("NAME", "The model that measures similarity of meaning. By default all-MiniLM-L6-v2.")
+        str | None,
+        takes("NAME", f"The model that measures similarity of meaning. By default {DEFAULT_EMBEDDING_MODEL}."),
     ] = None,
     max_steps: Annotated[int | None, takes("N", "End each attempt after at most N steps.", min=1)] = None,
     time_limit: Annotated[
