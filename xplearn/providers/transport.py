@@ -3,7 +3,9 @@
 import ipaddress
 import re
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,6 +41,45 @@ def keys_in(headers: Mapping[str, str]) -> list[str]:
     return [value.split()[-1] for name, value in headers.items() if value.strip() and _KEY_HEADER.search(name)]
 
 
+class _Clients:
+    """Each request in flight has a client to itself, since a shared one looks at every connection for each request."""
+
+    def __init__(self, base_url: str, timeout: float, keep_alive: bool, trust: ssl.SSLContext | None) -> None:
+        # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.
+        trust_env = base_url.lower().startswith("https:") and not is_loopback(base_url)
+        try:
+            self._new = partial(
+                httpx2.Client,
+                headers={"user-agent": f"xplearn/{__version__}"},
+                timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
+                follow_redirects=False,
+                verify=trust or httpx2.create_ssl_context(trust_env=trust_env),
+                trust_env=trust_env,
+                # A kept connection that the server has closed meanwhile would look like a lost call.
+                limits=httpx2.Limits(max_keepalive_connections=int(keep_alive), keepalive_expiry=KEEP_ALIVE_SECONDS),
+                transport=TRANSPORT,
+            )
+            self._idle = [self._new()]
+        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+            raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
+
+    @contextmanager
+    def borrow(self) -> Iterator[httpx2.Client]:
+        """Lend the client that was used last, whose connection is the likeliest to be open."""
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = self._new()
+        try:
+            yield client
+        finally:
+            self._idle.append(client)
+
+    def close(self) -> None:
+        for client in self._idle.copy():
+            client.close()
+
+
 class Transport:
     def __init__(
         self, access: Access, timeout: float, *, keep_alive: bool = False, trust: ssl.SSLContext | None = None
@@ -49,24 +90,7 @@ class Transport:
         self._secrets = access.secrets
         self.key_variable = access.key_variable
         self._key = access.key
-        try:
-            self._client = httpx2.Client(
-                headers={"user-agent": f"xplearn/{__version__}"},
-                timeout=httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT),
-                follow_redirects=False,
-                verify=trust or True,
-                # A proxy could read plain HTTP, key and all, and cannot reach this machine's own servers.
-                trust_env=base_url.lower().startswith("https:") and not is_loopback(base_url),
-                # A kept connection that the server has closed meanwhile would look like a lost call.
-                limits=httpx2.Limits(
-                    max_connections=None,
-                    max_keepalive_connections=None if keep_alive else 0,
-                    keepalive_expiry=KEEP_ALIVE_SECONDS,
-                ),
-                transport=TRANSPORT,
-            )
-        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            raise BadInput(f"cannot use the proxy or certificate variables: {error}") from None
+        self._clients = _Clients(base_url, timeout, keep_alive, trust)
 
     def send(
         self,
@@ -83,7 +107,7 @@ class Transport:
         the headers that are recorded.
         """
         host, deadline = host_of(request.uri), Deadline(self._timeout)
-        secrets = [*self._secrets, *keys_in(headers)]
+        secrets, demand = [*self._secrets, *keys_in(headers)], demand_of(request)
         try:
             with deadline:
                 response, content = self._fetch(request, upload, headers, deadline, on_chunk, on_headers)
@@ -101,7 +125,7 @@ class Transport:
             body=Body(string=scrub_answer(text, secrets)),
         )
         form = form_of(request)
-        if isinstance(form.read(unstreamed(recorded, form, demand_of(request)) or recorded, COMPATIBLE), ApiError):
+        if isinstance(form.read(unstreamed(recorded, form, demand) or recorded, COMPATIBLE), ApiError):
             return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 
@@ -132,7 +156,10 @@ class Transport:
             fields = parse(request.body)
             payload = {"files": {"file": (fields.pop("file")["name"], upload)}, "data": fields}
         content, payload["extensions"] = bytearray(), {"trace": deadline.trace}
-        with self._client.stream(request.method, request.uri, headers=headers, **payload) as response:
+        with (
+            self._clients.borrow() as client,
+            client.stream(request.method, request.uri, headers=headers, **payload) as response,
+        ):
             streams = response.status_code == 200 and EVENT_STREAM in response.headers.get("content-type", "")
             limit = LONG_REPLY_LIMIT if streams or form.has_long_replies else REPLY_LIMIT
             if streams and on_headers:
@@ -152,7 +179,8 @@ class Transport:
         """Ask Ollama how many tokens the loaded model's context holds. Return None for any other server."""
         url = f"{self.base_url.removesuffix('/v1')}/api/ps"
         try:
-            listed = self._client.get(url, headers=self._key_headers(CHAT), timeout=CONNECT_TIMEOUT).json()
+            with self._clients.borrow() as client:
+                listed = client.get(url, headers=self._key_headers(CHAT), timeout=CONNECT_TIMEOUT).json()
         except (httpx2.HTTPError, ValueError):
             return None
         names = (model.lower(), f"{model.lower()}:latest")
@@ -161,7 +189,7 @@ class Transport:
         return length if isinstance(length, int) and length > 0 else None
 
     def close(self) -> None:
-        self._client.close()
+        self._clients.close()
 
 
 def is_loopback(url: str) -> bool:
