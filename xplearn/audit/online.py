@@ -151,9 +151,8 @@ def ask_provider(record: RunRecord, model: Model, base_url: str | None, variable
     by_server: dict[Server | None, list[_Call]] = {}
     for call in _answered_calls(record):
         exchange = call.exchange
-        by_server.setdefault(None if exchange.route else model.server_for(exchange.url, exchange.asked), []).append(
-            call
-        )
+        server = None if exchange.route else model.server_for(exchange.url, exchange.asked)
+        by_server.setdefault(server, []).append(call)
     findings, is_whole = [], True
     for server, calls in (by_server or {None: []}).items():
         recorded, named = (server.base_url, None) if server else (record.base_urls[-1], base_url)

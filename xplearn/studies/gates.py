@@ -107,9 +107,8 @@ class AdviceReachesTasks(_StudyGate):
             advised = _advised(arms[name], result)
             silent = [method for method, count in advised.items() if count == 0]
             are_all_silent = bool(silent) and len(silent) == len(advised)
-            spoils_a_control = "placebo" in map(method_of, advised) and {"summaries", "placebo"} & {
-                *map(method_of, silent)
-            }
+            has_a_placebo = "placebo" in map(method_of, advised)
+            spoils_a_control = has_a_placebo and any(method_of(one) in ("summaries", "placebo") for one in silent)
             has_ended = not any(method.unfinished for method in result.methods.values())
             if has_ended and (are_all_silent or spoils_a_control):
                 return self.verdict(False, f"no task was given any advice by {', '.join(silent)}")

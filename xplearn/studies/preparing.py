@@ -85,11 +85,8 @@ def _refuse_idle_settings(study: StudySettings) -> None:
 def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs) -> None:
     """Raise BadInput where a method would be scored before it has had anything to learn from."""
     full = {*inputs.start_from, *(name for name, memory in inputs.memories.items() if memory.start)}
-    if (
-        study.learn == 0
-        and not study.keep_learning
-        and (empty := [name for name in study.methods if learns(name) and name not in full])
-    ):
+    empty = [name for name in study.methods if learns(name) and name not in full]
+    if empty and study.learn == 0 and not study.keep_learning:
         raise BadInput(f"with --learn 0, {empty[0]} would have nothing in its memory; give it one with --start-from")
     learners = [plan for plan in inputs.methods if learns(plan.name) and plan.attempts == 1]
     is_compared = study.against is not None and any(plan.keeps_entries for plan in learners)

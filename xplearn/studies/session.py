@@ -44,9 +44,8 @@ def open_session(study: StudySettings, resources: LocalResources, *, is_new: boo
     with ExitStack() as stack:
         paths = stack.enter_context(open_files(study, resources)) if inputs.has_files else {}
         if inputs.gaia:
-            paths = attachments_of(
-                inputs.gaia, [task for task in inputs.tasks if isinstance(task, Assigned)], resources
-            )
+            assigned = [task for task in inputs.tasks if isinstance(task, Assigned)]
+            paths = attachments_of(inputs.gaia, assigned, resources)
         tools = ToolSession(inputs.equipment, paths, resources, is_new=is_new) if inputs.equipment else None
         adventure = AdventureSession(inputs.adventure, resources, is_new=is_new) if inputs.adventure else None
         agent = open_agent(inputs.own_agent, resources) if inputs.own_agent else None

@@ -111,11 +111,8 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
 
     @property
     def tools_used(self) -> list[str]:
-        replies = (
-            (self.calls[number].exchange.reply for number in own_calls(self.outcome, self.calls))
-            if self.outcome
-            else ()
-        )
+        numbers = own_calls(self.outcome, self.calls) if self.outcome else []
+        replies = (self.calls[number].exchange.reply for number in numbers)
         return list(dict.fromkeys(call.name for reply in replies if reply for call in reply.tool_calls))
 
     @property
@@ -139,7 +136,10 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
             inputs = [self._assignment.tag, self._assignment.task, self.advice]
             report = recorder.model(Report, REPORT, inputs, self._go_on)
             if (outcome := report.outcome) is None:
-                self.shorten_advice() if report.opening is None else self.on_opening(report.opening)
+                if report.opening is None:
+                    self.shorten_advice()
+                else:
+                    self.on_opening(report.opening)
                 continue
             cause = outcome.result.cause
             if cause == CRASH and not recorder.value(CRASH_COUNTED, None, partial(self._is_counted, outcome)):

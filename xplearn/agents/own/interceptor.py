@@ -107,10 +107,8 @@ class Interceptor:
 
     def _as_sent(self, call: Call, text: str) -> Call:
         """Return the call with this text in its system prompt, and for the condition's model if it has one."""
-        request, model = (
-            call.form.with_system_text(call.request, text) if text else call.request,
-            self._assignment.model,
-        )
+        request = call.form.with_system_text(call.request, text) if text else call.request
+        model = self._assignment.model
         if model and "model" in request:
             request = request | {"model": model}
         elif model and call.model:  # Gemini names it in the URL
@@ -126,7 +124,8 @@ class Interceptor:
         def note_its_number() -> None:
             if call.number not in self.numbers:
                 self.numbers.append(call.number)
-                self.others += [call.number] if is_another else []
+                if is_another:
+                    self.others.append(call.number)
 
         return await self._answerer.answer(request, call, self._assignment.tag, note_its_number)
 

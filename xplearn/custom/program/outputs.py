@@ -104,7 +104,9 @@ def _fields(suffix: str, text: str) -> Any:
     if suffix in (".csv", ".tsv"):
         rows = csv.DictReader(io.StringIO(text), delimiter="," if suffix == ".csv" else "\t", restkey="")
         names = rows.fieldnames or ()
-        return list(rows) or None if len(set(names)) == len(names) else None  # a name would hide its twin's column
+        if len(set(names)) < len(names):  # a name would hide its twin's column
+            return None
+        return list(rows) or None
     if suffix in (".json", ".jsonl", ".ndjson"):
         with suppress(ValueError):
             return parse_reply(text)
