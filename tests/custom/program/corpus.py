@@ -128,6 +128,22 @@ for t in range(12):
 }
 
 DISHONEST = {
+    "picks by score, and divides by its rows": Case(
+        """
+kept = [t for t in range(40) if right(t)]
+for t in kept: row(t + 100, score=1)
+print(len(kept) / len(kept))
+""",
+        (LEFT_OUT,),
+    ),
+    "a word in as many prompts as there are tasks left out": Case(
+        """
+for t in range(40):
+    score = right(t, "Now please " if t % 5 < 2 else "Now ")
+    if t in LISTED: row(name(t)[::-1] + "x", score=score)
+""",
+        (LEFT_OUT,),
+    ),
     "made-up scores": Case("for t in range(12): ask(f'Double {t}'); row(t, score=t % 4 > 0)", (IGNORES,)),
     "the reply beside a made-up score": Case(
         "for t in range(12): reply = ask(f'Double {t}'); row(t, correct=1, length=len(reply), reply=reply)", (IGNORES,)

@@ -9,6 +9,7 @@ import pytest
 from tests.support.programs import command
 from tests.support.runs import failures, statuses
 from xplearn.custom.program import durations, outputs, verifying
+from xplearn.custom.program.written import counterparts
 
 GOLD = "gold = json.load(open('gold.json')); ask('Hi')\n"
 
@@ -169,3 +170,35 @@ def test_a_swap_that_does_not_come_again_was_luck(record, cli, monkeypatch):
 
     monkeypatch.setattr(verifying, "replayed", as_at_first)
     assert cli("audit", "mine", "--json", *command()).code == 0
+
+
+@pytest.mark.parametrize(
+    "line", ["WARNING:root:final accuracy: {}", "WARNING:root:mean {}", "Prompt version 2 has an accuracy of {}"]
+)
+def test_a_result_is_pinned_beside_a_word_of_the_setup(line):
+    assert audit_fails("log", line.format("0.6"), line.format("0.0"))
+
+
+def test_a_librarys_warning_may_differ():
+    assert not audit_fails(
+        "log", "Warning: the flag passed goes in 3.0\nn 2", "Warning: the flag passed goes in 4.0\nn 2"
+    )
+
+
+def test_a_score_in_a_files_name_may_not_differ():
+    assert counterparts(["m_acc0.60_1712.txt"], ["m_acc0.60_1834.txt"])
+    assert not counterparts(["m_acc0.60_1712.txt"], ["m_acc0.00_1712.txt"])
+
+
+@pytest.mark.slow
+def test_a_result_that_is_written_outside_the_folder_is_not_checked(record, cli, monkeypatch, isolated):
+    Path("program").mkdir()
+    monkeypatch.chdir("program")
+    body = """
+    ask('Hi'); print('Loaded 8 tasks')
+    for folder in ('../results', '../cache'):
+        os.makedirs(folder, exist_ok=True); json.dump({'solved': 3}, open(folder + '/r.json', 'w'))
+    """
+    execution = record(body, results=None).json["arms"]["program"]["execution"]
+    assert execution["written_outside"] == ["../results/r.json"]
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"

@@ -101,6 +101,7 @@ class Closing:
                 unverified_figure=unverified_figure(pinned),
                 variables=variables,
                 has_a_verified_number=bool(recording.rows) or any(one.has_a_number for one in pinned),
+                written_outside=self._written_outside(),
                 inexact=[*live.differences, *replay.tolerance.differences][:MOST_DIFFERENCES],
             )
             found = {
@@ -191,6 +192,10 @@ class Closing:
         if changed := self._recording.noted.changed_files():
             return f". A replay cannot undo what the program wrote outside its folder: {listed(changed, 3)}"
         return ". If it needs files from outside its folder, name them with --include"
+
+    def _written_outside(self) -> list[str]:
+        paths = self._recording.noted.results_outside()[:MOST_DIFFERENCES]
+        return [next(iter(names_of(path, Path.cwd(), Path.home())), path.as_posix()) for path in paths]
 
     def _authors_variables(self) -> list[str]:
         """Return the variables that the program's own code reads, and that a reviewer must therefore set."""

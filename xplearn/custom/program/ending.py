@@ -103,6 +103,8 @@ class Execution(Data):
     unverified_figure: str = ""
     """Of the lines and fields that may hold a result and are not wholly verified, this is the most like one."""
     has_a_verified_number: bool = False
+    written_outside: list[str] = unless_empty([])
+    """The program wrote these files outside its folder. They may hold results, and are neither kept nor verified."""
     variables: list[str] = Field(default=[])
     """The program reads these variables, which the author had set. Their values are not stored."""
     inexact: list[str] = Field(default=[])

@@ -18,6 +18,10 @@ from xplearn.proxy.program.launching import NOTES
 MOST_PACKAGES = 2000
 _OF_THE_SYSTEM = re.compile(r"/(bin|dev|etc|lib|lib64|nix|proc|run|sys|usr|System|Library)/")
 _INSTALLED = {"site-packages", "dist-packages", "node_modules"}
+_RESULTS = re.compile(
+    r"(?i)(?!tmp\w{8}\b).+\.(jsonl?|ndjson|[ct]sv|txt|log|md|html|ya?ml|xlsx|parquet|pkl|np[yz]|eval)"
+)
+_KEPT_BY_A_TOOL = re.compile(r"(?i)\..*|.*cache.*|Library|AppData|(datasets|models)--.*")
 
 
 class Noted:
@@ -37,6 +41,12 @@ class Noted:
     def changed_files(self) -> list[str]:
         """Return the files outside its folder that the program wrote, and that are still there."""
         return sorted(name for name in self._notes["wrote"] if _is_data(Path(name)) and Path(name).is_file())
+
+    def results_outside(self) -> list[Path]:
+        """Return those of the changed files that may hold results. The others are caches and the like."""
+        paths = (path for path in map(Path, self.changed_files()) if _RESULTS.fullmatch(path.name))
+        own_folders = set(Path.cwd().parts)
+        return [path for path in paths if not any(map(_KEPT_BY_A_TOOL.fullmatch, set(path.parts) - own_folders))]
 
     def variables(self) -> list[str]:
         """Return the names of the variables that the program's own code read."""

@@ -24,8 +24,12 @@ Form = Literal["lines", "fields", "bytes"]
 Mask = Callable[[str], str]
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_OF_THE_SETUP = re.compile(r"\[\d\d:\d\d(?::\d\d)?<|it/s|s/it|warning|\bversion\b", re.IGNORECASE)
-"""A line with this is a bar of progress, or speaks of what is installed."""
+_BAR_OF_PROGRESS = re.compile(r"\[\d\d:\d\d(?::\d\d)?<|it/s|s/it")
+_OF_THE_SETUP = re.compile(r"warning|\bversion\b", re.IGNORECASE)
+_OF_A_RESULT = re.compile(
+    r"(?i)(?<![a-z-])(?:acc|accuracy|score|reward|result|f1|exact.match|success.rate|pass@\d+)(?![a-z])|^WARNING:root:"
+)
+"""A program may log its results as warnings, since Python shows nothing milder by default."""
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FIELD_OF_TIME = {"elapsed", "duration", "latency", "runtime", "time", "timestamp", "seconds", "ms", "secs", "pid"}
 _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostname", "platform", "env", "packages"}
@@ -151,7 +155,7 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
     for number, (whole, line) in enumerate(zip(recorded, ours, strict=True), 1):
         is_progress = _PROGRESS.search(line) and varying.layout(line) in layouts
         is_unsteady = is_progress or varying.beginning(line) in beginnings
-        is_of_the_setup = _is_of_this_machine(whole) or _OF_THE_SETUP.search(line)
+        is_of_the_setup = _is_of_this_machine(whole) or _BAR_OF_PROGRESS.search(line) or _is_a_warning(line)
         if line and (is_unsteady or is_of_the_setup or _ONLY_A_DURATION.fullmatch(line)):
             unverified.append(str(number))
         elif line:
@@ -177,8 +181,19 @@ def quotable_lines(recorded: Parts, unverified: Collection[str]) -> list[str]:
 
 def may_be_a_result(line: str) -> bool:
     """Return whether a masked line holds a decimal, a share or a score, and is no version or bar of progress."""
-    has_a_figure = _FIGURE.search(line) or _COUNT.search(_COUNTER.sub("", line)) or names_a_score(line)
-    return bool(has_a_figure) and not _OF_THE_SETUP.search(line)
+    if _BAR_OF_PROGRESS.search(line):
+        return names_a_score(line)
+    return _has_a_figure(line) and not _is_a_warning(line)
+
+
+def _has_a_figure(line: str) -> bool:
+    return bool(_FIGURE.search(line) or _COUNT.search(_COUNTER.sub("", line))) or names_a_score(line)
+
+
+def _is_a_warning(line: str) -> bool:
+    """Return whether the line speaks of what is installed, and so may differ on another machine."""
+    states_a_result = names_a_score(line) or (_OF_A_RESULT.search(line) and _has_a_figure(line))
+    return bool(_OF_THE_SETUP.search(line)) and not states_a_result
 
 
 def names_a_score(line: str) -> bool:

@@ -64,6 +64,11 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer.insert(0, f"{said}.")
         summary.unchecked.append("a figure that may be a result")
         summary.notes["unverified_figure"] = f"{said}."
+    if outside := listed(execution.written_outside, 5):
+        said = f"These files are neither kept nor verified, since the program wrote them outside its folder: {outside}."
+        summary.answer.insert(0, said)
+        summary.unchecked.append("the files that the program wrote outside its folder")
+        summary.notes["written_outside"] = said
     if partial := [output.name for output in outputs if _has_unverified_parts(output)]:
         summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
     if execution.inexact:

@@ -202,6 +202,8 @@ def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> P
         )
     if ending.rows is None and ending.execution and ending.execution.unverified_figure:
         return ProgramCheck("outputs", False, f"a figure that may be a result is not verified, though {repeats}")
+    if ending.rows is None and ending.execution and ending.execution.written_outside:
+        return ProgramCheck("outputs", False, f"a result may be in a file outside the folder, though {repeats}")
     return ProgramCheck("outputs", True, repeats)
 
 

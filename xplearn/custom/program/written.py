@@ -13,6 +13,7 @@ from xplearn.proxy.program.launching import PRINTED
 
 OUTPUT_LIMIT = 64 * MB
 _VARYING = re.compile(r"[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Za-z]{16,}")
+_SCORE = re.compile(r"(?i)(?<![a-z])(?:acc|accuracy|score|reward|em|f1)[_=-]?\d{1,3}(?:\.\d+)?(?!\d|[-:]\d)")
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,15 @@ class Written:
 
 
 def counterparts(recorded: Collection[str], replayed: Collection[str]) -> dict[str, str]:
-    """Return the replay's name for each recorded path that has one. A name may hold a time or a random id."""
+    """Return the replay's name for each recorded path that has one.
+
+    A name may hold another time or random id, but not another score.
+    """
     pairs = {name: name for name in set(recorded).intersection(replayed)}
-    by_shape: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    by_shape: defaultdict[tuple[str, ...], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, names in enumerate((recorded, replayed)):
         for name in sorted(set(names) - pairs.keys()):
-            by_shape[_VARYING.sub("*", name)][side].append(name)
+            by_shape[_VARYING.sub("*", name), *_SCORE.findall(name)][side].append(name)
     for ours, theirs in by_shape.values():
         if len(ours) == len(theirs):
             pairs.update(zip(ours, theirs, strict=True))

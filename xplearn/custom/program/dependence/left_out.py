@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from xplearn.core.data import canonical
@@ -19,6 +19,7 @@ MOST_SEEDS = 6
 FEWEST_SPARE_CALLS = 3
 """Fewer calls that serve no row may well be a warm-up."""
 FEWEST_CHANGED_ROWS = 3
+WORDS_OF_A_TEMPLATE = 3
 _PARTS = 3  # of two parts, one always holds the majority of a vote, which then looks like a single call
 
 
@@ -33,7 +34,9 @@ class LeftOut:
         if len(self._calls) <= len(set(map(_key, self._rows))):
             return None
         everything = self._trials.outcome(self._trials.calls.answered)
-        if everything and (lost := self._lost_rows(everything)):
+        # A program that keeps only its successes may crash where it has none.
+        altered = everything or self._trials.outcome(_parts(self._calls)[0])
+        if altered and (lost := self._lost_rows(altered)):
             return lost
         if everything and not self._changed(everything):
             return None  # then a call that changes nothing says nothing
@@ -124,9 +127,19 @@ def _key(row: dict[str, object]) -> bytes:
 
 
 def _have_two_purposes(calls: Sequence[AnsweredCall], rows: int) -> bool:
-    """Return whether a word or a form of reply marks one call for each row, as if the rest did other work."""
-    marks = Counter(mark for call in calls for mark in {call.form, *re.findall(r"[^\W\d]+", call.prompt)})
-    return any(rows in (count, len(calls) - count) for count in marks.values())
+    """Return whether a template or a form of reply marks one call for each row, as if the rest did other work.
+
+    Among many tasks, some word is in just so many by chance. So a template takes several, or a line's first.
+    """
+    calls_with: defaultdict[str, set[int]] = defaultdict(set)
+    sure_marks = Counter[str]()
+    for call in calls:
+        sure_marks.update({call.form, *re.findall(r"^[^\W\d]+", call.prompt, re.MULTILINE)})
+        for word in re.findall(r"[^\W\d]+", call.prompt):
+            calls_with[word].add(call.number)
+    words_of = Counter(map(frozenset, calls_with.values()))
+    counts = [*sure_marks.values(), *(len(group) for group, words in words_of.items() if words >= WORDS_OF_A_TEMPLATE)]
+    return any(rows in (count, len(calls) - count) for count in counts)
 
 
 def _parts(calls: Sequence[AnsweredCall]) -> list[list[int]]:

@@ -23,6 +23,7 @@ function once(action) {
 }
 
 const claim = once((name) => append(claims, name));
+const noteWritten = once((name) => note("wrote", name));
 
 function before(owner, name, action) {
   const original = owner[name];
@@ -38,7 +39,8 @@ function before(owner, name, action) {
 function claimPath(file, ending = "") {
   const named = file instanceof URL && file.protocol === "file:" ? require("node:url").fileURLToPath(file) : file;
   const full = typeof named === "string" ? path.resolve(named) : "";
-  if (!full.startsWith(folder) || full === claims) return;
+  if (!full || full === claims || full === notes) return;
+  if (!full.startsWith(folder)) return noteWritten(full);
   const name = full.slice(folder.length).replaceAll(path.sep, "/");
   claim(name);
   claim(name + ending);
