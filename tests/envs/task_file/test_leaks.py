@@ -74,3 +74,17 @@ def test_a_program_that_may_be_the_solution_is_first_left_out(tmp_path, column, 
 def test_a_program_that_is_asked_about_is_suggested_first(tmp_path, question):
     message = refusal(tmp_path, question, "code", "def f(x):\n    return {}")
     assert message.index("{code}") < message.index("'{input}'")
+
+
+def test_evidence_that_names_the_right_option_is_first_left_out(tmp_path):
+    options = ["Oslo", "Lima", "Rome"]
+    rows = [
+        {"question": f"Where was summit {n}?", "choices": options, "answer": n % 3, "evidence": text * (n % 2)}
+        for n in range(30)
+        for text in [f"The leaders met in {options[n % 3]} on day {n}."]
+    ]
+    (path := tmp_path / "tasks.json").write_text(json.dumps(rows))
+    with pytest.raises(BadInput, match="solution") as refused:
+        read_tasks(path, Columns())
+    message = str(refused.value)
+    assert message.index("'{question}\\n{choices}'") < message.index("{evidence}")

@@ -9,8 +9,24 @@ _CALCULATION = re.compile(r"\\[a-z]|\$.+\$|\b(?:find|compute|calculate|how many|
 _CODE = re.compile(
     r"\b(?:zip|postal|code|pin|id|binary|bits?|strings?|padded|leading|format|last \w+ digits)\b", re.IGNORECASE
 )
-_ALL_SOLUTIONS = re.compile(r"\b(?:find|determine|compute|list|name|are) all\b|\ball possible\b", re.IGNORECASE)
+_ALL_SOLUTIONS = re.compile(
+    r"\b(?:find|determine|compute|list|name|are) (?:all\b"
+    r"|(?:the|these) (?:two |three |four )?(?:real )?(?=solutions|roots|zeros|pairs)"
+    r"|the (?:possible )?values (?=of \$?[a-z]\$?(?:[.?]| for which| such| that| satisf)))"
+    r"|\ball possible\b|\bsolve (?=the system)",
+    re.IGNORECASE,
+)
 _ORDER = re.compile(r"\b(?:order|sort|rank|arrang|ascending|descending|respectively|sequence)", re.IGNORECASE)
+_ORDER_OF_THE_ANSWER = re.compile(
+    r"\b(?:sorted|ranked|ascending|descending|respectively|ordered (?:by|from)|in (?:the )?order(?! (?:to|for|that)\b)"
+    r"|in (?:(?!some|any|no )[a-z]+ ){1,2}order|(?:smallest|least|lowest|largest|greatest|highest) to)\b"
+    r"|(?:^|[.:] |\b(?:and|then) )(?:sort|rank|arrange|order)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CONDITION = re.compile(r"\b(?:for which|such that|so that|satisfying|with|that|which|where|if)\b|[.?:]\s")
+_SEVERAL_UNKNOWNS = re.compile(
+    r"\b(?:system|pair|triple|triplet|quadruple|tuple)s?\b|\b[a-z](?:_\S+)?(?: ?, ?|,? and )[a-z]\b(?!')", re.IGNORECASE
+)
 _SEVERAL = re.compile(
     r"\b(?:[Ww]h(?:at|ich)|[Nn]ame the) (?:two|three|four|(?!(?:was|has|does|series|species)\b)[a-z]+[^\Wsiu]s)\b"
     r"|\b[Ww]h(?:at|o) (?:are|were)\b"
@@ -104,5 +120,17 @@ def asks_for_several(question: str) -> bool:
     return bool(_SEVERAL.search(asked)) and not _PLACES.search(asked) and not asks_for_an_order(question)
 
 
-def asks_for_a_set(question: str) -> bool:
-    return bool(_ALL_SOLUTIONS.search(question)) and not asks_for_an_order(question)
+def asks_for_all(question: str) -> bool:
+    """Return whether the question asks for all solutions, in no order. One that it describes before is no demand."""
+    found = _ALL_SOLUTIONS.search(question)
+    if not found:
+        return False
+    start_of_the_sentence = _SENTENCE_END.split(question[: found.start()] + "a")[-1][:-1]
+    return not _ORDER_OF_THE_ANSWER.search(start_of_the_sentence + question[found.start() :])
+
+
+def asks_for_several_unknowns(question: str) -> bool:
+    """Return whether each solution has several values, as after "Find all x, y and z". Their order then counts."""
+    found = _ALL_SOLUTIONS.search(question)
+    asked = _CONDITION.split(question[found.end() :][:200].replace("$", ""))[0] if found else ""
+    return _SEVERAL_UNKNOWNS.search(asked) is not None

@@ -11,10 +11,11 @@ from xplearn.envs.scoring.articles import same_but_for_an_article
 from xplearn.envs.scoring.asking import (
     asked_calculation,
     asking_sentence,
-    asks_for_a_set,
     asks_for_a_value,
+    asks_for_all,
     asks_for_an_order,
     asks_for_several,
+    asks_for_several_unknowns,
 )
 from xplearn.envs.scoring.case import changes_the_case, is_one_code
 from xplearn.envs.scoring.dates import in_the_keys_spelling, may_be_same_date, same_date, same_time
@@ -28,7 +29,7 @@ from xplearn.envs.scoring.formulas import (
     same_formula,
 )
 from xplearn.envs.scoring.grammar import read_formula
-from xplearn.envs.scoring.lists import has_separator, items_of, same_in_order, with_and_as_separator
+from xplearn.envs.scoring.lists import has_separator, items_of, outer_items, same_in_order, with_and_as_separator
 from xplearn.envs.scoring.names import may_be_same_name, without_preposition
 from xplearn.envs.scoring.numerals import in_figures
 from xplearn.envs.scoring.options import (
@@ -159,10 +160,21 @@ def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
     if any(_matches(answer, key, question) for key in dict.fromkeys(keys)):
         return True
     if re.search(r"[()[\]]", answer + expected):
-        return False
+        return _same_solutions(answer, keys[-1], question)
     if " and " in expected and not re.search(r"\d", expected) and asks_for_several(question):
         return same_items(_bare(answer, ""), ", ".join(with_and_as_separator(items_of(keys[-1]))), question)
-    return len(items_of(expected)) > 1 and asks_for_a_set(question) and same_items(answer, keys[-1], question)
+    is_a_set = len(items_of(expected)) > 1 and asks_for_all(question) and not asks_for_several_unknowns(question)
+    return is_a_set and same_items(answer, keys[-1], question)
+
+
+def _same_solutions(answer: str, key: str, question: str) -> bool:
+    """Return whether both list the same solutions in any order, where those have brackets, as pairs do."""
+    wanted = outer_items(key)
+    if len(wanted) < 2 or not asks_for_all(question):
+        return False
+    if asks_for_several_unknowns(question) and not all(map(inside_brackets, wanted)):
+        return False
+    return _same_in_any_order(outer_items(_bare(answer, key)), wanted, question, exact)
 
 
 def _repeats_the_task(given: str, key: str, question: str) -> bool:
@@ -178,6 +190,10 @@ def same_items(answer: str, expected: str, question: str, is_right: IsRight = ex
         given = list(letters)
     if len(given) < len(wanted):
         given = with_and_as_separator(given)
+    return _same_in_any_order(given, wanted, question, is_right)
+
+
+def _same_in_any_order(given: list[str], wanted: list[str], question: str, is_right: IsRight) -> bool:
     if len(given) != len(wanted):
         return False
     for item in wanted:
@@ -337,9 +353,10 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
     given, key = read_quantity(plain(answer)), read_quantity(plain(expected))
     if given and key:
         return may_be_same_number(given, key)
+    must_keep_its_order = asks_for_an_order(question) and not asks_for_all(question)
     if len(re.findall(r"\d+", expected)) > 1 and _contents(answer) == _contents(expected):  # such as a date and a time
-        return not (asks_for_an_order(question) or is_one_code(keys[0]))
-    return not asks_for_an_order(question) and same_items(answer, expected, question)
+        return not (must_keep_its_order or is_one_code(keys[0]))
+    return not must_keep_its_order and same_items(answer, expected, question)
 
 
 def _may_name_what_is_asked(answer: str, key: str, question: str) -> bool:

@@ -9,6 +9,7 @@ MOST_PARTS = 5
 """An item that has its own commas or "and" may have so many parts."""
 
 _JOINT = re.compile("(,? and |, | & )")
+_BRACKET_OR_JOINT = re.compile(r"[][(){},;\n]| (?:and|or) ")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;\n]|(?<=\w\w) ?\| ?(?=\w)")
 _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,(?!\d{3}(?!\d))")
@@ -17,6 +18,20 @@ _SEPARATOR_BUT_IN_A_NUMBER = re.compile(r"[;\n]|(?<=\w\w) ?\| ?(?=\w)|(?<!\d),|,
 def items_of(text: str) -> list[str]:
     """Return the items of a list, which commas, semicolons or line breaks separate."""
     return _items(inside_brackets(text) or text, _SEPARATOR_BUT_IN_A_NUMBER)
+
+
+def outer_items(text: str) -> list[str]:
+    """Return the items of a list such as `(1, 2), (3, 4) and (5, 6)`. What stands in brackets is never split."""
+    items, start, depth = [], 0, 0
+    for mark in _BRACKET_OR_JOINT.finditer(text):
+        if mark[0] in "([{":
+            depth += 1
+        elif mark[0] in ")]}":
+            depth -= 1
+        elif not depth:
+            items.append(text[start : mark.start()])
+            start = mark.end()
+    return [item.strip() for item in (*items, text[start:]) if item.strip()]
 
 
 def is_list_of(text: str, is_item: Callable[[str], bool]) -> bool:

@@ -25,6 +25,7 @@ _SOLVER = re.compile(r"\b(?:def|function|class) (?:solution|solver?|answer)\b", 
 _BEFORE_A_RESULT = re.compile(r"####|\\boxed\{|\banswer(?: is:?|:)")
 _PROGRAM = re.compile(r"\bdef \w+\(|\bprint\(|\bfunction ?\w*\(|^\s*select\s.+\sfrom\s", re.IGNORECASE | re.DOTALL)
 _ABOUT_A_PROGRAM = re.compile(r"\b(?:code|program|function|snippet|script|query|output|print|return|bug)s?\b")
+_SUPPORT = re.compile(r"\b(?:evidence|fact|knowledge)s?\b")
 _PROSE = re.compile(r"^[^\W\d].*(?:[^\W\d]+ ){4}")
 
 
@@ -49,7 +50,9 @@ class Leaks:
         return not (self._is_the_answer(column) or _determines(self._values(column), self._answers))
 
     def may_solve(self, column: str, question_column: str) -> bool:
-        """Return whether a column holds programs, while the questions are sentences that speak of none."""
+        """Return whether a column may be how the answer was found: evidence that names it, or an unasked program."""
+        if _SUPPORT.search(spelled(column)) and self._often_names_the_answer(column):
+            return True
         are_programs = spelled(column) == "code" or _mostly(_PROGRAM.search(one[:500]) for one in self._values(column))
         questions = [one[:500] for one in self._values(question_column)]
         return are_programs and _mostly(_PROSE.search(one) and not _ABOUT_A_PROGRAM.search(one) for one in questions)
@@ -76,6 +79,11 @@ class Leaks:
 
     def _values(self, column: str) -> list[str]:
         return [_text(row.fields.get(column)) for row in self._rows]
+
+    def _often_names_the_answer(self, column: str) -> bool:
+        rights = (option[0] or answer for option, answer in zip(self._right_options, self._answers, strict=True))
+        filled = [(value, right) for value, right in zip(self._values(column), rights, strict=True) if value]
+        return sum(len(right) > 2 and right in value for value, right in filled) > len(filled) / 4
 
     def _is_a_solution(self, column: str) -> bool:
         """Return whether most values are programs named like a solution, or worked solutions that state the answer."""
