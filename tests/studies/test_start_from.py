@@ -100,3 +100,16 @@ def test_a_memory_is_searched_as_it_was_when_it_was_learned(exported, cli):
     exported()
     done = cli("study", write_tasks(), "--start-from", "memory.json", "--provider", "openai", "--dry-run", "--json")
     assert done.json["definition"]["arms"]["study"]["retrieval"]["mode"] == "keyword"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [("{question}", "Q: {question}"), ("Q: {question}", "{question}"), ("{question}", "{note}\\n{question}")],
+)
+def test_a_seen_task_is_known_under_another_template(study, cli, first, later):
+    tasks = [row | {"note": f"Note {number % 2}"} for number, row in enumerate(rows(12))]
+    study("examples", "--root", "first", "--question-template", first, on=write_tasks(tasks[:8], "first.csv"))
+    assert cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json").code == 0
+    done = study("examples", "--start-from", "memory.json", "--question-template", later, on=write_tasks(tasks))
+    assert done.json["arms"]["study"]["seen_before"] == 8

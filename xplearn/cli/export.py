@@ -71,7 +71,7 @@ def export(
     root: options.Root = Path(),
     as_json: options.Json = False,
 ) -> int:
-    """Export a run's calls as standard vcrpy cassettes, or its results as CSV tables."""
+    """Export a run's calls as standard vcrpy cassettes, its results as CSV tables, or a method's memory."""
     from xplearn.audit.vcr.export import cassettes
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.stored import replayed_or_stored

@@ -25,7 +25,7 @@ app = Typer(rich_markup_mode=None)
 
 @app.callback(invoke_without_command=True)
 def _top(context: Context) -> None:
-    """Browse the experiences that `xplearn gaia` has stored."""
+    """Browse a method's memory, or the experiences that `xplearn gaia` has stored."""
     if context.invoked_subcommand is None:
         say(*context.get_help().splitlines())
 

@@ -13,13 +13,16 @@ from xplearn.core.text import counted, listed
 MOST_LISTED = 20
 Fact = tuple[str, str]
 """A fact of an attempt has the name of a field of `AgentFigures`, and perhaps a key within that."""
+SCORED_ITSELF: Fact = ("scored_itself", "")
 
 
 def facts_of(agent: OwnAgent) -> Iterator[Fact]:
     outcome = agent.outcome
     assert outcome is not None
     if agent.has_scored_itself:
-        yield "scored_itself", ""
+        yield SCORED_ITSELF
+    if agent.has_left_its_advice_out:
+        yield "advice_not_sent", ""
     if not agent.was_reached:
         yield "without_calls", ""
     if outcome.was_kept_waiting:
@@ -37,6 +40,7 @@ class AgentFigures(Data):
     label: str
     scored_itself: int = unless_empty(0)
     without_calls: int = unless_empty(0)
+    advice_not_sent: int = unless_empty(0)
     kept_waiting: int = unless_empty(0)
     other_calls: int = unless_empty(0)
     """So many calls were those of a simulated user or a judge."""
@@ -65,6 +69,11 @@ class AgentFigures(Data):
         if self.without_calls:
             attempts = counted(self.without_calls, "attempt")
             summary.blocks.append(f"In {attempts} the proxy saw no call of the agent's, so no advice could reach it.")
+        if self.advice_not_sent:
+            summary.answer.append(
+                f"In {counted(self.advice_not_sent, 'attempt')} the agent's function was given advice, and none of its"
+                " calls held any of it. Unless it uses the advice in another way, that says nothing about a memory."
+            )
         if self.kept_waiting:
             summary.details.append(
                 f"In {counted(self.kept_waiting, 'attempt')} the proxy waited out a provider's failure or limit. If the"

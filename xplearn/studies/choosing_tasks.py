@@ -1,6 +1,5 @@
 """A study's tasks are drawn from their file, and its labels and its scorer are settled from the whole of that."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,15 +23,14 @@ from xplearn.envs.task_file.labels import (
 from xplearn.envs.task_file.numbers import with_clear_numbers
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
-from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileReading, FileTask
-from xplearn.memories.file import question_hash
+from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
 from xplearn.studies.judge_prompt import judge_prompt
 from xplearn.studies.own_scorer import takes_an_attempt
 from xplearn.studies.settings import ROUTING, StudySettings
 from xplearn.studies.slices import Slice
+from xplearn.studies.task_marks import TaskMarks
 from xplearn.tools.failure import ToolError
 from xplearn.tools.images import check_image
-from xplearn.tools.specs import Attachment
 
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
 MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
@@ -57,18 +55,6 @@ def read_file_of(study: StudySettings, path: Path) -> TaskFile:
         or_a_rubric = ", or give the judge a --rubric" if study.has_a_judge else ""
         raise BadInput(f"{path}: --scorer needs the right answers; name their column with --answer-column{or_a_rubric}")
     return file
-
-
-def with_its_file(question: str, attachment: Attachment | None) -> str:
-    """Return the text by which a memory knows a task that it has seen. With another file it is another task."""
-    return f"{question}\n{attachment.sha256}" if attachment else question
-
-
-def cells_that_identify(tasks: Sequence[Entry | FileTask], reading: FileReading) -> dict[str, list[str]]:
-    """Return, by its id, the cells that only one task has, such as `game: 7`. A file with no questions has no more."""
-    cells = {task.id: {*task.question.splitlines(), *([f"id: {task.id}"] if reading.id else [])} for task in tasks}
-    counts = Counter(cell for of_a_task in cells.values() for cell in of_a_task)
-    return {task: sorted(cell for cell in of_a_task if counts[cell] == 1) for task, of_a_task in cells.items()}
 
 
 def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path | None = None) -> dict[str, Any]:
@@ -100,12 +86,8 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
 
     tasks = file.tasks
     besides = file.besides_the_question(study.own_agent)
-    with_files = zip(tasks, file.files, strict=False) if seen else ()
-    known_as = {task.id: with_its_file(task.question, one.attachment) for task, one in with_files if one}
-    if seen and not file.reading.question:
-        for task, cells in cells_that_identify(tasks, file.reading).items():
-            known_as[task] = next((cell for cell in cells if question_hash(cell) in seen), f"{task} is new")
-    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], besides, seen, known_as=known_as)
+    marks = TaskMarks(file, has_a_template=study.columns.question_template is not None)
+    positions, found = choose(study, tasks, seed, path, [task.id for task in tasks], besides, marks.ids_seen(seen))
     found["label"] = found["label"].format(ROUTING_LABEL if is_routing else f"the file {path.name}")
     chosen = [tasks[position] for position in positions]
     if has_answers and scorer not in (None, "literal"):
@@ -114,7 +96,7 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
     if has_answers and scorer not in (None, "literal", "gaia") and not choices:
         chosen = with_clear_numbers(chosen, tasks[:SAMPLE])
     found["tasks"] = [
-        _checked(task, _other_parts(study, file, position, takes_the_row, path), path)
+        _checked(task, _other_parts(study, file, position, takes_the_row, marks, path), path)
         for task, position in zip(chosen, positions, strict=True)
     ]
     if has_answers and scorer in SCORERS and choices and choices == study.choices:
@@ -135,23 +117,20 @@ def choose(
     source: Path,
     ids: Sequence[str],
     attachments: Mapping[str, object],
-    seen: Collection[str],
+    known: set[str],
     *,
     keeps_repeats: bool = False,
-    known_as: Mapping[str, str] = {},
 ) -> tuple[list[int], dict[str, Any]]:
     """Return the positions of the tasks that the study takes, in their order, and the inputs that describe them.
 
     In their label, `{}` stands for the name of the data. With `keeps_repeats`, slices are taken just as they are.
-    A task whose question has one of the hashes in `seen` is left out. `known_as` has, by id, what stands for the
-    question there.
+    The tasks with the ids in `known` are left out, since a memory has seen them.
     """
     if unknown := sorted(set(study.leave_out).difference(ids)):
         raise BadInput(
             f"{len(unknown):,} of the ids to leave out (leave_out, --blacklist_file_path) match no task in"
             f" {source}, such as {brief(unknown[0])}{suggest(unknown[0], ids[:TASK_LIMIT])}"
         )
-    known = {task.id for task in tasks if seen and question_hash(known_as.get(task.id, task.question)) in seen}
     if len(known) == len(tasks):
         raise BadInput(f"the memory has seen every task of {source}, so none could be scored; give new tasks")
     dropped = known.union(study.dropped)
@@ -207,7 +186,7 @@ def _by_slices(
 
 
 def _other_parts(
-    study: StudySettings, file: TaskFile, position: int, takes_the_row: bool, path: Path
+    study: StudySettings, file: TaskFile, position: int, takes_the_row: bool, marks: TaskMarks, path: Path
 ) -> dict[str, Any]:
     attached = file.files[position] if file.files else None
     if attached and attached.attachment.kind == "image" and not study.own_agent:
@@ -219,6 +198,7 @@ def _other_parts(
         "columns": file.given_columns(position),
         "row": file.whole_row(position) if takes_the_row else {},
         "attachment": attached.attachment if attached else None,
+        "marks": marks.besides_the_question(position),
     }
 
 

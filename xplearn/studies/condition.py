@@ -31,7 +31,7 @@ from xplearn.methods.summaries.method import Summaries
 from xplearn.providers.exchange import Exchange, read_try
 from xplearn.providers.table import PROVIDERS
 from xplearn.providers.usage import TotalUsage
-from xplearn.studies.agent_figures import facts_of
+from xplearn.studies.agent_figures import SCORED_ITSELF, facts_of
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.judge import Judge
 from xplearn.studies.learner import Learner
@@ -283,7 +283,7 @@ class Condition:
             log.setups[plan.position, plan.repeat] = Setup(str(trial), trial.setup, trial.answered_as)
         if plan.is_scored and isinstance(self._source, TaskSource) and episode.answer and not episode.victory:
             task = self._study.prepared.tasks[plan.position]
-            if isinstance(task, FileTask) and task.answer:
+            if isinstance(task, FileTask) and task.answer and SCORED_ITSELF not in trial.of_the_agent:
                 log.add_wrong_answer(plan.position, task, episode.answer, self._source.scoring)
         self._monitor.ended(self.plan, trial, episode.ending == "failed_call")
 

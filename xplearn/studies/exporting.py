@@ -12,7 +12,6 @@ from xplearn.memories.file import (
     SavedContext,
     SavedMethod,
     checked,
-    hashes_of,
 )
 from xplearn.methods.catalog import learns, spelling
 from xplearn.methods.retrieval.search import SearchSettings
@@ -129,6 +128,6 @@ def _as_file(record: RunRecord, study: StudyArm, plan: MethodPlan, event: Method
         "method": SavedMethod(name=plan.name, version=plan.version, settings=plan.settings),
         "context": saved_context,
         "state": learner.call(learner.method.save_state),
-        "seen": sorted({*hashes_of(learner.questions), *(start.file.seen if start else ())}),
+        "seen": sorted({*learner.seen, *(start.file.seen if start else ())}),
     }
     return checked(fields)

@@ -15,6 +15,7 @@ from xplearn.core.text import counted
 from xplearn.envs.gaia.dataset import Dataset
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.task_file.task import Entry
+from xplearn.memories.file import question_hash
 from xplearn.studies.choosing_tasks import choose
 from xplearn.studies.gaia.inputs import GaiaInputs
 from xplearn.studies.gaia.session import open_dataset
@@ -62,7 +63,8 @@ def tasks_from(dataset: Dataset, study: StudySettings, seed: int, seen: Collecti
     """Return the inputs that say which of the data set's tasks the study takes."""
     entries = [Entry(task.id, task.question, task.answer or "") for task in dataset.tasks]
     files = {task.id: task.file_name for task in dataset.tasks}
-    positions, found = choose(study, entries, seed, dataset.folder, dataset.all_ids, files, seen, keeps_repeats=True)
+    known = {task.id for task in entries if seen and question_hash(task.question) in seen}
+    positions, found = choose(study, entries, seed, dataset.folder, dataset.all_ids, files, known, keeps_repeats=True)
     tasks = [_assigned(dataset, position) for position in positions]
     return found | {"tasks": tasks, "label": found["label"].format(_label(dataset, tasks))}
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from xplearn.agents.agent import AdvisedAgent, one_of
@@ -20,18 +20,18 @@ from xplearn.core.user_code.turns import Turns
 from xplearn.core.words import holds_phrase
 from xplearn.envs.task_file.numbers import GIVE_THE_VALUE
 from xplearn.envs.task_file.task import FileTask
-from xplearn.memories.file import restore
+from xplearn.memories.file import hashes_of, restore
 from xplearn.methods.catalog import find_method, plugin_key, shipped_name
 from xplearn.methods.context import Filter, MethodContext, Origin
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, sendable
 from xplearn.methods.room import Room, tokens_in
 from xplearn.methods.summaries.experience import Experience
 from xplearn.providers.client import Client
-from xplearn.studies.choosing_tasks import cells_that_identify, with_its_file
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.planning_methods import asks_a_learner
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.starting import whole_file
+from xplearn.studies.task_marks import with_its_file
 from xplearn.studies.trial import Trial, as_seen
 
 T = TypeVar("T")
@@ -54,8 +54,8 @@ class Learner:
         self._lock: threading.Lock = leader._lock if leader else threading.Lock()
         self._trial: Trial | None = None
         self.room = Room()
-        self.questions: set[str] = set()
-        """The method has learned from the tasks with these questions, in this run or in a store that it began with."""
+        self.seen: set[str] = set()
+        """The method has learned from the tasks with these hashes, in this run or in a store that it began with."""
         self.is_shipped = shipped_name(plan.name) is not None
         self._guard = None if self.is_shipped else plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
         self._context = self._new_context(seed, lambda kind, problem: count(self._trial, kind, problem))
@@ -68,7 +68,7 @@ class Learner:
             self.call(restore, self.method, whole_file(start), "--start-from")
         elif saved := study.prepared.memories.get(plan.name):
             self.method.start_from(saved.start)
-            self.questions.update(entry.question for entry in saved.start if isinstance(entry, Experience))
+            self.seen.update(hashes_of(entry.question for entry in saved.start if isinstance(entry, Experience)))
 
     def _new_context(self, seed: int, count: Callable[[Kind, str], None]) -> MethodContext:
         study, unit, inputs = self._study, self._unit, self._study.prepared
@@ -168,16 +168,8 @@ class Learner:
             source = self._study.prepared.tasks[trial.plan.position]
             questions = {task.question, source.question.removesuffix(GIVE_THE_VALUE).rstrip()}
             attachment = source.attachment if self._study.prepared.reading else None
-            if source.id in self._cells:
-                self.questions |= {task.question, *self._cells[source.id]}
-            else:
-                self.questions |= {with_its_file(question, attachment) for question in questions}
-
-    @cached_property
-    def _cells(self) -> dict[str, list[str]]:
-        inputs = self._study.prepared
-        tasks = [task for task in inputs.tasks if isinstance(task, FileTask)]
-        return cells_that_identify(tasks, inputs.reading) if inputs.reading and not inputs.reading.question else {}
+            self.seen.update(hashes_of(with_its_file(question, attachment) for question in questions))
+            self.seen.update(source.marks if isinstance(source, FileTask) else ())
 
     def _explain(self, notes: list[Note], ids: Sequence[str]) -> None:
         assert self._trial is not None

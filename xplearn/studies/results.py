@@ -36,7 +36,10 @@ Trials = Mapping[int, Sequence[EpisodeTotals]]
 def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
     inputs, equipment, agent = study.prepared, study.prepared.equipment, study.prepared.own_agent
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
-    is_right_or_wrong = inputs.judge or (inputs.has_expected_answers and not study.own_scorer)
+    every_log = list(chain(*logs.values()))
+    of_the_agent = AgentFigures.of(agent.label, (log.of_the_agent for log in every_log)) if agent else None
+    has_its_own_scores = study.own_scorer or (of_the_agent and of_the_agent.scored_itself)
+    is_right_or_wrong = inputs.judge or (inputs.has_expected_answers and not has_its_own_scores)
     measure = "accuracy" if inputs.tasks and is_right_or_wrong else "mean score"
     methods = {plan.key: _method_result(study, plan, conditions[plan.key], model) for plan in inputs.methods}
     within = [pair for plans in inputs.by_model for pair in _pairs_of_one_model(plans)]
@@ -52,7 +55,6 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
             found["gain"] = _gain(study, logs[name], logs[against])
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
-    every_log = list(chain(*logs.values()))
     tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
     has_setups = any(log.setups for log in every_log)
     waiting = (one.seconds for one in tries if one.reply)
@@ -81,7 +83,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         fairness=_fairness(inputs, logs, model.aliases if model else []) if has_setups else None,
         models={plans[0].model.label: [plan.key for plan in plans] for plans in inputs.by_model if plans[0].model},
         across_models=across_models,
-        agent=AgentFigures.of(agent.label, (log.of_the_agent for log in every_log)) if agent else None,
+        agent=of_the_agent,
         methods=methods,
     )
 

@@ -219,3 +219,29 @@ def test_numbered_tasks_that_a_memory_has_seen_are_never_scored(own, cli, rows_l
     cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")
     done = own(agent, "examples", "--start-from", "memory.json", tasks="later.csv")
     assert (done.code, done.methods["examples"]["scored"]) == (code, scored)
+
+
+@pytest.mark.slow
+def test_the_same_numbers_in_another_split_are_other_tasks(own, cli):
+    agent = (
+        "def solve(task):\n    ask(f\"Play game {task['id']} of {task['split']}\")\n    return {'score': 0}"
+    )
+    Path("train.csv").write_text("id,split\n0,train\n1,train\n")
+    Path("test.csv").write_text("id,split\n0,test\n1,test\n2,test\n")
+    own(agent, "examples", "--root", "first", tasks="train.csv")
+    cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")
+    assert own(agent, "examples", "--start-from", "memory.json", tasks="test.csv").methods["examples"]["scored"] == 3
+
+
+@pytest.mark.slow
+def test_an_agents_own_score_is_no_accuracy(own):
+    done = own("def solve(task):\n    return {'answer': ask(task['question']), 'score': 0.9}", "none")
+    assert done.json["arms"]["study"]["measure"] == "mean score"
+    assert not done.methods["none"].get("near_misses")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("prompt", "is_left_out"), [("task['question']", True), ("advice + task['question']", False)])
+def test_the_verdict_says_if_a_function_sends_none_of_its_advice(own, prompt, is_left_out):
+    done = own(f"def solve(task, advice):\n    return ask({prompt})", "none,history")
+    assert ("advice_not_sent" in done.json["arms"]["study"]["agent"]) == is_left_out

@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # a replay does not load the HTTP server
     from xplearn.agents.own.live import LiveAgents
 
 REPORT = "agent"
+QUOTED_ADVICE = 40
 ITS_OWN_TOOLS = ToolCalls((), 0.0)
 """The agent has run its tools itself, so the task sees only that a step has passed."""
 
@@ -108,6 +109,17 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
     def was_reached(self) -> bool:
         """Return whether advice could reach the agent."""
         return bool(self.outcome and (self.outcome.takes_advice or own_calls(self.outcome, self.calls)))
+
+    @property
+    def has_left_its_advice_out(self) -> bool:
+        """Return whether a function that places the advice itself has called a model, but with no line of that."""
+        if not (self.advice and self.outcome and self.outcome.takes_advice):
+            return False
+        sent = "\n".join(
+            turn.text for number in own_calls(self.outcome, self.calls) for turn in turns_of(self.calls[number])
+        )
+        lines = filter(None, (line[:QUOTED_ADVICE].strip() for line in self.advice.splitlines()))
+        return bool(sent) and not any(line in sent for line in lines)
 
     @property
     def tools_used(self) -> list[str]:

@@ -34,7 +34,7 @@ class TaskFile(NamedTuple):
     """The tasks are in the file's order. If the file has no ids, they are numbered from 1."""
     reading: FileReading
     table: Table | None = None
-    """The table is kept for a user's agent or scorer."""
+    """The table is kept for a template, and for a user's agent or scorer."""
     files: Sequence[AttachedFile | None] = ()
     """If a column has files, each task has an entry here."""
 
@@ -136,7 +136,7 @@ def read_tasks(
         conflicts=len(conflicts),
         encoding="" if encoding.lower().startswith(("utf", "ascii")) else encoding,
     )
-    return TaskFile(tasks, reading, table if for_an_agent or not needs_answers else None, files)
+    return TaskFile(tasks, reading, table if for_an_agent or template or not needs_answers else None, files)
 
 
 def _check_conflicts(

@@ -1,6 +1,6 @@
 """These are the data of a file of tasks: how the user wants it read, how it was read, and the tasks that it gave."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
@@ -24,6 +24,8 @@ class FileTask(Data):
     row: dict[str, JsonValue] = unless_empty({})
     """A user's scorer that takes the whole attempt gets the whole row."""
     attachment: Attachment | None = unless_empty(None)
+    marks: list[Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]] = unless_empty([])
+    """A memory that has learned from the task knows it by these hashes of its cells, as well as by its question."""
 
 
 class Entry(NamedTuple):
