@@ -223,9 +223,7 @@ def test_numbered_tasks_that_a_memory_has_seen_are_never_scored(own, cli, rows_l
 
 @pytest.mark.slow
 def test_the_same_numbers_in_another_split_are_other_tasks(own, cli):
-    agent = (
-        "def solve(task):\n    ask(f\"Play game {task['id']} of {task['split']}\")\n    return {'score': 0}"
-    )
+    agent = "def solve(task):\n    ask(f\"Play game {task['id']} of {task['split']}\")\n    return {'score': 0}"
     Path("train.csv").write_text("id,split\n0,train\n1,train\n")
     Path("test.csv").write_text("id,split\n0,test\n1,test\n2,test\n")
     own(agent, "examples", "--root", "first", tasks="train.csv")
