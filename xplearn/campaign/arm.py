@@ -20,6 +20,7 @@ from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
+from xplearn.stats.choosing import Recommendation
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Difference
 from xplearn.stats.seeds import Across, paired_comparison, paired_difference
@@ -120,6 +121,10 @@ class Result(Data):
     def comparisons(self) -> list[Comparison]:
         """Return the comparisons within this arm, corrected for their number."""
         return []
+
+    def recommended(self) -> Recommendation | None:
+        """Return which of the arm's methods to use, if it compared any."""
+        return None
 
     def table(self) -> list[dict[str, Any]]:
         """Return the rows of results that the user's own code gave, if it gave any."""

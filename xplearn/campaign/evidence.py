@@ -21,6 +21,7 @@ from xplearn.providers.usage import TotalUsage
 from xplearn.record.cassette import Cause
 from xplearn.record.journal import Journal, SourceRun
 from xplearn.record.manifest import EarlierAttempt, Software
+from xplearn.stats.choosing import Recommendation
 from xplearn.stats.comparison import Comparison, corrected
 from xplearn.stats.estimates import Difference
 
@@ -182,6 +183,8 @@ class Evidence(Data):
     arms: dict[Slug, StoredResult]
     comparisons: list[Comparison] = Field(default=[])
     """Every paired comparison of the run is listed. Release 0.1.0 wrote none."""
+    recommendation: Recommendation | None = unless_empty(None)
+    """If just one arm recommends a method, this repeats its recommendation."""
     differences: dict[Slug, Difference] = unless_empty({})
     """Each arm that names another with `against` has its paired difference here."""
     labels: dict[Slug, str] = unless_empty({})
@@ -247,6 +250,11 @@ def all_comparisons(definition: Definition, results: dict[str, Any]) -> list[Com
     between = [results[a].comparison_with(results[b], (a, b)) for a, b in definition.pairs.items()]
     within = [comparison for result in results.values() for comparison in result.comparisons()]
     return corrected([comparison for comparison in between if comparison]) + within
+
+
+def only_recommendation(results: dict[str, Any]) -> Recommendation | None:
+    found = [one for result in results.values() if (one := result.recommended())]
+    return found[0] if len(found) == 1 else None
 
 
 def judge_claims(definition: Definition, results: dict[str, Any]) -> list[Verdict]:

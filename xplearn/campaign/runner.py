@@ -24,6 +24,7 @@ from xplearn.campaign.evidence import (
     from_the_record,
     judge_claims,
     judge_gates,
+    only_recommendation,
     paired_differences,
 )
 from xplearn.campaign.output import RunOutput, check_replaceable, require_evidence
@@ -252,6 +253,7 @@ def carry_out(record: RunRecord, live: Live | None, emit: Listener, seals: bool 
         "claims": judge_claims(definition, results),
         "arms": results,
         "comparisons": all_comparisons(definition, results),
+        "recommendation": only_recommendation(results),
         "differences": paired_differences(definition, results),
         "labels": dict(sorted(definition.labels.items())),
         "code": distinct_versions(journal),

@@ -8,7 +8,7 @@ from typing import Any
 
 from xplearn.campaign import runner
 from xplearn.campaign.episodes import EpisodeLog, read_episodes, stored_lines
-from xplearn.campaign.evidence import Evidence, from_the_record
+from xplearn.campaign.evidence import Evidence, from_the_record, only_recommendation
 from xplearn.campaign.matching import Matcher
 from xplearn.campaign.output import RunOutput, read_evidence
 from xplearn.campaign.run_record import RunRecord
@@ -50,11 +50,12 @@ def stored_output(record: RunRecord, path: Path, reason: str) -> RunOutput:
             raise Mismatch(f"{learned}: was changed, since its hash is not the one in {path}")
     fields = from_the_record(record, exchanges, evidence.hashes.files)
     fields["accepted"] = bool(end and end.accepted and all(gate.passed for gate in evidence.gates))
+    fields["recommendation"] = only_recommendation(evidence.arms)
     if record.has_understated_cost():
         del fields["usage"]
     expected = evidence.model_copy(update=fields)
     plain = expected.model_dump(mode="json", exclude={"arms", "comparisons", "differences"})
-    for key in plain:
+    for key in dict.fromkeys([*plain, "recommendation"]):
         Matcher(path, is_older=True).match_key(key, stored, plain, expected)
     is_sealed = _check_seal(record, stored, evidence, path)
     return RunOutput(evidence, {}, None, record, [_episodes(record, evidence, exchanges)], reason, is_sealed)

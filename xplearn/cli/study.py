@@ -57,6 +57,14 @@ def study(
     learn: Annotated[
         int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=0)
     ] = None,
+    stop_early: Annotated[
+        bool,
+        switch(
+            "--stop-early",
+            "Learn on 200 tasks, or half if that is less. Then score each method only until it is beaten, or the"
+            " recommendation is firm.",
+        ),
+    ] = False,
     start_from: Annotated[
         list[str] | None,
         takes("FILE", "Start a method from this exported memory. Tasks that it has seen are left out."),

@@ -48,6 +48,13 @@ def normal_p(z: float) -> float:
     return 2 * float(ndtr(-z))
 
 
+def normal_quantile(p: float) -> float:
+    """Return the `z` whose `normal_p` is this. It is rounded, so all machines agree."""
+    from scipy.special import ndtri
+
+    return rounded(-float(ndtri(p / 2)))
+
+
 def _mean_bounds(values: Sequence[float], least: float, most: float) -> Bounds:
     count = len(values)
     centre = math.fsum(values) / count

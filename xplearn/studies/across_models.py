@@ -9,7 +9,7 @@ from xplearn.studies.figures import MethodResult, StudyResult
 
 def of_each_model(result: StudyResult) -> dict[str, StudyResult]:
     """Return, by its label, what the study would have been with each model alone."""
-    alone: dict[str, object] = {"models": {}, "across_models": []}
+    alone: dict[str, object] = {"models": {}, "across_models": [], "recommendation": None}
     return {
         label: result.model_copy(update=alone | {"methods": {name: result.methods[name] for name in names}})
         for label, names in result.models.items()

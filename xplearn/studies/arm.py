@@ -28,6 +28,7 @@ from xplearn.studies.parallel import open_lanes
 from xplearn.studies.plan_notes import plan_notes
 from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods
 from xplearn.studies.preparing import gather
+from xplearn.studies.recommending import race_of
 from xplearn.studies.results import result_of
 from xplearn.studies.schedule import run_study
 from xplearn.studies.session import Session, open_session
@@ -161,9 +162,10 @@ class StudyArm(EpisodicArm, StudySettings):
 
     def run(self, context: Context) -> Outcome:
         monitor, judge = StudyMonitor(self, context), judge_of(self, context)
+        race = race_of(self) if self.stop_early else None
         with open_lanes(self, context, monitor) as lanes, agents_of(self, context) as agents:
-            conditions = run_study(self, context, lanes.run, monitor, agents, judge)
-        result = result_of(self, conditions, context.client.model if context.client else None)
+            conditions = run_study(self, context, lanes.run, monitor, agents, judge, race)
+        result = result_of(self, conditions, context.client.model if context.client else None, race)
         if judge:
             result = result.model_copy(update={"judge": judge.figures()})
         if not ("summaries" in self.prepared.memories and self.learns):
@@ -184,7 +186,7 @@ class StudyArm(EpisodicArm, StudySettings):
         assert isinstance(result, StudyResult)
         played = sum(of.scored + (of.learning.ended if of.learning else 0) for of in result.methods.values())
         planned = len(self.all_seeds) * sum(sum(trials_of(self, plan)) for plan in self.prepared.methods)
-        return [("episodes", played, planned)]
+        return [("episodes", played, planned - sum(of.skipped for of in result.methods.values()))]
 
     def counts_failures(self) -> bool:
         adventure = self.inputs.adventure if self.inputs else None

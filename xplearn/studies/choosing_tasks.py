@@ -24,6 +24,7 @@ from xplearn.envs.task_file.numbers import with_clear_numbers
 from xplearn.envs.task_file.reading import ROW_LIMIT, TaskFile, read_tasks
 from xplearn.envs.task_file.sampling import draw
 from xplearn.envs.task_file.task import TASK_LIMIT, Entry, FileTask
+from xplearn.methods.catalog import learns
 from xplearn.studies.judge_prompt import judge_prompt
 from xplearn.studies.own_scorer import takes_an_attempt
 from xplearn.studies.settings import ROUTING, StudySettings
@@ -35,6 +36,7 @@ from xplearn.tools.images import check_image
 ROUTING_FOLDER = PACKAGE / "envs" / ROUTING
 MOST_SENTENCES, MOST_LISTS = 0.2, 0.01
 """With more than these shares of such answers, the default scorer is not taken for granted."""
+LEARNED_BEFORE_A_RACE = 200
 ROUTING_LABEL = "the routing tasks, which are model-written and were made to reward experience"
 
 
@@ -150,6 +152,8 @@ def _by_sample(
     candidates = [tasks[position] for position in kept] if dropped else tasks
     sample = draw(candidates, study.episodes, seed if study.shuffle else None, attachments)
     label, learn = "{}", study.learn if isinstance(study.learn, int) else 0
+    if study.stop_early and study.learn is None and any(map(learns, study.methods)):
+        learn = min(LEARNED_BEFORE_A_RACE, len(sample.positions) // 2)
     if len(sample.positions) < sample.drawn_from:
         label = f"a random sample from the {sample.drawn_from:,} tasks of {{}}"
     elif not study.shuffle and study.episodes and study.episodes < len(kept):

@@ -123,7 +123,7 @@ class Condition:
             recorder = context.recorder.tagged(tag)
             client = context.client and context.client.beside(recorder)
             context = replace(context, recorder=recorder, client=client, stopped=False)
-        trial = Trial(plan, context, Room(self.learner.room.tokens))
+        trial = Trial(plan, context, Room(self.learner.room.tokens), answered_before=_answered(context))
         self._under_way.append(trial)
         with context.until_stopped():
             self._add_attempt(trial)
@@ -173,7 +173,7 @@ class Condition:
     def _attempt(self, trial: Trial, assignment: Assignment) -> None:
         context, episode, method = trial.context, trial.attempts[-1], self.learner.method
         agent = self._agent_for(trial)
-        answered_before = len(context.client.answered) if context.client else 0
+        answered_before = _answered(context)
         counts_moves = self.plan.calls_a_step or self._study.is_game
 
         def on_start(opening: str) -> None:
@@ -215,6 +215,14 @@ class Condition:
                 _note_effort(trial, agent, assignment.environment, answered_before)
             elif isinstance(agent, OwnAgent):
                 _note_its_own_effort(trial, agent)
+        if episode.attempt == 1 and self._shows_cost_in_use(trial.plan):
+            trial.first_usage = _usage_so_far(trial, agent)
+
+    def _shows_cost_in_use(self, plan: PlannedTrial) -> bool:
+        """A memory that goes on learning costs more as it grows, so only the last third of a stream counts."""
+        if self._study.is_game or not plan.is_scored:
+            return False
+        return not self._study.learns_while_scored or plan.number > self._study.thirds[-1].start
 
     def _advise_on_the_opening(self, trial: Trial, agent: OwnAgent, opening: str) -> None:
         episode = trial.attempts[-1]
@@ -279,6 +287,8 @@ class Condition:
         if not trial.has_ended:
             return
         episode = log.add(trial, self.plan.scores_last_attempt)
+        if trial.first_usage:
+            log.in_use.add(trial.first_usage)
         if plan.is_scored and "only_experience_differs" in self.unit.gates and not self.plan.has_own_agent:
             log.setups[plan.position, plan.repeat] = Setup(str(trial), trial.setup, trial.answered_as)
         if plan.is_scored and isinstance(self._source, TaskSource) and episode.answer and not episode.victory:
@@ -337,6 +347,17 @@ def _runs_at_once(study: StudySettings, plan: MethodPlan) -> bool:
         return False
     is_one_by_one = study.learns_while_scored and study.batch == study.repeats == 1 and not study.unaided
     return not (learns(plan.name) and is_one_by_one)
+
+
+def _answered(context: Context) -> int:
+    return len(context.client.answered) if context.client else 0
+
+
+def _usage_so_far(trial: Trial, agent: Agent[Any, Any]) -> TotalUsage:
+    client = trial.context.client
+    ours = client.answered[trial.answered_before :] if client else []
+    its_own = [call.exchange for call in agent.calls.values()] if isinstance(agent, OwnAgent) else []
+    return TotalUsage.of([*ours, *its_own], client.model if client else None)
 
 
 def _note_answer(episode: Episode, task: QuestionTask, is_scored: bool) -> None:

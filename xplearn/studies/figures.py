@@ -11,6 +11,7 @@ from xplearn.core.data import Data, unless_empty
 from xplearn.envs.adventure.catalog import TREASURE_HUNT
 from xplearn.methods.context import Feedback
 from xplearn.providers.usage import TotalUsage
+from xplearn.stats.choosing import Recommendation
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Estimate
 from xplearn.stats.seeds import Across
@@ -20,10 +21,14 @@ from xplearn.studies.log import QuotedQuestion, WrongAnswer
 
 _FAILED: dict[Kind, str] = {"notes": "notes that failed, so that the earlier ones stayed"}
 # Only these fields are shared, since a provider's error, a wrong answer or a memory can quote a question.
-_SHARED = {"kind", "label", "measure", "feedback", "episodes", "learn", "seeds", "repeats", "sandbox", "judge"}
+_SHARED = {
+    *("kind", "label", "measure", "feedback", "episodes", "learn", "seeds", "repeats", "sandbox", "judge"),
+    "recommendation",
+}
 _SHARED_OF_A_METHOD = {
     *("score", "first_attempts", "each_seed", "comparison", "over_placebo", "gain", "scored", "correct", "attempts"),
     *("advised", "causes", "failed_calls", "unanswered", "mean_steps", "levels", "learning", "figures", "usage"),
+    "skipped",
 }
 
 
@@ -76,6 +81,8 @@ class MethodResult(Data):
     scored: int
     """The count covers the trials of all seeds and repeats that have ended, on the tasks that are to be scored."""
     unfinished: int = unless_empty(0)
+    skipped: int = unless_empty(0)
+    """So many trials were not needed, since the study stopped early."""
     correct: int | None = unless_none()
     """So many of the scored trials were right, or won."""
     levels: dict[str, Tally] = unless_empty({})
@@ -151,6 +158,8 @@ class StudyResult(Result):
     learn: int | None
     """So many of them are only learned from. It is null if each is first scored and then learned from."""
     keeps_learning: bool = unless_empty(False)
+    stops_early: bool = unless_empty(False)
+    """If true, the scoring could end early, and the intervals and p-values allow for that."""
     is_unaided: bool = unless_empty(False)
     """If true, no task that was learned from in this run was given advice."""
     seeds: int
@@ -181,6 +190,8 @@ class StudyResult(Result):
     """With several models, each has these keys in `methods`, the baseline first."""
     across_models: list[Comparison] = unless_empty([])
     """Each method on one model is compared with the baseline on each other."""
+    recommendation: Recommendation | None = unless_empty(None)
+    """A study of several methods on tasks has this once all have been scored."""
     methods: dict[str, MethodResult]
 
     @property
@@ -191,6 +202,9 @@ class StudyResult(Result):
     def comparisons(self) -> list[Comparison]:
         found = (one for method in self.methods.values() for one in (method.comparison, method.over_placebo))
         return [comparison for comparison in found if comparison] + self.across_models
+
+    def recommended(self) -> Recommendation | None:
+        return self.recommendation
 
     def counted_over(self, name: str) -> str:
         """Return the heading of a method's counts."""

@@ -43,6 +43,7 @@ class StudyFlags(Data):
     seeds: int = Field(default=1, ge=1)
     feedback: Feedback | None = None
     learn: int | None = None
+    stop_early: bool = False
     batch: int = 1
     repeats: int = 1
     attempts: int | None = None
@@ -96,6 +97,7 @@ def study_campaign(
         "judge_model",
         "episodes",
         "learn",
+        "stop_early",
         "batch",
         "repeats",
         "choices",

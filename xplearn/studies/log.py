@@ -1,6 +1,8 @@
 """A log holds what one method did under one seed, as far as the figures and the gates need it."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,10 +10,20 @@ from xplearn.campaign.episodes import Episode, EpisodeTotals
 from xplearn.campaign.failures import FailureCount, Kind
 from xplearn.core.data import Data
 from xplearn.envs.task_file.task import FileTask
+from xplearn.providers.usage import TotalUsage
+from xplearn.stats.choosing import CostUnit
 from xplearn.studies.scoring import Scoring
 from xplearn.studies.trial import Trial
 
 LONGEST_QUOTE = 200
+
+Trials = Mapping[int, Sequence[EpisodeTotals]]
+"""One seed's trials are kept by the position of their task, with one entry for each repeat."""
+
+
+def task_means(trials: Trials) -> list[float]:
+    """Return the score on each task, which is the mean of its repeats."""
+    return [math.fsum(one.reward for one in trials[task]) / len(trials[task]) for task in sorted(trials)]
 
 
 class WrongAnswer(Data):
@@ -34,6 +46,28 @@ class Setup(NamedTuple):
 
 
 @dataclass
+class CostInUse:
+    """These first attempts cost so much, with the calls that prepared their advice but with none that learned."""
+
+    tasks: int = 0
+    spent: defaultdict[CostUnit, float] = field(default_factory=lambda: defaultdict(float))
+    unknown: set[CostUnit] = field(default_factory=set)
+
+    def add(self, usage: TotalUsage) -> None:
+        self.tasks += 1
+        amounts: dict[CostUnit, float | None] = {
+            "dollars": None if usage.calls_without_cost else usage.cost_usd,
+            "tokens": None if usage.calls_without_usage else usage.total_tokens,
+            "calls": usage.calls,
+        }
+        for unit, amount in amounts.items():
+            if amount is None:
+                self.unknown.add(unit)
+            else:
+                self.spent[unit] += amount
+
+
+@dataclass
 class Log:
     """Scored trials are keyed by the position of their task, and each has one entry for each repeat."""
 
@@ -44,6 +78,7 @@ class Log:
     """First attempts are kept only for a method that is scored on its last."""
     learning: list[EpisodeTotals] = field(default_factory=list)
     """These trials were only learned from."""
+    in_use: CostInUse = field(default_factory=CostInUse)
     attempts: int = 0
     advised: int = 0
     unanswered: int = 0

@@ -37,6 +37,8 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
         feedback=study.feedback,
     )
     lines = [design]
+    if study.stop_early:
+        lines.append("A method is scored only until it is beaten, or until the recommendation is firm.")
     if inputs.reading:
         lines += _how_it_was_read(inputs.reading, study.own_agent)
         first = inputs.tasks[0]

@@ -102,8 +102,9 @@ def _refuse_what_does_not_fit(kind: type[Method], plan: MethodPlan, study: Study
         what = "the right answers" if needed == "answer" else "whether an attempt succeeded"
         raise BadInput(f"{name} must be told {what}; give --feedback {needed}")
     if kind.retries and not study.is_stream:
+        flag = "--stop-early" if study.stop_early else "--learn"
         raise BadInput(
-            f"{name} tries a task again after feedback, but the tasks that --learn scores give none; leave out --learn"
+            f"{name} tries a task again after feedback, but the tasks that {flag} scores give none; leave out {flag}"
         )
     is_one_by_one = needs_a_game or (plan.attempts > 1 and learns(name))
     is_repeated = study.repeats > 1 and study.learns_while_scored

@@ -28,7 +28,7 @@ GAME_EPISODES, GAME_STEPS = 10, 50
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[tuple[EnvironmentKind, ...], tuple[str, ...]] = {
     ("tasks",): ("columns", "choices", "public", "scorer", "own_agent"),
-    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats", "tools"),
+    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats", "tools", "stop_early"),
     ("gaia",): ("split", "start_from_store", "preload", "already_done"),
     ("named",): ("options",),
     ("named", "adventure"): ("same_game", "against"),
@@ -52,6 +52,8 @@ def gather(study: StudySettings, preparation: Preparation, start_from: dict[str,
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
     inputs = inputs.model_copy(update={"memories": saved_memories(study, inputs, preparation.resources)})
     _refuse_a_study_that_cannot_learn(study, inputs)
+    if study.stop_early and not (inputs.has_answers and len([plan for plan in methods if not plan.follows]) > 1):
+        raise BadInput("--stop-early would have no effect, since it needs the scores of two methods or models")
     has_idle_dataset = inputs.kind == "tasks" and not inputs.has_files
     if has_idle_dataset and preparation.resources.dataset not in (None, Path(study.environment)):
         raise BadInput("--dataset would have no effect on this run")
@@ -86,6 +88,8 @@ def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs)
     """Raise BadInput where a method would be scored before it has had anything to learn from."""
     full = {*inputs.start_from, *(name for name, memory in inputs.memories.items() if memory.start)}
     empty = [name for name in study.methods if learns(name) and name not in full]
+    if empty and study.stop_early and study.learn is None and not inputs.learn:
+        raise BadInput("--stop-early needs at least two tasks: one to learn from, and one to score")
     if empty and study.learn == 0 and not study.keep_learning:
         raise BadInput(f"with --learn 0, {empty[0]} would have nothing in its memory; give it one with --start-from")
     learners = [plan for plan in inputs.methods if learns(plan.name) and plan.attempts == 1]

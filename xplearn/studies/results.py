@@ -7,33 +7,34 @@ from itertools import chain, combinations, permutations
 from typing import Literal
 
 from xplearn import stats
-from xplearn.campaign.episodes import EpisodeTotals
 from xplearn.campaign.failures import FailureCount, Kind
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
 from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
-from xplearn.stats import orders, paired
+from xplearn.stats import paired
 from xplearn.stats.comparison import Comparison, by_task, corrected, mean_by_task
 from xplearn.stats.estimates import Estimate
+from xplearn.stats.orders import Scores, Table
+from xplearn.stats.race import Race
 from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_width
 from xplearn.studies.agent_figures import AgentFigures
 from xplearn.studies.condition import Condition
 from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally, method_of
 from xplearn.studies.gaia.inputs import OWN_QUESTION
 from xplearn.studies.inputs import MethodPlan, StudyInputs
-from xplearn.studies.log import Log, WrongAnswer, as_wrong_answer
+from xplearn.studies.log import Log, Trials, WrongAnswer, as_wrong_answer, task_means
 from xplearn.studies.monitor import FEWEST_TO_BLAME, gave_no_usable_reply, trials_of
+from xplearn.studies.recommending import is_recommended_on, recommendation_of
 from xplearn.studies.settings import StudySettings
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
 MOST_QUOTED = 3
 
-Trials = Mapping[int, Sequence[EpisodeTotals]]
-"""One seed's trials are kept by the position of their task, with one entry for each repeat."""
 
-
-def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None) -> StudyResult:
+def result_of(
+    study: StudySettings, conditions: Mapping[str, Sequence[Condition]], model: Model | None, race: Race | None
+) -> StudyResult:
     inputs, equipment, agent = study.prepared, study.prepared.equipment, study.prepared.own_agent
     logs = {name: [condition.log for condition in of_method] for name, of_method in conditions.items()}
     every_log = list(chain(*logs.values()))
@@ -41,9 +42,9 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
     has_its_own_scores = study.own_scorer or (of_the_agent and of_the_agent.scored_itself)
     is_right_or_wrong = inputs.judge or (inputs.has_expected_answers and not has_its_own_scores)
     measure = "accuracy" if inputs.tasks and is_right_or_wrong else "mean score"
-    methods = {plan.key: _method_result(study, plan, conditions[plan.key], model) for plan in inputs.methods}
+    methods = {plan.key: _method_result(study, plan, conditions[plan.key], model, race) for plan in inputs.methods}
     within = [pair for plans in inputs.by_model for pair in _pairs_of_one_model(plans)]
-    comparisons = _comparisons(study, [*within, *_pairs_across_models(inputs.by_model)], logs, methods, measure)
+    comparisons = _comparisons(study, [*within, *_pairs_across_models(inputs.by_model)], logs, methods, measure, race)
     of_one_model = {(name, against) for name, against, _ in within}
     across_models = [one for one in comparisons if (one.method, one.against) not in of_one_model]
     for comparison in (one for one in comparisons if one not in across_models):
@@ -55,6 +56,9 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
             found["gain"] = _gain(study, logs[name], logs[against])
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
+    recommendation = None
+    if is_recommended_on(study) and all(of.score and not of.problem for of in methods.values()):
+        recommendation = race.recommendation if race else recommendation_of(study, logs)
     tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
     has_setups = any(log.setups for log in every_log)
     waiting = (one.seconds for one in tries if one.reply)
@@ -66,6 +70,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         episodes=inputs.episodes,
         learn=None if study.is_stream else inputs.learn,
         keeps_learning=study.keep_learning,
+        stops_early=study.stop_early,
         is_unaided=(study.unaided or not study.learns) and not study.is_stream,
         seeds=len(study.all_seeds),
         repeats=study.repeats,
@@ -84,6 +89,7 @@ def result_of(study: StudySettings, conditions: Mapping[str, Sequence[Condition]
         models={plans[0].model.label: [plan.key for plan in plans] for plans in inputs.by_model if plans[0].model},
         across_models=across_models,
         agent=of_the_agent,
+        recommendation=recommendation,
         methods=methods,
     )
 
@@ -127,6 +133,7 @@ def _comparisons(
     logs: Mapping[str, Sequence[Log]],
     methods: Mapping[str, MethodResult],
     measure: str,
+    race: Race | None,
 ) -> list[Comparison]:
     """Return the comparison of each pair that has ended, corrected for their number."""
     found = []
@@ -139,22 +146,25 @@ def _comparisons(
             assert comparison is not None
             found.append(comparison.model_copy(update={"measure": what}))
         else:
-            found.append(by_task(name, against, what, _scored(logs[name]), _scored(logs[against])))
+            comparison = by_task(name, against, what, *_on_shared_tasks(logs[name], logs[against]))
+            found.append(race.widened(comparison) if race else comparison)
     return corrected(found)
 
 
-def _scores(seeds: Sequence[Trials]) -> list[list[float]]:
-    """Return each seed's score on each task, which is the mean of the task's repeats."""
-    return [[math.fsum(one.reward for one in of[task]) / len(of[task]) for task in sorted(of)] for of in seeds]
-
-
 def _scored(logs: Sequence[Log]) -> list[list[float]]:
-    return _scores([log.scored for log in logs])
+    return [task_means(log.scored) for log in logs]
+
+
+def _on_shared_tasks(ours: Sequence[Log], theirs: Sequence[Log]) -> tuple[Scores, Scores]:
+    """Return the scores of two methods on the tasks that both had. After an early stop, one may have had fewer."""
+    shared = min(len(ours[0].scored), len(theirs[0].scored))
+    return [row[:shared] for row in _scored(ours)], [row[:shared] for row in _scored(theirs)]
 
 
 def _gain(study: StudySettings, ours: Sequence[Log], theirs: Sequence[Log]) -> Gain:
-    differences = orders.Table.of(_scored(ours)).less(orders.Table.of(_scored(theirs))).task_means()
-    by_id = list(zip((task.id for task in study.prepared.scored_tasks), differences, strict=True))
+    our_scores, their_scores = _on_shared_tasks(ours, theirs)
+    differences = Table.of(our_scores).less(Table.of(their_scores)).task_means()
+    by_id = list(zip((task.id for task in study.prepared.scored_tasks), differences, strict=False))
     return Gain(
         helped=[task for task, difference in by_id if difference > 0],
         hurt=[task for task, difference in by_id if difference < 0],
@@ -163,7 +173,8 @@ def _gain(study: StudySettings, ours: Sequence[Log], theirs: Sequence[Log]) -> G
 
 
 def _gains(method: Log, baseline: Log) -> list[WrongAnswer]:
-    gained = [wrong for position, wrong in baseline.free_answers.items() if method.scored[position][0].victory]
+    won = {position for position, repeats in method.scored.items() if repeats[0].victory}
+    gained = [wrong for position, wrong in baseline.free_answers.items() if position in won]
     return list(map(as_wrong_answer, gained[:MOST_QUOTED]))
 
 
@@ -176,14 +187,14 @@ def _across(study: StudySettings, seeds: Mapping[int, Trials], marked_seed: int)
 def _mean(study: StudySettings, seeds: Mapping[int, Trials]) -> Estimate:
     """Return the mean score. The unit is the task; in a game, whose episodes are one task, it is the seed."""
     if not study.is_game:
-        return mean_by_task(_scores(list(seeds.values())))
+        return mean_by_task(list(map(task_means, seeds.values())))
     across = _across(study, seeds, study.prepared.seed)
     assert across is not None
     return across.mean_score
 
 
 def _method_result(
-    study: StudySettings, plan: MethodPlan, conditions: Sequence[Condition], model: Model | None
+    study: StudySettings, plan: MethodPlan, conditions: Sequence[Condition], model: Model | None, race: Race | None
 ) -> MethodResult:
     logs = [condition.log for condition in conditions]
     has_ended = all(log.has_ended for log in logs)
@@ -203,6 +214,10 @@ def _method_result(
     score = first_attempts = None
     if has_score:
         score = across.mean_score if across else _mean(study, ended)
+    if score and race:
+        score = race.widened_mean(score, len(logs[0].scored))
+    not_scored = planned_scored - len(trials)
+    skipped = not_scored if race and has_ended else 0
     if has_score and plan.scores_last_attempt:
         first_attempts = _mean(study, {log.seed: log.first_attempts for log in logs})
     return MethodResult(
@@ -211,7 +226,8 @@ def _method_result(
         each_seed=[stats.mean(row) or 0.0 for row in _scored(logs)] if has_score else [],
         across=across,
         scored=len(trials),
-        unfinished=planned_scored - len(trials),
+        unfinished=not_scored - skipped,
+        skipped=skipped,
         correct=sum(trial.victory for trial in trials) if study.prepared.has_answers else None,
         levels=_levels(study, logs) if has_score else {},
         learning=_learning(logs, planned_learning) if planned_learning else None,
@@ -251,8 +267,8 @@ def _learning(logs: Sequence[Log], planned: int) -> Learning:
 
 def _levels(study: StudySettings, logs: Sequence[Log]) -> dict[str, Tally]:
     marks: dict[int, list[bool]] = {}
-    for position, task in enumerate(study.prepared.scored_tasks, study.prepared.learn):
-        if isinstance(task, Assigned):
+    for position in logs[0].scored if study.prepared.tasks else ():
+        if isinstance(task := study.prepared.tasks[position], Assigned):
             marks.setdefault(task.level, []).extend(trial.victory for log in logs for trial in log.scored[position])
     return {str(level): Tally(ended=len(of), correct=sum(of)) for level, of in sorted(marks.items())}
 

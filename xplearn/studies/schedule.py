@@ -4,9 +4,9 @@ A method whose memory changes has a lane, in which it takes batch after batch of
 memory changes share one queue. After a stop the trials are still gone through, as long as any have something recorded.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, pairwise
 from typing import TypeVar
 
 from xplearn.agents.own.agent import Agents
@@ -14,10 +14,13 @@ from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Phase
 from xplearn.campaign.failures import FailureCount
 from xplearn.methods.catalog import learns
+from xplearn.stats.race import Race
 from xplearn.studies.condition import Condition
+from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.judge import Judge
 from xplearn.studies.monitor import StudyMonitor
 from xplearn.studies.reach import halt_if_unreached
+from xplearn.studies.recommending import look
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.trial import PlannedTrial, Trial
 
@@ -77,24 +80,35 @@ class Schedule:
         parts = _parts(list(enumerate(positions, 1)), batch)
         self._in_batches((self._trials(members, part) for part in parts), members)
 
-    def queue(self) -> Iterator[Work]:
-        """Yield the trials between which no memory changes."""
+    def queue(self, part: slice = slice(None), running: Collection[str] | None = None) -> Iterator[Work]:
+        """Yield the trials between which no memory changes: all, or those of the running methods on a part."""
+        if not self._is_queue_open:
+            return
+        conditions = [one for one in self._queued if running is None or _leader_of(one.plan) in running]
+        tasks = list(enumerate(self._study.order(self._seed)[1], 1))[part] if conditions else []
+        usual = TASKS_AN_AGENTS_TURN if self._study.own_agent else TASKS_A_TURN
+        equipment = self._study.prepared.equipment
+        turns = _parts(tasks, 1 if equipment and equipment.kit.tools else usual)
+        for number, turn in enumerate(turns):
+            yield from self._trials(conditions, turn, number)
+
+    @cached_property
+    def _is_queue_open(self) -> bool:
+        """Start and freeze the queue's conditions, and return whether they can go on."""
         conditions = self._queued
         if not (conditions and self._start(conditions)):
-            return
+            return False
         if "summaries" in self._by_name and not self._study.learns_while_scored:
             halt_if_unreached(self._study, self._by_name["summaries"], self._context)
         if self._context.stopped:
             _mark_as_stopped(conditions)
-            return
+            return False
         for condition in conditions:
             condition.freeze()
-        tasks = list(enumerate(self._study.order(self._seed)[1], 1))
-        usual = TASKS_AN_AGENTS_TURN if self._study.own_agent else TASKS_A_TURN
-        equipment = self._study.prepared.equipment
-        turns = _parts(tasks, 1 if equipment and equipment.kit.tools else usual)
-        for number, part in enumerate(turns):
-            yield from self._trials(conditions, part, number)
+        return True
+
+    def stop_queue(self, running: Collection[str]) -> None:
+        _mark_as_stopped(one for one in self._queued if _leader_of(one.plan) in running)
 
     def finish_queue(self) -> None:
         for condition in self._queued:
@@ -160,8 +174,9 @@ def run_study(
     monitor: StudyMonitor,
     agents: Agents | None,
     judge: Judge | None,
+    race: Race | None,
 ) -> dict[str, list[Condition]]:
-    """Run every method under every seed, and return each method's conditions."""
+    """Run every method under every seed, and return each method's conditions. A race may end the scoring early."""
     units = context.worker_pool.contexts
     conditions = {
         plan.key: [
@@ -176,9 +191,26 @@ def run_study(
         for plans in study.prepared.by_model
     ]
 
-    def run_queue(_: Context) -> None:
-        for condition, trial in play_all(chain.from_iterable(one.queue() for one in schedules), context):
+    def play(queues: Iterable[Iterable[Work]]) -> None:
+        for condition, trial in play_all(chain.from_iterable(queues), context):
             condition.close(trial)
+
+    def run_race(race: Race) -> None:
+        for start, end in pairwise([0, *race.looks]):
+            play(schedule.queue(slice(start, end), race.running) for schedule in schedules)
+            if any(one.unit.stopped for one in chain(*conditions.values())):
+                for schedule in schedules:
+                    schedule.stop_queue(race.running)
+                return
+            look(race, study, {key: [one.log for one in of_method] for key, of_method in conditions.items()}, end)
+            if not race.running:
+                return
+
+    def run_queue(_: Context) -> None:
+        if race:
+            run_race(race)
+        else:
+            play(schedule.queue() for schedule in schedules)
         for schedule in schedules:
             schedule.finish_queue()
 
@@ -198,6 +230,11 @@ def run_study(
                 monitor.learned(FailureCount.total(one.log.tries.get("replies", FailureCount()) for one in of_method))
         run_queue(context)
     return conditions
+
+
+def _leader_of(plan: MethodPlan) -> str:
+    """Return the key of the method, or of the one whose control it is."""
+    return plan.beside(plan.follows or plan.name)
 
 
 def _parts(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

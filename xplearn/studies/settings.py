@@ -73,6 +73,8 @@ class StudySettings(Data):
     """`--skip` found these ids in earlier runs. They are dropped too, and may be from another data set."""
     keep_learning: bool = False
     """If true, the memories are not frozen for the tasks that `learn` or `evaluate` leaves to be scored."""
+    stop_early: bool = unless_empty(False)
+    """If true, the memories are frozen, and a method is scored only until it is beaten or the choice is firm."""
     unaided: bool = False
     """If true, the tasks that are only learned from are attempted with no advice, and so all at once."""
     batch: int = Field(default=1, ge=1, le=1_000_000)
@@ -157,6 +159,10 @@ class StudySettings(Data):
             raise ValueError("episodes: would have no effect, since the slices name the tasks")
         if self.keep_learning and not (self.evaluate or isinstance(self.learn, int)):
             raise ValueError("keep_learning: needs the slice evaluate, or a number of tasks to learn on")
+        if self.stop_early and (self.has_slices or not self.shuffle):
+            raise ValueError("stop_early: needs the tasks in a random order, since the first must stand for all")
+        if self.stop_early and self.keep_learning:
+            raise ValueError("stop_early: needs frozen memories, since a slow learner would be dropped too soon")
         if self.repeats > 1 and self.only_learns:
             raise ValueError("repeats: only the tasks that are scored are repeated")
         if self.models and not 2 <= len(set(self.models)) == len(self.models) <= MOST_MODELS:
@@ -203,7 +209,7 @@ class StudySettings(Data):
     @property
     def is_stream(self) -> bool:
         """Return whether every task is first scored and then learned from."""
-        return self.learn is None and self.evaluate is None
+        return self.learn is None and self.evaluate is None and not self.stop_early
 
     @property
     def learns_while_scored(self) -> bool:
@@ -211,7 +217,9 @@ class StudySettings(Data):
 
     @property
     def learns(self) -> bool:
-        return self.learns_while_scored or self.learn not in (None, 0)
+        if self.learn is None:
+            return self.learns_while_scored or self.stop_early
+        return self.learns_while_scored or self.learn != 0
 
     @property
     def gives_advice(self) -> bool:
@@ -236,6 +244,12 @@ class StudySettings(Data):
     @property
     def has_a_judge(self) -> bool:
         return self.scorer == JUDGE and not self.own_scorer
+
+    @property
+    def thirds(self) -> list[slice]:
+        """Return the three parts of the scored tasks. The last is never empty."""
+        scored = self.prepared.episodes - self.prepared.learn
+        return [slice(scored * part // 3, scored * (part + 1) // 3) for part in range(3)]
 
     def order(self, seed: int) -> tuple[list[int], list[int]]:
         """Return the positions of the tasks that this seed only learns from, and of those on which it is scored.

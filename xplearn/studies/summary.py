@@ -15,6 +15,7 @@ from xplearn.studies.across_models import describe_across_models, of_each_model
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.log import WrongAnswer
+from xplearn.studies.verdict import describe_recommendation
 
 MANY_FAILURES = 0.05
 MANY_OF_THE_WRONG = 0.1
@@ -35,7 +36,13 @@ def summarise(evidence: Evidence) -> Summary:
             question = "How well does an agent play with a memory of what its past moves earned?"
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
-        answer = [*findings(result), *(result.judge.warnings() if result.judge else ()), *result.remarks]
+        recommendation = describe_recommendation(result, evidence.run)
+        answer = [
+            *recommendation,
+            *findings(result),
+            *(result.judge.warnings() if result.judge else ()),
+            *result.remarks,
+        ]
         heading: list[Block] = [f"Arm {name}"] if len(evidence.arms) > 1 else []
         charts = list(_charts(result))
         parts.append(
@@ -85,12 +92,14 @@ def _blocks(result: StudyResult) -> list[Block]:
 
 def _score_columns(result: StudyResult) -> Columns:
     pattern = _pattern(result)
+    has_stopped_early = any(of.skipped for of in result.methods.values())
     return {
         f"{result.measure.capitalize()} (95% interval)": lambda of: estimate(of.score, pattern),
         "First attempts": lambda of: estimate(of.first_attempts, pattern),
         "Against": lambda of: of.comparison.against if of.comparison else "-",
         "Difference (95% interval)": lambda of: _difference(of.comparison, result) if of.comparison else "-",
         "Shown": lambda of: ("yes" if of.comparison.shown else "no") if of.comparison else "-",
+        "Trials scored": lambda of: f"{of.scored:,} of {of.scored + of.skipped:,}" if has_stopped_early else "-",
         "Trials that ended": lambda of: f"{of.scored:,} of {of.scored + of.unfinished:,}" if of.unfinished else "-",
     }
 
@@ -186,7 +195,7 @@ def _differences_chart(comparisons: list[Comparison], in_points: bool) -> Interv
 
 
 def findings(result: StudyResult) -> list[str]:
-    """Return which method to use, how sure that is, and what else a reader must know."""
+    """Return what the comparisons show, and what else a reader must know."""
     methods, comparisons = result.methods, result.comparisons()
     if result.unscored:
         return [_UNSCORED[result.unscored]]
@@ -208,7 +217,7 @@ def findings(result: StudyResult) -> list[str]:
     # More attempts are no way of learning, so only methods with as many attempts as the first compete with it.
     of_memories = [one for one in comparisons if method_of(one.method) != "retry"]
     rivals = [one for one in of_memories if one.against == first]
-    lines = [_recommendation(result, rivals) + _failures(result) + _form(result)] if rivals else []
+    lines = [_against_the_baseline(result, rivals) + _failures(result) + _form(result)] if rivals else []
     for one in (one for one in of_memories if one not in rivals):
         alike = "as many attempts" if method_of(one.against) == "retry" else "as much advice"
         lines.append(f"{one.method} against {one.against}, with {alike}: {_measured(one, result)}. {_meaning(one)}")
@@ -245,7 +254,7 @@ def _memories(result: StudyResult) -> dict[str, list[str]]:
     return found
 
 
-def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
+def _against_the_baseline(result: StudyResult, rivals: list[Comparison]) -> str:
     methods, first = result.methods, rivals[0].against
     better = [one for one in rivals if one.shown and one.difference > 0]
     better.sort(key=lambda one: (-one.difference, methods[one.method].usage.total_tokens or 0))
@@ -261,11 +270,14 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
     tokens = ours.usage.total_tokens, theirs.usage.total_tokens
     price = f", for {tokens[0] / tokens[1]:.1f} times the tokens" if tokens[0] and tokens[1] else ""
+    shared = ""
+    if ours.scored != theirs.scored:
+        shared, price = f" on the {counted(best.units, 'task')} that both had", ""
     if price and ours.usage.cost_usd:
         price += f" ({dollars(ours.usage.cost_usd)} in all)"
     line = (
-        f"Use {best.method}. It had {_score(ours, result)}, against {_mean(theirs, result)} for {_baseline(first)}:"
-        f" {_measured(best, result)}{price}."
+        f"{best.method} is shown to beat {_baseline(first)}. It had {_score(ours, result)}, against"
+        f" {_mean(theirs, result)}: {_measured(best, result)}{shared}{price}."
     )
     if ours.first_gains and theirs.near_misses < _many_wrong(theirs):
         line += (
@@ -273,12 +285,13 @@ def _recommendation(result: StudyResult, rivals: list[Comparison]) -> str:
             " their form, the method has learned only the form."
         )
     if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
-        line += f" Also shown to beat the baseline: {listed(others)}. The study does not test these against each other."
+        line += f" Also shown to beat the baseline: {listed(others)}."
+        line += "" if result.recommendation else " The study does not test these against each other."
     return line
 
 
 def _detectable(of: MethodResult, result: StudyResult) -> str:
-    if of.gain is None or result.seeds > 1 or result.measure != "accuracy":
+    if of.gain is None or result.seeds > 1 or result.measure != "accuracy" or result.stops_early:
         return ""
     if (smallest := of.gain.detectable_difference) is None:
         return " So few tasks could not have shown any difference."

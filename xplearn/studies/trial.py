@@ -8,6 +8,7 @@ from xplearn.campaign.episodes import Episode, Phase
 from xplearn.campaign.failures import Kind
 from xplearn.methods.context import Feedback
 from xplearn.methods.room import Room
+from xplearn.providers.usage import TotalUsage
 from xplearn.tools.results import Quote
 
 
@@ -32,6 +33,10 @@ class Trial:
     attempts: list[Episode] = field(default_factory=list)
     first_calls: list[int] = field(default_factory=list)
     """Each attempt began when the context's client had made so many calls."""
+    answered_before: int = 0
+    """The trial began when the context's client had had so many calls answered."""
+    first_usage: TotalUsage | None = None
+    """The first attempt used this, with the calls that prepared its advice."""
     uncounted: list[tuple[Kind, str]] = field(default_factory=list)
     """These tries wait until all earlier trials are counted. Each has its problem, or an empty text."""
     quotes: list[Quote] = field(default_factory=list)

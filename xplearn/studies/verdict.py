@@ -1,0 +1,84 @@
+"""A recommendation is put into sentences: what to use, how sure that is, and what else may be the best."""
+
+from collections.abc import Callable
+
+from xplearn.campaign.blocks import dollars
+from xplearn.core.text import counted, listed
+from xplearn.stats.choosing import AS_GOOD, Recommendation
+from xplearn.studies.figures import StudyResult, method_of
+
+MOST_CONTENDERS = 12
+
+
+def describe_recommendation(result: StudyResult, run: str) -> list[str]:
+    found = result.recommendation
+    if found is None:
+        return []
+    is_accuracy = result.measure == "accuracy"
+
+    def score(name: str) -> str:
+        return f"{found.scores[name]:.1%}" if is_accuracy else f"{found.scores[name]:.2f}"
+
+    def gap(size: float) -> str:
+        return f"{100 * size:.1f} points" if is_accuracy else f"{size:.3f}"
+
+    sentences = [_pick(result, found), _why(result, found, score), _how_sure(result, found, gap)]
+    if any(of.first_attempts for of in result.methods.values()):
+        sentences.append("Only first attempts count here, since a task in use gives no feedback to try again with.")
+    if any(of.skipped for of in result.methods.values()):
+        sentences.append("The study stopped scoring a method once it was beaten, or the choice was firm.")
+    if result.methods[found.method].memory_entries:
+        sentences.append(f"`xplearn export {run} --memory {found.method}` writes its memory.")
+    lines = [" ".join(sentences)]
+    if len(found.contenders) > 1:
+        each = [f"{name} ({score(name)}, {_cost(found, name)})" for name in found.contenders]
+        lines.append(
+            f"Any of these may be the best: {listed(each, MOST_CONTENDERS)}. The costs leave out the learning."
+        )
+    return lines
+
+
+def _pick(result: StudyResult, found: Recommendation) -> str:
+    name, methods = found.method, result.methods
+    needs_no_model = not methods[name].usage.calls and any(of.usage.calls for of in methods.values())
+    beats_a_memory = method_of(name) == "none" and any(of.memory_entries for of in methods.values())
+    if not found.firm:
+        remark = ", which needs no model" if needs_no_model else ", which has no memory" if beats_a_memory else ""
+        return f"Best guess: {name}{remark}."
+    if needs_no_model:
+        return f"Use {name}: you need no model here."
+    return f"Use {name}: no memory helps here." if beats_a_memory else f"Use {name}."
+
+
+def _why(result: StudyResult, found: Recommendation, score: Callable[[str], str]) -> str:
+    name, leader = found.method, found.contenders[0]
+    had = f"It scored {score(name)}, and in use it costs {_cost(found, name)}"
+    if found.scores[leader] <= found.scores[name]:
+        return f"{had}."
+    near = f"{100 * AS_GOOD:.0f} points" if result.measure == "accuracy" else f"{AS_GOOD}"
+    return f"{had}. That is the cheapest within {near} of the leader, {leader}."
+
+
+def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float], str]) -> str:
+    has_memories = any(of.memory_entries for of in result.methods.values())
+    scope = " for the memories that this run built" if has_memories and result.seeds == 1 else ""
+    if len(found.scores) == 1 and not any(of.skipped for of in result.methods.values()):
+        return "No other method competes with it."
+    if found.firm and len(found.contenders) == 1:
+        return f"That is firm{scope}: every other method is shown to be beaten."
+    if found.firm:
+        return f"That is firm{scope}: no other method is more than {gap(found.behind_at_most)} better."
+    doubt = f"That is not firm: another method may be up to {gap(found.behind_at_most)} better."
+    if found.more_tasks:
+        return f"{doubt} About {counted(found.more_tasks, 'more task')} would settle it."
+    is_a_stream = result.learn is None or result.keeps_learning
+    if is_a_stream and result.seeds == 1:
+        return f"{doubt} Another method led towards the end, so run more tasks, or freeze the memories with --learn."
+    return f"{doubt} More tasks alone may not settle it, since the result depends on their order."
+
+
+def _cost(found: Recommendation, name: str) -> str:
+    cost = found.cost_in_use[name]
+    if found.cost_unit == "dollars":
+        return f"{dollars(1000 * cost)} for 1,000 tasks"
+    return f"{cost:,.0f} tokens a task" if found.cost_unit == "tokens" else f"{cost:,.1f} calls a task"
