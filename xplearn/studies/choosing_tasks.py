@@ -14,6 +14,7 @@ from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
 from xplearn.envs.task_file.labels import (
+    LIST_OF_LABELS,
     keys_are_letters,
     labels_of,
     usual_spellings,
@@ -211,7 +212,8 @@ def _checked(task: Entry, other_parts: dict[str, Any], path: Path) -> FileTask:
 def _list_of_labels(file: TaskFile) -> str:
     """Return the sentence that tells the labels, where each answer is a list of them. Otherwise return no text."""
     labels = labels_of([item for task in file.tasks for item in task.answer.split(", ")], file.reading.answer[0])
-    return f"The answer is a list, with commas, of one or more of: {', '.join(labels)}." if labels else ""
+    labels = with_every_option(labels, (task.question for task in file.tasks[:SAMPLE]))
+    return f"{LIST_OF_LABELS}{', '.join(labels)}." if labels else ""
 
 
 def _refuse_what_no_reply_would_match(tasks: list[Entry], path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
+from xplearn.envs.task_file.labels import LIST_OF_LABELS
 from xplearn.envs.task_file.task import FileReading
 from xplearn.methods.summaries.method import Retrieval
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
@@ -51,6 +52,8 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
     elif inputs.choices:
         labels = listed([brief(choice, 40) for choice in inputs.choices], 6)
         lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
+    elif (last := inputs.instructions.rpartition("\n")[2]).startswith(LIST_OF_LABELS):
+        lines.append(f"The model is told {brief(last, 200)} To tell it no labels, give --choices none.")
     if inputs.has_unexplained_codes:
         lines.append(f"{CODES}. Say that with --instructions.")
     lines.append(f"Methods: {', '.join(plan.key for plan in inputs.methods)}")

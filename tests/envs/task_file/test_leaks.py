@@ -3,6 +3,7 @@ import json
 import pytest
 
 from xplearn.core.errors import BadInput
+from xplearn.envs.task_file.labels import labels_of
 from xplearn.envs.task_file.reading import read_tasks
 from xplearn.envs.task_file.task import Columns
 
@@ -88,3 +89,35 @@ def test_evidence_that_names_the_right_option_is_first_left_out(tmp_path):
         read_tasks(path, Columns())
     message = str(refused.value)
     assert message.index("'{question}\\n{choices}'") < message.index("{evidence}")
+
+
+def with_an_object(field):
+    """Return repeated questions, which both a text and an object with more fields than become columns tell apart."""
+    many = {f"detail {n}": "a long description of this detail" for n in range(20)}
+    return [
+        {"question": "Is it larger?", "setting": f"It is {n}.", "answer": "yn"[n % 2], "meta": {**many, **field(n)}}
+        for n in range(10)
+    ]
+
+
+def test_an_object_with_the_answer_in_a_field_is_refused(tmp_path):
+    rows = with_an_object(lambda n: {"check": {"groundtruth": n}})
+    with pytest.raises(BadInput, match="groundtruth"):
+        read(tmp_path, rows, question_template="{meta}\n{question}")
+
+
+def test_a_text_is_suggested_before_an_object(tmp_path):
+    with pytest.raises(BadInput, match="setting"):
+        read(tmp_path, with_an_object(lambda n: {"number": n}))
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [[*"abcde" * 10, "1.2"], [*["yes", "no"] * 20, "Paris"], [*["red", "blue"] * 20, "Paris", "Oslo", "Rome"]],
+)
+def test_no_list_of_labels_shows_the_open_answer_of_one_task(answers):
+    assert labels_of(answers, "answer") == []
+
+
+def test_a_rare_label_is_still_listed():
+    assert labels_of([*["flight", "fare", "meal"] * 9, "city"], "answer") == ["city", "fare", "flight", "meal"]

@@ -186,7 +186,8 @@ def _repeats_the_task(given: str, key: str, question: str) -> bool:
 def same_items(answer: str, expected: str, question: str, is_right: IsRight = exact) -> bool:
     """Return whether both are lists of the same items, in any order."""
     given, wanted = items_of(answer), items_of(expected)
-    if len(given) == 1 and (letters := letters_of(answer)) and letters_of(expected):
+    are_letters = letters_of(expected.upper() if _options(question) else expected)
+    if len(given) == 1 and are_letters and (letters := letters_of(_bare(answer, ""))):
         given = list(letters)
     if len(given) < len(wanted):
         given = with_and_as_separator(given)

@@ -8,6 +8,8 @@ from xplearn.envs.gaia.answers import inside_brackets, without_markup
 MOST_PARTS = 5
 """An item that has its own commas or "and" may have so many parts."""
 
+_WIDE_SEPARATORS = str.maketrans({"、": ", ", "；": "; "})
+_WIDE_COMMA = re.compile(r"(?<!\d)，|，(?!\d{3}(?!\d))")
 _JOINT = re.compile("(,? and |, | & )")
 _BRACKET_OR_JOINT = re.compile(r"[][(){},;\n]| (?:and|or) ")
 _ITEM_MARK = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)]) +", re.MULTILINE)
@@ -65,6 +67,8 @@ def same_in_order(given: str, key: str, same_item: Callable[[str, str], bool]) -
 
 
 def _items(text: str, separator: re.Pattern[str]) -> list[str]:
+    if not text.isascii():
+        text = _WIDE_COMMA.sub(", ", text.translate(_WIDE_SEPARATORS))
     if "\n" in text and len(_ITEM_MARK.findall(text)) == len([line for line in text.splitlines() if line.strip()]):
         text = _ITEM_MARK.sub("", text)
     items = [without_markup(item.strip()) for item in separator.split(text) if item.strip()] or [text]

@@ -31,7 +31,9 @@ _CONFIRMATION = re.compile(r"is (?:the )?(?:correct|right|answer)(?: \w+)?", re.
 _ANOTHER_OPTION = re.compile(r"\([A-Za-z]\)|\b[A-Z]\)|^\W*(?:or|and|[A-Z])\W*(?:[A-Z]\W*)?$|\band [A-Z]\b")
 _DENIAL = re.compile(r"\W*(?:nor|not|is not|isn't|is false)\b", re.IGNORECASE)
 # The letters stand all together or all apart. In "AC, D", the comma separates the answers to two questions.
-_LETTERS = re.compile(r"[A-J]{2,10}|\(?[A-J]\)?(?:(?:[ ,;]+|,? and )\(?[A-J]\)?){1,9}")
+_LETTERS = re.compile(
+    r"[A-J]{2,10}|(?:\([A-J]\)){2,10}|\(?[A-J]\)?(?:(?:[ ,;]+|,? and | ?[&和与及と] ?)\(?[A-J]\)?){1,9}"
+)
 
 
 def letter_of(text: str) -> str | None:

@@ -47,6 +47,8 @@ _REMARK = re.compile(
     r"|(?i:(?<=^yes)|(?<=^no)|(?<=^true)|(?<=^false)), (?=\S+ \S)"
 )
 _DENIAL = stems("no not never t isn aren wasn don doesn didn cannot")
+_POLITE_ENDING = re.compile("(?<=.)(?:です|である|입니다)$")
+"""In Japanese and Korean, these say no more than "it is"."""
 MOST_REMARKS = 5
 _BOLD = re.compile(r"\*\*(?=\S)([^*]+)(?<=\S)\*\*")
 _OPENING_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z'.,]{0,30}:? ){2,30}|[A-Za-z]+: |[\u4e00-\u9fff]{1,20} ?")
@@ -86,6 +88,8 @@ def statements(answer: str, question: str) -> Iterator[str]:
     for text in dict.fromkeys((unmarked, stated, _right_side(stated, question))):
         yield text
         yield from without_remark(text, question)
+        if polite := _POLITE_ENDING.search(text):
+            yield text[: polite.start()]
 
 
 def names_another_variable(answer: str, question: str) -> bool:

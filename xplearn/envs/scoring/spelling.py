@@ -55,7 +55,8 @@ _AMPERSAND = re.compile(rf"(?<={_LETTER}{{2}}) & (?={_LETTER}{{2}})")
 _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 # Next to a word of three letters a hyphen joins words. Between shorter ones it may be a minus, as in x-1.
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
-_QUOTED = re.compile(r"""(?<!\w)(["'])(?=\w)([^"]{2,200}?)(?:,?\1(?!\w)|(?<=\w)$)""")
+# A tokenizer sets an ending apart too, as in "Canada 's", and that opens no quote.
+_QUOTED = re.compile(r"""(?<!\w)(?!'(?:s|d|ll|m|re|t|ve)\b)(["'])(?=\w)([^"]{2,200}?)(?:,?\1(?!\w)|(?<=\w)$)""")
 _CLOSING = re.compile(rf"(?<!\.)\.$|(?<=\w\w),$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
 
 

@@ -33,7 +33,8 @@ LABELS = _names("label, label text, label name, labels, gold label, category, cl
 _ANSWERS = (
     _names(
         "answer, answer value, answer key, final answer, correct answer, right answer, reference answer, gold answer,"
-        " target, gold, ground truth, gt, expected, expected answer, expected output, ideal, antwort, respuesta, 答案"
+        " target, gold, ground truth, groundtruth, gt, expected, expected answer, expected output, ideal, antwort,"
+        " respuesta, 答案"
     ),
     ALTERNATIVES,
     _names("label text, label name, gold label"),
@@ -48,7 +49,8 @@ _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
     r"|background|knowledge|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction"
-    r"|system prompt|task prefix|kontext|上下文|背景|选项)s?\b|^code$|^units?$|^(?:sentence|question|text) \d$"
+    r"|given info|given information|system prompt|task prefix|kontext|上下文|背景|选项)s?\b"
+    r"|^code$|^units?$|^(?:sentence|question|text) \d$"
 )
 _ABOUT_THE_CONTEXT = re.compile(r".* (?:ids?|idx|index|url|length|len|count|tokens|type|name|source|number)")
 _TAG = re.compile(r"[A-Za-z][\w-]{0,30}", re.ASCII)

@@ -15,6 +15,7 @@ MOST_LABELS = 500
 LONGEST_LABEL = 100
 SHARED, SHARED_UNDER_A_LABELS_NAME = 0.8, 0.3
 """At least this share of the tasks must have the same answer as another task."""
+LIST_OF_LABELS = "The answer is a list, with commas, of one or more of: "
 _LETTERS = re.compile(r"(?:[A-J(),; 、，]|and)+")
 
 
@@ -42,15 +43,24 @@ def labels_of(answers: list[str], column: str) -> list[str]:
     """
     spellings = usual_spellings(answers)
     counts = Counter(spellings[answer] for answer in answers) if spellings else Counter[str]()
-    if not 2 <= len(counts) <= MOST_LABELS:
+    if not 2 <= len(counts) <= MOST_LABELS or _has_open_answers_among_plain_ones(counts):
         return []
     shared = sum(count for count in counts.values() if count > 1) / len(answers)
     if spelled(column) in LABELS:
         are_labels = shared >= SHARED_UNDER_A_LABELS_NAME
     else:
         in_words = sum(count for label, count in counts.items() if _is_words(label))
-        are_labels = shared >= SHARED and (in_words >= SHARED * len(answers) or counts.keys() == {"0", "1"})
+        are_words = in_words >= SHARED * len(answers) or counts.keys() == {"0", "1"}
+        most_are_repeated = 2 * sum(count > 1 for count in counts.values()) > len(counts)
+        are_labels = shared >= SHARED and most_are_repeated and are_words
     return sorted(counts, key=lambda label: (int(label) if is_code(label) else 0, label)) if are_labels else []
+
+
+def _has_open_answers_among_plain_ones(counts: Counter[str]) -> bool:
+    """Return whether most answers are letters, yes or no, and some task has one of its own, which a list would show."""
+    plain = {label for label in counts if letter_of(label) or label.lower() in ("yes", "no", "true", "false")}
+    has_open_ones = any(counts[label] == 1 and not _LETTERS.fullmatch(label) for label in counts.keys() - plain)
+    return has_open_ones and 2 * sum(counts[label] for label in plain) > counts.total()
 
 
 def with_every_option(labels: list[str], questions: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from xplearn.core.data import brief
@@ -11,7 +11,15 @@ from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
 from xplearn.envs.scoring.options import letter_of, options_in
 from xplearn.envs.task_file.cells import as_list, is_a_pointer
-from xplearn.envs.task_file.columns import QUESTIONS, Table, first_number, holds_options, option_columns, spelled
+from xplearn.envs.task_file.columns import (
+    QUESTIONS,
+    SURE_ANSWERS,
+    Table,
+    first_number,
+    holds_options,
+    option_columns,
+    spelled,
+)
 from xplearn.envs.task_file.questions import LETTERS, options_of
 
 NEARLY_ALL = 0.9
@@ -19,7 +27,8 @@ FEWEST_ROWS = 5
 """Fewer rows with one value may have one label by chance."""
 _LIKE_AN_ANSWER = re.compile(
     r"\b(?:answer(?! (?:choices|options|candidates))|label|solution|equation|formula|rationale|reason|reasoning"
-    r"|explanation|justification|(?:in)?correct|(?:right|wrong|best|gold|true|target) (?:choice|option|ending))s?\b"
+    r"|explanation|justification|ground ?truth|(?:in)?correct"
+    r"|(?:right|wrong|best|gold|true|target) (?:choice|option|ending))s?\b"
 )
 _SOLVER = re.compile(r"\b(?:def|function|class) (?:solution|solver?|answer)\b", re.IGNORECASE)
 _BEFORE_A_RESULT = re.compile(r"####|\\boxed\{|\banswer(?: is:?|:)")
@@ -45,7 +54,7 @@ class Leaks:
     def may_suggest(self, column: str) -> bool:
         if column in self._option_columns:
             return True
-        if is_named_like_an_answer(column) or self._is_a_solution(column):
+        if any(map(is_named_like_an_answer, [column, *self._fields(column)])) or self._is_a_solution(column):
             return False
         return not (self._is_the_answer(column) or _determines(self._values(column), self._answers))
 
@@ -74,11 +83,18 @@ class Leaks:
             if self._is_the_answer(column):
                 flag = f"--answer-column {shlex.quote(column)}"
                 raise BadInput(f"{problem}; leave it out, and if it is the answer to score, give {flag}")
+            if field := next((name for name in self._fields(column) if spelled(name) in SURE_ANSWERS), None):
+                raise BadInput(f"{problem} in its field {brief(field)}; leave it out")
             if len(columns) > 1 and not self.is_passage(column) and _determines(self._values(column), self._answers):
                 raise BadInput(f"{problem}, since its value, or its being empty, goes with a label; leave it out")
 
     def _values(self, column: str) -> list[str]:
         return [_text(row.fields.get(column)) for row in self._rows]
+
+    def _fields(self, column: str) -> list[str]:
+        """Return the names of the fields, at any depth, if the column holds objects that are no options."""
+        values = [] if holds_options(column) else [row.fields.get(column) for row in self._rows]
+        return sorted({name for value in values for name in _names_in(value)})
 
     def _often_names_the_answer(self, column: str) -> bool:
         rights = (option[0] or answer for option, answer in zip(self._right_options, self._answers, strict=True))
@@ -119,6 +135,13 @@ class Leaks:
             if is_asked and isinstance(value, str) and (written := options_in(value)):
                 return list(written.values())
         return []
+
+
+def _names_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, part in value.items():
+            yield str(name)
+            yield from _names_in(part)
 
 
 def _mostly(findings: Iterable[object]) -> bool:

@@ -243,8 +243,13 @@ def _refuse_what_tells_repeats_apart(
     }
     if not any(differing.values()):
         return
-    # The column with the most to read in those rows is the likeliest to be the context.
-    column = max(differing, key=lambda name: sum(len(str(row.fields.get(name))) for row in differing[name]))
+
+    def likeness_to_context(name: str) -> tuple[bool, int]:
+        """Text is likelier to be the context than an object is, and so is the column with the most to read."""
+        values = [row.fields.get(name) for row in differing[name]]
+        return any(not isinstance(value, dict) for value in values), sum(len(str(value)) for value in values)
+
+    column = max(differing, key=likeness_to_context)
     or_leave_it = "" if has_template else f", and to leave it out, {columns.template_flag(question, [])}"
     raise differing[column][0].bad(
         f"this row repeats an earlier question with another answer, and the column {brief(column)} tells the two"
