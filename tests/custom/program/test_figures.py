@@ -202,3 +202,40 @@ def test_a_result_that_is_written_outside_the_folder_is_not_checked(record, cli,
     execution = record(body, results=None).json["arms"]["program"]["execution"]
     assert execution["written_outside"] == ["../results/r.json"]
     assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"
+
+
+def test_the_index_of_a_data_frame_unpins_no_other_column():
+    def table(*rows):
+        return ",id,correct\n" + "".join(f"{index},{row}\n" for index, row in enumerate(rows))
+
+    recorded, closing = table("a,True", "b,False", "c,True"), table("b,False", "c,True", "a,True")
+    assert not audit_fails("r.csv", recorded, table("c,True", "a,True", "b,False"), closing=closing)
+    assert audit_fails("r.csv", recorded, table("a,False", "b,False", "c,True"), closing=closing)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("printed", "file", "status"),
+    [
+        ("Evaluated 12 examples", "run.db", "not checked"),
+        ("Unparsed: 0.0%", "results.xlsx", "not checked"),
+        ("Final: 66.7%", "results.png", "passed"),
+        ("accuracy: 0.667", "results.xlsx", "passed"),
+    ],
+)
+def test_a_result_that_may_be_only_in_a_binary_file_is_not_checked(record, cli, printed, file, status):
+    record(f"ask('Hi'); print({printed!r}); open({file!r}, 'wb').write(bytes([0, 200]))", results=None)
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == status
+
+
+@pytest.mark.slow
+def test_a_reviewer_is_told_that_their_version_of_a_rewritten_file_was_not_checked(record, cli):
+    def note():
+        notes = cli("audit", "mine", "--json", *command()).json["notes"]
+        return next(str(one) for one in notes if one["kind"] == "earlier_files")
+
+    Path("gold.json").write_text("[1]")
+    record(GOLD + "print('score', gold[0]); json.dump([*gold, 2], open('gold.json', 'w'))", results=None)
+    assert "neither" not in note()
+    Path("gold.json").write_text("[0]")
+    assert "neither" in note()

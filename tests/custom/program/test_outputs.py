@@ -222,14 +222,28 @@ def test_a_key_in_the_programs_own_code_is_not_stored_when_it_prints_it(record):
 
 @pytest.mark.parametrize(
     "text",
-    ['{"anthropic_api_key":"%s"}', "+ export WANDB_API_KEY=%s", "DB_PASSWORD=%s", "Namespace(hf_token='%s')"],
+    [
+        '{"anthropic_api_key":"%s"}',
+        "+ export WANDB_API_KEY=%s",
+        "DB_PASSWORD=%s",
+        "Namespace(hf_token='%s')",
+        "gateway_token: %s",
+        '{"slackToken": "%s"}',
+        "subscription-key=%s",
+    ],
 )
 def test_a_key_that_was_never_sent_is_found_by_its_name(text):
     assert without_keys((text % "0a1b2c3d4e5f6a7b").encode(), []) == (text % "[redacted]").encode()
 
 
 @pytest.mark.parametrize(
-    "text", ['{"key": "task_0000000123"}', '{"answer_key": "ABCD1234ABCD"}', "max_token=100000000000"]
+    "text",
+    [
+        '{"key": "task_0000000123"}',
+        '{"answer_key": "ABCD1234ABCD"}',
+        "max_token=100000000000",
+        '{"cost_per_token": 1.2345678901e-06}',
+    ],
 )
 def test_a_result_is_not_taken_for_a_key(text):
     assert without_keys(text.encode(), []) == text.encode()

@@ -16,7 +16,7 @@ from xplearn.core.files import MB
 from xplearn.core.text import listed
 from xplearn.custom.program.ending import EarlierFile, Execution, NeededFile, ProgramEnd
 from xplearn.custom.program.noted import names_of, sha256_of, with_their_neighbours
-from xplearn.custom.program.pinning import last_lines, pinned_outputs, unverified_figure
+from xplearn.custom.program.pinning import last_lines, pinned_outputs, unverified_figure, unverified_files
 from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
 from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, private_files, replayed
@@ -99,6 +99,7 @@ class Closing:
                 private_files=self._described(self._private_files) if expected.has_private_files else [],
                 last_lines=last_lines(pinned),
                 unverified_figure=unverified_figure(pinned),
+                unverified_files=[] if recording.rows else unverified_files(pinned),
                 variables=variables,
                 has_a_verified_number=bool(recording.rows) or any(one.has_a_number for one in pinned),
                 written_outside=self._written_outside(),

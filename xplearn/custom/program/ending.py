@@ -102,6 +102,8 @@ class Execution(Data):
     """These are the last of the printed lines that are verified and hold a number, as they are masked."""
     unverified_figure: str = ""
     """Of the lines and fields that may hold a result and are not wholly verified, this is the most like one."""
+    unverified_files: list[str] = unless_empty([])
+    """Nothing of these files is verified, and they may hold the result."""
     has_a_verified_number: bool = False
     written_outside: list[str] = unless_empty([])
     """The program wrote these files outside its folder. They may hold results, and are neither kept nor verified."""

@@ -207,24 +207,52 @@ def likeness_to_a_result(line: str) -> tuple[bool, ...]:
 
 
 def unverified_scores(recorded: Parts, unverified: Collection[str]) -> list[str]:
-    """Return each field that is named as a score and is not verified, with one of its values."""
+    """Return each field that is not verified, and is named as a score or is true or false, with one of its values."""
     left_out = set(unverified)
-    fields = {path: f"{path}: {brief(leaf, 100)}" for path, leaf in _leaves(recorded.content) if path in left_out}
-    return list(filter(names_a_score, fields.values()))
+    fields = {path: leaf for path, leaf in _leaves(recorded.content) if path in left_out}
+    quoted = {path: f"{path}: {brief(leaf, 100)}" for path, leaf in fields.items()}
+    return [text for path, text in quoted.items() if _is_a_score(path, fields[path])]
+
+
+def _is_a_score(path: str, leaf: Any) -> bool:
+    is_a_verdict = str(leaf).lower() in ("true", "false") and not _FIELD_OF_THE_MACHINE & set(_WORDS.findall(path))
+    return is_a_verdict or names_a_score(f"{path}: {brief(leaf, 100)}")
+
+
+def verified_texts(recorded: Parts, unverified: Collection[str]) -> list[str]:
+    """Return the verified lines, or each verified field with one of its values."""
+    if recorded.form != "fields":
+        return quotable_lines(recorded, unverified) if recorded.form == "lines" else []
+    left_out = set(unverified)
+    fields = {path: leaf for path, leaf in _leaves(recorded.content) if path not in left_out}
+    return [f"{path}: {int(leaf) if isinstance(leaf, bool) else brief(leaf, 100)}" for path, leaf in fields.items()]
 
 
 def _pinned_fields(recorded: Any, replayed: Any) -> Pins:
     ours, theirs = _values_by_path(recorded), _values_by_path(replayed)
     pinned = {path for path in ours if ours[path] == theirs.get(path) and _is_steady(path, ours[path])}
-    lists: defaultdict[str, set[str]] = defaultdict(set)
-    for path in pinned:
-        lists[path.partition("[]")[0] if "[]" in path else ""].add(path)
     if _only(pinned, recorded) != _only(pinned, replayed):  # the same values stand in other rows of some list
+        pinned -= _row_numbers(recorded)
+        lists: defaultdict[str, set[str]] = defaultdict(set)
+        for path in pinned:
+            lists[path.partition("[]")[0] if "[]" in path else ""].add(path)
         steady = (paths for paths in lists.values() if _only(paths, recorded) == _only(paths, replayed))
         pinned = set().union(*steady)
     has_a_number = any(re.search(rb"\d|true|false", value) for path in pinned for value in ours[path])
     masked = sum(any(MARK.encode() in value for value in ours[path]) for path in pinned)
     return Pins(len(pinned), sorted(ours.keys() - pinned), has_a_number, masked)
+
+
+def _row_numbers(value: Any) -> set[str]:
+    """Return the paths of the fields that only count the rows, as the index of a data frame does."""
+    columns: defaultdict[str, list[str]] = defaultdict(list)
+    for path, leaf in _leaves(value):
+        columns[path].append(str(leaf))
+    return {
+        path
+        for path, cells in columns.items()
+        if len(cells) > 1 and any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
+    }
 
 
 def _is_steady(path: str, values: Collection[bytes]) -> bool:

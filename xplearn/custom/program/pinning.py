@@ -1,5 +1,6 @@
 """The outputs of a recording are held against those of its first replay, which shows what an audit can verify."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +18,9 @@ OUTPUTS_LIMIT = 256 * MB
 MOST_OUTPUTS = 10_000
 MOST_LAST_LINES = 12
 LONGEST_QUOTE = 300
+MOST_NAMED = 5
+_LIKE_RESULTS = re.compile(r"(?i)result|score|eval|metric|output|pred|summary|report|\.(?:xlsx?|ods|parquet|feather)$")
+_PICTURE = re.compile(r"(?i)\.(?:png|jpe?g|gif|pdf|svg)$")
 
 
 class PinnedOutput(NamedTuple):
@@ -27,6 +31,9 @@ class PinnedOutput(NamedTuple):
     """These printed lines are verified, as they are masked."""
     doubtful: Sequence[str] = ()
     """These lines or fields have a figure that may be a result, and that is not verified."""
+    has_a_figure: bool = False
+    names_a_score: bool = False
+    """A verified part holds what may be a result, or what is named as a score."""
 
 
 def pinned_outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[PinnedOutput]:
@@ -68,17 +75,25 @@ def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], re
             {moved.kind for moved in outputs.moved(ours, pins.unverified, theirs, in_step=replay.in_step)}
         ),
     )
+    verified = outputs.verified_texts(ours, pins.unverified)
+    pinned = partial(
+        PinnedOutput,
+        output,
+        pins.has_a_number,
+        has_a_figure=any(map(outputs.may_be_a_result, verified)),
+        names_a_score=any(map(outputs.names_a_score, verified)),
+    )
     if ours.form != "lines":
-        return PinnedOutput(output, pins.has_a_number, doubtful=outputs.unverified_scores(ours, pins.unverified))
+        return pinned(doubtful=outputs.unverified_scores(ours, pins.unverified))
     texts = outputs.lines_of(contents[0].decode("utf-8-sig"))
     left_out = {int(place.partition(":")[0]) - 1 for place in pins.unverified}
     if name not in PRINTED:  # a log has many figures that are no results
         scores = [texts[position] for position in sorted(left_out) if outputs.names_a_score(ours.content[position])]
-        return PinnedOutput(output, pins.has_a_number, doubtful=scores)
+        return pinned(doubtful=scores)
     doubtful = {position for position in left_out if outputs.may_be_a_result(ours.content[position])}
     doubtful.update(_with_doubtful_durations(ours, theirs))
     printed = outputs.quotable_lines(ours, pins.unverified)
-    return PinnedOutput(output, pins.has_a_number, printed, [texts[position] for position in sorted(doubtful)])
+    return pinned(printed, [texts[position] for position in sorted(doubtful)])
 
 
 def _with_doubtful_durations(recorded: outputs.Parts, replayed: outputs.Parts) -> set[int]:
@@ -93,11 +108,26 @@ def unverified_figure(pinned: Sequence[PinnedOutput]) -> str:
     return max(doubtful, key=outputs.likeness_to_a_result, default="")[:LONGEST_QUOTE]
 
 
+def unverified_files(pinned: Sequence[PinnedOutput]) -> list[str]:
+    """Return the files of which nothing is verified, and that may hold the result since no verified part shows it."""
+    if any(one.names_a_score for one in pinned):
+        return []
+    names = [one.output.recorded.name for one in pinned if not one.output.verified and not _is_empty(one.output)]
+    names = [name for name in names if name not in PRINTED]
+    if any(one.has_a_figure for one in pinned):
+        names = [name for name in names if _LIKE_RESULTS.search(name) and not _PICTURE.search(name)]
+    return sorted(names)[:MOST_NAMED]
+
+
 def last_lines(pinned: Sequence[PinnedOutput]) -> list[str]:
     """Return the last verified lines with a number. They are standard output's, unless only the other has a result."""
     streams = [list(filter(_can_be_quoted, one.printed)) for one in pinned]
     with_results = [lines for lines in streams if any(outputs.may_be_a_result(line) for line in lines)]
     return next(filter(None, [*with_results, *streams]), [])[-MOST_LAST_LINES:]
+
+
+def _is_empty(output: Output) -> bool:
+    return output.form != "bytes" and not output.unverified
 
 
 def _can_be_quoted(line: str) -> bool:

@@ -20,10 +20,11 @@ _UNPACKED_LIMIT = 256 * MB
 _NAME = r"[\w.-]*?(?<![a-z])(?:api[_-]?key|key|token|secret|password)"
 _FLAG = re.compile(rf"--?{_NAME}", re.IGNORECASE)
 _ASSIGNED = re.compile(rf"(?:^|[,;\s]){_NAME}=([^,;\s]+)|://[^/:@\s]*:([^/@\s]+)@", re.IGNORECASE)
-# A bare `key` or `token` is left alone, since results often have such fields.
+# A bare `key` or `token` is left alone, since results often have such fields. So is a number such as cost_per_token.
 _SECRETS_NAME = (
-    r"(?i:(?:api|access|secret|private|openai|anthropic)[_-]?key|secret|passw(?:or)?d|"
-    r"(?:access|api|auth|bearer|bot|github|hf|hub|refresh|session)[_-]?token)"
+    r"(?i:(?:api|access|account|app|auth|client|gateway|license|master|private|proxy|secret|service|subscription"
+    r"|openai|anthropic|azure|gemini|google|openrouter)[_-]?key|secret|passw(?:or)?d|passphrase|credentials?"
+    r"""|[a-z0-9][_-]?token(?![\\"' :=]++[\d.e+-]++(?!\w)))"""
 )
 _SECRETS_VALUE = r"(?=[\w+/=.~-]{0,200}(?:\d|[a-z][A-Z]))[A-Za-z0-9][\w+/=.~-]{11,}"
 _NAMED_SECRET = re.compile(rf"({_SECRETS_NAME}\\?[\"']? ?[:=] ?\\?[\"']?){_SECRETS_VALUE}", re.ASCII)

@@ -64,6 +64,11 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer.insert(0, f"{said}.")
         summary.unchecked.append("a figure that may be a result")
         summary.notes["unverified_figure"] = f"{said}."
+    if files := listed(execution.unverified_files):
+        said = f"The result may be in these files, of which nothing is verified: {files}. Print it to have it verified."
+        summary.answer.insert(0, said)
+        summary.unchecked.append("files that may hold the result")
+        summary.notes["unverified_files"] = said
     if outside := listed(execution.written_outside, 5):
         said = f"These files are neither kept nor verified, since the program wrote them outside its folder: {outside}."
         summary.answer.insert(0, said)

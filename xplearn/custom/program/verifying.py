@@ -18,7 +18,7 @@ from xplearn.core.text import counted, listed
 from xplearn.custom.program import isolation, outputs
 from xplearn.custom.program.dependence.notes import findings, not_checked
 from xplearn.custom.program.dependence.trials import Trials, outcome_of
-from xplearn.custom.program.ending import NeededFile, Output, ProgramEnd
+from xplearn.custom.program.ending import EarlierFile, NeededFile, Output, ProgramEnd
 from xplearn.custom.program.noted import sha256_of
 from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, replayed
 from xplearn.custom.program.results import claimed, lock_of
@@ -84,12 +84,12 @@ def rerun(
         raise Mismatch(f"{failure}{_likely_cause(ending)}") from None
     checks.append(ProgramCheck("isolation", not reason, f"{_NOT_ISOLATED}; {reason}" if reason else _ISOLATED))
     if true is None:
-        return Rerun(checks, _notes(expected, replay))
+        return Rerun(checks, _notes(expected, ending, replay))
     if reason:
         found = not_checked(f"a program may execute an altered reply, so it gets one only in isolation, and {reason}")
     else:
         found = findings(Trials(expected, ending, command, seconds, emit), true, ending)
-    return Rerun([*checks, *found.checks], {**_notes(expected, replay), **found.notes})
+    return Rerun([*checks, *found.checks], {**_notes(expected, ending, replay), **found.notes})
 
 
 def expected_of(record: RunRecord, stored: StoredProgram, ending: ProgramEnd) -> Expected:
@@ -202,6 +202,8 @@ def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> P
         )
     if ending.rows is None and ending.execution and ending.execution.unverified_figure:
         return ProgramCheck("outputs", False, f"a figure that may be a result is not verified, though {repeats}")
+    if ending.rows is None and ending.execution and (files := listed(ending.execution.unverified_files)):
+        return ProgramCheck("outputs", False, f"a result may be in {files}, which is not verified, though {repeats}")
     if ending.rows is None and ending.execution and ending.execution.written_outside:
         return ProgramCheck("outputs", False, f"a result may be in a file outside the folder, though {repeats}")
     return ProgramCheck("outputs", True, repeats)
@@ -227,7 +229,7 @@ def _likely_cause(ending: ProgramEnd) -> str:
     return f". The author had set {unset}" if unset else ". The evidence lists the versions of the author's packages"
 
 
-def _notes(expected: Expected, replay: Replay) -> dict[str, str]:
+def _notes(expected: Expected, ending: ProgramEnd, replay: Replay) -> dict[str, str]:
     notes = {}
     if found := replay.tolerance.differences:
         notes["inexact_replay"] = "\n".join(["The replay was not exact. These differences were allowed:", *found])
@@ -236,4 +238,14 @@ def _notes(expected: Expected, replay: Replay) -> dict[str, str]:
             "The program changes these files, so the replay began with the versions that the record holds, and not with"
             f" yours: {listed(list(expected.earlier), 20)}."
         )
+        if changed := listed([file.name for file in ending.earlier if _is_another_version(file, ending)], 20):
+            notes["earlier_files"] += (
+                f" Your versions of these are neither what the run began with nor what it left, and were not checked:"
+                f" {changed}."
+            )
     return notes
+
+
+def _is_another_version(file: EarlierFile, ending: ProgramEnd) -> bool:
+    left = (output.recorded.sha256 for output in ending.outputs if output.recorded.name == file.name)
+    return Path(file.name).is_file() and sha256_of(Path(file.name)) not in (file.sha256, *left)

@@ -71,7 +71,8 @@ class PrintedScores:
         self._figures = _figures_in(true)
         masked = (figure for parts in true.outputs.values() for figure in parts.durations)
         are_measured = all(figure.is_named_as_measured or figure.is_in_a_column for figure in masked)
-        has_an_unverified_figure = bool(ending.execution and ending.execution.unverified_figure)
+        execution = ending.execution
+        has_an_unverified_figure = bool(execution and (execution.unverified_figure or execution.unverified_files))
         self.may_be_masked = not self._figures and (has_an_unverified_figure or not are_measured)
         if self._figures:
             self.description = f"the figures in its output ({listed([found[0] for found in self._figures], 3)})"
