@@ -287,3 +287,18 @@ def test_stored_episodes_that_do_not_give_the_runs_score_are_not_compared(gate):
     done = gate(run, run)
     assert done.code == 2
     assert "own figure" in done.err
+
+
+LENIENT = (
+    "import xplearn\n\n@xplearn.scorer\ndef {name}(answer, expected):\n    return 1 if answer == expected else 0.5\n"
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lenient", "exact"])
+def test_the_gate_does_not_judge_runs_that_are_scored_differently(study, gate, name):
+    first = study(knowing(lambda number: number < 6))
+    Path("mine.py").write_text(LENIENT.format(name=name))
+    done = gate(first, study(NOTHING, "--scorer", f"mine.py:{name}"), "--code", "mine.py")
+    assert done.code == 2
+    assert "scorer" in done.err

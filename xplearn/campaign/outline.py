@@ -76,6 +76,10 @@ class Outline:
     tasks: Sequence[ScoredTask] = ()
     ids_are_row_numbers: bool = False
     """If true, an id may stand for another task in another version of the file."""
+    scorer: str = ""
+    """This names what scored the tasks, where that is known."""
+    scores_answers_alone: bool = False
+    """If true, an answer gets the same score in every attempt at its task."""
     game_hash: str = ""
     """The hash tells apart two games of one name, where the arm's result does not."""
     own_scores: Callable[[Any], Mapping[str, OwnScore]] | None = None

@@ -92,6 +92,9 @@ def pair_runs(a: RunOutput, b: RunOutput, named: Sequence[str] = (), measure: st
         except _Unpaired as error:
             problems.append(f"{the_methods([label(names)])} is not compared: {error}")
     methods = _corrected(methods)
+    other_scoring = (_how_the_scoring_differs(ours[one.a], theirs[one.b], one) for one in methods)
+    if how := next(filter(None, other_scoring), None):
+        problems.append(f"{how}, so a difference may be the scorer's; score A again as B is scored, with --reuse")
     for one in methods:
         if reason := _why_no_loss_can_show(one.comparison, len(methods)):
             problems.append(f"no loss can be shown with {the_methods([label((one.a, one.b))])}: {reason}")
@@ -144,6 +147,18 @@ def _corrected(methods: Sequence[PairedMethods]) -> list[PairedMethods]:
         one.model_copy(update={"comparison": found, "worse": found.shown and found.difference < 0})
         for one, found in zip(methods, comparisons, strict=True)
     ]
+
+
+def _how_the_scoring_differs(a: MethodScores, b: MethodScores, paired: PairedMethods) -> str | None:
+    if a.scorer and b.scorer and a.scorer != b.scorer:
+        return f"A is scored by {a.scorer}, and B by {b.scorer}"
+    for task in paired.changed if a.scores_answers_alone or b.scores_answers_alone else ():
+        answers = {*task.a.answers, *task.b.answers}
+        is_the_same_task = task.a.expected == task.b.expected and task.a.question == task.b.question
+        if is_the_same_task and len(answers) == 1 and None not in answers and not (task.a.causes or task.b.causes):
+            scores = f"{task.a.score:g} in A, and {task.b.score:g} in B"
+            return f"the same answer to task {brief(task.a.id, 40)} scores {scores}"
+    return None
 
 
 def _why_no_loss_can_show(comparison: Comparison, comparisons: int) -> str | None:

@@ -45,6 +45,8 @@ class MethodScores:
     tasks: list[TaskScores] = field(default_factory=list)
     ids_are_row_numbers: bool = False
     has_memory: bool = False
+    scorer: str = ""
+    scores_answers_alone: bool = False
     rows_without_score: int = 0
     game: PlayedGame | None = None
     across: Across | None = None
@@ -113,7 +115,9 @@ def _of_episodes(episodes: Iterable[Episode], own: OwnScore, outline: Outline) -
     mean = fmean(task.mean for task in tasks.values())
     if not math.isclose(mean, own.mean, abs_tol=_ROUNDING):
         return MethodScores(problem=f"its episodes give a mean of {mean:g}, but the run's own figure is {own.mean:g}")
-    return MethodScores(list(tasks.values()), outline.ids_are_row_numbers, own.has_memory)
+    return MethodScores(
+        list(tasks.values()), outline.ids_are_row_numbers, own.has_memory, outline.scorer, outline.scores_answers_alone
+    )
 
 
 def _counted(episodes: Iterable[Episode], own: OwnScore) -> Iterable[Episode]:

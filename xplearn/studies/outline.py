@@ -40,6 +40,7 @@ def outline_of(study: StudySettings) -> Outline:
     is_one_agent = study.is_game and len(methods) == 1
     is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
     has_doubtful_advice = not all(map(shipped_name, study.methods)) or gaia or _start(study)
+    may_score_itself = study.own_agent and not study.scorer
     return Outline(
         agent=next(iter(methods.values())) if is_one_agent else "",
         methods={} if is_one_agent else methods,
@@ -47,6 +48,8 @@ def outline_of(study: StudySettings) -> Outline:
         subjects=list(_subjects(study)),
         tasks=inputs.scored_tasks,
         ids_are_row_numbers=inputs.reading is not None and inputs.reading.id is None,
+        scorer=_scorer(study),
+        scores_answers_alone=bool(inputs.tasks) and not (inputs.judge or inputs.scores_the_attempt or may_score_itself),
         game_hash=digest(adventure.game.plain()) if adventure else "",
         own_scores=own_scores,
         left_out=study.dropped,
@@ -66,6 +69,16 @@ def outline_of(study: StudySettings) -> Outline:
         entries_from=_preloadable if study.preload != "no" else None,
         search_advice=partial(search_advice, study) if inputs.tasks and has_doubtful_advice else None,
     )
+
+
+def _scorer(study: StudySettings) -> str:
+    inputs = study.prepared
+    if inputs.judge:
+        rubric = f"the rubric {digest(study.rubric)[:8]}" if study.rubric else "the default rubric"
+        return f"a judge with {rubric}"
+    if not (inputs.has_expected_answers or study.scorer):
+        return "the agent itself"
+    return study.own_scorer or inputs.scorer or ""
 
 
 def own_scores(result: StudyResult) -> dict[str, OwnScore]:
