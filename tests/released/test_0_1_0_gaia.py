@@ -30,6 +30,16 @@ def test_its_report_shows_the_stored_figures_and_says_what_they_left_out(old_run
     assert "failed call (1 here)" in shown
 
 
+def test_its_report_gives_no_figure_that_it_never_counted(old_run, cli):
+    cli("report", old_run)
+    assert "Calls to learn" not in Path("evidence", old_run, "report.html").read_text(encoding="utf-8")
+
+
+def test_its_export_has_the_trial_that_a_failed_call_ended(old_run, cli):
+    cli("export", old_run, "--csv", "-o", "out")
+    assert '"t2"' in Path("out/episodes.csv").read_text(encoding="utf-8-sig")
+
+
 def test_skip_reads_its_stored_evidence(old_run, gaia):
     assert tasks_run(gaia("--skip", "--end", 6)) == ["t2", "t5"]
 

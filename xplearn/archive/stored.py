@@ -9,14 +9,15 @@ from xplearn.providers.usage import TotalUsage
 
 NO_USAGE = TotalUsage.of([], None)
 NO_FIGURES: dict[str, Any] = {
-    **dict.fromkeys(("score", "first_attempts", "advised")),
+    **dict.fromkeys(("score", "first_attempts", "advised", "own_usage")),
     **dict.fromkeys(("attempts", "searches", "lost_steps", "unusable_own_replies", "memory_entries"), 0),
     **{name: [] for name in ("each_seed", "curve_episodes", "curve", "memory")},
     "causes": {},
     "problem": "",
-    "own_usage": NO_USAGE,
 }
 """An earlier release did not have these figures of a method."""
+NEVER_COUNTED = ("attempts", "searches", "memory_entries", "own_usage")
+"""Neither GAIA nor JitRL had these before they became studies."""
 
 
 class Whole(Data):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
+from xplearn.archive.stored import NEVER_COUNTED
 from xplearn.campaign.definition import Definition
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.stored import replayed_or_stored
@@ -71,7 +72,8 @@ def compare(
     all_changes = len(settings) + len(figures)
     if outputs[0].record.release != outputs[1].record.release:
         settings = _chosen_by_the_user(settings, outputs[0].record.definition, outputs[1].record.definition)
-        figures = [change for change in figures if not _is_a_figure_in_another_form(change)]
+        of_another_kind = _arms_of_another_kind(*(output.record.definition for output in outputs))
+        figures = [change for change in figures if not _is_a_figure_in_another_form(change, of_another_kind)]
     return RunComparison(
         a=a.id,
         b=b.id,
@@ -109,9 +111,7 @@ def _chosen_by_the_user(changes: Sequence[FieldChange], a: Definition, b: Defini
     """Return the changes between two releases' definitions, less those that follow from the releases alone."""
     stated = (_condensed(definition.model_dump(mode="json", exclude_defaults=True)) for definition in (a, b))
     not_at_default = {change.field for change in _changes(*stated)}
-    of_another_kind = tuple(
-        f"arms.{name}." for name, arm in a.arms.items() if name in b.arms and arm.kind != b.arms[name].kind
-    )
+    of_another_kind = _arms_of_another_kind(a, b)
 
     def is_chosen(change: FieldChange) -> bool:
         if "absent" not in (change.a, change.b):
@@ -125,7 +125,14 @@ def _chosen_by_the_user(changes: Sequence[FieldChange], a: Definition, b: Defini
     return list(filter(is_chosen, changes))
 
 
-def _is_a_figure_in_another_form(change: FieldChange) -> bool:
+def _arms_of_another_kind(a: Definition, b: Definition) -> tuple[str, ...]:
+    """Return how the fields of those arms begin."""
+    return tuple(f"arms.{name}." for name, arm in a.arms.items() if name in b.arms and arm.kind != b.arms[name].kind)
+
+
+def _is_a_figure_in_another_form(change: FieldChange, of_another_kind: tuple[str, ...]) -> bool:
+    if change.field.startswith(of_another_kind) and change.field.rpartition(".")[2] in NEVER_COUNTED:
+        return True
     return "absent" in (change.a, change.b) or change.field.endswith((".detail", ".problem"))
 
 

@@ -22,12 +22,17 @@ def tables(output: RunOutput) -> dict[str, bytes]:
     """Return each table that has a row, by its file name."""
     results, model = output.evidence.in_current_form().arms, output.record.definition.model
     found = {
-        "episodes": [_episode(episode) for episode in output.episodes() if episode.finished],
+        "episodes": [_episode(episode) for episode in output.episodes() if _has_ended(episode)],
         "seeds": [row for name, result in results.items() for row in _seeds(name, result)],
         "tasks": [_task(episode) for episode in output.episodes() if step_views.is_task(episode)],
         "calls": [_call(exchange, model) for _, exchange in output.record.tries() if model],
     }
     return {f"{name}.csv": _as_csv(rows) for name, rows in found.items() if rows}
+
+
+def _has_ended(episode: Episode) -> bool:
+    """An earlier release left a trial unfinished, and with no score, if a call ended it."""
+    return episode.finished or episode.ending not in ("", "unfinished")
 
 
 def _seeds(arm: str, result: Result) -> list[CsvRow]:

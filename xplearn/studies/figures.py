@@ -101,8 +101,8 @@ class MethodResult(Data):
     """So many prompts were too long for the context, and were sent again with less of the memory."""
     quotes: list[QuotedQuestion] = unless_empty([])
     usage: TotalUsage
-    own_usage: TotalUsage
-    """The method spent this part of `usage` on learning, outside the agent's steps."""
+    own_usage: TotalUsage | None
+    """The method spent this part of `usage` on learning, outside the agent's steps. An old run may not say."""
     searches: int
     """Searches and embeddings run on the user's machine, and cost nothing."""
     tries: dict[Kind, FailureCount] = unless_empty({})

@@ -114,7 +114,7 @@ def _level_columns(result: StudyResult) -> Columns:
 _COST_COLUMNS: Columns = {
     "Given advice": lambda of: f"{of.advised:,} of {of.scored:,}" if of.advised is not None and of.scored else "-",
     "Calls": lambda of: count(of.usage.calls),
-    "Calls to learn": lambda of: count(of.own_usage.calls),
+    "Calls to learn": lambda of: count(of.own_usage.calls) if of.own_usage else "-",
     "Tokens": lambda of: show.tokens(of.usage),
     "Cost": lambda of: show.cost(of.usage),
 }
