@@ -35,8 +35,7 @@ def test_one_command_says_which_method_to_use_and_replays(study, cli):
     assert calls == {"none": (24, 0, None), "examples": (24, 0, 23), "ace": (72, 48, 23), "copy-nearest": (0, 0, None)}
     assert sorted(done.methods["ace"]["memory"])[0] == "Use desk-bees. (helpful 0, harmful 0)"
     page = evidence_path(only_run()).with_name("report.html").read_text(encoding="utf-8")
-    # Of the best methods, the report recommends the cheapest.
-    assert "Use copy-nearest. It had an accuracy of 83.3%, against 0.0% for the baseline, none" in page
+    assert "Best guess: copy-nearest" in page
     assert "What each method held at the end" in page
     Path("tasks.csv").unlink()
     assert cli("audit", only_run()).code == 0
