@@ -11,6 +11,11 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\ua
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+# These are the marks of Arabic, Urdu, Indic, Armenian and Ethiopic text, and the letters that Persian and Russian
+# are typed with in two ways. The last only stretches a word.
+_OTHER_FORMS = str.maketrans("،٬٫؛؟٪۔।॥։።፣يكёЁ", ",,.;?%.....,یکеЕ", "ـ")
+
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -25,6 +30,11 @@ _COMMON = frozenset(
 def tokens(text: str) -> list[str]:
     """Return the words in lower case, without punctuation. In a script without spaces, each character is a token."""
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def in_common_forms(text: str) -> str:
+    """Return the text with the digits and the punctuation of other scripts as they are in ASCII."""
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text).translate(_OTHER_FORMS)
 
 
 def is_unspaced(token: str) -> bool:

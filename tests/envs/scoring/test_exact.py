@@ -417,3 +417,26 @@ def test_naming_what_the_question_names_is_no_near_miss():
     answer = "The Fray was formed before Goldfinger"
     assert not may_differ_in_form(answer, "Goldfinger", "Which was formed first, The Fray or Goldfinger?")
     assert may_differ_in_form("The band Goldfinger", "Goldfinger", "Goldfinger played there. Who played?")
+
+
+@pytest.mark.parametrize(
+    ("answer", "key", "is_right"),
+    [
+        ("۲۵", "25", True),
+        ("1000", "١٬٠٠٠", True),
+        ("2.5", "۲٫۵", True),
+        ("25", "۲٫۵", False),
+        ("४२।", "42", True),
+        ("๕๐%", "50٪", True),
+        ("علي", "علی", True),
+        ("Петр", "Пётр", True),
+        ("۲۶", "25", False),
+    ],
+)
+def test_digits_and_marks_may_be_those_of_any_script(answer, key, is_right):
+    assert exact(answer, key) is is_right
+
+
+@pytest.mark.parametrize(("answer", "is_right"), [("(B) 25", True), ("25", True), ("30", False), ("(B) 30", False)])
+def test_an_option_may_be_given_in_other_digits(answer, is_right):
+    assert exact(answer, "B", "کدام است؟\n(A) ۳۰\n(B) ۲۵") is is_right

@@ -5,7 +5,8 @@ import pytest
 from xplearn.core.errors import BadInput
 from xplearn.envs.task_file.labels import labels_of
 from xplearn.envs.task_file.reading import read_tasks
-from xplearn.envs.task_file.task import Columns
+from xplearn.envs.task_file.sampling import draw
+from xplearn.envs.task_file.task import Columns, Entry
 
 
 def read(tmp_path, rows, **settings):
@@ -121,3 +122,11 @@ def test_no_list_of_labels_shows_the_open_answer_of_one_task(answers):
 
 def test_a_rare_label_is_still_listed():
     assert labels_of([*["flight", "fare", "meal"] * 9, "city"], "answer") == ["city", "fare", "flight", "meal"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("بر ۱۳ مساوی ۵ است؟", "بر 13،مساوي 5 است"), ("यह क्या है।", "यह क्या है"), ("¿Qué es?", "Qué es")],
+)
+def test_a_repeat_with_the_marks_or_digits_of_another_script_is_left_out(first, second):
+    assert draw([Entry("1", first, "a", ()), Entry("2", second, "a", ())], None, None, {}).duplicates == {"2": "1"}

@@ -8,7 +8,7 @@ from xplearn.envs.gaia.answers import inside_brackets, without_markup
 MOST_PARTS = 5
 """An item that has its own commas or "and" may have so many parts."""
 
-_WIDE_SEPARATORS = str.maketrans({"、": ", ", "；": "; "})
+_WIDE_SEPARATORS = str.maketrans({"、": ", ", "،": ", ", "；": "; ", "؛": "; "})
 _WIDE_COMMA = re.compile(r"(?<!\d)，|，(?!\d{3}(?!\d))")
 _JOINT = re.compile("(,? and |, | & )")
 _BRACKET_OR_JOINT = re.compile(r"[][(){},;\n]| (?:and|or) ")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from xplearn.core.words import UNSPACED
+from xplearn.core.words import UNSPACED, in_common_forms
 from xplearn.envs.gaia.answers import latex_as_text
 from xplearn.envs.scoring.symbols import FUNCTIONS
 
@@ -67,7 +67,7 @@ def plain(text: str) -> str:
         text = _SUBSCRIPT.sub(r"_{\g<0>}", _SUPERSCRIPT.sub(r"^{\g<0>}", text))
         text = _VULGAR_FRACTION.sub(_in_latex, text)
         text = _NOT_PHONETIC.sub(lambda part: unicodedata.normalize("NFKC", part[0]), text.translate(_TYPOGRAPHY))
-        text = text.translate(_TYPOGRAPHY)
+        text = in_common_forms(text.translate(_TYPOGRAPHY))
     if "$" in text or "\\(" in text:
         text = _INLINE_FORMULA.sub(r"\1\2", text)
     if "\\" in text or "{" in text or "((" in text:

@@ -75,6 +75,8 @@ def _in_cell(row: Row, column: str, meaning: AnswerList | None) -> tuple[str, ..
         if meaning is None:
             raise row.bad(f"{brief(text)} under {brief(column)} may be several answers; {LIST_ADVICE}")
         items = _SEPARATOR.split(text)
+    if any(isinstance(item, list | dict) for item in items):
+        raise row.bad(f"{brief(column)} should be text, not {brief(items)}; name another with --answer-column")
     texts = tuple(filter(None, (text_of(item, row, column) for item in items)))
     if len(texts) < 2 or meaning == "any" or (meaning is None and is_plural):
         return texts

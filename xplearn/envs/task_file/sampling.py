@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from xplearn.core.words import in_common_forms
 from xplearn.envs.task_file.task import Entry, FileTask
 
 T = TypeVar("T", Entry, FileTask)
 
-_FORM = re.compile(r"""[\s\u00ad\u200b-\u200f\u2060\ufeff.,;:!?。、'"‘’“”«»「」]""")
+_FORM = re.compile(r"""[\s\u00ad\u200b-\u200f\u2060\ufeff.,;:!?¡¿。、„'"‘’“”«»「」]""")
 _ASCII_FORM = bytes(code for code in range(128) if _FORM.match(chr(code)))
 
 
@@ -57,4 +58,4 @@ def plain_wording(text: str) -> bytes:
     """Return a text without its case, its spaces, its invisible characters and the punctuation of prose."""
     if text.isascii():  # this is ten times as fast, which counts in a file of a million
         return text.lower().encode().translate(None, _ASCII_FORM)
-    return _FORM.sub("", unicodedata.normalize("NFKC", text).casefold()).encode()
+    return _FORM.sub("", in_common_forms(unicodedata.normalize("NFKC", text).casefold())).encode()
