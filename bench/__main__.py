@@ -7,6 +7,7 @@ import tempfile
 
 from bench import (
     attempts,
+    choosing,
     commands,
     experiences,
     faults,
@@ -55,6 +56,7 @@ BENCHMARKS = {
     "large-study": attempts.large_replay,
     "task-file": study.large_files,
     "comparison": streams.speed,
+    "recommendation": choosing.recommendations,
 }
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

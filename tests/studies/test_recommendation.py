@@ -31,7 +31,7 @@ def test_of_equally_good_methods_one_with_no_model_is_recommended(study):
 
 
 def test_where_the_model_knows_every_answer_no_memory_is_recommended(study):
-    found = study("examples,none", "--learn", 8, on=many(80), model=pupil(lambda request: True)).json["recommendation"]
+    found = study("none,examples", "--learn", 8, on=many(80), model=pupil(lambda request: True)).json["recommendation"]
     assert found["method"] == "none"
     assert "no memory helps" in report()
 
@@ -126,3 +126,19 @@ def test_a_study_that_cannot_stop_early_is_refused(study, methods, flags, cause)
     done = study(methods, "--stop-early", *flags)
     assert done.code == 2
     assert cause in done.err
+
+
+@pytest.mark.parametrize("name", ["routing", "gaia-local", "jitrl-local"])
+@pytest.mark.slow
+def test_a_shipped_study_is_expected_to_cost_within_a_factor_of_two(cli, name):
+    (path,) = (Path(__file__).parents[2] / "evidence").glob(f"{name}-2*/evidence.json")
+    usage, expected = read(path)["usage"], cli("run", name, "--dry-run", "--json", *PRICED).json["expected"]
+    assert 0.5 < expected["tokens"] / usage["total_tokens"] < 2
+    assert 0.5 < expected["cost_usd"] / ((usage["prompt_tokens"] + 4 * usage["completion_tokens"]) / 1e6) < 2
+
+
+@pytest.mark.parametrize(("calls", "is_short"), [(47, True), (48, False)])
+def test_a_budget_that_will_not_finish_the_study_is_named_before_the_first_call(study, calls, is_short):
+    done = study("none,examples", "--set", f"budget.calls={calls}")
+    assert ("probably not finish" in done.err) is is_short
+    assert done.code == (3 if is_short else 0)

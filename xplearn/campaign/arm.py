@@ -195,6 +195,15 @@ class Preparation(NamedTuple):
     """The seed is the run's."""
 
 
+class ExpectedCalls(NamedTuple):
+    """So many calls are expected to go to this model, or to the run's own, with so many tokens each."""
+
+    model: str | None
+    calls: float
+    prompt: float
+    reply: float
+
+
 class DryRun(NamedTuple):
     """A dry run shows this beyond the plan."""
 
@@ -266,6 +275,10 @@ class Arm(Data):
     def plan_notes(self, in_full: bool) -> list[str]:
         """Return sentences that tell the user what is about to be run. A dry run asks for them in full."""
         return []
+
+    def expected_calls(self, model: Model) -> list[ExpectedCalls] | None:
+        """Return the calls that the arm will typically make, or None if it cannot tell."""
+        return None if self.requirements().calls_a_model else []
 
     def dry_run(self) -> DryRun | None:
         return None

@@ -1,11 +1,14 @@
-"""`--dry-run` estimates the most that a run can spend."""
+"""Before its first call, a run says the most that it can spend, and what it is expected to."""
 
 from xplearn import stats
+from xplearn.campaign.arm import ExpectedCalls
 from xplearn.campaign.definition import Definition
 from xplearn.core.data import Data
+from xplearn.providers.budget import Budget
 from xplearn.providers.formats import CHAT
 from xplearn.providers.model import Model
 from xplearn.providers.prices import Price
+from xplearn.providers.reply import Usage
 
 
 class CostEstimate(Data):
@@ -16,6 +19,45 @@ class CostEstimate(Data):
     calls: int | None
     tokens: int | None
     cost_usd: float | None
+
+
+class ExpectedCost(Data):
+    """The figures suppose replies of a typical length, no cached prompt, and no early stop."""
+
+    calls: int
+    tokens: int
+    cost_usd: float | None
+
+    def beyond(self, budget: Budget) -> list[str]:
+        """Return the names of the limits that the run is expected to reach."""
+        figures = {"calls": self.calls, "tokens": self.tokens, "usd": self.cost_usd or 0.0}
+        return [name for name, limit in budget if limit is not None and figures[name] > limit]
+
+
+def expected_cost(definition: Definition) -> ExpectedCost | None:
+    """Return None if the run calls no model, or if any of its arms cannot tell, as a user's own agent cannot."""
+    if (model := definition.model) is None:
+        return None
+    of_arms = [arm.expected_calls(model) for arm in definition.arms.values()]
+    if None in of_arms:
+        return None
+    groups = [group for of_arm in of_arms for group in of_arm or () if group.calls]
+    costs = [_cost_of(group, model) for group in groups]
+    return ExpectedCost(
+        calls=round(sum(group.calls for group in groups)),
+        tokens=round(_two_digits(sum(group.calls * (group.prompt + group.reply) for group in groups))),
+        cost_usd=None if None in costs else _two_digits(sum(filter(None, costs))),
+    )
+
+
+def _cost_of(group: ExpectedCalls, model: Model) -> float | None:
+    price = model.named(group.model or model.name).price
+    of_one = price.of(Usage(round(group.prompt), round(group.reply))) if price else None
+    return None if of_one is None else of_one * group.calls
+
+
+def _two_digits(figure: float) -> float:
+    return float(f"{figure:.2g}")
 
 
 def estimate_cost(definition: Definition) -> CostEstimate:

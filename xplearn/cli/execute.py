@@ -12,7 +12,7 @@ from typer import Context
 
 from xplearn.campaign import runner
 from xplearn.campaign.definition import Campaign, Definition
-from xplearn.campaign.estimate import estimate_cost
+from xplearn.campaign.estimate import estimate_cost, expected_cost
 from xplearn.campaign.jobs import default_jobs, flags_to_resume
 from xplearn.campaign.loading import Plan, plan
 from xplearn.campaign.output import RunOutput, read_evidence
@@ -213,7 +213,9 @@ def _show_dry_run(planned: Plan, how: RunOptions) -> int:
         note(f"How many tasks could retrieve an experience cannot be shown: {problem}")
     if how.as_json:
         plain = {name: reach.figures.plain() for name, reach in reaches.items()}
-        say_json({"definition": definition.plain(), "at_most": most.plain(), "reach": plain})
+        expected = expected_cost(definition)
+        costs = {"at_most": most.plain(), "expected": expected and expected.plain()}
+        say_json({"definition": definition.plain(), **costs, "reach": plain})
     else:
         say(*describe_plan(definition, in_full=True))
         if not definition.model:

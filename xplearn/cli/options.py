@@ -222,7 +222,7 @@ def result_flags(context: Context) -> dict[str, Any]:
 
 def for_new_run(
     jobs: Jobs = None,
-    dry_run: Annotated[bool, switch("--dry-run", "Show the plan and the most that it can cost. Run nothing.")] = False,
+    dry_run: Annotated[bool, switch("--dry-run", "Show the plan and what it may cost. Run nothing.")] = False,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from xplearn.campaign.blocks import Block, dollars
 from xplearn.campaign.definition import Definition
-from xplearn.campaign.estimate import estimate_cost
+from xplearn.campaign.estimate import estimate_cost, expected_cost
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.summarising import summary_of
 from xplearn.cli.terminal import table
@@ -49,6 +49,23 @@ def describe_plan(definition: Definition, in_full: bool = False) -> list[str]:
             unknown = f"no price is known for {listed(unpriced) if model.price else 'this model'}"
         cost = unknown if most.cost_usd is None else dollars(most.cost_usd)
         lines.append(f"It can spend at most: {calls}; {tokens}; {cost}")
+        lines += _describe_expected(definition)
+    return lines
+
+
+def _describe_expected(definition: Definition) -> list[str]:
+    if (expected := expected_cost(definition)) is None:
+        return []
+    cost = "" if expected.cost_usd is None else f"; {dollars(expected.cost_usd)}"
+    lines = [
+        f"It is expected to take about: {counted(expected.calls, 'call')}; {expected.tokens:,} tokens{cost}."
+        " A model that thinks at length takes more."
+    ]
+    if limits := [f"budget.{name}" for name in expected.beyond(definition.budget)]:
+        lines.append(
+            f"The budget will probably not finish this run, which would then stop and could be resumed. Raise"
+            f" {listed(limits, separator=' and ')} with --set."
+        )
     return lines
 
 

@@ -11,6 +11,7 @@ from xplearn.core.data import Count, Data
 from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
+from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import BoundedMethod, Prompt, as_section, items_of
 from xplearn.methods.room import tokens_in, within
 
@@ -60,6 +61,13 @@ class Ace(BoundedMethod):
     for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        new_bullets = (1 + settings.bullets) / 2
+        playbook = LINE * min(now.learned * new_bullets, settings.limit)
+        shown = playbook / 2 if now.small_model else playbook  # a small model's reflector does not see it
+        return Forecast(playbook, 2, WORDING + now.episode / 2 + shown, new_bullets * LINE)
 
     def __init__(self) -> None:
         self.playbook: dict[int, Bullet] = {}

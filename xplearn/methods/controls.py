@@ -9,6 +9,7 @@ from xplearn.campaign.episodes import Episode
 from xplearn.core.data import Data
 from xplearn.core.files import validate
 from xplearn.envs.protocol import TaskEnvironment
+from xplearn.methods.forecast import Forecast, Situation
 from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.state import Searched
 from xplearn.methods.store import Store
@@ -18,6 +19,10 @@ class NoAdvice(Method):
     """The plain agent gets no advice."""
 
     own_calls = 0
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        return Forecast()
 
 
 class Retry(NoAdvice):

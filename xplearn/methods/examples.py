@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.files import validate
+from xplearn.methods.forecast import Forecast, Situation
 from xplearn.methods.history import HistorySettings
 from xplearn.methods.method import BoundedMethod, as_section
 from xplearn.methods.room import within
@@ -28,6 +29,10 @@ class Examples(BoundedMethod):
     for_small_models = {"tokens": 1000}  # noqa: RUF012 (it is only read)
     own_calls = 0
     searches = True
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        return Forecast(min(min(now.learned, settings.count) * now.episode, settings.tokens))
 
     def __init__(self) -> None:
         self.episodes: Store[str] = self.new_store(self.settings.limit)

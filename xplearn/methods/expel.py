@@ -13,6 +13,7 @@ from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
+from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.room import tokens_in, within
@@ -71,6 +72,12 @@ class Expel(Reflexion):
     retries_to_learn = ("score", "answer")
     own_calls = 2
     searches = True
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        rules = LINE * min(now.learned, settings.rules)
+        examples = min(min(now.learned, settings.count) * now.episode, settings.tokens)
+        return Forecast(rules + examples, 3 / 4, WORDING + 2 * now.episode + rules / 2, 2 * LINE)
 
     def __init__(self) -> None:
         super().__init__()

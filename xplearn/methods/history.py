@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.files import validate
+from xplearn.methods.forecast import Forecast, Situation
 from xplearn.methods.method import BoundedMethod, as_section
 from xplearn.methods.room import within
 from xplearn.methods.state import SavedEpisode
@@ -26,6 +27,10 @@ class History(BoundedMethod):
     Settings = HistorySettings
     for_small_models = {"tokens": 1000}  # noqa: RUF012 (it is only read)
     own_calls = 0
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        return Forecast(min(now.learned * now.episode, settings.tokens))
 
     def __init__(self) -> None:
         self.episodes: list[str] = []

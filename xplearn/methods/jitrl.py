@@ -12,6 +12,7 @@ from xplearn.agents.jitrl.prompt import UnusableReply
 from xplearn.campaign.episodes import Episode, Note
 from xplearn.core.data import Data
 from xplearn.core.files import validate
+from xplearn.methods.forecast import WORDING, Forecast, Situation
 from xplearn.methods.method import ActingMethod, Needs
 
 _FIGURES = (
@@ -74,6 +75,10 @@ class Jitrl(ActingMethod):
             searches=settings.searches,
             keeps_entries=settings.memory,
         )
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        return Forecast(0, cls.needs(settings).own_calls or 0, WORDING + now.episode, now.episode / 2)
 
     def __init__(self) -> None:
         context = self.context

@@ -21,6 +21,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.line_store import StoreEntry
 from xplearn.core.text import paragraphs
 from xplearn.methods.context import Feedback, MethodContext
+from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.retrieval.embeddings import Embedder
 from xplearn.methods.room import tokens_in
 from xplearn.methods.state import StateCodec, typed_like
@@ -101,6 +102,11 @@ class Method:
     @classmethod
     def needs(cls, settings: Any) -> Needs:
         return Needs(own_calls=cls.own_calls, searches=cls.searches)
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        """Return what the method typically adds to a task. By default it recalls a few episodes."""
+        return Forecast(min(now.learned, 4) * now.episode, cls.own_calls or 0, WORDING + now.episode, 3 * LINE)
 
     def advice(self, task: Task) -> str:
         """Return the text that goes into the agent's system prompt for this task."""

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.files import validate
+from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import BoundedMethod, as_section, items_of
 from xplearn.methods.room import within
 from xplearn.methods.state import Searched, StoreState
@@ -47,6 +48,12 @@ class ReasoningBank(BoundedMethod):
     for_small_models = {"lessons": 1}  # noqa: RUF012 (it is only read)
     own_calls = 2
     searches = True
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        lessons = settings.lessons * LINE
+        calls = 2 if now.feedback == "none" else 1
+        return Forecast(min(now.learned, settings.count) * lessons, calls, WORDING + now.episode, lessons)
 
     def __init__(self) -> None:
         self.bank: Store[list[str]] = self.new_store(self.settings.limit)

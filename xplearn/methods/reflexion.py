@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.files import validate
+from xplearn.methods.forecast import LINE, SUCCESS_RATE, WORDING, Forecast, Situation
 from xplearn.methods.method import BoundedMethod, Prompt, as_section
 from xplearn.methods.room import within
 
@@ -33,6 +34,10 @@ class Reflexion(BoundedMethod):
     needs_feedback = "score"
     retries = True
     own_calls = 1
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        return Forecast(LINE, 1 - SUCCESS_RATE, WORDING + now.episode, 2 * LINE)
 
     def __init__(self) -> None:
         self.plans: list[str] = []

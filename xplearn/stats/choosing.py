@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import permutations
 from typing import Literal, NamedTuple
 
 from xplearn import stats
@@ -92,8 +91,8 @@ def recommend(candidates: Mapping[str, Candidate], cost_unit: CostUnit, share: f
     Each claim about two methods takes `share` of the risk. By default the rivals of one method share it equally.
     """
     field = _Field(candidates, share or share_among(len(candidates)))
-    beaten = {other for name, other in permutations(candidates, 2) if field.beats(name, other)}
-    contenders = sorted((name for name in candidates if name not in beaten), key=lambda name: -field.means[name])
+    ranked = sorted(candidates, key=lambda name: -field.means[name])
+    contenders = [name for name in ranked if not any(field.beats(other, name) for other in ranked)]
     qualified = [name for name in contenders if field.is_as_good(name, contenders)]
     pick = min(qualified, key=lambda name: candidates[name].cost, default=contenders[0])
 

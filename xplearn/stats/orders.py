@@ -52,7 +52,9 @@ class Table:
         return sum(map(sum, self.rows)) / (GRID * self.orders * self.tasks)
 
     def task_means(self) -> list[Fraction]:
-        return [Fraction(sum(column), GRID * self.orders) for column in zip(*self.rows, strict=True)]
+        sums = list(map(sum, zip(*self.rows, strict=True)))
+        means = {total: Fraction(total, GRID * self.orders) for total in set(sums)}  # a fraction is slow to make
+        return [means[total] for total in sums]
 
     def widened(self, low: float, high: float) -> Bounds:
         """Return the interval that allows for both tasks and orders, given the 95% interval over the task means.

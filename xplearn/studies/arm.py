@@ -6,16 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from xplearn.campaign.arm import Context, DryRun, Outcome, Pairing, Pinned, Preparation, Requirements, Result
+from xplearn.campaign.arm import (
+    Context,
+    DryRun,
+    ExpectedCalls,
+    Outcome,
+    Pairing,
+    Pinned,
+    Preparation,
+    Requirements,
+    Result,
+)
 from xplearn.campaign.episodic import EpisodicArm
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.envs.adventure.catalog import is_a_world
 from xplearn.methods.catalog import METHODS, plugin_key, shipped_name
 from xplearn.methods.summaries.experience import Experiences
-from xplearn.providers.model import ModelChoice
+from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.studies import reach
+from xplearn.studies.expected import expected_calls
 from xplearn.studies.figures import StudyResult
 from xplearn.studies.gaia.inputs import GAIA_RESOURCES
 from xplearn.studies.gaia.session import open_dataset
@@ -198,6 +209,9 @@ class StudyArm(EpisodicArm, StudySettings):
 
     def plan_notes(self, in_full: bool) -> list[str]:
         return plan_notes(self, in_full)
+
+    def expected_calls(self, model: Model) -> list[ExpectedCalls] | None:
+        return None if self.own_agent else list(expected_calls(self, model.max_tokens))
 
     def dry_run(self) -> DryRun | None:
         return reach.show_reach(self)

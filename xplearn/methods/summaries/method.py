@@ -17,6 +17,7 @@ from xplearn.core.errors import Mismatch
 from xplearn.core.files import validate
 from xplearn.core.templates import fill
 from xplearn.core.text import paragraphs
+from xplearn.methods.forecast import LINE, SUCCESS_RATE, WORDING, Forecast, Situation
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, Method, Needs
 from xplearn.methods.room import within
 from xplearn.methods.state import StoreState
@@ -92,6 +93,12 @@ class Summaries(BoundedMethod):
     def needs(cls, settings: Any) -> Needs:
         summariser = [settings.summary.model] if settings.summary.model else []
         return Needs(own_calls=FORMS_OF_JSON, other_models=summariser, searches=True, keeps_entries=True)
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        note = (3 if now.small_model or settings.summary.text_limit else 8) * LINE
+        given = min(now.learned * SUCCESS_RATE, settings.per_prompt or settings.count)
+        return Forecast(given * note, SUCCESS_RATE, 2 * WORDING + now.episode, note)
 
     def __init__(self) -> None:
         usual = {"prompt": "short" if self.context.text_limit else "full"}
