@@ -84,7 +84,7 @@ def test_the_looks_of_a_short_race_share_all_the_risk():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("field", [FROZEN["the dearest is 5.1 points ahead"], *list(STREAMS.values())[2:5]])
+@pytest.mark.parametrize("field", [FROZEN["the dearest is 5.1 points ahead"], *list(STREAMS.values())[2:6]])
 def test_simulated_picks_are_rarely_firm_and_wrong(field):
     found = rates(field, 300, 300)
     assert found.holds_the_best >= 0.95

@@ -48,6 +48,7 @@ STREAMS = {
     "one learns fast and well": [Learner(0.4), Learner(0.7, 0.4, 0.05), Learner(0.5, 0.4, 0.1)],
     "a slow learner ends 5.1 points ahead": [Learner(0.4), Learner(0.6, 0.4, 0.03), Learner(0.651, 0.4, 0.5)],
     "a slow learner ends 10 points ahead": [Learner(0.4), Learner(0.6, 0.4, 0.03), Learner(0.7, 0.4, 0.5)],
+    "a slow learner ends just ahead of three": [*[Learner(0.6, 0.4, 0.03)] * 3, Learner(0.61, 0.3, 0.5)],
     "a steady learner starts from nothing": [Learner(0.5), Learner(0.551, 0.0, 0.3)],
     "a memory slowly spoils": [Learner(0.55), Learner(0.499, 0.7, 0.5), Learner(0.5, 0.4, 0.1)],
 }

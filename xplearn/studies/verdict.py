@@ -62,16 +62,17 @@ def _why(result: StudyResult, found: Recommendation, score: Callable[[str], str]
 def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float], str]) -> str:
     has_memories = any(of.memory_entries for of in result.methods.values())
     scope = " for the memories that this run built" if has_memories and result.seeds == 1 else ""
-    if len(found.scores) == 1 and not any(of.skipped for of in result.methods.values()):
-        return "No other method competes with it."
-    if found.firm and len(found.contenders) == 1:
-        return f"That is firm{scope}: every other method is shown to be beaten."
+    if len(found.scores) == 1 and not result.stops_early:
+        return "On their first attempts, the other methods are this one again."
+    if found.firm and not found.behind_at_most:
+        return f"That is firm{scope}: no other method is better."
     if found.firm:
         return f"That is firm{scope}: no other method is more than {gap(found.behind_at_most)} better."
-    doubt = f"That is not firm: another method may be up to {gap(found.behind_at_most)} better."
+    is_a_stream = result.learn is None or result.keeps_learning
+    by_the_end = " by the end of its learning" if is_a_stream else ""
+    doubt = f"That is not firm: another method may be up to {gap(found.behind_at_most)} better{by_the_end}."
     if found.more_tasks:
         return f"{doubt} About {counted(found.more_tasks, 'more task')} would settle it."
-    is_a_stream = result.learn is None or result.keeps_learning
     if is_a_stream and result.seeds == 1:
         return f"{doubt} Another method led towards the end, so run more tasks, or freeze the memories with --learn."
     return f"{doubt} More tasks alone may not settle it, since the result depends on their order."
