@@ -37,7 +37,7 @@ _ACCOUNT_FIELDS = re.compile(
 )
 
 # A local server's placeholder, such as "ollama" or "EMPTY", is no secret and may be a word of an answer.
-_SHORTEST_SECRET = 12
+SHORTEST_SECRET = 12
 
 
 def kept_headers(headers: Iterable[tuple[str, str]], keys: Iterable[str]) -> Headers:
@@ -51,7 +51,7 @@ def kept_headers(headers: Iterable[tuple[str, str]], keys: Iterable[str]) -> Hea
 def scrub_answer(text: str, keys: Iterable[str]) -> str:
     """Return an answer with any echo of a key redacted. Nothing else is removed, since an answer is evidence."""
     for key in keys:
-        if len(key) >= _SHORTEST_SECRET and _longest_word(key) in text:
+        if len(key) >= SHORTEST_SECRET and _longest_word(key) in text:
             text = _key_pattern(key).sub(REDACTED, text)
     return text
 
@@ -76,6 +76,6 @@ def _key_pattern(key: str) -> re.Pattern[str]:
 def scrub_error(text: str, keys: Iterable[str]) -> str:
     text = scrub_answer(text, keys)
     for key in keys:
-        if 4 <= len(key) < _SHORTEST_SECRET:
+        if 4 <= len(key) < SHORTEST_SECRET:
             text = re.sub(rf"{_START}{re.escape(key)}(?![A-Za-z0-9])", REDACTED, text)
     return _IDENTIFIERS.sub(REDACTED, _ACCOUNT_FIELDS.sub(rf'\1"{REDACTED}"', text))

@@ -5,11 +5,12 @@ import io
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from xplearn.core.files import MB
-from xplearn.record.redaction import REDACTED, scrub_answer, scrub_error
+from xplearn.record.redaction import REDACTED, SHORTEST_SECRET, scrub_answer, scrub_error
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -27,7 +28,13 @@ _SECRETS_NAME = (
     r"""|[a-z0-9][_-]?token(?![\\"' :=]++[\d.e+-]++(?!\w)))"""
 )
 _SECRETS_VALUE = r"(?=[\w+/=.~-]{0,200}(?:\d|[a-z][A-Z]))[A-Za-z0-9][\w+/=.~-]{11,}"
-_NAMED_SECRET = re.compile(rf"({_SECRETS_NAME}\\?[\"']? ?[:=] ?\\?[\"']?){_SECRETS_VALUE}", re.ASCII)
+_SPACE = r"""(?: ?|\s{1,80}(?=["']))"""
+_NAMED_SECRET = re.compile(rf"({_SECRETS_NAME}\\?[\"']? ?[:=]{_SPACE}\\?[\"']?){_SECRETS_VALUE}", re.ASCII)
+_LINE_BREAK = r"(?:[\s│┃║|]|\\[nr]|\x1b\[[0-9;]*m)"
+"""This may stand within a key that was wrapped to the width of a terminal."""
+_PIECE = 16
+_LONG_WORD = re.compile(rf"[\w+/=.~-]{{{_PIECE},}}", re.ASCII)
+_IS_RANDOM = re.compile(r"\d[A-Za-z]|[a-z][A-Z]")
 
 
 def secrets_in_command(command: Sequence[str]) -> list[str]:
@@ -59,7 +66,38 @@ def without_keys(content: bytes, secrets: Sequence[str], stand_in: str = REDACTE
 
 
 def _scrubbed(text: str, secrets: Sequence[str]) -> str:
-    return _NAMED_SECRET.sub(rf"\1{REDACTED}", scrub_answer(text, secrets))
+    text = _without_pieces(_without_wrapped(scrub_answer(text, secrets), secrets), secrets)
+    return _NAMED_SECRET.sub(rf"\1{REDACTED}", text)
+
+
+def _without_wrapped(text: str, secrets: Sequence[str]) -> str:
+    """Redact each key that runs over several lines."""
+    keys = [key for key in secrets if len(key) >= SHORTEST_SECRET]
+    unwrapped = re.sub(f"{_LINE_BREAK}+", "", text) if keys else ""
+    for key in keys:
+        if key in unwrapped:
+            text = re.sub(f"{_LINE_BREAK}*+".join(map(re.escape, key)), REDACTED, text)
+    return text
+
+
+def _without_pieces(text: str, secrets: Sequence[str]) -> str:
+    """Redact each word that begins or ends with a long piece of a key, as in a table's cell that was cut or folded."""
+    pieces = _random_pieces(tuple(secrets))
+
+    def redacted(found: re.Match[str]) -> str:
+        word = found[0].rstrip(".")
+        if word[:_PIECE] not in pieces and word[-_PIECE:] not in pieces:
+            return found[0]
+        follows_an_escape = text[found.start() - 1 : found.start()] == "\\"
+        return word[0] + REDACTED if follows_an_escape else REDACTED
+
+    return _LONG_WORD.sub(redacted, text) if pieces else text
+
+
+@lru_cache(maxsize=1)
+def _random_pieces(secrets: tuple[str, ...]) -> frozenset[str]:
+    pieces = (key[at : at + _PIECE] for key in secrets for at in range(len(key) - _PIECE + 1))
+    return frozenset(filter(_IS_RANDOM.search, pieces))
 
 
 def _with_what_it_packs(content: bytes) -> Iterator[bytes]:
