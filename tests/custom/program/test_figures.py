@@ -70,6 +70,35 @@ def test_a_masked_figure_never_reads_as_verified(record, cli, isolated):
     assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"
 
 
+@pytest.mark.parametrize(
+    ("recorded", "replayed", "doubtful"),
+    [
+        ('{"Duration": 0.75, "Frequency": 0.5}', None, ["Duration: 0.75"]),
+        ('{"by_kind": {"Typical Time": 0.5}}', None, ["by_kind.Typical Time: 0.5"]),
+        ('{"duration": 1.25}', '{"duration": 0.01}', []),
+        ('{"duration": 0.0, "latency_ms": 3, "time_limit": 60}', None, []),
+    ],
+)
+def test_a_field_that_is_named_like_a_time_and_repeats_may_be_a_result(recorded, replayed, doubtful):
+    parts = [outputs.parts_of("a.json", text.encode(), str) for text in (recorded, replayed or recorded)]
+    assert outputs.results_named_like_times(*parts) == doubtful
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("json.dump({'Duration': 0.75, 'Order': 0.5}, open('by_kind.json', 'w'))", "not checked"),
+        ("print('q4 PASS', letters); print('Asked 6 tasks')", "not checked"),
+        ("print('q4 PASS', letters); print('Accuracy: 0.75')", "passed"),
+    ],
+)
+def test_a_result_that_is_not_pinned_never_reads_as_verified(record, cli, isolated, body, status):
+    start = "import os; ask('Hi'); letters = ''.join(chr(97 + byte % 26) for byte in os.urandom(12))\n"
+    assert record(start + body, results=None).code == 0
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == status
+
+
 @pytest.mark.slow
 def test_an_audit_shows_another_result_in_hours(record, cli):
     Path("gold.json").write_text("0.5")

@@ -175,6 +175,8 @@ def test_what_may_differ_on_another_machine(name, recorded, closing, audited):
         ("a.json", '{"right": [true, false]}', '{"right": [false, true]}'),
         ("a.json", '{"a": {"score": 1}}', '{"a": {}}'),
         ("a.json", '{"score": 1}', "no JSON"),
+        ("a.json", '{"n": 1, "time_sensitive": "yes"}', '{"n": 1, "time_sensitive": "no"}'),
+        ("a.json", '{"n": 1, "time_limit": 60}', '{"n": 1, "time_limit": 5}'),
         ("a.jsonl", '{"t": 1, "s": 0}\n{"t": 2, "s": 1}', '{"t": 1, "s": 1}\n{"t": 2, "s": 0}'),
         ("a.csv", "t,s\n1,0\n2,1\n", "t,s\n1,0\n"),
     ],
@@ -196,6 +198,33 @@ def test_keys_are_found_in_a_command_but_limits_are_not_taken_for_keys():
 @pytest.mark.parametrize("content", [gzip.compress(KEY.encode()), KEY.encode("utf-16")], ids=["gzip", "utf-16"])
 def test_a_file_that_is_no_plain_text_and_holds_a_key_is_not_kept(content):
     assert without_keys(content, [KEY]) is None
+
+
+LONG_KEY = "sk-proj-Zq81LmXw4Rt7Yb2NcVd9Hs5KfPa3Je6Ug0Oi"
+
+
+@pytest.mark.parametrize("width", [7, 20, 30, 43])
+@pytest.mark.parametrize("between", ["\n", "\r\n    ", " │\n│ ", "\x1b[0m\n\x1b[32m", "\\n"])
+def test_a_key_that_is_wrapped_over_lines_is_taken_out(width, between):
+    wrapped = between.join(LONG_KEY[at : at + width] for at in range(0, len(LONG_KEY), width))
+    assert without_keys(f"using {wrapped} today".encode(), [LONG_KEY]) == b"using [redacted] today"
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (f"| {LONG_KEY[:22]} | 0.5 |\n| {LONG_KEY[22:]} | |", "| [redacted] | 0.5 |\n| [redacted] | |"),
+        (f"got {LONG_KEY[:30]}... 75%", "got [redacted] 75%"),
+        (f'"a\\n{LONG_KEY[20:]}"', '"a\\n[redacted]"'),
+        ("{'api_key':\n    'Xy12Xy12Xy12Xy12'}", "{'api_key':\n    '[redacted]'}"),
+    ],
+)
+def test_a_long_piece_of_a_key_is_taken_out(text, kept):
+    assert without_keys(text.encode(), [LONG_KEY]) == kept.encode()
+
+
+def test_plain_words_that_a_key_has_too_are_kept():
+    assert without_keys(b"my-first-experiment: 75%", ["my-first-experiment-key"]) == b"my-first-experiment: 75%"
 
 
 @pytest.mark.parametrize("content", [b"", "é".encode() * PART, b"\xff" * (PART + 1)], ids=["empty", "text", "bytes"])

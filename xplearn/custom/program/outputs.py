@@ -32,6 +32,8 @@ _OF_A_RESULT = re.compile(
 """A program may log its results as warnings, since Python shows nothing milder by default."""
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FIELD_OF_TIME = {"elapsed", "duration", "latency", "runtime", "time", "timestamp", "seconds", "ms", "secs", "pid"}
+_FIELD_OF_A_MEASUREMENT = {"elapsed", "latency", "runtime", "wall", "timestamp", "pid"}
+_FIELD_OF_A_SETTING = {"limit", "timeout", "budget", "interval"}
 _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostname", "platform", "env", "packages"}
 _FULL_PATH = re.compile(r"(?<![\w>.:/])/(?:home|root|usr|opt|Users|var|tmp|mnt|work\w*)/|site-packages|\b[A-Z]:\\")
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?!\d)")
@@ -40,6 +42,9 @@ _FIGURE = re.compile(r"\d ?%|(?<![\w.:/-])-?\d+\.\d+(?![\w/]|\.\d)")
 _COUNT = re.compile(r"(?<![\w./])\d+(?: ?/ ?| of | out of )\d+(?![\w/])|(?<!\S)\d+[ \t|│]+\d+(?!\S)")
 _SCORES = "score|acc|accuracy|correct|reward|success|solved|passed|wins?|em|f1"
 _NAMED_SCORE = re.compile(rf"(?i)(?<![a-z])(?:{_SCORES})(?:[_ ]rate)?[\"' :=]+-?\d")
+_VERDICT = re.compile(
+    r"(?i)(?<![a-z])(?:pass(?:ed)?|fail(?:ed)?|(?:in)?correct|right|wrong|ok|true|false)(?![a-z])|[✓✔✅✗✘❌]"
+)
 _COUNTER = re.compile(r"^\[ ?\d+/\d+\]")
 _PROGRESS = re.compile(r"\[ ?\d+/\d+\]|\brunning\b")
 _NUMBER = re.compile(r"\d")
@@ -200,6 +205,11 @@ def names_a_score(line: str) -> bool:
     return bool(_NAMED_SCORE.search(line))
 
 
+def may_be_a_verdict(line: str) -> bool:
+    """Return whether the line may say how one task went, in a word or a sign."""
+    return bool(_VERDICT.search(line)) and not _is_a_warning(line)
+
+
 def likeness_to_a_result(line: str) -> tuple[bool, ...]:
     """Return a key by which a score sorts after other figures, and those after progress and plain text."""
     is_a_result = may_be_a_result(line)
@@ -212,6 +222,19 @@ def unverified_scores(recorded: Parts, unverified: Collection[str]) -> list[str]
     fields = {path: leaf for path, leaf in _leaves(recorded.content) if path in left_out}
     quoted = {path: f"{path}: {brief(leaf, 100)}" for path, leaf in fields.items()}
     return [text for path, text in quoted.items() if _is_a_score(path, fields[path])]
+
+
+def results_named_like_times(recorded: Parts, replayed: Parts) -> list[str]:
+    """Return each field that is left out for its name, though it repeats exactly, with one of its values.
+
+    A time that was measured repeats only by luck. So such a field may be the score of a category called Duration.
+    """
+    ours, theirs = _values_by_path(recorded.content), _values_by_path(replayed.content)
+    paths = {path for path in ours if _may_be_measured(path, ours[path]) and ours[path] == theirs.get(path)}
+    paths = {path for path in paths if not _words_of(path) & (_FIELD_OF_A_MEASUREMENT | _FIELD_OF_THE_MACHINE)}
+    texts = ((path, brief(leaf, 100)) for path, leaf in _leaves(recorded.content) if path in paths)
+    figures = {path: text for path, text in texts if re.search("[1-9]", text) and not _is_of_this_machine(text)}
+    return [f"{path}: {text}" for path, text in figures.items()]
 
 
 def _is_a_score(path: str, leaf: Any) -> bool:
@@ -256,14 +279,23 @@ def _row_numbers(value: Any) -> set[str]:
 
 
 def _is_steady(path: str, values: Collection[bytes]) -> bool:
-    last = {word.lower() for word in _WORDS.findall(path.rpartition(".")[2])}
-    if _FIELD_OF_THE_MACHINE.intersection(map(str.lower, _WORDS.findall(path))):
-        return False
-    if last & _FIELD_OF_TIME and not names_an_error(path):
+    if _words_of(path) & _FIELD_OF_THE_MACHINE or _may_be_measured(path, values):
         return False
     if all(_ONLY_A_DURATION.fullmatch(value.decode()) for value in values):
         return False
     return not any(_is_of_this_machine(value.decode()) for value in values)
+
+
+def _may_be_measured(path: str, values: Collection[bytes]) -> bool:
+    """Return whether the field is named like a time, and holds what a clock may have given."""
+    name = _words_of(path.rpartition(".")[2])
+    if not name & _FIELD_OF_TIME or name & _FIELD_OF_A_SETTING or names_an_error(path):
+        return False
+    return any(re.search(rb"[\d<]|null", value) for value in values)
+
+
+def _words_of(path: str) -> set[str]:
+    return {word.lower() for word in _WORDS.findall(path)}
 
 
 def _is_of_this_machine(text: str) -> bool:

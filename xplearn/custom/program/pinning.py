@@ -34,6 +34,8 @@ class PinnedOutput(NamedTuple):
     has_a_figure: bool = False
     names_a_score: bool = False
     """A verified part holds what may be a result, or what is named as a score."""
+    verdicts: Sequence[str] = ()
+    """These printed lines may say how a task went, and are not verified."""
 
 
 def pinned_outputs(recorded: Written, replay: Replay, blobs: Blobs) -> Iterator[PinnedOutput]:
@@ -84,7 +86,8 @@ def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], re
         names_a_score=any(map(outputs.names_a_score, verified)),
     )
     if ours.form != "lines":
-        return pinned(doubtful=outputs.unverified_scores(ours, pins.unverified))
+        scores = outputs.unverified_scores(ours, pins.unverified)
+        return pinned(doubtful=[*scores, *outputs.results_named_like_times(ours, theirs)])
     texts = outputs.lines_of(contents[0].decode("utf-8-sig"))
     left_out = {int(place.partition(":")[0]) - 1 for place in pins.unverified}
     if name not in PRINTED:  # a log has many figures that are no results
@@ -93,7 +96,9 @@ def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], re
     doubtful = {position for position in left_out if outputs.may_be_a_result(ours.content[position])}
     doubtful.update(_with_doubtful_durations(ours, theirs))
     printed = outputs.quotable_lines(ours, pins.unverified)
-    return pinned(printed, [texts[position] for position in sorted(doubtful)])
+    whole_lines = [texts[int(place) - 1] for place in pins.unverified if ":" not in place]
+    verdicts = list(filter(outputs.may_be_a_verdict, whole_lines))
+    return pinned(printed, [texts[position] for position in sorted(doubtful)], verdicts=verdicts)
 
 
 def _with_doubtful_durations(recorded: outputs.Parts, replayed: outputs.Parts) -> set[int]:
@@ -105,6 +110,8 @@ def _with_doubtful_durations(recorded: outputs.Parts, replayed: outputs.Parts) -
 def unverified_figure(pinned: Sequence[PinnedOutput]) -> str:
     """Return the last of the unverified lines and fields that are most like a result."""
     doubtful = [text for one in pinned for text in reversed(one.doubtful)]
+    if not any(one.names_a_score for one in pinned):
+        doubtful += [text for one in pinned for text in reversed(one.verdicts)]
     return max(doubtful, key=outputs.likeness_to_a_result, default="")[:LONGEST_QUOTE]
 
 
