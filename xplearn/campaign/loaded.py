@@ -48,6 +48,12 @@ class LoadedRun:
         return _table(comparison.plain() for comparison in self._output.evidence.comparisons)
 
     @cached_property
+    def recommendation(self) -> dict[str, Any] | None:
+        """Return which method a study recommends, and how sure that is."""
+        found = self._output.evidence.recommendation
+        return found.plain() if found else None
+
+    @cached_property
     def episodes(self) -> Table:
         """Return a row for each episode. Its steps are in `steps`, under the same unit and `episode`."""
         return _table(
