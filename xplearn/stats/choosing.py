@@ -65,25 +65,25 @@ class _Field:
             return False
         if not Lead(self._whole[name].less(self._whole[other]), ALPHA * self._share).is_shown:
             return False
-        return not self._late or self._late_lead(other, name, ALPHA).at_most < 0
+        return not self._late or self._late_lead(other, name).at_most < 0
 
     def leads_over(self, pick: str, contenders: Sequence[str]) -> list[Lead]:
         """Return each other contender's lead on all tasks and, on a stream, every other method's lead at its end."""
-        risk, late_risk = RISK_OF_A_BOUND * self._share, RISK_AT_THE_END * self._share
+        risk = RISK_OF_A_BOUND * self._share
         whole = [Lead(self._whole[name].less(self._whole[pick]), risk) for name in contenders if name != pick]
-        return whole + [self._late_lead(name, pick, late_risk) for name in self._late if name != pick]
+        return whole + [self._late_lead(name, pick) for name in self._late if name != pick]
 
     def is_as_good(self, name: str, others: Sequence[str]) -> bool:
         """Return whether the method is near the leader, and on a stream near the leader of the last third too."""
         gaps = [means[other] - means[name] for means in (self.means, self._late_means) if means for other in others]
         return stats.rounded(max(gaps)) <= AS_GOOD
 
-    def _late_lead(self, name: str, over: str, risk: float) -> Lead:
+    def _late_lead(self, name: str, over: str) -> Lead:
         """A lead that grew from the middle third to the last is taken to grow on, up to the stream's last task."""
         late = self._late[name].less(self._late[over])
         earlier = self._middle[name].less(self._middle[over]) if self._middle else late
         growth = max(late.mean() - earlier.mean(), 0.0)
-        return Lead(late, risk, allowance=growth / 2)
+        return Lead(late, RISK_AT_THE_END * self._share, allowance=growth / 2)
 
 
 def recommend(candidates: Mapping[str, Candidate], cost_unit: CostUnit, share: float | None = None) -> Recommendation:
