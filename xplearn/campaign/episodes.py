@@ -89,6 +89,8 @@ class Episode:
     victory: bool | None = None
     """A victory means that the game was won, or that the answer was right."""
     answer: str | None = None
+    replaced_answer: str | None = None
+    """The agent gave this answer, and the method chose `answer` in its place."""
     expected: str | None = None
     """A task expects this answer."""
     feedback: str = ""

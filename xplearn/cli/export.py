@@ -120,7 +120,7 @@ def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: P
     from xplearn.core.data import pretty
     from xplearn.core.files import JSON_LIMIT, read_bytes
     from xplearn.memories.file import write_memory
-    from xplearn.studies.exporting import memory_of
+    from xplearn.studies.exporting import describe_use, memory_of
 
     memory = memory_of(folder, method, seed, progress_only())
     target = output or Path("exports", folder.id)
@@ -134,6 +134,7 @@ def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: P
         note(f"The memory is empty, since {memory.method.name} kept nothing from this run.")
     if memory.private:
         note("The memory is private, as its tasks are, so git is told to ignore it.")
+    note(describe_use(memory, target))
     note_next("To browse it", "kb", "list", "--memory", str(target))
     return 0
 

@@ -33,8 +33,9 @@ def study(
         Option(
             metavar="A,B,...",
             help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
-            " history, examples, summaries, placebo, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
-            " and your own from --code. By default none,examples.",
+            " classifier, history, examples, random-examples, blend, summaries, placebo, reflexion, expel,"
+            " reasoning-bank, ace, jitrl, q-learning, and your own from --code. By default none,examples, and on"
+            " labels classifier,blend too.",
         ),
     ] = None,
     models: Annotated[

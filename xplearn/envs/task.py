@@ -1,7 +1,8 @@
 """A task is an environment too: a question, perhaps with tools, and a rule that scores the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from xplearn.core.errors import Stopped
 from xplearn.core.text import paragraphs
 from xplearn.envs.gaia.scorer import is_correct
 from xplearn.envs.protocol import Returned, Step, ToolCalls
@@ -12,6 +13,10 @@ from xplearn.providers.reply import ToolCall, after_thinking
 from xplearn.tools.results import Tools, ToolUse
 
 CALLS_A_STEP = 16
+SCORED_ALREADY = (
+    "your agent scored its own answer, so a method such as blend cannot choose another; start a new run, either with"
+    " --scorer, or with --methods that leave the answer alone, such as none,examples"
+)
 
 
 class QuestionTask:
@@ -33,6 +38,8 @@ class QuestionTask:
 
         After so many `reminders`, a reply that marks no answer is the answer. With None, it never is.
         """
+        self.choose_answer: Callable[[str], str] | None = None
+        """A method may set this, in order to replace the agent's answer before it is scored."""
         self.image = image
         self.question = question
         self.attachment = attachment
@@ -49,6 +56,7 @@ class QuestionTask:
         self.moves, self.score, self.tool_seconds = 0, 0.0, 0.0
         self.victory = self.done = False
         self.answer: str | None = None
+        self.replaced_answer: str | None = None
         self.feedback = ""
         self.cause: str | None = None
         self._replies: dict[str, str] = {}  # by the answer that each held
@@ -71,11 +79,13 @@ class QuestionTask:
     def execute_action(self, action: ToolCalls | Returned | str) -> Step:
         self.moves += 1
         if isinstance(action, str):
-            return self._end(action, self._grade(action))
+            return self._end_with_another(action) or self._end(action, self._grade(action))
         if isinstance(action, Returned):
             self.feedback = action.feedback
             if action.score is None:
                 return self._end_with_text(action.text or "")
+            if self.choose_answer:
+                raise Stopped(SCORED_ALREADY)
             return self._end(action.text, Grade(action.score))
         uses = [self._use(call, number, action.seconds) for number, call in enumerate(action.calls)]
         self.results = list(uses)
@@ -95,11 +105,21 @@ class QuestionTask:
             self.feedback = paragraphs(self.feedback, grade.reason)
         return Step("", grade.score, True)
 
+    def _end_with_another(self, answer: str) -> Step | None:
+        """Score the answer that the method chooses, unless that is the agent's own."""
+        chosen = self.choose_answer(answer) if self.choose_answer and answer.strip() else answer
+        if chosen == answer:
+            return None
+        self.replaced_answer = answer
+        return self._end(chosen, self._grade(chosen))
+
     def _end_with_text(self, text: str) -> Step:
         """Score what an agent returned. Nobody told it how to mark its answer, so that may be the whole text."""
         if marked := self.read_answer(text, is_bare=False)[1]:
-            return self._end(marked, self._grade(marked))
+            return self._end_with_another(marked) or self._end(marked, self._grade(marked))
         answer = self.read_answer(text, is_bare=True)[1] or text
+        if step := self._end_with_another(text if "\n" in text.strip() else answer):
+            return step
         grade = self._grade(answer)
         if not grade.score and "\n" in text and "\n" not in answer:
             return self._end(text, self._grade(text))

@@ -8,7 +8,7 @@ from xplearn.campaign.episodes import Note, filled
 from xplearn.core.data import field_of, objects
 from xplearn.methods.state import type_named_by
 
-_BOOKKEEPING = ("schema_version", "forgotten", "pending", "last_number", "settings")
+_BOOKKEEPING = ("schema_version", "forgotten", "pending", "last_number", "settings", "labels", "weights")
 """A shipped method's state has these keys beside its entries."""
 
 

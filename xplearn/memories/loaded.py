@@ -8,7 +8,7 @@ from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from xplearn.campaign.episodes import Episode, EpisodeStep, Task
 from xplearn.campaign.failures import Kind
@@ -24,10 +24,17 @@ from xplearn.methods.context import MethodContext, Origin
 from xplearn.methods.method import ActingMethod, Method, sendable
 from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.methods.room import UNBOUNDED, Room
-from xplearn.methods.store import Store
 from xplearn.providers.client import Client
 from xplearn.providers.resolve import Flags
 from xplearn.record.chain import now
+
+LATEST_CHOICES = 10_000
+"""So many replaced answers are kept in mind, so that `learn` can tell the agent's answer from the method's."""
+
+
+class _Choice(NamedTuple):
+    of_the_agent: str
+    chosen: str
 
 
 def load_memory(
@@ -63,6 +70,7 @@ class LoadedMemory:
         self._seen = file.seen_hashes()
         self._file = file.model_copy(update={"state": {}, "seen": []})
         self._problems: list[str] = []
+        self._choices: dict[str, _Choice] = {}  # by question, the oldest first
         self._learning = threading.Lock()
         self._in_the_method = threading.Lock()
 
@@ -72,7 +80,7 @@ class LoadedMemory:
         settings = validate(kind.Settings, file.method.settings, f"{path}: method.settings")
         self._method = kind.create(self._new_context(), settings)
         restore(self._method, file, path)
-        self._prepare_stores()
+        self._method.prepare_searches()
 
     def __repr__(self) -> str:
         return f"<memory of {self.method}, from {self.source.run}>"
@@ -84,12 +92,16 @@ class LoadedMemory:
             return sendable(self._method.advice(task) or "")
 
     def choose(self, question: str | Task, answer: str) -> str:
-        """Return the answer to give: the agent's, unless the method picks one itself, as `copy-nearest` does."""
-        task = _as_task(question)
-        if not isinstance(self._method, ActingMethod):
-            return answer
+        """Return the answer to give: the agent's, unless the method picks among answers, as `blend` does."""
+        task, answer = _as_task(question), _text("answer", answer)
         with self._in_the_method:
-            return self._method.own_answer(task.question) or answer
+            chosen = self._method.choose_answer(task, answer)
+            self._choices.pop(task.question, None)
+            if chosen != answer:
+                self._choices[task.question] = _Choice(answer, chosen)
+            if len(self._choices) > LATEST_CHOICES:
+                del self._choices[next(iter(self._choices))]
+            return chosen
 
     def learn(
         self,
@@ -103,19 +115,23 @@ class LoadedMemory:
         """Learn from one attempt, and return what was wrong with any reply of the model that could not be used.
 
         `score` is from 0 to 1, and only 1 is a success. Without it, the scorer `exact` holds `answer` against
-        `expected`. If the model cannot be reached, this raises Stopped, and can be called again.
+        `expected`. `answer` may be the agent's, or the one that `choose` put in its place. If the model cannot be
+        reached, this raises Stopped, and can be called again.
         """
         episode = _episode_of(_as_task(question), answer, expected, score, feedback)
         self._check_that_it_can_learn(episode)
         assert episode.task is not None
         with self._learning, self._in_the_method:
             self._problems = []
+            choice = self._choices.get(episode.task.question)
+            if choice and choice.chosen == episode.answer:
+                episode.replaced_answer = choice.of_the_agent
             self._seen.add(question_hash(episode.task.question))
             self._file = self._file.model_copy(update={"private": True})  # it now holds the caller's own tasks
             self._method.context.origin = Origin(started_at=now())
             self._method.learn(episode)
             self.source = self.source.model_copy(update={"learned_since": self.source.learned_since + 1})
-            self._prepare_stores()
+            self._method.prepare_searches()
             return self._problems
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -161,11 +177,6 @@ class LoadedMemory:
             raise BadInput(f"{self.method} must be told whether the attempt succeeded; give expected or score")
         if method.needs(method.settings).own_calls and not self._client.has_model:
             raise BadInput(NO_MODEL)
-
-    def _prepare_stores(self) -> None:
-        for value in vars(self._method).values():
-            if isinstance(value, Store):
-                value.prepare()
 
     def _count(self, kind: Kind, problem: str) -> None:
         if problem:

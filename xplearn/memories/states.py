@@ -8,6 +8,7 @@ from xplearn.methods.examples import ExamplesState
 from xplearn.methods.expel import ExpelState
 from xplearn.methods.history import HistoryState
 from xplearn.methods.jitrl import JitrlState
+from xplearn.methods.labels.methods import BlendState, ClassifierState
 from xplearn.methods.reasoning_bank import ReasoningBankState
 from xplearn.methods.reflexion import ReflexionState
 from xplearn.methods.summaries.method import SummariesState
@@ -15,7 +16,10 @@ from xplearn.methods.summaries.method import SummariesState
 STATES: dict[str, type[Data]] = {
     "copy-nearest": CopyNearestState,
     "history": HistoryState,
+    "classifier": ClassifierState,
     "examples": ExamplesState,
+    "random-examples": ExamplesState,
+    "blend": BlendState,
     "summaries": SummariesState,
     "reflexion": ReflexionState,
     "expel": ExpelState,

@@ -9,10 +9,11 @@ from xplearn.core.errors import BadInput, NotReplayable
 from xplearn.core.files import suggest
 from xplearn.methods.ace import Ace
 from xplearn.methods.controls import CopyNearest, NoAdvice, Retry
-from xplearn.methods.examples import Examples
+from xplearn.methods.examples import Examples, RandomExamples
 from xplearn.methods.expel import Expel
 from xplearn.methods.history import History
 from xplearn.methods.jitrl import Jitrl
+from xplearn.methods.labels.methods import Blend, ClassifierAlone
 from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.q_learning import QLearning
 from xplearn.methods.reasoning_bank import ReasoningBank
@@ -23,8 +24,11 @@ METHODS: dict[str, type[Method]] = {
     "none": NoAdvice,
     "retry": Retry,
     "copy-nearest": CopyNearest,
+    "classifier": ClassifierAlone,
     "history": History,
     "examples": Examples,
+    "random-examples": RandomExamples,
+    "blend": Blend,
     "summaries": Summaries,
     "placebo": Placebo,
     "reflexion": Reflexion,
@@ -38,8 +42,11 @@ DESCRIPTIONS = {
     "none": "The model gets no advice.",
     "retry": "The model gets no advice, but tries a failed task again.",
     "copy-nearest": "No model is asked. The answer is copied from the most similar earlier task.",
+    "classifier": "No model is asked. A classifier picks the label, from similar earlier tasks and the labels' names.",
     "history": "The model is shown its latest attempts, whole.",
     "examples": "The model is shown its most similar earlier attempts, with their outcomes.",
+    "random-examples": "The model is shown earlier attempts at random, which tests whether their similarity matters.",
+    "blend": "The model answers as with examples, and that answer is weighed against a classifier's.",
     "summaries": "The model is shown its own summaries of similar earlier successes.",
     "placebo": "The model is shown summaries of unrelated tasks, which tests whether just a longer prompt helps.",
     "reflexion": "Reflexion: after a failure the model writes a plan, and tries the task again with it.",

@@ -49,6 +49,8 @@ class MethodContext:
     instructions: str = ""
     """The user's instructions and the labels to choose from begin the system prompt of each of the method's calls."""
     has_labels: bool = False
+    labels: Sequence[str] = ()
+    """Each answer of the study is one of these. A memory in use has none here, since new ones may come."""
     is_game: bool = False
     """In a game, every episode has the same task."""
     episodes: int = 0

@@ -4,13 +4,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from xplearn.agents.agent import Agent, Failure
-from xplearn.campaign.episodes import Episode
+from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data
 from xplearn.core.files import validate
-from xplearn.envs.protocol import TaskEnvironment
 from xplearn.methods.forecast import Forecast, Situation
-from xplearn.methods.method import ActingMethod, Method
+from xplearn.methods.method import AnsweringMethod, Method
 from xplearn.methods.state import Searched
 from xplearn.methods.store import Store
 
@@ -40,29 +38,15 @@ class CopyNearestState(Data):
     answers: list[SavedAnswer]
 
 
-class CopyNearest(ActingMethod, Agent[TaskEnvironment, str]):
+class CopyNearest(AnsweringMethod):
     """No model is asked: the answer is that of the most similar earlier task, or else of the latest."""
-
-    needs_feedback = "answer"
-    plays_games = False
-    searches = True
 
     def __init__(self) -> None:
         self.answers: Store[str] = self.new_store()
 
-    def agent(self, is_learning: bool) -> Agent[TaskEnvironment, str]:
-        self.failure = None
-        return self
-
-    def choose(self, task: TaskEnvironment) -> str | None:
-        answer = self.own_answer(task.question)
-        if answer is None:
-            self.failure = Failure(None, "there is no earlier task to copy")
-        return answer
-
-    def own_answer(self, question: str) -> str | None:
-        answers = self.answers.nearest(question, 1) or list(self.answers)
-        return answers[-1] if answers else None
+    def choose_answer(self, task: Task, answer: str) -> str:
+        answers = self.answers.nearest(task.question, 1) or list(self.answers)
+        return answers[-1] if answers else answer
 
     def learn(self, episode: Episode) -> None:
         self.answers.add(str(episode.task), episode.expected or "")

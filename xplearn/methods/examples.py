@@ -1,5 +1,6 @@
-"""The method `examples` shows the agent the nearest past tasks with their outcomes, unedited."""
+"""The method `examples` shows the agent the nearest past tasks, unedited. Its control shows random ones."""
 
+import random
 from typing import Any
 
 from pydantic import Field, JsonValue
@@ -14,8 +15,11 @@ from xplearn.methods.state import SavedExample, StoreState
 from xplearn.methods.store import Store
 
 
-class ExamplesSettings(HistorySettings):
+class NearestSettings(HistorySettings):
     count: int = Field(default=4, ge=1, le=1000)
+
+
+class ExamplesSettings(NearestSettings):
     limit: int | None = Field(default=None, ge=1)
     """If this is set, the memory keeps only so many of the latest episodes."""
 
@@ -38,8 +42,8 @@ class Examples(BoundedMethod):
         self.episodes: Store[str] = self.new_store(self.settings.limit)
 
     def recall(self, task: Task, tokens: int) -> str:
-        nearest = within(self.episodes.nearest(task.question, self.settings.count), min(self.settings.tokens, tokens))
-        return as_section("Earlier tasks like this one, the most similar last", nearest[::-1])
+        nearest = self.episodes.nearest(task.question, self.settings.count)
+        return similar_examples(nearest, min(self.settings.tokens, tokens))
 
     def learn(self, episode: Episode) -> None:
         self.episodes.add(str(episode.task), str(episode))
@@ -54,3 +58,20 @@ class Examples(BoundedMethod):
 
     def memory(self) -> list[str]:
         return list(self.episodes)
+
+
+class RandomExamples(Examples):
+    searches = False
+
+    def recall(self, task: Task, tokens: int) -> str:
+        # Tasks may be advised in any order, so each has its own generator.
+        chance = random.Random(f"{self.context.seed}/{len(self.episodes)}/{task.question}")
+        drawn = self.episodes.sample(self.settings.count, chance)
+        return as_section("Earlier tasks", within(drawn, min(self.settings.tokens, tokens)))
+
+    def prepare_searches(self) -> None:
+        """Do nothing, so that no embedding model is loaded."""
+
+
+def similar_examples(nearest_first: list[str], tokens: int) -> str:
+    return as_section("Earlier tasks like this one, the most similar last", within(nearest_first, tokens)[::-1])

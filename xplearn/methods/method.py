@@ -14,12 +14,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import JsonValue
 
-from xplearn.agents.agent import Agent
+from xplearn.agents.agent import Agent, Failure
 from xplearn.campaign.episodes import Episode, Task
 from xplearn.core.data import Data, brief
 from xplearn.core.errors import BadInput
 from xplearn.core.line_store import StoreEntry
 from xplearn.core.text import paragraphs
+from xplearn.envs.protocol import TaskEnvironment
 from xplearn.methods.context import Feedback, MethodContext
 from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.retrieval.embeddings import Embedder
@@ -66,6 +67,8 @@ class Method:
     """These settings replace the defaults in a study of a small model."""
     needs_feedback: ClassVar[Feedback] = "none"
     """The method is refused in a study that gives less feedback than this."""
+    needs_labels: ClassVar[bool] = False
+    """If true, the method is refused unless each answer is one of a list of labels."""
     retries: ClassVar[bool] = False
     """If true, a failed task is tried again, the last attempt is scored, and the method is held against `retry`."""
     retries_to_learn: ClassVar[tuple[Feedback, ...]] = ()
@@ -112,6 +115,10 @@ class Method:
         """Return the text that goes into the agent's system prompt for this task."""
         return ""
 
+    def choose_answer(self, task: Task, answer: str) -> str:
+        """Return the answer that is to be scored, given the agent's. By default that is the agent's."""
+        return answer
+
     def reflect(self, episode: Episode) -> None:
         """See a failed attempt, before the same task is tried again. The episode never holds the right answer."""
 
@@ -149,6 +156,12 @@ class Method:
             if name in _GIVEN or name.startswith("__") or is_code:
                 raise BadInput(f"state: {brief(name)} is nothing that a method learns")
             setattr(self, name, typed_like(getattr(self, name, None), self._codec().decode(saved)))
+
+    def prepare_searches(self) -> None:
+        """Index what has been learned, so that the next search does not have to."""
+        for value in vars(self).values():
+            if isinstance(value, Store):
+                value.prepare()
 
     def start_from(self, entries: Sequence[Any]) -> None:
         """Take in the entries of a file, before the first task. Only a method with an `Entry` is given any."""
@@ -230,9 +243,28 @@ class ActingMethod(Method):
         """Return the agent for the next episode."""
         raise NotImplementedError
 
-    def own_answer(self, question: str) -> str | None:
-        """Return the answer that the memory itself gives to a task, if it has one."""
-        return None
+
+class AnsweringMethod(ActingMethod, Agent[TaskEnvironment, str]):
+    """An answering method asks no model. It is its own agent, and answers with what `choose_answer` returns."""
+
+    needs_feedback = "answer"
+    plays_games = False
+    searches = True
+
+    def agent(self, is_learning: bool) -> Agent[TaskEnvironment, str]:
+        self.failure = None
+        return self
+
+    def choose(self, task: TaskEnvironment) -> str | None:
+        answer = self.choose_answer(Task("", task.question), "")
+        if not answer:
+            self.failure = Failure(None, "there is no earlier task to copy")
+        return answer or None
+
+
+def chooses_answers(kind: type[Method]) -> bool:
+    """Return whether the method may replace the answer of the plain agent, or of the user's."""
+    return kind.choose_answer is not Method.choose_answer and not issubclass(kind, ActingMethod)
 
 
 def _send(context: MethodContext, prompt: Prompt, lines: int | None) -> Exchange:

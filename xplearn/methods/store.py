@@ -133,6 +133,12 @@ class Store(Generic[T]):
 
         return self._recorded_hits("unrelated", [text, count, threshold], draw, count) if count else []
 
+    def sample(self, count: int, chance: random.Random) -> list[T]:
+        """Return `count` items that are drawn from all, or fewer if there are no more."""
+        held = self._held
+        numbers = range(held.added - len(held.items), held.added)
+        return [held.items[number][1] for number in chance.sample(numbers, min(count, len(numbers)))]
+
     def _kept(self, row: int, keep: Callable[[T], bool] | None) -> Iterator[int]:
         """Return the numbers of a row's items that may be given, the latest first."""
         held = self._held

@@ -103,5 +103,6 @@ def _step(episode: Episode, number: int, step: EpisodeStep) -> StepView:
 
 def _ending(episode: Episode) -> StepView:
     expected = episode.expected if episode.finished else None
-    notes = [*filled(Note("Right answer", expected or "")), *episode.learned]
+    replaced = Note("The agent's own answer, which the method replaced", episode.replaced_answer or "")
+    notes = [*filled(replaced, Note("Right answer", expected or "")), *episode.learned]
     return StepView(episode.unit, name_of(episode), outcome(episode), notes, episode.calls)

@@ -37,7 +37,7 @@ from xplearn.studies.outline import outline_of
 from xplearn.studies.own_agent import AGENT_RESOURCES, UNITS, agents_of
 from xplearn.studies.parallel import open_lanes
 from xplearn.studies.plan_notes import plan_notes
-from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods
+from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods, with_methods_for_labels
 from xplearn.studies.preparing import gather
 from xplearn.studies.recommending import race_of
 from xplearn.studies.results import result_of
@@ -159,7 +159,8 @@ class StudyArm(EpisodicArm, StudySettings):
         done = self.already_done
         if done and not inputs.private:  # the earlier runs may be private
             done = sorted(set(done).intersection(open_dataset(preparation.resources, self.split).all_ids))
-        return self.model_copy(update={"inputs": inputs, "environment": name, "already_done": done})
+        settled = {"inputs": inputs, "environment": name, "already_done": done}
+        return with_methods_for_labels(self, inputs.choices).model_copy(update=settled)
 
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Session]:

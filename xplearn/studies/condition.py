@@ -25,7 +25,7 @@ from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.memories.file import question_hash
 from xplearn.methods.catalog import learns, shipped_name
-from xplearn.methods.method import ActingMethod
+from xplearn.methods.method import ActingMethod, chooses_answers
 from xplearn.methods.room import Room
 from xplearn.methods.summaries.method import Summaries
 from xplearn.providers.exchange import Exchange, read_try
@@ -175,6 +175,8 @@ class Condition:
         agent = self._agent_for(trial)
         answered_before = _answered(context)
         counts_moves = self.plan.calls_a_step or self._study.is_game
+        if isinstance(assignment.environment, QuestionTask) and chooses_answers(type(method)):
+            assignment.environment.choose_answer = partial(self.learner.choose_answer, trial)
 
         def on_start(opening: str) -> None:
             if episode.task is None:
@@ -362,6 +364,7 @@ def _usage_so_far(trial: Trial, agent: Agent[Any, Any]) -> TotalUsage:
 
 def _note_answer(episode: Episode, task: QuestionTask, is_scored: bool) -> None:
     episode.answer, episode.expected, episode.tools = task.answer, task.expected, task.tools_used
+    episode.replaced_answer = task.replaced_answer
     episode.feedback, episode.cause = task.feedback, episode.cause or task.cause
     if not is_scored:
         episode.score = episode.victory = None

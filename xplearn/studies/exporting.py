@@ -1,5 +1,7 @@
 """A method's memory is taken from a replay of its run, so that it follows from the record."""
 
+from pathlib import Path
+
 from xplearn.campaign import runner
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import brief
@@ -13,7 +15,8 @@ from xplearn.memories.file import (
     SavedMethod,
     checked,
 )
-from xplearn.methods.catalog import learns, spelling
+from xplearn.methods.catalog import find_method, learns, spelling
+from xplearn.methods.method import ActingMethod, AnsweringMethod, chooses_answers
 from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.methods.room import UNBOUNDED
 from xplearn.record.folder import RunFolder
@@ -50,6 +53,21 @@ def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Lis
     if saved and saved.filter:
         emit(Notice("", "The run's --filter is no part of the memory, whose advice may hold what that ruled out."))
     return found[0]
+
+
+def describe_use(memory: MemoryFile, path: Path) -> str:
+    """Return the lines of Python that put the memory to work, under a heading."""
+    kind = find_method(memory.method.name)
+    lines = [f"memory = xplearn.load_memory({str(path)!r})"]
+    if issubclass(kind, AnsweringMethod):
+        lines.append('answer = memory.choose(question, answer="")')
+    elif issubclass(kind, ActingMethod):
+        return "This method plays games itself. A study can go on from its memory with --start-from."
+    else:
+        lines.append('system_prompt += "\\n\\n" + memory.advice(question)')
+    if chooses_answers(kind):
+        lines.append("answer = memory.choose(question, answer)  # the study scored this, and not your agent's answer")
+    return "\n  ".join(["To use it in Python:", *lines])
 
 
 def _check_exportable(record: RunRecord) -> None:

@@ -29,6 +29,7 @@ from xplearn.providers.resolve import Flags
 from xplearn.studies.settings import StudyRetrieval, default_feedback, is_file
 
 ATTEMPTS = 3
+FOR_LABELS = ["classifier", "blend"]
 _COMMA_SEPARATED = ("methods", "models", "choices", "tools")
 
 
@@ -90,6 +91,7 @@ def study_campaign(
     kinds = [find_method(name) for name in methods]
     if flags.attempts and not any(kind.retries or feedback in kind.retries_to_learn for kind in kinds):
         raise BadInput("--attempts would have no effect, since none of these methods tries a task again")
+    are_methods_chosen = flags.methods is not None or started or "arms.study.methods" in keys_set(settings)
     scorer, resources = _scorer(flags, resources)
     as_they_are = {
         "models",
@@ -110,6 +112,7 @@ def study_campaign(
         "kind": "study",
         "environment": environment,
         "methods": methods,
+        "methods_for_labels": FOR_LABELS if is_file(environment) and not are_methods_chosen else [],
         "seeds": {"start": flags.seed, "end": flags.seed + flags.seeds},
         "shuffle": not flags.in_order,
         "feedback": feedback,

@@ -79,6 +79,7 @@ class Learner:
             feedback=study.feedback,
             instructions=_instructions_with_labels(inputs.instructions, inputs.choices),
             has_labels=bool(inputs.choices),
+            labels=tuple(inputs.choices),
             is_game=study.is_game,
             episodes=inputs.episodes if study.learns_while_scored else inputs.learn,
             text_limit=TEXT_LIMIT if study.small_model else None,
@@ -137,6 +138,17 @@ class Learner:
         if not episode.advice:
             episode.retrieved = []
         return True
+
+    def choose_answer(self, trial: Trial, answer: str) -> str:
+        """Return the answer that the method gives in the trial's latest attempt, given the agent's."""
+        task = trial.attempts[-1].task
+        if not (task and task.question and trial.plan.is_advised):
+            return answer
+        with self.working_on(trial):
+            chosen = self.call(self.method.choose_answer, task, answer)
+        if not isinstance(chosen, str):
+            raise CodeFailed(f"{self._plan.name}: choose_answer should return text, not {type(chosen).__name__}")
+        return answer if chosen == answer else sendable(chosen)
 
     def reflect(self, trial: Trial) -> None:
         self._note_question(trial)

@@ -121,7 +121,7 @@ class Log:
         self.scored[plan.position].append(EpisodeTotals.of_episode(episode))
         if scores_last_attempt:
             self.first_attempts[plan.position].append(EpisodeTotals.of_episode(counted[0]))
-        self.advised += any(attempt.advice for attempt in counted)
+        self.advised += any(attempt.advice or attempt.replaced_answer for attempt in counted)
         self.unanswered += episode.ending in ("out_of_steps", "out_of_time")
         if episode.cause:
             self.causes[episode.cause] += 1

@@ -1,7 +1,8 @@
 """Each method is checked against the study, and its plan is fixed, before anything is paid for."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from xplearn.agents.player.agent import ASKS_PER_MOVE
 from xplearn.core.data import brief
@@ -9,14 +10,17 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import merged, validate
 from xplearn.methods.catalog import advises, find_method, learns, spelling
 from xplearn.methods.context import FEEDBACK
-from xplearn.methods.method import ActingMethod, Method
+from xplearn.methods.method import ActingMethod, Method, chooses_answers
 from xplearn.providers.addresses import address_of, model_labels, model_slugs
 from xplearn.studies.inputs import MethodPlan, OneModel
 from xplearn.studies.settings import StudySettings
 
+Study = TypeVar("Study", bound=StudySettings)
+
 
 def plan_methods(study: StudySettings) -> list[MethodPlan]:
-    if unused := [name for name in study.settings if spelling(name) not in map(spelling, study.methods)]:
+    known = set(map(spelling, study.methods + study.methods_for_labels))
+    if unused := [name for name in study.settings if spelling(name) not in known]:
         raise BadInput(f"settings.{unused[0]} would have no effect, since that is none of the study's methods")
     plans = [plan_method(name, study) for name in study.methods]
     for plan in plans:
@@ -33,6 +37,16 @@ def plan_methods(study: StudySettings) -> list[MethodPlan]:
     if study.learner_model and not (study.learns and any(map(asks_a_learner, plans))):
         raise BadInput("--learner-model would have no effect, since no method here asks a model in order to learn")
     return _on_each_model(plans, study) if study.models else plans
+
+
+def with_methods_for_labels(study: Study, labels: Sequence[str]) -> Study:
+    """Return the study with the methods that it runs on these tasks, or refuse one that needs labels in vain."""
+    more = study.methods_for_labels if labels and study.feedback == "answer" else []
+    methods = [*study.methods, *(name for name in more if name not in study.methods)]
+    for name in () if labels else methods:
+        if find_method(name).needs_labels:
+            raise BadInput(f"{name} needs answers that are labels; if these are, list them with --choices")
+    return study.model_copy(update={"methods": methods, "methods_for_labels": []})
 
 
 def asks_a_learner(plan: MethodPlan) -> bool:
@@ -89,7 +103,8 @@ def plan_method(name: str, study: StudySettings) -> MethodPlan:
 def _refuse_what_does_not_fit(kind: type[Method], plan: MethodPlan, study: StudySettings) -> None:
     name = plan.name
     needs_a_game = issubclass(kind, ActingMethod) and kind.plays_games
-    needs_tasks = bool(kind.follows) or (issubclass(kind, ActingMethod) and not kind.plays_games)
+    answers_itself = issubclass(kind, ActingMethod) and not kind.plays_games
+    needs_tasks = bool(kind.follows) or answers_itself or chooses_answers(kind)
     if needs_tasks if study.is_game else needs_a_game:
         needs = "a game, which lists its actions" if needs_a_game else "tasks with answers"
         raise BadInput(f"{name} needs {needs}, so it does not fit {brief(study.environment)}")

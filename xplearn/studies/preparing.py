@@ -19,7 +19,7 @@ from xplearn.studies.file_solver import equipment_for, usual_solver
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
 from xplearn.studies.inputs import EnvironmentKind, StartingMemory, StudyInputs, hashes_seen_by
 from xplearn.studies.own_agent import MOST_CALLS, agent_inputs
-from xplearn.studies.planning_methods import plan_methods
+from xplearn.studies.planning_methods import plan_methods, with_methods_for_labels
 from xplearn.studies.saved_memories import saved_memories
 from xplearn.studies.settings import TASK_FILES, StudySettings
 from xplearn.studies.slices import Slice
@@ -43,10 +43,13 @@ _NAMES = {
 
 def gather(study: StudySettings, preparation: Preparation, start_from: dict[str, StartingMemory]) -> StudyInputs:
     _refuse_idle_settings(study)
-    methods, seed = plan_methods(study), study.seeds.start if study.seeds else preparation.seed
+    plan_methods(study)  # a method that does not fit is refused before a large file is read
+    seed = study.seeds.start if study.seeds else preparation.seed
     seen = hashes_seen_by(start_from)
     found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed, seen)
     found["start_from"] = start_from
+    study = with_methods_for_labels(study, found.get("choices", []))
+    methods = plan_methods(study)
     if isinstance(study.learn, int) and found["learn"] >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)

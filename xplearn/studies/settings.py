@@ -52,6 +52,8 @@ class StudySettings(Data):
     """It may be a file of tasks, `routing`, `gaia`, a world, a story file, `textworld`, `gym:ID`, or a user's game."""
     methods: list[MethodName] = Field(default=["none", "examples"], min_length=1, max_length=50)
     """Each method is compared with the first."""
+    methods_for_labels: list[MethodName] = unless_empty([])
+    """These join `methods` if the answers turn out to be labels, and the methods are told them."""
     settings: dict[MethodName, dict[str, JsonValue]] = Field(default={})
     """Each method's own settings stand under its name."""
     models: list[ModelName] = unless_empty([])
