@@ -268,3 +268,60 @@ def test_a_reviewer_is_told_that_their_version_of_a_rewritten_file_was_not_check
     assert "neither" not in note()
     Path("gold.json").write_text("[0]")
     assert "neither" in note()
+
+
+@pytest.mark.parametrize(
+    ("name", "recorded", "audited"),
+    [
+        ("log", "Loaded 9\nWRONG 3 17", "Loaded 9\nWRONG 3 17\nWRONG 8 2"),
+        ("log", "INFO:root:solved sum\nINFO:root:done", "INFO:root:solved sum\nINFO:root:solved sort\nINFO:root:done"),
+        ("failed.txt", "gsm8k/3", "gsm8k/1\ngsm8k/3"),
+        ("a.json", '{"solved": {"3": "yes"}}', '{"solved": {"3": "yes", "4": "no"}}'),
+        ("a.json", '{"3": 17, "elapsed": 0.1}', '{"3": 17, "4": 2, "elapsed": 0.1}'),
+        ("a.json", '{"3": {"said": 1, "time": 0.1}}', '{"3": {"said": 1, "time": 0.1}, "4": {"said": 2, "time": 0.1}}'),
+        ("a.jsonl", '{"id": 3}\n{"id": 4}', '{"id": 3}\n{"id": 4}\n{"id": 5}'),
+        ("a.jsonl", '{"id": 3}\n{"id": 4}', '{"id": 3}\n{"id": 4, "wrong": true}'),
+    ],
+)
+def test_a_list_of_verified_parts_may_not_grow(name, recorded, audited):
+    assert audit_fails(name, recorded, audited)
+
+
+@pytest.mark.parametrize(
+    ("name", "recorded", "closing", "audited"),
+    [
+        ("log", "Score 3", None, "Downloading 2 files\nScore 3"),
+        ("log", "INFO:root:score 3", None, "INFO:hub:fetching 2 files\nINFO:root:score 3"),
+        ("log", "waiting 1\nwaiting 2\nScore 3", "waiting 1\nScore 3", "waiting 1\nwaiting 2\nwaiting 3\nScore 3"),
+        ("a.json", '{"n": 3, "by_id": {"a1": 1}}', '{"n": 3, "by_id": {"b2": 1}}', '{"n": 3, "by_id": {"c3": 1}}'),
+        ("a.json", '{"n": 3, "env": {"A": 1}}', None, '{"n": 3, "env": {"A": 1, "B": 2}, "git_commit": "abc"}'),
+    ],
+)
+def test_another_machine_may_add_what_is_no_result(name, recorded, closing, audited):
+    assert not audit_fails(name, recorded, audited, closing=closing)
+
+
+@pytest.mark.parametrize(
+    ("body", "before"),
+    [
+        ("for n in gold: print('WRONG', n)", []),
+        ("open('failed.txt', 'w').writelines(f'{n}\\n' for n in gold)", []),
+        ("json.dump({n: 0 for n in gold}, open('failed.json', 'w'))", []),
+        ("for n in gold: open(f'failed-{n}.txt', 'w').write('17')", [3]),
+    ],
+    ids=["printed", "text", "json", "files"],
+)
+@pytest.mark.slow
+def test_a_failure_that_only_the_replay_gives_never_reads_as_verified(record, cli, isolated, body, before):
+    Path("gold.json").write_text(json.dumps(before))
+    record(f"{GOLD}print('Loaded 9 tasks')\n{body}", results=None)
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "passed"
+    Path("gold.json").write_text("[3, 4]")
+    assert statuses(cli("audit", "mine", "--json", *command()))["outputs"] == "not checked"
+
+
+@pytest.mark.parametrize("text", ["accuracy: 0.5\\nby_type:\\n  time: 0.75", "|m|en|ms|\\n|-|-|-|\\n|a|0.5|0.75|"])
+@pytest.mark.slow
+def test_a_result_that_is_named_like_a_time_is_doubted_in_a_text_file_too(record, text):
+    done = record(f"ask('Hi'); open('out.txt', 'w').write('{text}')", results=None)
+    assert "0.75" in done.json["arms"]["program"]["execution"]["unverified_figure"]

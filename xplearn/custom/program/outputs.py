@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
@@ -35,6 +36,8 @@ _FIELD_OF_TIME = {"elapsed", "duration", "latency", "runtime", "time", "timestam
 _FIELD_OF_A_MEASUREMENT = {"elapsed", "latency", "runtime", "wall", "timestamp", "pid"}
 _FIELD_OF_A_SETTING = {"limit", "timeout", "budget", "interval"}
 _FIELD_OF_THE_MACHINE = {"version", "versions", "commit", "git", "host", "hostname", "platform", "env", "packages"}
+_FIELD_OF_THE_SETUP = _FIELD_OF_TIME | _FIELD_OF_A_MEASUREMENT | _FIELD_OF_THE_MACHINE
+_OF_A_LOG = re.compile(r"^(?:\W*(?:<time>|(?:DEBUG|INFO)(?::[\w.]+:)?))+")
 _FULL_PATH = re.compile(r"(?<![\w>.:/])/(?:home|root|usr|opt|Users|var|tmp|mnt|work\w*)/|site-packages|\b[A-Z]:\\")
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?!\d)")
 _A_MONTH = 30 * 24 * 3600
@@ -160,14 +163,19 @@ def _pinned_lines(recorded: list[str], replayed: list[str]) -> Pins:
     for number, (whole, line) in enumerate(zip(recorded, ours, strict=True), 1):
         is_progress = _PROGRESS.search(line) and varying.layout(line) in layouts
         is_unsteady = is_progress or varying.beginning(line) in beginnings
-        is_of_the_setup = _is_of_this_machine(whole) or _BAR_OF_PROGRESS.search(line) or _is_a_warning(line)
-        if line and (is_unsteady or is_of_the_setup or _ONLY_A_DURATION.fullmatch(line)):
+        if line and (is_unsteady or _is_of_this_machine(whole) or _is_of_the_setup(line)):
             unverified.append(str(number))
         elif line:
             pinned[number] = line
     unverified += varying.places(recorded, pinned, figures)
     lines = pinned.values()
     return Pins(len(lines), unverified, any(map(_NUMBER.search, lines)), sum(MARK in line for line in lines))
+
+
+def _is_of_the_setup(line: str) -> bool:
+    """Return whether the line depends on the machine, on its speed or on what it has installed."""
+    is_of_its_speed = _BAR_OF_PROGRESS.search(line) or _ONLY_A_DURATION.fullmatch(line)
+    return bool(is_of_its_speed) or _is_of_this_machine(line) or _is_a_warning(line)
 
 
 def as_pinned(recorded: Parts, unverified: Collection[str], replayed: Parts) -> tuple[list[str], list[str]]:
@@ -346,18 +354,70 @@ def _only(paths: Collection[str], value: Any, path: str = "") -> Any:
 
 
 def first_difference(recorded: Parts, unverified: Collection[str], replayed: Parts) -> str | None:
-    """Return how the replay differs from a pinned part, or None if it repeats them all."""
+    """Return how the replay differs from a pinned part, or adds to a list of such parts. Otherwise return None."""
     if recorded.form == "bytes":
         return None
     if replayed.form != recorded.form:
         return "the replay writes it in another form"
     if recorded.form == "lines":
-        return _missing_line(recorded, unverified, replayed)
+        return _missing_line(recorded, unverified, replayed) or _added_line(recorded, unverified, replayed)
     pinned = _values_by_path(recorded.content).keys() - set(unverified)
     ours, theirs = _only(pinned, recorded.compared()), _only(pinned, replayed.compared())
     for place, was, now in differences(ours, _aligned(ours, theirs)):
         return f"{place or 'it'} was {was}, but the replay gives {now}"
+    return _added_field(recorded, pinned, replayed)
+
+
+def added_lines(recorded: Parts, unverified: Collection[str], replayed: Parts) -> list[str]:
+    """Return the lines that only the replay has, unless they are of its machine, or like one that is not verified."""
+    ours, theirs = as_pinned(recorded, unverified, replayed)
+    unsteady = {_first_word(line) for line, pin in zip(recorded.content, ours, strict=True) if line and not pin}
+    left, added = Counter(ours), []
+    for line, text in zip(theirs, replayed.content, strict=True):
+        left[line] -= 1
+        if left[line] < 0 and _first_word(text) not in unsteady and _TOKEN.search(line) and not _is_of_the_setup(text):
+            added.append(text)
+    return added
+
+
+def _added_line(recorded: Parts, unverified: Collection[str], replayed: Parts) -> str | None:
+    """A program may list only its failures, or only its successes. One line more is then another result."""
+    pinned = set(map(_first_word, quotable_lines(recorded, unverified)))
+    for line in added_lines(recorded, unverified, replayed):
+        if _first_word(line) in pinned:
+            return f"the replay adds the line {brief(line, 200)}"
     return None
+
+
+def _first_word(line: str) -> str:
+    """Return what the lines of a list have in common, after any time and level of a log."""
+    found = _TOKEN.search(_OF_A_LOG.sub("", line))
+    return re.sub(r"\w*\d\w*", "#", found[0]) if found else ""
+
+
+def _added_field(recorded: Parts, pinned: Collection[str], replayed: Parts) -> str | None:
+    """Describe a new key in an object of which each recorded key is verified, at least in part."""
+    known = _keys_by_object(_values_by_path(recorded.content))
+    verified = _keys_by_object(pinned)
+    for path, values in _values_by_path(replayed.content).items():
+        parent, key = next(((parent, key) for parent, key in _steps_to(path) if key not in known[parent]), ("", ""))
+        unsteady = (key for key in known[parent] - verified[parent] if not _words_of(key) & _FIELD_OF_THE_SETUP)
+        if key and _is_steady(path, values) and not any(unsteady):
+            return f"the replay adds {brief(path, 200)}"
+    return None
+
+
+def _keys_by_object(paths: Collection[str]) -> defaultdict[str, set[str]]:
+    keys: defaultdict[str, set[str]] = defaultdict(set)
+    for parent, key in chain.from_iterable(map(_steps_to, paths)):
+        keys[parent].add(key)
+    return keys
+
+
+def _steps_to(path: str) -> list[tuple[str, str]]:
+    """Return the path of each object on the way to a field, with the key that is taken there."""
+    keys = path.split(".")
+    return [(".".join(keys[:depth]), key) for depth, key in enumerate(keys)]
 
 
 def _aligned(recorded: Any, replayed: Any) -> Any:

@@ -90,11 +90,11 @@ def _pinned(versions: tuple[Version, Version], contents: tuple[bytes, bytes], re
         return pinned(doubtful=[*scores, *outputs.results_named_like_times(ours, theirs)])
     texts = outputs.lines_of(contents[0].decode("utf-8-sig"))
     left_out = {int(place.partition(":")[0]) - 1 for place in pins.unverified}
-    if name not in PRINTED:  # a log has many figures that are no results
-        scores = [texts[position] for position in sorted(left_out) if outputs.names_a_score(ours.content[position])]
-        return pinned(doubtful=scores)
-    doubtful = {position for position in left_out if outputs.may_be_a_result(ours.content[position])}
+    is_doubtful = outputs.may_be_a_result if name in PRINTED else outputs.names_a_score  # a log has many figures
+    doubtful = {position for position in left_out if is_doubtful(ours.content[position])}
     doubtful.update(_with_doubtful_durations(ours, theirs))
+    if name not in PRINTED:
+        return pinned(doubtful=[texts[position] for position in sorted(doubtful)])
     printed = outputs.quotable_lines(ours, pins.unverified)
     whole_lines = [texts[int(place) - 1] for place in pins.unverified if ":" not in place]
     verdicts = list(filter(outputs.may_be_a_verdict, whole_lines))

@@ -16,6 +16,7 @@ from xplearn.core.errors import Mismatch, NotReplayable
 from xplearn.core.events import Listener
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import isolation, outputs
+from xplearn.custom.program.additions import additions
 from xplearn.custom.program.dependence.notes import findings, not_checked
 from xplearn.custom.program.dependence.trials import Trials, outcome_of
 from xplearn.custom.program.ending import EarlierFile, NeededFile, Output, ProgramEnd
@@ -80,7 +81,7 @@ def rerun(
             failure.show(stored.name, emit)
         if missing:
             lacking = f"the program needs these files, which you lack or have in another version: {listed(missing, 10)}"
-            raise NotReplayable(f"{lacking}. Without them, {failure}") from None
+            raise NotReplayable(f"{lacking}. With what you have, {failure}") from None
         raise Mismatch(f"{failure}{_likely_cause(ending)}") from None
     checks.append(ProgramCheck("isolation", not reason, f"{_NOT_ISOLATED}; {reason}" if reason else _ISOLATED))
     if true is None:
@@ -206,6 +207,8 @@ def _check_outputs(ending: ProgramEnd, replay: Replay, blobs: Blobs | None) -> P
         return ProgramCheck("outputs", False, f"a result may be in {files}, which is not verified, though {repeats}")
     if ending.rows is None and ending.execution and ending.execution.written_outside:
         return ProgramCheck("outputs", False, f"a result may be in a file outside the folder, though {repeats}")
+    if ending.rows is None and blobs and (added := next(additions(ending.outputs, replay, blobs), None)):
+        return ProgramCheck("outputs", False, f"the replay adds {added}, which may be a result, though {repeats}")
     return ProgramCheck("outputs", True, repeats)
 
 

@@ -46,6 +46,11 @@ class Written:
         return None
 
 
+def shape_of(name: str) -> str:
+    """Return the path with a star for each number, time or random id."""
+    return _VARYING.sub("*", name)
+
+
 def counterparts(recorded: Collection[str], replayed: Collection[str]) -> dict[str, str]:
     """Return the replay's name for each recorded path that has one.
 
@@ -55,7 +60,7 @@ def counterparts(recorded: Collection[str], replayed: Collection[str]) -> dict[s
     by_shape: defaultdict[tuple[str, ...], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, names in enumerate((recorded, replayed)):
         for name in sorted(set(names) - pairs.keys()):
-            by_shape[_VARYING.sub("*", name), *_SCORE.findall(name)][side].append(name)
+            by_shape[shape_of(name), *_SCORE.findall(name)][side].append(name)
     for ours, theirs in by_shape.values():
         if len(ours) == len(theirs):
             pairs.update(zip(ours, theirs, strict=True))
