@@ -67,3 +67,20 @@ def test_a_padded_key_is_a_near_miss_and_another_amount_is_not(answer, key, is_n
 def test_and_separates_the_items_of_a_set():
     assert same_items("2018 and 2019", "2019, 2018", "Which years?")
     assert not same_items("2017 and 2019", "2019, 2018", "Which years?")
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("Calculate a p-value for the hypothesis.", ["p-value = 0.5"], ["t-value = 0.5", "p-value = -0.5"]),
+        ("Estimate the effect on the treated (ATT).", ["ATT = 0.5", "ATT ≈ 0.5"], ["ATE = 0.5", "ATT = 0.5 + x"]),
+        ("What is the molecular weight of it?", ["0.5 amu", "0.5 Da"], ["0.5 kDa", "5 amu"]),
+    ],
+)
+def test_a_number_may_have_its_name_or_unit_from_science(question, right, wrong):
+    assert [answer for answer in right + wrong if exact(answer, "0.5", question)] == right
+
+
+def test_a_chemical_formula_may_be_set_in_latex():
+    assert exact(r"\ce{C4H10N2S}", "C4H10N2S")
+    assert not exact(r"\ce{C4H10N2O}", "C4H10N2S")

@@ -299,3 +299,37 @@ def test_options_in_columns_without_names_must_be_shown():
         "Which is a tree?\n(A) elm\n(B) cod",
         "A",
     )
+
+
+def with_options(make):
+    return [{"question": f"q{n}", **make([f"x{n}", f"y{n}", f"z{n}"], n % 3)} for n in range(6)]
+
+
+@pytest.mark.parametrize("name", ["answers", "alternatives", "possibilities"])
+def test_options_under_their_letters_reach_the_model_whatever_their_name(name):
+    rows = with_options(lambda texts, right: {name: dict(zip("ABC", texts, strict=True)), "solution": "ABC"[right]})
+    flag = refusal(rows).partition("--question-template ")[2]
+    assert read(rows, question_template=flag.split("'")[1])[1] == ("q1\n(A) x1\n(B) y1\n(C) z1", "B")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda texts, right: {"answers": texts, "solution": "ABC"[right]},
+        lambda texts, right: {"answers": texts, "correct_index": right},
+        lambda texts, right: {"answers": texts, "answer": right + 1},
+        lambda texts, right: {"answers": texts, "correct_answer": texts[right]},
+        lambda texts, right: {"possibilities": texts, "answer": "ABC"[right]},
+    ],
+)
+def test_a_list_of_options_is_neither_dropped_nor_taken_for_right_answers(make):
+    assert "options" in refusal(with_options(make))
+
+
+def test_aliases_that_begin_with_the_answer_are_no_options():
+    assert read(with_options(lambda texts, right: {"answer": texts[0], "aliases": texts}))[0][-2:] == ("y0", "z0")
+
+
+def test_options_that_only_repeat_the_letters_in_the_question_are_not_shown_again():
+    rows = [{"question": "Which?\nA. up\nB. down", "choices": ["a", "b"], "answer": "B"}]
+    assert read(rows, question_template="{question}\n{choices}") == [("Which?\nA. up\nB. down", "B")]

@@ -7,7 +7,7 @@ from xplearn.providers.reply import after_thinking
 
 LAYER_LIMIT = 12
 
-_LATEX_COMMANDS = ("boxed", "fbox", "mbox", "text", "textbf", "textit", "textrm", "texttt", "mathbf", "mathrm")
+_LATEX_COMMANDS = ("boxed", "fbox", "mbox", "text", "textbf", "textit", "textrm", "texttt", "mathbf", "mathrm", "ce")
 _HTML_TAGS = ("answer", "final_answer", "b", "i", "strong", "em", "code")
 
 # Each table maps an opening mark to its closing mark. A mark stands before any shorter one that it begins with.

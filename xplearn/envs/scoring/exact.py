@@ -63,6 +63,7 @@ MOST_WORDS = 40
 _WORD = re.compile(r"[^\W\d_]{2,}(?:'s)?[,:.]?")
 _TRUTH_VALUES = {"yes": True, "true": True, "no": False, "false": False}
 _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
+_NAME_EQUALS = re.compile(r"^([A-Z]{3,6}|[A-Za-z]-[a-z]{4,}) ?[=≈] ?")  # as in ATE = 4, or p-value = 0.1
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
 _SPACE_AFTER_A_MINUS = re.compile(r"(?<=-) +(?=[\d.$])")
@@ -464,6 +465,7 @@ def _numbers_in(statement: str, question: str) -> Iterator[str]:
     """Yield the quantities that a sentence may give as its answer."""
     statement = _CHINESE_UNIT_IN_BRACKETS.sub(r"\1", statement)
     yield statement
+    statement = _NAME_EQUALS.sub(r"\1 is ", statement)
     # Words are tried both ways, since "The two boys have 5" answers 5.
     for sentence in dict.fromkeys((statement, in_figures(statement))):
         if not any(map(str.isdigit, sentence)):

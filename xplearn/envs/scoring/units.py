@@ -57,12 +57,12 @@ _ASKED_CHINESE_SCALE = re.compile(rf"(?:多少|几)({_CHINESE_SCALE})")
 _SHORT = re.compile(rf"[^{UNSPACED}^]{{1,2}}")
 _SHORT_WORDS = frozenset(
     re.findall(r"\w+", "a an at by he it of on to sq cc ms ns nm μm hz kb mb gb tb")
-    + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db dl hg iu")
+    + re.findall(r"\w+", "v mv kv w mw kw j kj mj ev n kn k pa ma db dl hg iu da")
 )
 _UNIT_WORDS = stems(
     " ".join([*_FIRST_NAME, *_SHORT_WORDS])
     + " square cubic unit point people old mph kph rpm mol mole joule watt volt ampere ohm newton pascal hertz atm kpa"
-    " cal kcal calorie kwh acre hectare yuan 平方 立方 度"
+    " amu dalton cal kcal calorie kwh acre hectare yuan 平方 立方 度"
 )
 _MULTIPLIER_OR_VARIABLE = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$")  # 5M is five million
 _CHINESE_QUALIFIER = re.compile("[百千万萬亿億十半或不非以多余]")

@@ -5,12 +5,12 @@ import shlex
 import string
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
-from itertools import chain, count, islice
+from itertools import chain, count, islice, product
 
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
-from xplearn.envs.task_file.cells import is_a_pointer
+from xplearn.envs.task_file.cells import as_list, is_a_pointer
 from xplearn.envs.task_file.task import Columns
 
 
@@ -42,9 +42,10 @@ _ANSWERS = (
 )
 SURE_ANSWERS = (*_ANSWERS[0], *ALTERNATIVES)
 _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
+_NAMES_THE_RIGHT_ONE = re.compile(r"\b(?:answer|solution|correct|right|label|key|gold|target)\b")
 _TASK_NUMBER = re.compile(r"(?:task|game|episode) (?:index|idx|id|number|file)")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?")
-_OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answer|ans)"
+_OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answers?|ans|alternatives?)"
 _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
@@ -207,7 +208,9 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
             raise table.bad(f"each of {brief(found)} could hold the right answer", advice)
         if found:
             further = table.named([*ALTERNATIVES, *_further_answers(table, found[0])])
-            return list(dict.fromkeys([found[0], *filter(table.is_filled, further)]))
+            taken = list(dict.fromkeys([found[0], *filter(table.is_filled, further)]))
+            _refuse_options_as_alternatives(table, taken)
+            return taken
     if empty := table.named(list(chain(*_ANSWERS))):
         return empty[:1]  # its first row is refused
     if nested := next(filter(partial(_holds_tasks, table), table.columns), None):
@@ -218,6 +221,31 @@ def answer_columns(table: Table, chosen: str | None) -> list[str]:
     no_header = NO_HEADER if table.rows[0].header else ""
     without = "; with no answers, give --scorer judge with a --rubric, or your own scorer"
     raise table.bad("no column has one of the usual names for an answer", advice + no_header + without)
+
+
+def _refuse_options_as_alternatives(table: Table, taken: list[str]) -> None:
+    """Raise BadInput if a list of answers holds the wrong ones too. Any of them would be scored as right."""
+    keys = [column for column in table.columns if _NAMES_THE_RIGHT_ONE.search(spelled(column))]
+    for column, key in product(set(taken).intersection(table.named(ALTERNATIVES)), keys):
+        if key != column and _picks_among(table.rows[:100], key, column):
+            raise table.bad(
+                f"{brief(column)} may hold the options, of which {brief(key)} names the right one",
+                f'if so, rename {brief(column)} to "options", and otherwise name one with --answer-column',
+            )
+
+
+def _picks_among(rows: list[Row], key: str, column: str) -> bool:
+    """Return whether the key names one item of each list, by its letter, its position or its text."""
+    lists = [list(map(str, as_list(row.fields.get(column)) or [])) for row in rows]
+    pairs = [(str(row.fields.get(key)), items) for row, items in zip(rows, lists, strict=True)]
+    if not all(1 < len(items) == len(set(items)) for items in lists):
+        return False
+    if all(mark in items for mark, items in pairs):  # aliases vary in number, or have the usual name first
+        return len(set(map(len, lists))) == 1 and len({items.index(mark) for mark, items in pairs}) > 1
+    return all(
+        mark.strip("()").upper() in [*string.ascii_uppercase[: len(items)], *map(str, range(len(items) + 1))]
+        for mark, items in pairs
+    )
 
 
 def _further_answers(table: Table, column: str) -> list[str]:
@@ -297,7 +325,9 @@ def option_columns(table: Table, answer_column: str) -> list[str]:
     answers = (str(row.fields.get(answer_column)).strip("() ") for row in table.rows[:100])
     are_marks = all(len(answer) == 1 for answer in answers)
     options = [column for column in table.columns if _ONE_OPTION.fullmatch(spelled(column))]
-    options = [column for column in options if are_marks or not re.fullmatch(r"answer \d", spelled(column))]
+    options = [
+        column for column in options if are_marks or not re.fullmatch(r"(?:answer|alternative)s? \d", spelled(column))
+    ]
     return options if len(options) > 1 else []
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
+from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file.cells import as_list, text_of
 from xplearn.envs.task_file.columns import Table, holds_options
 
@@ -50,12 +51,22 @@ class Template:
 def _shown(row: Row, column: str) -> str:
     value = row.fields.get(column)
     if holds_options(column) and (options := options_of(row, column)):
+        if _only_repeats_letters(options, row):
+            return ""
         return "\n".join(f"({letter}) {option.text}" for letter, option in zip(LETTERS, options, strict=False))
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(text_of(item, row, column) for item in value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=lambda item: text_of(item, row, column))
     return text_of(value, row, column)
+
+
+def _only_repeats_letters(options: list[Option], row: Row) -> bool:
+    """Return whether the options are the bare letters of those that another cell lists with their texts."""
+    letters = [option.text.strip("()").upper() for option in options]
+    if letters != list(LETTERS[: len(letters)]):
+        return False
+    return any(list(options_in(cell)) == letters for cell in row.fields.values() if isinstance(cell, str))
 
 
 def options_of(row: Row, column: str) -> list[Option]:

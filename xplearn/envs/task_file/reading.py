@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 from xplearn.envs.task_file.other_columns import as_a_question, values_of, withheld_columns
-from xplearn.envs.task_file.questions import LETTERS, Template, as_letters, names_in
+from xplearn.envs.task_file.questions import LETTERS, Template, as_letters, names_in, options_of
 from xplearn.envs.task_file.spreadsheets import refuse_spoiled_rows
 from xplearn.envs.task_file.task import Columns, Entry, FileReading
 
@@ -27,6 +27,7 @@ FILE_LIMIT = 2048 * MB
 ROW_LIMIT = 2_000_000
 FEW_CONFLICTS = 0.01
 MANY_CONFLICTS = 0.25
+MOST_OPTIONS = 10
 
 
 class TaskFile(NamedTuple):
@@ -118,7 +119,7 @@ def read_tasks(
         answers, rule = [(letter,) for letter in letters], "the letter of the option that it points to"
     conflicts = [] if for_an_agent else _conflicts(list(zip_longest(questions, files)), answers)
     if leaks and not for_an_agent:
-        if not template and of_questions[0].isdigit():
+        if not template:
             _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
         _check_conflicts(table, conflicts, settings.question_template, of_questions, ignored, leaks)
 
@@ -213,16 +214,31 @@ def _refuse_parts_without_answers(table: Table, asked: str, ignored: list[str]) 
 
 
 def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answers: list[tuple[str, ...]]) -> None:
-    """Raise BadInput if the answers are letters, and columns without names may hold the options that they stand for."""
-    others = dict(zip(LETTERS, filter(table.is_filled, ignored), strict=False))
-    are_letters = len(others) > 1 and all(answer[0].strip("()").upper() in others for answer in answers)
-    if are_letters and len(options_in(_question(table.rows[0], question))) < 2:
+    """Raise BadInput if the answers are letters, and other columns may hold the options that they stand for."""
+    letters = {answer[0].strip("()").upper() for answer in answers}
+    are_letters = letters <= set(LETTERS[:MOST_OPTIONS]) and (question.isdigit() or {"A", "B"} <= letters)
+    if not are_letters or any(len(options_in(_question(row, question))) > 1 for row in table.rows[:100]):
+        return
+    filled = list(filter(table.is_filled, ignored))
+    problem = f"{table.place}: the answers are letters, but the model would see no options"
+    otherwise = f"and otherwise {columns.template_flag(f'{{{question}}}', [])}"
+    others = _by_letter(filled)
+    if len(others) > 1 and letters <= others.keys():
         asked = "\\n".join([f"{{{question}}}", *(f"({letter}) {{{column}}}" for letter, column in others.items())])
+        instead = "in place of --question-column, " if question.isdigit() else ""
         raise BadInput(
-            f"{table.place}: the answers are letters, but the model would see no options; in place of"
-            f" --question-column, give {columns.template_flag(asked, [])} if those columns hold them,"
-            f" and otherwise {columns.template_flag(f'{{{question}}}', [])}"
+            f"{problem}; {instead}give {columns.template_flag(asked, [])} if those columns hold them, {otherwise}"
         )
+    for column in filled:
+        if len(options_of(table.rows[0], column)) > 1:
+            raise BadInput(f'{problem}; if {brief(column)} holds them, rename it to "options", {otherwise}')
+
+
+def _by_letter(names: list[str]) -> dict[str, str]:
+    """Return the columns by the letters in which their names end, if several do, or else by their order."""
+    last_words = {columns.spelled(name).rpartition(" ")[2].upper(): name for name in names}
+    lettered = {letter: last_words[letter] for letter in takewhile(last_words.__contains__, LETTERS)}
+    return lettered if len(lettered) > 1 else dict(zip(LETTERS, names, strict=False))
 
 
 def _conflicts(questions: Sequence[object], answers: list[tuple[str, ...]]) -> list[tuple[int, int]]:
