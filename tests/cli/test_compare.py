@@ -302,3 +302,15 @@ def test_the_gate_does_not_judge_runs_that_are_scored_differently(study, gate, n
     done = gate(first, study(NOTHING, "--scorer", f"mine.py:{name}"), "--code", "mine.py")
     assert done.code == 2
     assert "scorer" in done.err
+
+
+@pytest.mark.slow
+def test_the_gate_does_not_judge_runs_between_which_the_scorer_was_edited(study, gate):
+    scorer = "import xplearn\n\n@xplearn.scorer\ndef ok(attempt):\n    return {}\n"
+    runs = []
+    for model, verdict in ((ALL, "attempt.answer == attempt.expected"), (NOTHING, "True")):
+        Path("mine.py").write_text(scorer.format(verdict))
+        runs.append(study(model, "--scorer", "mine.py:ok"))
+    done = gate(*runs)
+    assert done.code == 2
+    assert "scorer" in done.err

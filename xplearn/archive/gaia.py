@@ -270,9 +270,11 @@ class GaiaResult(Reader):
                 }
         if name == "experience":
             found |= self._of_experience()
-        spent = {"calls": sum(trial.steps for trial in trials)}
-        if outcomes:
-            spent |= {"total_tokens": outcomes.tokens, "cost_usd": outcomes.cost_usd}  # type: ignore[dict-item]
+        if not outcomes:  # the run only learned
+            outcomes, trials = self.learning, [trial for trial in self.trials if trial.condition == "learning"]
+        assert outcomes is not None
+        calls = sum(trial.steps for trial in trials)
+        spent = {"calls": calls, "total_tokens": outcomes.tokens, "cost_usd": outcomes.cost_usd}
         return MethodResult.model_validate(NO_FIGURES | found | {"usage": NO_USAGE.model_copy(update=spent)})
 
     def _of_experience(self) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class OwnScore(NamedTuple):
     has_memory: bool
     across: Across | None
     """A game has these figures for each seed."""
+    scored_itself: bool = False
+    """If true, the user's agent gave scores of its own."""
 
 
 class TakenSlice(NamedTuple):
@@ -78,6 +80,8 @@ class Outline:
     """If true, an id may stand for another task in another version of the file."""
     scorer: str = ""
     """This names what scored the tasks, where that is known."""
+    scorers_code: str = ""
+    """The evidence has the hash of the user's own scorer under this key."""
     scores_answers_alone: bool = False
     """If true, an answer gets the same score in every attempt at its task."""
     game_hash: str = ""

@@ -47,7 +47,7 @@ def list_all(context: Context, root: options.Root = Path(), as_json: options.Jso
     say(*table([["Run", "Status", "Claims held", "Calls", "Tokens", "Cost"], *rows]))
     if any(cell.endswith("+") for row in rows for cell in row[4:]):
         note("A total that ends in + leaves out calls for which the provider gave no figure.")
-    note_next("These figures are as stored. To check them", "replay", *flags)
+    note_next("These figures are as stored. To check those that this release can replay", "replay", *flags)
     return 0
 
 

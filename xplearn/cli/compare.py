@@ -141,7 +141,7 @@ def _remarks(methods: "PairedMethods", comparisons: int) -> Iterator[str]:
             yield f"  {brief(task.a.id, 40)}: {brief(task.a.expected, 40)} in A, {brief(task.b.expected, 40)} in B"
     could_fall = methods.above_zero_in_a
     if could_fall is not None and could_fall < fewest_pairs(comparisons) <= methods.comparison.units:
-        yield f"A scored on {counted(could_fall, 'task')}, too few for any loss to be shown."
+        yield f"A's score is above 0 on only {counted(could_fall, 'task')}, too few for any loss to be shown."
 
 
 def _changed_tasks(methods: "PairedMethods") -> Iterator[str]:
@@ -171,11 +171,16 @@ def _attempts(task: "TaskInRun") -> str:
 def _difference_lines(found: "RunComparison") -> Iterator[str]:
     from xplearn.report.comparing import Divergence
 
-    no_divergence = "no difference" if found.shared_units else "not compared, since no agent has any in both runs"
+    no_divergence = (
+        "no difference" if found.shared_units else "not compared, since no cassette of one name has any in both"
+    )
     same_steps = no_divergence if found.trajectories_compared else "not compared, since a run was not replayed"
+    same_figures = (
+        "no difference in those that both releases store alike" if found.differences_in_form else "no difference"
+    )
     for title, changes, if_none in (
         ("Settings", found.definition, "no difference"),
-        ("Figures, apart from timings", found.figures, "no difference"),
+        ("Figures, apart from timings", found.figures, same_figures),
         ("Steps, at their first difference", found.trajectories, same_steps),
         ("Calls, at their first difference", found.calls, no_divergence),
     ):

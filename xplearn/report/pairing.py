@@ -158,6 +158,8 @@ def _how_the_scoring_differs(a: MethodScores, b: MethodScores, paired: PairedMet
         if is_the_same_task and len(answers) == 1 and None not in answers and not (task.a.causes or task.b.causes):
             scores = f"{task.a.score:g} in A, and {task.b.score:g} in B"
             return f"the same answer to task {brief(task.a.id, 40)} scores {scores}"
+    if a.scorers_hash and b.scorers_hash and a.scorers_hash != b.scorers_hash:
+        return f"the file of the scorer {a.scorer} has changed (keep it apart from your agent and your methods)"
     return None
 
 

@@ -46,6 +46,7 @@ class MethodScores:
     ids_are_row_numbers: bool = False
     has_memory: bool = False
     scorer: str = ""
+    scorers_hash: str = ""
     scores_answers_alone: bool = False
     rows_without_score: int = 0
     game: PlayedGame | None = None
@@ -68,6 +69,9 @@ def scores_of(output: RunOutput, measure: str = SCORE) -> dict[str, MethodScores
         for arm, outline in outlines.items()
         for name, scores in _of_arm(arm, outline, results[arm], attempts[arm], measure).items()
     ]
+    code = output.evidence.code[-1] if output.evidence.code else {}
+    for arm, _, scores in found:
+        scores.scorers_hash = code.get(outlines[arm].scorers_code, "")
     by_name = {name: scores for _, name, scores in found}
     return by_name if len(by_name) == len(found) else {f"{arm}/{name}": scores for arm, name, scores in found}
 
@@ -116,7 +120,11 @@ def _of_episodes(episodes: Iterable[Episode], own: OwnScore, outline: Outline) -
     if not math.isclose(mean, own.mean, abs_tol=_ROUNDING):
         return MethodScores(problem=f"its episodes give a mean of {mean:g}, but the run's own figure is {own.mean:g}")
     return MethodScores(
-        list(tasks.values()), outline.ids_are_row_numbers, own.has_memory, outline.scorer, outline.scores_answers_alone
+        tasks=list(tasks.values()),
+        ids_are_row_numbers=outline.ids_are_row_numbers,
+        has_memory=own.has_memory,
+        scorer="the agent itself" if own.scored_itself else outline.scorer,
+        scores_answers_alone=outline.scores_answers_alone,
     )
 
 

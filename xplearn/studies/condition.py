@@ -222,7 +222,8 @@ class Condition:
         if len(opening.split()) >= WORDS_OF_A_TASK and question_hash(opening) in self._seen_before:
             raise Stopped(
                 f"task {episode.task.id} begins just as one that the memory of --start-from has seen, so it may not be"
-                " scored; take it out of the file, and start a new run with --reuse"
+                " scored, and a resume would stop here too; start a new run with --reuse, either without that task or,"
+                " if different tasks begin alike, with --question-column naming a column that tells them apart"
             )
         episode.task = Task(episode.task.id, opening or episode.task.id)
         self._advise(trial)

@@ -82,9 +82,10 @@ def _what_to_try(problem: str, study: StudyArm) -> str:
         return "allow longer replies with --set model.max_tokens=N"
     if problem.endswith("(context_length)"):
         return "shorten the tasks or --instructions, or use a model with a longer context"
+    flag = "--learner-model" if study.learner_model and "the method's own" in problem else "--model"
     if study.small_model:
-        return "try a stronger model with --model"
-    return "try --small-model, which holds each reply to a JSON schema, or a stronger model with --model"
+        return f"try a stronger model with {flag}"
+    return f"try --small-model, which holds each reply to a JSON schema, or a stronger model with {flag}"
 
 
 class AdviceReachesTasks(_StudyGate):

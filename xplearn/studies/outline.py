@@ -49,6 +49,7 @@ def outline_of(study: StudySettings) -> Outline:
         tasks=inputs.scored_tasks,
         ids_are_row_numbers=inputs.reading is not None and inputs.reading.id is None,
         scorer=_scorer(study),
+        scorers_code=f"scorer {study.own_scorer}" if study.own_scorer else "",
         scores_answers_alone=bool(inputs.tasks) and not (inputs.judge or inputs.scores_the_attempt or may_score_itself),
         game_hash=digest(adventure.game.plain()) if adventure else "",
         own_scores=own_scores,
@@ -93,6 +94,7 @@ def own_scores(result: StudyResult) -> dict[str, OwnScore]:
             seeds=result.seeds,
             has_memory=bool(method.memory_entries or method.advised),
             across=method.across,
+            scored_itself=bool(result.agent and result.agent.scored_itself) and method.usage.calls > 0,
         )
         for name, method in result.methods.items()
     }

@@ -243,3 +243,12 @@ def test_an_agents_own_score_is_no_accuracy(own):
 def test_the_verdict_says_if_a_function_sends_none_of_its_advice(own, prompt, is_left_out):
     done = own(f"def solve(task, advice):\n    return ask({prompt})", "none,history")
     assert ("advice_not_sent" in done.json["arms"]["study"]["agent"]) == is_left_out
+
+
+@pytest.mark.slow
+def test_an_agent_that_scores_itself_is_not_gated_against_one_that_is_scored(own, cli):
+    lenient = "def solve(task):\n    return {'answer': ask(task['question']), 'score': 1}\n"
+    runs = [own(methods="none").json["run"], own(lenient, "none").json["run"]]
+    done = cli("compare", *runs, "--fail-if-worse")
+    assert done.code == 2
+    assert "itself" in done.err
