@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import xplearn
 from tests.support.runs import evidence_path, failures, only_run, read, write
 from tests.support.study import advice_in, is_attempt, pupil, rows, task_of, write_tasks
 from xplearn.campaign.run_record import RunRecord
@@ -142,3 +143,8 @@ def test_a_budget_that_will_not_finish_the_study_is_named_before_the_first_call(
     done = study("none,examples", "--set", f"budget.calls={calls}")
     assert ("probably not finish" in done.err) is is_short
     assert done.code == (3 if is_short else 0)
+
+
+def test_a_loaded_run_has_its_recommendation(study):
+    done = study("none,examples", on=many(8))
+    assert xplearn.load(only_run().name).recommendation == done.json["recommendation"]

@@ -252,3 +252,18 @@ def test_an_agent_that_scores_itself_is_not_gated_against_one_that_is_scored(own
     done = cli("compare", *runs, "--fail-if-worse")
     assert done.code == 2
     assert "itself" in done.err
+
+
+@pytest.mark.slow
+def test_blend_chooses_among_the_answers_of_a_users_agent(own):
+    done = own(methods="none,blend", tasks=24, model=lambda request: said("It goes to desk-tides."))
+    assert done.methods["blend"]["score"]["mean"] > 0.8
+    assert done.audit().code == 0
+    assert done.audit("--agent", "agent.py:solve").code == 0
+
+
+@pytest.mark.slow
+def test_blend_stops_if_the_agent_has_scored_its_own_answer(own):
+    done = own("def solve(task):\n    return {'answer': ask(task['question']), 'score': 1}\n", "blend", tasks=24)
+    assert done.code == 3
+    assert "--scorer" in done.err

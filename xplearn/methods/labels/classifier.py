@@ -10,7 +10,7 @@ import numpy as np
 
 from xplearn.envs.scoring.exact import contains, exact
 from xplearn.envs.scoring.spelling import label_key
-from xplearn.methods.labels.weights import Features, Prior, SavedWeights, Weights
+from xplearn.methods.labels.weights import DIGITS, Features, Prior, SavedWeights, Weights
 from xplearn.methods.state import Searched
 from xplearn.methods.store import Hit, Store
 
@@ -20,9 +20,11 @@ PRIORS = {
     "nearest": Prior(12, 4.5),  # the similarity of the label's nearest task, or of its name
     "nearest_few": Prior(6, 4.5),  # the mean similarity of its nearest few
     "name": Prior(4, 4.5),
+    "votes": Prior(1, 3),  # its share of the nearest tasks, which decides where many are equally near
     "frequency": Prior(0, 0.3),  # the logarithm of how often the label was right
     "answer": Prior(1.5, 1.5),  # 1 if the model gave this label
     "after_answer": Prior(1, 1),  # how often the label was right when the model gave the same answer
+    "standing": Prior(0, 3),  # from 0 for the least similar label to 1 for the most, whatever a search's scale is
 }
 UNSEEN_ANSWERS = 2
 """A share of few cases says little, so it is taken as if there had been so many more."""
@@ -124,8 +126,12 @@ class Classifier(Generic[Entry]):
             nearest = sorted([name, *of_tasks[label], *not_found], reverse=True)[:FEW]
             frequency = math.log1p(self._counts[label])
             share = after_answer[label] / times_answered
-            rows.append([nearest[0], math.fsum(nearest) / FEW, name, frequency, label == answered, share])
-        return np.array(rows, dtype=float)
+            votes = len(of_tasks[label]) / NEIGHBOURS
+            rows.append([nearest[0], math.fsum(nearest) / FEW, name, votes, frequency, label == answered, share])
+        features = np.array(rows, dtype=float)
+        similarity = features[:, :2].sum(axis=1).round(DIGITS)
+        standing = (similarity - similarity.min()) / (np.ptp(similarity) or 1.0)
+        return np.column_stack([features, standing])
 
 
 def _similarity(hit: Hit[Any]) -> float:
