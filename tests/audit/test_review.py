@@ -64,7 +64,7 @@ def test_earlier_and_later_runs_are_listed_with_what_differed_and_travel_in_a_bu
     for folder in ("cassettes", "evidence"):
         shutil.rmtree(folder)
     assert audit("b.zip").notes == in_the_folder
-    assert list(in_the_folder) == ["related_runs", "later_runs"]
+    assert list(in_the_folder) == ["related_runs", "later_runs", "chosen_seeds"]
     assert f"1 other run on the same environment or tasks.\n{first} (accepted)" in in_the_folder["related_runs"]
     assert "seed was 1, and here is 2. Its report says: " in in_the_folder["related_runs"]
     assert ("%" in in_the_folder["related_runs"], third in in_the_folder["later_runs"]) == (True, True)

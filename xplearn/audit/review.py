@@ -1,6 +1,8 @@
 """These checks and notes tell a reviewer what the author of a run did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from xplearn.audit import own_copy, reask
@@ -9,12 +11,13 @@ from xplearn.audit.leaks import check_advice
 from xplearn.audit.options import AuditOptions
 from xplearn.audit.origins import Origins
 from xplearn.audit.report_check import check_report
+from xplearn.campaign.episodes import Episode, read_episodes, stored_lines
 from xplearn.campaign.outline import DATA_UNCHECKED
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.run_record import RunRecord
 from xplearn.core import shipped
 from xplearn.core.data import Data
-from xplearn.core.errors import BadInput, NotChecked
+from xplearn.core.errors import BadInput, Mismatch, NotChecked
 from xplearn.core.text import listed
 from xplearn.report.notes import UNKNOWN_STORE, ReviewNote, notes_on
 from xplearn.report.related import Relatives
@@ -39,7 +42,9 @@ def review(
     page: Path | None,
 ) -> None:
     """Add the checks and the notes. `output` is None if the run was not replayed, and `page` if it is in a bundle."""
-    notes = {note.kind: note.detail for note in notes_on(record, output.evidence if output else None, later_runs)}
+    episodes = output.episodes if output else partial(_stored_episodes, record)
+    found = notes_on(record, output.evidence if output else None, episodes, later_runs)
+    notes = {note.kind: note.detail for note in found}
     if (dataset := options.dataset) and findings.check(
         "data", lambda: _check_data(record, output, dataset, game_check), required=True
     ):
@@ -64,6 +69,12 @@ def review(
     if options.reask:
         findings.check("reask", lambda: reask.judge(reask.ask_again(record, options)), required=True)
     findings.notes += [ReviewNote(kind, detail) for kind, detail in notes.items()]
+
+
+def _stored_episodes(record: RunRecord) -> Iterator[Episode]:
+    """Yield the author's episodes of a run that was not replayed, as far as they can be read. They serve only notes."""
+    with suppress(BadInput, Mismatch):
+        yield from read_episodes(stored_lines(record.folder.episodes), record.folder.episodes)
 
 
 def _check_data(record: RunRecord, output: RunOutput | None, path: Path, game_check: own_copy.GameCheck | None) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from xplearn.campaign.episodes import Episode, Phase
 from xplearn.core.data import Data
+from xplearn.providers.exchange import Exchange
 from xplearn.record.cassette import Cassette
 from xplearn.stats.seeds import Across
 
@@ -62,6 +63,9 @@ class SearchedAdvice(NamedTuple):
 AdviceSearch = Callable[[Iterable[Episode], Mapping[str, Cassette], Collection[Data]], Iterable[SearchedAdvice]]
 """Such a function takes an arm's episodes, the cassettes, and the entries of its memory that came from no known run."""
 
+NoteSearch = Callable[[Iterable[Episode], Iterable[Exchange]], Mapping[str, Sequence[str]]]
+"""Such a function takes an arm's episodes and the run's calls, and returns sentences by the kind of their note."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Outline:
@@ -88,6 +92,8 @@ class Outline:
     """The author left out the tasks with these ids."""
     ids_to_submit: Sequence[str] = ()
     """If the arm is one pass over a test split, a leaderboard wants an answer for each of these ids."""
+    labels: Collection[str] = ()
+    """The agent is told that each answer is one of these."""
     common_text: str = ""
     """The author wrote this part of every prompt."""
     start: Mapping[str, Sequence[Data]] = field(default_factory=dict)
@@ -97,6 +103,8 @@ class Outline:
     slices: Mapping[str, TakenSlice] = field(default_factory=dict)
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """These sentences for a reviewer are keyed by the kind of their note."""
+    find_notes: NoteSearch | None = None
+    """This works out the notes that take too long to have ready."""
     may_be_private: bool = False
     """If true, the run counts as public only because its author was never asked."""
     recorded_game: Any = None

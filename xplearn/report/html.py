@@ -56,7 +56,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             caveat=output.caveat,
             is_replayable=not output.record.definition.other_versions(),
             release=__version__,
-            notes=notes_on(output.record, evidence),
+            notes=notes_on(output.record, evidence, output.episodes),
             audit_flags=_audit_flags(output),
             circumstances=run_details.lines(evidence)[bool(evidence.title) :],
             units=units,

@@ -4,11 +4,12 @@ These follow from the record alone, so the report shows them too. An audit drops
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 
+from xplearn.campaign.episodes import Episode
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.outline import DATA_UNCHECKED, Outline
 from xplearn.campaign.run_record import RunRecord
@@ -16,6 +17,7 @@ from xplearn.campaign.summarising import summary_of
 from xplearn.core.text import counted, listed
 from xplearn.core.words import holds_phrase, is_distinctive
 from xplearn.custom.rows import ARM, TASK
+from xplearn.providers.exchange import Exchange
 from xplearn.record.journal import Start, Stop
 from xplearn.record.manifest import RelatedRun
 from xplearn.report.related import Relatives, scores_in_rows
@@ -31,13 +33,19 @@ class ReviewNote:
     detail: str
 
 
-def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | None = None) -> list[ReviewNote]:
+def notes_on(
+    record: RunRecord,
+    evidence: Evidence | None,
+    episodes: Callable[[], Iterable[Episode]],
+    later: Relatives | None = None,
+) -> list[ReviewNote]:
     """Return the notes. `later` are the related runs that the manifest does not list."""
     outlines, earlier = record.definition.outlines(), record.manifest.related_runs
     of_results = summary_of(evidence).notes if evidence else {}
+    from_arms = [notes for name, outline in outlines.items() for notes in _of_an_arm(record, name, outline, episodes)]
 
     def of_arms(kind: str) -> Iterable[str]:
-        return dict.fromkeys(sentence for outline in outlines.values() for sentence in outline.notes.get(kind, ()))
+        return dict.fromkeys(sentence for notes in from_arms for sentence in notes.get(kind, ()))
 
     at_the_start = Relatives(earlier, record.manifest.private_runs)
     details: dict[str, Iterable[str]] = {
@@ -53,10 +61,30 @@ def notes_on(record: RunRecord, evidence: Evidence | None, later: Relatives | No
         "same_model": _same_model(record),
         "code_changed": _changed_code(evidence),
         **{kind: [detail] for kind, detail in of_results.items()},
-        "answers_in_prompt": _answers_in_prompts(outlines),
+        "answers_in_prompt": chain(_answers_in_prompts(outlines), of_arms("answers_in_prompt")),
+        "similar_tasks": of_arms("similar_tasks"),
+        "chosen_seeds": of_arms("chosen_seeds"),
+        "changed_settings": of_arms("changed_settings"),
         "authors_choice": of_arms("authors_choice"),
     }
     return [ReviewNote(kind, detail) for kind, found in details.items() if (detail := "\n".join(found))]
+
+
+def _of_an_arm(
+    record: RunRecord, name: str, outline: Outline, episodes: Callable[[], Iterable[Episode]]
+) -> Iterator[Mapping[str, Sequence[str]]]:
+    """Yield the arm's ready notes, and those that it finds. The episodes and calls are read only if it asks for them."""
+
+    def own_episodes() -> Iterator[Episode]:
+        arm_of = record.definition.units
+        yield from (episode for episode in episodes() if arm_of.get(episode.unit) == name)
+
+    def exchanges() -> Iterator[Exchange]:
+        yield from (exchange for _, exchange in record.tries())
+
+    yield outline.notes
+    if outline.find_notes:
+        yield outline.find_notes(own_episodes(), exchanges())
 
 
 def _left_out(related: Sequence[RelatedRun]) -> Iterator[str]:
@@ -171,9 +199,17 @@ def _changed_code(evidence: Evidence | None) -> Iterator[str]:
 
 def _answers_in_prompts(outlines: Mapping[str, Outline]) -> Iterator[str]:
     for name, outline in outlines.items():
-        counts = Counter(task.answer for task in outline.tasks)  # labels that repeat may well be listed
+        counts = Counter(task.answer for task in outline.tasks)
+        if outline.labels or _lists_the_labels(outline.common_text, counts):
+            continue  # in a small sample, many a label is the answer of just one task
         own = {task.id: task.answer for task in outline.tasks if task.answer and counts[task.answer] == 1}
         distinctive = {task: answer for task, answer in own.items() if is_distinctive(answer)}
         named = [task for task, answer in distinctive.items() if holds_phrase(outline.common_text, answer)]
         if len(named) >= max(2, len(distinctive) / 10):
             yield f"The text that {name} puts before every task holds the answers of {listed(named)}."
+
+
+def _lists_the_labels(text: str, counts: Mapping[str | None, int]) -> bool:
+    """Return whether several answers repeat, and the text holds them all."""
+    repeated = [answer for answer, count in counts.items() if answer and count > 1]
+    return len(repeated) > 1 and all(holds_phrase(text, answer) for answer in repeated)

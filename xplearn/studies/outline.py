@@ -18,6 +18,7 @@ from xplearn.studies.gaia.preload import preloaded
 from xplearn.studies.gaia_tasks import tasks_from
 from xplearn.studies.inputs import MethodPlan
 from xplearn.studies.leaks import search_advice
+from xplearn.studies.notes.finding import find_notes
 from xplearn.studies.reach import summaries_settings
 from xplearn.studies.settings import StudySettings
 from xplearn.studies.slices import Slice
@@ -41,6 +42,7 @@ def outline_of(study: StudySettings) -> Outline:
     is_one_pass = len(methods) == study.repeats == len(study.all_seeds) == 1
     has_doubtful_advice = not all(map(shipped_name, study.methods)) or gaia or _start(study)
     may_score_itself = study.own_agent and not study.scorer
+    common_text = _common_text(study)
     return Outline(
         agent=next(iter(methods.values())) if is_one_agent else "",
         methods={} if is_one_agent else methods,
@@ -54,7 +56,8 @@ def outline_of(study: StudySettings) -> Outline:
         own_scores=own_scores,
         left_out=study.dropped,
         ids_to_submit=gaia.all_ids if gaia and is_one_pass else (),
-        common_text=_common_text(study),
+        labels=inputs.choices,
+        common_text=common_text,
         start=_start(study),
         additions=_additions(study),
         slices=_slices(study),
@@ -64,6 +67,7 @@ def outline_of(study: StudySettings) -> Outline:
             "started_from": [describe_start(name, memory) for name, memory in inputs.start_from.items()],
             "authors_choice": list(_choices(study)),
         },
+        find_notes=partial(find_notes, study, common_text),
         recorded_game=adventure.game if adventure and adventure.is_recorded else None,
         compare_tasks=partial(_compare_tasks, study) if inputs.tasks else None,
         entries_from=_preloadable if study.preload != "no" else None,

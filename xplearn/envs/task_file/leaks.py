@@ -56,7 +56,7 @@ class Leaks:
             return True
         if any(map(is_named_like_an_answer, [column, *self._fields(column)])) or self._is_a_solution(column):
             return False
-        return not (self._is_the_answer(column) or _determines(self._values(column), self._answers))
+        return not (self._is_the_answer(column) or determines(self._values(column), self._answers))
 
     def may_solve(self, column: str, question_column: str) -> bool:
         """Return whether a column may be how the answer was found: evidence that names it, or an unasked program."""
@@ -85,7 +85,7 @@ class Leaks:
                 raise BadInput(f"{problem}; leave it out, and if it is the answer to score, give {flag}")
             if field := next((name for name in self._fields(column) if spelled(name) in SURE_ANSWERS), None):
                 raise BadInput(f"{problem} in its field {brief(field)}; leave it out")
-            if len(columns) > 1 and not self.is_passage(column) and _determines(self._values(column), self._answers):
+            if len(columns) > 1 and not self.is_passage(column) and determines(self._values(column), self._answers):
                 raise BadInput(f"{problem}, since its value, or its being empty, goes with a label; leave it out")
 
     def _values(self, column: str) -> list[str]:
@@ -161,7 +161,7 @@ def _text(value: object) -> str:
     return (letter_of(text) or text).lower()
 
 
-def _determines(values: list[str], labels: list[str]) -> bool:
+def determines(values: list[str], labels: list[str]) -> bool:
     """Return whether the values tell all labels apart, or one value, or having no words, marks just one label."""
     of_labels, pairs = Counter(labels), Counter(zip(values, labels, strict=True))
     best = {value: count for (value, _), count in reversed(pairs.most_common())}

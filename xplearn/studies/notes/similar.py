@@ -1,0 +1,42 @@
+"""Where tasks nearly repeat earlier ones, a memory gains by looking the answer up, and need learn nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from xplearn.envs.nearest_tasks import Match, nearest_earlier
+from xplearn.methods.catalog import learns
+from xplearn.studies.settings import StudySettings
+
+SIMILARITY = 0.75
+SHARE, FEWEST = 0.4, 4
+"""At least this share of the scored tasks, and this many, must nearly repeat an earlier task with its answer."""
+MISTAKES = 0.25
+"""Copying from a near-duplicate makes at most this share of the mistakes of always giving the commonest answer."""
+
+
+def similar_tasks(study: StudySettings) -> Iterator[str]:
+    inputs = study.prepared
+    if not (inputs.tasks and study.learns and any(map(learns, study.methods))):
+        return
+    matches = list(nearest_earlier(inputs.tasks, inputs.learn, study.learns_while_scored))
+    near = list(filter(_is_a_near_duplicate, matches))
+    looked_up = [match for match in near if match.has_same_answer]
+    if len(looked_up) < max(FEWEST, SHARE * len(matches)) or not _copying_works(near):
+        return
+    example = max(looked_up, key=lambda match: match.similarity)
+    yield (
+        f"About {len(looked_up) / len(matches):.0%} of the scored tasks nearly repeat an earlier task with the same"
+        f" answer, as {example.task.id} repeats {example.nearest.id}. A memory can look those answers up, so its gain"
+        " may not hold on new tasks."
+    )
+
+
+def _is_a_near_duplicate(match: Match) -> bool:
+    return match.similarity >= SIMILARITY and match.shared_words > 1  # one word in common is only a topic
+
+
+def _copying_works(near: list[Match]) -> bool:
+    """Tasks from one template look alike too, but their answers agree only by chance."""
+    mistakes = sum(not match.has_same_answer for match in near)
+    commonest = max(Counter(match.task.answer for match in near).values())
+    return mistakes < MISTAKES * (len(near) - commonest)
