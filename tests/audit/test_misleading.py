@@ -156,6 +156,14 @@ def test_near_duplicates_are_noted(planned, flags):
     assert "nearly repeat" in planned("none,examples", *flags, on=write_tasks(near_duplicates()))["similar_tasks"]
 
 
+@pytest.mark.parametrize(("openings", "kinds"), [([""], []), (["", "Work out ", "Please give "], ["similar_tasks"])])
+def test_sums_from_one_template_are_noted_only_if_they_repeat(planned, openings, kinds):
+    chance = random.Random(0)
+    sums = [chance.choices(range(10), k=6) for _ in range(60)]
+    tasks = [{"question": one + " + ".join(map(str, of)), "answer": sum(of)} for of in sums for one in openings]
+    assert list(planned("none,examples", on=write_tasks(tasks))) == kinds
+
+
 def test_near_duplicates_get_no_note_where_nothing_remembers(planned):
     assert planned("none", on=write_tasks(near_duplicates())) == {}
 
@@ -280,6 +288,7 @@ def noted_in(text, tasks):
 
 NUMBERED = [row | {"id": str(number)} for number, row in enumerate(rows(), 1)]
 LETTERS = [row | {"answer": "ABCD"[len(row["question"]) % 4]} for row in routing()]
+SIGNS = [row | {"answer": "👍👎"[len(row["question"]) % 2]} for row in routing()]
 CODED = [row | {"question": f"Where does the word {'x' * number}y go?"} for number, row in enumerate(rows())]
 
 
@@ -295,6 +304,7 @@ CODED = [row | {"question": f"Where does the word {'x' * number}y go?"} for numb
         (rows(), lambda tasks: key_by(lambda row: row["question"].split()[1], tasks)),
         (NUMBERED, lambda tasks: key_by(itemgetter("id"), tasks)),
         (LETTERS, lambda tasks: key_by(itemgetter("id"), tasks, "{name} is a clear {answer}")),
+        (SIGNS, lambda tasks: key_by(itemgetter("id"), tasks)),
         (CODED, lambda tasks: key_by(lambda row: row["question"].split()[4], tasks)),
     ],
 )

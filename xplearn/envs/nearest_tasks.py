@@ -1,6 +1,7 @@
 """Each task is matched with the earlier one that is most like it in words, as a memory that only looks up would."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from xplearn.campaign.outline import ScoredTask
-from xplearn.core.words import tokens
+from xplearn.core.words import shingles, tokens
 
 SAMPLE = 400
 """At most this many tasks are matched, so that the work grows only in step with the number of tasks."""
 TEMPLATE = 0.8
 """A word that more than this share of the questions have belongs to their template, and is ignored."""
+FORMULA = 4
+"""So many numbers and signs in a row count as one more word, since their order is what tells formulas apart."""
+_NUMBER_OR_SIGN = re.compile(r"\d+|[-+*/^=<>()\[\]{}]")
 
 
 class Match(NamedTuple):
@@ -33,7 +37,7 @@ def nearest_earlier(tasks: Sequence[ScoredTask], learn: int, keeps_learning: boo
 
     It is one of those first tasks, or with `keeps_learning` any that came earlier.
     """
-    words = [set(tokens(task.question)) for task in tasks]
+    words = [_words(task.question) for task in tasks]
     weights = _weights(Counter(word for of_task in words for word in of_task), len(tasks))
     words = [{word for word in of_task if word in weights} for of_task in words]
     squared_lengths = np.array([sum(weights[word] for word in of_task) or 1 for of_task in words], dtype=float)
@@ -52,11 +56,18 @@ def nearest_earlier(tasks: Sequence[ScoredTask], learn: int, keeps_learning: boo
         yield Match(tasks[position], tasks[best], float(cosines[best]), len(words[position] & words[best]))
 
 
+def _words(question: str) -> set[str]:
+    words, signs = set(tokens(question)), _NUMBER_OR_SIGN.findall(question)
+    if len(signs) >= FORMULA:
+        words.update(map(" ".join, shingles(signs, FORMULA)))
+    return words
+
+
 def _weights(questions_with: Counter[str], questions: int) -> dict[str, int]:
     """Return the squared weight of each word that counts. It is a whole number, so every machine gets the same sums."""
     weights = {}
     for word, count in questions_with.items():
-        is_a_serial_number = count == 1 and any(map(str.isdigit, word))
+        is_a_serial_number = count == 1 and " " not in word and any(map(str.isdigit, word))
         if count <= TEMPLATE * questions and not is_a_serial_number:
             scale = 50 if count == 1 else 100  # one name or typo must not outweigh all that two questions share
             weights[word] = round(scale * math.log(questions / count) ** 2)

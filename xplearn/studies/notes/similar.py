@@ -7,7 +7,7 @@ from xplearn.envs.nearest_tasks import Match, nearest_earlier
 from xplearn.methods.catalog import learns
 from xplearn.studies.settings import StudySettings
 
-SIMILARITY = 0.75
+SIMILARITY = 0.8
 SHARE, FEWEST = 0.4, 4
 """At least this share of the scored tasks, and this many, must nearly repeat an earlier task with its answer."""
 MISTAKES = 0.25
