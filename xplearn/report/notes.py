@@ -73,7 +73,7 @@ def notes_on(
 def _of_an_arm(
     record: RunRecord, name: str, outline: Outline, episodes: Callable[[], Iterable[Episode]]
 ) -> Iterator[Mapping[str, Sequence[str]]]:
-    """Yield the arm's ready notes, and those that it finds. The episodes and calls are read only if it asks for them."""
+    """Yield the arm's ready notes, and those that it finds. Episodes and calls are read only if it asks for them."""
 
     def own_episodes() -> Iterator[Episode]:
         arm_of = record.definition.units
