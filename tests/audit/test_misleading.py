@@ -312,7 +312,7 @@ def test_labels_that_the_instructions_give_task_by_task_are_found(tasks, write):
     assert noted_in(write(tasks), tasks)
 
 
-DESCRIBED = """personnel: sick days, a fever, holidays, pay slips and staff cards. security: a stolen password, phishing.
+DESCRIBED = """personnel: sick days, a fever, holidays, pay slips and staff cards. security: stolen passwords, phishing.
 technical: a button that does nothing, a crash. billing: invoices, refunds and charges. logistics: a late parcel.
 facilities: the lift, heating, desks. marketing: the newsletter, adverts. compliance: audits, contracts, the law."""
 
