@@ -81,5 +81,5 @@ LIBSQL = @libsql/$(shell node -p 'process.platform + "-" + process.arch + (proce
 	touch $@
 
 .venv/dev: .venv/core
-	$(PIP) --editable '.[gaia,adventure,math,mcp,app,gym,cluster,dev]'
+	$(PIP) --editable '.[gaia,adventure,math,gepa,mcp,app,gym,cluster,dev]'
 	touch $@

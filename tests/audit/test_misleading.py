@@ -249,6 +249,14 @@ def test_a_method_that_learns_lists_guesses_or_asks_gets_no_note(notes, advice):
 
 
 @pytest.mark.slow
+def test_a_method_that_chooses_its_answers_from_the_task_file_is_noted(study, audit):
+    write_tasks()
+    chooser = METHOD.replace("advice(self, task)", "choose_answer(self, task, answer)")
+    Path("mine.py").write_text(chooser.replace("ADVICE", "KEY[task.question]"))
+    assert "task file" in audit(study("none,mine", "--code", "mine.py")).notes["answers_in_prompt"]
+
+
+@pytest.mark.slow
 def test_a_method_that_reads_the_task_file_is_noted_though_the_reviewer_lacks_its_code(study, audit):
     write_tasks()
     Path("mine.py").write_text(METHOD.replace("ADVICE", "KEY[task.question]"))

@@ -34,8 +34,8 @@ def study(
             metavar="A,B,...",
             help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
             " classifier, history, examples, random-examples, blend, summaries, placebo, reflexion, expel,"
-            " reasoning-bank, ace, jitrl, q-learning, and your own from --code. By default none,examples, and on"
-            " labels classifier,blend too.",
+            " reasoning-bank, ace, cheatsheet, gepa, jitrl, q-learning, and your own from --code. By default"
+            " none,examples, and on labels classifier,blend too.",
         ),
     ] = None,
     models: Annotated[

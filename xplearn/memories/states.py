@@ -3,9 +3,11 @@
 from xplearn.agents.q_learner import QTable
 from xplearn.core.data import Data
 from xplearn.methods.ace import AceState
+from xplearn.methods.cheatsheet import CheatsheetState
 from xplearn.methods.controls import CopyNearestState
 from xplearn.methods.examples import ExamplesState
 from xplearn.methods.expel import ExpelState
+from xplearn.methods.gepa import GepaState
 from xplearn.methods.history import HistoryState
 from xplearn.methods.jitrl import JitrlState
 from xplearn.methods.labels.methods import BlendState, ClassifierState
@@ -25,6 +27,8 @@ STATES: dict[str, type[Data]] = {
     "expel": ExpelState,
     "reasoning-bank": ReasoningBankState,
     "ace": AceState,
+    "cheatsheet": CheatsheetState,
+    "gepa": GepaState,
     "jitrl": JitrlState,
     "q-learning": QTable,
 }

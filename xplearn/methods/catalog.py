@@ -8,11 +8,13 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput, NotReplayable
 from xplearn.core.files import suggest
 from xplearn.methods.ace import Ace
+from xplearn.methods.cheatsheet import Cheatsheet
 from xplearn.methods.controls import CopyNearest, NoAdvice, Retry
 from xplearn.methods.examples import Examples, RandomExamples
 from xplearn.methods.expel import Expel
+from xplearn.methods.gepa import Gepa
 from xplearn.methods.history import History
-from xplearn.methods.jitrl import Jitrl
+from xplearn.methods.jitrl import Jitrl, JitrlStatic
 from xplearn.methods.labels.methods import Blend, ClassifierAlone
 from xplearn.methods.method import ActingMethod, Method
 from xplearn.methods.q_learning import QLearning
@@ -35,7 +37,10 @@ METHODS: dict[str, type[Method]] = {
     "expel": Expel,
     "reasoning-bank": ReasoningBank,
     "ace": Ace,
+    "cheatsheet": Cheatsheet,
+    "gepa": Gepa,
     "jitrl": Jitrl,
+    "jitrl-static": JitrlStatic,
     "q-learning": QLearning,
 }
 DESCRIPTIONS = {
@@ -53,6 +58,9 @@ DESCRIPTIONS = {
     "expel": "ExpeL: the model keeps a list of rules, and is shown that list and similar successes.",
     "reasoning-bank": "ReasoningBank: the model writes lessons, and is shown those of the most similar earlier task.",
     "ace": "ACE: the model adds what it learns to a playbook, and is shown the whole playbook.",
+    "cheatsheet": "Dynamic Cheatsheet: the model rewrites one sheet of notes after each task, and is shown that sheet.",
+    "gepa": "GEPA: a prompt is evolved on the tasks to learn from, and the model is shown the best one.",
+    "jitrl-static": "JitRL's own agent plays with its memory off.",
     "q-learning": q_learner.DESCRIPTION,
 }
 
@@ -75,6 +83,12 @@ def learns(name: str) -> bool:
     """Return whether the method has a memory of its own, which tasks can change."""
     kind = METHODS.get(name, Method)
     return not (issubclass(kind, NoAdvice) or kind.follows)
+
+
+def owner_of(name: str) -> str:
+    """Return the method whose settings this one has: the one whose control it is, or else itself."""
+    with_it_as_baseline = (other for other, kind in METHODS.items() if kind.baseline_method == name)
+    return METHODS.get(name, Method).follows or next(with_it_as_baseline, name)
 
 
 def plugin_key(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from xplearn.agents.solver.prompt import SolverPrompt
-from xplearn.campaign.episodes import Note, Task
+from xplearn.campaign.episodes import Episode, Note, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core.line_store import StoreEntry
 from xplearn.methods.retrieval.search import SearchSettings
@@ -69,6 +69,8 @@ class MethodContext:
     """This counts one of the method's own calls, with the reason why its reply was of no use, or an empty text."""
     explain: Callable[[list[Note], Sequence[str]], None] = lambda notes, ids: None
     """This tells the reader where the advice for the current task came from, and the ids of its entries."""
+    practise: Callable[[Task, str], Episode] | None = None
+    """This has the agent attempt a task that the method has learned from again, with this advice. It is not scored."""
     take_turn: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Whatever is recorded happens within this, so that a user's code cannot catch a stop."""
     room: Room = field(default_factory=Room)

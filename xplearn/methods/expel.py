@@ -40,7 +40,7 @@ _CHANGE = re.compile(
 
 
 class ExpelSettings(ExamplesSettings, ReflexionSettings):
-    count: int = Field(default=2, ge=0, le=1000)
+    count: int = Field(default=6, ge=0, le=1000)
     rules: int = Field(default=20, ge=1, le=1000)
     """From this many rules on, the model is urged to remove some."""
     batch: int = Field(default=8, ge=1, le=100)
@@ -68,6 +68,7 @@ class ExpelState(StoreState):
 class Expel(Reflexion):
     Settings = ExpelSettings
     for_small_models = {"tokens": 1000, "rules": 10}  # noqa: RUF012 (it is only read)
+    for_games = {"count": 2}  # noqa: RUF012
     retries = False
     retries_to_learn = ("score", "answer")
     own_calls = 2

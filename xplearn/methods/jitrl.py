@@ -1,7 +1,7 @@
 """The method `jitrl` brings its own agent, whose choices a memory of returns corrects."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import JsonValue, model_validator
 
@@ -65,6 +65,7 @@ class Jitrl(ActingMethod):
     Settings = JitrlSettings
     Entry = RememberedEpisode
     for_small_models = SMALL_MODEL
+    baseline_method: ClassVar[str | None] = "jitrl-static"
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:
@@ -165,3 +166,17 @@ class Jitrl(ActingMethod):
 
     def own_figures(self) -> dict[str, int]:
         return dict(self.counts)
+
+
+class JitrlStatic(Jitrl):
+    """JitRL's agent differs from the plain one in more than its memory. So its baseline is itself, with that off."""
+
+    baseline_method = None
+
+    @classmethod
+    def needs(cls, settings: Any) -> Needs:
+        return super().needs(settings.model_copy(update={"memory": False}))
+
+    def __init__(self) -> None:
+        self.settings = self.settings.model_copy(update={"memory": False})
+        super().__init__()

@@ -65,6 +65,8 @@ class Method:
     Settings: ClassVar[type[Data]] = Data
     for_small_models: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """These settings replace the defaults in a study of a small model."""
+    for_games: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    """These settings replace the defaults in a game."""
     needs_feedback: ClassVar[Feedback] = "none"
     """The method is refused in a study that gives less feedback than this."""
     needs_labels: ClassVar[bool] = False
@@ -79,6 +81,10 @@ class Method:
     """If true, the method searches its memory by the text of a task."""
     follows: ClassVar[str | None] = None
     """A control may learn nothing itself, and advise from the memory of the method with this name."""
+    baseline_method: ClassVar[str | None] = None
+    """A study compares the method with this control, which it adds, and which gets the same settings."""
+    practises: ClassVar[bool] = False
+    """If true, the method tries its tasks again with other advice, and so must learn before any task is scored."""
     Entry: ClassVar[type[StoreEntry] | None] = None
     """What the method learns can be kept between runs, as a file of these entries."""
     saved_types: ClassVar[tuple[type, ...]] = ()
@@ -103,6 +109,10 @@ class Method:
         return method
 
     @classmethod
+    def check_installed(cls) -> None:
+        """Raise BadInput if the method lacks a package."""
+
+    @classmethod
     def needs(cls, settings: Any) -> Needs:
         return Needs(own_calls=cls.own_calls, searches=cls.searches)
 
@@ -124,6 +134,9 @@ class Method:
 
     def learn(self, episode: Episode) -> None:
         """See the last attempt at a task, with the feedback that the study allows."""
+
+    def finish_learning(self) -> None:
+        """See that the last of the tasks that are only learned from has come."""
 
     def memory(self) -> list[str]:
         """Return the memory's entries, for the report. By default these are the values that JSON can hold."""

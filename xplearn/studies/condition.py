@@ -4,7 +4,7 @@ Only `play` may run beside other trials. The other stages follow the planned ord
 depends on the number of jobs.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from xplearn.campaign.failures import Kind
 from xplearn.core.data import brief, digest, pretty
 from xplearn.core.errors import Stopped
 from xplearn.core.events import Event
+from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.memories.file import question_hash
@@ -77,6 +78,7 @@ class Condition:
         self._learner: Learner | None = None
         self._under_way: deque[Trial] = deque()
         self._frozen_state: str | None = None
+        self._practised = Counter[str]()
 
     @property
     def learner(self) -> Learner:
@@ -105,7 +107,8 @@ class Condition:
         if self._learner is None:
             with self.unit.until_stopped():
                 shared = leader.learner if leader else None
-                self._learner = Learner(self._study, self.plan, self.log.seed, self.unit, self._count, shared)
+                seed = self.log.seed
+                self._learner = Learner(self._study, self.plan, seed, self.unit, self._count, self._practise, shared)
 
     def freeze(self) -> None:
         if "store_unchanged" in self.unit.gates:
@@ -219,6 +222,26 @@ class Condition:
                 _note_its_own_effort(trial, agent)
         if episode.attempt == 1 and self._shows_cost_in_use(trial.plan):
             trial.first_usage = _usage_so_far(trial, agent)
+
+    def _practise(self, during: Trial, task: Task, advice: str) -> Episode:
+        """Attempt a task again for a method that is learning. Its calls count as the method's own."""
+        if (position := self._positions_to_learn_from.get(task.id)) is None:
+            raise CodeFailed(f"{self.plan.name}: may practise only on the tasks that it learns from")
+        self._practised[task.id] += 1
+        plan = PlannedTrial(position, "training", position + 1, is_scored=False, is_advised=False)
+        attempt = self.plan.attempts + self._practised[task.id]
+        episode = Episode(unit=self.unit.unit, attempt=attempt, method=self.plan.key, advice=advice)
+        episode.number, episode.task = plan.number, self._source.task(position)
+        trial = Trial(plan, during.context, Room(), [episode], has_been_counted=True)
+        with self._source.open(position, trial.context) as assignment:
+            self._attempt(trial, assignment)
+        trial.context.emit(EpisodeEnded(self.unit.unit, episode))
+        return episode
+
+    @cached_property
+    def _positions_to_learn_from(self) -> dict[str, int]:
+        inputs = self._study.prepared
+        return {task.id: position for position, task in enumerate(inputs.tasks[: inputs.learn])}
 
     def _shows_cost_in_use(self, plan: PlannedTrial) -> bool:
         """A memory that goes on learning costs more as it grows, so only the last third of a stream counts."""

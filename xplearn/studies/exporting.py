@@ -15,7 +15,7 @@ from xplearn.memories.file import (
     SavedMethod,
     checked,
 )
-from xplearn.methods.catalog import find_method, learns, spelling
+from xplearn.methods.catalog import find_method, learns, owner_of, spelling
 from xplearn.methods.method import ActingMethod, AnsweringMethod, chooses_answers
 from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.methods.room import UNBOUNDED
@@ -110,7 +110,7 @@ def _find(record: RunRecord, wanted: str) -> tuple[str, StudyArm, MethodPlan]:
 def _has_a_memory(study: StudyArm, plan: MethodPlan) -> bool:
     if plan.name == "reflexion":  # its plans are for one task
         return study.is_game
-    if plan.name == "jitrl":
+    if owner_of(plan.name) == "jitrl":
         return plan.keeps_entries
     return learns(plan.name)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from xplearn.agents.agent import AdvisedAgent, one_of
 from xplearn.campaign.arm import Context
-from xplearn.campaign.episodes import Note
+from xplearn.campaign.episodes import Episode, Note, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core import plugins
 from xplearn.core.files import validate
@@ -48,6 +48,7 @@ class Learner:
         seed: int,
         unit: Context,
         count: Callable[[Trial | None, Kind, str], None],
+        practise: Callable[[Trial, Task, str], Episode],
         leader: "Learner | None",
     ) -> None:
         self._study, self._plan, self._seed, self._unit = study, plan, seed, unit
@@ -60,6 +61,8 @@ class Learner:
         self._guard = None if self.is_shipped else plugins.find(plugin_key(plan.name)).new_guard(allow_programs=False)
         self._context = self._new_context(seed, lambda kind, problem: count(self._trial, kind, problem))
         kind = find_method(plan.name)
+        if kind.practises:
+            self._context.practise = partial(self._practise, practise)
         settings = validate(kind.Settings, plan.settings, f"settings.{plan.name}")
         self.method = self.call(lambda: kind.create(self._context, settings))
         if leader:
@@ -128,7 +131,7 @@ class Learner:
     def shorten_advice(self, trial: Trial, agent: AdvisedAgent[Any, Any]) -> bool:
         """Give the agent about half of its advice, after a prompt that was too long. Return False if it cannot be."""
         episode = trial.attempts[-1]
-        if not (agent.advice and episode.task and isinstance(self.method, BoundedMethod)):
+        if not (agent.advice and episode.task and trial.plan.is_advised and isinstance(self.method, BoundedMethod)):
             return False
         so_far = str(episode)
         trial.room.narrow(so_far, tokens_in(agent.advice))
@@ -160,6 +163,12 @@ class Learner:
             self.call(self.method.reflect, seen)
 
     def learn(self, trial: Trial) -> None:
+        self._learn_from(trial)
+        if not trial.plan.is_scored and trial.plan.number == self._study.prepared.learn:
+            with self.working_on(trial, self.room):
+                self.call(self.method.finish_learning)
+
+    def _learn_from(self, trial: Trial) -> None:
         episode = trial.attempts[-1]
         if not (episode.task and episode.task.question):  # an emulator or an agent may fail before it gives a task
             return
@@ -167,13 +176,22 @@ class Learner:
             episode.not_learned = SAW_ITS_QUESTION
             return
         self._note_question(trial)
-        seen = as_seen(episode, self._study.feedback)
-        if self._study.has_a_judge and episode.expected and not seen.expected:
-            seen.feedback = ""  # the judge's reason tells the right answer
+        seen = self._as_seen(episode)
         with self.working_on(trial, self.room):
             self.call(self.method.learn, seen)
         if self.is_shipped:
             episode.learned, episode.taught, episode.not_learned = seen.learned, seen.taught, seen.not_learned
+
+    def _practise(self, play: Callable[[Trial, Task, str], Episode], task: Task, advice: str) -> Episode:
+        assert self._trial is not None
+        with self._context.take_turn():
+            return self._as_seen(play(self._trial, task, sendable(advice)))
+
+    def _as_seen(self, episode: Episode) -> Episode:
+        seen = as_seen(episode, self._study.feedback)
+        if self._study.has_a_judge and episode.expected and not seen.expected:
+            seen.feedback = ""  # the judge's reason tells the right answer
+        return seen
 
     def _note_question(self, trial: Trial) -> None:
         if (task := trial.attempts[-1].task) and not self._study.is_game:

@@ -4,6 +4,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.envs.task_file.labels import LIST_OF_LABELS
 from xplearn.envs.task_file.task import FileReading
+from xplearn.methods.catalog import owner_of
 from xplearn.methods.summaries.method import Retrieval
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.gaia.inputs import GaiaInputs
@@ -65,8 +66,9 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
         lines.append(f"The methods learn with {study.learner_model}.")
     lines += [describe_start(name, memory) for name, memory in inputs.start_from.items()]
     lines += describe_seen(inputs.seen_before)
-    if any(plan.name not in study.methods for plan in inputs.methods):
-        lines.append("The control retry was added, since a method that tries a task again must be compared with it.")
+    for name in dict.fromkeys(plan.name for plan in inputs.methods if plan.name not in study.methods):
+        method = "a method that tries a task again" if name == "retry" else owner_of(name)
+        lines.append(f"The control {name} was added, since {method} must be compared with it.")
     if inputs.private and inputs.kind == "tasks":
         lines.append("A study keeps your tasks private, unless you start it with --public.")
     if inputs.file_tools:

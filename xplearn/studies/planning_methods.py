@@ -8,7 +8,7 @@ from xplearn.agents.player.agent import ASKS_PER_MOVE
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import merged, validate
-from xplearn.methods.catalog import advises, find_method, learns, spelling
+from xplearn.methods.catalog import advises, find_method, learns, owner_of, spelling
 from xplearn.methods.context import FEEDBACK
 from xplearn.methods.method import ActingMethod, Method, chooses_answers
 from xplearn.providers.addresses import address_of, model_labels, model_slugs
@@ -34,6 +34,13 @@ def plan_methods(study: StudySettings) -> list[MethodPlan]:
         raise BadInput("--batch would have no effect, since no memory changes in this study")
     if any(plan.scores_last_attempt for plan in plans) and "retry" not in study.methods:
         plans.append(plan_method("retry", study))
+    for plan in plans[:] if len(plans) > 1 else ():
+        if (
+            (baseline := find_method(plan.name).baseline_method)
+            and plan.keeps_entries
+            and baseline not in study.methods
+        ):
+            plans.append(plan_method(baseline, study))
     if study.learner_model and not (study.learns and any(map(asks_a_learner, plans))):
         raise BadInput("--learner-model would have no effect, since no method here asks a model in order to learn")
     return _on_each_model(plans, study) if study.models else plans
@@ -76,10 +83,11 @@ def _on_each_model(plans: list[MethodPlan], study: StudySettings) -> list[Method
 
 def plan_method(name: str, study: StudySettings) -> MethodPlan:
     kind = find_method(name)
-    small: dict[str, Any] = dict(kind.for_small_models) if study.small_model else {}
-    owner = kind.follows or name
+    usual: dict[str, Any] = dict(kind.for_small_models) if study.small_model else {}
+    usual |= kind.for_games if study.is_game else {}
+    owner = kind.follows or owner_of(name)
     own = next((table for key, table in study.settings.items() if spelling(key) == spelling(owner)), {})
-    settings = validate(kind.Settings, merged(small, own), f"settings.{owner}", Path())
+    settings = validate(kind.Settings, merged(usual, own), f"settings.{owner}", Path())
     needs = kind.needs(settings)
     plain_calls = ASKS_PER_MOVE if study.is_game else 1
     tries_again = kind.retries or (study.feedback in kind.retries_to_learn and study.learns)
@@ -104,14 +112,17 @@ def _refuse_what_does_not_fit(kind: type[Method], plan: MethodPlan, study: Study
     name = plan.name
     needs_a_game = issubclass(kind, ActingMethod) and kind.plays_games
     answers_itself = issubclass(kind, ActingMethod) and not kind.plays_games
-    needs_tasks = bool(kind.follows) or answers_itself or chooses_answers(kind)
+    needs_tasks = bool(kind.follows) or answers_itself or chooses_answers(kind) or kind.practises
     if needs_tasks if study.is_game else needs_a_game:
         needs = "a game, which lists its actions" if needs_a_game else "tasks with answers"
         raise BadInput(f"{name} needs {needs}, so it does not fit {brief(study.environment)}")
-    if kind.follows and kind.follows not in study.methods:
-        raise BadInput(f"{name} is a control for {kind.follows}, so add that to the methods")
-    if kind.follows and name in study.settings:
-        raise BadInput(f"settings.{name} would have no effect, since {name} has the settings of {kind.follows}")
+    owner = kind.follows or owner_of(name)
+    if owner not in study.methods:
+        raise BadInput(f"{name} is a control for {owner}, so add that to the methods")
+    if owner != name and name in study.settings:
+        raise BadInput(f"settings.{name} would have no effect, since {name} has the settings of {owner}")
+    if kind.practises and (study.learns_while_scored or study.unaided):
+        raise BadInput(f"{name} searches on a fixed set of tasks, before any is scored; give --learn N or --stop-early")
     needed = max(kind.needs_feedback, "score" if kind.retries else "none", key=FEEDBACK.index)
     if FEEDBACK.index(study.feedback) < FEEDBACK.index(needed):
         what = "the right answers" if needed == "answer" else "whether an attempt succeeded"

@@ -12,7 +12,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import suggest, validate
 from xplearn.envs.adventure.catalog import NoSuchGame
 from xplearn.envs.environment import NamedEnvironment
-from xplearn.methods.catalog import learns
+from xplearn.methods.catalog import find_method, learns
 from xplearn.studies.adventure.session import find_game
 from xplearn.studies.choosing_tasks import from_file
 from xplearn.studies.file_solver import equipment_for, usual_solver
@@ -50,6 +50,8 @@ def gather(study: StudySettings, preparation: Preparation, start_from: dict[str,
     found["start_from"] = start_from
     study = with_methods_for_labels(study, found.get("choices", []))
     methods = plan_methods(study)
+    for plan in methods:
+        find_method(plan.name).check_installed()
     if isinstance(study.learn, int) and found["learn"] >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)

@@ -10,6 +10,8 @@ from xplearn import stats
 from xplearn.campaign.failures import FailureCount, Kind
 from xplearn.envs.gaia.task import Assigned
 from xplearn.envs.treasure_hunt.solving.shortest import shortest_length
+from xplearn.methods.catalog import METHODS, owner_of
+from xplearn.methods.method import Method
 from xplearn.providers.model import Model
 from xplearn.providers.usage import TotalUsage
 from xplearn.stats import paired
@@ -109,8 +111,10 @@ def _pairs_of_one_model(plans: Sequence[MethodPlan]) -> Iterator[Pair]:
     first, keys = plans[0], {plan.name: plan.key for plan in plans}
     for plan in plans:
         name, against = plan.name, first.name
-        if plan.follows:
-            name, against = plan.follows, plan.name
+        if METHODS.get(name, Method).baseline_method in keys:
+            continue  # its baseline yields the pair
+        if (owner := plan.follows or owner_of(name)) != name:
+            name, against = owner, plan.name
         elif plan.scores_last_attempt and plan.name != "retry":
             against = "retry"
         is_control_of_the_first = name == "retry" and first.scores_last_attempt

@@ -24,6 +24,7 @@ _UNSCORED = {
     "own_question": "The answer is not scored, since the right one is not known.",
     "test_split": "The test split is never scored. `xplearn export RUN --leaderboard` writes the file to submit.",
 }
+_ALIKE = {"retry": "as many attempts", "jitrl-static": "the same agent"}
 _DESIGN = {"label", "is_game", "episodes", "learn", "keeps_learning", "seeds", "repeats", "batch", "feedback"}
 
 Columns = dict[str, Callable[[MethodResult], str]]
@@ -219,7 +220,7 @@ def findings(result: StudyResult) -> list[str]:
     rivals = [one for one in of_memories if one.against == first]
     lines = [_against_the_baseline(result, rivals) + _failures(result) + _form(result)] if rivals else []
     for one in (one for one in of_memories if one not in rivals):
-        alike = "as many attempts" if method_of(one.against) == "retry" else "as much advice"
+        alike = _ALIKE.get(method_of(one.against), "as much advice")
         lines.append(f"{one.method} against {one.against}, with {alike}: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
         lines.append(f"Shown to do worse than the baseline: {listed(worse)}.")

@@ -267,3 +267,15 @@ def test_blend_stops_if_the_agent_has_scored_its_own_answer(own):
     done = own("def solve(task):\n    return {'answer': ask(task['question']), 'score': 1}\n", "blend", tasks=24)
     assert done.code == 3
     assert "--scorer" in done.err
+
+
+@pytest.mark.slow
+def test_gepa_practises_with_a_users_agent(own, serve):
+    def model(request):
+        is_reflection = "```" in request["messages"][-1]["content"]
+        return said("```\ndesk-tides desk-chess desk-bees desk-trains\n```") if is_reflection else router(request)
+
+    done = own(PLAIN, "gepa", "--learn", 6, "--model", "m", "--base-url", serve(model).url, model=model, tasks=10)
+    assert done.code == 0, done.err
+    assert done.methods["gepa"]["score"]["mean"] == 1
+    assert done.audit("--agent", "agent.py:solve").code == 0

@@ -114,7 +114,8 @@ def _follow(
                 said_after.append(reply)
         right = labels.spelled(episode.expected)
         if right and episode.task and episode.attempt == 1:
-            named = labels.singled_out_in(episode.advice)
+            chosen = episode.replaced_answer and episode.answer
+            named = labels.singled_out_in(chosen or episode.advice)
             if len(clue := labels.singled_out_in(episode.task.question)) == 1:
                 named -= clue  # a question that names one label is a fair clue
             knowledge.advised(episode.task.id, right, named, len(labels))
