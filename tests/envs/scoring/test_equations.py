@@ -41,3 +41,16 @@ def test_a_left_side_is_a_near_miss_where_the_question_asks_in_words(answer, key
     question = "How large is the sine of the smallest angle?"
     assert not exact(answer, key, question)
     assert may_differ_in_form(answer, key, question)
+
+
+@pytest.mark.parametrize("formula", [" $a + b \\geq C$.", "\n$$\na + b \\geq C\n$$", "\n\\[ a + b \\geq C \\]"])
+def test_a_formula_on_its_own_line_does_not_hide_what_is_asked(formula):
+    question = f"Let $a, b > 1$. Find the largest constant $C$ such that the following inequality holds:{formula}"
+    right = ["The largest constant $C$ is $3$.", "The largest constant is 3.", "$C_{\\max} = 3$", "C_max = 3"]
+    wrong = ["The largest constant is 4.", "The smallest constant is 3.", "$C_{\\min} = 3$", "$C_{\\max} = 4$"]
+    assert [answer for answer in right + wrong if exact(answer, "$$C = 3$$", question)] == right
+
+
+@pytest.mark.parametrize(("answer", "is_near"), [("C^* = 3", True), ("D = 3", False), ("C = 4", False)])
+def test_an_equation_with_the_keys_variable_and_value_is_a_near_miss(answer, is_near):
+    assert may_differ_in_form(answer, "$$C = 3$$", "Find the best constant $C$.") == is_near

@@ -86,7 +86,7 @@ def test_a_list_of_two_numbers_can_be_written_in_each_kind_of_file(text):
         ("question,answer,Answer\nq,a,b\n", {}, ', line 1: each of ["answer", "Answer"] could hold'),
         ("question,answer\nq,a\n", {"question": "Answer"}, ", line 1: --question-column and --answer-column both"),
         ('{"question": "q", "answer": null}', {}, ', row 1: "answer" is empty'),
-        ('[{"question": "q", "answer": [["a"]]}]', {}, ', row 1: "answer" should be text'),
+        ('[{"question": "q", "answer": [["a"]]}]', {}, ', row 1: "answer" holds lists'),
         ("question,answer\n,\n", {}, ": holds no tasks"),
         ("", {}, ": holds no tasks"),
     ],

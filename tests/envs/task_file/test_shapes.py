@@ -333,3 +333,9 @@ def test_aliases_that_begin_with_the_answer_are_no_options():
 def test_options_that_only_repeat_the_letters_in_the_question_are_not_shown_again():
     rows = [{"question": "Which?\nA. up\nB. down", "choices": ["a", "b"], "answer": "B"}]
     assert read(rows, question_template="{question}\n{choices}") == [("Which?\nA. up\nB. down", "B")]
+
+
+def test_lists_of_spellings_in_a_list_are_right_answers_only_on_request():
+    rows = [{"question": "When?", "answer": [["July 21", "21 July"]]}, {"question": "Who?", "answer": "Ann"}]
+    assert "--answer-list any" in refusal(rows)
+    assert read(rows, answer_list="any") == [("When?", "July 21", "21 July"), ("Who?", "Ann")]

@@ -56,6 +56,10 @@ _WORDS_OF_A_CALCULATION = re.compile(
 _ABBREVIATIONS = "[A-Z] v vs Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Inc Ltd Co Corp Bros No Vol Op Gen Lt Col Capt Rev"
 _OPENERS = "wh(?:at|ich|o|om|ose|en|ere|y)|how|if|the|is|are|was|were|do|does|did|in|it|he|she|they|find|given"
 _QUESTION_WORD = re.compile(r"(?:what|which|who|how)\b", re.IGNORECASE)
+_FORMULA_ON_SHOW = re.compile(
+    r"\n\s*(?:\$\$[^$]+\$\$|\$[^$]+\$|\\\[(?:(?!\\\]).)+\\\]|\\begin\{(\w+\*?)\}.+\\end\{\1\})[ .]*\Z", re.DOTALL
+)
+_DEMAND = re.compile(r"\b(?:find|determine|compute|calculate)\b[^\n]*\s*\Z", re.IGNORECASE)
 # The stop of an abbreviation, as in "Robert Z. Leonard", ends a sentence only before a word that usually opens one.
 _SENTENCE_END = re.compile(
     r"(?<=[.?!])(?:"
@@ -67,8 +71,11 @@ _SENTENCE_END = re.compile(
 
 @lru_cache(64)
 def asking_sentence(question: str) -> str:
-    """Return the last sentence that asks, or else the last of all. No line break is within it."""
-    sentences = _SENTENCE_END.split(question[-2000:].strip())
+    """Return the last sentence that asks, or else the last before any formula on show. No line break is within it."""
+    text = question[-2000:].strip()
+    if shown := _FORMULA_ON_SHOW.search(text):
+        text = text[: shown.start()].strip() if _DEMAND.search(text[: shown.start()]) else text
+    sentences = _SENTENCE_END.split(text)
     if _QUESTION_WORD.match(sentences[-1]):
         return sentences[-1]
     return next((sentence for sentence in reversed(sentences) if sentence.endswith(("?", "？"))), sentences[-1])
@@ -134,3 +141,11 @@ def asks_for_several_unknowns(question: str) -> bool:
     found = _ALL_SOLUTIONS.search(question)
     asked = _CONDITION.split(question[found.end() :][:200].replace("$", ""))[0] if found else ""
     return _SEVERAL_UNKNOWNS.search(asked) is not None
+
+
+def without_the_asked_extreme(answer: str, question: str) -> str:
+    """Return the answer with C for C_max, if the largest value is asked for, and likewise for the smallest."""
+    for index, words in (("max", "largest|greatest|maxim"), ("min", "smallest|least|minim")):
+        if index in answer and re.search(words, asking_sentence(question), re.IGNORECASE):
+            answer = re.sub(rf"(?<=[A-Za-z])_\{{?(?:\\(?:text|mathrm)\{{{index}\}}|\\?{index})\}}?(?= ?=)", "", answer)
+    return answer

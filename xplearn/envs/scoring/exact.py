@@ -16,6 +16,7 @@ from xplearn.envs.scoring.asking import (
     asks_for_an_order,
     asks_for_several,
     asks_for_several_unknowns,
+    without_the_asked_extreme,
 )
 from xplearn.envs.scoring.case import changes_the_case, is_one_code
 from xplearn.envs.scoring.dates import in_the_keys_spelling, may_be_same_date, same_date, same_time
@@ -149,6 +150,8 @@ def _is_like_option(answer: str, letter: str, expected: str, question: str) -> b
 
 
 def _has_the_meaning(answer: str, expected: str, question: str) -> bool:
+    if "_" not in expected:
+        answer = without_the_asked_extreme(answer, question)
     if unit := _UNIT_IN_BRACKETS.search(expected):  # as in "64 (marbles)", whose unit goes without saying
         number = _UNIT_IN_BRACKETS.sub("", expected)
         given = read_quantity(_bare(answer, number))
@@ -334,7 +337,7 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
         return may_be_careless and contains(whole.lower(), keys[0].lower())
     if any(exact(one, expected, question) for one in {from_words(whole), _BEFORE_A_REMARK.split(whole)[0]} - {whole}):
         return True
-    if _may_name_what_is_asked(whole, keys[-1], question):
+    if _may_name_what_is_asked(whole, keys[-1], question) or _may_state_the_equation(whole, keys[0], question):
         return True
     pairs = set(product(statements(whole, question), keys))
     if any(differ_in_sign(*pair) or _are_other_letters(*pair) for pair in pairs):
@@ -367,6 +370,15 @@ def _may_name_what_is_asked(answer: str, key: str, question: str) -> bool:
     if bool(our_name) == bool(their_name) or asked_formulas(question) or "equation" in asking_sentence(question):
         return False
     return _same(ours, theirs, question)
+
+
+def _may_state_the_equation(answer: str, key: str, question: str) -> bool:
+    """Return whether the key is a variable's value, and the answer ends with that, as C* = 3 does for C = 3."""
+    name, value = sides_of(key)
+    left, _, right = answer.replace("$", "").rpartition("=")
+    if not (re.fullmatch("[A-Za-z]", name) and re.search(rf"(?<![A-Za-z]){name}(?:_\S+|\^?\*)? ?$", left)):
+        return False
+    return left.count("=") == 0 and _same(_bare(right.strip(". "), value), value, question)
 
 
 def _has_another_spelling(sentence: str, key: str) -> bool:

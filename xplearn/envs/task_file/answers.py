@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from xplearn.core.data import brief
@@ -75,7 +76,12 @@ def _in_cell(row: Row, column: str, meaning: AnswerList | None) -> tuple[str, ..
         if meaning is None:
             raise row.bad(f"{brief(text)} under {brief(column)} may be several answers; {LIST_ADVICE}")
         items = _SEPARATOR.split(text)
-    if any(isinstance(item, list | dict) for item in items):
+    if items and all(isinstance(item, list) for item in items) and meaning == "any":
+        items = list(chain(*items))
+    if any(isinstance(item, list) for item in items):
+        advice = "give --answer-list any if each text in them is a right answer; otherwise write one text for each"
+        raise row.bad(f"{brief(column)} holds lists in a list, {brief(items)}; {advice}")
+    if any(isinstance(item, dict) for item in items):
         raise row.bad(f"{brief(column)} should be text, not {brief(items)}; name another with --answer-column")
     texts = tuple(filter(None, (text_of(item, row, column) for item in items)))
     if len(texts) < 2 or meaning == "any" or (meaning is None and is_plural):
