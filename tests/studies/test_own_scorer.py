@@ -112,7 +112,54 @@ def test_a_package_that_the_tests_lack_stops_the_run(scored, sandbox_works):
         (f"```python\n{RIGHT}```\nFINAL ANSWER: see above", RIGHT),
         (f"Easy.\nFINAL ANSWER: {RIGHT}", RIGHT),
         ("FINAL ANSWER:\n    return 1", "\n    return 1"),
+        ("1. Write:\n   ```python\n   def double(x):\n       return 2 * x\n   ```\n2. Done.", RIGHT),
+        (f"```python\n{RIGHT}```".replace("\n", "\r\n"), RIGHT),
+        (f"```python\n{RIGHT}```\n```python\ndef test_double():\n    {TESTS}\n```", RIGHT),
+        (f"```python\n    return 1\n```\n```python\n{TESTS}\n```", "    return 1\n"),
     ],
 )
 def test_the_code_of_a_reply(said, code):
     assert Attempt({}, said, "", None, None).code == code
+
+
+def passes(code, tests):
+    return Attempt({}, "", "", None, testing.Tester().run).run_tests(code, tests).passed
+
+
+A_CASE = f"import unittest\nclass Checks(unittest.TestCase):\n def test(self): {TESTS}\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "tests",
+    [
+        f"def test_it():\n    {TESTS}",
+        f"async def test_it():\n    {TESTS}",
+        f"class TestIt:\n    def test_it(self):\n        {TESTS}",
+        f"assert double(0) == 0\ndef test_it():\n    {TESTS}",
+        "def check(candidate):\n    assert candidate(2) == 4\ncheck(double)",
+        A_CASE,
+        A_CASE + "unittest.main(exit=False)",
+    ],
+)
+def test_tests_that_are_only_defined_are_run(sandbox_works, tests):
+    assert passes(RIGHT, tests)
+    assert not passes("def double(x): return x", tests)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "LIMIT = int('4')\ndef same(a, b):\n    assert a == b\ndef check(candidate):\n    same(candidate(2), LIMIT)",
+        "def test_it(number):\n    assert double(number)",
+        "class TestIt:\n    def setup_method(self): ...\n    def test_it(self): ...",
+    ],
+)
+def test_tests_that_cannot_be_run_are_refused(tests):
+    with pytest.raises(ValueError, match="call"):
+        passes(RIGHT, tests)
+
+
+@pytest.mark.slow
+def test_a_future_import_may_follow_the_prompt(sandbox_works):
+    assert passes(f"import math\nfrom __future__ import annotations\n{RIGHT}", TESTS)

@@ -72,7 +72,7 @@ class AgentFigures(Data):
         if self.advice_not_sent:
             summary.answer.append(
                 f"In {counted(self.advice_not_sent, 'attempt')} the agent's function was given advice, and none of its"
-                " calls held any of it. Unless it uses the advice in another way, that says nothing about a memory."
+                " calls held any of it. These count as attempts without advice: put it into the agent's prompt."
             )
         if self.kept_waiting:
             summary.details.append(

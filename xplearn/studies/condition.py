@@ -366,7 +366,7 @@ def _note_its_own_effort(trial: Trial, agent: OwnAgent) -> None:
     episode.ending, episode.seconds = result.ending, outcome.seconds
     episode.tokens, episode.cost_usd = usage.total_tokens, usage.cost_usd
     episode.tools = agent.tools_used
-    if not agent.was_reached:
+    if not agent.was_reached or agent.has_left_its_advice_out:
         episode.advice, episode.advice_notes, episode.retrieved = "", [], []
     trial.answered_as.update(exchange.completion.model for exchange in exchanges if exchange.completion)
     trial.of_the_agent += facts_of(agent)

@@ -1,10 +1,8 @@
 """A user's scorer takes either the answer and the right one, or a whole attempt."""
 
-import ast
 import copy
 import inspect
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,12 +20,15 @@ from xplearn.envs.scoring.grade import Grade
 from xplearn.envs.task_file.task import FileTask
 from xplearn.methods.method import sendable
 from xplearn.providers.reply import without_thinking
+from xplearn.tools.collecting import with_their_calls
 from xplearn.tools.testing import Tested
 
 LONGEST_REASON = 4000
 _LABEL = re.compile(r"FINAL ANSWER\**:\** ?", re.IGNORECASE)
-_BLOCK = re.compile(r"```[\w+#-]*[ \t]*\n(.*?)(?:^[ \t]*```|```[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
-_DEFINITION = re.compile(r"^(?:async def|def|class) ", re.MULTILINE)
+_BLOCK = re.compile(r"(^[ \t]+)?```[\w+#-]*[ \t]*\n(.*?)(?:^[ \t]*```|```[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:async def|def|class) (?!test_|Test[A-Z_(:])", re.MULTILINE)
+_TEST = re.compile(r"^(?:async def test_|def test_|class Test|assert )", re.MULTILINE)
+_FUTURE_IMPORT = re.compile(r"^from __future__ import annotations\b.*$", re.MULTILINE)
 
 
 class TestResult(NamedTuple):
@@ -55,12 +56,14 @@ class Attempt:
 
     @property
     def code(self) -> str:
-        """Return the reply's code, with its indentation: the last block that defines something, or else the last."""
+        """Return the reply's code, with its indentation: the last block that defines something other than tests."""
         reply = without_thinking(self.reply) if "</think>" in self.reply else self.reply
+        reply = reply.replace("\r\n", "\n")
         final = _LABEL.split(reply)[-1]
-        blocks = _BLOCK.findall(final) if final.count("```") > 1 else _BLOCK.findall(reply)
+        blocks = _blocks_in(final if final.count("```") > 1 else reply)
         definitions = [block for block in blocks if _DEFINITION.search(block)]
-        return str(_LABEL.sub("", (definitions or blocks or [final])[-1]))
+        without_tests = [block for block in blocks if not _TEST.search(block)]
+        return str(_LABEL.sub("", (definitions or without_tests or blocks or [final])[-1]))
 
     def run_tests(self, code: str, tests: str, *, seconds: float = 10, memory_mb: int = 2048) -> TestResult:
         """Run the code and then the tests, as one Python module in the sandbox. They pass if they reach their end."""
@@ -68,10 +71,16 @@ class Attempt:
             raise TypeError("run_tests takes the code and the tests as two texts, and the tests may not be empty")
         if not (0 < seconds <= 3600 and memory_mb >= 64):
             raise ValueError("run_tests takes up to 3600 seconds, and at least 64 MB")
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(tests, "the tests")  # broken tests are the scorer's failure, and not the answer's
-        tested = self._run_tests(sendable(code), sendable(tests), seconds, memory_mb)
+        tests = with_their_calls(sendable(tests))  # broken tests are the scorer's failure, and not the answer's
+        if _FUTURE_IMPORT.search(code):  # it must come first, also where the scorer has put a prompt before it
+            code = "from __future__ import annotations\n" + _FUTURE_IMPORT.sub("", code)
+        tested = self._run_tests(sendable(code), tests, seconds, memory_mb)
         return TestResult(tested.passed, tested.output)
+
+
+def _blocks_in(text: str) -> list[str]:
+    """Return the fenced blocks, each without the indentation of its fence, as in a list of Markdown."""
+    return [re.sub(f"(?m)^{indentation}", "", block) for indentation, block in _BLOCK.findall(text)]
 
 
 def takes_an_attempt(name: str) -> bool:

@@ -10,6 +10,7 @@ from tests.studies.own_agent.conftest import PLAIN, did, episodes, router, said,
 from tests.support.runs import failures, lines, mend_hashes, only_run, statuses, write_lines
 from tests.support.server import TOO_LONG
 from tests.support.study import rows, system_of, write_tasks
+from xplearn.agents.own.results import read_message
 from xplearn.envs.task_file.reading import read_tasks
 from xplearn.envs.task_file.task import Columns
 
@@ -240,9 +241,15 @@ def test_an_agents_own_score_is_no_accuracy(own):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("prompt", "is_left_out"), [("task['question']", True), ("advice + task['question']", False)])
-def test_the_verdict_says_if_a_function_sends_none_of_its_advice(own, prompt, is_left_out):
+def test_a_study_is_rejected_if_a_function_sends_none_of_its_advice(own, prompt, is_left_out):
     done = own(f"def solve(task, advice):\n    return ask({prompt})", "none,history")
     assert ("advice_not_sent" in done.json["arms"]["study"]["agent"]) == is_left_out
+    assert (done.code != 0) == is_left_out
+
+
+@pytest.mark.parametrize("message", [{"returned": "\n    return 1\n"}, {"printed": "Working\n    return 1\n"}])
+def test_an_answer_keeps_its_first_indentation(message):
+    assert read_message(message).answer == "    return 1"
 
 
 @pytest.mark.slow

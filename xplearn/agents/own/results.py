@@ -22,6 +22,7 @@ _AT_AN_UNUSABLE_REPLY = {
     *("ModelBehaviorError", "UnexpectedModelBehavior", "OutputParserException", "AdapterParseError"),
     *("AgentParsingError", "AgentToolCallError", "StructuredOutputValidationError", "AI_NoObjectGeneratedError"),
 }
+_BLANK_START = re.compile(r"\A(?:\s*\n| (?! ))")
 _PRINTED_CLASS = re.compile(r"^(?:\w+\.)*([A-Z]\w*(?:Error|Exception|Exceeded|Behavior)|Error)(?=:| \[|\r?$)", re.M)
 
 
@@ -66,12 +67,13 @@ def _last_in(printed: str) -> Any:
     with suppress(ValueError, RecursionError):
         if isinstance(fields := json.loads(last), dict) and ("answer" in fields or "score" in fields):
             return fields
-    return last.strip() or None
+    return last or None
 
 
 def _as_text(value: Any) -> str:
+    """Return the value as text. Its first line keeps its indentation, since it may be code."""
     text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode().strip()
+    return _BLANK_START.sub("", text.encode(errors="replace").decode().rstrip())
 
 
 def _checked(score: Any) -> float | None:
