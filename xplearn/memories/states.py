@@ -30,5 +30,6 @@ STATES: dict[str, type[Data]] = {
     "cheatsheet": CheatsheetState,
     "gepa": GepaState,
     "jitrl": JitrlState,
+    "jitrl-static": JitrlState,
     "q-learning": QTable,
 }

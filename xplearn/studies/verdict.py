@@ -32,9 +32,10 @@ def describe_recommendation(result: StudyResult, run: str) -> list[str]:
     lines = [" ".join(sentences)]
     if len(found.contenders) > 1:
         each = [f"{name} ({score(name)}, {_cost(found, name)})" for name in found.contenders]
-        lines.append(
-            f"Any of these may be the best: {listed(each, MOST_CONTENDERS)}. The costs leave out the learning."
-        )
+        start = "Any of these may be the best"
+        if _is_a_stream(result):
+            start = "The last third of the tasks does not rule out that any of these ends as the best"
+        lines.append(f"{start}: {listed(each, MOST_CONTENDERS)}. The costs leave out the learning.")
     return lines
 
 
@@ -68,7 +69,7 @@ def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float],
         return f"That is firm{scope}: no other method is better."
     if found.firm:
         return f"That is firm{scope}: no other method is more than {gap(found.behind_at_most)} better."
-    is_a_stream = result.learn is None or result.keeps_learning
+    is_a_stream = _is_a_stream(result)
     by_the_end = " by the end of its learning" if is_a_stream else ""
     doubt = f"That is not firm: another method may be up to {gap(found.behind_at_most)} better{by_the_end}."
     if found.more_tasks:
@@ -76,6 +77,10 @@ def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float],
     if is_a_stream and result.seeds == 1:
         return f"{doubt} Another method led towards the end, so run more tasks, or freeze the memories with --learn."
     return f"{doubt} More tasks alone may not settle it, since the result depends on their order."
+
+
+def _is_a_stream(result: StudyResult) -> bool:
+    return result.learn is None or result.keeps_learning
 
 
 def _cost(found: Recommendation, name: str) -> str:
