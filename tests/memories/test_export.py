@@ -20,7 +20,7 @@ from xplearn.memories.unrecorded import blank_recorder
 from xplearn.methods.catalog import METHODS, advises, learns
 from xplearn.methods.context import MethodContext
 
-ADVISERS = [name for name in METHODS if advises(name) and learns(name) and name != "reflexion"]
+ADVISERS = [name for name in METHODS if advises(name) and learns(name) and name not in ("reflexion", "gepa")]
 MINE = """
 import xplearn
 
@@ -74,7 +74,7 @@ def test_the_advice_is_that_of_the_study(study, export, method, schema):
     assert Path("again.json").read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("method", ADVISERS)
+@pytest.mark.parametrize("method", [name for name in ADVISERS if name != "cheatsheet"])  # its sheet stays short here
 @pytest.mark.slow
 def test_the_advice_is_that_of_the_study_where_the_context_narrowed_it(study, export, method):
     write_tasks([row | {"question": f"{row['question']} {'and so on ' * 25}"} for row in rows(12)])

@@ -1,6 +1,7 @@
 """A loaded memory advises, learns and saves in a user's program, and trusts nothing in its file."""
 
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -91,7 +92,7 @@ def test_entries_that_a_person_adds_are_advised_and_count_as_seen(sample):
 
 def test_a_new_bullet_gets_the_next_number_and_none_is_lost(sample):
     edit(emptied(sample, "ace"), "state.playbook", [{"text": "New."}, {"number": 4, "text": "Old."}])
-    assert load_memory(sample).advice("Why?").splitlines()[1:] == ["[4] Old.", "[5] New."]
+    assert re.findall(r"\[\d\] \w+", load_memory(sample).advice("Why?")) == ["[4] Old", "[5] New"]
     with pytest.raises(BadInput, match="number"):
         load_memory(edit(sample, "state.playbook.0.number", 4))
 

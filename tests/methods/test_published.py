@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from xplearn.campaign.episodes import Episode, Task
+from xplearn.campaign.episodes import Episode, EpisodeStep, Task
 from xplearn.methods.catalog import METHODS
 from xplearn.methods.context import MethodContext
 from xplearn.methods.retrieval.search import SearchSettings
@@ -90,31 +90,78 @@ def test_expel_contrasts_a_failure_with_the_success_and_bounds_its_rules():
     assert "A plan." not in expel.advice(task())
 
 
+def citing(reasoning):
+    cited = episode()
+    cited.steps = [EpisodeStep("", "a", "", 1.0, reasoning=reasoning)]
+    return cited
+
+
 def test_reasoning_bank_recalls_all_lessons_of_the_one_nearest_task():
     bank = made("reasoning-bank", "Lessons:\n1. a\n2. b\n3. c\n4. d", "**Yes**, it did.", "e")
     bank.learn(episode("tide table", won=False))
     bank.learn(episode("tide chess", won=None))
     assert ["attempt failed" in prompt for prompt in bank.prompts] == [True, False, False]
-    assert bank.advice(task()).splitlines()[1:] == ["- a", "- b", "- c"]
+    assert bank.advice(task()).splitlines()[1:4] == ["- a", "- b", "- c"]
+
+
+def test_reasoning_bank_hands_on_its_judges_reason():
+    bank = made("reasoning-bank", "NO, the tide was misread.", "a")
+    bank.learn(episode(won=None))
+    assert "the tide was misread" in bank.prompts[1]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["Title: {0}\nWhen: {1}\nAdvice: {2}\n", "### Lesson\n1. **Title:** {0}\n- **When:** {1}\n- **Advice:** {2}\n\n"],
+)
+def test_reasoning_bank_keeps_the_parts_of_a_lesson_together(form):
+    bank = made("reasoning-bank", "Here they are.\n" + form.format(*"abc") + form.format(*"def"))
+    bank.learn(episode())
+    assert bank.memory() == ["a | When: b | Advice: c", "d | When: e | Advice: f"]
 
 
 def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its_limit():
     replies = ["First.", "a\nb", "Second.\nHELPFUL: 1, 1, 7\n**Harmful**: [2]", "NONE", "Third.", "- a\n- c"]
     ace = made("ace", *replies, limit=2)
     ace.learn(episode())
-    ace.learn(episode())
+    ace.learn(citing("By [1] and [2]."))
     assert ace.memory() == ["a (helpful 1, harmful 0)", "b (helpful 0, harmful 1)"]
     assert ace.prompts[-1].endswith("The new lesson: Second.")
     ace.learn(episode())
-    assert ace.advice(task()) == "Your playbook:\n[1] a\n[3] c"
+    assert "[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)" in ace.advice(task())
 
 
 @pytest.mark.parametrize("nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already"])
 def test_ace_reads_both_tags_on_one_line_and_takes_none_for_no_bullet(nothing):
     ace = made("ace", "First.", "a\nb\nNone of the sums may be rounded", "Count.\nHELPFUL: 1, 3 HARMFUL: 2", nothing)
     ace.learn(episode())
-    ace.learn(episode())
+    ace.learn(citing("By [1, 2, 3]."))
     assert [(bullet.helpful, bullet.harmful) for bullet in ace.playbook.values()] == [(1, 0), (0, 1), (1, 0)]
+
+
+def test_aces_reflector_sees_and_tags_only_the_bullets_that_the_agent_named():
+    ace = made("ace", "First.", "ebb\nflood", "Second.\nHELPFUL: 1, 2", "NONE")
+    ace.learn(episode())
+    ace.learn(citing("By [2] and [9]."))
+    assert "flood" in ace.prompts[2]
+    assert "ebb" not in ace.prompts[2]
+    assert [bullet.helpful for bullet in ace.playbook.values()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Clues: a\nStrategies: b\nClues: Other words count",
+        "- **Clues**: a\n- **Strategies:** b\n- clues: Other words count",
+        "## Clues\n- a\nStrategies:\n1. b\nClues:\n- Other words count",
+    ],
+)
+def test_aces_playbook_has_sections_and_asks_the_agent_to_reason(reply):
+    ace = made("ace", "First.", reply)
+    ace.learn(episode())
+    advice = ace.advice(task()).replace(" (helpful 0, harmful 0)", "")
+    assert "Strategies:\n[2] b\n\nClues:\n[1] a\n[3] Other words count" in advice
+    assert "reason" in advice
 
 
 @pytest.mark.parametrize("name", ["examples", "copy-nearest"])

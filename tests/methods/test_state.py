@@ -17,8 +17,8 @@ from xplearn.methods.catalog import METHODS, learns
 from xplearn.methods.method import Method
 from xplearn.studies.learner import Learner
 
-ONLY_IN_GAMES = ["jitrl", "q-learning"]
-ON_TASKS = [name for name in METHODS if learns(name) and name not in ONLY_IN_GAMES]
+ONLY_IN_GAMES = ["jitrl", "jitrl-static", "q-learning"]
+ON_TASKS = [name for name in METHODS if learns(name) and name not in (*ONLY_IN_GAMES, "gepa")]  # it takes no stream
 
 
 @pytest.fixture
