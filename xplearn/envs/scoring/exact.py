@@ -54,7 +54,7 @@ from xplearn.envs.scoring.quantities import (
 from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
 from xplearn.envs.scoring.signs import asks_for_a_change, asks_for_a_rise, from_brackets, from_words, says_down
 from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark, without_quotes
-from xplearn.envs.scoring.units import mentions_scale
+from xplearn.envs.scoring.units import may_be_in_scale
 from xplearn.envs.scoring.variables import variables_of_the_key, with_value
 
 IsRight = Callable[[str, str, str], bool]
@@ -401,7 +401,7 @@ def _has_another_spelling(sentence: str, key: str) -> bool:
 
 
 def _is_another_amount(answer: str, key: str, question: str) -> bool:
-    """Return whether the answer to a key of one number is several, or has another sign, or a scale the task lacks."""
+    """Return whether the answer to a key of one number is several, or has another sign or scale than it may."""
     wanted, signed = read_quantity(key), read_quantity(from_words(answer))
     has_a_direction = asks_for_a_change(question) or asks_for_a_rise(question)
     if has_a_direction and wanted and signed and wanted.value * signed.value < 0:
@@ -411,7 +411,7 @@ def _is_another_amount(answer: str, key: str, question: str) -> bool:
     if not wanted or len(amounts) < len(given):
         return False
     scale = amounts[0].scale
-    may_be_the_keys = scale in (1, wanted.scale) or (wanted.scale == 1 and mentions_scale(question, scale))
+    may_be_the_keys = scale in (1, wanted.scale) or (wanted.scale == 1 and may_be_in_scale(question, scale))
     has_another_scale = not may_be_the_keys and amounts[0].value / scale == wanted.value / wanted.scale
     return len({one.value for one in amounts}) > 1 or has_another_scale
 

@@ -12,6 +12,7 @@ from xplearn.envs.scoring.percentages import in_percent
 from xplearn.envs.scoring.units import (
     PERCENT,
     SIGNS,
+    are_other_units,
     asked_scale,
     asks_for_a_scaled_unit,
     differ_in_prefix,
@@ -34,7 +35,7 @@ _QUANTITY = re.compile(
     (?P<unit>.*)""",
     re.VERBOSE,
 )
-_UNIT = re.compile(r"[%$€£¥₹°]|(?:° ?)?[^\W\d_]+(?:\^[23])?(?:(?: |[-/']|\. )[^\W\d_]+(?:\^[23])?){0,7}\.?|/[a-z]+")
+_UNIT = re.compile(r"[%$€£¥₹¢°]|(?:° ?)?[^\W\d_]+(?:\^[23])?(?:(?: |[-/']|\. )[^\W\d_]+(?:\^[23])?){0,7}\.?|/[a-z]+")
 _CONTINENTAL = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d{1,2})(?![.,]?\d)")
 _DECADE_OR_THOUSANDS = re.compile(r"(?:\d{1,3}0|[12]\d{3})'?s|.*\dK\b.*")
 
@@ -57,7 +58,7 @@ def read_quantity(text: str) -> Quantity | None:
         value = _exactly(found["whole"] or "0") + _exactly(found["over"]) / _exactly(found["under"])
     else:
         value = _exactly(found["number"]) * Fraction(10) ** int(found["exponent"] or 0)
-    scale, unit = split_scale(found["unit"].strip())
+    scale, unit = split_scale(found["unit"].strip().replace("**", "^"))
     if unit.startswith("% "):
         unit = PERCENT + unit[1:]
     if NUMBER_WORDS.intersection(unit.lower().split()) or (unit and not _UNIT.fullmatch(unit)):
@@ -96,7 +97,13 @@ def same_quantity(given: Quantity, key: Quantity, question: str) -> bool:
 
 
 def may_be_same_number(given: Quantity, key: Quantity) -> bool:
-    """Return whether one may be the other, rounded. A percentage may also be a key with no unit, as a fraction."""
+    """Return whether one may be the other: rounded, with its unit spelled otherwise, or as a percentage or fraction."""
+    if are_other_units(given.unit, key.unit):
+        return False
+    if given.unit and key.unit and given.value == key.value:
+        return True
+    if key.scale == 1 < given.scale and given.value == key.value * given.scale:  # the key may be a table's, in millions
+        return True
     if names(given.unit) == [PERCENT] and not key.unit:
         fraction = given._replace(value=given.value / 100)
         return fraction.value == key.value or is_rounded(fraction, key) or is_rounded(given, key)

@@ -14,7 +14,7 @@ SIGNS = frozenset(("dollar", "euro", "pound", "yen", "rupee", PERCENT, "degree")
 
 # Each line has the units of one kind of measure. A unit's first name stands for its others.
 _MEASURES = (
-    "dollar $ us$ usd, cent, euro € eur, yen ¥, rupee ₹",
+    "dollar $ us$ usd, cent ¢, euro € eur, yen ¥, rupee ₹",
     "meter m metre 米, kilometer km kilometre 千米 公里, decimeter dm 分米, centimeter cm centimetre 厘米,"
     " millimeter mm millimetre 毫米, inch in inches, foot ft feet, yard yd, mile mi",
     "gram g 克, kilogram kg 千克 公斤, milligram mg 毫克, pound £ gbp lb, ounce oz, ton tonne 吨",
@@ -41,12 +41,13 @@ _CHINESE_UNIT = "|".join(name for name in _FIRST_NAME if re.match(f"[{UNSPACED}]
 _CHINESE_SCALE = rf"(?!{_CHINESE_UNIT})(?:[百千]万|万亿|[千万萬亿億])"
 _SCALE = re.compile(rf"(?:{'|'.join(SCALES)})(?![a-zÀ-ɏ-])|{_CHINESE_SCALE}", re.IGNORECASE)
 
-_WORD = re.compile(rf"us\$|{_CHINESE_UNIT}|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹°/]")
+_WORD = re.compile(rf"us\$|{_CHINESE_UNIT}|[^\W\d_]+(?:-[^\W\d_]+)*|\^\d|[%$€£¥₹¢°/]")
 _ASKED = re.compile(
     r"(?<=\bhow many )[a-z]+(?: [a-z]{3,})?|(?<=\bin )(?:degrees |square |cubic |basis )?[a-z]+"
     rf"|(?:(?<=多少)|(?<=几))(?:{_CHINESE_UNIT})",
     re.IGNORECASE,
 )
+_IN_BRACKETS = re.compile(r" \(([a-z]{2,})\)", re.IGNORECASE)
 _NAMES_WHAT_TO_COUNT = re.compile(r"\bhow many (?!(?:more )?(?:do|does|did|are|were|will|can|of)\b)", re.IGNORECASE)
 _PERIOD = re.compile(r"\b(?:per|an?|each|every) (second|minute|hour|day|week|month|year)\b")
 _ASKED_SCALE = re.compile(
@@ -89,7 +90,15 @@ def _with_exponent(power: re.Match[str]) -> str:
 def asked_units(question: str) -> list[str]:
     """Return the names of the units or things that the question asks for, as with "How many hours"."""
     phrases = names(" ".join(_ASKED.findall(request(question))))
-    return [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
+    asked = [name for name in phrases if name in _KIND or (len(name) > 3 and name not in ("than", "total"))]
+    return asked + [name for name in names(" ".join(_IN_BRACKETS.findall(request(question)))) if name in _KIND]
+
+
+def are_other_units(ours: str, theirs: str) -> bool:
+    """Return whether both are known units, and not the same one."""
+    return all(len(unit) == 1 and unit[0] in _KIND for unit in map(names, (ours, theirs))) and names(ours) != names(
+        theirs
+    )
 
 
 def is_unit(written: str, question: str, of_the_key: str = "") -> bool:
@@ -129,8 +138,12 @@ def asked_scale(question: str) -> int:
     return split_scale(found[found.lastindex or 0])[0] if found else 1
 
 
-def mentions_scale(question: str, scale: int) -> bool:
-    """Return whether the question has this scale anywhere, as a table "in millions" or in "$m" does."""
+def may_be_in_scale(question: str, scale: int) -> bool:
+    """Return whether the question has this scale anywhere, as a table in "$m" does, or has none that it could be in."""
+    return _mentions_scale(question, scale) or not any(_mentions_scale(question, other) for other in _SHORT_SCALES)
+
+
+def _mentions_scale(question: str, scale: int) -> bool:
     spellings = [word for word, factor in _SCALES.items() if factor == scale]
     if scale in _SHORT_SCALES:
         spellings.append(_SHORT_SCALES[scale])
