@@ -20,6 +20,7 @@ from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.usage import TotalUsage
 from xplearn.record.recorder import Recorder
 from xplearn.record.stop_signal import StopSignal
+from xplearn.stats.choosing import Recommendation
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.estimates import Difference
 from xplearn.stats.seeds import Across, paired_comparison, paired_difference
@@ -121,6 +122,10 @@ class Result(Data):
         """Return the comparisons within this arm, corrected for their number."""
         return []
 
+    def recommended(self) -> Recommendation | None:
+        """Return which of the arm's methods to use, if it compared any."""
+        return None
+
     def table(self) -> list[dict[str, Any]]:
         """Return the rows of results that the user's own code gave, if it gave any."""
         return []
@@ -188,6 +193,15 @@ class Preparation(NamedTuple):
     model: Model | None
     seed: int
     """The seed is the run's."""
+
+
+class ExpectedCalls(NamedTuple):
+    """So many calls are expected to go to this model, or to the run's own, with so many tokens each."""
+
+    model: str | None
+    calls: float
+    prompt: float
+    reply: float
 
 
 class DryRun(NamedTuple):
@@ -261,6 +275,10 @@ class Arm(Data):
     def plan_notes(self, in_full: bool) -> list[str]:
         """Return sentences that tell the user what is about to be run. A dry run asks for them in full."""
         return []
+
+    def expected_calls(self, model: Model) -> list[ExpectedCalls] | None:
+        """Return the calls that the arm will typically make, or None if it cannot tell."""
+        return None if self.requirements().calls_a_model else []
 
     def dry_run(self) -> DryRun | None:
         return None

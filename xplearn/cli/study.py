@@ -33,8 +33,9 @@ def study(
         Option(
             metavar="A,B,...",
             help="The ways of learning. Each is compared with the first. Choose from none, retry, copy-nearest,"
-            " history, examples, summaries, placebo, reflexion, expel, reasoning-bank, ace, jitrl, q-learning,"
-            " and your own from --code. By default none,examples.",
+            " classifier, history, examples, random-examples, blend, summaries, placebo, reflexion, expel,"
+            " reasoning-bank, ace, cheatsheet, gepa, jitrl, q-learning, and your own from --code. By default"
+            " none,examples, and on labels classifier,blend too.",
         ),
     ] = None,
     models: Annotated[
@@ -57,6 +58,14 @@ def study(
     learn: Annotated[
         int | None, takes("N", "Learn on N tasks, then score the others with no more learning.", min=0)
     ] = None,
+    stop_early: Annotated[
+        bool,
+        switch(
+            "--stop-early",
+            "Learn on 200 tasks, or half if that is less. Then score each method only until it is beaten, or the"
+            " recommendation is firm.",
+        ),
+    ] = False,
     start_from: Annotated[
         list[str] | None,
         takes("FILE", "Start a method from this exported memory. Tasks that it has seen are left out."),

@@ -13,6 +13,7 @@ from xplearn.core.data import Data, unless_empty
 from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
+from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.room import tokens_in, within
@@ -39,7 +40,7 @@ _CHANGE = re.compile(
 
 
 class ExpelSettings(ExamplesSettings, ReflexionSettings):
-    count: int = Field(default=2, ge=0, le=1000)
+    count: int = Field(default=6, ge=0, le=1000)
     rules: int = Field(default=20, ge=1, le=1000)
     """From this many rules on, the model is urged to remove some."""
     batch: int = Field(default=8, ge=1, le=100)
@@ -67,10 +68,17 @@ class ExpelState(StoreState):
 class Expel(Reflexion):
     Settings = ExpelSettings
     for_small_models = {"tokens": 1000, "rules": 10}  # noqa: RUF012 (it is only read)
+    for_games = {"count": 2}  # noqa: RUF012
     retries = False
     retries_to_learn = ("score", "answer")
     own_calls = 2
     searches = True
+
+    @classmethod
+    def forecast(cls, settings: Any, now: Situation) -> Forecast:
+        rules = LINE * min(now.learned, settings.rules)
+        examples = min(min(now.learned, settings.count) * now.episode, settings.tokens)
+        return Forecast(rules + examples, 3 / 4, WORDING + 2 * now.episode + rules / 2, 2 * LINE)
 
     def __init__(self) -> None:
         super().__init__()

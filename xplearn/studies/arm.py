@@ -6,16 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from xplearn.campaign.arm import Context, DryRun, Outcome, Pairing, Pinned, Preparation, Requirements, Result
+from xplearn.campaign.arm import (
+    Context,
+    DryRun,
+    ExpectedCalls,
+    Outcome,
+    Pairing,
+    Pinned,
+    Preparation,
+    Requirements,
+    Result,
+)
 from xplearn.campaign.episodic import EpisodicArm
 from xplearn.campaign.outline import Outline
 from xplearn.campaign.resources import LocalResources
 from xplearn.envs.adventure.catalog import is_a_world
 from xplearn.methods.catalog import METHODS, plugin_key, shipped_name
 from xplearn.methods.summaries.experience import Experiences
-from xplearn.providers.model import ModelChoice
+from xplearn.providers.model import Model, ModelChoice
 from xplearn.providers.structured import FORMS_OF_JSON
 from xplearn.studies import reach
+from xplearn.studies.expected import expected_calls
 from xplearn.studies.figures import StudyResult
 from xplearn.studies.gaia.inputs import GAIA_RESOURCES
 from xplearn.studies.gaia.session import open_dataset
@@ -26,8 +37,9 @@ from xplearn.studies.outline import outline_of
 from xplearn.studies.own_agent import AGENT_RESOURCES, UNITS, agents_of
 from xplearn.studies.parallel import open_lanes
 from xplearn.studies.plan_notes import plan_notes
-from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods
+from xplearn.studies.planning_methods import model_to_call, plan_method, plan_methods, with_methods_for_labels
 from xplearn.studies.preparing import gather
+from xplearn.studies.recommending import race_of
 from xplearn.studies.results import result_of
 from xplearn.studies.schedule import run_study
 from xplearn.studies.session import Session, open_session
@@ -147,7 +159,8 @@ class StudyArm(EpisodicArm, StudySettings):
         done = self.already_done
         if done and not inputs.private:  # the earlier runs may be private
             done = sorted(set(done).intersection(open_dataset(preparation.resources, self.split).all_ids))
-        return self.model_copy(update={"inputs": inputs, "environment": name, "already_done": done})
+        settled = {"inputs": inputs, "environment": name, "already_done": done}
+        return with_methods_for_labels(self, inputs.choices).model_copy(update=settled)
 
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Session]:
@@ -161,9 +174,10 @@ class StudyArm(EpisodicArm, StudySettings):
 
     def run(self, context: Context) -> Outcome:
         monitor, judge = StudyMonitor(self, context), judge_of(self, context)
+        race = race_of(self) if self.stop_early else None
         with open_lanes(self, context, monitor) as lanes, agents_of(self, context) as agents:
-            conditions = run_study(self, context, lanes.run, monitor, agents, judge)
-        result = result_of(self, conditions, context.client.model if context.client else None)
+            conditions = run_study(self, context, lanes.run, monitor, agents, judge, race)
+        result = result_of(self, conditions, context.client.model if context.client else None, race)
         if judge:
             result = result.model_copy(update={"judge": judge.figures()})
         if not ("summaries" in self.prepared.memories and self.learns):
@@ -184,7 +198,7 @@ class StudyArm(EpisodicArm, StudySettings):
         assert isinstance(result, StudyResult)
         played = sum(of.scored + (of.learning.ended if of.learning else 0) for of in result.methods.values())
         planned = len(self.all_seeds) * sum(sum(trials_of(self, plan)) for plan in self.prepared.methods)
-        return [("episodes", played, planned)]
+        return [("episodes", played, planned - sum(of.skipped for of in result.methods.values()))]
 
     def counts_failures(self) -> bool:
         adventure = self.inputs.adventure if self.inputs else None
@@ -196,6 +210,9 @@ class StudyArm(EpisodicArm, StudySettings):
 
     def plan_notes(self, in_full: bool) -> list[str]:
         return plan_notes(self, in_full)
+
+    def expected_calls(self, model: Model) -> list[ExpectedCalls] | None:
+        return None if self.own_agent else list(expected_calls(self, model.max_tokens))
 
     def dry_run(self) -> DryRun | None:
         return reach.show_reach(self)

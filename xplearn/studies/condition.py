@@ -4,7 +4,7 @@ Only `play` may run beside other trials. The other stages follow the planned ord
 depends on the number of jobs.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -21,11 +21,12 @@ from xplearn.campaign.failures import Kind
 from xplearn.core.data import brief, digest, pretty
 from xplearn.core.errors import Stopped
 from xplearn.core.events import Event
+from xplearn.core.user_code.failures import CodeFailed
 from xplearn.envs.task import QuestionTask
 from xplearn.envs.task_file.task import FileTask
 from xplearn.memories.file import question_hash
 from xplearn.methods.catalog import learns, shipped_name
-from xplearn.methods.method import ActingMethod
+from xplearn.methods.method import ActingMethod, chooses_answers
 from xplearn.methods.room import Room
 from xplearn.methods.summaries.method import Summaries
 from xplearn.providers.exchange import Exchange, read_try
@@ -77,6 +78,7 @@ class Condition:
         self._learner: Learner | None = None
         self._under_way: deque[Trial] = deque()
         self._frozen_state: str | None = None
+        self._practised = Counter[str]()
 
     @property
     def learner(self) -> Learner:
@@ -105,7 +107,8 @@ class Condition:
         if self._learner is None:
             with self.unit.until_stopped():
                 shared = leader.learner if leader else None
-                self._learner = Learner(self._study, self.plan, self.log.seed, self.unit, self._count, shared)
+                seed = self.log.seed
+                self._learner = Learner(self._study, self.plan, seed, self.unit, self._count, self._practise, shared)
 
     def freeze(self) -> None:
         if "store_unchanged" in self.unit.gates:
@@ -123,7 +126,7 @@ class Condition:
             recorder = context.recorder.tagged(tag)
             client = context.client and context.client.beside(recorder)
             context = replace(context, recorder=recorder, client=client, stopped=False)
-        trial = Trial(plan, context, Room(self.learner.room.tokens))
+        trial = Trial(plan, context, Room(self.learner.room.tokens), answered_before=_answered(context))
         self._under_way.append(trial)
         with context.until_stopped():
             self._add_attempt(trial)
@@ -173,8 +176,10 @@ class Condition:
     def _attempt(self, trial: Trial, assignment: Assignment) -> None:
         context, episode, method = trial.context, trial.attempts[-1], self.learner.method
         agent = self._agent_for(trial)
-        answered_before = len(context.client.answered) if context.client else 0
+        answered_before = _answered(context)
         counts_moves = self.plan.calls_a_step or self._study.is_game
+        if isinstance(assignment.environment, QuestionTask) and chooses_answers(type(method)):
+            assignment.environment.choose_answer = partial(self.learner.choose_answer, trial)
 
         def on_start(opening: str) -> None:
             if episode.task is None:
@@ -215,6 +220,34 @@ class Condition:
                 _note_effort(trial, agent, assignment.environment, answered_before)
             elif isinstance(agent, OwnAgent):
                 _note_its_own_effort(trial, agent)
+        if episode.attempt == 1 and self._shows_cost_in_use(trial.plan):
+            trial.first_usage = _usage_so_far(trial, agent)
+
+    def _practise(self, during: Trial, task: Task, advice: str) -> Episode:
+        """Attempt a task again for a method that is learning. Its calls count as the method's own."""
+        if (position := self._positions_to_learn_from.get(task.id)) is None:
+            raise CodeFailed(f"{self.plan.name}: may practise only on the tasks that it learns from")
+        self._practised[task.id] += 1
+        plan = PlannedTrial(position, "training", position + 1, is_scored=False, is_advised=False)
+        attempt = self.plan.attempts + self._practised[task.id]
+        episode = Episode(unit=self.unit.unit, attempt=attempt, method=self.plan.key, advice=advice)
+        episode.number, episode.task = plan.number, self._source.task(position)
+        trial = Trial(plan, during.context, Room(), [episode], has_been_counted=True)
+        with self._source.open(position, trial.context) as assignment:
+            self._attempt(trial, assignment)
+        trial.context.emit(EpisodeEnded(self.unit.unit, episode))
+        return episode
+
+    @cached_property
+    def _positions_to_learn_from(self) -> dict[str, int]:
+        inputs = self._study.prepared
+        return {task.id: position for position, task in enumerate(inputs.tasks[: inputs.learn])}
+
+    def _shows_cost_in_use(self, plan: PlannedTrial) -> bool:
+        """A memory that goes on learning costs more as it grows, so only the last third of a stream counts."""
+        if self._study.is_game or not plan.is_scored:
+            return False
+        return not self._study.learns_while_scored or plan.number > self._study.thirds[-1].start
 
     def _advise_on_the_opening(self, trial: Trial, agent: OwnAgent, opening: str) -> None:
         episode = trial.attempts[-1]
@@ -280,6 +313,8 @@ class Condition:
         if not trial.has_ended:
             return
         episode = log.add(trial, self.plan.scores_last_attempt)
+        if trial.first_usage:
+            log.in_use.add(trial.first_usage)
         if plan.is_scored and "only_experience_differs" in self.unit.gates and not self.plan.has_own_agent:
             log.setups[plan.position, plan.repeat] = Setup(str(trial), trial.setup, trial.answered_as)
         if plan.is_scored and isinstance(self._source, TaskSource) and episode.answer and not episode.victory:
@@ -340,8 +375,20 @@ def _runs_at_once(study: StudySettings, plan: MethodPlan) -> bool:
     return not (learns(plan.name) and is_one_by_one)
 
 
+def _answered(context: Context) -> int:
+    return len(context.client.answered) if context.client else 0
+
+
+def _usage_so_far(trial: Trial, agent: Agent[Any, Any]) -> TotalUsage:
+    client = trial.context.client
+    ours = client.answered[trial.answered_before :] if client else []
+    its_own = [call.exchange for call in agent.calls.values()] if isinstance(agent, OwnAgent) else []
+    return TotalUsage.of([*ours, *its_own], client.model if client else None)
+
+
 def _note_answer(episode: Episode, task: QuestionTask, is_scored: bool) -> None:
     episode.answer, episode.expected, episode.tools = task.answer, task.expected, task.tools_used
+    episode.replaced_answer = task.replaced_answer
     episode.feedback, episode.cause = task.feedback, episode.cause or task.cause
     if not is_scored:
         episode.score = episode.victory = None

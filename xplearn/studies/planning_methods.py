@@ -1,22 +1,26 @@
 """Each method is checked against the study, and its plan is fixed, before anything is paid for."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from xplearn.agents.player.agent import ASKS_PER_MOVE
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import merged, validate
-from xplearn.methods.catalog import advises, find_method, learns, spelling
+from xplearn.methods.catalog import advises, find_method, learns, owner_of, spelling
 from xplearn.methods.context import FEEDBACK
-from xplearn.methods.method import ActingMethod, Method
+from xplearn.methods.method import ActingMethod, Method, chooses_answers
 from xplearn.providers.addresses import address_of, model_labels, model_slugs
 from xplearn.studies.inputs import MethodPlan, OneModel
 from xplearn.studies.settings import StudySettings
 
+Study = TypeVar("Study", bound=StudySettings)
+
 
 def plan_methods(study: StudySettings) -> list[MethodPlan]:
-    if unused := [name for name in study.settings if spelling(name) not in map(spelling, study.methods)]:
+    known = set(map(spelling, study.methods + study.methods_for_labels))
+    if unused := [name for name in study.settings if spelling(name) not in known]:
         raise BadInput(f"settings.{unused[0]} would have no effect, since that is none of the study's methods")
     plans = [plan_method(name, study) for name in study.methods]
     for plan in plans:
@@ -30,9 +34,26 @@ def plan_methods(study: StudySettings) -> list[MethodPlan]:
         raise BadInput("--batch would have no effect, since no memory changes in this study")
     if any(plan.scores_last_attempt for plan in plans) and "retry" not in study.methods:
         plans.append(plan_method("retry", study))
+    for plan in plans[:] if len(plans) > 1 else ():
+        if (
+            (baseline := find_method(plan.name).baseline_method)
+            and plan.keeps_entries
+            and baseline not in study.methods
+        ):
+            plans.append(plan_method(baseline, study))
     if study.learner_model and not (study.learns and any(map(asks_a_learner, plans))):
         raise BadInput("--learner-model would have no effect, since no method here asks a model in order to learn")
     return _on_each_model(plans, study) if study.models else plans
+
+
+def with_methods_for_labels(study: Study, labels: Sequence[str]) -> Study:
+    """Return the study with the methods that it runs on these tasks, or refuse one that needs labels in vain."""
+    more = study.methods_for_labels if labels and study.feedback == "answer" else []
+    methods = [*study.methods, *(name for name in more if name not in study.methods)]
+    for name in () if labels else methods:
+        if find_method(name).needs_labels:
+            raise BadInput(f"{name} needs answers that are labels; if these are, list them with --choices")
+    return study.model_copy(update={"methods": methods, "methods_for_labels": []})
 
 
 def asks_a_learner(plan: MethodPlan) -> bool:
@@ -62,10 +83,11 @@ def _on_each_model(plans: list[MethodPlan], study: StudySettings) -> list[Method
 
 def plan_method(name: str, study: StudySettings) -> MethodPlan:
     kind = find_method(name)
-    small: dict[str, Any] = dict(kind.for_small_models) if study.small_model else {}
-    owner = kind.follows or name
+    usual: dict[str, Any] = dict(kind.for_small_models) if study.small_model else {}
+    usual |= kind.for_games if study.is_game else {}
+    owner = kind.follows or owner_of(name)
     own = next((table for key, table in study.settings.items() if spelling(key) == spelling(owner)), {})
-    settings = validate(kind.Settings, merged(small, own), f"settings.{owner}", Path())
+    settings = validate(kind.Settings, merged(usual, own), f"settings.{owner}", Path())
     needs = kind.needs(settings)
     plain_calls = ASKS_PER_MOVE if study.is_game else 1
     tries_again = kind.retries or (study.feedback in kind.retries_to_learn and study.learns)
@@ -89,21 +111,26 @@ def plan_method(name: str, study: StudySettings) -> MethodPlan:
 def _refuse_what_does_not_fit(kind: type[Method], plan: MethodPlan, study: StudySettings) -> None:
     name = plan.name
     needs_a_game = issubclass(kind, ActingMethod) and kind.plays_games
-    needs_tasks = bool(kind.follows) or (issubclass(kind, ActingMethod) and not kind.plays_games)
+    answers_itself = issubclass(kind, ActingMethod) and not kind.plays_games
+    needs_tasks = bool(kind.follows) or answers_itself or chooses_answers(kind) or kind.practises
     if needs_tasks if study.is_game else needs_a_game:
         needs = "a game, which lists its actions" if needs_a_game else "tasks with answers"
         raise BadInput(f"{name} needs {needs}, so it does not fit {brief(study.environment)}")
-    if kind.follows and kind.follows not in study.methods:
-        raise BadInput(f"{name} is a control for {kind.follows}, so add that to the methods")
-    if kind.follows and name in study.settings:
-        raise BadInput(f"settings.{name} would have no effect, since {name} has the settings of {kind.follows}")
+    owner = kind.follows or owner_of(name)
+    if owner not in study.methods:
+        raise BadInput(f"{name} is a control for {owner}, so add that to the methods")
+    if owner != name and name in study.settings:
+        raise BadInput(f"settings.{name} would have no effect, since {name} has the settings of {owner}")
+    if kind.practises and (study.learns_while_scored or study.unaided):
+        raise BadInput(f"{name} searches on a fixed set of tasks, before any is scored; give --learn N or --stop-early")
     needed = max(kind.needs_feedback, "score" if kind.retries else "none", key=FEEDBACK.index)
     if FEEDBACK.index(study.feedback) < FEEDBACK.index(needed):
         what = "the right answers" if needed == "answer" else "whether an attempt succeeded"
         raise BadInput(f"{name} must be told {what}; give --feedback {needed}")
     if kind.retries and not study.is_stream:
+        flag = "--stop-early" if study.stop_early else "--learn"
         raise BadInput(
-            f"{name} tries a task again after feedback, but the tasks that --learn scores give none; leave out --learn"
+            f"{name} tries a task again after feedback, but the tasks that {flag} scores give none; leave out {flag}"
         )
     is_one_by_one = needs_a_game or (plan.attempts > 1 and learns(name))
     is_repeated = study.repeats > 1 and study.learns_while_scored

@@ -12,14 +12,14 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import suggest, validate
 from xplearn.envs.adventure.catalog import NoSuchGame
 from xplearn.envs.environment import NamedEnvironment
-from xplearn.methods.catalog import learns
+from xplearn.methods.catalog import find_method, learns
 from xplearn.studies.adventure.session import find_game
 from xplearn.studies.choosing_tasks import from_file
 from xplearn.studies.file_solver import equipment_for, usual_solver
 from xplearn.studies.gaia_tasks import SMALL_SOLVER, from_gaia
 from xplearn.studies.inputs import EnvironmentKind, StartingMemory, StudyInputs, hashes_seen_by
 from xplearn.studies.own_agent import MOST_CALLS, agent_inputs
-from xplearn.studies.planning_methods import plan_methods
+from xplearn.studies.planning_methods import plan_methods, with_methods_for_labels
 from xplearn.studies.saved_memories import saved_memories
 from xplearn.studies.settings import TASK_FILES, StudySettings
 from xplearn.studies.slices import Slice
@@ -28,7 +28,7 @@ GAME_EPISODES, GAME_STEPS = 10, 50
 GYM_INSTRUCTIONS = "The game is Gymnasium's {}. You see the number of its state, and choose the number of an action."
 _ONLY_FOR: dict[tuple[EnvironmentKind, ...], tuple[str, ...]] = {
     ("tasks",): ("columns", "choices", "public", "scorer", "own_agent"),
-    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats", "tools"),
+    ("tasks", "gaia"): ("shuffle", "evaluate", "leave_out", "repeats", "tools", "stop_early"),
     ("gaia",): ("split", "start_from_store", "preload", "already_done"),
     ("named",): ("options",),
     ("named", "adventure"): ("same_game", "against"),
@@ -43,15 +43,22 @@ _NAMES = {
 
 def gather(study: StudySettings, preparation: Preparation, start_from: dict[str, StartingMemory]) -> StudyInputs:
     _refuse_idle_settings(study)
-    methods, seed = plan_methods(study), study.seeds.start if study.seeds else preparation.seed
+    plan_methods(study)  # a method that does not fit is refused before a large file is read
+    seed = study.seeds.start if study.seeds else preparation.seed
     seen = hashes_seen_by(start_from)
     found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed, seen)
     found["start_from"] = start_from
+    study = with_methods_for_labels(study, found.get("choices", []))
+    methods = plan_methods(study)
+    for plan in methods:
+        find_method(plan.name).check_installed()
     if isinstance(study.learn, int) and found["learn"] >= found["episodes"]:
         raise BadInput(f"--learn {study.learn} leaves none of the {found['episodes']:,} tasks or episodes to be scored")
     inputs = StudyInputs.model_validate({"instructions": study.instructions, "methods": methods, "seed": seed} | found)
     inputs = inputs.model_copy(update={"memories": saved_memories(study, inputs, preparation.resources)})
     _refuse_a_study_that_cannot_learn(study, inputs)
+    if study.stop_early and not (inputs.has_answers and len([plan for plan in methods if not plan.follows]) > 1):
+        raise BadInput("--stop-early would have no effect, since it needs the scores of two methods or models")
     has_idle_dataset = inputs.kind == "tasks" and not inputs.has_files
     if has_idle_dataset and preparation.resources.dataset not in (None, Path(study.environment)):
         raise BadInput("--dataset would have no effect on this run")
@@ -86,6 +93,8 @@ def _refuse_a_study_that_cannot_learn(study: StudySettings, inputs: StudyInputs)
     """Raise BadInput where a method would be scored before it has had anything to learn from."""
     full = {*inputs.start_from, *(name for name, memory in inputs.memories.items() if memory.start)}
     empty = [name for name in study.methods if learns(name) and name not in full]
+    if empty and study.stop_early and study.learn is None and not inputs.learn:
+        raise BadInput("--stop-early needs at least two tasks: one to learn from, and one to score")
     if empty and study.learn == 0 and not study.keep_learning:
         raise BadInput(f"with --learn 0, {empty[0]} would have nothing in its memory; give it one with --start-from")
     learners = [plan for plan in inputs.methods if learns(plan.name) and plan.attempts == 1]
