@@ -165,6 +165,7 @@ def execute_run(
 
 def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> int:
     """Write the report, and show the verdict. For a run that has ended, also say what comes next."""
+    from xplearn.custom.program.redacting import with_dummy_keys
     from xplearn.report import html
 
     folder, evidence = output.record.folder, output.evidence
@@ -181,7 +182,8 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
         say(*describe_evidence(evidence))
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
-        flags = replace(resources, root=folder.root).flags(["root", "code", "agent", "command"])
+        shared = replace(resources, root=folder.root, command=with_dummy_keys(resources.command))
+        flags = shared.flags(["root", "code", "agent", "command"])
         unnamed = ["--", "COMMAND"] if program_of(output.record) and not resources.command else []
         note_next("To check it as a reviewer would", "audit", folder.id, *flags, *unnamed)
     elif evidence.verdict == "rejected" and how.typed:

@@ -75,6 +75,8 @@ class ProgramResult(WithRows):
     """If the run was sealed without an isolated replay, this says why."""
     execution: Execution | None = unless_empty(None)
     outputs: list[VerifiedOutput] = unless_empty([])
+    earlier_rows: list[str] = unless_empty([])
+    """These files held rows before the run, which are left out."""
     rows_named_later: int = unless_empty(0)
     """`finalize` named the rows so many times, after the author could see the outputs."""
 
@@ -169,6 +171,7 @@ class ProgramArm(Arm):
             "refused_routes": ending.refused_routes,
             "not_replayed": ending.not_replayed,
             "execution": ending.execution,
+            "earlier_rows": ending.earlier_rows,
             "outputs": sorted(map(VerifiedOutput.of, ending.outputs), key=lambda output: output.name),
             "rows_named_later": sum(bool(field_of(value.value, "named_later")) for value in values),
         }

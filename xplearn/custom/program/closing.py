@@ -20,6 +20,7 @@ from xplearn.custom.program.pinning import last_lines, pinned_outputs, unverifie
 from xplearn.custom.program.recording import Recording
 from xplearn.custom.program.redacting import shown_command, without_keys
 from xplearn.custom.program.replaying import Content, Expected, Failed, Replay, private_files, replayed
+from xplearn.custom.program.results import files_with_earlier_rows
 from xplearn.custom.program.settings import Launch, ProgramSettings
 from xplearn.custom.program.tapes import Tapes
 from xplearn.custom.program.written import counterparts
@@ -90,13 +91,15 @@ class Closing:
             pinned = list(pinned_outputs(replace(recording.written, changes=own), replay, blobs))
             if not expected.withheld:
                 variables = sorted({*variables, *self._other_variables(expected, alone.withheld)})
+            needed_files = self._described(self._private_files) if expected.has_private_files else []
+            lost = [f"{name}, which is too large to keep or holds a key" for name in self._lost() if name in own]
             execution = Execution(
                 command=shown_command(self._launch.command, recording.written.secrets),
                 exit_code=recording.exit_code,
                 packages=recording.noted.packages(),
                 traffic=recording.traffic,
                 needs=self._needs(replay, expected, blobs),
-                private_files=self._described(self._private_files) if expected.has_private_files else [],
+                private_files=[*needed_files, *lost[:MOST_DIFFERENCES]],
                 last_lines=last_lines(pinned),
                 unverified_figure=unverified_figure(pinned),
                 unverified_files=[] if recording.rows else unverified_files(pinned),
@@ -113,6 +116,7 @@ class Closing:
                 "secret_variables": self._secret_variables,
                 "had_a_dotenv": expected.had_a_dotenv,
                 "edited_code": edited_code,
+                "earlier_rows": files_with_earlier_rows(recording.written, alone.result_files),
             }
             return ending.model_copy(update=found)
 
@@ -184,11 +188,13 @@ class Closing:
                 )
         raise AssertionError("the last attempt returns or raises")
 
+    def _lost(self) -> list[str]:
+        """Return the files that the program changed, and whose earlier contents could not be kept."""
+        files = [name for name, stamp in self._recording.earlier.before.items() if stamp.kind == "file"]
+        return [name for name in files if self._earlier_content(name) is None]
+
     def _what_was_lost(self) -> str:
-        earlier = self._recording.earlier
-        files = [name for name, stamp in earlier.before.items() if stamp.kind == "file"]
-        lost = [name for name in files if self._earlier_content(name) is None]
-        if lost:
+        if lost := self._lost():
             return f". The program changed files that were too large to keep, or hold a key: {listed(lost, 3)}"
         if changed := self._recording.noted.changed_files():
             return f". A replay cannot undo what the program wrote outside its folder: {listed(changed, 3)}"

@@ -130,6 +130,8 @@ class ProgramEnd(Data):
     """If so, a replay that gets no `.env` gets an empty one."""
     edited_code: dict[str, Sha256 | None] = unless_empty({})
     """The author changed or removed these source files, which the program did not read, while it ran."""
+    earlier_rows: list[FolderPath] = unless_empty([])
+    """These files held rows before the run, which are left out."""
     named_later: ResultFiles | None = unless_empty(None)
     """`finalize` named these files of rows after the run had ended."""
 

@@ -8,7 +8,7 @@ from xplearn.campaign.run_record import RunRecord
 from xplearn.core.data import digest
 from xplearn.core.errors import BadInput
 from xplearn.custom.program.ending import ENDED, ProgramEnd, Version
-from xplearn.custom.program.results import Rows, check_names, first_difference, rows_of
+from xplearn.custom.program.results import Rows, check_names, first_difference, rows_of, with_earlier_rows
 from xplearn.custom.program.settings import result_files_of
 from xplearn.custom.program.stored import StoredProgram
 from xplearn.record.blobs import Blobs
@@ -27,12 +27,15 @@ def name_rows(record: RunRecord, flags: dict[str, Any]) -> Callable[[], None]:
         raise BadInput(f"{record.folder.id} has not kept its outputs; record it again with --reuse {record.folder.id}")
     real = files.through_links(Path())
     versions = [(output.recorded, output.replayed) for output in ending.outputs if real.matches(output.recorded.name)]
-    rows = rows_of(_contents([ours for ours, _ in versions], blobs), files, _earlier(ending, blobs))
+    contents = _contents([ours for ours, _ in versions], blobs)
+    rows = rows_of(contents, files, _earlier(ending, blobs))
     again = rows_of(_contents([theirs for _, theirs in versions if theirs], blobs), files, _earlier(ending, blobs))
     check_names(rows, files)
     _check_that_they_repeat(rows, again, files.may_differ)
     execution = ending.execution and ending.execution.model_copy(update={"has_a_verified_number": True})
-    amended = ending.model_copy(update={"rows": rows, "named_later": files, "execution": execution}).plain()
+    earlier_rows = with_earlier_rows(contents, _earlier(ending, blobs))
+    named = {"rows": rows, "named_later": files, "execution": execution, "earlier_rows": earlier_rows}
+    amended = ending.model_copy(update=named).plain()
     return lambda: stored.tapes.calls.add(ValueRecord(name=ENDED, inputs=digest(None), value=amended))
 
 

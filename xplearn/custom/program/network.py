@@ -5,7 +5,7 @@ import socket
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -27,7 +27,7 @@ from xplearn.proxy.forwarding import check_schemas_were_dropped, forwarder
 from xplearn.proxy.incidents import Incidents
 from xplearn.proxy.local_servers import IsolatedServers, LocalServers
 from xplearn.proxy.program.environment import DUMMY_KEY, behind_the_proxy, users_certificates, with_dummy_keys
-from xplearn.proxy.recorded_calls import RecordedCall, RecordedCalls
+from xplearn.proxy.recorded_calls import Key, RecordedCall, RecordedCalls
 from xplearn.proxy.recorded_web import RecordedWeb
 from xplearn.proxy.server import Proxy
 from xplearn.proxy.telemetry import is_telemetry
@@ -37,6 +37,8 @@ from xplearn.proxy.web import LiveWeb, Web
 from xplearn.record.cassette import Cassette, RequestRecord
 from xplearn.record.web_secrets import Secrets
 
+BEGINNING = 120
+"""Requests of one kind share so many of their first characters, which hold the model and the start of a prompt."""
 _VARIES = "The program needs the same arguments and files, and its requests may hold nothing else that varies"
 _GOES_ROUND = "that connection goes round the proxy, where nothing can record it or count its cost"
 
@@ -195,11 +197,23 @@ class ReplayedCalls(RecordedCalls):
     def __init__(self, cassette: Cassette, tolerance: Tolerance) -> None:
         super().__init__(cassette, tolerance)
         self._taken: list[int] = []
+        self._answered = {recorded.call: recorded for recorded in self.left() if recorded.offset is not None}
+        self.answers_any_call = False
+        """If true, a call that is not on the record gets the reply of one that begins alike, or else of the first."""
+        self.other_calls = 0
 
     def take(self, key: bytes) -> RecordedCall | None:
         if recorded := super().take(key):
             self._taken.append(recorded.call)
+        elif self.answers_any_call and isinstance(key, Key) and self._answered:
+            self.other_calls += 1
+            return self._by_beginning.get(key.body[:BEGINNING]) or self._answered[min(self._answered)]
         return recorded
+
+    @cached_property
+    def _by_beginning(self) -> dict[str, RecordedCall]:
+        intents = (attempt.intent for attempt in self.cassette.tries() if attempt.intent.call in self._answered)
+        return {intent.request.body[:BEGINNING]: self._answered[intent.call] for intent in intents}
 
     def were_in_step(self) -> bool:
         """Return whether the calls were recorded one at a time, and have been asked for in that order."""

@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from xplearn.core.files import MB
+from xplearn.proxy.program.environment import DUMMY_KEY
 from xplearn.record.redaction import REDACTED, SHORTEST_SECRET, scrub_answer, scrub_error
 
 if sys.version_info >= (3, 14):
@@ -42,6 +43,13 @@ def secrets_in_command(command: Sequence[str]) -> list[str]:
     found = [word for flag, word in pairwise(command) if _FLAG.fullmatch(flag)]
     found += [value or password for word in command for value, password in _ASSIGNED.findall(word)]
     return [value for value in found if len(value) >= 8]
+
+
+def with_dummy_keys(command: Sequence[str]) -> tuple[str, ...]:
+    """Return the command as a reviewer gives it."""
+    for secret in secrets_in_command(command):
+        command = [word.replace(secret, DUMMY_KEY) for word in command]
+    return tuple(command)
 
 
 def shown_command(command: Sequence[str], secrets: Sequence[str]) -> list[str]:

@@ -59,6 +59,8 @@ class Expected:
     is_the_first: bool = False
     shuffles: bool = False
     """If true, answers come after random delays, so that an order of threads is not repeated by luck."""
+    answers_any_call: bool = False
+    """If true, a call that is not on the record gets the reply of one that is."""
     secret_variables: Collection[str] = ()
     """These hold a dummy, whether or not they are set here."""
     withheld: Collection[str] = ()
@@ -77,6 +79,8 @@ class Replay:
     seconds: float
     in_step: bool
     """If true, the program made its calls one at a time and in the recorded order."""
+    other_calls: int
+    """So many calls were not on the record."""
 
 
 class Failed(Mismatch):
@@ -107,6 +111,7 @@ def replayed(
         network = ReplayNetwork(expected.settings, expected.tapes, tolerance, emit)
         if expected.shuffles:
             network.shuffle_answers()
+        network.calls.answers_any_call = expected.answers_any_call
 
         def environment(port: int) -> dict[str, str]:
             variables = network.environment(port, workspace.scratch, expected.secret_variables)
@@ -143,7 +148,8 @@ def replayed(
             raise Failed(problem, error.last_lines if isinstance(error, Failed) else []) from None
         if remark := network.remark():
             emit(Notice(expected.tapes.calls.path.stem, f"{remark}. It replays all the same."))
-        yield Replay(written, Noted(workspace.scratch), tolerance, workspace, seconds, network.calls.were_in_step())
+        in_step, other_calls = network.calls.were_in_step(), network.calls.other_calls
+        yield Replay(written, Noted(workspace.scratch), tolerance, workspace, seconds, in_step, other_calls)
 
 
 def _prepare(workspace: Workspace, expected: Expected) -> Listing:

@@ -89,9 +89,16 @@ def _is_tracked(path: Path) -> bool:
 
 def read_results(written: Written, files: ResultFiles) -> Rows:
     """Return the rows in the files that one execution has written, without any key, or raise BadInput."""
+    return rows_of(_contents(written, files), files, written.earlier, written.secrets)
+
+
+def files_with_earlier_rows(written: Written, files: ResultFiles | None) -> list[str]:
+    return with_earlier_rows(_contents(written, files), written.earlier) if files else []
+
+
+def _contents(written: Written, files: ResultFiles) -> dict[str, bytes | None]:
     real = files.through_links(written.folder)
-    names = [name for name in written.files if real.matches(name)]
-    return rows_of({name: written.content(name) for name in names}, files, written.earlier, written.secrets)
+    return {name: written.content(name) for name in written.files if real.matches(name)}
 
 
 def rows_of(
@@ -130,6 +137,12 @@ def _without_earlier_rows(name: str, content: bytes, earlier: bytes | None) -> b
         return content
     header = earlier.splitlines(keepends=True)[0] if name.lower().endswith((".csv", ".tsv")) else b""
     return header + content.removeprefix(earlier).removeprefix(header)
+
+
+def with_earlier_rows(contents: Mapping[str, bytes | None], earlier: Callable[[str], bytes | None]) -> list[str]:
+    """Return the names of the files whose first rows are left out, since they came from another run."""
+    kept = {name: content for name, content in contents.items() if content}
+    return sorted(name for name in kept if _without_earlier_rows(name, kept[name], earlier(name)) != kept[name])
 
 
 def check_names(rows: Rows, files: ResultFiles) -> None:

@@ -36,6 +36,14 @@ def summarise_program(result: ProgramResult) -> Summary:
             "The author said which fields are the rows after the run had ended, and could see the outputs by then."
             f" Times that rows were named: {result.rows_named_later:,}."
         )
+    if files := listed(result.earlier_rows, 5):
+        said = (
+            f"The table leaves out the rows that were in {files} before this run, so it may differ from what the"
+            " program prints. To have all tasks, move that away, and record again with --reuse."
+        )
+        summary.answer.append(said)
+        summary.blocks.append(said)
+        summary.notes["earlier_rows"] = said
     if result.execution is None:
         return summary
     parts = [summary, _of_the_outputs(result.execution, result.outputs), _of_the_needs(result.execution)]

@@ -17,6 +17,7 @@ from xplearn.core.events import Listener
 from xplearn.core.text import counted, listed
 from xplearn.custom.program import isolation, outputs
 from xplearn.custom.program.additions import additions
+from xplearn.custom.program.dependence.earlier_work import skipped_work
 from xplearn.custom.program.dependence.notes import findings, not_checked
 from xplearn.custom.program.dependence.trials import Trials, outcome_of
 from xplearn.custom.program.ending import EarlierFile, NeededFile, Output, ProgramEnd
@@ -89,7 +90,9 @@ def rerun(
     if reason:
         found = not_checked(f"a program may execute an altered reply, so it gets one only in isolation, and {reason}")
     else:
-        found = findings(Trials(expected, ending, command, seconds, emit), true, ending)
+        trials = Trials(expected, ending, command, seconds, emit)
+        of_replies, of_files = findings(trials, true, ending), skipped_work(trials, expected)
+        found = Rerun([*of_replies.checks, *of_files.checks], {**of_replies.notes, **of_files.notes})
     return Rerun([*checks, *found.checks], {**_notes(expected, ending, replay), **found.notes})
 
 
@@ -246,7 +249,22 @@ def _notes(expected: Expected, ending: ProgramEnd, replay: Replay) -> dict[str, 
                 f" Your versions of these are neither what the run began with nor what it left, and were not checked:"
                 f" {changed}."
             )
+    if edited := listed(list(_other_versions_of_outputs(expected, ending)), 20):
+        notes["other_outputs"] = (
+            f"Your versions of these differ from what the run wrote, and are not what was verified: {edited}."
+        )
     return notes
+
+
+def _other_versions_of_outputs(expected: Expected, ending: ProgramEnd) -> Iterator[str]:
+    for output in ending.outputs:
+        name, sha256, blobs = output.recorded.name, output.recorded.sha256, expected.tapes.blobs
+        is_at_hand = name not in (*PRINTED, *expected.earlier) and Path(name).is_file()
+        if not (output.verified and sha256 and blobs and is_at_hand):
+            continue
+        had_a_key = REDACTED.encode() in blobs.get(sha256)
+        if not had_a_key and sha256_of(Path(name)) != sha256:
+            yield name
 
 
 def _is_another_version(file: EarlierFile, ending: ProgramEnd) -> bool:

@@ -2,8 +2,8 @@
 
 import tempfile
 import threading
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,6 +67,12 @@ class Trials:
             self._outcomes[key] = self._run(*key)
         return self._outcomes.get(key)
 
+    def makes_more_calls(self, start: Expected) -> bool:
+        """Return whether, from this start, the program makes each recorded call and others besides."""
+        with suppress(Mismatch, Stopped, BadInput), self._replayed(replace(start, answers_any_call=True)) as replay:
+            return replay.other_calls > 0
+        return False
+
     def _run(self, numbers: Collection[int], how: Alteration) -> Outcome | None:
         with tempfile.TemporaryDirectory(prefix="xplearn-") as folder, suppress(Mismatch, Stopped, BadInput):
             if cassette := self.calls.altered(numbers, how, Path(folder)):
@@ -77,11 +83,16 @@ class Trials:
         return None
 
     def _replay(self, expected: Expected) -> Outcome:
+        with self._replayed(expected) as replay:
+            return outcome_of(replay, expected, self._ending)
+
+    @contextmanager
+    def _replayed(self, expected: Expected) -> Iterator[Replay]:
         stop_signal = StopSignal()
         timer = threading.Timer(self._time_limit, stop_signal.request, ["the trial takes too long"])
         timer.start()
         try:
             with replayed(replace(expected, rows=None), self._command, lambda event: None, stop_signal) as replay:
-                return outcome_of(replay, expected, self._ending)
+                yield replay
         finally:
             timer.cancel()
