@@ -134,7 +134,7 @@ def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: P
         note(f"The memory is empty, since {memory.method.name} kept nothing from this run.")
     if memory.private:
         note("The memory is private, as its tasks are, so git is told to ignore it.")
-    note(describe_use(memory, target))
+    note(*describe_use(memory, target))
     note_next("To browse it", "kb", "list", "--memory", str(target))
     return 0
 

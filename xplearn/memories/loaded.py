@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from xplearn.agents.own.command import IN_A_WORKER
 from xplearn.campaign.episodes import Episode, EpisodeStep, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core import plugins
@@ -88,12 +89,14 @@ class LoadedMemory:
     def advice(self, question: str | Task) -> str:
         """Return the text for the end of the agent's system prompt. It is empty if the memory has nothing to say."""
         task = _as_task(question)
+        self._refuse_a_test_on_a_seen_task(task)
         with self._in_the_method:
             return sendable(self._method.advice(task) or "")
 
     def choose(self, question: str | Task, answer: str) -> str:
         """Return the answer to give: the agent's, unless the method picks among answers, as `blend` does."""
         task, answer = _as_task(question), _text("answer", answer)
+        self._refuse_a_test_on_a_seen_task(task)
         with self._in_the_method:
             chosen = self._method.choose_answer(task, answer)
             self._choices.pop(task.question, None)
@@ -102,6 +105,13 @@ class LoadedMemory:
             if len(self._choices) > LATEST_CHOICES:
                 del self._choices[next(iter(self._choices))]
             return chosen
+
+    def _refuse_a_test_on_a_seen_task(self, task: Task) -> None:
+        if IN_A_WORKER in os.environ and question_hash(task.question) in self._seen:
+            raise BadInput(
+                "the agent's memory has learned from this very task, and may hold its answer, so a study cannot score"
+                f" it; study tasks that the memory has not seen. The task is {brief(task.question)}"
+            )
 
     def learn(
         self,

@@ -55,19 +55,19 @@ def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Lis
     return found[0]
 
 
-def describe_use(memory: MemoryFile, path: Path) -> str:
+def describe_use(memory: MemoryFile, path: Path) -> list[str]:
     """Return the lines of Python that put the memory to work, under a heading."""
     kind = find_method(memory.method.name)
     lines = [f"memory = xplearn.load_memory({str(path)!r})"]
     if issubclass(kind, AnsweringMethod):
         lines.append('answer = memory.choose(question, answer="")')
     elif issubclass(kind, ActingMethod):
-        return "This method plays games itself. A study can go on from its memory with --start-from."
+        return ["This method plays games itself. A study can go on from its memory with --start-from."]
     else:
         lines.append('system_prompt += "\\n\\n" + memory.advice(question)')
     if chooses_answers(kind):
         lines.append("answer = memory.choose(question, answer)  # the study scored this, and not your agent's answer")
-    return "\n  ".join(["To use it in Python:", *lines])
+    return ["To use it in Python:", *(f"  {line}" for line in lines)]
 
 
 def _check_exportable(record: RunRecord) -> None:

@@ -35,6 +35,8 @@ class Scoring:
         self._labels = set(map(label_key, study.prepared.choices))
         self.has_labels = bool(self._labels)
         self.reader = reading.whole if self._own or study.has_a_judge else SCORERS[self._built_in].read
+        if study.own_agent and (self._own or study.has_a_judge or self._built_in == "contains"):
+            self.reader = reading.as_prose
         if study.rubric or self._scores_the_attempt:
             self.reader = reading.open_ended
         # A judge should see the answer alone, so the agent is asked once more to mark it.

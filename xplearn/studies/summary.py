@@ -1,6 +1,7 @@
 """A study is summarised as a recommendation, tables of its scores and costs, and charts."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from xplearn.campaign import blocks as show
 from xplearn.campaign.blocks import Block, count, dollars, estimate, nonzero_counts, tenths, what_shown_means
@@ -8,6 +9,7 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.summary import Bar, Bars, Chart, Curves, Intervals, Line, Point, Scatter, Summary
 from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
+from xplearn.record.journal import FILE
 from xplearn.stats.comparison import Comparison
 from xplearn.stats.paired import FEWEST_PAIRS
 from xplearn.stats.seeds import ENOUGH_SEEDS
@@ -39,7 +41,9 @@ def summarise(evidence: Evidence) -> Summary:
             continue
         recommendation = describe_recommendation(result, evidence.run)
         answer = [
+            *_changed_agent(result, evidence),
             *recommendation,
+            *_lost_by_form(result),
             *findings(result),
             *(result.judge.warnings() if result.judge else ()),
             *result.remarks,
@@ -328,6 +332,29 @@ def _form(result: StudyResult) -> str:
             " give --scorer contains, --scorer math or your own."
         )
     return said
+
+
+def _lost_by_form(result: StudyResult) -> list[str]:
+    """Return a sentence on each method whose answers are more often wrong in their form than the baseline's."""
+    baseline = next(iter(result.methods.values()))
+    return [
+        f"{name} may score too low: of its {of.wrong_answers:,} wrong answers, {of.near_misses:,} contain the right one"
+        f" or nearly match it, such as {_quoted(of.first_near_misses)}. If those should count, give --scorer contains,"
+        " --scorer math or your own, with --reuse."
+        for name, of in result.methods.items()
+        if of.near_misses - baseline.near_misses >= _many_wrong(of)
+    ]
+
+
+def _changed_agent(result: StudyResult, evidence: Evidence) -> list[str]:
+    changed = {key for old, new in pairwise(evidence.code) for key in old if new.get(key, old[key]) != old[key]}
+    files = sorted(key.removeprefix(FILE) for key in changed if key.startswith(FILE))
+    if not (result.agent and files):
+        return []
+    return [
+        f"The methods may not have had the same agent, since these files changed before a resume: {listed(files)}. If"
+        " that changed the agent's answers, the figures below credit it to the methods; start a new run with --reuse."
+    ]
 
 
 def _many_wrong(of: MethodResult) -> float:

@@ -72,6 +72,11 @@ def split_whole_answer(content: str, truth: str) -> tuple[str, str | None]:
     return reasoning, "\n".join(lines).strip()
 
 
+def is_marked(content: str) -> bool:
+    """Return whether the reply sets its answer apart, with the label or in a box."""
+    return has_a_label(content) or bool(_BOX.search(content) or boxed_in(content))
+
+
 def has_a_label(content: str) -> bool:
     return _split(content, "")[1] is not None
 

@@ -7,6 +7,7 @@ from itertools import dropwhile, takewhile
 from xplearn.envs.gaia.answers import (
     has_a_label,
     is_answer_line,
+    is_marked,
     split_answer,
     split_whole_answer,
     unwrap,
@@ -33,6 +34,11 @@ def whole(text: str, is_bare: bool, expected: str | None, question: str = "") ->
     """Read all the lines of an answer, for a user's scorer."""
     reasoning, answer = ("", text) if is_bare else split_whole_answer(text, expected or "")
     return reasoning, answer and without_markup(answer, expected or "")
+
+
+def as_prose(text: str, is_bare: bool, expected: str | None, question: str = "") -> tuple[str, str | None]:
+    """Read what a user's agent says to its own users. "The answer is" may stand in that, and marks nothing."""
+    return whole(text, is_bare, expected) if is_bare or is_marked(text) else (text, None)
 
 
 def open_ended(text: str, is_bare: bool, expected: str | None, question: str = "") -> tuple[str, str | None]:

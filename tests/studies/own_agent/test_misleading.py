@@ -1,0 +1,57 @@
+"""A study of a user's agent does not credit a memory with what came from elsewhere, nor blame it for a form."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.studies.own_agent.conftest import PLAIN, said, write_agent
+from tests.support.runs import only_run
+from tests.support.study import rows
+
+pytestmark = pytest.mark.slow
+USES_A_MEMORY = """
+import xplearn
+memory = xplearn.load_memory("memory.json")
+def solve(task):
+    return ask(task["question"], memory.advice(task["question"]))
+"""
+
+
+def report():
+    return (Path("evidence") / only_run().name / "report.html").read_text()
+
+
+def test_a_memory_that_makes_the_answers_wordy_is_said_to_score_too_low(own):
+    def wordy(request):
+        right = f"desk-{request['messages'][-1]['content'].split()[-1]}"
+        is_advised = right in request["messages"][0]["content"].partition("Task:")[2]
+        return said(f"Going by similar earlier tickets, I hand this to {right} today." if is_advised else right)
+
+    done = own(model=wordy, tasks=12)
+    assert done.methods["examples"]["near_misses"] > 2
+    assert "examples may score too low" in report()
+
+
+def test_the_answer_is_within_an_agents_prose_marks_nothing(own):
+    tasks = [{"question": f"Is order {number} in time?", "answer": f"{number} days"} for number in (30, 31)]
+    agent = "def solve(task):\n    return ask(task['question'])[:2] + ' days are allowed, so the answer is no.'"
+    done = own(
+        agent, "none", "--scorer", "contains", tasks=tasks, model=lambda one: said(one["messages"][-1]["content"][9:])
+    )
+    assert done.methods["none"]["correct"] == 2
+
+
+def test_an_agent_that_was_edited_before_a_resume_is_named_in_the_verdict(own):
+    done = own(PLAIN, "none,examples", "--set", "budget.calls=8")
+    write_agent(PLAIN.replace("])", "], 'Route them well.')"))
+    assert done.resume("--set", "budget.calls=99").code == 0
+    assert "same agent" in report()
+
+
+def test_an_agent_is_not_scored_on_a_task_that_its_memory_has_learned_from(own, cli):
+    own(PLAIN, "examples", "--root", "first", tasks=4)
+    cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")
+    assert own(USES_A_MEMORY, "none", "--root", "fresh", tasks=rows(8)[4:]).methods["none"]["correct"] == 4
+    seen = own(USES_A_MEMORY, "none", tasks=4)
+    assert seen.methods["none"]["scored"] == 0
+    assert "learned from" in seen.err
