@@ -112,7 +112,12 @@ def test_reasoning_bank_hands_on_its_judges_reason():
 
 @pytest.mark.parametrize(
     "form",
-    ["Title: {0}\nWhen: {1}\nAdvice: {2}\n", "### Lesson\n1. **Title:** {0}\n- **When:** {1}\n- **Advice:** {2}\n\n"],
+    [
+        "Title: {0}\nWhen: {1}\nAdvice: {2}\n",
+        "### Lesson\n1. **Title:** {0}\n- **When:** {1}\n- **Advice:** {2}\n\n",
+        "### 1. {0}\n\n**When:** {1}  \n**Advice:**\n{2}\n\nI hope this helps!\n",
+        "**Lesson 1: {0}**\nWhen: {1}\nAdvice: {2}\n",
+    ],
 )
 def test_reasoning_bank_keeps_the_parts_of_a_lesson_together(form):
     bank = made("reasoning-bank", "Here they are.\n" + form.format(*"abc") + form.format(*"def"))
@@ -131,7 +136,9 @@ def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its
     assert "[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)" in ace.advice(task())
 
 
-@pytest.mark.parametrize("nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already"])
+@pytest.mark.parametrize(
+    "nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already", "It has that.\n\nNONE"]
+)
 def test_ace_reads_both_tags_on_one_line_and_takes_none_for_no_bullet(nothing):
     ace = made("ace", "First.", "a\nb\nNone of the sums may be rounded", "Count.\nHELPFUL: 1, 3 HARMFUL: 2", nothing)
     ace.learn(episode())
@@ -153,6 +160,7 @@ def test_aces_reflector_sees_and_tags_only_the_bullets_that_the_agent_named():
     [
         "Clues: a\nStrategies: b\nClues: Other words count",
         "- **Clues**: a\n- **Strategies:** b\n- clues: Other words count",
+        "Sure! I would add these.\nClues: a\nStrategies: b\nClues: Other words count\nI hope they help!",
         "## Clues\n- a\nStrategies:\n1. b\nClues:\n- Other words count",
     ],
 )

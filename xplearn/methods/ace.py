@@ -191,11 +191,19 @@ class Ace(BoundedMethod):
 
 
 def _bullets_in(reply: str) -> list[Bullet]:
-    """Return the curator's bullets. A section's name may begin a line, or stand above several."""
-    bullets, section = [], SECTIONS[-1]
+    """Return the curator's bullets. A section's name may begin a line, or stand above a list.
+
+    Other lines count only in a reply that has no such bullet and does not say NONE, since they may be mere remarks.
+    """
+    bullets, section = [], None
     for line in reply.splitlines():
         text = (items_of(line) or [line])[0]
+        is_listed = text != line.strip()
         if named := _SECTION.match(text):
             section, text = named[1].capitalize(), text[named.end() :]
-        bullets += [Bullet(one, section=section) for one in items_of(text)]
-    return bullets
+        if section and (named or is_listed):
+            bullets += [Bullet(one, section=section) for one in items_of(text)]
+    lines = items_of(reply)
+    if bullets or any(map(_NO_BULLET.fullmatch, lines)):
+        return bullets
+    return [Bullet(line) for line in lines]

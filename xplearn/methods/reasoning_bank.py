@@ -36,7 +36,8 @@ DISTIL_BRIEFLY = """\
 "When <topic>, <what exactly to do>.\""""
 
 USE = "Unless your reply must have a fixed form, say at each step which of these lessons apply, and then act."
-_TITLE = re.compile(r"^[\W\d]*Title\W*?:\**", re.IGNORECASE | re.MULTILINE)
+_LESSON = re.compile(r"^(.*\w.*)\n\W*(When\b[^:\n]*:\s*.+)\n\W*(Advice:\s*.+)", re.IGNORECASE | re.MULTILINE)
+_BEFORE_A_TITLE = re.compile(r"^[\W\d]*(?:Lesson \d+\W+)?(?:Title:\s*)?", re.IGNORECASE)
 
 
 class ReasoningBankSettings(Data):
@@ -111,7 +112,7 @@ class ReasoningBank(BoundedMethod):
 
 
 def _lessons_in(reply: str) -> list[str]:
-    """Return each lesson as one line. In a reply without titles, each line is a lesson."""
-    _, *titled = _TITLE.split(reply)
-    parts = ([line for line in items_of(lesson.replace("**", "")) if not line.startswith("#")] for lesson in titled)
-    return [" | ".join(lines) for lines in parts if lines] or items_of(reply)
+    """Return each lesson as one line. In a reply whose lessons have no parts, each line is a lesson."""
+    found = _LESSON.findall(reply.replace("**", ""))
+    lessons = (f"{_BEFORE_A_TITLE.sub('', title)} | {when} | {advice}" for title, when, advice in found)
+    return [" ".join(lesson.split()) for lesson in lessons] or items_of(reply)
