@@ -34,7 +34,7 @@ def test_its_arguments_are_the_commands_flags_with_their_defaults():
 
 @pytest.mark.slow
 def test_it_gives_the_commands_figures_and_what_load_gives(model, cli):
-    run = xplearn.study(Path(write_tasks()), methods=["none", "examples"], learn=8, seed=3, **model)
+    run = xplearn.study(Path(write_tasks()), learn=8, seed=3, **model)
     flags = [word for name, value in model.items() for word in (f"--{name.replace('_', '-')}", value)]
     typed = cli("study", "tasks.csv", "--learn", 8, "--seed", 3, "--root", "other", "--json", *flags)
     assert scores(run.evidence) == scores(typed.json)

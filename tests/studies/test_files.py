@@ -89,6 +89,7 @@ def test_a_sample_is_drawn_from_the_whole_file_and_so_are_the_labels(study):
 def test_a_larger_sample_pays_only_for_its_further_tasks(cli, serve, flags):
     server = serve(pupil())
     command = ["study", write_tasks(rows(100)), "--base-url", server.url, "--model", "m", "--retrieval", "keyword"]
+    command += ["--methods", "none,examples"]
     cli(*command, *flags, "--episodes", 12)
     server.requests.clear()
     assert cli(*command, *flags, "--episodes", 15, "--reuse", "study").code == 0

@@ -58,7 +58,7 @@ def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Lis
 def describe_use(memory: MemoryFile, path: Path) -> list[str]:
     """Return the lines of Python that put the memory to work, under a heading."""
     kind = find_method(memory.method.name)
-    lines = [f"memory = xplearn.load_memory({str(path)!r})"]
+    lines = ["import xplearn", f"memory = xplearn.load_memory({str(path)!r})"]
     if issubclass(kind, AnsweringMethod):
         lines.append('answer = memory.choose(question, answer="")')
     elif issubclass(kind, ActingMethod):

@@ -57,6 +57,8 @@ def _why(result: StudyResult, found: Recommendation, score: Callable[[str], str]
     if found.scores[leader] <= found.scores[name]:
         return f"{had}."
     near = f"{100 * AS_GOOD:.0f} points" if result.measure == "accuracy" else f"{AS_GOOD}"
+    if _is_a_stream(result):
+        return f"{had}. That is the cheapest to be within {near} of the best, both on all tasks and on the last third."
     return f"{had}. That is the cheapest within {near} of the leader, {leader}."
 
 
