@@ -107,11 +107,14 @@ class LoadedMemory:
             return chosen
 
     def _refuse_a_test_on_a_seen_task(self, task: Task) -> None:
+        """End the process of an agent that is being studied. The agent might catch an error, and go on unadvised."""
         if IN_A_WORKER in os.environ and question_hash(task.question) in self._seen:
-            raise BadInput(
-                "the agent's memory has learned from this very task, and may hold its answer, so a study cannot score"
-                f" it; study tasks that the memory has not seen. The task is {brief(task.question)}"
+            reason = (
+                "\nSeenTaskError: the agent's memory has learned from this very task, and may hold its answer, so a"
+                f" study cannot score it; study tasks that it has not seen. The task is {brief(task.question)}\n"
             )
+            os.write(2, reason.encode(errors="replace"))
+            os._exit(1)
 
     def learn(
         self,

@@ -117,4 +117,5 @@ def assignment_for(study: StudySettings, task: FileTask, episode: Episode, model
         seconds=inputs.own_agent.seconds,
         most_calls=inputs.max_steps,
         model=model,
+        takes_many_lines=study.has_a_judge or inputs.scores_the_attempt,
     )

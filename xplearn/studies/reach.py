@@ -163,7 +163,7 @@ def why_unreached(method: Unreached, stored: int, settings: SummariesSettings) -
 def show_reach(study: StudySettings) -> DryRun | None:
     """Return how similar each task is to its nearest source of experience, if any method searches among tasks."""
     inputs = study.prepared
-    if not (inputs.scored_tasks and any(plan.searches for plan in inputs.methods)):
+    if inputs.start_from or not (inputs.scored_tasks and any(plan.searches for plan in inputs.methods)):
         return None
     texts = [(task.id, task.question) for task in inputs.tasks]
     sources = [(experience.task, experience.question) for experience in stored_experiences(inputs)]

@@ -1,5 +1,6 @@
 """A study of a user's agent does not credit a memory with what came from elsewhere, nor blame it for a form."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,11 @@ USES_A_MEMORY = """
 import xplearn
 memory = xplearn.load_memory("memory.json")
 def solve(task):
-    return ask(task["question"], memory.advice(task["question"]))
+    try:
+        advice = memory.advice(task["question"])
+    except BaseException:
+        advice = ""
+    return ask(task["question"], advice)
 """
 
 
@@ -55,3 +60,13 @@ def test_an_agent_is_not_scored_on_a_task_that_its_memory_has_learned_from(own, 
     seen = own(USES_A_MEMORY, "none", tasks=4)
     assert seen.methods["none"]["scored"] == 0
     assert "learned from" in seen.err
+
+
+def test_a_scorer_of_attempts_gets_all_the_lines_that_a_command_prints_of_a_reply(own):
+    Path("scorer.py").write_text(
+        "import xplearn\n@xplearn.scorer\ndef whole(attempt):\n    return attempt.reply == 'a\\n\\nb'"
+    )
+    code = "print('Working')\nprint(ask(json.loads(input())['question']))"
+    flags = ("--scorer", "scorer.py:whole")
+    done = own(code, "none", *flags, agent=f"{sys.executable} agent.py", tasks=2, model=lambda one: said("a\n\nb"))
+    assert done.methods["none"]["correct"] == 2

@@ -111,7 +111,7 @@ class Execution:
         elif message is None or is_late:
             result = Result(ending="out_of_time", problem=f"the agent took more than {assignment.seconds:g} s")
         else:
-            result = self._result(read_message(message), numbers)
+            result = self._result(read_message(message, self._last_reply(numbers)), numbers)
         return Outcome(
             result=result,
             calls=numbers,
@@ -123,6 +123,10 @@ class Execution:
             worker=worker.start,
             turn=turn,
         )
+
+    def _last_reply(self, numbers: Sequence[int]) -> str:
+        own = [self._made[number].exchange.reply for number in numbers if number not in self.calls.others]
+        return own[-1].content if self._assignment.takes_many_lines and own and own[-1] else ""
 
     def _goes_on_calling(self) -> bool:
         """Wait for the work that the agent has left behind. Return whether it might make calls in a later attempt."""

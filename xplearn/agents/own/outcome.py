@@ -25,6 +25,8 @@ class Assignment:
     most_calls: int
     model: str = ""
     """If this is set, the agent's calls ask for this model in place of the one that they name."""
+    takes_many_lines: bool = False
+    """If true, a command's answer may be more than the last line that it prints."""
 
 
 class Result(Data):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -38,8 +39,11 @@ class Crash(NamedTuple):
         return self.traceback.strip().rpartition("\n")[2][:200]
 
 
-def read_message(message: dict[str, Any]) -> Result | Crash:
-    """Raise Stopped if the agent returned what can be no answer, since it would then do so on every task."""
+def read_message(message: dict[str, Any], reply: str = "") -> Result | Crash:
+    """Raise Stopped if the agent returned what can be no answer, since it would then do so on every task.
+
+    A command's answer has as many of its last lines as stand together in `reply`.
+    """
     if "raised" in message:
         return Crash(**message["raised"])
     if "unusable" in message:
@@ -50,7 +54,7 @@ def read_message(message: dict[str, Any]) -> Result | Crash:
     if message.get("status") or "has_died" in message:
         kind = _PRINTED_CLASS.findall(message["errors"])[-1:] or [f"its process {ending(message['status'])}"]
         return Crash(kind, message["errors"])
-    returned = _last_in(message["printed"]) if "printed" in message else message["returned"]
+    returned = _last_in(message["printed"], reply) if "printed" in message else message["returned"]
     if returned is None:
         return Crash(["it printed nothing" if "printed" in message else "it returned None"])
     fields = returned if isinstance(returned, dict) else {"answer": returned}
@@ -58,7 +62,7 @@ def read_message(message: dict[str, Any]) -> Result | Crash:
     return Result(ending="answered", answer=answer or None, score=_checked(fields.get("score")), feedback=feedback)
 
 
-def _last_in(printed: str) -> Any:
+def _last_in(printed: str, reply: str) -> Any:
     """Return the last line, or the object of JSON at the end that has an answer or a score."""
     lines = printed.removeprefix("\ufeff").rstrip().replace("\r\n", "\n").split("\n")
     last = lines[-1]
@@ -67,7 +71,14 @@ def _last_in(printed: str) -> Any:
     with suppress(ValueError, RecursionError):
         if isinstance(fields := json.loads(last), dict) and ("answer" in fields or "score" in fields):
             return fields
-    return last or None
+    return _end_within(lines, reply) or last or None
+
+
+def _end_within(lines: list[str], reply: str) -> str:
+    """Return the most lines at the end that the reply holds. Fewer of them stand in it too, so halving finds them."""
+    reply = reply.replace("\r\n", "\n")
+    first = bisect_left(range(len(lines)), True, key=lambda start: "\n".join(lines[start:]) in reply)
+    return "\n".join(lines[first:])
 
 
 def _as_text(value: Any) -> str:
