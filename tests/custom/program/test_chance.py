@@ -314,3 +314,13 @@ def test_a_reviewer_on_another_kernel_sees_the_authors(record, cli, monkeypatch)
     )
     monkeypatch.setenv("PYTHONPATH", str(Path("other").resolve().rename(Path(os.environ["TMPDIR"], "other"))))
     assert cli("replay", "mine", *command()).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("value", "replays"), [(".", False), (".:$PYTHONPATH", True)])
+def test_a_script_that_replaces_pythons_path_is_named_as_the_cause(cli, provider, value, replays):
+    write_program("import random\nask(random.random())")
+    Path("run.sh").write_text(f"export PYTHONPATH={value}\n{sys.executable} exp.py\n")
+    done = cli("record", "--name", "mine", "--", "bash", "run.sh")
+    assert (done.code == 0) == replays
+    assert ("PYTHONPATH" in done.err) != replays

@@ -28,6 +28,7 @@ from xplearn.providers.variables import Variables
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import personal_variables, secret_variables
 from xplearn.proxy.program.folder import listing_of, may_hold_secrets
+from xplearn.proxy.program.launching import without_hooks
 from xplearn.proxy.program.sources import is_source
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.blobs import Blobs
@@ -194,6 +195,8 @@ class Closing:
         return [name for name in files if self._earlier_content(name) is None]
 
     def _what_was_lost(self) -> str:
+        if cause := without_hooks(self._launch.command):
+            return f". {cause.removesuffix('.')}"
         if lost := self._lost():
             return f". The program changed files that were too large to keep, or hold a key: {listed(lost, 3)}"
         if changed := self._recording.noted.changed_files():

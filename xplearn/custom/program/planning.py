@@ -26,6 +26,7 @@ from xplearn.providers.variables import Variables
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import find_redirects, key_variables, secrets_in
 from xplearn.proxy.program.folder import may_hold_secrets
+from xplearn.proxy.program.launching import without_hooks
 from xplearn.record.folder import find_run
 from xplearn.record.redaction import scrub_error
 
@@ -63,6 +64,7 @@ def plan_program(
     notes = [
         f"{path} lies outside the current folder, so it is not pinned." for path in sources.outside_scripts(command)
     ]
+    notes += filter(None, [without_hooks(command)])
     if pinned:
         notes.append(
             f"The run pins these source files, so an audit will need them unchanged: {listed(list(pinned), 5)}"

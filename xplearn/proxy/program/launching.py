@@ -3,11 +3,12 @@
 import json
 import os
 import platform
+import re
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -22,6 +23,7 @@ PRINTED_LIMIT = 16 * MB
 """The last so many bytes of each stream are kept."""
 NOTES = "notes.jsonl"
 _SECONDS_TO_DRAIN = 2.0  # a process that the program left behind may keep a stream open
+_SETS_A_HOOKS_VARIABLE = re.compile(r"^[^#\n]*?\b(PYTHONPATH|NODE_OPTIONS)=(.*)", re.MULTILINE)
 
 
 def surroundings(folder: Path | None = None, home: Path | None = None, temporary: Path | None = None) -> Surroundings:
@@ -34,6 +36,19 @@ def surroundings(folder: Path | None = None, home: Path | None = None, temporary
         home=str(home or Path.home()),
         temporary=str(temporary or tempfile.gettempdir()),
     )
+
+
+def without_hooks(command: Sequence[str]) -> str:
+    """Return a sentence if the command, or a shell script in it, replaces a variable that loads the hooks."""
+    scripts = [Path(word) for word in command if word.endswith((".sh", ".bash", ".zsh")) and os.path.isfile(word)]  # noqa: PTH113
+    text = "\n".join([*command, *(script.read_text(errors="replace") for script in scripts)])
+    for name, value in _SETS_A_HOOKS_VARIABLE.findall(text):
+        if name not in value:
+            return (
+                f"The command replaces {name}, through which xplearn seeds the program's random numbers and sets its"
+                f" clock. Keep ${name} in the new value."
+            )
+    return ""
 
 
 def with_hooks(environment: Mapping[str, str], seed: int, tolerance: Tolerance, scratch: Path) -> dict[str, str]:
