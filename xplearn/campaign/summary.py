@@ -91,6 +91,8 @@ class Summary:
     blocks: list[Block] = field(default_factory=list)
     charts: dict[str, list[Chart]] = field(default_factory=dict)
     """The charts are grouped by the name of their picture files."""
+    memory_to_use: str = ""
+    """The recommended method has this name, if it has a memory to export."""
     memories: dict[str, list[str]] = field(default_factory=dict)
     details: list[str] = field(default_factory=list)
     """A reader must know these beside the verdict, as they must the model and the cost."""
@@ -111,6 +113,7 @@ class Summary:
             whole.blocks += part.blocks
             whole.charts |= part.charts
             whole.memories |= part.memories
+            whole.memory_to_use = whole.memory_to_use or part.memory_to_use
             whole.details += part.details
             whole.unchecked += part.unchecked
             whole.notes |= part.notes

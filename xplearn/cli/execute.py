@@ -165,6 +165,7 @@ def execute_run(
 
 def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> int:
     """Write the report, and show the verdict. For a run that has ended, also say what comes next."""
+    from xplearn.campaign.summarising import summary_of
     from xplearn.custom.program.redacting import with_dummy_keys
     from xplearn.report import html
 
@@ -185,6 +186,8 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
         shared = replace(resources, root=folder.root, command=with_dummy_keys(resources.command))
         flags = shared.flags(["root", "code", "agent", "command"])
         unnamed = ["--", "COMMAND"] if program_of(output.record) and not resources.command else []
+        if method := summary_of(evidence).memory_to_use:
+            note_next("To export the memory", "export", folder.id, "--memory", method, *shared.flags(["root", "code"]))
         note_next("To check it as a reviewer would", "audit", folder.id, *flags, *unnamed)
     elif evidence.verdict == "rejected" and how.typed:
         note_next("A rejected run cannot be resumed. Fix the cause, then start a new one", *how.typed)

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from xplearn.agents.own.command import IN_A_WORKER
+from xplearn.agents.own.command import IN_A_WORKER, SEEN_TASK
 from xplearn.campaign.episodes import Episode, EpisodeStep, Task
 from xplearn.campaign.failures import Kind
 from xplearn.core import plugins
@@ -109,11 +109,7 @@ class LoadedMemory:
     def _refuse_a_test_on_a_seen_task(self, task: Task) -> None:
         """End the process of an agent that is being studied. The agent might catch an error, and go on unadvised."""
         if IN_A_WORKER in os.environ and question_hash(task.question) in self._seen:
-            reason = (
-                "\nSeenTaskError: the agent's memory has learned from this very task, and may hold its answer, so a"
-                f" study cannot score it; study tasks that it has not seen. The task is {brief(task.question)}\n"
-            )
-            os.write(2, reason.encode(errors="replace"))
+            os.write(2, f"\n{SEEN_TASK}: the memory has learned from this task, so no study may score it\n".encode())
             os._exit(1)
 
     def learn(

@@ -17,7 +17,7 @@ from xplearn.studies.across_models import describe_across_models, of_each_model
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.log import WrongAnswer
-from xplearn.studies.verdict import describe_recommendation
+from xplearn.studies.verdict import describe_recommendation, memory_to_use
 
 MANY_FAILURES = 0.05
 MANY_OF_THE_WRONG = 0.1
@@ -39,7 +39,7 @@ def summarise(evidence: Evidence) -> Summary:
             question = "How well does an agent play with a memory of what its past moves earned?"
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
-        recommendation = describe_recommendation(result, evidence.run)
+        recommendation = [] if evidence.verdict == "rejected" else describe_recommendation(result)
         answer = [
             *_changed_agent(result, evidence),
             *recommendation,
@@ -57,6 +57,7 @@ def summarise(evidence: Evidence) -> Summary:
                 blocks=[*heading, *_blocks(result), *answer],
                 charts={f"{name}.methods": charts} if charts else {},
                 memories=_memories(result),
+                memory_to_use=memory_to_use(result),
             )
         )
         parts += [result.agent.summary()] if result.agent else []

@@ -10,7 +10,7 @@ from xplearn.studies.figures import StudyResult, method_of
 MOST_CONTENDERS = 12
 
 
-def describe_recommendation(result: StudyResult, run: str) -> list[str]:
+def describe_recommendation(result: StudyResult) -> list[str]:
     found = result.recommendation
     if found is None:
         return []
@@ -27,8 +27,6 @@ def describe_recommendation(result: StudyResult, run: str) -> list[str]:
         sentences.append("Only first attempts count here, since a task in use gives no feedback to try again with.")
     if any(of.skipped for of in result.methods.values()):
         sentences.append("The study stopped scoring a method once it was beaten, or the choice was firm.")
-    if result.methods[found.method].memory_entries:
-        sentences.append(f"`xplearn export {run} --memory {found.method}` writes its memory.")
     lines = [" ".join(sentences)]
     if len(found.contenders) > 1:
         each = [f"{name} ({score(name)}, {_cost(found, name)})" for name in found.contenders]
@@ -37,6 +35,11 @@ def describe_recommendation(result: StudyResult, run: str) -> list[str]:
             start = "The last third of the tasks does not rule out that any of these ends as the best"
         lines.append(f"{start}: {listed(each, MOST_CONTENDERS)}. The costs leave out the learning.")
     return lines
+
+
+def memory_to_use(result: StudyResult) -> str:
+    found = result.recommendation
+    return found.method if found and result.methods[found.method].memory_entries else ""
 
 
 def _pick(result: StudyResult, found: Recommendation) -> str:

@@ -70,3 +70,15 @@ def test_a_scorer_of_attempts_gets_all_the_lines_that_a_command_prints_of_a_repl
     flags = ("--scorer", "scorer.py:whole")
     done = own(code, "none", *flags, agent=f"{sys.executable} agent.py", tasks=2, model=lambda one: said("a\n\nb"))
     assert done.methods["none"]["correct"] == 2
+
+
+def test_the_printed_command_exports_the_recommended_memory(own, cli):
+    done = own(PLAIN, "none,examples", "--root", "elsewhere", tasks=24)
+    printed = next(line for line in done.err.splitlines() if "xplearn export" in line)
+    assert cli(*printed.partition("xplearn ")[2].split()).code == 0
+
+
+def test_a_rejected_study_recommends_nothing(own):
+    assert own("def solve(task, advice):\n    return ask(task['question'])").code == 1
+    assert "Best guess" not in report()
+    assert "Use none" not in report()

@@ -16,6 +16,8 @@ from xplearn.proxy.program.sources import is_source
 IN_WORKER = Path(__file__).with_name("in_worker.py")
 IN_A_WORKER = "XPLEARN_WORKER"
 """This variable is set for the agent."""
+SEEN_TASK = "SeenTaskError"
+"""A loaded memory ends the agent with this name, if it has learned from the task."""
 _A_CLOCK = re.compile(r"\b(?:monotonic|perf_counter|time|(?:datetime|Date|performance)\.(?:utc)?now)(?:_ns)?\(\)")
 _IMPORT = re.compile(r"^\s*(?:from|import) \.?(\w[\w.]*)", re.MULTILINE)
 _FUNCTION = re.compile(r"(.+\.py):(\w+)")

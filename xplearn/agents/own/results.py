@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from xplearn.agents.own.command import SEEN_TASK
 from xplearn.agents.own.outcome import CRASH, Result
 from xplearn.core.data import brief
 from xplearn.core.errors import Stopped
@@ -53,6 +54,11 @@ def read_message(message: dict[str, Any], reply: str = "") -> Result | Crash:
         )
     if message.get("status") or "has_died" in message:
         kind = _PRINTED_CLASS.findall(message["errors"])[-1:] or [f"its process {ending(message['status'])}"]
+        if kind == [SEEN_TASK]:
+            raise Stopped(
+                "the agent uses an exported memory that has learned from this task, and may hold its answer. Start a"
+                " new run on tasks that the memory has not seen, or study the agent without it, with --start-from"
+            )
         return Crash(kind, message["errors"])
     returned = _last_in(message["printed"], reply) if "printed" in message else message["returned"]
     if returned is None:
