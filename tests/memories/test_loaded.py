@@ -1,7 +1,6 @@
 """A loaded memory advises, learns and saves in a user's program, and trusts nothing in its file."""
 
 import json
-import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -92,7 +91,8 @@ def test_entries_that_a_person_adds_are_advised_and_count_as_seen(sample):
 
 def test_a_new_bullet_gets_the_next_number_and_none_is_lost(sample):
     edit(emptied(sample, "ace"), "state.playbook", [{"text": "New."}, {"number": 4, "text": "Old."}])
-    assert re.findall(r"\[\d\] \w+", load_memory(sample).advice("Why?")) == ["[4] Old", "[5] New"]
+    playbook = load_memory(sample).advice("Why?").partition("\n\n")[0]
+    assert playbook.splitlines()[2:] == ["[4] Old. (helpful 0, harmful 0)", "[5] New. (helpful 0, harmful 0)"]
     with pytest.raises(BadInput, match="number"):
         load_memory(edit(sample, "state.playbook.0.number", 4))
 

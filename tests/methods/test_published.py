@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from xplearn.campaign.episodes import Episode, EpisodeStep, Task
+from xplearn.methods import reasoning_bank
+from xplearn.methods.ace import USE as USE_OF_A_PLAYBOOK
 from xplearn.methods.catalog import METHODS
 from xplearn.methods.context import MethodContext
 from xplearn.methods.retrieval.search import SearchSettings
@@ -101,7 +103,7 @@ def test_reasoning_bank_recalls_all_lessons_of_the_one_nearest_task():
     bank.learn(episode("tide table", won=False))
     bank.learn(episode("tide chess", won=None))
     assert ["attempt failed" in prompt for prompt in bank.prompts] == [True, False, False]
-    assert bank.advice(task()).splitlines()[1:4] == ["- a", "- b", "- c"]
+    assert bank.advice(task()).splitlines()[1:] == ["- a", "- b", "- c", "", reasoning_bank.USE]
 
 
 def test_reasoning_bank_hands_on_its_judges_reason():
@@ -133,7 +135,8 @@ def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its
     assert ace.memory() == ["a (helpful 1, harmful 0)", "b (helpful 0, harmful 1)"]
     assert ace.prompts[-1].endswith("The new lesson: Second.")
     ace.learn(episode())
-    assert "[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)" in ace.advice(task())
+    playbook = "Your playbook:\nOther:\n[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)"
+    assert ace.advice(task()) == f"{playbook}\n\n{USE_OF_A_PLAYBOOK}"
 
 
 @pytest.mark.parametrize(
