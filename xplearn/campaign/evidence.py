@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field
@@ -202,6 +203,10 @@ class Evidence(Data):
     def in_current_form(self) -> Self:
         """Return the evidence with each result as this release would state it."""
         return self.model_copy(update={"arms": {name: result.in_current_form() for name, result in self.arms.items()}})
+
+    def changed_code(self) -> list[str]:
+        """Return the keys of the author's code that changed between two starts."""
+        return sorted({key for old, new in pairwise(self.code) for key in old if new.get(key, old[key]) != old[key]})
 
     def results(self, kind: type[R]) -> dict[str, R]:
         return {name: result for name, result in self.arms.items() if isinstance(result, kind)}

@@ -166,7 +166,7 @@ def execute_run(
 def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> int:
     """Write the report, and show the verdict. For a run that has ended, also say what comes next."""
     from xplearn.campaign.summarising import summary_of
-    from xplearn.custom.program.redacting import with_dummy_keys
+    from xplearn.custom.program.redacting import reviewers_command
     from xplearn.report import html
 
     folder, evidence = output.record.folder, output.evidence
@@ -183,7 +183,7 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
         say(*describe_evidence(evidence))
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
-        shared = replace(resources, root=folder.root, command=with_dummy_keys(resources.command))
+        shared = replace(resources, root=folder.root, command=reviewers_command(resources.command))
         flags = shared.flags(["root", "code", "agent", "command"])
         unnamed = ["--", "COMMAND"] if program_of(output.record) and not resources.command else []
         if method := summary_of(evidence).memory_to_use:

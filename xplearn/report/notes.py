@@ -193,8 +193,8 @@ def _same_model(record: RunRecord) -> Iterator[str]:
 
 def _changed_code(evidence: Evidence | None) -> Iterator[str]:
     if evidence and len(evidence.code) > 1:
-        changed = [key for a, b in pairwise(evidence.code) for key in a.keys() & b.keys() if a[key] != b[key]]
-        yield f"The author's code changed when the first replies could already be read: {listed(sorted({*changed}))}."
+        changed = listed(evidence.changed_code())
+        yield f"The author's code changed when the first replies could already be read: {changed}."
 
 
 def _answers_in_prompts(outlines: Mapping[str, Outline]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """A study is summarised as a recommendation, tables of its scores and costs, and charts."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 from xplearn.campaign import blocks as show
 from xplearn.campaign.blocks import Block, count, dollars, estimate, nonzero_counts, tenths, what_shown_means
@@ -348,8 +347,7 @@ def _lost_by_form(result: StudyResult) -> list[str]:
 
 
 def _changed_agent(result: StudyResult, evidence: Evidence) -> list[str]:
-    changed = {key for old, new in pairwise(evidence.code) for key in old if new.get(key, old[key]) != old[key]}
-    files = sorted(key.removeprefix(FILE) for key in changed if key.startswith(FILE))
+    files = [key.removeprefix(FILE) for key in evidence.changed_code() if key.startswith(FILE)]
     if not (result.agent and files):
         return []
     return [

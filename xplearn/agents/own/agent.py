@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -110,7 +110,7 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
         """Return whether advice could reach the agent."""
         return bool(self.outcome and (self.outcome.takes_advice or own_calls(self.outcome, self.calls)))
 
-    @property
+    @cached_property
     def has_left_its_advice_out(self) -> bool:
         """Return whether a function that places the advice itself has called a model, but with no line of that."""
         if not (self.advice and self.outcome and self.outcome.takes_advice):

@@ -10,6 +10,7 @@ from xplearn.agents.own.results import Crash, read_message, result_of
 from xplearn.agents.own.worker import Worker
 from xplearn.core.errors import Stopped
 from xplearn.core.processes import SECONDS_TO_END
+from xplearn.providers.exchange import Exchange
 from xplearn.proxy.answering import Answerer
 from xplearn.record.redaction import scrub_answer
 from xplearn.record.stop_signal import StopSignal
@@ -124,9 +125,12 @@ class Execution:
             turn=turn,
         )
 
+    def _own_calls(self, numbers: Sequence[int]) -> list[Exchange]:
+        return [self._made[number].exchange for number in numbers if number not in self.calls.others]
+
     def _last_reply(self, numbers: Sequence[int]) -> str:
-        own = [self._made[number].exchange.reply for number in numbers if number not in self.calls.others]
-        return own[-1].content if self._assignment.takes_many_lines and own and own[-1] else ""
+        own = self._own_calls(numbers) if self._assignment.takes_many_lines else []
+        return own[-1].reply.content if own and own[-1].reply else ""
 
     def _goes_on_calling(self) -> bool:
         """Wait for the work that the agent has left behind. Return whether it might make calls in a later attempt."""
@@ -145,7 +149,7 @@ class Execution:
             answer, feedback = ending.answer and self._scrubbed(ending.answer), self._scrubbed(ending.feedback)
             return ending.model_copy(update={"answer": answer, "feedback": feedback})
         self.crash = ending._replace(traceback=self._scrubbed(ending.traceback))
-        own = [self._made[number].exchange for number in numbers if number not in self.calls.others]
+        own = self._own_calls(numbers)
         return result_of(ending, own, ended_with_its_own=not set(numbers[-1:]) & set(self.calls.others))
 
     def _scrubbed(self, text: str) -> str:

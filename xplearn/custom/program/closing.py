@@ -28,7 +28,7 @@ from xplearn.providers.variables import Variables
 from xplearn.proxy.program import sources
 from xplearn.proxy.program.environment import personal_variables, secret_variables
 from xplearn.proxy.program.folder import listing_of, may_hold_secrets
-from xplearn.proxy.program.launching import without_hooks
+from xplearn.proxy.program.launching import SHELL_SCRIPTS, without_hooks
 from xplearn.proxy.program.sources import is_source
 from xplearn.proxy.tolerance import Tolerance
 from xplearn.record.blobs import Blobs
@@ -212,7 +212,7 @@ class Closing:
         command = " ".join(self._launch.command)
         named = set(_IN_A_SCRIPT.findall(command))
         for path in (Path(key.removeprefix(FILE)) for key in self._launch.pinned.code):
-            is_a_script = path.suffix in (".sh", ".bash", ".zsh")
+            is_a_script = path.suffix in SHELL_SCRIPTS
             is_in_use = path.name in command if is_a_script else not self._is_python_alone
             if is_in_use and path.suffix != ".py" and path.is_file():
                 named.update(

@@ -28,12 +28,13 @@ def name_rows(record: RunRecord, flags: dict[str, Any]) -> Callable[[], None]:
     real = files.through_links(Path())
     versions = [(output.recorded, output.replayed) for output in ending.outputs if real.matches(output.recorded.name)]
     contents = _contents([ours for ours, _ in versions], blobs)
-    rows = rows_of(contents, files, _earlier(ending, blobs))
-    again = rows_of(_contents([theirs for _, theirs in versions if theirs], blobs), files, _earlier(ending, blobs))
+    earlier = _earlier(ending, blobs)
+    rows = rows_of(contents, files, earlier)
+    again = rows_of(_contents([theirs for _, theirs in versions if theirs], blobs), files, earlier)
     check_names(rows, files)
     _check_that_they_repeat(rows, again, files.may_differ)
     execution = ending.execution and ending.execution.model_copy(update={"has_a_verified_number": True})
-    earlier_rows = with_earlier_rows(contents, _earlier(ending, blobs))
+    earlier_rows = with_earlier_rows(contents, earlier)
     named = {"rows": rows, "named_later": files, "execution": execution, "earlier_rows": earlier_rows}
     amended = ending.model_copy(update=named).plain()
     return lambda: stored.tapes.calls.add(ValueRecord(name=ENDED, inputs=digest(None), value=amended))

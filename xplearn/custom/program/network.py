@@ -5,7 +5,7 @@ import socket
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from xplearn.campaign.arm import Context
@@ -197,23 +197,24 @@ class ReplayedCalls(RecordedCalls):
     def __init__(self, cassette: Cassette, tolerance: Tolerance) -> None:
         super().__init__(cassette, tolerance)
         self._taken: list[int] = []
-        self._answered = {recorded.call: recorded for recorded in self.left() if recorded.offset is not None}
-        self.answers_any_call = False
-        """If true, a call that is not on the record gets the reply of one that begins alike, or else of the first."""
+        self._stand_ins: dict[str, RecordedCall] = {}
         self.other_calls = 0
+
+    def answer_any_call(self) -> None:
+        """Give a call that is not on the record the reply of one that begins alike, or else that of the first."""
+        answered = {recorded.call: recorded for recorded in self.left() if recorded.offset is not None}
+        intents = (attempt.intent for attempt in self.cassette.tries() if attempt.intent.call in answered)
+        self._stand_ins = {intent.request.body[:BEGINNING]: answered[intent.call] for intent in intents}
+        if answered:
+            self._stand_ins[""] = answered[min(answered)]
 
     def take(self, key: bytes) -> RecordedCall | None:
         if recorded := super().take(key):
             self._taken.append(recorded.call)
-        elif self.answers_any_call and isinstance(key, Key) and self._answered:
+        elif self._stand_ins and isinstance(key, Key):
             self.other_calls += 1
-            return self._by_beginning.get(key.body[:BEGINNING]) or self._answered[min(self._answered)]
+            return self._stand_ins.get(key.body[:BEGINNING], self._stand_ins[""])
         return recorded
-
-    @cached_property
-    def _by_beginning(self) -> dict[str, RecordedCall]:
-        intents = (attempt.intent for attempt in self.cassette.tries() if attempt.intent.call in self._answered)
-        return {intent.request.body[:BEGINNING]: self._answered[intent.call] for intent in intents}
 
     def were_in_step(self) -> bool:
         """Return whether the calls were recorded one at a time, and have been asked for in that order."""

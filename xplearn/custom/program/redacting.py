@@ -45,8 +45,8 @@ def secrets_in_command(command: Sequence[str]) -> list[str]:
     return [value for value in found if len(value) >= 8]
 
 
-def with_dummy_keys(command: Sequence[str]) -> tuple[str, ...]:
-    """Return the command as a reviewer gives it."""
+def reviewers_command(command: Sequence[str]) -> tuple[str, ...]:
+    """Return the command with a dummy for each key in it."""
     for secret in secrets_in_command(command):
         command = [word.replace(secret, DUMMY_KEY) for word in command]
     return tuple(command)

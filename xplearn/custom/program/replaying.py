@@ -111,7 +111,8 @@ def replayed(
         network = ReplayNetwork(expected.settings, expected.tapes, tolerance, emit)
         if expected.shuffles:
             network.shuffle_answers()
-        network.calls.answers_any_call = expected.answers_any_call
+        if expected.answers_any_call:
+            network.calls.answer_any_call()
 
         def environment(port: int) -> dict[str, str]:
             variables = network.environment(port, workspace.scratch, expected.secret_variables)

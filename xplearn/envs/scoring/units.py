@@ -96,9 +96,9 @@ def asked_units(question: str) -> list[str]:
 
 def are_other_units(ours: str, theirs: str) -> bool:
     """Return whether both are known units, and not the same one."""
-    return all(len(unit) == 1 and unit[0] in _KIND for unit in map(names, (ours, theirs))) and names(ours) != names(
-        theirs
-    )
+    units = names(ours), names(theirs)
+    are_known = all(len(unit) == 1 and unit[0] in _KIND for unit in units)
+    return are_known and units[0] != units[1]
 
 
 def is_unit(written: str, question: str, of_the_key: str = "") -> bool:

@@ -22,6 +22,7 @@ PRINTED = STDOUT, STDERR = "standard output", "standard error"
 PRINTED_LIMIT = 16 * MB
 """The last so many bytes of each stream are kept."""
 NOTES = "notes.jsonl"
+SHELL_SCRIPTS = (".sh", ".bash", ".zsh")
 _SECONDS_TO_DRAIN = 2.0  # a process that the program left behind may keep a stream open
 _SETS_A_HOOKS_VARIABLE = re.compile(r"^[^#\n]*?\b(PYTHONPATH|NODE_OPTIONS)=(.*)", re.MULTILINE)
 
@@ -40,7 +41,7 @@ def surroundings(folder: Path | None = None, home: Path | None = None, temporary
 
 def without_hooks(command: Sequence[str]) -> str:
     """Return a sentence if the command, or a shell script in it, replaces a variable that loads the hooks."""
-    scripts = [Path(word) for word in command if word.endswith((".sh", ".bash", ".zsh")) and os.path.isfile(word)]  # noqa: PTH113
+    scripts = [Path(word) for word in command if word.endswith(SHELL_SCRIPTS) and os.path.isfile(word)]  # noqa: PTH113
     text = "\n".join([*command, *(script.read_text(errors="replace") for script in scripts)])
     for name, value in _SETS_A_HOOKS_VARIABLE.findall(text):
         if name not in value:
