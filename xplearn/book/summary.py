@@ -7,9 +7,11 @@ from itertools import accumulate
 from xplearn.book import measures
 from xplearn.book.figures import EpisodeResult
 from xplearn.book.in_context import InContextResult
+from xplearn.campaign.across_seeds import unequal_lengths
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.summary import MOST_COLOURS, Bar, Bars, Chart, Curves, Line, Summary, needs_log_scale
-from xplearn.core.text import counted
+from xplearn.core.text import counted, listed
+from xplearn.stats.intervals import share_interval
 
 CARRIES_OVER = "Does what an agent learns carry over to worlds that it has not seen?"
 WHO_WINS_SOONER = "Which wins a game sooner: a language model, or Q-learning by trial and error?"
@@ -29,6 +31,7 @@ def summarise(evidence: Evidence) -> Summary:
     summary = Summary(blocks=measures.blocks(results), key_findings=_key_findings(rivals) if rivals else {})
     if any(gate.name == "unseen_worlds" for gate in evidence.gates):
         summary.question = CARRIES_OVER
+        summary.answer = _what_carries_over(results)
     elif rivals:
         summary.question = WHO_WINS_SOONER
         summary.answer = [] if evidence.title.endswith("?") else _who_won_sooner(rivals)
@@ -56,6 +59,25 @@ def _victories(name: str, result: EpisodeResult) -> str:
     elif over and shortest:
         distance = f", in {shortest + over:.3g} moves where {shortest} would do"
     return f"{name} won {' and '.join(parts)}{distance}."
+
+
+def _what_carries_over(results: dict[str, EpisodeResult]) -> list[str]:
+    """Hold each trained agent against an untrained one of its kind. A gain is shown if their intervals lie apart."""
+    tested = {name: of for name, of in results.items() if of.evaluation.episodes}
+    untrained = {of.kind: name for name, of in tested.items() if not of.training.episodes}
+    pairs = {name: untrained[of.kind] for name, of in tested.items() if of.training.episodes and of.kind in untrained}
+    if not pairs:
+        return []
+    bounds = {name: share_interval(of.evaluation.victories, of.evaluation.episodes) for name, of in tested.items()}
+    gained = [name for name, other in pairs.items() if bounds[name][0] > bounds[other][1]]
+    verdict = f"Training helped {listed(gained)}" if gained else "This run does not show that training helps"
+
+    def wins(name: str) -> str:
+        return f"{tested[name].evaluation.victories:,} of {tested[name].evaluation.episodes:,}"
+
+    counts = [f"{name} won {wins(name)}, against {wins(other)} with no training" for name, other in pairs.items()]
+    lengths = unequal_lengths({name: tested[name].training.episodes for name in pairs})
+    return [f"{verdict} in the unseen worlds: {listed(counts, separator='; ')}.", *lengths]
 
 
 def _learning(results: dict[str, EpisodeResult], games: dict[str, str]) -> Iterator[Chart]:

@@ -1,6 +1,6 @@
 """Agents that played under several seeds are summarised side by side, whatever their kind of arm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from xplearn.campaign.arm import Seeded
 from xplearn.campaign.blocks import Block, count, dollars, estimate, share, side_by_side, tenths
@@ -61,7 +61,12 @@ def summarise(evidence: Evidence) -> Summary:
     remarks = dict.fromkeys(remark.replace("{arm}", name) for name in agents for remark in agents[name].remarks)
     return Summary(
         question=_question(evidence),
-        answer=differences + [_ending(name, agents[name].across) for name in on_their_own],
+        answer=[
+            *(_what_matters(evidence) if differences else _who_learns_soonest(played)),
+            *unequal_lengths({name: across.episodes for name, across in played.items()}),
+            *differences,
+            *(_ending(name, agents[name].across) for name in on_their_own),
+        ],
         blocks=[*_tables(agents, games), *_about_intervals(played), *differences, *remarks],
         charts={"seeds": list(_charts(played, games))} if 0 < len(played) <= MOST_COLOURS else {},
     )
@@ -71,6 +76,41 @@ def _question(evidence: Evidence) -> str:
     if controls := sorted({difference.against for difference in evidence.differences.values()}):
         return f"How does the score change from {listed(controls)} to {listed(list(evidence.differences))}?"
     return "How quickly and how reliably does each agent learn to win?"
+
+
+def unequal_lengths(episodes: Mapping[str, int]) -> list[str]:
+    """Return a sentence if the agents trained for different numbers of episodes."""
+    if len(set(episodes.values())) < 2:
+        return []
+    each = listed([f"{name} {count:,}" for name, count in episodes.items()])
+    return [
+        f"They did not train for as many episodes as each other: {each}. An agent with fewer had less time to learn, so"
+        " their wins and mean scores are not like for like."
+    ]
+
+
+def _who_learns_soonest(agents: dict[str, Across]) -> list[str]:
+    needed = {name: of.mastery.median for name, of in agents.items() if of.episodes >= 100 and of.mastery.median}
+    if len(needed) < 2:
+        return []
+    first, *others = sorted(needed, key=needed.__getitem__)
+    rest = listed([f"{needed[name]:,} for {name}" for name in others])
+    fewest = f"{first} needs the fewest episodes until its median seed wins 90 of 100"
+    return [f"{fewest}: {needed[first]:,}, against {rest}."]
+
+
+def _what_matters(evidence: Evidence) -> list[str]:
+    """Return one sentence on several changes to an agent. A single change needs none."""
+    differences = evidence.differences
+    if len(differences) < 2:
+        return []
+    if (seeds := max(found.seeds for found in differences.values())) < FEWEST_PAIRS:
+        return [f"This run cannot say which change matters, since that takes {FEWEST_PAIRS} seeds, and it has {seeds}."]
+    shown = [one for one in evidence.comparisons if one.shown and one.method in differences]
+    effects = [f"{one.method} {'raises' if one.difference > 0 else 'lowers'} it" for one in shown]
+    if not effects:
+        return ["No change is shown to move the score."]
+    return [f"These changes are shown to move the score: {listed(effects)}."]
 
 
 def _ending(name: str, across: Across | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from xplearn.campaign.blocks import Block
+from xplearn.campaign.blocks import Block, Table
 
 MOST_COLOURS = 10
 """A chart can tell this many arms apart."""
@@ -91,6 +91,8 @@ class Summary:
     blocks: list[Block] = field(default_factory=list)
     charts: dict[str, list[Chart]] = field(default_factory=dict)
     """The charts are grouped by the name of their picture files."""
+    trade: Table = field(default_factory=list)
+    """Where a method is recommended, this table sets what each one scored against what it costs."""
     memory_to_use: str = ""
     """The recommended method has this name, if it has a memory to export."""
     memories: dict[str, list[str]] = field(default_factory=dict)
@@ -113,6 +115,7 @@ class Summary:
             whole.blocks += part.blocks
             whole.charts |= part.charts
             whole.memories |= part.memories
+            whole.trade = whole.trade or part.trade
             whole.memory_to_use = whole.memory_to_use or part.memory_to_use
             whole.details += part.details
             whole.unchecked += part.unchecked

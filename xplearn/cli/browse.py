@@ -7,7 +7,7 @@ from typer import Context
 
 from xplearn.cli import options
 from xplearn.cli.options import takes
-from xplearn.cli.terminal import note, note_next, say, say_json, table
+from xplearn.cli.terminal import note, note_next, quoted, say, say_json, table
 from xplearn.core.errors import BadInput, Mismatch, NotReplayable
 
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ def report(
     from xplearn.core.private import ignore_file
     from xplearn.record.folder import find_run
     from xplearn.report import html, plots
+    from xplearn.report.notes import notes_on_later_runs
+    from xplearn.report.related import later_runs
 
     folder = find_run(run, root, or_shipped=True)
     is_borrowed = folder.root != root and not Path(run).exists()
@@ -109,5 +111,7 @@ def report(
     if found.record.definition.private:
         ignore_file(target)
     write_whole(target, html.page(found, plots.draw(found.evidence)))
+    if later := "\n".join(notes_on_later_runs(later_runs(found.record))):
+        note("The report cannot say this, since it follows from the run's own record alone:", *quoted(later, "  "))
     say(str(target))
     return 0

@@ -60,4 +60,4 @@ class CopyNearest(AnsweringMethod):
             self.answers.add(one.question, one.answer)
 
     def memory(self) -> list[str]:
-        return list(self.answers)
+        return [f"{answer}: {question}" for question, answer in self.answers.entries()]

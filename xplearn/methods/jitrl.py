@@ -161,7 +161,8 @@ class Jitrl(ActingMethod):
         entries = []
         for played in self.episodes:
             steps = zip(played.actions, self._rewards_of(played), strict=True)
-            entries += [f"{action} ({reward:+g})" for action, reward in steps if action is not None]
+            source = "the game's reward" if self._rewards_of(played) is played.rewards else "the model's score"
+            entries += [f"{action} ({source}: {reward:+g})" for action, reward in steps if action is not None]
         return entries
 
     def own_figures(self) -> dict[str, int]:

@@ -1,11 +1,13 @@
-"""A run's report is one HTML file. It has no script, and its policy lets the browser fetch nothing."""
+"""A run's report is one HTML file. Its policy lets the browser fetch nothing, and run only the list's script."""
 
 import base64
+import hashlib
 import re
+import shlex
 from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,15 @@ from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.output import RunOutput
 from xplearn.campaign.programs import program_of
 from xplearn.campaign.summarising import summary_of
-from xplearn.core.files import write_whole
+from xplearn.core.files import MB, write_whole
 from xplearn.core.text import visible
 from xplearn.core.version import __version__
 from xplearn.report import plots, run_details, step_views
 from xplearn.report.legend import legend
 from xplearn.report.notes import notes_on
 from xplearn.report.step_views import StepView
-from xplearn.report.trajectories import Trajectory, trajectories
+from xplearn.report.trajectories import MOST_CALLS
+from xplearn.report.viewer import MOST_BYTES, Viewer, viewer_of
 
 FILE_NAME, OPENING = "report.html", b"<!doctype html><!-- an xplearn report -->"
 TEMPLATES = Path(__file__).parent / "templates"
@@ -34,20 +37,8 @@ MOST_CHANGES = 3
 
 
 def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
-    evidence, (by_unit, calls_left_out) = output.evidence, trajectories(output)
-    shown = [step for of_unit in by_unit.values() for _, steps in of_unit for step in steps]
-    # The attempts at one task stand side by side. Any other episode stands under its unit.
-    tasks: dict[str, dict[str, list[Trajectory]]] = {"evaluation": {}, "training": {}}
-    units: dict[str, list[Trajectory]] = {}
-    for unit, of_unit in by_unit.items():
-        for trajectory in of_unit:
-            if (episode := trajectory.episode) and episode.task and step_views.is_task(episode):
-                tasks[episode.phase].setdefault(episode.task.id, []).append(trajectory)
-            else:
-                units.setdefault(unit, []).append(trajectory)
-    anchors = {f"{call.exchange.unit}.call-{call.exchange.call}" for step in shown for call in step.calls}
-    anchors |= {f"{step.view.unit}.unit" for step in shown}
-    changed = [step for step in shown if step.view.changed_by_memory]
+    evidence, viewer = output.evidence, viewer_of(output, _macros().side)
+    anchors, script = viewer.anchors(), _text_of("viewer.js")
     parts = (
         _environment()
         .get_template("report.html")
@@ -59,17 +50,18 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             notes=notes_on(output.record, evidence, output.episodes),
             audit_flags=_audit_flags(output),
             circumstances=run_details.lines(evidence)[bool(evidence.title) :],
-            units=units,
-            tasks=tasks,
-            changed=changed[:MOST_CHANGES],
-            calls_left_out=calls_left_out,
+            viewer=viewer,
+            limits=f"{MOST_CALLS:,} calls or {MOST_BYTES // MB} MB",
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            changed=list(islice(_changed_by_memory(viewer), MOST_CHANGES)),
             linked=lambda text: _linked(text, anchors),
             step_views=step_views,
             count=blocks.count,
             failed_try=run_details.failed_try,
             cost=blocks.cost(evidence.usage),
             tokens=blocks.tokens(evidence.usage),
-            style=Markup((TEMPLATES / "report.css").read_text(encoding="utf-8") + STEP_STYLE),
+            style=Markup(_text_of("report.css") + STEP_STYLE),
         )
     )
     page = BytesIO()
@@ -90,12 +82,21 @@ def _results(definition: Definition, evidence: Evidence, pictures: dict[str, byt
         "question": summary.question,
         "findings": summary.answer,
         "how_sure": summary.terms,
+        "trade": summary.trade,
+        "export": _export_command(definition, evidence, summary.memory_to_use),
         "key_findings": summary.key_findings,
         "legend": legend(definition),
         "blocks": summary.blocks,
         "pictures": pictures,
         "memories": summary.memories,
     }
+
+
+def _export_command(definition: Definition, evidence: Evidence, method: str) -> str:
+    if not (method and evidence.accepted):
+        return ""
+    code = ["--code", "FILE"] if definition.code() else []
+    return shlex.join(["xplearn", "export", evidence.run, "--memory", method, *code])
 
 
 def run_of(report: bytes) -> str | None:
@@ -105,8 +106,22 @@ def run_of(report: bytes) -> str | None:
 
 
 def step_html(view: StepView) -> str:
-    macros: Any = _environment().get_template("macros.html").module
-    return str(macros.lone_step(view))
+    return str(_macros().lone_step(view))
+
+
+def _changed_by_memory(viewer: Viewer) -> Iterator[tuple[str, StepView]]:
+    for side in (side for entry in viewer.entries for side in entry.sides):
+        for number, (view, _) in enumerate(side.steps, 1):
+            if view.changed_by_memory:
+                yield f"{side.anchor}.step-{number}", view
+
+
+def _text_of(template: str) -> str:
+    return (TEMPLATES / template).read_text(encoding="utf-8")
+
+
+def _macros() -> Any:
+    return _environment().get_template("macros.html").module
 
 
 def _linked(text: str, anchors: set[str]) -> Iterator[tuple[str, str | None]]:

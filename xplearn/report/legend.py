@@ -4,7 +4,7 @@ from typing import Any
 
 from xplearn.campaign.arm import Arm
 from xplearn.campaign.definition import Definition
-from xplearn.core.text import listed
+from xplearn.report.changes import between_arms
 
 
 def legend(definition: Definition) -> dict[str, str]:
@@ -17,8 +17,8 @@ def legend(definition: Definition) -> dict[str, str]:
         if agent := outline.agent:
             settings = _settings(arm)
             first, its_settings = first_of_its_kind.setdefault(agent, (name, settings))
-            changed = [key for key in its_settings | settings if settings.get(key) != its_settings.get(key)]
-            entries[name] = f"This is {first} with a change to: {listed(changed)}." if changed else agent
+            changes = between_arms(its_settings, settings)
+            entries[name] = " ".join([f"This is {first}, with a change.", *changes]) if changes else agent
     return entries
 
 

@@ -51,7 +51,7 @@ def notes_on(
     details: dict[str, Iterable[str]] = {
         "tasks_left_out": chain(of_arms("tasks_left_out"), _left_out(earlier), _rows_left_out(evidence, earlier)),
         "related_runs": chain(_related(at_the_start, "When this run began"), _later_claims(earlier)),
-        "later_runs": _related(later or Relatives(), "Later"),
+        "later_runs": notes_on_later_runs(later or Relatives()),
         DATA_UNCHECKED: of_arms(DATA_UNCHECKED),
         "started_from": of_arms("started_from"),
         UNKNOWN_STORE: _starting_memories(outlines),
@@ -68,6 +68,10 @@ def notes_on(
         "authors_choice": of_arms("authors_choice"),
     }
     return [ReviewNote(kind, detail) for kind, found in details.items() if (detail := "\n".join(found))]
+
+
+def notes_on_later_runs(later: Relatives) -> list[str]:
+    return list(_related(later, "Later"))
 
 
 def _of_an_arm(

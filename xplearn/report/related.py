@@ -15,13 +15,14 @@ from xplearn.campaign.output import stored_evidence
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.summarising import summary_of
 from xplearn.core import shipped
-from xplearn.core.data import differences, field_of
+from xplearn.core.data import field_of
 from xplearn.core.errors import BadInput, Mismatch
 from xplearn.core.text import counted, listed
 from xplearn.custom.rows import ARM, TASK
 from xplearn.record.folder import RunFolder
 from xplearn.record.manifest import RelatedRun, Relation
 from xplearn.report import step_views
+from xplearn.report.changes import between_runs
 
 MOST_DIFFERENCES, MOST_TASKS, LONGEST_TASK, LONGEST_HEADLINE = 6, 500, 200, 600
 _NOT_OF_THE_PROTOCOL = {"name", "title", "budget", "claims", "overrides", "labels"}
@@ -91,11 +92,11 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         evidence = stored_evidence(folder)
         headline = "".join(f"Its report says: {line}" for line in summary_of(evidence).answer[:1])[:LONGEST_HEADLINE]
         left_out, of_rows = _scores_left_out(folder, theirs, ours), scores_in_rows(evidence)
-    found, changes = list(differences(_protocol(theirs), _protocol(ours))), []
+    found, changes = list(between_runs(_protocol(theirs), _protocol(ours))), []
     if theirs.arms.keys().isdisjoint(ours.arms):
         changes.append(f"it was another experiment, with the arms {listed(theirs.order)}")
         found = [one for one in found if not one[0].startswith(("arms.", "gates."))]
-    changes += [_change(*one) for one in found]
+    changes += [clause for _, clause in found]
     if len(changes) > MOST_DIFFERENCES:
         changes[MOST_DIFFERENCES:] = [counted(len(changes) - MOST_DIFFERENCES, "more setting")]
     return RelatedRun(
@@ -107,14 +108,6 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
         tasks_not_here=len(left_out),
         their_scores=dict(islice((left_out or of_rows).items(), MOST_TASKS)),
     )
-
-
-def _change(place: str, there: str, here: str) -> str:
-    if place.endswith(".fingerprint"):
-        return "the program's code or arguments"
-    if "absent" in (there, here) and "{" in there[:1] + here[:1]:  # a whole arm or gate
-        return f"only {'this run has' if there == 'absent' else 'that run had'} {place}"
-    return f"{place} was {there}, and here is {here}"
 
 
 def scores_in_rows(evidence: Evidence) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -102,7 +102,8 @@ def _of_episodes(episodes: Iterable[Episode], own: OwnScore, outline: Outline) -
         return MethodScores(problem="it was not scored on all its tasks")
     in_the_file = {task.id: task.question for task in outline.tasks}
     tasks: dict[str, TaskScores] = {}
-    for episode in _counted(episodes, own):
+    scored = [episode for episode in episodes if episode.phase == own.phase]
+    for episode in attempts_that_count(scored, {one.method for one in scored if own.counts_last_attempt}):
         if episode.task is None or episode.task.id not in in_the_file or episode.score is None:
             continue
         id = episode.task.id
@@ -128,13 +129,19 @@ def _of_episodes(episodes: Iterable[Episode], own: OwnScore, outline: Outline) -
     )
 
 
-def _counted(episodes: Iterable[Episode], own: OwnScore) -> Iterable[Episode]:
-    """Return the attempt that counts, of each trial that is scored. A trial's attempts are stored in their order."""
-    trials: dict[tuple[str, int, int], Episode] = {}
+def attempts_that_count(episodes: Iterable[Episode], last_counts: Collection[str]) -> Iterable[Episode]:
+    """Return the first attempt of each trial, or the last for these methods. A trial's attempts come in their order."""
+    trials: dict[tuple[str, str, int, int], Episode] = {}
     for episode in episodes:
-        if episode.phase == own.phase and episode.finished and (own.counts_last_attempt or episode.attempt == 1):
-            trials[episode.unit, episode.number, episode.repeat] = episode
+        if episode.finished and (episode.method in last_counts or episode.attempt == 1):
+            trials[episode.unit, episode.phase, episode.number, episode.repeat] = episode
     return trials.values()
+
+
+def methods_scored_on_their_last_attempt(output: RunOutput) -> set[str]:
+    results, outlines = output.evidence.in_current_form().arms, output.record.definition.outlines()
+    scores = [one.own_scores(results[arm]) for arm, one in outlines.items() if one.own_scores and arm in results]
+    return {method for of_arm in scores for method, own in of_arm.items() if own.counts_last_attempt}
 
 
 def _of_rows(rows: Iterable[Mapping[str, Any]], measure: str) -> dict[str, MethodScores]:

@@ -8,8 +8,10 @@ from xplearn.core.events import Event
 
 LONGEST_TITLE = 200
 HOW_THE_MEMORY_CHOOSES = (
-    "The memory looks up similar past steps, and what each action earned there. An action that earned more than the"
-    " average has an advantage, from -1 to +1, which raises the chance that it had before. An untried action may get a"
+    "The model states its confidence in each action, and that gives the chance before. The memory then looks up similar"
+    " past steps. A step's return adds up its own score and the later ones of its episode. Where a model plays, those"
+    " scores are by default the model's own judgement after the episode, and not the game's rewards. An action with a"
+    " return above the average has an advantage, from -1 to +1, which raises its chance. An untried action may get a"
     " bonus. The agent then draws by the new chances."
 )
 
@@ -70,6 +72,17 @@ def mark(episode: Episode) -> str:
     return f"score {episode.score:g}" if episode.score else "wrong"
 
 
+def kind_of_outcome(episode: Episode) -> str:
+    """Return one of the few outcomes by which a reader can filter."""
+    if episode.score is None:
+        return "not scored"
+    if not is_task(episode):
+        return "won" if episode.victory else "not won"
+    if episode.victory or episode.score:
+        return "correct" if episode.victory else "partly right"
+    return "no answer" if episode.answer is None else "wrong"
+
+
 def outcome(episode: Episode) -> str:
     if not episode.finished:
         return "unfinished, and not scored"
@@ -90,7 +103,7 @@ def _opening(episode: Episode) -> StepView | None:
 def _step(episode: Episode, number: int, step: EpisodeStep) -> StepView:
     action = step.action or f"lost ({step.cause})"
     is_long = len(action) > LONGEST_TITLE or "\n" in action
-    result = "Result" if is_task(episode) or step.reward is None else f"Result (reward {step.reward:+g})"
+    result = "Result" if is_task(episode) or step.reward is None else f"Result (the game's reward: {step.reward:+g})"
     notes = [*filled(Note("State", step.observation)), *step.notes]
     notes += filled(
         Note("Reasoning", step.reasoning), Note("Action", action if is_long else ""), Note(result, step.result)

@@ -17,7 +17,7 @@ from xplearn.report.step_views import HOW_THE_MEMORY_CHOOSES
 from xplearn.serve import runs
 from xplearn.serve.runs import ShownEpisode
 from xplearn.serve.visits import Host, Player, Visit
-from xplearn.serve.watching import MOST_EPISODES, MOST_STEPS, PAGE_CLOSED, WatchSettings
+from xplearn.serve.watching import MOST_EPISODES, MOST_STEPS, WatchSettings
 
 with needs("app"):
     import gradio as gr
@@ -44,7 +44,17 @@ _SCROLL_STORY = """() => requestAnimationFrame(() => {
     const story = document.querySelector("#story textarea");
     story.scrollTop = story.scrollHeight;
 })"""
-_WITH_TIME_OF_PRESS = "(_, ...others) => [performance.now(), ...others]"
+_WITH_TIME_OF_PRESS = "(_, ...others) => [Date.now(), ...others]"
+_NAME_OF_THE_TAB = '() => sessionStorage.xplearnTab ??= crypto.getRandomValues(new Uint32Array(4)).join("-")'
+# The first click of a double click changes the list, so the second would play whichever move has taken that place.
+_IGNORE_SECOND_CLICKS = """() => document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("#suggestions")) event.preventDefault();
+}, true)"""
+MOST_CHOICES = 1000
+"""The list of episodes holds this many. A search finds the others."""
+
+Restore = tuple[Callable[[Visit], dict[Any, Any]], list[Any]]
+"""A function shows a visit on a page that has just loaded, by changes to these components."""
 
 
 def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> tuple[Any, str]:
@@ -60,13 +70,15 @@ def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> t
         )
         polling = gr.Timer(0.4, active=False)  # a timer inside a tab would stop while another tab is shown
         with gr.Tab("Play"):
-            _play(host)
+            restores = [_play(host)]
         with gr.Tab("Watch"):
-            _watch(host, polling)
+            restores.append(_watch(host, polling))
         with gr.Tab("Results") as tab:
             _results(host, tab)
         with gr.Tab("Replay"):
             _replay(host)
+        _restore_on_load(app, host, restores)
+        app.load(None, js=_IGNORE_SECOND_CLICKS)
         app.unload(leave)
     theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
     try:
@@ -87,6 +99,17 @@ def launch(host: Host, address: str = "127.0.0.1", port: int | None = None) -> t
     return app, url
 
 
+def _restore_on_load(app: gr.Blocks, host: Host, restores: list[Restore]) -> None:
+    def arrive(tab: str, request: gr.Request) -> Any:
+        host.arrive(str(request.session_hash), str(tab))
+        with _visit(host, request) as visit:
+            changes = {part: change for restore, _ in restores for part, change in restore(visit).items()}
+        return changes or gr.skip()
+
+    outputs = [part for _, parts in restores for part in parts]
+    app.load(arrive, [gr.Textbox(visible=False)], outputs, js=_NAME_OF_THE_TAB, show_progress="hidden")
+
+
 @contextmanager
 def _visit(host: Host, request: gr.Request) -> Iterator[Visit]:
     """Give the visit of the page that sent the request, and show any expected error on that page."""
@@ -105,7 +128,7 @@ def _game_choices(host: Host) -> list[tuple[str, str]]:
     return [(label(name, game), name) for name, game in host.games.items()]
 
 
-def _play(host: Host) -> None:
+def _play(host: Host) -> Restore:
     with gr.Row(equal_height=True):
         game = gr.Dropdown(_game_choices(host), label="Game", filterable=False, scale=3)
         start = gr.Button("New game", variant="primary")
@@ -121,15 +144,24 @@ def _play(host: Host) -> None:
             )
             command = gr.HTML(_COMMAND_FORM, js_on_load=_SEND_COMMANDS)
         with gr.Column(scale=2):
-            actions = gr.Radio([], label="Suggested commands")
+            actions = gr.Radio([], label="Suggested commands", elem_id="suggestions")
             status = gr.Textbox(label="Where you stand", lines=7, interactive=False)
+
+    def suggestions(player: Player) -> gr.Radio:
+        searching = "Looking for them. You can type a command meanwhile." if player.awaits_suggestions else ""
+        return gr.Radio(player.state.actions, value=None, info=searching)
+
+    def suggest(request: gr.Request) -> Any:
+        with _visit(host, request) as visit:
+            is_news = (player := visit.player) and player.find_suggestions() and player is visit.player
+            return suggestions(player) if player and is_news else gr.skip()
 
     def shown(player: Player) -> tuple[Any, ...]:
         state = player.state
         ending = " You won." if state.victory else " The game is over." if state.done else ""
         score = f"Score {state.score:g} at move {state.moves}.{ending}"
         standing = paragraphs(score, state.description.strip(), state.inventory.strip())
-        return paragraphs(*player.story), standing, gr.Radio(state.actions, value=None)
+        return paragraphs(*player.story), standing, suggestions(player)
 
     def begin(name: str, request: gr.Request) -> tuple[Any, ...]:
         with _visit(host, request) as visit:
@@ -156,9 +188,17 @@ def _play(host: Host) -> None:
     for ending in (sent.success, sent.failure):
         ending(None, js="() => window.commandHasEnded()")
     story.change(None, js=_SCROLL_STORY)
+    story.change(suggest, None, [actions], trigger_mode="always_last", show_progress="hidden")
+
+    def restore(visit: Visit) -> dict[Any, Any]:
+        if visit.player is None:
+            return {}
+        return dict(zip(shows["outputs"], shown(visit.player), strict=True)) | {game: visit.player.game.found.id.name}
+
+    return restore, [*shows["outputs"], game]
 
 
-def _watch(host: Host, polling: gr.Timer) -> None:
+def _watch(host: Host, polling: gr.Timer) -> Restore:
     gr.Markdown(
         "The agent plays the same game again and again. Each play is an *episode*. It remembers how well each move"
         " turned out, and favours the good ones when it meets the same situation again. If it learns, its score rises."
@@ -199,7 +239,7 @@ def _watch(host: Host, polling: gr.Timer) -> None:
     def news(scores_charted: int | None, request: gr.Request) -> dict[Any, Any]:
         with _visit(host, request) as visit:
             if (run := visit.watched) is None:
-                return {polling: gr.Timer(active=False), status: f"The run stopped, since {PAGE_CLOSED}."}
+                return {polling: gr.Timer(active=False), status: "The run is gone, since the page was idle for long."}
             has_ended, scores = run.has_ended, list(run.scores)
             changes: dict[Any, Any] = {status: run.status(), charted: len(scores)}
             if len(scores) != scores_charted:
@@ -215,6 +255,7 @@ def _watch(host: Host, polling: gr.Timer) -> None:
     polling.tick(news, [charted], outputs, **in_order)
     stop.click(end, [pressed_at], js=_WITH_TIME_OF_PRESS, queue=False, trigger_mode="multiple")
     agent.input(choose_agent, [agent], [episodes, steps, status], show_progress="hidden")
+    return lambda visit: {polling: gr.Timer(active=True)} if visit.watched else {}, [polling]
 
 
 def _chart(scores: list[float], episodes: int) -> gr.BarPlot:
@@ -266,7 +307,9 @@ def _replay(host: Host) -> None:
             visit.recorded, summary = runs.replayed(host.run(name))
             return {verdict: summary} | viewer.at(visit.recorded, 0, 1)
 
-    start.click(replay, [run], [verdict, *viewer.outputs], show_progress_on=verdict)
+    replaying = start.click(replay, [run], [verdict, *viewer.outputs], show_progress_on=verdict)
+    cleared = {verdict: ""} | viewer.live("")
+    run.input(lambda: cleared, None, [verdict, *viewer.outputs], show_progress="hidden", cancels=[replaying])
 
 
 class _StepViewer:
@@ -274,6 +317,7 @@ class _StepViewer:
 
     def __init__(self, host: Host, name: str, episodes_of: Callable[[Visit], list[ShownEpisode]]) -> None:
         with gr.Column(visible=False, elem_id=f"{name}-controls") as self._controls:
+            search = gr.Textbox(label="Search", placeholder="a task, a method, an answer or an outcome", max_lines=1)
             self._episode = gr.Dropdown([], label="Episode or task", filterable=False, interactive=True)
             self._step = gr.Slider(1, 2, 1, step=1, label="Step", buttons=[])
             with gr.Row():
@@ -282,21 +326,27 @@ class _StepViewer:
         self.outputs: list[Any] = [self._controls, self._episode, self._step, self._views]
 
         def go_to(place: Callable[[list[ShownEpisode], int, int], tuple[int, int]]) -> Callable[..., dict[Any, Any]]:
-            def move(episode: int | None, step: int | None, request: gr.Request) -> dict[Any, Any]:
+            def move(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> dict[Any, Any]:
                 with _visit(host, request) as visit:
                     episodes = episodes_of(visit)
-                    return self.at(episodes, *place(episodes, int(episode or 0), int(step or 1)))
+                    return self.at(episodes, *place(episodes, int(episode or 0), int(step or 1)), str(text or ""))
 
             return move
 
-        def show(episode: int | None, step: int | None, request: gr.Request) -> Any:
-            return go_to(lambda _, *place: place)(episode, step, request).get(self._views, gr.skip())
+        def show(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> Any:
+            return go_to(lambda _, *place: place)(episode, step, text, request).get(self._views, gr.skip())
+
+        def find(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> dict[Any, Any]:
+            with _visit(host, request) as visit:
+                found = runs.matching(episodes_of(visit), str(text or ""))
+                return self.at(episodes_of(visit), found[0] if found else int(episode or 0), 1, str(text or ""))
 
         # A number that is half typed may be out of range, so it is clamped here and not refused by Gradio.
         quietly: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last", "preprocess": False}
-        place = [self._episode, self._step]
+        place = [self._episode, self._step, search]
         back.click(go_to(runs.previous_step), place, self.outputs, **quietly)
         on.click(go_to(runs.next_step), place, self.outputs, **quietly)
+        search.input(find, place, self.outputs, **quietly)
         self._episode.select(go_to(lambda _, episode, __: (episode, 1)), place, self.outputs, **quietly)
         # The slider is no output of its own event, since a late answer would pull it back from where it was dragged.
         self._step.change(show, place, self._views, **quietly)
@@ -305,15 +355,19 @@ class _StepViewer:
         """Return the changes that show the latest step of a run under way, without the controls."""
         return {self._controls: gr.Column(visible=False), self._views: html}
 
-    def at(self, episodes: list[ShownEpisode], episode: int, step: int) -> dict[Any, Any]:
+    def at(self, episodes: list[ShownEpisode], episode: int, step: int, search: str = "") -> dict[Any, Any]:
         if not episodes:
             return self.live("")
         episode = max(min(episode, len(episodes) - 1), 0)
         steps = episodes[episode].steps
         step = max(min(step, len(steps)), 1)
+        found = runs.matching(episodes, search)
+        choices = [(episodes[index].label, index) for index in sorted({*found[:MOST_CHOICES], episode})]
+        listed = f" The list has the first {MOST_CHOICES:,}." if len(found) > MOST_CHOICES else ""
+        count = f"{len(found):,} of {len(episodes):,} match.{listed}"
         return {
             self._controls: gr.Column(visible=True),
-            self._episode: gr.Dropdown([(one.label, index) for index, one in enumerate(episodes)], value=episode),
+            self._episode: gr.Dropdown(choices, value=episode, info=count),
             self._step: gr.Slider(maximum=max(len(steps), 2), value=step, interactive=len(steps) > 1),
             self._views: "".join(map(step_html, steps[step - 1])),
         }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from textwrap import shorten
 
 from xplearn.campaign.attempts import definition_of
 from xplearn.campaign.episodes import Episode
@@ -12,7 +13,7 @@ from xplearn.core import shipped
 from xplearn.core.errors import NotReplayable
 from xplearn.record.folder import RunFolder, all_runs, campaign_of, shipped_run
 from xplearn.report import html, plots
-from xplearn.report.step_views import StepView, name_of, outcome, views_of
+from xplearn.report.step_views import StepView, is_task, name_of, outcome, views_of
 
 _SHIPPED_LABELS = {
     "jitrl-local": "A text adventure, with and without a memory",
@@ -26,6 +27,14 @@ class ShownEpisode:
     label: str
     steps: list[list[StepView]]
     """This holds the views of each step. The first step also has the opening, and the last has the ending."""
+    question: str = ""
+
+
+def matching(episodes: list[ShownEpisode], search: str) -> list[int]:
+    """Return the indices of the episodes whose label or question holds each word of the search."""
+    words = search.casefold().split()
+    texts = (f"{episode.label} {episode.question}".casefold() for episode in episodes)
+    return [index for index, text in enumerate(texts) if all(word in text for word in words)]
 
 
 def next_step(episodes: list[ShownEpisode], episode: int, step: int) -> tuple[int, int]:
@@ -94,4 +103,6 @@ def _shown(episode: Episode, with_unit: bool) -> ShownEpisode:
     steps[0] = views[: first_step + 1]
     steps[-1].append(ending)
     name = f"{episode.unit}, {name_of(episode)}" if with_unit else name_of(episode).capitalize()
-    return ShownEpisode(f"{name}: {outcome(episode)}", steps)
+    question = episode.task.question if episode.task and is_task(episode) else ""
+    label = ": ".join(filter(None, (name, shorten(question[:1000], 60), outcome(episode))))
+    return ShownEpisode(label, steps, question)

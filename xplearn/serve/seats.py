@@ -58,8 +58,9 @@ class Seats:
 class ResumableGame:
     """One player's game. It is open only while it has a seat, and it keeps the commands that led to its position."""
 
-    def __init__(self, found: Found, seats: Seats) -> None:
+    def __init__(self, found: Found, seats: Seats, *, lists_actions: bool = True) -> None:
         self.found = found
+        self._lists_actions = lists_actions
         self.opened: Adventure | None = None
         self._seats = seats
         self._lock = threading.Lock()
@@ -83,13 +84,21 @@ class ResumableGame:
                 self._commands.append(command)
             return game.state()
 
+    def state_at(self, other: "ResumableGame") -> State:
+        """Catch up with another game that began alike, and return the state there."""
+        with self._lock, self._open() as game:
+            for command in other._commands[len(self._commands) :]:
+                act(game, command)
+                self._commands.append(command)
+            return game.state()
+
     def state(self) -> State:
         with self._lock, self._open() as game:
             return game.state()
 
     def free_seat(self) -> None:
-        with self._lock:
-            self._seats.free(self)
+        """Close the game, unless it is in the middle of a command."""
+        self._seats.free(self)
 
     @contextmanager
     def _open(self) -> Iterator[Adventure]:
@@ -104,7 +113,7 @@ class ResumableGame:
                 raise
 
     def _played_back(self) -> Adventure:
-        game = open_game(self.found)
+        game = open_game(self.found, lists_actions=self._lists_actions)
         try:
             if self._seed is not None:
                 game.reset(self._seed)

@@ -12,12 +12,12 @@ from xplearn.serve.runs import ShownEpisode
 from xplearn.serve.seats import ResumableGame, Seats
 from xplearn.serve.watching import PAGE_CLOSED, STOP_PRESSED, Allowance, WatchedRun, WatchSettings
 
-MOST_GAMES, MOST_RUNS, MOST_VISITS = 32, 8, 200
-LONGEST_COMMAND, LONGEST_STORY = 200, 200
+MOST_GAMES, MOST_RUNS, MOST_VISITS, MOST_PAGES = 32, 8, 200, 10_000
+LONGEST_COMMAND, LONGEST_STORY, LONGEST_NAME = 200, 200, 100
 
 
 class Host:
-    """A host holds what all visitors share, and a visit for each page that is in use."""
+    """A host holds what all visitors share, and a visit for each browser tab that is in use."""
 
     def __init__(
         self,
@@ -32,19 +32,30 @@ class Host:
         self._tell_host = tell_host
         self.seats = Seats(MOST_GAMES)
         self._visits: dict[str, Visit] = {}  # the longest idle comes first
+        self._tabs: dict[str, str] = {}  # each loading of a page has a name of its own
         self._running: list[WatchedRun] = []
         self._lock = threading.Lock()
 
     def visit(self, page: str) -> "Visit":
         with self._lock:
-            visit = self._visits[page] = self._visits.pop(page) if page in self._visits else Visit(self)
+            tab = self._tabs.get(page, page)
+            visit = self._visits[tab] = self._visits.pop(tab) if tab in self._visits else Visit(self)
             forgotten = self._visits.pop(next(iter(self._visits))) if len(self._visits) > MOST_VISITS else None
         if forgotten:
-            forgotten.leave()
+            forgotten.end()
         return visit
 
+    def arrive(self, page: str, tab: str) -> None:
+        """Give a page that has loaded the visit of its browser's tab, which keeps its name through a reload."""
+        with self._lock:
+            name = self._tabs[page] = f"tab {tab[:LONGEST_NAME]}"
+            if page in self._visits:  # the visitor was quicker than the page's loading
+                self._visits.setdefault(name, self._visits.pop(page))
+            if len(self._tabs) > MOST_PAGES:
+                del self._tabs[next(iter(self._tabs))]
+
     def leave(self, page: str) -> None:
-        if visit := self._visits.get(page):
+        if visit := self._visits.get(self._tabs.get(page, page)):
             visit.leave()
 
     def game(self, name: str) -> Found:
@@ -63,13 +74,21 @@ class Host:
         with self._lock:
             self._running = [run for run in self._running if not run.has_ended]
             if len(self._running) >= MOST_RUNS:
-                raise BadInput(f"The agent is playing for {MOST_RUNS} visitors already. Try again in two minutes.")
-            self._running.append(WatchedRun(settings, self.allowance if with_model else None, self._tell_host))
+                self._stop_deserted_runs()
+                raise BadInput(f"The agent is playing for {MOST_RUNS} visitors already. Try again in a minute.")
+            allowance = self.allowance if with_model else None
+            self._running.append(WatchedRun(settings, allowance, self._tell_host, self._stop_deserted_runs))
             return self._running[-1]
+
+    def _stop_deserted_runs(self) -> None:
+        """Free the calls and the places of runs whose pages have gone, since another visitor needs them."""
+        for run in self._running.copy():
+            if run.is_deserted:
+                run.stop(PAGE_CLOSED)
 
 
 class Visit:
-    """A visit holds one page's game, the run that it watches, and the recorded episodes that it steps through."""
+    """A visit holds one tab's game, the run that it watches, and the recorded episodes that it steps through."""
 
     def __init__(self, host: Host) -> None:
         self.player: Player | None = None
@@ -80,10 +99,10 @@ class Visit:
         self._started_at = self._stopped_at = float("-inf")
 
     def new_game(self, name: str) -> "Player":
-        player = Player(ResumableGame(self._host.game(name), self._host.seats))
+        player = Player(self._host.game(name), self._host.seats)
         before, self.player = self.player, player
         if before:
-            before.game.free_seat()
+            before.free_seats()
         return player
 
     def watch(self, settings: WatchSettings, with_model: bool, pressed_at: float) -> None:
@@ -102,23 +121,49 @@ class Visit:
                 self.watched.stop(STOP_PRESSED)
 
     def leave(self) -> None:
-        """Stop the run and free the seat. The game is kept, since a page that only lost its connection comes back."""
-        with self._lock:
-            if self.watched:
-                self.watched.stop(PAGE_CLOSED)
-            self.watched = None
+        """Pause the run and free the seats. Both are kept, since a page that reloads or was cut off comes back."""
+        if self.watched:
+            self.watched.pause()
         if self.player:
-            self.player.game.free_seat()
+            self.player.free_seats()
+
+    def end(self) -> None:
+        self.leave()
+        if self.watched:
+            self.watched.stop(PAGE_CLOSED)
 
 
 class Player:
-    """A player holds a game that is played by hand, and its story so far."""
+    """A player holds a game that is played by hand, and its story so far.
 
-    def __init__(self, game: ResumableGame) -> None:
-        self.game = game
-        self.state: State = game.state()
+    In a story file, the search for suggestions can take half a minute. So a second copy of the game does that.
+    """
+
+    def __init__(self, found: Found, seats: Seats) -> None:
+        is_slow = found.id.kind == "jericho"
+        self.game = ResumableGame(found, seats, lists_actions=not is_slow)
+        self._searcher = ResumableGame(found, seats) if is_slow else None
+        self.state: State = self.game.state()
         self.story = [*filter(None, (self.state.goal, self.state.observation.strip()))]
         self._lock = threading.Lock()
+
+    @property
+    def awaits_suggestions(self) -> bool:
+        return not (self.state.actions or self.state.done)
+
+    def find_suggestions(self) -> bool:
+        """Add the suggestions to the state. Return False if there was no need, or if the player has moved on."""
+        if not (self._searcher and self.awaits_suggestions):
+            return False
+        found = self._searcher.state_at(self.game)
+        with self._lock:
+            if is_current := found.moves == self.state.moves:
+                self.state = found
+        return is_current
+
+    def free_seats(self) -> None:
+        for game in filter(None, (self.game, self._searcher)):
+            game.free_seat()
 
     def play(self, typed: str) -> None:
         command, is_hunt = typed.strip()[:LONGEST_COMMAND], self.game.found.id.kind == "treasure_hunt"

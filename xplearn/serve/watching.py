@@ -31,10 +31,12 @@ from xplearn.studies.book_arms import adventure_arms, adventure_study
 MOST_EPISODES, MOST_STEPS = 50, 60
 PAUSE_AFTER_SECONDS, STOP_AFTER_SECONDS = 2.0, 120.0
 """A run pauses, and then stops, once its page has not asked for news for this long."""
+DESERTED_AFTER_SECONDS = 15.0
+"""After this long, a paused run gives way to another visitor who needs its calls or its place."""
 SPARE_CALLS = 10
 STOP_PRESSED = "you pressed Stop"
-PAGE_CLOSED = "the page was closed or lost its connection"
-UNWATCHED = "the page was out of view for two minutes"
+PAGE_CLOSED = "the page was closed or out of view, and another visitor was waiting"
+UNWATCHED = "the page was closed or out of view for two minutes"
 STILL_WORKS = "You can still play, watch the agent without a model, and browse the results and the recorded runs."
 
 
@@ -106,7 +108,15 @@ class WatchSettings:
 class WatchedRun:
     """A real run on a thread of its own. With an allowance it uses the model, and without one the memory alone."""
 
-    def __init__(self, settings: WatchSettings, allowance: Allowance | None, tell_host: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        settings: WatchSettings,
+        allowance: Allowance | None,
+        tell_host: Callable[[str], None],
+        on_wait: Callable[[], None],
+    ) -> None:
+        """`on_wait` is called again and again while other runs hold the calls that this one needs."""
+        self._on_wait = on_wait
         self.settings = settings
         self.episodes: list[ShownEpisode] = []
         self.scores: list[float] = []
@@ -126,6 +136,14 @@ class WatchedRun:
         if self._visitor_stopped_it and not self.has_ended:
             return "Stopping. No new model call will be made." if self._allowance else "Stopping."
         return self._status
+
+    def pause(self) -> None:
+        """Make no further call until the page asks for news again."""
+        self._signal.seen_at = min(self._signal.seen_at, monotonic() - PAUSE_AFTER_SECONDS)
+
+    @property
+    def is_deserted(self) -> bool:
+        return monotonic() - self._signal.seen_at > DESERTED_AFTER_SECONDS
 
     def stop(self, reason: str) -> None:
         self._signal.request(reason)
@@ -173,6 +191,7 @@ class WatchedRun:
 
     def _wait_for_calls(self) -> None:
         self._status = "Another visitor's run is using the model calls that are left. Yours starts when that one ends."
+        self._on_wait()
         self._signal.check()
 
     def _create(

@@ -16,7 +16,7 @@ from xplearn.studies.across_models import describe_across_models, of_each_model
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.log import WrongAnswer
-from xplearn.studies.verdict import describe_recommendation, memory_to_use
+from xplearn.studies.verdict import describe_recommendation, memory_to_use, trade_of
 
 MANY_FAILURES = 0.05
 MANY_OF_THE_WRONG = 0.1
@@ -39,6 +39,7 @@ def summarise(evidence: Evidence) -> Summary:
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
         recommendation = [] if evidence.verdict == "rejected" else describe_recommendation(result)
+        in_the_trade = recommendation[1:]  # a report has a table in place of the list of contenders
         answer = [
             *_changed_agent(result, evidence),
             *recommendation,
@@ -52,11 +53,12 @@ def summarise(evidence: Evidence) -> Summary:
         parts.append(
             Summary(
                 question=_question(result),
-                answer=[*answer, f"The data: {result.label}."],
+                answer=[*(line for line in answer if line not in in_the_trade), f"The data: {result.label}."],
                 blocks=[*heading, *_blocks(result), *answer],
                 charts={f"{name}.methods": charts} if charts else {},
                 memories=_memories(result),
-                memory_to_use=memory_to_use(result),
+                trade=trade_of(result) if recommendation else [],
+                memory_to_use=memory_to_use(result) if recommendation else "",
             )
         )
         parts += [result.agent.summary()] if result.agent else []

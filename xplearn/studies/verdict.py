@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from xplearn.campaign.blocks import dollars
+from xplearn.campaign.blocks import Table, cost, dollars, tokens
 from xplearn.core.text import counted, listed
 from xplearn.stats.choosing import AS_GOOD, Recommendation
 from xplearn.studies.figures import StudyResult, method_of
@@ -16,25 +16,39 @@ def describe_recommendation(result: StudyResult) -> list[str]:
         return []
     is_accuracy = result.measure == "accuracy"
 
-    def score(name: str) -> str:
-        return f"{found.scores[name]:.1%}" if is_accuracy else f"{found.scores[name]:.2f}"
-
     def gap(size: float) -> str:
         return f"{100 * size:.1f} points" if is_accuracy else f"{size:.3f}"
 
-    sentences = [_pick(result, found), _why(result, found, score), _how_sure(result, found, gap)]
+    sentences = [_pick(result, found), _why(result, found), _how_sure(result, found, gap)]
     if any(of.first_attempts for of in result.methods.values()):
         sentences.append("Only first attempts count here, since a task in use gives no feedback to try again with.")
     if any(of.skipped for of in result.methods.values()):
         sentences.append("The study stopped scoring a method once it was beaten, or the choice was firm.")
     lines = [" ".join(sentences)]
     if len(found.contenders) > 1:
-        each = [f"{name} ({score(name)}, {_cost(found, name)})" for name in found.contenders]
+        each = [f"{name} ({_score(result, name)}, {_cost(found, name)})" for name in found.contenders]
         start = "Any of these may be the best"
         if _is_a_stream(result):
             start = "The last third of the tasks does not rule out that any of these ends as the best"
         lines.append(f"{start}: {listed(each, MOST_CONTENDERS)}. The costs leave out the learning.")
     return lines
+
+
+def trade_of(result: StudyResult) -> Table:
+    """Return what each method that competed scored, and what it costs. The highest score comes first."""
+    found = result.recommendation
+    if found is None:
+        return []
+    is_priced = found.cost_unit == "dollars"
+    unit = found.cost_unit.capitalize()
+    in_use, in_all = ("1,000 tasks in use", "The study") if is_priced else (f"{unit} a task in use", "Tokens in all")
+    rows = [["Method", result.measure.capitalize(), in_use, in_all, "May be the best"]]
+    for name in sorted(found.scores, key=lambda name: -found.scores[name]):
+        usage, amount = result.methods[name].usage, found.cost_in_use[name]
+        costs = [dollars(1000 * amount), cost(usage)] if is_priced else [f"{amount:,.0f}", tokens(usage)]
+        is_contender = "yes" if name in found.contenders else "no"
+        rows.append([name, _score(result, name), *(costs if usage.calls else ["no model", "0"]), is_contender])
+    return rows
 
 
 def memory_to_use(result: StudyResult) -> str:
@@ -54,9 +68,9 @@ def _pick(result: StudyResult, found: Recommendation) -> str:
     return f"Use {name}: no memory helps here." if beats_a_memory else f"Use {name}."
 
 
-def _why(result: StudyResult, found: Recommendation, score: Callable[[str], str]) -> str:
+def _why(result: StudyResult, found: Recommendation) -> str:
     name, leader = found.method, found.contenders[0]
-    had = f"It scored {score(name)}, and in use it costs {_cost(found, name)}"
+    had = f"It scored {_score(result, name)}, and in use it costs {_cost(found, name)}"
     if found.scores[leader] <= found.scores[name]:
         return f"{had}."
     near = f"{100 * AS_GOOD:.0f} points" if result.measure == "accuracy" else f"{AS_GOOD}"
@@ -88,8 +102,14 @@ def _is_a_stream(result: StudyResult) -> bool:
     return result.learn is None or result.keeps_learning
 
 
+def _score(result: StudyResult, name: str) -> str:
+    assert result.recommendation is not None
+    score = result.recommendation.scores[name]
+    return f"{score:.1%}" if result.measure == "accuracy" else f"{score:.2f}"
+
+
 def _cost(found: Recommendation, name: str) -> str:
-    cost = found.cost_in_use[name]
+    amount = found.cost_in_use[name]
     if found.cost_unit == "dollars":
-        return f"{dollars(1000 * cost)} for 1,000 tasks"
-    return f"{cost:,.0f} tokens a task" if found.cost_unit == "tokens" else f"{cost:,.1f} calls a task"
+        return f"{dollars(1000 * amount)} for 1,000 tasks"
+    return f"{amount:,.0f} tokens a task" if found.cost_unit == "tokens" else f"{amount:,.1f} calls a task"

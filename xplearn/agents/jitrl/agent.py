@@ -75,8 +75,11 @@ class Choice(NamedTuple):
         failed = [*filter(None, [self.failed_notes]), *self.failed_proposals]
         return [Note(f"Call {reply.call} could not be used", reply.problem) for reply in failed]
 
-    def explanation(self) -> list[Note]:
-        """Return in words, and as a table of the candidates, what the model and the memory each said."""
+    def explanation(self, rewards: str) -> list[Note]:
+        """Return in words, and as a table of the candidates, what the model and the memory each said.
+
+        `rewards` says whose numbers the memory adds up: the model's or the game's.
+        """
         if (weighed := self.weighed) is None:
             return []
         rows = [["Action", "Confidence", "Tried before", "Mean return", "Advantage", "Chance before", "With memory"]]
@@ -97,15 +100,16 @@ class Choice(NamedTuple):
             )
         favourite = max(before, key=before.__getitem__)
         preferred = f'The model preferred "{favourite}".' if self.proposal else "No model plays."
-        told = f'{preferred} {_what_the_memory_knew(weighed)} The agent drew "{self.action}".'
+        told = f'{preferred} {_what_the_memory_knew(weighed, rewards)} The agent drew "{self.action}".'
         return [Note("Choice", told), Note("Candidates", rows)]
 
 
-def _what_the_memory_knew(weighed: rule.Weighed) -> str:
+def _what_the_memory_knew(weighed: rule.Weighed, rewards: str) -> str:
     if weighed.value is None:
         return "The memory knew no similar step."
     steps = counted(weighed.neighbours, "similar step")
-    known = f"The memory knew {steps}, whose mean return, or later reward, was {weighed.value:+.2f}."
+    source = "the model's own scores of those episodes" if rewards == "model" else "the game's rewards"
+    known = f"The memory knew {steps}. Their mean return was {weighed.value:+.2f}, by {source}."
     best = max(weighed.options, key=lambda option: option.advantage)
     if best.advantage <= 0:
         return known
@@ -178,7 +182,10 @@ class JitrlAgent(Agent[Adventure, str]):
             reasoning="\n".join(f"{candidate.action}: {candidate.reasoning}" for candidate in candidates),
             changed_by_memory=choice.is_turned,
             notes=filled(
-                Note("Goal", goal), Note("Notes", str(choice.notes)), *choice.explanation(), *choice.problems()
+                Note("Goal", goal),
+                Note("Notes", str(choice.notes)),
+                *choice.explanation(self._settings.rewards),
+                *choice.problems(),
             ),
         )
 

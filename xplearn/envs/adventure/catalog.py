@@ -62,12 +62,12 @@ def identify(name: str, games: Path | None = None) -> Found:
     )
 
 
-def open_game(found: Found) -> Adventure:
+def open_game(found: Found, *, lists_actions: bool = True) -> Adventure:
     """Open the game, which the caller must close. Generating a TextWorld game takes some seconds the first time."""
     from xplearn.envs.adventure.emulated import EmulatedGame
     from xplearn.envs.adventure.hunt import Hunt
 
-    return Hunt(found.id.world) if found.id.world else EmulatedGame(found)
+    return Hunt(found.id.world) if found.id.world else EmulatedGame(found, lists_actions=lists_actions)
 
 
 def games_in(folder: Path) -> list[str]:

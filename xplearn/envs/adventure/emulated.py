@@ -30,10 +30,11 @@ class EmulatedGame:
     the new emulator is a GameFault. If no emulator lasts, a call raises Unavailable.
     """
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: Found, *, lists_actions: bool = True) -> None:
+        """Without `lists_actions`, no valid action is searched for, which in a story file takes most of a step."""
         if os.name != "posix":
             raise BadInput("Jericho and TextWorld run only on Linux and macOS; on Windows, use WSL")
-        self._found = found
+        self._found, self._lists_actions = found, lists_actions
         self._child: Child | None = None
         self._history: list[tuple[str, object]] = []  # the reset and the steps that lead to the position
         # The key serves only the cache: it names the state that the child is in, and the child answers for that state.
@@ -73,7 +74,9 @@ class EmulatedGame:
         return self._pass("The move is lost.")
 
     def get_available_actions(self) -> list[str]:
-        return [] if self._is_over() else list(self._search(self._turn.key) or FALLBACK_ACTIONS)
+        if self._is_over() or not self._lists_actions:
+            return []
+        return list(self._search(self._turn.key) or FALLBACK_ACTIONS)
 
     def get_observation(self) -> str:
         return paragraphs(*self._view())

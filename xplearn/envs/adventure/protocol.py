@@ -17,7 +17,7 @@ class State(Data):
     """The description is the text of `look`, which says where the player is."""
     inventory: str
     actions: list[str]
-    """The list of valid actions is empty once the game is over, and only then."""
+    """The list of valid actions is empty once the game is over, or if it was opened without that list."""
     reward: float
     """The reward is what the last command added to the score."""
     score: float
