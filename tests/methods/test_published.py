@@ -11,16 +11,18 @@ from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.providers.reply import Reply
 
 
-def made(name, *replies, is_game=False, **settings):
+def made(name, *replies, is_game=False, text_limit=None, **settings):
     recorder = SimpleNamespace(value=lambda name, inputs, compute: compute())
     ahead, prompts = list(replies), []
 
-    def chat(messages):
+    def chat(messages, **fields):
         prompts.append(messages[-1]["content"])
         return SimpleNamespace(reply=Reply(content=ahead.pop(0)), overflowed=False)
 
     client = SimpleNamespace(chat=chat)
-    context = MethodContext(client, recorder, 0, is_game=is_game, search=SearchSettings(mode="keyword"))
+    context = MethodContext(
+        client, recorder, 0, is_game=is_game, text_limit=text_limit, search=SearchSettings(mode="keyword")
+    )
     method = METHODS[name].create(context, METHODS[name].Settings(**settings))
     method.prompts = prompts
     return method
@@ -175,3 +177,15 @@ def test_a_memory_that_is_searched_forgets_nothing(name):
 def test_no_searched_memory_has_a_limit_by_default():
     for name in ("examples", "summaries", "expel", "reasoning-bank"):
         assert METHODS[name].Settings.model_fields["limit"].default is None
+
+
+def test_a_small_models_playbook_grows_only_at_its_end_and_stays_under_a_thousand_tokens():
+    ace = made("ace", *(f"Rule {number}: {'x' * 140}" for number in range(100)), text_limit=160)
+    advice = ""
+    for _ in range(50):
+        ace.learn(episode())
+        assert ace.advice(task()).startswith(advice)
+        advice = ace.advice(task())
+    assert 3600 < len(advice) < 4000
+    assert ace.own_figures() == {"tasks_after_the_playbook_was_full": 50 - len(ace.playbook)}
+    assert len(ace.prompts) == 2 * len(ace.playbook)

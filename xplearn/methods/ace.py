@@ -13,7 +13,7 @@ from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import BoundedMethod, Prompt, as_section, items_of
-from xplearn.methods.room import UNBOUNDED, tokens_in, within
+from xplearn.methods.room import SMALL_MEMORY, UNBOUNDED, tokens_in, within
 
 SECTIONS = ("Strategies", "Formulas", "Code and templates", "Mistakes to avoid", "Heuristics", "Clues", "Other")
 USE = """\
@@ -82,11 +82,11 @@ class AceState(Data):
 
 
 class Ace(BoundedMethod):
-    """A small model gets brief prompts, and a playbook that is a plain list."""
+    """A small model gets brief prompts, and a playbook that is a plain list and takes no bullet once it is full."""
 
     version = 2
     Settings = AceSettings
-    for_small_models = {"bullets": 1, "limit": 200}  # noqa: RUF012 (it is only read)
+    for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
 
@@ -94,6 +94,8 @@ class Ace(BoundedMethod):
     def forecast(cls, settings: Any, now: Situation) -> Forecast:
         new_bullets = (1 + settings.bullets) / 2
         playbook = LINE * min(now.learned * new_bullets, settings.limit or UNBOUNDED)
+        if now.small_model and playbook >= SMALL_MEMORY:
+            return Forecast(SMALL_MEMORY)
         lesson = LINE if now.small_model else 6 * LINE
         return Forecast(playbook, 2, WORDING + (now.episode + playbook) / 2, (lesson + new_bullets * LINE) / 2)
 
@@ -101,6 +103,7 @@ class Ace(BoundedMethod):
         self.playbook: dict[int, Bullet] = {}
         self.last_number = 0
         self.lesson = ""
+        self.tasks_left_out = 0
 
     def recall(self, task: Task, tokens: int) -> str:
         lessons = within([self.lesson], tokens) if self.lesson else []
@@ -136,8 +139,20 @@ class Ace(BoundedMethod):
 
     def learn(self, episode: Episode) -> None:
         self.lesson = ""
-        if lesson := self._draw_lesson(episode):
+        if self._is_full():
+            self.tasks_left_out += 1
+        elif lesson := self._draw_lesson(episode):
             self._curate(lesson, episode.task)
+
+    def _is_full(self) -> bool:
+        """Return whether a small model's playbook lacks room for one more bullet."""
+        if not self.context.text_limit:
+            return False
+        longest = f"\n[{self.last_number + 1}] {'x' * self.context.text_limit}"
+        return tokens_in(self._listed(UNBOUNDED) + longest) >= SMALL_MEMORY
+
+    def own_figures(self) -> dict[str, int]:
+        return {"tasks_after_the_playbook_was_full": self.tasks_left_out} if self.tasks_left_out else {}
 
     def save_state(self) -> dict[str, JsonValue]:
         playbook = [SavedBullet(number=number, **asdict(bullet)) for number, bullet in self.playbook.items()]
@@ -163,7 +178,8 @@ class Ace(BoundedMethod):
         prompt = wording.format(lesson=lesson, bullets=wanted, task=task, sections=", ".join(SECTIONS))
         reply = self.ask_with_memory(lambda tokens: Prompt(prompt, system=self._listed(tokens)), lines=most)
         for new in _bullets_in(reply)[:most]:
-            if not _NO_BULLET.fullmatch(new.text) and all(new.text != bullet.text for bullet in playbook.values()):
+            is_new = all(new.text != bullet.text for bullet in playbook.values())
+            if is_new and not (_NO_BULLET.fullmatch(new.text) or self._is_full()):
                 self.last_number += 1
                 playbook[self.last_number] = new
         self.playbook = self._best(self.context.room.tokens)

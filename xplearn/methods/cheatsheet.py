@@ -9,7 +9,7 @@ from xplearn.core.data import Data
 from xplearn.core.files import validate
 from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
 from xplearn.methods.method import TEXT_LIMIT, BoundedMethod, Prompt, as_section
-from xplearn.methods.room import BYTES_A_TOKEN, UNBOUNDED, within
+from xplearn.methods.room import BYTES_A_TOKEN, SMALL_MEMORY, UNBOUNDED, within
 
 REWRITE = """\
 {sheet}
@@ -22,8 +22,6 @@ whether the attempt was right, and what it teaches. Keep each old note that is s
 out is lost. Correct or merge notes where this attempt calls for it. Add the methods, worked examples and pitfalls \
 that would help with other tasks. Reply with nothing but the whole new sheet, in at most {size}."""
 TOKENS_A_WORD = 4 / 3
-SMALL_SHEET = 1000
-"""A small model's sheet stays under this many tokens."""
 
 
 class CheatsheetSettings(Data):
@@ -64,7 +62,7 @@ class Cheatsheet(BoundedMethod):
 
         # A reply that is cut off or refused leaves the old sheet as it is.
         if written := self.ask_with_memory(prompt, lines=lines).splitlines():
-            self.sheet = within(written, SMALL_SHEET if self.context.text_limit else UNBOUNDED)
+            self.sheet = within(written, SMALL_MEMORY if self.context.text_limit else UNBOUNDED)
             self.times_shortened += len(self.sheet) < len(written)
 
     def own_figures(self) -> dict[str, int]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 BYTES_A_TOKEN = 4
 UNBOUNDED = 1 << 40
+SMALL_MEMORY = 1000
+"""A small model's playbook or sheet stays under this many tokens."""
 
 
 @dataclass
