@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from xplearn.campaign.episodes import Episode, EpisodeStep, Task
+from xplearn.methods import reasoning_bank
+from xplearn.methods.ace import USE as USE_OF_A_PLAYBOOK
 from xplearn.methods.catalog import METHODS
 from xplearn.methods.context import MethodContext
 from xplearn.methods.retrieval.search import SearchSettings
@@ -103,7 +105,7 @@ def test_reasoning_bank_recalls_all_lessons_of_the_one_nearest_task():
     bank.learn(episode("tide table", won=False))
     bank.learn(episode("tide chess", won=None))
     assert ["attempt failed" in prompt for prompt in bank.prompts] == [True, False, False]
-    assert bank.advice(task()).splitlines()[1:4] == ["- a", "- b", "- c"]
+    assert bank.advice(task()).splitlines()[1:] == ["- a", "- b", "- c", "", reasoning_bank.USE]
 
 
 def test_reasoning_bank_hands_on_its_judges_reason():
@@ -114,7 +116,12 @@ def test_reasoning_bank_hands_on_its_judges_reason():
 
 @pytest.mark.parametrize(
     "form",
-    ["Title: {0}\nWhen: {1}\nAdvice: {2}\n", "### Lesson\n1. **Title:** {0}\n- **When:** {1}\n- **Advice:** {2}\n\n"],
+    [
+        "Title: {0}\nWhen: {1}\nAdvice: {2}\n",
+        "### Lesson\n1. **Title:** {0}\n- **When:** {1}\n- **Advice:** {2}\n\n",
+        "### 1. {0}\n\n**When:** {1}  \n**Advice:**\n{2}\n\nI hope this helps!\n",
+        "**Lesson 1: {0}**\nWhen: {1}\nAdvice: {2}\n",
+    ],
 )
 def test_reasoning_bank_keeps_the_parts_of_a_lesson_together(form):
     bank = made("reasoning-bank", "Here they are.\n" + form.format(*"abc") + form.format(*"def"))
@@ -130,10 +137,13 @@ def test_ace_adds_bullets_counts_their_tags_and_drops_the_least_helpful_past_its
     assert ace.memory() == ["a (helpful 1, harmful 0)", "b (helpful 0, harmful 1)"]
     assert ace.prompts[-1].endswith("The new lesson: Second.")
     ace.learn(episode())
-    assert "[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)" in ace.advice(task())
+    playbook = "Your playbook:\nOther:\n[1] a (helpful 1, harmful 0)\n[3] c (helpful 0, harmful 0)"
+    assert ace.advice(task()) == f"{playbook}\n\n{USE_OF_A_PLAYBOOK}"
 
 
-@pytest.mark.parametrize("nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already"])
+@pytest.mark.parametrize(
+    "nothing", ["None.", "none", "**NONE**", "- (None)", "NONE, it has that already", "It has that.\n\nNONE"]
+)
 def test_ace_reads_both_tags_on_one_line_and_takes_none_for_no_bullet(nothing):
     ace = made("ace", "First.", "a\nb\nNone of the sums may be rounded", "Count.\nHELPFUL: 1, 3 HARMFUL: 2", nothing)
     ace.learn(episode())
@@ -155,6 +165,7 @@ def test_aces_reflector_sees_and_tags_only_the_bullets_that_the_agent_named():
     [
         "Clues: a\nStrategies: b\nClues: Other words count",
         "- **Clues**: a\n- **Strategies:** b\n- clues: Other words count",
+        "Sure! I would add these.\nClues: a\nStrategies: b\nClues: Other words count\nI hope they help!",
         "## Clues\n- a\nStrategies:\n1. b\nClues:\n- Other words count",
     ],
 )

@@ -1,7 +1,6 @@
 """A study is summarised as a recommendation, tables of its scores and costs, and charts."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 from xplearn.campaign import blocks as show
 from xplearn.campaign.blocks import Block, count, dollars, estimate, nonzero_counts, tenths, what_shown_means
@@ -17,7 +16,7 @@ from xplearn.studies.across_models import describe_across_models, of_each_model
 from xplearn.studies.design import CODES, describe_design, describe_duplicates, describe_seen, describe_tools
 from xplearn.studies.figures import MethodResult, StudyResult, method_of
 from xplearn.studies.log import WrongAnswer
-from xplearn.studies.verdict import describe_recommendation
+from xplearn.studies.verdict import describe_recommendation, memory_to_use
 
 MANY_FAILURES = 0.05
 MANY_OF_THE_WRONG = 0.1
@@ -39,7 +38,7 @@ def summarise(evidence: Evidence) -> Summary:
             question = "How well does an agent play with a memory of what its past moves earned?"
             parts.append(Summary(question=question if "jitrl" in result.methods else "", blocks=[*result.remarks]))
             continue
-        recommendation = describe_recommendation(result, evidence.run)
+        recommendation = [] if evidence.verdict == "rejected" else describe_recommendation(result)
         answer = [
             *_changed_agent(result, evidence),
             *recommendation,
@@ -57,6 +56,7 @@ def summarise(evidence: Evidence) -> Summary:
                 blocks=[*heading, *_blocks(result), *answer],
                 charts={f"{name}.methods": charts} if charts else {},
                 memories=_memories(result),
+                memory_to_use=memory_to_use(result),
             )
         )
         parts += [result.agent.summary()] if result.agent else []
@@ -347,8 +347,7 @@ def _lost_by_form(result: StudyResult) -> list[str]:
 
 
 def _changed_agent(result: StudyResult, evidence: Evidence) -> list[str]:
-    changed = {key for old, new in pairwise(evidence.code) for key in old if new.get(key, old[key]) != old[key]}
-    files = sorted(key.removeprefix(FILE) for key in changed if key.startswith(FILE))
+    files = [key.removeprefix(FILE) for key in evidence.changed_code() if key.startswith(FILE)]
     if not (result.agent and files):
         return []
     return [

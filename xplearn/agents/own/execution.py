@@ -10,6 +10,7 @@ from xplearn.agents.own.results import Crash, read_message, result_of
 from xplearn.agents.own.worker import Worker
 from xplearn.core.errors import Stopped
 from xplearn.core.processes import SECONDS_TO_END
+from xplearn.providers.exchange import Exchange
 from xplearn.proxy.answering import Answerer
 from xplearn.record.redaction import scrub_answer
 from xplearn.record.stop_signal import StopSignal
@@ -111,7 +112,7 @@ class Execution:
         elif message is None or is_late:
             result = Result(ending="out_of_time", problem=f"the agent took more than {assignment.seconds:g} s")
         else:
-            result = self._result(read_message(message), numbers)
+            result = self._result(read_message(message, self._last_reply(numbers)), numbers)
         return Outcome(
             result=result,
             calls=numbers,
@@ -123,6 +124,13 @@ class Execution:
             worker=worker.start,
             turn=turn,
         )
+
+    def _own_calls(self, numbers: Sequence[int]) -> list[Exchange]:
+        return [self._made[number].exchange for number in numbers if number not in self.calls.others]
+
+    def _last_reply(self, numbers: Sequence[int]) -> str:
+        own = self._own_calls(numbers) if self._assignment.takes_many_lines else []
+        return own[-1].reply.content if own and own[-1].reply else ""
 
     def _goes_on_calling(self) -> bool:
         """Wait for the work that the agent has left behind. Return whether it might make calls in a later attempt."""
@@ -141,7 +149,7 @@ class Execution:
             answer, feedback = ending.answer and self._scrubbed(ending.answer), self._scrubbed(ending.feedback)
             return ending.model_copy(update={"answer": answer, "feedback": feedback})
         self.crash = ending._replace(traceback=self._scrubbed(ending.traceback))
-        own = [self._made[number].exchange for number in numbers if number not in self.calls.others]
+        own = self._own_calls(numbers)
         return result_of(ending, own, ended_with_its_own=not set(numbers[-1:]) & set(self.calls.others))
 
     def _scrubbed(self, text: str) -> str:
