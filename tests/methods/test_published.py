@@ -1,5 +1,6 @@
 """The mechanisms of the methods, with a list of replies in place of a model."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -83,15 +84,32 @@ def test_expel_counts_votes_with_four_changes_a_call_and_one_a_rule():
     assert expel.advice(task("chess")) == "Rules from experience:\n1. better\n2. three"
 
 
-def test_expel_contrasts_a_failure_with_the_success_and_bounds_its_rules():
+@pytest.mark.parametrize(("text_limit", "sizes"), [(None, (4, 8, 7)), (160, (4, 6, 5))])
+def test_expel_contrasts_a_failure_with_the_success_and_only_a_small_models_cap_is_hard(text_limit, sizes):
     added = ["\n".join(f"ADD: rule {call}.{line}" for line in range(4)) for call in range(2)]
-    expel = made("expel", "A plan.", added[0], "A plan.", added[1], "A plan.", "REMOVE 1", rules=1)
-    for size in (4, 6, 5):
+    replies = ("A plan.", added[0], "A plan.", added[1], "A plan.", "REMOVE 1")
+    expel = made("expel", *replies, text_limit=text_limit, rules=1)
+    for size in sizes:
         expel.reflect(episode(won=False))
         expel.learn(episode())
         assert len(expel.rules) == size
     assert all(part in expel.prompts[-1] for part in ("Outcome: failure", "Outcome: success", "The list is full"))
     assert "A plan." not in expel.advice(task())
+
+
+def test_expel_writes_its_rules_after_all_training_tasks_from_each_failure_and_then_each_batch():
+    expel = made("expel", "A plan.", "A plan.", *(f"ADD: rule {number}" for number in range(4)), batch=2)
+    expel.context.learns_before_scoring = True
+    expel.learn(episode("one"))
+    for failure in ("first try", "second try"):
+        expel.reflect(episode(failure, won=False))
+    expel.learn(episode("two"))
+    expel.learn(episode("three"))
+    assert expel.rules == []
+    expel.finish_learning()
+    shown = [re.findall("Task: (.*)", prompt) for prompt in expel.prompts[2:]]
+    assert shown == [["first try", "two"], ["second try", "two"], ["one", "two"], ["three"]]
+    assert len(expel.rules) == 4
 
 
 def citing(reasoning):

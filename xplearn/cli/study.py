@@ -73,7 +73,8 @@ def study(
     batch: Annotated[int, takes("N", "Learn after every N tasks, so that those N can run at once.", min=1)] = 1,
     repeats: Annotated[int, takes("N", "Put each scored task to each method N times.", min=1, max=10)] = 1,
     attempts: Annotated[
-        int | None, takes("N", "Give a method that retries at most N attempts at a task. By default 3.", min=2)
+        int | None,
+        takes("N", "Give a method that retries at most N attempts at a task. By default 3, or 4 to learn.", min=2),
     ] = None,
     instructions: Annotated[str, takes("TEXT|FILE", "Instructions that the model gets with every task.")] = "",
     choices: Annotated[

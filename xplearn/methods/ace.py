@@ -12,7 +12,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
-from xplearn.methods.method import BoundedMethod, Prompt, as_section, items_of
+from xplearn.methods.method import BoundedMethod, Needs, Prompt, as_section, items_of
 from xplearn.methods.room import SMALL_MEMORY, UNBOUNDED, tokens_in, within
 
 SECTIONS = ("Strategies", "Formulas", "Code and templates", "Mistakes to avoid", "Heuristics", "Clues", "Other")
@@ -57,6 +57,8 @@ class AceSettings(Data):
     """The curator adds at most this many bullets after a task."""
     limit: int | None = Field(default=None, ge=1)
     """If this is set, the playbook holds at most so many bullets. Past that, or the context, the least helpful go."""
+    retries: int = Field(default=3, ge=0, le=99)
+    """A failed task is tried again this often, in order to learn from it."""
 
 
 @dataclass
@@ -89,6 +91,10 @@ class Ace(BoundedMethod):
     for_small_models = {"bullets": 1}  # noqa: RUF012 (it is only read)
     retries_to_learn = ("score",)  # with the right answer at hand, another attempt could teach nothing more
     own_calls = 2
+
+    @classmethod
+    def needs(cls, settings: Any) -> Needs:
+        return super().needs(settings)._replace(retries=settings.retries)
 
     @classmethod
     def forecast(cls, settings: Any, now: Situation) -> Forecast:

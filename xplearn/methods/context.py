@@ -55,6 +55,8 @@ class MethodContext:
     """In a game, every episode has the same task."""
     episodes: int = 0
     """The method will learn from this many episodes."""
+    learns_before_scoring: bool = False
+    """If true, the memory is frozen after those episodes, and only then is it scored."""
     text_limit: int | None = None
     """For a small model, each line that a method asks for is held to this many characters."""
     search: SearchSettings = field(default_factory=SearchSettings)

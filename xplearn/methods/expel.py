@@ -14,7 +14,7 @@ from xplearn.core.files import validate
 from xplearn.core.text import paragraphs
 from xplearn.methods.examples import ExamplesSettings
 from xplearn.methods.forecast import LINE, WORDING, Forecast, Situation
-from xplearn.methods.method import Prompt, as_section
+from xplearn.methods.method import Needs, Prompt, as_section
 from xplearn.methods.reflexion import Reflexion, ReflexionSettings
 from xplearn.methods.room import tokens_in, within
 from xplearn.methods.state import SavedEpisode, SavedExample, StoreState
@@ -22,7 +22,7 @@ from xplearn.methods.store import Store
 
 CHANGES_A_CALL = 4
 OVER_THE_CAP = 5
-"""With this many rules over the cap, a vote to remove counts three times. No more rules than that are kept."""
+"""With this many rules over the cap, a vote to remove counts three times. A small model keeps no more rules."""
 
 REVISE = """\
 {rules}
@@ -34,6 +34,7 @@ ADD: a new rule
 AGREE n
 EDIT n: the better rule
 REMOVE n{urge}"""
+CONTRAST = "A failed attempt:\n{failure}\n\nA successful one at the same task:\n{success}"
 _CHANGE = re.compile(
     r"^[\W\d]*(ADD|AGREE|EDIT|REMOVE)\b(?:[ *#[]*(\d{1,4})\b\]?)?[\s:*.]*(.*)$", re.IGNORECASE | re.MULTILINE
 )
@@ -45,6 +46,8 @@ class ExpelSettings(ExamplesSettings, ReflexionSettings):
     """From this many rules on, the model is urged to remove some."""
     batch: int = Field(default=8, ge=1, le=100)
     """The rules are revised once for this many successes."""
+    retries: int = Field(default=3, ge=0, le=99)
+    """A failed task is tried again this often, in order to learn from it."""
 
 
 @dataclass
@@ -66,6 +69,7 @@ class ExpelState(StoreState):
 
 
 class Expel(Reflexion):
+    version = 2
     Settings = ExpelSettings
     for_small_models = {"tokens": 1000, "rules": 10}  # noqa: RUF012 (it is only read)
     for_games = {"count": 2}  # noqa: RUF012
@@ -73,6 +77,10 @@ class Expel(Reflexion):
     retries_to_learn = ("score", "answer")
     own_calls = 2
     searches = True
+
+    @classmethod
+    def needs(cls, settings: Any) -> Needs:
+        return super().needs(settings)._replace(retries=settings.retries)
 
     @classmethod
     def forecast(cls, settings: Any, now: Situation) -> Forecast:
@@ -85,7 +93,8 @@ class Expel(Reflexion):
         self.rules: list[Rule] = []
         self.successes: Store[str] = self.new_store(self.settings.limit)
         self.batch: list[str] = []
-        self.failure = ""
+        self.failures: list[str] = []
+        self.contrasts: list[str] = []
 
     def recall(self, task: Task, tokens: int) -> str:
         plans = super().recall(task, tokens)
@@ -96,21 +105,26 @@ class Expel(Reflexion):
         return paragraphs(examples, rules, plans)
 
     def reflect(self, episode: Episode) -> None:
-        self.failure = str(episode)
+        self.failures.append(str(episode))
         super().reflect(episode)
 
     def learn(self, episode: Episode) -> None:
         if episode.victory:
-            batch = [*self.batch, str(episode)]
-            if self.failure:
-                contrast = f"A failed attempt:\n{self.failure}\n\nA successful one at the same task:\n{episode}"
-                self._revise(lambda tokens: contrast)
-            if len(batch) >= self.settings.batch:
-                self._revise(partial(self._listed_batch, batch))
-                batch = []
-            self.batch = batch  # only now, so that a success whose call failed can be learned again
+            contrasts = [CONTRAST.format(failure=failure, success=episode) for failure in self.failures]
+            if self.context.learns_before_scoring:
+                self.contrasts += contrasts
+                self.batch.append(str(episode))
+            else:
+                batch = [*self.batch, str(episode)]
+                is_full = len(batch) >= self.settings.batch
+                self._revise_from(contrasts, batch if is_full else [])
+                self.batch = [] if is_full else batch  # only now, so that a success whose call failed can come again
             self.successes.add(str(episode.task), str(episode))
-        self.failure, self.plans = "", []
+        self.failures, self.plans = [], []
+
+    def finish_learning(self) -> None:
+        self._revise_from(self.contrasts, self.batch)
+        self.contrasts, self.batch = [], []
 
     def save_state(self) -> dict[str, JsonValue]:
         return ExpelState(
@@ -128,6 +142,12 @@ class Expel(Reflexion):
 
     def memory(self) -> list[str]:
         return [*self.successes, *(f"Rule, with {rule.votes} votes: {rule.text}" for rule in self.rules)]
+
+    def _revise_from(self, contrasts: list[str], successes: list[str]) -> None:
+        for contrast in contrasts:
+            self._revise(partial(_whole, contrast))
+        for start in range(0, len(successes), self.settings.batch):
+            self._revise(partial(self._listed_batch, successes[start : start + self.settings.batch]))
 
     def _revise(self, evidence: Callable[[int], str]) -> None:
         over = len(self.rules) - self.settings.rules
@@ -150,7 +170,7 @@ class Expel(Reflexion):
                 if verb == "EDIT" and text:
                     rule.text = text
         ranked = sorted((rule for rule in self.rules if rule.votes > 0), key=lambda rule: -rule.votes)
-        self.rules = ranked[: self.settings.rules + OVER_THE_CAP]
+        self.rules = ranked[: self.settings.rules + OVER_THE_CAP] if self.context.text_limit else ranked
 
     def _listed_batch(self, batch: list[str], tokens: int) -> str:
         return as_section("Successful attempts", within(batch, min(self.settings.tokens, tokens)))
@@ -158,3 +178,8 @@ class Expel(Reflexion):
     def _listed_rules(self, tokens: int) -> str:
         numbered = [f"{number}. {rule.text}" for number, rule in enumerate(self.rules, 1)]
         return as_section("Rules from experience", within(numbered, tokens), "\n")
+
+
+def _whole(contrast: str, tokens: int) -> str:
+    """A contrast teaches nothing if a part of it is left out."""
+    return contrast

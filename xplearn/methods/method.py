@@ -52,6 +52,8 @@ class Needs(NamedTuple):
     searches: bool = False
     keeps_entries: bool = False
     """If true, the method can start from a file of entries, and add to it."""
+    retries: int | None = None
+    """A failed task is tried again this often, in order to learn. None leaves that to the study's `attempts`."""
 
 
 class Method:

@@ -21,7 +21,7 @@ from xplearn.envs.scoring.catalog import JUDGE
 from xplearn.envs.task_file.task import AnswerList
 from xplearn.memories.file import MemoryFile, read_memory
 from xplearn.memories.loaded import retrieval_for
-from xplearn.methods.catalog import find_method
+from xplearn.methods.catalog import find_method, shipped_name
 from xplearn.methods.context import Feedback
 from xplearn.methods.retrieval.search import SearchMode, SearchSettings
 from xplearn.providers.addresses import address_of
@@ -117,6 +117,7 @@ def study_campaign(
         "shuffle": not flags.in_order,
         "feedback": feedback,
         "attempts": flags.attempts or ATTEMPTS,
+        "settings": _retries(flags.attempts, methods),
         "retrieval": _retrieval(flags, started).plain(),
         "instructions": _text_or_file(flags.instructions),
         "columns": {
@@ -206,3 +207,9 @@ def _only_scorer() -> str | None:
     if len(names) > 1:
         raise BadInput(f"--code defines the scorers {', '.join(names)}; choose one with --scorer")
     return next(iter(names), None)
+
+
+def _retries(attempts: int | None, methods: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Return the settings by which --attempts also reaches the methods that count their own retries."""
+    counting = [name for name in methods if "retries" in find_method(name).Settings.model_fields]
+    return {name: {"retries": attempts - 1} for name in counting if shipped_name(name)} if attempts else {}

@@ -85,6 +85,7 @@ class Learner:
             labels=tuple(inputs.choices),
             is_game=study.is_game,
             episodes=inputs.episodes if study.learns_while_scored else inputs.learn,
+            learns_before_scoring=not study.learns_while_scored,
             text_limit=TEXT_LIMIT if study.small_model else None,
             search=study.retrieval,
             solver_prompt=inputs.solver.prompt if inputs.gaia and inputs.solver else None,

@@ -91,11 +91,12 @@ def plan_method(name: str, study: StudySettings) -> MethodPlan:
     needs = kind.needs(settings)
     plain_calls = ASKS_PER_MOVE if study.is_game else 1
     tries_again = kind.retries or (study.feedback in kind.retries_to_learn and study.learns)
+    attempts = study.attempts if needs.retries is None else 1 + needs.retries
     return MethodPlan(
         name=name,
         version=kind.version,
         settings=settings.plain(),
-        attempts=study.attempts if tries_again else 1,
+        attempts=attempts if tries_again else 1,
         scores_last_attempt=kind.retries,
         gives_advice=advises(name),
         has_own_agent=needs.calls_a_step is not None,
