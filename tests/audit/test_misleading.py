@@ -164,6 +164,15 @@ def test_sums_from_one_template_are_noted_only_if_they_repeat(planned, openings,
     assert list(planned("none,examples", on=write_tasks(tasks))) == kinds
 
 
+def test_a_few_twins_are_noted_where_each_task_has_an_answer_of_its_own(planned):
+    chance = random.Random(0)
+    words = [[f"word{chance.randrange(10_000)}" for _ in range(12)] for _ in range(56)]
+    tasks = [{"question": " ".join(question), "answer": number} for number, question in enumerate(words)]
+    twins = [task | {"question": f"Please solve: {task['question']}"} for task in tasks[:4]]
+    notes = planned("none,examples", "--learn", 40, "--in-order", on=write_tasks([*tasks, *twins]))
+    assert "About 20% of the scored tasks" in notes["similar_tasks"]
+
+
 def test_near_duplicates_get_no_note_where_nothing_remembers(planned):
     assert planned("none", on=write_tasks(near_duplicates())) == {}
 

@@ -66,8 +66,15 @@ def test_earlier_and_later_runs_are_listed_with_what_differed_and_travel_in_a_bu
     assert audit("b.zip").notes == in_the_folder
     assert list(in_the_folder) == ["related_runs", "later_runs", "chosen_seeds"]
     assert f"1 other run on the same environment or tasks.\n{first} (accepted)" in in_the_folder["related_runs"]
-    assert "seed was 1, and here is 2. Its report says: " in in_the_folder["related_runs"]
+    assert "it had the seed 1, where this run has 2. Its report says: " in in_the_folder["related_runs"]
     assert ("%" in in_the_folder["related_runs"], third in in_the_folder["later_runs"]) == (True, True)
+
+
+def test_the_terminal_names_the_later_runs_that_a_report_cannot(study, cli):
+    first, second = (study(methods).json["run"] for methods in ("none", "none,examples"))
+    said = cli("report", first).err
+    assert f'{second} (accepted) differed: it had the methods "none, examples", where this run has "none".' in said
+    assert "Later" not in cli("report", second).err
 
 
 @pytest.mark.slow
@@ -242,4 +249,4 @@ def test_renaming_the_arms_does_not_hide_that_an_earlier_run_had_another_seed(cl
         Path("mine.toml").write_text(f'name = "{name}"\nseed = {seed}\ngates = ["episode_counts"]\n{arm}')
         assert cli("run", "mine.toml").code == 0
     (note,) = cli("audit", "second", "--json").json["notes"]
-    assert "it was another experiment, with the arms first; seed was 1, and here is 2" in note["detail"]
+    assert "it was another experiment, with the arms first; it had the seed 1, where this run has 2" in note["detail"]

@@ -121,3 +121,11 @@ def test_a_cut_is_noticed_also_where_the_text_takes_more_tokens_than_its_words_s
 
 def test_english_that_happens_to_take_half_of_the_context_is_let_through():
     assert check(CutDetector(lambda _: CONTEXT), chat(prose(1600)), CONTEXT // 2 + 2) is None
+
+
+def test_a_smaller_schema_that_the_server_counts_is_no_cut():
+    detector = CutDetector(lambda model: None)
+    asked = [(prose(400), "json_schema", 583), (prose(400) + " Reply with one word.", "json_object", 563)]
+    for prompt, form, read in asked:
+        request = {"model": "m", "messages": chat(prompt), "response_format": {"type": form}}
+        assert detector.check(CHAT, request, Reply("", "m", "Hi", "", (), "", Usage(read, 5, 0, 0, None), "")) is None

@@ -9,6 +9,14 @@ from tests.support.server import SHORTEST_WIN, completion
 from xplearn.core import shipped
 
 HOSTILE = "</pre><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} \u202e"
+OPEN_ALL = """async () => {
+    for (const _ of ["entries", "their steps"]) {
+        document.querySelectorAll('details').forEach(one => one.open = true);
+        await new Promise(done => setTimeout(done, 100));
+    }
+}"""
+LINKS_LEAD_SOMEWHERE = """[...document.links].map(link => link.hash.slice(1))
+    .every(anchor => document.getElementById(anchor) || entryWith(anchor))"""
 PHONE, LAPTOP = {"width": 375, "height": 844}, {"width": 1280, "height": 720}
 
 
@@ -40,7 +48,7 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
         ):
             box = page.get_by_text(text).first.bounding_box()
             assert box["y"] + box["height"] <= viewport["height"]
-        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        page.evaluate(OPEN_ALL)
         assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
         scales = page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")
         assert (len(scales), min(scales) > 0.55) == (7, True)  # the plots' labels are then at least 10 pixels high
@@ -49,7 +57,6 @@ def test_the_first_screen_answers_the_five_questions_on_a_phone_too(cli, opened)
 
 
 CUT_OFF = """() => {
-    document.querySelectorAll('details').forEach(one => one.open = true);
     return [...document.querySelectorAll('body *')]
         .filter(one => one.getBoundingClientRect().right > innerWidth
             || (one.clientWidth && one.scrollWidth > one.clientWidth + 1))
@@ -74,17 +81,18 @@ SPLIT_WORDS = """() => [...document.querySelectorAll('td, th')].flatMap(cell => 
 def test_nothing_is_cut_off_on_a_phone_and_every_link_leads_somewhere(opened, run):
     (report,) = shipped.ROOT.glob(f"evidence/{run}-2*/report.html")
     page = opened(report, PHONE)
+    page.evaluate(OPEN_ALL)
     assert (page.evaluate(CUT_OFF), page.evaluate(SPLIT_WORDS)) == ([], [])
-    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+    assert page.evaluate(LINKS_LEAD_SOMEWHERE)
     assert {"Figures", "Gates", "Top"} <= set(page.locator("nav a, .to-top").all_inner_texts())
 
 
 def test_key_findings_compare_the_two_agents_and_the_system_prompt_is_one_click_away(won, opened):
     page = opened()
     assert "The model first won in episode 1, after 11 moves in all." in page.inner_text("#key-findings + div")
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.evaluate(OPEN_ALL)
     page.locator("[id='llm.call-11']").get_by_role("link", name="call 1", exact=True).click()
-    assert "system" in page.locator(":target pre b").all_inner_texts()
+    assert "system" in page.locator(".target pre b").all_inner_texts()
 
 
 def test_a_failed_gate_links_to_its_call_and_a_models_text_stays_text(strict, opened):
@@ -92,14 +100,14 @@ def test_a_failed_gate_links_to_its_call_and_a_models_text_stays_text(strict, op
     page = opened()
     assert "Rejected." in page.inner_text(".verdict")
     page.get_by_role("link", name="llm call 2").first.click()
-    shown = page.inner_text(":target")
-    assert (page.is_visible(":target"), HOSTILE[:-1] + "\\u202e" in shown, "Available actions:" in shown) == (
+    shown = page.inner_text(".target")
+    assert (page.is_visible(".target"), HOSTILE[:-1] + "\\u202e" in shown, "Available actions:" in shown) == (
         True,
         True,
         True,
     )
-    assert (page.locator("script, img").count(), "ran" in page.title()) == (0, False)
-    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+    assert (page.locator("script").count(), page.locator("img").count(), "ran" in page.title()) == (2, 0, False)
+    assert page.evaluate(LINKS_LEAD_SOMEWHERE)
 
 
 def test_a_gaia_task_shows_its_conditions_side_by_side_with_what_was_retrieved(cli, serve, opened):
@@ -108,13 +116,14 @@ def test_a_gaia_task_shows_its_conditions_side_by_side_with_what_was_retrieved(c
     quick = ["--set=arms.gaia.retrieval.mode=keyword", "--set=arms.gaia.tools.python=false"]
     cli("run", "gaia-slice", "--dataset", "gaia", "--base-url", server.url, "--model", "m", *quick)
     page = opened()
-    task = page.locator("details.task:has(.sides)").first
+    task = page.locator("#entries details.task").first
     task.locator("summary").first.click()
+    task.locator(".sides").wait_for()
     none, summaries = task.locator(".sides > div").all()
     assert none.bounding_box()["y"] == summaries.bounding_box()["y"]
     assert "Advice 2." in summaries.inner_text()
     assert "Advice" not in none.inner_text()
-    assert "none: wrong summaries: correct" in task.inner_text()
+    assert task.locator(".mark").all_inner_texts() == ["none: wrong", "summaries: correct"]
 
 
 def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, opened):
@@ -127,7 +136,10 @@ def test_a_jitrl_report_shows_how_the_advantages_changed_the_choice(cli, serve, 
     rows = [row.inner_text().split("\t") for row in turned.locator("tbody tr").all()]
     assert [row[-2] for row in rows] == ["80.0%", "20.0%"]
     assert 'The model preferred "look around". The memory knew' in turned.inner_text()
+    assert "by the model's own scores of those episodes" in turned.inner_text()
     assert float(rows[1][-1].rstrip("%")) > 50
+    turned.get_by_role("link").click()
+    assert "the game's reward: " in page.inner_text(".target")
 
 
 def test_no_report_is_made_of_evidence_that_does_not_follow_and_no_other_file_is_replaced(won, cli):

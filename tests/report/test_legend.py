@@ -23,4 +23,7 @@ def test_the_legend_says_which_agent_has_no_memory():
 def test_an_arm_is_described_by_how_it_differs_from_the_first_of_its_kind():
     arms = legend_of("priors-local")
     assert arms["full"].startswith("A language model plays")
-    assert arms["no-memory"] == "This is full with a change to: recall."
+    assert arms["no-memory"] == "This is full, with a change. It is shown none of its earlier moves."
+    assert "Its prompt leaves out “Doors and guards may call for items." in arms["no-hints"]
+    assert arms["scrambled"].endswith("Every name in its world is a nonsense word.")
+    assert 'other rewards: 0 for "take key"' in legend_of("why-slow")["no-take-rewards"]

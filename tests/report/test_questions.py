@@ -12,7 +12,13 @@ from xplearn.record.folder import shipped_run
         ("7-2-local", "Which wins a game sooner", "This run cannot say"),
         ("hybrid", "How does the score change from cold to studied?", "The mean score of studied is higher"),
         ("jitrl-local", "How well does an agent play with a memory", "Fewer than 6 seeds cannot show a difference"),
-        ("transfer-local", "Does what an agent learns carry over", "q-trained won"),
+        ("transfer-local", "Does what an agent learns carry over", "This run does not show that training helps"),
+        (
+            "why-slow",
+            "How quickly",
+            "tuned-memory needs the fewest episodes until its median seed wins 90 of 100: 104,",
+        ),
+        ("priors-local", "How does the score change", "This run cannot say which change matters"),
     ],
 )
 def test_a_report_opens_with_its_own_question_and_the_answer(run, asked, answer):
@@ -40,3 +46,7 @@ def test_an_agent_that_never_won_is_slower_only_if_it_played_long_enough(first_w
     }
     changed = evidence.model_copy(update={"arms": evidence.arms | {"llm": model.model_copy(update=changes)}})
     assert summary_of(changed).answer[0] == answer
+
+
+def test_agents_that_trained_for_different_lengths_are_said_to():
+    assert "tuned 10,000, tuned-memory 120." in summary_of(stored_evidence(shipped_run("why-slow"))).answer[1]

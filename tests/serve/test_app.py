@@ -5,12 +5,13 @@ import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.adventure import but_for
-from tests.support.app import PATIENCE, running_app, wait_until
+from tests.support.app import PATIENCE, Cable, running_app, wait_until
 from tests.support.browser import chromium
 from tests.support.gaia import reply
 from tests.support.server import Server
@@ -181,6 +182,40 @@ def test_the_slider_of_a_recorded_run_shows_the_step_with_its_number(app):
     press(page, "Previous")
     expect(slider).to_have_value(str(last - 1))
     expect(step).to_contain_text(f"episode 1, step {last - 1}:")
+
+
+@pytest.mark.slow
+def test_a_game_survives_a_double_click_a_reload_and_a_cut(app):
+    with closing(Cable(urlsplit(app.url).port)) as cable, closing(app.context.browser.new_page()) as page:
+        page.goto(cable.url)
+        press(page, "New game")
+        page.get_by_label("take rusty sword").dblclick(delay=500)
+        page.reload()
+        shows(page, "Where you stand", "at move 1.*You hold: rusty sword")
+        with page.expect_event("load"):  # Gradio loads the page again once it can
+            cable.cut()
+            page.wait_for_timeout(2000)
+            cable.mend()
+        page.get_by_label("go east").click()
+        shows(page, "Story", r"> take rusty sword\n[^>]*> go east")
+
+
+@pytest.mark.slow
+def test_the_attempts_of_a_run_can_be_searched_and_another_run_clears_the_verdict(app):
+    page = tab(app.page, "Replay")
+    page.get_by_label("Recorded run").click()
+    page.get_by_role("option", name=app.study).click()
+    press(page, "Replay it")
+    shows(page, "What the replay showed", "gave the same results")
+    page.locator("#recorded-controls").get_by_label("Search").fill("examples n17")
+    expect(page.locator("#recorded-step")).to_contain_text("study-examples-0, task t17")
+    expect(page.locator("#recorded-controls")).to_contain_text("1 of 48 match")
+    page.locator("#recorded-controls").get_by_label("Search").fill("")
+    expect(page.locator("#recorded-controls")).to_contain_text("48 of 48 match")
+    page.get_by_label("Recorded run").click()
+    page.get_by_role("option", name="The treasure hunt").click()
+    shows(page, "What the replay showed", "^$")
+    expect(page.locator("#recorded-step")).to_be_empty()
 
 
 def test_a_study_shows_its_findings_tables_and_plot_within_a_phone(app):

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,9 @@ from tests.support.app import PATIENCE, wait_until
 from tests.support.server import Response, error
 from xplearn.core.errors import BadInput
 from xplearn.envs.adventure.catalog import TREASURE_HUNT, offered
+from xplearn.envs.adventure.hunt import Hunt
 from xplearn.providers.resolve import Flags
-from xplearn.serve import visits, watching
+from xplearn.serve import seats, visits, watching
 from xplearn.serve.visits import Host
 from xplearn.serve.watching import Allowance, WatchSettings
 
@@ -52,15 +54,31 @@ def test_a_key_is_not_spent_unless_the_host_allows_it_whatever_the_browser_sends
     assert provider.sent == []
 
 
-@pytest.mark.parametrize("end", [lambda host: host.visit("ann").stop(2), lambda host: host.leave("ann")])
-def test_no_call_follows_the_one_under_way_when_the_visitor_stops_or_leaves(slow, end):
+def test_no_call_follows_the_one_under_way_when_the_visitor_stops(slow):
     host = host_of(slow, 200)
     run = watch(host, "ann", 3, 20)
     wait_until(lambda: run.status() and slow.requests)
-    end(host)
+    host.visit("ann").stop(2)
     slow.may_answer.set()
     assert "It made 1 model call. 199 of the 200" in ending(run)
     assert len(slow.requests) == 1
+
+
+def test_no_call_follows_leaving_and_the_run_goes_on_after_a_reload(slow, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(watching, "sleep", lambda seconds: pauses.append(threading.Event().wait(0.01)))
+    host = host_of(slow, 200)
+    host.arrive("first page", "ann's tab")
+    run = watch(host, "first page", 1, 2)
+    wait_until(lambda: run.status() and slow.requests)
+    host.leave("first page")
+    pauses.clear()
+    slow.may_answer.set()
+    wait_until(lambda: len(pauses) > 3)
+    assert len(slow.requests) == 1
+    host.arrive("second page", "ann's tab")
+    assert ending(host.visit("second page").watched).startswith("Finished.")
+    assert host.visit("a stranger's page").watched is None
 
 
 def test_a_stop_that_overtakes_its_start_still_stops_it_and_a_late_one_spares_the_next_run(serve):
@@ -133,3 +151,36 @@ def test_visitors_have_their_own_games_and_those_who_left_hold_no_seat(monkeypat
     for page in range(100, 140):
         host.visit(str(page))
     assert (host.seats.taken, host.visit("first").player) == (0, None)
+
+
+def test_a_story_answers_without_waiting_for_its_suggestions(monkeypatch):
+    """A treasure hunt stands in for the story file, and has its suggestions only where they are asked for."""
+    searching, may_end = threading.Event(), threading.Event()
+
+    def open_game(found, lists_actions):
+        game = Hunt(world)
+        state = game.state
+
+        def slow_state():
+            if not lists_actions:
+                return state().model_copy(update={"actions": []})
+            searching.set()
+            assert may_end.wait(PATIENCE)
+            return state()
+
+        game.state = slow_state
+        return game
+
+    found = host_of().game(TREASURE_HUNT)
+    world = found.id.world
+    monkeypatch.setattr(seats, "open_game", open_game)
+    player = visits.Player(found._replace(id=found.id.model_copy(update={"kind": "jericho"})), seats.Seats(2))
+    with ThreadPoolExecutor() as pool:
+        stale = pool.submit(player.find_suggestions)
+        assert searching.wait(PATIENCE)
+        player.play("take rusty sword")
+        assert (player.state.moves, player.awaits_suggestions) == (1, True)
+        may_end.set()
+        assert not stale.result()
+    assert player.find_suggestions()
+    assert "drop rusty sword" in player.state.actions

@@ -106,6 +106,7 @@ def test_a_store_is_refused_for_the_tasks_that_it_learned_from_and_serves_others
     assert done.code == 0
     assert done.methods["summaries"]["figures"]["at_start"] == 4
     assert done.methods["summaries"]["advised"] == 4
+    assert "none is a source of the store as it was when the run began" in str(done.json["gates"])
 
 
 def test_a_store_takes_the_lessons_of_the_first_seed_only(study):

@@ -1,3 +1,4 @@
+import html
 import json
 import random
 from pathlib import Path
@@ -5,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import xplearn
+from tests.support.gaia import reply
 from tests.support.runs import evidence_path, failures, only_run, read, write
-from tests.support.study import advice_in, is_attempt, pupil, rows, task_of, write_tasks
+from tests.support.study import TOPICS, advice_in, is_attempt, pupil, rows, task_of, write_tasks
 from xplearn.campaign.run_record import RunRecord
 from xplearn.campaign.stored import stored_output
 from xplearn.core.errors import Mismatch
@@ -148,3 +150,39 @@ def test_a_budget_that_will_not_finish_the_study_is_named_before_the_first_call(
 def test_a_loaded_run_has_its_recommendation(study):
     done = study("none,examples", on=many(8))
     assert xplearn.load(only_run().name).recommendation == done.json["recommendation"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (lambda task: "Error: no config file", 'the same answer to every task: "Error: no config file".'),
+        (lambda task: "desk-tides", 'the same answer to every task: "desk-tides".'),
+        (lambda task: f"Error in job {task}", 'scored 0 on every task, under every method. It gave "Error in job'),
+    ],
+)
+def test_a_broken_agent_gets_no_recommendation(study, answer, said):
+    def broken(request):
+        return reply(request, f"FINAL ANSWER: {answer(task_of(request))}")
+
+    done = study("none,examples,copy-nearest", "--learn", 8, model=broken)
+    assert done.json.get("recommendation") is None
+    assert said in html.unescape(report())
+
+
+def test_a_gain_that_is_only_form_is_doubted_beside_the_recommendation(study):
+    def wordy(request):
+        right = f"desk-{TOPICS[task_of(request) % 4]}"
+        is_plain = "Task:" in advice_in(request) or task_of(request) % 2
+        return reply(request, f"FINAL ANSWER: {right}{'' if is_plain else ' upstairs'}")
+
+    study("none,examples", "--learn", 8, "--choices", "none", model=wordy)
+    assert "much of the gain of examples may be only in the form" in report()
+
+
+def test_even_a_few_near_misses_are_counted_in_the_verdict(study):
+    def mostly_wrong(request):
+        number = task_of(request)
+        return reply(request, f"FINAL ANSWER: {'desk-tides upstairs' if number == 0 else f'unknown {number}'}")
+
+    study("none", "--choices", "none", model=mostly_wrong)
+    assert 'only in their form: 1 of none, such as "desk-tides upstairs" for "desk-tides"' in html.unescape(report())

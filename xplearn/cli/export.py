@@ -1,5 +1,6 @@
 """`xplearn pack` and `xplearn export` write a run in forms that others can take."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -125,9 +126,10 @@ def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: P
     memory = memory_of(folder, method, seed, progress_only())
     target = output or Path("exports", folder.id)
     if output is None or output.is_dir():
-        target /= f"{memory.method.name}-{memory.source.seed}.json"
+        model = re.sub(r"[^\w.@-]+", "-", method[len(method.partition("@")[0]) :])[:100]
+        target /= f"{memory.method.name}{model}-{memory.source.seed}.json"
     if target.exists() and read_bytes(target, JSON_LIMIT) != pretty(memory.plain()):  # it may have learned since
-        raise BadInput(f"{target}: exists with other content, and is left as it is")
+        raise BadInput(f"{target}: exists with other content, and is left as it is; give another name with --output")
     write_memory(target, memory)
     _name_files([target], as_json)
     if not memory.entries():

@@ -27,6 +27,8 @@ _AT_LEAST_A_TOKEN = re.compile(
 )
 # Hardly any tokenizer makes more than one token of these. Other scripts are counted by their bytes.
 _AT_MOST_A_TOKEN = re.compile(r" ?[A-Za-z]{1,4}| {1,4}|[\x00-\x7f]")
+_COUNTED_OPTIONS = ("model", "tools", "tool_choice", "response_format", "output_config", "text")
+"""A server may count these as a part of the prompt, so counts compare only where they are the same."""
 _OLLAMA_ID = re.compile(r"chatcmpl-\d{1,3}")
 
 
@@ -52,7 +54,7 @@ class CutDetector:
             return None
         messages = _messages(form.messages(request))
         text = "\n".join(part for _, part in messages)
-        seen = _SeenPrompt(canonical([request.get(key) for key in ("model", "tools", "tool_choice")]), text, read)
+        seen = _SeenPrompt(canonical([request.get(key) for key in _COUNTED_OPTIONS]), text, read)
         self._counts = {min([read, *self._counts]), max([read, *self._counts])}
         sign = None
         if self._is_plausible_count(str(request.get("model")), messages, reply):

@@ -78,12 +78,9 @@ class Proxy:
             application, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.01
         )
         loop = self._loop = asyncio.SelectorEventLoop()
-        loop.run_until_complete(runner.setup())
-        assert runner.server is not None
-        listener.listen(MOST_IN_FLIGHT)
-        accepting = loop.create_task(self._entrance.serve(listener, runner.server))
         thread = threading.Thread(target=loop.run_forever, name="xplearn-proxy", daemon=True)
         thread.start()
+        accepting = self.run(self._begin(listener, runner))
         try:
             yield
         finally:
@@ -96,6 +93,12 @@ class Proxy:
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work in the thread that serves, between its requests."""
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _begin(self, listener: socket.socket, runner: web.AppRunner) -> "asyncio.Task[None]":
+        await runner.setup()
+        assert runner.server is not None
+        listener.listen(MOST_IN_FLIGHT)
+        return asyncio.create_task(self._entrance.serve(listener, runner.server))
 
     async def _finish(self, accepting: "asyncio.Task[None]", runner: web.AppRunner) -> None:
         accepting.cancel()

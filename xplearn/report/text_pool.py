@@ -1,9 +1,10 @@
 """A report repeats much of its text, such as a playbook in every prompt. A pool holds each line of it once."""
 
 import re
+import zlib
 
 _AFTER_A_LINE_OR_AROUND_A_TEXT = re.compile(r"(?<=\n)|(?<=<pre>)|(?=</pre>)")
-LINES_A_GROUP = 12
+LINES_A_GROUP = 16
 BYTES_A_NUMBER = 6
 
 Part = str | tuple[int, ...]
@@ -23,12 +24,12 @@ class TextPool:
         """Return the number of the part that holds this text.
 
         Lines are grouped, so that a long text that changed a little costs little. A group ends at a line with a round
-        number, so equal passages make equal groups wherever they begin.
+        checksum, so equal passages make equal groups wherever they begin.
         """
         groups: list[list[int]] = [[]]
         for line in filter(None, _AFTER_A_LINE_OR_AROUND_A_TEXT.split(html)):
-            groups[-1].append(number := self._number(line))
-            if number % LINES_A_GROUP == 0:
+            groups[-1].append(self._number(line))
+            if zlib.crc32(line.encode(errors="replace")) % LINES_A_GROUP == 0:
                 groups.append([])
         return self._number(tuple(self._number(tuple(group)) for group in groups))
 

@@ -59,7 +59,9 @@ def _meaning(one: Comparison, result: StudyResult) -> str:
         return "There are too few data to say whether it matches."
     if one.high is not None and one.high < 0:
         return "It is probably behind, though that is not shown after the correction for so many comparisons."
-    if one.low >= 0:
+    if one.low > 0:
+        return "It is probably ahead, though that is not shown after the correction for so many comparisons."
+    if one.low == 0:
         return "No difference is shown, and it is unlikely to be behind."
     behind = f"{-100 * one.low:.1f} points" if result.measure == "accuracy" else f"{-one.low:,.2f}"
     return f"No difference is shown, but it may be up to {behind} behind."

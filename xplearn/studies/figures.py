@@ -192,6 +192,8 @@ class StudyResult(Result):
     """Each method on one model is compared with the baseline on each other."""
     recommendation: Recommendation | None = unless_empty(None)
     """A study of several methods on tasks has this once all have been scored."""
+    problem: str = unless_empty("")
+    """If the agent's answers say nothing about any memory, this says why, and there is no recommendation."""
     methods: dict[str, MethodResult]
 
     @property

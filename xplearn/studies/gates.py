@@ -204,7 +204,8 @@ class NoTaskInStore(_StudyGate):
         if breach := self._breach(arms):
             return self.verdict(False, breach)
         tasks = sum(len(study.prepared.scored_tasks) for study in arms.values())
-        return self.verdict(True, f"of {tasks:,} scored tasks, none is a source of a memory")
+        memory = "a memory" if self.within_the_run else "the store as it was when the run began"
+        return self.verdict(True, f"of {tasks:,} scored tasks, none is a source of {memory}")
 
     def _breach(self, arms: Arms) -> str | None:
         for study in arms.values():

@@ -87,7 +87,10 @@ class Log:
     """Trials that a failed call ended are counted by whether they were to be scored."""
     tries: defaultdict[Kind, FailureCount] = field(default_factory=lambda: defaultdict(FailureCount))
     step_calls: set[int] = field(default_factory=set)
+    some_answers: set[str | None] = field(default_factory=set)
+    """Two different answers are enough to show that the agent does not always give the same."""
     wrong_answers: int = 0
+    first_wrong_answer: WrongAnswer | None = None
     near_misses: list[WrongAnswer] = field(default_factory=list)
     """These wrong answers may differ from the right ones only in form."""
     free_answers: dict[int, tuple[str, str, str]] = field(default_factory=dict)
@@ -121,6 +124,8 @@ class Log:
         self.scored[plan.position].append(EpisodeTotals.of_episode(episode))
         if scores_last_attempt:
             self.first_attempts[plan.position].append(EpisodeTotals.of_episode(counted[0]))
+        if len(self.some_answers) < 2:
+            self.some_answers.add(episode.answer)
         self.advised += any(attempt.advice or attempt.replaced_answer for attempt in counted)
         self.unanswered += episode.ending in ("out_of_steps", "out_of_time")
         if episode.cause:
@@ -130,6 +135,7 @@ class Log:
     def add_wrong_answer(self, position: int, task: FileTask, answer: str, scoring: Scoring) -> None:
         quoted = task.id, answer[:LONGEST_QUOTE], task.answer[:LONGEST_QUOTE]
         self.wrong_answers += 1
+        self.first_wrong_answer = self.first_wrong_answer or as_wrong_answer(quoted)
         is_unlisted = scoring.is_no_label(task, answer)
         self.unlisted_answers += is_unlisted
         if is_unlisted or not scoring.has_labels:

@@ -99,7 +99,8 @@ def _about_files(study: StudySettings) -> list[str]:
         return []
     count = counted(sum(task.attachment is not None for task in inputs.tasks), "task")
     receiver = f"Your agent gets the path of a copy in {AGENTS_FOLDER}/." if study.own_agent else "The model gets them."
-    return [f"The column {brief(inputs.reading.file)} has the files of {count}. {receiver} Methods do not see them."]
+    seen = "A memory may keep what a tool reads of one, and show it with other tasks."
+    return [f"The column {brief(inputs.reading.file)} has the files of {count}. {receiver} {seen}"]
 
 
 def _about_gaia(study: StudySettings, gaia: GaiaInputs, in_full: bool) -> list[str]:

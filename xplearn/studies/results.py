@@ -21,6 +21,7 @@ from xplearn.stats.orders import Scores, Table
 from xplearn.stats.race import Race
 from xplearn.stats.seeds import Across, SeedResult, paired_comparison, part_width
 from xplearn.studies.agent_figures import AgentFigures
+from xplearn.studies.broken_agent import sign_of_a_broken_agent
 from xplearn.studies.condition import Condition
 from xplearn.studies.figures import Fairness, Gain, Learning, MethodResult, StudyResult, Tally, method_of
 from xplearn.studies.gaia.inputs import OWN_QUESTION
@@ -58,9 +59,11 @@ def result_of(
             found["gain"] = _gain(study, logs[name], logs[against])
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
-    recommendation = None
+    recommendation, problem = None, ""
     if is_recommended_on(study) and all(of.score and not of.problem for of in methods.values()):
-        recommendation = race.recommendation if race else recommendation_of(study, logs)
+        problem = sign_of_a_broken_agent(study, logs)
+        if not problem:
+            recommendation = race.recommendation if race else recommendation_of(study, logs)
     tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
     has_setups = any(log.setups for log in every_log)
     waiting = (one.seconds for one in tries if one.reply)
@@ -92,6 +95,7 @@ def result_of(
         across_models=across_models,
         agent=of_the_agent,
         recommendation=recommendation,
+        problem=problem,
         methods=methods,
     )
 

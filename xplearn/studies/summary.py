@@ -45,6 +45,7 @@ def summarise(evidence: Evidence) -> Summary:
             *recommendation,
             *_lost_by_form(result),
             *findings(result),
+            *_few_near_misses(result),
             *(result.judge.warnings() if result.judge else ()),
             *result.remarks,
         ]
@@ -226,7 +227,8 @@ def findings(result: StudyResult) -> list[str]:
     rivals = [one for one in of_memories if one.against == first]
     lines = [_against_the_baseline(result, rivals) + _failures(result) + _form(result)] if rivals else []
     for one in (one for one in of_memories if one not in rivals):
-        alike = _ALIKE.get(method_of(one.against), "as much advice")
+        is_short = methods[one.against].figures.get("tasks_given_fewer_experiences")
+        alike = _ALIKE.get(method_of(one.against), "less advice on some tasks" if is_short else "as much advice")
         lines.append(f"{one.method} against {one.against}, with {alike}: {_measured(one, result)}. {_meaning(one)}")
     if worse := [one.method for one in rivals if one.shown and one.difference < 0]:
         lines.append(f"Shown to do worse than the baseline: {listed(worse)}.")
@@ -346,6 +348,17 @@ def _lost_by_form(result: StudyResult) -> list[str]:
         for name, of in result.methods.items()
         if of.near_misses - baseline.near_misses >= _many_wrong(of)
     ]
+
+
+def _few_near_misses(result: StudyResult) -> list[str]:
+    """Return a sentence on near misses that are too few for a warning, since they still lower the scores."""
+    missed = {name: of for name, of in result.methods.items() if of.near_misses}
+    baseline = next(iter(result.methods.values()))
+    if not missed or baseline.near_misses >= _many_wrong(baseline):
+        return []
+    counts = listed([f"{of.near_misses:,} of {name}" for name, of in missed.items()])
+    example = _quoted(next(iter(missed.values())).first_near_misses[:1])
+    return [f"Some answers that count as wrong may be wrong only in their form: {counts}, such as {example}."]
 
 
 def _changed_agent(result: StudyResult, evidence: Evidence) -> list[str]:

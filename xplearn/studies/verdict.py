@@ -1,6 +1,6 @@
 """A recommendation is put into sentences: what to use, how sure that is, and what else may be the best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from xplearn.campaign.blocks import Table, cost, dollars, tokens
 from xplearn.core.text import counted, listed
@@ -12,6 +12,8 @@ MOST_CONTENDERS = 12
 
 def describe_recommendation(result: StudyResult) -> list[str]:
     found = result.recommendation
+    if result.problem:
+        return [f"There is no recommendation. {result.problem} Check the agent and the scorer, or take easier tasks."]
     if found is None:
         return []
     is_accuracy = result.measure == "accuracy"
@@ -20,6 +22,7 @@ def describe_recommendation(result: StudyResult) -> list[str]:
         return f"{100 * size:.1f} points" if is_accuracy else f"{size:.3f}"
 
     sentences = [_pick(result, found), _why(result, found), _how_sure(result, found, gap)]
+    sentences += _against_the_table(result, found)
     if any(of.first_attempts for of in result.methods.values()):
         sentences.append("Only first attempts count here, since a task in use gives no feedback to try again with.")
     if any(of.skipped for of in result.methods.values()):
@@ -96,6 +99,19 @@ def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float],
     if is_a_stream and result.seeds == 1:
         return f"{doubt} Another method led towards the end, so run more tasks, or freeze the memories with --learn."
     return f"{doubt} More tasks alone may not settle it, since the result depends on their order."
+
+
+def _against_the_table(result: StudyResult, found: Recommendation) -> Iterator[str]:
+    """Yield a sentence on each thing in the study's other figures that speaks against the pick."""
+    name, pick = found.method, result.methods[found.method]
+    if not (pick.comparison and pick.score):
+        return
+    baseline = result.methods[pick.comparison.against]
+    if found.firm and not pick.comparison.shown:
+        yield f"Firm does not mean that it is shown to beat {pick.comparison.against}, which takes more evidence."
+    gain, mended = pick.comparison.difference * pick.scored, baseline.near_misses - pick.near_misses
+    if mended > 1 and mended >= gain / 2 > 0:
+        yield f"But much of the gain of {name} may be only in the form of its answers, as is said below."
 
 
 def _is_a_stream(result: StudyResult) -> bool:

@@ -62,8 +62,8 @@ _SHORT_WORDS = frozenset(
 )
 _UNIT_WORDS = stems(
     " ".join([*_FIRST_NAME, *_SHORT_WORDS])
-    + " square cubic unit point people old mph kph rpm mol mole joule watt volt ampere ohm newton pascal hertz atm kpa"
-    " amu dalton cal kcal calorie kwh acre hectare yuan 平方 立方 度"
+    + " square cubic unit point people old mph mpg kph rpm mol mole joule watt volt ampere ohm newton pascal hertz"
+    " atm kpa amu dalton cal kcal calorie kwh acre hectare yuan 平方 立方 度"
 )
 _MULTIPLIER_OR_VARIABLE = re.compile(r"^\S?\s*[MB]$|^[abcfjknvw]$")  # 5M is five million
 _CHINESE_QUALIFIER = re.compile("[百千万萬亿億十半或不非以多余]")
@@ -104,6 +104,8 @@ def are_other_units(ours: str, theirs: str) -> bool:
 def is_unit(written: str, question: str, of_the_key: str = "") -> bool:
     """Return whether these words after a number leave its value as it is, and fit what the question asks for."""
     asked = asked_units(question)
+    if written and re.search(rf"\bhow many {re.escape(written)}\b", asking_sentence(question), re.IGNORECASE):
+        asked += names(written)  # however short it is, as in "How many CDs"
     others = [name for name in names(written) if name not in asked]  # "quarters" is a unit if it is asked for
     if _MULTIPLIER_OR_VARIABLE.search(written) or QUALIFIERS.intersection(others):
         return False

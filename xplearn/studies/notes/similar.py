@@ -10,6 +10,8 @@ from xplearn.studies.settings import StudySettings
 SIMILARITY = 0.8
 SHARE, FEWEST = 0.4, 4
 """At least this share of the scored tasks, and this many, must nearly repeat an earlier task with its answer."""
+SHARE_OF_RARE_ANSWERS = 0.05
+"""Where most tasks have an answer of their own, this share is enough, since like tasks do not share one by nature."""
 MISTAKES = 0.25
 """Copying from a near-duplicate makes at most this share of the mistakes of always giving the commonest answer."""
 
@@ -21,7 +23,9 @@ def similar_tasks(study: StudySettings) -> Iterator[str]:
     matches = list(nearest_earlier(inputs.tasks, inputs.learn, study.learns_while_scored))
     near = list(filter(_is_a_near_duplicate, matches))
     looked_up = [match for match in near if match.has_same_answer]
-    if len(looked_up) < max(FEWEST, SHARE * len(matches)) or not _copying_works(near):
+    answers_are_rare = 2 * len({task.answer for task in inputs.tasks}) > len(inputs.tasks)
+    share = SHARE_OF_RARE_ANSWERS if answers_are_rare else SHARE
+    if len(looked_up) < max(FEWEST, share * len(matches)) or not _copying_works(near):
         return
     example = max(looked_up, key=lambda match: match.similarity)
     yield (
