@@ -174,9 +174,7 @@ class Meter:
         return self._unpriced if price.ceiling_in(tier) else f"the service tier {brief(tier)} of {brief(demand.model)}"
 
     def _limit_passed_by(self, wanted: Spend) -> str | None:
-        total = self._spent.plus(wanted)
-        for reserved in self._in_flight:
-            total = total.plus(reserved)
+        total = Spend._make(map(sum, zip(self._spent, wanted, *self._in_flight, strict=True)))
         for name, amount in total._asdict().items():
             limit = getattr(self._budget, name)
             if limit is not None and amount > limit:
