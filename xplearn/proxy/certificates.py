@@ -58,6 +58,7 @@ class Authority:
             file.write_bytes(encrypted + leaf.sign(self._key, hashes.SHA256()).public_bytes(_PEM))
             context.load_cert_chain(file, password=password)
         context.set_alpn_protocols(["http/1.1"])
+        context.num_tickets = 0  # SDKs resume no session, and tickets are much of a handshake's cost
         context.sni_callback = self._serve_as
         return context
 

@@ -68,6 +68,7 @@ def forwarder(
     with ExitStack() as stack:
         for name in endpoints:  # a bad proxy variable is refused before the program starts
             connection_to(name)
+        stack.enter_context(context.recorder.cassette.kept_open())
         stack.enter_context(_syncing(context))
         yield Forwarder(model, connection_to)
 

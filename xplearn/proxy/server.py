@@ -74,6 +74,7 @@ class Proxy:
             return await self._handle(request)  # no route of aiohttp's takes every request, such as one with no path
 
         application = web.Application(middlewares=[handle], client_max_size=REQUEST_LIMIT, handler_args=_LONG_LINES)
+        application.router.add_route("*", "/{path:.*}", self._handle)  # or else aiohttp builds a 404 each time
         runner = web.AppRunner(
             application, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.01
         )

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from pydantic import ConfigDict
 
@@ -61,7 +62,8 @@ class Chain(Generic[R]):
         self._kinds = {kind.model_fields["type"].default: kind for kind in kinds}
         self._size = 0
         self._last_byte = b""
-        self._is_unsynced = False
+        self._is_unsynced = self._stays_open = False
+        self._file: BinaryIO | None = None
         if path.exists():
             self._check(locate)
 
@@ -140,6 +142,32 @@ class Chain(Generic[R]):
             with self._place.open("ab") as file:
                 os.fsync(file.fileno())
 
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Keep the file open between the records of this block, which saves most of an append's system calls."""
+        self._stays_open = True
+        try:
+            yield
+        finally:
+            self._stays_open = False
+            if self._file:
+                self._file.close()
+            self._file = None
+
+    def _write(self, line: bytes, sync: bool) -> None:
+        kept, self._file = self._file, None  # after an error the file is opened anew, and cut back
+        with ExitStack() as closing:
+            file = closing.enter_context(kept or self._place.open("ab"))
+            if not kept and file.tell() != self._size:
+                file.truncate(self._size)
+            file.write(line)
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
+            if self._stays_open:
+                self._file = file
+                closing.pop_all()
+
     def append(self, record: R, *, room_for_next: bool = False, sync: bool = True) -> None:
         """Return once the record is on disk. After an error the file is as good as it was before.
 
@@ -157,13 +185,7 @@ class Chain(Generic[R]):
             raise Stopped(f"{self.path}: a record of {len(line) // MB:,} MB is past the limit of {LINE_LIMIT // MB} MB")
         if self._size + len(line) + (LINE_LIMIT if room_for_next else 0) > FILE_LIMIT:
             raise Stopped(f"{self.path}: full, at the limit of {FILE_LIMIT // MB:,} MB; divide the work among arms")
-        with self._place.open("ab") as file:
-            if file.tell() != self._size:
-                file.truncate(self._size)
-            file.write(line)
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
+        self._write(line, sync)
         if not self._size:
             sync_folder(self._place.parent)
         self._size += len(line)
