@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
