@@ -1,6 +1,8 @@
 """What release 0.2.0 wrote still opens whole. It wrote the folders in `0.2.0/` against scripted servers."""
 
 import csv
+import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -80,7 +82,9 @@ def test_the_report_of_a_gaia_run_shows_each_task_with_its_outcome(cli, release)
     assert [(one["task"], one["victory"]) for one in episodes] == [(one["task"], one["correct"]) for one in trials]
     cli("report", run)
     page = evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
-    assert all(f"<summary>{trial['task']}\n" in page for trial in trials)
+    entries = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["entries"]
+    shown = [(entry["name"], side["outcome"] == "correct") for entry in entries for side in entry["sides"]]
+    assert sorted(shown) == sorted((trial["task"], trial["correct"]) for trial in trials)
 
 
 @pytest.mark.parametrize("case", SAME_EXPERIMENT)

@@ -4,7 +4,7 @@ import pytest
 
 from xplearn.envs.adventure.catalog import identify
 from xplearn.serve.by_hand import hunt_action
-from xplearn.serve.seats import ResumableGame, Seats
+from xplearn.serve.seats import Seats
 from xplearn.serve.visits import Player
 
 ACTIONS = ["go west", "take red key", "take blue key", "take magic crystal", "attack with rusty sword", "try crafting"]
@@ -38,6 +38,6 @@ def test_the_play_command_has_free_help_and_short_commands(cli, monkeypatch):
 
 
 def test_looking_around_in_the_app_describes_the_room():
-    player = Player(ResumableGame(identify("treasure-hunt"), Seats(1)))
+    player = Player(identify("treasure-hunt"), Seats(1))
     player.play("l")
     assert player.story[-1].startswith("> look around\nRoom: entrance.")

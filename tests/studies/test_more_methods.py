@@ -107,8 +107,8 @@ def test_expel_shows_as_many_examples_as_its_paper(study, on, count):
     assert plan["settings"]["count"] == count
 
 
-@pytest.mark.parametrize(("flags", "attempts"), [((), [3, 4, 4]), (("--attempts", 2), [2, 2, 2])])
+@pytest.mark.parametrize(("flags", "attempts"), [((), [1, 3, 4, 4]), (("--attempts", 2), [1, 2, 2, 2])])
 def test_expel_and_ace_retry_as_often_as_their_authors_code_unless_told_otherwise(study, flags, attempts):
-    study("retry,expel,ace", "--episodes", 2, "--feedback", "score", *flags)
+    study("none,retry,expel,ace", "--episodes", 2, "--feedback", "score", *flags)
     plans = read(only_run() / "manifest.json")["definition"]["arms"]["study"]["inputs"]["methods"]
     assert [plan["attempts"] for plan in plans] == attempts

@@ -117,13 +117,14 @@ class Expel(Reflexion):
             else:
                 batch = [*self.batch, str(episode)]
                 is_full = len(batch) >= self.settings.batch
-                self._revise_from(contrasts, batch if is_full else [])
+                self._revise_from(contrasts, [batch] if is_full else [])
                 self.batch = [] if is_full else batch  # only now, so that a success whose call failed can come again
             self.successes.add(str(episode.task), str(episode))
         self.failures, self.plans = [], []
 
     def finish_learning(self) -> None:
-        self._revise_from(self.contrasts, self.batch)
+        size = self.settings.batch
+        self._revise_from(self.contrasts, [self.batch[at : at + size] for at in range(0, len(self.batch), size)])
         self.contrasts, self.batch = [], []
 
     def save_state(self) -> dict[str, JsonValue]:
@@ -143,11 +144,11 @@ class Expel(Reflexion):
     def memory(self) -> list[str]:
         return [*self.successes, *(f"Rule, with {rule.votes} votes: {rule.text}" for rule in self.rules)]
 
-    def _revise_from(self, contrasts: list[str], successes: list[str]) -> None:
+    def _revise_from(self, contrasts: list[str], batches: list[list[str]]) -> None:
         for contrast in contrasts:
             self._revise(partial(_whole, contrast))
-        for start in range(0, len(successes), self.settings.batch):
-            self._revise(partial(self._listed_batch, successes[start : start + self.settings.batch]))
+        for batch in batches:
+            self._revise(partial(self._listed_batch, batch))
 
     def _revise(self, evidence: Callable[[int], str]) -> None:
         over = len(self.rules) - self.settings.rules
