@@ -12,7 +12,7 @@ from xplearn.campaign.seeds import Seeds
 from xplearn.core import plugins
 from xplearn.core.data import Data, Slug, unless_empty
 from xplearn.core.files import beside_the_campaign, validate
-from xplearn.core.tables import OTHER_FORMATS
+from xplearn.core.tables import JSON_LINES, OTHER_FORMATS
 from xplearn.envs.environment import GYM
 from xplearn.envs.gaia.dataset import Split
 from xplearn.envs.gaia.task import Assigned
@@ -28,7 +28,7 @@ from xplearn.tools.specs import ToolSettings
 
 ROUTING = "routing"
 MOST_MODELS = 8
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
+_TABLES = (".csv", ".tsv", ".json", *JSON_LINES, ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".gz")
 TASK_FILES = (*_TABLES, *OTHER_FORMATS)
 
 Choice = Annotated[str, Field(min_length=1)]

@@ -1,3 +1,4 @@
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -190,3 +191,36 @@ def test_the_routing_set_is_balanced_and_gives_no_answer_away():
     assert len({task.question for task in tasks + tuning}) == 200
     assert not [task for task in tasks + tuning if task.answer in task.question.lower()]
     assert all(queue in (ROUTING / "instructions.txt").read_text(encoding="utf-8") for queue in queues)
+
+
+def with_options(options, keys="ABBA"):
+    rows = [
+        {"problem": f"Choose the smallest, part {number}.", "answer": key, **options(f"{number}1 cm", f"{number}2 cm")}
+        for number, key in enumerate(keys, 1)
+    ]
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def nested(*texts):
+    return {"answer_option_list": [[{"aoVal": mark, "content": text}] for mark, text in zip("AB", texts, strict=True)]}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (with_options(nested), r"give --question-template '{problem}\n{answer_option_list}'"),
+        (with_options(lambda *texts: {"choices": texts}, "0110"), r"'{problem}\n{choices}'"),
+        (with_options(lambda a, b: {"opa": a, "opb": b}), r"'{problem}\n(A) {opa}\n(B) {opb}'"),
+        (with_options(lambda *texts: {"picks": texts}), 'if "picks" holds them, rename it'),
+    ],
+)
+def test_a_template_cannot_leave_out_the_options_that_the_answers_point_to(text, advice):
+    with pytest.raises(BadInput, match=re.escape(advice)):
+        read(text, question_template="{problem}")
+
+
+def test_options_are_read_from_objects_with_any_names():
+    Path("tasks.jsonlines").write_text(with_options(nested))
+    template = Columns(question_template="{problem}\n{answer_option_list}")
+    first = read_tasks(Path("tasks.jsonlines"), template).tasks[0]
+    assert (first.question, first.answer) == ("Choose the smallest, part 1.\n(A) 11 cm\n(B) 12 cm", "A")

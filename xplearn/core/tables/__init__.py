@@ -15,6 +15,7 @@ from xplearn.core.tables.row import Header, IsHeader, Row
 __all__ = ["Header", "Row", "jsonl_rows", "parquet_rows", "read_rows"]
 
 LFS_POINTER = b"version https://git-lfs"
+JSON_LINES = (".jsonl", ".ndjson", ".jsonlines", ".jl")
 OTHER_FORMATS = (".xml", ".yaml", ".yml", ".ods", ".arrow")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
@@ -55,7 +56,7 @@ def read_rows(
 def _text_rows(file: TextIO, path: Path, is_header: IsHeader | None, sheet: str | None) -> Iterator[Row]:
     start = file.read(MB) + file.readline() + file.readline()
     file.seek(0)
-    is_named_jsonl = path.suffix.lower() in (".jsonl", ".ndjson")
+    is_named_jsonl = path.suffix.lower() in JSON_LINES
     if _ARRAY.match(start) or (_OBJECT.match(start) and not is_named_jsonl and not _OBJECT_A_LINE.match(start)):
         return json_rows(file.read(), path, is_header, sheet)
     refuse_sheet(path, sheet)

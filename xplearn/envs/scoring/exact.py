@@ -53,7 +53,7 @@ from xplearn.envs.scoring.quantities import (
 )
 from xplearn.envs.scoring.sentences import after_the_echo, in_the_blank, stated_numbers, states
 from xplearn.envs.scoring.signs import asks_for_a_change, asks_for_a_rise, from_brackets, from_words, says_down
-from xplearn.envs.scoring.spelling import label_key, plain, tokens, without_closing_mark, without_quotes
+from xplearn.envs.scoring.spelling import label_key, plain, tokens, untokenized, without_closing_mark, without_quotes
 from xplearn.envs.scoring.units import may_be_in_scale
 from xplearn.envs.scoring.variables import variables_of_the_key, with_value
 
@@ -518,7 +518,7 @@ def _same_words(given: str, key: str, question: str) -> bool:
         return True
     if (same_date(given, key) or same_time(given, key, question)) and "format" not in question.lower():
         return True
-    given, key = without_quotes(given), without_quotes(key)
+    given, key = without_quotes(given), without_quotes(untokenized(key, given))
     words, wanted = tokens(given), tokens(key)
     is_question = len(wanted) > 1 and wanted[-1] == "?" and wanted[-2].isalpha()
     return words == wanted or (is_question and words == wanted[:-1]) or same_but_for_an_article(given, key, question)

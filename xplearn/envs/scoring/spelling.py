@@ -57,6 +57,7 @@ _UNDERSCORE = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
 # A tokenizer sets an ending apart too, as in "Canada 's", and that opens no quote.
 _QUOTED = re.compile(r"""(?<!\w)(?!'(?:s|d|ll|m|re|t|ve)\b)(["'])(?=\w)([^"]{2,200}?)(?:,?\1(?!\w)|(?<=\w)$)""")
+_TOKENIZED_QUOTE = re.compile(r"`` ([^`]{1,200}?) ''")
 _CLOSING = re.compile(rf"(?<!\.)\.$|(?<=\w\w),$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
 
 
@@ -107,6 +108,13 @@ def tokens(text: str) -> list[str]:
     text = _STOP_AFTER_A_WORD.sub("", text)
     text = _HYPHEN.sub(" ", _UNDERSCORE.sub(" ", text))
     return _TOKEN.findall(text)
+
+
+def untokenized(key: str, given: str) -> str:
+    """Return the key without the spaces that a tokenizer puts around its quotes, and around hyphens that are given."""
+    if key.count(" - ") <= given.count("-") and " - " not in given:
+        key = key.replace(" - ", "-")
+    return _TOKENIZED_QUOTE.sub(r'"\1"', key)
 
 
 def without_quotes(text: str) -> str:

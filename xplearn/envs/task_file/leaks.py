@@ -26,8 +26,8 @@ NEARLY_ALL = 0.9
 FEWEST_ROWS = 5
 """Fewer rows with one value may have one label by chance."""
 _LIKE_AN_ANSWER = re.compile(
-    r"\b(?:answer(?! (?:choices|options|candidates))|label|solution|equation|formula|rationale|reason|reasoning"
-    r"|explanation|justification|ground ?truth|(?:in)?correct"
+    r"\b(?:answer(?! (?:choices|options|candidates|(?:choice|option) list))|label|solution|equation|formula"
+    r"|rationale|reason|reasoning|explanation|justification|ground ?truth|(?:in)?correct"
     r"|(?:right|wrong|best|gold|true|target) (?:choice|option|ending))s?\b"
 )
 _SOLVER = re.compile(r"\b(?:def|function|class) (?:solution|solver?|answer)\b", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Leaks:
     """The columns are judged on up to a thousand rows, spread over the whole file."""
 
     def __init__(self, table: Table, answer_column: str) -> None:
-        self._table, self._answer_column = table, answer_column
+        self._table, self.answer_column = table, answer_column
         self._rows = table.rows[:: len(table.rows) // 1000 + 1]
         self._answers = self._values(answer_column)
         self._option_columns = option_columns(table, answer_column)
@@ -117,7 +117,7 @@ class Leaks:
     @cached_property
     def _right_options(self) -> list[tuple[str, ...]]:
         """Each row's right option has a text, a letter, a number from 0 and one from 1. They are empty if unknown."""
-        first, found = first_number(self._table, self._answer_column), list[tuple[str, ...]]()
+        first, found = first_number(self._table, self.answer_column), list[tuple[str, ...]]()
         for row, answer in zip(self._rows, self._answers, strict=True):
             texts = list(map(_text, self._options(row)))[: len(LETTERS)]
             marks = LETTERS.lower() if first is None else [str(first + at) for at in range(len(texts))]

@@ -78,8 +78,7 @@ def options_of(row: Row, column: str) -> list[Option]:
     elif isinstance(value, dict):
         pairs = [(label, text) for label, text in value.items() if text is not None]
     else:
-        items = as_list(value) or []
-        pairs = [(item.get("label"), item.get("text")) if isinstance(item, dict) else ("", item) for item in items]
+        pairs = list(map(_label_and_text, as_list(value) or []))
     if len(pairs) > len(LETTERS) or any(text is None or isinstance(text, list | dict) for _, text in pairs):
         return []
     options = [Option(text_of(label, row, column), text_of(text, row, column)) for label, text in pairs]
@@ -87,6 +86,20 @@ def options_of(row: Row, column: str) -> list[Option]:
     if all(mark and mark[1].upper() == letter for mark, letter in zip(own, LETTERS, strict=False)):
         return [Option(option.label, _OWN_LETTER.sub("", option.text, count=1)) for option in options]
     return options
+
+
+def _label_and_text(item: object) -> tuple[object, object]:
+    """Return the parts of one option. An object of two fields may name them in any way, if its label is a letter."""
+    if isinstance(item, list) and len(item) == 1:
+        (item,) = item
+    if not isinstance(item, dict):
+        return "", item
+    if "text" not in item and len(item) == 2:
+        first, second = item.values()
+        for label, text in ((first, second), (second, first)):
+            if isinstance(label, str) and len(label) == 1 and label in LETTERS:
+                return label, text
+    return item.get("label"), item.get("text")
 
 
 def as_letters(answers: list[str], rows: list[Row], column: str) -> list[str] | None:

@@ -1,5 +1,6 @@
 """A file's columns become tasks. What would drop a part of the question in silence is refused."""
 
+import string
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice, takewhile, zip_longest
@@ -121,6 +122,8 @@ def read_tasks(
     if leaks and not for_an_agent:
         if not template:
             _refuse_unseen_options(table, of_questions[0], list(filter(leaks.may_suggest, ignored)), answers)
+        elif settings.question_template:
+            _refuse_left_out_options(table, settings.question_template, questions, answers, ignored, leaks)
         _check_conflicts(table, conflicts, settings.question_template, of_questions, ignored, leaks)
 
     tasks = [Entry(id, asked, right[0], right[1:]) for id, asked, right in zip(ids, questions, answers, strict=True)]
@@ -232,6 +235,38 @@ def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answ
     for column in filled:
         if len(options_of(table.rows[0], column)) > 1:
             raise BadInput(f'{problem}; if {brief(column)} holds them, rename it to "options", {otherwise}')
+
+
+def _refuse_left_out_options(
+    table: Table, template: str, questions: list[str], answers: list[tuple[str, ...]], ignored: list[str], leaks: Leaks
+) -> None:
+    """Raise BadInput if the answers only point to options, which the template leaves out."""
+    rows, asked = table.rows[:100], questions[:100]
+    marks = [answer[0].strip("()").upper() for answer in answers[:100]]
+    are_letters = set(marks) <= set(LETTERS[:MOST_OPTIONS])
+    if not (are_letters or set(marks) <= set(string.digits)) or any(len(options_in(one)) > 1 for one in asked):
+        return
+
+    def are_unseen(options: list[list[str]]) -> bool:
+        is_unseen = [
+            len(texts) > 1 and mark not in texts and not all(text in question for text in texts)
+            for texts, mark, question in zip(options, marks, asked, strict=True)
+        ]
+        return 2 * sum(is_unseen) > len(rows)
+
+    problem = f"{table.place}: the answers point to options, but the model would see none"
+    one_each = [column for column in columns.option_columns(table, leaks.answer_column) if column in ignored]
+    if are_unseen([[str(row.fields.get(column)) for column in one_each] for row in rows]):
+        flag = columns.template_flag(template, one_each, columns.first_number(table, leaks.answer_column))
+        raise BadInput(f"{problem}; give {flag}")
+    for column in filter(leaks.may_suggest, ignored):
+        is_named_so = columns.holds_options(column)
+        if (is_named_so or are_letters) and are_unseen([[one.text for one in options_of(row, column)] for row in rows]):
+            if is_named_so:
+                raise BadInput(f"{problem}; give {columns.template_flag(template, [column])}")
+            raise BadInput(
+                f'{problem}; if {brief(column)} holds them, rename it to "options", and otherwise delete that column'
+            )
 
 
 def _by_letter(names: list[str]) -> dict[str, str]:
