@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +113,11 @@ def test_expel_and_ace_retry_as_often_as_their_authors_code_unless_told_otherwis
     study("none,retry,expel,ace", "--episodes", 2, "--feedback", "score", *flags)
     plans = read(only_run() / "manifest.json")["definition"]["arms"]["study"]["inputs"]["methods"]
     assert [plan["attempts"] for plan in plans] == attempts
+
+
+def test_a_learner_that_writes_nothing_of_use_is_pointed_out(study):
+    sorry = pupil(lambda request: task_of(request) % 2, teach=lambda request: reply(request, "I cannot help."))
+    done = study("none,expel,reasoning-bank", model=sorry)
+    assert done.methods["expel"]["unusable_own_replies"] == 1  # one revision, after eight successes
+    page = (Path("evidence") / only_run().name / "report.html").read_text(encoding="utf-8")
+    assert "Every entry of the memory of reasoning-bank is the same" in page

@@ -161,8 +161,9 @@ class Expel(Reflexion):
 
         unchanged = dict(enumerate(self.rules, 1))
         votes_to_remove = 3 if over >= OVER_THE_CAP else 1
-        for verb, number, text in _CHANGE.findall(self.ask_with_memory(prompt, lines=CHANGES_A_CALL))[:CHANGES_A_CALL]:
-            verb = verb.upper()
+        reply = self.ask_with_memory(prompt, lines=CHANGES_A_CALL, form=_CHANGE)
+        for written, number, rest in _CHANGE.findall(reply)[:CHANGES_A_CALL]:
+            verb, text = written.upper(), rest.removesuffix("`") if rest.count("`") % 2 else rest
             if verb == "ADD":
                 if text and all(rule.text != text for rule in self.rules):
                     self.rules.append(Rule(text))

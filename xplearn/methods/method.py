@@ -161,7 +161,9 @@ class Method:
             try:
                 state[name] = self._codec().encode(getattr(self, name))
             except TypeError as problem:
-                raise BadInput(f"self.{name}: {problem}; list its type in saved_types, or write save_state") from None
+                raise BadInput(
+                    f"self.{name}: {problem}; list a dataclass in saved_types, or write save_state"
+                ) from None
         return state
 
     def restore_state(self, state: dict[str, Any]) -> None:
@@ -225,8 +227,13 @@ class BoundedMethod(Method):
     def advice(self, task: Task) -> str:
         return self.recall(task, self.context.room.left_beside(task.question))
 
-    def ask_with_memory(self, prompt_with: Callable[[int], Prompt], *, lines: int | None = None) -> str:
-        """Ask as `ask` does. `prompt_with` returns the prompt with at most so many tokens of memory."""
+    def ask_with_memory(
+        self, prompt_with: Callable[[int], Prompt], *, lines: int | None = None, form: re.Pattern[str] | None = None
+    ) -> str:
+        """Ask as `ask` does. `prompt_with` returns the prompt with at most so many tokens of memory.
+
+        A reply in which nothing has the `form` counts as unusable.
+        """
         room, bare = self.context.room, prompt_with(0)
         beside = "".join(bare)
         prompt = prompt_with(room.left_beside(beside))
@@ -234,7 +241,7 @@ class BoundedMethod(Method):
             room.narrow(beside, tokens_in("".join(prompt)) - tokens_in(beside))
             shorter = prompt_with(room.left_beside(beside))
             prompt = bare if shorter == prompt else shorter
-        return _text_of(self.context, exchange, lines)
+        return _text_of(self.context, exchange, lines, form)
 
 
 class ActingMethod(Method):
@@ -296,12 +303,15 @@ def _send(context: MethodContext, prompt: Prompt, lines: int | None) -> Exchange
         return context.client.chat(messages, **fields)  # type: ignore[arg-type]
 
 
-def _text_of(context: MethodContext, exchange: Exchange, lines: int | None) -> str:
+def _text_of(context: MethodContext, exchange: Exchange, lines: int | None, form: re.Pattern[str] | None = None) -> str:
     reply = exchange.reply
     text = after_thinking(reply.content).strip() if reply and not reply.flaw else ""
     if lines and context.text_limit and isinstance(said := (json_object(text) or {}).get("lines"), list):
         text = "\n".join(map(str, said)).strip()
-    context.count("replies", "" if text else f"call {exchange.call}: {exchange.flaw or EMPTY}")
+    problem = "" if text else exchange.flaw or EMPTY
+    if text and form and not form.search(text):
+        problem = "no line of the reply has the form that was asked for"
+    context.count("replies", problem and f"call {exchange.call}: {problem}")
     return text
 
 

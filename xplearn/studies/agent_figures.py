@@ -48,6 +48,8 @@ class AgentFigures(Data):
     crashes: dict[str, int] = unless_empty({})
     """The user had these kinds of crash counted as failures."""
     failed_requests: dict[str, int] = unless_empty({})
+    problem: str = unless_empty("")
+    """If the agent was not the same under every method, this says what shows that, and the study has no verdict."""
 
     @classmethod
     def of(cls, label: str, counts: Iterable[Counter[Fact]]) -> Self:
@@ -64,6 +66,9 @@ class AgentFigures(Data):
             f"The agent is the author's own, {self.label}. A replay takes its {what} as recorded. Nothing shows what it"
             " read from disk, or sent round the proxy."
         )
+        if self.problem:
+            summary.notes["another_agent"] = self.problem
+            summary.unchecked.append("that any difference is the methods', since the agent was not the same")
         if self.scored_itself:
             summary.blocks.append(f"The agent scored itself in {counted(self.scored_itself, 'attempt')}.")
         if self.without_calls:

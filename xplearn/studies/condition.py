@@ -417,6 +417,7 @@ def _note_its_own_effort(trial: Trial, agent: OwnAgent) -> None:
         episode.advice, episode.advice_notes, episode.retrieved = "", [], []
     trial.answered_as.update(exchange.completion.model for exchange in exchanges if exchange.completion)
     trial.of_the_agent += facts_of(agent)
+    trial.opening = trial.opening or agent.opening
 
 
 def _why_lost(episode: Episode, agent: Agent[Any, Any]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from xplearn.agents.own.opening import Opening
 from xplearn.campaign.episodes import Episode, EpisodeTotals
 from xplearn.campaign.failures import FailureCount, Kind
 from xplearn.core.data import Data
@@ -101,6 +102,8 @@ class Log:
     """Setups are kept by position and repeat, and only for the gate that compares them."""
     of_the_agent: Counter[tuple[str, str]] = field(default_factory=Counter)
     """The attempts of a user's agent are counted by what a reader must know of them."""
+    openings: dict[int, Opening] = field(default_factory=dict)
+    """A user's agent began the task at each position in this way."""
     changed_when_frozen: bool = False
     unreached: str = ""
     """If the run ended before its scoring, since the memory would reach no task, this says why."""
@@ -117,6 +120,8 @@ class Log:
         counted = trial.attempts if scores_last_attempt else trial.attempts[:1]
         episode, plan = counted[-1], trial.plan
         self.attempts += len(trial.attempts)
+        if trial.opening:
+            self.openings.setdefault(plan.position, trial.opening)
         self.failed_calls[plan.is_scored] += episode.ending == "failed_call"
         if not plan.is_scored:
             self.learning.append(EpisodeTotals.of_episode(episode))

@@ -29,6 +29,7 @@ from xplearn.studies.inputs import MethodPlan, StudyInputs
 from xplearn.studies.log import Log, Trials, WrongAnswer, as_wrong_answer, task_means
 from xplearn.studies.monitor import FEWEST_TO_BLAME, gave_no_usable_reply, trials_of
 from xplearn.studies.recommending import is_recommended_on, recommendation_of
+from xplearn.studies.same_agent import sign_of_another_agent
 from xplearn.studies.settings import StudySettings
 
 MOST_ENTRIES, LONGEST_ENTRY = 200, 2000
@@ -59,10 +60,12 @@ def result_of(
             found["gain"] = _gain(study, logs[name], logs[against])
             found["first_gains"] = _gains(logs[name][0], logs[against][0])
         methods[name] = methods[name].model_copy(update=found)
+    if of_the_agent:
+        of_the_agent = of_the_agent.model_copy(update={"problem": sign_of_another_agent(study, logs)})
     recommendation, problem = None, ""
     if is_recommended_on(study) and all(of.score and not of.problem for of in methods.values()):
         problem = sign_of_a_broken_agent(study, logs)
-        if not problem:
+        if not (problem or (of_the_agent and of_the_agent.problem)):
             recommendation = race.recommendation if race else recommendation_of(study, logs)
     tries = chain.from_iterable(one.tries for one in chain(*conditions.values()))
     has_setups = any(log.setups for log in every_log)

@@ -213,6 +213,8 @@ def findings(result: StudyResult) -> list[str]:
         return [f"There is no verdict, since these methods did not finish: {listed(unfinished)}."]
     if unusable := [name for name, of in methods.items() if of.problem]:
         return [f"There is no verdict, since the model's replies could not be used under {listed(unusable)}."]
+    if result.agent and result.agent.problem:
+        return [f"There is no verdict. {result.agent.problem}"]
     if result.models:
         lines = describe_across_models(result, lambda one: _measured(one, result))
         alone = [(label, findings(part)) for label, part in of_each_model(result).items() if part.comparisons()]
@@ -234,6 +236,9 @@ def findings(result: StudyResult) -> list[str]:
         lines.append(f"Shown to do worse than the baseline: {listed(worse)}.")
     if silent := [name for name, of in methods.items() if of.advised == 0]:
         lines.append(f"No task got any advice from {listed(silent)}, so any difference there is chance.")
+    for name, of in methods.items():
+        if len(of.memory) >= FEWEST_PAIRS and len(set(of.memory)) == 1:
+            lines.append(f"Every entry of the memory of {name} is the same: {brief(of.memory[0])}.")
     return lines + _limits_of_the_intervals(result)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from xplearn.agents.own.opening import Opening
 from xplearn.campaign.arm import Context
 from xplearn.campaign.episodes import Episode, Phase
 from xplearn.campaign.failures import Kind
@@ -45,6 +46,8 @@ class Trial:
     answered_as: set[str] = field(default_factory=set)
     of_the_agent: list[tuple[str, str]] = field(default_factory=list)
     """A reader must know these facts of the attempts of a user's agent."""
+    opening: Opening | None = None
+    """A user's agent began its first attempt in this way."""
     has_ended: bool = False
     has_been_counted: bool = False
 

@@ -53,6 +53,49 @@ def test_an_agent_that_was_edited_before_a_resume_is_named_in_the_verdict(own):
     assert "same agent" in report()
 
 
+@pytest.mark.parametrize(
+    ("call", "difference"),
+    [
+        ("ask(task['question'], setting)", "had another prompt"),
+        ("ask(f'{setting}: ' + task['question'], '')", "had another prompt"),
+        ("chat([{'role': 'user', 'content': task['question']}], model=setting)['content']", "asked another model"),
+    ],
+)
+def test_a_setting_that_changed_before_a_resume_leaves_no_verdict(own, call, difference):
+    Path("setting.txt").write_text("small")
+    agent = f"setting = open('setting.txt').read()\ndef solve(task):\n    return {call}"
+    done = own(agent, "none,examples", "--set", "budget.calls=8")
+    Path("setting.txt").write_text("large")
+    assert done.resume("--set", "budget.calls=99").json.get("recommendation") is None
+    assert f"On 8 tasks, its first call {difference} under examples than under none" in report()
+    assert "shown to beat" not in report()
+    assert "another_agent" in [note["kind"] for note in done.audit().json["notes"]]
+
+
+def test_an_agent_with_the_time_or_chance_in_its_prompt_is_the_same_agent(own):
+    agent = """
+        import time, uuid
+        def solve(task):
+            chance = uuid.uuid4().hex if task['id'] < 't4' else ''
+            return ask(task['question'], f'It is {time.time()}. {chance}')
+    """
+    assert own(agent).json["recommendation"]["method"] == "examples"
+
+
+def test_a_session_on_disk_for_each_task_stops_the_study(own):
+    agent = """
+        def solve(task):
+            path = f"session-{task['id']}.json"
+            said = json.load(open(path)) if os.path.exists(path) else []
+            said.append({"role": "user", "content": task["question"]})
+            said.append(chat(said))
+            json.dump(said, open(path, "w"))
+            return said[-1]["content"]
+    """
+    done = own(agent)
+    assert (done.code, "keeps each task's conversation" in done.err) == (3, True)
+
+
 def test_an_agent_is_not_scored_on_a_task_that_its_memory_has_learned_from(own, cli):
     own(PLAIN, "examples", "--root", "first", tasks=4)
     cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from xplearn.agents.agent import AdvisedAgent, Failure
+from xplearn.agents.own.opening import Opening
 from xplearn.agents.own.outcome import CRASH, Assignment, MadeCall, Outcome, Report
 from xplearn.agents.own.steps import own_calls, steps_of, turns_of
 from xplearn.campaign.arm import Context
@@ -120,6 +121,13 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
         )
         lines = filter(None, (line[:QUOTED_ADVICE].strip() for line in self.advice.splitlines()))
         return bool(sent) and not any(line in sent for line in lines)
+
+    @property
+    def opening(self) -> Opening | None:
+        if not (self.outcome and (numbers := own_calls(self.outcome, self.calls))):
+            return None
+        advice = None if self.outcome.takes_advice else self.advice
+        return Opening.of(self.calls[numbers[0]], self._assignment.task["question"], advice)
 
     @property
     def tools_used(self) -> list[str]:

@@ -28,6 +28,8 @@ class Habits:
         self._needs_calls = needs_calls
         self._silent = 0
         self._tasks_with_calls: set[str] = set()
+        self._first_replies: dict[str, int] = {}
+        self._remembered = 0
         self._last: WeakKeyDictionary[Worker, _Last] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
@@ -38,6 +40,7 @@ class Habits:
                 self.has_met_the_agent = True
                 self._tasks_with_calls.add(task)
                 self._check_it_starts_afresh(worker, [turn.text for turn in first_turns if turn.role == "user"])
+                self._check_it_has_forgotten(task, sum(turn.role == "assistant" for turn in first_turns))
             elif not worker.takes_advice:
                 self._check_its_silence(task, posts)
 
@@ -49,6 +52,17 @@ class Habits:
             raise Stopped(
                 "the agent keeps its conversation from one task to the next, so one method would see another's"
                 " attempts. Make it begin each task afresh, and start a new run"
+            )
+
+    def _check_it_has_forgotten(self, task: str, replies: int) -> None:
+        """`replies` counts the model's replies that the first call of this attempt already held."""
+        if task in self._first_replies:
+            self._remembered = self._remembered + 1 if replies > self._first_replies[task] else 0
+        self._first_replies.setdefault(task, replies)
+        if self._remembered >= CARRIED_IN_A_ROW:
+            raise Stopped(
+                "the agent keeps each task's conversation, as in a session on disk, so one method would see another's"
+                " attempts. Make it begin each attempt afresh, and start a new run"
             )
 
     def _check_its_silence(self, task: str, posts: Collection[str]) -> None:
