@@ -73,7 +73,8 @@ def test_earlier_and_later_runs_are_listed_with_what_differed_and_travel_in_a_bu
 def test_the_terminal_names_the_later_runs_that_a_report_cannot(study, cli):
     first, second = (study(methods).json["run"] for methods in ("none", "none,examples"))
     said = " ".join(cli("report", first).err.split())
-    assert f'{second} (accepted) differed: it had the methods "none, examples", where this run has "none".' in said
+    assert f"{second} (accepted) differed: " in said
+    assert 'it had the methods "none, examples", where this run has "none". Its report says' in said
     assert "Later" not in cli("report", second).err
 
 

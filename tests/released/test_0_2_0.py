@@ -84,7 +84,7 @@ def test_the_report_of_a_gaia_run_shows_each_task_with_its_outcome(cli, release)
     page = evidence_path(run).with_name("report.html").read_text(encoding="utf-8")
     entries = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["entries"]
     shown = [(entry["name"], side["outcome"] == "correct") for entry in entries for side in entry["sides"]]
-    assert sorted(shown) == sorted((trial["task"], trial["correct"]) for trial in trials)
+    assert sorted(shown) == sorted((trial["task"], bool(trial["correct"])) for trial in trials)
 
 
 @pytest.mark.parametrize("case", SAME_EXPERIMENT)

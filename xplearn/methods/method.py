@@ -161,9 +161,8 @@ class Method:
             try:
                 state[name] = self._codec().encode(getattr(self, name))
             except TypeError as problem:
-                raise BadInput(
-                    f"self.{name}: {problem}; list a dataclass in saved_types, or write save_state"
-                ) from None
+                advice = "if it is a dataclass, list it in saved_types, and otherwise write save_state"
+                raise BadInput(f"self.{name}: {problem}; {advice}") from None
         return state
 
     def restore_state(self, state: dict[str, Any]) -> None:

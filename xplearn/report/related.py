@@ -127,8 +127,9 @@ def _protocol(definition: Definition) -> dict[str, Any]:
     for arm in data["arms"].values():
         copied = arm.pop("inputs", None) or {}
         arm |= {
-            f"size of the memory of {name}": len(saved["start"]) for name, saved in copied.get("memories", {}).items()
+            f"entries at the start of {name}": len(saved["start"]) for name, saved in copied.get("memories", {}).items()
         }
+        copied.pop("methods", None)  # the arm names them
         arm |= {f"size of {key}": len(part) for key, part in copied.items() if isinstance(part, list)}
         arm |= {key: ", ".join(arm[key]) for key in ("methods", "conditions", "leave_out") if key in arm}
         if isinstance(seeds := arm.get("seeds"), dict):

@@ -15,7 +15,7 @@ from xplearn.memories.file import (
     SavedMethod,
     checked,
 )
-from xplearn.methods.catalog import find_method, learns, owner_of, spelling
+from xplearn.methods.catalog import find_method, learns, owner_of, shipped_name, spelling
 from xplearn.methods.method import ActingMethod, AnsweringMethod, chooses_answers
 from xplearn.methods.retrieval.search import SearchSettings
 from xplearn.methods.room import UNBOUNDED
@@ -58,7 +58,8 @@ def memory_of(folder: RunFolder, method: str, seed: int | None = None, emit: Lis
 def describe_use(memory: MemoryFile, path: Path) -> list[str]:
     """Return the lines of Python that put the memory to work, under a heading."""
     kind = find_method(memory.method.name)
-    lines = ["import xplearn", f"memory = xplearn.load_memory({str(path)!r})"]
+    code = "" if shipped_name(memory.method.name) else ', code="THE_FILE_OF_YOUR_METHOD.py"'
+    lines = ["import xplearn", f"memory = xplearn.load_memory({str(path)!r}{code})"]
     if issubclass(kind, AnsweringMethod):
         lines.append('answer = memory.choose(question, answer="")')
     elif issubclass(kind, ActingMethod):

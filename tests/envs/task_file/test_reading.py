@@ -224,3 +224,33 @@ def test_options_are_read_from_objects_with_any_names():
     template = Columns(question_template="{problem}\n{answer_option_list}")
     first = read_tasks(Path("tasks.jsonlines"), template).tasks[0]
     assert (first.question, first.answer) == ("Choose the smallest, part 1.\n(A) 11 cm\n(B) 12 cm", "A")
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({}, '"alternatives" may hold the options, of which "label" names the right one'),
+        ({"answer": "label"}, 'if "alternatives" holds them, rename it'),
+        ({"answer": "label", "question_template": "{question}"}, 'if "alternatives" holds them, rename it'),
+        (
+            {"answer": "label", "question_template": "{question}\n{alternatives}"},
+            "no letter before the items",
+        ),
+    ],
+)
+def test_a_few_odd_rows_do_not_hide_that_a_list_holds_options(columns, said):
+    rows = [
+        {"question": f"Qual {number}?", "alternatives": [f"um {number}", f"dois {number}"], "label": "AB"[number % 2]}
+        for number in range(20)
+    ]
+    rows[3]["alternatives"] = ["[[figura]]", "[[figura]]"]
+    rows[5]["label"] = "Anulado"
+    rows[7]["question"] += "\nA) primeiro\nB) segundo"
+    with pytest.raises(BadInput, match=re.escape(said)):
+        read("".join(json.dumps(row) + "\n" for row in rows), **columns)
+
+
+def test_one_answer_that_is_no_position_is_named_and_does_not_leave_the_others_as_numbers():
+    text = with_options(lambda *texts: {"choices": texts}, [*"0110010", "-1", "1"])
+    with pytest.raises(BadInput, match='line 8: the other answers are positions in "choices", but "-1" is none'):
+        read(text, question_template="{problem}\n{choices}")

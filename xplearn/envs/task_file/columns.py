@@ -3,7 +3,7 @@
 import re
 import shlex
 import string
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, partial
 from itertools import chain, count, islice, product
 
@@ -64,6 +64,7 @@ _AFTER_THE_QUESTION = re.compile(r"\b(?:suffix|output prefix)$")
 NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
 MOST_BESIDE = 30
+MOST = 0.8
 
 
 @cache
@@ -238,14 +239,22 @@ def _picks_among(rows: list[Row], key: str, column: str) -> bool:
     """Return whether the key names one item of each list, by its letter, its position or its text."""
     lists = [list(map(str, as_list(row.fields.get(column)) or [])) for row in rows]
     pairs = [(str(row.fields.get(key)), items) for row, items in zip(rows, lists, strict=True)]
-    if not all(1 < len(items) == len(set(items)) for items in lists):
+    pairs = [(mark, items) for mark, items in pairs if 1 < len(items) == len(set(items))]
+    if len(pairs) < MOST * len(rows):
         return False
-    if all(mark in items for mark, items in pairs):  # aliases vary in number, or have the usual name first
-        return len(set(map(len, lists))) == 1 and len({items.index(mark) for mark, items in pairs}) > 1
-    return all(
+    if len(named := [(mark, items) for mark, items in pairs if mark in items]) >= MOST * len(pairs):
+        # Aliases vary in number, or have the usual name first.
+        return len({len(items) for _, items in named}) == 1 and len({items.index(mark) for mark, items in named}) > 1
+    return are_most(
         mark.strip("()").upper() in [*string.ascii_uppercase[: len(items)], *map(str, range(len(items) + 1))]
         for mark, items in pairs
     )
+
+
+def are_most(facts: Iterable[bool]) -> bool:
+    """Return whether something holds of the rows. A file often has a few odd ones, such as an annulled task."""
+    found = list(facts)
+    return sum(found) >= MOST * len(found)
 
 
 def _further_answers(table: Table, column: str) -> list[str]:
@@ -323,7 +332,7 @@ def id_column(table: Table, chosen: str | None) -> str | None:
 def option_columns(table: Table, answer_column: str) -> list[str]:
     """Return the columns that hold one option each. Beside an answer in words, answer1 and answer2 are right too."""
     answers = (str(row.fields.get(answer_column)).strip("() ") for row in table.rows[:100])
-    are_marks = all(len(answer) == 1 for answer in answers)
+    are_marks = are_most(len(answer) == 1 for answer in answers)
     options = [column for column in table.columns if _ONE_OPTION.fullmatch(spelled(column))]
     options = [
         column for column in options if are_marks or not re.fullmatch(r"(?:answer|alternative)s? \d", spelled(column))

@@ -10,7 +10,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
 from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file.cells import as_list, text_of
-from xplearn.envs.task_file.columns import Table, holds_options
+from xplearn.envs.task_file.columns import Table, are_most, holds_options
 
 LETTERS = string.ascii_uppercase
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
@@ -110,8 +110,15 @@ def as_letters(answers: list[str], rows: list[Row], column: str) -> list[str] | 
         return [LETTERS[[option.label for option in its].index(answer)] for answer, its in pairs]
     if all(answer in [option.text for option in its] for answer, its in pairs):
         return [LETTERS[[option.text for option in its].index(answer)] for answer, its in pairs]
-    are_positions = all(re.fullmatch("[0-9]{1,2}", answer) and int(answer) <= len(its) for answer, its in pairs)
-    if not are_positions:
+    are_positions = [bool(re.fullmatch("[0-9]{1,2}", answer)) and int(answer) <= len(its) for answer, its in pairs]
+    if not all(are_positions):
+        are_texts = are_most(answer in [option.text for option in its] for answer, its in pairs)
+        if are_most(are_positions) and not are_texts:
+            odd = are_positions.index(False)
+            raise rows[odd].bad(
+                f"the other answers are positions in {brief(column)}, but {brief(answers[odd])} is none; mend this row"
+                " or delete it"
+            )
         return None
     from_zero = any(int(answer) == 0 for answer in answers)
     from_one = any(int(answer) == len(its) for answer, its in pairs)

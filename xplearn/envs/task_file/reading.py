@@ -28,7 +28,7 @@ FILE_LIMIT = 2048 * MB
 ROW_LIMIT = 2_000_000
 FEW_CONFLICTS = 0.01
 MANY_CONFLICTS = 0.25
-MOST_OPTIONS = 10
+_FIRST_LETTERS = frozenset(LETTERS[:10])
 
 
 class TaskFile(NamedTuple):
@@ -218,13 +218,17 @@ def _refuse_parts_without_answers(table: Table, asked: str, ignored: list[str]) 
 
 def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answers: list[tuple[str, ...]]) -> None:
     """Raise BadInput if the answers are letters, and other columns may hold the options that they stand for."""
-    letters = {answer[0].strip("()").upper() for answer in answers}
-    are_letters = letters <= set(LETTERS[:MOST_OPTIONS]) and (question.isdigit() or {"A", "B"} <= letters)
-    if not are_letters or any(len(options_in(_question(row, question))) > 1 for row in table.rows[:100]):
+    marks = [answer[0].strip("()").upper() for answer in answers]
+    letters = _FIRST_LETTERS.intersection(marks)
+    are_letters = columns.are_most(mark in letters for mark in marks) and (question.isdigit() or {"A", "B"} <= letters)
+    if not are_letters or _show_options([_question(row, question) for row in table.rows[:100]]):
         return
     filled = list(filter(table.is_filled, ignored))
     problem = f"{table.place}: the answers are letters, but the model would see no options"
     otherwise = f"and otherwise {columns.template_flag(f'{{{question}}}', [])}"
+    for column in filled:
+        if len(options_of(table.rows[0], column)) > 1:
+            raise BadInput(f'{problem}; if {brief(column)} holds them, rename it to "options", and otherwise delete it')
     others = _by_letter(filled)
     if len(others) > 1 and letters <= others.keys():
         asked = "\\n".join([f"{{{question}}}", *(f"({letter}) {{{column}}}" for letter, column in others.items())])
@@ -232,9 +236,6 @@ def _refuse_unseen_options(table: Table, question: str, ignored: list[str], answ
         raise BadInput(
             f"{problem}; {instead}give {columns.template_flag(asked, [])} if those columns hold them, {otherwise}"
         )
-    for column in filled:
-        if len(options_of(table.rows[0], column)) > 1:
-            raise BadInput(f'{problem}; if {brief(column)} holds them, rename it to "options", {otherwise}')
 
 
 def _refuse_left_out_options(
@@ -243,8 +244,8 @@ def _refuse_left_out_options(
     """Raise BadInput if the answers only point to options, which the template leaves out."""
     rows, asked = table.rows[:100], questions[:100]
     marks = [answer[0].strip("()").upper() for answer in answers[:100]]
-    are_letters = set(marks) <= set(LETTERS[:MOST_OPTIONS])
-    if not (are_letters or set(marks) <= set(string.digits)) or any(len(options_in(one)) > 1 for one in asked):
+    are_letters = columns.are_most(mark in _FIRST_LETTERS for mark in marks)
+    if not (are_letters or columns.are_most(mark in set(string.digits) for mark in marks)) or _show_options(asked):
         return
 
     def are_unseen(options: list[list[str]]) -> bool:
@@ -267,6 +268,18 @@ def _refuse_left_out_options(
             raise BadInput(
                 f'{problem}; if {brief(column)} holds them, rename it to "options", and otherwise delete that column'
             )
+    for column in filter(table.columns.__contains__, names_in(template)) if are_letters else ():
+        is_a_list = columns.are_most(len(options_of(row, column)) > 1 for row in rows)
+        if is_a_list and not columns.holds_options(column):
+            raise BadInput(
+                f"{table.place}: the answers are letters, but the model would see no letter before the items of"
+                f' {brief(column)}; if those are the options, rename that column to "options"'
+            )
+
+
+def _show_options(questions: list[str]) -> bool:
+    """Return whether the questions list their options. A few may list other things by letter."""
+    return 4 * sum(len(options_in(question)) > 1 for question in questions) >= len(questions)
 
 
 def _by_letter(names: list[str]) -> dict[str, str]:
