@@ -92,3 +92,13 @@ def test_a_number_may_have_its_name_or_unit_from_science(question, right, wrong)
 def test_a_chemical_formula_may_be_set_in_latex():
     assert exact(r"\ce{C4H10N2S}", "C4H10N2S")
     assert not exact(r"\ce{C4H10N2O}", "C4H10N2S")
+
+
+@pytest.mark.parametrize("form", ["选项{}", "{}选项", "選項 {}", "Alternativa {}", "Opción {}"])
+def test_the_word_for_an_option_may_be_in_the_questions_language(form):
+    question = "Qual?\n(A) um\n(B) dois\n(C) três\n(D) quatro"
+    assert [exact(form.format(letter), "D", question) for letter in "DC"] == [True, False]
+
+
+def test_a_letter_within_chinese_words_is_a_near_miss():
+    assert [may_differ_in_form(f"我认为{letter}最合适", "D", "哪个？") for letter in "DC"] == [True, False]

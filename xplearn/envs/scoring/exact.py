@@ -352,6 +352,8 @@ def may_differ_in_form(answer: str, expected: str, question: str) -> bool:
         return True
     if _squeezed(answer) == _squeezed(expected) or may_be_same_name(whole, keys[0], question):
         return True
+    if re.findall(rf"(?<=[{UNSPACED}])[A-J](?![A-Za-z])|(?<![A-Za-z])[A-J](?=[{UNSPACED}])", answer) == [expected]:
+        return True  # in a script with no spaces, nothing sets the letter apart
     option = _options(question).get(letter_of(expected) or "")
     if option and _has_words(plain(answer), option):
         return True

@@ -14,10 +14,11 @@ from xplearn.envs.scoring.spelling import plain, tokens, without_closing_mark
 
 Same = Callable[[str, str], bool]
 
+_OPTION = "option|opción|opção|opzione|alternativa|letra"
 _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
 _MARK = re.compile(r"(?:^|(?<=\s))(?:\(([A-Za-z])\)|([A-Za-z])\)|([A-Z])[.:](?=\s))")
 _LETTER_FIRST = re.compile(
-    r"(?:(?i:option|choice|answer|letter):? )?"
+    rf"(?:(?i:{_OPTION}|choice|answer|letter):? |(?:选项|選項|選択肢):? ?)?"
     r"(?:\((?P<enclosed>[A-Za-z])\)[.:]?(?: -(?= ))?"
     r"|(?P<bare>[A-Za-z])(?:$|\)|[.:](?= |$)| -(?= \S)|(?= \()))"
     r"(?P<text>.*)",
@@ -111,6 +112,7 @@ def _after_each_mark(question: str) -> list[str]:
 
 def names_option(answer: str, letter: str, options: dict[str, str], same: Same) -> bool:
     """Return whether the answer names the option of this letter, and no other."""
+    answer = re.sub(r"^([A-J]) ?[选選]?[项項]$", r"\1", answer)
     found = _LETTER_FIRST.fullmatch(answer) or _LETTER_LAST.fullmatch(answer)
     named = (found["enclosed"] or found["bare"]).upper() if found else None
     text = found["text"].strip() if found else answer
