@@ -70,7 +70,7 @@ def test_a_reader_can_search_filter_and_find_disagreements_and_confusions(studie
     page.get_by_label("Outcome").select_option("")
     page.get_by_label("Where it disagrees").select_option("none")
     assert names(page) == ["t2", "t6", "t9", "t14", "t18", "t22"]
-    assert "examples did better on 5, and none on 1." in page.inner_text("#found")
+    assert "“examples” scored higher on 5, and “none” on 1." in page.inner_text("#found")
     page.get_by_role("button", name="Show all").click()
 
     page.get_by_label("Method").select_option("none")
@@ -100,6 +100,13 @@ def test_only_the_attempt_that_is_scored_counts_in_the_filters(studied):
     report = studied("--feedback", "score", "--episodes", 4, methods="none,retry,expel", model=all_but_the_first)
     scores = {side["label"]: side["score"] for side in data_of(report)["entries"][0]["sides"]}
     assert {label for label, score in scores.items() if score is not None} == {"none", "retry, attempt 3", "expel"}
+
+
+def test_seeds_are_named_and_tasks_that_were_only_learned_from_do_not_count(studied):
+    entries = data_of(studied("--learn", 8, "--seeds", 2))["entries"]
+    assert [side["label"] for side in entries[0]["sides"]][:2] == ["none, seed 0", "none, seed 1"]
+    counted = {entry["group"] for entry in entries for side in entry["sides"] if side["score"] is not None}
+    assert (counted, entries[-1]["group"]) == ({"Evaluated tasks"}, "Learning tasks")
 
 
 @pytest.mark.parametrize("limit", [(trajectories, "MOST_CALLS", 21), (viewer, "MOST_BYTES", 9000)])

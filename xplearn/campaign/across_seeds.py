@@ -118,7 +118,7 @@ def _ending(name: str, across: Across | None) -> str:
         return f"{name} has played no seed to its end."
     ended = across.succeeded
     summary = (
-        f"With {ended.count:,} of {counted(across.seeds, 'seed')}, {name} ends up winning"
+        f"{name} ends up winning with {ended.count:,} of {counted(across.seeds, 'seed')}"
         f" (95% interval {share(ended.low)} to {share(ended.high)})."
     )
     if across.episodes >= 100 and across.mastery.median:

@@ -114,7 +114,10 @@ def _show(findings: "Findings") -> None:
     say(f"Audit of {findings.subject}", "")
     say(*(f"{check.status.replace('failed', 'FAILED'):11}  {check.name}: {check.detail}" for check in findings.checks))
     if isinstance(figures, Evidence):
-        say("", "The figures, worked out again from the record:", *describe_figures(figures), *describe_claims(figures))
+        heading = "The figures, worked out again from the record:"
+        if any(check.name == "replay" and check.status != "passed" for check in findings.checks):
+            heading = "The figures as the author recorded them. This audit has NOT verified them:"
+        say("", heading, *describe_figures(figures), *describe_claims(figures))
         say("", *run_details.lines(figures))
     elif figures:
         say("", run_details.usage(figures))

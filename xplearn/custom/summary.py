@@ -58,8 +58,11 @@ def _findings(table: ResultTable) -> list[str]:
     measures = [one.measure for one in table.means]
     if not (measure := "score" if "score" in measures else next(iter(measures), None)):
         return []
-    means = [f"{one.arm} {_number(one.mean)} ({_interval(one)})" for one in table.means if one.measure == measure]
-    return [f"The mean {measure} is: {listed(means)}."] + [
+    means = {one.arm: f"{_number(one.mean)} ({_interval(one)})" for one in table.means if one.measure == measure}
+    said = (
+        listed([f"{mean} for {arm}" for arm, mean in means.items()]) if len(means) > 1 else next(iter(means.values()))
+    )
+    return [f"The mean {measure} is {said}."] + [
         f"{one.method} differs from {one.against} by {_number(one.difference, '+')} ({_interval(one)}), which"
         f" {'shows' if one.shown else 'does not show'} a difference."
         for one in table.comparisons

@@ -23,7 +23,6 @@ _OF_A_RUN = {
     "scorer": "the scorer {}",
     "instructions": "the instructions {}",
     "leave_out": "these tasks left out: {}",
-    "protocol": "version {} of the protocol",
 }
 
 

@@ -96,6 +96,9 @@ def _describe(folder: RunFolder, theirs: Definition, ours: Definition) -> Relate
     if theirs.arms.keys().isdisjoint(ours.arms):
         changes.append(f"it was another experiment, with the arms {listed(theirs.order)}")
         found = [one for one in found if not one[0].startswith(("arms.", "gates."))]
+    elif any(place.endswith((".kind", ".protocol")) for place, _ in found):  # nearly every key has moved then
+        changes.append("its arms were of another kind or version, whose settings cannot be compared")
+        found = [one for one in found if not one[0].startswith(("arms.", "gates."))]
     changes += [clause for _, clause in found]
     if len(changes) > MOST_DIFFERENCES:
         changes[MOST_DIFFERENCES:] = [counted(len(changes) - MOST_DIFFERENCES, "more setting")]

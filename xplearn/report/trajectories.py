@@ -133,28 +133,31 @@ def _calls_of(episode: Episode) -> list[CallId]:
 def _of_episodes(
     episodes: Sequence[Episode], calls: Mapping[CallId, list[ShownCall]], last_counts: set[str], has_phases: bool
 ) -> Entry:
-    counted = set(map(id, attempts_that_count(episodes, last_counts)))
-    sides = [_side(episode, calls, id(episode) in counted) for episode in episodes]
     first = episodes[0]
+    is_only_learned = has_phases and is_task(first) and first.phase == "training"
+    counted = set() if is_only_learned else set(map(id, attempts_that_count(episodes, last_counts)))
+    has_seeds = len({one.unit for one in episodes}) > len({one.method for one in episodes})
+    sides = [_side(episode, calls, id(episode) in counted, has_seeds) for episode in episodes]
     if not (first.task and is_task(first)):
         return Entry(first.unit, step_views.name_of(first), step_views.outcome(first), sides, is_a_game=True)
     group = "Tasks"
     if has_phases:
-        group = "Learning tasks" if first.phase == "training" else "Evaluated tasks"
+        group = "Learning tasks" if is_only_learned else "Evaluated tasks"
     return Entry(group, first.task.id, first.task.question, sides)
 
 
-def _side(episode: Episode, calls: Mapping[CallId, list[ShownCall]], is_counted: bool) -> Side:
+def _side(episode: Episode, calls: Mapping[CallId, list[ShownCall]], is_counted: bool, has_seeds: bool) -> Side:
     def step(view: StepView) -> Step:
         return Step(view, [tried for number in view.calls for tried in calls.get((episode.unit, number), ())])
 
     method = episode.method or episode.unit
     again = {"repeat": episode.repeat, "attempt": episode.attempt}
+    seed = [f"seed {episode.unit.rpartition('-')[2]}"] if has_seeds else []  # a unit's name ends with its seed
     further = [f"{word} {number}" for word, number in again.items() if number > 1]
     return Side(
         unit=episode.unit,
         anchor="-".join([f"{episode.unit}.{episode.phase}-{episode.number}", *further]).replace(" ", "-"),
-        label=", ".join([method, *further]),
+        label=", ".join([method, *seed, *further]),
         steps=list(map(step, views_of(episode))),
         origin=f"{episode.unit}, number {episode.number}",
         method=method,

@@ -302,12 +302,12 @@ def _replay(host: Host) -> None:
         with gr.Column(scale=2):
             viewer = _StepViewer(host, "recorded", lambda visit: visit.recorded)
 
-    def replay(name: str, request: gr.Request) -> dict[Any, Any]:
+    def replay(name: str, search: str, request: gr.Request) -> dict[Any, Any]:
         with _visit(host, request) as visit:
             visit.recorded, summary = runs.replayed(host.run(name))
-            return {verdict: summary} | viewer.at(visit.recorded, 0, 1)
+            return {verdict: summary} | viewer.at(visit.recorded, 0, 1, search or "")
 
-    replaying = start.click(replay, [run], [verdict, *viewer.outputs], show_progress_on=verdict)
+    replaying = start.click(replay, [run, viewer.search], [verdict, *viewer.outputs], show_progress_on=verdict)
     cleared = {verdict: ""} | viewer.live("")
     run.input(lambda: cleared, None, [verdict, *viewer.outputs], show_progress="hidden", cancels=[replaying])
 
@@ -322,6 +322,7 @@ class _StepViewer:
             self._step = gr.Slider(1, 2, 1, step=1, label="Step", buttons=[])
             with gr.Row():
                 back, on = gr.Button("Previous", min_width=80), gr.Button("Next", min_width=80)
+        self.search = search
         self._views = gr.HTML(elem_id=f"{name}-step")
         self.outputs: list[Any] = [self._controls, self._episode, self._step, self._views]
 

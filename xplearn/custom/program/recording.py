@@ -92,7 +92,8 @@ def record(
     try:
         rows = read_results(written, settings.result_files) if settings.results and has_calls else None
     except BadInput as error:
-        raise Stopped(str(error)) from None
+        again = f"record a new run with --reuse {context.run}, which pays for no call again"
+        raise Stopped(f"{error}. To read the rows with another --results or --column, {again}") from None
     for name in written.files if rows else ():
         before = earlier.content(name) if settings.result_files.matches(name) else None
         if before and (written.content(name) or b"").startswith(before) and written.content(name) != before:

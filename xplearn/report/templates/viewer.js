@@ -89,7 +89,7 @@ function describeMatches() {
   if (filters.other.value) {
     const ahead = matching.filter((entry) => lead(entry) > 0).length;
     const behind = matching.length - ahead;
-    sentences.push(`${filters.method.value} did better on ${ahead}, and ${filters.other.value} on ${behind}.`);
+    sentences.push(`“${filters.method.value}” scored higher on ${ahead}, and “${filters.other.value}” on ${behind}.`);
   }
   if (confusion) {
     const [expected, answer] = JSON.parse(confusion);
