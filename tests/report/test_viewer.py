@@ -30,8 +30,8 @@ def forgetful(request):
 
 @pytest.fixture
 def studied(cli, serve):
-    def run(*flags, tasks=None, model=forgetful, methods="none,examples"):
-        shared = ["--base-url", serve(model).url, "--model", "m", "--retrieval", "keyword", "--in-order"]
+    def run(*flags, tasks=None, model=forgetful, methods="none,examples", order=("--in-order",)):
+        shared = ["--base-url", serve(model).url, "--model", "m", "--retrieval", "keyword", *order]
         assert cli("study", write_tasks(tasks), "--methods", methods, *shared, *flags).code == 0
         return evidence_path(only_run()).with_name("report.html")
 
@@ -103,7 +103,7 @@ def test_only_the_attempt_that_is_scored_counts_in_the_filters(studied):
 
 
 def test_seeds_are_named_and_tasks_that_were_only_learned_from_do_not_count(studied):
-    entries = data_of(studied("--learn", 8, "--seeds", 2))["entries"]
+    entries = data_of(studied("--learn", 8, "--seeds", 2, order=()))["entries"]
     assert [side["label"] for side in entries[0]["sides"]][:2] == ["none, seed 0", "none, seed 1"]
     counted = {entry["group"] for entry in entries for side in entry["sides"] if side["score"] is not None}
     assert (counted, entries[-1]["group"]) == ({"Evaluated tasks"}, "Learning tasks")
