@@ -207,7 +207,8 @@ def test_the_attempts_of_a_run_can_be_searched_and_another_run_clears_the_verdic
     page.get_by_role("option", name=app.study).click()
     press(page, "Replay it")
     shows(page, "What the replay showed", "gave the same results")
-    page.locator("#recorded-controls").get_by_label("Search").fill("examples n17")
+    expect(page.locator("#recorded-controls")).to_contain_text("48 of 48 match")
+    page.locator("#recorded-controls").get_by_label("Search").press_sequentially("examples n17", delay=20)
     expect(page.locator("#recorded-step")).to_contain_text("study-examples-0, task t17")
     expect(page.locator("#recorded-controls")).to_contain_text("1 of 48 match")
     page.locator("#recorded-controls").get_by_label("Search").fill("")
@@ -215,7 +216,10 @@ def test_the_attempts_of_a_run_can_be_searched_and_another_run_clears_the_verdic
     page.get_by_label("Recorded run").click()
     page.get_by_role("option", name="The treasure hunt").click()
     shows(page, "What the replay showed", "^$")
-    expect(page.locator("#recorded-step")).to_be_empty()
+    expect(page.locator("#recorded-step")).not_to_contain_text("task")
+    expect(page.locator("#recorded-controls")).to_be_hidden()
+    press(page, "Replay it")
+    expect(page.locator("#recorded-controls")).to_be_visible()
 
 
 def test_a_study_shows_its_findings_tables_and_plot_within_a_phone(app):

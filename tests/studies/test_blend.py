@@ -89,7 +89,7 @@ def test_random_examples_are_earlier_tasks_but_not_the_nearest(study):
 @pytest.mark.slow
 def test_a_users_method_can_choose_the_answer_and_needs_no_advice(study):
     Path("mine.py").write_text(CHOOSER)
-    done = study("none,Always", "--code", "mine.py", model=pupil())
+    done = study("none,Always", "--code", "mine.py", model=pupil(lambda request: task_of(request) == 0))
     assert done.code == 0
     assert done.methods["Always"]["score"]["mean"] == 0.25
     assert "Always" in done.json["recommendation"]["contenders"]

@@ -50,6 +50,8 @@ _NAME_OF_THE_TAB = '() => sessionStorage.xplearnTab ??= crypto.getRandomValues(n
 _IGNORE_SECOND_CLICKS = """() => document.addEventListener("click", (event) => {
     if (event.detail > 1 && event.target.closest("#suggestions")) event.preventDefault();
 }, true)"""
+# The browser does this by itself, since an answer from the server could come after that of the next replay.
+_CLEAR_THE_REPLAY = '() => ["", "", {__type__: "update", visible: false}]'
 MOST_CHOICES = 1000
 """The list of episodes holds this many. A search finds the others."""
 
@@ -305,26 +307,25 @@ def _replay(host: Host) -> None:
     def replay(name: str, search: str, request: gr.Request) -> dict[Any, Any]:
         with _visit(host, request) as visit:
             visit.recorded, summary = runs.replayed(host.run(name))
-            return {verdict: summary} | viewer.at(visit.recorded, 0, 1, search or "")
+            return {verdict: f"{name}: {summary}"} | viewer.at(visit.recorded, 0, 1, search or "")
 
-    replaying = start.click(replay, [run, viewer.search], [verdict, *viewer.outputs], show_progress_on=verdict)
-    cleared = {verdict: ""} | viewer.live("")
-    run.input(lambda: cleared, None, [verdict, *viewer.outputs], show_progress="hidden", cancels=[replaying])
+    start.click(replay, [run, viewer.search], [verdict, *viewer.outputs], show_progress_on=verdict)
+    run.input(None, None, [verdict, viewer.views, viewer.controls], js=_CLEAR_THE_REPLAY)
 
 
 class _StepViewer:
     """A viewer shows one step of one episode. The number on its slider is the number of that step."""
 
     def __init__(self, host: Host, name: str, episodes_of: Callable[[Visit], list[ShownEpisode]]) -> None:
-        with gr.Column(visible=False, elem_id=f"{name}-controls") as self._controls:
+        with gr.Column(visible=False, elem_id=f"{name}-controls") as self.controls:
             search = gr.Textbox(label="Search", placeholder="a task, a method, an answer or an outcome", max_lines=1)
             self._episode = gr.Dropdown([], label="Episode or task", filterable=False, interactive=True)
             self._step = gr.Slider(1, 2, 1, step=1, label="Step", buttons=[])
             with gr.Row():
                 back, on = gr.Button("Previous", min_width=80), gr.Button("Next", min_width=80)
         self.search = search
-        self._views = gr.HTML(elem_id=f"{name}-step")
-        self.outputs: list[Any] = [self._controls, self._episode, self._step, self._views]
+        self.views = gr.HTML(elem_id=f"{name}-step")
+        self.outputs: list[Any] = [self.controls, self._episode, self._step, self.views]
 
         def go_to(place: Callable[[list[ShownEpisode], int, int], tuple[int, int]]) -> Callable[..., dict[Any, Any]]:
             def move(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> dict[Any, Any]:
@@ -335,7 +336,7 @@ class _StepViewer:
             return move
 
         def show(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> Any:
-            return go_to(lambda _, *place: place)(episode, step, text, request).get(self._views, gr.skip())
+            return go_to(lambda _, *place: place)(episode, step, text, request).get(self.views, gr.skip())
 
         def find(episode: int | None, step: int | None, text: str | None, request: gr.Request) -> dict[Any, Any]:
             with _visit(host, request) as visit:
@@ -347,14 +348,14 @@ class _StepViewer:
         place = [self._episode, self._step, search]
         back.click(go_to(runs.previous_step), place, self.outputs, **quietly)
         on.click(go_to(runs.next_step), place, self.outputs, **quietly)
-        search.input(find, place, self.outputs, **quietly)
+        search.change(find, place, self.outputs, **quietly)
         self._episode.select(go_to(lambda _, episode, __: (episode, 1)), place, self.outputs, **quietly)
         # The slider is no output of its own event, since a late answer would pull it back from where it was dragged.
-        self._step.change(show, place, self._views, **quietly)
+        self._step.change(show, place, self.views, **quietly)
 
     def live(self, html: str) -> dict[Any, Any]:
         """Return the changes that show the latest step of a run under way, without the controls."""
-        return {self._controls: gr.Column(visible=False), self._views: html}
+        return {self.controls: gr.Column(visible=False), self.views: html}
 
     def at(self, episodes: list[ShownEpisode], episode: int, step: int, search: str = "") -> dict[Any, Any]:
         if not episodes:
@@ -367,8 +368,8 @@ class _StepViewer:
         listed = f" The list has the first {MOST_CHOICES:,}." if len(found) > MOST_CHOICES else ""
         count = f"{len(found):,} of {len(episodes):,} match.{listed}"
         return {
-            self._controls: gr.Column(visible=True),
+            self.controls: gr.Column(visible=True),
             self._episode: gr.Dropdown(choices, value=episode, info=count),
             self._step: gr.Slider(maximum=max(len(steps), 2), value=step, interactive=len(steps) > 1),
-            self._views: "".join(map(step_html, steps[step - 1])),
+            self.views: "".join(map(step_html, steps[step - 1])),
         }

@@ -156,7 +156,8 @@ def why_unreached(method: Unreached, stored: int, settings: SummariesSettings) -
     return (
         f"no task would be given any experience, since none in the store ({stored:,} in all) passes the filters with a"
         f" similarity of {settings.threshold:g}; lower retrieval.threshold (--threshold), loosen the filters, or learn"
-        " from tasks that are more like the scored ones"
+        " from tasks that are more like the scored ones. `xplearn study` takes the threshold as"
+        " --set arms.study.settings.summaries.threshold=N"
     )
 
 
