@@ -256,3 +256,12 @@ def test_the_whole_file_shows_that_its_percentages_are_fractions(study, factor, 
     Path("tasks.json").write_text(json.dumps([{"question": one, "answer": key} for one, key in keys.items()]))
     done = study("none", on="tasks.json", model=lambda r: reply(r, f"FINAL ANSWER: {factor * keys[told(r)]:g}%"))
     assert done.methods["none"]["score"]["mean"] == score
+
+
+def test_the_common_answers_are_told_where_a_few_others_are_free(study):
+    answers = [*["YES", "NO"] * 12, *["DON'T KNOW"] * 5, "neither", "less"]
+    tasks = [{"question": f"Case n{number} about bees", "label": answer} for number, answer in enumerate(answers)]
+    done = study("none", "--episodes", 2, on=write_tasks(tasks))
+    told = done.requests[0]["messages"][0]["content"]
+    assert "Most answers, but not all, are one of: DON'T KNOW, NO, YES." in told
+    assert "neither" not in told

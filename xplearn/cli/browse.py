@@ -110,7 +110,10 @@ def report(
     found = replayed_or_stored(folder, progress_only(), NotReplayable)
     if found.record.definition.private:
         ignore_file(target)
-    write_whole(target, html.page(found, plots.draw(found.evidence)))
+    if target == folder.derived / html.FILE_NAME:
+        html.write_report(found)  # an audit checks the plots beside a report of this release too
+    else:
+        write_whole(target, html.page(found, plots.draw(found.evidence)))
     if later := "\n".join(notes_on_later_runs(later_runs(found.record))):
         note("The report cannot say this, since it follows from the run's own record alone:", *quoted(later, "  "))
     say(str(target))

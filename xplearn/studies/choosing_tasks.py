@@ -14,7 +14,9 @@ from xplearn.envs.scoring.lists import items_of
 from xplearn.envs.scoring.literals import are_literals
 from xplearn.envs.task_file.answers import LIST_ADVICE, SAMPLE, is_prose, may_be_a_list
 from xplearn.envs.task_file.labels import (
+    COMMON_ANSWERS,
     LIST_OF_LABELS,
+    common_answers,
     keys_are_letters,
     labels_of,
     usual_spellings,
@@ -84,6 +86,8 @@ def from_file(study: StudySettings, seed: int, seen: Collection[str], copy: Path
         questions = (task.question for task in file.tasks[:SAMPLE])
         choices = with_every_option(labels_of(answers, file.reading.answer[0]), questions)
         spellings = usual_spellings(answers) if choices else {}
+        if not choices and (common := common_answers(answers)):
+            instructions = paragraphs(instructions, f"{COMMON_ANSWERS}{', '.join(common)}.")
     if study.scorer is None and scorer == "exact" and not choices:
         _refuse_what_no_reply_would_match(file.tasks[:SAMPLE], path)
 

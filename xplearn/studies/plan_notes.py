@@ -2,7 +2,7 @@
 
 from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
-from xplearn.envs.task_file.labels import LIST_OF_LABELS
+from xplearn.envs.task_file.labels import COMMON_ANSWERS, LIST_OF_LABELS
 from xplearn.envs.task_file.task import FileReading
 from xplearn.methods.catalog import owner_of
 from xplearn.methods.summaries.method import Retrieval
@@ -55,7 +55,7 @@ def plan_notes(study: StudySettings, in_full: bool) -> list[str]:
     elif inputs.choices:
         labels = listed([brief(choice, 40) for choice in inputs.choices], 6)
         lines.append(f"The model is told that each answer is one of {labels}. To tell it none, give --choices none.")
-    elif (last := inputs.instructions.rpartition("\n")[2]).startswith(LIST_OF_LABELS):
+    elif (last := inputs.instructions.rpartition("\n")[2]).startswith((LIST_OF_LABELS, COMMON_ANSWERS)):
         lines.append(f"The model is told {brief(last, 200)} To tell it no labels, give --choices none.")
     if inputs.has_unexplained_codes:
         lines.append(f"{CODES}. Say that with --instructions.")

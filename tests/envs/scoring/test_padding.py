@@ -102,3 +102,9 @@ def test_the_word_for_an_option_may_be_in_the_questions_language(form):
 
 def test_a_letter_within_chinese_words_is_a_near_miss():
     assert [may_differ_in_form(f"我认为{letter}最合适", "D", "哪个？") for letter in "DC"] == [True, False]
+
+
+def test_an_option_may_be_named_by_its_number_in_brackets_and_its_text():
+    question = "It is like ice.\n(0) The burrito is hot\n(1) The burrito is cold"
+    answers = ["(1) The burrito is cold", "(0) The burrito is hot", "(1) The burrito is hot"]
+    assert [exact(answer, "1", question) for answer in answers] == [True, False, False]

@@ -183,6 +183,8 @@ def _same_solutions(answer: str, key: str, question: str) -> bool:
 
 def _repeats_the_task(given: str, key: str, question: str) -> bool:
     """Return whether the answer is the very number or date that was to be worked out or rewritten, as 63/4 may be."""
+    if re.match(r"\(?\d[).] +[^\W\d]", given):  # the last line of a task may be its last option
+        return False
     has_figures = any(map(str.isdigit, given + key))
     return has_figures and asked_calculation(question) == given.replace(" ", "") != key.replace(" ", "")
 

@@ -16,6 +16,9 @@ LONGEST_LABEL = 100
 SHARED, SHARED_UNDER_A_LABELS_NAME = 0.8, 0.3
 """At least this share of the tasks must have the same answer as another task."""
 LIST_OF_LABELS = "The answer is a list, with commas, of one or more of: "
+COMMON_ANSWERS = "Most answers, but not all, are one of: "
+COMMON, FEWEST_COMMON = 0.02, 5
+"""A common answer is that of at least this share of the tasks, and of this many."""
 _LETTERS = re.compile(r"(?:[A-J(),; 、，]|and)+")
 
 
@@ -54,6 +57,14 @@ def labels_of(answers: list[str], column: str) -> list[str]:
         most_are_repeated = 2 * sum(count > 1 for count in counts.values()) > len(counts)
         are_labels = shared >= SHARED and most_are_repeated and are_words
     return sorted(counts, key=lambda label: (int(label) if is_code(label) else 0, label)) if are_labels else []
+
+
+def common_answers(answers: list[str]) -> list[str]:
+    """Return the few words that answer most tasks, as yes and no may in a file whose other answers are free."""
+    counts = Counter(answers)
+    common = [answer for answer, count in counts.items() if count >= max(FEWEST_COMMON, COMMON * len(answers))]
+    words = sorted(answer for answer in common if _is_words(answer) and not letter_of(answer))
+    return words if len(words) > 1 and 2 * sum(counts[word] for word in words) > len(answers) else []
 
 
 def _has_open_answers_among_plain_ones(counts: Counter[str]) -> bool:
