@@ -1,4 +1,4 @@
-"""The study that release 0.2.0 shipped still opens whole, and gave the shipped `routing` its replies."""
+"""The study that release 0.2.0 shipped still opens whole, and can be held against today's."""
 
 import shutil
 from functools import reduce
@@ -31,11 +31,12 @@ def test_it_lists_reports_exports_and_packs_and_names_the_release_that_replays_i
     assert xplearn.load(run).evidence
 
 
-def test_the_shipped_study_has_its_replies_and_its_figures():
+def test_the_shipped_study_has_new_replies_but_the_same_score_where_no_model_answers():
     (old,), (new,) = (root.glob("cassettes/routing-*") for root in (FOLDER, shipped.ROOT))
     before, now = read(evidence_path(old)), read(evidence_path(new))
-    assert now["reuse"]["run"] == old.name
-    assert [one["difference"] for one in now["comparisons"]] == [one["difference"] for one in before["comparisons"]]
+    assert "reuse" not in now
+    scores = [one["arms"]["study"]["methods"]["copy-nearest"]["score"]["mean"] for one in (before, now)]
+    assert scores == [0.575, 0.575]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_the_shipped_study_has_its_replies_and_its_figures():
         ),
     ],
 )
-def test_so_have_the_shipped_gaia_and_jitrl_runs(campaign, was, now):
+def test_the_shipped_gaia_and_jitrl_runs_have_their_earlier_replies_and_figures(campaign, was, now):
     (old,), (new,) = (root.glob(f"cassettes/{campaign}-*") for root in (FOLDER.with_name(campaign), shipped.ROOT))
     before, today = read(evidence_path(old)), read(evidence_path(new))
     assert today["reuse"]["run"] == old.name

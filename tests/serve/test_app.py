@@ -2,12 +2,13 @@
 
 import re
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
 from tests.support.adventure import but_for
@@ -192,11 +193,20 @@ def test_a_game_survives_a_double_click_a_reload_and_a_cut(app):
         page.get_by_label("take rusty sword").dblclick(delay=500)
         page.reload()
         shows(page, "Where you stand", "at move 1.*You hold: rusty sword")
-        with page.expect_event("load"):  # Gradio loads the page again once it can
-            cable.cut()
-            page.wait_for_timeout(2000)
-            cable.mend()
-        page.get_by_label("go east").click()
+        cable.cut()
+        page.wait_for_timeout(2000)
+        cable.mend()
+
+        def has_gone_east():
+            """Gradio may load the page again at any moment, which loses a click."""
+            with suppress(PlaywrightError):
+                page.get_by_label("go east").click(timeout=2000)
+            with suppress(PlaywrightError):
+                page.wait_for_timeout(1000)
+                return "> go east" in page.get_by_label("Story", exact=True).input_value(timeout=2000)
+            return False
+
+        wait_until(has_gone_east)
         shows(page, "Story", r"> take rusty sword\n[^>]*> go east")
 
 

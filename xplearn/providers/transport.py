@@ -107,7 +107,7 @@ class Transport:
         the headers that are recorded.
         """
         host, deadline = host_of(request.uri), Deadline(self._timeout)
-        secrets = [*self._secrets, *keys_in(headers)]
+        secrets, demand = [*self._secrets, *keys_in(headers)], demand_of(request)
         try:
             with deadline:
                 response, content = self._fetch(request, upload, headers, deadline, on_chunk, on_headers)
@@ -124,11 +124,9 @@ class Transport:
             headers=kept_headers(response.headers.multi_items(), secrets),
             body=Body(string=scrub_answer(text, secrets)),
         )
-        form, as_an_error = form_of(request), scrub_error(text, secrets)
-        if as_an_error == recorded.body.string:  # it need not be read here, if an error would be kept alike
-            return recorded
-        if isinstance(form.read(unstreamed(recorded, form, demand_of(request)) or recorded, COMPATIBLE), ApiError):
-            return recorded.model_copy(update={"body": Body(string=as_an_error)})
+        form = form_of(request)
+        if isinstance(form.read(unstreamed(recorded, form, demand) or recorded, COMPATIBLE), ApiError):
+            return recorded.model_copy(update={"body": Body(string=scrub_error(text, secrets))})
         return recorded
 
     def _key_headers(self, form: WireFormat) -> dict[str, str]:
