@@ -122,11 +122,12 @@ def _export_memory(folder: "RunFolder", method: str, seed: int | None, output: P
     from xplearn.core.files import JSON_LIMIT, read_bytes
     from xplearn.memories.file import write_memory
     from xplearn.studies.exporting import describe_use, memory_of
+    from xplearn.studies.figures import method_of
 
     memory = memory_of(folder, method, seed, progress_only())
     target = output or Path("exports", folder.id)
     if output is None or output.is_dir():
-        model = re.sub(r"[^\w.@-]+", "-", method[len(method.partition("@")[0]) :])[:100]
+        model = re.sub(r"[^\w.@-]+", "-", method.removeprefix(method_of(method)))[:100]
         target /= f"{memory.method.name}{model}-{memory.source.seed}.json"
     if target.exists() and read_bytes(target, JSON_LIMIT) != pretty(memory.plain()):  # it may have learned since
         raise BadInput(f"{target}: exists with other content, and is left as it is; give another name with --output")

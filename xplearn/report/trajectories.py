@@ -76,8 +76,9 @@ def listing_of(output: RunOutput) -> Listing:
     weights: Counter[_Key] = Counter()
     of_episodes: set[CallId] = set()
     for episode in filter(_is_listed, output.episodes()):
-        weights[_key(episode)] += max(len(_calls_of(episode)), len(episode.steps))
-        of_episodes.update(_calls_of(episode))
+        made = _calls_of(episode)
+        weights[_key(episode)] += max(len(made), len(episode.steps))
+        of_episodes.update(made)
     episodes: dict[_Key, list[Episode]] = {key: [] for key in _that_fit(weights)}
     for episode in filter(_is_listed, output.episodes() if episodes else ()):
         episodes.get(_key(episode), []).append(episode)

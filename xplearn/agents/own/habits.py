@@ -27,8 +27,7 @@ class Habits:
         self.has_met_the_agent = False
         self._needs_calls = needs_calls
         self._silent = 0
-        self._tasks_with_calls: set[str] = set()
-        self._first_replies: dict[str, int] = {}
+        self._first_replies: dict[str, int] = {}  # it has each task for which the agent has called a model
         self._remembered = 0
         self._last: WeakKeyDictionary[Worker, _Last] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -38,7 +37,6 @@ class Habits:
         with self._lock:
             if first_turns:
                 self.has_met_the_agent = True
-                self._tasks_with_calls.add(task)
                 self._check_it_starts_afresh(worker, [turn.text for turn in first_turns if turn.role == "user"])
                 self._check_it_has_forgotten(task, sum(turn.role == "assistant" for turn in first_turns))
             elif not worker.takes_advice:
@@ -66,7 +64,7 @@ class Habits:
             )
 
     def _check_its_silence(self, task: str, posts: Collection[str]) -> None:
-        if task in self._tasks_with_calls:
+        if task in self._first_replies:
             raise Stopped(
                 f"the agent called a model for task {task} once, and now answers it with no call. It seems to keep a"
                 " cache on disk, which no advice can reach. Turn that off, and start a new run"
