@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
 from tests.support.programs import command
+from tests.support.provider import unique
 from tests.support.runs import failures, statuses
 from xplearn.custom.program import outputs
 
@@ -168,7 +170,9 @@ def test_a_later_line_does_not_hide_an_unverified_figure(record, cli, body):
 
 
 @pytest.mark.slow
-def test_an_audit_of_threads_allows_another_order_of_a_list(record, cli):
+def test_an_audit_of_threads_allows_another_order_of_a_list(record, provider, cli):
+    together = threading.Barrier(8)
+    provider.answer = lambda request: (together.wait(20), unique(request))[1]
     Path("gold.json").write_text('["q1", "q0"]')
     body = """
     from concurrent.futures import ThreadPoolExecutor

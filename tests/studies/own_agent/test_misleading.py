@@ -72,6 +72,41 @@ def test_a_setting_that_changed_before_a_resume_leaves_no_verdict(own, call, dif
     assert "another_agent" in [note["kind"] for note in done.audit().json["notes"]]
 
 
+LOOKS_UP = "'Page ' + 'abcdefghijklmnopqrstuvwxyz'[int(task['id'][1:])]"
+FRAMES = "(f'\\nWhat you have learned:\\n{advice}' if advice else '')"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "prompt", "flags", "calls"),
+    [
+        ("task", f"setting + {LOOKS_UP}", (), 12),
+        ("task, advice", f"setting + {LOOKS_UP} + {FRAMES}", (), 12),
+        ("task, advice", f"setting + {LOOKS_UP} + {FRAMES}", (), 18),
+        ("task, advice", f"setting + {FRAMES}", ("--learn", "6"), 11),
+    ],
+)
+@pytest.mark.parametrize("later", ["small", "large"])
+def test_only_a_changed_setting_leaves_no_verdict_where_each_task_has_its_own_prompt(
+    own, parameters, prompt, flags, calls, later
+):
+    Path("setting.txt").write_text("small")
+    agent = (
+        f"setting = open('setting.txt').read()\ndef solve({parameters}):\n    return ask(task['question'], {prompt})"
+    )
+    done = own(agent, "none,examples", *flags, "--set", f"budget.calls={calls}", tasks=12)
+    Path("setting.txt").write_text(later)
+    assert done.resume("--set", "budget.calls=99").code == 0
+    assert ("had another prompt" in report()) == (later == "large")
+
+
+def test_an_agent_with_the_day_in_its_prompt_is_the_same_on_the_next_day(own):
+    Path("day.txt").write_text("Sunday, January 31, 11 PM")
+    agent = "def solve(task):\n    return ask(task['question'], 'It is ' + open('day.txt').read())"
+    done = own(agent, "none,examples", "--set", "budget.calls=8")
+    Path("day.txt").write_text("Monday, February 1, 9 AM")
+    assert done.resume("--set", "budget.calls=99").json["recommendation"]["method"] == "examples"
+
+
 def test_an_agent_with_the_time_or_chance_in_its_prompt_is_the_same_agent(own):
     agent = """
         import time, uuid

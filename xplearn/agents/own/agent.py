@@ -126,8 +126,8 @@ class OwnAgent(AdvisedAgent[TaskEnvironment, ToolCalls | Returned]):
     def opening(self) -> Opening | None:
         if not (self.outcome and (numbers := own_calls(self.outcome, self.calls))):
             return None
-        advice = None if self.outcome.takes_advice else self.advice
-        return Opening.of(self.calls[numbers[0]], self._assignment.task["question"], advice)
+        first = self.calls[numbers[0]]
+        return Opening.of(first, self._assignment.task, self.advice, takes_advice=self.outcome.takes_advice)
 
     @property
     def tools_used(self) -> list[str]:
