@@ -16,7 +16,8 @@ from xplearn.record.folder import shipped_run
         (
             "why-slow",
             "How quickly",
-            "tuned-memory needs the fewest episodes until its median seed wins 90 of 100: 104,",
+            "book needs 5,944 episodes until its median seed wins 90 of 100, against 2,029 in the game “book without"
+            " take rewards” (no-take-rewards), 149 with tuned settings (tuned), 104 with another method and",
         ),
         ("priors-local", "How does the score change", "This run cannot say which change matters"),
     ],

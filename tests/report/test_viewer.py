@@ -134,6 +134,9 @@ def test_a_programs_rows_lead_to_the_calls_with_their_tags(cli, env, browser):
     assert cli("record", "--results", "rows.jsonl", *command()).code == 0
     provider.close()
     page = opened(browser, next(Path("evidence").rglob("report.html")))
+    found = page.locator(".found").inner_text()
+    assert "4 rows on 2 tasks" in found
+    assert "verified in full: rows.jsonl" in found
     assert names(page) == ["a/1", "a/10", "program, call 1"]
     page.locator("#entries summary").first.click()
     page.locator("#entries .call summary").first.click()

@@ -62,7 +62,7 @@ def summarise(evidence: Evidence) -> Summary:
     return Summary(
         question=_question(evidence),
         answer=[
-            *(_what_matters(evidence) if differences else _who_learns_soonest(played)),
+            *(_what_matters(evidence) if differences else _what_speeds_learning(agents, games)),
             *unequal_lengths({name: across.episodes for name, across in played.items()}),
             *differences,
             *(_ending(name, agents[name].across) for name in on_their_own),
@@ -89,14 +89,26 @@ def unequal_lengths(episodes: Mapping[str, int]) -> list[str]:
     ]
 
 
-def _who_learns_soonest(agents: dict[str, Across]) -> list[str]:
-    needed = {name: of.mastery.median for name, of in agents.items() if of.episodes >= 100 and of.mastery.median}
+def _what_speeds_learning(agents: dict[str, Seeded], games: dict[str, str]) -> list[str]:
+    """Return one sentence that sets the first agent against the others, and says how each differs from it."""
+    played = {name: one.across for name, one in agents.items() if one.across and one.across.episodes >= 100}
+    needed = {name: of.mastery.median for name, of in played.items() if of.mastery.median}
     if len(needed) < 2:
         return []
-    first, *others = sorted(needed, key=needed.__getitem__)
-    rest = listed([f"{needed[name]:,} for {name}" for name in others])
-    fewest = f"{first} needs the fewest episodes until its median seed wins 90 of 100"
-    return [f"{fewest}: {needed[first]:,}, against {rest}."]
+    first, *others = needed
+
+    def against_the_first(name: str) -> str:
+        ours, theirs = agents[name], agents[first]
+        changes = {
+            "with another method": ours.method != theirs.method,
+            "with tuned settings" if ours.is_tuned else "without tuning": ours.is_tuned != theirs.is_tuned,
+            f"in the game “{games.get(name)}”": games.get(name) != games.get(first),
+        }
+        how = " and ".join(change for change, is_made in changes.items() if is_made)
+        return f"{needed[name]:,} {how} ({name})" if how else f"{needed[name]:,} for {name}"
+
+    rest = listed(list(map(against_the_first, others)))
+    return [f"{first} needs {needed[first]:,} episodes until its median seed wins 90 of 100, against {rest}."]
 
 
 def _what_matters(evidence: Evidence) -> list[str]:

@@ -73,6 +73,9 @@ class Seeded(NamedTuple):
     """These sentences follow the table. In them, `{arm}` stands for the arm's name."""
     rows: Mapping[str, str] = {}
     """The arm adds these cells to the table, by the label of their row."""
+    method: str = ""
+    """The agent learns in this way."""
+    is_tuned: bool = False
 
 
 class PlayedGame(NamedTuple):

@@ -7,7 +7,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.custom.arm import CustomResult
 from xplearn.custom.program.arm import ProgramResult
-from xplearn.custom.program.summary import summarise_program
+from xplearn.custom.program.summary import summarise_program, what_is_verified
 from xplearn.custom.rows import Mean, ResultTable, WithRows
 from xplearn.stats.comparison import Comparison
 
@@ -19,7 +19,8 @@ def summarise(evidence: Evidence) -> Summary:
         if isinstance(result, ProgramResult):
             part = summarise_program(result)
         if result.results:
-            part.answer = _findings(result.results) or part.answer
+            if findings := _findings(result.results):
+                part.answer = [*findings, *(what_is_verified(result) if isinstance(result, ProgramResult) else ())]
             position = 0 if isinstance(result, ProgramResult) else len(part.blocks)
             part.blocks[position:position] = _blocks(result.results)
         if part.blocks and len(evidence.arms) > 1:

@@ -54,7 +54,7 @@ def summarise(evidence: Evidence) -> Summary:
         parts.append(
             Summary(
                 question=_question(result),
-                answer=[*(line for line in answer if line not in in_the_trade), f"The data: {result.label}."],
+                answer=[*(line for line in answer if line not in in_the_trade), _the_data(result)],
                 blocks=[*heading, *_blocks(result), *answer],
                 charts={f"{name}.methods": charts} if charts else {},
                 memories=_memories(result),
@@ -74,6 +74,12 @@ def _question(result: StudyResult) -> str:
     if result.tools and result.learn is not None and len(result.methods) <= 3:
         return "Does a model solve more tasks when it is given what it learned on others?"
     return "Which way of learning from experience does best, and at what cost?"
+
+
+def _the_data(result: StudyResult) -> str:
+    if result.is_game or not result.has_scores:
+        return f"The data: {result.label}."
+    return f"The data: {result.label}. The study has {counted(result.episodes - (result.learn or 0), 'task')} to score."
 
 
 def _blocks(result: StudyResult) -> list[Block]:

@@ -76,7 +76,7 @@ class SweepResult(Result):
             advice = "Widen it: a better one may lie outside."
             remarks.append(f"{{arm}}: the choice of {edge} lies on the edge of the grid. {advice}")
         remarks += nonzero_counts("{arm}", {"moves lost": sum(run.lost_moves for run in self.runs.values())})
-        return Seeded(self.across, self.usage, remarks)
+        return Seeded(self.across, self.usage, remarks, method=self.of, is_tuned=bool(self.tuned))
 
 
 class _Live(NamedTuple):

@@ -9,6 +9,7 @@ from xplearn.core.data import brief
 from xplearn.core.text import counted, listed
 from xplearn.custom.program.arm import ProgramResult, VerifiedOutput
 from xplearn.custom.program.ending import Execution
+from xplearn.custom.rows import TASK
 
 MOST_OUTPUTS = 15
 MOST_PACKAGES = 12
@@ -50,6 +51,21 @@ def summarise_program(result: ProgramResult) -> Summary:
     return Summary.joined([*parts, result.execution.traffic.summary()])
 
 
+def what_is_verified(result: ProgramResult) -> list[str]:
+    """Return sentences on the rows and the outputs, to follow the figures of the rows."""
+    assert result.results is not None
+    tasks = counted(len({str(row[TASK]) for row in result.results.rows}), "task")
+    said = [f"That comes from {counted(len(result.results.rows), 'row')} on {tasks}, which a replay must repeat."]
+    if whole := listed([output.name for output in result.outputs if not _has_unverified_parts(output)], 5):
+        said.append(f"These outputs are verified in full: {whole}.")
+    return said + _partly_verified(result.outputs)
+
+
+def _partly_verified(outputs: list[VerifiedOutput]) -> list[str]:
+    names = listed([output.name for output in outputs if _has_unverified_parts(output)], 5)
+    return [f"Parts of these outputs are not verified: {names}."] if names else []
+
+
 def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summary:
     summary = Summary(blocks=_table(outputs))
     summary.details.append(f"Command, with exit code {execution.exit_code}: {shlex.join(execution.command)}")
@@ -82,8 +98,7 @@ def _of_the_outputs(execution: Execution, outputs: list[VerifiedOutput]) -> Summ
         summary.answer.insert(0, said)
         summary.unchecked.append("the files that the program wrote outside its folder")
         summary.notes["written_outside"] = said
-    if partial := [output.name for output in outputs if _has_unverified_parts(output)]:
-        summary.answer.append(f"Parts of these outputs are not verified: {listed(partial, 5)}.")
+    summary.answer += _partly_verified(outputs)
     if execution.inexact:
         summary.details.append("Not exact: the author's replay differed from the record in times or paths")
     return summary
