@@ -125,6 +125,9 @@ def test_watching_charts_the_score_of_each_episode(app):
     shows(app.page, "Status", "Finished. The agent won 0 of 4 episodes")
     expect(app.page.locator("#watched-step")).to_contain_text("episode 4, step 1:")
     expect(app.page.locator("#scores [aria-roledescription=bar]")).to_have_count(4)
+    app.page.reload()
+    expect(tab(app.page, "Watch").get_by_label("Steps each")).to_have_value("5")
+    shows(app.page, "Status", "Finished. The agent won 0 of 4 episodes")
 
 
 @pytest.mark.slow

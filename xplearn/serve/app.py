@@ -250,6 +250,18 @@ def _watch(host: Host, polling: gr.Timer) -> Restore:
                 return changes | {polling: gr.Timer(active=False)} | viewer.at(run.episodes, len(run.episodes) - 1, 1)
             return changes | viewer.live(step_html(run.latest) if run.latest else "")
 
+    def restore(visit: Visit) -> dict[Any, Any]:
+        if (run := visit.watched) is None:
+            return {}
+        return {
+            polling: gr.Timer(active=True),
+            game: next(name for name, found in host.games.items() if found is run.settings.game),
+            agent: WITH_MODEL if run.has_a_model else ALONE,
+            episodes: run.settings.episodes,
+            steps: run.settings.steps,
+            seed: run.settings.seed,
+        }
+
     # These share one queue, so that late news of one run cannot switch off the polling for the next.
     in_order: dict[str, Any] = {"concurrency_id": "watch", "concurrency_limit": 1, "show_progress": "hidden"}
     outputs = [polling, status, chart, charted, *viewer.outputs]
@@ -257,7 +269,7 @@ def _watch(host: Host, polling: gr.Timer) -> Restore:
     polling.tick(news, [charted], outputs, **in_order)
     stop.click(end, [pressed_at], js=_WITH_TIME_OF_PRESS, queue=False, trigger_mode="multiple")
     agent.input(choose_agent, [agent], [episodes, steps, status], show_progress="hidden")
-    return lambda visit: {polling: gr.Timer(active=True)} if visit.watched else {}, [polling]
+    return restore, [polling, game, agent, episodes, steps, seed]
 
 
 def _chart(scores: list[float], episodes: int) -> gr.BarPlot:

@@ -123,6 +123,7 @@ class WatchedRun:
         """These are the scores of the episodes that were played to their end."""
         self.latest: StepView | None = None
         self.has_ended = False
+        self.has_a_model = allowance is not None
         self._allowance = allowance
         self._tell_host = tell_host
         self._status = "Starting."
