@@ -60,6 +60,31 @@ def test_tasks_that_differ_only_in_their_image_are_all_asked_and_replay_without_
     assert cli("replay", only_run()).code == 0
 
 
+@pytest.mark.slow
+def test_images_with_no_question_are_asked_one_question_and_never_show_their_names(study, cli):
+    write_pictures(COLOURS)
+    tasks = write_tasks([{"image": f"{colour}.png", "label": colour} for colour in COLOURS], "data/tasks.csv")
+    for flags in ((), ("--question-column", "image"), ("--question-column", "image", "--file-column", "image")):
+        assert "--question-template 'What does this show?'" in study("none", *flags, on=tasks).refusal()
+    assert "names files" in study("none", "--question-template", "What is in {image}?", on=tasks).refusal()
+    done = study("none,examples", *SEES, "--question-template", "Which colour?", on=tasks, model=looks)
+    assert (done.code, done.methods["none"]["correct"]) == (0, 3)
+    assert "red.png" not in json.dumps(done.requests)
+    assert cli("audit", only_run(), "--dataset", tasks).code == 0
+
+
+def test_files_under_an_unusual_name_are_not_dropped_in_silence(study):
+    tasks = write_pictures(column="figure_path")
+    assert "--file-column figure_path" in study("none", on=tasks).refusal()
+    assert study("none", *SEES, "--file-column", "figure_path", on=tasks, model=looks).methods["none"]["correct"] == 2
+
+
+def test_a_context_that_names_absent_files_is_refused(study):
+    write_tasks([{"question": "Who won?", "answer": "Ann", "context": "csv/204-csv/590.csv"}])
+    assert "--file-column context" in study("none").refusal()
+    assert study("none", "--file-column", "none", "--dry-run").code == 0
+
+
 def test_images_in_parquet_are_taken_under_any_name(study):
     tasks = [{"question": "Colour?", "answer": one, "scan": {"bytes": picture(one), "path": None}} for one in COLOURS]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(tasks), "tasks.parquet")

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import os
 import re
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +14,7 @@ from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables import LFS_POINTER, Row
-from xplearn.envs.task_file.columns import Table, spelled
+from xplearn.envs.task_file.columns import Table, are_most, is_named_like_context, spelled
 from xplearn.tools.documents import FILE_LIMIT, kind_of
 from xplearn.tools.specs import Attachment
 
@@ -20,6 +22,7 @@ _USUAL_NAME = re.compile(
     r"(?:image|img|picture|photo|screenshot|file|attachment|audio|pdf)s?(?: ?(?:file)? ?(?:name|path|url)?s?)(?: \d)?"
 )
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
+_PATH = re.compile(r"(?!https?:)[^\n?]{1,300}\.[A-Za-z][A-Za-z0-9]{0,7}")
 _BASE64 = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,|(?=iVBORw0KGgo|/9j/[\w+/]{20})")  # or a bare PNG or JPEG
 _PRINTED_BYTES = ("{'bytes': ", "b'")
 _URL = re.compile(r"https?://")
@@ -36,6 +39,7 @@ _BY_CONTENT = {
     rb"%PDF": ".pdf",
 }
 _WITHOUT = "if the tasks need no files, give --file-column none"
+FIXED_QUESTION = "--question-template 'What does this show?'"
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,29 @@ def file_column(table: Table, chosen: str | None, taken: Collection[str]) -> str
         problem = f"each of {brief(found)} holds files, and a task can have only one"
         raise table.bad(problem, f"name the one that the tasks need with --file-column, or {_WITHOUT}")
     return next(iter(found), None)
+
+
+def has_a_file_column(table: Table, chosen: str | None, answers: Collection[str]) -> bool:
+    if chosen is not None:
+        return chosen != "none" or chosen in table.columns
+    return any(_holds_files(table, column) for column in (*table.nested, *table.columns) if column not in answers)
+
+
+def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collection[str], task_file: Path) -> None:
+    """Raise BadInput if a column names files that the model would not get. Their names may give the answers away."""
+    folder = _Folder(task_file)
+    for column in (*asked, *ignored):
+        names = [name for name in table.first_values(column)[:20] if isinstance(name, str) and _PATH.fullmatch(name)]
+        if not names or 2 * len(names) < len(table.first_values(column)[:20]):
+            continue
+        is_needed = column in ignored and is_named_like_context(column) and all("/" in name for name in names)
+        if is_needed or are_most(map(folder.has, names)):
+            send_them = f"--file-column {shlex.quote(column)}"
+            send_them += f", and ask about them as in {FIXED_QUESTION}" if column in asked else ""
+            raise BadInput(
+                f"{table.place}: the column {brief(column)} names files, which the model would not get; to send them,"
+                f" give {send_them}; {_WITHOUT}"
+            )
 
 
 def parts_of(table: Table, column: str | None) -> list[str]:
@@ -153,6 +180,9 @@ class _Folder:
         self._task_file, self._path = task_file.resolve(), task_file.parent.resolve()
         # In Hugging Face's cache every file is a link into one folder of blobs, as the task file then is too.
         self._allowed = [self._path, *([self._task_file.parent] if self._task_file.parent.name == "blobs" else [])]
+
+    def has(self, name: str) -> bool:
+        return os.path.isfile(self._path / name.replace("\\", "/"))  # noqa: PTH113 (pathlib raises for a long name)
 
     def find(self, name: str, row: Row, column: str) -> tuple[Path, int]:
         """Return the file's path and size."""

@@ -307,6 +307,10 @@ def _main_text(table: Table, columns: list[str]) -> str | None:
     return max((column for column in columns if any(weight(column))), key=weight, default=None)
 
 
+def is_named_like_context(column: str) -> bool:
+    return bool(_CONTEXT.search(spelled(column))) and not _ABOUT_THE_CONTEXT.fullmatch(spelled(column))
+
+
 def only_points_to_context(table: Table, column: str) -> bool:
     """Return whether a column is named like a passage, but holds ids. Which rows have one may give a label away."""
     if not _CONTEXT.search(spelled(column)) or _DATA.search(spelled(column)):
@@ -347,8 +351,7 @@ def like_context(table: Table, columns: list[str], answer_column: str) -> list[s
         name, values = spelled(column), [row.fields.get(column) for row in table.rows[:100]]
         # A column such as context_condition holds a word about the context, which may even give the answer away.
         is_a_tag = " " in name and all(isinstance(value, str) and _TAG.fullmatch(value) for value in values)
-        is_context = _CONTEXT.search(name) and not _ABOUT_THE_CONTEXT.fullmatch(name) and not is_a_tag
-        is_context = is_context and not only_points_to_context(table, column)
+        is_context = is_named_like_context(column) and not is_a_tag and not only_points_to_context(table, column)
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
     options = [column for column in option_columns(table, answer_column) if column in columns]

@@ -28,13 +28,13 @@ def names_in(template: str) -> list[str]:
 
 
 class Template:
-    def __init__(self, text: str, table: Table, answers: list[str]) -> None:
+    def __init__(self, text: str, table: Table, answers: list[str], *, tasks_have_files: bool) -> None:
         self._text = text.replace("\\n", "\n")  # a shell passes the two characters on
         self._columns = {name: table.chosen(name, "--question-template") for name in names_in(self._text)}
         self.columns = list(dict.fromkeys(self._columns.values()))
         self._own = [column for column in self.columns if column not in table.beside]
         self.options = next(filter(holds_options, self.columns), None)
-        if not self._own:
+        if not (self._own or tasks_have_files):
             raise table.bad("--question-template names no column", "put a column's name in braces, as in {question}")
         if given_away := [column for column in self.columns if column in answers]:
             raise BadInput(f"--question-template would put the answer, {brief(given_away[0])}, into the question")
@@ -43,7 +43,7 @@ class Template:
         def value(placeholder: re.Match[str]) -> str:
             return _shown(row, self._columns[placeholder[1]]) if placeholder[1] else placeholder[0][0]
 
-        if all(row.fields.get(column) in (None, "") for column in self._own):
+        if self._own and all(row.fields.get(column) in (None, "") for column in self._own):
             raise row.bad(f"{brief(self._own[0])} is empty")
         return _PLACEHOLDER.sub(value, self._text).strip()
 

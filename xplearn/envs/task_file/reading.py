@@ -15,7 +15,15 @@ from xplearn.core.tables.row import IsHeader
 from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
-from xplearn.envs.task_file.attachments import AttachedFile, file_column, files_of, parts_of
+from xplearn.envs.task_file.attachments import (
+    FIXED_QUESTION,
+    AttachedFile,
+    file_column,
+    files_of,
+    has_a_file_column,
+    parts_of,
+    refuse_unsent_files,
+)
 from xplearn.envs.task_file.cells import text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
@@ -78,13 +86,17 @@ def read_tasks(
     table = Table(rows, [*names_in(settings.question_template or ""), *settings.given])
     has_answers = (needs_answers and not for_an_agent) or columns.has_answers(table, settings.answer)
     of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
-    template = _template(table, settings, of_answers)
+    has_files = has_a_file_column(table, settings.file, of_answers)
+    template = _template(table, settings, of_answers, has_files)
     leaks = Leaks(table, of_answers[0]) if of_answers else None
     if template:
         of_questions = template.columns
         if leaks:
             leaks.refuse(of_questions)
-    elif for_an_agent and settings.question is None and not table.named(columns.QUESTIONS):
+    elif settings.question is None and not table.named(columns.QUESTIONS) and (for_an_agent or has_files):
+        if not for_an_agent:
+            advice = f"ask the same of each file, as in {FIXED_QUESTION}, or name a column with --question-column"
+            raise table.bad("the tasks have files, but no column has one of the usual names for a question", advice)
         of_questions = []
     else:
         may_suggest = leaks.may_suggest if leaks else lambda column: not is_named_like_an_answer(column)
@@ -96,6 +108,11 @@ def read_tasks(
     of_files = file_column(table, settings.file, used)
     files = files_of(table, of_files, path) if of_files else []
     ignored = [column for column in table.columns if column not in (*used, *parts_of(table, of_files))]
+    if of_files in of_questions:
+        problem = f"the question would show the names under {brief(of_files)}, which may give the answers away"
+        raise BadInput(f"{table.place}: {problem}; leave that column out of the question, as in {FIXED_QUESTION}")
+    if not (for_an_agent or of_files or settings.file):
+        refuse_unsent_files(table, of_questions, ignored, path)
     given: list[str] = []
     if for_an_agent:
         ignored = withheld_columns(table, ignored, leaks, settings.given, has_a_scorer=not needs_answers)
@@ -130,7 +147,7 @@ def read_tasks(
     encoding = rows[0].header.encoding if rows[0].header else ""
     reading = FileReading(
         rows=len(rows),
-        question=of_questions,
+        question=[of_files] if template and of_files and not of_questions else of_questions,
         answer=of_answers,
         id=of_ids,
         file=of_files,
@@ -172,12 +189,12 @@ def _rows(path: Path, settings: Columns, most: int, is_header: IsHeader) -> list
     return rows
 
 
-def _template(table: Table, settings: Columns, answers: list[str]) -> Template | None:
+def _template(table: Table, settings: Columns, answers: list[str], has_files: bool) -> Template | None:
     if settings.question_template is None:
         return None
     if settings.question is not None:
         raise BadInput("give either --question-column or --question-template")
-    return Template(settings.question_template, table, answers)
+    return Template(settings.question_template, table, answers, tasks_have_files=has_files)
 
 
 def _question(row: Row, column: str) -> str:
