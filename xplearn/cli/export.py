@@ -73,7 +73,6 @@ def export(
     as_json: options.Json = False,
 ) -> int:
     """Export a run's calls as standard vcrpy cassettes, its results as CSV tables, or a method's memory."""
-    from xplearn.audit.vcr.export import cassettes
     from xplearn.campaign.run_record import RunRecord
     from xplearn.campaign.stored import replayed_or_stored
     from xplearn.cli.screen import progress_only
@@ -106,6 +105,8 @@ def export(
             files["leaderboard.jsonl"], blank = sharing.leaderboard(found)
             note(f"Rows with no answer, the placeholder's among them: {blank}")
     else:
+        from xplearn.audit.vcr.export import cassettes
+
         records = [RunRecord.open(folder)]
         files = cassettes(records[0], form)
     target = output or Path("exports", folder.id)

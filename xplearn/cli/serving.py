@@ -24,9 +24,10 @@ def mcp(
 ) -> int:
     """Serve games to MCP clients, one game for each client."""
     from xplearn.envs.adventure.catalog import offered
-    from xplearn.serve.mcp import serve
 
     found = offered(names or [], games)
+    from xplearn.serve.mcp import serve  # this is slow to load, so a wrong name is refused first
+
     if port:
         note(f"Serving {', '.join(found)} at http://127.0.0.1:{port}/mcp")
     serve(found, port)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import cache
 from typing import NamedTuple
 
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\[\dm)|(?<=\[\d\dm))"
@@ -37,27 +38,28 @@ _THEN = r"(?:,? at |,? {1,2}|:)"
 _END = r"(?![A-Za-z0-9%]|[.:]\d)"
 
 
+@cache
 def _time(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?=[0-9ADFJMNOSTW]){WORD_START}(?<!\d[.:]){pattern}{_END}", re.ASCII)
 
 
 _TIMES = [  # of two that overlap, the earlier in this list counts
-    _time(rf"{_WEEKDAY}{_YEAR_FIRST}(?:T|_|{_THEN}){_CLOCK}"),
-    _time(rf"{_YEAR_FIRST}(?:[T_-]|(?=\d{{6}})| (?=\d\d[-.]\d\d[-.]\d\d)){_CLOCK_IN_A_NAME}"),
-    _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER} {_CLOCK} {_YEAR}{_ZONE_NAME}"),
-    _time(rf"{_WEEKDAY}{_DAY_NUMBER} {_MONTH_NAME} {_CLOCK} {_YEAR}{_ZONE_NAME}"),
-    _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER}(?:,? {_YEAR})?{_THEN}{_CLOCK}"),
-    _time(rf"{_WEEKDAY}{_DAY_NUMBER}[ /-]{_MONTH_NAME}(?:[ /-]{_YEAR})?{_THEN}{_CLOCK}"),
-    _time(rf"(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>(?:20)?\d\d){_THEN}{_CLOCK}"),
-    _time(rf"(?P<day>\d\d?)[/.-](?P<month>\d\d?)[/.-](?P<year>(?:20)?\d\d){_THEN}{_CLOCK}"),
-    _time(rf"{_MONTH_NAME}(?P<day>\d\d)_{_CLOCK_IN_A_NAME}"),
-    _time(rf"{_WEEKDAY}{_YEAR_FIRST}"),
-    _time(rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER},? {_YEAR}"),
-    _time(rf"{_WEEKDAY}{_DAY_NUMBER}[ /-]{_MONTH_NAME}[ /-]{_YEAR}"),
-    _time(rf"(?P<month>\d\d?)/(?P<day>\d\d?)/{_YEAR}"),
-    _time(rf"(?P<day>\d\d?)[/.-](?P<month>\d\d?)[/.-]{_YEAR}"),
-    _time(_CLOCK),
-    _time(r"(?P<epoch>[12]\d{9})(?:\.\d{1,9}|(?:\d{3}){0,3})"),
+    rf"{_WEEKDAY}{_YEAR_FIRST}(?:T|_|{_THEN}){_CLOCK}",
+    rf"{_YEAR_FIRST}(?:[T_-]|(?=\d{{6}})| (?=\d\d[-.]\d\d[-.]\d\d)){_CLOCK_IN_A_NAME}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER} {_CLOCK} {_YEAR}{_ZONE_NAME}",
+    rf"{_WEEKDAY}{_DAY_NUMBER} {_MONTH_NAME} {_CLOCK} {_YEAR}{_ZONE_NAME}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER}(?:,? {_YEAR})?{_THEN}{_CLOCK}",
+    rf"{_WEEKDAY}{_DAY_NUMBER}[ /-]{_MONTH_NAME}(?:[ /-]{_YEAR})?{_THEN}{_CLOCK}",
+    rf"(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>(?:20)?\d\d){_THEN}{_CLOCK}",
+    rf"(?P<day>\d\d?)[/.-](?P<month>\d\d?)[/.-](?P<year>(?:20)?\d\d){_THEN}{_CLOCK}",
+    rf"{_MONTH_NAME}(?P<day>\d\d)_{_CLOCK_IN_A_NAME}",
+    rf"{_WEEKDAY}{_YEAR_FIRST}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {{1,2}}{_DAY_NUMBER},? {_YEAR}",
+    rf"{_WEEKDAY}{_DAY_NUMBER}[ /-]{_MONTH_NAME}[ /-]{_YEAR}",
+    rf"(?P<month>\d\d?)/(?P<day>\d\d?)/{_YEAR}",
+    rf"(?P<day>\d\d?)[/.-](?P<month>\d\d?)[/.-]{_YEAR}",
+    _CLOCK,
+    r"(?P<epoch>[12]\d{9})(?:\.\d{1,9}|(?:\d{3}){0,3})",
 ]
 _MAY_HOLD_A_TIME = re.compile(r"\d[:_]\d\d|(?<!\d)20\d\d|(?<![\d.])[12]\d{9}")
 _MARGIN = 80  # no time reaches further than this from the digits that betray it
@@ -165,7 +167,7 @@ def times_in(text: str, is_wanted: Callable[[WrittenTime], bool]) -> Iterator[Wr
     """Yield the wanted times and dates. The date or the hour of a time that is not wanted is not wanted either."""
     for start, end in _stretches_with_digits(text):
         read_as: dict[int, tuple[int, int]] = {}
-        for pattern in _TIMES:
+        for pattern in map(_time, _TIMES):
             for found in pattern.finditer(text, start, end):
                 span = found.span()
                 if any(read_as.setdefault(position, span) != span for position in range(*span)):

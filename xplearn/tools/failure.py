@@ -2,6 +2,9 @@
 
 from xplearn.core.errors import Unavailable
 
+TRIES = 3
+"""If a request fails this often while others work, the request itself is to blame, and the model is told."""
+
 
 class ToolError(Exception):
     """A tool could not do what it was asked. The model reads the message, so it names no path of this machine."""

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from xplearn.core.data import Data
 from xplearn.core.errors import Stopped
-from xplearn.tools.failure import MaybeTransient, ToolError
+from xplearn.tools.failure import TRIES, MaybeTransient, ToolError
 from xplearn.tools.sandbox import CodeResult, Sandbox, find_sandbox
-from xplearn.tools.toolbox import TRIES
 
 OUTPUT_CHARS = 2000
 

@@ -11,7 +11,7 @@ from typing import Any
 from xplearn.core.errors import BadInput, Stopped
 from xplearn.providers.structured import json_object
 from xplearn.tools import documents, search, specs, web
-from xplearn.tools.failure import MaybeTransient, ToolError
+from xplearn.tools.failure import TRIES, MaybeTransient, ToolError
 from xplearn.tools.mcp import McpSession
 from xplearn.tools.quotes import QuoteFinder
 from xplearn.tools.results import Passage, RecordedResult
@@ -19,9 +19,6 @@ from xplearn.tools.sandbox import Sandbox
 from xplearn.tools.specs import Offered, ToolSet, ToolSettings, ToolTask, built_in
 
 Shown = tuple[list[Passage], str | None]  # a result's passages, and its image if it has one
-
-TRIES = 3
-"""If a request fails this often while others work, the request itself is to blame, and the model is told."""
 
 
 @dataclass(frozen=True)

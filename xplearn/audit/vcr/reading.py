@@ -9,7 +9,6 @@ from typing import Any
 
 import urllib3
 import yaml
-from vcr.serializers import yamlserializer
 
 from xplearn.core.data import parse
 from xplearn.core.errors import BadInput
@@ -41,6 +40,8 @@ def read_document(path: Path) -> Any:
     try:
         if is_json:
             return parse(text)
+        from vcr.serializers import yamlserializer  # vcrpy loads every HTTP library that it finds
+
         _check_yaml_limits(text, path)
         return yamlserializer.deserialize(text)
     except BadInput:
