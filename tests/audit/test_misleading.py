@@ -219,7 +219,10 @@ def test_ids_that_hold_the_label_get_no_note_where_nothing_sees_them(planned):
 def test_ids_that_hold_the_label_are_noted_where_a_users_agent_sees_them(study, audit):
     write_tasks([row | {"id": f"{row['answer']}-{row['id']}"} for row in rows(8)])
     Path("agent.py").write_text("def solve(task):\n    return task['id'].rpartition('-')[0]\n")
-    assert "author's agent" in audit(study("none", "--agent", "agent.py:solve")).notes["answers_in_prompt"]
+    done = study("none", "--agent", "agent.py:solve")
+    noted = audit(done).notes["answers_in_prompt"]
+    assert "author's agent" in noted
+    assert noted in done.err
 
 
 @pytest.mark.slow

@@ -72,6 +72,18 @@ def test_gepa_stops_with_the_budget_and_pays_nothing_twice(study, cli, calls):
     assert len(stopped.requests) == len(whole.requests)
 
 
+@pytest.mark.slow
+def test_a_search_that_finds_no_better_prompt_is_a_result(study):
+    done = study(
+        "none,gepa",
+        "--learn",
+        16,
+        model=pupil(lambda request: task_of(request) % 2, lambda request: reply(request, "```\nBe kind.\n```")),
+    )
+    assert (done.code, done.methods["gepa"]["advised"]) == (0, 0)
+    assert done.json["recommendation"]["method"] == "none"
+
+
 def test_gepa_is_refused_on_a_stream(study):
     done = study("none,gepa")
     assert done.code == 2

@@ -40,6 +40,9 @@ from xplearn.report.related import relate_to
 EXIT_CODES = {"accepted": 0, "rejected": 1, "unfinished": 3}
 OTHER_MODEL = "; to use another model, give --provider, or --base-url and --model"
 
+NOTES_FOR_THE_AUTHOR = ("answers_in_prompt", "similar_tasks")
+"""An author may not know what these notes for a reviewer say, so a run ends with them."""
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -171,8 +174,9 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
 
     folder, evidence = output.record.folder, output.evidence
     report = folder.derived / html.FILE_NAME
+    flattering = []
     try:
-        html.write_report(output)
+        flattering = [one.detail for one in html.write_report(output) if one.kind in NOTES_FOR_THE_AUTHOR]
     except OSError as error:
         note(f"xplearn: the report could not be written: {error.strerror}; `xplearn finalize {folder.id}` tries again")
     if how.as_json:
@@ -181,6 +185,8 @@ def conclude(output: RunOutput, how: RunOptions, resources: LocalResources) -> i
         say("", *run_details.lines(evidence))
     else:
         say(*describe_evidence(evidence))
+    if flattering:
+        note("", "The scores may be higher than they would be in use.", *"\n".join(flattering).splitlines())
     how.show("", f"Report: {report}", f"Evidence: {folder.evidence}", *describe_verdict(evidence, output.stop_reason))
     if evidence.accepted:
         shared = replace(resources, root=folder.root, command=reviewers_command(resources.command))

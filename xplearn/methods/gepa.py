@@ -12,7 +12,7 @@ from xplearn.core.data import Data
 from xplearn.core.errors import BadInput, NotReplayable
 from xplearn.core.files import validate
 from xplearn.methods.forecast import WORDING, Forecast, Situation
-from xplearn.methods.method import BoundedMethod
+from xplearn.methods.method import PRACTICE_ATTEMPTS, BoundedMethod
 from xplearn.methods.room import within
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Gepa(BoundedMethod):
     def __init__(self) -> None:
         self.prompt = ""
         self.episodes: list[Episode] = []
-        self.counts = {"prompts": 0, "practice_attempts": 0}
+        self.counts = {"prompts": 0, PRACTICE_ATTEMPTS: 0}
 
     def recall(self, task: Task, tokens: int) -> str:
         return "\n".join(within(self.prompt.split("\n"), tokens))
@@ -83,7 +83,7 @@ class Gepa(BoundedMethod):
         if advice == first.advice:
             return first
         assert self.context.practise and first.task
-        self.counts["practice_attempts"] += 1
+        self.counts[PRACTICE_ATTEMPTS] += 1
         return self.context.practise(first.task, advice)
 
     def own_figures(self) -> dict[str, int]:

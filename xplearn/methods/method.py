@@ -36,6 +36,9 @@ TEXT_LIMIT = 160
 _GIVEN = {"context", "settings", "random"}
 _LIST_MARKS = re.compile(r"^\s*(?:[-*•]\s+|\d{1,3}[.)]\s+|\[\d{1,9}\]\s*)*")
 
+PRACTICE_ATTEMPTS = "practice_attempts"
+"""A method that practises counts those attempts among its own figures, under this name."""
+
 
 class Prompt(NamedTuple):
     user: str

@@ -25,7 +25,7 @@ from xplearn.core.text import visible
 from xplearn.core.version import __version__
 from xplearn.report import plots, run_details, step_views
 from xplearn.report.legend import legend
-from xplearn.report.notes import notes_on
+from xplearn.report.notes import ReviewNote, notes_on
 from xplearn.report.step_views import StepView
 from xplearn.report.trajectories import MOST_CALLS
 from xplearn.report.viewer import MOST_BYTES, Viewer, viewer_of
@@ -36,7 +36,7 @@ STEP_STYLE = (TEMPLATES / "step.css").read_text(encoding="utf-8")
 MOST_CHANGES = 3
 
 
-def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
+def page(output: RunOutput, pictures: dict[str, bytes], notes: list[ReviewNote] | None = None) -> bytes:
     evidence, viewer = output.evidence, viewer_of(output, _macros().side)
     anchors, script = viewer.anchors(), _text_of("viewer.js")
     parts = (
@@ -47,7 +47,7 @@ def page(output: RunOutput, pictures: dict[str, bytes]) -> bytes:
             caveat=output.caveat,
             is_replayable=not output.record.definition.other_versions(),
             release=__version__,
-            notes=notes_on(output.record, evidence, output.episodes),
+            notes=notes_on(output.record, evidence, output.episodes) if notes is None else notes,
             audit_flags=_audit_flags(output),
             circumstances=run_details.lines(evidence)[bool(evidence.title) :],
             viewer=viewer,
@@ -157,7 +157,8 @@ def _audit_flags(output: RunOutput) -> str:
     return " --code FILE" * bool(definition.code()) + " --agent AGENT" * definition.runs_an_agent
 
 
-def write_report(output: RunOutput) -> None:
-    """Write the page and its pictures beside the run's evidence."""
-    folder = output.record.folder.derived
-    write_whole(folder / FILE_NAME, page(output, plots.write_plots(output.evidence, folder)))
+def write_report(output: RunOutput) -> list[ReviewNote]:
+    """Write the page and its pictures beside the run's evidence, and return the page's notes for a reviewer."""
+    folder, notes = output.record.folder.derived, notes_on(output.record, output.evidence, output.episodes)
+    write_whole(folder / FILE_NAME, page(output, plots.write_plots(output.evidence, folder), notes))
+    return notes

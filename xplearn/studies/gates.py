@@ -12,6 +12,7 @@ from xplearn.core.text import listed
 from xplearn.envs.near_duplicates import Overlap, overlaps
 from xplearn.gates.verdict import Verdict
 from xplearn.methods.catalog import learns
+from xplearn.methods.method import PRACTICE_ATTEMPTS
 from xplearn.providers.reply import CUT
 from xplearn.studies.arm import StudyArm
 from xplearn.studies.figures import MethodResult, StudyResult, method_of
@@ -125,7 +126,9 @@ def _advised(study: StudyArm, result: StudyResult) -> dict[str, int]:
         method = result.methods[plan.key]
         # A method that advises only on a second attempt has nothing to say where every first attempt succeeds.
         had_no_chance = plan.scores_last_attempt and method.attempts <= method.scored
-        if method.advised is not None and not (method.unfinished or had_no_chance):
+        # A method that tried its advice in practice may have found that it is better to give none.
+        gives_none_by_choice = not method.advised and method.figures.get(PRACTICE_ATTEMPTS)
+        if method.advised is not None and not (method.unfinished or had_no_chance or gives_none_by_choice):
             counts[plan.key] = method.advised
     return counts
 

@@ -107,12 +107,19 @@ def _blocks(result: StudyResult) -> list[Block]:
 def _score_columns(result: StudyResult) -> Columns:
     pattern = _pattern(result)
     has_stopped_early = any(of.skipped for of in result.methods.values())
+
+    def shown(of: MethodResult) -> str:
+        if of.comparison is None or result.problem:
+            return "-"
+        return "yes" if of.comparison.shown else "no"
+
     return {
         f"{result.measure.capitalize()} (95% interval)": lambda of: estimate(of.score, pattern),
         "First attempts": lambda of: estimate(of.first_attempts, pattern),
         "Against": lambda of: of.comparison.against if of.comparison else "-",
         "Difference (95% interval)": lambda of: _difference(of.comparison, result) if of.comparison else "-",
-        "Shown": lambda of: ("yes" if of.comparison.shown else "no") if of.comparison else "-",
+        "On tasks that both had": lambda of: f"{of.comparison.units:,}" if has_stopped_early and of.comparison else "-",
+        "Shown": shown,
         "Trials scored": lambda of: f"{of.scored:,} of {of.scored + of.skipped:,}" if has_stopped_early else "-",
         "Trials that ended": lambda of: f"{of.scored:,} of {of.scored + of.unfinished:,}" if of.unfinished else "-",
     }
@@ -290,6 +297,8 @@ def _against_the_baseline(result: StudyResult, rivals: list[Comparison]) -> str:
     best, ours, theirs = better[0], methods[better[0].method], methods[first]
     tokens = ours.usage.total_tokens, theirs.usage.total_tokens
     price = f", for {tokens[0] / tokens[1]:.1f} times the tokens" if tokens[0] and tokens[1] else ""
+    if price and result.learn:
+        price += ", with those of the learning"
     shared = ""
     if ours.scored != theirs.scored:
         shared, price = f" on the {counted(best.units, 'task')} that both had", ""
