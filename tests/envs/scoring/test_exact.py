@@ -29,7 +29,10 @@ CASES = {
         ["23. Hope this helps!", "23 (twenty-three)", "23 points", "23, because 20 + 3 is that"],
         ["23 (or 24)", "23 (thousand)", "anything but 23", "a multiple of 23", "I doubt it is 23", "23 grand"],
     ),
-    "3.75": (["≈ 3.75", r"$\approx 3.75$", "approximately 3.75"], ["almost 3.75", "≈ 3.8"]),
+    "3.75": (
+        ["≈ 3.75", r"$\approx 3.75$", "approximately 3.75", "x ≈ 3.75", r"\(x \approx 3.75\ \text{ft}\)"],
+        ["almost 3.75", "≈ 3.8", "x ≈ 3.8", "x + 1 ≈ 3.75"],
+    ),
     "14:55": (["2:55 PM", "02:55 p.m."], ["2:55 AM", "2:55"]),
     "12 am": (["00:00", "12:00 AM"], ["12:00", "12 pm"]),
     "Chile|Peru": (["Chile, Peru"], ["Chile"]),

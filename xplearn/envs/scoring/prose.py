@@ -39,7 +39,7 @@ _LEAD_IN = re.compile(
     r"|(?:正确)?答案(?:[是为]:?|:) ?|故?选择? ?(?=[A-J(])",
     re.IGNORECASE,
 )
-_LEFT_SIDE = re.compile(r"([^=<>!]{1,60}?) ?= ?")
+_LEFT_SIDE = re.compile(r"([^=<>!]{1,60}?) ?(?:=|≈|\\approx) ?")
 _REMARK = re.compile(
     r"(?P<reason>,? (?=because \S)|, (?=since \S)|,(?=因为))"
     # What follows an option's letter is that option's text, unless it begins as an explanation does.
