@@ -33,6 +33,14 @@ CASES = {
         ["≈ 3.75", r"$\approx 3.75$", "approximately 3.75", "x ≈ 3.75", r"\(x \approx 3.75\ \text{ft}\)"],
         ["almost 3.75", "≈ 3.8", "x ≈ 3.8", "x + 1 ≈ 3.75"],
     ),
+    "SELECT id FROM player WHERE name LIKE 'Adam%'": (
+        [
+            "SELECT id FROM player WHERE name LIKE 'Adam%';",
+            "SELECT id\nFROM player WHERE name LIKE 'Adam%'",
+            "SELECT id FROM player WHERE name LIKE 'Adam%'\nThis finds every player called Adam (or so).",
+        ],
+        ["SELECT id FROM player WHERE name LIKE 'Adam%'\nORDER BY height DESC LIMIT 1"],
+    ),
     "14:55": (["2:55 PM", "02:55 p.m."], ["2:55 AM", "2:55"]),
     "12 am": (["00:00", "12:00 AM"], ["12:00", "12 pm"]),
     "Chile|Peru": (["Chile, Peru"], ["Chile"]),

@@ -113,6 +113,17 @@ def test_a_column_that_the_model_needs_is_refused_with_a_template_that_works(row
     assert as_advised(rows)[0] == first
 
 
+def test_chat_messages_are_one_question_unless_they_end_with_a_reply():
+    def row(*turns):
+        return [{"input": [{"role": role, "content": text} for role, text in turns], "ideal": "Rome"}]
+
+    rules, asked, reply = ("system", "Name the capital."), ("user", "Italy?"), ("assistant", "Paris")
+    assert read(row(rules, asked))[0].question == "Name the capital.\n\nItaly?"
+    with_an_example = read(row(("user", "France?"), reply, asked))[0].question
+    assert with_an_example == "User: France?\n\nAssistant: Paris\n\nUser: Italy?"
+    assert "should be text" in refusal(row(asked, reply))
+
+
 def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
     rows = [{"question": "{context}", "context": "c", "answer": "a"}]
     assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]

@@ -22,7 +22,9 @@ LONGEST_OPTION = 40
 
 _LISTED = re.compile(r"(?:[-*•]|\d{1,3}[.)]) ")
 _ALTERNATIVE = re.compile(r"\W*(?:or|and)\b", re.IGNORECASE)
-_REMARK = re.compile(r"\(.*[^\W\d].*\)|[-*_=]{3,}|.*[^\W\d]{2}\**: .*|.*\w \w+[.!]|\S+(?: \S+){4,}")
+_REMARK = re.compile(r"\(.*[^\W\d].*\)|[-*_=]{3,}|.*[^\W\d]{2}\**: .*|.*\w \w+[.!]")
+MOST_WORDS = 4
+"""A further line with more words is a remark, unless the right answer has more too, as a query may."""
 
 
 def first_line(text: str, is_bare: bool, expected: str | None, question: str = "") -> tuple[str, str | None]:
@@ -65,14 +67,15 @@ def without_remarks(text: str, is_bare: bool, expected: str | None, question: st
     counts = range(min(len(lines), LONGEST_OPTION), 1, -1)
     kept = next((count for count in counts if options_written("\n".join(lines[:count]), question)), 1)
     first, rest = "\n".join(lines[:kept]).strip(), lines[kept:]
-    continuation = takewhile(lambda line: _continues(first, line), rest)
+    continuation = takewhile(lambda line: _continues(first, line, expected or ""), rest)
     return reasoning, without_markup("\n".join([first, *continuation]), expected or "")
 
 
-def _continues(first: str, line: str) -> bool:
+def _continues(first: str, line: str, expected: str) -> bool:
     if not is_answer_line(line) or line == "\\]":
         return False
     is_unfinished = first.endswith((":", ",", ";")) or first.startswith("\\begin")
     if is_unfinished or _ALTERNATIVE.match(line) or (_LISTED.match(first) and _LISTED.match(line)):
         return True
-    return not _REMARK.fullmatch(line)
+    is_too_long = len(line.split()) > MOST_WORDS and (len(expected.split()) <= MOST_WORDS or line.endswith((".", "!")))
+    return not (is_too_long or _REMARK.fullmatch(line))

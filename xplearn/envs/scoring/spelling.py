@@ -58,7 +58,7 @@ _HYPHEN = re.compile(rf"(?<={_LETTER}{{3}})-(?=\w)|(?<=\w)-(?={_LETTER}{{3}})")
 # A tokenizer sets an ending apart too, as in "Canada 's", and that opens no quote.
 _QUOTED = re.compile(r"""(?<!\w)(?!'(?:s|d|ll|m|re|t|ve)\b)(["'])(?=\w)([^"]{2,200}?)(?:,?\1(?!\w)|(?<=\w)$)""")
 _TOKENIZED_QUOTE = re.compile(r"`` ([^`]{1,200}?) ''")
-_CLOSING = re.compile(rf"(?<!\.)\.$|(?<=\w\w),$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
+_CLOSING = re.compile(rf"(?<!\.)\.$|(?<=\w\w),$|(?<=[\w'\")`]) ?;$|(?<={_LETTER}{{2}})!{{1,3}}$|(?<=[{UNSPACED}])!$")
 
 
 def plain(text: str) -> str:
@@ -96,7 +96,7 @@ def _with_a_slash(fraction: re.Match[str]) -> str:
 
 
 def without_closing_mark(text: str) -> str:
-    """Return the text without a final full stop or comma, or an exclamation mark that cannot be a factorial."""
+    """Return the text without a final full stop, comma or semicolon, or an exclamation mark that cannot be a factorial."""
     return _CLOSING.sub("", text).rstrip() or text
 
 

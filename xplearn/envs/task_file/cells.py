@@ -6,12 +6,14 @@ import unicodedata
 import warnings
 from typing import Any
 
+from xplearn.core.data import field_of
 from xplearn.core.tables import Row
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}),?\s*)+\]")  # NumPy writes no commas
 _ID = re.compile(r"(?=.*\d)[\w.:/#-]{1,80}|", re.ASCII)
 _NUMBER_IN_A_LIST = re.compile(r"(?:\d|null|None)[],]")
+_ROLES = ("system", "developer", "user", "assistant")
 _SENTENCE = re.compile(r"(?:\S+ ){8}|.* .*[.?!]$|.*[。？，]")
 
 
@@ -40,6 +42,17 @@ def is_a_pointer(value: object) -> bool:
         return False
     is_numbered = _NUMBER_IN_A_LIST.search(rest) is not None
     return all(map(_ID.fullmatch, texts)) or (is_numbered and not any(map(_SENTENCE.match, texts)))
+
+
+def as_conversation(value: object) -> str | None:
+    """Return chat messages that end with the user's turn as one text. Return None for anything else."""
+    if not (isinstance(value, list) and value):
+        return None
+    turns = [(field_of(message, "role"), field_of(message, "content")) for message in value]
+    if turns[-1][0] != "user" or not all(role in _ROLES and isinstance(text, str) for role, text in turns):
+        return None
+    has_replies = any(role == "assistant" for role, _ in turns)
+    return "\n\n".join(f"{role.capitalize()}: {text.strip()}" if has_replies else text.strip() for role, text in turns)
 
 
 def text_of(value: object, row: Row, column: str) -> str:

@@ -9,7 +9,7 @@ from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
 from xplearn.core.tables import Row
 from xplearn.envs.scoring.options import options_in
-from xplearn.envs.task_file.cells import as_list, text_of
+from xplearn.envs.task_file.cells import as_conversation, as_list, text_of
 from xplearn.envs.task_file.columns import Table, are_most, holds_options
 
 LETTERS = string.ascii_uppercase
@@ -49,7 +49,7 @@ class Template:
 
 
 def _shown(row: Row, column: str) -> str:
-    value = row.fields.get(column)
+    value = as_conversation(row.fields.get(column)) or row.fields.get(column)
     if holds_options(column) and (options := options_of(row, column)):
         if _only_repeats_letters(options, row):
             return ""

@@ -24,7 +24,7 @@ from xplearn.envs.task_file.attachments import (
     parts_of,
     refuse_unsent_files,
 )
-from xplearn.envs.task_file.cells import text_of
+from xplearn.envs.task_file.cells import as_conversation, text_of
 from xplearn.envs.task_file.columns import Table
 from xplearn.envs.task_file.leaks import Leaks, is_named_like_an_answer
 from xplearn.envs.task_file.other_columns import as_a_question, values_of, withheld_columns
@@ -198,7 +198,8 @@ def _template(table: Table, settings: Columns, answers: list[str], has_files: bo
 
 
 def _question(row: Row, column: str) -> str:
-    return text_of(row.fields.get(column), row, column) or row.required(column)
+    value = row.fields.get(column)
+    return text_of(as_conversation(value) or value, row, column) or row.required(column)
 
 
 def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: str, leaks: Leaks) -> None:
