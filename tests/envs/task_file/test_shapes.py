@@ -118,8 +118,8 @@ def test_chat_messages_are_one_question_unless_they_end_with_a_reply():
         return [{"input": [{"role": role, "content": text} for role, text in turns], "ideal": "Rome"}]
 
     rules, asked, reply = ("system", "Name the capital."), ("user", "Italy?"), ("assistant", "Paris")
-    assert read(row(rules, asked))[0].question == "Name the capital.\n\nItaly?"
-    with_an_example = read(row(("user", "France?"), reply, asked))[0].question
+    assert read(row(rules, asked))[0][0] == "Name the capital.\n\nItaly?"
+    with_an_example = read(row(("user", "France?"), reply, asked))[0][0]
     assert with_an_example == "User: France?\n\nAssistant: Paris\n\nUser: Italy?"
     assert "should be text" in refusal(row(asked, reply))
 
