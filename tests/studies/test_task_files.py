@@ -79,9 +79,28 @@ def test_files_under_an_unusual_name_are_not_dropped_in_silence(study):
     assert study("none", *SEES, "--file-column", "figure_path", on=tasks, model=looks).methods["none"]["correct"] == 2
 
 
-def test_a_context_that_names_absent_files_is_refused(study):
-    write_tasks([{"question": "Who won?", "answer": "Ann", "context": "csv/204-csv/590.csv"}])
-    assert "--file-column context" in study("none").refusal()
+@pytest.mark.slow
+def test_compare_pairs_tasks_with_one_question_by_their_images(study, cli):
+    def run(name, colours):
+        write_tasks(
+            [{"question": "A colour?", "answer": "yes", "image": f"{one}.png"} for one in colours], "data/t.csv"
+        )
+        return study("none", *SEES, "--root", name, on="data/t.csv", model=looks).json["run"]
+
+    def compared(name, other):
+        return cli("compare", f"first/evidence/{first}", f"{name}/evidence/{other}")
+
+    write_pictures(COLOURS)
+    first = run("first", ["red", "blue"])
+    assert "2 tasks" in compared("turned", run("turned", ["blue", "lime", "red"])).out
+    refused = compared("other", run("other", ["lime"]))
+    assert "no task in common" in refused.out + refused.err
+
+
+@pytest.mark.parametrize("pointer", [{"context": "csv/204-csv/590.csv"}, {"image_id": "11"}])
+def test_a_column_that_points_to_absent_files_is_refused(study, pointer):
+    write_tasks([{"question": "Who won?", "answer": "Ann"} | pointer])
+    assert "files, which the model would not get" in study("none").refusal()
     assert study("none", "--file-column", "none", "--dry-run").code == 0
 
 

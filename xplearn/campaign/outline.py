@@ -80,6 +80,8 @@ class Outline:
     subjects: Collection[tuple[str, str]] = ()
     """Two runs are related if they share one of these, such as ("game", "book"), or share a task."""
     tasks: Sequence[ScoredTask] = ()
+    file_hashes: Mapping[str, str] = field(default_factory=dict)
+    """A task that has an image or a document has its hash here, by the task's id."""
     ids_are_row_numbers: bool = False
     """If true, an id may stand for another task in another version of the file."""
     scorer: str = ""

@@ -134,7 +134,7 @@ def _remarks(methods: "PairedMethods", comparisons: int) -> Iterator[str]:
         in_a = counted(len(methods.only_in_a), methods.comparison.unit)
         yield f"Left out: {in_a} that only A has, and {len(methods.only_in_b):,} that only B has."
     if reworded := methods.changed_question:
-        yield f"Paired by id, although the question differs: {counted(len(reworded), 'task')}."
+        yield f"Paired by id, although the question or its file differs: {counted(len(reworded), 'task')}."
     if methods.changed_expected:
         yield f"The expected answer differs in {counted(len(methods.changed_expected), 'task')}:"
         for task in methods.changed_expected[:MOST_TASKS]:

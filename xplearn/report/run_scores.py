@@ -28,6 +28,7 @@ class TaskScores:
     question: str
     """The question is the one in the task's file, and is empty where there is none."""
     expected: str | None
+    file_hash: str = ""
     by_seed: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     answers: list[str | None] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)
@@ -110,7 +111,7 @@ def _of_episodes(episodes: Iterable[Episode], own: OwnScore, outline: Outline) -
         if id not in tasks:
             # An agent's first message may stand in for a question. It names a task only where nothing else does.
             stand_in = episode.task.question if outline.ids_are_row_numbers else ""
-            tasks[id] = TaskScores(id, in_the_file[id] or stand_in, episode.expected)
+            tasks[id] = TaskScores(id, in_the_file[id] or stand_in, episode.expected, outline.file_hashes.get(id, ""))
         tasks[id].by_seed[episode.unit if own.seeds > 1 else ""].append(episode.score)
         tasks[id].answers.append(episode.answer)
         if episode.cause:

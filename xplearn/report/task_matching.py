@@ -1,4 +1,4 @@
-"""Two runs' tasks are matched by their questions, and by their ids where nothing speaks against those."""
+"""Two runs' tasks are matched by their questions and files, and by their ids where nothing speaks against those."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,8 @@ MOST_OTHER_ANSWERS = 0.1
 
 def match_tasks(a: MethodScores, b: MethodScores) -> list[TaskPair]:
     """Return the tasks that both have, in the order of the first."""
-    ours, theirs = _by_unique_question(a.tasks), _by_unique_question(b.tasks)
+    have_files = all(any(task.file_hash for task in of.tasks) for of in (a, b))  # one run may have gone without them
+    ours, theirs = _by_unique_question(a.tasks, have_files), _by_unique_question(b.tasks, have_files)
     partners = {task: theirs[question] for question, task in ours.items() if question in theirs}
     were_renumbered = any(task.id != partner.id for task, partner in partners.items())
     if not were_renumbered:
@@ -25,7 +26,8 @@ def match_tasks(a: MethodScores, b: MethodScores) -> list[TaskPair]:
 
 def is_reworded(pair: TaskPair) -> bool:
     a, b = pair
-    return bool(a.question and b.question) and a.question != b.question
+    pairs = (a.question, b.question), (a.file_hash, b.file_hash)
+    return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
 
 def expects_another_answer(pair: TaskPair) -> bool:
@@ -33,15 +35,16 @@ def expects_another_answer(pair: TaskPair) -> bool:
     return a.expected is not None and b.expected is not None and a.expected != b.expected
 
 
-def _by_unique_question(tasks: Sequence[TaskScores]) -> dict[str, TaskScores]:
-    """Tasks may share a question, as when each has its own image. Such a question names none of them."""
-    counts = Counter(task.question for task in tasks)
-    return {task.question: task for task in tasks if task.question and counts[task.question] == 1}
+def _by_unique_question(tasks: Sequence[TaskScores], with_files: bool) -> dict[tuple[str, str], TaskScores]:
+    """Tasks may share a question, as when each has its own context. Such a question names none of them."""
+    keys = [(task.question, task.file_hash if with_files else "") for task in tasks]
+    counts = Counter(keys)
+    return {key: task for key, task in zip(keys, tasks, strict=True) if any(key) and counts[key] == 1}
 
 
 def _by_row_number(same_id: Sequence[TaskPair]) -> list[TaskPair]:
     """Row numbers only tell apart tasks that share a question, and only if the answers show no row to have moved."""
-    same_question = [(a, b) for a, b in same_id if a.question and a.question == b.question]
+    same_question = [(a, b) for a, b in same_id if a.question and b.question and not is_reworded((a, b))]
     return [] if any(map(expects_another_answer, same_question)) else same_question
 
 

@@ -36,7 +36,9 @@ def equipment_for(study: StudySettings, tasks: Sequence[FileTask], preparation: 
     refuse_idle_web_flags(resources, has_web=bool(tools.web))
     if not (tools.python or tools.web or resources.mcp or kinds):
         if study.tools != ToolSettings():
-            raise BadInput("tools would have no effect, since these tasks have no files, and no tool is on")
+            raise BadInput(
+                "tools would have no effect, since no tool is on, and no column has files; see --file-column"
+            )
         return None
     if model is None:
         raise BadInput("tools and files need a method that asks a model")

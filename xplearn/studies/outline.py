@@ -49,6 +49,7 @@ def outline_of(study: StudySettings) -> Outline:
         has_decisions=True,
         subjects=list(_subjects(study)),
         tasks=inputs.scored_tasks,
+        file_hashes={task.id: task.attachment.sha256 for task in inputs.scored_tasks if task.attachment},
         ids_are_row_numbers=inputs.reading is not None and inputs.reading.id is None,
         scorer=_scorer(study),
         scorers_code=f"scorer {study.own_scorer}" if study.own_scorer else "",

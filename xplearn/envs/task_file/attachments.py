@@ -21,6 +21,7 @@ from xplearn.tools.specs import Attachment
 _USUAL_NAME = re.compile(
     r"(?:image|img|picture|photo|screenshot|file|attachment|audio|pdf)s?(?: ?(?:file)? ?(?:name|path|url)?s?)(?: \d)?"
 )
+_ID_OF_A_FILE = re.compile(r"(?:image|img|picture|photo|audio|video) (?:id|index|idx)")
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
 _PATH = re.compile(r"(?!https?:)[^\n?]{1,300}\.[A-Za-z][A-Za-z0-9]{0,7}")
 _BASE64 = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,|(?=iVBORw0KGgo|/9j/[\w+/]{20})")  # or a bare PNG or JPEG
@@ -93,6 +94,12 @@ def has_a_file_column(table: Table, chosen: str | None, answers: Collection[str]
 def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collection[str], task_file: Path) -> None:
     """Raise BadInput if a column names files that the model would not get. Their names may give the answers away."""
     folder = _Folder(task_file)
+    for column in ignored:
+        if _ID_OF_A_FILE.fullmatch(spelled(column)) and table.is_filled(column):
+            raise BadInput(
+                f"{table.place}: the column {brief(column)} points to files, which the model would not get; add a"
+                f" column file with their paths, or {_WITHOUT}"
+            )
     for column in (*asked, *ignored):
         names = [name for name in table.first_values(column)[:20] if isinstance(name, str) and _PATH.fullmatch(name)]
         if not names or 2 * len(names) < len(table.first_values(column)[:20]):

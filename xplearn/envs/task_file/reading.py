@@ -95,7 +95,7 @@ def read_tasks(
             leaks.refuse(of_questions)
     elif settings.question is None and not table.named(columns.QUESTIONS) and (for_an_agent or has_files):
         if not for_an_agent:
-            advice = f"ask the same of each file, as in {FIXED_QUESTION}, or name a column with --question-column"
+            advice = f"name it with --question-column, or if there is none, ask the same of all, as in {FIXED_QUESTION}"
             raise table.bad("the tasks have files, but no column has one of the usual names for a question", advice)
         of_questions = []
     else:
@@ -192,7 +192,7 @@ def _rows(path: Path, settings: Columns, most: int, is_header: IsHeader) -> list
 def _template(table: Table, settings: Columns, answers: list[str], has_files: bool) -> Template | None:
     if settings.question_template is None:
         return None
-    if settings.question is not None:
+    if settings.question not in (None, *names_in(settings.question_template)):
         raise BadInput("give either --question-column or --question-template")
     return Template(settings.question_template, table, answers, tasks_have_files=has_files)
 
