@@ -25,6 +25,7 @@ def forgetful(request):
     topic = re.search(r"about (\w+)", request["messages"][1]["content"])[1]
     is_wrong = number in (9, 10) if "Task:" in advice_in(request) else topic == "bees"
     mistake = "tides" if topic == "chess" else "chess"
+    mistake = mistake.upper() if number == 6 else mistake  # another spelling is the same label
     return reply(request, f"FINAL ANSWER: desk-{mistake if is_wrong else topic}")
 
 

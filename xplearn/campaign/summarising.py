@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from xplearn.campaign import across_seeds
 from xplearn.campaign.evidence import Evidence
 from xplearn.campaign.summary import Summary
-from xplearn.core.text import listed
+from xplearn.core.text import counted, listed
 
 MOST_FINDINGS = 6
 OTHER_SCALES = "Rewards and scores cannot be compared between games, since each has its own scale. This run played"
@@ -34,7 +34,9 @@ def summary_of(stored: Evidence) -> Summary:
     whole.question = whole.question or "What did this run find?"
     whole.terms = whole.terms or TERMS
     if len(whole.answer) > MOST_FINDINGS:
-        whole.answer[MOST_FINDINGS:] = [f"The section Figures has {len(whole.answer) - MOST_FINDINGS} more results."]
+        whole.answer[MOST_FINDINGS:] = [
+            f"The section Figures has {counted(len(whole.answer) - MOST_FINDINGS, 'more result')}."
+        ]
     return whole
 
 

@@ -9,6 +9,8 @@ from xplearn.cli import options
 from xplearn.cli.options import switch, takes
 from xplearn.methods.retrieval import DEFAULT_EMBEDDING_MODEL
 
+BESIDE_AN_AGENT = "; a judge, or a method that learns by asking a model, needs a model besides your agent's"
+
 
 def _column(part: str) -> Any:
     return takes("NAME", f"The file's column of {part}s, if it has none of the usual names.")
@@ -146,7 +148,7 @@ def study(
 
     Example: xplearn study routing --methods none,examples --dry-run
     """
-    from xplearn.cli.execute import RunOptions, model_flags, plan_run, start
+    from xplearn.cli.execute import OTHER_MODEL, RunOptions, model_flags, plan_run, start
     from xplearn.core.files import validate
     from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign, with_the_runs_model
 
@@ -154,4 +156,6 @@ def study(
     flags = validate(StudyFlags, {name: as_a_value(name, value) for name, value in typed.items()}, "study")
     campaign, resources = study_campaign(flags, options.resources(context), settings or [])
     model = with_the_runs_model(model_flags(context), flags, campaign)
-    return start(plan_run(context, campaign, resources, own_tasks=True, flags=model), RunOptions.of(context))
+    without_key = BESIDE_AN_AGENT + OTHER_MODEL if resources.agent else OTHER_MODEL
+    planned = plan_run(context, campaign, resources, own_tasks=True, without_key=without_key, flags=model)
+    return start(planned, RunOptions.of(context))

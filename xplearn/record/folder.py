@@ -131,7 +131,8 @@ def find_run(name: str, root: Path, *, or_shipped: bool = False) -> RunFolder:
         raise BadInput(f"{name} has {len(found)} runs; name one, such as {found[-1].id}")
     if not found:
         raise BadInput(
-            f"no run {brief(name, 200)} in {root / 'cassettes'}; `xplearn list` shows the runs that there are"
+            f"no run {brief(name, 200)} in {root / 'cassettes'}; `xplearn list` shows the runs that there are, and"
+            " --root names another folder"
         )
     return found[0]
 

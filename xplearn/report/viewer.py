@@ -1,7 +1,7 @@
 """The report's script searches and filters a run's entries. It gets them as JSON, with their steps as ready HTML."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from xplearn.campaign.output import RunOutput
 from xplearn.core.files import MB
 from xplearn.core.text import visible
+from xplearn.envs.scoring.spelling import label_key
 from xplearn.report.text_pool import TextPool
 from xplearn.report.trajectories import Entry, Side, listing_of
 
@@ -33,16 +34,16 @@ def viewer_of(output: RunOutput, draw: Callable[[Side, bool], str]) -> Viewer:
     """Return the entries that fit. `draw` returns a side as HTML, with its steps open or closed."""
     listing, pool = listing_of(output), TextPool()
     shown: list[tuple[Entry, dict[str, Any]]] = []
+    labels = {label_key(label): label for one in output.record.definition.outlines().values() for label in one.labels}
     for entry in listing.entries:
         if pool.size > MOST_BYTES:
             break
-        sides = [_as_data(side) | {"html": pool.add(draw(side, not entry.is_a_game))} for side in entry.sides]
+        sides = [_as_data(side, labels) | {"html": pool.add(draw(side, not entry.is_a_game))} for side in entry.sides]
         whole_text = pool.add(escape(entry.text)) if len(entry.text) > LONGEST_TEXT else None
         titles = {"group": entry.group, "name": _brief(entry.name), "text": _brief(entry.text)}
         shown.append((entry, titles | {"wholeText": whole_text, "sides": sides}))
     shown.sort(key=lambda pair: pair[0].place)
-    has_labels = any(outline.labels for outline in output.record.definition.outlines().values())
-    data = {"entries": [written for _, written in shown], "parts": pool.parts(), "hasLabels": has_labels}
+    data = {"entries": [written for _, written in shown], "parts": pool.parts(), "hasLabels": bool(labels)}
     written = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     # Only these two can end a script's element, or keep it from ending.
     harmless = written.replace("</", "<\\/").replace("<!--", "\\u003c!--")
@@ -50,8 +51,10 @@ def viewer_of(output: RunOutput, draw: Callable[[Side, bool], str]) -> Viewer:
     return Viewer([entry for entry, _ in shown], left_out, Markup(harmless))
 
 
-def _as_data(side: Side) -> dict[str, Any]:
+def _as_data(side: Side, labels: Mapping[tuple[str, ...], str]) -> dict[str, Any]:
     texts = {name: _brief(getattr(side, name)) for name in ("label", "method", "outcome", "answer", "expected")}
+    if labels and side.score == 0 and (label := labels.get(label_key(texts["answer"]))) and label != side.answer:
+        texts["answerAsLabel"] = _brief(label)
     return {"unit": side.unit, "anchor": side.anchor, "score": side.score, "calls": _numbers_of_calls(side)} | texts
 
 

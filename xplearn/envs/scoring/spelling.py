@@ -96,7 +96,7 @@ def _with_a_slash(fraction: re.Match[str]) -> str:
 
 
 def without_closing_mark(text: str) -> str:
-    """Return the text without a final full stop, comma or semicolon, or an exclamation mark that cannot be a factorial."""
+    """Return the text without a final full stop, comma or semicolon, or an exclamation mark that is no factorial."""
     return _CLOSING.sub("", text).rstrip() or text
 
 

@@ -37,7 +37,7 @@ function lead(entry) {
 
 const isOfTheMethod = (side) => !filters.method.value || side.method === filters.method.value;
 const isMistake = (side) => side.score === 0 && side.answer && side.expected;
-const pairOf = (side) => JSON.stringify([side.expected, side.answer]);
+const pairOf = (side) => JSON.stringify([side.expected, side.answerAsLabel ?? side.answer]);
 
 function passes(side) {
   const outcome = filters.outcome.value;
@@ -85,7 +85,7 @@ function applyFilters() {
 }
 
 function describeMatches() {
-  const sentences = [`${matching.length.toLocaleString("en")} of ${counted(entries.length, "line", "lines")}.`];
+  const sentences = [`${matching.length.toLocaleString("en")} of ${counted(entries.length, "entry", "entries")}.`];
   if (filters.other.value) {
     const ahead = matching.filter((entry) => lead(entry) > 0).length;
     const behind = matching.length - ahead;
