@@ -1,7 +1,6 @@
 """`xplearn.study` does in Python what the command does."""
 
 import inspect
-import json
 import os
 import shlex
 import tempfile
@@ -25,6 +24,7 @@ from xplearn.core.errors import BadInput, Stopped
 from xplearn.core.events import Event, Listener, ignore, to_all
 from xplearn.core.files import suggest, validate
 from xplearn.core.user_code.failures import CodeFailed, Raised
+from xplearn.envs.task_file.in_memory import save_tasks
 from xplearn.providers.resolve import Flags
 from xplearn.record.stop_signal import StopSignal
 from xplearn.report.html import write_report
@@ -43,7 +43,7 @@ def study(
     *,
     jobs: int | None = None,
     set: Mapping[str, Any] | Sequence[str] = (),
-    on_event: Listener = ignore,
+    on_event: Listener | None = None,
     **flags: Any,
 ) -> LoadedRun:
     """Compare ways of learning as `xplearn study` does, and return the run as `xplearn.load` does.
@@ -59,9 +59,9 @@ def study(
     stop_signal = StopSignal()
 
     def work() -> LoadedRun:
-        with _as_an_environment(tasks) as environment:
+        with _as_an_environment(tasks, flags) as environment:
             planned = _plan(environment, flags, _as_settings(set))
-        return _run(planned, jobs, stop_signal, on_event)
+            return _run(planned, jobs, stop_signal, on_event or ignore)
 
     # A notebook's own thread has a running event loop, and gets its interruptions.
     with ThreadPoolExecutor(1, "xplearn-study") as thread:
@@ -80,22 +80,13 @@ def study(
 
 
 @contextmanager
-def _as_an_environment(tasks: Any) -> Iterator[str]:
+def _as_an_environment(tasks: Any, flags: Mapping[str, Any]) -> Iterator[str]:
     if isinstance(tasks, str | os.PathLike):
         yield os.fspath(tasks)
         return
+    others = [flags.get(f"{part}_column") for part in ("question", "answer", "id")]
     with tempfile.TemporaryDirectory(prefix="xplearn-") as folder:
-        path = Path(folder, "tasks.json")
-        if hasattr(tasks, "columns") and hasattr(tasks, "to_json") and hasattr(tasks, "iloc"):  # pandas
-            tasks.to_json(path, orient="records", date_format="iso", double_precision=15)
-        else:
-            try:
-                path.write_text(
-                    json.dumps(list(tasks.to_dicts() if hasattr(tasks, "to_dicts") else tasks), default=str)
-                )
-            except TypeError:
-                raise BadInput("tasks should be a file's path, a list of dicts, or a data frame") from None
-        yield str(path)
+        yield str(save_tasks(tasks, Path(folder), flags.get("file_column"), others))
 
 
 def _as_settings(given: Mapping[str, Any] | Sequence[str]) -> list[str]:

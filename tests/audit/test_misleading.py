@@ -164,6 +164,12 @@ def test_sums_from_one_template_are_noted_only_if_they_repeat(planned, openings,
     assert list(planned("none,examples", on=write_tasks(tasks))) == kinds
 
 
+def test_tasks_that_come_again_with_an_opening_line_are_noted(planned):
+    tasks = [{"question": f"Ann moved the key {n} times.\nWhere is it?", "answer": f"box {n % 3}"} for n in range(30)]
+    again = [task | {"question": f"Read the story.\n{task['question']}"} for task in tasks[:6]]
+    assert "6 of the 36 tasks" in planned("none,examples", on=write_tasks(tasks + again))["similar_tasks"]
+
+
 def test_a_few_twins_are_noted_where_each_task_has_an_answer_of_its_own(planned):
     chance = random.Random(0)
     words = [[f"word{chance.randrange(10_000)}" for _ in range(12)] for _ in range(56)]

@@ -5,11 +5,13 @@ import shlex
 import sys
 from pathlib import Path
 
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
 from PIL import Image
 
+import xplearn
 from tests.support.gaia import reply
 from tests.support.runs import only_run
 from tests.support.server import error
@@ -71,6 +73,34 @@ def test_images_with_no_question_are_asked_one_question_and_never_show_their_nam
     assert (done.code, done.methods["none"]["correct"]) == (0, 3)
     assert "red.png" not in json.dumps(done.requests)
     assert cli("audit", only_run(), "--dataset", tasks).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("as_rows", [list, pandas.DataFrame])
+@pytest.mark.parametrize(
+    "as_cell",
+    [
+        Image.open,
+        Path,
+        str,
+        lambda path: Path(path).read_bytes(),
+        lambda path: {"bytes": Path(path).read_bytes(), "path": None},
+        lambda path: base64.b64encode(Path(path).read_bytes()).decode(),
+    ],
+)
+def test_images_in_a_programs_own_rows_reach_the_model(serve, as_rows, as_cell):
+    write_pictures()
+    tasks = [{"question": "Colour?", "image": as_cell(f"data/{one}.png"), "label": one} for one in ("red", "blue")]
+    run = xplearn.study(as_rows(tasks), methods=["none"], base_url=serve(looks).url, model="m", set=SEES[1])
+    assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 2
+
+
+def test_a_name_in_a_programs_own_rows_reaches_no_hidden_file(serve):
+    Path(".env").write_text("KEY=secret")
+    with pytest.raises(xplearn.BadInput, match="hidden"):
+        xplearn.study(
+            [{"question": "What is in it?", "file": ".env", "answer": "x"}], base_url=serve(looks).url, model="m"
+        )
 
 
 def test_files_under_an_unusual_name_are_not_dropped_in_silence(study):

@@ -1,5 +1,6 @@
 """A study's inputs are gathered, and what does not fit is refused, before anything is paid for."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ def _refuse_idle_settings(study: StudySettings) -> None:
     if study.own_agent and study.agent:
         raise BadInput("agent: these settings would have no effect, since the agent is your own")
     if study.own_agent and study.tools.model_fields_set:
-        raise BadInput("--tools would have no effect, since your own agent brings its own")
+        raise BadInput("--tools and the settings of tools would have no effect, since your own agent brings its own")
     if (study.rubric or study.judge_model) and not study.has_a_judge:
         raise BadInput(f"{'--rubric' if study.rubric else '--judge-model'} is only for --scorer judge")
     if not study.own_agent and (study.time_limit or study.columns.given):
@@ -129,6 +130,9 @@ def _game(study: StudySettings, resources: LocalResources) -> dict[str, Any]:
         inputs = find_game(study.environment, resources)
     except NoSuchGame as error:
         meant = Path(study.environment)
+        if os.path.isdir(meant):  # noqa: PTH112 (pathlib raises for names that are too long)
+            advice = "name a file of tasks, such as a CSV file whose column file has paths within its folder"
+            raise BadInput(f"{brief(study.environment)} is a folder; {advice}") from None
         hint = suggest(meant.name, [path.name for path in meant.parent.glob("*") if path.suffix.lower() in TASK_FILES])
         raise BadInput(f"no file {brief(study.environment)}{hint or f', and {error}'}") from None
     return found | {"adventure": inputs, "label": inputs.game.name, "private": inputs.game.kind == "jericho"}

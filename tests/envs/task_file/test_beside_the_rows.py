@@ -66,6 +66,9 @@ def test_rows_by_id_are_found_beside_other_fields(saved):
 
 
 @pytest.mark.parametrize("text", ['{"q": "a", "answer": 1}\n{"q": "b", "answer": NaN}', '[{"q": "b", "answer": NaN}]'])
-def test_a_nan_is_refused_by_name(saved, text):
-    with pytest.raises(BadInput, match="NaN"):
+def test_a_nan_is_a_missing_value(saved, text):
+    with pytest.raises(BadInput, match='"answer" is empty'):
         read_tasks(saved(text), Columns())
+    with pytest.raises(BadInput, match="Infinity"):
+        read_tasks(saved(text.replace("NaN", "Infinity")), Columns())
+    assert read_tasks(saved(text.replace("NaN", '2, "note": NaN')), Columns()).tasks[-1].answer == "2"

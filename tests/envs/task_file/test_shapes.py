@@ -124,6 +124,12 @@ def test_chat_messages_are_one_question_unless_they_end_with_a_reply():
     assert "should be text" in refusal(row(asked, reply))
 
 
+def test_an_unused_option_gets_no_line_and_a_header_may_have_two():
+    rows = [{"q": "Up?", "A": "yes", "B": "no", "C": None, "The\nanswer": "A"}]
+    template = r"{q}\n(A) {A}\n(B) {B}\n(C) {C}"
+    assert read(rows, question_template=template, answer=r"The\nanswer") == [("Up?\n(A) yes\n(B) no", "A")]
+
+
 def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
     rows = [{"question": "{context}", "context": "c", "answer": "a"}]
     assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]

@@ -1,5 +1,6 @@
 """JSON, JSONL and Parquet files hold their rows as objects, whose values have types."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,9 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
             continue
         place = f"{path}, line {number}"
         try:
-            fields = parse(line.strip())
+            fields = _parse(line.strip())
         except ValueError as error:
             reason = str(error).replace("at line 1 column", "at column")
-            _refuse_nan(line, place, reason)
             raise BadInput(f"{place}: not valid JSON: {reason}; {_ONE_A_LINE}") from None
         if not isinstance(fields, dict):
             raise BadInput(f"{place}: should be a JSON object, not {brief(fields, 30)}")
@@ -33,12 +33,11 @@ def jsonl_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
 def json_rows(text: str, path: Path, is_header: IsHeader | None, part: str | None) -> Iterator[Row]:
     """Yield the rows of an array, of an object of columns or of rows by id, or of the list that `part` names."""
     try:
-        rows = parse(text)
+        rows = _parse(text)
     except ValueError as error:
         if str(error).startswith("trailing characters"):
             problem = f"more follows its first JSON value ({error})"
             raise BadInput(f"{path}: {problem}; if it has several objects, one after another, {_ONE_A_LINE}") from None
-        _refuse_nan(text, str(path), str(error))
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     while isinstance(rows, dict) and len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
         rows = inner
@@ -61,14 +60,18 @@ def json_rows(text: str, path: Path, is_header: IsHeader | None, part: str | Non
         yield Row(place, fields, beside=beside)
 
 
-def _refuse_nan(text: str, place: str, reason: str) -> None:
-    """Raise BadInput if all that is wrong with a text is a NaN, which Python writes for a missing value."""
+def _parse(text: str) -> Any:
+    """Parse JSON, in which Python may have written NaN for a missing value."""
     try:
-        from_json(text, allow_inf_nan=True)
+        return parse(text)
     except ValueError:
-        return
-    advice = "write the value, or null if it is missing"
-    raise BadInput(f"{place}: not valid JSON, which has no NaN or Infinity ({reason}); {advice}") from None
+        from_json(text, allow_inf_nan=True)  # this raises if anything else is wrong
+        return json.loads(text, parse_constant=_as_missing)
+
+
+def _as_missing(constant: str) -> None:
+    if constant != "NaN":
+        raise ValueError(f"it has no {constant}, so write that in quotes")
 
 
 def _rows_by_id(value: object) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from xplearn.core.data import brief, field_of
 from xplearn.core.errors import BadInput
@@ -132,22 +132,26 @@ def _cell(row: Row, column: str) -> object:
     return value.strip() if isinstance(value, str) else value
 
 
+def has_a_usual_name(column: str) -> bool:
+    return _USUAL_NAME.fullmatch(spelled(column)) is not None
+
+
 def _holds_files(table: Table, column: str) -> bool:
-    has_a_usual_name = _USUAL_NAME.fullmatch(spelled(column)) is not None
-    rows = table.rows if has_a_usual_name or column in table.nested else table.rows[:1000]
+    is_named_so = has_a_usual_name(column)
+    rows = table.rows if is_named_so or column in table.nested else table.rows[:1000]
     cell = next(filter(None, (_cell(row, column) for row in rows)), None)
     first = cell[0] if isinstance(cell, list) else cell
     first = field_of(first, "bytes") or first
     if isinstance(first, bytes):
-        return has_a_usual_name or bool(_suffix_of(first))
-    if not (has_a_usual_name and isinstance(first, str)):
+        return is_named_so or bool(suffix_of(first))
+    if not (is_named_so and isinstance(first, str)):
         return False
     return first.startswith(_PRINTED_BYTES) or bool(
         _BASE64.match(first) or _URL.match(first) or (_SUFFIX.search(first) and "\n" not in first)
     )
 
 
-def _suffix_of(content: bytes) -> str:
+def suffix_of(content: bytes) -> str:
     return next((suffix for start, suffix in _BY_CONTENT.items() if re.match(start, content, re.DOTALL)), "")
 
 
@@ -165,11 +169,11 @@ def _file(cell: object, row: Row, column: str, folder: "_Folder") -> AttachedFil
             raise row.bad(f"{brief(column)} holds broken base64") from None
     if isinstance(cell, bytes):
         named = _SUFFIX.search(str(row.fields.get(f"{column}.path")))
-        file, size = AttachedFile(cell, _suffix_of(cell) or (named[0].lower() if named else "")), len(cell)
+        file, size = AttachedFile(cell, suffix_of(cell) or (named[0].lower() if named else "")), len(cell)
     elif isinstance(cell, str):
         path, size = folder.find(cell, row, column)
         named = _SUFFIX.search(path.name)
-        file = AttachedFile(path, named[0].lower() if named else _suffix_of(_start_of(path)))
+        file = AttachedFile(path, named[0].lower() if named else suffix_of(_start_of(path)))
     else:
         raise row.bad(f"{brief(column)} should name one file, since a task can have only one; {_WITHOUT}")
     if not 0 < size <= FILE_LIMIT:
@@ -201,7 +205,7 @@ class _Folder:
         path = self._path / name.replace("\\", "/")
         try:
             target = path.resolve()
-            if not any(target.is_relative_to(one) and _is_visible(target.relative_to(one)) for one in self._allowed):
+            if not any(is_within(target, one) for one in self._allowed):
                 raise row.bad(f"{problem} is hidden, or outside the folder of the tasks; move it there; {_WITHOUT}")
             if target == self._task_file:
                 raise row.bad(f"{problem} is the file of tasks itself; {_WITHOUT}")
@@ -212,6 +216,9 @@ class _Folder:
         raise row.bad(f"{problem} is missing from the folder of the tasks; put it there, or {_WITHOUT}")
 
 
-def _is_visible(path: PurePath) -> bool:
-    """Return False for such files as .env, which may well lie beside a file of tasks."""
-    return not any(part.startswith(".") for part in path.parts)
+def is_within(name: str | Path, folder: Path) -> bool:
+    """Return False also for such files as .env, which may well lie beside a file of tasks."""
+    if "\0" in str(name):
+        return False
+    target = Path(os.path.realpath(name))
+    return target.is_relative_to(folder) and not any(part.startswith(".") for part in target.relative_to(folder).parts)

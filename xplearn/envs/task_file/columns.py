@@ -157,7 +157,8 @@ class Table:
 
     def chosen(self, name: str, flag: str) -> str:
         """Return the column that the user named with this flag."""
-        alike = [column for column in self.columns if column.strip().casefold() == name.strip().casefold()]
+        words = name.replace("\\n", " ").casefold().split()  # a message shows a header of two lines so
+        alike = [column for column in self.columns if column.replace("\\n", " ").casefold().split() == words]
         if name in self.columns or len(alike) == 1:
             return name if name in self.columns else alike[0]
         raise self.bad(f"no column is named {brief(name)}", f"correct {flag}")

@@ -14,6 +14,7 @@ from xplearn.envs.task_file.columns import Table, are_most, holds_options
 
 LETTERS = string.ascii_uppercase
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
+_LINE_OF_AN_OPTION = re.compile(r"\(?\w[).] ?\{([^{}]+)\}")
 _OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:] ?")
 
 
@@ -45,7 +46,12 @@ class Template:
 
         if self._own and all(row.fields.get(column) in (None, "") for column in self._own):
             raise row.bad(f"{brief(self._own[0])} is empty")
-        return _PLACEHOLDER.sub(value, self._text).strip()
+        lines = (line for line in self._text.split("\n") if not self._is_an_unused_option(line, row))
+        return _PLACEHOLDER.sub(value, "\n".join(lines)).strip()
+
+    def _is_an_unused_option(self, line: str, row: Row) -> bool:
+        option = _LINE_OF_AN_OPTION.fullmatch(line)
+        return option is not None and row.fields.get(self._columns[option[1]]) in (None, "")
 
 
 def _shown(row: Row, column: str) -> str:

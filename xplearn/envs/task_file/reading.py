@@ -217,6 +217,11 @@ def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: s
                 f"{table.place}: the column {brief(program)} may hold the solution, which would give the answer away;"
                 f" to leave it out, give {others}, and only if it is a part of the question, {use_it}"
             )
+        if len(needed) > 1:
+            raise BadInput(
+                f"{table.place}: {problem}, as {'is' if len(needed) == 2 else 'are'} {brief(needed[1:], 200)}; to use"
+                f" them, give {use_it}, and to leave one out, delete it there"
+            )
         raise BadInput(f"{table.place}: {problem}; to use it, give {use_it}, and {leave_it}")
     if passage := next(filter(leaks.is_passage, parts), None):
         problem = f"the column {brief(passage)} is named like a part of the question, but may give the answer away"

@@ -1,0 +1,82 @@
+"""Tasks that a program holds in memory are saved as a file, with their images and documents beside it."""
+
+import io
+import json
+import os
+import shutil
+from collections.abc import Collection, Mapping
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from xplearn.core.errors import BadInput
+from xplearn.envs.task_file.attachments import has_a_usual_name, is_within, suffix_of
+
+
+def save_tasks(tasks: Any, folder: Path, file_column: str | None, other_columns: Collection[object]) -> Path:
+    """Save a data frame or a list of dicts. The `other_columns` serve another purpose than to name files."""
+
+    def names_files(column: object) -> bool:
+        return column == file_column if file_column else has_a_usual_name(str(column)) and column not in other_columns
+
+    path, files = folder / "tasks.json", _Files(folder)
+    if hasattr(tasks, "columns") and hasattr(tasks, "to_json") and hasattr(tasks, "iloc"):  # pandas
+        frame = tasks.copy()
+        for column in (column for column, kind in frame.dtypes.items() if kind.kind == "O"):
+            frame[column] = frame[column].astype(object).map(partial(files.save, is_a_name=names_files(column)))
+        frame.to_json(path, orient="records", date_format="iso", double_precision=15)
+        return path
+    try:
+        rows = [
+            {column: files.save(cell, is_a_name=names_files(column)) for column, cell in row.items()}
+            if isinstance(row, Mapping)
+            else row
+            for row in (tasks.to_dicts() if hasattr(tasks, "to_dicts") else tasks)
+        ]
+        path.write_text(json.dumps(rows, default=_as_plain))
+    except TypeError:
+        raise BadInput("tasks should be a file's path, a list of dicts, or a data frame") from None
+    return path
+
+
+def _as_plain(value: Any) -> object:
+    return value.tolist() if hasattr(value, "tolist") else str(value)  # as text, NumPy shortens a long array
+
+
+class _Files:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._numbers = folder, count(1)
+
+    def save(self, cell: Any, *, is_a_name: bool) -> Any:
+        """Return the name under which the cell's file is saved, or the cell itself if it has no file."""
+        if isinstance(cell, list):
+            return [self.save(one, is_a_name=is_a_name) for one in cell]
+        if isinstance(cell, Mapping) and cell.keys() == {"bytes", "path"}:  # Hugging Face keeps a file so
+            suffix = Path(cell["path"] or "").suffix
+            return self._write(cell["bytes"], suffix) if cell["bytes"] else self.save(cell["path"], is_a_name=True)
+        if isinstance(cell, bytes):
+            return self._write(cell, "")
+        if hasattr(cell, "getexif"):  # an image of Pillow's
+            return self._write(_as_png(cell), ".png")
+        # A text may come from a stranger's data, so it reaches no further than a name in a file of tasks does.
+        may_be_read = isinstance(cell, Path) or (isinstance(cell, str) and is_a_name and is_within(cell, Path.cwd()))
+        if may_be_read and is_a_name and os.path.isfile(cell):  # noqa: PTH113 (pathlib raises for a long name)
+            return Path(shutil.copyfile(cell, self._new(Path(cell).suffix))).name
+        return cell
+
+    def _write(self, content: bytes, suffix: str) -> str:
+        path = self._new(suffix_of(content) or suffix or ".bin")
+        path.write_bytes(content)
+        return path.name
+
+    def _new(self, suffix: str) -> Path:
+        return self._folder / f"{next(self._numbers)}{suffix}"
+
+
+def _as_png(image: Any) -> bytes:
+    from PIL import ImageOps
+
+    upright, content = ImageOps.exif_transpose(image), io.BytesIO()
+    (upright.convert("RGB") if upright.mode in ("CMYK", "YCbCr", "HSV", "F") else upright).save(content, "png")
+    return content.getvalue()
