@@ -86,7 +86,11 @@ def _as_an_environment(tasks: Any, flags: Mapping[str, Any]) -> Iterator[str]:
         return
     others = [flags.get(f"{part}_column") for part in ("question", "answer", "id")]
     with tempfile.TemporaryDirectory(prefix="xplearn-") as folder:
-        yield str(save_tasks(tasks, Path(folder), flags.get("file_column"), others))
+        path = save_tasks(tasks, Path(folder), flags.get("file_column"), others)
+        try:
+            yield str(path)
+        except BadInput as error:
+            raise BadInput(str(error).replace(str(path), "tasks")) from None
 
 
 def _as_settings(given: Mapping[str, Any] | Sequence[str]) -> list[str]:

@@ -218,7 +218,5 @@ class _Folder:
 
 def is_within(name: str | Path, folder: Path) -> bool:
     """Return False also for such files as .env, which may well lie beside a file of tasks."""
-    if "\0" in str(name):
-        return False
     target = Path(os.path.realpath(name))
     return target.is_relative_to(folder) and not any(part.startswith(".") for part in target.relative_to(folder).parts)

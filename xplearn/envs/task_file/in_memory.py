@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.envs.task_file.attachments import has_a_usual_name, is_within, suffix_of
 
@@ -59,11 +60,12 @@ class _Files:
             return self._write(cell, "")
         if hasattr(cell, "getexif"):  # an image of Pillow's
             return self._write(_as_png(cell), ".png")
-        # A text may come from a stranger's data, so it reaches no further than a name in a file of tasks does.
-        may_be_read = isinstance(cell, Path) or (isinstance(cell, str) and is_a_name and is_within(cell, Path.cwd()))
-        if may_be_read and is_a_name and os.path.isfile(cell):  # noqa: PTH113 (pathlib raises for a long name)
-            return Path(shutil.copyfile(cell, self._new(Path(cell).suffix))).name
-        return cell
+        if not (is_a_name and isinstance(cell, str | Path) and os.path.isfile(cell)):  # noqa: PTH113 (it may be long)
+            return cell
+        if isinstance(cell, str) and not is_within(cell, Path.cwd()):  # a text may come from a stranger's data
+            problem = f"the file {brief(cell, 200)} is hidden, or outside the current folder"
+            raise BadInput(f"{problem}; if the model should get it, give it as a pathlib.Path")
+        return Path(shutil.copyfile(cell, self._new(Path(cell).suffix))).name
 
     def _write(self, content: bytes, suffix: str) -> str:
         path = self._new(suffix_of(content) or suffix or ".bin")
