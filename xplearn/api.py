@@ -32,6 +32,7 @@ from xplearn.report.related import relate_to
 from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign, with_the_runs_model
 
 MOST_JOBS = 256
+GO_ON = "Go on with: "
 _OF_THE_MODEL = [field.name for field in fields(Flags)]
 _NOT_OF_A_STUDY = ("dry_run", "validation_file", "game", "scheduler", "from_run", "include", "command")
 _RESOURCES = [field.name for field in fields(LocalResources) if field.name not in _NOT_OF_A_STUDY]
@@ -91,6 +92,12 @@ def _as_an_environment(tasks: Any, flags: Mapping[str, Any]) -> Iterator[str]:
             yield str(path)
         except BadInput as error:
             raise BadInput(str(error).replace(str(path), "tasks")) from None
+        except Stopped as stop:
+            reason, _, command = str(stop).rpartition(GO_ON)
+            if str(path) not in command:
+                raise
+            again = f'call xplearn.study again, with reuse="{shlex.split(command)[2]}"'
+            raise Stopped(f"{reason}A resume would lack the tasks' files, so {again}") from None
 
 
 def _as_settings(given: Mapping[str, Any] | Sequence[str]) -> list[str]:
@@ -159,4 +166,4 @@ def _run(planned: Plan, jobs: int | None, stop_signal: StopSignal, on_event: Lis
             reason, failures = str(stop), [*failures, *([stop] if isinstance(stop, CodeFailed) else [])]
     words = ["xplearn", "resume", folder.id, *resources.flags(["root"]), *flags_to_resume(definition, live, jobs)]
     traceback = failures[0].traceback if failures else []
-    raise Stopped("\n".join([reason, *traceback, f"Go on with: {shlex.join(words)}"]))
+    raise Stopped("\n".join([reason, *traceback, GO_ON + shlex.join(words)]))

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy
 import pandas
 import pyarrow
 import pyarrow.parquet
@@ -93,6 +94,22 @@ def test_images_in_a_programs_own_rows_reach_the_model(serve, as_rows, as_cell):
     tasks = [{"question": "Colour?", "image": as_cell(f"data/{one}.png"), "label": one} for one in ("red", "blue")]
     run = xplearn.study(as_rows(tasks), methods=["none"], base_url=serve(looks).url, model="m", set=SEES[1])
     assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 2
+
+
+def test_images_as_arrays_are_refused(serve):
+    tasks = [{"question": "Colour?", "image": numpy.zeros((4, 4), "uint8"), "label": "black"}]
+    with pytest.raises(xplearn.BadInput, match="arrays of numbers"):
+        xplearn.study(tasks, base_url=serve(looks).url, model="m")
+
+
+@pytest.mark.slow
+def test_a_stopped_study_on_a_programs_own_images_goes_on_with_reuse(serve):
+    tasks, server = [{"question": "Colour?", "image": picture(one), "label": one} for one in COLOURS], serve(looks)
+    flags = {"methods": ["none"], "base_url": server.url, "model": "m"}
+    with pytest.raises(xplearn.Stopped, match="reuse=") as stop:
+        xplearn.study(tasks, set=[SEES[1], "budget.calls=2"], **flags)
+    assert xplearn.study(tasks, set=SEES[1], reuse=str(stop.value).split('"')[-2], **flags).evidence["accepted"]
+    assert len(server.requests) == 3
 
 
 def test_a_name_in_a_programs_own_rows_reaches_no_hidden_file(serve):

@@ -141,7 +141,7 @@ def _remarks(methods: "PairedMethods", comparisons: int) -> Iterator[str]:
             yield f"  {brief(task.a.id, 40)}: {brief(task.a.expected, 40)} in A, {brief(task.b.expected, 40)} in B"
     could_fall = methods.above_zero_in_a
     if could_fall is not None and could_fall < fewest_pairs(comparisons) <= methods.comparison.units:
-        yield f"A's score is above 0 on only {counted(could_fall, 'task')}, too few for any loss to be shown."
+        yield f"A's score is above 0 on {counted(could_fall, 'task')}, which is too few for any loss to be shown."
 
 
 def _changed_tasks(methods: "PairedMethods") -> Iterator[str]:

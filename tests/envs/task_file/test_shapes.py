@@ -130,6 +130,11 @@ def test_an_unused_option_gets_no_line_and_a_header_may_have_two():
     assert read(rows, question_template=template, answer=r"The\nanswer") == [("Up?\n(A) yes\n(B) no", "A")]
 
 
+def test_two_outputs_to_choose_between_are_options():
+    rows = [{"input": f"Greet {n}.", "output_1": f"Hi {n}", "output_2": f"Go {n}", "label": n} for n in (1, 2)]
+    assert as_advised(rows)[0] == ("Greet 1.\n(1) Hi 1\n(2) Go 1", "1")
+
+
 def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
     rows = [{"question": "{context}", "context": "c", "answer": "a"}]
     assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 
 from xplearn.core.data import brief, field_of
@@ -21,6 +22,7 @@ from xplearn.tools.specs import Attachment
 _USUAL_NAME = re.compile(
     r"(?:image|img|picture|photo|screenshot|file|attachment|audio|pdf)s?(?: ?(?:file)? ?(?:name|path|url)?s?)(?: \d)?"
 )
+_NAMED_LIKE_A_SIGNAL = re.compile(r"(?:image|img|picture|photo|pixel|audio)s?(?: array| values| data)?$")
 _ID_OF_A_FILE = re.compile(r"(?:image|img|picture|photo|audio|video) (?:id|index|idx)")
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
 _PATH = re.compile(r"(?!https?:)[^\n?]{1,300}\.[A-Za-z][A-Za-z0-9]{0,7}")
@@ -95,6 +97,11 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
     """Raise BadInput if a column names files that the model would not get. Their names may give the answers away."""
     folder = _Folder(task_file)
     for column in ignored:
+        if _NAMED_LIKE_A_SIGNAL.match(spelled(column)) and any(map(_is_an_array, table.first_values(column)[:1])):
+            raise BadInput(
+                f"{table.place}: the column {brief(column)} holds arrays of numbers, which the model would not get;"
+                f" save each as a file, as with Pillow's Image.fromarray, or {_WITHOUT}"
+            )
         if _ID_OF_A_FILE.fullmatch(spelled(column)) and table.is_filled(column):
             raise BadInput(
                 f"{table.place}: the column {brief(column)} points to files, which the model would not get; add a"
@@ -112,6 +119,11 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
                 f"{table.place}: the column {brief(column)} names files, which the model would not get; to send them,"
                 f" give {send_them}; {_WITHOUT}"
             )
+
+
+def _is_an_array(value: object) -> bool:
+    """Return False for a few numbers, such as an image's width and height."""
+    return isinstance(value, list) and (isinstance(value[0], list) or (len(value) > 8 and isinstance(value[0], Real)))
 
 
 def parts_of(table: Table, column: str | None) -> list[str]:

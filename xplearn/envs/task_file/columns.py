@@ -45,7 +45,7 @@ _IDS = _names("id, task id, question id, qid, uid, unique id, idx")
 _NAMES_THE_RIGHT_ONE = re.compile(r"\b(?:answer|solution|correct|right|label|key|gold|target)\b")
 _TASK_NUMBER = re.compile(r"(?:task|game|episode) (?:index|idx|id|number|file)")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?(?: list)?")
-_OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answers?|ans|alternatives?)"
+_OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answers?|ans|alternatives?|output|response)"
 _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
@@ -340,7 +340,9 @@ def option_columns(table: Table, answer_column: str) -> list[str]:
     are_marks = are_most(len(answer) == 1 for answer in answers)
     options = [column for column in table.columns if _ONE_OPTION.fullmatch(spelled(column))]
     options = [
-        column for column in options if are_marks or not re.fullmatch(r"(?:answer|alternative)s? \d", spelled(column))
+        column
+        for column in options
+        if are_marks or not re.fullmatch(r"(?:answer|alternative|output|response)s? \w", spelled(column))
     ]
     return options if len(options) > 1 else []
 

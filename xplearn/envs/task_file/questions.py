@@ -15,7 +15,7 @@ from xplearn.envs.task_file.columns import Table, are_most, holds_options
 LETTERS = string.ascii_uppercase
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
 _LINE_OF_AN_OPTION = re.compile(r"\(?\w[).] ?\{([^{}]+)\}")
-_OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:] ?")
+_OWN_LETTER = re.compile(r"\(?([A-Z]|[a-z](?=[).:] ))[).:] ?")
 
 
 class Option(NamedTuple):
