@@ -85,6 +85,7 @@ def test_images_with_no_question_are_asked_one_question_and_never_show_their_nam
         Path,
         str,
         lambda path: Path(path).read_bytes(),
+        lambda path: io.BytesIO(Path(path).read_bytes()),
         lambda path: {"bytes": Path(path).read_bytes(), "path": None},
         lambda path: base64.b64encode(Path(path).read_bytes()).decode(),
     ],
@@ -96,9 +97,25 @@ def test_images_in_a_programs_own_rows_reach_the_model(serve, as_rows, as_cell):
     assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 2
 
 
-def test_images_as_arrays_are_refused(serve):
-    tasks = [{"question": "Colour?", "image": numpy.zeros((4, 4), "uint8"), "label": "black"}]
-    with pytest.raises(xplearn.BadInput, match="arrays of numbers"):
+def closed(path):
+    with Image.open(path) as image:
+        return image
+
+
+@pytest.mark.parametrize(
+    ("column", "as_cell", "problem"),
+    [
+        ("image", lambda path: numpy.zeros((4, 4), "uint8"), "arrays of numbers"),
+        ("image", closed, "closed"),
+        ("image", lambda path: object(), "an object of the type object"),
+        ("icon", str, "names files"),
+        ("icon", Path, "names files"),
+    ],
+)
+def test_an_image_in_a_programs_own_rows_is_never_dropped_in_silence(serve, column, as_cell, problem):
+    write_pictures()
+    tasks = [{"question": "Colour?", column: as_cell("data/red.png"), "label": "red"}]
+    with pytest.raises(xplearn.BadInput, match=problem):
         xplearn.study(tasks, base_url=serve(looks).url, model="m")
 
 
@@ -141,7 +158,7 @@ def test_compare_pairs_tasks_with_one_question_by_their_images(study, cli):
     first = run("first", ["red", "blue"])
     assert "2 tasks" in compared("turned", run("turned", ["blue", "lime", "red"])).out
     refused = compared("other", run("other", ["lime"]))
-    assert "no task in common" in refused.out + refused.err
+    assert "no task has the same question and file" in refused.out + refused.err
 
 
 @pytest.mark.parametrize("pointer", [{"context": "csv/204-csv/590.csv"}, {"image_id": "11"}])

@@ -112,7 +112,7 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
         if not names or 2 * len(names) < len(table.first_values(column)[:20]):
             continue
         is_needed = column in ignored and is_named_like_context(column) and all("/" in name for name in names)
-        if is_needed or are_most(map(folder.has, names)):
+        if is_needed or are_most(map(folder.knows_of, names)):
             send_them = f"--file-column {shlex.quote(column)}"
             send_them += f", and ask about them as in {FIXED_QUESTION}" if column in asked else ""
             raise BadInput(
@@ -204,8 +204,10 @@ class _Folder:
         # In Hugging Face's cache every file is a link into one folder of blobs, as the task file then is too.
         self._allowed = [self._path, *([self._task_file.parent] if self._task_file.parent.name == "blobs" else [])]
 
-    def has(self, name: str) -> bool:
-        return os.path.isfile(self._path / name.replace("\\", "/"))  # noqa: PTH113 (pathlib raises for a long name)
+    def knows_of(self, name: str) -> bool:
+        """Return whether there is such a file, here or in the current folder."""
+        paths = (folder / name.replace("\\", "/") for folder in (self._path, Path()))
+        return any(map(os.path.isfile, paths))  # pathlib raises for a name that is too long
 
     def find(self, name: str, row: Row, column: str) -> tuple[Path, int]:
         """Return the file's path and size."""

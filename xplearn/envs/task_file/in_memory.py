@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -13,6 +14,9 @@ from typing import Any
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.envs.task_file.attachments import has_a_usual_name, is_within, suffix_of
+
+_ONLY_ITS_TYPE = re.compile(r"<(?!NA>).+>")
+"""An object with no text of its own is written so. pandas writes a missing value as <NA>."""
 
 
 def save_tasks(tasks: Any, folder: Path, file_column: str | None, other_columns: Collection[object]) -> Path:
@@ -56,10 +60,13 @@ class _Files:
         if isinstance(cell, Mapping) and cell.keys() == {"bytes", "path"}:  # Hugging Face keeps a file so
             suffix = Path(cell["path"] or "").suffix
             return self._write(cell["bytes"], suffix) if cell["bytes"] else self.save(cell["path"], is_a_name=True)
-        if isinstance(cell, bytes):
-            return self._write(cell, "")
+        if isinstance(cell, bytes | bytearray | memoryview | io.BytesIO):
+            return self._write(cell.getvalue() if isinstance(cell, io.BytesIO) else bytes(cell), "")
         if hasattr(cell, "getexif"):  # an image of Pillow's
             return self._write(_as_png(cell), ".png")
+        if not isinstance(cell, str) and _ONLY_ITS_TYPE.fullmatch(str(cell)):
+            problem = f"a task holds an object of the type {type(cell).__name__}"
+            raise BadInput(f"{problem}; give a text, a number, or a file as its bytes or its path")
         if not (is_a_name and isinstance(cell, str | Path) and os.path.isfile(cell)):  # noqa: PTH113 (it may be long)
             return cell
         if isinstance(cell, str) and not is_within(cell, Path.cwd()):  # a text may come from a stranger's data
@@ -79,6 +86,9 @@ class _Files:
 def _as_png(image: Any) -> bytes:
     from PIL import ImageOps
 
-    upright, content = ImageOps.exif_transpose(image), io.BytesIO()
+    try:
+        upright, content = ImageOps.exif_transpose(image), io.BytesIO()
+    except Exception:  # Pillow raises several kinds
+        raise BadInput("a task's image is closed or corrupt; keep it open, or give its path") from None
     (upright.convert("RGB") if upright.mode in ("CMYK", "YCbCr", "HSV", "F") else upright).save(content, "png")
     return content.getvalue()
