@@ -1,7 +1,7 @@
 """The report's script searches and filters a run's entries. It gets them as JSON, with their steps as ready HTML."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
@@ -51,10 +51,11 @@ def viewer_of(output: RunOutput, draw: Callable[[Side, bool], str]) -> Viewer:
     return Viewer([entry for entry, _ in shown], left_out, Markup(harmless))
 
 
-def _as_data(side: Side, labels: Mapping[tuple[str, ...], str]) -> dict[str, Any]:
+def _as_data(side: Side, labels: dict[tuple[str, ...], str]) -> dict[str, Any]:
     texts = {name: _brief(getattr(side, name)) for name in ("label", "method", "outcome", "answer", "expected")}
-    if labels and side.score == 0 and (label := labels.get(label_key(texts["answer"]))) and label != side.answer:
-        texts["answerAsLabel"] = _brief(label)
+    if labels and side.score == 0:  # an answer that is no label stands for its other spellings too
+        label = _brief(labels.setdefault(label_key(texts["answer"]), texts["answer"]))
+        texts |= {"answerAsLabel": label} if label != texts["answer"] else {}
     return {"unit": side.unit, "anchor": side.anchor, "score": side.score, "calls": _numbers_of_calls(side)} | texts
 
 

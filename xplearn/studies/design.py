@@ -39,7 +39,7 @@ def describe_design(
 
 
 def describe_duplicates(duplicates: dict[str, str]) -> list[str]:
-    pairs = [f"{task[:60]} (as {earlier[:60]})" for task, earlier in duplicates.items()]
+    pairs = [f"task {task[:60]} (as {earlier[:60]})" for task, earlier in duplicates.items()]
     return [f"Tasks left out as duplicates, since each repeats an earlier question: {listed(pairs)}"] if pairs else []
 
 

@@ -310,8 +310,8 @@ def _against_the_baseline(result: StudyResult, rivals: list[Comparison]) -> str:
     )
     if ours.first_gains and theirs.near_misses < _many_wrong(theirs):
         line += (
-            f" On tasks that it gained, {first} had answered {_quoted(ours.first_gains)}. If those are wrong only in"
-            " their form, the method has learned only the form."
+            f" On some tasks that it gained, the baseline had answered {_quoted(ours.first_gains)}. If such answers"
+            " are wrong only in their form, the method has learned the form."
         )
     if others := [f"{one.method} ({_mean(methods[one.method], result)})" for one in better[1:]]:
         line += f" Also shown to beat the baseline: {listed(others)}."

@@ -92,8 +92,8 @@ def _how_sure(result: StudyResult, found: Recommendation, gap: Callable[[float],
     if found.firm:
         return f"That is firm{scope}: no other method is more than {gap(found.behind_at_most)} better."
     is_a_stream = _is_a_stream(result)
-    by_the_end = " by the end of its learning" if is_a_stream else ""
-    doubt = f"That is not firm: another method may be up to {gap(found.behind_at_most)} better{by_the_end}."
+    at_the_end = "on the last third of the tasks, which shows where the learning ends, " if is_a_stream else ""
+    doubt = f"That is not firm: {at_the_end}another method may be up to {gap(found.behind_at_most)} better."
     if found.more_tasks:
         return f"{doubt} About {counted(found.more_tasks, 'more task')} would settle it."
     if is_a_stream and result.seeds == 1:

@@ -41,6 +41,10 @@ CASES = {
         ],
         ["SELECT id FROM player WHERE name LIKE 'Adam%'\nORDER BY height DESC LIMIT 1"],
     ),
+    "queen ( x _ 1 ) AND grow . theme ( x _ 2 , x _ 1 )": (
+        ["queen(x_1) AND grow.theme(x_2, x_1)"],
+        ["queen(x_1) AND grow.theme(x_1, x_2)"],
+    ),
     "14:55": (["2:55 PM", "02:55 p.m."], ["2:55 AM", "2:55"]),
     "12 am": (["00:00", "12:00 AM"], ["12:00", "12 pm"]),
     "Chile|Peru": (["Chile, Peru"], ["Chile"]),

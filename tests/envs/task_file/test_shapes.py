@@ -135,6 +135,13 @@ def test_two_outputs_to_choose_between_are_options():
     assert as_advised(rows)[0] == ("Greet 1.\n(1) Hi 1\n(2) Go 1", "1")
 
 
+@pytest.mark.parametrize("stem", ["response", "summary"])
+def test_two_texts_to_compare_are_a_part_of_the_question(stem):
+    texts = {f"{stem}_A": "It is so.", f"{stem}_B": "It is not."}
+    rows = [{"question": f"Case {n}?", **texts, "label": label} for n, label in enumerate(["A>B", "B>A"])]
+    assert all(text in as_advised(rows)[0][0] for text in texts.values())
+
+
 def test_a_template_settles_which_columns_are_used_but_never_takes_the_answer():
     rows = [{"question": "{context}", "context": "c", "answer": "a"}]
     assert read(rows, question_template="{{{Question}}}") == [("{{context}}", "a")]

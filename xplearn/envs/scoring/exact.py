@@ -67,6 +67,7 @@ _QUOTE_OR_FORMULA = ("$", "\\", '"', "'", "“", "‘", "`")
 _NAME_EQUALS = re.compile(r"^([A-Z]{3,6}|[A-Za-z]-[a-z]{4,}) ?[=≈] ?")  # as in ATE = 4, or p-value = 0.1
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\d) \(([A-Za-z][A-Za-z ]+)\)")
 _CHINESE_UNIT_IN_BRACKETS = re.compile(rf"(?<=\d) ?\(([{UNSPACED}]{{1,5}})\)$")
+_SPACES_AROUND_A_MARK = re.compile(r" ?([^\w\s]|_) ?")
 _SPACE_AFTER_A_MINUS = re.compile(r"(?<=-) +(?=[\d.$])")
 _BEFORE_A_REMARK = re.compile(r" \(|[.!] |,? (?:because|since) |(?i:(?<=^yes)|(?<=^no)), ")
 _GLOSSED_NAME = re.compile(rf"([{UNSPACED}《》*-]{{2,}}) *\([A-Z][a-zà-ž][A-Za-zÀ-ž .,'-]+\)")  # plain() makes * of ·
@@ -78,13 +79,19 @@ _ENDS_IN_BRACKETS = re.compile(
 
 def exact(answer: str, expected: str, question: str = "") -> bool:
     """Return whether the answer says what the key says. The question shows its options, and the unit it asks for."""
-    if answer == expected:
+    if answer == expected or _differ_in_spaces_around_marks(answer, expected):
         return True
     if not (right := options_of_the_key(expected, question)):
         return _has_the_meaning(answer, expected, question) or _names_the_only_variable(answer, expected, question)
     named = options_named(answer, expected, question)
     are_clear = all(len({_options(question).get(letter) for letter in letters}) == 1 for letters in (right, named))
     return are_clear and not right.isdisjoint(named)
+
+
+def _differ_in_spaces_around_marks(answer: str, key: str) -> bool:
+    """A data set may set every mark of a logical form apart, as in `grow . theme ( x _ 2 )`."""
+    is_set_apart = " ( " in key and not re.search(r"[\"']", key)
+    return is_set_apart and _SPACES_AROUND_A_MARK.sub(r"\1", answer) == _SPACES_AROUND_A_MARK.sub(r"\1", key)
 
 
 def options_of_the_key(expected: str, question: str) -> set[str]:

@@ -47,6 +47,7 @@ _TASK_NUMBER = re.compile(r"(?:task|game|episode) (?:index|idx|id|number|file)")
 _OPTIONS = re.compile(r"(?:.* )?(?:choice|option|ending|candidate)s?(?: list)?")
 _OPTION = "(?:answer )?(?:choice|option|opt|op|ending|candidate|sol|answers?|ans|alternatives?|output|response)"
 _ONE_OPTION = re.compile(rf"(?:{_OPTION} ?)?([a-j])|{_OPTION} (\d)")
+_ONE_OF_SEVERAL = re.compile(r"(.+) [a-e0-5]")
 _CONTEXT = re.compile(
     r"\b(?:context|ctx|passage|paragraph|document|doc|article|story|table|premise|hypothesis|conclusion|evidence"
     r"|background|knowledge|abstract|dialog|dialogue|conversation|transcript|schema|fact|instruction"
@@ -64,6 +65,7 @@ _AFTER_THE_QUESTION = re.compile(r"\b(?:suffix|output prefix)$")
 NO_HEADER = "; if the file has no header, number the columns, as in --question-column 1 --answer-column 2"
 MOST_NESTED = 12
 MOST_BESIDE = 30
+MOST_VERDICTS = 5
 MOST = 0.8
 
 
@@ -340,9 +342,7 @@ def option_columns(table: Table, answer_column: str) -> list[str]:
     are_marks = are_most(len(answer) == 1 for answer in answers)
     options = [column for column in table.columns if _ONE_OPTION.fullmatch(spelled(column))]
     options = [
-        column
-        for column in options
-        if are_marks or not re.fullmatch(r"(?:answer|alternative|output|response)s? \w", spelled(column))
+        column for column in options if are_marks or not re.fullmatch(r"(?:answer|alternative)s? \d", spelled(column))
     ]
     return options if len(options) > 1 else []
 
@@ -358,9 +358,19 @@ def like_context(table: Table, columns: list[str], answer_column: str) -> list[s
         return bool(is_context or name in QUESTIONS or _OPTIONS.fullmatch(name))
 
     options = [column for column in option_columns(table, answer_column) if column in columns]
-    needed = [column for column in columns if is_needed(column) or (column in options and len(options) > 1)]
+    parts = [*(options if len(options) > 1 else ()), *_texts_to_compare(table, columns, answer_column)]
+    needed = [column for column in columns if is_needed(column) or column in parts]
     beside = sorted(set(table.beside).intersection(columns), key=lambda column: ("input" in column, column))
     return list(dict.fromkeys([*beside, *filter(table.is_filled, needed)]))
+
+
+def _texts_to_compare(table: Table, columns: list[str], answer_column: str) -> list[str]:
+    """Return such columns as summary_a and summary_b, if the answers are a few verdicts."""
+    if not answer_column or len(set(map(str, table.first_values(answer_column)))) > MOST_VERDICTS:
+        return []
+    stems = {column: found[1] for column in columns if (found := _ONE_OF_SEVERAL.fullmatch(spelled(column)))}
+    texts = [column for column in stems if are_most(str(one).count(" ") > 1 for one in table.first_values(column))]
+    return [column for column in texts if sum(stems[other] == stems[column] for other in texts) > 1]
 
 
 def first_number(table: Table, answer_column: str) -> int | None:

@@ -12,6 +12,7 @@ from xplearn.core.errors import BadInput
 from xplearn.core.files import MB
 from xplearn.core.tables import Row, read_rows
 from xplearn.core.tables.row import IsHeader
+from xplearn.core.text import listed
 from xplearn.envs.scoring.options import options_in
 from xplearn.envs.task_file import columns
 from xplearn.envs.task_file.answers import SAMPLE, read_answers
@@ -219,7 +220,7 @@ def _refuse_unused_parts(table: Table, asked: str, ignored: list[str], answer: s
             )
         if len(needed) > 1:
             raise BadInput(
-                f"{table.place}: {problem}, as {'is' if len(needed) == 2 else 'are'} {brief(needed[1:], 200)}; to use"
+                f"{table.place}: {problem}, like {listed([brief(one) for one in needed[1:]])}; to use"
                 f" them, give {use_it}, and to leave one out, delete it there"
             )
         raise BadInput(f"{table.place}: {problem}; to use it, give {use_it}, and {leave_it}")
