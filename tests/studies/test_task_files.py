@@ -97,6 +97,19 @@ def test_images_in_a_programs_own_rows_reach_the_model(serve, as_rows, as_cell):
     assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "white"), [("float32", 1), ("float32", 255), ("int32", 4000), ("uint16", 65535)])
+def test_an_image_of_any_range_reaches_the_model_with_its_shades(serve, kind, white):
+    def shades(request):
+        url = request["messages"][1]["content"][0]["image_url"]["url"]
+        seen = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("L")
+        return reply(request, f"FINAL ANSWER: {seen.getpixel((1, 0)) - seen.getpixel((0, 0))}")
+
+    tasks = [{"question": "Contrast?", "image": Image.fromarray(numpy.array([[0, white]], kind)), "answer": 255}]
+    run = xplearn.study(tasks, methods=["none"], base_url=serve(shades).url, model="m", set=SEES[1])
+    assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 1
+
+
 def closed(path):
     with Image.open(path) as image:
         return image

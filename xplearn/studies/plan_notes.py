@@ -161,7 +161,8 @@ def _how_it_was_read(reading: FileReading, is_for_an_agent: bool) -> list[str]:
         return listed([brief(column) for column in columns], most) if columns else "in no column"
 
     rule = f" ({reading.answer_rule})" if reading.answer_rule else ""
-    taken = f"Columns: the question is {names(reading.question)}; the answer is {names(reading.answer)}{rule}"
+    asked = "the same for every file" if reading.question == [reading.file] else names(reading.question)
+    taken = f"Columns: the question is {asked}; the answer is {names(reading.answer)}{rule}"
     lines = [f"{taken}; the id is {brief(reading.id)}." if reading.id else f"{taken}."]
     if not reading.question:
         lines.append("Methods take the agent's first message for the question. --question-column names another.")

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from xplearn.core.extras import needs
 from xplearn.tools.failure import ToolError
@@ -45,6 +45,8 @@ def _load(content: bytes) -> "tuple[Image, bool]":
             image = ImageOps.exif_transpose(opened)
         if image.mode.startswith("I;16"):  # converting clips its values, which would leave it white
             image = image.convert("I").point(lambda value: value / 257)
+        elif image.mode in ("F", "I"):
+            image = _with_256_shades(image.convert("F"))
         image = image.convert("RGBA")
     except Image.DecompressionBombError:
         raise ToolError(f"the image has more than {PIXEL_LIMIT:,} pixels") from None
@@ -54,6 +56,15 @@ def _load(content: bytes) -> "tuple[Image, bool]":
     flat = Image.new("RGB", image.size, "white")  # black print on a clear ground would vanish on black
     flat.paste(image, mask=image)
     return flat, photograph
+
+
+def _with_256_shades(image: "Image") -> "Image":
+    """Such an image states no range. Values up to 1 would be black, and those above 255 white, so they are spread."""
+    low, high = cast("tuple[float, float]", image.getextrema())
+    if low >= 0 and 1 < high <= 255:
+        return image
+    black, white = min(low, 0), max(high, 1)
+    return image.point(lambda value: (value - black) * 255 / (white - black))
 
 
 def _encode(image: "Image", kind: str, **options: int) -> str:

@@ -97,11 +97,6 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
     """Raise BadInput if a column names files that the model would not get. Their names may give the answers away."""
     folder = _Folder(task_file)
     for column in ignored:
-        if _NAMED_LIKE_A_SIGNAL.match(spelled(column)) and any(map(_is_an_array, table.first_values(column)[:1])):
-            raise BadInput(
-                f"{table.place}: the column {brief(column)} holds arrays of numbers, which the model would not get;"
-                f" save each as a file, as with Pillow's Image.fromarray, or {_WITHOUT}"
-            )
         if _ID_OF_A_FILE.fullmatch(spelled(column)) and table.is_filled(column):
             raise BadInput(
                 f"{table.place}: the column {brief(column)} points to files, which the model would not get; add a"
@@ -118,6 +113,16 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
             raise BadInput(
                 f"{table.place}: the column {brief(column)} names files, which the model would not get; to send them,"
                 f" give {send_them}; {_WITHOUT}"
+            )
+
+
+def refuse_arrays(table: Table, asked: Collection[str]) -> None:
+    """Raise BadInput for images or sounds that are given as numbers, unless the user put those into the question."""
+    for column in (column for column in table.columns if column not in asked):
+        if _NAMED_LIKE_A_SIGNAL.match(spelled(column)) and any(map(_is_an_array, table.first_values(column)[:1])):
+            raise BadInput(
+                f"{table.place}: the column {brief(column)} holds arrays of numbers, which the model would not get;"
+                f" save each as a file, as with Pillow's Image.fromarray, or {_WITHOUT}"
             )
 
 

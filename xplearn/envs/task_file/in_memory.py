@@ -15,6 +15,7 @@ from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.envs.task_file.attachments import has_a_usual_name, is_within, suffix_of
 
+_MODES_OF_PNG = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 _ONLY_ITS_TYPE = re.compile(r"<(?!NA>).+>")
 """An object with no text of its own is written so. pandas writes a missing value as <NA>."""
 
@@ -63,7 +64,7 @@ class _Files:
         if isinstance(cell, bytes | bytearray | memoryview | io.BytesIO):
             return self._write(cell.getvalue() if isinstance(cell, io.BytesIO) else bytes(cell), "")
         if hasattr(cell, "getexif"):  # an image of Pillow's
-            return self._write(_as_png(cell), ".png")
+            return self._write(_encoded(cell), "")
         if not isinstance(cell, str) and _ONLY_ITS_TYPE.fullmatch(str(cell)):
             problem = f"a task holds an object of the type {type(cell).__name__}"
             raise BadInput(f"{problem}; give a text, a number, or a file as its bytes or its path")
@@ -83,12 +84,15 @@ class _Files:
         return self._folder / f"{next(self._numbers)}{suffix}"
 
 
-def _as_png(image: Any) -> bytes:
+def _encoded(image: Any) -> bytes:
+    """Return the image without loss: as PNG, or as TIFF if PNG has no such mode."""
     from PIL import ImageOps
 
+    content = io.BytesIO()
     try:
-        upright, content = ImageOps.exif_transpose(image), io.BytesIO()
+        ImageOps.exif_transpose(image).save(content, "png" if image.mode in _MODES_OF_PNG else "tiff")
     except Exception:  # Pillow raises several kinds
-        raise BadInput("a task's image is closed or corrupt; keep it open, or give its path") from None
-    (upright.convert("RGB") if upright.mode in ("CMYK", "YCbCr", "HSV", "F") else upright).save(content, "png")
+        raise BadInput(
+            "a task's image is closed, or cannot be saved; give it open and as RGB, or by its path"
+        ) from None
     return content.getvalue()

@@ -23,6 +23,7 @@ from xplearn.envs.task_file.attachments import (
     files_of,
     has_a_file_column,
     parts_of,
+    refuse_arrays,
     refuse_unsent_files,
 )
 from xplearn.envs.task_file.cells import as_conversation, text_of
@@ -87,6 +88,8 @@ def read_tasks(
     table = Table(rows, [*names_in(settings.question_template or ""), *settings.given])
     has_answers = (needs_answers and not for_an_agent) or columns.has_answers(table, settings.answer)
     of_answers = columns.answer_columns(table, settings.answer) if has_answers else []
+    if not for_an_agent and settings.file != "none":
+        refuse_arrays(table, [*names_in(settings.question_template or ""), *of_answers])
     has_files = has_a_file_column(table, settings.file, of_answers)
     template = _template(table, settings, of_answers, has_files)
     leaks = Leaks(table, of_answers[0]) if of_answers else None
