@@ -155,7 +155,7 @@ ONLY_THE_STOP_TOKEN = counting(1)
 GATEWAYS_TEXT = counting(0, "Sorry, something broke on our side.")
 
 
-@pytest.mark.parametrize("fault", [ONLY_THE_STOP_TOKEN, counting(3, "\n"), GATEWAYS_TEXT])
+@pytest.mark.parametrize("fault", [ONLY_THE_STOP_TOKEN, counting(3, "\n"), counting(20), GATEWAYS_TEXT])
 def test_a_burst_of_replies_that_the_model_did_not_write_costs_no_task(study, cli, fault):
     done = study(failing_at(range(3, 43), fault))
     assert done.code == 0
@@ -238,9 +238,9 @@ def test_a_model_that_stops_at_once_on_one_task_fails_that_task(study, cli):
     assert cli("replay").code == 0
 
 
-def test_an_empty_reply_for_which_the_model_wrote_tokens_is_the_agents(study):
+def test_one_empty_reply_with_billed_tokens_is_sent_again(study):
     done = study(failing_at({3}, completion("")), methods="none")
-    assert (done.code, done.json["failed_tries"]) == (0, [])
+    assert (done.code, scores(done), len(done.json["failed_tries"])) == (0, [1], 1)
 
 
 def test_an_empty_reply_that_an_earlier_release_took_for_an_answer_is_not_reused(study, monkeypatch):

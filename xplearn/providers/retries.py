@@ -17,7 +17,7 @@ Failure = Literal["rate_limit", "outage", "lost", "empty", "refusal", "setup"]
 
 RESEND_WAITS: dict[Failure, tuple[float, ...]] = {
     "lost": (0.2, 3, 12),  # each may have been billed in full
-    "empty": tuple(number / 5 for number in range(1, 51)),  # these come in bursts, and cost at most their prompt
+    "empty": tuple(number / 5 for number in range(1, 51)),  # these come in bursts
     "refusal": (0.5, 1, 2, 4, 8, 16, 32),  # together past a minute, after which a limit on tokens has room again
 }
 """A request is sent again after each of these waits, in seconds. After the last, the run stops."""
@@ -27,8 +27,6 @@ NOTHING_WRITTEN = "the reply is empty or an error's text, and the model wrote no
 
 GREETING = "Say hello, in JSON if you must."
 """A probe asks this, to find out whether the server writes anything after the same conversation."""
-STOP_TOKENS = 8
-"""An empty reply may count this many tokens for its stop token, white space and the marks of a chat template."""
 
 _FAILURES: dict[str, Failure] = {"rate_limit": "rate_limit", "outage": "outage", "junk": "lost", "request": "refusal"}
 _NO_TOKENS = re.compile(r'"(completion|output)_tokens":\s*0\b')
@@ -44,8 +42,8 @@ _STATUSES_OF_PAGES = (301, 302, 303, 307, 308, 403, 404, 405, 410)
 
 
 def wrote_nothing(reply: Reply) -> bool:
-    """Return whether no token but stop tokens was written, and the reply is empty or holds only a gateway's error."""
-    if reply.usage and reply.usage.completion and not (only_stopped(reply.usage) and reply.flaw.startswith(EMPTY)):
+    """Return whether the reply is empty, or holds only a gateway's error for which no token was counted."""
+    if counts_tokens(reply.usage) and not reply.flaw.startswith(EMPTY):
         return False
     if _ERROR_AS_TEXT.fullmatch(reply.content.strip()):
         return True
@@ -57,9 +55,9 @@ def is_blank(reply: Reply) -> bool:
     return not (reply.content.strip() or reply.reasoning.strip() or reply.tool_calls or has_other_output)
 
 
-def only_stopped(usage: Usage | None) -> bool:
-    """Return whether so few tokens were counted that an empty reply may be a model's or a sick server's."""
-    return usage is not None and 0 < usage.completion <= STOP_TOKENS
+def counts_tokens(usage: Usage | None) -> bool:
+    """An empty reply that counts tokens may be a model's or a sick server's. Only a probe tells which."""
+    return usage is not None and usage.completion > 0
 
 
 def why_partial(reply: Reply) -> str | None:

@@ -26,10 +26,10 @@ from xplearn.providers.retries import (
     RESEND_WAITS,
     Failure,
     Retries,
+    counts_tokens,
     failure_of,
     has_a_passing_status,
     is_a_gateways_page,
-    only_stopped,
     retry_after,
     why_partial,
     wrote_nothing,
@@ -168,7 +168,7 @@ class Sender:
             if not retries.are_used_up(failure):
                 self._wait(exchange, failure, advised, retries)
                 if failure == "empty":
-                    should_probe = only_stopped(exchange.usage) and retries.is_greeting_due
+                    should_probe = counts_tokens(exchange.usage) and retries.is_greeting_due
                     retries.server_writes = should_probe and self._writes_a_greeting(call, exchange, retries)
             elif not (failure == "refusal" and self._passes_without_schema(call, exchange, retries)):
                 is_doubtful = failure == "refusal" and not (connection.has_answers or advice(exchange))
@@ -352,7 +352,7 @@ class Sender:
         if self._connection.is_strict:
             return None
         wants_no_reply = any(call.request.get(key) == 0 for key in LIMIT_PARAMETERS)
-        is_the_models_choice = server_writes and only_stopped(exchange.usage)
+        is_the_models_choice = server_writes and counts_tokens(exchange.usage)
         if wrote_nothing(exchange.reply) and not (wants_no_reply or is_the_models_choice):
             return NOTHING_WRITTEN
         if not self._connection.meter.token_counts.admit(exchange):
