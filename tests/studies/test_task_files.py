@@ -171,7 +171,7 @@ def test_compare_pairs_tasks_with_one_question_by_their_images(study, cli):
     first = run("first", ["red", "blue"])
     assert "2 tasks" in compared("turned", run("turned", ["blue", "lime", "red"])).out
     refused = compared("other", run("other", ["lime"]))
-    assert "no task has the same question and file" in refused.out + refused.err
+    assert "no task in common" in refused.out + refused.err
 
 
 @pytest.mark.parametrize("pointer", [{"context": "csv/204-csv/590.csv"}, {"image_id": "11"}])

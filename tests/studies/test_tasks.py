@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gaia import overflow, reply
+from tests.support.gaia import overflow, reply, silent
 from tests.support.runs import evidence_path, failed_gates, lines, only_run, write_lines
 from tests.support.server import completion
 from tests.support.study import is_attempt, pupil, rows, system_of, task_of, told, write_tasks
@@ -178,7 +178,7 @@ def test_a_dry_run_bounds_the_calls_and_shows_the_reach(study, feedback):
 
 @pytest.mark.parametrize(
     ("model", "calls"),
-    [(lambda request: reply(request, "Hm."), 10), (pupil(teach=lambda request: reply(request, "")), 24 + 2 * 10)],
+    [(lambda request: reply(request, "Hm."), 10), (pupil(teach=silent), 24 + 10 + 10 * (5 + 1))],
 )
 def test_a_model_whose_replies_are_never_usable_is_stopped_early(study, cli, model, calls):
     done = study("none,reasoning-bank", model=model)
@@ -197,7 +197,7 @@ def test_a_model_whose_replies_are_never_usable_is_stopped_early(study, cli, mod
         (lambda request: reply(request, "Hm."), ["--small-model"], "; try a stronger model with --model"),
         (lambda request: completion("So", model="m", finish="length"), [], "cut off .*--set model.max_tokens=N"),
         (lambda request: overflow(), [], r"\(context_length\); shorten"),
-        (pupil(teach=lambda request: reply(request, "")), [], "the method's own .* call 2: it is empty; try"),
+        (pupil(teach=silent), [], "the method's own .* call 2: it is empty; try"),
     ],
 )
 def test_the_gate_says_what_was_wrong_with_the_replies_and_what_to_try(study, model, flags, said):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.server import completion, error
 from xplearn.campaign.episodes import read_episodes, stored_lines
+from xplearn.providers.retries import GREETING
 
 TOPICS = {
     "tides": "harbour tide table height metres",
@@ -58,6 +59,11 @@ def reply(request, text, *calls, **message):
             for at, (name, arguments) in enumerate(calls)
         ]
     return body
+
+
+def silent(request):
+    """The model says nothing, though its server is well, and so answers a probe."""
+    return reply(request, "Hello." if request["messages"][-1]["content"] == GREETING else "")
 
 
 def is_summary(request):

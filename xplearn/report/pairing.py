@@ -202,7 +202,7 @@ def _paired_by_seed(names: Names, a: MethodScores, b: MethodScores) -> PairedMet
 
 def _paired_by_task(names: Names, a: MethodScores, b: MethodScores, measure: str) -> PairedMethods:
     if not (pairs := match_tasks(a, b)):
-        raise _Unpaired("no task has the same question and file in both; to pair them all the same, give each an id")
+        raise _Unpaired("the runs have no task in common; to pair those whose question or file differs, give them ids")
     ours, theirs = [first for first, _ in pairs], [second for _, second in pairs]
     matched = {*ours, *theirs}
     is_share = all(0 <= score <= 1 for task in matched for scores in task.by_seed.values() for score in scores)

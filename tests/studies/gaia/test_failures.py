@@ -15,6 +15,7 @@ from tests.support.gaia import (
     overflow,
     reply,
     rows,
+    silent,
     solver,
     tasks_run,
     trials_of,
@@ -65,7 +66,7 @@ def test_two_of_ten_overflowing_tasks_give_eighty_percent_with_the_cause_listed(
         (overflow, "context_length"),
         (filtered, "content_filter"),
         (lambda request: completion("FINAL ANSWER: x", finish="content_filter"), "content_filter"),
-        (lambda request: reply(request, ""), "unusable_replies"),
+        (silent, "unusable_replies"),
     ],
 )
 def test_a_failure_in_one_condition_is_wrong_and_drops_no_pair(campaign, failure, cause):
