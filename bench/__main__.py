@@ -26,6 +26,7 @@ from xplearn.core import shipped
 
 BENCHMARKS = {
     "help": commands.help_time,
+    "refusals": commands.refusals,
     "replay": commands.replay_7_2,
     "vcrpy": recording.against_vcrpy,
     "scale": recording.scaling,

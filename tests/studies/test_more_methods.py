@@ -10,7 +10,7 @@ import pytest
 import xplearn
 from tests.support.gaia import reply
 from tests.support.runs import only_run, read, statuses
-from tests.support.study import advice_in, is_attempt, pupil, task_of, told
+from tests.support.study import advice_in, is_attempt, pupil, task_of, told, write_tasks
 
 
 def summing_up(request):
@@ -133,3 +133,13 @@ def test_a_learner_that_writes_nothing_of_use_is_pointed_out(study):
     assert done.methods["expel"]["unusable_own_replies"] == 1  # one revision, after eight successes
     page = (Path("evidence") / only_run().name / "report.html").read_text(encoding="utf-8")
     assert "Every entry of the memory of reasoning-bank is the same" in page
+
+
+@pytest.mark.parametrize(("own", "is_refused"), [("{0}", True), ("", False)])
+def test_the_letters_of_options_are_labels_only_if_all_tasks_share_the_options(study, own, is_refused):
+    question = f"Case {{0}}?\n(A) red {own}\n(B) blue {own}"
+    write_tasks([{"question": question.format(number), "answer": f"({'AB'[number % 2]})"} for number in range(12)])
+    planned = study("none", "--dry-run").json["definition"]["arms"]["study"]
+    assert planned["inputs"]["choices"] == ["(A)", "(B)"]
+    refused = study("none,blend", "--dry-run")
+    assert ("letters of options" in refused.err) == is_refused

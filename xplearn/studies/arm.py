@@ -160,7 +160,7 @@ class StudyArm(EpisodicArm, StudySettings):
         if done and not inputs.private:  # the earlier runs may be private
             done = sorted(set(done).intersection(open_dataset(preparation.resources, self.split).all_ids))
         settled = {"inputs": inputs, "environment": name, "already_done": done}
-        return with_methods_for_labels(self, inputs.choices).model_copy(update=settled)
+        return with_methods_for_labels(self, inputs.choices, inputs.tasks).model_copy(update=settled)
 
     @contextmanager
     def connect(self, resources: LocalResources, *, is_new: bool) -> Iterator[Session]:

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from xplearn.agents.player.agent import ASKS_PER_MOVE
+from xplearn.campaign.outline import ScoredTask
 from xplearn.core.data import brief
 from xplearn.core.errors import BadInput
 from xplearn.core.files import merged, validate
+from xplearn.envs.task_file.answers import SAMPLE
+from xplearn.envs.task_file.labels import only_point_to_options
 from xplearn.methods.catalog import advises, find_method, learns, owner_of, spelling
 from xplearn.methods.context import FEEDBACK
 from xplearn.methods.method import ActingMethod, Method, chooses_answers
@@ -46,13 +49,16 @@ def plan_methods(study: StudySettings) -> list[MethodPlan]:
     return _on_each_model(plans, study) if study.models else plans
 
 
-def with_methods_for_labels(study: Study, labels: Sequence[str]) -> Study:
+def with_methods_for_labels(study: Study, labels: Sequence[str], tasks: Sequence[ScoredTask]) -> Study:
     """Return the study with the methods that it runs on these tasks, or refuse one that needs labels in vain."""
-    more = study.methods_for_labels if labels and study.feedback == "answer" else []
+    problem = "" if labels else "if these are, list them with --choices"
+    if labels and only_point_to_options(labels, [task.question for task in tasks[:SAMPLE]]):
+        problem = "these are the letters of options, which mean something else in each task"
+    more = study.methods_for_labels if not problem and study.feedback == "answer" else []
     methods = [*study.methods, *(name for name in more if name not in study.methods)]
-    for name in () if labels else methods:
+    for name in methods if problem else ():
         if find_method(name).needs_labels:
-            raise BadInput(f"{name} needs answers that are labels; if these are, list them with --choices")
+            raise BadInput(f"{name} needs answers that are labels; {problem}")
     return study.model_copy(update={"methods": methods, "methods_for_labels": []})
 
 

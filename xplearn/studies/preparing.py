@@ -49,7 +49,7 @@ def gather(study: StudySettings, preparation: Preparation, start_from: dict[str,
     seen = hashes_seen_by(start_from)
     found = _game(study, preparation.resources) if study.is_game else _tasks(study, preparation, seed, seen)
     found["start_from"] = start_from
-    study = with_methods_for_labels(study, found.get("choices", []))
+    study = with_methods_for_labels(study, found.get("choices", []), found.get("tasks", []))
     methods = plan_methods(study)
     for plan in methods:
         find_method(plan.name).check_installed()

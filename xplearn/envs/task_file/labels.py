@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xplearn.envs.scoring.case import codes_in
 from xplearn.envs.scoring.options import letter_of, options_in, options_with_text
@@ -101,6 +101,14 @@ def keys_are_letters(tasks: Iterable[Entry]) -> bool | None:
     )
     letters, texts = shown[True, False], shown[False, True]
     return None if letters == texts else letters > texts
+
+
+def only_point_to_options(labels: Iterable[str], questions: Sequence[str]) -> bool:
+    """Return whether the labels are letters, and most tasks have options of their own for those."""
+    if not all(map(letter_of, labels)):
+        return False
+    options = {tuple(options_in(question).items()) for question in questions}
+    return 2 * len(options - {()}) > max(len(questions), 2)
 
 
 def with_a_clear_key(task: Entry, spellings: dict[str, str], are_letters: bool | None) -> Entry:
