@@ -171,6 +171,14 @@ def test_the_verdict_says_when_the_baseline_answers_with_no_label(study):
     assert "none of the labels" in Path("evidence", done.json["run"], "report.html").read_text()
 
 
+def test_a_code_may_come_with_the_meaning_that_the_instructions_give_it(study):
+    write_tasks([{"text": f"Case n{number}", "label": number % 2} for number in range(4)])
+    answers = ["0 (negative)", "1: Positive.", "0 (positive)", "0 (negative)"]
+    flags = ("--instructions", "1 is positive, 0 is negative", "--in-order")
+    done = study("none", *flags, model=lambda one: reply(one, f"FINAL ANSWER: {answers[int(told(one)[-1])]}"))
+    assert done.methods["none"]["correct"] == 2
+
+
 def test_the_verdict_says_when_the_labels_are_codes_that_nothing_explains(study):
     write_tasks([{"text": f"Case n{number}", "label": number % 3} for number in range(6)])
     assert study("none", model=saying("000000")).json["arms"]["study"]["has_unexplained_codes"]

@@ -110,6 +110,16 @@ def test_an_image_of_any_range_reaches_the_model_with_its_shades(serve, kind, wh
     assert run.evidence["arms"]["study"]["methods"]["none"]["correct"] == 1
 
 
+@pytest.mark.slow
+def test_a_memory_knows_an_image_that_was_saved_again(study, cli):
+    study("examples", *SEES, "--root", "first", on=write_pictures(), model=looks)
+    cli("export", "study", "--root", "first", "--memory", "examples", "-o", "memory.json")
+    tasks = write_pictures(COLOURS)
+    Image.open("data/red.png").convert("RGBA").save("data/red.png")
+    done = study("none,examples", *SEES, "--start-from", "memory.json", "--learn", 0, on=tasks, model=looks)
+    assert done.methods["examples"]["scored"] == 1
+
+
 def closed(path):
     with Image.open(path) as image:
         return image

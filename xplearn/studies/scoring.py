@@ -24,6 +24,8 @@ from xplearn.studies.judge import Judge
 from xplearn.studies.own_scorer import grade_the_answer, grade_the_attempt
 from xplearn.studies.settings import StudySettings
 
+_CODE_WITH_A_MEANING = re.compile(r"(\d{1,3}) ?[(:=-] ?([^\W\d][^()]{0,50}?)\)?\.?")
+
 
 class Scoring:
     def __init__(self, study: StudySettings, judge: Judge | None = None) -> None:
@@ -31,6 +33,7 @@ class Scoring:
         self._own = study.own_scorer
         self._built_in = study.prepared.scorer or "gaia"
         self._in_any_order = study.columns.answer_list == "set"
+        self._instructions = study.instructions
         self._choices = study.prepared.choices
         self._labels = set(map(label_key, study.prepared.choices))
         self.has_labels = bool(self._labels)
@@ -61,6 +64,7 @@ class Scoring:
         is_same = partial(self._is_right, recorder)
         if self._built_in == "gaia":  # the official rule, with nothing added
             return float(any(is_same(answer, one, task.question) for one in right))
+        answer = self._without_its_meaning(answer)
         if self._is_another_label(answer, right, task.question):
             return 0.0
         is_right: IsRight = partial(same_items, is_right=is_same) if self._in_any_order else is_same
@@ -71,6 +75,15 @@ class Scoring:
         # Naming several of the right answers, and nothing else, is right too.
         names_several = bool(task.alternatives) and is_list_of(answer, is_one_of_them)
         return float(names_several or is_one_of_them(answer))
+
+    def _without_its_meaning(self, answer: str) -> str:
+        """Return 1 for "1 (positive)", if 1 is a label, and the instructions say that it stands for that."""
+        found = _CODE_WITH_A_MEANING.fullmatch(answer)
+        if not found or label_key(found[1]) not in self._labels:
+            return answer
+        code, meaning = found[1], re.escape(found[2])
+        explained = rf"(?<!\w){code}(?: is| means| for| ?[=:(-]) ?{meaning}\b|\b{meaning}(?: is| ?[=:(]) ?{code}(?!\w)"
+        return code if re.search(explained, self._instructions, re.IGNORECASE) else answer
 
     def is_near_miss(self, task: FileTask, wrong_answer: str) -> bool:
         """Return whether a wrong answer may be wrong only in its form."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from xplearn.envs.task_file.columns import QUESTIONS, holds_options, spelled
 from xplearn.envs.task_file.reading import TaskFile
 from xplearn.memories.file import hashes_of
+from xplearn.tools.images import hash_of_pixels
 from xplearn.tools.specs import Attachment
 
 _OF_A_SPLIT = re.compile(r"(?i)\w*(?:split|subset|partition|domain|dataset|suite|benchmark)\w*: ")
@@ -27,16 +28,26 @@ class TaskMarks:
             self._texts_of = _by_cells_of_the_question(file)
 
     def besides_the_question(self, position: int) -> list[str]:
-        return self._hashes(position, self._texts_of(position))
+        texts = self._texts_of(position)
+        return self._hashes(position, texts) + self._by_its_pixels(position, texts)
 
     def ids_seen(self, seen: Collection[str]) -> set[str]:
         """Return the ids of the tasks that have one of these marks."""
         ids = set()
         for position, task in enumerate(self._file.tasks if seen else ()):
             question = [task.question] if self._file.reading.question else []
-            if any(mark in seen for mark in self._hashes(position, [*question, *self._texts_of(position)])):
+            texts = self._texts_of(position)
+            marks = self._hashes(position, [*question, *texts]) + self._by_its_pixels(position, texts)
+            if any(mark in seen for mark in marks):
                 ids.add(task.id)
         return ids
+
+    def _by_its_pixels(self, position: int, texts: list[str]) -> list[str]:
+        """An image that was saved again without loss has other bytes, and is the same task."""
+        attached = self._file.files[position] if self._file.files else None
+        if not (attached and attached.attachment.kind == "image" and (pixels := hash_of_pixels(attached.read()))):
+            return []
+        return hashes_of(f"{text}\n{pixels}" for text in [self._file.tasks[position].question, *texts])
 
     def _hashes(self, position: int, texts: list[str]) -> list[str]:
         attached = self._file.files[position] if self._file.files else None

@@ -1,6 +1,7 @@
 """An image is converted to a form that every vision model accepts."""
 
 import base64
+import hashlib
 import io
 from typing import TYPE_CHECKING, cast
 
@@ -31,6 +32,15 @@ def image_url(content: bytes) -> str:
 def check_image(content: bytes) -> None:
     """Raise ToolError if the image cannot be read."""
     _load(content)
+
+
+def hash_of_pixels(content: bytes) -> str:
+    """Return a hash of what the image shows, or an empty text if it cannot be read."""
+    try:
+        image, _ = _load(content)
+    except ToolError:
+        return ""
+    return hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest()
 
 
 def _load(content: bytes) -> "tuple[Image, bool]":
