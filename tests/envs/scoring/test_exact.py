@@ -38,6 +38,7 @@ CASES = {
             "SELECT id FROM player WHERE name LIKE 'Adam%';",
             "SELECT id\nFROM player WHERE name LIKE 'Adam%'",
             "SELECT id FROM player WHERE name LIKE 'Adam%'\nThis finds every player called Adam (or so).",
+            "SELECT id FROM player WHERE name LIKE 'Adam%'\nWould you like me to explain it?",
         ],
         ["SELECT id FROM player WHERE name LIKE 'Adam%'\nORDER BY height DESC LIMIT 1"],
     ),

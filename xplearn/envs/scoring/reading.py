@@ -77,5 +77,5 @@ def _continues(first: str, line: str, expected: str) -> bool:
     is_unfinished = first.endswith((":", ",", ";")) or first.startswith("\\begin")
     if is_unfinished or _ALTERNATIVE.match(line) or (_LISTED.match(first) and _LISTED.match(line)):
         return True
-    is_too_long = len(line.split()) > MOST_WORDS and (len(expected.split()) <= MOST_WORDS or line.endswith((".", "!")))
+    is_too_long = len(line.split()) > MOST_WORDS and (len(expected.split()) <= MOST_WORDS or line[-1] in ".!?")
     return not (is_too_long or _REMARK.fullmatch(line))
