@@ -32,7 +32,6 @@ from xplearn.report.related import relate_to
 from xplearn.studies.flags import StudyFlags, as_a_value, study_campaign, with_the_runs_model
 
 MOST_JOBS = 256
-GO_ON = "Go on with: "
 _OF_THE_MODEL = [field.name for field in fields(Flags)]
 _NOT_OF_A_STUDY = ("dry_run", "validation_file", "game", "scheduler", "from_run", "include", "command")
 _RESOURCES = [field.name for field in fields(LocalResources) if field.name not in _NOT_OF_A_STUDY]
@@ -62,7 +61,7 @@ def study(
     def work() -> LoadedRun:
         with _as_an_environment(tasks, flags) as environment:
             planned = _plan(environment, flags, _as_settings(set))
-            return _run(planned, jobs, stop_signal, on_event or ignore)
+            return _run(planned, jobs, stop_signal, on_event or ignore, has_a_file=isinstance(tasks, str | os.PathLike))
 
     # A notebook's own thread has a running event loop, and gets its interruptions.
     with ThreadPoolExecutor(1, "xplearn-study") as thread:
@@ -92,12 +91,6 @@ def _as_an_environment(tasks: Any, flags: Mapping[str, Any]) -> Iterator[str]:
             yield str(path)
         except BadInput as error:
             raise BadInput(str(error).replace(str(path), "tasks")) from None
-        except Stopped as stop:
-            reason, _, command = str(stop).rpartition(GO_ON)
-            if str(path) not in command:
-                raise
-            again = f'call xplearn.study again, with reuse="{shlex.split(command)[2]}"'
-            raise Stopped(f"{reason}A resume would lack the tasks' files, so {again}") from None
 
 
 def _as_settings(given: Mapping[str, Any] | Sequence[str]) -> list[str]:
@@ -144,7 +137,9 @@ def _place_of(function: Callable[..., Any]) -> str:
     return f"{file}:{name}"
 
 
-def _run(planned: Plan, jobs: int | None, stop_signal: StopSignal, on_event: Listener) -> LoadedRun:
+def _run(
+    planned: Plan, jobs: int | None, stop_signal: StopSignal, on_event: Listener, *, has_a_file: bool
+) -> LoadedRun:
     definition, resources = planned.definition, planned.resources
     failures: list[CodeFailed] = []
 
@@ -166,4 +161,7 @@ def _run(planned: Plan, jobs: int | None, stop_signal: StopSignal, on_event: Lis
             reason, failures = str(stop), [*failures, *([stop] if isinstance(stop, CodeFailed) else [])]
     words = ["xplearn", "resume", folder.id, *resources.flags(["root"]), *flags_to_resume(definition, live, jobs)]
     traceback = failures[0].traceback if failures else []
-    raise Stopped("\n".join([reason, *traceback, GO_ON + shlex.join(words)]))
+    way_on = f"Go on with: {shlex.join(words)}"
+    if "--dataset" in words and not has_a_file:
+        way_on = f'A resume would lack the tasks\' files, so call xplearn.study again, with reuse="{folder.id}"'
+    raise Stopped("\n".join([reason, *traceback, way_on]))

@@ -123,13 +123,16 @@ class WatchedRun:
         """These are the scores of the episodes that were played to their end."""
         self.latest: StepView | None = None
         self.has_ended = False
-        self.has_a_model = allowance is not None
         self._allowance = allowance
         self._tell_host = tell_host
         self._status = "Starting."
         self._wins = 0
         self._signal = _WhileWatched()
         threading.Thread(target=self._work, daemon=True).start()
+
+    @property
+    def has_a_model(self) -> bool:
+        return self._allowance is not None
 
     def status(self) -> str:
         """Return what the run is doing, or how it ended. The run goes on only while this is asked for."""

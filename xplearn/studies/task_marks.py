@@ -28,30 +28,26 @@ class TaskMarks:
             self._texts_of = _by_cells_of_the_question(file)
 
     def besides_the_question(self, position: int) -> list[str]:
-        texts = self._texts_of(position)
-        return self._hashes(position, texts) + self._by_its_pixels(position, texts)
+        return self._marks(position, with_the_question=False)
 
     def ids_seen(self, seen: Collection[str]) -> set[str]:
         """Return the ids of the tasks that have one of these marks."""
-        ids = set()
-        for position, task in enumerate(self._file.tasks if seen else ()):
-            question = [task.question] if self._file.reading.question else []
-            texts = self._texts_of(position)
-            marks = self._hashes(position, [*question, *texts]) + self._by_its_pixels(position, texts)
-            if any(mark in seen for mark in marks):
-                ids.add(task.id)
-        return ids
+        has_questions = bool(self._file.reading.question)
+        return {
+            task.id
+            for position, task in enumerate(self._file.tasks if seen else ())
+            if any(mark in seen for mark in self._marks(position, with_the_question=has_questions))
+        }
 
-    def _by_its_pixels(self, position: int, texts: list[str]) -> list[str]:
-        """An image that was saved again without loss has other bytes, and is the same task."""
+    def _marks(self, position: int, *, with_the_question: bool) -> list[str]:
+        """An image is known by its pixels too, since one that was saved again without loss has other bytes."""
         attached = self._file.files[position] if self._file.files else None
-        if not (attached and attached.attachment.kind == "image" and (pixels := hash_of_pixels(attached.read()))):
-            return []
-        return hashes_of(f"{text}\n{pixels}" for text in [self._file.tasks[position].question, *texts])
-
-    def _hashes(self, position: int, texts: list[str]) -> list[str]:
-        attached = self._file.files[position] if self._file.files else None
-        return hashes_of(with_its_file(text, attached.attachment if attached else None) for text in texts)
+        attachment, texts = attached.attachment if attached else None, self._texts_of(position)
+        all_texts = [self._file.tasks[position].question, *texts]
+        marks = hashes_of(with_its_file(text, attachment) for text in (all_texts if with_the_question else texts))
+        if attached and attached.attachment.kind == "image" and (pixels := hash_of_pixels(attached.read())):
+            marks += hashes_of(f"{text}\n{pixels}" for text in all_texts)
+        return marks
 
 
 def _by_cells_of_its_own(file: TaskFile) -> Callable[[int], list[str]]:

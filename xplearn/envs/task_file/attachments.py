@@ -103,8 +103,9 @@ def refuse_unsent_files(table: Table, asked: Collection[str], ignored: Collectio
                 f" column file with their paths, or {_WITHOUT}"
             )
     for column in (*asked, *ignored):
-        names = [name for name in table.first_values(column)[:20] if isinstance(name, str) and _PATH.fullmatch(name)]
-        if not names or 2 * len(names) < len(table.first_values(column)[:20]):
+        values = table.first_values(column)[:20]
+        names = [name for name in values if isinstance(name, str) and _PATH.fullmatch(name)]
+        if not names or 2 * len(names) < len(values):
             continue
         is_needed = column in ignored and is_named_like_context(column) and all("/" in name for name in names)
         if is_needed or are_most(map(folder.knows_of, names)):
@@ -235,7 +236,6 @@ class _Folder:
         raise row.bad(f"{problem} is missing from the folder of the tasks; put it there, or {_WITHOUT}")
 
 
-def is_within(name: str | Path, folder: Path) -> bool:
-    """Return False also for such files as .env, which may well lie beside a file of tasks."""
-    target = Path(os.path.realpath(name))
+def is_within(target: Path, folder: Path) -> bool:
+    """Take resolved paths. Return False also for such files as .env, which may well lie beside a file of tasks."""
     return target.is_relative_to(folder) and not any(part.startswith(".") for part in target.relative_to(folder).parts)

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ _ONLY_ITS_TYPE = re.compile(r"<(?!NA>).+>")
 def save_tasks(tasks: Any, folder: Path, file_column: str | None, other_columns: Collection[object]) -> Path:
     """Save a data frame or a list of dicts. The `other_columns` serve another purpose than to name files."""
 
+    @cache
     def names_files(column: object) -> bool:
         return column == file_column if file_column else has_a_usual_name(str(column)) and column not in other_columns
 
@@ -70,7 +71,7 @@ class _Files:
             raise BadInput(f"{problem}; give a text, a number, or a file as its bytes or its path")
         if not (is_a_name and isinstance(cell, str | Path) and os.path.isfile(cell)):  # noqa: PTH113 (it may be long)
             return cell
-        if isinstance(cell, str) and not is_within(cell, Path.cwd()):  # a text may come from a stranger's data
+        if isinstance(cell, str) and not is_within(Path(cell).resolve(), Path.cwd()):  # it may be a stranger's text
             problem = f"the file {brief(cell, 200)} is hidden, or outside the current folder"
             raise BadInput(f"{problem}; if the model should get it, give it as a pathlib.Path")
         return Path(shutil.copyfile(cell, self._new(Path(cell).suffix))).name

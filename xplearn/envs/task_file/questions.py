@@ -30,8 +30,9 @@ def names_in(template: str) -> list[str]:
 
 class Template:
     def __init__(self, text: str, table: Table, answers: list[str], *, tasks_have_files: bool) -> None:
-        self._text = text.replace("\\n", "\n")  # a shell passes the two characters on
-        self._columns = {name: table.chosen(name, "--question-template") for name in names_in(self._text)}
+        text = text.replace("\\n", "\n")  # a shell passes the two characters on
+        self._lines = [(line, _LINE_OF_AN_OPTION.fullmatch(line)) for line in text.split("\n")]
+        self._columns = {name: table.chosen(name, "--question-template") for name in names_in(text)}
         self.columns = list(dict.fromkeys(self._columns.values()))
         self._own = [column for column in self.columns if column not in table.beside]
         self.options = next(filter(holds_options, self.columns), None)
@@ -46,12 +47,11 @@ class Template:
 
         if self._own and all(row.fields.get(column) in (None, "") for column in self._own):
             raise row.bad(f"{brief(self._own[0])} is empty")
-        lines = (line for line in self._text.split("\n") if not self._is_an_unused_option(line, row))
+        lines = (line for line, option in self._lines if not (option and self._is_empty(option[1], row)))
         return _PLACEHOLDER.sub(value, "\n".join(lines)).strip()
 
-    def _is_an_unused_option(self, line: str, row: Row) -> bool:
-        option = _LINE_OF_AN_OPTION.fullmatch(line)
-        return option is not None and row.fields.get(self._columns[option[1]]) in (None, "")
+    def _is_empty(self, name: str, row: Row) -> bool:
+        return row.fields.get(self._columns[name]) in (None, "")
 
 
 def _shown(row: Row, column: str) -> str:
